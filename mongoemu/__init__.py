@@ -1,0 +1,1 @@
+"""A MongoDB 8.0 emulator for tests."""

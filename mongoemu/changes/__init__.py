@@ -1,0 +1,1 @@
+"""Change events and resume tokens."""

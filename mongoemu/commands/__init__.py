@@ -1,0 +1,1 @@
+"""The command table, with one module for each family of commands."""

@@ -1,0 +1,1 @@
+"""The query language, compiled to closures. No I/O."""

@@ -1,0 +1,167 @@
+"""Typed, named fields of commands, stages and options, checked with the errors of mongod's IDL."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from bson import Decimal128
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import (
+    INT64_MAX,
+    INT64_MIN,
+    NUMBER_TYPES,
+    TYPE_NAMES,
+    UNDEFINED,
+    Document,
+    binary_subtype,
+    is_true,
+    type_name,
+)
+
+Kind = Callable[[Any, str], Any]
+"""Checks a value, given its path for messages, and returns it in the form that code wants."""
+
+_NUMBERS = "long, int, decimal, double"
+
+
+def wrong_type(value: Any, path: str, expected: str) -> MongoError:
+    wanted = f"types '[{expected}']" if "," in expected else f"type '{expected}'"
+    message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected {wanted}"
+    return MongoError(codes.TypeMismatch, message)
+
+
+def of_type(*names: str) -> Kind:
+    types = frozenset(kind for kind, name in TYPE_NAMES.items() if name in names)
+
+    def check(value: Any, path: str) -> Any:
+        if type(value) not in types:
+            raise wrong_type(value, path, ", ".join(names))
+        return value
+
+    return check
+
+
+STRING = of_type("string")
+OBJECT = of_type("object")
+ARRAY = of_type("array")
+BOOL = of_type("bool")
+LONG = of_type("long")
+DATE = of_type("date")
+TIMESTAMP = of_type("timestamp")
+BINARY = of_type("binData")
+NUMBER = of_type("long", "int", "decimal", "double")
+
+
+def anything(value: Any, _: str) -> Any:
+    return value
+
+
+def flag(value: Any, path: str) -> bool:
+    """A bool, or a number in its place."""
+    if type(value) is not bool and type(value) not in NUMBER_TYPES:
+        raise wrong_type(value, path, f"bool, {_NUMBERS}")
+    return is_true(value)
+
+
+def truncate(number: Any) -> int:
+    """Any number as a whole one within a long's range; NaN is 0."""
+    if type(number) is Decimal128:
+        number = number.to_decimal().to_integral_value()
+        if number.is_nan():
+            return 0
+    elif type(number) is float and math.isnan(number):
+        return 0
+    return int(max(INT64_MIN, min(INT64_MAX, number)))
+
+
+def whole(value: Any, path: str) -> int:
+    return value if type(value) is int else truncate(NUMBER(value, path))
+
+
+def bounded(lowest: int, highest: int = INT64_MAX) -> Kind:
+    def check(value: Any, path: str) -> int:
+        number = whole(value, path)
+        if lowest <= number <= highest:
+            return number
+        bound = f">= {lowest}" if number < lowest else f"<= {highest}"
+        name = path.rpartition(".")[2]
+        raise MongoError(
+            codes.BadValue, f"BSON field '{name}' value must be {bound}, actual value '{number}'"
+        )
+
+    return check
+
+
+NON_NEGATIVE = bounded(0)
+
+
+def uuid(value: Any, path: str) -> Any:
+    if binary_subtype(BINARY(value, path)) != 4:
+        message = f"BSON field '{path}' is the wrong binData type, expected type 'UUID'"
+        raise MongoError(codes.TypeMismatch, message)
+    if len(value) != 16:
+        raise MongoError(
+            codes.InvalidUUID, "uuid must be a 16-byte binary field with UUID (4) subtype"
+        )
+    return value
+
+
+def one_of(*choices: str) -> Kind:
+    def check(value: Any, path: str) -> Any:
+        if STRING(value, path) not in choices:
+            message = f"Enumeration value '{value}' for field '{path}' is not a valid value."
+            raise MongoError(codes.BadValue, message)
+        return value
+
+    return check
+
+
+def array_of(kind: Kind) -> Kind:
+    def check(value: Any, path: str) -> list[Any]:
+        return [kind(item, f"{path}.{index}") for index, item in enumerate(ARRAY(value, path))]
+
+    return check
+
+
+class Fields:
+    """The fields that a document may have. It is itself a `Kind`, so that they nest."""
+
+    def __init__(
+        self, kinds: Mapping[str, Kind], required: Collection[str] = (), allow_unknown: bool = False
+    ) -> None:
+        self.kinds = dict(kinds)
+        self.required = required
+        self.allow_unknown = allow_unknown
+
+    def __call__(self, value: Any, path: str) -> Document:
+        """The checked fields. A null counts as absent, except in a field that takes `anything`."""
+        if type(value) is not dict:
+            raise wrong_type(value, path, "object")
+        kinds = self.kinds
+        checked = {}
+        for name, item in value.items():
+            kind = kinds.get(name)
+            if kind is anything:
+                checked[name] = item
+            elif kind is None:
+                self._refuse_unknown(name, path)
+                checked[name] = item
+            elif item is not None and item is not UNDEFINED:
+                checked[name] = kind(item, f"{path}.{name}")
+        for name in self.required:
+            if name not in checked:
+                message = f"BSON field '{path}.{name}' is missing but a required field"
+                raise MongoError(codes.IDLFailedToParse, message)
+        return checked
+
+    def _refuse_unknown(self, name: str, path: str) -> None:
+        if type(name) is not str and str(name) in self.kinds:
+            raise MongoError(
+                codes.IDLDuplicateField, f"BSON field '{path}.{name}' is a duplicate field"
+            )
+        if not self.allow_unknown:
+            raise MongoError(
+                codes.IDLUnknownField, f"BSON field '{path}.{name}' is an unknown field."
+            )

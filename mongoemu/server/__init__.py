@@ -1,0 +1,1 @@
+"""Listeners, connections and background tasks, on trio."""

@@ -1,0 +1,1 @@
+"""The Python API for tests, and the pytest plugin."""

@@ -1,0 +1,1 @@
+"""Values and their order, records, indexes, the catalog, the change log and the disk."""

@@ -1,0 +1,111 @@
+"""BSON bytes to documents and back, with no loss: bson's C codec wherever it round-trips."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import bson
+from bson.codec_options import CodecOptions, DatetimeConversion
+from bson.errors import BSONError
+
+from mongoemu_storage import lossless
+from mongoemu_storage.values import Document
+
+MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
+
+_OPTIONS: CodecOptions[Document] = CodecOptions(
+    datetime_conversion=DatetimeConversion.DATETIME_AUTO
+)
+_REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
+_DBREF = b"$ref\0"  # bson would turn its document into a DBRef object
+_BYTES_A_LEVEL = 7
+_pack_length = struct.Struct("<i").pack
+_element_headers = [b"\x030\0"]
+
+
+def encode(document: Document) -> bytes:
+    try:
+        if "_id" in document and next(iter(document)) != "_id":
+            return bson.encode({"": document})[6:-1]  # bson moves a top-level _id to the front
+        return bson.encode(document)
+    except _REFUSALS:
+        return lossless.encode(document)
+
+
+def decode(data: bytes) -> Document:
+    """Decode and validate a client's bytes."""
+    if _DBREF not in data:
+        try:
+            document = bson.decode(data, _OPTIONS)
+        except _REFUSALS:
+            pass
+        else:
+            if encode(document) == data and not exceeds_depth(data, document, lossless.MAX_DEPTH):
+                return document
+    return lossless.decode(data)
+
+
+def decode_many(raws: Sequence[bytes]) -> list[Document]:
+    """`decode` for a batch, with one call into the C codec each way."""
+    if len(raws) > 1 and _DBREF not in (data := b"".join(raws)):
+        try:
+            documents = bson.decode_all(data, _OPTIONS)
+            exact = bson.encode({"": documents})[6:-1] == splice_array(raws)
+        except _REFUSALS:
+            exact = False
+        if exact and (
+            max(map(len, raws)) < lossless.MAX_DEPTH * _BYTES_A_LEVEL
+            or not any(exceeds_depth(*pair, lossless.MAX_DEPTH) for pair in zip(raws, documents))
+        ):
+            return documents
+    return [decode(raw) for raw in raws]
+
+
+def exceeds_depth(raw: bytes, document: Document, limit: int) -> bool:
+    """Whether objects and arrays nest more than `limit` deep inside the document."""
+    if len(raw) < limit * _BYTES_A_LEVEL or raw.count(3) + raw.count(4) <= limit:
+        return False
+    level: list[Any] = [document]
+    for _ in range(limit + 1):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def splice_array(raws: Sequence[bytes]) -> bytes:
+    """The BSON array of documents that are already encoded."""
+    count = len(raws)
+    if count > len(_element_headers):
+        # One slice assignment, so that servers on two threads cannot interleave their additions.
+        known = len(_element_headers)
+        _element_headers[known:count] = [b"\x03%d\0" % index for index in range(known, count)]
+    parts = [b"\0"] * (2 * count + 1)
+    parts[0:-1:2] = _element_headers[:count]
+    parts[1::2] = raws
+    body = b"".join(parts)
+    return _pack_length(len(body) + 4) + body
+
+
+def encode_fields(document: Document) -> bytes:
+    """A document's elements without its frame, to be joined with others by `enclose`."""
+    return encode(document)[4:-1]
+
+
+def enclose(fields: bytes) -> bytes:
+    return b"%b%b\0" % (_pack_length(len(fields) + 5), fields)
+
+
+def identical(left: Any, right: Any) -> bool:
+    """Whether two values have the same type and bytes, which Python's `==` does not tell."""
+    kind = type(left)
+    if kind is not type(right):
+        return False
+    if kind is str or kind is int or kind is bool:
+        return bool(left == right)
+    return left is right or encode({"": left}) == encode({"": right})

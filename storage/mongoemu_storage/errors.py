@@ -1,0 +1,30 @@
+"""The one exception that reaches clients."""
+
+from typing import Any
+
+from mongoemu_storage import codes
+
+
+def code_name(code: int) -> str:
+    return codes.NAMES.get(code) or f"Location{code}"
+
+
+class MongoError(Exception):
+    """An error as MongoDB reports it. `details` become further fields of the reply."""
+
+    def __init__(self, code: int, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.details = details
+
+    def within(self, context: str) -> "MongoError":
+        """Prefix the message as mongod does when an error passes through an outer step."""
+        self.message = f"{context} :: caused by :: {self.message}"
+        self.args = (self.message,)
+        return self
+
+
+def unsupported(feature: str) -> MongoError:
+    """The refusal for something that MongoDB has and mongoemu does not."""
+    return MongoError(codes.NotImplemented, f"mongoemu does not support {feature}")

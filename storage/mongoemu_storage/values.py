@@ -1,0 +1,181 @@
+"""How BSON values look in Python. Always test them by exact type: `type(value) is int`.
+
+`int` is an int32 and stays in its range, `Int64` a long, `bytes` binary of subtype 0. A date is a
+naive UTC datetime, or a `DatetimeMS` outside the years 1 to 9999. Decoded values are shared
+between records and replies, so nothing ever changes one in place.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, Final
+
+import bson
+from bson import Binary, Code, DatetimeMS, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex
+from bson.timestamp import Timestamp
+
+Document = dict[str, Any]
+
+INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+
+
+class Missing:
+    """The type of `MISSING`, the value of a field that is not there. It is never stored."""
+
+    def __repr__(self) -> str:
+        return "MISSING"
+
+
+class Undefined:
+    """The type of `UNDEFINED`, BSON's deprecated undefined."""
+
+    def __repr__(self) -> str:
+        return "undefined"
+
+
+MISSING: Final[Any] = Missing()
+UNDEFINED: Final[Any] = Undefined()
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class DBPointer:
+    namespace: str
+    id: ObjectId
+
+
+class RepeatedName(str):
+    """A field name that its document already has. Lookups find the first, as in MongoDB."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+# Taken from the decoder, because freezegun swaps the datetime class in every loaded module.
+EPOCH: Final[Any] = bson.decode(b"\x0f\0\0\0\x09\0" + bytes(9))[""]
+_MILLISECOND = timedelta(milliseconds=1)
+_DATETIME_MILLIS = range(-62135596800000, 253402300800000)
+
+DATE_TYPES: Final[frozenset[type]] = frozenset({type(EPOCH), DatetimeMS})
+INTEGER_TYPES: Final[frozenset[type]] = frozenset({int, Int64})
+NUMBER_TYPES: Final[frozenset[type]] = frozenset({int, Int64, float, Decimal128})
+BINARY_TYPES: Final[frozenset[type]] = frozenset({bytes, Binary})
+
+TYPE_CODES: Final = {
+    "missing": 0,
+    "double": 1,
+    "string": 2,
+    "object": 3,
+    "array": 4,
+    "binData": 5,
+    "undefined": 6,
+    "objectId": 7,
+    "bool": 8,
+    "date": 9,
+    "null": 10,
+    "regex": 11,
+    "dbPointer": 12,
+    "javascript": 13,
+    "symbol": 14,
+    "javascriptWithScope": 15,
+    "int": 16,
+    "timestamp": 17,
+    "long": 18,
+    "decimal": 19,
+    "minKey": -1,
+    "maxKey": 127,
+}
+
+TYPE_NAMES: Final[dict[type, str]] = {
+    Missing: "missing",
+    float: "double",
+    str: "string",
+    dict: "object",
+    list: "array",
+    **dict.fromkeys(BINARY_TYPES, "binData"),
+    Undefined: "undefined",
+    ObjectId: "objectId",
+    bool: "bool",
+    **dict.fromkeys(DATE_TYPES, "date"),
+    type(None): "null",
+    Regex: "regex",
+    DBPointer: "dbPointer",
+    Code: "javascript",
+    Symbol: "symbol",
+    int: "int",
+    Timestamp: "timestamp",
+    Int64: "long",
+    Decimal128: "decimal",
+    MinKey: "minKey",
+    MaxKey: "maxKey",
+}
+
+_REGEX_FLAGS = {"i": re.I, "l": re.L, "m": re.M, "s": re.S, "u": re.U, "x": re.X}
+
+
+def type_name(value: Any) -> str:
+    """The name that `$type` and error messages use."""
+    if type(value) is Code and value.scope is not None:
+        return "javascriptWithScope"
+    return TYPE_NAMES[type(value)]
+
+
+def is_nullish(value: Any) -> bool:
+    return value is None or value is MISSING or value is UNDEFINED
+
+
+def is_true(value: Any) -> bool:
+    """MongoDB's truth: only false, zero, null, undefined and missing are false."""
+    kind = type(value)
+    if kind is bool or kind is int or kind is float or kind is Int64:
+        return bool(value)
+    if kind is Decimal128:
+        return not value.to_decimal().is_zero()
+    return not is_nullish(value)
+
+
+def integer(number: int) -> int:
+    """An int32 where the number fits one, otherwise a long."""
+    return int(number) if INT32_MIN <= number <= INT32_MAX else Int64(number)
+
+
+def date_millis(date: Any) -> int:
+    return int(date) if type(date) is DatetimeMS else int((date - EPOCH) // _MILLISECOND)
+
+
+def date_from_millis(millis: int) -> Any:
+    if _DATETIME_MILLIS.start <= millis < _DATETIME_MILLIS.stop:
+        return EPOCH + _MILLISECOND * millis
+    return DatetimeMS(millis)
+
+
+def binary_subtype(value: bytes) -> int:
+    return value.subtype if isinstance(value, Binary) else 0
+
+
+def make_binary(data: bytes, subtype: int) -> bytes:
+    return Binary(data, subtype) if subtype else data
+
+
+def regex_options(regex: Regex[str]) -> str:
+    flags: int | str = regex.flags
+    if isinstance(flags, str):
+        return flags
+    return "".join(letter for letter, bit in _REGEX_FLAGS.items() if flags & bit)
+
+
+def make_regex(pattern: str, options: str) -> Regex[str]:
+    regex: Any = Regex(pattern, options)
+    if regex_options(regex) != options:
+        regex.flags = options  # bson's bit mask would drop or reorder them
+    return regex  # type: ignore[no-any-return]

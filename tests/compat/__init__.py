@@ -1,0 +1,1 @@
+"""Cases whose answers were recorded from real mongod, and the means to record and replay them."""

@@ -1,0 +1,1 @@
+"""One module a family. Each has a list `CASES`, made with `tests.compat.tables`."""

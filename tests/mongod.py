@@ -1,0 +1,61 @@
+"""Real mongod, for recording answers and for benchmarks. `make test` never needs it."""
+
+import os
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+
+from tests.compat.client import Client
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def running_mongod(*flags, folder=None, journaled=False):
+    """Start $MONGOD, or the mongod on PATH, as a one-node replica set; give (port, process).
+
+    Its data goes below `folder`, by default on tmpfs where there is one.
+    """
+    folder = folder or ("/dev/shm" if os.path.isdir("/dev/shm") else None)
+    port = free_port()
+    with tempfile.TemporaryDirectory(dir=folder) as data:
+        command = [os.environ.get("MONGOD", "mongod"), "--dbpath", data, "--port", str(port)]
+        with subprocess.Popen(
+            [*command, "--replSet", "rs0", *flags], stdout=subprocess.DEVNULL
+        ) as process:
+            try:
+                _initiate(port, process, journaled)
+                yield port, process
+            finally:
+                process.kill()
+
+
+def _initiate(port, process, journaled):
+    config = {
+        "_id": "rs0",
+        "members": [{"_id": 0, "host": f"localhost:{port}"}],
+        "writeConcernMajorityJournalDefault": journaled,
+    }
+    while process.poll() is None:
+        with suppress(ConnectionError), Client(port) as client:
+            client.run({"replSetInitiate": config}, "admin")
+            while not client.run({"hello": 1}, "admin")["isWritablePrimary"]:
+                time.sleep(0.005)
+            return
+        time.sleep(0.005)
+    raise RuntimeError(f"mongod ended with status {process.returncode}")
+
+
+@contextmanager
+def judge():
+    """The port of a mongod with test commands: $MONGOD_PORT, or one started for the purpose."""
+    if "MONGOD_PORT" in os.environ:
+        yield int(os.environ["MONGOD_PORT"])
+    else:
+        with running_mongod("--setParameter", "enableTestCommands=1") as (port, _):
+            yield port
