@@ -1,0 +1,173 @@
+"""MongoDB's four numeric types: widening, overflow, and exact conversions between them.
+
+Two numbers combine in the wider of their types, in the order int, long, double, decimal.
+"""
+
+import decimal
+import math
+import operator
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, Final
+
+from bson import Decimal128, Int64
+
+from mongoemu_storage.values import INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN
+
+
+def decimal_context(digits: int, rounding: str = decimal.ROUND_HALF_EVEN) -> decimal.Context:
+    """A context with decimal128's exponents that never raises, and owes the thread's nothing."""
+    return decimal.Context(digits, rounding, -6143, 6144, capitals=1, clamp=1, flags=[], traps=[])
+
+
+DECIMAL128: Final = decimal_context(34)
+"""IEEE decimal128. Use its methods: operators on `Decimal` would use the thread's context."""
+
+WIDTHS: Final[dict[type, int]] = {int: 0, Int64: 1, float: 2, Decimal128: 3}
+
+_DOUBLE_DIGITS = 15
+_EXPONENT_BIAS = 6176
+_COEFFICIENT_BITS = 113
+_COEFFICIENT_MASK = (1 << _COEFFICIENT_BITS) - 1
+_COEFFICIENT_LIMIT = 10**34
+_LOW_MASK = (1 << 64) - 1
+_SIGN, _INFINITY, _NAN = 1 << 63, 0x78 << 56, 0x7C << 56
+_UNCLAMPED = decimal.Context(34, decimal.ROUND_HALF_EVEN, -9999, 9999, 1, 0, [], [])
+
+
+def from_decimal128(value: Decimal128) -> Decimal:
+    bits = int.from_bytes(value.bid, "little")
+    coefficient = bits & _COEFFICIENT_MASK
+    if bits >> 125 & 3 == 3 or coefficient >= _COEFFICIENT_LIMIT:
+        number = value.to_decimal()  # not finite, or a non-canonical zero
+        return Decimal("NaN") if number.is_nan() else number
+    exponent = (bits >> _COEFFICIENT_BITS & 0x3FFF) - _EXPONENT_BIAS
+    number = _UNCLAMPED.scaleb(coefficient, exponent)
+    return number.copy_negate() if bits >> 127 else number
+
+
+def to_decimal128(number: Decimal) -> Decimal128:
+    """Rounded to 34 digits if it has more."""
+    number = DECIMAL128.create_decimal(number)
+    sign = _SIGN if number.is_signed() else 0
+    if not number.is_finite():
+        return Decimal128((_NAN if number.is_nan() else sign | _INFINITY, 0))
+    digits, _, power = DECIMAL128.to_sci_string(number).partition("E")
+    whole, _, fraction = digits.partition(".")
+    coefficient = abs(int(whole + fraction))
+    exponent = (int(power) if power else 0) - len(fraction) + _EXPONENT_BIAS
+    return Decimal128((sign | exponent << 49 | coefficient >> 64, coefficient & _LOW_MASK))
+
+
+def as_decimal(number: Any) -> Decimal:
+    """Any number as a decimal. A double gets exactly 15 digits: 0.5 is 0.500000000000000."""
+    kind = type(number)
+    if kind is Decimal128:
+        return from_decimal128(number)
+    if kind is float and number and math.isfinite(number):
+        return Decimal(f"{number:.{_DOUBLE_DIGITS - 1}e}")
+    return as_exact_decimal(number)
+
+
+def as_exact_decimal(number: Any) -> Decimal:
+    """Any number as a decimal, with up to 34 digits of a double."""
+    kind = type(number)
+    if kind is float:
+        return DECIMAL128.create_decimal_from_float(number)
+    return from_decimal128(number) if kind is Decimal128 else Decimal(number)
+
+
+def as_double(number: Any) -> float:
+    return float(from_decimal128(number) if type(number) is Decimal128 else number)
+
+
+def is_nan(value: Any) -> bool:
+    kind = type(value)
+    return value != value if kind is float else kind is Decimal128 and as_decimal(value).is_nan()
+
+
+def exact_long(value: Any) -> int | None:
+    """The value as a Python int if it is a number, whole, and in a long's range."""
+    kind = type(value)
+    if kind is int or kind is Int64:
+        return int(value)
+    if kind is float:
+        return int(value) if value.is_integer() and INT64_MIN <= value <= INT64_MAX else None
+    if kind is Decimal128:
+        number = from_decimal128(value)
+        if number.is_finite() and INT64_MIN <= number <= INT64_MAX and int(number) == number:
+            return int(number)
+    return None
+
+
+def exact_int(value: Any) -> int | None:
+    """The value as a Python int if it is a number, whole, and in an int32's range."""
+    whole = value if type(value) is int else exact_long(value)
+    return whole if whole is not None and INT32_MIN <= whole <= INT32_MAX else None
+
+
+def clamped_long(number: Any) -> int:
+    """Any number cut to a long's range, as mongod reads options. NaN is 0.
+
+    A double loses its fraction, and a decimal is rounded.
+    """
+    if is_nan(number):
+        return 0
+    if type(number) is Decimal128:
+        number = DECIMAL128.to_integral_value(from_decimal128(number))
+    return int(max(INT64_MIN, min(INT64_MAX, number)))
+
+
+def widest(*numbers: Any) -> type:
+    """The type in which these numbers combine."""
+    return max(map(type, numbers), key=WIDTHS.__getitem__)
+
+
+def whole_as(kind: type, number: int) -> Any:
+    """A whole result as an int or a long, at least as wide as `kind`; None past a long's range."""
+    if kind is int and INT32_MIN <= number <= INT32_MAX:
+        return number
+    return Int64(number) if INT64_MIN <= number <= INT64_MAX else None
+
+
+def _widening(
+    native: Callable[[Any, Any], Any], on_decimals: Callable[[Decimal, Decimal], Decimal]
+) -> Callable[[Any, Any], Any]:
+    def combine(left: Any, right: Any) -> Any:
+        left_kind, right_kind = type(left), type(right)
+        if left_kind is Decimal128 or right_kind is Decimal128:
+            return to_decimal128(on_decimals(as_decimal(left), as_decimal(right)))
+        result = native(left, right)
+        if type(result) is float:
+            return result
+        if left_kind is int and right_kind is int and INT32_MIN <= result <= INT32_MAX:
+            return result
+        if INT64_MIN <= result <= INT64_MAX:
+            return Int64(result)
+        return native(float(left), float(right))
+
+    return combine
+
+
+# Each takes two numbers. An int overflows into a long, and a long into a double.
+add: Final = _widening(operator.add, DECIMAL128.add)
+subtract: Final = _widening(operator.sub, DECIMAL128.subtract)
+multiply: Final = _widening(operator.mul, DECIMAL128.multiply)
+
+
+def overflowed(left: Any, right: Any, result: Any) -> bool:
+    """Whether integers gave a double, which `$inc` and `$mul` refuse."""
+    return type(result) is float and type(left) is not float and type(right) is not float
+
+
+def double_to_string(number: float) -> str:
+    """As `$toString` gives it: the fewest digits that read back as the same double."""
+    text = repr(number)
+    return _NOT_FINITE.get(text) or text.removesuffix(".0")
+
+
+_NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
+
+
+def decimal_to_string(value: Decimal128) -> str:
+    return DECIMAL128.to_sci_string(from_decimal128(value))
