@@ -1,0 +1,1 @@
+"""Aggregation stages. Importing a module registers its stages."""

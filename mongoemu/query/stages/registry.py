@@ -1,0 +1,91 @@
+"""The table of aggregation stages: how each is compiled, and where in a pipeline it may stand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mongoemu.query.context import Context
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu_storage.catalog import Namespace
+
+Batches = Iterator[list[Document]]
+"""Documents in flight. Long work yields an empty batch, so that its driver can serve others."""
+
+BATCH_SIZE = 1000
+
+
+class Stage:
+    """A compiled stage. `run` is lazy, and a sub-pipeline calls it many times."""
+
+    reads: tuple[Namespace, ...] = ()  # collections and views besides the pipeline's input
+    writes: tuple[Namespace, ...] = ()
+
+    def __init__(self, run: Callable[[Batches], Batches]) -> None:
+        self.run = run
+
+
+def each_batch(transform: Callable[[list[Document]], list[Document]]) -> Stage:
+    """A stage that keeps nothing from one batch to the next."""
+    return Stage(lambda batches: map(transform, batches))
+
+
+def in_batches(documents: list[Document]) -> Batches:
+    for start in range(0, len(documents), BATCH_SIZE):
+        yield documents[start : start + BATCH_SIZE]
+
+
+Compiler = Callable[[Any, Context], Stage]
+_C = TypeVar("_C", bound=Compiler)
+
+
+class StageType:
+    """A stage's compiler and its constraints."""
+
+    def __init__(
+        self,
+        name: str,
+        compile: Compiler,
+        *,
+        source: bool = False,  # stands first and makes its own documents; `run` gets no batches
+        collectionless: bool = False,  # a source for `aggregate: 1`
+        first: bool = False,
+        last: bool = False,
+        in_facet: bool = True,
+        in_lookup: bool = True,
+        in_union: bool = True,
+        in_transaction: bool = True,
+        in_update: bool = False,
+        in_change_stream: bool = False,
+    ) -> None:
+        self.name = name
+        self.compile = compile
+        self.source = source or collectionless
+        self.collectionless = collectionless
+        self.first = first or self.source
+        self.last = last
+        self.in_facet = in_facet and not (self.first or last)
+        self.in_lookup = in_lookup
+        self.in_union = in_union
+        self.in_transaction = in_transaction
+        self.in_update = in_update
+        self.in_change_stream = in_change_stream
+
+
+STAGES: dict[str, StageType] = {}
+
+
+def stage(name: str, **constraints: bool) -> Callable[[_C], _C]:
+    """Register a stage's compiler. The constraints are `StageType`'s.
+
+    The command layer registers the stages that report the server's state in the same way, with
+    `source=True`: there, `context.environment` is the operation.
+    """
+
+    def register(compiler: _C) -> _C:
+        STAGES[name] = StageType(name, compiler, **constraints)
+        return compiler
+
+    return register
