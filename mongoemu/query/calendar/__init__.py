@@ -1,0 +1,1 @@
+"""Dates apart from any operator: the calendar, time zones, units, and dates as text."""

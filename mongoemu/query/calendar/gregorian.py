@@ -1,0 +1,76 @@
+"""The Gregorian calendar for any year, on milliseconds since 1970.
+
+Python's dates end at the years 1 and 9999. The calendar repeats every 400 years, weekdays
+included, so any other year is worked out on its twin.
+"""
+
+from datetime import timedelta
+from typing import Any, Final
+
+from mongoemu_storage.values import EPOCH
+
+SECOND: Final = 1000
+MINUTE: Final = 60 * SECOND
+HOUR: Final = 60 * MINUTE
+DAY: Final = 24 * HOUR
+MILLISECOND: Final = timedelta(milliseconds=1)
+
+CYCLE_YEARS: Final = 400
+CYCLE: Final = 146097 * DAY
+
+MONTH_NAMES: Final = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+WEEKDAY_NAMES: Final = (
+    *("monday", "tuesday", "wednesday", "thursday"),
+    *("friday", "saturday", "sunday"),
+)
+
+DATETIME: Final[Any] = type(EPOCH)
+_EPOCH_ORDINAL: int = EPOCH.toordinal()
+
+Clock = tuple[Any, int]
+"""A reading of a wall clock: a datetime, and the years to add to that datetime's year."""
+
+
+def clock_at(millis: int) -> Clock:
+    cycles, rest = divmod(millis, CYCLE)
+    return EPOCH + MILLISECOND * rest, cycles * CYCLE_YEARS
+
+
+def day_number(year: int, month: int, day: int) -> int:
+    """Days since 1970. A month or day out of its range carries over."""
+    years, month = divmod(month - 1, 12)
+    cycles, year = divmod(year + years - 1, CYCLE_YEARS)
+    first: int = DATETIME(year + 1, month + 1, 1).toordinal()
+    return cycles * (CYCLE // DAY) + first - _EPOCH_ORDINAL + day - 1
+
+
+def iso_day_number(year: int, week: int, weekday: int) -> int:
+    """Days since 1970 of an ISO week date, in which Monday is 1."""
+    in_first_week = day_number(year, 1, 4)
+    return in_first_week - weekday_of(in_first_week) + (week - 1) * 7 + weekday - 1
+
+
+def weekday_of(day: int) -> int:
+    """Monday is 0."""
+    return (day + 3) % 7
+
+
+def days_in_month(year: int, month: int) -> int:
+    return day_number(year, month + 1, 1) - day_number(year, month, 1)
+
+
+def day_of_year(moment: Any) -> int:
+    return int(moment.toordinal() - DATETIME(moment.year, 1, 1).toordinal() + 1)
+
+
+def day_of_week(moment: Any) -> int:
+    """Sunday is 1."""
+    return int(moment.toordinal() % 7 + 1)
+
+
+def week_of_year(moment: Any) -> int:
+    """Weeks begin on Sunday, and the days before the first Sunday are in week 0."""
+    return (day_of_year(moment) - day_of_week(moment) + 7) // 7

@@ -1,0 +1,124 @@
+"""Adding, counting and truncating to units of time. Dates are milliseconds since 1970."""
+
+from typing import Final
+
+from mongoemu.query.calendar.gregorian import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    clock_at,
+    day_number,
+    days_in_month,
+    weekday_of,
+)
+from mongoemu.query.calendar.zones import UTC, Zone
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import INT64_MAX, INT64_MIN
+
+UNIT_MILLIS: Final = {
+    "millisecond": 1,
+    "second": SECOND,
+    "minute": MINUTE,
+    "hour": HOUR,
+    "day": DAY,
+    "week": 7 * DAY,
+}
+UNIT_MONTHS: Final = {"month": 1, "quarter": 3, "year": 12}
+SUNDAY: Final = 6
+
+_MOST_DAYS = 2**64 // DAY + 1
+_AMOUNT_LIMITS = {
+    **{unit: _MOST_DAYS * DAY // length for unit, length in UNIT_MILLIS.items()},
+    **{unit: (_MOST_DAYS // 365 + 1) * 12 // months for unit, months in UNIT_MONTHS.items()},
+}
+_FIRST_BIN_DAY = day_number(2000, 1, 1)
+_LARGEST_CALENDAR_BIN = 100_000_000_000
+
+
+def parse_unit(name: str) -> str:
+    if name not in _AMOUNT_LIMITS:
+        raise MongoError(codes.FailedToParse, f"unknown time unit value: {name}")
+    return name
+
+
+def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC) -> int:
+    """Days and longer units keep the time on the zone's clocks. Months end on their last day."""
+    if abs(amount) >= _AMOUNT_LIMITS[unit]:
+        raise MongoError(5976500, f"invalid dateAdd 'amount' parameter value: {amount} {unit}")
+    length = UNIT_MILLIS.get(unit)
+    if length and (length < DAY or zone is UTC):
+        result = millis + amount * length
+    else:
+        local = millis + zone.offset(millis)
+        moved = local + amount * length if length else _add_months(local, amount, unit)
+        result = zone.to_utc(moved, millis) if amount else millis
+    if INT64_MIN <= result <= INT64_MAX:
+        return result
+    if unit == "millisecond" or INT64_MIN <= result - result % SECOND <= INT64_MAX:
+        raise MongoError(codes.DurationOverflow, _overflow_message(millis, unit, amount, result))
+    raise MongoError(5166406, "dateAdd overflowed")
+
+
+def _overflow_message(millis: int, unit: str, amount: int, result: int) -> str:
+    if unit != "millisecond":
+        millis, amount = result - result % SECOND, result % SECOND
+    return f"Overflow while adding {amount}ms to {millis}ms"
+
+
+def _add_months(local: int, amount: int, unit: str) -> int:
+    moment, years = clock_at(local)
+    year, month = moment.year + years, moment.month + amount * UNIT_MONTHS[unit]
+    day = moment.day if moment.day <= 28 else min(moment.day, days_in_month(year, month))
+    return day_number(year, month, day) * DAY + local % DAY
+
+
+def _unit_number(local: int, unit: str, week_start: int) -> int:
+    """Counts the unit's boundaries up to a local time, from an arbitrary start."""
+    if unit in UNIT_MONTHS:
+        moment, years = clock_at(local)
+        return int(((moment.year + years) * 12 + moment.month - 1) // UNIT_MONTHS[unit])
+    if unit == "week":
+        return (local // DAY + weekday_of(0) - week_start) // 7
+    return local // UNIT_MILLIS[unit]
+
+
+def count_units(start: int, end: int, unit: str, zone: Zone = UTC, week_start: int = SUNDAY) -> int:
+    """The boundaries of the unit between two dates. In `week_start`, Monday is 0."""
+    start_offset, end_offset = zone.offset(start), zone.offset(end)
+    count = _unit_number(end + end_offset, unit, week_start)
+    count -= _unit_number(start + start_offset, unit, week_start)
+    length = UNIT_MILLIS.get(unit, DAY)
+    if length < DAY:
+        count += int((start_offset - end_offset) / length)
+    if not INT64_MIN <= count <= INT64_MAX:
+        raise MongoError(5166308, "dateDiff overflowed")
+    return count
+
+
+def truncate(
+    millis: int, unit: str, bin_size: int = 1, zone: Zone = UTC, week_start: int = SUNDAY
+) -> int:
+    """The start of the date's bin. Bins are counted from the start of 2000 in the zone."""
+    local_origin = bin_origin(unit, week_start)
+    origin = local_origin - zone.offset(_FIRST_BIN_DAY * DAY)
+    if UNIT_MILLIS.get(unit, DAY) < DAY:
+        width = _in_range(bin_size * UNIT_MILLIS[unit], 5439002)
+        return _in_range(millis - _in_range(millis - origin, 5439000) % width, 5439001)
+    if bin_size > _LARGEST_CALENDAR_BIN:
+        raise MongoError(5439006, "dateTrunc unsupported binSize value")
+    distance = count_units(local_origin, millis + zone.offset(millis), unit, UTC, week_start)
+    return add_units(origin, unit, distance - distance % bin_size, zone)
+
+
+def bin_origin(unit: str, week_start: int) -> int:
+    """The local time at which bin 0 starts."""
+    wait = (week_start - weekday_of(_FIRST_BIN_DAY)) % 7 if unit == "week" else 0
+    return (_FIRST_BIN_DAY + wait) * DAY
+
+
+def _in_range(millis: int, code: int) -> int:
+    if not INT64_MIN <= millis <= INT64_MAX:
+        raise MongoError(code, "dateTrunc overflowed")
+    return millis

@@ -1,0 +1,114 @@
+"""Time zones: Olson names and fixed offsets. All times and offsets are in milliseconds."""
+
+import re
+from functools import cache
+from typing import Any, Final
+
+from mongoemu.query.calendar.gregorian import (
+    CYCLE,
+    DATETIME,
+    HOUR,
+    MILLISECOND,
+    MINUTE,
+    Clock,
+    clock_at,
+)
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import EPOCH, date_millis
+
+_OFFSET = re.compile(r"([+-])([0-9]{2})(?::?([0-9]{2}))?")
+# No zone has changes before this span, and after it every zone's rules repeat with the calendar.
+_EARLIEST, _LATEST = -2 * CYCLE, 2 * CYCLE
+
+
+class Zone:
+    """A fixed offset from UTC."""
+
+    __slots__ = ("fixed_offset",)
+
+    def __init__(self, fixed_offset: int = 0) -> None:
+        self.fixed_offset = fixed_offset
+
+    def offset(self, millis: int) -> int:
+        return self.fixed_offset
+
+    def to_utc(self, local: int, near: int = 0) -> int:
+        """When clocks show `local`. If they do twice, mongod leans to the season of `near`."""
+        return local - self.fixed_offset
+
+    def clock(self, date: Any) -> Clock:
+        if self is UTC and type(date) is DATETIME:
+            return date, 0
+        millis = date_millis(date)
+        return clock_at(millis + self.offset(millis))
+
+
+class _OlsonZone(Zone):
+    __slots__ = ("_epoch", "_rules")
+
+    def __init__(self, rules: Any) -> None:
+        super().__init__()
+        self._rules = rules
+        self._epoch = EPOCH.replace(tzinfo=rules)
+
+    def _moment(self, millis: int) -> Any:
+        if not _EARLIEST < millis < _LATEST:
+            millis = _EARLIEST if millis < 0 else CYCLE + millis % CYCLE
+        return self._rules.fromutc(self._epoch + MILLISECOND * millis)
+
+    def offset(self, millis: int) -> int:
+        return int(self._moment(millis).utcoffset() // MILLISECOND)
+
+    def _is_summer(self, millis: int) -> bool:
+        return bool(self._moment(millis).dst())
+
+    def to_utc(self, local: int, near: int = 0) -> int:
+        guess = self.offset(local)
+        offset = self.offset(local - guess)
+        if offset == guess:
+            return local - self._of_season(local, offset, near)
+        skipped = offset > guess and self.offset(local - offset) != offset
+        return local - (guess if skipped else offset)
+
+    def _of_season(self, local: int, offset: int, near: int) -> int:
+        summer = self._is_summer(near)
+        if summer == self._is_summer(local) or (offset < 0 if summer else offset > 0):
+            return offset
+        other = self.offset(local - offset + (-2 if summer else 2) * HOUR)
+        return other if self.offset(local - other) == other else offset
+
+    def clock(self, date: Any) -> Clock:
+        if type(date) is DATETIME and 1 < date.year < 9999:
+            return self._rules.fromutc(self._epoch + (date - EPOCH)), 0
+        return super().clock(date)
+
+
+UTC: Final = Zone()
+
+
+def parse_zone(name: str) -> Zone:
+    if name == "UTC":
+        return UTC
+    if offset := _OFFSET.fullmatch(name):
+        millis = int(offset[2]) * HOUR + int(offset[3] or 0) * MINUTE
+        return Zone(-millis if offset[1] == "-" else millis) if millis else UTC
+    if name not in _olson_names():
+        raise MongoError(40485, f'unrecognized time zone identifier: "{name}"')
+    return _olson_zone(name)
+
+
+@cache
+def _olson_names() -> frozenset[str]:
+    from importlib.resources import files
+
+    return frozenset(files("tzdata").joinpath("zones").read_text().split())
+
+
+@cache
+def _olson_zone(name: str) -> Zone:
+    """From the tzdata package, so that answers do not depend on the host's files."""
+    from importlib.resources import files
+    from zoneinfo import ZoneInfo
+
+    with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
+        return _OlsonZone(ZoneInfo.from_file(rules))
