@@ -1,0 +1,36 @@
+"""Aggregation expressions: a core that parses them, and a module for each family of operators."""
+
+from typing import Any
+
+from mongoemu.query.context import Context, Variable
+from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.tree import Constant, Expression, FieldPath, VariablePath
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+__all__ = ["Constant", "Expression", "FieldPath", "VariablePath", "bind_let", "compile_expression"]
+
+
+def compile_expression(
+    spec: Any, context: Context, folding: str | None = "Failed to optimize pipeline"
+) -> Expression:
+    """`folding` is the prefix for an error met in evaluating the parts that are constant."""
+    expression = parse(spec, context)
+    if expression.failure is not None:
+        raise expression.failure.within(folding) if folding else expression.failure
+    return expression
+
+
+def bind_let(spec: Document | None, context: Context) -> Context:
+    """The scope of a command's `let`. Each variable may use those before it."""
+    for name, item in (spec or {}).items():
+        check_variable_name(name)
+        expression = parse(item, context)
+        if expression.paths():
+            raise MongoError(
+                4890500,
+                "Command let Expression tried to access a field, but this is not allowed because"
+                "Command let Expressions run before the query examines any documents.",
+            )
+        context = context.scope({name: Variable(expression.evaluate({}), constant=True)})
+    return context

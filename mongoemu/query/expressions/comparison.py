@@ -1,0 +1,38 @@
+"""Comparison operators. Unlike those of filters, they compare values of any two types."""
+
+from collections.abc import Callable
+from operator import eq, ge, gt, le, lt, ne
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.registry import call, operator, parse_operands, special
+from mongoemu.query.expressions.tree import Expression
+from mongoemu_storage.order import Collator, compare, order_key
+
+
+def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
+    @special(name)
+    def parser(spec: Any, context: Context) -> Expression:
+        collator = context.collator
+
+        def test(left: Any, right: Any) -> bool:
+            kind, other = type(left), type(right)
+            if kind is str:
+                if other is str and collator is None:
+                    return holds(left, right)
+            elif (kind is int or (kind is float and left == left)) and (
+                other is int or (other is float and right == right)
+            ):
+                return holds(left, right)
+            return holds(order_key(left, collator), order_key(right, collator))
+
+        return call(name, test, parse_operands(name, spec, context, 2))
+
+
+for _name, _holds in {"$eq": eq, "$ne": ne, "$gt": gt, "$gte": ge, "$lt": lt, "$lte": le}.items():
+    _register(_name, _holds)
+
+
+@operator("$cmp", 2, collated=True)
+def three_way(collator: Collator | None, left: Any, right: Any) -> int:
+    return compare(left, right, collator)

@@ -1,0 +1,158 @@
+"""From an expression's BSON to its tree: literals, paths, objects, arrays and operators."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from mongoemu.query.context import METADATA, Context, Variable
+from mongoemu.query.expressions.tree import (
+    Constant,
+    Expression,
+    FieldPath,
+    Operation,
+    Path,
+    VariablePath,
+    follow,
+)
+from mongoemu.query.field_paths import check_field_name, parse_field_path
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import MISSING, Document
+
+Parser = Callable[[Any, Context], Expression]
+
+OPERATORS: dict[str, Parser] = {}
+"""The operators of the families imported so far; `all_operators` imports the rest."""
+
+# Imported one by one, the most used first, until an operator is found.
+_FAMILIES = ("comparison",)
+
+_OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
+
+
+def find_operator(name: str) -> Parser | None:
+    for family in _FAMILIES:
+        if name in OPERATORS:
+            break
+        import_module(f"{__package__}.{family}")
+    return OPERATORS.get(name)
+
+
+def all_operators() -> dict[str, Parser]:
+    find_operator("")
+    return OPERATORS
+
+
+def parse(spec: Any, context: Context) -> Expression:
+    """For operands. An error in folding constants is left in the result's `failure`."""
+    kind = type(spec)
+    if kind is str and spec[:1] == "$":
+        return _parse_path(spec, context)
+    if kind is dict and spec:
+        name = next(iter(spec))
+        if name[:1] == "$":
+            return _parse_operator(name, spec, context)
+        return _parse_object(spec, context)
+    if kind is list:
+        return _parse_array(spec, context)
+    return Constant(spec)
+
+
+def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
+    if len(spec) != 1:
+        message = (
+            f"An object representing an expression must have exactly one field: {render(spec)}"
+        )
+        raise MongoError(15983, message)
+    parser = find_operator(name)
+    if parser is None:
+        raise MongoError(codes.InvalidPipelineOperator, f"Unrecognized expression '{name}'")
+    return parser(spec[name], context)
+
+
+def _parse_object(spec: Document, context: Context) -> Expression:
+    operands = []
+    for name, item in spec.items():
+        check_field_name(name)
+        if type(name) is not str:
+            message = f"duplicate field name specified in object literal: {render(spec)}"
+            raise MongoError(16406, message)
+        operands.append(parse(item, context))
+    fields = [(name, operand.evaluate) for name, operand in zip(spec, operands)]
+
+    def evaluate(document: Document) -> Document:
+        return {name: value for name, read in fields if (value := read(document)) is not MISSING}
+
+    def batch(documents: list[Document]) -> list[Document]:
+        results: list[Document] = [{} for _ in documents]
+        for name, operand in zip(spec, operands):
+            for result, value in zip(results, operand.column(documents)):
+                if value is not MISSING:
+                    result[name] = value
+        return results
+
+    return Operation("object", operands, evaluate, batch).folded()
+
+
+def _parse_array(spec: list[Any], context: Context) -> Expression:
+    operands = [parse(item, context) for item in spec]
+    readers = [operand.evaluate for operand in operands]
+
+    def evaluate(document: Document) -> list[Any]:
+        return [None if (value := read(document)) is MISSING else value for read in readers]
+
+    return Operation("array", operands, evaluate).folded()
+
+
+def _parse_path(text: str, context: Context) -> Expression:
+    if text == "$":
+        raise MongoError(16872, "'$' by itself is not a valid FieldPath")
+    if text[1] != "$":
+        text = "$$CURRENT." + text[1:]
+    name = text[2:].partition(".")[0]
+    if name in ("CURRENT", "ROOT") and name not in context.variables:
+        path = parse_field_path(text[2:])[1:]
+        return FieldPath(path, None if path else _without_metadata)
+    check_variable_name(name, system=True)
+    variable = context.variables.get(name) or _system_variable(name, context)
+    return _variable_path(variable, parse_field_path(text[2:])[1:])
+
+
+def _variable_path(variable: Variable, path: Path) -> Expression:
+    if variable.constant:
+        return Constant(follow(variable.value, path))
+    return VariablePath(variable, path)
+
+
+def _without_metadata(document: Document) -> Document:
+    if METADATA in document:
+        document = document.copy()
+        del document[METADATA]
+    return document
+
+
+def _system_variable(name: str, context: Context) -> Variable:
+    if name in _OPERATION_VARIABLES:
+        context.features.add(f"$${name}")
+        return Variable(context.environment.system_variable(name), constant=True)
+    if name in ("REMOVE", "SEARCH_META"):
+        return Variable(MISSING, constant=True)
+    raise MongoError(17276, f"Use of undefined variable: {name}")
+
+
+def check_variable_name(name: str, system: bool = False) -> None:
+    """Only the names of system variables, which cannot be bound, start with a capital."""
+    if not name:
+        raise MongoError(codes.FailedToParse, "empty variable names are not allowed")
+    first = name[0]
+    if first.isascii() and not (
+        first.isalpha() if system else first.islower() or name == "CURRENT"
+    ):
+        whose = "variable" if system else "user variable"
+        message = f"'{name}' starts with an invalid character for a {whose} name"
+        raise MongoError(codes.FailedToParse, message)
+    for letter in name:
+        if letter.isascii() and not letter.isalnum() and letter != "_":
+            message = f"'{name}' contains an invalid character for a variable name: '{letter}'"
+            raise MongoError(codes.FailedToParse, message)

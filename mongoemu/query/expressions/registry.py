@@ -1,0 +1,199 @@
+"""Decorators that make a function of values into an operator.
+
+They check the operands' number or names, deal with nulls, fold constants and evaluate batches.
+Each returns its function unchanged. A new family module is listed in `parser._FAMILIES`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Final, TypeVar
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
+from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, UNDEFINED, Document, Missing, Undefined, type_name
+
+Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
+
+Complaint = tuple[int, str]
+"""An error's code and message, in which `{op}`, `{name}` and `{type}` are filled in."""
+
+ABSENT: Final[Any] = object()
+"""The value of an optional operand that was not written, as opposed to one that is missing."""
+
+NULLISH_TYPES: Final[frozenset[type]] = frozenset({type(None), Missing, Undefined})
+
+
+def special(name: str) -> Callable[[Parser], Parser]:
+    """An operator that parses its own operand: `(spec, context) -> Expression`."""
+
+    def register(parser: Parser) -> Parser:
+        OPERATORS[name] = parser
+        return parser
+
+    return register
+
+
+def operator(
+    name: str,
+    arity: int | tuple[int, int] = 1,
+    *,
+    null: bool = False,
+    collated: bool = False,
+    costly: bool = False,
+) -> Callable[[F], F]:
+    """`function(*values)`, for so many operands, or a range of them.
+
+    With `null`, any null, undefined or missing operand gives null. With `collated`, the function's
+    first parameter is the collator.
+    """
+
+    def register(function: F) -> F:
+        @special(name)
+        def parser(spec: Any, context: Context) -> Expression:
+            operands = parse_operands(name, spec, context, arity)
+            bound = partial(function, context.collator) if collated else function
+            return call(name, bound, operands, null=null, costly=costly)
+
+        return function
+
+    return register
+
+
+def variadic(name: str, *, collated: bool = False) -> Callable[[F], F]:
+    """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand."""
+
+    def register(function: F) -> F:
+        @special(name)
+        def parser(spec: Any, context: Context) -> Expression:
+            bound = partial(function, context.collator) if collated else function
+            return call_lazily(name, bound, parse_operands(name, spec, context))
+
+        return function
+
+    return register
+
+
+class Arguments:
+    """The named operands of an operator, in order, each with any error for leaving it out."""
+
+    __slots__ = ("names", "not_object", "unknown")
+
+    def __init__(
+        self, names: Mapping[str, Complaint | None], *, not_object: Complaint, unknown: Complaint
+    ) -> None:
+        self.names = names
+        self.not_object = not_object
+        self.unknown = unknown
+
+    def check(self, op: str, spec: Any) -> Document:
+        if type(spec) is not dict:
+            raise _complain(self.not_object, op, "", spec)
+        for name in spec:
+            if name not in self.names:
+                raise _complain(self.unknown, op, name, spec)
+        for name, complaint in self.names.items():
+            if complaint is not None and name not in spec:
+                raise _complain(complaint, op, name, spec)
+        return spec
+
+    def parse(self, op: str, spec: Any, context: Context) -> list[Expression]:
+        """The operands in their declared order, with a constant `ABSENT` for each left out."""
+        given = {name: parse(item, context) for name, item in self.check(op, spec).items()}
+        return [given.get(name) or Constant(ABSENT) for name in self.names]
+
+
+def named(
+    name: str, arguments: Arguments, *, null: bool = False, collated: bool = False
+) -> Callable[[F], F]:
+    """`function(*values)`, in the order of `arguments`."""
+
+    def register(function: F) -> F:
+        @special(name)
+        def parser(spec: Any, context: Context) -> Expression:
+            bound = partial(function, context.collator) if collated else function
+            return call(name, bound, arguments.parse(name, spec, context), null=null)
+
+        return function
+
+    return register
+
+
+def parse_operands(
+    name: str, spec: Any, context: Context, arity: int | tuple[int, int] | None = None
+) -> list[Expression]:
+    """An array of operands, or one alone."""
+    operands = [parse(item, context) for item in (spec if type(spec) is list else [spec])]
+    count = len(operands)
+    if isinstance(arity, tuple):
+        if not arity[0] <= count <= arity[1]:
+            raise MongoError(
+                28667,
+                f"Expression {name} takes at least {arity[0]} arguments, and at most {arity[1]}, "
+                f"but {count} were passed in.",
+            )
+    elif arity is not None and count != arity:
+        message = f"Expression {name} takes exactly {arity} arguments. {count} were passed in."
+        raise MongoError(16020, message)
+    return operands
+
+
+def call(
+    name: str,
+    function: Function,
+    operands: Sequence[Expression],
+    *,
+    null: bool = False,
+    costly: bool = False,
+) -> Expression:
+    """The expression `function(*values)`."""
+    guarded = _null_on_null(function) if null else function
+
+    def batch(documents: list[Document]) -> list[Any]:
+        columns = [operand.column(documents) for operand in operands]
+        if null and all(NULLISH_TYPES.isdisjoint(map(type, column)) for column in columns):
+            return list(map(function, *columns))
+        return list(map(guarded, *columns))
+
+    return Operation(name, operands, _caller(guarded, operands), batch, costly).folded()
+
+
+def call_lazily(name: str, function: Function, operands: Sequence[Expression]) -> Expression:
+    """The expression `function(values)`, which evaluates only as many operands as it takes."""
+    readers = [operand.evaluate for operand in operands]
+
+    def evaluate(document: Document) -> Any:
+        return function(read(document) for read in readers)
+
+    def batch(documents: list[Document]) -> list[Any]:
+        return list(map(function, zip(*[operand.column(documents) for operand in operands])))
+
+    return Operation(name, operands, evaluate, batch).folded()
+
+
+def _caller(function: Function, operands: Sequence[Expression]) -> Evaluator:
+    readers = [operand.evaluate for operand in operands]
+    if len(readers) == 1:
+        (only,) = readers
+        return lambda document: function(only(document))
+    if len(readers) == 2:
+        left, right = readers
+        return lambda document: function(left(document), right(document))
+    return lambda document: function(*[read(document) for read in readers])
+
+
+def _null_on_null(function: Function) -> Function:
+    def guarded(*values: Any) -> Any:
+        for value in values:
+            if value is None or value is MISSING or value is UNDEFINED:
+                return None
+        return function(*values)
+
+    return guarded
+
+
+def _complain(complaint: Complaint, op: str, name: str, spec: Any) -> MongoError:
+    code, message = complaint
+    return MongoError(code, message.format(op=op, name=name, type=type_name(spec)))

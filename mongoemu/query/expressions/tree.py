@@ -1,0 +1,156 @@
+"""The nodes of a compiled expression."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from mongoemu.query.context import Variable
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document
+
+Path = tuple[str, ...]
+Evaluator = Callable[[Document], Any]
+ColumnEvaluator = Callable[[list[Document]], list[Any]]
+
+
+class Expression:
+    """`evaluate(document)` gives its value, or `MISSING`; `column` does so for a batch."""
+
+    __slots__ = ("evaluate",)
+
+    evaluate: Evaluator
+    name = ""
+    """The operator, such as `$eq`, if it is one."""
+    operands: Sequence["Expression"] = ()
+    failure: MongoError | None = None
+    """The first error met in folding constants. Errors in parsing what follows outrank it."""
+    costly = False
+    """Too slow or too big to evaluate ahead of need, so all above it go a document at a time."""
+
+    def column(self, documents: list[Document]) -> list[Any]:
+        return list(map(self.evaluate, documents))
+
+    def walk(self) -> Iterator["Expression"]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending += node.operands
+
+    def paths(self) -> set[Path]:
+        """The fields of the document that it reads. The empty path is the whole document."""
+        return {node.path for node in self.walk() if type(node) is FieldPath}
+
+    def variables(self) -> set[Variable]:
+        """The variables that it reads, those that it binds itself among them."""
+        return {node.variable for node in self.walk() if type(node) is VariablePath}
+
+
+class Constant(Expression):
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.evaluate = lambda _: value
+
+    def column(self, documents: list[Document]) -> list[Any]:
+        return [self.value] * len(documents)
+
+
+class FieldPath(Expression):
+    """A path from the root document."""
+
+    __slots__ = ("path",)
+
+    def __init__(self, path: Path, evaluate: Evaluator | None = None) -> None:
+        self.path = path
+        self.evaluate = evaluate or _path_reader(path)
+
+    def column(self, documents: list[Document]) -> list[Any]:
+        if len(self.path) != 1:
+            return super().column(documents)
+        name = self.path[0]
+        return [document.get(name, MISSING) for document in documents]
+
+
+class VariablePath(Expression):
+    """A variable, or a path from it."""
+
+    __slots__ = ("path", "variable")
+
+    def __init__(self, variable: Variable, path: Path) -> None:
+        self.variable = variable
+        self.path = path
+        if path:
+            self.evaluate = lambda _: follow(variable.value, path)
+        else:
+            self.evaluate = lambda _: variable.value
+
+
+class Operation(Expression):
+    """An operator and its operands.
+
+    `batch` may evaluate operands in any order, even those that a document would skip: if it
+    fails, the documents are taken one at a time, which meets the error that mongod meets, or none.
+    """
+
+    __slots__ = ("_batch", "costly", "failure", "name", "operands")
+
+    def __init__(
+        self,
+        name: str,
+        operands: Sequence[Expression],
+        evaluate: Evaluator,
+        batch: ColumnEvaluator | None = None,
+        costly: bool = False,
+    ) -> None:
+        self.name = name
+        self.operands = operands
+        self.evaluate = evaluate
+        self.failure = None
+        for operand in operands:
+            self.failure = self.failure or operand.failure
+            costly = costly or operand.costly
+        self.costly = costly
+        self._batch = None if costly else batch
+
+    def column(self, documents: list[Document]) -> list[Any]:
+        if self._batch is not None and len(documents) > 1:
+            try:
+                return self._batch(documents)
+            except MongoError:
+                pass
+        return list(map(self.evaluate, documents))
+
+    def folded(self) -> Expression:
+        """Its value, if all its operands are constants."""
+        for operand in self.operands:
+            if type(operand) is not Constant:
+                return self
+        try:
+            return Constant(self.evaluate({}))
+        except MongoError as error:
+            self.failure = error
+            return self
+
+
+def follow(value: Any, path: Path) -> Any:
+    """The value at a path. An array on the way gives the array of what its objects have there."""
+    depth = 0
+    for name in path:
+        if type(value) is dict:
+            value = value.get(name, MISSING)
+        elif type(value) is list:
+            rest = path[depth:]
+            found = [follow(item, rest) for item in value if type(item) is dict]
+            return [item for item in found if item is not MISSING]
+        else:
+            return MISSING
+        depth += 1  # noqa: SIM113 (enumerate costs a third more here)
+    return value
+
+
+def _path_reader(path: Path) -> Evaluator:
+    if len(path) == 1:
+        name = path[0]
+        return lambda document: document.get(name, MISSING)
+    return lambda document: follow(document, path)

@@ -1,0 +1,38 @@
+"""Dotted field paths, as aggregation spells and checks them."""
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+
+_MAX_PARTS = 200
+_DOLLAR_NAMES = frozenset({"$id", "$ref", "$db", "$sortKey", "$recordId", "$searchScore"})
+
+
+def parse_field_path(text: str) -> tuple[str, ...]:
+    if not text:
+        raise MongoError(40352, "FieldPath cannot be constructed with empty string")
+    if text[-1] == ".":
+        raise MongoError(40353, "FieldPath must not end with a '.'.")
+    path = tuple(text.split("."))
+    if len(path) > _MAX_PARTS:
+        raise MongoError(codes.Overflow, "FieldPath is too long")
+    if "$" in text or "\0" in text or "" in path:
+        for name in path:
+            check_field_name(name)
+    return path
+
+
+def check_field_name(name: str) -> None:
+    if not name:
+        raise MongoError(15998, "FieldPath field names may not be empty strings.")
+    if name[0] == "$" and name not in _DOLLAR_NAMES:
+        raise MongoError(
+            16410,
+            "FieldPath field names may not start with '$'. Consider using $getField or $setField.",
+        )
+    if "\0" in name:
+        raise MongoError(16411, "FieldPath field names may not contain '\0'.")
+    if "." in name:
+        raise MongoError(
+            16412,
+            "FieldPath field names may not contain '.'. Consider using $getField or $setField.",
+        )
