@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 from mongoemu_storage.values import MISSING, Document
 
 if TYPE_CHECKING:
-    from mongoemu_storage.catalog import Namespace
-    from mongoemu_storage.tables import Table
-
     from mongoemu.query.collation import Collation
+    from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.order import Collator
+    from mongoemu_storage.tables import Table
 
 METADATA = "\0metadata"
 """The top-level key under which a document in flight carries its `$meta` values.

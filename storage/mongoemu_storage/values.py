@@ -159,6 +159,15 @@ def date_from_millis(millis: int) -> Any:
     return DatetimeMS(millis)
 
 
+def timestamp(time: int) -> Timestamp:
+    """A cluster time, which is kept as one number, as BSON."""
+    return Timestamp(time >> 32, time & 0xFFFFFFFF)
+
+
+def cluster_time(value: Timestamp) -> int:
+    return value.time << 32 | value.inc
+
+
 def binary_subtype(value: bytes) -> int:
     return value.subtype if isinstance(value, Binary) else 0
 

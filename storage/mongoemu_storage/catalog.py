@@ -1,0 +1,120 @@
+"""The databases and their collections. Every change to them is logged."""
+
+from collections.abc import Callable, Iterator
+from os import urandom
+
+from bson import Binary
+
+from mongoemu_storage.changelog import Change, ChangeLog, Source
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import Document
+
+
+def new_uuid() -> Binary:
+    data = bytearray(urandom(16))
+    data[6] = data[6] & 0x0F | 0x40  # version 4
+    data[8] = data[8] & 0x3F | 0x80
+    return Binary(bytes(data), 4)
+
+
+def creation_changes(collection: Collection) -> list[Change]:
+    specs = [index.spec for index in collection.indexes]
+    source = collection.source
+    detail = {"options": source.options, "idIndex": specs[0] if specs else None}
+    return [
+        Change("create", source, detail=detail),
+        *(Change("createIndexes", source, detail={"indexes": [spec]}) for spec in specs[1:]),
+    ]
+
+
+class Catalog:
+    """Callers have checked names and options. A database exists while it has a collection."""
+
+    def __init__(self, log: ChangeLog) -> None:
+        self.log = log
+        self.databases: dict[str, dict[str, Collection]] = {}
+        # Each is told just before a name comes to mean another collection, or none.
+        self.watchers: set[Callable[[Namespace], object]] = set()
+
+    def __iter__(self) -> Iterator[Collection]:
+        return iter([entry for db in self.databases.values() for entry in db.values()])
+
+    def get(self, namespace: Namespace) -> Collection | None:
+        db = self.databases.get(namespace.db)
+        return None if db is None else db.get(namespace.name)
+
+    def collections_of(self, db: str) -> list[Collection]:
+        return list(self.databases.get(db, {}).values())
+
+    def bind(self, namespace: Namespace, collection: Collection | None) -> None:
+        """Set what a name means, without logging."""
+        for watcher in self.watchers:
+            watcher(namespace)
+        if collection is not None:
+            self.databases.setdefault(namespace.db, {})[namespace.name] = collection
+        else:
+            del self.databases[namespace.db][namespace.name]
+            if not self.databases[namespace.db]:
+                del self.databases[namespace.db]
+
+    def add(self, collection: Collection) -> None:
+        self.bind(collection.namespace, collection)
+        for change in creation_changes(collection):
+            self.log.append([change])
+
+    def drop(self, collection: Collection) -> None:
+        self._remove(collection)
+        self.log.append([Change("drop", collection.source)])
+
+    def drop_database(self, db: str) -> None:
+        if db in self.databases:
+            for collection in self.collections_of(db):
+                self.drop(collection)
+            self.log.append([Change("dropDatabase", Source(Namespace(db, ""), None, {}))])
+
+    def rename(self, collection: Collection, to: Namespace) -> None:
+        """Replaces any collection that has the new name."""
+        detail: Document = {"to": str(to)}
+        if (target := self.get(to)) is not None:
+            detail["dropTarget"] = target.source.uuid
+            self._remove(target)
+        source = collection.source
+        self.bind(to, collection)
+        self.bind(source.namespace, None)
+        collection.source = source._replace(namespace=to)
+        self.log.append([Change("rename", source, detail=detail)])
+
+    def add_indexes(self, collection: Collection, indexes: list[Index]) -> None:
+        """The indexes hold the collection's records already."""
+        collection.records.indexes += tuple(indexes)
+        for index in indexes:
+            detail = {"indexes": [index.spec]}
+            self.log.append([Change("createIndexes", collection.source, detail=detail)])
+
+    def drop_index(self, collection: Collection, index: Index) -> None:
+        collection.records.indexes = tuple(i for i in collection.indexes if i is not index)
+        self.log.append(
+            [Change("dropIndexes", collection.source, detail={"indexes": [index.spec]})]
+        )
+
+    def modify(
+        self,
+        collection: Collection,
+        change: Document,
+        options: Document,
+        indexes: tuple[Index, ...],
+    ) -> None:
+        """Apply a `collMod`, whose fields are `change`. The log shows the options from before."""
+        source = collection.source
+        collection.source = source._replace(options=options)
+        collection.records.indexes = indexes
+        collection.rules = None
+        detail = {"change": change, "options": options, "indexes": [i.spec for i in indexes]}
+        self.log.append([Change("modify", source, detail=detail)])
+
+    def _remove(self, collection: Collection) -> None:
+        self.bind(collection.namespace, None)
+        uuid = collection.source.uuid
+        collection.gone = f"collection dropped. UUID {None if uuid is None else uuid.as_uuid()}"

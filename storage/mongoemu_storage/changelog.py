@@ -1,0 +1,173 @@
+"""The one log of changes. Change streams, snapshot reads, the oplog view and the disk read it."""
+
+from bisect import bisect_left
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from bson import Binary
+
+from mongoemu_storage.clock import Clock
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import Document
+
+DEFAULT_LIMIT_BYTES = 64 * 1024 * 1024
+READER_ALLOWANCE = 8  # the log grows to this many times its limit for a reader that is behind
+_ENTRY_BYTES = 200
+_DETAIL_BYTES = 400
+_TRIM_TO = 0.95
+
+
+class Source(NamedTuple):
+    """A collection as it was when it changed. A view or a whole database has no UUID."""
+
+    namespace: Namespace
+    uuid: Binary | None
+    options: Document
+
+
+class Origin(NamedTuple):
+    """The transaction that a change was part of."""
+
+    lsid: Document
+    number: int
+
+
+class Change:
+    """One write. The changes of one commit share `time` and count `index` up from 0.
+
+    | kind | before, after | detail |
+    |---|---|---|
+    | insert, replace, delete | the document's bytes | |
+    | update | the document's bytes | mongod's `$v: 2` diff |
+    | create | | `options`, `idIndex` |
+    | createIndexes, dropIndexes | | `indexes` |
+    | modify | | `change` (collMod's fields), `options` and `indexes` as they are now |
+    | rename | | `to`, and `dropTarget` (a UUID) if it replaced a collection |
+    | drop, dropDatabase | | |
+
+    It keeps bytes, not records: a decoded document takes ten times the memory.
+    """
+
+    __slots__ = (
+        "after",
+        "before",
+        "detail",
+        "index",
+        "kind",
+        "origin",
+        "record_id",
+        "source",
+        "time",
+        "wall",
+    )
+    time: int  # a timestamp as one number: seconds << 32 | increment
+    index: int
+    wall: int  # milliseconds
+    origin: Origin | None
+
+    def __init__(
+        self,
+        kind: str,
+        source: Source,
+        record_id: int = 0,
+        before: bytes | None = None,
+        after: bytes | None = None,
+        detail: Document | None = None,
+    ) -> None:
+        self.kind = kind
+        self.source = source
+        self.record_id = record_id
+        self.before = before
+        self.after = after
+        self.detail = detail
+
+    def size(self) -> int:
+        """About the memory that it keeps alive; an update shares `before` with an earlier one."""
+        fixed = _ENTRY_BYTES if self.detail is None else _ENTRY_BYTES + _DETAIL_BYTES
+        return fixed + max(len(self.before or b""), len(self.after or b""))
+
+
+class Reader(Protocol):
+    def keep_from(self, wanted: int) -> int:
+        """The log wants to forget what lies before `wanted`: catch up, or name what you need."""
+
+
+class ChangeLog:
+    """A position counts changes since the first. The log holds those from `start` to `end`."""
+
+    def __init__(self, clock: Clock, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> None:
+        self.clock = clock
+        self.limit_bytes = limit_bytes
+        self.changes: list[Change] = []
+        self.start = 0
+        self.end = 0
+        self.durable_end = 0  # change streams read up to here
+        self.bytes = 0
+        self.time = int(clock.seconds()) << 32 | 1  # the cluster time; it never goes back
+        self.floor = 0  # the time of the last change that is forgotten
+        self.readers: set[Reader] = set()
+        self.waiters: set[Callable[[], object]] = set()  # called when `durable_end` moves
+        self.on_append: Callable[[], None] = self.publish  # a disk publishes after its sync
+        self._trim_at = limit_bytes
+
+    def append(self, changes: list[Change], origin: Origin | None = None) -> None:
+        """Log one commit."""
+        wall = self.clock.millis()
+        self.time = time = max(wall // 1000 << 32, self.time) + 1
+        for index, change in enumerate(changes):
+            change.time = time
+            change.index = index
+            change.wall = wall
+            change.origin = origin
+            self.bytes += change.size()
+        commit_start = self.end
+        self.changes += changes
+        self.end += len(changes)
+        self.on_append()
+        if self.bytes > self._trim_at:
+            self._trim(min(commit_start, self.durable_end))
+
+    def publish(self, end: int | None = None) -> None:
+        self.durable_end = self.end if end is None else end
+        if self.waiters:
+            for wake in list(self.waiters):
+                wake()
+
+    def between(self, start: int, end: int) -> list[Change]:
+        return self.changes[start - self.start : end - self.start]
+
+    def position_of(self, time: int, index: int = 0) -> int:
+        """The position of the first change at or after this point."""
+        return self.start + bisect_left(
+            self.changes, (time, index), key=lambda c: (c.time, c.index)
+        )
+
+    def forget(self, position: int) -> None:
+        """Drop what lies before the position."""
+        forgotten = self.changes[: position - self.start]
+        if forgotten:
+            del self.changes[: len(forgotten)]
+            self.bytes -= sum(map(Change.size, forgotten))
+            self.floor = forgotten[-1].time
+            self.start = position
+
+    def _trim(self, furthest: int) -> None:
+        wanted = self._position_leaving(self.limit_bytes, furthest)
+        needed = min([wanted, *(reader.keep_from(wanted) for reader in list(self.readers))])
+        if needed < wanted:
+            forced = self._position_leaving(self.limit_bytes * READER_ALLOWANCE, furthest)
+            needed = max(forced, self._commit_start(max(needed, self.start)))
+        self.forget(needed)
+        self._trim_at = max(self.limit_bytes, int(self.bytes / _TRIM_TO))
+
+    def _position_leaving(self, size: int, furthest: int) -> int:
+        """The first start of a commit, up to `furthest`, from which the log is within `size`."""
+        excess = self.bytes - size * _TRIM_TO
+        for position, change in zip(range(self.start, furthest), self.changes):
+            if excess <= 0 and change.index == 0:
+                return position
+            excess -= change.size()
+        return max(furthest, self.start)
+
+    def _commit_start(self, position: int) -> int:
+        return position - self.changes[position - self.start].index

@@ -1,0 +1,180 @@
+"""A collection: its catalog entry, and the table of its current records."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from mongoemu_storage import codes
+from mongoemu_storage.changelog import Change, ChangeLog, Source
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexed import IndexedRecords, KeyChange
+from mongoemu_storage.indexes import Entry, Index, IndexKey
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import Blocked, DuplicateKey, Table
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu_storage.transactions import Transaction
+
+
+def claims_of(record_id: int, changes: list[KeyChange]) -> Iterator[Hashable]:
+    """What a write must have to itself: its record, and the unique keys that it frees or takes."""
+    yield record_id
+    for index, removed, added in changes:
+        if index.unique:
+            yield from ((index.name, key) for key in (*removed, *added))
+
+
+def change_of(
+    source: Source, old: Record | None, new: Record | None, diff: Document | None
+) -> Change:
+    if new is None:
+        assert old is not None
+        return Change("delete", source, old.id, old.raw)
+    if old is None:
+        return Change("insert", source, new.id, None, new.raw)
+    return Change("replace" if diff is None else "update", source, new.id, old.raw, new.raw, diff)
+
+
+class Collection(Table):
+    """A view is an entry too, with `viewOn` among its options and no records or indexes."""
+
+    __slots__ = ("_version", "claims", "gone", "log", "next_id", "records", "rules", "source")
+
+    def __init__(self, source: Source, indexes: tuple[Index, ...], log: ChangeLog) -> None:
+        self.source = source
+        self.records = IndexedRecords(indexes)
+        self.log = log
+        self.next_id = 1
+        self.claims: dict[Hashable, Transaction] = {}
+        self.gone: str | None = None  # why it has left the catalog
+        self.rules: Any = None  # the options as the command layer compiled them
+        self._version = 0
+
+    @property
+    def collection(self) -> Collection:
+        return self
+
+    @property
+    def namespace(self) -> Namespace:
+        return self.source.namespace
+
+    @property
+    def options(self) -> Document:
+        return self.source.options
+
+    @property
+    def is_view(self) -> bool:
+        return "viewOn" in self.source.options
+
+    @property
+    def indexes(self) -> tuple[Index, ...]:
+        """The first is on `_id`."""
+        return self.records.indexes
+
+    @property
+    def count(self) -> int:
+        return self.records.heap.count
+
+    @property
+    def size(self) -> int:
+        return self.records.heap.size
+
+    @property
+    def version(self) -> int:
+        return self._version
+
+    def get(self, record_id: int) -> Record | None:
+        return self.records.heap.get(record_id)
+
+    def lookup(self, index: Index, key: IndexKey) -> list[Record]:
+        return self.records.heap.fetch(index.holders(key))
+
+    def new_records(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
+        first = self.next_id
+        self.next_id += len(raws)
+        return list(map(Record, range(first, self.next_id), raws, documents))
+
+    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> None:
+        records = self.new_records(raws, documents)
+        done = 0
+        try:
+            for record in records:
+                self._write(None, record)
+                done += 1
+        except BaseException:
+            for record in records[:done]:
+                self.records.put(record.id, None)
+            raise
+        source = self.source
+        self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
+
+    def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
+        new = Record(old.id, raw, document)
+        self._write(old, new)
+        self.log.append([change_of(self.source, old, new, diff)])
+        return new
+
+    def delete(self, old: Record) -> None:
+        self._write(old, None)
+        self.log.append([change_of(self.source, old, None, None)])
+
+    def put(self, record_id: int, record: Record | None) -> None:
+        """Set a record without checks or logging: for commits, restores and loading."""
+        self.records.put(record_id, record)
+        self._version += 1
+
+    def require_present(self) -> None:
+        if self.gone:
+            raise MongoError(codes.QueryPlanKilled, self.gone)
+
+    def _write(self, old: Record | None, new: Record | None) -> None:
+        if self.gone:
+            self.require_present()
+        changes = self.records.key_changes(old, new)
+        if self.claims:
+            for claim in claims_of(old.id if old else 0, changes):
+                if claim in self.claims:
+                    raise Blocked(self.claims[claim])
+        if new is not None:
+            for index, _, added in changes:
+                if index.unique:
+                    for key in added:
+                        if key in index.postings:
+                            raise DuplicateKey(index, key, new.document)
+        self.records.apply(old, new, changes)
+        if old is not None:
+            self._version += 1
+
+    def _read(
+        self, after: int | None, reverse: bool, count: int
+    ) -> tuple[list[Record], int | None]:
+        self.require_present()
+        records = self.records.heap.read(after, reverse, count)
+        return records, records[-1].id if len(records) == count else None
+
+    def _read_index(
+        self,
+        index: Index,
+        low: IndexKey,
+        high: IndexKey | None,
+        reverse: bool,
+        after: Entry | None,
+        count: int,
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        self.require_index(index)
+        keys, ids = index.read(low, high, reverse, after, count)
+        return (
+            keys,
+            self.records.heap.fetch(ids),
+            (keys[-1], ids[-1]) if len(ids) == count else None,
+        )
+
+    def require_index(self, index: Index) -> None:
+        self.require_present()
+        if index not in self.records.indexes:
+            raise MongoError(
+                codes.QueryPlanKilled, f"query plan killed :: index '{index.name}' dropped"
+            )

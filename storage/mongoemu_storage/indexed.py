@@ -1,0 +1,56 @@
+"""Records together with their indexes, kept in step."""
+
+from collections.abc import Collection
+
+from mongoemu_storage.indexes import Index, IndexKey
+from mongoemu_storage.records import Heap, Record
+
+KeyChange = tuple[Index, Collection[IndexKey], Collection[IndexKey]]
+"""An index, the keys that a write takes out of it, and those that it puts in."""
+
+
+class IndexedRecords:
+    """Writes here are neither checked nor logged. `indexes` is replaced, never changed."""
+
+    __slots__ = ("heap", "indexes")
+
+    def __init__(self, indexes: tuple[Index, ...]) -> None:
+        self.heap = Heap()
+        self.indexes = indexes
+
+    def key_changes(self, old: Record | None, new: Record | None) -> list[KeyChange]:
+        """What a write does to the indexes. Raises if an index cannot hold the new document."""
+        if old is None:
+            assert new is not None
+            return [(index, (), index.keys_of(new.document)) for index in self.indexes]
+        if new is None:
+            return [(index, index.keys_of(old.document), ()) for index in self.indexes]
+        changes: list[KeyChange] = []
+        for index in self.indexes[1:]:  # the first is on _id, which never changes
+            before, after = index.keys_of(old.document), index.keys_of(new.document)
+            if before != after:
+                changes.append((index, {*before}.difference(after), {*after}.difference(before)))
+        return changes
+
+    def apply(self, old: Record | None, new: Record | None, changes: list[KeyChange]) -> None:
+        if new is None:
+            assert old is not None
+            record_id = old.id
+            self.heap.remove(old)
+        else:
+            record_id = new.id
+            if old is None:
+                self.heap.add(new)
+            else:
+                self.heap.replace(old, new)
+        for index, removed, added in changes:
+            if removed:
+                index.remove(removed, record_id)
+            if added:
+                index.add(added, record_id)
+
+    def put(self, record_id: int, record: Record | None) -> None:
+        """Make `record` the version with this id, whatever is there now. None removes it."""
+        old = self.heap.get(record_id)
+        if old is not record:
+            self.apply(old, record, self.key_changes(old, record))

@@ -1,0 +1,102 @@
+"""Stored documents, and the heap that keeps them in natural order."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Iterator
+
+from mongoemu_storage.values import Document
+
+_PAGE_BITS = 8
+
+
+class Record:
+    """One version of a document: its bytes, for replies, and its decoded form, for queries.
+
+    It never changes. The versions of a document share an `id`, which gives the natural order.
+    """
+
+    __slots__ = ("document", "id", "raw")
+
+    def __init__(self, id: int, raw: bytes, document: Document) -> None:
+        self.id = id
+        self.raw = raw
+        self.document = document
+
+
+def documents_of(records: Iterable[Record]) -> list[Document]:
+    return [record.document for record in records]
+
+
+class Heap:
+    """Records by id. They lie in small pages, so that a scan resumes anywhere at once."""
+
+    __slots__ = ("_numbers", "_pages", "count", "size")
+
+    def __init__(self) -> None:
+        self._pages: dict[int, dict[int, Record]] = {}
+        self._numbers: list[int] = []
+        self.count = 0
+        self.size = 0
+
+    def __iter__(self) -> Iterator[Record]:
+        for number in self._numbers:
+            yield from self._pages[number].values()
+
+    def get(self, record_id: int) -> Record | None:
+        page = self._pages.get(record_id >> _PAGE_BITS)
+        return None if page is None else page.get(record_id)
+
+    def fetch(self, record_ids: Iterable[int]) -> list[Record]:
+        pages = self._pages
+        return [pages[record_id >> _PAGE_BITS][record_id] for record_id in record_ids]
+
+    def add(self, record: Record) -> None:
+        number = record.id >> _PAGE_BITS
+        page = self._pages.get(number)
+        if page is None:
+            self._pages[number] = {record.id: record}
+            insort(self._numbers, number)
+        elif record.id > next(reversed(page)):
+            page[record.id] = record
+        else:  # a late commit, or a restore
+            self._pages[number] = dict(sorted([*page.items(), (record.id, record)]))
+        self.count += 1
+        self.size += len(record.raw)
+
+    def replace(self, old: Record, new: Record) -> None:
+        self._pages[new.id >> _PAGE_BITS][new.id] = new
+        self.size += len(new.raw) - len(old.raw)
+
+    def remove(self, record: Record) -> None:
+        number = record.id >> _PAGE_BITS
+        page = self._pages[number]
+        del page[record.id]
+        if not page:
+            del self._pages[number]
+            del self._numbers[bisect_left(self._numbers, number)]
+        self.count -= 1
+        self.size -= len(record.raw)
+
+    def read(self, after: int | None, reverse: bool, count: int) -> list[Record]:
+        """The next `count` records past the id `after`; fewer only at the end."""
+        numbers = self._numbers
+        own_page = None if after is None else after >> _PAGE_BITS
+        if reverse:
+            start = len(numbers) if own_page is None else bisect_right(numbers, own_page)
+            places = range(start - 1, -1, -1)
+        else:
+            places = range(0 if own_page is None else bisect_left(numbers, own_page), len(numbers))
+        found: list[Record] = []
+        for place in places:
+            page = self._pages[numbers[place]]
+            records = list(page.values())
+            if after is not None and numbers[place] == own_page:
+                ids = list(page)
+                if reverse:
+                    del records[bisect_left(ids, after) :]
+                else:
+                    del records[: bisect_right(ids, after)]
+            found += reversed(records) if reverse else records
+            if len(found) >= count:
+                del found[count:]
+                break
+        return found
