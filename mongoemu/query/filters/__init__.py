@@ -1,0 +1,64 @@
+"""Filters: the query language of `find`, `$match`, and the `q` of updates and deletes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.filters import path_operators, top_level_operators  # noqa: F401 (they register)
+from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Node
+from mongoemu.query.filters.parser import ALL_FEATURES, PATH_OPERATORS, Parser
+from mongoemu_storage.order import order_key
+from mongoemu_storage.values import Document
+
+__all__ = ["ALL_FEATURES", "Filter", "compile_element_filter", "compile_filter"]
+
+_SMALLEST_COLUMN = 6  # fewer documents are quicker to match one by one
+
+
+class Filter:
+    __slots__ = ("matches", "root", "spec")
+
+    def __init__(self, spec: Document, root: Node) -> None:
+        self.spec = spec
+        self.root = root
+        self.matches = root.matches
+
+    def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
+        """The items whose documents match. The two lists are parallel."""
+        if self.root is ALWAYS_TRUE:
+            return list(items)
+        if len(documents) < _SMALLEST_COLUMN:
+            return [item for item, document in zip(items, documents) if self.matches(document)]
+        return self.root.select(items, documents)
+
+    def equalities(self) -> list[tuple[str, Any]]:
+        """The paths and values that every match must have, which an upsert starts from."""
+        nodes = self.root.children if type(self.root) is And else (self.root,)
+        return [(n.path, n.value) for n in nodes if type(n) is Comparison and n.operator == "$eq"]
+
+    def array_position(self, document: Document) -> int | None:
+        """The index that the positional `$` stands for in a document that matches."""
+        return self.root.array_position(document)
+
+
+def compile_filter(
+    spec: Document, context: Context, allowed: frozenset[str] = ALL_FEATURES
+) -> Filter:
+    """`allowed` is the part of `ALL_FEATURES` that may appear; `context.features` notes use."""
+    return Filter(spec, Parser(context, allowed).filter(spec))
+
+
+def compile_element_filter(condition: Any, context: Context) -> Callable[[Any], bool]:
+    """The test of one array element that `$pull` makes of its condition."""
+    parser = Parser(context, frozenset())
+    if type(condition) is dict and next(iter(condition), None) not in PATH_OPERATORS:
+        fields = parser.filter(condition)
+        return lambda element: type(element) is dict and fields.matches(element)
+    if type(condition) is dict or type(condition) is Regex:
+        wrapped = parser.filter({"": condition})
+        return lambda element: wrapped.matches({"": element})
+    key = order_key(condition, context.collator)
+    return lambda element: order_key(element, context.collator) == key

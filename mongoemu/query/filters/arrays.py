@@ -1,0 +1,99 @@
+"""`$size` and `$elemMatch`, which test an array as a whole."""
+
+from typing import Any
+
+from mongoemu.query.filters.nodes import Mask, Node, Not, PathNode, any_within
+from mongoemu_storage.values import Document
+
+
+class Size(PathNode):
+    __slots__ = ("size",)
+    operator = "$size"
+    expands = False
+
+    def __init__(self, path: str, size: int) -> None:
+        self.path = path
+        self.size = size
+
+    def operand(self) -> Any:
+        return self.size
+
+    def test(self, value: Any) -> bool:
+        return type(value) is list and len(value) == self.size
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        size = self.size
+        return [type(value) is list and len(value) == size for value in values]
+
+
+class ElemMatch(PathNode):
+    __slots__ = ("child", "children")
+    operator = "$elemMatch"
+    expands = False
+
+    def __init__(self, path: str, child: Node) -> None:
+        self.path = path
+        self.child = child
+        self.children = (child,)
+
+    def matches_element(self, element: Any) -> bool:
+        raise NotImplementedError
+
+    def mask_elements(self, elements: list[Any], kinds: set[type]) -> Mask:
+        raise NotImplementedError
+
+    def test(self, value: Any) -> bool:
+        return type(value) is list and any(map(self.matches_element, value))
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        if kinds != {list}:
+            values = [value if type(value) is list else () for value in values]
+        return any_within(values, self.mask_elements)
+
+    def position_within(self, value: Any) -> int | None:
+        return next(index for index, element in enumerate(value) if self.matches_element(element))
+
+
+class ElemMatchObject(ElemMatch):
+    """`{$elemMatch: {x: 1}}`: the child's paths start at the element."""
+
+    __slots__ = ()
+
+    def operand(self) -> Any:
+        return self.child.serialize()
+
+    def matches_element(self, element: Any) -> bool:
+        if type(element) is list:
+            element = {str(index): value for index, value in enumerate(element)}
+        return type(element) is dict and self.child.matches(element)
+
+    def mask_elements(self, elements: list[Any], kinds: set[type]) -> Mask:
+        if kinds == {dict}:
+            return self.child.mask(elements)
+        return list(map(self.matches_element, elements))
+
+
+class ElemMatchValue(ElemMatch):
+    """`{$elemMatch: {$gt: 1}}`: the child's paths are empty, and it tests the element itself."""
+
+    __slots__ = ()
+
+    def operand(self) -> Any:
+        return _conditions(self.child)
+
+    def matches_element(self, element: Any) -> bool:
+        return self.child.test(element)
+
+    def mask_elements(self, elements: list[Any], kinds: set[type]) -> Mask:
+        return self.child.test_many(elements, kinds)
+
+
+def _conditions(node: Node) -> Document:
+    if isinstance(node, PathNode):
+        return node.condition()
+    if isinstance(node, Not):
+        return {"$not": _conditions(node.child)}
+    if not node.children:
+        return node.serialize()
+    children = sorted(node.children, key=Node.sort_key)
+    return {name: operand for child in children for name, operand in _conditions(child).items()}

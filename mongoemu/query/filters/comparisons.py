@@ -1,0 +1,128 @@
+"""`$eq`, `$lt`, `$lte`, `$gt`, `$gte` and `$in`, which compare within one type's bracket."""
+
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from operator import eq, ge, gt, le, lt
+from typing import Any
+
+from bson import Int64, MaxKey, MinKey, ObjectId
+
+from mongoemu.query.filters.nodes import Mask, PathNode
+from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu_storage.order import NAN_KEY, NULL_KEY, Collator, Key, order_key
+from mongoemu_storage.values import EPOCH, MISSING, Missing, make_regex
+
+RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
+    "$eq": eq,
+    "$lt": lt,
+    "$lte": le,
+    "$gt": gt,
+    "$gte": ge,
+}
+
+_NONE: frozenset[type] = frozenset()
+_NUMBERS = frozenset({int, Int64, float})
+_PLAIN = _NUMBERS | {str, type(EPOCH)}
+_ABSENT = frozenset({Missing, type(None)})
+# For each type of operand, the types of value for which Python's operator answers as MongoDB does.
+_ORDERED = {kind: _NUMBERS if kind in _NUMBERS else frozenset({kind}) for kind in (*_PLAIN, bool)}
+_EQUATED = dict.fromkeys(_PLAIN, _PLAIN | _ABSENT) | {bool: _ABSENT | {bool}}
+
+
+def _key(value: Any, collator: Collator | None) -> Key:
+    return NULL_KEY if value is MISSING else order_key(value, collator)
+
+
+class Comparison(PathNode):
+    __slots__ = ("_native", "_relation", "collator", "operator", "value")
+
+    def __init__(self, operator: str, path: str, value: Any, collator: Collator | None) -> None:
+        self.operator = operator
+        self.path = path
+        self.value = value
+        self.collator = collator
+        self._relation = RELATIONS[operator]
+        kind = type(value)
+        if (kind is str and collator is not None) or (kind is float and value != value):
+            self._native = _NONE
+        else:
+            self._native = (_EQUATED if operator == "$eq" else _ORDERED).get(kind, _NONE)
+
+    def operand(self) -> Any:
+        return self.value
+
+    def may_pass_array(self) -> bool:
+        return type(self.value) in (list, MinKey, MaxKey)
+
+    def test(self, value: Any) -> bool:
+        if type(value) in self._native:
+            return self._relation(value, self.value)
+        return self._test_key(value, order_key(self.value, self.collator))
+
+    def _test_key(self, value: Any, bound: Key) -> bool:
+        if type(value) is list and not self.may_pass_array():
+            return False
+        key = _key(value, self.collator)
+        if key[0] != bound[0]:
+            return type(self.value) in (MinKey, MaxKey) and self._relation(key[0], bound[0])
+        return (key is NAN_KEY) == (bound is NAN_KEY) and self._relation(key, bound)
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        relation, operand, native = self._relation, self.value, self._native
+        if kinds <= native:
+            return list(map(relation, values, repeat(operand)))
+        if type(operand) is ObjectId and kinds == {ObjectId}:
+            return list(map(relation, [value.binary for value in values], repeat(operand.binary)))
+        if operand is None and relation is eq:
+            return [value is None or value is MISSING for value in values]
+        test, bound = self._test_key, order_key(operand, self.collator)
+        null, missing = test(None, bound), test(MISSING, bound)
+        return [
+            relation(value, operand)
+            if type(value) in native
+            else (missing if value is MISSING else null if value is None else test(value, bound))
+            for value in values
+        ]
+
+
+class In(PathNode):
+    """`members` maps each distinct value's order key to the value."""
+
+    __slots__ = ("collator", "members", "regexes")
+    operator = "$in"
+
+    def __init__(
+        self, path: str, values: list[Any], regexes: Sequence[RegexMatch], collator: Collator | None
+    ) -> None:
+        self.path = path
+        self.members = {order_key(value, collator): value for value in reversed(values)}
+        self.regexes = regexes
+        self.collator = collator
+
+    @property
+    def values(self) -> list[Any]:
+        """The distinct values, in order, without the regular expressions."""
+        return [self.members[key] for key in sorted(self.members)]
+
+    def operand(self) -> Any:
+        return self.values + [make_regex(regex.pattern, regex.options) for regex in self.regexes]
+
+    def may_pass_array(self) -> bool:
+        return list in map(type, self.members.values())
+
+    def test(self, value: Any) -> bool:
+        if _key(value, self.collator) in self.members:
+            return True
+        return bool(self.regexes) and any(regex.test(value) for regex in self.regexes)
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        members = self.members
+        if kinds == {ObjectId}:
+            ids = {member.binary for member in members.values() if type(member) is ObjectId}
+            return [value.binary in ids for value in values]
+        plain = _PLAIN | _ABSENT
+        simple = self.collator is None and not self.regexes and NAN_KEY not in members
+        if simple and kinds <= plain and plain.issuperset(map(type, members.values())):
+            wanted = {*members.values(), MISSING} if NULL_KEY in members else set(members.values())
+            return list(map(wanted.__contains__, values))
+        return list(map(self.test, values))

@@ -1,0 +1,56 @@
+"""Nodes that test a document as a whole: `$expr` and `$sampleRate`."""
+
+import random
+from typing import TYPE_CHECKING, Any
+
+from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu_storage.values import Document, is_true
+
+if TYPE_CHECKING:
+    from mongoemu.query.expressions import Expression
+
+
+class ExprMatch(Node):
+    __slots__ = ("expression", "spec")
+    operator = "$expr"
+
+    def __init__(self, spec: Any, expression: "Expression") -> None:
+        self.spec = spec
+        self.expression = expression
+
+    def matches(self, document: Document) -> bool:
+        return is_true(self.expression.evaluate(document))
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return [v if type(v) is bool else is_true(v) for v in self.expression.column(documents)]
+
+    def serialize(self) -> Document:
+        return {"$expr": _with_constants_marked(self.spec)}
+
+
+class SampleRate(Node):
+    __slots__ = ("rate",)
+    operator = "$sampleRate"
+
+    def __init__(self, rate: float) -> None:
+        self.rate = rate
+
+    def matches(self, document: Document) -> bool:
+        # Not the module's generator, which belongs to the host process and may be seeded.
+        return _RANDOM.random() < self.rate
+
+    def serialize(self) -> Document:
+        return {"$expr": {"$lt": [{"$rand": {}}, {"$const": self.rate}]}}
+
+
+_RANDOM = random.Random()
+
+
+def _with_constants_marked(spec: Any) -> Any:
+    if type(spec) is list:
+        return [_with_constants_marked(item) for item in spec]
+    if type(spec) is not dict:
+        return spec if type(spec) is str and spec.startswith("$") else {"$const": spec}
+    if "$literal" in spec or "$const" in spec:
+        return {"$const": next(iter(spec.values()))}
+    return {name: _with_constants_marked(item) for name, item in spec.items()}

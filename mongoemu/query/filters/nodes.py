@@ -1,0 +1,279 @@
+"""The tree that a filter compiles to: its base class, the logical nodes, and path traversal.
+
+Every node answers for one document (`matches`) and for a batch (`mask`). The first is the rule;
+the second gives the same answers a column at a time.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate, chain, compress, repeat
+from operator import not_
+from typing import Any, TypeVar
+
+from mongoemu.query.paths import reach
+from mongoemu_storage.values import MISSING, Document
+
+Item = TypeVar("Item")
+Mask = list[bool]
+
+# The order in which mongod sorts the children of a logical node.
+_RANKS = {
+    name: rank
+    for rank, names in enumerate(
+        (
+            *("$and", "$or", "$elemMatch", "$size", "$not", "$nor", "$eq", "$lte", "$lt", "$gt"),
+            *("$gte", "$regex", "$mod", "$exists", "$in", "$bitsAllSet", "$bitsAllClear"),
+            *("$bitsAnySet", "$bitsAnyClear", "$type", "$geoWithin $geoIntersects", "$where"),
+            *("$expr", "$alwaysFalse", "$alwaysTrue", "$near $nearSphere", "$text"),
+        )
+    )
+    for name in names.split()
+}
+
+
+class Node:
+    __slots__ = ()
+    operator: str
+    path = ""
+    children: Sequence["Node"] = ()
+
+    def matches(self, document: Document) -> bool:
+        raise NotImplementedError
+
+    def serialize(self) -> Document:
+        """The node as explain's `parsedQuery` shows it."""
+        raise NotImplementedError
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return list(map(self.matches, documents))
+
+    def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
+        return list(compress(items, self.mask(documents)))
+
+    def test(self, value: Any) -> bool:
+        """Whether one value passes, with no path followed and no array searched."""
+        return type(value) is dict and self.matches(value)
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        """`test` for a column, whose exact types are `kinds`."""
+        return list(map(self.test, values))
+
+    def array_position(self, document: Document) -> int | None:
+        """Which array element made a matching document match, for the positional `$`."""
+        return None
+
+    def sort_key(self) -> tuple[Any, ...]:
+        children = sorted(child.sort_key() for child in self.children)
+        return _RANKS.get(self.operator, len(_RANKS)), self.path, children
+
+
+class Always(Node):
+    __slots__ = ("operator", "value")
+
+    def __init__(self, value: bool) -> None:
+        self.operator = "$alwaysTrue" if value else "$alwaysFalse"
+        self.value = value
+
+    def matches(self, document: Any) -> bool:
+        return self.value
+
+    def test(self, value: Any) -> bool:
+        return self.value
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return [self.value] * len(documents)
+
+    def serialize(self) -> Document:
+        return {} if self.value else {self.operator: 1}
+
+
+ALWAYS_TRUE, ALWAYS_FALSE = Always(True), Always(False)
+
+
+class Logical(Node):
+    __slots__ = ("children",)
+
+    def __init__(self, children: Sequence[Node]) -> None:
+        self.children = children
+
+    def sorted_children(self) -> list[Node]:
+        return sorted(self.children, key=Node.sort_key)
+
+    def serialize(self) -> Document:
+        return {self.operator: [child.serialize() for child in self.sorted_children()]}
+
+
+class And(Logical):
+    __slots__ = ()
+    operator = "$and"
+
+    def matches(self, document: Document) -> bool:
+        for child in self.children:  # noqa: SIM110 (a generator costs more than the test)
+            if not child.matches(document):
+                return False
+        return True
+
+    def test(self, value: Any) -> bool:
+        return all(child.test(value) for child in self.children)
+
+    def mask(self, documents: list[Document]) -> Mask:
+        mask = [False] * len(documents)
+        for index in self.select(range(len(documents)), documents):
+            mask[index] = True
+        return mask
+
+    def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
+        for child in self.children[:-1]:
+            mask = child.mask(documents)
+            items, documents = list(compress(items, mask)), list(compress(documents, mask))
+        return self.children[-1].select(items, documents)
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        return list(map(all, zip(*[child.test_many(values, kinds) for child in self.children])))
+
+    def array_position(self, document: Document) -> int | None:
+        positions = (child.array_position(document) for child in reversed(self.sorted_children()))
+        return next((position for position in positions if position is not None), None)
+
+
+class Or(Logical):
+    __slots__ = ()
+    operator = "$or"
+
+    def matches(self, document: Document) -> bool:
+        for child in self.children:  # noqa: SIM110
+            if child.matches(document):
+                return True
+        return False
+
+    def mask(self, documents: list[Document]) -> Mask:
+        mask = self.children[0].mask(documents)
+        for child in self.children[1:]:
+            rest = iter(child.mask(list(compress(documents, map(not_, mask)))))
+            mask = [matched or next(rest) for matched in mask]
+        return mask
+
+
+class Nor(Logical):
+    __slots__ = ()
+    operator = "$nor"
+
+    def matches(self, document: Document) -> bool:
+        return not Or(self.children).matches(document)
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return list(map(not_, Or(self.children).mask(documents)))
+
+
+class Not(Node):
+    """Also `$ne`, `$nin` and `$exists: false`."""
+
+    __slots__ = ("child", "children")
+    operator = "$not"
+
+    def __init__(self, child: Node) -> None:
+        self.child = child
+        self.children = (child,)
+
+    def matches(self, document: Document) -> bool:
+        return not self.child.matches(document)
+
+    def test(self, value: Any) -> bool:
+        return not self.child.test(value)
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return list(map(not_, self.child.mask(documents)))
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        return list(map(not_, self.child.test_many(values, kinds)))
+
+    def serialize(self) -> Document:
+        if isinstance(self.child, PathNode):
+            return {self.child.path: {"$not": self.child.condition()}}
+        return {"$nor": [self.child.serialize()]}
+
+
+class PathNode(Node):
+    """Matches if `test` passes any value that the path reaches. Subclasses give `test`."""
+
+    __slots__ = ("path",)
+    expands = True
+    """Whether the elements of an array at the end of the path are tested, as well as the array."""
+
+    def operand(self) -> Any:
+        raise NotImplementedError
+
+    def condition(self) -> Document:
+        return {self.operator: self.operand()}
+
+    def serialize(self) -> Document:
+        return {self.path: self.condition()}
+
+    def may_pass_array(self) -> bool:
+        """False if no array passes `test` as a whole, so that only its elements need testing."""
+        return True
+
+    def matches(self, document: Document) -> bool:
+        path = self.path
+        if "." not in path:
+            value = document.get(path, MISSING)
+            if type(value) is list and self.expands and any(map(self.test, value)):
+                return True
+            return self.test(value)
+        test = self.test
+        return any(test(value) for value, _ in reach(document, self.parts, self.expands))
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(self.path.split("."))
+
+    def array_position(self, document: Document) -> int | None:
+        for value, position in reach(document, self.parts, self.expands):
+            if self.test(value):
+                return self.position_within(value) if position is None else position
+        return None
+
+    def position_within(self, value: Any) -> int | None:
+        return None
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return self._mask_fields(documents, self.parts)
+
+    def _mask_fields(self, objects: list[Document], parts: tuple[str, ...]) -> Mask:
+        name = parts[0]
+        return self._mask_values([fields.get(name, MISSING) for fields in objects], parts[1:])
+
+    def _mask_values(self, values: list[Any], parts: tuple[str, ...]) -> Mask:
+        kinds = set(map(type, values))
+        if not parts:
+            if list in kinds and self.expands:
+                return any_within(self._expand(values, kinds), self.test_many)
+            return self.test_many(values, kinds)
+        if list not in kinds:
+            if kinds != {dict}:
+                values = [value if type(value) is dict else {} for value in values]
+            return self._mask_fields(values, parts)
+        if parts[0].isdigit():
+            test, expands = self.test, self.expands
+            return [any(test(v) for v, _ in reach(value, parts, expands)) for value in values]
+        if len(kinds) > 1:
+            values = [v if type(v) is list else (v if type(v) is dict else {},) for v in values]
+        return any_within(values, lambda flat, found: self._mask_elements(flat, found, parts))
+
+    def _mask_elements(self, elements: list[Any], kinds: set[type], parts: tuple[str, ...]) -> Mask:
+        if kinds == {dict}:
+            return self._mask_fields(elements, parts)
+        passed = iter(self._mask_fields([e for e in elements if type(e) is dict], parts))
+        return [type(element) is dict and next(passed) for element in elements]
+
+    def _expand(self, values: list[Any], kinds: set[type]) -> list[Any]:
+        if self.may_pass_array():
+            return [[*value, value] if type(value) is list else (value,) for value in values]
+        return values if len(kinds) == 1 else [v if type(v) is list else (v,) for v in values]
+
+
+def any_within(groups: list[Any], test_many: Callable[[list[Any], set[type]], Mask]) -> Mask:
+    """For each group, whether any of its values passes. All are tested as one column."""
+    values = list(chain.from_iterable(groups))
+    passed = bytes(test_many(values, set(map(type, values))))
+    bounds = list(accumulate(map(len, groups), initial=0))
+    return list(map(bool, map(passed.count, repeat(1), bounds, bounds[1:])))

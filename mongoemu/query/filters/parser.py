@@ -1,0 +1,130 @@
+"""Turns a filter document into nodes. The operators register themselves in its two tables."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.normalization import all_of
+from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import UNDEFINED, Document, regex_options
+
+ALL_FEATURES = frozenset({"$expr", "$jsonSchema", "$near", "$text", "$where"})
+"""The operators that only some contexts allow. "$near" stands for its other spellings too."""
+
+_DBREF_FIELDS = ("$ref", "$id", "$db")
+_MAX_PATH_PARTS = 200
+
+TopLevelOperator = Callable[["Parser", Any], Node]
+PathOperator = Callable[["Parser", str, str, Document], Node]
+"""Given the path, the operator's name, and the object that holds it beside other operators."""
+
+TOP_LEVEL_OPERATORS: dict[str, TopLevelOperator] = {}
+PATH_OPERATORS: dict[str, PathOperator] = {}
+
+_Entry = TypeVar("_Entry")
+
+
+def _register(table: dict[str, _Entry], names: tuple[str, ...]) -> Callable[[_Entry], _Entry]:
+    def register(parse: _Entry) -> _Entry:
+        table.update(dict.fromkeys(names, parse))
+        return parse
+
+    return register
+
+
+def top_level_operator(*names: str) -> Callable[[TopLevelOperator], TopLevelOperator]:
+    return _register(TOP_LEVEL_OPERATORS, names)
+
+
+def path_operator(*names: str) -> Callable[[PathOperator], PathOperator]:
+    return _register(PATH_OPERATORS, names)
+
+
+def bad_value(message: str) -> MongoError:
+    return MongoError(codes.BadValue, message)
+
+
+class Parser:
+    """`nested` is true inside `$elemMatch`, where paths no longer start at the document."""
+
+    __slots__ = ("allowed", "context", "nested")
+
+    def __init__(self, context: Context, allowed: frozenset[str], nested: bool = False) -> None:
+        self.context = context
+        self.allowed = allowed
+        self.nested = nested
+
+    def filter(self, spec: Document) -> Node:
+        nodes = []
+        for name, value in spec.items():
+            if type(name) is not str:
+                name = str(name)
+            if name[:1] == "$" and name not in _DBREF_FIELDS:
+                nodes.append(self._top_level(name, value))
+                continue
+            if len(name) >= _MAX_PATH_PARTS and name.count(".") >= _MAX_PATH_PARTS:
+                raise MongoError(codes.Overflow, "FieldPath is too long")
+            if type(value) is dict and is_operator_object(value):
+                nodes.append(self.conditions(name, value))
+            else:
+                nodes.append(self.literal(name, value))
+        return all_of(nodes)
+
+    def conditions(self, path: str, operators: Document) -> Node:
+        """An object of operators on one path: `{$gt: 1, $lt: 5}`."""
+        nodes = []
+        for name in operators:
+            parse = PATH_OPERATORS.get(str(name))
+            if parse is None:
+                raise bad_value(f"unknown operator: {name}")
+            nodes.append(parse(self, path, name, operators))
+        return all_of(nodes)
+
+    def literal(self, path: str, value: Any) -> Node:
+        """A value with no operator: an equality, or a pattern to match."""
+        if type(value) is Regex:
+            return RegexMatch(path, value.pattern, regex_options(value))
+        return self.comparison("$eq", path, value)
+
+    def comparison(self, operator: str, path: str, value: Any) -> Node:
+        if value is UNDEFINED:
+            raise bad_value("cannot compare to undefined")
+        return Comparison(operator, path, value, self.context.collator)
+
+    def require(self, feature: str) -> None:
+        """Refuse an operator on the whole document where it cannot be; else note its use."""
+        if self.nested and feature != "$jsonSchema":
+            raise bad_value(f"{feature} can only be applied to the top-level document")
+        if feature not in self.allowed:
+            code = (
+                codes.BadValue if feature in ("$text", "$where") else codes.QueryFeatureNotAllowed
+            )
+            raise MongoError(code, f"{feature} is not allowed in this context")
+        self.context.features.add(feature)
+
+    def _top_level(self, name: str, operand: Any) -> Node:
+        parse = TOP_LEVEL_OPERATORS.get(name)
+        if parse is not None:
+            return parse(self, operand)
+        hint = (
+            "If you are trying to negate an entire expression, use $nor."
+            if name == "$not"
+            else "If you have a field name that starts with a '$' symbol, "
+            "consider using $getField or $setField."
+        )
+        raise bad_value(f"unknown top level operator: {name}. {hint}")
+
+
+def is_operator_object(value: Any, partial_dbref: bool = False) -> bool:
+    """Whether the value holds operators, rather than being an object or DBRef to compare with."""
+    if type(value) is not dict or next(iter(value), "")[:1] != "$":
+        return False
+    if partial_dbref:
+        return not any(name in value for name in _DBREF_FIELDS)
+    return "$ref" not in value or "$id" not in value

@@ -1,0 +1,95 @@
+"""The operators that stand in place of a field name: `$and`, `$expr` and their like."""
+
+from typing import Any
+
+from mongoemu.query.filters.documents import ExprMatch, SampleRate
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.filters.normalization import all_of, any_of, none_of
+from mongoemu.query.filters.operands import parse_long, python_number
+from mongoemu.query.filters.parser import Parser, bad_value, top_level_operator
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values import NUMBER_TYPES, is_true
+
+
+def _clauses(parser: Parser, name: str, operand: Any) -> list[Node]:
+    if type(operand) is not list:
+        raise bad_value(f"{name} argument must be an array")
+    if not operand:
+        raise bad_value(f"{name} argument must be a non-empty array")
+    nodes = []
+    for clause in operand:
+        if type(clause) is not dict:
+            raise bad_value(f"{name} argument's entries must be objects")
+        nodes.append(parser.filter(clause))
+    return nodes
+
+
+@top_level_operator("$and")
+def _and(parser: Parser, operand: Any) -> Node:
+    return all_of(_clauses(parser, "$and", operand))
+
+
+@top_level_operator("$or")
+def _or(parser: Parser, operand: Any) -> Node:
+    return any_of(_clauses(parser, "$or", operand), parser.context.collator)
+
+
+@top_level_operator("$nor")
+def _nor(parser: Parser, operand: Any) -> Node:
+    return none_of(_clauses(parser, "$nor", operand))
+
+
+@top_level_operator("$comment")
+def _comment(parser: Parser, operand: Any) -> Node:
+    return ALWAYS_TRUE
+
+
+def _require_one(name: str, operand: Any) -> None:
+    if parse_long(name, operand) != 1:
+        raise MongoError(codes.FailedToParse, f"{name} must be an integer value of 1")
+
+
+@top_level_operator("$alwaysTrue")
+def _always_true(parser: Parser, operand: Any) -> Node:
+    _require_one("$alwaysTrue", operand)
+    return ALWAYS_TRUE
+
+
+@top_level_operator("$alwaysFalse")
+def _always_false(parser: Parser, operand: Any) -> Node:
+    _require_one("$alwaysFalse", operand)
+    return ALWAYS_FALSE
+
+
+@top_level_operator("$expr")
+def _expr(parser: Parser, operand: Any) -> Node:
+    from mongoemu.query.expressions import Constant, compile_expression
+
+    parser.require("$expr")
+    expression = compile_expression(operand, parser.context)
+    if isinstance(expression, Constant):
+        return ALWAYS_TRUE if is_true(expression.value) else ALWAYS_FALSE
+    return ExprMatch(operand, expression)
+
+
+@top_level_operator("$sampleRate")
+def _sample_rate(parser: Parser, operand: Any) -> Node:
+    if type(operand) not in NUMBER_TYPES:
+        raise bad_value("argument to $sampleRate must be a numeric type")
+    rate = float(python_number(operand))
+    if not 0 <= rate <= 1:
+        raise bad_value("numeric argument to $sampleRate must be in [0, 1]")
+    return ALWAYS_FALSE if rate == 0 else ALWAYS_TRUE if rate == 1 else SampleRate(rate)
+
+
+@top_level_operator("$text")
+def _text(parser: Parser, operand: Any) -> Node:
+    parser.require("$text")
+    raise unsupported("$text")
+
+
+@top_level_operator("$where")
+def _where(parser: Parser, operand: Any) -> Node:
+    parser.require("$where")
+    raise unsupported("$where")

@@ -1,0 +1,43 @@
+"""The values that a filter's dotted path reaches in a document, through objects and arrays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mongoemu_storage.values import MISSING
+
+Reached = Iterator[tuple[Any, int | None]]
+"""Values, each with its place in the outermost array on the way to it, if there is one."""
+
+
+def reach(value: Any, parts: tuple[str, ...], expand: bool) -> Reached:
+    """With `expand`, an array at the end of the path gives its elements before itself."""
+    for depth, part in enumerate(parts):
+        if type(value) is list:
+            yield from _reach_in_array(value, parts[depth:], expand)
+            return
+        value = value.get(part, MISSING) if type(value) is dict else MISSING
+    if expand and type(value) is list:
+        yield from zip(value, range(len(value)))
+    yield value, None
+
+
+def _reach_in_array(array: list[Any], parts: tuple[str, ...], expand: bool) -> Reached:
+    """A number names both a field of each element and one element; scalars give nothing."""
+    named, rest = array_index(parts[0]), parts[1:]
+    for index, element in enumerate(array):
+        if type(element) is dict:
+            for value, _ in reach(element, parts, expand):
+                yield value, index
+        if index != named:
+            continue
+        if not rest:
+            yield element, index
+        elif type(element) is dict or type(element) is list:
+            yield from reach(element, rest, expand)
+
+
+def array_index(part: str) -> int | None:
+    """The element that a path component names: digits with no leading zero."""
+    if part.isdigit() and part.isascii() and len(part) < 19 and (part[0] != "0" or part == "0"):
+        return int(part)
+    return None
