@@ -3,7 +3,8 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.stages.registry import STAGES, Batches, Stage, StageType
+from mongoemu.query.stages import find_stage
+from mongoemu.query.stages.registry import Batches, Stage, StageType
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 
@@ -45,6 +46,4 @@ def _stage_type(spec: Any) -> StageType:
         message = "A pipeline stage specification object must contain exactly one field."
         raise MongoError(40323, message)
     (name,) = spec
-    if name not in STAGES:
-        raise MongoError(40324, f"Unrecognized pipeline stage name: '{name}'")
-    return STAGES[name]
+    return find_stage(name)

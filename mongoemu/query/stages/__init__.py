@@ -1,1 +1,23 @@
-"""Aggregation stages. Importing a module registers its stages."""
+"""Aggregation stages: a registry, and the modules that fill it on first use."""
+
+from importlib import import_module
+
+from mongoemu.query.stages.registry import STAGES, StageType
+from mongoemu_storage.errors import MongoError
+
+# Imported one by one, the most used first, until a stage is found.
+_MODULES: tuple[str, ...] = ()
+
+
+def find_stage(name: str) -> StageType:
+    if name not in STAGES and name not in all_stages(until=name):
+        raise MongoError(40324, f"Unrecognized pipeline stage name: '{name}'")
+    return STAGES[name]
+
+
+def all_stages(until: str = "") -> dict[str, StageType]:
+    for module in _MODULES:
+        if until in STAGES:
+            break
+        import_module(f"{__package__}.{module}")
+    return STAGES

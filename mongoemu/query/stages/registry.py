@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mongoemu.query.context import Context
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
-    from mongoemu_storage.catalog import Namespace
+    from mongoemu_storage.namespaces import Namespace
 
 Batches = Iterator[list[Document]]
 """Documents in flight. Long work yields an empty batch, so that its driver can serve others."""
+
+Transform = Callable[[list[Document]], list[Document]]
 
 BATCH_SIZE = 1000
 
@@ -20,16 +24,44 @@ BATCH_SIZE = 1000
 class Stage:
     """A compiled stage. `run` is lazy, and a sub-pipeline calls it many times."""
 
+    name = ""
+    spec: Any = None
     reads: tuple[Namespace, ...] = ()  # collections and views besides the pipeline's input
     writes: tuple[Namespace, ...] = ()
+    one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
+    failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
-        self.run = run
+        self._run = run
+
+    def run(self, batches: Batches) -> Batches:
+        return self._run(batches)
+
+    def keeps(self, path: str) -> bool:
+        """Whether a `$match` on the path may go ahead of it."""
+        return False
 
 
-def each_batch(transform: Callable[[list[Document]], list[Document]]) -> Stage:
+def each_batch(transform: Transform) -> Stage:
     """A stage that keeps nothing from one batch to the next."""
-    return Stage(lambda batches: map(transform, batches))
+    return Stage(partial(transformed, transform))
+
+
+def transformed(transform: Transform, batches: Batches) -> Batches:
+    """A document's error comes only once those before it are taken, as a reader may stop first."""
+    for batch in batches:
+        try:
+            results = transform(batch)
+        except MongoError:
+            for document in batch:
+                yield transform([document])
+        else:
+            yield results
+
+
+def overlap(path: str, other: str) -> bool:
+    """Whether two dotted paths are the same, or one lies inside the other."""
+    return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")
 
 
 def in_batches(documents: list[Document]) -> Batches:
@@ -51,6 +83,7 @@ class StageType:
         *,
         source: bool = False,  # stands first and makes its own documents; `run` gets no batches
         collectionless: bool = False,  # a source for `aggregate: 1`
+        shown_as: str | None = None,  # the stage that mongod makes of it, and names in errors
         first: bool = False,
         last: bool = False,
         in_facet: bool = True,
@@ -62,6 +95,7 @@ class StageType:
     ) -> None:
         self.name = name
         self.compile = compile
+        self.shown_as = shown_as or name
         self.source = source or collectionless
         self.collectionless = collectionless
         self.first = first or self.source
@@ -77,7 +111,7 @@ class StageType:
 STAGES: dict[str, StageType] = {}
 
 
-def stage(name: str, **constraints: bool) -> Callable[[_C], _C]:
+def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
     """Register a stage's compiler. The constraints are `StageType`'s.
 
     The command layer registers the stages that report the server's state in the same way, with

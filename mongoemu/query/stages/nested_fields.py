@@ -1,0 +1,29 @@
+"""Fields inside objects, as stages read and set them: a path never goes through an array."""
+
+from typing import Any
+
+from mongoemu_storage.values import MISSING, Document
+
+Path = tuple[str, ...]
+
+
+def nested_field(value: Any, path: Path) -> Any:
+    for name in path:
+        if type(value) is not dict:
+            return MISSING
+        value = value.get(name, MISSING)
+    return value
+
+
+def with_nested_field(document: Document, path: Path, value: Any) -> Document:
+    """A copy, with objects in place of all else on the way. `MISSING` removes the field."""
+    name = path[0]
+    if len(path) > 1:
+        inner = document.get(name)
+        value = with_nested_field(inner if type(inner) is dict else {}, path[1:], value)
+    copy = document.copy()
+    if value is MISSING:
+        copy.pop(name, None)
+    else:
+        copy[name] = value
+    return copy
