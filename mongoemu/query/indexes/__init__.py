@@ -1,0 +1,25 @@
+"""What indexes mean: their specifications, and the keys that each kind makes of a document."""
+
+from typing import cast
+
+from mongoemu.query.context import Context, Environment
+from mongoemu.query.indexes.definitions import Definition, kind_of
+from mongoemu.query.indexes.duplicates import duplicate_key_error
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import Document
+
+__all__ = ["Definition", "duplicate_key_error", "make_index"]
+
+# An index outlives the operation that makes it, and nothing in its specification needs one.
+_NO_OPERATION = cast(Environment, None)
+
+
+def make_index(spec: Document, context: Context) -> Index:
+    """An empty index from a specification that has been checked and normalised."""
+    collation = None
+    if "collation" in spec:
+        from mongoemu.query.collation import parse_collation
+
+        collation = parse_collation(spec["collation"])
+    definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, context.namespace, collation))
+    return Index(spec, definition.key_maker(), definition)

@@ -1,0 +1,110 @@
+"""An index's specification, compiled. Each kind of index is a subclass, listed in `_KINDS`."""
+
+from collections.abc import Collection
+from importlib import import_module
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
+from mongoemu.query.indexes.keys import descending
+from mongoemu_storage.indexes import IndexKey, KeysOf
+from mongoemu_storage.order import NULL_KEY, compare, order_key
+from mongoemu_storage.values import MISSING, Document
+
+
+class Definition:
+    """An ordinary index: the values at its paths, each field ascending or descending."""
+
+    def __init__(self, spec: Document, context: Context) -> None:
+        self.pattern: Document = spec["key"]
+        self.fields = list(self.pattern)
+        self.paths: list[Path] = [tuple(name.split(".")) for name in self.fields]
+        self.directions = [-1 if compare(kind, 0) < 0 else 1 for kind in self.pattern.values()]
+        self.sparse = bool(spec.get("sparse"))
+        self.collation = context.collation
+        self.collator = context.collator
+        self.partial = None
+        if "partialFilterExpression" in spec:
+            from mongoemu.query.filters import compile_filter
+
+            self.partial = compile_filter(spec["partialFilterExpression"], context)
+        # The prefixes of its paths at which the index has ever met an array. It only grows.
+        self.arrays: set[Path] = set()
+
+    def rows(self, document: Document) -> list[Row]:
+        """The values that the document's keys are made of."""
+        extraction = Extraction(self.paths, document)
+        self.arrays |= extraction.arrays
+        if self.sparse:
+            return [row for row in extraction.rows if any(v is not MISSING for v in row)]
+        return extraction.rows
+
+    def key(self, row: Row) -> IndexKey:
+        joined: IndexKey = ()
+        for value, direction in zip(row, self.directions):
+            key = NULL_KEY if value is MISSING else order_key(value, self.collator)
+            joined += key if direction > 0 else descending(key)
+        return joined
+
+    def describe(self, document: Document, key: IndexKey) -> Document:
+        """One of a document's keys, as values by field name."""
+        row = next(row for row in self.rows(document) if self.key(row) == key)
+        return {name: None if value is MISSING else value for name, value in zip(self.fields, row)}
+
+    def key_maker(self) -> KeysOf:
+        keys_of = self._key_maker()
+        if self.partial is None:
+            return keys_of
+        matches = self.partial.matches
+        return lambda document: keys_of(document) if matches(document) else ()
+
+    def _keys(self, document: Document) -> Collection[IndexKey]:
+        return {self.key(row): None for row in self.rows(document)}
+
+    def _key_maker(self) -> KeysOf:
+        """`_keys`, with a short cut for documents that have a plain value at every path."""
+        paths, collator, general = self.paths, self.collator, self._keys
+        if len(paths) == 1 and len(paths[0]) == 1 and self.directions == [1]:
+            name = self.fields[0]
+
+            def one_field(document: Document) -> Collection[IndexKey]:
+                value = document.get(name, MISSING)
+                if value is MISSING or type(value) is list:
+                    return general(document)
+                return (order_key(value, collator),)
+
+            return one_field
+
+        def any_fields(document: Document) -> Collection[IndexKey]:
+            row = []
+            for path in paths:
+                value = follow(document, path)[0]
+                if value is MISSING or type(value) is list:
+                    return general(document)
+                row.append(value)
+            return (self.key(row),)
+
+        return any_fields
+
+
+# The module and class of each kind, by mongod's name for it. They are imported on first use.
+_KINDS: dict[str, tuple[str, str]] = {}
+
+
+def kind_name(pattern: Document) -> str:
+    """mongod's name for the kind of index: "hashed", "wildcard", ..., or "" for an ordinary one."""
+    for name, kind in pattern.items():
+        if type(kind) is str:
+            return kind
+        if name == "$**" or name.endswith(".$**"):
+            return "wildcard"
+    return ""
+
+
+def kind_of(pattern: Document) -> type[Definition]:
+    name = kind_name(pattern)
+    if not name:
+        return Definition
+    module, attribute = _KINDS[name]
+    kind: Any = getattr(import_module(f"mongoemu.query.indexes.{module}"), attribute)
+    return kind  # type: ignore[no-any-return]

@@ -1,0 +1,52 @@
+"""The duplicate-key error, in mongod's words."""
+
+from typing import Any
+
+from mongoemu.query.indexes.definitions import Definition
+from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Collator
+from mongoemu_storage.render import render
+from mongoemu_storage.tables import DuplicateKey
+from mongoemu_storage.values import Document
+
+
+def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> MongoError:
+    index = duplicate.index
+    definition: Definition = index.definition
+    values = shown = definition.describe(duplicate.document, duplicate.key)
+    where = f" index: {index.name}"
+    details: Document = {}
+    if (collator := definition.collator) is not None:
+        texts = {
+            name: collator(v).rstrip(b"\0").hex() for name, v in values.items() if type(v) is str
+        }
+        values = collated(values, collator) | texts
+        shown = values | {name: f"CollationKey(0x{text})" for name, text in texts.items()}
+        if texts:
+            details["hexEncoded"] = [name in texts for name in values]
+        details["collation"] = index.spec["collation"]
+        where += f" collation: {render(index.spec['collation'])}"
+    message = f"{where} dup key: {render(shown)}"
+    if index.spec.get("clustered"):
+        message = f" dup key: {render(shown)} found value: {{}}"
+        details["foundValue"] = {}
+    return MongoError(
+        codes.DuplicateKey,
+        f"E11000 duplicate key error collection: {collection.namespace}{message}",
+        keyPattern=definition.pattern,
+        keyValue=values,
+        **details,
+    )
+
+
+def collated(value: Any, collator: Collator) -> Any:
+    """A value as a collated index holds it: each string replaced by its collation key."""
+    if type(value) is str:
+        return collator(value).rstrip(b"\0").decode(errors="surrogateescape")
+    if type(value) is dict:
+        return {name: collated(item, collator) for name, item in value.items()}
+    if type(value) is list:
+        return [collated(item, collator) for item in value]
+    return value

@@ -1,0 +1,92 @@
+"""The rows of values that a document gives an ordinary index: one for each array element."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import MISSING, UNDEFINED, Document
+
+Path = tuple[str, ...]
+Row = list[Any]
+"""A value for each field of the index; MISSING where the document has none."""
+
+_Pending = list[tuple[int, int]]  # a field's number, and how much of its path has been followed
+
+
+def follow(value: Any, path: Path, depth: int = 0) -> tuple[Any, int]:
+    """Go on from `path[depth]` to the path's end or the first array; give that and its depth."""
+    while depth < len(path):
+        if type(value) is not dict:
+            return (value, depth) if type(value) is list else (MISSING, len(path))
+        value = value.get(path[depth], MISSING)
+        depth += 1
+    return value, depth
+
+
+def _element(array: list[Any], name: str) -> Any:
+    if name.isdecimal() and len(name) < 10 and name == str(int(name)) and int(name) < len(array):
+        return array[int(name)]
+    return MISSING
+
+
+class Extraction:
+    """One document's rows, and the prefixes of the paths at which it has arrays."""
+
+    __slots__ = ("arrays", "paths", "rows")
+
+    def __init__(self, paths: Sequence[Path], document: Document) -> None:
+        self.paths = paths
+        self.rows: list[Row] = []
+        self.arrays: set[Path] = set()
+        pending = [(number, 0) for number in range(len(paths))]
+        self._descend(document, None, [MISSING] * len(paths), pending)
+
+    def _descend(self, value: Any, within: list[Any] | None, row: Row, pending: _Pending) -> None:
+        """Follow the pending paths from `value`: the document, or an element of `within`."""
+        array: Any = None
+        array_path: Path = ()
+        crossing: _Pending = []
+        expand = True
+        for number, depth in pending:
+            path = self.paths[number]
+            start = value if type(value) is dict else MISSING
+            if within is not None and (placed := _element(within, path[depth])) is not MISSING:
+                if type(value) is dict and path[depth] in value:
+                    raise _ambiguous(path[depth], within)
+                start, depth = placed, depth + 1
+                expand = expand and type(placed) is not list
+            row[number], depth = follow(start, path, depth)
+            if type(row[number]) is list:
+                if crossing and path[:depth] != array_path:
+                    message = f"cannot index parallel arrays [{path[depth - 1]}] [{array_path[-1]}]"
+                    raise MongoError(codes.CannotIndexParallelArrays, message)
+                array, array_path = row[number], path[:depth]
+                crossing.append((number, depth))
+        if crossing:
+            self.arrays.add(array_path)
+            self._expand(array, row, crossing, expand)
+        else:
+            self.rows.append(row)
+
+    def _expand(self, array: list[Any], row: Row, crossing: _Pending, expand: bool) -> None:
+        pending = [(number, depth) for number, depth in crossing if depth < len(self.paths[number])]
+        ended = [number for number, depth in crossing if depth == len(self.paths[number])]
+        for element in array or (UNDEFINED,):
+            row = row.copy()
+            for number in ended:
+                row[number] = element if expand or not array else array
+            if pending:
+                self._descend(element, array, row.copy(), pending)
+            else:
+                self.rows.append(row)
+
+
+def _ambiguous(name: str, array: list[Any]) -> MongoError:
+    shown = render({str(place): element for place, element in enumerate(array)})
+    return MongoError(
+        16746,
+        "Ambiguous field name found in array (do not use numeric field names in embedded elements "
+        f"in an array), field: '{name}' for array: {shown}",
+    )

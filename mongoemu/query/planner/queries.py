@@ -1,0 +1,78 @@
+"""What a command asks of one collection."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import compare
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu.query.context import Context
+    from mongoemu.query.filters import Filter
+    from mongoemu.query.sorting import Sort
+
+
+class Query:
+    """`sort` may be compiled or not. A `limit` of 0 is none. `hint` is a name or a key pattern."""
+
+    __slots__ = ("context", "filter", "hint", "limit", "max", "min", "natural", "skip", "sort")
+
+    def __init__(
+        self,
+        filter: Filter,
+        context: Context,
+        sort: Sort | Document | None = None,
+        skip: int = 0,
+        limit: int = 0,
+        hint: Any = None,
+        min: Document | None = None,
+        max: Document | None = None,
+    ) -> None:
+        self.filter = filter
+        self.context = context
+        self.skip = skip
+        self.limit = limit
+        self.min = min
+        self.max = max
+        self.hint: str | Document | None = None
+        self.natural = 0  # the direction of a collection scan that was asked for
+        if hint is not None:
+            self._take_hint(hint)
+        self.sort = self._compile_sort(sort) if isinstance(sort, dict) else sort
+        if min and max and list(min) != list(max):
+            raise MongoError(51176, "min and max must have the same field names")
+
+    def _take_hint(self, hint: Any) -> None:
+        if type(hint) is not str and type(hint) is not dict:
+            raise MongoError(codes.FailedToParse, "Hint must be a string or an object")
+        if type(hint) is str:
+            self.hint = hint
+        elif "$natural" in hint:
+            self.natural = _natural_direction(hint, "hint")
+        elif hint:
+            self.hint = hint["$hint"] if type(hint.get("$hint")) is str else hint
+
+    def _compile_sort(self, spec: Document) -> Sort | None:
+        if "$natural" not in spec:
+            from mongoemu.query.sorting import compile_sort
+
+            return compile_sort(spec, self.context) if spec else None
+        direction = _natural_direction(spec, "sort")
+        if self.hint is not None:
+            raise MongoError(codes.BadValue, "index hint not allowed with $natural sort order")
+        if self.natural == -direction:
+            message = "$natural hint must be in the same direction as $natural sort order"
+            raise MongoError(codes.BadValue, message)
+        self.natural = direction
+        return None
+
+
+def _natural_direction(spec: Document, option: str) -> int:
+    for direction in (1, -1):
+        if len(spec) == 1 and compare(spec["$natural"], direction) == 0:
+            return direction
+    message = f"$natural {option} cannot be set to a value other than -1 or 1."
+    raise MongoError(codes.BadValue, message)
