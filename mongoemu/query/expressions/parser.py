@@ -26,7 +26,21 @@ OPERATORS: dict[str, Parser] = {}
 """The operators of the families imported so far; `all_operators` imports the rest."""
 
 # Imported one by one, the most used first, until an operator is found.
-_FAMILIES = ("comparison",)
+_FAMILIES = (
+    "comparison",
+    "boolean",
+    "conditional",
+    "variables",
+    "strings",
+    "arrays",
+    "iteration",
+    "objects",
+    "sets",
+    "value_types",
+    "data_size",
+    "ordering",
+    "patterns",
+)
 
 _OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
 

@@ -11,6 +11,7 @@ from typing import Any, Final, TypeVar
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
+from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, UNDEFINED, Document, Missing, Undefined, type_name
 
@@ -43,17 +44,18 @@ def operator(
     null: bool = False,
     collated: bool = False,
     costly: bool = False,
+    reported_as: str | None = None,
 ) -> Callable[[F], F]:
     """`function(*values)`, for so many operands, or a range of them.
 
     With `null`, any null, undefined or missing operand gives null. With `collated`, the function's
-    first parameter is the collator.
+    first parameter is the collator. Errors name an alias as `reported_as`.
     """
 
     def register(function: F) -> F:
         @special(name)
         def parser(spec: Any, context: Context) -> Expression:
-            operands = parse_operands(name, spec, context, arity)
+            operands = parse_operands(reported_as or name, spec, context, arity)
             bound = partial(function, context.collator) if collated else function
             return call(name, bound, operands, null=null, costly=costly)
 
@@ -82,7 +84,11 @@ class Arguments:
     __slots__ = ("names", "not_object", "unknown")
 
     def __init__(
-        self, names: Mapping[str, Complaint | None], *, not_object: Complaint, unknown: Complaint
+        self,
+        names: Mapping[str, Complaint | None],
+        *,
+        not_object: Complaint = (codes.FailedToParse, "{op} requires an object"),
+        unknown: Complaint,
     ) -> None:
         self.names = names
         self.not_object = not_object
@@ -106,7 +112,12 @@ class Arguments:
 
 
 def named(
-    name: str, arguments: Arguments, *, null: bool = False, collated: bool = False
+    name: str,
+    arguments: Arguments,
+    *,
+    null: bool = False,
+    collated: bool = False,
+    fold: bool = True,
 ) -> Callable[[F], F]:
     """`function(*values)`, in the order of `arguments`."""
 
@@ -114,7 +125,7 @@ def named(
         @special(name)
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
-            return call(name, bound, arguments.parse(name, spec, context), null=null)
+            return call(name, bound, arguments.parse(name, spec, context), null=null, fold=fold)
 
         return function
 
@@ -147,8 +158,12 @@ def call(
     *,
     null: bool = False,
     costly: bool = False,
+    fold: bool = True,
 ) -> Expression:
-    """The expression `function(*values)`."""
+    """The expression `function(*values)`.
+
+    mongod does not `fold` some operators' constant operands, so their errors wait for a document.
+    """
     guarded = _null_on_null(function) if null else function
 
     def batch(documents: list[Document]) -> list[Any]:
@@ -157,7 +172,8 @@ def call(
             return list(map(function, *columns))
         return list(map(guarded, *columns))
 
-    return Operation(name, operands, _caller(guarded, operands), batch, costly).folded()
+    operation = Operation(name, operands, _caller(guarded, operands), batch, costly)
+    return operation.folded() if fold else operation
 
 
 def call_lazily(name: str, function: Function, operands: Sequence[Expression]) -> Expression:

@@ -154,3 +154,14 @@ def _path_reader(path: Path) -> Evaluator:
         name = path[0]
         return lambda document: document.get(name, MISSING)
     return lambda document: follow(document, path)
+
+
+def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expression:
+    """An operator whose constant operands are wrong."""
+
+    def evaluate(_: Document) -> Any:
+        raise error
+
+    operation = Operation(name, operands, evaluate)
+    operation.failure = operation.failure or error
+    return operation

@@ -1,0 +1,241 @@
+"""Array operators that bind no variable."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.registry import (
+    ABSENT,
+    Arguments,
+    call,
+    operator,
+    parse_operands,
+    special,
+    variadic,
+)
+from mongoemu.query.expressions.search_range import search_range
+from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.numbers import exact_int
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_nullish, type_name
+
+_EMPTY_RANGE_BYTES = 40
+
+
+@operator("$size")
+def size(array: Any) -> int:
+    if type(array) is not list:
+        message = f"The argument to $size must be an array, but was of type: {type_name(array)}"
+        raise MongoError(17124, message)
+    return len(array)
+
+
+@operator("$arrayElemAt", 2, null=True)
+def element_at(array: Any, index: Any) -> Any:
+    if type(array) is not list:
+        message = f"$arrayElemAt's first argument must be an array, but is {type_name(array)}"
+        raise MongoError(28689, message)
+    if type(index) is not int:
+        index = _int32(
+            index,
+            (28690, "$arrayElemAt's second argument must be a numeric value, but is "),
+            (28691, "$arrayElemAt's second argument must be representable as a 32-bit integer: "),
+        )
+    return array[index] if -len(array) <= index < len(array) else MISSING
+
+
+def _int32(value: Any, not_number: tuple[int, str], not_whole: tuple[int, str]) -> int:
+    """Each error is a code and the start of a message, which the type or the value ends."""
+    number = exact_int(value)
+    if number is not None:
+        return number
+    if type(value) in NUMBER_TYPES:
+        raise MongoError(not_whole[0], not_whole[1] + render_value(value))
+    raise MongoError(not_number[0], not_number[1] + type_name(value))
+
+
+def _register_end(op: str, index: int) -> None:
+    @operator(op, null=True)
+    def end(array: Any) -> Any:
+        if type(array) is not list:
+            raise MongoError(28689, f"{op}'s argument must be an array, but is {type_name(array)}")
+        return array[index] if array else MISSING
+
+
+_register_end("$first", 0)
+_register_end("$last", -1)
+
+
+@variadic("$concatArrays")
+def concat_arrays(arrays: Iterable[Any]) -> list[Any] | None:
+    result: list[Any] = []
+    for array in arrays:
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            raise MongoError(28664, f"$concatArrays only supports arrays, not {type_name(array)}")
+        result += array
+    return result
+
+
+@operator("$reverseArray", null=True)
+def reverse_array(array: Any) -> list[Any]:
+    if type(array) is not list:
+        message = (
+            f"The argument to $reverseArray must be an array, but was of type: {type_name(array)}"
+        )
+        raise MongoError(34435, message)
+    return array[::-1]
+
+
+@special("$in")
+def is_in(spec: Any, context: Context) -> Expression:
+    operands = parse_operands("$in", spec, context, 2)
+    collator, choices = context.collator, operands[1]
+    if type(choices) is Constant and type(choices.value) is list:
+        keys = {order_key(item, collator) for item in choices.value}
+        return call("$in", lambda value, _: order_key(value, collator) in keys, operands)
+
+    def contains(value: Any, array: Any) -> bool:
+        if type(array) is not list:
+            message = f"$in requires an array as a second argument, found: {type_name(array)}"
+            raise MongoError(40081, message)
+        key = order_key(value, collator)
+        return any(order_key(item, collator) == key for item in array)
+
+    return call("$in", contains, operands)
+
+
+@operator("$indexOfArray", (2, 4), collated=True)
+def index_of_array(collator: Collator | None, array: Any, value: Any, *bounds: Any) -> int | None:
+    if type(array) is not list:
+        if is_nullish(array):
+            return None
+        message = f"$indexOfArray requires an array as a first argument, found: {type_name(array)}"
+        raise MongoError(40090, message)
+    start, end, *_ = *(search_range("$indexOfArray", bounds) or [0]), len(array)
+    key = order_key(value, collator)
+    for index in range(start, min(end, len(array))):
+        if order_key(array[index], collator) == key:
+            return index
+    return -1
+
+
+@operator("$slice", (2, 3))
+def slice_array(array: Any, first: Any, count: Any = ABSENT) -> list[Any] | None:
+    if is_nullish(array) or is_nullish(first):
+        return None
+    if type(array) is not list:
+        message = f"First argument to $slice must be an array, but is of type: {type_name(array)}"
+        raise MongoError(28724, message)
+    first = _slice_bound(
+        first, 28725, "Second argument to $slice must be a numeric value", "Second"
+    )
+    if count is ABSENT:
+        return array[first:] if first < 0 else array[:first]
+    if is_nullish(count):
+        return None
+    count = _slice_bound(count, 28727, "Third argument to $slice must be numeric", "Third")
+    if count <= 0:
+        raise MongoError(28729, f"Third argument to $slice must be positive: {count}")
+    start = max(0, len(array) + first) if first < 0 else first
+    return array[start : start + count]
+
+
+def _slice_bound(value: Any, code: int, demand: str, place: str) -> int:
+    if type(value) is int:
+        return value
+    return _int32(
+        value,
+        (code, f"{demand}, but is of type: "),
+        (code + 1, f"{place} argument to $slice can't be represented as a 32-bit integer: "),
+    )
+
+
+@operator("$range", (2, 3), costly=True)
+def integer_range(start: Any, end: Any, step: Any = 1) -> list[int]:
+    start = _range_bound(start, 34443, "starting value", "a starting")
+    end = _range_bound(end, 34445, "ending value", "an ending")
+    step = _range_bound(step, 34447, "step value", "a step")
+    if step == 0:
+        raise MongoError(34449, "$range requires a non-zero step value")
+    needed = _EMPTY_RANGE_BYTES + VALUE_BYTES * max(0, (end - start) // step)
+    if needed >= MEMORY_LIMIT:
+        raise MongoError(
+            codes.ExceededMemoryLimit,
+            f"$range would use too much memory ({needed} bytes) and cannot spill to disk. "
+            f"Memory limit: {MEMORY_LIMIT} bytes",
+        )
+    return list(range(start, end, step))
+
+
+def _range_bound(value: Any, code: int, what: str, which: str) -> int:
+    if type(value) is int:
+        return value
+    whole = f"$range requires {which} value that can be represented as a 32-bit integer"
+    return _int32(
+        value,
+        (code, f"$range requires a numeric {what}, found value of type: "),
+        (code + 1, f"{whole}, found value: "),
+    )
+
+
+_ZIP = Arguments(
+    dict.fromkeys(("inputs", "defaults", "useLongestLength")),
+    not_object=(34460, "$zip only supports an object as an argument, found {type}"),
+    unknown=(34464, "$zip found an unknown argument: {name}"),
+)
+_ZIP_TYPES = {
+    "inputs": (list, 34461, "an array of expressions"),
+    "defaults": (list, 34462, "an array of expressions"),
+    "useLongestLength": (bool, 34463, "a bool"),
+}
+
+
+@special("$zip")
+def zip_arrays(spec: Any, context: Context) -> Expression:
+    for name, value in _ZIP.check("$zip", spec).items():
+        kind, code, expected = _ZIP_TYPES[name]
+        if type(value) is not kind:
+            raise MongoError(code, f"{name} must be {expected}, found {type_name(value)}")
+    inputs = [parse(item, context) for item in spec.get("inputs", ())]
+    defaults = [parse(item, context) for item in spec.get("defaults", ())]
+    longest = spec.get("useLongestLength", False)
+    if not inputs:
+        raise MongoError(34465, "$zip requires at least one input array")
+    if defaults and not longest:
+        raise MongoError(34466, "cannot specify defaults unless useLongestLength is true")
+    if defaults and len(defaults) != len(inputs):
+        raise MongoError(34467, "defaults and inputs must have the same length")
+
+    def evaluate(document: Document) -> list[Any] | None:
+        arrays = []
+        for operand in inputs:
+            array = operand.evaluate(document)
+            if is_nullish(array):
+                return None
+            if type(array) is not list:
+                message = f"$zip found a non-array expression in input: {render_value(array)}"
+                raise MongoError(34468, message)
+            arrays.append(array)
+        if longest:
+            arrays = _padded(arrays, defaults, document)
+        return list(map(list, zip(*arrays)))
+
+    return Operation("$zip", inputs + defaults, evaluate)
+
+
+def _padded(arrays: list[Any], defaults: list[Expression], document: Document) -> list[Any]:
+    length = max(map(len, arrays))
+    if length == min(map(len, arrays)):
+        return arrays
+    fillers = [default.evaluate(document) for default in defaults] or [None] * len(arrays)
+    return [
+        array + [None if filler is MISSING else filler] * (length - len(array))
+        for array, filler in zip(arrays, fillers)
+    ]

@@ -1,0 +1,69 @@
+"""`$binarySize` and `$bsonSize`, and the sizes that mongod holds against its memory limits."""
+
+from typing import Any
+
+from mongoemu.query.expressions.registry import operator
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import BINARY_TYPES, type_name
+
+MEMORY_LIMIT = 100 * 1024 * 1024
+VALUE_BYTES = 16
+_CONTAINER_BYTES = 40
+_LARGEST_OBJECT = codec.MAX_DOCUMENT_BYTES + 16 * 1024
+
+
+def utf8(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def byte_length(text: str) -> int:
+    return len(text) if text.isascii() else len(utf8(text))
+
+
+def measure(value: Any) -> tuple[int, int]:
+    """About how many bytes mongod holds a value in, and how deeply it nests.
+
+    Parts that are shared count each time, so the count stops once it is past the limit.
+    """
+    size, depth, level = VALUE_BYTES, 0, [value]
+    while level:
+        children: list[Any] = []
+        for item in level:
+            kind = type(item)
+            if kind is str or kind in BINARY_TYPES:
+                size += len(item)
+            elif kind is list or kind is dict:
+                size += _CONTAINER_BYTES + VALUE_BYTES * len(item)
+                if size > MEMORY_LIMIT:
+                    return size, depth
+                children += item if kind is list else item.values()
+        level = children
+        depth += bool(level)
+    return size, depth
+
+
+@operator("$binarySize", null=True)
+def binary_size(value: Any) -> int:
+    if type(value) is str:
+        return byte_length(value)
+    if type(value) not in BINARY_TYPES:
+        message = f"$binarySize requires a string or BinData argument, found: {type_name(value)}"
+        raise MongoError(51276, message)
+    return len(value) + (4 if getattr(value, "subtype", 0) == 2 else 0)  # the old one repeats it
+
+
+@operator("$bsonSize", null=True)
+def bson_size(value: Any) -> int:
+    if type(value) is not dict:
+        raise MongoError(31393, f"$bsonSize requires a document input, found: {type_name(value)}")
+    size = len(codec.encode(value))
+    if size > _LARGEST_OBJECT:
+        name, first = next(iter(value.items()))
+        raise MongoError(
+            codes.BSONObjectTooLarge,
+            f"BSONObj size: {size} (0x{size:X}) is invalid. Size must be between 0 and "
+            f"{_LARGEST_OBJECT}(16MB) First element: {name}: {render(first)}",
+        )
+    return size

@@ -1,0 +1,195 @@
+"""`$map`, `$filter` and `$reduce`, which evaluate an expression for each element of an array."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mongoemu.query.context import Context, Variable
+from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.registry import Arguments, special
+from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.numbers import exact_int
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document, is_nullish, is_true, type_name
+
+# Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
+_STRIDE = 32
+_DEEPEST_ACCUMULATION = 400
+
+_MAP = Arguments(
+    {
+        "input": (16880, "Missing 'input' parameter to $map"),
+        "as": None,
+        "in": (16882, "Missing 'in' parameter to $map"),
+    },
+    not_object=(16878, "$map only supports an object as its argument"),
+    unknown=(16879, "Unrecognized parameter to $map: {name}"),
+)
+_FILTER = Arguments(
+    {
+        "input": (28648, "Missing 'input' parameter to $filter"),
+        "as": None,
+        "cond": (28650, "Missing 'cond' parameter to $filter"),
+        "limit": None,
+    },
+    not_object=(28646, "$filter only supports an object as its argument"),
+    unknown=(28647, "Unrecognized parameter to $filter: {name}"),
+)
+_REDUCE = Arguments(
+    {
+        "input": (40077, "$reduce requires 'input' to be specified"),
+        "initialValue": (40078, "$reduce requires 'initialValue' to be specified"),
+        "in": (40079, "$reduce requires 'in' to be specified"),
+    },
+    not_object=(40075, "$reduce requires an object as an argument, found: {type}"),
+    unknown=(40076, "$reduce found an unknown argument: {name}"),
+)
+
+
+def _element_scope(spec: Document, context: Context) -> tuple[Variable, Context]:
+    name = spec.get("as", "this")
+    check_variable_name(name if type(name) is str else "")
+    element = Variable()
+    return element, context.scope({name: element})
+
+
+def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[Any]]:
+    for start in range(0, len(array), stride):
+        context.environment.check_interrupt()
+        yield array[start : start + stride]
+
+
+def _too_big(op: str) -> MongoError:
+    return MongoError(codes.ExceededMemoryLimit, f"{op} would use too much memory and cannot spill")
+
+
+@special("$map")
+def map_array(spec: Any, context: Context) -> Expression:
+    source = parse(_MAP.check("$map", spec)["input"], context)
+    element, scope = _element_scope(spec, context)
+    body = parse(spec["in"], scope)
+    read, transform = source.evaluate, body.evaluate
+    stride = 1 if body.costly else _STRIDE
+
+    def apply(items: list[Any], document: Document) -> list[Any]:
+        results = []
+        for element.value in items:
+            value = transform(document)
+            results.append(None if value is MISSING else value)
+        return results
+
+    def evaluate(document: Document) -> list[Any] | None:
+        array = read(document)
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            raise MongoError(16883, f"input to $map must be an array not {type_name(array)}")
+        if len(array) <= stride:
+            return apply(array, document)
+        results: list[Any] = []
+        estimate = 0
+        for items in _strides(array, stride, context):
+            results += apply(items, document)
+            estimate += measure(results[-1])[0] * len(items)
+            if estimate > MEMORY_LIMIT and (estimate := measure(results)[0]) > MEMORY_LIMIT:
+                raise _too_big("$map")
+        return results
+
+    return Operation("$map", (source, body), evaluate, costly=True)
+
+
+@special("$filter")
+def filter_array(spec: Any, context: Context) -> Expression:
+    source = parse(_FILTER.check("$filter", spec)["input"], context)
+    element, scope = _element_scope(spec, context)
+    condition = parse(spec["cond"], scope)
+    limit = parse(spec["limit"], context) if "limit" in spec else Constant(None)
+    read, test, read_limit = source.evaluate, condition.evaluate, limit.evaluate
+
+    def evaluate(document: Document) -> list[Any] | None:
+        array = read(document)
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            raise MongoError(28651, f"input to $filter must be an array not {type_name(array)}")
+        if not array:
+            return array
+        most = read_limit(document)
+        most = 0 if is_nullish(most) else _filter_limit(most)
+        kept = []
+        for element.value in _interruptible(array, context):
+            verdict = test(document)
+            if verdict is True or (verdict is not False and is_true(verdict)):
+                kept.append(element.value)
+                if len(kept) == most:
+                    break
+        return kept
+
+    return Operation("$filter", (source, condition, limit), evaluate)
+
+
+def _interruptible(array: list[Any], context: Context) -> Any:
+    if len(array) <= _STRIDE:
+        return array
+    return (item for items in _strides(array, _STRIDE, context) for item in items)
+
+
+def _filter_limit(value: Any) -> int:
+    limit = exact_int(value)
+    if limit is None:
+        message = (
+            f"$filter: limit must be represented as a 32-bit integral value: {render_value(value)}"
+        )
+        raise MongoError(327391, message)
+    if limit <= 0:
+        raise MongoError(327392, f"$filter: limit must be greater than 0: {limit}")
+    return limit
+
+
+@special("$reduce")
+def reduce_array(spec: Any, context: Context) -> Expression:
+    element, total = Variable(), Variable()
+    scope = context.scope({"this": element, "value": total})
+    source = parse(_REDUCE.check("$reduce", spec)["input"], context)
+    initial, body = parse(spec["initialValue"], context), parse(spec["in"], scope)
+    read, start, step = source.evaluate, initial.evaluate, body.evaluate
+
+    def evaluate(document: Document) -> Any:
+        array = read(document)
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            message = f"$reduce requires that 'input' be an array, found: {render_value(array)}"
+            raise MongoError(40080, message)
+        value, watch = start(document), None
+        for element.value in _interruptible(array, context):
+            total.value = value
+            value = step(document)
+            if type(value) is list or type(value) is dict:
+                watch = watch or _growth_watch()
+                watch(value)
+        return value
+
+    return Operation("$reduce", (source, initial, body), evaluate, costly=True)
+
+
+def _growth_watch() -> Callable[[Any], None]:
+    """Measures an accumulation whenever its length doubles or its steps grow by a quarter."""
+    steps, due_step, due_length = 0, 16, 1024
+
+    def watch(value: Any) -> None:
+        nonlocal steps, due_step, due_length
+        steps += 1
+        if steps < due_step and len(value) < due_length:
+            return
+        due_step, due_length = max(due_step, steps + steps // 4), max(due_length, 2 * len(value))
+        size, depth = measure(value)
+        if size > MEMORY_LIMIT:
+            raise _too_big("$reduce")
+        if depth > _DEEPEST_ACCUMULATION:
+            message = "$reduce accumulated value exceeded max allowable BSON depth"
+            raise MongoError(codes.Overflow, message)
+
+    return watch

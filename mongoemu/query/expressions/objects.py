@@ -1,0 +1,199 @@
+"""Operators that build objects, take them apart, or reach fields that a path cannot name."""
+
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.registry import Arguments, call, operator, parse_operands, special
+from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
+
+
+@special("$mergeObjects")
+def merge_objects(spec: Any, context: Context) -> Expression:
+    operands = parse_operands("$mergeObjects", spec, context)
+    return call("$mergeObjects", _merge, operands) if operands else Constant({})
+
+
+def _merge(*values: Any) -> Document:
+    merged: Document = {}
+    for value in values[0] if len(values) == 1 and type(values[0]) is list else values:
+        if type(value) is dict:
+            merged |= value
+        elif not is_nullish(value):
+            raise MongoError(
+                40400,
+                f"$mergeObjects requires object inputs, but input {render_value(value)} "
+                f"is of type {type_name(value)}",
+            )
+    return merged
+
+
+@operator("$objectToArray", null=True)
+def object_to_array(document: Any) -> list[Document]:
+    if type(document) is not dict:
+        message = f"$objectToArray requires a document input, found: {type_name(document)}"
+        raise MongoError(40390, message)
+    return [{"k": str(name), "v": value} for name, value in document.items()]
+
+
+@operator("$arrayToObject", null=True)
+def array_to_object(array: Any) -> Document:
+    if type(array) is not list:
+        raise MongoError(
+            40386, f"$arrayToObject requires an array input, found: {type_name(array)}"
+        )
+    if not array or type(array[0]) is list:
+        return dict(map(_field_from_pair, array))
+    if type(array[0]) is dict:
+        return dict(map(_field_from_object, array))
+    message = f"Unrecognised input type format for $arrayToObject: {type_name(array[0])}"
+    raise MongoError(40398, message)
+
+
+def _inconsistent(code: int, detected: str, item: Any) -> MongoError:
+    return MongoError(
+        code,
+        "$arrayToObject requires a consistent input format. Elements must"
+        f"all be arrays or all be objects. {detected} was detected, now found: {type_name(item)}",
+    )
+
+
+def _field_from_pair(pair: Any) -> tuple[str, Any]:
+    if type(pair) is not list:
+        raise _inconsistent(40396, "Array", pair)
+    if len(pair) != 2:
+        message = (
+            f"$arrayToObject requires an array of size 2 arrays,found array of size: {len(pair)}"
+        )
+        raise MongoError(40397, message)
+    name, value = pair
+    if type(name) is not str:
+        raise MongoError(
+            40395,
+            "$arrayToObject requires an array of key-value pairs, where the key must be of type "
+            f"string. Found key type: {type_name(name)}",
+        )
+    return _checked_key(name, 4940400), value
+
+
+def _field_from_object(item: Any) -> tuple[str, Any]:
+    if type(item) is not dict:
+        raise _inconsistent(40391, "Object", item)
+    if len(item) != 2:
+        raise MongoError(
+            40392,
+            "$arrayToObject requires an object keys of 'k' and 'v'. "
+            f"Found incorrect number of keys:{len(item)}",
+        )
+    if "k" not in item or "v" not in item:
+        raise MongoError(
+            40393,
+            "$arrayToObject requires an object with keys 'k' and 'v'. "
+            f"Missing either or both keys from: {render_value(item)}",
+        )
+    if type(item["k"]) is not str:
+        raise MongoError(
+            40394,
+            "$arrayToObject requires an object with keys 'k' and 'v', where the value of 'k' must "
+            f"be of type string. Found type: {type_name(item['k'])}",
+        )
+    return _checked_key(item["k"], 4940401), item["v"]
+
+
+def _checked_key(name: str, code: int) -> str:
+    if "\0" in name:
+        raise MongoError(code, "Key field cannot contain an embedded null byte")
+    return name
+
+
+_GET_FIELD = Arguments(
+    {
+        "field": (3041702, "$getField requires 'field' to be specified"),
+        "input": (3041703, "$getField requires 'input' to be specified"),
+    },
+    unknown=(3041701, "$getField found an unknown argument: {name}"),
+)
+
+
+@special("$getField")
+def get_field(spec: Any, context: Context) -> Expression:
+    if type(spec) is not dict or next(iter(spec), "").startswith("$"):
+        spec = {"field": spec, "input": "$$CURRENT"}
+    return call("$getField", _field_of, _GET_FIELD.parse("$getField", spec, context), fold=False)
+
+
+def _field_of(name: Any, document: Any) -> Any:
+    if type(name) is not str:
+        message = (
+            f"$getField requires 'field' to evaluate to type String, but got {type_name(name)}"
+        )
+        raise MongoError(3041704, message)
+    if type(document) is dict:
+        return document.get(name, MISSING)
+    return None if document is not MISSING and is_nullish(document) else MISSING
+
+
+def _field_arguments(*names: str) -> Arguments:
+    codes = {"field": 4161102, "value": 4161103, "input": 4161109}
+    return Arguments(
+        {name: (codes[name], "{op} requires '{name}' to be specified") for name in names},
+        not_object=(4161100, "{op} only supports an object as its argument"),
+        unknown=(4161101, "{op} found an unknown argument: {name}"),
+    )
+
+
+_SET_FIELD = _field_arguments("field", "value", "input")
+_UNSET_FIELD = _field_arguments("field", "input")
+
+
+@special("$setField")
+def set_field(spec: Any, context: Context) -> Expression:
+    field, value, source = _SET_FIELD.parse("$setField", spec, context)
+    return _with_field(_field_name("$setField", spec["field"], field), value, source)
+
+
+@special("$unsetField")
+def unset_field(spec: Any, context: Context) -> Expression:
+    field, source = _UNSET_FIELD.parse("$unsetField", spec, context)
+    return _with_field(_field_name("$unsetField", spec["field"], field), Constant(MISSING), source)
+
+
+def _field_name(op: str, spec: Any, field: Expression) -> str:
+    """Only a literal will do, not even an expression that folds into one."""
+    if type(spec) is str and spec.startswith("$"):
+        path = spec[1:] if spec.startswith("$$") else f"$CURRENT.{spec[1:]}"
+        raise MongoError(
+            4161108,
+            f"'{path}' is a field path reference which is not allowed in this context. "
+            f"Did you mean {{$literal: '{path}'}}?",
+        )
+    computed = type(spec) is list or (type(spec) is dict and not {"$literal", "$const"} & set(spec))
+    if computed or type(field) is not Constant:
+        raise MongoError(
+            4161106,
+            f"{op} requires 'field' to evaluate to a constant, but got a non-constant argument",
+        )
+    name = field.value
+    if type(name) is not str:
+        message = f"{op} requires 'field' to evaluate to type String, but got {type_name(name)}"
+        raise MongoError(4161107, message)
+    if "\0" in name:
+        raise MongoError(9534700, f"{op}: 'field' cannot contain an embedded null byte")
+    return name
+
+
+def _with_field(name: str, value: Expression, source: Expression) -> Expression:
+    def evaluate(document: Document) -> Document | None:
+        original = source.evaluate(document)
+        if is_nullish(original):
+            return None
+        if type(original) is not dict:
+            raise MongoError(4161105, "$setField requires 'input' to evaluate to type Object")
+        result = {**original, name: value.evaluate(document)}
+        if result[name] is MISSING:
+            del result[name]
+        return result
+
+    return Operation("$setField", (source, value), evaluate)

@@ -1,0 +1,130 @@
+"""`$sortArray`, and `$firstN`, `$lastN`, `$minN` and `$maxN` of an array."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.registry import Arguments, call, special
+from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.numbers import as_double, exact_long
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Collator, Key, order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import NUMBER_TYPES, is_nullish, type_name
+
+_SORT_ARRAY = Arguments(
+    {
+        "input": (2942502, "$sortArray requires 'input' to be specified"),
+        "sortBy": (2942503, "$sortArray requires 'sortBy' to be specified"),
+    },
+    not_object=(2942500, "$sortArray requires an object as an argument, found: {type}"),
+    unknown=(2942501, "$sortArray found an unknown argument: {name}"),
+)
+_N_OF = Arguments(
+    {"n": (5787906, "Missing value for 'n'"), "input": (5787907, "Missing value for 'input'")},
+    unknown=(5787901, "Unknown argument for 'n' operator: {name}"),
+)
+
+
+@special("$sortArray")
+def sort_array(spec: Any, context: Context) -> Expression:
+    source = parse(_SORT_ARRAY.check("$sortArray", spec)["input"], context)
+    passes = _sort_passes(spec["sortBy"], context.collator)
+
+    def sort(array: Any) -> list[Any]:
+        if type(array) is not list:
+            raise MongoError(
+                2942504,
+                f"The input argument to $sortArray must be an array, but was of type: "
+                f"{type_name(array)}",
+            )
+        result = array.copy()
+        for key, descending in passes:
+            result.sort(key=key, reverse=descending)
+        return result
+
+    return call("$sortArray", sort, [source], null=True, fold=False)
+
+
+def _sort_passes(spec: Any, collator: Collator | None) -> list[tuple[Callable[[Any], Key], bool]]:
+    """Stable sorts to make in turn, the least significant field first."""
+    if type(spec) is not dict:
+        return [(partial(order_key, collator=collator), _is_descending(spec))]
+    if not spec:
+        raise MongoError(2942505, "The sort pattern is empty when it should be a set of fields.")
+    passes: list[tuple[Callable[[Any], Key], bool]] = []
+    for name, direction in spec.items():
+        descending, path = _is_descending(direction), name.split(".")
+        if not name:
+            raise MongoError(2942505, "The sort field cannot be empty")
+        if "" in path:
+            raise MongoError(
+                2942505, f"The sort field is a dotted field but has an empty part: {name}"
+            )
+        passes.append((partial(_field_key, path, collator), descending))
+    return passes[::-1]
+
+
+def _is_descending(direction: Any) -> bool:
+    number = as_double(direction) if type(direction) in NUMBER_TYPES else 0
+    if number not in (1, -1):
+        raise MongoError(2942506, "The sort element value must be either 1 or -1")
+    return number < 0
+
+
+def _field_key(path: list[str], collator: Collator | None, value: Any) -> Key:
+    """Unlike a query's sort, this never looks inside an array but by index."""
+    if type(value) is not dict:
+        value = None
+    for name in path:
+        if type(value) is list:
+            value = {str(index): item for index, item in enumerate(value)}
+        value = value.get(name) if type(value) is dict else None
+    return order_key(value, collator)
+
+
+def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[Any]]) -> None:
+    @special(op)
+    def parser(spec: Any, context: Context) -> Expression:
+        if type(spec) is not dict:
+            code = 5787801 if op in ("$firstN", "$lastN") else 5787900
+            raise MongoError(code, f"specification must be an object; found {op}: {render(spec)}")
+
+        def evaluate(n: Any, array: Any) -> list[Any]:
+            count = checked_n(n)
+            if type(array) is not list:
+                raise MongoError(5788200, "Input must be an array")
+            return pick(array, count, context.collator)
+
+        return call(op, evaluate, _N_OF.parse(op, spec, context), fold=False)
+
+
+def checked_n(n: Any) -> int:
+    if type(n) not in NUMBER_TYPES:
+        raise MongoError(
+            5787902, f"Value for 'n' must be of integral type, but found {render_value(n)}"
+        )
+    count = exact_long(n)
+    if count is None:
+        raise MongoError(
+            5787903, f"Value for 'n' must be of integral type, but found {render_value(n)}"
+        )
+    if count <= 0:
+        raise MongoError(5787908, f"'n' must be greater than 0, found {count}")
+    return count
+
+
+def _extremes(descending: bool, array: list[Any], n: int, collator: Collator | None) -> list[Any]:
+    """Of equal values the earliest are kept. They come in order of arrival, or the reverse."""
+    key = partial(order_key, collator=collator)
+    best = sorted((item for item in array if not is_nullish(item)), key=key, reverse=descending)[:n]
+    return sorted(best, key=key)[::-1] if descending else best
+
+
+_register_n("$firstN", lambda array, n, _: array[:n])
+_register_n("$lastN", lambda array, n, _: array[-n:])
+_register_n("$minN", partial(_extremes, False))
+_register_n("$maxN", partial(_extremes, True))

@@ -1,0 +1,115 @@
+"""`$regexMatch`, `$regexFind` and `$regexFindAll`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pcre2
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.data_size import VALUE_BYTES
+from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
+from mongoemu.query.expressions.tree import Constant, Expression, failed
+from mongoemu.query.regexes import InvalidRegex, compile_regex
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, is_nullish, regex_options
+
+_MOST_MATCH_BYTES = 64 * 1024 * 1024
+_MATCH_BYTES = 256
+
+_ARGUMENTS = Arguments(
+    {
+        "input": (31022, "{op} requires 'input' parameter"),
+        "regex": (31023, "{op} requires 'regex' parameter"),
+        "options": None,
+    },
+    not_object=(51103, "{op} expects an object of named arguments but found: {type}"),
+    unknown=(31024, "{op} found an unknown argument: {name}"),
+)
+
+
+def _compile(op: str, regex: Any, options: Any) -> Any:
+    """None for a null `regex`."""
+    if type(regex) is not str and type(regex) is not Regex and not is_nullish(regex):
+        raise MongoError(51105, f"{op} needs 'regex' to be of type string or regex")
+    has_options = options is not ABSENT and not is_nullish(options)
+    if has_options and type(options) is not str:
+        raise MongoError(51106, f"{op} needs 'options' to be of type string")
+    flags = options if has_options else ""
+    if type(regex) is Regex:
+        if has_options and regex_options(regex):
+            message = f"{op}: found regex option(s) specified in both 'regex' and 'option' fields"
+            raise MongoError(51107, message)
+        regex, flags = regex.pattern, flags or regex_options(regex)
+    if type(regex) is str and "\0" in regex:
+        raise MongoError(51109, f"{op}: regular expression cannot contain an embedded null byte")
+    if "\0" in flags:
+        message = f"{op}: regular expression options cannot contain an embedded null byte"
+        raise MongoError(51110, message)
+    try:
+        pattern = compile_regex(regex if type(regex) is str else "", flags)
+    except InvalidRegex as error:
+        raise MongoError(51111, f"Invalid Regex in {op}: {error.reason}") from None
+    except MongoError as error:
+        raise MongoError(error.code, f"{op} {error.message}") from None
+    return pattern if type(regex) is str else None
+
+
+def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:
+    def run(pattern: Any, text: Any, *operands: Any) -> Any:
+        if type(text) is not str and not is_nullish(text):
+            raise MongoError(51104, f"{op} needs 'input' to be of type string")
+        pattern = pattern or _compile(op, *operands)
+        if pattern is None or type(text) is not str:
+            return nothing
+        try:
+            return search(pattern, text)
+        except (pcre2.LibraryError, UnicodeError) as error:
+            raise MongoError(
+                51156,
+                f"Error occurred while executing the regular expression in {op}. "
+                f"Result code: {error}",
+            ) from None
+
+    @special(op)
+    def parser(spec: Any, context: Context) -> Expression:
+        operands = _ARGUMENTS.parse(op, spec, context)
+        _, regex, options = operands
+        pattern = None
+        if type(regex) is Constant and type(options) is Constant:
+            try:
+                pattern = _compile(op, regex.value, options.value)
+            except MongoError as error:
+                return failed(op, operands, error)
+        return call(op, partial(run, pattern), operands, fold=False)
+
+
+def _describe(match: Any) -> Document:
+    return {"match": match[0], "idx": match.start(), "captures": list(match.groups())}
+
+
+def _first(pattern: Any, text: str) -> Document | None:
+    match = pattern.search(text)
+    return None if match is None else _describe(match)
+
+
+def _all(pattern: Any, text: str) -> list[Document]:
+    """After an empty match the search moves on a character, and never starts again at the end."""
+    found, size, start = [], 0, 0
+    while (match := pattern.search(text, start)) is not None:
+        found.append(described := _describe(match))
+        size += _MATCH_BYTES + len(described["match"])
+        size += sum(VALUE_BYTES + len(capture or "") for capture in described["captures"])
+        if size > _MOST_MATCH_BYTES:
+            message = "$regexFindAll: the size of buffer to store output exceeded the 64MB limit"
+            raise MongoError(51151, message)
+        start = described["idx"] + (len(described["match"]) or 1)
+        if start >= len(text):
+            break
+    return found
+
+
+_register("$regexMatch", lambda pattern, text: pattern.search(text) is not None, False)
+_register("$regexFind", _first, None)
+_register("$regexFindAll", _all, [])

@@ -1,0 +1,287 @@
+"""String operators. Offsets count bytes of UTF-8 or code points, as each one's name says."""
+
+from collections.abc import Callable, Iterable
+from string import ascii_lowercase, ascii_uppercase
+from typing import Any
+
+from bson import Decimal128
+
+from mongoemu.query.expressions.data_size import byte_length, utf8
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
+from mongoemu.query.expressions.search_range import search_range
+from mongoemu.query.numbers import clamped_long, exact_int, is_nan
+from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import (
+    INT64_MAX,
+    INT64_MIN,
+    NUMBER_TYPES,
+    date_from_millis,
+    date_millis,
+    is_nullish,
+    type_name,
+)
+
+_UPPER = str.maketrans(ascii_lowercase, ascii_uppercase)
+_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+_WHITESPACE = "\0 \t\n\v\f\r\xa0\u1680" + "".join(map(chr, range(0x2000, 0x200B)))
+_SURELY_SHORT = MAX_DOCUMENT_BYTES // 4  # code points
+_LARGEST_BUFFER = 125 * 1024 * 1024
+
+
+def _date_text(date: Any) -> str:
+    text = render_value(date)
+    if not text.endswith("Z"):
+        year = 1970 + date_millis(date) // 31556952000
+        raise MongoError(
+            18537,
+            "Could not convert date to string: date component was outside "
+            f"the supported range of 0-9999: {year}",
+        )
+    return text
+
+
+_AS_TEXT: dict[str, Callable[[Any], str]] = {
+    **dict.fromkeys(("missing", "null", "undefined"), lambda _: ""),
+    **dict.fromkeys(("int", "long", "double", "decimal"), render_value),
+    "javascript": str,
+    "symbol": lambda symbol: symbol.text,
+    "date": _date_text,
+    "timestamp": lambda at: f"{date_from_millis(at.time * 1000).ctime()[4:19]}:{at.inc}",
+}
+
+
+def _as_text(value: Any) -> str:
+    """The oldest string operators take most scalars for their text."""
+    if type(value) is str:
+        return value
+    convert = _AS_TEXT.get(type_name(value))
+    if convert is None:
+        raise MongoError(16007, f"can't convert from BSON type {type_name(value)} to String")
+    return convert(value)
+
+
+def _check_length(size: int) -> None:
+    if size > _LARGEST_BUFFER:
+        message = f"BufBuilder attempted to grow() to {size} bytes, past the 125MB limit."
+        raise MongoError(13548, message)
+    if size >= MAX_DOCUMENT_BYTES:
+        message = f"RCString too large. Requires size={size} < limit={MAX_DOCUMENT_BYTES}"
+        raise MongoError(16493, message)
+
+
+@variadic("$concat")
+def concat(values: Iterable[Any]) -> str | None:
+    parts, length = [], 0
+    for value in values:
+        if type(value) is not str:
+            if is_nullish(value):
+                return None
+            raise MongoError(16702, f"$concat only supports strings, not {type_name(value)}")
+        parts.append(value)
+        length += len(value)
+    if length >= _SURELY_SHORT:
+        _check_length(sum(map(byte_length, parts)))
+    return "".join(parts)
+
+
+@operator("$toUpper")
+def to_upper(value: Any) -> str:
+    text = value if type(value) is str else _as_text(value)
+    return text.upper() if text.isascii() else text.translate(_UPPER)
+
+
+@operator("$toLower")
+def to_lower(value: Any) -> str:
+    text = value if type(value) is str else _as_text(value)
+    return text.lower() if text.isascii() else text.translate(_LOWER)
+
+
+@operator("$strcasecmp", 2)
+def compare_ignoring_case(left: Any, right: Any) -> int:
+    first, second = to_upper(left), to_upper(right)
+    return (first > second) - (first < second)
+
+
+@operator("$strLenBytes")
+def length_in_bytes(value: Any) -> int:
+    if type(value) is not str:
+        message = f"$strLenBytes requires a string argument, found: {type_name(value)}"
+        raise MongoError(34473, message)
+    return byte_length(value)
+
+
+@operator("$strLenCP")
+def length_in_code_points(value: Any) -> int:
+    if type(value) is not str:
+        raise MongoError(34471, f"$strLenCP requires a string argument, found: {type_name(value)}")
+    return len(value)
+
+
+@operator("$substr", 3, reported_as="$substrBytes")
+@operator("$substrBytes", 3)
+def substring_of_bytes(value: Any, start: Any, length: Any) -> str:
+    text = _as_text(value)
+    if type(start) is not int or type(length) is not int:
+        for code, what, number in ((16034, "starting index", start), (16035, "length", length)):
+            if type(number) not in NUMBER_TYPES:
+                raise MongoError(
+                    code,
+                    f"$substrBytes:  {what} must be a numeric type "
+                    f"(is BSON type {type_name(number)})",
+                )
+        start, length = _as_long(start), _as_long(length)
+    if start < 0:
+        message = f"$substrBytes:  starting index must be non-negative (got: {start})"
+        raise MongoError(50752, message)
+    end = None if length < 0 else start + length
+    if text.isascii():
+        return text[start:end]
+    data = utf8(text)
+    if _continues_character(data, start):
+        message = "$substrBytes:  Invalid range, starting index is a UTF-8 continuation byte."
+        raise MongoError(28656, message)
+    if end is not None and _continues_character(data, end):
+        message = (
+            "$substrBytes:  Invalid range, ending index is in the middle of a UTF-8 character."
+        )
+        raise MongoError(28657, message)
+    return data[start:end].decode(errors="surrogateescape")
+
+
+def _as_long(number: Any) -> int:
+    plain = number.to_decimal() if type(number) is Decimal128 else number
+    if is_nan(number) or not INT64_MIN <= plain <= INT64_MAX:
+        raise MongoError(31109, f"Can't coerce out of range value {render_value(number)} to long")
+    return clamped_long(number)
+
+
+def _continues_character(data: bytes, offset: int) -> bool:
+    return offset < len(data) and data[offset] & 0xC0 == 0x80
+
+
+@operator("$substrCP", 3)
+def substring_of_code_points(value: Any, start: Any, length: Any) -> str:
+    text = _as_text(value)
+    if type(start) is not int or type(length) is not int:
+        start = _code_point_count(start, 34450, "starting index")
+        length = _code_point_count(length, 34452, "length")
+    if length < 0:
+        raise MongoError(34454, "$substrCP: length must be a nonnegative integer.")
+    if start < 0:
+        raise MongoError(34455, "$substrCP: the starting index must be nonnegative integer.")
+    return text[start : start + length]
+
+
+def _code_point_count(value: Any, code: int, what: str) -> int:
+    if type(value) not in NUMBER_TYPES:
+        message = f"$substrCP: {what} must be a numeric type (is BSON type {type_name(value)})"
+        raise MongoError(code, message)
+    count = exact_int(value)
+    if count is None:
+        raise MongoError(
+            code + 1,
+            f"$substrCP: {what} cannot be represented as a 32-bit integral value: "
+            f"{render_value(value)}",
+        )
+    return count
+
+
+def _register_index_of(op: str, code: int, units: Callable[[str], Any]) -> None:
+    @operator(op, (2, 4))
+    def index_of(text: Any, token: Any, *bounds: Any) -> int | None:
+        if is_nullish(text):
+            return None
+        for offset, place, value in ((0, "first", text), (1, "second", token)):
+            if type(value) is not str:
+                message = (
+                    f"{op} requires a string as the {place} argument, found: {type_name(value)}"
+                )
+                raise MongoError(code + offset, message)
+        return int(units(text).find(units(token), *search_range(op, bounds)))
+
+
+_register_index_of("$indexOfBytes", 40091, utf8)
+_register_index_of("$indexOfCP", 40093, str)
+
+
+@operator("$split", 2, null=True)
+def split(text: Any, separator: Any) -> list[str]:
+    if type(text) is not str:
+        raise _not_splittable(40085, "first", text)
+    if type(separator) is not str:
+        raise _not_splittable(40086, "second", separator)
+    if not separator:
+        raise MongoError(40087, "$split requires a non-empty separator")
+    return text.split(separator)
+
+
+def _not_splittable(code: int, place: str, value: Any) -> MongoError:
+    return MongoError(
+        code,
+        f"$split requires an expression that evaluates to a string as a {place} argument, "
+        f"found: {type_name(value)}",
+    )
+
+
+_TRIM = Arguments(
+    {"input": (50695, "{op} requires an 'input' field"), "chars": None},
+    not_object=(50696, "{op} only supports an object as an argument, found {type}"),
+    unknown=(50694, "{op} found an unknown argument: {name}"),
+)
+
+
+def _register_trim(op: str, strip: Callable[[str, str], str]) -> None:
+    @named(op, _TRIM)
+    def trim(text: Any, chars: Any) -> str | None:
+        if chars is ABSENT:
+            chars = _WHITESPACE
+        if type(text) is str and type(chars) is str:
+            return strip(text, chars)
+        code, what, value = (
+            (50700, "'chars'", chars) if type(text) is str else (50699, "its input", text)
+        )
+        if is_nullish(value):
+            return None
+        raise MongoError(
+            code,
+            f"{op} requires {what} to be a string, got {render_value(value)} "
+            f"(of type {type_name(value)}) instead.",
+        )
+
+
+_register_trim("$trim", str.strip)
+_register_trim("$ltrim", str.lstrip)
+_register_trim("$rtrim", str.rstrip)
+
+_REPLACE = Arguments(
+    {
+        "input": (51749, "{op} requires 'input' to be specified"),
+        "find": (51748, "{op} requires 'find' to be specified"),
+        "replacement": (51747, "{op} requires 'replacement' to be specified"),
+    },
+    not_object=(51751, "{op} requires an object as an argument, found: {type}"),
+    unknown=(51750, "{op} found an unknown argument: {name}"),
+)
+
+
+def _register_replace(op: str, most: int) -> None:
+    @named(op, _REPLACE, fold=False)
+    def replace(text: Any, old: Any, new: Any) -> str | None:
+        if type(text) is not str or type(old) is not str or type(new) is not str:
+            for code, name, value in zip((51746, 51745, 51744), _REPLACE.names, (text, old, new)):
+                if type(value) is not str and not is_nullish(value):
+                    message = (
+                        f"{op} requires that '{name}' be a string, found: {render_value(value)}"
+                    )
+                    raise MongoError(code, message)
+            return None
+        if (len(text) + 1) * (len(new) + 1) >= _SURELY_SHORT:
+            count = min(text.count(old), most)
+            _check_length(byte_length(text) + count * (byte_length(new) - byte_length(old)))
+        return text.replace(old, new, most)
+
+
+_register_replace("$replaceOne", 1)
+_register_replace("$replaceAll", MAX_DOCUMENT_BYTES)

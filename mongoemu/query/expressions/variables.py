@@ -1,0 +1,106 @@
+"""`$let`, and the operators that take their value from somewhere other than operands."""
+
+from random import Random
+from typing import Any
+
+from mongoemu.query.context import METADATA, Context, Variable
+from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.registry import Arguments, special
+from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document
+
+_METADATA_NAMES = frozenset(
+    {
+        "geoNearDistance",
+        "geoNearPoint",
+        "indexKey",
+        "randVal",
+        "recordId",
+        "searchHighlights",
+        "searchScore",
+        "searchScoreDetails",
+        "searchSequenceToken",
+        "sortKey",
+        "textScore",
+        "timeseriesBucketMaxTime",
+        "timeseriesBucketMinTime",
+        "vectorSearchScore",
+    }
+)
+
+# Not the module's shared generator, which the host process may have seeded.
+_random = Random().random
+
+_LET = Arguments(
+    {
+        "vars": (16876, "Missing 'vars' parameter to $let"),
+        "in": (16877, "Missing 'in' parameter to $let"),
+    },
+    not_object=(16874, "$let only supports an object as its argument"),
+    unknown=(16875, "Unrecognized parameter to $let: {name}"),
+)
+
+
+@special("$let")
+def let(spec: Any, context: Context) -> Expression:
+    definitions = _LET.check("$let", spec)["vars"]
+    if type(definitions) is not dict:
+        raise MongoError(10065, "invalid parameter: expected an object (vars)")
+    variables, values = {}, []
+    for name, item in definitions.items():
+        check_variable_name(name)
+        variables[str(name)] = variable = Variable()
+        values.append((variable, parse(item, context)))
+    body = parse(spec["in"], context.scope(variables))
+    if not values:
+        return body
+    bindings = [(variable, value.evaluate) for variable, value in values]
+    result = body.evaluate
+
+    def evaluate(document: Document) -> Any:
+        for variable, read in bindings:
+            variable.value = read(document)
+        return result(document)
+
+    return Operation("$let", [*(value for _, value in values), body], evaluate)
+
+
+@special("$literal")
+@special("$const")
+def literal(spec: Any, _: Context) -> Expression:
+    return Constant(spec)
+
+
+special("$expr")(parse)
+
+
+@special("$meta")
+def meta(name: Any, context: Context) -> Expression:
+    if type(name) is not str:
+        raise MongoError(17307, "$meta only supports string arguments")
+    if name in ("score", "scoreDetails"):
+        raise MongoError(
+            codes.FailedToParse,
+            "'featureFlagRankFusionFull' must be enabled to use 'score' or 'scoreDetails' "
+            "meta field",
+        )
+    if name not in _METADATA_NAMES:
+        raise MongoError(17308, f"Unsupported $meta field: {name}")
+    context.features.add(f"$meta:{name}")
+
+    def evaluate(document: Document) -> Any:
+        return document[METADATA].get(name, MISSING) if METADATA in document else MISSING
+
+    return Operation("$meta", (), evaluate)
+
+
+@special("$rand")
+def rand(spec: Any, context: Context) -> Expression:
+    if type(spec) is not dict and type(spec) is not list:
+        raise MongoError(10065, "invalid parameter: expected an object ($rand)")
+    if spec:
+        raise MongoError(3040501, "$rand does not currently accept arguments")
+    context.features.add("$rand")
+    return Operation("$rand", (), lambda _: _random())
