@@ -1,0 +1,73 @@
+"""Projections: find's, and the stages `$project`, `$set` and `$unset`, as transforms of a batch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.projections.parser import AddFieldsParser, FindParser, Parser
+from mongoemu.query.projections.transforms import Transform, add_fields, exclusion, inclusion
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu.query.filters import Filter
+
+__all__ = ["Transform", "compile_add_fields", "compile_project", "compile_projection"]
+
+
+def compile_projection(spec: Document, context: Context, filter: Filter | None) -> Transform:
+    """The projection of find and findAndModify. `filter` is what a positional `$` refers to."""
+    parser = FindParser(context, filter)
+    parser.parse(spec)
+    if parser.failure is not None:
+        raise parser.failure
+    transform = _transform(parser, context)
+    if not parser.array_cuts:
+        return transform
+
+    def project(documents: list[Document]) -> list[Document]:
+        results = transform(documents)
+        for cut in parser.array_cuts:
+            results = list(map(cut, results, documents))
+        return results
+
+    return project
+
+
+def compile_project(spec: Document, context: Context, stage_name: str = "$project") -> Transform:
+    if not spec:
+        error = MongoError(51272, "projection specification must have at least one field")
+        raise error.within(f"Invalid {stage_name}")
+    return _transform(_parse_stage(Parser(context), spec, stage_name), context)
+
+
+def compile_add_fields(spec: Document, context: Context, stage_name: str) -> Transform:
+    return add_fields(_parse_stage(AddFieldsParser(context), spec, stage_name).tree)
+
+
+def _parse_stage(parser: Parser, spec: Document, stage_name: str) -> Parser:
+    try:
+        parser.parse(spec)
+    except MongoError as error:
+        raise error.within(f"Invalid {stage_name}") from None
+    if parser.failure is not None:
+        raise parser.failure.within("Failed to optimize pipeline")
+    return parser
+
+
+def _transform(parser: Parser, context: Context) -> Transform:
+    if not parser.includes:
+        return exclusion(parser.tree)
+    include = inclusion(parser.tree)
+    features = context.features
+
+    def include_with_metadata(documents: list[Document]) -> list[Document]:
+        results = include(documents)
+        if METADATA in features:
+            for result, document in zip(results, documents):
+                if METADATA in document:
+                    result[METADATA] = document[METADATA]
+        return results
+
+    return include_with_metadata

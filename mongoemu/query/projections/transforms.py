@@ -1,0 +1,169 @@
+"""Runs a projection's tree: first fields are kept or dropped, then computed ones are written."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mongoemu.query.expressions import Expression
+from mongoemu_storage.values import MISSING, Document
+
+Tree = dict[str, Any]
+"""By field name: True to keep it, False to drop it, an `Expression`, or a tree for its inside."""
+
+Transform = Callable[[list[Document]], list[Document]]
+_Reshape = Callable[[Any], Any]
+_Write = Callable[[list[Document], list[Document]], None]
+"""Changes fresh documents in place, given the root document of each."""
+
+
+def inclusion(tree: Tree) -> Transform:
+    return _then_compute(_keep_in_batch(tree), tree)
+
+
+def exclusion(tree: Tree) -> Transform:
+    dropped, inner = _names(tree, False), _subtrees(tree, _dropper)
+
+    def drop(documents: list[Document]) -> list[Document]:
+        results = _copies(documents)
+        for name in dropped:
+            for result in results:
+                if name in result:
+                    del result[name]
+        for name, reshape in inner.items():
+            for result in results:
+                if name in result:
+                    result[name] = reshape(result[name])
+        return results
+
+    return _then_compute(drop, tree)
+
+
+def add_fields(tree: Tree) -> Transform:
+    return _then_compute(_copies, tree)
+
+
+def _copies(documents: list[Document]) -> list[Document]:
+    return list(map(dict.copy, documents))
+
+
+def _names(tree: Tree, flag: bool) -> list[str]:
+    return [name for name, node in tree.items() if node is flag]
+
+
+def _subtrees(tree: Tree, compile: Callable[[Tree], _Reshape]) -> dict[str, _Reshape]:
+    return {name: compile(node) for name, node in tree.items() if type(node) is dict}
+
+
+def _computes(node: Any) -> bool:
+    if type(node) is dict:
+        return any(map(_computes, node.values()))
+    return type(node) is not bool
+
+
+def _keep_in_batch(tree: Tree) -> Transform:
+    kept = {name for name, node in tree.items() if node is True or type(node) is dict}
+    inner = _subtrees(tree, _keeper)
+    only = next(iter(kept)) if len(kept) == 1 else None
+
+    def keep(documents: list[Document]) -> list[Document]:
+        if only is not None:
+            results = [{only: d[only]} if only in d else {} for d in documents]
+        elif kept:
+            results = [{name: d[name] for name in d if name in kept} for d in documents]
+        else:
+            results = [{} for _ in documents]
+        for name, reshape in inner.items():
+            for result in results:
+                if name in result:
+                    value = result[name] = reshape(result[name])
+                    if value is MISSING:
+                        del result[name]
+        return results
+
+    return keep
+
+
+def _keeper(tree: Tree) -> _Reshape:
+    keep_in_objects = _keep_in_batch(tree)
+    computes = _computes(tree)
+
+    def keep(value: Any) -> Any:
+        if type(value) is dict:
+            return keep_in_objects([value])[0]
+        if type(value) is list:
+            return [kept for item in value if (kept := keep(item)) is not MISSING]
+        return {} if computes else MISSING  # computed fields take a scalar's place
+
+    return keep
+
+
+def _dropper(tree: Tree) -> _Reshape:
+    dropped, inner = _names(tree, False), _subtrees(tree, _dropper)
+
+    def drop(value: Any) -> Any:
+        if type(value) is not dict:
+            return list(map(drop, value)) if type(value) is list else value
+        result = value.copy()
+        for name in dropped:
+            result.pop(name, None)
+        for name, reshape in inner.items():
+            if name in result:
+                result[name] = reshape(result[name])
+        return result
+
+    return drop
+
+
+def _then_compute(select: Transform, tree: Tree) -> Transform:
+    writes = _writes(tree)
+    if not writes:
+        return select
+
+    def transform(documents: list[Document]) -> list[Document]:
+        results = select(documents)
+        for write in writes:
+            write(results, documents)
+        return results
+
+    return transform
+
+
+def _writes(tree: Tree) -> list[_Write]:
+    return [
+        _write_inside(name, node) if type(node) is dict else _write_field(name, node)
+        for name, node in tree.items()
+        if _computes(node)
+    ]
+
+
+def _write_field(name: str, expression: Expression) -> _Write:
+    def write(targets: list[Document], roots: list[Document]) -> None:
+        for target, value in zip(targets, expression.column(roots)):
+            if value is not MISSING:
+                target[name] = value
+            elif name in target:
+                del target[name]
+
+    return write
+
+
+def _write_inside(name: str, tree: Tree) -> _Write:
+    writes = _writes(tree)
+
+    def write(targets: list[Document], roots: list[Document]) -> None:
+        objects: list[Document] = []
+        their_roots: list[Document] = []
+
+        def opened(value: Any, root: Document) -> Any:
+            if type(value) is list:
+                return [opened(item, root) for item in value]
+            fresh = value.copy() if type(value) is dict else {}
+            objects.append(fresh)
+            their_roots.append(root)
+            return fresh
+
+        for target, root in zip(targets, roots):
+            target[name] = opened(target.get(name), root)
+        for inner_write in writes:
+            inner_write(objects, their_roots)
+
+    return write

@@ -1,0 +1,195 @@
+"""Blocking sorts: a sort pattern, and the ordering of items by the columns of their sort values."""
+
+import heapq
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import compress
+from typing import Any, TypeVar
+
+from bson import Int64, ObjectId
+
+from mongoemu.query.context import Context
+from mongoemu.query.sort_keys import SortKeys
+from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.values import EPOCH, Document
+
+T = TypeVar("T")
+Column = list[Any]
+Paced = Generator[list[Any], None, T]
+"""Long work that yields empty batches, and returns its result."""
+
+_BATCH_SIZE = 1000
+_STEP = 8192  # items handled between two yields
+_NATIVE_NUMBERS = frozenset({int, Int64, float})
+_NATIVE_TYPES = frozenset({bool, type(EPOCH)})
+
+
+class Sort:
+    """`fields` lists (dotted path, direction). A `$meta` field's path is `$` and its name."""
+
+    __slots__ = ("_collator", "_keys", "fields")
+
+    def __init__(self, keys: SortKeys, collator: Collator | None) -> None:
+        self.fields = keys.fields
+        self._keys = keys
+        self._collator = collator
+
+    def columns(self, documents: list[Document]) -> list[Column]:
+        """For each field, the value by which each document sorts."""
+        return self._keys.columns(documents)
+
+    def batches(
+        self,
+        batches: Iterable[list[T]],
+        documents_of: Callable[[list[T]], list[Document]],
+        limit: int | None = 0,
+    ) -> Iterator[list[T]]:
+        items: list[T] = []
+        columns: list[Column] = [[] for _ in self.fields]
+        cutoff = _Cutoff(self.fields, limit, self._collator) if limit else None
+        for batch in batches:
+            if batch:
+                additions = self.columns(documents_of(batch))
+                if cutoff is not None and len(items) >= cutoff.limit:
+                    wanted = cutoff.admits(additions[0], columns[0])
+                    batch = list(compress(batch, wanted))
+                    additions = [list(compress(column, wanted)) for column in additions]
+                items += batch
+                for column, addition in zip(columns, additions):
+                    column += addition
+            yield []
+        order = yield from self._order(columns, limit or 0)
+        for start in range(0, len(order), _BATCH_SIZE):
+            yield [items[position] for position in order[start : start + _BATCH_SIZE]]
+
+    def _order(self, columns: list[Column], limit: int) -> Paced[list[int]]:
+        order = list(range(len(columns[0])))
+        for index in reversed(range(len(columns))):
+            keys = columns[index] = yield from _paced_comparable(columns[index], self._collator)
+            descending = self.fields[index][1] < 0
+            order = yield from _stable_sort(order, keys.__getitem__, descending)
+        if 1 < limit <= len(order):
+            best = order[: limit + 1]
+            rows = list(zip(*([keys[position] for position in best] for keys in columns)))
+            if any(map(operator.eq, rows, rows[1:])):
+                return (yield from _order_of_heap(order, columns, limit))
+        return order[:limit] if limit else order
+
+
+def compile_sort(spec: Document, context: Context) -> Sort:
+    return Sort(SortKeys(spec, context), context.collator)
+
+
+class _Cutoff:
+    """The worst first sort value that may still be among the best `limit`."""
+
+    def __init__(self, fields: list[tuple[str, int]], limit: int, collator: Collator | None):
+        self.limit = limit
+        self._collator = collator
+        self._descending = fields[0][1] < 0
+        self._ties_lose = len(fields) == 1
+        self._best: Column = []
+        self._seen = 0
+
+    def admits(self, values: Column, admitted: Column) -> list[bool]:
+        if len(admitted) - self._seen >= self.limit:
+            self._tighten(admitted)
+        *keys, worst = _comparable([*values, self._best[-1]], self._collator)
+        if self._descending:
+            return [k > worst for k in keys] if self._ties_lose else [k >= worst for k in keys]
+        return [k < worst for k in keys] if self._ties_lose else [k <= worst for k in keys]
+
+    def _tighten(self, admitted: Column) -> None:
+        values = self._best + admitted[self._seen :]
+        keys = _comparable(values, self._collator)
+        order = sorted(range(len(keys)), key=keys.__getitem__, reverse=self._descending)
+        self._best = [values[position] for position in order[: self.limit]]
+        self._seen = len(admitted)
+
+
+def _keying(values: Column, collator: Collator | None) -> Callable[[Any], Any] | None:
+    """The cheapest key under which Python orders these values as MongoDB does; None for none."""
+    kinds = set(map(type, values))
+    if kinds <= _NATIVE_NUMBERS:
+        if float not in kinds or (total := sum(values)) == total:  # a NaN would spoil the sum
+            return None
+    elif len(kinds) == 1:
+        if str in kinds:
+            return collator
+        if ObjectId in kinds:
+            return operator.attrgetter("binary")
+        if kinds <= _NATIVE_TYPES:
+            return None
+    return order_key if collator is None else lambda value: order_key(value, collator)
+
+
+def _comparable(values: Column, collator: Collator | None) -> Column:
+    key = _keying(values, collator)
+    return values if key is None else list(map(key, values))
+
+
+def _paced_comparable(values: Column, collator: Collator | None) -> Paced[Column]:
+    key = _keying(values, collator)
+    if key is None:
+        return values
+    keys: Column = []
+    for start in range(0, len(values), _STEP):
+        keys += map(key, values[start : start + _STEP])
+        yield []
+    return keys
+
+
+def _stable_sort(order: list[int], key: Callable[[int], Any], descending: bool) -> Paced[list[int]]:
+    if len(order) <= 3 * _STEP:
+        return sorted(order, key=key, reverse=descending)
+    if descending:
+        return (yield from _stable_sort(order[::-1], key, False))[::-1]
+    runs = []
+    for start in range(0, len(order), _STEP):
+        runs.append(sorted(order[start : start + _STEP], key=key))
+        yield []
+    # Merge the runs a range of keys at a time. A sample of each run gives ranges of like size.
+    sample = sorted(key(position) for run in runs for position in run[:: _STEP // 32])
+    merged: list[int] = []
+    for bound in [*sample[32::32], None]:
+        part: list[int] = []
+        for run in runs:
+            end = len(run) if bound is None else bisect_right(run, bound, key=key)
+            part += run[:end]
+            del run[:end]
+        merged += sorted(part, key=key)
+        yield []
+    return merged
+
+
+def _order_of_heap(order: list[int], columns: list[Column], limit: int) -> Paced[list[int]]:
+    """Which of several equal items win, and in what order, in mongod's heap of the best `limit`.
+
+    `heapq` moves elements exactly as the C++ library's heap does. Each item's merit is a float
+    object of its own, so equal ones compare equal and are still told apart by identity.
+    """
+    merits: list[float] = [0.0] * len(order)
+    merit, previous = 0, None
+    for start in range(0, len(order), _STEP):
+        part = order[start : start + _STEP]
+        for position, row in zip(part, zip(*(map(keys.__getitem__, part) for keys in columns))):
+            if row != previous:
+                merit, previous = merit - 1, row
+            merits[position] = float(merit)
+        yield []
+    heap = merits[:limit]
+    heapq.heapify(heap)
+    positions = {id(entry): position for position, entry in enumerate(merits[:limit])}
+    for position in range(limit, len(merits)):
+        if merits[position] > heap[0]:
+            del positions[id(heapq.heappop(heap))]
+            heapq.heappush(heap, merits[position])
+            positions[id(merits[position])] = position
+        if not position % _STEP:
+            yield []
+    worst_first: list[int] = []
+    while heap:
+        worst_first += [positions[id(heapq.heappop(heap))] for _ in range(min(len(heap), _STEP))]
+        yield []
+    return worst_first[::-1]
