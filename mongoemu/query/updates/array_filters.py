@@ -1,0 +1,79 @@
+"""`arrayFilters`: the conditions that choose the elements which `$[identifier]` stands for."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_filter
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+ElementTest = Callable[[Any], bool]
+
+_LOGICAL = ("$and", "$or", "$nor")
+_BANNED = {
+    "$expr": codes.QueryFeatureNotAllowed,
+    "$jsonSchema": codes.QueryFeatureNotAllowed,
+    "$text": codes.BadValue,
+    "$where": codes.BadValue,
+}
+
+
+def parse_array_filters(specs: list[Document], context: Context) -> dict[str, ElementTest]:
+    tests: dict[str, ElementTest] = {}
+    for spec in specs:
+        try:
+            matches = compile_element_filter(spec, context)
+            identifier = _identifier(spec)
+        except MongoError as error:
+            raise error.within("Error parsing array filter") from None
+        if identifier is None:
+            message = "Cannot use an expression without a top-level field name in arrayFilters"
+            raise MongoError(codes.FailedToParse, message)
+        if identifier in tests:
+            message = (
+                f"Found multiple array filters with the same top-level field name {identifier}"
+            )
+            raise MongoError(codes.FailedToParse, message)
+        tests[identifier] = element_test(identifier, matches)
+    return tests
+
+
+def compile_element_filter(spec: Document, context: Context) -> Callable[[Document], bool]:
+    """A filter for the elements of an array, where whole-document operators have no place."""
+    for name in _top_level_names(spec):
+        if name in _BANNED:
+            raise MongoError(_BANNED[name], f"{name} is not allowed in this context")
+    return compile_filter(spec, context).matches
+
+
+def element_test(name: str, matches: Callable[[Document], bool]) -> ElementTest:
+    return lambda element: matches({name: element})
+
+
+def _top_level_names(spec: Document) -> Iterator[str]:
+    for name, operand in spec.items():
+        if name not in _LOGICAL:
+            yield name
+        elif type(operand) is list:
+            for clause in operand:
+                if type(clause) is dict:
+                    yield from _top_level_names(clause)
+
+
+def _identifier(spec: Document) -> str | None:
+    names = (name.partition(".")[0] for name in _top_level_names(spec) if name[:1] != "$")
+    identifier = next(names, None)
+    for other in names:
+        if other != identifier:
+            message = f"Expected a single top-level field name, found '{identifier}' and '{other}'"
+            raise MongoError(codes.FailedToParse, message)
+    if identifier is not None and not re.fullmatch("[a-z][a-zA-Z0-9]*", identifier):
+        raise MongoError(
+            codes.BadValue,
+            "The top-level field name must be an alphanumeric string beginning with a lowercase"
+            f" letter, found '{identifier}'",
+        )
+    return identifier

@@ -1,0 +1,260 @@
+"""The update operators that add elements to an array or remove them from it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.numbers import as_double, exact_long, is_nan
+from mongoemu.query.updates.array_filters import ElementTest, compile_element_filter, element_test
+from mongoemu.query.updates.field_operators import Operator
+from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, array_index, element
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
+
+_PUSH_CLAUSES = ("$each", "$slice", "$sort", "$position")
+# Any other name that starts with `$` is an operator on the element itself.
+_DOCUMENT_OPERATORS = frozenset(
+    {"$and", "$or", "$nor", "$expr", "$where", "$text", "$jsonSchema", "$comment", "$sampleRate"}
+    | {"$alwaysTrue", "$alwaysFalse", "$ref", "$id", "$db"}
+)
+
+
+def _bad_value(message: str) -> MongoError:
+    return MongoError(codes.BadValue, message)
+
+
+class Push(Operator):
+    __slots__ = ("position", "slice", "sort")
+
+    def __init__(self, field: str, operand: Any, context: Context) -> None:
+        self.operand = [operand]
+        self.slice: int | None = None
+        self.sort: Callable[[list[Any]], None] | None = None
+        self.position: int | None = None
+        if type(operand) is dict and "$each" in operand:
+            self._parse_clauses(operand, context.collator)
+
+    def _parse_clauses(self, clauses: Document, collator: Collator | None) -> None:
+        for name in clauses:
+            if str(name) not in _PUSH_CLAUSES:
+                raise _bad_value(f"Unrecognized clause in $push: {name}")
+            if type(name) is not str:
+                raise _bad_value(f"Only one {name} is supported.")
+        self.operand = clauses["$each"]
+        if type(self.operand) is not list:
+            raise _bad_value(
+                "The argument to $each in $push must be an array but it was of type:"
+                f" {type_name(self.operand)}"
+            )
+        if "$slice" in clauses:
+            self.slice = exact_long(clauses["$slice"])
+            if self.slice is None:
+                raise _bad_value(
+                    "The value for $slice must be an integer value but was given type:"
+                    f" {type_name(clauses['$slice'])}"
+                )
+        if "$sort" in clauses:
+            self.sort = _element_sort(clauses["$sort"], collator)
+        if "$position" in clauses:
+            self.position = exact_long(clauses["$position"])
+            if self.position is None:
+                raise _bad_value(
+                    "The value for $position must be an integer value, not of type:"
+                    f" {type_name(clauses['$position'])}"
+                )
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        array = [] if value is MISSING else value
+        if type(array) is not list:
+            raise _bad_value(
+                f"The field '{path[-1]}' must be an array but is of type {type_name(value)} in"
+                f" document {{{walk.document_id()}}}"
+            )
+        position = len(array) if self.position is None else self.position
+        result = array.copy()
+        result[position:position] = self.operand
+        if self.sort is not None:
+            self.sort(result)
+        if self.slice is not None and abs(self.slice) < len(result):
+            return result[: self.slice] if self.slice >= 0 else result[self.slice :]
+        if self.sort is not None or value is MISSING:
+            return result
+        if not self.operand:
+            return UNCHANGED
+        if 0 < len(array) <= position:
+            walk.diff = {"a": True} | {f"u{n}": v for n, v in enumerate(self.operand, len(array))}
+        return result
+
+
+def _element_sort(spec: Any, collator: Collator | None) -> Callable[[list[Any]], None]:
+    if type(spec) is dict:
+        _check_sort_pattern(spec)
+        fields = [(name.split("."), as_double(direction) < 0) for name, direction in spec.items()]
+    elif type(spec) not in NUMBER_TYPES:
+        raise _bad_value(
+            "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort"
+            " embedded fields"
+        )
+    elif abs(as_double(spec)) != 1:
+        raise _bad_value("The $sort element value must be either 1 or -1")
+    else:
+        fields = [([], as_double(spec) < 0)]
+
+    def sort(array: list[Any]) -> None:
+        for path, descending in reversed(fields):
+            array.sort(key=_sort_key(path, collator), reverse=descending)
+
+    return sort
+
+
+def _check_sort_pattern(pattern: Document) -> None:
+    if not pattern:
+        raise _bad_value("The $sort pattern is empty when it should be a set of fields.")
+    for name, direction in pattern.items():
+        if type(direction) not in NUMBER_TYPES or abs(as_double(direction)) != 1:
+            raise _bad_value("The $sort element value must be either 1 or -1")
+        if not name:
+            raise _bad_value("The $sort field cannot be empty")
+        if "" in name.split("."):
+            raise _bad_value(f"The $sort field is a dotted field but has an empty part: {name}")
+
+
+def _sort_key(path: list[str], collator: Collator | None) -> Callable[[Any], Any]:
+    def key(value: Any) -> Any:
+        if path and type(value) is not dict:
+            value = None
+        for name in path:
+            if type(value) is list and (index := array_index(name)) is not None:
+                value = value[index] if index < len(value) else None
+            else:
+                value = value.get(name) if type(value) is dict else None
+        return order_key(value, collator)
+
+    return key
+
+
+class AddToSet(Operator):
+    __slots__ = ("collator",)
+
+    def __init__(self, field: str, operand: Any, context: Context) -> None:
+        self.collator = context.collator
+        values = [operand]
+        if type(operand) is dict and next(iter(operand), None) == "$each":
+            values = operand["$each"]
+            if type(values) is not list:
+                raise MongoError(
+                    codes.TypeMismatch,
+                    "The argument to $each in $addToSet must be an array but it was of type"
+                    f" {type_name(values)}",
+                )
+            if len(operand) > 1:
+                raise _bad_value(
+                    f"Found unexpected fields after $each in $addToSet: {render(operand)}"
+                )
+        self.operand = {}
+        for value in values:
+            self.operand.setdefault(order_key(value, self.collator), value)
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        if value is MISSING:
+            return list(self.operand.values())
+        if type(value) is not list:
+            raise _bad_value(
+                f"Cannot apply $addToSet to non-array field. Field named '{path[-1]}' has non-array"
+                f" type {type_name(value)}"
+            )
+        collator = self.collator
+        present = {order_key(item, collator) for item in value}
+        additions = [item for key, item in self.operand.items() if key not in present]
+        return value + additions if additions else UNCHANGED
+
+
+def _nothing_to_remove(walk: Walk, path: Path) -> Any:
+    """A missing array is left alone, but only if its path could exist."""
+    if walk.obstacle is None:
+        return UNCHANGED
+    reached, value = walk.obstacle
+    raise MongoError(
+        codes.PathNotViable,
+        f"Cannot use the part ({path[len(reached)]}) of ({'.'.join(path)}) to traverse the element"
+        f" ({{{element(reached[-1], value)}}})",
+    )
+
+
+class Pop(Operator):
+    __slots__ = ()
+
+    def __init__(self, field: str, operand: Any, context: Context) -> None:
+        self.operand = exact_long(operand)
+        if self.operand is None:
+            raise MongoError(codes.FailedToParse, _not_an_integer(field, operand))
+        if abs(self.operand) != 1:
+            raise MongoError(codes.FailedToParse, f"$pop expects 1 or -1, found: {self.operand}")
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        if value is MISSING:
+            return _nothing_to_remove(walk, path)
+        if type(value) is not list:
+            raise MongoError(
+                codes.TypeMismatch,
+                f"Path '{'.'.join(path)}' contains an element of non-array type"
+                f" '{type_name(value)}'",
+            )
+        if not value:
+            return UNCHANGED
+        return value[:-1] if self.operand == 1 else value[1:]
+
+
+def _not_an_integer(field: str, operand: Any) -> str:
+    pair = element(field, operand)
+    if type(operand) not in NUMBER_TYPES:
+        return f"Expected a number in: {pair}"
+    if type(operand) is float and is_nan(operand):
+        return f"Expected an integer, but found NaN in: {pair}"
+    if type(operand) is float and abs(operand) < 2**63:
+        return f"Expected an integer: {pair}"
+    return f"Cannot represent as a 64-bit integer: {pair}"
+
+
+class Pull(Operator):
+    __slots__ = ()
+
+    def __init__(self, field: str, operand: Any, context: Context) -> None:
+        first = next(iter(operand), "") if type(operand) is dict else ""
+        if type(operand) is Regex or (first[:1] == "$" and first not in _DOCUMENT_OPERATORS):
+            self.operand = element_test("", compile_element_filter({"": operand}, context))
+        elif type(operand) is dict:
+            matches = compile_element_filter(operand, context)
+            self.operand = lambda item: type(item) is dict and matches(item)
+        else:
+            self.operand = _is_among([operand], context.collator)
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        if value is MISSING:
+            return _nothing_to_remove(walk, path)
+        if type(value) is not list:
+            raise _bad_value("Cannot apply $pull to a non-array value")
+        matches = self.operand
+        result = [item for item in value if not matches(item)]
+        return result if len(result) < len(value) else UNCHANGED
+
+
+class PullAll(Pull):
+    __slots__ = ()
+
+    def __init__(self, field: str, operand: Any, context: Context) -> None:
+        if type(operand) is not list:
+            raise _bad_value(
+                f"$pullAll requires an array argument but was given a {type_name(operand)}"
+            )
+        self.operand = _is_among(operand, context.collator)
+
+
+def _is_among(values: list[Any], collator: Collator | None) -> ElementTest:
+    keys = {order_key(value, collator) for value in values}
+    return lambda item: order_key(item, collator) in keys

@@ -1,0 +1,258 @@
+"""The tree of an update's paths, which copies what it changes and writes the oplog's diff.
+
+A diff of an object has the sections `d` (deleted), `u` (updated) and `i` (inserted), then `sNAME`
+for each field changed inside. A diff of an array has `a: true`, then `uINDEX` and `sINDEX`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cmp_to_key
+from typing import Any, Final
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import MISSING, Document
+
+Path = tuple[str, ...]
+
+UNCHANGED: Final[Any] = object()
+_MAX_PADDING = 1_500_000
+
+
+class Walk:
+    """The state of applying an update to one document."""
+
+    __slots__ = ("diff", "inserting", "obstacle", "position", "root")
+
+    def __init__(self) -> None:
+        self.root: Document = {}
+        self.position: int | None = None  # what `$` stands for
+        self.inserting = False
+        # Left by a node that changed its value only in part, and taken by its parent.
+        self.diff: Document | None = None
+        # The path and value of a scalar or array that the current path cannot go through.
+        self.obstacle: tuple[Path, Any] | None = None
+
+    def document_id(self) -> str:
+        return element("_id", self.root["_id"]) if "_id" in self.root else "no id"
+
+
+def element(name: str, value: Any) -> str:
+    return f"{name}: {render(value)}"
+
+
+def array_index(name: str) -> int | None:
+    if name.isascii() and name.isdigit() and len(name) <= 20 and int(name) < 2**64:
+        return int(name)
+    return None
+
+
+class Node:
+    __slots__ = ()
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        """The new value, or `UNCHANGED`. `MISSING` stands for no value, both ways."""
+        raise NotImplementedError
+
+
+class Branch(Node):
+    __slots__ = ("children",)
+
+    children: dict[str, Node]
+
+    def with_children(self, children: dict[str, Node]) -> Branch:
+        raise NotImplementedError
+
+
+class Fields(Branch):
+    """Changes named fields of an object, or numbered elements of an array."""
+
+    __slots__ = ("_ordered",)
+
+    def __init__(self, children: dict[str, Node]) -> None:
+        self.children = children
+        self._ordered: Iterable[tuple[str, Node]] | None = None
+
+    def with_children(self, children: dict[str, Node]) -> Branch:
+        return Fields(children)
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        children = self._ordered or self._order(walk, path)
+        if type(value) is dict:
+            return _apply_to_object(children, value, walk, path)
+        if type(value) is list:
+            return _apply_to_array(children, value, walk, path)
+        if value is MISSING:
+            created = _apply_to_object(children, {}, walk, path)
+            walk.diff = None
+            return created
+        for name, child in children:
+            _apply_past_obstacle(name, child, value, walk, path)
+        return UNCHANGED
+
+    def _order(self, walk: Walk, path: Path) -> Iterable[tuple[str, Node]]:
+        if "$" not in self.children:
+            self._ordered = _in_field_order(self.children)
+            return self._ordered
+        if walk.position is None:
+            message = "The positional operator did not find the match needed from the query."
+            raise MongoError(codes.BadValue, message)
+        children = self.children.copy()
+        matched, name = children.pop("$"), str(walk.position)
+        children[name] = _merge(matched, children.get(name), (*path, name))
+        return _in_field_order(children)
+
+
+class Elements(Branch):
+    """Changes the elements of an array that `$[]` and `$[identifier]` choose."""
+
+    __slots__ = ("tests",)
+
+    def __init__(self, children: dict[str, Node], tests: dict[str, Callable[[Any], bool]]) -> None:
+        self.children = children
+        self.tests = tests
+
+    def with_children(self, children: dict[str, Node]) -> Branch:
+        return Elements(children, self.tests)
+
+    def apply(self, value: Any, walk: Walk, path: Path) -> Any:
+        _require_array(value, path)
+        chosen: dict[int, list[Node]] = {}
+        for name in sorted(self.children, key=lambda name: name[2:-1]):
+            test, child = self.tests.get(name[2:-1]), self.children[name]
+            for index, item in enumerate(value):
+                if test is None or test(item):
+                    chosen.setdefault(index, []).append(child)
+        result, changed, inner = value.copy(), [], None
+        for index in sorted(chosen):
+            place = (*path, str(index))
+            child, *others = chosen[index]
+            for other in others:
+                child = _merge(child, other, place)
+            new = child.apply(value[index], walk, place)
+            if new is not UNCHANGED:
+                result[index] = None if new is MISSING else new
+                changed.append(index)
+                inner, walk.diff = walk.diff, None
+        # mongod logs the less exactly, the more elements were chosen and changed.
+        if len(changed) == 1 and len(chosen) == 1 and inner is not None:
+            walk.diff = {"a": True, f"s{changed[0]}": inner}
+        elif len(changed) == 1:
+            walk.diff = {"a": True, f"u{changed[0]}": result[changed[0]]}
+        return result if changed else UNCHANGED
+
+
+def _require_array(value: Any, path: Path) -> None:
+    if value is MISSING:
+        raise MongoError(
+            codes.BadValue,
+            f"The path '{'.'.join(path)}' must exist in the document in order to apply array"
+            " updates.",
+        )
+    if type(value) is not list:
+        message = f"Cannot apply array updates to non-array element {element(path[-1], value)}"
+        raise MongoError(codes.BadValue, message)
+
+
+def _merge(left: Node, right: Node | None, path: Path) -> Node:
+    """One node for two whose paths turn out to be the same."""
+    if right is None:
+        return left
+    if not (isinstance(left, Branch) and isinstance(right, Branch) and type(left) is type(right)):
+        message = f"Update created a conflict at '{'.'.join(path)}'"
+        raise MongoError(codes.ConflictingUpdateOperators, message)
+    children = right.children.copy()
+    for name, child in _in_field_order(left.children):
+        children[name] = _merge(child, children.get(name), (*path, name))
+    return left.with_children(children)
+
+
+def _in_field_order(children: dict[str, Node]) -> list[tuple[str, Node]]:
+    """By name, but numbers among themselves by size."""
+    ordered = sorted(children.items())  # names differ, so nodes are never compared
+    if len(ordered) > 1 and ordered[0][0] < ":":
+        ordered.sort(key=cmp_to_key(lambda left, right: _compare_names(left[0], right[0])))
+    return ordered
+
+
+def _compare_names(left: str, right: str) -> int:
+    if len(left) != len(right) and _is_plain_number(left) and _is_plain_number(right):
+        return len(left) - len(right)
+    return -1 if left < right else 1
+
+
+def _is_plain_number(name: str) -> bool:
+    return name.isascii() and name.isdigit() and (name[0] != "0" or name == "0")
+
+
+def _apply_to_object(
+    children: Iterable[tuple[str, Node]], document: Document, walk: Walk, path: Path
+) -> Any:
+    result = None
+    diff: Document = {}
+    for name, child in children:
+        old = document.get(name, MISSING)
+        new = child.apply(old, walk, (*path, name))
+        if new is UNCHANGED:
+            continue
+        if result is None:
+            result = document.copy()
+        if new is MISSING:
+            del result[name]
+            section, new = "d", False
+        else:
+            result[name] = new
+            if walk.diff is not None:
+                diff["s" + name], walk.diff = walk.diff, None
+                continue
+            section = "i" if old is MISSING else "u"
+        if section in diff:
+            diff[section][name] = new
+        else:
+            diff[section] = {name: new}
+    if result is None:
+        return UNCHANGED
+    walk.diff = diff if len(diff) == 1 else {s: diff[s] for s in "dui" if s in diff} | diff
+    return result
+
+
+def _apply_to_array(
+    children: Iterable[tuple[str, Node]], array: list[Any], walk: Walk, path: Path
+) -> Any:
+    result = array
+    changes: dict[int, tuple[str, Any]] = {}
+    for name, child in children:
+        index = array_index(name)
+        if index is None:
+            _apply_past_obstacle(name, child, result, walk, path)
+            continue
+        new = child.apply(result[index] if index < len(result) else MISSING, walk, (*path, name))
+        if new is UNCHANGED:
+            continue
+        if index - len(result) > _MAX_PADDING:
+            message = f"can't backfill more than {_MAX_PADDING} elements"
+            raise MongoError(codes.CannotBackfillArray, message)
+        if result is array:
+            result = array.copy()
+        result += [None] * (index + 1 - len(result))
+        result[index] = None if new is MISSING else new
+        changes[index] = ("u", result[index]) if walk.diff is None else ("s", walk.diff)
+        walk.diff = None
+    if result is array:
+        return UNCHANGED
+    walk.diff = {"a": True} | {f"{changes[n][0]}{n}": changes[n][1] for n in sorted(changes)}
+    return result
+
+
+def _apply_past_obstacle(name: str, child: Node, value: Any, walk: Walk, path: Path) -> None:
+    """A value that can have no field of this name. Only operators that create nothing get by."""
+    walk.obstacle = path, value
+    try:
+        created = child.apply(MISSING, walk, (*path, name))
+    finally:
+        walk.obstacle = None
+    if created is not UNCHANGED:
+        message = f"Cannot create field '{name}' in element {{{element(path[-1], value)}}}"
+        raise MongoError(codes.PathNotViable, message)
