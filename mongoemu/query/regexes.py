@@ -1,12 +1,19 @@
-"""Regular expressions in MongoDB's dialect: PCRE2 over UTF-8, with ASCII character classes."""
+"""Regular expressions in MongoDB's dialect: PCRE2 over UTF-8, with ASCII character classes.
+
+This calls pcre2's low-level module, because its `compile` switches to JavaScript's escapes, which
+loses `\\x{e9}`, and its `search` takes several times as long as the match.
+"""
 
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 
-_FLAGS = {"i": "IGNORECASE", "m": "MULTILINE", "s": "DOTALL", "x": "VERBOSE", "u": "UNICODE"}
+# Compile options from pcre2.h.
+_OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
+_ALT_BSUX, _UCP = 0x2, 0x20000
 
 
 class InvalidRegex(MongoError):
@@ -17,19 +24,65 @@ class InvalidRegex(MongoError):
         self.reason = reason
 
 
+def _compile(pattern: str, options: str) -> Any:
+    from pcre2 import _cy
+
+    if "\0" in pattern:
+        raise MongoError(codes.BadValue, "Regular expression cannot contain an embedded null byte")
+    if "\0" in options:
+        raise MongoError(
+            codes.BadValue, "Regular expression options string cannot contain an embedded null byte"
+        )
+    flags = 0
+    for letter in options:
+        if letter not in _OPTIONS:
+            raise MongoError(51108, f"invalid flag in regex options: {letter}")
+        flags |= _OPTIONS[letter]
+    try:
+        return _cy.compile(pattern, flags, _ALT_BSUX | _UCP)
+    except _cy.LibraryError as error:
+        raise InvalidRegex(str(error).partition("; ")[2]) from None
+    except UnicodeEncodeError:
+        raise MongoError(5108300, "Regular expression is invalid UTF-8") from None
+
+
 @lru_cache(maxsize=256)
 def compile_regex(pattern: str, options: str) -> Any:
     """A `pcre2.Pattern`. Its searches raise `pcre2.LibraryError` at PCRE2's match limit."""
     import pcre2
 
-    if "\0" in pattern:
-        raise MongoError(codes.BadValue, "Regular expression cannot contain an embedded null byte")
-    flags = pcre2.ASCII
-    for letter in options:
-        if letter not in _FLAGS:
-            raise MongoError(51108, f"invalid flag in regex options: {letter}")
-        flags |= pcre2.RegexFlag[_FLAGS[letter]]
-    try:
-        return pcre2.compile(pattern, flags)
-    except pcre2.LibraryError as error:
-        raise InvalidRegex(str(error).rpartition("; ")[2]) from None
+    return pcre2.Pattern(_compile(pattern, options), pattern, 0, False, None)
+
+
+class Searcher:
+    """Tells whether texts hold a pattern. As in mongod, a search past a limit finds nothing."""
+
+    def __init__(self, pattern: str, options: str) -> None:
+        from pcre2 import _cy
+
+        self._source = pattern, options
+        self._code = _compile(pattern, options)
+        self._machine_code: Any = None
+        self._pcre = _cy
+        self._limits = _cy.create_match_context()
+
+    def finds(self, text: str) -> bool:
+        try:
+            return self._pcre.match(self._code, text, len(text), 0, self._limits)[0] is not None
+        except (self._pcre.LibraryError, UnicodeEncodeError):
+            return False
+
+    def finds_each(self, texts: list[str]) -> list[bool]:
+        pcre = self._pcre
+        try:
+            if self._machine_code is None:
+                self._machine_code = _compile(*self._source)
+                pcre.jit_compile(self._machine_code)
+            code, limits = repeat(self._machine_code), repeat(self._limits)
+            results = map(pcre.match, code, texts, map(len, texts), repeat(0), limits)
+            return [result[0] is not None for result in results]
+        except (pcre.LibraryError, UnicodeEncodeError):  # machine code has a small stack
+            return list(map(self.finds, texts))
+
+
+compile_searcher = lru_cache(maxsize=256)(Searcher)

@@ -1,13 +1,15 @@
-"""Nodes that test a document as a whole: `$expr` and `$sampleRate`."""
+"""Nodes that test a document as a whole: `$expr`, `$jsonSchema` and `$sampleRate`."""
 
 import random
 from typing import TYPE_CHECKING, Any
 
+from mongoemu.query.context import METADATA
 from mongoemu.query.filters.nodes import Mask, Node
 from mongoemu_storage.values import Document, is_true
 
 if TYPE_CHECKING:
     from mongoemu.query.expressions import Expression
+    from mongoemu.query.schemas import Schema
 
 
 class ExprMatch(Node):
@@ -26,6 +28,23 @@ class ExprMatch(Node):
 
     def serialize(self) -> Document:
         return {"$expr": _with_constants_marked(self.spec)}
+
+
+class SchemaMatch(Node):
+    __slots__ = ("schema", "spec")
+    operator = "$jsonSchema"
+
+    def __init__(self, spec: Document, schema: "Schema") -> None:
+        self.spec = spec
+        self.schema = schema
+
+    def matches(self, document: Document) -> bool:
+        if METADATA in document:
+            document = {name: value for name, value in document.items() if name != METADATA}
+        return not self.schema.violations(document)
+
+    def serialize(self) -> Document:
+        return {"$jsonSchema": self.spec}
 
 
 class SampleRate(Node):

@@ -4,20 +4,20 @@ from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.filters.nodes import PathNode
-from mongoemu.query.regexes import compile_regex
+from mongoemu.query.filters.nodes import Mask, PathNode
+from mongoemu.query.regexes import compile_searcher
 from mongoemu_storage.values import Document, Symbol, regex_options
 
 
 class RegexMatch(PathNode):
-    __slots__ = ("_search", "options", "pattern")
+    __slots__ = ("_searcher", "options", "pattern")
     operator = "$regex"
 
     def __init__(self, path: str, pattern: str, options: str) -> None:
         self.path = path
         self.pattern = pattern
         self.options = options
-        self._search = compile_regex(pattern, options).search
+        self._searcher = compile_searcher(pattern, options)
 
     def condition(self) -> Document:
         return {"$regex": self.pattern} | ({"$options": self.options} if self.options else {})
@@ -27,9 +27,14 @@ class RegexMatch(PathNode):
 
     def test(self, value: Any) -> bool:
         kind = type(value)
-        if kind is str or kind is Symbol:
-            return bool(self._search(value if kind is str else value.text))
-        return kind is Regex and (value.pattern, regex_options(value)) == (
-            self.pattern,
-            self.options,
-        )
+        if kind is Regex:
+            return value.pattern == self.pattern and regex_options(value) == self.options
+        if kind is Symbol:
+            return self._searcher.finds(value.text)
+        return kind is str and self._searcher.finds(value)
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        if kinds == {str}:
+            return self._searcher.finds_each(values)
+        found = iter(self._searcher.finds_each([value for value in values if type(value) is str]))
+        return [next(found) if type(value) is str else self.test(value) for value in values]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.filters.documents import ExprMatch, SampleRate
+from mongoemu.query.filters.documents import ExprMatch, SampleRate, SchemaMatch
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of, any_of, none_of
 from mongoemu.query.filters.operands import parse_long, python_number
@@ -71,6 +71,16 @@ def _expr(parser: Parser, operand: Any) -> Node:
     if isinstance(expression, Constant):
         return ALWAYS_TRUE if is_true(expression.value) else ALWAYS_FALSE
     return ExprMatch(operand, expression)
+
+
+@top_level_operator("$jsonSchema")
+def _json_schema(parser: Parser, operand: Any) -> Node:
+    from mongoemu.query.schemas import Schema
+
+    parser.require("$jsonSchema")
+    if type(operand) is not dict:
+        raise MongoError(codes.TypeMismatch, "$jsonSchema must be an object")
+    return SchemaMatch(operand, Schema(operand))
 
 
 @top_level_operator("$sampleRate")

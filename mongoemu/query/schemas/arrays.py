@@ -1,0 +1,98 @@
+"""The keywords for arrays."""
+
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, violation
+from mongoemu.query.schemas.scalars import length_test, unordered_key
+from mongoemu_storage import codes
+from mongoemu_storage.values import Document, type_name
+
+
+@keyword("minItems", "maxItems", applies_to=[list])
+def _count(name: str, operand: Any, schema: Document) -> Rule:
+    passes, reason = length_test(name, operand), "array did not match specified length"
+    return lambda array: (
+        None
+        if passes(array)
+        else violation(name, operand, reason, consideredValue=array, numberOfItems=len(array))
+    )
+
+
+@keyword("uniqueItems", applies_to=[list])
+def _unique_items(name: str, operand: Any, schema: Document) -> Rule | None:
+    if type(operand) is not bool:
+        raise mistyped(name, "a boolean")
+
+    def check(array: list[Any]) -> Document | None:
+        seen: dict[Any, Any] = {}
+        for item in array:
+            if (key := unordered_key(item)) in seen:
+                found = {"consideredValue": array, "duplicatedValue": seen[key]}
+                return violation(name, operand, "found a duplicate item", **found)
+            seen[key] = item
+        return None
+
+    return check if operand else None
+
+
+def _each_item(name: str, schema: Schema, start: int, noun: str) -> Rule:
+    def check(array: list[Any]) -> Document | None:
+        for index in range(start, len(array)):
+            if details := schema.violations(array[index]):
+                return {
+                    "operatorName": name,
+                    **schema.annotations,
+                    "reason": f"At least one {noun} did not match the sub-schema",
+                    "itemIndex": index,
+                    "details": details,
+                }
+        return None
+
+    return check
+
+
+def _positional_schema(spec: Any) -> Schema:
+    if type(spec) is not dict:
+        problem = (
+            f"requires that each element of the array is an object, but found a {type_name(spec)}"
+        )
+        raise malformed("items", problem, codes.TypeMismatch)
+    return Schema(spec)
+
+
+@keyword("items", applies_to=[list])
+def _items(name: str, operand: Any, schema: Document) -> Rule:
+    if type(operand) is dict:
+        return _each_item(name, Schema(operand), 0, "item")
+    if type(operand) is not list:
+        raise mistyped(name, f"an array or an object, not {type_name(operand)}")
+    schemas = list(map(_positional_schema, operand))
+
+    def check(array: list[Any]) -> Document | None:
+        failures = [
+            {"itemIndex": Int64(index), "details": details}
+            for index, (item_schema, item) in enumerate(zip(schemas, array))
+            if (details := item_schema.violations(item))
+        ]
+        return {"operatorName": name, "details": failures} if failures else None
+
+    return check
+
+
+@keyword("additionalItems", applies_to=[list])
+def _additional_items(name: str, operand: Any, schema: Document) -> Rule | None:
+    if type(operand) not in (dict, bool):
+        raise mistyped(name, f"either an object or a boolean, but got a {type_name(operand)}")
+    item_schema = Schema(operand) if type(operand) is dict else None
+    if type(schema.get("items")) is not list or operand is True:
+        return None
+    start = len(schema["items"])
+    if item_schema is not None:
+        return _each_item(name, item_schema, start, "additional item")
+    return lambda array: (
+        violation(name, operand, "found additional items", additionalItems=array[start:])
+        if len(array) > start
+        else None
+    )

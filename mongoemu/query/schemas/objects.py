@@ -1,0 +1,185 @@
+"""The keywords for objects."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mongoemu.query.paths import reach
+from mongoemu.query.regexes import InvalidRegex, compile_searcher
+from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, violation
+from mongoemu.query.schemas.scalars import length_test
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document, type_name
+
+
+def _lookup(fields: Document, name: str) -> Any:
+    """mongod reads a property's name as a dotted path."""
+    if "." not in name:
+        return fields.get(name, MISSING)
+    values = (value for value, _ in reach(fields, tuple(name.split(".")), expand=False))
+    return next((value for value in values if value is not MISSING), MISSING)
+
+
+def _absent(fields: Document, names: list[str]) -> list[str]:
+    return [name for name in names if _lookup(fields, name) is MISSING]
+
+
+@keyword("properties", applies_to=[dict])
+def _properties(name: str, operand: Any, schema: Document) -> Rule:
+    if type(operand) is not dict:
+        raise mistyped(name, "an object")
+    properties = []
+    for field, spec in operand.items():
+        if type(spec) is not dict:
+            message = f"Nested schema for $jsonSchema property '{field}' must be an object"
+            raise MongoError(codes.TypeMismatch, message)
+        properties.append((str(field), Schema(spec)))
+
+    def check(fields: Document) -> Document | None:
+        failures = [
+            {"propertyName": field, **nested.annotations, "details": details}
+            for field, nested in properties
+            if (value := _lookup(fields, field)) is not MISSING
+            and (details := nested.violations(value))
+        ]
+        return {"operatorName": name, "propertiesNotSatisfied": failures} if failures else None
+
+    return check
+
+
+def _pattern_tests(schema: Document) -> list[Callable[[str], bool]]:
+    patterns = schema.get("patternProperties", {})
+    if type(patterns) is not dict:
+        raise mistyped("patternProperties", "an object")
+    try:
+        return [compile_searcher(str(pattern), "").finds for pattern in patterns]
+    except InvalidRegex as error:
+        raise MongoError(codes.BadValue, f"Invalid regular expression: {error.reason}") from None
+
+
+@keyword("patternProperties", applies_to=[dict])
+def _pattern_properties(name: str, operand: Any, schema: Document) -> Rule:
+    patterns = []
+    for finds, (pattern, spec) in zip(_pattern_tests(schema), operand.items() if operand else ()):
+        if type(spec) is not dict:
+            problem = f"has property '{pattern}' which is not an object"
+            raise malformed(name, problem, codes.TypeMismatch)
+        patterns.append((str(pattern), finds, Schema(spec)))
+
+    def check(fields: Document) -> Document | None:
+        failures = []
+        for pattern, finds, nested in patterns:
+            for field, value in fields.items():
+                if finds(field) and (details := nested.violations(value)):
+                    named = {"propertyName": str(field), **nested.annotations}
+                    failures.append(named | {"regexMatched": pattern, "details": details})
+                    break
+        return {"operatorName": name, "details": failures} if failures else None
+
+    return check
+
+
+@keyword("additionalProperties", applies_to=[dict])
+def _additional_properties(name: str, operand: Any, schema: Document) -> Rule | None:
+    declared, tests = schema.get("properties", {}), _pattern_tests(schema)
+    if type(operand) not in (dict, bool):
+        raise mistyped(name, "an object or a boolean")
+
+    def additional(fields: Document) -> list[str]:
+        return [f for f in fields if f not in declared and not any(finds(f) for finds in tests)]
+
+    def forbid(fields: Document) -> Document | None:
+        if not (found := additional(fields)):
+            return None
+        return {"operatorName": name, "specifiedAs": {name: False}, name: list(map(str, found))}
+
+    if type(operand) is bool:
+        return None if operand else forbid
+    nested = Schema(operand)
+
+    def check(fields: Document) -> Document | None:
+        for field in additional(fields):
+            if details := nested.violations(fields[field]):
+                return {
+                    "operatorName": name,
+                    **nested.annotations,
+                    "reason": "at least one additional property did not match the subschema",
+                    "failingProperty": str(field),
+                    "details": details,
+                }
+        return None
+
+    return check
+
+
+@keyword("required", applies_to=[dict])
+def _required(name: str, operand: Any, schema: Document) -> Rule:
+    if type(operand) is not list:
+        raise mistyped(name, f"an array, but found an element of type {type_name(operand)}")
+    unique: set[str] = set()
+    for field in operand:
+        if type(field) is not str:
+            found = f"but found an element of type: {type_name(field)}"
+            raise mistyped(name, f"an array of strings, {found}")
+        if field in unique:
+            raise malformed(name, f"array cannot contain duplicate values: {field}")
+        unique.add(field)
+    if not unique:
+        raise malformed(name, "cannot be an empty array")
+    names, dotted = sorted(unique), any("." in field for field in unique)
+
+    def check(fields: Document) -> Document | None:
+        if (not dotted and fields.keys() >= unique) or not (missing := _absent(fields, names)):
+            return None
+        return {"operatorName": name, "specifiedAs": {name: operand}, "missingProperties": missing}
+
+    return check
+
+
+@keyword("minProperties", "maxProperties", applies_to=[dict])
+def _count(name: str, operand: Any, schema: Document) -> Rule:
+    passes, reason = length_test(name, operand), "specified number of properties was not satisfied"
+    return lambda fields: (
+        None if passes(fields) else violation(name, operand, reason, numberOfProperties=len(fields))
+    )
+
+
+def _dependency(field: str, spec: Any) -> Rule:
+    if type(spec) is dict:
+        nested = Schema(spec)
+        return lambda fields: {"details": found} if (found := nested.violations(fields)) else None
+    subject = f"property '{field}' in $jsonSchema keyword 'dependencies'"
+    if type(spec) is not list:
+        raise MongoError(codes.TypeMismatch, f"{subject} must be either an object or an array")
+    if not spec:
+        raise MongoError(codes.FailedToParse, f"{subject} must be a non-empty array")
+    seen: set[str] = set()
+    for name in spec:
+        if type(name) is not str:
+            raise MongoError(
+                codes.TypeMismatch,
+                f"array {subject} can only contain strings, "
+                f"but found element of type: {type_name(name)}",
+            )
+        if name in seen:
+            message = f"array {subject} contains duplicate element: {name}"
+            raise MongoError(codes.FailedToParse, message)
+        seen.add(name)
+    return lambda fields: {"missingProperties": names} if (names := _absent(fields, spec)) else None
+
+
+@keyword("dependencies", applies_to=[dict])
+def _dependencies(name: str, operand: Any, schema: Document) -> Rule:
+    if type(operand) is not dict:
+        raise mistyped(name, "an object")
+    rules = [(str(field), _dependency(field, spec)) for field, spec in operand.items()]
+
+    def check(fields: Document) -> Document | None:
+        failures = [
+            {"conditionalProperty": field, **details}
+            for field, rule in rules
+            if _lookup(fields, field) is not MISSING and (details := rule(fields))
+        ]
+        return {"operatorName": name, "failingDependencies": failures} if failures else None
+
+    return check

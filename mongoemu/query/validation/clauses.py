@@ -1,0 +1,137 @@
+"""Why a document fails a validator, clause by clause as the validator was written.
+
+A clause is explained when it fails, or, under a negation (`inverted`), when it matches.
+"""
+
+from typing import Any
+
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.filters.parser import TOP_LEVEL_OPERATORS, is_operator_object
+from mongoemu.query.schemas import Schema
+from mongoemu.query.validation.reasons import explain_path_operator
+from mongoemu_storage.errors import MongoError, code_name
+from mongoemu_storage.values import Document
+
+VALIDATOR_FEATURES = frozenset({"$expr", "$jsonSchema"})
+
+
+def _clauses(spec: Document) -> list[Document]:
+    """A filter as filters of one operator each."""
+    clauses = []
+    for name, value in spec.items():
+        if name not in TOP_LEVEL_OPERATORS and is_operator_object(value):
+            clauses += [
+                {name: value if operator == "$regex" else {operator: operand}}
+                for operator, operand in value.items()
+                if operator != "$options"
+            ]
+        elif name != "$comment":
+            clauses.append({name: value})
+    return clauses
+
+
+def _runnable(clause: Document) -> Document:
+    """A `$regex` is shown with all the operators beside it, but only `$options` belongs to it."""
+    [(name, value)] = clause.items()
+    if name not in TOP_LEVEL_OPERATORS and is_operator_object(value) and "$regex" in value:
+        return {name: {key: value[key] for key in ("$regex", "$options") if key in value}}
+    return clause
+
+
+def _error_fields(error: MongoError) -> Document:
+    return {"code": error.code, "codeName": code_name(error.code), "errmsg": error.message}
+
+
+class Explainer:
+    def __init__(self, document: Document, context: Context) -> None:
+        self.document = document
+        self.context = context
+
+    def details(self, spec: Document) -> Document:
+        try:
+            return self._filter(spec, inverted=False)
+        except MongoError as error:
+            return _error_fields(error)
+
+    def _matches(self, spec: Document) -> bool:
+        return compile_filter(spec, self.context, VALIDATOR_FEATURES).matches(self.document)
+
+    def _is_at_fault(self, spec: Document, inverted: bool) -> bool:
+        try:
+            return self._matches(spec) == inverted
+        except MongoError:
+            return True
+
+    def _filter(self, spec: Document, inverted: bool) -> Document:
+        clauses = _clauses(spec)
+        if len(clauses) == 1:
+            return self._clause(clauses[0], inverted)
+        faults = [
+            {"index": index, "details": self._clause(clause, inverted)}
+            for index, clause in enumerate(clauses)
+            if self._is_at_fault(_runnable(clause), inverted)
+        ]
+        return _list_faults("$and", faults, inverted)
+
+    def _logical(self, name: str, specs: list[Document], inverted: bool) -> Document:
+        inverted ^= name == "$nor"
+        faults = [
+            {"index": index, "details": self._filter(spec, inverted)}
+            for index, spec in enumerate(specs)
+            if self._is_at_fault(spec, inverted)
+        ]
+        return _list_faults(name, faults, inverted)
+
+    def _clause(self, clause: Document, inverted: bool) -> Document:
+        [(name, value)] = clause.items()
+        if name in ("$and", "$or", "$nor"):
+            return self._logical(name, value, inverted)
+        if name == "$jsonSchema":
+            return self._schema(clause, inverted)
+        if name in ("$expr", "$sampleRate"):
+            return self._expression(clause, inverted)
+        if name in TOP_LEVEL_OPERATORS:
+            raise MongoError(
+                4994600,
+                "Cannot generate validation error details: "
+                f"no annotation found for expression {{ {name}: 1 }}",
+            )
+        if not is_operator_object(value):
+            operator, operand = "$regex" if type(value) is Regex else "$eq", value
+        else:
+            operator = "$regex" if "$regex" in value else next(iter(value))
+            operand = value[operator]
+        if operator == "$not":
+            return {"operatorName": "$not", "details": self._filter({name: operand}, not inverted)}
+        reason = explain_path_operator(self.document, name, operator, operand, inverted)
+        return {"operatorName": operator, "specifiedAs": clause, **reason}
+
+    def _expression(self, clause: Document, inverted: bool) -> Document:
+        heading = {"operatorName": next(iter(clause)), "specifiedAs": clause}
+        try:
+            self._matches(clause)
+        except MongoError as error:
+            reason = "failed to evaluate aggregation expression"
+            return heading | {"reason": reason, "details": _error_fields(error)}
+        reason = "expression did match" if inverted else "expression did not match"
+        return heading | {"reason": reason, "expressionResult": inverted}
+
+    def _schema(self, clause: Document, inverted: bool) -> Document:
+        schema = Schema(clause["$jsonSchema"])
+        heading: dict[str, Any] = {"operatorName": "$jsonSchema"}
+        if schema.types is not None and dict not in schema.types.kinds:
+            return heading | {
+                "specifiedAs": clause,
+                "reason": "expression always evaluates to false",
+            }
+        heading |= schema.annotations
+        if inverted:
+            return heading | {"specifiedAs": clause, "reason": "schema matched"}
+        return heading | {"schemaRulesNotSatisfied": schema.violations(self.document)}
+
+
+def _list_faults(name: str, faults: list[Document], inverted: bool) -> Document:
+    return {"operatorName": name, "clausesSatisfied" if inverted else "clausesNotSatisfied": faults}

@@ -1,0 +1,86 @@
+"""What a validation error says about one operator on one path."""
+
+from typing import Any
+
+from mongoemu.query.filters.comparisons import RELATIONS
+from mongoemu.query.filters.elements import BIT_TESTS
+from mongoemu.query.paths import reach
+from mongoemu_storage.values import MISSING, Document, is_true, type_name
+
+_MOST_VALUES = 10
+_NUMBERS = ("decimal", "double", "int", "long")
+_NEGATIONS = {"$ne": "$eq", "$nin": "$in"}
+_WHOLE_ARRAY_OPERATORS = ("$all", "$elemMatch", "$size")
+
+# The reason when the operator fails, and when it matches but should not.
+_REASONS = {
+    **dict.fromkeys(RELATIONS, ("comparison failed", "comparison succeeded")),
+    "$in": ("no matching value found in array", "matching value found in array"),
+    "$regex": ("regular expression did not match", "regular expression did match"),
+    "$exists": ("path does not exist", "path does exist"),
+    "$type": ("type did not match", "type did match"),
+    "$mod": (
+        "$mod did not evaluate to expected remainder",
+        "$mod did evaluate to expected remainder",
+    ),
+    **dict.fromkeys(
+        BIT_TESTS, ("bitwise operator failed to match", "bitwise operator matched successfully")
+    ),
+    "$all": (
+        "array did not contain all specified values",
+        "array did contain all specified values",
+    ),
+    "$elemMatch": (
+        "array did not satisfy the child predicate",
+        "array did satisfy the child predicate",
+    ),
+    "$size": ("array length was not equal to given size", "array length was equal to given size"),
+}
+_EXPECTED_TYPES = {
+    "$regex": ("regex", "string", "symbol"),
+    "$mod": _NUMBERS,
+    **dict.fromkeys(BIT_TESTS, ("binData", *_NUMBERS)),
+    "$elemMatch": ("array",),
+    "$size": ("array",),
+}
+
+
+def explain_path_operator(
+    document: Document, path: str, operator: str, operand: Any, inverted: bool
+) -> Document:
+    if operator in _NEGATIONS:
+        operator, inverted = _NEGATIONS[operator], not inverted
+    if operator == "$exists":
+        return {"reason": _REASONS[operator][inverted == is_true(operand)]}
+    if operator == "$all" and not operand:
+        return {"reason": "expression always evaluates to false"}
+    values = _considered_values(document, path, operator not in _WHOLE_ARRAY_OPERATORS)
+    if values is None:
+        return {"reason": "field was missing"}
+    shown = values[:_MOST_VALUES]
+    types = sorted(set(map(type_name, shown)))
+    details: Document = {"reason": _REASONS[operator][inverted]}
+    expected = _EXPECTED_TYPES.get(operator)
+    if expected and set(types).isdisjoint(expected):
+        details = {"reason": "type did not match"}
+        details |= _one_or_many("consideredType", types) | _one_or_many("expectedType", expected)
+    details |= _one_or_many("consideredValue", shown)
+    if len(values) > len(shown):
+        details["consideredValuesTruncated"] = True
+    return details | _one_or_many("consideredType", types) if operator == "$type" else details
+
+
+def _considered_values(document: Document, path: str, expand: bool) -> list[Any] | None:
+    """What the path reaches, up to the first place where it is missing. None for nothing."""
+    values: list[Any] = []
+    found = False
+    for value, _ in reach(document, tuple(path.split(".")), expand=False):
+        if value is MISSING:
+            break
+        found = True
+        values += value if expand and type(value) is list else [value]
+    return values if found else None
+
+
+def _one_or_many(name: str, values: Any) -> Document:
+    return {name: values[0]} if len(values) == 1 else {f"{name}s": list(values)}
