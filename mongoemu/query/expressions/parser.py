@@ -40,6 +40,7 @@ _FAMILIES = (
     "data_size",
     "ordering",
     "patterns",
+    "hashing",
 )
 
 _OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
