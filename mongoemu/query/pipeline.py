@@ -1,49 +1,163 @@
-"""Pipelines: a list of stage specifications, checked, compiled and joined."""
+"""Pipelines: stage specifications checked and compiled, then joined to a collection."""
 
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.optimizer import optimize, split_query
+from mongoemu.query.planner import plan_query
 from mongoemu.query.stages import find_stage
-from mongoemu.query.stages.registry import Batches, Stage, StageType
+from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Batches, Stage, StageType
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values import Document
 
-# Where a pipeline stands, if not in an aggregate command.
+COLLECTIONLESS = "$cmd.aggregate"
+"""The collection name of `aggregate: 1`."""
+_MAX_STAGES = 1000
+
+# Where a pipeline stands, if not in an aggregate command. Each names a constraint of `StageType`.
 IN_UPDATE = "in_update"
 IN_CHANGE_STREAM = "in_change_stream"
+IN_FACET = "in_facet"
+IN_LOOKUP = "in_lookup"
+IN_UNION = "in_union"
 
 _REFUSALS = {
     IN_UPDATE: (codes.InvalidOptions, "{} is not allowed to be used within an update"),
     IN_CHANGE_STREAM: (codes.IllegalOperation, "{} is not permitted in a $changeStream pipeline"),
+    IN_FACET: (40600, "{} is not allowed to be used within a $facet stage"),
+    IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
+    IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
 }
 
 
 class Pipeline:
-    def __init__(self, stages: list[Stage]) -> None:
-        self.stages = stages
+    """Optimised stages."""
+
+    def __init__(self, stages: list[Stage], context: Context) -> None:
+        for stage in stages:
+            if stage.failure is not None:
+                raise stage.failure
+        self.stages = optimize(stages, context) if len(stages) > 1 else stages
+        self.context = context
+
+    @property
+    def reads(self) -> list[Namespace]:
+        """The collections and views that it reads besides its own."""
+        return namespaces_read(self.stages)
+
+    @property
+    def writes(self) -> list[Namespace]:
+        return [namespace for stage in self.stages for namespace in stage.writes]
+
+    @property
+    def has_source(self) -> bool:
+        """Whether its first stage makes the documents."""
+        return bool(self.stages) and STAGES[self.stages[0].name].source
 
     def run(self, batches: Batches) -> Batches:
-        for stage in self.stages:
-            batches = stage.run(batches)
-        return batches
+        return run_stages(self.stages, batches)
+
+    def read(self) -> Batches:
+        """Run on the context's collection."""
+        context = self.context
+        table = None if self.has_source else context.environment.table(context.namespace)
+        if table is None:
+            return self.run(iter(()))
+        query, stages = split_query(self.stages, context)
+        return run_stages(stages, map(documents_of, plan_query(table, query).batches()))
+
+
+def run_stages(stages: list[Stage], batches: Batches) -> Batches:
+    for stage in stages:
+        batches = stage.run(batches)
+    return batches
+
+
+def namespaces_read(stages: list[Stage]) -> list[Namespace]:
+    return [namespace for stage in stages for namespace in stage.reads]
+
+
+def without_metadata(documents: list[Document], context: Context) -> list[Document]:
+    """Documents as they leave a pipeline."""
+    if METADATA not in context.features:
+        return documents
+    return [{name: value for name, value in d.items() if name != METADATA} for d in documents]
 
 
 def compile_pipeline(specs: list[Any], context: Context, place: str | None = None) -> Pipeline:
-    kinds = [_stage_type(spec) for spec in specs]
-    stages = [kind.compile(spec[kind.name], context) for kind, spec in zip(kinds, specs)]
-    for kind in kinds:
-        if place is not None and not getattr(kind, place):
-            code, message = _REFUSALS[place]
-            raise MongoError(code, message.format(kind.name))
-    return Pipeline(stages)
+    return Pipeline(compile_stages(specs, context, place), context)
 
 
-def _stage_type(spec: Any) -> StageType:
-    if type(spec) is not dict:
-        message = "Each element of the 'pipeline' array must be an object"
-        raise MongoError(codes.TypeMismatch, message)
-    if len(spec) != 1:
-        message = "A pipeline stage specification object must contain exactly one field."
-        raise MongoError(40323, message)
-    (name,) = spec
-    return find_stage(name)
+def compile_stages(specs: list[Any], context: Context, place: str | None = None) -> list[Stage]:
+    """A stage for each specification. An error in folding constants is left in its `failure`."""
+    kinds = stage_types(specs)
+    if len(kinds) > _MAX_STAGES:
+        raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
+    stages = [_compile(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
+    if place is not None:
+        for kind in kinds:
+            if not getattr(kind, place):
+                code, message = _REFUSALS[place]
+                raise MongoError(code, message.format(kind.shown_as))
+    if place in (None, IN_LOOKUP, IN_UNION):
+        _check_positions(kinds, context.namespace.name == COLLECTIONLESS)
+    return stages
+
+
+def stage_list(value: Any, _: str = "") -> list[Document]:
+    """The `Kind` of a field that holds a pipeline."""
+    if type(value) is not list:
+        raise MongoError(codes.TypeMismatch, "A pipeline must be an array of objects")
+    for spec in value:
+        if type(spec) is not dict:
+            message = "Each element of the 'pipeline' array must be an object"
+            raise MongoError(codes.TypeMismatch, message)
+    return value
+
+
+def stage_types(specs: list[Any]) -> list[StageType]:
+    kinds = []
+    for spec in stage_list(specs):
+        if len(spec) != 1:
+            message = "A pipeline stage specification object must contain exactly one field."
+            raise MongoError(40323, message)
+        (name,) = spec
+        kinds.append(find_stage(name))
+    return kinds
+
+
+def _compile(kind: StageType, spec: Any, context: Context) -> Stage:
+    try:
+        stage = kind.compile(spec, context)
+    except MongoError as error:
+        if not error.message.startswith(OPTIMIZING):
+            raise
+        stage = Stage(iter)
+        stage.failure = error
+    stage.name = kind.name
+    stage.spec = spec
+    return stage
+
+
+def _check_positions(kinds: list[StageType], collectionless: bool) -> None:
+    if collectionless and not kinds:
+        raise MongoError(
+            codes.InvalidNamespace, "{aggregate: 1} is not valid for an empty pipeline."
+        )
+    if kinds and kinds[0].collectionless != collectionless:
+        name = kinds[0].shown_as
+        raise MongoError(
+            codes.InvalidNamespace,
+            f"{{aggregate: 1}} is not valid for '{name}'; a collection is required."
+            if collectionless
+            else f"'{name}' can only be run with {{aggregate: 1}}",
+        )
+    for position, kind in enumerate(kinds):
+        if kind.first and position:
+            message = f"{kind.shown_as} is only valid as the first stage in a pipeline"
+            raise MongoError(40602, message)
+        if kind.last and position < len(kinds) - 1:
+            raise MongoError(40601, f"{kind.shown_as} can only be the final stage in the pipeline")

@@ -6,7 +6,20 @@ from mongoemu.query.stages.registry import STAGES, StageType
 from mongoemu_storage.errors import MongoError
 
 # Imported one by one, the most used first, until a stage is found.
-_MODULES: tuple[str, ...] = ()
+_MODULES = (
+    "selection",
+    "reshaping",
+    "counting",
+    "unwind",
+    "lookup",
+    "facet",
+    "union",
+    "documents",
+    "output",
+    "graph_lookup",
+    "redact",
+    "unavailable",
+)
 
 
 def find_stage(name: str) -> StageType:

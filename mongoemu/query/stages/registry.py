@@ -19,6 +19,7 @@ Batches = Iterator[list[Document]]
 Transform = Callable[[list[Document]], list[Document]]
 
 BATCH_SIZE = 1000
+OPTIMIZING = "Failed to optimize pipeline"
 
 
 class Stage:
@@ -40,6 +41,9 @@ class Stage:
     def keeps(self, path: str) -> bool:
         """Whether a `$match` on the path may go ahead of it."""
         return False
+
+    def precede(self, following: Stage) -> None:
+        """Learn which stage comes next, once the order is settled."""
 
 
 def each_batch(transform: Transform) -> Stage:

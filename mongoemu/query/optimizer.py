@@ -1,0 +1,127 @@
+"""Stages reordered and merged as mongod does it, and the leading ones made into a query.
+
+The order shows in answers: a document that is dropped early never meets a later stage's error.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import compile_expression
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.planner import Query
+from mongoemu.query.stages.registry import Stage
+from mongoemu.query.stages.selection import Match, Slice, Sort
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+
+def optimize(stages: list[Stage], context: Context) -> list[Stage]:
+    placed: list[Stage] = []
+    for stage in stages:
+        if type(stage) is Match:
+            _place_match(placed, stage, context)
+        elif type(stage) is Slice:
+            _place_slice(placed, stage)
+        elif type(stage) is Sort and placed and type(placed[-1]) is Sort:
+            placed[-1] = stage
+        else:
+            placed.append(stage)
+    for stage, following in pairwise(placed):
+        stage.precede(following)
+    return placed
+
+
+def split_query(
+    stages: list[Stage], context: Context, hint: Any = None
+) -> tuple[Query, list[Stage]]:
+    """The query that does the work of the leading stages, and the stages that are left."""
+    rest = stages.copy()
+    match, sort, window = [
+        rest.pop(0) if rest and type(rest[0]) is kind else None for kind in (Match, Sort, Slice)
+    ]
+    return Query(
+        match.filter if type(match) is Match else compile_filter({}, context),
+        context,
+        sort=sort.order if type(sort) is Sort else None,
+        skip=window.skip if type(window) is Slice else 0,
+        limit=window.limit if type(window) is Slice else 0,
+        hint=hint,
+    ), rest
+
+
+def conjuncts(spec: Document) -> Iterator[Document]:
+    """The conditions of a filter that must all hold, each a filter of one field."""
+    for name, operand in spec.items():
+        if name == "$and":
+            for branch in operand:
+                yield from conjuncts(branch)
+        else:
+            yield {str(name): operand}
+
+
+def match_all(specs: list[Document], context: Context) -> Match:
+    return Match(specs[0] if len(specs) == 1 else {"$and": specs}, context)
+
+
+def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
+    """Move each of its conditions ahead of all the stages that do not touch what it reads."""
+    if not placed:
+        placed.append(match)
+        return
+    if match.searches_text and any(type(stage) is not Match for stage in placed):
+        raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
+    stops: dict[int, list[Document]] = {}
+    for condition in conjuncts(match.spec):
+        paths = _paths(condition, context)
+        stop = len(placed)
+        while stop and _lets_pass(placed[stop - 1], paths):
+            stop -= 1
+        stops.setdefault(stop, []).append(condition)
+    for stop in sorted(stops, reverse=True):
+        if stop < len(placed) and type(placed[stop]) is Match:
+            placed[stop] = match_all([placed[stop].spec, *stops[stop]], context)
+        else:
+            placed.insert(stop, match if len(stops) == 1 else match_all(stops[stop], context))
+
+
+def _lets_pass(stage: Stage, paths: list[str] | None) -> bool:
+    return type(stage) in (Match, Sort) or (paths is not None and all(map(stage.keeps, paths)))
+
+
+def _paths(spec: Document, context: Context) -> list[str] | None:
+    """The paths that a filter reads; None if it reads more than can be named."""
+    paths = []
+    for name, operand in spec.items():
+        found: list[list[str] | None] = [None]
+        if name[:1] != "$":
+            found = [[name]]
+        elif name in ("$and", "$or", "$nor"):
+            found = [_paths(branch, context) for branch in operand]
+        elif name == "$expr":
+            found = [_expression_paths(operand, context)]
+        for part in found:
+            if part is None:
+                return None
+            paths += part
+    return paths
+
+
+def _expression_paths(spec: Any, context: Context) -> list[str] | None:
+    expression = compile_expression(spec, context)
+    paths = expression.paths()
+    if () in paths or any(node.name in ("$meta", "$rand") for node in expression.walk()):
+        return None
+    return [".".join(path) for path in paths]
+
+
+def _place_slice(placed: list[Stage], window: Slice) -> None:
+    stop = len(placed)
+    while stop and placed[stop - 1].one_to_one:
+        stop -= 1
+    before = placed[stop - 1] if stop else None
+    if type(before) is Slice and (merged := before.then(window)) is not None:
+        placed[stop - 1] = merged
+    else:
+        placed.insert(stop, window)

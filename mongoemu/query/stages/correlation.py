@@ -1,0 +1,126 @@
+"""A $lookup's sub-pipeline in two parts: one that runs once, and one for each local document."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import FieldPath, compile_expression
+from mongoemu.query.optimizer import conjuncts, match_all
+from mongoemu.query.pipeline import Pipeline
+from mongoemu.query.stages.joins import Join, values_at
+from mongoemu.query.stages.nested_fields import Path
+from mongoemu.query.stages.registry import STAGES, Batches, Stage, in_batches
+from mongoemu.query.stages.selection import Match
+from mongoemu.query.stages.subpipelines import Let, SubPipeline
+from mongoemu_storage.values import Document
+
+Sought = list[Any] | None
+"""The values that a local document's candidates have in the join. None stands for any."""
+
+_VOLATILE = frozenset({"$rand", "$sample", "$sampleRate", "$function", "$accumulator"})
+
+
+class Search:
+    """The shared part gives candidates, through a join where one can narrow them down."""
+
+    def __init__(self, shared: list[Stage], own: list[Stage], context: Context) -> None:
+        self.shared = Pipeline(shared, context)
+        self.own = Pipeline(own, context)
+        self.join: Join | None = None
+        self.sought: Callable[[Document], Sought] = lambda _: None
+        self._everything: list[Document] | None = None
+        if own and STAGES[own[0].name].first:
+            self._everything = []
+
+    def load(self, sought: list[Sought]) -> Batches:
+        if self.join is not None:
+            yield from self.join.load(filter(None, sought))
+        if self._everything is None and None in sought:
+            documents = []
+            for batch in self.shared.read():
+                documents += batch
+                yield []
+            self._everything = documents
+
+    def candidates(self, values: Sought) -> list[Document]:
+        if values is None or self.join is None:
+            return self._everything or []
+        return self.join.find(values)
+
+    def run_own(self, candidates: list[Document]) -> Batches:
+        own = self.own
+        return own.read() if STAGES[own.stages[0].name].first else own.run(in_batches(candidates))
+
+
+def search_by_fields(foreign: SubPipeline, local_path: Path, foreign_path: Path) -> Search:
+    """The join comes after a view's stages or `$documents`, and before all others."""
+    stages = foreign.stages
+    split = foreign.own_start + (stages != [] and stages[0].name == "$documents")
+    search = Search(stages[:split], stages[split:], foreign.context)
+    search.join = Join(search.shared, foreign_path)
+    search.sought = lambda document: values_at(document, local_path) or [None]
+    return search
+
+
+def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
+    """A `$match` that compares a field with the variables becomes a join."""
+    stages, context = foreign.stages, foreign.context
+    split = next(
+        (n for n, s in enumerate(stages) if varies({s.name: s.spec}, context)), len(stages)
+    )
+    shared, own = stages[:split], stages[split:]
+    if not own or type(own[0]) is not Match:
+        return Search(shared, own, context)
+    conditions = list(conjuncts(own.pop(0).spec))
+    if fixed := [condition for condition in conditions if not varies(condition, context)]:
+        shared.append(match_all(fixed, context))
+    conditions = [condition for condition in conditions if varies(condition, context)]
+    comparison = _find_comparison([c["$expr"] for c in conditions if "$expr" in c], context)
+    if comparison is None:
+        return Search(shared, [match_all(conditions, context), *own], context)
+    spec, field, other = comparison
+    is_equality = "$eq" in spec
+    # The join does all of an `$eq`, while `$in` still has to refuse what is not an array.
+    if conditions := [c for c in conditions if not (is_equality and c.get("$expr") is spec)]:
+        own.insert(0, match_all(conditions, context))
+
+    def sought(document: Document) -> Sought:
+        let.bind(document)
+        value = other(document)
+        return [value] if is_equality else value if type(value) is list else None
+
+    search = Search(shared, own, context)
+    search.join = Join(search.shared, field.path, lambda document: (field.evaluate(document),))
+    search.sought = sought
+    return search
+
+
+def _find_comparison(
+    specs: list[Any], context: Context
+) -> tuple[Document, FieldPath, Callable[[Document], Any]] | None:
+    """The first `$eq` or `$in` of a field and a value that only the variables decide."""
+    for spec in specs:
+        if type(spec) is not dict or len(spec) != 1:
+            continue
+        ((operator, operands),) = spec.items()
+        if operator == "$and" and type(operands) is list:
+            if found := _find_comparison(operands, context):
+                return found
+        elif operator in ("$eq", "$in") and varies(spec, context) and not varies(spec, None):
+            sides = [compile_expression(operand, context) for operand in operands]
+            for field, other in (sides, sides[::-1]) if operator == "$eq" else (sides,):
+                if type(field) is FieldPath and field.path and not other.paths():
+                    return spec, field, other.evaluate
+    return None
+
+
+def varies(spec: Any, context: Context | None) -> bool:
+    """Whether it may differ from run to run: by chance, or through the context's variables."""
+    if type(spec) is str:
+        if context is None or spec[:2] != "$$":
+            return False
+        variable = context.variables.get(spec[2:].partition(".")[0])
+        return variable is not None and not variable.constant
+    if type(spec) is dict:
+        return not _VOLATILE.isdisjoint(spec) or varies(list(spec.values()), context)
+    return type(spec) is list and any(varies(item, context) for item in spec)

@@ -1,0 +1,55 @@
+"""$count and $sortByCount."""
+
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.stages import find_stage
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.stages.selection import Sort
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import integer
+
+
+@stage("$count", shown_as="$group")
+def _count(name: Any, _: Context) -> Stage:
+    if type(name) is not str or not name:
+        code = 40157 if type(name) is str else 40156
+        raise MongoError(code, "the count field must be a non-empty string")
+    if name[0] == "$":
+        raise MongoError(40158, "the count field cannot be a $-prefixed path")
+    if "\0" in name:
+        raise MongoError(40159, "the count field cannot contain a null byte")
+    if "." in name:
+        raise MongoError(40160, "the count field cannot contain '.'")
+    if name == "_id":
+        raise MongoError(15948, "a group's _id may only be specified once")
+
+    def run(batches: Batches) -> Batches:
+        count = 0
+        for batch in batches:
+            count += len(batch)
+            yield []
+        if count:
+            yield [{name: integer(count)}]
+
+    return Stage(run)
+
+
+@stage("$sortByCount", shown_as="$group")
+def _sort_by_count(spec: Any, context: Context) -> Stage:
+    message = (
+        "the sortByCount field must be defined as a $-prefixed path "
+        "or an expression inside an object"
+    )
+    if type(spec) is dict:
+        if next(iter(spec), "")[:1] != "$":
+            raise MongoError(40147, message)
+    elif type(spec) is not str:
+        raise MongoError(
+            40149, "the sortByCount field must be specified as a string or as an object"
+        )
+    elif len(spec) < 2 or spec[0] != "$":
+        raise MongoError(40148, message)
+    group = find_stage("$group").compile({"_id": spec, "count": {"$sum": 1}}, context)
+    sort = Sort({"count": -1}, context)
+    return Stage(lambda batches: sort.run(group.run(batches)))

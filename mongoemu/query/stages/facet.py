@@ -1,0 +1,72 @@
+"""$facet: several pipelines on the same input, and one document of their results."""
+
+from itertools import tee
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.field_paths import check_field_name
+from mongoemu.query.pipeline import IN_FACET, compile_pipeline, without_metadata
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.stages.subpipelines import MAX_RESULT_BYTES, estimated_bytes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, type_name
+
+
+@stage("$facet", in_facet=False)
+class Facet(Stage):
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) is not dict or not spec:
+            message = "the $facet specification must be a non-empty object, but found: $facet: "
+            raise MongoError(40169, message + render(spec))
+        for name, specs in spec.items():
+            _check_facet(name, specs)
+        self._context = context
+        self._facets = {
+            name: compile_pipeline(specs, context, IN_FACET) for name, specs in spec.items()
+        }
+        self.reads = tuple(read for facet in self._facets.values() for read in facet.reads)
+
+    def run(self, batches: Batches) -> Batches:
+        """The facets take turns, so the input that waits for the slowest of them stays small."""
+        result: dict[str, list[Document]] = {name: [] for name in self._facets}
+        inputs = tee(batches, len(result))
+        running = {name: facet.run(own) for (name, facet), own in zip(self._facets.items(), inputs)}
+        del inputs  # or a facet that has ended would hold all the input after it
+        size = 0
+        while running:
+            for name in list(running):
+                batch = next(running[name], None)
+                if batch is None:
+                    del running[name]
+                    continue
+                batch = without_metadata(batch, self._context)
+                result[name] += batch
+                size += estimated_bytes(batch)
+                if size > MAX_RESULT_BYTES:
+                    raise MongoError(
+                        4031700,
+                        f"document constructed by $facet is {size} bytes, "
+                        f"which exceeds the limit of {MAX_RESULT_BYTES} bytes",
+                    )
+                yield []
+        yield [result]
+
+
+def _check_facet(name: str, specs: Any) -> None:
+    try:
+        check_field_name(name)
+    except MongoError as error:
+        raise error.within(
+            "$facet pipeline names must follow the naming rules of field path expressions."
+        ) from None
+    if type(specs) is not list:
+        message = f"arguments to $facet must be arrays, {name} is type {type_name(specs)}"
+        raise MongoError(40170, message)
+    for position, spec in enumerate(specs):
+        if type(spec) is not dict:
+            raise MongoError(
+                40171,
+                f"elements of arrays in $facet spec must be non-empty objects, {name} argument "
+                f"contained an element of type {type_name(spec)}: {position}: {render(spec)}",
+            )

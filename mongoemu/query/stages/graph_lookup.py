@@ -1,0 +1,153 @@
+"""$graphLookup: a breadth-first search of a collection from each document."""
+
+from collections.abc import Generator
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.fields import truncate
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
+from mongoemu.query.stages.correlation import varies
+from mongoemu.query.stages.joins import Join, values_at
+from mongoemu.query.stages.nested_fields import with_nested_field
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
+from mongoemu.query.stages.subpipelines import (
+    MAX_RESULT_BYTES,
+    SubPipeline,
+    estimated_bytes,
+    parse_from,
+    require_object,
+)
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Key, compare, order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import INT64_MAX, MISSING, NUMBER_TYPES, Document, type_name
+
+_PATHS = ("as", "connectFromField", "connectToField")
+_WORTH_MEASURING = 100  # documents
+
+
+@stage("$graphLookup")
+class GraphLookup(Stage):
+    one_to_one = True
+
+    def __init__(self, spec: Any, context: Context) -> None:
+        require_object("$graphLookup", spec)
+        if "from" not in spec:
+            message = f"missing 'from' option to $graphLookup stage specification: {render(spec)}"
+            raise MongoError(codes.FailedToParse, message)
+        self._namespace = parse_from("$graphLookup", spec["from"], context)
+        options = {name: _option(str(name), value, context) for name, value in spec.items()}
+        if "startWith" not in options or not all(map(options.get, _PATHS)):
+            raise MongoError(
+                40105,
+                "$graphLookup requires 'from', 'as', 'startWith', 'connectFromField', and "
+                "'connectToField' to be specified.",
+            )
+        self._as, self._from_path, self._to_path = (parse_field_path(spec[name]) for name in _PATHS)
+        self._start = options["startWith"].evaluate
+        self._max_depth = options.get("maxDepth", INT64_MAX)
+        self._depth_path = options.get("depthField")
+        restriction = options.get("restrictSearchWithMatch")
+        specs = [{"$match": restriction}] if restriction else []
+        self._foreign = SubPipeline(self._namespace, specs, context, IN_LOOKUP)
+        self._regroups = varies(restriction, context)
+        self._join: Join | None = None
+        self.reads = self._foreign.reads
+
+    def keeps(self, path: str) -> bool:
+        return not overlap(path, self._as[0])
+
+    def run(self, batches: Batches) -> Batches:
+        if self._join is None or self._regroups:
+            self._join = Join(Pipeline(self._foreign.stages, self._foreign.context), self._to_path)
+        for batch in batches:
+            results: list[Document] = []
+            work = 0
+            for document in batch:
+                found = yield from self._search(self._join, self._start(document))
+                results.append(with_nested_field(document, self._as, found))
+                work += len(found) + 1
+                if work >= BATCH_SIZE:
+                    yield results
+                    results, work = [], 0
+            yield results
+
+    def _search(self, join: Join, start: Any) -> Generator[list[Document], None, list[Document]]:
+        frontier = start if type(start) is list else [None if start is MISSING else start]
+        visited: dict[Key, Document] = {}
+        depth = size = 0
+        while frontier and depth <= self._max_depth:
+            yield from join.load([frontier])
+            level = self._visit(join.find(frontier), visited, depth)
+            frontier = [value for node in level for value in values_at(node, self._from_path)]
+            depth += 1
+            if len(visited) > _WORTH_MEASURING:
+                size += estimated_bytes(level)
+                if size > MAX_RESULT_BYTES:
+                    raise MongoError(40099, "$graphLookup reached maximum memory consumption")
+                yield []
+        return list(visited.values())
+
+    def _visit(
+        self, nodes: list[Document], visited: dict[Key, Document], depth: int
+    ) -> list[Document]:
+        """Note the documents that are new, and give them."""
+        level = []
+        for node in nodes:
+            if "_id" not in node:
+                raise MongoError(
+                    40271,
+                    f"Documents in the '{self._namespace}' namespace must contain an _id for "
+                    "de-duplication in $graphLookup",
+                )
+            key = order_key(node["_id"])
+            if key not in visited:
+                level.append(node)
+                path = self._depth_path
+                visited[key] = with_nested_field(node, path, Int64(depth)) if path else node
+        return level
+
+
+def _option(name: str, value: Any, context: Context) -> Any:
+    if name == "startWith":
+        return parse(value, context)
+    if name == "maxDepth":
+        return _max_depth(value)
+    if name == "restrictSearchWithMatch":
+        _check_restriction(value, context)
+    elif name in (*_PATHS, "depthField"):
+        if type(value) is not str:
+            message = f"expected string as argument for {name}, found: {type_name(value)}"
+            raise MongoError(40103, message)
+    elif name != "from":
+        raise MongoError(40104, f"Unknown argument to $graphLookup: {name}")
+    return parse_field_path(value) if name == "depthField" else value
+
+
+def _max_depth(value: Any) -> int:
+    if type(value) not in NUMBER_TYPES:
+        raise MongoError(40100, f"maxDepth must be numeric, found type: {type_name(value)}")
+    depth = truncate(value)
+    if depth < 0:
+        raise MongoError(40101, f"maxDepth requires a nonnegative argument, found: {depth}")
+    if compare(depth, value):
+        raise MongoError(40102, f"maxDepth could not be represented as a long long: {depth}")
+    return depth
+
+
+def _check_restriction(spec: Any, context: Context) -> None:
+    if type(spec) is not dict:
+        message = f"restrictSearchWithMatch must be an object, found {type_name(spec)}"
+        raise MongoError(40185, message)
+    try:
+        compile_filter(spec, context, frozenset({"$expr", "$jsonSchema"}))
+    except MongoError as error:
+        raise error.within(
+            "Failed to parse 'restrictSearchWithMatch' option to $graphLookup"
+        ) from None

@@ -1,0 +1,133 @@
+"""Finding the foreign documents that have given values: through an index, or by one hash."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import count
+from typing import Any
+
+from bson import Regex
+
+from mongoemu.query.optimizer import match_all
+from mongoemu.query.paths import array_index, reach
+from mongoemu.query.pipeline import Pipeline
+from mongoemu.query.planner import Plan, Query, plan_query
+from mongoemu.query.stages.nested_fields import Path
+from mongoemu.query.stages.registry import Batches
+from mongoemu.query.stages.selection import Match
+from mongoemu_storage.order import Key, order_key
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values import MISSING, Document, Missing, Undefined
+
+Groups = dict[Key, dict[int, Document]]
+"""Documents by value, each under a number that tells it apart and gives the order of the scan."""
+
+# `$in` refuses these, reads them as something else, or misses what an expression finds equal.
+_NOT_SOUGHT = frozenset({dict, list, Regex, Missing, Undefined})
+
+
+class Join:
+    """The results of a pipeline, grouped by their values at a path.
+
+    With an index on the path, only the groups that are asked for are read. Otherwise the pipeline
+    runs once. A stage keeps its join through all its runs.
+    """
+
+    def __init__(
+        self,
+        foreign: Pipeline,
+        path: Path,
+        values_of: Callable[[Document], Iterable[Any]] | None = None,
+    ) -> None:
+        """By default, a document's values are those that a filter on the path would compare."""
+        self._foreign = foreign
+        self._path = ".".join(path)
+        self._values_of = values_of or partial(_compared_values, path)
+        self._collator = foreign.context.collator
+        self._groups: Groups = {}
+        self._complete = False
+        self._indexed = False
+
+    def load(self, value_lists: Iterable[list[Any]]) -> Batches:
+        """Get ready to `find` each of the lists."""
+        if self._complete:
+            return
+        wanted = {
+            key: value
+            for values in value_lists
+            for value in values
+            if (key := order_key(value, self._collator)) not in self._groups
+        }
+        if not wanted:
+            return
+        groups: Groups = {}
+        if (plan := self._index_plan(list(wanted.values()))) is not None:
+            for records in plan.batches():
+                self._add(groups, documents_of(records), [record.id for record in records])
+                yield []
+            # A document's other values have made groups that may lack members.
+            self._groups.update({key: groups.get(key) or {} for key in wanted})
+            self._indexed = True
+        else:
+            numbers = count()
+            for batch in self._foreign.read():
+                self._add(groups, batch, numbers)
+                yield []
+            self._groups, self._complete = groups, True
+
+    def find(self, values: list[Any]) -> list[Document]:
+        """The documents that have any of the values, in the order of the index or the scan."""
+        if len(values) == 1:
+            group = self._groups.get(order_key(values[0], self._collator))
+            return [*group.values()] if group else []
+        found: dict[int, Document] = {}
+        for key in sorted({order_key(value, self._collator) for value in values}):
+            found.update(self._groups.get(key, ()))
+        return [*found.values()] if self._indexed else [found[number] for number in sorted(found)]
+
+    def _index_plan(self, values: list[Any]) -> Plan | None:
+        stages, context = self._foreign.stages, self._foreign.context
+        if any(type(stage) is not Match for stage in stages):
+            return None
+        table = context.environment.table(context.namespace)
+        if table is None or not _NOT_SOUGHT.isdisjoint(map(type, values)):
+            return None
+        if not any(
+            next(iter(index.spec["key"])) == self._path for index in table.collection.indexes
+        ):
+            return None
+        match = match_all(
+            [{self._path: {"$in": values}}, *(stage.spec for stage in stages)], context
+        )
+        plan = plan_query(table, Query(match.filter, context))
+        return None if plan.scans_collection else plan
+
+    def _add(self, groups: Groups, documents: list[Document], numbers: Iterable[int]) -> None:
+        values_of, collator = self._values_of, self._collator
+        for document, number in zip(documents, numbers):
+            for value in values_of(document):
+                key = order_key(value, collator)
+                if key in groups:
+                    groups[key][number] = document
+                else:
+                    groups[key] = {number: document}
+
+
+def _compared_values(path: Path, document: Document) -> Iterable[Any]:
+    if len(path) == 1 and type(value := document.get(path[0])) is not list:
+        return (value,)
+    return [None if value is MISSING else value for value, _ in reach(document, path, True)]
+
+
+def values_at(value: Any, path: Path) -> list[Any]:
+    """The local side of a join: all values at a path, with a last array taken as its elements."""
+    for depth, name in enumerate(path):
+        if type(value) is dict:
+            value = value.get(name, MISSING)
+        elif type(value) is not list:
+            return []
+        elif (index := array_index(name)) is not None:
+            value = value[index] if index < len(value) else MISSING
+        else:
+            objects = [item for item in value if type(item) is dict]
+            return [found for item in objects for found in values_at(item, path[depth:])]
+    return value if type(value) is list else [] if value is MISSING else [value]

@@ -1,0 +1,169 @@
+"""Stages that choose and order documents without changing them."""
+
+import math
+from typing import Any
+
+from bson import Decimal128
+
+from mongoemu.query.context import Context
+from mongoemu.query.fields import truncate
+from mongoemu.query.filters import ALL_FEATURES, compile_filter
+from mongoemu.query.numbers import exact_long, is_nan
+from mongoemu.query.sorting import compile_sort
+from mongoemu.query.stages.registry import (
+    OPTIMIZING,
+    Batches,
+    Stage,
+    in_batches,
+    stage,
+    transformed,
+)
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import INT64_MAX, NUMBER_TYPES, Document
+
+_MATCH_FEATURES = ALL_FEATURES - {"$near", "$where"}
+
+
+class Match(Stage):
+    name = "$match"
+
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) is not dict:
+            raise MongoError(15959, "the match filter must be an expression in an object")
+        self.spec = spec
+        try:
+            self.filter = compile_filter(spec, context, _MATCH_FEATURES)
+        except MongoError as error:
+            folding = error.message.startswith("Failed to optimize expression")
+            raise error.within(OPTIMIZING) if folding else error from None
+
+    @property
+    def searches_text(self) -> bool:
+        return _searches_text(self.spec)
+
+    def run(self, batches: Batches) -> Batches:
+        select = self.filter.select
+        return transformed(lambda batch: select(batch, batch), batches)
+
+
+def _searches_text(spec: Document) -> bool:
+    branches = [branch for name in ("$and", "$or") for branch in spec.get(name, ())]
+    return "$text" in spec or any(map(_searches_text, branches))
+
+
+class Sort(Stage):
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) is not dict:
+            raise MongoError(15973, "the $sort key specification must be an object")
+        if not spec:
+            raise MongoError(15976, "$sort stage must have at least one sort key")
+        self.order = compile_sort(spec, context)
+        self.limit = 0
+
+    def precede(self, following: Stage) -> None:
+        if type(following) is Slice and following.limit:
+            self.limit = following.skip + following.limit
+
+    def run(self, batches: Batches) -> Batches:
+        return self.order.batches(batches, lambda documents: documents, self.limit)
+
+
+class Slice(Stage):
+    """`$skip`, `$limit`, or both merged. A limit of 0 is none."""
+
+    def __init__(self, skip: int, limit: int) -> None:
+        self.name = "$limit" if limit else "$skip"
+        self.spec = limit or skip
+        self.skip = skip
+        self.limit = limit
+
+    def then(self, other: "Slice") -> "Slice | None":
+        """The two as one, unless they leave nothing."""
+        left = self.limit - other.skip
+        if self.limit and left <= 0:
+            return None
+        limit = min(left, other.limit or left) if self.limit else other.limit
+        return Slice(min(self.skip + other.skip, INT64_MAX), limit)
+
+    def run(self, batches: Batches) -> Batches:
+        start = self.skip
+        stop = start + self.limit if self.limit else INT64_MAX
+        for batch in batches:
+            yield batch[start:stop]
+            start = max(0, start - len(batch))
+            stop -= len(batch)
+            if stop <= 0:
+                return
+
+
+stage("$match", in_change_stream=True)(Match)
+stage("$sort")(Sort)
+
+
+@stage("$skip")
+def _skip(spec: Any, _: Context) -> Stage:
+    return Slice(_amount("$skip", spec, 5107200), 0)
+
+
+@stage("$limit")
+def _limit(spec: Any, _: Context) -> Stage:
+    limit = _amount("$limit", spec, 5107201)
+    if not limit:
+        raise MongoError(15958, "the limit must be positive")
+    return Slice(0, limit)
+
+
+def _amount(name: str, spec: Any, code: int) -> int:
+    amount = exact_long(spec)
+    if amount is not None and amount >= 0:
+        return amount
+    if amount is not None:
+        problem = "Expected a non-negative number in"
+    elif type(spec) not in NUMBER_TYPES:
+        problem = "Expected a number in"
+    elif type(spec) is Decimal128 or abs(spec) > INT64_MAX:
+        problem = "Cannot represent as a 64-bit integer"
+    else:
+        problem = "Expected an integer, but found NaN in" if is_nan(spec) else "Expected an integer"
+    raise MongoError(code, f"invalid argument to {name} stage: {problem}: {name}: {render(spec)}")
+
+
+@stage("$sample")
+def _sample(spec: Any, _: Context) -> Stage:
+    if type(spec) is not dict:
+        raise MongoError(28745, "the $sample stage specification must be an object")
+    for name, value in spec.items():
+        if name != "size":
+            raise MongoError(28748, f"unrecognized option to $sample: {name}")
+        if type(value) not in NUMBER_TYPES:
+            raise MongoError(28746, "size argument to $sample must be a number")
+    if not spec:
+        raise MongoError(28749, "$sample stage must specify a size")
+    size = truncate(spec["size"])
+    if size < 0:
+        raise MongoError(28747, "size argument to $sample must not be negative")
+    return Stage(lambda batches: _sampled(batches, size) if size else iter(()))
+
+
+def _sampled(batches: Batches, size: int) -> Batches:
+    """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
+    from random import Random
+
+    chance = Random()
+    kept: list[Document] = []
+    threshold = 1.0
+    position = -1  # in the current batch, of the next document to take; negative until it is drawn
+    for batch in batches:
+        start = min(size - len(kept), len(batch))
+        kept += batch[:start]
+        while len(kept) == size and position < len(batch):
+            if position >= 0:
+                kept[chance.randrange(size)] = batch[position]
+                start = position + 1
+            threshold *= math.exp(-chance.expovariate(size))
+            position = start + int(chance.expovariate(-math.log1p(-threshold)))
+        position -= len(batch)
+        yield []
+    chance.shuffle(kept)
+    yield from in_batches(kept)

@@ -1,0 +1,72 @@
+"""Stages that a replica set outside Atlas refuses, and those that mongoemu does not have."""
+
+from functools import partial
+from typing import Any, NoReturn
+
+from mongoemu.query.context import Context
+from mongoemu.query.stages.registry import Stage, stage
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
+
+_CONNECT = (
+    "requires additional configuration. "
+    "Please connect to Atlas or an AtlasCLI local deployment to enable."
+)
+_SEE = "For more information on how to connect, see https://dochub.mongodb.org/core/atlas-cli-deploy-local-reqs."
+_SEARCH = f"Using $search and $vectorSearch aggregation stages {_CONNECT}{_SEE}"
+_SEARCH_INDEXES = (
+    "Using Atlas Search Database Commands and the $listSearchIndexes aggregation stage"
+)
+
+_REFUSALS = {
+    **dict.fromkeys(
+        ("$search", "$searchBeta", "$searchMeta", "$vectorSearch"),
+        (31082, _SEARCH),
+    ),
+    "$listSearchIndexes": (31082, f"{_SEARCH_INDEXES} {_CONNECT} {_SEE}"),
+    "$rankFusion": (
+        codes.QueryFeatureNotAllowed,
+        "$rankFusion is not allowed with the current configuration. "
+        "You may need to enable the corresponding feature flag",
+    ),
+    "$shardedDataDistribution": (
+        6789101,
+        "The $shardedDataDistribution stage can only be run on mongoS",
+    ),
+    "$operationMetrics": (
+        codes.CommandNotSupported,
+        "The aggregateOperationResourceConsumptionMetrics server parameter is not set",
+    ),
+    **{
+        name: (5491300, f"{name}' is not allowed in user requests")
+        for name in (
+            "$mergeCursors",
+            "$queue",
+            "$setMetadata",
+            "$setVariableFromSubPipeline",
+            "$_internalProjection",
+        )
+    },
+}
+_MISSING = (
+    "$listCachedAndActiveUsers",
+    "$listClusterCatalog",
+    "$listSampledQueries",
+    "$querySettings",
+    "$queryStats",
+)
+
+
+def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
+    raise MongoError(*_REFUSALS[name]) if name in _REFUSALS else unsupported(f"the {name} stage")
+
+
+for _name in (*_REFUSALS, *_MISSING):
+    stage(_name)(partial(_refuse, _name))
+
+
+@stage("$_internalInhibitOptimization")
+@stage("$_internalSplitPipeline")
+def _barrier(spec: Any, context: Context) -> Stage:
+    """Passes all on. No stage is moved across it."""
+    return Stage(iter)

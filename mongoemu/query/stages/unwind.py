@@ -1,0 +1,111 @@
+"""$unwind: a document for each element of an array."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.query.context import Context
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.stages.nested_fields import Path, nested_field, with_nested_field
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
+
+_OPTIONS = {
+    "path": (str, 28808, "a string as the path for"),
+    "preserveNullAndEmptyArrays": (
+        bool,
+        28809,
+        "a boolean for the preserveNullAndEmptyArrays option to",
+    ),
+    "includeArrayIndex": (str, 28810, "a non-empty string for the includeArrayIndex  option to"),
+}
+
+
+class Unwind(Stage):
+    def __init__(self, path: Path, preserve: bool, index_path: Path | None) -> None:
+        self.path = path
+        self._preserve = preserve
+        self._index_path = index_path
+
+    def keeps(self, path: str) -> bool:
+        # Setting the index replaces whatever is not an object on its way.
+        changed = [".".join(self.path), *(self._index_path or ())[:1]]
+        return not any(overlap(path, other) for other in changed)
+
+    def run(self, batches: Batches) -> Batches:
+        for batch in batches:
+            yield from self._unwind(batch)
+
+    def _unwind(self, batch: list[Document]) -> Iterator[list[Document]]:
+        path = self.path
+        name = path[0]
+        plain = len(path) == 1 and self._index_path is None
+        results: list[Document] = []
+        for document in batch:
+            value = document.get(name, MISSING) if plain else nested_field(document, path)
+            if type(value) is not list or not value:
+                results += self._without_elements(document, value)
+            elif plain and len(value) <= BATCH_SIZE:
+                for element in value:
+                    copy = document.copy()
+                    copy[name] = element
+                    results.append(copy)
+            else:
+                for position, element in enumerate(value):
+                    results.append(
+                        self._indexed(with_nested_field(document, path, element), position)
+                    )
+                    if len(results) >= BATCH_SIZE:
+                        yield results
+                        results = []
+            if len(results) >= BATCH_SIZE:
+                yield results
+                results = []
+        yield results
+
+    def _without_elements(self, document: Document, value: Any) -> list[Document]:
+        empty = type(value) is list
+        if not self._preserve and (empty or is_nullish(value)):
+            return []
+        if empty:
+            document = with_nested_field(document, self.path, MISSING)
+        return [self._indexed(document, None)]
+
+    def _indexed(self, document: Document, position: int | None) -> Document:
+        if self._index_path is None:
+            return document
+        index = None if position is None else Int64(position)
+        return with_nested_field(document, self._index_path, index)
+
+
+@stage("$unwind")
+def _unwind(spec: Any, _: Context) -> Stage:
+    if type(spec) is str:
+        spec = {"path": spec}
+    elif type(spec) is not dict:
+        expected = "expected either a string or an object as specification for $unwind stage"
+        raise MongoError(15981, f"{expected}, got {type_name(spec)}")
+    for name, value in spec.items():
+        _check_option(str(name), value)
+    path, index = spec.get("path"), spec.get("includeArrayIndex")
+    if not path:
+        raise MongoError(28812, "no path specified to $unwind stage")
+    if path[0] != "$":
+        message = f"path option to $unwind stage should be prefixed with a '$': {path}"
+        raise MongoError(28818, message)
+    preserve = spec.get("preserveNullAndEmptyArrays", False)
+    return Unwind(parse_field_path(path[1:]), preserve, index and parse_field_path(index))
+
+
+def _check_option(name: str, value: Any) -> None:
+    if name not in _OPTIONS:
+        raise MongoError(28811, f"unrecognized option to $unwind stage: {name}")
+    kind, code, expected = _OPTIONS[name]
+    is_index = name == "includeArrayIndex"
+    if type(value) is not kind or (is_index and not value):
+        raise MongoError(code, f"expected {expected} $unwind stage, got {type_name(value)}")
+    if is_index and str(value).startswith("$"):
+        message = f"{name} option to $unwind stage should not be prefixed with a '$': {value}"
+        raise MongoError(28822, message)
