@@ -9,31 +9,34 @@ Reached = Iterator[tuple[Any, int | None]]
 """Values, each with its place in the outermost array on the way to it, if there is one."""
 
 
-def reach(value: Any, parts: tuple[str, ...], expand: bool) -> Reached:
-    """With `expand`, an array at the end of the path gives its elements before itself."""
+def reach(value: Any, parts: tuple[str, ...], expand: bool, whole: bool = True) -> Reached:
+    """An array at the end of the path gives its elements if `expand`, then itself if `whole`."""
     for depth, part in enumerate(parts):
         if type(value) is list:
-            yield from _reach_in_array(value, parts[depth:], expand)
+            if parts[depth:] == ("",):
+                break  # mongod overlooks a trailing dot after an array
+            yield from _reach_in_array(value, parts[depth:], expand, whole)
             return
         value = value.get(part, MISSING) if type(value) is dict else MISSING
     if expand and type(value) is list:
         yield from zip(value, range(len(value)))
-    yield value, None
+    if whole or type(value) is not list:
+        yield value, None
 
 
-def _reach_in_array(array: list[Any], parts: tuple[str, ...], expand: bool) -> Reached:
+def _reach_in_array(array: list[Any], parts: tuple[str, ...], expand: bool, whole: bool) -> Reached:
     """A number names both a field of each element and one element; scalars give nothing."""
     named, rest = array_index(parts[0]), parts[1:]
     for index, element in enumerate(array):
         if type(element) is dict:
-            for value, _ in reach(element, parts, expand):
+            for value, _ in reach(element, parts, expand, whole):
                 yield value, index
         if index != named:
             continue
         if not rest:
-            yield element, index
+            yield element, index if type(element) is dict else None
         elif type(element) is dict or type(element) is list:
-            yield from reach(element, rest, expand)
+            yield from reach(element, rest, expand, whole)
 
 
 def array_index(part: str) -> int | None:

@@ -4,6 +4,7 @@ This calls pcre2's low-level module, because its `compile` switches to JavaScrip
 loses `\\x{e9}`, and its `search` takes several times as long as the match.
 """
 
+import re
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
@@ -14,6 +15,14 @@ from mongoemu_storage.errors import MongoError
 # Compile options from pcre2.h.
 _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
 _ALT_BSUX, _UCP = 0x2, 0x20000
+_LONGEST_PATTERN = 32764
+
+# mongod's PCRE2 is older than ours: to it, `{,2}` and `{1, 2}` are plain text.
+# The first group passes over escapes and ordinary quantifiers.
+_NEWER_QUANTIFIER = r"(\\Q.*?(?:\\E|$)|\\.|\{\d+,?\d*\})|\{(?=[\d, \t]+\})"
+_OLDER_WORDING = {
+    "length of lookbehind assertion is not limited": "lookbehind assertion is not fixed length"
+}
 
 
 class InvalidRegex(MongoError):
@@ -29,19 +38,20 @@ def _compile(pattern: str, options: str) -> Any:
 
     if "\0" in pattern:
         raise MongoError(codes.BadValue, "Regular expression cannot contain an embedded null byte")
-    if "\0" in options:
-        raise MongoError(
-            codes.BadValue, "Regular expression options string cannot contain an embedded null byte"
-        )
     flags = 0
     for letter in options:
         if letter not in _OPTIONS:
-            raise MongoError(51108, f"invalid flag in regex options: {letter}")
+            raise MongoError(51108, f" invalid flag in regex options: {letter}")
         flags |= _OPTIONS[letter]
+    if len(pattern) > _LONGEST_PATTERN:
+        raise InvalidRegex("pattern string is longer than the limit set by the application")
+    if "{" in pattern:
+        pattern = re.sub(_NEWER_QUANTIFIER, lambda found: found[1] or r"\{", pattern, flags=re.S)
     try:
         return _cy.compile(pattern, flags, _ALT_BSUX | _UCP)
     except _cy.LibraryError as error:
-        raise InvalidRegex(str(error).partition("; ")[2]) from None
+        reason = str(error).partition("; ")[2]
+        raise InvalidRegex(_OLDER_WORDING.get(reason, reason)) from None
     except UnicodeEncodeError:
         raise MongoError(5108300, "Regular expression is invalid UTF-8") from None
 

@@ -6,10 +6,11 @@ from typing import Any
 from bson import Regex
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters import path_operators, top_level_operators  # noqa: F401 (they register)
+from mongoemu.query.filters import top_level_operators  # noqa: F401 (they register)
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Node
-from mongoemu.query.filters.parser import ALL_FEATURES, PATH_OPERATORS, Parser
+from mongoemu.query.filters.parser import ALL_FEATURES, Parser
+from mongoemu.query.filters.path_operators import is_path_operator
 from mongoemu_storage.order import order_key
 from mongoemu_storage.values import Document
 
@@ -54,7 +55,7 @@ def compile_filter(
 def compile_element_filter(condition: Any, context: Context) -> Callable[[Any], bool]:
     """The test of one array element that `$pull` makes of its condition."""
     parser = Parser(context, frozenset())
-    if type(condition) is dict and next(iter(condition), None) not in PATH_OPERATORS:
+    if type(condition) is dict and not is_path_operator(next(iter(condition), None)):
         fields = parser.filter(condition)
         return lambda element: type(element) is dict and fields.matches(element)
     if type(condition) is dict or type(condition) is Regex:

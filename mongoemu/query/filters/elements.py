@@ -8,7 +8,8 @@ from typing import Any
 from bson import Code, Int64
 
 from mongoemu.query.filters.nodes import Mask, PathNode
-from mongoemu.query.filters.operands import TypeSet, exact_long, truncated_long
+from mongoemu.query.filters.operands import TypeSet, truncated_long
+from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values import BINARY_TYPES, INTEGER_TYPES, MISSING, NUMBER_TYPES
 
 
@@ -115,6 +116,6 @@ class BitTest(PathNode):
             size = len(value) * 8
             found = sum(value[p >> 3] >> (p & 7) & 1 for p in self.positions if p < size)
             return passes(found, len(self.positions))
-        if kind not in NUMBER_TYPES or (number := exact_long(value)) is None:
+        if (number := exact_long(value)) is None:
             return False
         return passes(number & self._number_mask, self._number_mask)

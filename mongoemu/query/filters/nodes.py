@@ -16,18 +16,11 @@ Item = TypeVar("Item")
 Mask = list[bool]
 
 # The order in which mongod sorts the children of a logical node.
-_RANKS = {
-    name: rank
-    for rank, names in enumerate(
-        (
-            *("$and", "$or", "$elemMatch", "$size", "$not", "$nor", "$eq", "$lte", "$lt", "$gt"),
-            *("$gte", "$regex", "$mod", "$exists", "$in", "$bitsAllSet", "$bitsAllClear"),
-            *("$bitsAnySet", "$bitsAnyClear", "$type", "$geoWithin $geoIntersects", "$where"),
-            *("$expr", "$alwaysFalse", "$alwaysTrue", "$near $nearSphere", "$text"),
-        )
-    )
-    for name in names.split()
-}
+_ORDER = """
+    $and $or $elemMatch $size $eq $lte $lt $gt $gte $regex $mod $exists $in $bitsAllSet
+    $bitsAllClear $bitsAnySet $bitsAnyClear $not $nor $type $geoWithin $geoIntersects $where $expr
+"""
+_RANKS = {operator: rank for rank, operator in enumerate(_ORDER.split())}
 
 
 class Node:
@@ -252,7 +245,7 @@ class PathNode(Node):
             if kinds != {dict}:
                 values = [value if type(value) is dict else {} for value in values]
             return self._mask_fields(values, parts)
-        if parts[0].isdigit():
+        if parts[0].isdigit() or not parts[0]:
             test, expands = self.test, self.expands
             return [any(test(v) for v, _ in reach(value, parts, expands)) for value in values]
         if len(kinds) > 1:

@@ -1,11 +1,11 @@
 """Whole numbers and sets of types, as the operands of filters and schemas give them."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 from bson import Code, Decimal128
 
+from mongoemu.query.numbers import as_double, exact_long, from_decimal128, is_nan
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
@@ -22,26 +22,15 @@ from mongoemu_storage.values import (
 
 _NUMBER_NAMES = ("int", "long", "double", "decimal")
 _NAMES_BY_CODE = {code: name for name, code in TYPE_CODES.items() if code}
-_USE_EXISTS = " Instead use {$exists:false}."
-
-
-def python_number(number: Any) -> Any:
-    """An int, float or Decimal. A NaN or an infinity is always a float."""
-    if type(number) is not Decimal128:
-        return number
-    number = number.to_decimal()
-    return number if number.is_finite() else math.nan if number.is_nan() else float(number)
 
 
 def truncated_long(number: Any) -> int | None:
     """The number without its fraction; None if no long can hold that."""
-    number = python_number(number)
+    if is_nan(number):
+        return None
+    if type(number) is Decimal128:
+        number = from_decimal128(number)
     return int(number) if INT64_MIN - 1 < number < INT64_MAX + 1 else None
-
-
-def exact_long(number: Any) -> int | None:
-    whole = truncated_long(number)
-    return whole if whole == python_number(number) else None
 
 
 def parse_long(name: str, value: Any, *, negative: bool = True) -> int:
@@ -113,7 +102,7 @@ def _parse_type(value: Any) -> str:
         raise MongoError(codes.TypeMismatch, "type must be represented as a number or a string")
     code = exact_long(value)
     if code not in _NAMES_BY_CODE:
-        hint = "." + _USE_EXISTS if code == 0 else ""
-        number = float(python_number(value))
+        hint = ". Instead use {$exists:false}." if code == 0 else ""
+        number = as_double(value)
         raise MongoError(codes.BadValue, f"Invalid numerical type code: {number:g}{hint}")
     return _NAMES_BY_CODE[code]

@@ -11,14 +11,15 @@ from mongoemu.query.filters.nodes import Node
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import UNDEFINED, Document, regex_options
 
 ALL_FEATURES = frozenset({"$expr", "$jsonSchema", "$near", "$text", "$where"})
 """The operators that only some contexts allow. "$near" stands for its other spellings too."""
 
 _DBREF_FIELDS = ("$ref", "$id", "$db")
-_MAX_PATH_PARTS = 200
+_INTERNAL_OPERATORS = ("$_internalSchema", "$_internalExpr", "$_internalBucket", "$_internalEqHash")
+_MOST_DOTS = 198
 
 TopLevelOperator = Callable[["Parser", Any], Node]
 PathOperator = Callable[["Parser", str, str, Document], Node]
@@ -68,8 +69,8 @@ class Parser:
             if name[:1] == "$" and name not in _DBREF_FIELDS:
                 nodes.append(self._top_level(name, value))
                 continue
-            if len(name) >= _MAX_PATH_PARTS and name.count(".") >= _MAX_PATH_PARTS:
-                raise MongoError(codes.Overflow, "FieldPath is too long")
+            if len(name) > _MOST_DOTS and name.count(".") > _MOST_DOTS:
+                raise MongoError(5729100, "FieldPath is too long")
             if type(value) is dict and is_operator_object(value):
                 nodes.append(self.conditions(name, value))
             else:
@@ -82,7 +83,7 @@ class Parser:
         for name in operators:
             parse = PATH_OPERATORS.get(str(name))
             if parse is None:
-                raise bad_value(f"unknown operator: {name}")
+                raise _unknown(name, f"unknown operator: {name}")
             nodes.append(parse(self, path, name, operators))
         return all_of(nodes)
 
@@ -97,10 +98,14 @@ class Parser:
             raise bad_value("cannot compare to undefined")
         return Comparison(operator, path, value, self.context.collator)
 
+    def require_top_level(self, operator: str) -> None:
+        if self.nested:
+            raise bad_value(f"{operator} can only be applied to the top-level document")
+
     def require(self, feature: str) -> None:
         """Refuse an operator on the whole document where it cannot be; else note its use."""
-        if self.nested and feature != "$jsonSchema":
-            raise bad_value(f"{feature} can only be applied to the top-level document")
+        if feature != "$jsonSchema":
+            self.require_top_level(feature)
         if feature not in self.allowed:
             code = (
                 codes.BadValue if feature in ("$text", "$where") else codes.QueryFeatureNotAllowed
@@ -118,7 +123,13 @@ class Parser:
             else "If you have a field name that starts with a '$' symbol, "
             "consider using $getField or $setField."
         )
-        raise bad_value(f"unknown top level operator: {name}. {hint}")
+        raise _unknown(name, f"unknown top level operator: {name}. {hint}")
+
+
+def _unknown(name: str, message: str) -> MongoError:
+    if name.startswith(_INTERNAL_OPERATORS):
+        return unsupported(name)
+    return bad_value("$where cannot be applied to a field" if name == "$where" else message)
 
 
 def is_operator_object(value: Any, partial_dbref: bool = False) -> bool:

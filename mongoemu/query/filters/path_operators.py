@@ -13,7 +13,6 @@ from mongoemu.query.filters.operands import (
     parse_long,
     parse_non_negative_int,
     parse_type_set,
-    python_number,
     truncated_long,
 )
 from mongoemu.query.filters.parser import (
@@ -25,6 +24,7 @@ from mongoemu.query.filters.parser import (
     path_operator,
 )
 from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu.query.numbers import as_decimal
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
@@ -42,7 +42,8 @@ from mongoemu_storage.values import (
 def _comparison(parser: Parser, path: str, name: str, operators: Document) -> Node:
     operand = operators[name]
     if type(operand) is Regex and str(name) != "$eq":
-        raise bad_value(f"Can't have RegEx as arg to non-equality predicate over field '{path}'.")
+        field = "(None)" if parser.nested and not path else path
+        raise bad_value(f"Can't have RegEx as arg to non-equality predicate over field '{field}'.")
     return parser.comparison(str(name), path, operand)
 
 
@@ -64,7 +65,7 @@ def _in(parser: Parser, path: str, name: str, operators: Document) -> Node:
         elif type(member) is dict and is_operator_object(member):
             raise bad_value("cannot nest $ under $in")
         elif member is UNDEFINED:
-            raise bad_value("InMatchExpression equality cannot be undefined")
+            raise bad_value("Cannot insert undefined into InListData")
         else:
             values.append(member)
     return one_of(path, values, regexes, parser.context.collator)
@@ -133,9 +134,8 @@ def _mod_argument(number: Any, role: str) -> int:
     whole = truncated_long(number)
     if whole is not None:
         return whole
-    finite = python_number(number) * 0 == 0
     reason = "Out of bounds coercing to integral value"
-    if not finite:
+    if not as_decimal(number).is_finite():
         reason = "Unable to coerce NaN/Inf to integral type"
     raise bad_value(reason).within(f"malformed mod, {role} value is invalid")
 
@@ -153,7 +153,7 @@ def _regex(parser: Parser, path: str, name: str, operators: Document) -> Node:
             pattern = value
         elif field == "$options":
             more_options = value
-        if options and more_options:
+        if options and (more_options or field == "$options"):
             code = 51074 if field == "$regex" else 51075
             raise MongoError(code, "options set in both $regex and $options")
         options = options or more_options
@@ -185,6 +185,11 @@ def tests_element_itself(operand: Document) -> bool:
     return is_operators and next(iter(operand)) not in TOP_LEVEL_OPERATORS
 
 
+def is_path_operator(name: str | None) -> bool:
+    """mongod's own list of these leaves out `$not`."""
+    return name in PATH_OPERATORS and name != "$not"
+
+
 def _first_name(value: Any) -> str | None:
     return next(iter(value), None) if type(value) is dict else None
 
@@ -203,7 +208,7 @@ def _all(parser: Parser, path: str, name: str, operators: Document) -> Node:
             if _first_name(member) != "$elemMatch":
                 raise bad_value("$all/$elemMatch has to be consistent")
             nodes.append(_elem_match(parser, path, "$elemMatch", member))
-        elif _first_name(member) in PATH_OPERATORS:
+        elif is_path_operator(_first_name(member)):
             raise bad_value("no $ expressions in $all")
         else:
             nodes.append(parser.literal(path, member))

@@ -5,8 +5,9 @@ from typing import Any
 from mongoemu.query.filters.documents import ExprMatch, SampleRate, SchemaMatch
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of, any_of, none_of
-from mongoemu.query.filters.operands import parse_long, python_number
+from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.filters.parser import Parser, bad_value, top_level_operator
+from mongoemu.query.numbers import as_double
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import NUMBER_TYPES, is_true
@@ -85,9 +86,10 @@ def _json_schema(parser: Parser, operand: Any) -> Node:
 
 @top_level_operator("$sampleRate")
 def _sample_rate(parser: Parser, operand: Any) -> Node:
+    parser.require_top_level("$sampleRate")
     if type(operand) not in NUMBER_TYPES:
         raise bad_value("argument to $sampleRate must be a numeric type")
-    rate = float(python_number(operand))
+    rate = as_double(operand)
     if not 0 <= rate <= 1:
         raise bad_value("numeric argument to $sampleRate must be in [0, 1]")
     return ALWAYS_FALSE if rate == 0 else ALWAYS_TRUE if rate == 1 else SampleRate(rate)

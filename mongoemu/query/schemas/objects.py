@@ -122,7 +122,7 @@ def _required(name: str, operand: Any, schema: Document) -> Rule:
             found = f"but found an element of type: {type_name(field)}"
             raise mistyped(name, f"an array of strings, {found}")
         if field in unique:
-            raise malformed(name, f"array cannot contain duplicate values: {field}")
+            raise malformed(name, "array cannot contain duplicate values")
         unique.add(field)
     if not unique:
         raise malformed(name, "cannot be an empty array")
@@ -148,11 +148,13 @@ def _dependency(field: str, spec: Any) -> Rule:
     if type(spec) is dict:
         nested = Schema(spec)
         return lambda fields: {"details": found} if (found := nested.violations(fields)) else None
-    subject = f"property '{field}' in $jsonSchema keyword 'dependencies'"
+    subject = f"'{field}' in $jsonSchema keyword 'dependencies'"
     if type(spec) is not list:
-        raise MongoError(codes.TypeMismatch, f"{subject} must be either an object or an array")
+        raise MongoError(
+            codes.TypeMismatch, f"property {subject} must be either an object or an array"
+        )
     if not spec:
-        raise MongoError(codes.FailedToParse, f"{subject} must be a non-empty array")
+        raise MongoError(codes.FailedToParse, f"property {subject} cannot be an empty array")
     seen: set[str] = set()
     for name in spec:
         if type(name) is not str:

@@ -69,7 +69,7 @@ class Schema:
         for name in filter(spec.__contains__, _ORDER):
             kinds, parse = _KEYWORDS[name]
             rule = parse(name, spec[name], spec)
-            if rule is not None and not self._rules_out(kinds):
+            if rule is not None and (name == "dependencies" or not self._rules_out(kinds)):
                 for kind in kinds:
                     self._rules.setdefault(kind, []).append(rule)
 
@@ -134,5 +134,6 @@ def parse_types(name: str, operand: Any) -> TypeSet:
 
 def _json_type(alias: str) -> str:
     if alias not in _JSON_TYPES:
+        parse_type_alias(alias)  # it has its own words for "missing"
         raise MongoError(codes.BadValue, f"Unknown type name alias: {alias}")
     return _JSON_TYPES[alias]

@@ -5,7 +5,6 @@ from operator import ge, le
 from typing import Any
 
 from mongoemu.query.filters.comparisons import Comparison
-from mongoemu.query.filters.operands import python_number
 from mongoemu.query.numbers import DECIMAL128, as_decimal
 from mongoemu.query.regexes import compile_searcher
 from mongoemu.query.schemas.rules import (
@@ -17,7 +16,8 @@ from mongoemu.query.schemas.rules import (
     parse_types,
     violation,
 )
-from mongoemu_storage.errors import unsupported
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
 from mongoemu_storage.values import NUMBER_TYPES, Document, type_name
 
@@ -86,9 +86,12 @@ def _length(name: str, operand: Any, schema: Document) -> Rule:
 def _multiple_of(name: str, operand: Any, schema: Document) -> Rule:
     if type(operand) not in NUMBER_TYPES:
         raise mistyped(name, "a number")
-    if python_number(operand) <= 0:
-        raise malformed(name, "must have a positive value")
     divisor = as_decimal(operand)
+    if divisor.is_signed() or divisor.is_zero():
+        raise malformed(name, "must have a positive value")
+    if not divisor.is_finite():
+        problem = "NaN" if divisor.is_nan() else "infinite"
+        raise MongoError(codes.BadValue, f"divisor cannot be {problem}")
     exact = DECIMAL128.copy()
     exact.prec = exact.Emax - exact.Etiny() + 1  # the quotient of any two decimals fits
 

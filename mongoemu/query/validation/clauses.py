@@ -8,12 +8,13 @@ from typing import Any
 from bson import Regex
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.parser import TOP_LEVEL_OPERATORS, is_operator_object
 from mongoemu.query.schemas import Schema
 from mongoemu.query.validation.reasons import explain_path_operator
 from mongoemu_storage.errors import MongoError, code_name
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import MISSING, Document
 
 VALIDATOR_FEATURES = frozenset({"$expr", "$jsonSchema"})
 
@@ -111,13 +112,16 @@ class Explainer:
 
     def _expression(self, clause: Document, inverted: bool) -> Document:
         heading = {"operatorName": next(iter(clause)), "specifiedAs": clause}
+        result = inverted
         try:
-            self._matches(clause)
+            if "$expr" in clause:
+                result = compile_expression(clause["$expr"], self.context).evaluate(self.document)
         except MongoError as error:
             reason = "failed to evaluate aggregation expression"
             return heading | {"reason": reason, "details": _error_fields(error)}
         reason = "expression did match" if inverted else "expression did not match"
-        return heading | {"reason": reason, "expressionResult": inverted}
+        shown = {} if result is MISSING else {"expressionResult": result}
+        return heading | {"reason": reason} | shown
 
     def _schema(self, clause: Document, inverted: bool) -> Document:
         schema = Schema(clause["$jsonSchema"])
@@ -129,7 +133,7 @@ class Explainer:
             }
         heading |= schema.annotations
         if inverted:
-            return heading | {"specifiedAs": clause, "reason": "schema matched"}
+            return heading | {"reason": "schema matched"}
         return heading | {"schemaRulesNotSatisfied": schema.violations(self.document)}
 
 

@@ -1,5 +1,6 @@
 """What a validation error says about one operator on one path."""
 
+from itertools import takewhile
 from typing import Any
 
 from mongoemu.query.filters.comparisons import RELATIONS
@@ -59,27 +60,25 @@ def explain_path_operator(
         return {"reason": "field was missing"}
     shown = values[:_MOST_VALUES]
     types = sorted(set(map(type_name, shown)))
+    considered_types = _one_or_many("consideredType", types) if types else {}
     details: Document = {"reason": _REASONS[operator][inverted]}
     expected = _EXPECTED_TYPES.get(operator)
     if expected and set(types).isdisjoint(expected):
-        details = {"reason": "type did not match"}
-        details |= _one_or_many("consideredType", types) | _one_or_many("expectedType", expected)
+        details = {"reason": "type did not match", **considered_types}
+        details |= _one_or_many("expectedType", expected)
     details |= _one_or_many("consideredValue", shown)
     if len(values) > len(shown):
         details["consideredValuesTruncated"] = True
-    return details | _one_or_many("consideredType", types) if operator == "$type" else details
+    return details | considered_types if operator == "$type" else details
 
 
 def _considered_values(document: Document, path: str, expand: bool) -> list[Any] | None:
     """What the path reaches, up to the first place where it is missing. None for nothing."""
-    values: list[Any] = []
-    found = False
-    for value, _ in reach(document, tuple(path.split(".")), expand=False):
-        if value is MISSING:
-            break
-        found = True
-        values += value if expand and type(value) is list else [value]
-    return values if found else None
+    parts = tuple(path.split("."))
+    if next(reach(document, parts, expand=False), (MISSING,))[0] is MISSING:
+        return None
+    reached = (value for value, _ in reach(document, parts, expand, whole=not expand))
+    return list(takewhile(lambda value: value is not MISSING, reached))
 
 
 def _one_or_many(name: str, values: Any) -> Document:
