@@ -4,6 +4,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.parser import parse_literal
 from mongoemu.query.expressions.registry import Arguments, call, operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.errors import MongoError
@@ -150,18 +151,19 @@ _UNSET_FIELD = _field_arguments("field", "input")
 
 @special("$setField")
 def set_field(spec: Any, context: Context) -> Expression:
-    field, value, source = _SET_FIELD.parse("$setField", spec, context)
-    return _with_field(_field_name("$setField", spec["field"], field), value, source)
+    _, value, source = _SET_FIELD.parse("$setField", spec, context)
+    return _with_field(_field_name("$setField", spec["field"], context), value, source)
 
 
 @special("$unsetField")
 def unset_field(spec: Any, context: Context) -> Expression:
-    field, source = _UNSET_FIELD.parse("$unsetField", spec, context)
-    return _with_field(_field_name("$unsetField", spec["field"], field), Constant(MISSING), source)
+    _, source = _UNSET_FIELD.parse("$unsetField", spec, context)
+    return _with_field(
+        _field_name("$unsetField", spec["field"], context), Constant(MISSING), source
+    )
 
 
-def _field_name(op: str, spec: Any, field: Expression) -> str:
-    """Only a literal will do, not even an expression that folds into one."""
+def _field_name(op: str, spec: Any, context: Context) -> str:
     if type(spec) is str and spec.startswith("$"):
         path = spec[1:] if spec.startswith("$$") else f"$CURRENT.{spec[1:]}"
         raise MongoError(
@@ -169,8 +171,8 @@ def _field_name(op: str, spec: Any, field: Expression) -> str:
             f"'{path}' is a field path reference which is not allowed in this context. "
             f"Did you mean {{$literal: '{path}'}}?",
         )
-    computed = type(spec) is list or (type(spec) is dict and not {"$literal", "$const"} & set(spec))
-    if computed or type(field) is not Constant:
+    field = parse_literal(spec, context)
+    if field is None:
         raise MongoError(
             4161106,
             f"{op} requires 'field' to evaluate to a constant, but got a non-constant argument",

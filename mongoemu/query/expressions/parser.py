@@ -41,6 +41,7 @@ _FAMILIES = (
     "ordering",
     "patterns",
     "hashing",
+    "functions",
 )
 
 _OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
@@ -72,6 +73,16 @@ def parse(spec: Any, context: Context) -> Expression:
     if kind is list:
         return _parse_array(spec, context)
     return Constant(spec)
+
+
+def parse_literal(spec: Any, context: Context) -> Constant | None:
+    """The constant, if it is written as one: an expression that folds into one will not do."""
+    expression = parse(spec, context)
+    if type(spec) is dict:
+        written = "$literal" in spec or "$const" in spec
+    else:
+        written = type(spec) is not list and not (type(spec) is str and spec[:1] == "$")
+    return expression if written and type(expression) is Constant else None
 
 
 def _parse_operator(name: str, spec: Document, context: Context) -> Expression:

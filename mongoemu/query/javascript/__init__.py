@@ -1,0 +1,1 @@
+"""Server-side JavaScript, in a QuickJS sandbox that can reach nothing of the host."""

@@ -1,0 +1,88 @@
+// What the server asks of the sandbox: to compile users' functions and call them.
+
+const UNKNOWN_ERROR = 8;
+const INTERPRETER_FAILURE = 139;
+
+const { parse, stringify } = JSON;
+const evaluate = eval; // under another name it sees the globals alone, and nothing of this file
+const compiled = new Map();
+let emitted = [];
+
+function parses(source) {
+  try {
+    evaluate(`(function () { eval(${stringify(`throw null; ${source}`)}) })()`);
+  } catch (error) {
+    return error === null;
+  }
+}
+
+/** The source may be a function, an expression, or statements with or without `return`. */
+function asFunction(source) {
+  const bare = source.replace(/[\s;]+$/, "");
+  if (/^(\s|\/\*[^]*?\*\/|\/\/.*\n)*function\b/.test(source)) return `${bare}\n`;
+  if (!bare) throw new Unpackable(INTERPRETER_FAILURE, "TypeError: the function is empty");
+  if (!parses(source)) return `function() { ${source}\n}`;
+  if (!parses(`(${bare}\n)`)) return `function() { return eval(${stringify(source)}) }`;
+  return `function() { return ${bare.trimStart()}${bare.includes("//") ? "\n" : " "}}`;
+}
+
+function compile(source) {
+  if (!compiled.has(source)) compiled.set(source, evaluate(`(${asFunction(source)})`));
+  return compiled.get(source);
+}
+
+function emit(key, value) {
+  if (arguments.length !== 2) throw new Refusal(31220, "emit takes 2 args");
+  emitted.push(["array", [pack(key ?? null, 1), pack(value, 1)]]);
+}
+
+function enterScript(source, self, values) {
+  return compile(source).apply(self, values);
+}
+
+const actions = {
+  compile: (source) => Boolean(compile(source)),
+  define: (_, scope) => Boolean(Object.assign(globalThis, scope)),
+  call: (source, ...values) => pack(enterScript(source, {}, values)),
+  test: (source, document) => Boolean(enterScript(source, globalThis.obj = document, [])),
+  fold(source, state, argumentLists) {
+    for (const values of argumentLists) state = enterScript(source, {}, [state, ...values]);
+    return pack(state);
+  },
+  emissions(source, document) {
+    globalThis.emit = emit;
+    emitted = [];
+    enterScript(source, document, []);
+    return ["array", emitted];
+  },
+};
+
+/** The script's own frames, as mongod's engine writes them. */
+function frames(error) {
+  const own = `${error.stack}`.split(/.*\n.*at enterScript/)[0];
+  return Array.from(own.matchAll(/at (\S+) \(<input>:(\d+):(\d+)\)/g),
+    ([, name, line, column]) => `${name.replace("<anonymous>", "")}@:${line}:${column}\n`).join("");
+}
+
+function describe(error) {
+  if (error instanceof Unpackable) return [error.code, error.message];
+  if (error instanceof Refusal) return [error.code, `${error.message} :\n${frames(error)}`];
+  if (error instanceof SyntaxError) return [INTERPRETER_FAILURE, `${error}`];
+  if (error instanceof Error) return [INTERPRETER_FAILURE, `${error} :\n${frames(error)}`];
+  if (error !== Object(error)) return [UNKNOWN_ERROR, `uncaught exception: ${String(error)}`];
+  return [INTERPRETER_FAILURE, `uncaught exception: ${error} :\n${error.stack}`];
+}
+
+/** Answers `[action, source, ...values]` with `[milliseconds to sleep, error code, outcome]`. */
+function serve(request) {
+  const [action, source, ...values] = parse(request);
+  sleptMillis = 0;
+  try {
+    const outcome = actions[action](source, ...values.map(unpack));
+    return stringify([sleptMillis, 0, outcome]);
+  } catch (error) {
+    if (error === null || error instanceof InternalError && /memory/.test(error.message)) throw error;
+    const [code, message] = describe(error);
+    return stringify([sleptMillis, code, message.toWellFormed()]);
+  }
+}

@@ -1,0 +1,111 @@
+"""One JavaScript world with its own globals, and limits on its time and memory."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from threading import Event
+from typing import Any
+
+from bson import Code
+from bson.errors import BSONError
+
+from mongoemu.query.context import Context
+from mongoemu.query.javascript.transfer import pack, unpack
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values import UNDEFINED, Document
+
+CALL_SECONDS = 10
+"""The longest that one call may run, since the server does nothing else meanwhile."""
+HEAP_BYTES = 512 * 1024 * 1024
+
+_STACK_BYTES = 400 * 1024  # within the smallest stack that a thread gets, on macOS
+_SLEEP_SLICE_MILLIS = 5
+_SCRIPTS = ("types.js", "library.js", "transfer.js", "calls.js")
+_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
+
+
+def source_of(value: Any) -> str | None:
+    """The text of a string, or of code that has no scope."""
+    if type(value) is str or (type(value) is Code and value.scope is None):
+        return str(value)
+    return None
+
+
+@cache
+def _runtime() -> str:
+    scripts = "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in _SCRIPTS)
+    return f"(() => {{{scripts}\nreturn serve;}})()"
+
+
+class Sandbox:
+    """Functions are named by their source, and compiled on first use."""
+
+    def __init__(self, context: Context) -> None:
+        try:
+            # The package `quickjs` around this module starts a thread when it is imported.
+            import _quickjs
+        except ImportError:
+            raise unsupported('JavaScript without its extra: pip install "mongoemu[js]"') from None
+        context.features.add("javascript")
+        self._environment = context.environment
+        self._failure = _quickjs.JSException
+        self._engine = _quickjs.Context()
+        self._engine.set_max_stack_size(_STACK_BYTES)
+        self._engine.set_memory_limit(HEAP_BYTES)
+        self._serve = self._engine.eval(_runtime())
+
+    def compile(self, source: str) -> None:
+        self._request("compile", source)
+
+    def define(self, scope: Document) -> None:
+        """Make each field a global variable."""
+        self._request("define", "", scope)
+
+    def call(self, source: str, *arguments: Any) -> Any:
+        result = self._request("call", source, *arguments)
+        return None if result is UNDEFINED else result
+
+    def test(self, source: str, document: Document) -> bool:
+        """The truth of the function's result, with the document as `this` and `obj`."""
+        return bool(self._request("test", source, document))
+
+    def fold(self, source: str, state: Any, argument_lists: list[Any]) -> Any:
+        """`state = function(state, ...arguments)` for each list of arguments."""
+        result = self._request("fold", source, state, argument_lists)
+        return None if result is UNDEFINED else result
+
+    def emissions(self, source: str, document: Document) -> Any:
+        """The `[key, value]` pairs that the function emits, with the document as `this`."""
+        return self._request("emissions", source, document)
+
+    def _request(self, action: str, source: str, *arguments: Any) -> Any:
+        self._environment.check_interrupt()
+        self._engine.set_time_limit(min(CALL_SECONDS, self._environment.seconds_left()))
+        try:
+            reply = self._serve(json.dumps([action, source, *map(pack, arguments)]))
+            slept, code, outcome = json.loads(reply)
+            self._sleep(slept)
+            if code:
+                raise MongoError(int(code), str(outcome))
+            return unpack(outcome)
+        except self._failure as error:
+            self._environment.check_interrupt()
+            raise _limit_error(str(error)) from None
+        except _MALFORMED:  # the script has changed what the reply is built with
+            raise MongoError(codes.BadValue, "JavaScript gave a value that is not BSON") from None
+
+    def _sleep(self, millis: float) -> None:
+        """`sleep()` only adds up its time: here `maxTimeMS` can cut it short."""
+        if millis > CALL_SECONDS * 1000:
+            raise _limit_error("interrupted")
+        for _ in range(0, int(millis), _SLEEP_SLICE_MILLIS):
+            Event().wait(_SLEEP_SLICE_MILLIS / 1000)
+            self._environment.check_interrupt()
+
+
+def _limit_error(reason: str) -> MongoError:
+    if "interrupted" in reason:
+        message = f"mongoemu stops JavaScript that runs for more than {CALL_SECONDS} seconds a call"
+        return MongoError(codes.JSInterpreterFailure, message)
+    return MongoError(codes.JSInterpreterFailure, "Out of memory")

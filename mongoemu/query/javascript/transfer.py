@@ -1,0 +1,94 @@
+"""BSON values as the JSON that carries them to and from JavaScript; `transfer.js` is the far end.
+
+Null, booleans, strings, ints and doubles with a fraction stand for themselves. Any other value is
+an array that starts with the name of its type.
+"""
+
+import math
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+from bson import Code, Int64, MaxKey, MinKey, ObjectId, Timestamp
+
+from mongoemu.query.numbers import decimal_to_string, to_decimal128
+from mongoemu_storage.values import (
+    UNDEFINED,
+    DBPointer,
+    binary_subtype,
+    date_from_millis,
+    date_millis,
+    make_binary,
+    make_regex,
+    regex_options,
+    type_name,
+)
+
+_OLD_BINARY = 2  # JavaScript sees the length that this subtype repeats before its data
+
+
+def pack(value: Any) -> Any:
+    kind = type(value)
+    if kind is str or kind is int or kind is bool or value is None:
+        return value
+    return _PACKERS[type_name(value)](value)
+
+
+def unpack(packed: Any) -> Any:
+    return _UNPACKERS[packed[0]](*packed[1:]) if type(packed) is list else packed
+
+
+def _pack_double(number: float) -> Any:
+    if math.isfinite(number) and not number.is_integer():
+        return number
+    return ["double", repr(number).replace("inf", "Infinity")]
+
+
+def _pack_binary(data: bytes) -> Any:
+    subtype = binary_subtype(data)
+    length = len(data).to_bytes(4, "little") if subtype == _OLD_BINARY else b""
+    return ["binData", subtype, length.hex() + data.hex()]
+
+
+def _unpack_binary(subtype: int, digits: str) -> bytes:
+    return make_binary(bytes.fromhex(digits)[4 if subtype == _OLD_BINARY else 0 :], subtype)
+
+
+_PACKERS: dict[str, Callable[[Any], Any]] = {
+    "missing": lambda _: None,
+    "undefined": lambda _: ["undefined"],
+    "double": _pack_double,
+    "long": lambda number: ["long", str(int(number))],
+    "decimal": lambda number: ["decimal", decimal_to_string(number)],
+    "object": lambda document: ["object", list(document), list(map(pack, document.values()))],
+    "array": lambda array: ["array", list(map(pack, array))],
+    "binData": _pack_binary,
+    "objectId": lambda value: ["objectId", str(value)],
+    "date": lambda date: ["date", date_millis(date)],
+    "regex": lambda regex: ["regex", regex.pattern, regex_options(regex)],
+    "dbPointer": lambda pointer: ["dbPointer", pointer.namespace, str(pointer.id)],
+    "javascript": lambda code: ["javascript", str(code)],
+    "javascriptWithScope": lambda code: ["javascript", str(code)],
+    "symbol": lambda symbol: symbol.text,
+    "timestamp": lambda value: ["timestamp", value.time, value.inc],
+    "minKey": lambda _: ["minKey"],
+    "maxKey": lambda _: ["maxKey"],
+}
+
+_UNPACKERS: dict[str, Callable[..., Any]] = {
+    "undefined": lambda: UNDEFINED,
+    "double": float,
+    "long": Int64,
+    "decimal": lambda text: to_decimal128(Decimal(text)),
+    "object": lambda names, values: dict(zip(names, map(unpack, values))),
+    "array": lambda items: list(map(unpack, items)),
+    "binData": _unpack_binary,
+    "objectId": ObjectId,
+    "date": date_from_millis,
+    "regex": make_regex,
+    "dbPointer": lambda namespace, digits: DBPointer(namespace, ObjectId(digits)),
+    "javascript": Code,
+    "timestamp": Timestamp,
+    "minKey": MinKey,
+    "maxKey": MaxKey,
+}
