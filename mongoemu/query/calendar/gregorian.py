@@ -7,6 +7,8 @@ included, so any other year is worked out on its twin.
 from datetime import timedelta
 from typing import Any, Final
 
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import EPOCH
 
 SECOND: Final = 1000
@@ -74,3 +76,8 @@ def day_of_week(moment: Any) -> int:
 def week_of_year(moment: Any) -> int:
     """Weeks begin on Sunday, and the days before the first Sunday are in week 0."""
     return (day_of_year(moment) - day_of_week(moment) + 7) // 7
+
+
+def duration_overflow() -> MongoError:
+    message = "Overflow casting from a lower-precision duration to a higher-precision duration"
+    return MongoError(codes.DurationOverflow, message)

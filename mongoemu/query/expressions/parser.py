@@ -30,10 +30,16 @@ _FAMILIES = (
     "comparison",
     "boolean",
     "conditional",
+    "arithmetic",
     "variables",
     "strings",
     "arrays",
     "iteration",
+    "rounding",
+    "date_parts",
+    "conversion",
+    "date_strings",
+    "date_arithmetic",
     "objects",
     "sets",
     "value_types",
@@ -42,6 +48,9 @@ _FAMILIES = (
     "patterns",
     "hashing",
     "functions",
+    "powers",
+    "trigonometry",
+    "bitwise",
 )
 
 _OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})

@@ -1,0 +1,281 @@
+"""Exponentials, logarithms and trigonometry on decimals, to decimal128's 34 digits.
+
+mongod works these out in binary floating point of 113 bits, which is about as fine as 34 digits,
+so its rounding shows in the last digit. `_binary` rounds at the same steps.
+"""
+
+from collections.abc import Callable
+from decimal import Context, Decimal, localcontext
+from fractions import Fraction
+from functools import cache, wraps
+
+from mongoemu.query.numbers import DECIMAL128
+
+Function = Callable[..., Decimal]
+
+_WORKING = Context(70, "ROUND_HALF_EVEN", -99999, 99999, 1, 0, [], [])
+_BITS = 113
+_ONE, _HALF, _NAN = Decimal(1), Decimal("0.5"), Decimal("NaN")
+_TINY = Decimal("1E-20")  # below this, x squared is lost beside 1
+
+
+def _working(function: Function) -> Function:
+    """Inside the function, Python's operators have digits to spare."""
+
+    @wraps(function)
+    def precise(*numbers: Decimal) -> Decimal:
+        if any(number.is_nan() for number in numbers):
+            return _NAN
+        with localcontext(_WORKING):
+            return DECIMAL128.create_decimal(function(*numbers))
+
+    return precise
+
+
+def _binary(number: Decimal, cut: Callable[[Fraction], int] = round) -> Decimal:
+    """The nearest binary number, with no more digits than it needs."""
+    if not number.is_finite() or not number or abs(number.adjusted()) > 7000:
+        return number or Decimal(0).copy_sign(number)
+    exact = Fraction(number)
+    shift = _BITS - exact.numerator.bit_length() + exact.denominator.bit_length()
+    scale = Fraction(2) ** shift
+    if abs(exact * scale) >= 1 << _BITS:
+        scale /= 2
+    rounded = cut(exact * scale) / scale
+    return Decimal(rounded.numerator) / rounded.denominator
+
+
+def _padded(number: Decimal) -> Decimal:
+    """With all 34 digits, which is how an inexact result looks."""
+    number = DECIMAL128.create_decimal(number)
+    if not number.is_finite():
+        return number
+    exponent = max(number.adjusted() - 33, -6176) if number else -6176
+    return number.quantize(_ONE.scaleb(exponent))
+
+
+def _series(term: Decimal, ratio: Callable[[int], Decimal]) -> Decimal:
+    total, count = term, 1
+    while (following := total + (term := term * ratio(count))) != total:
+        total, count = following, count + 1
+    return total
+
+
+def _sin(x: Decimal) -> Decimal:
+    return _series(x, lambda n: -x * x / (2 * n * (2 * n + 1)))
+
+
+def _cos(x: Decimal) -> Decimal:
+    return _series(_ONE, lambda n: -x * x / (2 * n * (2 * n - 1)))
+
+
+def _atan(x: Decimal) -> Decimal:
+    if x.is_infinite():
+        return _right_angle().copy_sign(x)
+    if abs(x) > _HALF / 4:
+        return 2 * _atan(x / (1 + (1 + x * x).sqrt()))
+    return _series(x, lambda n: -x * x * (2 * n - 1) / (2 * n + 1))
+
+
+def _asin(x: Decimal) -> Decimal:
+    return _atan(x / (1 - x * x).sqrt())
+
+
+@cache
+def _right_angle(digits: int = 70) -> Decimal:
+    """By the Gauss-Legendre iteration, which doubles its digits at each step."""
+    with localcontext(_WORKING, prec=digits + 5):
+        a, b, t = _ONE, _HALF.sqrt(), _HALF / 2
+        for step in range(digits.bit_length() + 1):
+            a, b, t = (a + b) / 2, (a * b).sqrt(), t - 2**step * ((a - b) / 2) ** 2
+        return (a + b) ** 2 / (8 * t)
+
+
+def _quadrant(x: Decimal) -> tuple[int, Decimal]:
+    """An angle as right angles, modulo 4, and a rest in radians."""
+    if abs(x) < _ONE / 10:
+        return 0, _binary(x)
+    digits = 140 if x.adjusted() < 40 else 6300
+    with localcontext(_WORKING, prec=digits):
+        turns = x / _right_angle(digits)
+        whole = turns.to_integral_value()
+        rest = turns - whole
+    return int(whole) % 4, _binary(_binary(+rest, int) * _binary(_right_angle()))
+
+
+def _sine(quadrant: int, rest: Decimal) -> Decimal:
+    value = _cos(rest) if quadrant % 2 else _sin(rest)
+    return -value if quadrant & 2 else value
+
+
+def _odd(zero: str | None = None) -> Callable[[Function], Function]:
+    """For a function that is odd and starts out as x does; it sees only positive numbers.
+
+    `zero` is how mongod writes its value at 0, if not as it was given.
+    """
+
+    def extend(function: Function) -> Function:
+        @wraps(function)
+        def signed(x: Decimal) -> Decimal:
+            if not x:
+                return Decimal(zero).copy_sign(x) if zero else x
+            return _padded(x) if abs(x) < _TINY else function(abs(x)) * _ONE.copy_sign(x)
+
+        return _working(signed)
+
+    return extend
+
+
+@_odd()
+def sin(x: Decimal) -> Decimal:
+    return _binary(_sine(*_quadrant(x)))
+
+
+@_working
+def cos(x: Decimal) -> Decimal:
+    quadrant, rest = _quadrant(x)
+    return _padded(_binary(_sine(quadrant + 1, rest)))
+
+
+@_odd("0E-40")
+def tan(x: Decimal) -> Decimal:
+    quadrant, rest = _quadrant(x)
+    slope = _binary(_sin(rest) / _cos(rest))
+    return _binary(-1 / slope) if quadrant % 2 else slope
+
+
+@_odd("0E-40")
+def asin(x: Decimal) -> Decimal:
+    if x <= Decimal("0.7"):
+        return _binary(_asin(_binary(x)))
+    return _binary(_right_angle() - _asin(_cosine_of(x)))
+
+
+def _cosine_of(sine: Decimal) -> Decimal:
+    gap = _binary(1 - abs(sine))
+    return _binary(_binary(_binary(2 - gap) * gap).sqrt())
+
+
+@_working
+def acos(x: Decimal) -> Decimal:
+    if abs(x) <= Decimal("0.7"):
+        return _binary(_right_angle() - _asin(_binary(x)))
+    angle = _binary(_asin(_cosine_of(x)))
+    return _padded(angle if x > 0 else _binary(_binary(2 * _right_angle()) - angle))
+
+
+@_odd()
+def atan(x: Decimal) -> Decimal:
+    return _binary(_atan(_binary(x)))
+
+
+@_working
+def atan2(y: Decimal, x: Decimal) -> Decimal:
+    if y.is_infinite() and x.is_infinite():
+        y, x = _ONE.copy_sign(y), _ONE.copy_sign(x)
+    angle = _binary(_atan(_binary(DECIMAL128.divide(abs(y), abs(x))))) if y else y
+    if x.is_signed():
+        angle = DECIMAL128.plus(2 * _right_angle()) - DECIMAL128.plus(angle)
+    return _padded(angle).copy_sign(y)
+
+
+@_odd("0E-40")
+def sinh(x: Decimal) -> Decimal:
+    if x > 1:
+        return _half_sum(exp(x), -1)
+    x = _binary(x)
+    return _binary((x.exp() - (-x).exp()) / 2)
+
+
+@_working
+def cosh(x: Decimal) -> Decimal:
+    if abs(x) > 1:
+        return _half_sum(exp(abs(x)), 1)
+    x = _binary(x)
+    return _padded(_binary((x.exp() + (-x).exp()) / 2))
+
+
+def _half_sum(growth: Decimal, sign: int) -> Decimal:
+    return DECIMAL128.add(growth, DECIMAL128.divide(sign, growth)) / 2
+
+
+@_odd()
+def tanh(x: Decimal) -> Decimal:
+    decay = (-2 * _binary(x)).exp()
+    return _binary((1 - decay) / (1 + decay))
+
+
+@_odd("0E-6176")
+def asinh(x: Decimal) -> Decimal:
+    x = _binary(x)
+    return _binary((x + (x * x + 1).sqrt()).ln())
+
+
+@_working
+def acosh(x: Decimal) -> Decimal:
+    x = _binary(x)
+    return _binary((x + (x * x - 1).sqrt()).ln())
+
+
+@_odd("0E-6176")
+def atanh(x: Decimal) -> Decimal:
+    ratio = _binary(DECIMAL128.divide(2 * x, DECIMAL128.subtract(1, x)))
+    return _binary((1 + ratio).ln() / 2)
+
+
+@_working
+def exp(x: Decimal) -> Decimal:
+    if not x.is_finite():
+        return x.exp()
+    near = _binary(x)
+    result = _binary(near.exp())
+    return _binary(result + _binary(result * (x - near))) if result.is_finite() else result
+
+
+def _logarithm(x: Decimal, scale: Decimal) -> Decimal:
+    near = _binary(x)
+    result = _binary(near.ln() / scale)
+    if abs(near - 1) < _HALF:
+        result = _binary(result - (near - x) / near / scale)
+    return result
+
+
+@_working
+def ln(x: Decimal) -> Decimal:
+    return _logarithm(x, _ONE)
+
+
+@_working
+def log10(x: Decimal) -> Decimal:
+    return _logarithm(x, Decimal(10).ln())
+
+
+@_working
+def log(x: Decimal, base: Decimal) -> Decimal:
+    if base == 2:
+        return _logarithm(x, base.ln())
+    return log10(x) if base == 10 else DECIMAL128.divide(ln(x), ln(base))
+
+
+def power(base: Decimal, exponent: Decimal) -> Decimal:
+    if exponent.is_zero() or (not base.is_nan() and base == 1):
+        return _power(_ONE, _ONE)
+    return _power(base, exponent)
+
+
+@_working
+def _power(base: Decimal, exponent: Decimal) -> Decimal:
+    whole = exponent == exponent.to_integral_value()
+    if base < 0 and base.is_finite() and not whole:
+        return _NAN
+    size = abs(base)
+    if size == 1 or not size or not size.is_finite() or not exponent.is_finite():
+        result = _ONE if size == 1 else size**exponent
+    else:
+        result = _exp_of_product(size, exponent)
+    odd = whole and exponent.is_finite() and exponent.adjusted() < 34 and exponent % 2
+    return _padded(result).copy_sign(base if odd else _ONE)
+
+
+def _exp_of_product(base: Decimal, exponent: Decimal) -> Decimal:
+    return base**exponent

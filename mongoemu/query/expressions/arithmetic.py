@@ -1,0 +1,272 @@
+"""The four operations and the remainder, on numbers and on dates."""
+
+import decimal
+import math
+from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import add, mod, mul, sub, truediv
+from typing import Any
+
+from bson import Decimal128, Int64
+
+from mongoemu.query import numbers
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.registry import call_lazily, parse_operands, special
+from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.numbers import DECIMAL128, as_decimal, to_decimal128
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import (
+    DATE_TYPES,
+    INT32_MAX,
+    INT32_MIN,
+    INT64_MAX,
+    INT64_MIN,
+    NUMBER_TYPES,
+    Document,
+    date_from_millis,
+    date_millis,
+    integer,
+    is_nullish,
+    type_name,
+)
+
+Column = list[Any]
+Pairwise = Callable[[Any, Any], Any]
+Columnwise = Callable[[Column, Column, set[type], set[type]], Column | None]
+"""Takes two columns of ints and doubles, and their types. None leaves them to the general rule."""
+
+_INT, _DOUBLE, _NATIVE = {int}, {float}, {int, float}
+# Holds any quotient of two decimal128s.
+_EXACT_DECIMAL = decimal.Context(13000, Emin=-99999, Emax=99999, clamp=0, traps=[])
+
+
+def _sum(values: Iterable[Any]) -> Any:
+    total: Any = 0
+    ints_only, dated = True, False
+    for value in values:
+        kind = type(value)
+        ints_only = ints_only and kind is int
+        if kind in NUMBER_TYPES:
+            total = _in_date_range(total + _millis(value)) if dated else numbers.add(total, value)
+        elif kind in DATE_TYPES:
+            if dated:
+                raise MongoError(16612, "only one date allowed in an $add expression")
+            total, dated = _in_date_range(_millis(total) + date_millis(value)), True
+        elif is_nullish(value):
+            return None
+        else:
+            raise _mismatch(f"$add only supports numeric or date types, not {type_name(value)}")
+    return date_from_millis(total) if dated else integer(total) if ints_only else total
+
+
+def _product(values: Iterable[Any]) -> Any:
+    product: Any = 1
+    approximate = 1.0  # stands in for the product from the first double or overflow on
+    ints_only = True
+    for value in values:
+        kind = type(value)
+        if kind not in NUMBER_TYPES:
+            if is_nullish(value):
+                return None
+            raise _mismatch(f"$multiply only supports numeric types, not {type_name(value)}")
+        ints_only = ints_only and kind is int
+        product = numbers.multiply(product, value)
+        if type(product) is not Decimal128:
+            approximate *= value
+            product = approximate if type(product) is float else product
+    return integer(product) if ints_only and type(product) is Int64 else product
+
+
+def _add(left: Any, right: Any) -> Any:
+    if type(left) in _NATIVE and type(right) in _NATIVE:
+        total = left + right
+        if type(total) is float or INT32_MIN <= total <= INT32_MAX:
+            return total + 0  # a sum starts from 0, so it is never -0.0
+    return _sum((left, right))
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    if type(left) in _NATIVE and type(right) in _NATIVE:
+        product = left * right
+        if type(product) is float or INT32_MIN <= product <= INT32_MAX:
+            return product
+    return _product((left, right))
+
+
+def _subtract(left: Any, right: Any) -> Any:
+    if type(left) in NUMBER_TYPES and type(right) in NUMBER_TYPES:
+        return numbers.subtract(left, right)
+    if is_nullish(left) or is_nullish(right):
+        return None
+    if type(left) not in DATE_TYPES:
+        raise _mismatch(f"can't $subtract {type_name(right)} from {type_name(left)}")
+    if type(right) in DATE_TYPES:
+        return Int64((date_millis(left) - date_millis(right) - INT64_MIN) % 2**64 + INT64_MIN)
+    if type(right) not in NUMBER_TYPES:
+        raise _mismatch(f"can't $subtract {type_name(right)} from Date")
+    return date_from_millis(_in_date_range(date_millis(left) - _millis(right)))
+
+
+def _divide(left: Any, right: Any) -> Any:
+    if type(left) in _NATIVE and type(right) in _NATIVE and right:
+        return left / right
+    if not _both_numbers("$divide", codes.TypeMismatch, left, right):
+        return None
+    if numbers.widest(left, right) is Decimal128:
+        if divisor := as_decimal(right):
+            return to_decimal128(DECIMAL128.divide(as_decimal(left), divisor))
+    elif right:
+        return float(left) / float(right)
+    raise MongoError(codes.BadValue, "can't $divide by zero")
+
+
+def _remainder(left: Any, right: Any) -> Any:
+    if type(left) is int and type(right) is int and left >= 0 and right > 0:
+        return left % right
+    if not _both_numbers("$mod", 16611, left, right):
+        return None
+    kind = numbers.widest(left, right)
+    if kind is Decimal128:
+        if not (divisor := as_decimal(right)):
+            raise MongoError(5733415, "can't $mod by zero")
+        return to_decimal128(_EXACT_DECIMAL.remainder(as_decimal(left), divisor))
+    if not right:
+        raise MongoError(16610, "can't $mod by zero")
+    if kind is float:
+        return math.nan if math.isinf(left) else math.fmod(left, right)
+    size = abs(left) % abs(right)
+    return kind(-size if left < 0 else size)
+
+
+def _both_numbers(name: str, code: int, left: Any, right: Any) -> bool:
+    """False if either is null."""
+    if type(left) in NUMBER_TYPES and type(right) in NUMBER_TYPES:
+        return True
+    if is_nullish(left) or is_nullish(right):
+        return False
+    kinds = f"{type_name(left)} and {type_name(right)}"
+    raise MongoError(code, f"{name} only supports numeric types, not {kinds}")
+
+
+def _mismatch(message: str) -> MongoError:
+    return MongoError(codes.TypeMismatch, message)
+
+
+def _millis(number: Any) -> int:
+    """A double's half rounds away from zero, and a decimal's to even."""
+    if type(number) is float:
+        fraction, whole = math.modf(_in_date_range(number))
+        return int(whole) + int(2 * fraction)
+    if type(number) is Decimal128:
+        rounded = DECIMAL128.to_integral_value(as_decimal(number))
+        number = _in_date_range(rounded if rounded.is_finite() else math.nan)
+    return int(number)
+
+
+def _in_date_range(millis: Any) -> Any:
+    if not INT64_MIN <= millis <= INT64_MAX:
+        raise MongoError(codes.Overflow, "date overflow")
+    return millis
+
+
+def _unless_overflow(native: Pairwise) -> Columnwise:
+    def combine(lefts: Column, rights: Column, *kinds: set[type]) -> Column | None:
+        if _DOUBLE in kinds:
+            results = list(map(native, lefts, rights))
+            return [total + 0 for total in results] if native is add and 0 in results else results
+        if kinds != (_INT, _INT):
+            return None
+        results = list(map(native, lefts, rights))
+        return results if min(results) >= INT32_MIN and max(results) <= INT32_MAX else None
+
+    return combine
+
+
+def _quotients(lefts: Column, rights: Column, *_: set[type]) -> Column | None:
+    return list(map(truediv, lefts, rights)) if all(rights) else None
+
+
+def _remainders(lefts: Column, rights: Column, *kinds: set[type]) -> Column | None:
+    natural = kinds == (_INT, _INT) and min(lefts) >= 0 and min(rights) > 0
+    return list(map(mod, lefts, rights)) if natural else None
+
+
+def _kinds(operand: Expression, column: Column) -> set[type]:
+    return {type(column[0])} if type(operand) is Constant else set(map(type, column))
+
+
+def _pair(
+    name: str, operands: list[Expression], pairwise: Pairwise, columnwise: Columnwise
+) -> Operation:
+    left, right = operands
+    read_left, read_right = left.evaluate, right.evaluate
+
+    def batch(documents: list[Document]) -> Column:
+        lefts, rights = left.column(documents), right.column(documents)
+        left_kinds, right_kinds = _kinds(left, lefts), _kinds(right, rights)
+        native = left_kinds <= _NATIVE and right_kinds <= _NATIVE
+        results = columnwise(lefts, rights, left_kinds, right_kinds) if native else None
+        return results or list(map(pairwise, lefts, rights))
+
+    def evaluate(document: Document) -> Any:
+        return pairwise(read_left(document), read_right(document))
+
+    def evaluate_lazily(document: Document) -> Any:
+        first = read_left(document)
+        if type(first) in NUMBER_TYPES or type(first) in DATE_TYPES:
+            return pairwise(first, read_right(document))
+        return pairwise(first, None)
+
+    return Operation(name, operands, evaluate_lazily if name in _CHAINS else evaluate, batch)
+
+
+def _register_pair(name: str, pairwise: Pairwise, columnwise: Columnwise) -> None:
+    @special(name)
+    def parser(spec: Any, context: Context) -> Expression:
+        return _pair(name, parse_operands(name, spec, context, 2), pairwise, columnwise).folded()
+
+
+def _register_chain(
+    name: str, general: Callable[[Iterable[Any]], Any], pairwise: Pairwise, native: Pairwise
+) -> None:
+    columnwise = _unless_overflow(native)
+
+    def build(operands: list[Expression]) -> Expression:
+        if len(operands) == 2:
+            return _pair(name, operands, pairwise, columnwise).folded()
+        if len(operands) < 2:
+            return call_lazily(name, general, operands)
+        readers = [operand.evaluate for operand in operands]
+
+        def batch(documents: list[Document]) -> Column:
+            columns = [operand.column(documents) for operand in operands]
+            return reduce(step, columns) or list(map(general, zip(*columns)))
+
+        def evaluate(document: Document) -> Any:
+            return general(read(document) for read in readers)
+
+        return Operation(name, operands, evaluate, batch).folded()
+
+    def step(lefts: Column, rights: Column) -> Column:
+        """Empty from the first step on that is not plain arithmetic."""
+        kinds = set(map(type, lefts)), set(map(type, rights))
+        native = lefts and kinds[0] <= _NATIVE and kinds[1] <= _NATIVE
+        return (native and columnwise(lefts, rights, *kinds)) or []
+
+    @special(name)
+    def parser(spec: Any, context: Context) -> Expression:
+        operands = parse_operands(name, spec, context)
+        # Like mongod, fold the constants at the front, and no others.
+        count = next((n for n, item in enumerate(operands) if type(item) is not Constant), 0)
+        if count > 1:
+            operands[:count] = [build(operands[:count])]
+        return build(operands)
+
+
+_CHAINS = ("$add", "$multiply")
+_register_chain("$add", _sum, _add, add)
+_register_chain("$multiply", _product, _multiply, mul)
+_register_pair("$subtract", _subtract, _unless_overflow(sub))
+_register_pair("$divide", _divide, _quotients)
+_register_pair("$mod", _remainder, _remainders)
