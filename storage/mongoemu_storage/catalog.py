@@ -89,8 +89,10 @@ class Catalog:
     def add_indexes(self, collection: Collection, indexes: list[Index]) -> None:
         """The indexes hold the collection's records already."""
         collection.records.indexes += tuple(indexes)
-        for index in indexes:
-            detail = {"indexes": [index.spec]}
+        specs = [index.spec for index in indexes]
+        # mongod logs one build for all, unless there is nothing to build.
+        for built in [specs] if collection.count and specs else [[spec] for spec in specs]:
+            detail = {"indexes": built}
             self.log.append([Change("createIndexes", collection.source, detail=detail)])
 
     def drop_index(self, collection: Collection, index: Index) -> None:
@@ -108,10 +110,17 @@ class Catalog:
     ) -> None:
         """Apply a `collMod`, whose fields are `change`. The log shows the options from before."""
         source = collection.source
+        previous = [index.spec for index in collection.indexes]
         collection.source = source._replace(options=options)
         collection.records.indexes = indexes
         collection.rules = None
-        detail = {"change": change, "options": options, "indexes": [i.spec for i in indexes]}
+        specs = [index.spec for index in indexes]
+        detail = {
+            "change": change,
+            "options": options,
+            "indexes": specs,
+            "previousIndexes": previous,
+        }
         self.log.append([Change("modify", source, detail=detail)])
 
     def _remove(self, collection: Collection) -> None:

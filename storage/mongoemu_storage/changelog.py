@@ -41,7 +41,7 @@ class Change:
     | update | the document's bytes | mongod's `$v: 2` diff |
     | create | | `options`, `idIndex` |
     | createIndexes, dropIndexes | | `indexes` |
-    | modify | | `change` (collMod's fields), `options` and `indexes` as they are now |
+    | modify | | `change` (collMod's fields), `options` and `indexes` now, `previousIndexes` |
     | rename | | `to`, and `dropTarget` (a UUID) if it replaced a collection |
     | drop, dropDatabase | | |
 

@@ -1,0 +1,105 @@
+"""What a change did, in the words of events: `updateDescription` and `operationDescription`."""
+
+import re
+from typing import Any
+
+from mongoemu_storage.changelog import Change
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import Document
+
+_Path = tuple[str | int, ...]  # an int is a place in an array
+_NUMERIC = re.compile("0|[1-9][0-9]*")
+_MODIFIABLE = ("expireAfterSeconds", "hidden", "prepareUnique")
+
+
+def update_description(diff: Document, disambiguate: bool) -> Document:
+    """From mongod's `$v: 2` diff."""
+    walk = _DiffWalk(disambiguate)
+    walk.document(diff, ())
+    description = {
+        "updatedFields": walk.updated,
+        "removedFields": walk.removed,
+        "truncatedArrays": walk.truncated,
+    }
+    return description | {"disambiguatedPaths": walk.ambiguous} if disambiguate else description
+
+
+class _DiffWalk:
+    __slots__ = ("ambiguous", "disambiguate", "removed", "truncated", "updated")
+
+    def __init__(self, disambiguate: bool) -> None:
+        self.disambiguate = disambiguate
+        self.updated: Document = {}
+        self.removed: list[str] = []
+        self.truncated: list[Document] = []
+        self.ambiguous: Document = {}
+
+    def document(self, diff: Document, path: _Path) -> None:
+        for section in ("u", "i"):
+            for name, value in diff.get(section, {}).items():
+                self.updated[self._dotted((*path, name))] = value
+        for name in diff.get("d", ()):
+            self.removed.append(self._dotted((*path, name)))
+        for section, inner in diff.items():
+            if section[0] == "s":
+                self._nested(inner, (*path, section[1:]))
+
+    def _nested(self, diff: Document, path: _Path) -> None:
+        if "a" not in diff:
+            self.document(diff, path)
+            return
+        for section, inner in diff.items():
+            if section == "l":
+                self.truncated.append({"field": self._dotted(path), "newSize": inner})
+            elif section[0] == "u":
+                self.updated[self._dotted((*path, int(section[1:])))] = inner
+            elif section[0] == "s":
+                self._nested(inner, (*path, int(section[1:])))
+
+    def _dotted(self, path: _Path) -> str:
+        dotted = ".".join(map(str, path))
+        if self.disambiguate and any(
+            "." in part or (depth and _NUMERIC.fullmatch(part))
+            for depth, part in enumerate(path)
+            if isinstance(part, str)
+        ):
+            self.ambiguous[dotted] = list(path)
+        return dotted
+
+
+def namespace_fields(namespace: Namespace) -> Document:
+    return {"db": namespace.db, "coll": namespace.name} if namespace.name else {"db": namespace.db}
+
+
+def operation_description(change: Change) -> Document | None:
+    """For a change to the catalog. A drop needs none."""
+    detail: Any = change.detail
+    match change.kind:
+        case "create":
+            id_index = detail["idIndex"]
+            implied = id_index is None or "clustered" in id_index
+            return {**detail["options"], **({} if implied else {"idIndex": id_index})}
+        case "createIndexes" | "dropIndexes":
+            return {"indexes": detail["indexes"]}
+        case "modify":
+            return dict(detail["change"])
+        case "rename":
+            replaced = {"dropTarget": detail["dropTarget"]} if "dropTarget" in detail else {}
+            return {"to": namespace_fields(Namespace.parse(detail["to"])), **replaced}
+    return None
+
+
+def state_before(change: Change) -> Document:
+    """The options that a `collMod` found."""
+    detail: Any = change.detail
+    state = {"collectionOptions": {"uuid": change.source.uuid, **change.source.options}}
+    wanted = detail["change"].get("index", {})
+    for spec in detail["previousIndexes"]:
+        if spec["name"] == wanted.get("name") or spec["key"] == wanted.get("keyPattern"):
+            before = {"hidden": False, "prepareUnique": False, **spec}
+            options = {
+                name: before[name] for name in _MODIFIABLE if name in wanted and name in before
+            }
+            if options:
+                state["indexOptions"] = options
+    return state

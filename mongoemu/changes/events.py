@@ -1,0 +1,258 @@
+"""Change events. They are put together as bytes, so that no stored document is decoded for them."""
+
+import struct
+from binascii import hexlify
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.changes import keystring
+from mongoemu.changes.descriptions import (
+    namespace_fields,
+    operation_description,
+    state_before,
+    update_description,
+)
+from mongoemu.changes.keystring_numbers import encode_count
+from mongoemu.changes.options import Format
+from mongoemu.changes.tokens import EVENT, Token, identify
+from mongoemu.query.expressions.messages import render_value
+from mongoemu_storage import codec, codes
+from mongoemu_storage.catalog import Catalog
+from mongoemu_storage.changelog import Change, Source
+from mongoemu_storage.codec import enclose, encode_fields
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, date_from_millis, timestamp
+
+_pack_time = struct.Struct("<Q").pack
+_pack_wall = struct.Struct("<q").pack
+_pack_length = struct.Struct("<i").pack
+
+_ID_START = 9  # past the document's length, and the type and name of `_id`
+_ID_SIZES = {1: 8, 7: 12, 9: 8, 16: 4, 18: 8}
+_ID_OVERHEADS = {2: 4, 3: 0, 5: 5}  # types that begin with their length, and what that leaves out
+_OBJECT_ID = 7
+_KEPT_FRAMES = 64
+
+_REQUIRED = {
+    "fullDocument": "a post-image for all update events, but the post-image",
+    "fullDocumentBeforeChange": (
+        "a pre-image for all update, delete and replace events, but the pre-image"
+    ),
+}
+
+
+class Event:
+    """`token` is the BSON of its `_id`. `lacks` names a required image that is not kept."""
+
+    __slots__ = ("_document", "lacks", "raw", "token")
+
+    def __init__(self, raw: bytes, token: bytes, lacks: str | None = None) -> None:
+        self.raw = raw
+        self.token = token
+        self.lacks = lacks
+        self._document: Document | None = None
+
+    @property
+    def document(self) -> Document:
+        if self._document is None:
+            self._document = codec.decode(self.raw)
+        return self._document
+
+    def missing_image_error(self) -> MongoError:
+        summary = {name: self.document[name] for name in ("operationType", "ns", "clusterTime")}
+        return MongoError(
+            codes.NoMatchingDocument,
+            f"Change stream was configured to require {_REQUIRED[self.lacks or '']} "
+            f"was not found for event: {render_value(summary)}",
+        )
+
+
+def document_key(raw: bytes) -> bytes:
+    """`{_id: ...}` of a stored document."""
+    kind = raw[4]
+    if raw[5:_ID_START] == b"_id\0":
+        if kind in _ID_SIZES:
+            return enclose(raw[4 : _ID_START + _ID_SIZES[kind]])
+        if kind in _ID_OVERHEADS:
+            size = int.from_bytes(raw[_ID_START : _ID_START + 4], "little") + _ID_OVERHEADS[kind]
+            return enclose(raw[4 : _ID_START + size])
+    return codec.encode({name: value for name, value in codec.decode(raw).items() if name == "_id"})
+
+
+def token_of(change: Change, version: int) -> Token:
+    raw = change.after or change.before
+    if raw is None:
+        identifier = identify(version, change.kind, None, operation_description(change))
+    else:
+        identifier = identify(version, change.kind, codec.decode(document_key(raw)))
+    return Token(change.time, version, EVENT, change.index, False, change.source.uuid, identifier)
+
+
+class _Frame:
+    """What the events of one kind of write to one collection have in common."""
+
+    __slots__ = ("has_images", "namespace", "operation", "source", "token", "uuid")
+
+    def __init__(self, source: Source, kind: str, form: Format) -> None:
+        self.source = source
+        self.has_images = source.options.get("changeStreamPreAndPostImages", {}).get("enabled")
+        self.operation = encode_fields({"operationType": kind})
+        self.uuid = encode_fields({"collectionUUID": source.uuid}) if form.expanded else b""
+        self.namespace = encode_fields({"ns": namespace_fields(source.namespace)})
+        self.token = _token_template(form.token_version, source, kind)
+
+
+def _token_template(version: int, source: Source, kind: str) -> bytes:
+    """A token's `_data`, with gaps for the time, the position and the key's fields."""
+    sample = Token(0, version, EVENT, 0, False, source.uuid, identify(version, kind, {}))
+    data = sample.to_document()["_data"].encode()
+    position = len(b"82") + 16 + len(b"2B042C0100" if version else b"29")
+    end = b"000004" if version == 2 else b"0004"  # of the key, of the identifier, of the token
+    return b"82%%016X%b%%b%b%%b%b\0" % (data[18:position], data[position + 2 : -len(end)], end)
+
+
+class Formatter:
+    """Makes the events of one `Format`."""
+
+    def __init__(self, form: Format, catalog: Catalog) -> None:
+        self.form = form
+        self.catalog = catalog
+        self._frames: dict[tuple[int, str], _Frame] = {}
+
+    def event(self, change: Change) -> Event:
+        return self._document_event(change) if change.record_id else self._catalog_event(change)
+
+    def invalidate(self, change: Change) -> Event:
+        token = token_of(change, self.form.token_version)._replace(from_invalidate=True)
+        return _event(token, change, {"operationType": "invalidate"}, {})
+
+    def _document_event(self, change: Change) -> Event:
+        kind, source = change.kind, change.source
+        frame = self._frames.get((id(source), kind)) or self._new_frame(source, kind)
+        key = document_key(change.after or change.before or b"")
+        token = self._token(change, frame, key)
+        after = rest = b""
+        lacks = None
+        if kind == "update":
+            after, lacks = self._post_image(change, frame, key)
+            rest = self._describe_update(change.detail or {})
+        elif change.after is not None:
+            after = b"\x03fullDocument\0" + change.after
+        if change.before is not None and self.form.before_change != "off":
+            rest += _image(b"fullDocumentBeforeChange", change.before if frame.has_images else None)
+            if not frame.has_images and self.form.before_change == "required":
+                lacks = "fullDocumentBeforeChange"
+        fields = (
+            b"%b\x03_id\0%b%b\x11clusterTime\0%b%b\x09wallTime\0%b%b%b\x03documentKey\0%b%b"
+            % (
+                b"" if change.origin is None else encode_fields(_transaction_fields(change)),
+                token,
+                frame.operation,
+                _pack_time(change.time),
+                frame.uuid,
+                _pack_wall(change.wall),
+                after,
+                frame.namespace,
+                key,
+                rest,
+            )
+        )
+        return Event(enclose(fields), token, lacks)
+
+    def _new_frame(self, source: Source, kind: str) -> _Frame:
+        if len(self._frames) >= _KEPT_FRAMES:
+            self._frames.clear()
+        frame = self._frames[id(source), kind] = _Frame(source, kind, self.form)
+        return frame
+
+    def _token(self, change: Change, frame: _Frame, key: bytes) -> bytes:
+        if key[4] == _OBJECT_ID:
+            fields = b"\x64_id\0\x64" + key[_ID_START:-1]
+        else:
+            fields, has_type_bits = keystring.encode_fields(codec.decode(key))
+            if has_type_bits:
+                return codec.encode(token_of(change, self.form.token_version).to_document())
+        position = encode_count(change.index)
+        data = frame.token % (change.time, _hex(position), _hex(fields))
+        return enclose(b"\x02_data\0%b%b" % (_pack_length(len(data)), data))
+
+    def _describe_update(self, diff: Document) -> bytes:
+        if self.form.raw_updates:
+            return encode_fields({"rawUpdateDescription": {"$v": 2, "diff": diff}})
+        return encode_fields({"updateDescription": update_description(diff, self.form.expanded)})
+
+    def _post_image(self, change: Change, frame: _Frame, key: bytes) -> tuple[bytes, str | None]:
+        mode = self.form.full_document
+        if mode == "default":
+            return b"", None
+        if mode == "updateLookup":
+            return _image(b"fullDocument", self._look_up(change.source, key)), None
+        lacks = "fullDocument" if mode == "required" and not frame.has_images else None
+        return _image(b"fullDocument", change.after if frame.has_images else None), lacks
+
+    def _look_up(self, source: Source, key: bytes) -> bytes | None:
+        """The document as it is now, in whichever collection has the name now."""
+        collection = self.catalog.get(source.namespace)
+        if collection is None or not collection.indexes:
+            return None
+        if self.form.lookup_same_uuid and collection.source.uuid != source.uuid:
+            return None
+        by_id = collection.indexes[0]
+        for index_key in by_id.keys_of(codec.decode(key)):
+            for record in collection.lookup(by_id, index_key):
+                return record.raw
+        return None
+
+    def _catalog_event(self, change: Change) -> Event:
+        kind, source = change.kind, change.source
+        description: Any = operation_description(change)
+        head: Document = {"operationType": kind}
+        tail: Document = {"ns": namespace_fields(source.namespace)}
+        if self.form.expanded:
+            if source.uuid is not None:
+                head["collectionUUID"] = source.uuid
+            if description is not None:
+                tail["operationDescription"] = description
+            if kind == "create":
+                tail["nsType"] = _namespace_type(source.options)
+            elif kind == "modify" and source.uuid is not None:
+                tail["stateBeforeChange"] = state_before(change)
+        lead = {"to": description["to"]} if kind == "rename" else _transaction_fields(change)
+        return _event(token_of(change, self.form.token_version), change, head, tail, lead)
+
+
+def _event(
+    token: Token, change: Change, head: Document, tail: Document, lead: Document | None = None
+) -> Event:
+    """mongod's order of fields, in which `_id` is not always the first."""
+    identity = token.to_document()
+    fields = {
+        **(lead or {}),
+        "_id": identity,
+        "operationType": None,
+        "clusterTime": timestamp(change.time),
+        **head,
+        "wallTime": date_from_millis(change.wall),
+        **tail,
+    }
+    return Event(codec.encode(fields), codec.encode(identity))
+
+
+def _transaction_fields(change: Change) -> Document:
+    origin = change.origin
+    return {} if origin is None else {"txnNumber": Int64(origin.number), "lsid": origin.lsid}
+
+
+def _namespace_type(options: Document) -> str:
+    return (
+        "timeseries" if "timeseries" in options else "view" if "viewOn" in options else "collection"
+    )
+
+
+def _image(name: bytes, raw: bytes | None) -> bytes:
+    return b"\x0a%b\0" % name if raw is None else b"\x03%b\0%b" % (name, raw)
+
+
+def _hex(data: bytes) -> bytes:
+    return hexlify(data).upper()

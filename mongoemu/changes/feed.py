@@ -1,0 +1,100 @@
+"""What the streams of one server share, so that a write costs little however many are open."""
+
+from collections.abc import Callable
+
+from mongoemu.changes.events import Event, Formatter
+from mongoemu.changes.options import DEPLOYMENT, Format, Options
+from mongoemu_storage.catalog import Catalog
+from mongoemu_storage.changelog import Change
+from mongoemu_storage.namespaces import Namespace
+
+_SHARED_BYTES = 4 * 1024 * 1024
+
+
+def namespaces_of(change: Change) -> tuple[Namespace, ...]:
+    """A rename touches two."""
+    if change.kind == "rename" and change.detail is not None:
+        return change.source.namespace, Namespace.parse(change.detail["to"])
+    return (change.source.namespace,)
+
+
+class Channel:
+    """The streams that watch one scope."""
+
+    __slots__ = ("quiet_from", "sleepers", "streams")
+
+    def __init__(self, quiet_from: int) -> None:
+        self.quiet_from = quiet_from  # no change from this position on has touched the scope
+        self.sleepers: set[Callable[[], object]] = set()  # called when one does
+        self.streams = 0
+
+
+class EventSource:
+    """The events of one format. While several streams read them, the latest are made only once."""
+
+    def __init__(self, form: Format, catalog: Catalog) -> None:
+        self.formatter = Formatter(form, catalog)
+        self.streams = 0
+        self._log = catalog.log
+        self._looks_up = form.full_document == "updateLookup"
+        self._made: dict[Change, Event] = {}
+        self._made_at = 0
+        self._bytes = 0
+
+    def event(self, change: Change) -> Event:
+        if self.streams == 1:
+            return self.formatter.event(change)
+        if self._bytes > _SHARED_BYTES or (self._looks_up and self._made_at != self._log.end):
+            self._made.clear()
+            self._made_at, self._bytes = self._log.end, 0
+        event = self._made.get(change)
+        if event is None:
+            event = self._made[change] = self.formatter.event(change)
+            self._bytes += len(event.raw) + change.size()
+        return event
+
+
+class Feed:
+    """It listens to the log only while a stream is open."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.log = catalog.log
+        self._channels: dict[tuple[str, str], Channel] = {}
+        self._sources: dict[Format, EventSource] = {}
+        self._position = 0
+
+    def join(self, options: Options) -> tuple[Channel, EventSource]:
+        if not self._channels:
+            self._position = self.log.durable_end
+            self.log.waiters.add(self._announce)
+        if options.scope not in self._channels:
+            self._channels[options.scope] = Channel(self._position)
+        if options.format not in self._sources:
+            self._sources[options.format] = EventSource(options.format, self.catalog)
+        channel, source = self._channels[options.scope], self._sources[options.format]
+        channel.streams += 1
+        source.streams += 1
+        return channel, source
+
+    def leave(self, options: Options) -> None:
+        channel, source = self._channels[options.scope], self._sources[options.format]
+        channel.streams -= 1
+        source.streams -= 1
+        if not channel.streams:
+            del self._channels[options.scope]
+        if not source.streams:
+            del self._sources[options.format]
+        if not self._channels:
+            self.log.waiters.discard(self._announce)
+
+    def _announce(self) -> None:
+        log = self.log
+        changes = log.between(max(self._position, log.start), log.durable_end)
+        self._position = log.durable_end
+        for namespace in {name for change in changes for name in namespaces_of(change)}:
+            for scope in (namespace, (namespace.db, ""), DEPLOYMENT):
+                if (channel := self._channels.get(scope)) is not None:
+                    channel.quiet_from = self._position
+                    while channel.sleepers:
+                        channel.sleepers.pop()()

@@ -1,0 +1,241 @@
+"""A change stream: a position in the change log, and the events that it has yet to hand out."""
+
+from collections import deque
+
+from mongoemu.changes.events import Event, token_of
+from mongoemu.changes.feed import Feed, namespaces_of
+from mongoemu.changes.options import DEPLOYMENT, INTERNAL_DATABASES, Options
+from mongoemu.changes.pipelines import SPLIT_STAGE, EventPipeline, non_resumable
+from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
+from mongoemu.changes.tokens import BINARY, Token
+from mongoemu.query.expressions.messages import render_value
+from mongoemu_storage import codec, codes
+from mongoemu_storage.changelog import Change
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.render import render
+
+_SCAN_STEP = 256  # changes that one call of `read` looks at
+_LOST = -1  # a position before the start of any log
+_LARGEST_EVENT = codec.MAX_DOCUMENT_BYTES + 16 * 1024
+_ALWAYS_SHOWN = frozenset({"drop", "rename", "dropDatabase"})
+_SHOWN_SYSTEM_NAMES = ("system.js", "system.buckets.", "system.resharding.")
+
+
+class ChangeStream:
+    """Close it after use: until then, the log keeps what it has not read."""
+
+    def __init__(self, feed: Feed, options: Options, pipeline: EventPipeline) -> None:
+        self.log = log = feed.log
+        self.options = options
+        self.pipeline = pipeline
+        self.ready: deque[Event] = deque()
+        self.invalidation: Event | None = None  # once it is set, nothing follows `ready`
+        self._feed = feed
+        start = options.start or Token(log.time + 1, options.format.token_version)
+        if start.fragment is not None and not pipeline.splits:
+            raise non_resumable(
+                "To resume from a split event, the $changeStream pipeline must include a "
+                f"{SPLIT_STAGE} stage"
+            )
+        self._start: Token | None = start  # until the log reaches it
+        self._position = log.position_of(start.time)
+        self._resumed: Token | None = None  # the client's last event, until it is met again
+        self._token = codec.encode(start.to_document())  # of the last event handed out
+        self._token_time = start.time
+        self._scanned_time = 0
+        self.channel, self._events = feed.join(options)
+        log.readers.add(self)
+
+    def close(self) -> None:
+        if self in self.log.readers:
+            self.log.readers.remove(self)
+            self._feed.leave(self.options)
+
+    def keep_from(self, wanted: int) -> int:
+        self._settle()
+        return self._position if self._position >= self.log.start else wanted
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether only a new change can bring an event."""
+        return self._position >= self.log.durable_end
+
+    def take(self) -> bytes:
+        event = self.ready.popleft()
+        self._token = event.token
+        return event.raw
+
+    def resume_token(self) -> bytes:
+        """The BSON of a token that stands after all events taken, and before all others."""
+        if self.ready:
+            return self._token
+        if self.invalidation is not None:
+            return self.invalidation.token
+        if self._scanned_time > self._token_time:
+            self._token_time = self._scanned_time
+            mark = Token(self._scanned_time, self.options.format.token_version)
+            self._token = codec.encode(mark.to_document())
+        return self._token
+
+    def read(self, count: int) -> None:
+        """Go a step along the log, and stop early once about `count` events are ready."""
+        self._settle()
+        log = self.log
+        if self._position < log.start:
+            raise _history_lost()
+        size = 0
+        for change in log.between(
+            self._position, min(self._position + _SCAN_STEP, log.durable_end)
+        ):
+            self._position += 1
+            self._scanned_time = change.time
+            if self._shows(change):
+                event = self._events.event(change)
+                self._offer(event, change)
+                size += len(event.raw)
+            if not change.record_id and self._is_invalidated_by(change):
+                self._invalidate(change)
+            if self.invalidation or len(self.ready) >= count or size > _LARGEST_EVENT:
+                break
+
+    def _settle(self) -> None:
+        """Move past what is sure to give no event, without looking at it."""
+        if self._start is not None:
+            self._seek(self._start)
+        end = self.log.durable_end
+        if self.channel.quiet_from <= self._position < end:
+            self._position = end
+            if end > self.log.start:
+                self._scanned_time = self.log.between(end - 1, end)[0].time
+
+    def _seek(self, start: Token) -> None:
+        log = self.log
+        if log.floor and start.time <= log.floor:
+            self._position = _LOST
+            return
+        self._position = log.position_of(start.time, start.position)
+        if self._position < log.durable_end:
+            self._start = None
+            if not start.is_high_water_mark:
+                self._resume(start)
+
+    def _resume(self, token: Token) -> None:
+        """Stand on the token's change, so that the first event shows whether it is the same."""
+        change = self._find(token)
+        if change is None:
+            # Version 0 has no form for a high-water mark but that of a dropDatabase.
+            is_mark = token.version == 0 and token.uuid is None and not self.options.strict
+            self._resumed = None if is_mark else token
+            return
+        # Nor do the oldest versions have one for an invalidate but that of its cause.
+        may_be_invalidate = (
+            token.version < 1 and self.options.start_after and not self.options.strict
+        )
+        if ((token.from_invalidate or may_be_invalidate) and self._is_invalidated_by(change)) or (
+            token.version == 0 and token.uuid is None and not self._shows(change)
+        ):
+            self._position += 1
+        else:
+            self._resumed = token
+
+    def _find(self, token: Token) -> Change | None:
+        """The token's change. One of 3.6 does not say which of its commit's changes that is."""
+        log = self.log
+        end = log.position_of(token.time + 1) if token.version == BINARY else self._position + 1
+        for offset, change in enumerate(log.between(self._position, end)):
+            if _names(token._replace(from_invalidate=False), change):
+                self._position += offset
+                return change
+        return None
+
+    def _shows(self, change: Change) -> bool:
+        if change.record_id:
+            namespace = change.source.namespace
+            return namespace == self.options.scope or self._covers(namespace)
+        if change.kind == "dropDatabase" and self.options.scope.name:
+            return False
+        is_view = "viewOn" in change.source.options
+        if is_view and self.options.scope.name:
+            return False
+        shown = self.options.format.expanded or (change.kind in _ALWAYS_SHOWN and not is_view)
+        return shown and any(map(self._covers, namespaces_of(change)))
+
+    def _covers(self, namespace: Namespace) -> bool:
+        scope = self.options.scope
+        if scope.name:
+            return namespace == scope
+        db, name = namespace
+        if db in INTERNAL_DATABASES if scope is DEPLOYMENT else db != scope.db:
+            return False
+        if name.startswith("system."):
+            return self.options.system_events and name.startswith(_SHOWN_SYSTEM_NAMES)
+        return True
+
+    def _is_invalidated_by(self, change: Change) -> bool:
+        if change.kind not in _ALWAYS_SHOWN or "viewOn" in change.source.options:
+            return False
+        return self.options.scope in namespaces_of(change)
+
+    def _invalidate(self, change: Change) -> None:
+        """The stream ends even if the pipeline hides the event."""
+        self.invalidation = self._events.formatter.invalidate(change)
+        self._offer(self.invalidation, change)
+
+    def _offer(self, event: Event, change: Change) -> None:
+        result = self.pipeline.apply(event)
+        if result is None:
+            return
+        self._token_time = change.time
+        events = [result] if len(result.raw) <= LARGEST_WHOLE_EVENT else self._oversized(result)
+        if self._resumed is not None:
+            events = self._after_resumed(self._resumed, events, change)
+            self._resumed = None
+        self.ready += events
+
+    def _oversized(self, event: Event) -> list[Event]:
+        if self.pipeline.splits:
+            return split(event)
+        size = len(event.raw)
+        if size <= _LARGEST_EVENT:
+            return [event]
+        name, value = next(iter(event.document.items()))
+        raise MongoError(
+            codes.BSONObjectTooLarge,
+            f"BSONObj size: {size} (0x{size:X}) is invalid. Size must be between 0 and "
+            f"{_LARGEST_EVENT}(16MB) First element: {name}: {render(value)}",
+        )
+
+    def _after_resumed(self, token: Token, events: list[Event], change: Change) -> list[Event]:
+        """The first event must be the one that the client saw last. What is left of it."""
+        if self.invalidation is not None or not _names(token, change):
+            found = render_value(codec.decode(events[0].token))
+            raise non_resumable(f"cannot resume stream; the resume token was not found. {found}")
+        if token.fragment is None:
+            return []
+        if "splitEvent" not in events[0].document:
+            raise non_resumable(
+                "Attempted to resume from a split event fragment, but the event in the resumed "
+                "stream was not large enough to be split"
+            )
+        if token.fragment >= len(events):
+            raise non_resumable(
+                "Attempted to resume from a split event, but the resumed stream produced a "
+                "different split. Ensure that the pipeline used to resume is the same as the "
+                "original"
+            )
+        return events[token.fragment + 1 :]
+
+
+def _names(token: Token, change: Change) -> bool:
+    """Whether the token is that of the change's event. Keys compare by value, not by type."""
+    own = token_of(change, token.version)
+    return bool(own.to_document()["_data"] == token._replace(fragment=None).to_document()["_data"])
+
+
+def _history_lost() -> MongoError:
+    return non_resumable(
+        "Resume of change stream was not possible, as the resume point may no longer be in the "
+        "oplog.",
+        codes.ChangeStreamHistoryLost,
+    )
