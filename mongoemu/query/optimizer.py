@@ -4,7 +4,7 @@ The order shows in answers: a document that is dropped early never meets a later
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 from mongoemu.query.context import Context
@@ -28,8 +28,8 @@ def optimize(stages: list[Stage], context: Context) -> list[Stage]:
             placed[-1] = stage
         else:
             placed.append(stage)
-    for stage, following in pairwise(placed):
-        stage.precede(following)
+    for position, (stage, following) in enumerate(zip_longest(placed, placed[1:])):
+        stage.settle(placed[:position], following)
     return placed
 
 

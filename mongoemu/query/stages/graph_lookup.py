@@ -3,18 +3,20 @@
 from collections.abc import Generator
 from typing import Any
 
-from bson import Int64
+from bson import Int64, Regex
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import truncate
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.paths import reach
 from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.stages.correlation import varies
 from mongoemu.query.stages.joins import Join, values_at
 from mongoemu.query.stages.nested_fields import with_nested_field
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
+from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
     SubPipeline,
@@ -61,11 +63,12 @@ class GraphLookup(Stage):
         self.reads = self._foreign.reads
 
     def keeps(self, path: str) -> bool:
-        return not overlap(path, self._as[0])
+        return not overlap(path, ".".join(self._as))
 
     def run(self, batches: Batches) -> Batches:
         if self._join is None or self._regroups:
-            self._join = Join(Pipeline(self._foreign.stages, self._foreign.context), self._to_path)
+            foreign = Pipeline(self._foreign.stages, self._foreign.context)
+            self._join = Join(foreign, self._to_path, self._connections)
         for batch in batches:
             results: list[Document] = []
             work = 0
@@ -79,12 +82,17 @@ class GraphLookup(Stage):
             yield results
 
     def _search(self, join: Join, start: Any) -> Generator[list[Document], None, list[Document]]:
-        frontier = start if type(start) is list else [None if start is MISSING else start]
+        frontier = start if type(start) is list else [] if start is MISSING else [start]
         visited: dict[Key, Document] = {}
         depth = size = 0
         while frontier and depth <= self._max_depth:
             yield from join.load([frontier])
-            level = self._visit(join.find(frontier), visited, depth)
+            nodes = join.find(frontier)
+            if patterns := [value for value in frontier if type(value) is Regex]:
+                for batch in self._matching(patterns):
+                    nodes += batch
+                    yield []
+            level = self._visit(nodes, visited, depth)
             frontier = [value for node in level for value in values_at(node, self._from_path)]
             depth += 1
             if len(visited) > _WORTH_MEASURING:
@@ -93,6 +101,19 @@ class GraphLookup(Stage):
                     raise MongoError(40099, "$graphLookup reached maximum memory consumption")
                 yield []
         return list(visited.values())
+
+    def _connections(self, node: Document) -> list[Any]:
+        """Unlike in a filter, null does not find the documents that lack the field."""
+        values = [value for value, _ in reach(node, self._to_path, True)]
+        if all(value is MISSING for value in values):
+            return []
+        return [None if value is MISSING else value for value in values]
+
+    def _matching(self, patterns: list[Any]) -> Batches:
+        """mongod searches with `$in`, where a regular expression is a pattern."""
+        context = self._foreign.context
+        match = Match({".".join(self._to_path): {"$in": patterns}}, context)
+        return Pipeline([*self._foreign.stages, match], context).read()
 
     def _visit(
         self, nodes: list[Document], visited: dict[Key, Document], depth: int

@@ -66,7 +66,6 @@ class Join:
                 yield []
             # A document's other values have made groups that may lack members.
             self._groups.update({key: groups.get(key) or {} for key in wanted})
-            self._indexed = True
         else:
             numbers = count()
             for batch in self._foreign.read():
@@ -89,17 +88,16 @@ class Join:
         if any(type(stage) is not Match for stage in stages):
             return None
         table = context.environment.table(context.namespace)
-        if table is None or not _NOT_SOUGHT.isdisjoint(map(type, values)):
-            return None
-        if not any(
-            next(iter(index.spec["key"])) == self._path for index in table.collection.indexes
-        ):
+        indexes = () if table is None else table.collection.indexes
+        self._indexed = any(next(iter(index.spec["key"])) == self._path for index in indexes)
+        if table is None or not self._indexed or not _NOT_SOUGHT.isdisjoint(map(type, values)):
             return None
         match = match_all(
             [{self._path: {"$in": values}}, *(stage.spec for stage in stages)], context
         )
         plan = plan_query(table, Query(match.filter, context))
-        return None if plan.scans_collection else plan
+        self._indexed = not plan.scans_collection
+        return plan if self._indexed else None
 
     def _add(self, groups: Groups, documents: list[Document], numbers: Iterable[int]) -> None:
         values_of, collator = self._values_of, self._collator

@@ -57,9 +57,9 @@ class Lookup(Stage):
         self.reads = self._foreign.reads
 
     def keeps(self, path: str) -> bool:
-        return not overlap(path, self._as[0])
+        return not overlap(path, ".".join(self._as))
 
-    def precede(self, following: Stage) -> None:
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         self._unwound = type(following) is Unwind and following.path == self._as
 
     def run(self, batches: Batches) -> Batches:

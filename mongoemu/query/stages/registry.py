@@ -42,8 +42,8 @@ class Stage:
         """Whether a `$match` on the path may go ahead of it."""
         return False
 
-    def precede(self, following: Stage) -> None:
-        """Learn which stage comes next, once the order is settled."""
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        """Learn its neighbours, once their order is final."""
 
 
 def each_batch(transform: Transform) -> Stage:

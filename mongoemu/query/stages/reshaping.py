@@ -5,22 +5,24 @@ from functools import partial
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
-from mongoemu.query.expressions import Expression, compile_expression
+from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.projections import compile_add_fields, compile_project
 from mongoemu.query.stages.registry import Batches, Stage, Transform, overlap, stage, transformed
+from mongoemu.query.stages.selection import Match, Slice, Sort
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import NUMBER_TYPES, Document, RepeatedName, is_true, type_name
 
 _reshaping = partial(stage, in_update=True, in_change_stream=True)
+_FLAG_TYPES = NUMBER_TYPES | {bool}
 _REPLACE_ROOT = Fields({"newRoot": anything}, required=["newRoot"])
 
 
 class Reshape(Stage):
     one_to_one = True
 
-    def __init__(self, transform: Transform, keeps: Callable[[str], bool] | None = None) -> None:
+    def __init__(self, transform: Transform, keeps: Callable[[str], bool]) -> None:
         self._transform = transform
         self._keeps = keeps
 
@@ -28,7 +30,7 @@ class Reshape(Stage):
         return transformed(self._transform, batches)
 
     def keeps(self, path: str) -> bool:
-        return self._keeps is not None and self._keeps(path)
+        return self._keeps(path)
 
 
 @_reshaping("$project")
@@ -78,24 +80,18 @@ def _leaves(spec: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _assignment_keeps(spec: Document, path: str) -> bool:
-    # Setting `a.b` makes objects of the scalars in `a`, so it touches all of `a`.
-    return not any(overlap(path, name.partition(".")[0]) for name in spec)
+    return not any(overlap(path, name) for name, _ in _leaves(spec))
 
 
 def _projection_keeps(spec: Document, path: str) -> bool:
     leaves = dict(_leaves(spec))
-    flags = {
-        name: is_true(value)
-        for name, value in leaves.items()
-        if type(value) is bool or type(value) in NUMBER_TYPES
-    }
-    if len(flags) == len(leaves) and not any(
-        on for name, on in flags.items() if name != "_id" or len(flags) == 1
-    ):
-        return not any(overlap(path, name) for name, on in flags.items() if not on)
-    # Including `a.b` drops the scalars in `a`, so only whole top-level fields stay as they are.
-    root = path.partition(".")[0]
-    return flags.get(root, root == "_id" and not any(overlap(root, name) for name in leaves))
+    flags = {name: is_true(value) for name, value in leaves.items() if type(value) in _FLAG_TYPES}
+    excluded = [name for name, on in flags.items() if not on]
+    if excluded and leaves.keys() - excluded <= flags.keys() & {"_id"}:
+        return not any(overlap(path, name) for name in excluded)
+    if not any(overlap("_id", name) for name in leaves):
+        flags["_id"] = True
+    return any(on and f"{path}.".startswith(f"{name}.") for name, on in flags.items())
 
 
 @_reshaping("$replaceRoot")
@@ -105,32 +101,51 @@ def _replace_root(spec: Any, context: Context) -> Stage:
             f"expected an object as specification for $replaceRoot stage, got {type_name(spec)}"
         )
         raise MongoError(40229, message)
-    return _replacing(
+    return ReplaceRoot(
         _REPLACE_ROOT(spec, "$replaceRoot")["newRoot"], context, "'newRoot' expression "
     )
 
 
 @_reshaping("$replaceWith", shown_as="$replaceRoot")
 def _replace_with(spec: Any, context: Context) -> Stage:
-    return _replacing(spec, context, "'replacement document' ")
+    return ReplaceRoot(spec, context, "'replacement document' ")
 
 
-def _replacing(spec: Any, context: Context, subject: str) -> Stage:
-    expression = compile_expression(spec, context)
+class ReplaceRoot(Stage):
+    one_to_one = True
 
-    def replace(documents: list[Document]) -> list[Document]:
-        roots = expression.column(documents)
+    def __init__(self, spec: Any, context: Context, subject: str) -> None:
+        self._expression = compile_expression(spec, context)
+        self._features = context.features
+        self._subject = subject
+        self._earlier: list[Stage] = []
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        self._earlier = earlier
+
+    def run(self, batches: Batches) -> Batches:
+        return transformed(self._replace, batches)
+
+    def _replace(self, documents: list[Document]) -> list[Document]:
+        roots = self._expression.column(documents)
         for root, document in zip(roots, documents):
             if type(root) is not dict:
-                raise not_an_object(subject, root, _as_read(expression, document))
-        if METADATA not in context.features:
+                shown = {name: value for name, value in document.items() if self._is_fetched(name)}
+                raise not_an_object(self._subject, root, shown)
+        if METADATA not in self._features:
             return roots
         return [
             {**root, METADATA: document[METADATA]} if METADATA in document else root
             for root, document in zip(roots, documents)
         ]
 
-    return Reshape(replace)
+    def _is_fetched(self, name: str) -> bool:
+        """mongod's message shows only the fields that the pipeline has read or made."""
+        changers = [s for s in self._earlier if type(s) not in (Match, Sort, Slice)]
+        return name != METADATA and (
+            any(path[:1] in ((), (name,)) for path in self._expression.paths())
+            or any(s.name == "$project" or not s.keeps(name) for s in changers)
+        )
 
 
 def not_an_object(subject: str, value: Any, document: Document) -> MongoError:
@@ -139,13 +154,3 @@ def not_an_object(subject: str, value: Any, document: Document) -> MongoError:
         f"{subject} must evaluate to an object, but resulting value was: {render_value(value)}. "
         f"Type of resulting value: '{type_name(value)}'. Input document: {render_value(document)}",
     )
-
-
-def _as_read(expression: Expression, document: Document) -> Document:
-    """mongod fetches only the fields that a pipeline reads, and its message shows those."""
-    paths = expression.paths()
-    return {
-        name: value
-        for name, value in document.items()
-        if name != METADATA and any(path[:1] in ((), (name,)) for path in paths)
-    }

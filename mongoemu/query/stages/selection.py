@@ -61,7 +61,7 @@ class Sort(Stage):
         self.order = compile_sort(spec, context)
         self.limit = 0
 
-    def precede(self, following: Stage) -> None:
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if type(following) is Slice and following.limit:
             self.limit = following.skip + following.limit
 
