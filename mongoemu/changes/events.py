@@ -146,7 +146,7 @@ class Formatter:
         fields = (
             b"%b\x03_id\0%b%b\x11clusterTime\0%b%b\x09wallTime\0%b%b%b\x03documentKey\0%b%b"
             % (
-                b"" if change.origin is None else encode_fields(_transaction_fields(change)),
+                b"" if change.origin is None else encode_fields(transaction_fields(change)),
                 token,
                 frame.operation,
                 _pack_time(change.time),
@@ -218,7 +218,7 @@ class Formatter:
                 tail["nsType"] = _namespace_type(source.options)
             elif kind == "modify" and source.uuid is not None:
                 tail["stateBeforeChange"] = state_before(change)
-        lead = {"to": description["to"]} if kind == "rename" else _transaction_fields(change)
+        lead = {"to": description["to"]} if kind == "rename" else transaction_fields(change)
         return _event(token_of(change, self.form.token_version), change, head, tail, lead)
 
 
@@ -239,7 +239,7 @@ def _event(
     return Event(codec.encode(fields), codec.encode(identity))
 
 
-def _transaction_fields(change: Change) -> Document:
+def transaction_fields(change: Change) -> Document:
     origin = change.origin
     return {} if origin is None else {"txnNumber": Int64(origin.number), "lsid": origin.lsid}
 

@@ -5,12 +5,12 @@ from typing import Any
 from mongoemu.changes.events import Event
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline import IN_CHANGE_STREAM, Pipeline, compile_pipeline
+from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
+from mongoemu.query.stages.registry import STAGES
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
-
-SPLIT_STAGE = "$changeStreamSplitLargeEvent"
 
 
 def non_resumable(message: str, code: int = codes.ChangeStreamFatalError) -> MongoError:
@@ -19,6 +19,10 @@ def non_resumable(message: str, code: int = codes.ChangeStreamFatalError) -> Mon
 
 class EventPipeline:
     def __init__(self, specs: list[Document], context: Context) -> None:
+        context.features.add(STREAM_STAGE)
+        if any(STREAM_STAGE in spec for spec in specs):
+            shown_as = STAGES[STREAM_STAGE].shown_as
+            raise MongoError(40602, f"{shown_as} is only valid as the first stage in a pipeline")
         self._pipeline = compile_pipeline(specs, context, IN_CHANGE_STREAM)
         self._specs = specs
         self._context = context
@@ -49,7 +53,7 @@ class EventPipeline:
                 break
             clauses += [{name: condition} for name, condition in spec["$match"].items()]
         specs = [{"$match": clause} for clause in clauses if not _mentions(clause, image)]
-        return compile_pipeline(specs, self._context)
+        return compile_pipeline(specs, self._context, IN_CHANGE_STREAM)
 
 
 def _output(pipeline: Pipeline, event: Event) -> Document | None:

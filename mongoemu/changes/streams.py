@@ -5,10 +5,11 @@ from collections import deque
 from mongoemu.changes.events import Event, token_of
 from mongoemu.changes.feed import Feed, namespaces_of
 from mongoemu.changes.options import DEPLOYMENT, INTERNAL_DATABASES, Options
-from mongoemu.changes.pipelines import SPLIT_STAGE, EventPipeline, non_resumable
+from mongoemu.changes.pipelines import EventPipeline, non_resumable
 from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
 from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.stages.change_streams import SPLIT_STAGE
 from mongoemu_storage import codec, codes
 from mongoemu_storage.changelog import Change
 from mongoemu_storage.errors import MongoError

@@ -104,6 +104,7 @@ class ChangeLog:
         self.durable_end = 0  # change streams read up to here
         self.bytes = 0
         self.time = int(clock.seconds()) << 32 | 1  # the cluster time; it never goes back
+        self.first_time = self.time
         self.floor = 0  # the time of the last change that is forgotten
         self.readers: set[Reader] = set()
         self.waiters: set[Callable[[], object]] = set()  # called when `durable_end` moves

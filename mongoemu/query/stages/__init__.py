@@ -18,6 +18,7 @@ _MODULES = (
     "output",
     "graph_lookup",
     "redact",
+    "change_streams",
     "unavailable",
 )
 

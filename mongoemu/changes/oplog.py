@@ -1,0 +1,190 @@
+"""`local.oplog.rs`: the change log as a read-only table of mongod's oplog entries."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, NoReturn
+
+from bson import Binary, Int64, Timestamp
+
+from mongoemu.changes.descriptions import operation_description, state_before
+from mongoemu.changes.events import document_key, transaction_fields
+from mongoemu_storage import codec, codes
+from mongoemu_storage.changelog import Change, ChangeLog, Source
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import Table
+from mongoemu_storage.values import Document, cluster_time, date_from_millis, timestamp
+
+OPLOG = Namespace("local", "oplog.rs")
+
+_UUID = Binary(bytes.fromhex("6f706c6f672e42738000000000000000"), 4)
+_LARGEST_ENTRY = codec.MAX_DOCUMENT_BYTES + 16 * 1024
+_END_OF_TIME = 2**64
+_NO_PREVIOUS = {"ts": Timestamp(0, 0), "t": Int64(-1)}
+_TERM_AND_VERSION = {"t": Int64(1), "v": Int64(2)}
+_LETTERS = {"insert": "i", "update": "u", "replace": "u", "delete": "d"}
+_VIEW_LETTERS = {"create": "i", "modify": "u", "drop": "d"}
+
+
+class Oplog(Table):
+    """An entry for each commit, made when it is read. Its record id is its time.
+
+    A no-op stands first, at the time up to which the log has no changes.
+    """
+
+    def __init__(self, log: ChangeLog, conditions: Any = None) -> None:
+        """`conditions` are a filter's on `ts`. Entries that they rule out may be left out."""
+        self.log = log
+        self._earliest = max([0, *_bounds(conditions, ("$gt", "$gte", "$eq"))])
+        self._latest = min([_END_OF_TIME, *_bounds(conditions, ("$lt", "$lte", "$eq"))])
+        options = {"capped": True, "size": log.limit_bytes, "autoIndexId": False}
+        self._collection = Collection(Source(OPLOG, _UUID, options), (), log)
+
+    @property
+    def collection(self) -> Collection:
+        return self._collection
+
+    @property
+    def count(self) -> int:
+        changes = self.log.between(self.log.start, self.log.durable_end)
+        return 1 + len({change.time for change in changes if _is_replicated(change)})
+
+    @property
+    def version(self) -> int:
+        return 0
+
+    def get(self, record_id: int) -> Record | None:
+        records, _ = self._read(record_id + 1, True, 1)
+        return records[0] if records and records[0].id == record_id else None
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise unsupported(f"writes to {OPLOG}, or indexes on it")
+
+    insert = replace = delete = lookup = _read_index = _refuse
+
+    def _read(
+        self, after: int | None, reverse: bool, count: int
+    ) -> tuple[list[Record], int | None]:
+        log = self.log
+        earliest, latest = self._earliest, self._latest
+        if after is not None and reverse:
+            latest = min(latest, after - 1)
+        elif after is not None:
+            if after < log.floor and earliest <= log.floor:
+                message = "CollectionScan died due to position in capped collection being deleted."
+                raise MongoError(codes.CappedPositionLost, message)
+            earliest = max(earliest, after + 1)
+        start = log.position_of(earliest)
+        end = max(start, min(log.position_of(latest + 1), log.durable_end))
+        low, high = self._whole_commits(start, end, reverse, count)
+        changes = log.between(low, high)
+        records = _records(changes)
+        beginning = max(log.floor, log.first_time)
+        if low == start and earliest <= beginning <= latest:
+            records.insert(0, _record(beginning, (beginning >> 32) * 1000, _no_op()))
+        if reverse:
+            return records[::-1], changes[0].time if low > start else None
+        return records, changes[-1].time if high < end else None
+
+    def _whole_commits(self, start: int, end: int, reverse: bool, count: int) -> tuple[int, int]:
+        """About `count` changes from one end of a stretch of the log."""
+        if end - start <= count:
+            return start, end
+        edge = end - count if reverse else start + count
+        time = self.log.between(edge, edge + 1)[0].time
+        return (
+            (self.log.position_of(time), end)
+            if reverse
+            else (start, self.log.position_of(time + 1))
+        )
+
+
+def _bounds(conditions: Any, operators: Sequence[str]) -> Iterable[int]:
+    if type(conditions) is not dict:
+        conditions = {"$eq": conditions}
+    operands = (conditions.get(operator) for operator in operators)
+    return (cluster_time(operand) for operand in operands if type(operand) is Timestamp)
+
+
+def _is_replicated(change: Change) -> bool:
+    return change.source.namespace.db != OPLOG.db
+
+
+def _no_op() -> Document:
+    return {"op": "n", "ns": "", "o": {"msg": "initiating set"}}
+
+
+def _records(changes: list[Change]) -> list[Record]:
+    records = []
+    for time, group in groupby(filter(_is_replicated, changes), lambda change: change.time):
+        first, *others = group
+        if not others and first.origin is None:
+            records.append(_record(time, first.wall, _operation(first)))
+            continue
+        session = dict(reversed(transaction_fields(first).items()))
+        operations = [_operation(change) for change in (first, *others)]
+        fields = {**session, "op": "c", "ns": "admin.$cmd", "o": {"applyOps": operations}}
+        link = {"prevOpTime": _NO_PREVIOUS} if session else {}
+        records.append(_record(time, first.wall, fields, link))
+    return records
+
+
+def _record(time: int, wall: int, fields: Document, link: Document | None = None) -> Record:
+    stamp = {"ts": timestamp(time), **_TERM_AND_VERSION, "wall": date_from_millis(wall)}
+    entry = {**fields, **stamp, **(link or {})}
+    raw = codec.encode(entry)
+    if len(raw) > _LARGEST_ENTRY:
+        raise unsupported("reading the oplog entry of a commit of more than 16 MB")
+    return Record(time, raw, entry)
+
+
+def _operation(change: Change) -> Document:
+    source = change.source
+    if change.record_id:
+        key = codec.decode(document_key(change.after or change.before or b""))
+        head = {"op": _LETTERS[change.kind], "ns": str(source.namespace), "ui": source.uuid}
+        if change.after is None:
+            return {**head, "o": key}
+        if change.detail is None:
+            return {**head, "o": codec.decode(change.after), "o2": key}
+        return {**head, "o": {"$v": 2, "diff": change.detail}, "o2": key}
+    if "viewOn" in source.options:
+        return _view_operation(change)
+    uuid = {} if source.uuid is None else {"ui": source.uuid}
+    return {"op": "c", "ns": f"{source.namespace.db}.$cmd", **uuid, **_command(change)}
+
+
+def _view_operation(change: Change) -> Document:
+    """mongod keeps views as documents."""
+    namespace = change.source.namespace
+    key = {"_id": str(namespace)}
+    head = {"op": _VIEW_LETTERS[change.kind], "ns": f"{namespace.db}.system.views"}
+    if change.detail is None:
+        return {**head, "o": key}
+    return {**head, "o": {**key, **change.detail["options"]}, "o2": key}
+
+
+def _command(change: Change) -> Document:
+    detail: Any = change.detail
+    namespace = change.source.namespace
+    description = operation_description(change) or {}
+    match change.kind:
+        case "create" | "drop":
+            return {"o": {change.kind: namespace.name, **description}}
+        case "createIndexes" if len(detail["indexes"]) == 1:
+            return {"o": {"createIndexes": namespace.name, **detail["indexes"][0]}}
+        case "createIndexes":
+            build = Binary(change.time.to_bytes(16), 4)
+            return {"o": {"commitIndexBuild": namespace.name, "indexBuildUUID": build, **detail}}
+        case "dropIndexes":
+            (spec,) = detail["indexes"]
+            return {"o": {"dropIndexes": namespace.name, "index": spec["name"]}, "o2": spec}
+        case "modify":
+            before = {f"{name}_old": options for name, options in state_before(change).items()}
+            return {"o": {"collMod": namespace.name, **description}, "o2": before}
+        case "rename":
+            command = {"renameCollection": str(namespace), "to": detail["to"], "stayTemp": False}
+            return {"o": command | detail}
+    return {"o": {"dropDatabase": 1}, "fromMigrate": False}

@@ -1,0 +1,34 @@
+"""Where the stages of change streams may stand. Their work is done in `mongoemu.changes`."""
+
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.stages.registry import Stage, stage
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+
+STREAM_STAGE = "$changeStream"
+SPLIT_STAGE = "$changeStreamSplitLargeEvent"
+
+
+@stage(
+    STREAM_STAGE,
+    shown_as="$_internalChangeStreamOplogMatch",
+    source=True,
+    in_lookup=False,
+    in_union=False,
+    in_transaction=False,
+)
+def _misplaced_stream(_: Any, __: Context) -> Stage:
+    """`aggregate` takes it off the front of a pipeline, so its constraints refuse any other."""
+    return Stage(iter)
+
+
+@stage(SPLIT_STAGE, in_facet=False, in_lookup=False, in_union=False, in_change_stream=True)
+def _split(spec: Any, context: Context) -> Stage:
+    if spec != {}:
+        raise MongoError(7182800, f"{SPLIT_STAGE} spec should be an empty object")
+    if STREAM_STAGE not in context.features:
+        message = f"{SPLIT_STAGE} can only be used in a {STREAM_STAGE} pipeline"
+        raise MongoError(codes.IllegalOperation, message)
+    return Stage(iter)
