@@ -35,6 +35,9 @@ class Environment(Protocol):
     def system_variable(self, name: str) -> Any:
         """`NOW`, `CLUSTER_TIME` or `USER_ROLES`; each is constant through the operation."""
 
+    def next_timestamp(self) -> Any:
+        """A cluster time that nothing else has, for an update to store."""
+
     def check_interrupt(self) -> None:
         """Raise if the operation was killed or is out of time. For loops that cannot yield."""
 

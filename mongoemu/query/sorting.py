@@ -4,6 +4,7 @@ import heapq
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import total_ordering
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from bson import Int64, ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.sort_keys import SortKeys
-from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.values import EPOCH, Document
 
 T = TypeVar("T")
@@ -38,6 +39,11 @@ class Sort:
     def columns(self, documents: list[Document]) -> list[Column]:
         """For each field, the value by which each document sorts."""
         return self._keys.columns(documents)
+
+    def key(self, document: Document) -> tuple[Any, ...]:
+        """A key that compares as documents sort, for those who cannot sort all at once."""
+        keys = [order_key(value, self._collator) for (value,) in self.columns([document])]
+        return tuple(key if way > 0 else _Reversed(key) for key, (_, way) in zip(keys, self.fields))
 
     def batches(
         self,
@@ -79,6 +85,20 @@ class Sort:
 
 def compile_sort(spec: Document, context: Context) -> Sort:
     return Sort(SortKeys(spec, context), context.collator)
+
+
+@total_ordering
+class _Reversed:
+    __slots__ = ("key",)
+
+    def __init__(self, key: Key) -> None:
+        self.key = key
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Reversed) and self.key == other.key
+
+    def __lt__(self, other: "_Reversed") -> bool:
+        return other.key < self.key
 
 
 class _Cutoff:

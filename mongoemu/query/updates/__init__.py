@@ -41,4 +41,4 @@ def compile_update(
         return PipelineUpdate(spec, context, filter)
     if next(iter(spec), "")[:1] == "$":
         return OperatorUpdate(spec, context, filter, identifiers)
-    return Replacement(spec, filter)
+    return Replacement(spec, context, filter)

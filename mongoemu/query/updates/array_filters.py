@@ -13,19 +13,13 @@ from mongoemu_storage.values import Document
 ElementTest = Callable[[Any], bool]
 
 _LOGICAL = ("$and", "$or", "$nor")
-_BANNED = {
-    "$expr": codes.QueryFeatureNotAllowed,
-    "$jsonSchema": codes.QueryFeatureNotAllowed,
-    "$text": codes.BadValue,
-    "$where": codes.BadValue,
-}
 
 
 def parse_array_filters(specs: list[Document], context: Context) -> dict[str, ElementTest]:
     tests: dict[str, ElementTest] = {}
     for spec in specs:
         try:
-            matches = compile_element_filter(spec, context)
+            matches = compile_filter(spec, context, allowed=frozenset()).matches
             identifier = _identifier(spec)
         except MongoError as error:
             raise error.within("Error parsing array filter") from None
@@ -37,19 +31,11 @@ def parse_array_filters(specs: list[Document], context: Context) -> dict[str, El
                 f"Found multiple array filters with the same top-level field name {identifier}"
             )
             raise MongoError(codes.FailedToParse, message)
-        tests[identifier] = element_test(identifier, matches)
+        tests[identifier] = _element_test(identifier, matches)
     return tests
 
 
-def compile_element_filter(spec: Document, context: Context) -> Callable[[Document], bool]:
-    """A filter for the elements of an array, where whole-document operators have no place."""
-    for name in _top_level_names(spec):
-        if name in _BANNED:
-            raise MongoError(_BANNED[name], f"{name} is not allowed in this context")
-    return compile_filter(spec, context).matches
-
-
-def element_test(name: str, matches: Callable[[Document], bool]) -> ElementTest:
+def _element_test(name: str, matches: Callable[[Document], bool]) -> ElementTest:
     return lambda element: matches({name: element})
 
 

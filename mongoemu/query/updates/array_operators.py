@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from bson import Regex
-
 from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_element_filter
 from mongoemu.query.numbers import as_double, exact_long, is_nan
-from mongoemu.query.updates.array_filters import ElementTest, compile_element_filter, element_test
 from mongoemu.query.updates.field_operators import Operator
 from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, array_index, element
 from mongoemu_storage import codes
@@ -17,11 +15,6 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
 
 _PUSH_CLAUSES = ("$each", "$slice", "$sort", "$position")
-# Any other name that starts with `$` is an operator on the element itself.
-_DOCUMENT_OPERATORS = frozenset(
-    {"$and", "$or", "$nor", "$expr", "$where", "$text", "$jsonSchema", "$comment", "$sampleRate"}
-    | {"$alwaysTrue", "$alwaysFalse", "$ref", "$id", "$db"}
-)
 
 
 def _bad_value(message: str) -> MongoError:
@@ -225,14 +218,7 @@ class Pull(Operator):
     __slots__ = ()
 
     def __init__(self, field: str, operand: Any, context: Context) -> None:
-        first = next(iter(operand), "") if type(operand) is dict else ""
-        if type(operand) is Regex or (first[:1] == "$" and first not in _DOCUMENT_OPERATORS):
-            self.operand = element_test("", compile_element_filter({"": operand}, context))
-        elif type(operand) is dict:
-            matches = compile_element_filter(operand, context)
-            self.operand = lambda item: type(item) is dict and matches(item)
-        else:
-            self.operand = _is_among([operand], context.collator)
+        self.operand = compile_element_filter(operand, context)
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         if value is MISSING:
@@ -252,9 +238,6 @@ class PullAll(Pull):
             raise _bad_value(
                 f"$pullAll requires an array argument but was given a {type_name(operand)}"
             )
-        self.operand = _is_among(operand, context.collator)
-
-
-def _is_among(values: list[Any], collator: Collator | None) -> ElementTest:
-    keys = {order_key(value, collator) for value in values}
-    return lambda item: order_key(item, collator) in keys
+        collator = context.collator
+        keys = {order_key(value, collator) for value in operand}
+        self.operand = lambda item: order_key(item, collator) in keys

@@ -1,5 +1,7 @@
 """Updates that make a whole new document: a given one, or the output of a pipeline."""
 
+from bson.timestamp import Timestamp
+
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.filters import Filter
 from mongoemu.query.pipeline import IN_UPDATE, compile_pipeline
@@ -15,22 +17,34 @@ from mongoemu_storage.values import Document
 
 
 class Replacement:
-    __slots__ = ("_filter", "_replacement")
+    __slots__ = ("_context", "_filter", "_replacement")
 
     is_replacement = True
 
-    def __init__(self, replacement: Document, filter: Filter) -> None:
+    def __init__(self, replacement: Document, context: Context, filter: Filter) -> None:
+        self._context = context
         self._replacement = replacement
         self._filter = filter
 
     def apply(self, document: Document) -> tuple[Document, Document | None]:
         rules.check_top_level_names(self._replacement)
-        return _replace(document, self._replacement), None
+        return _replace(document, self._stamped()), None
 
     def upsert(self) -> Document:
         seed = seed_id(self._filter)
         rules.check_top_level_names(self._replacement)
-        return rules.checked_upsert(_replace(seed, self._replacement))
+        return rules.checked_upsert(_replace(seed, self._stamped()))
+
+    def _stamped(self) -> Document:
+        """As in an insert, an empty timestamp at the top level becomes the current one."""
+        replacement = self._replacement
+        if Timestamp not in map(type, replacement.values()):
+            return replacement
+        return replacement | {
+            name: self._context.environment.next_timestamp()
+            for name, value in replacement.items()
+            if name != "_id" and type(value) is Timestamp and not (value.time or value.inc)
+        }
 
 
 class PipelineUpdate:
