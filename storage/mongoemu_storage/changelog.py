@@ -95,9 +95,8 @@ class Reader(Protocol):
 class ChangeLog:
     """A position counts changes since the first. The log holds those from `start` to `end`."""
 
-    def __init__(self, clock: Clock, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> None:
+    def __init__(self, clock: Clock) -> None:
         self.clock = clock
-        self.limit_bytes = limit_bytes
         self.changes: list[Change] = []
         self.start = 0
         self.end = 0
@@ -109,7 +108,10 @@ class ChangeLog:
         self.readers: set[Reader] = set()
         self.waiters: set[Callable[[], object]] = set()  # called when `durable_end` moves
         self.on_append: Callable[[], None] = self.publish  # a disk publishes after its sync
-        self._trim_at = limit_bytes
+        self.set_limit(DEFAULT_LIMIT_BYTES)
+
+    def set_limit(self, limit_bytes: int) -> None:
+        self.limit_bytes = self._trim_at = limit_bytes
 
     def append(self, changes: list[Change], origin: Origin | None = None) -> None:
         """Log one commit."""
@@ -127,6 +129,11 @@ class ChangeLog:
         self.on_append()
         if self.bytes > self._trim_at:
             self._trim(min(commit_start, self.durable_end))
+
+    def tick(self) -> int:
+        """A cluster time that nothing else will have."""
+        self.time = max(int(self.clock.seconds()) << 32, self.time) + 1
+        return self.time
 
     def publish(self, end: int | None = None) -> None:
         self.durable_end = self.end if end is None else end

@@ -97,7 +97,7 @@ class Collection(Table):
         self.next_id += len(raws)
         return list(map(Record, range(first, self.next_id), raws, documents))
 
-    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> None:
+    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
         records = self.new_records(raws, documents)
         done = 0
         try:
@@ -110,6 +110,7 @@ class Collection(Table):
             raise
         source = self.source
         self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
+        return records
 
     def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
         new = Record(old.id, raw, document)

@@ -141,9 +141,11 @@ class SnapshotTable(Table):
             records.sort(key=_by_id)
         return records
 
-    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> None:
-        for record in self.base.new_records(raws, documents):
+    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
+        records = self.base.new_records(raws, documents)
+        for record in records:
             self._write(None, record, None)
+        return records
 
     def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
         new = Record(old.id, raw, document)

@@ -65,7 +65,7 @@ class Table(ABC):
         """All records with this key, in natural order."""
 
     @abstractmethod
-    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> None:
+    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
         """Add documents, each with its `_id` first, under one cluster time."""
 
     @abstractmethod

@@ -1,0 +1,7 @@
+"""`python -m mongoemu`"""
+
+import sys
+
+from mongoemu.cli import main
+
+sys.exit(main())

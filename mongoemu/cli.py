@@ -1,0 +1,69 @@
+"""The `mongoemu` command."""
+
+import argparse
+import signal
+import sys
+
+from mongoemu.settings import Settings, StartupError
+
+
+def _parameter(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mongoemu",
+        description="A MongoDB 8.0 emulator for tests.",
+        argument_default=argparse.SUPPRESS,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--port", type=int, help="default 27017; 0 picks a free port")
+    add("--bind_ip", metavar="ADDRESSES", help="comma-separated; default 127.0.0.1")
+    add(
+        "--bind_ip_all",
+        dest="bind_ip",
+        action="store_const",
+        const="0.0.0.0",
+        help="every IPv4 address",
+    )
+    add("--replSet", metavar="NAME", help="be the primary of a replica set of this name")
+    add("--topology", choices=("replicaset", "router", "standalone"), help="what to say in hello")
+    add(
+        "--advertise", metavar="HOST:PORT", help="the replica set's address; default localhost:PORT"
+    )
+    add("--strict", action="store_true", help="refuse what mongoemu adds to queries and tokens")
+    add("--resume-token-version", type=int, choices=(0, 1, 2), help="default 2, as in MongoDB 8.0")
+    add("--oplogSize", type=float, metavar="MB", help="the change log's size; default 64")
+    add("--setParameter", type=_parameter, action="append", metavar="NAME=VALUE")
+    return parser
+
+
+def _serve(settings: Settings) -> None:
+    import trio
+
+    from mongoemu.server.service import Service
+
+    service = Service(settings)
+
+    async def until_signalled() -> None:
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+            print(f"mongoemu is ready at {service.uri}", flush=True)
+            await anext(signals)
+
+    service.run(until_signalled)
+
+
+def main() -> int:
+    options = vars(_parser().parse_args())
+    options["setParameter"] = dict(options.get("setParameter", ()))
+    try:
+        _serve(Settings(**options))
+    except StartupError as error:
+        print(f"mongoemu: {error}", file=sys.stderr)
+        return 1
+    return 0

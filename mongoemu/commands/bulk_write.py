@@ -1,0 +1,138 @@
+"""The `bulkWrite` command: inserts, updates and deletes on any collections, in one batch."""
+
+from typing import Any
+
+from mongoemu.commands.batches import BATCH_FIELDS, Batch
+from mongoemu.commands.cursors import documents_cursor, first_reply
+from mongoemu.commands.insert import insert_one
+from mongoemu.commands.names import collection_namespace
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
+from mongoemu.commands.table import command
+from mongoemu.commands.transactions import check_namespace_in_transaction
+from mongoemu.commands.update import run_statement
+from mongoemu.commands.writes import Writer
+from mongoemu.query.fields import ARRAY, BOOL, NON_NEGATIVE, OBJECT, STRING, Fields
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document
+
+_OPS = {
+    "insert": Fields({"insert": NON_NEGATIVE, "document": OBJECT}, required=["document"]),
+    "update": Fields(
+        {
+            "update": NON_NEGATIVE,
+            "filter": OBJECT,
+            "updateMods": update_spec,
+            "multi": BOOL,
+            "constants": OBJECT,
+            **UPDATE_OPTIONS,
+        },
+        required=["filter", "updateMods"],
+    ),
+    "delete": Fields(
+        {"delete": NON_NEGATIVE, "filter": OBJECT, "multi": BOOL, **QUERY_OPTIONS},
+        required=["filter"],
+    ),
+}
+_NAMESPACE = Fields({"ns": STRING}, required=["ns"])
+_STATEMENT_NAMES = {"filter": "q", "updateMods": "u", "constants": "c"}
+_COUNTS = ("nErrors", "nInserted", "nMatched", "nModified", "nUpserted", "nDeleted")
+
+
+def _op(value: Any, path: str) -> Document:
+    kind = next(iter(OBJECT(value, path)), "")
+    if kind not in _OPS:
+        raise MongoError(codes.IDLUnknownField, f"BSON field '{path}.{kind}' is an unknown field.")
+    op = _OPS[kind](value, path)
+    if "sort" in op and op.get("multi"):
+        raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
+    return op
+
+
+def namespaces_of(operation: Operation) -> list[Namespace]:
+    return [
+        collection_namespace(*Namespace.parse(_NAMESPACE(entry, "bulkWrite.nsInfo")["ns"]))
+        for entry in ARRAY(operation.body.get("nsInfo"), "bulkWrite.nsInfo")
+    ]
+
+
+@command(
+    "bulkWrite",
+    {
+        "ops": lambda value, path: [_op(item, path) for item in ARRAY(value, path)],
+        "nsInfo": ARRAY,
+        "cursor": Fields({"batchSize": NON_NEGATIVE}),
+        "errorsOnly": BOOL,
+        "let": OBJECT,
+        **BATCH_FIELDS,
+    },
+    required=["ops", "nsInfo"],
+    admin_only=True,
+    writes=True,
+    in_transaction=True,
+    retryable=True,
+    stable=True,
+)
+async def bulk_write(operation: Operation) -> bytes:
+    ops = operation.arguments["ops"]
+    batch = Batch(operation, len(ops))
+    writers = [Writer(operation, namespace) for namespace in namespaces_of(operation)]
+    for op in ops:
+        if next(iter(op.values())) >= len(writers):
+            message = f"BulkWrite ops entry {render(op)} has an invalid nsInfo index."
+            raise MongoError(codes.BadValue, message)
+    if operation.transaction is not None:
+        for writer in writers:
+            check_namespace_in_transaction(writer.namespace)
+
+    async def statement(index: int) -> Document:
+        op = ops[index]
+        writer = writers[next(iter(op.values()))]
+        if operation.entered != (writer.namespace,):
+            await operation.node.gates.enter(operation, writer.namespace)
+        if "insert" in op:
+            return await insert_one(writer, op["document"])
+        entry = {_STATEMENT_NAMES.get(name, name): value for name, value in op.items()}
+        return await run_statement(writer, {**entry, "limit": int(not op.get("multi"))})
+
+    await batch.run_all(statement)
+    operation.node.gates.leave(operation)
+    return await _reply(operation, ops, batch)
+
+
+async def _reply(operation: Operation, ops: list[Document], batch: Batch) -> bytes:
+    counts = dict.fromkeys(_COUNTS, 0) | {"nErrors": len(batch.errors)}
+    rows = [_error_row(ops, error) for error in batch.errors]
+    for index, result in batch.results.items():
+        row = {"ok": 1.0, "idx": index, "n": result["n"]}
+        if "update" in ops[index]:
+            row["nModified"] = result["nModified"]
+            counts["nModified"] += result["nModified"]
+            counts["nUpserted" if "upserted" in result else "nMatched"] += result["n"]
+            if "upserted" in result:
+                row["upserted"] = {"_id": result["upserted"]}
+        else:
+            counts["nInserted" if "insert" in ops[index] else "nDeleted"] += result["n"]
+        if not operation.arguments.get("errorsOnly"):
+            rows.append(row)
+    rows.sort(key=lambda row: row["idx"])
+    cursor = documents_cursor(operation, Namespace("admin", "$cmd.bulkWrite"), rows)
+    size = operation.arguments.get("cursor", {}).get("batchSize", len(rows) + 1)
+    retried = {"retriedStmtIds": batch.retried} if batch.retried else {}
+    return await first_reply(cursor, size, id_first=True) + codec.encode_fields(
+        {**counts, **retried}
+    )
+
+
+def _error_row(ops: list[Document], error: Document) -> Document:
+    index = error["index"]
+    row = {
+        "ok": 0.0,
+        "idx": index,
+        **{name: error[name] for name in error if name != "index"},
+        "n": 0,
+    }
+    return {**row, "nModified": 0} if "update" in ops[index] else row

@@ -1,0 +1,137 @@
+"""Read and write concerns, checked as a one-node replica set checks them."""
+
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import ALL_LEVELS
+from mongoemu.query import fields
+from mongoemu.query.fields import OBJECT, STRING, TIMESTAMP, Fields, anything
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, code_name
+from mongoemu_storage.render import render
+from mongoemu_storage.values import NUMBER_TYPES, Document, cluster_time, timestamp, type_name
+
+_MOST_NODES = 50
+_TRANSACTION_LEVELS = ("local", "majority", "snapshot")
+_LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
+_READ_CONCERN = Fields(
+    {
+        "level": fields.one_of(*ALL_LEVELS),
+        "afterClusterTime": TIMESTAMP,
+        "atClusterTime": TIMESTAMP,
+        "afterOpTime": OBJECT,
+        "provenance": STRING,
+    }
+)
+_WRITE_CONCERN = Fields(
+    {
+        "w": anything,
+        "j": fields.flag,
+        "fsync": fields.flag,
+        "wtimeout": anything,
+        "getLastError": anything,
+        "provenance": STRING,
+    }
+)
+
+
+def _invalid(message: str) -> MongoError:
+    return MongoError(codes.InvalidOptions, message)
+
+
+def check_read_concern(operation: Operation) -> Document:
+    concern = _READ_CONCERN(operation.arguments["readConcern"], "readConcern")
+    level = concern.get("level", "local")
+    _check_times(concern, level)
+    command = operation.command
+    if "startTransaction" in operation.arguments:
+        if level not in _TRANSACTION_LEVELS:
+            raise _invalid(
+                "The readConcern level must be either 'local' (default), 'majority' or "
+                "'snapshot' in order to run in a transaction"
+            )
+    elif "autocommit" in operation.arguments:
+        if concern:
+            raise _invalid("Only the first command in a transaction may specify a readConcern")
+    elif level != "local" and level not in command.read_concerns:
+        what = "read concern snapshot" if "majority" in command.read_concerns else "read concern"
+        raise _unsupported_level(command.name, "", concern, what)
+    elif "afterClusterTime" in concern and not command.read_concerns:
+        raise _invalid("afterClusterTime is not allowed for this command")
+    now = operation.node.log.time
+    for name in ("afterClusterTime", "atClusterTime"):
+        if name in concern and cluster_time(concern[name]) > now:
+            raise _invalid(
+                f"readConcern {name} value must not be greater than the current clusterTime. "
+                f"Requested clusterTime: {render({'ts': concern[name]})}; "
+                f"current clusterTime: {render({'ts': timestamp(now)})}"
+            )
+    return concern
+
+
+def check_level_of_transaction(name: str, first_arguments: Document) -> None:
+    concern = first_arguments.get("readConcern", {})
+    if name in _LOCAL_IN_TRANSACTIONS and concern.get("level", "local") != "local":
+        raise _unsupported_level(name, "this transaction's ", concern, "read concern")
+
+
+def _unsupported_level(name: str, whose: str, concern: Document, what: str) -> MongoError:
+    shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
+    return _invalid(f"{what} not supported").within(
+        f"Command {name} does not support {whose}{shown}"
+    )
+
+
+def _check_times(concern: Document, level: str) -> None:
+    if "afterClusterTime" in concern and "atClusterTime" in concern:
+        raise _invalid(
+            "Specifying a timestamp for readConcern snapshot in a causally consistent session is "
+            "not allowed. See https://docs.mongodb.com/manual/core/read-isolation-consistency-"
+            "recency/#causal-consistency"
+        )
+    if "afterClusterTime" in concern and level not in _TRANSACTION_LEVELS:
+        raise _invalid(
+            "afterClusterTime field can be set only if level is equal to majority, local, or "
+            "snapshot"
+        )
+    if "atClusterTime" in concern and level != "snapshot":
+        raise _invalid("atClusterTime field can be set only if level is equal to snapshot")
+    for name in ("afterClusterTime", "atClusterTime"):
+        if name in concern and not cluster_time(concern[name]):
+            raise _invalid(f"{name} cannot be a null timestamp")
+
+
+def check_write_concern(operation: Operation) -> None:
+    """A concern that one node cannot meet lets the write happen, and is reported beside it."""
+    command = operation.command
+    if not command.write_concern:
+        raise _invalid("Command does not support writeConcern")
+    if "autocommit" in operation.arguments and not command.name.endswith("Transaction"):
+        raise _invalid("writeConcern is not allowed within a multi-statement transaction")
+    concern = _WRITE_CONCERN(operation.arguments["writeConcern"], "WriteConcernOptions")
+    if concern.get("j") and concern.get("fsync"):
+        raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
+    nodes = concern.get("w", 1)
+    if type(nodes) in NUMBER_TYPES:
+        nodes = fields.truncate(nodes)
+        if not 0 <= nodes <= _MOST_NODES:
+            message = "w has to be a non-negative number and not greater than 50; found: "
+            raise MongoError(codes.FailedToParse, f"{message}{nodes}")
+    elif type(nodes) not in (str, dict):
+        message = f"w has to be a number, string, or object; found: {type_name(nodes)}"
+        raise MongoError(codes.FailedToParse, message)
+    if nodes not in (0, 1, "majority"):
+        operation.write_concern_error = _unmet(nodes, concern)
+
+
+def _unmet(nodes: int | str | Document, concern: Document) -> Document:
+    code, message = codes.UnsatisfiableWriteConcern, "Not enough data-bearing nodes"
+    if not isinstance(nodes, int):
+        code = codes.UnknownReplWriteConcern
+        message = f"No write concern mode named '{nodes}' found in replica set configuration"
+    shown = {
+        "w": nodes,
+        **({"j": concern["j"]} if "j" in concern else {}),
+        "wtimeout": concern.get("wtimeout", 0),
+        "provenance": "clientSupplied",
+    }
+    error = {"code": code, "codeName": code_name(code), "errmsg": message}
+    return {**error, "errInfo": {"writeConcern": shown}}

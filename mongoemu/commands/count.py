@@ -1,0 +1,102 @@
+"""The `count` and `distinct` commands."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from mongoemu.commands import arguments
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reading import make_plan
+from mongoemu.commands.rules import query_context
+from mongoemu.commands.table import ALL_BUT_SNAPSHOT, ALL_LEVELS, Reply, command
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, whole
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.paths import array_index
+from mongoemu.query.planner import Query
+from mongoemu_storage import codec
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Key, order_key
+from mongoemu_storage.records import Record
+from mongoemu_storage.values import MISSING, Document, integer, timestamp
+
+_SHARED = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
+
+
+def compile_query(operation: Operation) -> Query:
+    options = operation.arguments
+    context = query_context(operation, operation.namespace, options.get("collation"))
+    skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
+    matcher = compile_filter(options.get("query", {}), context)
+    return Query(matcher, context, None, skip, limit, options.get("hint"))
+
+
+async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Record]]:
+    table = operation.table(operation.namespace)
+    if table is not None:
+        for records in make_plan(operation, table, query).batches():
+            yield records
+            await operation.checkpoint()
+
+
+@command(
+    "count",
+    {**_SHARED, "skip": NON_NEGATIVE, "limit": whole, "fields": anything},
+    on_collection=True,
+    read_concerns=ALL_BUT_SNAPSHOT,
+    stable=True,
+)
+async def count(operation: Operation) -> Document:
+    query = compile_query(operation)
+    table = operation.table(operation.namespace)
+    if table is not None and not query.filter.spec and query.hint is None:
+        total = max(table.count - query.skip, 0)
+        return {"n": integer(min(total, query.limit or total))}
+    return {"n": integer(sum([len(records) async for records in _matches(operation, query)]))}
+
+
+def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
+    """Add the values at a path. An array at its end gives its elements."""
+    if not path:
+        if type(value) is list:
+            found += value
+        elif value is not MISSING:
+            found.append(value)
+    elif type(value) is dict:
+        _collect(value.get(path[0], MISSING), path[1:], found)
+    elif type(value) is list:
+        index = array_index(path[0])
+        if index is None:
+            for item in value:
+                if type(item) is dict:
+                    _collect(item, path, found)
+        elif index < len(value):
+            _collect(value[index], path[1:], found)
+
+
+@command(
+    "distinct",
+    {**_SHARED, "key": STRING},
+    required=["key"],
+    path="distinctCommandRequest",
+    on_collection=True,
+    read_concerns=ALL_LEVELS,
+    in_transaction=True,
+)
+async def distinct(operation: Operation) -> Reply:
+    query = compile_query(operation)
+    path = parse_field_path(operation.arguments["key"])
+    collator = query.context.collator
+    values: dict[Key, Any] = {}
+    async for records in _matches(operation, query):
+        found: list[Any] = []
+        for record in records:
+            _collect(record.document, path, found)
+        for value in found:
+            values.setdefault(order_key(value, collator), value)
+    reply: Document = {"values": [values[key] for key in sorted(values)]}
+    if operation.snapshot is not None and operation.transaction is None:
+        reply["atClusterTime"] = timestamp(operation.snapshot.time)
+    fields = codec.encode_fields(reply)
+    if len(fields) > codec.MAX_DOCUMENT_BYTES:
+        raise MongoError(17217, "distinct too big, 16mb cap")
+    return fields

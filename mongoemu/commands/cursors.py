@@ -1,0 +1,221 @@
+"""Cursors: results that a client takes a batch at a time, and the register of the open ones."""
+
+from __future__ import annotations
+
+import math
+import struct
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+from os import urandom
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, timestamp
+
+if TYPE_CHECKING:
+    from mongoemu.commands.operation import Operation
+    from mongoemu_storage.namespaces import Namespace
+
+Item = TypeVar("Item")
+
+FIRST_BATCH_SIZE = 101
+BYTES_AN_ELEMENT = 8  # an array element's type and name
+_FIRST_STEP = 16
+_pack_int32 = struct.Struct("<i").pack
+_pack_int64 = struct.Struct("<q").pack
+
+
+class Cursor(ABC):
+    id = 0
+    exhausted = False
+    awaits_data = False  # a `getMore`'s maxTimeMS is how long to wait
+    no_timeout = False
+    last_used = 0.0
+    user: Operation | None = None  # the `getMore` that has it now
+
+    def __init__(self, operation: Operation, namespace: Namespace) -> None:
+        self.operation = operation
+        self.namespace = namespace
+        self.session = operation.session
+        self.snapshot = operation.snapshot
+        self.entered = operation.entered
+        self.seconds_left = math.inf  # of the first command's maxTimeMS
+
+    @abstractmethod
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        """At most `size` documents and 16 MB. `wait` is in seconds, for one that `awaits_data`."""
+
+    def resume(self) -> None:  # noqa: B027 (most cursors need nothing)
+        """Called before each `getMore`."""
+
+    def extra_fields(self) -> bytes:
+        """Further fields of the reply's `cursor`."""
+        if self.snapshot is None or self.operation.transaction is not None:
+            return b""
+        return codec.encode_fields({"atClusterTime": timestamp(self.snapshot.time)})
+
+    def close(self) -> None:
+        if self.snapshot is not None and self.operation.transaction is None:
+            self.snapshot.close()
+
+
+class BatchCursor(Cursor, Generic[Item]):
+    """Reads batches of records or documents, and encodes only as many as each reply takes."""
+
+    def __init__(
+        self,
+        operation: Operation,
+        namespace: Namespace,
+        batches: Iterator[list[Item]],
+        encode: Callable[[list[Item]], list[bytes]],
+        error_context: str | None = None,
+        limit: int = 0,
+    ) -> None:
+        super().__init__(operation, namespace)
+        self.batches = batches
+        self.encode = encode
+        self.error_context = error_context
+        self.left = limit or math.inf
+        self.pending: list[Item] = []
+
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        try:
+            return await self._gather(operation, min(size, self.left))
+        except MongoError as error:
+            context = (
+                self.error_context
+                if operation is self.operation
+                else "Executor error during getMore"
+            )
+            raise error.within(context) if context else error from None
+
+    async def _gather(self, operation: Operation, size: float) -> list[bytes]:
+        gathered: list[bytes] = []
+        room = codec.MAX_DOCUMENT_BYTES
+        step = _FIRST_STEP
+        fresh = True
+        while len(gathered) < size:
+            if not self.pending:
+                if not fresh:
+                    await operation.checkpoint()
+                batch = next(self.batches, None)
+                if batch is None:
+                    self.exhausted = True
+                    break
+                self.pending, fresh = batch, False
+                continue
+            raws = self.encode(self.pending[: int(min(step, size - len(gathered)))])
+            taken = sum(map(len, raws)) + BYTES_AN_ELEMENT * len(raws)
+            if taken > room:
+                raws = _fitting(raws, room, at_least=0 if gathered else 1)
+                size = 0
+            gathered += raws
+            self.pending = self.pending[len(raws) :]
+            room -= taken
+            step = room * len(raws) // taken + 1  # about as many as will still fit
+        self.left -= len(gathered)
+        if not self.left:
+            self.exhausted = True
+        return gathered
+
+
+def _fitting(raws: list[bytes], room: int, at_least: int) -> list[bytes]:
+    sizes = list(accumulate(len(raw) + BYTES_AN_ELEMENT for raw in raws))
+    if at_least and sizes[0] > codec.MAX_DOCUMENT_BYTES + 16 * 1024:
+        size = len(raws[0])
+        raise MongoError(
+            codes.BSONObjectTooLarge,
+            f"BSONObj size: {size} (0x{size:X}) is invalid. Size must be between 0 and "
+            "16793600(16MB)",
+        )
+    return raws[: max(at_least, bisect_right(sizes, room))]
+
+
+def encode_documents(documents: list[Document]) -> list[bytes]:
+    return list(map(codec.encode, documents))
+
+
+def documents_cursor(
+    operation: Operation, namespace: Namespace, documents: list[Document]
+) -> Cursor:
+    """For a command that has all its results at hand."""
+    return BatchCursor(
+        operation, namespace, iter([documents]), encode_documents, limit=len(documents)
+    )
+
+
+def cursor_fields(cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False) -> bytes:
+    """The reply's `cursor` field, spliced from bytes. Its order is mongod's, which varies."""
+    text = str(cursor.namespace).encode(errors="surrogateescape")
+    namespace = b"\x02ns\0%b%b\0" % (_pack_int32(len(text) + 1), text)
+    cursor_id = b"\x12id\0" + _pack_int64(0 if cursor.exhausted else cursor.id)
+    array = b"\x04%b\0%b" % (name, codec.splice_array(batch))
+    if id_first:
+        parts = (
+            (cursor_id, array, namespace)
+            if cursor.namespace.name == "$cmd.bulkWrite"
+            else (cursor_id, namespace, array)
+        )
+    elif cursor.operation.is_change_stream:
+        return b"\x03cursor\0" + codec.enclose(
+            array + cursor.extra_fields() + cursor_id + namespace
+        )
+    else:
+        parts = (array, cursor_id, namespace + cursor.extra_fields())
+    return b"\x03cursor\0" + codec.enclose(b"".join(parts))
+
+
+async def first_reply(
+    cursor: Cursor, size: int | None = None, single_batch: bool = False, id_first: bool = False
+) -> bytes:
+    """Take the first batch, and keep the cursor if it has more."""
+    operation = cursor.operation
+    try:
+        batch = await cursor.next_batch(operation, FIRST_BATCH_SIZE if size is None else size, 0)
+    except BaseException:
+        cursor.close()
+        raise
+    if single_batch or cursor.exhausted:
+        cursor.exhausted = True
+        cursor.close()
+    else:
+        clock = operation.node.clock
+        if not cursor.awaits_data:
+            cursor.seconds_left = operation.deadline - clock.monotonic()
+        cursor.last_used = clock.seconds()
+        operation.node.cursors.add(cursor)
+    return cursor_fields(cursor, b"firstBatch", batch, id_first)
+
+
+class Cursors:
+    def __init__(self) -> None:
+        self.by_id: dict[int, Cursor] = {}
+        self.timed_out = 0
+
+    def add(self, cursor: Cursor) -> None:
+        cursor.id = int.from_bytes(urandom(8)) >> 2 | 1 << 62
+        self.by_id[cursor.id] = cursor
+
+    def remove(self, cursor: Cursor) -> None:
+        if self.by_id.pop(cursor.id, None) is not None:
+            cursor.close()
+
+    def kill(self, cursor: Cursor) -> None:
+        if cursor.user is not None:
+            cursor.user.kill(codes.CursorKilled)
+        self.remove(cursor)
+
+    def kill_where(self, condition: Callable[[Cursor], bool]) -> None:
+        for cursor in list(filter(condition, self.by_id.values())):
+            self.kill(cursor)
+
+    def any_reads(self, snapshot: object) -> bool:
+        return any(cursor.snapshot is snapshot for cursor in self.by_id.values())
+
+    def expire(self, oldest: float) -> None:
+        before = len(self.by_id)
+        self.kill_where(lambda c: c.last_used < oldest and not c.no_timeout and c.user is None)
+        self.timed_out += before - len(self.by_id)

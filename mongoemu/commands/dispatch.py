@@ -1,0 +1,168 @@
+"""Takes a command through the checks that its table entry asks for, and makes the reply."""
+
+import logging
+from functools import partial
+
+from bson import Int64
+
+from mongoemu.commands import concerns, labels, names, transactions
+from mongoemu.commands.node import Node
+from mongoemu.commands.operation import CloseConnection, Operation
+from mongoemu.commands.stable_api import check_api
+from mongoemu.commands.table import COMMANDS, Handler, Reply, find_command
+from mongoemu.query.fields import STRING
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError, code_name
+from mongoemu_storage.snapshots import Snapshot
+from mongoemu_storage.values import Document, cluster_time, timestamp
+
+_logger = logging.getLogger("mongoemu")
+_OK = codec.encode_fields({"ok": 1.0})
+_DECODED_AT_ONCE = 256
+_API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
+_TRANSACTION_ARGUMENTS = frozenset({"txnNumber", "autocommit", "startTransaction"})
+_SIGNATURE = {"hash": bytes(20), "keyId": Int64(0)}
+
+
+async def execute(operation: Operation) -> bytes:
+    """The encoded reply. Only `CloseConnection` and cancellation escape."""
+    node = operation.node
+    node.operations[operation.id] = operation
+    try:
+        _identify(operation)
+        if operation.sequences:
+            await _decode_sequences(operation)
+        run: Handler = _run
+        for interceptor in reversed(node.interceptors):
+            run = partial(interceptor, proceed=run)
+        reply = await run(operation)
+        fields = reply if isinstance(reply, bytes) else codec.encode_fields(reply)
+        if operation.write_concern_error is not None:
+            fields += codec.encode_fields(_beside_outcome(operation, None))
+        return codec.enclose(b"".join((fields, _OK, _gossip(node))))
+    except MongoError as error:
+        return error_reply(operation, error)
+    except RecursionError:
+        return error_reply(
+            operation, MongoError(codes.Overflow, "The command is nested too deeply")
+        )
+    except CloseConnection:
+        raise
+    except Exception as error:
+        _logger.exception("mongoemu has a fault in the command %r", next(iter(operation.body)))
+        message = f"mongoemu failed with {type(error).__name__}; its log has the traceback"
+        return error_reply(operation, MongoError(codes.InternalError, message))
+    finally:
+        del node.operations[operation.id]
+        if node.gates.closed:
+            node.gates.leave(operation)
+
+
+def error_reply(operation: Operation, error: MongoError) -> bytes:
+    operation.next_body = None
+    reply = _beside_outcome(operation, error.code)
+    if error.code in labels.NOT_PRIMARY or error.code in labels.SHUTDOWN:
+        reply["topologyVersion"] = operation.node.topology.version
+    reply |= {"ok": 0.0, "errmsg": error.message, "code": error.code}
+    reply |= {"codeName": code_name(error.code), **error.details}
+    return codec.enclose(codec.encode_fields(reply) + _gossip(operation.node))
+
+
+def _beside_outcome(operation: Operation, code: int | None) -> Document:
+    fields: Document = {}
+    if operation.write_concern_error is not None:
+        fields["writeConcernError"] = operation.write_concern_error
+    if error_labels := labels.error_labels(operation, code):
+        fields["errorLabels"] = error_labels
+    return fields
+
+
+def _gossip(node: Node) -> bytes:
+    if node.gossip[0] != node.log.time:
+        time = timestamp(node.log.time)
+        signed = {"clusterTime": time, "signature": _SIGNATURE}
+        fields = codec.encode_fields({"$clusterTime": signed, "operationTime": time})
+        node.gossip = node.log.time, fields
+    return node.gossip[1]
+
+
+def _identify(operation: Operation) -> None:
+    body = operation.body
+    db = body.get("$db")
+    if type(db) is not str:
+        if db is None:
+            raise MongoError(40571, "OP_MSG requests require a $db argument")
+        STRING(db, "request.$db")
+    name = next(iter(body))
+    command = COMMANDS.get(name) or find_command(name)
+    if command is None:
+        raise MongoError(codes.CommandNotFound, f"no such command: '{name}'")
+    operation.db = db
+    operation.command = command
+    operation.node.command_counts[command.name] += 1
+
+
+async def _decode_sequences(operation: Operation) -> None:
+    for name, raws in operation.sequences.items():
+        if name in operation.body:
+            raise MongoError(40433, f"Duplicate field between body and document sequence {name}")
+        documents = operation.body[name] = codec.decode_many(raws[:_DECODED_AT_ONCE])
+        for start in range(_DECODED_AT_ONCE, len(raws), _DECODED_AT_ONCE):
+            await operation.checkpoint()
+            documents += codec.decode_many(raws[start : start + _DECODED_AT_ONCE])
+
+
+async def _run(operation: Operation) -> Reply:
+    node, command, body = operation.node, operation.command, operation.body
+    if command.on_collection:
+        name = next(iter(body.values()))
+        operation.namespace = names.collection_namespace(operation.db, name, command.name)
+    else:
+        names.check_database(operation.db)
+    if command.admin_only and operation.db != "admin":
+        message = f"{command.name} may only be run against the admin database."
+        raise MongoError(codes.Unauthorized, message)
+    operation.arguments = arguments = command.fields(body, command.path)
+    if node.parameters["requireApiVersion"] or not _API_ARGUMENTS.isdisjoint(arguments):
+        check_api(operation)
+    if numbered := not _TRANSACTION_ARGUMENTS.isdisjoint(arguments):
+        transactions.check_transaction_arguments(command, arguments)
+    if not node.topology.writable and (command.writes or numbered):
+        raise MongoError(codes.NotWritablePrimary, "not primary")
+    if "writeConcern" in arguments:
+        concerns.check_write_concern(operation)
+    read_concern = concerns.check_read_concern(operation) if "readConcern" in arguments else None
+    if "lsid" in arguments:
+        operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
+    if arguments.get("maxTimeMS") and command.name != "getMore":  # there it is the time to wait
+        operation.deadline = min(
+            operation.deadline, operation.started + arguments["maxTimeMS"] / 1000
+        )
+    if numbered:
+        return await transactions.run_in_session(operation, _enter_and_handle)
+    if read_concern and read_concern.get("level") == "snapshot":
+        return await _run_at_snapshot(operation, read_concern)
+    return await _enter_and_handle(operation)
+
+
+async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
+    time = read_concern.get("atClusterTime")
+    catalog = operation.node.catalog
+    snapshot = operation.snapshot = Snapshot(catalog, None if time is None else cluster_time(time))
+    try:
+        return await _enter_and_handle(operation)
+    finally:
+        if not operation.node.cursors.any_reads(snapshot):
+            snapshot.close()
+
+
+async def _enter_and_handle(operation: Operation) -> Reply:
+    command = operation.command
+    if command.on_collection:
+        if operation.transaction is not None:
+            transactions.check_namespace_in_transaction(operation.namespace)
+        if operation.node.gates.closed:
+            await operation.node.gates.enter(operation, operation.namespace)
+        else:
+            operation.entered = (operation.namespace,)
+    return await command.handler(operation)

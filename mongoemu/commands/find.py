@@ -1,0 +1,262 @@
+"""The `find`, `getMore` and `killCursors` commands."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.commands import arguments
+from mongoemu.commands.cursors import (
+    BatchCursor,
+    Cursor,
+    cursor_fields,
+    encode_documents,
+    first_reply,
+)
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reading import make_plan
+from mongoemu.commands.rules import query_context
+from mongoemu.commands.stable_api import check_same_api
+from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.query.context import Context
+from mongoemu.query.fields import BOOL, LONG, NON_NEGATIVE, OBJECT, STRING, Kind, array_of, flag
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.planner import Query
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.tables import Table
+from mongoemu_storage.values import Document
+
+Encoder = Callable[[list[Record]], list[bytes]]
+
+_DEFAULT_WAIT_MILLIS = 1000
+_FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
+_FLAGS_WITHOUT_EFFECT = ("oplogReplay", "allowPartialResults", "readOnce")
+
+
+def _document(name: str) -> Kind:
+    def check(value: Any, _: str) -> Any:
+        if type(value) is not dict:
+            raise MongoError(codes.TypeMismatch, f"Expected field {name}to be of type object")
+        return value
+
+    return check
+
+
+def _raw_bytes(records: list[Record]) -> list[bytes]:
+    return [record.raw for record in records]
+
+
+def compile_query(operation: Operation, context: Context) -> Query:
+    options = operation.arguments
+    return Query(
+        compile_filter(options.get("filter", {}), context),
+        context,
+        options.get("sort") or None,
+        options.get("skip", 0),
+        options.get("limit", 0),
+        options.get("hint"),
+        options.get("min") or None,
+        options.get("max") or None,
+    )
+
+
+def _encoder(operation: Operation, query: Query) -> Encoder:
+    options = operation.arguments
+    if not options.get("projection") and not options.get("showRecordId"):
+        return _raw_bytes
+    from mongoemu.query.projections import compile_projection
+
+    project: Callable[[list[Document]], list[Document]] = list
+    if options.get("projection"):
+        project = compile_projection(options["projection"], query.context, query.filter)
+
+    def encode(records: list[Record]) -> list[bytes]:
+        documents = project(documents_of(records))
+        if options.get("showRecordId"):
+            documents = [{**d, "$recordId": Int64(r.id)} for d, r in zip(documents, records)]
+        return encode_documents(documents)
+
+    return encode
+
+
+class _FindCursor(BatchCursor[Record]):
+    """It has read ahead, so a `getMore` first brings those records up to date, as mongod would."""
+
+    def __init__(self, operation: Operation, table: Table, query: Query, encode: Encoder) -> None:
+        plan = make_plan(operation, table, query)
+        context = f"Executor error during find command: {operation.namespace}"
+        super().__init__(
+            operation, operation.namespace, plan.batches(), encode, context, query.limit
+        )
+        self.table = table
+        self.plan = plan
+        self.matches = query.filter.matches
+        self.version = table.version
+
+    def resume(self) -> None:
+        if self.snapshot is None:
+            self.table.collection.require_present()
+        if self.version != self.table.version and not self.plan.blocking_sort:
+            self.version = self.table.version
+            current = filter(None, map(self.table.get, [record.id for record in self.pending]))
+            self.pending = [record for record in current if self.matches(record.document)]
+
+
+@command(
+    "find",
+    {
+        **{
+            name: _document(name)
+            for name in ("filter", "projection", "sort", "min", "max", "collation")
+        },
+        **dict.fromkeys(("skip", "limit", "batchSize"), NON_NEGATIVE),
+        **dict.fromkeys((*_FLAGS, *_FLAGS_WITHOUT_EFFECT, "noCursorTimeout"), BOOL),
+        "oplogReplay": flag,
+        "hint": arguments.hint,
+        "let": OBJECT,
+        "maxTimeMS": arguments.typed_max_time,
+    },
+    path="FindCommandRequest",
+    on_collection=True,
+    read_concerns=ALL_LEVELS,
+    in_transaction=True,
+    stable=True,
+)
+async def find(operation: Operation) -> Reply:
+    options, namespace = operation.arguments, operation.namespace
+    if "$" in namespace.name:
+        raise MongoError(codes.InvalidNamespace, f"Invalid collection name specified '{namespace}'")
+    if options.get("awaitData") and not options.get("tailable"):
+        raise MongoError(
+            codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
+        )
+    query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
+    encode = _encoder(operation, query)
+    table = operation.table(namespace)
+    cursor: Cursor
+    if table is None:
+        nothing: Iterator[list[Record]] = iter(())
+        cursor = BatchCursor(operation, namespace, nothing, encode)
+        cursor.exhausted = True
+    elif options.get("tailable"):
+        from mongoemu.commands.tailing import TailableCursor
+
+        cursor = TailableCursor(operation, table, query, encode)
+    else:
+        cursor = _FindCursor(operation, table, query, encode)
+    if options.get("noCursorTimeout"):
+        cursor.no_timeout = True
+    return await first_reply(cursor, options.get("batchSize"), options.get("singleBatch", False))
+
+
+def _check_out(operation: Operation) -> Cursor:
+    options = operation.arguments
+    number = int(options["getMore"])
+    cursor = operation.node.cursors.by_id.get(number)
+    if cursor is None:
+        raise MongoError(codes.CursorNotFound, f"cursor id {number} not found")
+    first = cursor.operation
+    if first.client.identity != operation.client.identity:
+        message = f"cursor id {number} was not created by the authenticated user"
+        raise MongoError(codes.Unauthorized, message)
+    _check_same_session(operation, cursor)
+    asked = Namespace(operation.db, options["collection"])
+    if asked != cursor.namespace:
+        raise MongoError(
+            codes.Unauthorized,
+            f"Requested getMore on namespace '{asked}', but cursor belongs to a different "
+            f"namespace {cursor.namespace}",
+        )
+    if cursor.user is not None:
+        raise MongoError(codes.CursorInUse, f"cursor id {number} is already in use")
+    if "maxTimeMS" in options and not cursor.awaits_data:
+        message = "cannot set maxTimeMS on getMore command for a non-awaitData cursor"
+        raise MongoError(codes.BadValue, message)
+    check_same_api(options, first.arguments, "getMore", "the cursor-creating command")
+    return cursor
+
+
+def _check_same_session(operation: Operation, cursor: Cursor) -> None:
+    own, theirs = cursor.session, operation.session
+    start = f"Cannot run getMore on cursor {cursor.id}, which was"
+    if own is not theirs:
+        if own is None:
+            raise MongoError(50736, f"{start} not created in a session, in session {theirs}")
+        if theirs is None:
+            raise MongoError(50737, f"{start} created in session {own}, without an lsid")
+        raise MongoError(50738, f"{start} created in session {own}, in session {theirs}")
+    created, asked = (
+        cursor.operation.arguments.get("txnNumber"),
+        operation.arguments.get("txnNumber"),
+    )
+    if cursor.operation.transaction is not operation.transaction:
+        if cursor.operation.transaction is None:
+            raise MongoError(
+                50739, f"{start} not created in a transaction, in transaction {asked:d}"
+            )
+        where = "without a txnNumber" if asked is None else f"in transaction {asked:d}"
+        code = 50740 if asked is None else 50741
+        raise MongoError(code, f"{start} created in transaction {created:d}, {where}")
+
+
+@command(
+    "getMore",
+    {"getMore": LONG, "collection": STRING, "batchSize": NON_NEGATIVE},
+    required=["collection"],
+    in_transaction=True,
+    stable=True,
+)
+async def get_more(operation: Operation) -> Reply:
+    node, options = operation.node, operation.arguments
+    cursor = _check_out(operation)
+    cursor.user = cursor.operation.driver = operation
+    operation.is_change_stream = cursor.operation.is_change_stream
+    operation.deadline = min(operation.deadline, operation.started + cursor.seconds_left)
+    wait = options.get("maxTimeMS", _DEFAULT_WAIT_MILLIS) / 1000
+    try:
+        await node.gates.enter(operation, *cursor.entered)
+        cursor.resume()
+        batch = await cursor.next_batch(operation, options.get("batchSize") or math.inf, wait)
+    except BaseException:
+        node.cursors.remove(cursor)
+        raise
+    finally:
+        cursor.user = cursor.operation.driver = None
+    cursor.seconds_left = operation.deadline - node.clock.monotonic()
+    cursor.last_used = node.clock.seconds()
+    if cursor.exhausted:
+        node.cursors.remove(cursor)
+    elif operation.exhaust_allowed:
+        operation.next_body = operation.body
+    return cursor_fields(cursor, b"nextBatch", batch)
+
+
+@command(
+    "killCursors",
+    {"cursors": array_of(LONG)},
+    required=["cursors"],
+    in_transaction=True,
+    stable=True,
+)
+async def kill_cursors(operation: Operation) -> Reply:
+    cursors = operation.node.cursors
+    killed, not_found = [], []
+    for number in operation.arguments["cursors"]:
+        cursor = cursors.by_id.get(number)
+        if cursor is None:
+            not_found.append(number)
+        elif cursor.operation.client.identity != operation.client.identity:
+            raise MongoError(codes.Unauthorized, f"not authorized to kill cursor {number:d}")
+        else:
+            cursors.kill(cursor)
+            killed.append(number)
+    return {
+        "cursorsKilled": killed,
+        "cursorsNotFound": not_found,
+        "cursorsAlive": [],
+        "cursorsUnknown": [],
+    }

@@ -1,0 +1,80 @@
+"""The state of one server, and of each of its clients."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any, Protocol
+
+from mongoemu.commands.cursors import Cursors
+from mongoemu.commands.gates import Gates
+from mongoemu.commands.parameters import initial_parameters
+from mongoemu.commands.sessions import Sessions
+from mongoemu.commands.topology import Topology
+from mongoemu.settings import Settings
+from mongoemu_storage.catalog import Catalog
+from mongoemu_storage.changelog import ChangeLog
+from mongoemu_storage.clock import Clock
+from mongoemu_storage.retries import RetryRecords
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu.commands.operation import Operation
+    from mongoemu.commands.table import Handler, Reply
+
+
+class Interceptor(Protocol):
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        """Runs around every known command, before its arguments are checked."""
+
+
+class Client:
+    """One connection."""
+
+    def __init__(self, id: int, address: str) -> None:
+        self.id = id
+        self.address = address
+        self.metadata: Document | None = None  # from its first `hello`
+        self.identity = b""  # who is logged in; sessions and cursors belong to an identity
+
+    @property
+    def app_name(self) -> str | None:
+        name: str | None = (self.metadata or {}).get("application", {}).get("name")
+        return name
+
+
+class Node:
+    def __init__(self, settings: Settings, topology: Topology) -> None:
+        self.settings = settings
+        self.topology = topology
+        self.parameters: dict[str, Any] = initial_parameters(settings.setParameter)
+        self.clock = Clock()
+        self.started = self.clock.monotonic()
+        self.log = ChangeLog(self.clock)
+        if settings.oplogSize is not None:
+            self.log.set_limit(int(settings.oplogSize * 1024 * 1024))
+        self.catalog = Catalog(self.log)
+        self.retries = RetryRecords()
+        self.cursors = Cursors()
+        self.sessions = Sessions(self)
+        self.gates = Gates(self)
+        self.clients: dict[int, Client] = {}
+        self.operations: dict[int, Operation] = {}  # those under way
+        self.clients_seen = 0
+        self.operations_seen = 0
+        self.command_counts: Counter[str] = Counter()
+        self.interceptors: list[Interceptor] = []  # the first is the outermost
+        self.gossip = (0, b"")  # a cluster time, and the reply fields that tell it
+
+    def connect(self, address: str) -> Client:
+        self.clients_seen += 1
+        client = self.clients[self.clients_seen] = Client(self.clients_seen, address)
+        return client
+
+    def disconnect(self, client: Client) -> None:
+        del self.clients[client.id]
+
+    def expire(self) -> None:
+        """End the cursors, transactions and sessions whose time is up by the wall clock."""
+        now = self.clock.seconds()
+        self.cursors.expire(now - self.parameters["cursorTimeoutMillis"] / 1000)
+        self.sessions.expire(now)

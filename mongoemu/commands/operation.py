@@ -1,0 +1,142 @@
+"""One command under way: what it was sent, what it sees, and where it may be interrupted."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import trio
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, date_from_millis, timestamp
+
+if TYPE_CHECKING:
+    from mongoemu.commands.node import Client, Node
+    from mongoemu.commands.sessions import Session
+    from mongoemu.commands.table import Command
+    from mongoemu.query.planner import Plan
+    from mongoemu_storage.collection import Collection
+    from mongoemu_storage.namespaces import Namespace
+    from mongoemu_storage.retries import RetryRecord
+    from mongoemu_storage.snapshots import Snapshot
+    from mongoemu_storage.tables import Table
+    from mongoemu_storage.transactions import Transaction
+
+TIME_SLICE_SECONDS = 0.002
+
+
+class CloseConnection(Exception):
+    """End the client's connection with no reply."""
+
+
+class Operation:
+    """It is also the query layer's `Environment`. Class attributes are the usual values."""
+
+    command: Command
+    db: str
+    arguments: Document  # the body, checked against the command's fields
+    namespace: Namespace  # of a command `on_collection`
+    session: Session | None = None
+    transaction: Transaction | None = None
+    snapshot: Snapshot | None = None  # the transaction, or that of read concern `snapshot`
+    retry: RetryRecord | None = None  # set in a retryable write
+    entered: tuple[Namespace, ...] = ()  # the collections that it is using; see `gates`
+    plan: Plan | None = None  # its latest
+    deadline = math.inf
+    killed: MongoError | None = None
+    driver: Operation | None = None  # the `getMore` that is running this operation's cursor
+    is_change_stream = False
+    exhaust_allowed = False
+    next_body: Document | None = None  # the command to answer next, in an exhaust stream
+    write_concern_error: Document | None = None
+    error_labels: list[str] | None = None  # given in place of those that the error would get
+    _now: tuple[int, int] | None = None
+    _waiting: trio.CancelScope | None = None
+
+    def __init__(
+        self, node: Node, client: Client, body: Document, sequences: dict[str, list[bytes]]
+    ) -> None:
+        self.node = node
+        self.client = client
+        self.body = body
+        self.sequences = sequences  # the bytes of arrays that came as document sequences
+        node.operations_seen = self.id = node.operations_seen + 1
+        self.started = node.clock.monotonic()
+        self._yield_at = self.started + TIME_SLICE_SECONDS
+
+    @property
+    def strict(self) -> bool:
+        return self.node.settings.strict
+
+    def collection(self, namespace: Namespace) -> Collection | None:
+        """The catalog's entry, which may be a view."""
+        if self.snapshot is None:
+            return self.node.catalog.get(namespace)
+        return self.snapshot.collection(namespace)
+
+    def table(self, namespace: Namespace) -> Table | None:
+        collection = self.collection(namespace)
+        if collection is None or collection.is_view:
+            return None
+        return collection if self.snapshot is None else self.snapshot.table(namespace)
+
+    def view(self, namespace: Namespace) -> Document | None:
+        collection = self.collection(namespace)
+        return collection.options if collection is not None and collection.is_view else None
+
+    def system_variable(self, name: str) -> Any:
+        if name == "USER_ROLES":
+            return []
+        if self._now is None:
+            self._now = self.node.clock.millis(), self.node.log.time
+        return date_from_millis(self._now[0]) if name == "NOW" else timestamp(self._now[1])
+
+    def check_interrupt(self) -> None:
+        running = self.driver or self
+        if running.killed is not None:
+            raise MongoError(running.killed.code, running.killed.message)
+        if running.deadline != math.inf and self.node.clock.monotonic() >= running.deadline:
+            raise MongoError(codes.MaxTimeMSExpired, "operation exceeded time limit")
+
+    def kill(
+        self, code: int = codes.Interrupted, message: str = "operation was interrupted"
+    ) -> None:
+        self.killed = MongoError(code, message)
+        if self._waiting is not None:
+            self._waiting.cancel()
+
+    async def checkpoint(self) -> None:
+        """Let others run if this operation has had its slice. Whatever was read may be stale."""
+        monotonic = self.node.clock.monotonic
+        now = monotonic()
+        if now >= self._yield_at or now >= self.deadline:
+            await trio.lowlevel.checkpoint()
+            self._yield_at = monotonic() + TIME_SLICE_SECONDS
+            self.check_interrupt()
+
+    async def wait(self, event: trio.Event, seconds: float = math.inf) -> bool:
+        """Whether the event came in time. `maxTimeMS` and a kill raise."""
+        self.check_interrupt()
+        left = min(seconds, self.deadline - self.node.clock.monotonic())
+        with trio.move_on_after(max(left, 0)) as self._waiting:
+            await event.wait()
+        self._waiting = None
+        self._yield_at = self.node.clock.monotonic() + TIME_SLICE_SECONDS
+        self.check_interrupt()
+        return event.is_set()
+
+    async def wait_for_end(self, transaction: Transaction) -> None:
+        if transaction.open:
+            ended = trio.Event()
+            transaction.on_end.append(ended.set)
+            await self.wait(ended)
+
+    async def wait_for_change(self, seconds: float) -> bool:
+        """Whether the change log grew in time."""
+        changed = trio.Event()
+        self.node.log.waiters.add(changed.set)
+        try:
+            return await self.wait(changed, seconds)
+        finally:
+            self.node.log.waiters.discard(changed.set)

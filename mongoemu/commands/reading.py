@@ -1,0 +1,21 @@
+"""What every command that runs a query shares."""
+
+from mongoemu.commands.operation import Operation
+from mongoemu.query.planner import Plan, Query, plan_query
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.tables import Table
+
+_INTERNAL_DATABASES = ("admin", "config", "local")
+
+
+def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
+    plan = operation.plan = plan_query(table, query)
+    if operation.node.parameters["notablescan"] and plan.scans_collection and query.filter.spec:
+        db, name = table.collection.namespace
+        if db not in _INTERNAL_DATABASES and not name.startswith("system."):
+            raise MongoError(
+                codes.NoQueryExecutionPlans,
+                "No indexed plans available, and running with 'notablescan'",
+            ).within(f"error processing query: ns={db}.{name} planner returned error")
+    return plan

@@ -1,0 +1,93 @@
+"""The commands that start and end sessions and transactions."""
+
+from mongoemu.commands.arguments import session_id
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.sessions import Session
+from mongoemu.commands.table import command
+from mongoemu.query.fields import ARRAY, OBJECT, array_of
+from mongoemu_storage import codes
+from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+_SESSION_IDS = array_of(session_id)
+
+
+def _session_in_transaction(operation: Operation) -> Session:
+    if operation.session is None or "autocommit" not in operation.arguments:
+        message = f"{operation.command.name} must be run within a transaction"
+        raise MongoError(codes.CommandFailed, message)
+    return operation.session
+
+
+def _named_sessions(operation: Operation) -> list[Session]:
+    """Those of the command's list that exist. A client can name only its own."""
+    known, identity = operation.node.sessions.by_key, operation.client.identity
+    keys = {lsid["id"] + identity for lsid in operation.arguments[operation.command.name]}
+    return [known[key] for key in keys if key in known]
+
+
+@command(
+    "commitTransaction",
+    {"recoveryToken": OBJECT},
+    admin_only=True,
+    write_concern=True,
+    in_transaction=True,
+    stable=True,
+)
+async def commit_transaction(operation: Operation) -> Document:
+    _session_in_transaction(operation).commit()
+    return {}
+
+
+@command(
+    "abortTransaction",
+    {"recoveryToken": OBJECT},
+    admin_only=True,
+    write_concern=True,
+    in_transaction=True,
+    stable=True,
+)
+async def abort_transaction(operation: Operation) -> Document:
+    _session_in_transaction(operation).abort()
+    return {}
+
+
+@command("startSession", {})
+async def start_session(operation: Operation) -> Document:
+    session = operation.node.sessions.use(new_uuid(), operation.client.identity)
+    minutes = operation.node.parameters["localLogicalSessionTimeoutMinutes"]
+    return {"id": {"id": session.lsid["id"]}, "timeoutMinutes": minutes}
+
+
+@command("refreshSessions", {"refreshSessions": _SESSION_IDS}, stable=True)
+async def refresh_sessions(operation: Operation) -> Document:
+    for lsid in operation.arguments["refreshSessions"]:
+        operation.node.sessions.use(lsid["id"], operation.client.identity)
+    return {}
+
+
+@command("endSessions", {"endSessions": _SESSION_IDS}, write_concern=True, stable=True)
+async def end_sessions(operation: Operation) -> Document:
+    for session in _named_sessions(operation):
+        operation.node.sessions.end(session)
+    return {}
+
+
+@command("killSessions", {"killSessions": _SESSION_IDS})
+async def kill_sessions(operation: Operation) -> Document:
+    sessions, identity = operation.node.sessions, operation.client.identity
+    own = [session for session in sessions.by_key.values() if session.identity == identity]
+    for session in _named_sessions(operation) if operation.arguments["killSessions"] else own:
+        sessions.kill(session)
+    return {}
+
+
+@command("killAllSessions", {"killAllSessions": ARRAY})
+async def kill_all_sessions(operation: Operation) -> Document:
+    users = [OBJECT(user, "killAllSessions") for user in operation.arguments["killAllSessions"]]
+    identities = {f"{user.get('user')}@{user.get('db')}".encode() for user in users}
+    for session in list(operation.node.sessions.by_key.values()):
+        if not users or session.identity in identities:
+            operation.node.sessions.kill(session)
+    return {}

@@ -1,0 +1,45 @@
+"""The Stable API's arguments: `apiVersion`, `apiStrict` and `apiDeprecationErrors`."""
+
+from mongoemu.commands.operation import Operation
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document
+
+_ARGUMENTS = ("apiVersion", "apiStrict", "apiDeprecationErrors")
+
+
+def check_api(operation: Operation) -> None:
+    arguments, command = operation.arguments, operation.command
+    parameters = operation.node.parameters
+    version = arguments.get("apiVersion")
+    if version is None:
+        if "apiStrict" in arguments or "apiDeprecationErrors" in arguments:
+            message = "Provided apiStrict and/or apiDeprecationErrors without passing apiVersion"
+            raise MongoError(4886600, message)
+        if parameters["requireApiVersion"] and command.name not in ("hello", "isMaster"):
+            message = "The apiVersion parameter is required, please configure your MongoClient's"
+            raise MongoError(498870, f"{message} API version")
+    elif version == "2" and not parameters["acceptApiVersion2"]:
+        raise MongoError(codes.APIVersionError, "Cannot accept API version 2")
+    elif version not in ("1", "2"):
+        raise MongoError(codes.APIVersionError, 'API version must be "1"')
+    elif arguments.get("apiStrict") and version == "1" and not command.stable:
+        raise MongoError(
+            codes.APIStrictError,
+            f"Provided apiStrict:true, but the command {command.name} is not in API Version 1. "
+            "Information on supported commands and migrations in API Version 1 can be found at "
+            "https://dochub.mongodb.org/core/manual-versioned-api.",
+        )
+
+
+def check_same_api(arguments: Document, first: Document, this: str, that: str) -> None:
+    """A `getMore` or a transaction's later command must repeat the first one's arguments."""
+    if "apiVersion" in arguments or "apiVersion" in first:
+        now, then = ({n: a[n] for n in _ARGUMENTS if n in a} for a in (arguments, first))
+        if now != then:
+            raise MongoError(
+                codes.APIMismatchError,
+                f"API parameter mismatch: {this} used params {render(now)}, {that} used "
+                f"{render(then)}",
+            )

@@ -1,0 +1,104 @@
+"""The command table. An entry says what its command needs, and the dispatcher applies that."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mongoemu.commands.arguments import GENERIC_ARGUMENTS
+from mongoemu.query.fields import Fields, Kind, anything
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu.commands.operation import Operation
+
+Reply = Document | bytes
+"""A reply's own fields, without `ok`: as a document, or encoded by `codec.encode_fields`."""
+
+Handler = Callable[["Operation"], Awaitable[Reply]]
+
+# Modules of this package. Each is imported when a command is not found in those before it.
+_FAMILIES = (
+    "handshake",
+    "insert",
+    "session_commands",
+    "find",
+    "update",
+    "collections",
+    "find_and_modify",
+    "count",
+    "bulk_write",
+)
+
+# Read concern levels that a command takes outside a transaction.
+NO_READ_CONCERN: tuple[str, ...] = ()
+LOCAL = ("local",)
+ALL_BUT_SNAPSHOT = ("local", "available", "majority", "linearizable")
+ALL_LEVELS = (*ALL_BUT_SNAPSHOT, "snapshot")
+
+
+class Command:
+    """
+    fields            its own, by name; None takes any. Generic arguments are added.
+    path              what mongod calls it in messages about fields
+    on_collection     its value names a collection, which becomes `operation.namespace`
+    writes            it changes data, needs a primary and takes a write concern
+    in_transaction    it may run in one
+    retryable         it takes a `txnNumber` outside a transaction
+    stable            it is part of version 1 of the Stable API
+    """
+
+    def __init__(
+        self,
+        name: str,
+        fields: Mapping[str, Kind] | None = None,
+        *,
+        required: Collection[str] = (),
+        aliases: tuple[str, ...] = (),
+        path: str | None = None,
+        on_collection: bool = False,
+        admin_only: bool = False,
+        writes: bool = False,
+        write_concern: bool = False,
+        read_concerns: tuple[str, ...] = NO_READ_CONCERN,
+        in_transaction: bool = False,
+        retryable: bool = False,
+        stable: bool = False,
+    ) -> None:
+        self.name = name
+        self.names = (name, *aliases)
+        kinds = {**GENERIC_ARGUMENTS, **dict.fromkeys(self.names, anything), **(fields or {})}
+        self.fields = Fields(kinds, required, allow_unknown=fields is None)
+        self.path = path or name
+        self.on_collection = on_collection
+        self.admin_only = admin_only
+        self.writes = writes
+        self.write_concern = writes or write_concern
+        self.read_concerns = read_concerns or (LOCAL if writes else ())
+        self.in_transaction = in_transaction
+        self.retryable = retryable
+        self.stable = stable
+
+    def __call__(self, handler: Handler) -> Handler:
+        self.handler = handler
+        COMMANDS.update(dict.fromkeys(self.names, self))
+        return handler
+
+
+command = Command
+COMMANDS: dict[str, Command] = {}
+
+
+def find_command(name: str) -> Command | None:
+    for family in _FAMILIES:
+        if name in COMMANDS:
+            break
+        import_module(f"mongoemu.commands.{family}")
+    return COMMANDS.get(name)
+
+
+def all_commands() -> list[Command]:
+    for family in _FAMILIES:
+        import_module(f"mongoemu.commands.{family}")
+    return [entry for name, entry in sorted(COMMANDS.items()) if name == entry.name]

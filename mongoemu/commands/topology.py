@@ -1,0 +1,39 @@
+"""What kind of deployment the server says that it is, and under which address."""
+
+import trio
+from bson import Int64, ObjectId
+
+from mongoemu.settings import Settings
+from mongoemu_storage.values import Document
+
+REPLICA_SET, ROUTER, STANDALONE = "replicaset", "router", "standalone"
+
+
+class Topology:
+    """Drivers leave their address for the ones that a replica set names, but never a router's.
+
+    So a server that may stand behind a port mapping is a router unless it is told otherwise.
+    """
+
+    def __init__(self, settings: Settings, port: int, on_loopback: bool) -> None:
+        self.kind = settings.topology or (
+            REPLICA_SET if on_loopback or settings.replSet else ROUTER
+        )
+        self.set_name = settings.replSet or "rs0"
+        self.port = port
+        self.host = settings.advertise or f"localhost:{port}"
+        self.initiated = False  # only by `replSetInitiate`; the set works without
+        self.writable = True
+        self.term = 1
+        self.process_id = ObjectId()
+        self.counter = 0
+        self.changed = trio.Event()
+
+    @property
+    def version(self) -> Document:
+        return {"processId": self.process_id, "counter": Int64(self.counter)}
+
+    def announce_change(self) -> None:
+        self.counter += 1
+        self.changed.set()
+        self.changed = trio.Event()

@@ -1,0 +1,116 @@
+"""Runs a command that has a `txnNumber`: in its transaction, or as a retryable write."""
+
+from mongoemu.commands.concerns import check_level_of_transaction
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.stable_api import check_same_api
+from mongoemu.commands.table import Command, Handler, Reply
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import Document, cluster_time
+
+_ENDINGS = ("commitTransaction", "abortTransaction")
+
+
+def check_transaction_arguments(command: Command, arguments: Document) -> None:
+    if problem := _contradiction(arguments):
+        raise MongoError(codes.InvalidOptions, problem)
+    if "autocommit" not in arguments:
+        if not command.retryable:
+            raise MongoError(
+                codes.NotARetryableWriteCommand,
+                "txnNumber may only be provided for multi-document transactions and retryable "
+                "write commands. autocommit:false was not provided, and "
+                f"{command.name} is not a retryable write command.",
+            )
+    elif not command.in_transaction:
+        raise _not_in_transaction(_why_not(command))
+    elif "startTransaction" in arguments and command.name == "commitTransaction":
+        raise _not_in_transaction("Cannot start a transaction with a commit")
+
+
+def _contradiction(arguments: Document) -> str | None:
+    if "txnNumber" in arguments:
+        if "lsid" not in arguments:
+            return "Transaction number requires a session ID to also be specified"
+        if arguments["txnNumber"] < 0:
+            return "Transaction number cannot be negative"
+    elif "autocommit" in arguments:
+        return "'autocommit' field requires a transaction number to also be specified"
+    if arguments.get("autocommit"):
+        return "Specifying autocommit=true is not allowed."
+    if "startTransaction" in arguments:
+        if "autocommit" not in arguments:
+            return "'startTransaction' field requires 'autocommit' field to also be specified"
+        if not arguments["startTransaction"]:
+            return "Specifying startTransaction=false is not allowed."
+    return None
+
+
+def _not_in_transaction(message: str) -> MongoError:
+    return MongoError(codes.OperationNotSupportedInTransaction, message)
+
+
+def _why_not(command: Command) -> str:
+    if command.name == "count":
+        return (
+            "Cannot run 'count' in a multi-document transaction. Please see "
+            "http://dochub.mongodb.org/core/transaction-count for a recommended alternative."
+        )
+    if command.name in ("hello", "isMaster"):
+        return "This command is not supported in transactions"
+    return f"Cannot run '{command.name}' in a multi-document transaction."
+
+
+def check_namespace_in_transaction(namespace: Namespace) -> None:
+    if namespace.db == "local":
+        raise _not_in_transaction(
+            "Cannot run command against the 'local' database in a transaction."
+        )
+    if namespace.name in ("system.views", "system.profile"):
+        raise _not_in_transaction(
+            f"Cannot run command against the '{namespace}' collection in a transaction."
+        )
+
+
+async def run_in_session(operation: Operation, run: Handler) -> Reply:
+    session = operation.session
+    assert session is not None
+    if session.holder is not None:
+        await session.wait_until_free(operation)
+    session.holder = operation
+    try:
+        number = int(operation.arguments["txnNumber"])
+        if "autocommit" not in operation.arguments:
+            operation.retry = session.begin_retryable_write(number)
+            return await run(operation)
+        _join_transaction(operation, number)
+        try:
+            return await run(operation)
+        except BaseException:
+            session.abort()
+            raise
+    finally:
+        session.release()
+
+
+def _join_transaction(operation: Operation, number: int) -> None:
+    session, arguments, name = operation.session, operation.arguments, operation.command.name
+    assert session is not None
+    if "startTransaction" in arguments:
+        time = arguments.get("readConcern", {}).get("atClusterTime")
+        session.start_transaction(number, None if time is None else cluster_time(time))
+        session.first_arguments = {
+            name: arguments[name] for name in arguments if name.startswith(("api", "readConcern"))
+        }
+    else:
+        session.continue_transaction(number, committing=name == "commitTransaction")
+        check_same_api(
+            arguments,
+            session.first_arguments,
+            "transaction-continuing command",
+            "the transaction's first command",
+        )
+    if name not in _ENDINGS:
+        check_level_of_transaction(name, session.first_arguments)
+    operation.snapshot = operation.transaction = session.transaction

@@ -1,0 +1,204 @@
+"""The one path by which documents are written: storage rules, validators, then the table."""
+
+from collections.abc import Sequence
+
+from bson import ObjectId, Regex
+from bson.timestamp import Timestamp
+
+from mongoemu.commands.creation import create_collection
+from mongoemu.commands.names import check_writable
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import Validator, rules_of
+from mongoemu.query.indexes import duplicate_key_error
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import DuplicateKey, Table
+from mongoemu_storage.values import UNDEFINED, Document, RepeatedName, timestamp, type_name
+
+MAX_STORED_DEPTH = 180
+
+_EMPTY_TIMESTAMP = Timestamp(0, 0)
+_EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
+_DBREF_FIELDS = ("$ref", "$id", "$db")
+# How the bytes of a document start if a scalar `_id` is its first field.
+_PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
+_PLAIN_SIZE = MAX_STORED_DEPTH * 7  # too few bytes to nest too deeply
+
+
+class Writer:
+    """Writes to one collection. Any write may raise `Blocked`, and then has changed nothing."""
+
+    __slots__ = ("namespace", "operation")
+
+    def __init__(self, operation: Operation, namespace: Namespace) -> None:
+        check_writable(namespace)
+        self.operation = operation
+        self.namespace = namespace
+
+    def table(self) -> Table | None:
+        table = self.operation.table(self.namespace)
+        if table is None and self.operation.view(self.namespace) is not None:
+            message = f"Namespace {self.namespace} is a view, not a collection"
+            raise MongoError(codes.CommandNotSupportedOnView, message)
+        return table
+
+    def created_table(self) -> Table:
+        table = self.table()
+        if table is None:
+            create_collection(self.operation, self.namespace, {})
+            return self.created_table()
+        return table
+
+    def insert(
+        self, documents: Sequence[Document], raws: Sequence[bytes] | None = None
+    ) -> list[Record]:
+        """All or none, under one cluster time. `raws` are the documents' bytes, if at hand."""
+        if raws is None:
+            raws = [codec.encode(document) for document in documents]
+        unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw)]
+        if unusual:
+            raws, documents = list(raws), list(documents)
+            for place in unusual:
+                raws[place], documents[place] = self._prepare(raws[place], documents[place])
+        table = self.created_table()
+        if table.collection.options and (validator := self._validator(table)):
+            for document in documents:
+                _validate(validator, document)
+        try:
+            records = table.insert(raws, documents)
+        except DuplicateKey as duplicate:
+            raise duplicate_key_error(table.collection, duplicate) from None
+        if "capped" in table.collection.options:
+            _evict(table)
+        return records
+
+    def replace(
+        self, table: Table, old: Record, document: Document, diff: Document | None
+    ) -> Record:
+        raw = codec.encode(document)
+        if len(raw) > _PLAIN_SIZE:
+            if len(raw) > codec.MAX_DOCUMENT_BYTES:
+                message = (
+                    f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
+                )
+                raise MongoError(17419, message)
+            if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
+                message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
+                raise MongoError(codes.Overflow, message)
+        options = table.collection.options
+        if options and (validator := self._validator(table)):
+            lenient = options.get("validationLevel") == "moderate"
+            if not lenient or validator(old.document) is None:
+                _validate(validator, document)
+        try:
+            return table.replace(old, raw, document, diff)
+        except DuplicateKey as duplicate:
+            raise duplicate_key_error(table.collection, duplicate) from None
+
+    def delete(self, table: Table, old: Record) -> None:
+        table.delete(old)
+
+    def _validator(self, table: Table) -> Validator | None:
+        options = table.collection.options
+        if "capped" in options and self.operation.transaction is not None:
+            raise MongoError(
+                codes.OperationNotSupportedInTransaction,
+                f"Collection '{self.namespace}' is a capped collection. Writes in transactions are "
+                "not allowed on capped collections.",
+            )
+        if (
+            options.get("validationLevel") == "off"
+            or options.get("validationAction") == "warn"
+            or self.operation.arguments.get("bypassDocumentValidation")
+        ):
+            return None
+        return rules_of(self.operation, table.collection).validator
+
+    def _prepare(self, raw: bytes, document: Document) -> tuple[bytes, Document]:
+        """Give a new document its `_id` first and its timestamps, and check it for storage."""
+        if len(raw) > codec.MAX_DOCUMENT_BYTES:
+            raise MongoError(
+                codes.BadValue,
+                f"object to insert too large. size in bytes: {len(raw)}, "
+                f"max size: {codec.MAX_DOCUMENT_BYTES}",
+            )
+        if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
+            message = (
+                f"cannot insert document because it exceeds {MAX_STORED_DEPTH} levels of nesting"
+            )
+            raise MongoError(codes.Overflow, message)
+        stored = document
+        if "_id" not in document:
+            stored = {"_id": ObjectId(), **document}
+        else:
+            _check_id(document)
+            if next(iter(document)) != "_id":
+                stored = {"_id": None, **document}
+        if Timestamp in map(type, stored.values()):
+            stored = self._with_timestamps(stored)
+        return (raw if stored is document else codec.encode(stored)), stored
+
+    def _with_timestamps(self, document: Document) -> Document:
+        if self.operation.arguments.get("bypassEmptyTsReplacement"):
+            return document
+        log = self.operation.node.log
+        return {
+            name: timestamp(log.tick()) if name != "_id" and value == _EMPTY_TIMESTAMP else value
+            for name, value in document.items()
+        }
+
+
+def _is_plain(raw: bytes) -> bool:
+    """Whether the bytes alone show that a new document can be stored as it is."""
+    return (
+        raw[4:9] in _PLAIN_STARTS
+        and len(raw) <= _PLAIN_SIZE
+        and (0x11 not in raw or _EMPTY_TIMESTAMP_BYTES not in raw)
+    )
+
+
+def _check_id(document: Document) -> None:
+    value = document["_id"]
+    if type(value) is list or type(value) is Regex or value is UNDEFINED:
+        raise MongoError(
+            codes.InvalidIdField, f"The '_id' value cannot be of type {type_name(value)}"
+        )
+    if any(type(name) is RepeatedName and str(name) == "_id" for name in document):
+        raise MongoError(codes.BadValue, "can't have multiple _id fields in one document")
+    nested = [value] if type(value) is dict else []
+    while nested:
+        part = nested.pop()
+        for name in part if type(part) is dict else ():
+            if name.startswith("$") and not (
+                name in _DBREF_FIELDS and "$ref" in part and "$id" in part
+            ):
+                raise MongoError(
+                    codes.DollarPrefixedFieldName,
+                    f"_id fields may not contain '$'-prefixed fields: {name} is not valid for "
+                    "storage.",
+                )
+        items = part.values() if type(part) is dict else part
+        nested += [item for item in items if type(item) in (dict, list)]
+
+
+def _validate(validator: Validator, document: Document) -> None:
+    details = validator(document)
+    if details is not None:
+        info = {"failingDocumentId": document["_id"], "details": details}
+        raise MongoError(
+            codes.DocumentValidationFailure, "Document failed validation", errInfo=info
+        )
+
+
+def _evict(table: Table) -> None:
+    """Bring a capped collection back within its bounds. The newest document always stays."""
+    collection = table.collection
+    most = collection.options.get("max") or collection.count
+    for records in table.scan():
+        for record in records:
+            too_large = collection.size > collection.options["size"] and collection.count > 1
+            if not too_large and collection.count <= most:
+                return
+            table.delete(record)

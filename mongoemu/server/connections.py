@@ -1,0 +1,88 @@
+"""One client's conversation: a frame comes in, its command runs, a frame goes out."""
+
+from itertools import count
+
+import trio
+
+from mongoemu.commands.dispatch import error_reply, execute
+from mongoemu.commands.node import Client, Node
+from mongoemu.commands.operation import CloseConnection, Operation
+from mongoemu.server.transport import Transport
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+from mongoemu_wire import FrameReader, ProtocolError, Request, encode_reply, parse_request
+
+_LEGACY_COMMANDS = (
+    "hello",
+    "isMaster",
+    "ismaster",
+    "saslStart",
+    "saslContinue",
+    "authenticate",
+    "buildinfo",
+    "buildInfo",
+)
+
+
+class Connection:
+    def __init__(self, node: Node, transport: Transport, client: Client) -> None:
+        self._node = node
+        self._transport = transport
+        self._client = client
+        self._reply_ids = count(1)
+
+    async def serve(self) -> None:
+        frames = FrameReader()
+        try:
+            while data := await self._transport.receive():
+                for place, frame in enumerate(frames.feed(data)):
+                    if place:
+                        await trio.lowlevel.checkpoint()
+                    await self._answer(parse_request(frame))
+        except (OSError, ProtocolError, CloseConnection):
+            pass  # it ends this connection alone
+        finally:
+            self._transport.close()
+            self._node.disconnect(self._client)
+
+    async def _answer(self, request: Request) -> None:
+        try:
+            body: Document | None = _command_of(request)
+        except MongoError as error:
+            body = None
+            reply = error_reply(Operation(self._node, self._client, {}, {}), error)
+            if request.wants_reply:
+                await self._transport.send(encode_reply(request, self._next_id(), reply))
+        while body is not None:
+            operation = Operation(self._node, self._client, body, request.sequences)
+            operation.exhaust_allowed = request.exhaust_allowed
+            reply = await execute(operation)
+            if not request.wants_reply:
+                return
+            body = operation.next_body
+            reply_id = self._next_id()
+            await self._transport.send(encode_reply(request, reply_id, reply, body is not None))
+            if body is not None:
+                request.id = reply_id  # each reply of an exhaust stream answers the one before
+                await trio.lowlevel.checkpoint()
+
+    def _next_id(self) -> int:
+        return next(self._reply_ids) & 0x7FFFFFFF
+
+
+def _command_of(request: Request) -> Document:
+    body = codec.decode(request.body)
+    if request.legacy_namespace is None:
+        return body
+    db, _, collection = request.legacy_namespace.partition(".")
+    wrapped = body.get("$query", body.get("query"))
+    command = wrapped if type(wrapped) is dict else body
+    name = next(iter(command), "")
+    if collection != "$cmd" or name not in _LEGACY_COMMANDS:
+        raise MongoError(
+            codes.UnsupportedOpQueryCommand,
+            f"Unsupported OP_QUERY command: {name}. The client driver may require an upgrade. For "
+            "more details see https://dochub.mongodb.org/core/legacy-opcode-removal",
+        )
+    return {**command, "$db": db}

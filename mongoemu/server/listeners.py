@@ -1,0 +1,56 @@
+"""The listening sockets, and the loop that accepts clients."""
+
+import errno
+import ipaddress
+import os
+import socket
+
+import trio
+
+from mongoemu.commands.node import Node
+from mongoemu.server.connections import Connection
+from mongoemu.server.transport import Transport
+from mongoemu.settings import Settings, StartupError
+
+_BACKLOG = 4096
+# Out of descriptors or memory. Accepting again at once would only spin.
+_OVERLOAD = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
+_OVERLOAD_PAUSE_SECONDS = 0.1
+
+
+def listen(settings: Settings) -> list[socket.socket]:
+    """A socket for each address of `bind_ip`, all on one port."""
+    listeners: list[socket.socket] = []
+    port = settings.port
+    for host in settings.bind_ip.split(","):
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            listener = socket.create_server((host.strip(), port), family=family, backlog=_BACKLOG)
+        except OSError as error:
+            for opened in listeners:
+                opened.close()
+            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
+            advice = "; choose another with --port" if error.errno == errno.EADDRINUSE else ""
+            raise StartupError(f"cannot listen on {host}:{port}: {reason}{advice}") from None
+        listener.setblocking(False)
+        listeners.append(listener)
+        port = listener.getsockname()[1]
+    return listeners
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+async def accept_clients(node: Node, listener: socket.socket, nursery: trio.Nursery) -> None:
+    while True:
+        await trio.lowlevel.wait_readable(listener)
+        try:
+            connected, address = listener.accept()
+            transport = Transport(connected)
+        except OSError as error:
+            if error.errno in _OVERLOAD:
+                await trio.sleep(_OVERLOAD_PAUSE_SECONDS)
+            continue  # otherwise the client gave up first
+        client = node.connect(f"{address[0]}:{address[1]}")
+        nursery.start_soon(Connection(node, transport, client).serve)

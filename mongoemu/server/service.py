@@ -1,0 +1,65 @@
+"""A running server. One nursery owns all its tasks, and shutdown is cancellation."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import ExitStack, asynccontextmanager
+
+import trio
+
+from mongoemu.commands.node import Node
+from mongoemu.commands.topology import Topology
+from mongoemu.server.listeners import accept_clients, is_loopback, listen
+from mongoemu.settings import Settings
+from mongoemu_storage.clock import Clock
+
+_EXPIRY_INTERVAL_SECONDS = 1
+
+
+class _RealTime(trio.abc.Clock):
+    """trio's own clock would stand still in a test suite that freezes time."""
+
+    def start_clock(self) -> None:
+        pass
+
+    def current_time(self) -> float:
+        return Clock.monotonic()
+
+    def deadline_to_sleep_time(self, deadline: float) -> float:
+        return deadline - Clock.monotonic()
+
+
+class Service:
+    """Making one opens all that can fail, and raises `StartupError` if something does."""
+
+    def __init__(self, settings: Settings) -> None:
+        with ExitStack() as resources:
+            self._listeners = [resources.enter_context(opened) for opened in listen(settings)]
+            host, self.port = self._listeners[0].getsockname()[:2]
+            on_loopback = all(map(is_loopback, self._listeners))
+            self.node = Node(settings, Topology(settings, self.port, on_loopback))
+            self._resources = resources.pop_all()
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.uri = f"mongodb://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    def run(self, until: Callable[[], Awaitable[object]]) -> None:
+        """Serve on this thread. `until` starts when all is ready, and ends it by returning."""
+
+        async def main() -> None:
+            async with self._serving():
+                await until()
+
+        with self._resources:
+            trio.run(main, clock=_RealTime())
+
+    @asynccontextmanager
+    async def _serving(self) -> AsyncIterator[None]:
+        async with trio.open_nursery() as nursery:
+            for listener in self._listeners:
+                nursery.start_soon(accept_clients, self.node, listener, nursery)
+            nursery.start_soon(self._expire_regularly)
+            yield
+            nursery.cancel_scope.cancel()
+
+    async def _expire_regularly(self) -> None:
+        while True:
+            await trio.sleep(_EXPIRY_INTERVAL_SECONDS)
+            self.node.expire()

@@ -1,0 +1,79 @@
+"""`mongoemu.Server`: a server inside the caller's process, on a thread of its own."""
+
+import threading
+from concurrent.futures import Future
+from typing import Any, Self
+
+import trio
+
+from mongoemu.server.service import Service
+from mongoemu.settings import Settings
+
+
+class Server:
+    """Keywords are the command line's options. Unlike there, the default port is any free one."""
+
+    def __init__(self, **options: Any) -> None:
+        self._settings = Settings(**{"port": 0, **options})
+        self._service: Service | None = None
+
+    @property
+    def uri(self) -> str:
+        return self._running.uri
+
+    @property
+    def port(self) -> int:
+        port: int = self._running.port
+        return port
+
+    @property
+    def _running(self) -> Service:
+        if self._service is None:
+            raise RuntimeError(
+                "the server is not running: use it in a `with` block, or call start()"
+            )
+        return self._service
+
+    def start(self) -> None:
+        if self._service is not None:
+            raise RuntimeError("the server is running already")
+        service = Service(self._settings)
+        ready: Future[trio.lowlevel.TrioToken] = Future()
+        self._stop = stop = trio.Event()
+
+        async def until_stopped() -> None:
+            ready.set_result(trio.lowlevel.current_trio_token())
+            await stop.wait()
+
+        def serve() -> None:
+            try:
+                service.run(until_stopped)
+            except BaseException as error:
+                if ready.done():
+                    raise
+                ready.set_exception(error)
+
+        self._thread = threading.Thread(target=serve, name="mongoemu", daemon=True)
+        self._thread.start()
+        self._token = ready.result()
+        self._service = service
+
+    def stop(self) -> None:
+        if self._service is not None:
+            self._service = None
+            self._token.run_sync_soon(self._stop.set)
+            self._thread.join()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    # Both take about a millisecond, so they need no help from the caller's event loop.
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, *_: object) -> None:
+        self.stop()

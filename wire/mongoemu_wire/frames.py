@@ -1,0 +1,41 @@
+"""Cuts a stream of bytes into frames, however the reads split or join them."""
+
+MAX_MESSAGE_BYTES = 48_000_000
+HEADER_BYTES = 16
+
+
+class ProtocolError(Exception):
+    """The peer broke the protocol, and nothing more that it sends can be trusted."""
+
+
+class FrameReader:
+    __slots__ = ("_needed", "_parts", "_size")
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+        self._size = 0
+        self._needed = 4
+
+    def feed(self, data: bytes) -> list[bytes]:
+        """The frames that these bytes complete."""
+        if self._parts:
+            self._parts.append(data)
+            self._size += len(data)
+            if self._size < self._needed:
+                return []
+            data = b"".join(self._parts)
+            self._parts = []
+        frames = []
+        start = 0
+        while left := len(data) - start:
+            needed = 4
+            if left >= 4:
+                needed = int.from_bytes(data[start : start + 4], "little")
+                if not HEADER_BYTES <= needed <= MAX_MESSAGE_BYTES:
+                    raise ProtocolError(f"a message of {needed} bytes is out of range")
+            if left < needed:
+                self._parts, self._size, self._needed = [data[start:]], left, needed
+                break
+            frames.append(data[start : start + needed])
+            start += needed
+        return frames

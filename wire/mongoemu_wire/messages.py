@@ -1,0 +1,147 @@
+"""Requests from frames, and frames from replies. Documents stay bytes here."""
+
+import struct
+
+from mongoemu_wire.compression import compress, decompress
+from mongoemu_wire.frames import HEADER_BYTES, MAX_MESSAGE_BYTES, ProtocolError
+
+OP_REPLY = 1
+OP_QUERY = 2004
+OP_COMPRESSED = 2012
+OP_MSG = 2013
+
+_CHECKSUM_PRESENT = 1
+_MORE_TO_COME = 2
+_EXHAUST_ALLOWED = 1 << 16
+_UNKNOWN_REQUIRED_FLAGS = 0xFFFF & ~(_CHECKSUM_PRESENT | _MORE_TO_COME)
+_EMPTY_DOCUMENT_BYTES = 5
+
+_HEADER = struct.Struct("<iiii")
+_MSG_START = struct.Struct("<iiiiIB")
+_REPLY_START = struct.Struct("<iiiiiqii")
+_COMPRESSED_START = struct.Struct("<iiiiiiB")
+_read_start = struct.Struct("<iiiiI").unpack_from
+_read_length = struct.Struct("<i").unpack_from
+
+
+class Request:
+    """`legacy_namespace` is set for an OP_QUERY, which is answered with an OP_REPLY."""
+
+    __slots__ = ("body", "compressor", "flags", "id", "legacy_namespace", "sequences")
+
+    def __init__(self, id: int, flags: int, body: bytes, sequences: dict[str, list[bytes]]) -> None:
+        self.id = id
+        self.flags = flags
+        self.body = body
+        self.sequences = sequences
+        self.legacy_namespace: str | None = None
+        self.compressor: int | None = None
+
+    @property
+    def wants_reply(self) -> bool:
+        return not self.flags & _MORE_TO_COME
+
+    @property
+    def exhaust_allowed(self) -> bool:
+        return bool(self.flags & _EXHAUST_ALLOWED)
+
+
+def parse_request(frame: bytes) -> Request:
+    try:
+        _, request_id, _, opcode, flags = _read_start(frame)
+        if opcode == OP_MSG:
+            return _parse_msg(frame, request_id, flags)
+        if opcode == OP_QUERY:
+            return _parse_query(frame, request_id)
+        if opcode == OP_COMPRESSED:
+            return _parse_compressed(frame)
+    except (struct.error, ValueError) as error:
+        raise ProtocolError(f"the message is cut short or garbled: {error}") from None
+    raise ProtocolError(f"unsupported opcode {opcode}")
+
+
+def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
+    if flags & _UNKNOWN_REQUIRED_FLAGS:
+        raise ProtocolError(f"unknown required flags in {flags:#x}")
+    end = _verify_checksum(frame) if flags & _CHECKSUM_PRESENT else len(frame)
+    position = HEADER_BYTES + 4
+    body = None
+    sequences: dict[str, list[bytes]] = {}
+    while position < end:
+        kind, start = frame[position], position + 1
+        position = _end_of_sized(frame, start, end)
+        if kind == 0 and body is None:
+            body = frame[start:position]
+        elif kind == 1:
+            name_end = frame.index(0, start + 4, position)
+            name = frame[start + 4 : name_end].decode()
+            if name in sequences:
+                raise ProtocolError("two document sequences have the same name")
+            sequences[name] = _split_documents(frame, name_end + 1, position)
+        else:
+            raise ProtocolError(f"unexpected section of kind {kind}")
+    if body is None:
+        raise ProtocolError("the message has no body")
+    return Request(request_id, flags, body, sequences)
+
+
+def _end_of_sized(frame: bytes, start: int, limit: int) -> int:
+    """Where something ends that starts with its own length."""
+    size: int = _read_length(frame, start)[0]
+    if size < _EMPTY_DOCUMENT_BYTES or start + size > limit:
+        raise ProtocolError(f"a length of {size} does not fit its message")
+    return start + size
+
+
+def _split_documents(frame: bytes, position: int, end: int) -> list[bytes]:
+    documents = []
+    while position < end:
+        start, position = position, _end_of_sized(frame, position, end)
+        documents.append(frame[start:position])
+    return documents
+
+
+def _verify_checksum(frame: bytes) -> int:
+    import google_crc32c
+
+    if google_crc32c.value(frame[:-4]) != int.from_bytes(frame[-4:], "little"):
+        raise ProtocolError("the checksum does not match")
+    return len(frame) - 4
+
+
+def _parse_query(frame: bytes, request_id: int) -> Request:
+    name_end = frame.index(0, HEADER_BYTES + 4)
+    start = name_end + 1 + 8  # past numberToSkip and numberToReturn
+    request = Request(request_id, 0, frame[start : _end_of_sized(frame, start, len(frame))], {})
+    request.legacy_namespace = frame[HEADER_BYTES + 4 : name_end].decode()
+    return request
+
+
+def _parse_compressed(frame: bytes) -> Request:
+    _, request_id, response_to, _, opcode, size, compressor = _COMPRESSED_START.unpack_from(frame)
+    if opcode == OP_COMPRESSED or not 0 <= size <= MAX_MESSAGE_BYTES - HEADER_BYTES:
+        raise ProtocolError("a compressed message is nested or too large")
+    content = decompress(compressor, frame[_COMPRESSED_START.size :], size)
+    header = _HEADER.pack(size + HEADER_BYTES, request_id, response_to, opcode)
+    request = parse_request(header + content)
+    request.compressor = compressor
+    return request
+
+
+def encode_reply(request: Request, reply_id: int, body: bytes, more_to_come: bool = False) -> bytes:
+    """The frame that answers a request in its own form, compressed if the request was."""
+    if request.legacy_namespace is None:
+        opcode, size = OP_MSG, _MSG_START.size + len(body)
+        flags = _MORE_TO_COME if more_to_come else 0
+        frame = _MSG_START.pack(size, reply_id, request.id, opcode, flags, 0) + body
+    else:
+        opcode, size = OP_REPLY, _REPLY_START.size + len(body)
+        await_capable = 8
+        frame = _REPLY_START.pack(size, reply_id, request.id, opcode, await_capable, 0, 0, 1) + body
+    if request.compressor is None:
+        return frame
+    content = compress(request.compressor, frame[HEADER_BYTES:])
+    header = (_COMPRESSED_START.size + len(content), reply_id, request.id, OP_COMPRESSED)
+    return (
+        _COMPRESSED_START.pack(*header, opcode, size - HEADER_BYTES, request.compressor) + content
+    )
