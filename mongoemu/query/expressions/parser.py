@@ -35,6 +35,7 @@ _FAMILIES = (
     "strings",
     "arrays",
     "iteration",
+    "accumulators",
     "rounding",
     "date_parts",
     "conversion",

@@ -9,6 +9,7 @@ from mongoemu_storage.errors import MongoError
 _MODULES = (
     "selection",
     "reshaping",
+    "group",
     "counting",
     "unwind",
     "lookup",
@@ -18,6 +19,10 @@ _MODULES = (
     "output",
     "graph_lookup",
     "redact",
+    "bucket",
+    "windows",
+    "fill",
+    "densify",
     "change_streams",
     "unavailable",
 )

@@ -1,0 +1,42 @@
+"""Accumulators, written once for `$group`, the bucket stages, windows and expressions."""
+
+from typing import Any
+
+from mongoemu.query.accumulators import containers, extremes, percentiles, positions, sums
+from mongoemu.query.accumulators.registry import ACCUMULATORS, Accumulator, State
+from mongoemu.query.context import Context
+from mongoemu.query.field_paths import check_field_name
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+
+__all__ = [
+    "ACCUMULATORS",
+    "Accumulator",
+    "State",
+    "compile_accumulated_field",
+    "containers",
+    "extremes",
+    "percentiles",
+    "positions",
+    "sums",
+]
+
+
+def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumulator:
+    """One output of a grouping stage: `total: {$sum: "$price"}`."""
+    name = next(iter(spec), "") if type(spec) is dict else ""
+    if name[:1] != "$":
+        raise MongoError(40234, f"The field '{field}' must be an accumulator object")
+    if "." in field:
+        raise MongoError(40235, f"The field name '{field}' cannot contain '.'")
+    if field[:1] == "$":
+        raise MongoError(40236, f"The field name '{field}' cannot be an operator name")
+    check_field_name(field)
+    if len(spec) != 1:
+        message = f"The field '{field}' must specify one accumulator: {field}: {render(spec)}"
+        raise MongoError(40238, message)
+    if type(spec[name]) is list:
+        raise MongoError(40237, f"The {name} accumulator is a unary operator")
+    if name not in ACCUMULATORS:
+        raise MongoError(15952, f"unknown group operator '{name}'")
+    return ACCUMULATORS[name](name, spec[name], context)

@@ -1,0 +1,104 @@
+"""Accumulators that gather their values: `$push`, `$addToSet` and `$mergeObjects`."""
+
+from itertools import islice
+from typing import Any
+
+from mongoemu.query.accumulators.keys import equality_keys
+from mongoemu.query.accumulators.limits import Budget
+from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
+from mongoemu.query.expressions.messages import render_value
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Collator
+from mongoemu_storage.values import MISSING, Document, Missing, is_nullish, type_name
+
+
+def present(values: list[Any]) -> list[Any]:
+    return [value for value in values if value is not MISSING]
+
+
+class _Array(State):
+    __slots__ = ("budget", "items")
+
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+        self.budget = Budget("$push")
+
+    def extend(self, values: list[Any]) -> None:
+        values = present(values)
+        self.budget.spend(values)
+        self.items += values
+
+    def value(self) -> Any:
+        return self.items.copy()
+
+
+@accumulator("$push")
+class _Push(Accumulator):
+    def start(self, group_id: Any) -> State:
+        return _Array()
+
+    def shortcut(self, kinds: set[type]) -> Reducer | None:
+        return present if Missing in kinds else list
+
+
+class _Set(State):
+    __slots__ = ("budget", "collator", "members")
+
+    def __init__(self, collator: Collator | None) -> None:
+        self.collator = collator
+        self.members: dict[Any, Any] = {}
+        self.budget = Budget("$addToSet")
+
+    def extend(self, values: list[Any]) -> None:
+        members, before = self.members, len(self.members)
+        values = present(values)
+        for key, value in zip(equality_keys(values, self.collator), values):
+            if key not in members:
+                members[key] = value
+        self.budget.spend(list(islice(reversed(members.values()), len(members) - before)))
+
+    def value(self) -> Any:
+        return list(self.members.values())
+
+
+@accumulator("$addToSet")
+class _AddToSet(Accumulator):
+    def start(self, group_id: Any) -> State:
+        return _Set(self.collator)
+
+    def shortcut(self, kinds: set[type]) -> Reducer | None:
+        if kinds <= {int, str} and self.collator is None:
+            return lambda values: list(dict.fromkeys(values))
+        return None
+
+
+class _Merged(State):
+    __slots__ = ("fields", "slot_based")
+
+    def __init__(self, slot_based: bool) -> None:
+        self.slot_based = slot_based
+        self.fields: Document = {}
+
+    def extend(self, values: list[Any]) -> None:
+        for value in values:
+            if type(value) is dict:
+                self.fields.update(value)
+            elif is_nullish(value):
+                continue
+            elif self.slot_based:
+                raise MongoError(5911200, "$mergeObjects only supports objects")
+            else:
+                raise MongoError(
+                    40400,
+                    f"$mergeObjects requires object inputs, but input {render_value(value)} "
+                    f"is of type {type_name(value)}",
+                )
+
+    def value(self) -> Any:
+        return self.fields.copy()
+
+
+@accumulator("$mergeObjects")
+class _MergeObjects(Accumulator):
+    def start(self, group_id: Any) -> State:
+        return _Merged(self.slot_based)

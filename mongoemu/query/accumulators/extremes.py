@@ -1,0 +1,217 @@
+"""Accumulators that choose by order: `$min`, `$max`, `$top`, `$bottom` and their N forms."""
+
+import heapq
+from bisect import insort
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+from mongoemu.query.accumulators.keys import natively_ordered, sort_keys
+from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
+from mongoemu.query.accumulators.positions import missing_as_null
+from mongoemu.query.accumulators.registry import (
+    Accumulator,
+    Reducer,
+    State,
+    accumulator,
+    named_arguments,
+)
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.registry import NULLISH_TYPES
+from mongoemu.query.expressions.tree import Operation
+from mongoemu.query.sorting import compile_sort
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import order_key
+from mongoemu_storage.values import Document
+
+Entry = tuple[Any, Any]
+"""A sort key, and the value to give for it."""
+
+_KEY = itemgetter(0)
+
+
+class _Extreme(State):
+    __slots__ = ("best", "owner")
+
+    def __init__(self, owner: "ExtremeOf") -> None:
+        self.owner = owner
+        self.best: Any = None
+
+    def extend(self, values: list[Any]) -> None:
+        self.best = self.owner.reduce(values if self.best is None else [self.best, *values])
+
+    def value(self) -> Any:
+        return self.best
+
+
+@accumulator("$min", "$max")
+class ExtremeOf(Accumulator):
+    def start(self, group_id: Any) -> State:
+        return _Extreme(self)
+
+    def shortcut(self, kinds: set[type]) -> Reducer | None:
+        if kinds == {int} or (kinds == {str} and self.collator is None):
+            return min if self.name == "$min" else max
+        return None
+
+    def reduce(self, values: list[Any], group_id: Any = None) -> Any:
+        kinds = set(map(type, values))
+        if not kinds.isdisjoint(NULLISH_TYPES):
+            kinds -= NULLISH_TYPES
+            values = [value for value in values if type(value) in kinds]
+        if len(values) < 2:
+            return values[0] if values else None
+        choose = min if self.name == "$min" else max
+        candidates = reversed(values) if self.slot_based else values  # the first of equals wins
+        if natively_ordered(values, kinds, self.collator):
+            return choose(candidates)
+        return choose(candidates, key=lambda value: order_key(value, self.collator))
+
+
+class Ranking(Limited):
+    """Keeps the `n` entries with the lowest keys, or with the highest."""
+
+    highest: bool
+
+    def entries(self, values: list[Any]) -> list[Entry]:
+        return values
+
+    def present(self, ascending: list[Any]) -> Any:
+        """The result, from the values that were kept."""
+        raise NotImplementedError
+
+    def start(self, group_id: Any) -> State:
+        return (_Heap if self.slot_based else _Shortlist)(self, self.limit(group_id))
+
+
+class _Shortlist(State):
+    """Sorted entries. An entry never displaces its equal."""
+
+    __slots__ = ("budget", "kept", "n", "ranking")
+
+    def __init__(self, ranking: Ranking, n: int) -> None:
+        self.ranking = ranking
+        self.n = n
+        self.kept: list[Any] = []
+        self.budget = Budget(ranking.name)
+
+    def extend(self, values: list[Any]) -> None:
+        entries = self.ranking.entries(values)
+        room = self.n - len(self.kept)
+        self.budget.spend([value for _, value in entries[:room]])
+        self.admit(entries[:room])
+        self.compete(entries[room:])
+
+    def admit(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            insort(self.kept, entry, key=_KEY)
+
+    def compete(self, entries: list[Entry]) -> None:
+        kept, highest = self.kept, self.ranking.highest
+        for entry in entries:
+            if kept[0][0] < entry[0] if highest else entry[0] < kept[-1][0]:
+                del kept[0 if highest else -1]
+                insort(kept, entry, key=_KEY)
+
+    def ascending(self) -> Iterable[Entry]:
+        return self.kept
+
+    def value(self) -> Any:
+        return self.ranking.present([value for _, value in self.ascending()])
+
+
+class _LowFirst:
+    __slots__ = ("entry", "key")
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        self.key = entry[0]
+
+    def __lt__(self, other: "_LowFirst") -> Any:
+        return self.key < other.key
+
+
+class _HighFirst(_LowFirst):
+    __slots__ = ()
+
+    def __lt__(self, other: _LowFirst) -> Any:
+        return other.key < self.key
+
+
+class _Heap(_Shortlist):
+    """The worst entry on top. It leaves equals in the order that the slot-based engine gives."""
+
+    __slots__ = ()
+
+    def admit(self, entries: list[Entry]) -> None:
+        for item in map(_LowFirst if self.ranking.highest else _HighFirst, entries):
+            heapq.heappush(self.kept, item)
+
+    def compete(self, entries: list[Entry]) -> None:
+        kept, highest = self.kept, self.ranking.highest
+        for entry in entries:
+            if kept[0].key < entry[0] if highest else entry[0] < kept[0].key:
+                heapq.heappush(kept, type(heapq.heappop(kept))(entry))
+
+    def ascending(self) -> Iterable[Entry]:
+        entries = [item.entry for item in self.kept]
+        return sorted(reversed(entries) if self.ranking.name == "$maxN" else entries, key=_KEY)
+
+
+@accumulator("$minN", "$maxN")
+class _ExtremesOf(Ranking):
+    def __init__(self, name: str, spec: Any, context: Context) -> None:
+        super().__init__(name, *input_and_n(name, spec, 5787900), context)
+        self.highest = name == "$maxN"
+
+    def entries(self, values: list[Any]) -> list[Entry]:
+        return keyed(values, self)
+
+    def present(self, ascending: list[Any]) -> Any:
+        return ascending[::-1] if self.highest else ascending
+
+
+def keyed(values: list[Any], owner: Accumulator) -> list[Entry]:
+    """An entry for each value that counts for a minimum or a maximum."""
+    collator = owner.collator
+    return [(order_key(v, collator), v) for v in values if type(v) not in NULLISH_TYPES]
+
+
+@accumulator("$top", "$topN", "$bottom", "$bottomN")
+class _SortedOutput(Ranking):
+    """Its argument gives whole entries."""
+
+    def __init__(self, name: str, spec: Any, context: Context) -> None:
+        self.single = not name.endswith("N")
+        self.highest = name.startswith("$bottom")
+        arguments = _check_sorted_output(name, spec, self.single)
+        sort = compile_sort(arguments["sortBy"], context)
+        super().__init__(name, arguments["output"], arguments.get("n", 1), context)
+        output = self.argument
+
+        def entries(documents: list[Document]) -> list[Entry]:
+            keys = sort_keys(sort, self.collator, documents)
+            return list(zip(keys, missing_as_null(output.column(documents))))
+
+        self.argument = Operation(name, [output], lambda one: entries([one])[0], entries)
+
+    def present(self, ascending: list[Any]) -> Any:
+        if self.single:
+            return ascending[0] if ascending else None
+        return ascending
+
+
+def _check_sorted_output(name: str, spec: Any, single: bool) -> Document:
+    arguments = named_arguments(name, spec, 5788001)
+    required = {"output": 5788004, "sortBy": 5788005}
+    if not single:
+        required = {"n": 5788003, **required}
+    for argument, value in arguments.items():
+        if argument not in required:
+            raise MongoError(5788002, f"Unknown argument to {name} '{argument}'")
+        if argument == "sortBy" and type(value) is not dict:
+            raise MongoError(10065, "invalid parameter: expected an object (sortBy)")
+    for argument, code in required.items():
+        if argument not in arguments:
+            raise MongoError(code, f"Missing value for '{argument}'")
+    return arguments

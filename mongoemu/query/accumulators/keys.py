@@ -1,0 +1,87 @@
+"""Keys for whole columns: the values themselves wherever Python treats them as MongoDB does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bson import Int64, ObjectId
+
+from mongoemu.query.sorting import Sort
+from mongoemu_storage.order import NAN_KEY, NUMBER_RANK, STRING_RANK, Collator, Key, order_key
+from mongoemu_storage.values import EPOCH, Document, Missing
+
+_NATIVE_NUMBERS = frozenset({int, Int64, float})
+_OWN_KEYS = frozenset({int, Int64, type(None), Missing, type(EPOCH)})
+_OWN_KEYS_UNCOLLATED = _OWN_KEYS | {str}
+_ORDERED_ALONE = ({type(EPOCH)}, {bool})
+
+
+def equality_keys(
+    values: list[Any], collator: Collator | None, kinds: set[type] | None = None
+) -> list[Any]:
+    """Hashable keys, equal when the values are. It may be the very list that it was given."""
+    own = _OWN_KEYS if collator else _OWN_KEYS_UNCOLLATED
+    kinds = kinds or set(map(type, values))
+    if kinds <= own or (kinds <= _NATIVE_NUMBERS and _lacks_nan(values)):
+        return values
+    if kinds == {ObjectId}:
+        return [(value.binary,) for value in values]
+    return [value if type(value) in own else _equality_key(value, collator) for value in values]
+
+
+def _equality_key(value: Any, collator: Collator | None) -> Any:
+    if type(value) is ObjectId:
+        return (value.binary,)
+    key = order_key(value, collator)
+    return key[1] if key[0] in (NUMBER_RANK, STRING_RANK) and key is not NAN_KEY else key
+
+
+def natively_ordered(values: list[Any], kinds: set[type], collator: Collator | None) -> bool:
+    """Whether Python's `<` puts these values, of these types, in MongoDB's order."""
+    if kinds <= _NATIVE_NUMBERS:
+        return float not in kinds or _lacks_nan(values)
+    return kinds in _ORDERED_ALONE or (kinds == {str} and collator is None)
+
+
+def ordering_of(values: list[Any], collator: Collator | None) -> Callable[[Any], Any]:
+    """The cheapest sort key that is right for these values."""
+    if natively_ordered(values, set(map(type, values)), collator):
+        return lambda value: value
+    return lambda value: order_key(value, collator)
+
+
+def sort_keys(sort: Sort, collator: Collator | None, documents: list[Document]) -> list[Any]:
+    """Keys that ascend in the sort's order, whichever batches they come from."""
+    columns = []
+    for (_, direction), values in zip(sort.fields, sort.columns(documents)):
+        keys = [order_key(value, collator) for value in values]
+        columns.append(keys if direction > 0 else list(map(_inverted, keys)))
+    if len(columns) == 1:
+        return columns[0]
+    return list(zip(*columns)) or [()] * len(documents)
+
+
+class _Reversed:
+    __slots__ = ("payload",)
+
+    def __init__(self, payload: Any) -> None:
+        self.payload = payload
+
+    def __eq__(self, other: Any) -> Any:
+        return self.payload == other.payload
+
+    def __lt__(self, other: "_Reversed") -> Any:
+        return other.payload < self.payload
+
+
+def _inverted(key: Key) -> tuple[float, Any]:
+    rank, payload = key
+    if isinstance(payload, int | float):
+        return -rank, -payload
+    if key is NAN_KEY:
+        return 0.5 - rank, 0
+    return -rank, payload.copy_negate() if rank == NUMBER_RANK else _Reversed(payload)
+
+
+def _lacks_nan(numbers: list[Any]) -> bool:
+    total = sum(numbers)
+    return bool(total == total)

@@ -1,0 +1,79 @@
+"""How much an accumulator may hold: `n` values, and 100 MB."""
+
+from typing import Any
+
+from mongoemu.query.accumulators.registry import Accumulator, named_arguments
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Constant, compile_expression
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.numbers import exact_long
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import NUMBER_TYPES, Document
+
+MEMORY_LIMIT = 100 * 1024 * 1024
+
+_SAMPLE_STRIDE = 61
+_VALUE_OVERHEAD = 8
+_NOT_POSITIVE = "parameter 'n' must be coercible to a positive 64-bit integer"
+
+
+class Budget:
+    """The bytes that one state holds, estimated from a sample of its values."""
+
+    __slots__ = ("name", "used")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.used = 0
+
+    def spend(self, values: list[Any]) -> None:
+        if not values:
+            return
+        sample = values[::_SAMPLE_STRIDE]
+        size = sum(len(codec.encode({"": value})) for value in sample) // len(sample)
+        self.used += (size + _VALUE_OVERHEAD) * len(values)
+        if self.used > MEMORY_LIMIT:
+            raise MongoError(
+                codes.ExceededMemoryLimit,
+                f"{self.name} used too much memory and cannot spill to disk. "
+                f"Memory limit: {MEMORY_LIMIT} bytes",
+            )
+
+
+class Limited(Accumulator):
+    """An accumulator that keeps `n` values. `n` may depend on the fields of the group's `_id`."""
+
+    def __init__(self, name: str, spec: Any, n: Any, context: Context) -> None:
+        self.n = compile_expression(n, context)
+        super().__init__(name, spec, context)
+
+    def push_down(self) -> None:
+        super().push_down()
+        if type(self.n) is Constant and (exact_long(self.n.value) or 0) <= 0:
+            raise MongoError(7548606, _NOT_POSITIVE)
+
+    def limit(self, group_id: Any) -> int:
+        value = self.n.evaluate(group_id if type(group_id) is dict else {})
+        n = exact_long(value)
+        if n is not None and n > 0:
+            return n
+        if self.slot_based:
+            raise MongoError(7548607, _NOT_POSITIVE)
+        if n is not None:
+            raise MongoError(5787908, f"'n' must be greater than 0, found {n}")
+        raise MongoError(
+            5787903 if type(value) in NUMBER_TYPES else 5787902,
+            f"Value for 'n' must be of integral type, but found {render_value(value)}",
+        )
+
+
+def input_and_n(name: str, spec: Any, not_object: int) -> tuple[Any, Any]:
+    arguments: Document = named_arguments(name, spec, not_object)
+    for argument in arguments:
+        if argument not in ("input", "n"):
+            raise MongoError(5787901, f"Unknown argument for 'n' operator: {argument}")
+    for argument, code in (("n", 5787906), ("input", 5787907)):
+        if argument not in arguments:
+            raise MongoError(code, f"Missing value for '{argument}'")
+    return arguments["input"], arguments["n"]

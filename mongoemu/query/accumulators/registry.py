@@ -1,0 +1,76 @@
+"""The table of accumulators, and what each is made of: an argument, and a state for each group."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Expression, compile_expression
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document
+
+Reducer = Callable[[list[Any]], Any]
+
+
+class State:
+    """What an accumulator keeps of the values that it has been given."""
+
+    __slots__ = ()
+
+    def extend(self, values: list[Any]) -> None:
+        """Take the next values, at least one. `MISSING` may be among them."""
+        raise NotImplementedError
+
+    def value(self) -> Any:
+        """The result so far, never `MISSING`. Later values do not change it."""
+        raise NotImplementedError
+
+
+class Accumulator:
+    """A compiled accumulator."""
+
+    slot_based = False
+    """Whether mongod would run it in its slot-based engine, whose errors and ties differ."""
+
+    def __init__(self, name: str, spec: Any, context: Context) -> None:
+        self.name = name
+        self.argument: Expression = compile_expression(spec, context)
+        self.collator = context.collator
+
+    def start(self, group_id: Any) -> State:
+        raise NotImplementedError
+
+    def shortcut(self, kinds: set[type]) -> Reducer | None:
+        """A way without a state, if there is one, for small groups with values of these types."""
+        return None
+
+    def push_down(self) -> None:
+        self.slot_based = True
+
+    def reduce(self, values: list[Any], group_id: Any = None) -> Any:
+        state = self.start(group_id)
+        if values:
+            state.extend(values)
+        return state.value()
+
+
+Parser = Callable[[str, Any, Context], Accumulator]
+_P = TypeVar("_P", bound=Parser)
+
+ACCUMULATORS: dict[str, Parser] = {}
+
+
+def accumulator(*names: str) -> Callable[[_P], _P]:
+    """Register a subclass of `Accumulator`, or a function that makes one."""
+
+    def register(parser: _P) -> _P:
+        ACCUMULATORS.update(dict.fromkeys(names, parser))
+        return parser
+
+    return register
+
+
+def named_arguments(name: str, spec: Any, code: int) -> Document:
+    if type(spec) is not dict:
+        raise MongoError(code, f"specification must be an object; found {name}: {render(spec)}")
+    return spec

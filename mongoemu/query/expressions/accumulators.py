@@ -1,0 +1,45 @@
+"""Accumulators as expressions, over their operands or over the elements of one array."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from mongoemu.query.accumulators import ACCUMULATORS
+from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.registry import call, call_lazily, parse_operands, special
+from mongoemu.query.expressions.tree import Expression
+
+
+def _spread(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
+
+
+def _parse_reduction(name: str, spec: Any, context: Context) -> Expression:
+    accumulator = ACCUMULATORS[name](name, None, context)
+    operands = parse_operands(name, spec, context)
+
+    def reduce(operand_values: Iterable[Any]) -> Any:
+        values = list(operand_values)
+        if len(values) == 1:
+            values = _spread(values[0])
+        shortcut = values and accumulator.shortcut(set(map(type, values)))
+        return shortcut(values) if shortcut else accumulator.reduce(values)
+
+    return call_lazily(name, reduce, operands)
+
+
+def _parse_quantiles(name: str, not_object: int, spec: Any, context: Context) -> Expression:
+    quantiles = Quantiles(name, spec, context, not_object)
+
+    def exactly(value: Any) -> Any:
+        return quantiles.of_sorted(sorted(ranked_numbers(_spread(value))))
+
+    return call(name, exactly, [parse(quantiles.input, context)])
+
+
+for _name in ("$sum", "$avg", "$min", "$max", "$stdDevPop", "$stdDevSamp"):
+    special(_name)(partial(_parse_reduction, _name))
+for _name, _code in (("$median", 7436201), ("$percentile", 7436200)):
+    special(_name)(partial(_parse_quantiles, _name, _code))

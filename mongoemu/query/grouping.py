@@ -1,0 +1,125 @@
+"""Documents divided into groups by a key, and each group reduced by accumulators.
+
+Documents wait in their group. A group that grows long hands them to its accumulators' states, a
+column at a time; the short groups are reduced many at once in the end, mostly without states.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, chain, islice, pairwise, starmap
+from typing import Any
+
+from mongoemu.query.accumulators import Accumulator, State
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+Outputs = dict[str, Accumulator]
+
+_LONG_GROUP = 64
+_SWEEP_INTERVAL = 4000
+_GROUPS_AT_ONCE = 250
+
+
+class Groups:
+    """One run of a grouping stage. Whoever adds a new key appends that group's `_id` to `ids`."""
+
+    def __init__(self, outputs: Outputs) -> None:
+        self.ids: list[Any] = []
+        self.waiting: defaultdict[Any, list[Document]] = defaultdict(list)
+        self._outputs = outputs
+        self._states: dict[int, list[State]] = {}  # by the group's position
+        self._unswept = 0
+        self._costly = any(output.argument.costly for output in outputs.values())
+
+    def add(self, keys: list[Any] | None, documents: list[Document]) -> list[Any]:
+        """Give each document to its key's group, or all to one. Returns the keys that are new."""
+        waiting, before = self.waiting, len(self.waiting)
+        if keys is None:
+            waiting[None] += documents
+        else:
+            deque(map(list.append, map(waiting.__getitem__, keys), documents), 0)
+        self._unswept += len(documents)
+        return list(islice(reversed(waiting), len(waiting) - before))[::-1]
+
+    def sweep_if_due(self) -> Batches:
+        if self._unswept >= _SWEEP_INTERVAL + 2 * len(self.ids):
+            yield from self._sweep()
+
+    def results(self) -> Batches:
+        """A document for each group, in the order in which they were first seen."""
+        yield from self._sweep()
+        groups = list(self.waiting.values())
+        batches = []
+        for start in range(0, len(groups), _GROUPS_AT_ONCE):
+            if start:
+                yield []
+            batches.append(self._finish(start, groups[start : start + _GROUPS_AT_ONCE]))
+        yield from batches
+
+    def _sweep(self) -> Batches:
+        self._unswept = fed = 0
+        least = 1 if self._costly else _LONG_GROUP
+        step = 1 if self._costly else BATCH_SIZE
+        for position, documents in enumerate(self.waiting.values()):
+            if len(documents) < least:
+                continue
+            for start in range(0, len(documents), step):
+                self._feed(position, documents[start : start + step])
+                fed += min(step, len(documents))
+                if fed >= 4 * step:
+                    fed = 0
+                    yield []
+            documents.clear()
+
+    def _feed(self, position: int, documents: list[Document]) -> None:
+        accumulators = self._outputs.values()
+        if position not in self._states:
+            self._states[position] = [each.start(self.ids[position]) for each in accumulators]
+        for state, column in zip(self._states[position], self._columns(documents)):
+            state.extend(column)
+
+    def _columns(self, documents: list[Document]) -> list[list[Any]]:
+        arguments = [output.argument for output in self._outputs.values()]
+        try:
+            return [argument.column(documents) for argument in arguments]
+        except MongoError:
+            for document in documents:  # mongod meets the earliest document's error
+                for argument in arguments:
+                    argument.evaluate(document)
+            raise
+
+    def _finish(self, start: int, groups: list[list[Document]]) -> list[Document]:
+        ids = self.ids[start : start + len(groups)]
+        results = [{"_id": group_id} for group_id in ids]
+        if self._states:
+            short = [n for n in range(len(groups)) if start + n not in self._states]
+            for position, (result, documents) in enumerate(zip(results, groups), start):
+                if position in self._states:
+                    self._finish_long(position, documents, result)
+            self._finish_short([groups[n] for n in short], [results[n] for n in short])
+        else:
+            self._finish_short(groups, results)
+        return results
+
+    def _finish_long(self, position: int, documents: list[Document], result: Document) -> None:
+        if documents:
+            self._feed(position, documents)
+        for name, state in zip(self._outputs, self._states[position]):
+            result[name] = state.value()
+
+    def _finish_short(self, groups: list[list[Document]], results: list[Document]) -> None:
+        ids = [result["_id"] for result in results]
+        spans = list(starmap(slice, pairwise(accumulate(map(len, groups), initial=0))))
+        columns = self._columns(list(chain.from_iterable(groups)))
+        for (name, accumulator), column in zip(self._outputs.items(), columns):
+            for result, value in zip(results, _reduce_runs(accumulator, column, spans, ids)):
+                result[name] = value
+
+
+def _reduce_runs(
+    accumulator: Accumulator, column: list[Any], spans: Sequence[slice], ids: list[Any]
+) -> Iterator[Any]:
+    runs = map(column.__getitem__, spans)
+    shortcut = accumulator.shortcut(set(map(type, column)))
+    return map(shortcut, runs) if shortcut else map(accumulator.reduce, runs, ids)

@@ -1,0 +1,288 @@
+"""`$bucket`, which groups by given boundaries, and `$bucketAuto`, which finds its own."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+from mongoemu.query.accumulators import compile_accumulated_field
+from mongoemu.query.accumulators.keys import natively_ordered, ordering_of
+from mongoemu.query.accumulators.positions import missing_as_null
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Constant, Expression, compile_expression
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.tree import Operation
+from mongoemu.query.granularities import Rounder, parse_granularity
+from mongoemu.query.grouping import Groups, Outputs
+from mongoemu.query.numbers import as_double, exact_int
+from mongoemu.query.stages.group import GroupStage
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
+
+_COUNT = {"count": {"$sum": 1}}
+_NO_BRANCH = "$switch could not find a matching branch for an input, and no default was specified."
+
+Option = Callable[[Any, Context], Any]
+
+
+def _read_options(
+    spec: Document, options: Mapping[str, Option], context: Context, unknown: tuple[int, str]
+) -> Document:
+    read = {}
+    for name, value in spec.items():
+        if name not in options:
+            raise MongoError(unknown[0], unknown[1].format(name))
+        read[name] = options[name](value, context)
+    return read
+
+
+def _of_type(value: Any, kind: type, code: int, complaint: str) -> Any:
+    if type(value) is not kind:
+        raise MongoError(code, complaint.format(type_name(value)))
+    return value
+
+
+def _group_by(code: int, complaint: str) -> Option:
+    def read(spec: Any, context: Context) -> Expression:
+        start = next(iter(spec), "") if type(spec) is dict else spec
+        if type(start) is not str or not start.startswith("$"):
+            raise MongoError(code, complaint.format(render(spec)))
+        return compile_expression(spec, context)
+
+    return read
+
+
+def _compile_outputs(spec: Document, context: Context) -> Outputs:
+    return {name: compile_accumulated_field(name, item, context) for name, item in spec.items()}
+
+
+def _constant(spec: Any, context: Context, code: int, complaint: str) -> Any:
+    expression = compile_expression(spec, context, folding=None)
+    if type(expression) is not Constant:
+        raise MongoError(code, complaint.format(render(spec)))
+    return expression.value
+
+
+def _boundaries(spec: Any, context: Context) -> list[Any]:
+    field = "The $bucket 'boundaries' field must"
+    _of_type(spec, list, 40200, field + " be an array, but found type: {}.")
+    not_constant = field + " be an array of constant values, but found value: {}."
+    values = [_constant(item, context, 40191, not_constant) for item in spec]
+    if len(values) < 2:
+        message = f"{field} have at least 2 values, but found {len(values)} value(s)."
+        raise MongoError(40192, message)
+    for index, (lower, upper) in enumerate(pairwise(values)):
+        lower_key, upper_key = (order_key(value, context.collator) for value in (lower, upper))
+        if lower_key[0] != upper_key[0]:
+            raise MongoError(
+                40193,
+                "All values in the the 'boundaries' option to $bucket must have the same type. "
+                f"Found conflicting types {type_name(lower)} and {type_name(upper)}.",
+            )
+        if not lower_key < upper_key:
+            raise MongoError(
+                40194,
+                f"The 'boundaries' option to $bucket must be sorted, but elements {index} and "
+                f"{index + 1} are not in ascending order ({render_value(lower)} is not less than "
+                f"{render_value(upper)}).",
+            )
+    return values
+
+
+_BUCKET_OPTIONS: dict[str, Option] = {
+    "groupBy": _group_by(
+        40202,
+        "The $bucket 'groupBy' field must be defined as a $-prefixed path or an expression, "
+        "but found: {}.",
+    ),
+    "boundaries": _boundaries,
+    "default": lambda spec, context: _constant(
+        spec,
+        context,
+        40195,
+        "The $bucket 'default' field must be a constant expression, but found: {}.",
+    ),
+    "output": lambda spec, _: _of_type(
+        spec, dict, 40196, "The $bucket 'output' field must be an object, but found type: {}."
+    ),
+}
+
+
+class _BucketStage(GroupStage):
+    def __init__(self, options: Document, context: Context) -> None:
+        self._group_by: Expression = options["groupBy"]
+        self._boundaries = boundaries = options["boundaries"]
+        self._keys = [order_key(value, context.collator) for value in boundaries]
+        self._default = default = options.get("default", MISSING)
+        self._ids = [default, *boundaries[:-1], default]
+        self._unmatched = 40066
+        if self._keys[0] <= order_key(default, context.collator) < self._keys[-1]:
+            raise MongoError(
+                40199,
+                "The $bucket 'default' field must be less than the lowest boundary or greater "
+                "than or equal to the highest boundary.",
+            )
+        output = options.get("output", _COUNT)
+        if "_id" in output:
+            raise MongoError(15948, "a group's _id may only be specified once")
+        key = Operation(
+            "$switch",
+            [self._group_by],
+            lambda document: self._classify([document])[0],
+            self._classify,
+        )
+        super().__init__(key, _compile_outputs(output, context), context)
+
+    def push_down(self) -> None:
+        super().push_down()
+        self._unmatched = 7158303
+
+    def _classify(self, documents: list[Document]) -> list[Any]:
+        values, bounds = self._group_by.column(documents), self._boundaries
+        together = values + bounds
+        if not natively_ordered(together, set(map(type, together)), self._collator):
+            values, bounds = [order_key(value, self._collator) for value in values], self._keys
+        ids = [self._ids[bisect_right(bounds, value)] for value in values]
+        if self._default is MISSING and MISSING in ids:
+            raise MongoError(self._unmatched, _NO_BRANCH)
+        return ids
+
+    def _run(self, batches: Batches) -> Batches:
+        buckets: list[Document] = []
+        for batch in super()._run(batches):
+            buckets += batch
+            yield []
+        buckets.sort(key=lambda bucket: order_key(bucket["_id"], self._collator))
+        yield from in_batches(buckets)
+
+
+@stage("$bucket")
+def compile_bucket(spec: Any, context: Context) -> Stage:
+    _of_type(spec, dict, 40201, "Argument to $bucket stage must be an object, but found type: {}.")
+    unknown = (40197, "Unrecognized option to $bucket: {}.")
+    options = _read_options(spec, _BUCKET_OPTIONS, context, unknown)
+    if "groupBy" not in options or "boundaries" not in options:
+        raise MongoError(40198, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
+    return _BucketStage(options, context)
+
+
+def _bucket_count(spec: Any, _: Context) -> int:
+    field = "The $bucketAuto 'buckets' field must be"
+    if type(spec) not in NUMBER_TYPES:
+        raise MongoError(40241, f"{field} a numeric value, but found type: {type_name(spec)}")
+    count = exact_int(spec)
+    if count is None:
+        message = f"{field} representable as a 32-bit integer, but found {as_double(spec):g}"
+        raise MongoError(40242, message)
+    return count
+
+
+def _auto_outputs(spec: Any, context: Context) -> Outputs:
+    complaint = "The $bucketAuto 'output' field must be an object, but found type: {}"
+    return _compile_outputs(_of_type(spec, dict, 40244, complaint), context)
+
+
+def _granularity(spec: Any, _: Context) -> Rounder:
+    complaint = "The $bucketAuto 'granularity' field must be a string, but found type: {}"
+    return parse_granularity(_of_type(spec, str, 40261, complaint))
+
+
+_AUTO_OPTIONS: dict[str, Option] = {
+    "groupBy": _group_by(
+        40239,
+        "The $bucketAuto 'groupBy' field must be defined as a $-prefixed path or an expression "
+        "object, but found: {}",
+    ),
+    "buckets": _bucket_count,
+    "output": _auto_outputs,
+    "granularity": _granularity,
+}
+
+
+def _check_roundable(values: list[Any]) -> None:
+    only = "$bucketAuto can specify a 'granularity' with {} only, but found a {}"
+    for value in values:
+        if type(value) not in NUMBER_TYPES:
+            found = f"value with type: {type_name(value)}"
+            raise MongoError(40258, only.format("numeric boundaries", found))
+        if math.isnan(number := as_double(value)):
+            raise MongoError(40259, only.format("numeric boundaries", "NaN"))
+        if number < 0:
+            raise MongoError(40260, only.format("non-negative numbers", "negative number"))
+
+
+class _AutoBuckets(Stage):
+    def __init__(self, options: Document, context: Context) -> None:
+        super().__init__(self._run)
+        self._group_by: Expression = options["groupBy"]
+        self._count: int = options["buckets"]
+        self._round: Rounder | None = options.get("granularity")
+        self._outputs = options.get("output") or _compile_outputs(_COUNT, context)
+        self._collator = context.collator
+
+    def _run(self, batches: Batches) -> Batches:
+        documents: list[Document] = []
+        values: list[Any] = []
+        for batch in batches:
+            column = self._group_by.column(batch)
+            if self._round:
+                _check_roundable(column)
+            documents += batch
+            values += missing_as_null(column)
+            yield []
+        key = ordering_of(values, self._collator)
+        ascending = sorted(values, key=key)
+        groups = Groups(self._outputs)
+        starts = []
+        for start, bounds in self._divide(ascending, key):
+            starts.append(key(ascending[start]))
+            groups.waiting[len(starts)] = []
+            groups.ids.append(bounds)
+        # Accumulators see a bucket's documents in the order of the input.
+        for start in range(0, len(documents), BATCH_SIZE):
+            keys = map(key, values[start : start + BATCH_SIZE])
+            numbers = [bisect_right(starts, each) for each in keys]
+            groups.add(numbers, documents[start : start + BATCH_SIZE])
+            yield from groups.sweep_if_due()
+            yield []
+        yield from groups.results()
+
+    def _divide(
+        self, values: list[Any], key: Callable[[Any], Any]
+    ) -> Iterator[tuple[int, Document]]:
+        """Where each bucket starts among the sorted values, and its `_id`."""
+        size = max(1, math.floor(len(values) / self._count + 0.5))
+        start, highest = 0, None
+        for number in range(1, self._count + 1):
+            if start == len(values):
+                return
+            stop = len(values) if number == self._count else min(start + size, len(values))
+            last = values[stop - 1]
+            stop = bisect_right(values, key(last), stop, key=key)
+            if self._round is None:
+                lowest, highest = values[start], values[min(stop, len(values) - 1)]
+            else:
+                lowest = highest if start else self._round(values[0], False)
+                highest = self._round(last, True)
+                stop = bisect_left(values, key(highest), stop, key=key)
+                if as_double(highest) == 0 and stop < len(values):
+                    highest = self._round(values[stop], False)
+            yield start, {"min": lowest, "max": highest}
+            start = stop
+
+
+@stage("$bucketAuto")
+def compile_bucket_auto(spec: Any, context: Context) -> Stage:
+    _of_type(spec, dict, 40240, "The argument to $bucketAuto must be an object, but found type: {}")
+    unknown = (40245, "Unrecognized option to $bucketAuto: {}")
+    options = _read_options(spec, _AUTO_OPTIONS, context, unknown)
+    if "groupBy" not in options or "buckets" not in options:
+        raise MongoError(40246, "$bucketAuto requires 'groupBy' and 'buckets' to be specified")
+    if (count := options["buckets"]) <= 0:
+        message = f"The $bucketAuto 'buckets' field must be greater than 0, but found: {count}"
+        raise MongoError(40243, message)
+    return _AutoBuckets(options, context)

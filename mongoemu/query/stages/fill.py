@@ -1,0 +1,93 @@
+"""`$fill`: a `$setWindowFields` for its methods, then an `$addFields` for its values."""
+
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of
+from mongoemu.query.projections import compile_add_fields
+from mongoemu.query.stages.nested_fields import with_nested_field
+from mongoemu.query.stages.registry import Batches, Stage, each_batch, stage
+from mongoemu.query.stages.windows import compile_window_stage, stage_options
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, type_name
+
+
+def _object_or_string(value: Any, path: str) -> Any:
+    if type(value) not in (dict, str):
+        message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected types '[']"
+        raise MongoError(codes.TypeMismatch, message)
+    return value
+
+
+_OPTIONS = Fields(
+    {
+        "partitionBy": _object_or_string,
+        "partitionByFields": array_of(STRING),
+        "sortBy": OBJECT,
+        "output": OBJECT,
+    },
+    ("output",),
+)
+_OUTPUT = Fields({"value": anything, "method": STRING})
+_METHODS = {"locf": "$locf", "linear": "$linearFill"}
+
+
+@stage("$fill")
+def compile_fill(spec: Any, context: Context) -> Stage:
+    options = stage_options("$fill", spec, _OPTIONS)
+    by_method, by_value = _split_output(options["output"])
+    window = {"output": by_method, "sortBy": options.get("sortBy"), **_partitioning(options)}
+    stages = [compile_window_stage(window, context)] if by_method else []
+    if by_value:
+        stages.append(each_batch(compile_add_fields(by_value, context, "$addFields")))
+
+    def run(batches: Batches) -> Batches:
+        for step in stages:
+            batches = step.run(batches)
+        return batches
+
+    return Stage(run)
+
+
+def _split_output(output: Document) -> tuple[Document, Document]:
+    if not output:
+        message = "The output field in '$fill' must contain an object with at least one element"
+        raise MongoError(6050203, message)
+    by_method, by_value = {}, {}
+    for field, item in output.items():
+        if type(item) is not dict:
+            message = "Each fill output specification must be an object with exactly one field"
+            raise MongoError(6050200, message)
+        how = _OUTPUT(item, "$fill")
+        if len(how) > 1:
+            raise MongoError(
+                6050201,
+                "Each fill output specification must have exactly one of 'method' or 'value' "
+                "fields, not both",
+            )
+        if "value" in how:
+            by_value[field] = {"$ifNull": [f"${field}", how["value"]]}
+        elif how:
+            if how["method"] not in _METHODS:
+                raise MongoError(6050202, "Method must be either locf or linear")
+            by_method[field] = {_METHODS[how["method"]]: f"${field}"}
+    return by_method, by_value
+
+
+def _partitioning(options: Document) -> Document:
+    if "partitionByFields" not in options:
+        return {"partitionBy": options.get("partitionBy")}
+    if "partitionBy" in options:
+        message = "Maximum one of 'partitionBy' and 'partitionByFields can be specified in '$fill'"
+        raise MongoError(6050204, message)
+    return {"partitionBy": object_of_fields(options["partitionByFields"])}
+
+
+def object_of_fields(fields: list[str]) -> Document:
+    """The expression for an object that has these fields of the document, and no others."""
+    spec: Document = {}
+    for field in fields:
+        spec = with_nested_field(spec, parse_field_path(field), f"${field}")
+    return spec

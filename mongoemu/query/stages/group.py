@@ -1,0 +1,103 @@
+"""`$group`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mongoemu.query.accumulators import compile_accumulated_field
+from mongoemu.query.accumulators.keys import equality_keys
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Constant, Expression, compile_expression
+from mongoemu.query.grouping import Groups, Outputs
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_true
+
+
+class GroupStage(Stage):
+    """`names` are the fields of an `_id` that is written as an object."""
+
+    def __init__(
+        self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
+    ) -> None:
+        super().__init__(self._run)
+        self.key = key
+        self.outputs = outputs
+        self._names = names
+        self._parts = key.operands if self._names else [key]
+        self._collator = context.collator
+
+    def push_down(self) -> None:
+        """Answer as mongod's slot-based engine does."""
+        for accumulator in self.outputs.values():
+            accumulator.push_down()
+
+    def _run(self, batches: Batches) -> Batches:
+        groups = Groups(self.outputs)
+        for documents in batches:
+            if documents:
+                self._add(groups, documents)
+                yield from groups.sweep_if_due()
+            yield []
+        yield from groups.results()
+
+    def _add(self, groups: Groups, documents: list[Document]) -> None:
+        if type(self.key) is Constant:
+            if groups.add(None, documents):
+                groups.ids.append(None if self.key.value is MISSING else self.key.value)
+            return
+        columns = [part.column(documents) for part in self._parts]
+        if len(columns) == 1:
+            values, keys = self._single_keys(columns[0])
+        else:
+            keys = list(zip(*[equality_keys(column, self._collator) for column in columns]))
+            values = list(zip(*columns))
+        new = groups.add(keys, documents)
+        if new and keys is not values:
+            new = list(map(dict(zip(reversed(keys), reversed(values))).__getitem__, new))
+        groups.ids += map(self._object_id, new) if self._names else new
+
+    def _single_keys(self, values: list[Any]) -> tuple[list[Any], list[Any]]:
+        """Where the key has one part, missing is null."""
+        kinds = set(map(type, values))
+        if type(MISSING) in kinds:
+            values = [None if value is MISSING else value for value in values]
+        return values, equality_keys(values, self._collator, kinds)
+
+    def _object_id(self, value: Any) -> Document:
+        if len(self._names) == 1:
+            return {self._names[0]: value}
+        return {name: part for name, part in zip(self._names, value) if part is not MISSING}
+
+
+@stage("$group")
+def compile_group(spec: Any, context: Context) -> Stage:
+    if type(spec) is not dict:
+        raise MongoError(15947, "a group's fields must be specified in an object")
+    key = None
+    outputs: Outputs = {}
+    for name, item in spec.items():
+        if str(name) == "_id":
+            if key is not None:
+                raise MongoError(15948, "a group's _id may only be specified once")
+            key = _compile_key(item, context)
+        elif name == "$doingMerge":
+            raise _merge_refusal(item)
+        else:
+            outputs[name] = compile_accumulated_field(name, item, context)
+    if key is None:
+        raise MongoError(15955, "a group specification must include an _id")
+    return GroupStage(key, outputs, context, list(spec["_id"]) if key.name == "object" else ())
+
+
+def _merge_refusal(value: Any) -> MongoError:
+    if is_true(value):
+        return unsupported("$doingMerge in $group")
+    return MongoError(17030, "$doingMerge should be true if present")
+
+
+def _compile_key(spec: Any, context: Context) -> Expression:
+    if type(spec) is dict and not next(iter(spec), "$").startswith("$"):
+        for item in spec.values():
+            if type(item) is bool or type(item) in NUMBER_TYPES:
+                raise MongoError(17390, "$group does not support inclusion-style expressions")
+    return compile_expression(spec, context)

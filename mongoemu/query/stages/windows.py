@@ -1,0 +1,146 @@
+"""`$setWindowFields`: sort, divide into partitions, and add each window function's column."""
+
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain, combinations, islice
+from typing import Any
+
+from mongoemu.query.accumulators.keys import equality_keys, ordering_of
+from mongoemu.query.accumulators.positions import missing_as_null
+from mongoemu.query.context import Context, Variable
+from mongoemu.query.expressions import Constant, Expression, compile_expression
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.fields import OBJECT, Fields, anything
+from mongoemu.query.projections import compile_add_fields
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import MISSING, Document, type_name
+
+_OPTIONS = Fields({"partitionBy": anything, "sortBy": OBJECT, "output": OBJECT}, ("output",))
+_ROWS_AT_ONCE = BATCH_SIZE // 2
+
+Writer = Callable[[list[Document], list[list[Any]]], list[Document]]
+"""Copies of the documents, with a field from each column."""
+
+
+class _WindowStage(Stage):
+    def __init__(
+        self, partition_by: Expression, scope: Scope, functions: dict[str, WindowFunction]
+    ) -> None:
+        super().__init__(self._run)
+        self._partition_by = partition_by
+        self._sort = scope.sort
+        self._collator = scope.context.collator
+        self._functions = list(functions.values())
+        self._write = _writer(list(functions), scope.context)
+
+    def _run(self, batches: Batches) -> Batches:
+        if self._sort.fields:
+            batches = self._sort.batches(batches, lambda documents: documents)
+        partitions = yield from self._partition(batches)
+        documents = list(chain.from_iterable(partitions))
+        results = []
+        for function in self._functions:
+            columns: list[list[Any]] = [[] for _ in function.operands]
+            for batch in in_batches(documents):
+                for column, operand in zip(columns, function.operands):
+                    column += operand.column(batch)
+                yield []
+            results.append(chain.from_iterable(_by_partition(function, columns, partitions)))
+        for start in range(0, len(documents), _ROWS_AT_ONCE):
+            batch = documents[start : start + _ROWS_AT_ONCE]
+            yield self._write(batch, [list(islice(result, len(batch))) for result in results])
+
+    def _partition(self, batches: Batches) -> Generator[list[Document], None, list[list[Document]]]:
+        """The partitions in the order of their values."""
+        members: defaultdict[Any, list[Document]] = defaultdict(list)
+        values: dict[Any, Any] = {}
+        for documents in batches:
+            column = missing_as_null(self._partition_by.column(documents))
+            _refuse_arrays(column)
+            keys = equality_keys(column, self._collator)
+            values.update(zip(keys, column))
+            for key, document in zip(keys, documents):
+                members[key].append(document)
+            yield []
+        ordering = ordering_of(list(values.values()), self._collator)
+        return [members[key] for key in sorted(values, key=lambda key: ordering(values[key]))]
+
+
+def _by_partition(
+    function: WindowFunction, columns: list[list[Any]], partitions: list[list[Document]]
+) -> Iterator[Iterable[Any]]:
+    stop = 0
+    for partition in partitions:
+        start, stop = stop, stop + len(partition)
+        yield function.run(*[column[start:stop] for column in columns])
+
+
+def _refuse_arrays(values: list[Any]) -> None:
+    if list in map(type, values):
+        message = "An expression used to partition cannot evaluate to value of type array"
+        raise MongoError(codes.TypeMismatch, message)
+
+
+def _writer(fields: list[str], context: Context) -> Writer:
+    if any("." in field for field in fields):
+        return _nested_writer(fields, context)
+
+    def write(documents: list[Document], columns: list[list[Any]]) -> list[Document]:
+        copies = list(map(dict.copy, documents))
+        for field, column in zip(fields, columns):
+            for copy, value in zip(copies, column):
+                if value is MISSING:
+                    copy.pop(field, None)
+                else:
+                    copy[field] = value
+        return copies
+
+    return write
+
+
+def _nested_writer(fields: list[str], context: Context) -> Writer:
+    """Dotted paths go through arrays as those of `$addFields` do."""
+    variables = {f"output{number}": Variable() for number in range(len(fields))}
+    spec = {field: f"$${name}" for field, name in zip(fields, variables)}
+    add_fields = compile_add_fields(spec, context.scope(variables), "$setWindowFields")
+
+    def write(documents: list[Document], columns: list[list[Any]]) -> list[Document]:
+        results = []
+        for document, *values in zip(documents, *columns):
+            for variable, value in zip(variables.values(), values):
+                variable.value = value
+            results += add_fields([document])
+        return results
+
+    return write
+
+
+def stage_options(name: str, spec: Any, fields: Fields, article: str = "The") -> Document:
+    if type(spec) is not dict:
+        found = type_name(spec)
+        message = f"{article} {name} stage specification must be an object, found {found}"
+        raise MongoError(codes.FailedToParse, message)
+    return fields(spec, name)
+
+
+@stage("$setWindowFields")
+def compile_window_stage(spec: Any, context: Context) -> Stage:
+    options = stage_options("$setWindowFields", spec, _OPTIONS, article="the")
+    folding = "Failed to optimize partitionBy expression"
+    partition_by = compile_expression(options.get("partitionBy"), context, folding)
+    scope = Scope(context, options.get("sortBy"))
+    output = options["output"]
+    for first, second in combinations([f"{field}." for field in output], 2):
+        if first.startswith(second) or second.startswith(first):
+            message = "$setWindowFields 'output' specification contains two conflicting paths"
+            raise MongoError(6307900, message)
+    functions = {}
+    for field, item in output.items():
+        functions[field] = compile_window_function(field, item, scope)
+        parse_field_path(field)
+    if type(partition_by) is Constant:
+        _refuse_arrays([partition_by.value])
+    return _WindowStage(partition_by, scope, functions)

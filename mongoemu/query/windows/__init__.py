@@ -1,0 +1,29 @@
+"""The functions of `$setWindowFields`. Each turns a partition's columns into a new column."""
+
+from typing import Any
+
+from mongoemu.query.windows import accumulation, calculus, gaps, ranks
+from mongoemu.query.windows.registry import WINDOW_FUNCTIONS, Scope, WindowFunction, malformed
+
+__all__ = [
+    "WINDOW_FUNCTIONS",
+    "Scope",
+    "WindowFunction",
+    "accumulation",
+    "calculus",
+    "compile_window_function",
+    "gaps",
+    "ranks",
+]
+
+
+def compile_window_function(field: str, spec: Any, scope: Scope) -> WindowFunction:
+    if type(spec) is not dict:
+        raise malformed(f"The field '{field}' must be an object")
+    for name in spec:
+        if name in WINDOW_FUNCTIONS:
+            return WINDOW_FUNCTIONS[name](name, spec, scope)
+        if name.startswith("$"):
+            raise malformed(f"Unrecognized window function, {name}")
+    first = next(iter(spec), "")
+    raise malformed("Expected a $-prefixed window function" + (first and f", {first}"))

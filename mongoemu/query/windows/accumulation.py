@@ -1,0 +1,84 @@
+"""The accumulators as window functions."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from mongoemu.query.accumulators import ACCUMULATORS, State
+from mongoemu.query.accumulators.containers import present
+from mongoemu.query.accumulators.extremes import keyed
+from mongoemu.query.accumulators.positions import missing_as_null
+from mongoemu.query.windows import sliding
+from mongoemu.query.windows.bounds import parse_window
+from mongoemu.query.windows.registry import (
+    Column,
+    Scope,
+    WindowFunction,
+    malformed,
+    refuse_other_fields,
+    window_function,
+)
+from mongoemu_storage.values import MISSING, Document
+
+
+def _sliding_extreme(index: int, accumulator: Any) -> State:
+    entries = partial(keyed, owner=accumulator)
+    return sliding.SlidingOrder(entries, lambda ordered: ordered[index][2] if ordered else None)
+
+
+# For a window whose start moves. From a fixed start, the accumulator's own state serves.
+_SLIDING: dict[str, Callable[[Any], State]] = {
+    "$sum": lambda _: sliding.SlidingSum(),
+    "$count": lambda _: sliding.SlidingSum(),
+    "$avg": lambda _: sliding.SlidingMean(),
+    "$stdDevPop": lambda _: sliding.SlidingDeviation(0),
+    "$stdDevSamp": lambda _: sliding.SlidingDeviation(1),
+    "$min": partial(_sliding_extreme, 0),
+    "$max": partial(_sliding_extreme, -1),
+    "$addToSet": lambda accumulator: sliding.SlidingSet(accumulator.collator),
+    **dict.fromkeys(
+        ("$minN", "$maxN", "$top", "$topN", "$bottom", "$bottomN"), sliding.sliding_ranking
+    ),
+    **dict.fromkeys(
+        ("$median", "$percentile"), lambda each: sliding.SlidingQuantiles(each.quantiles)
+    ),
+}
+
+# These need no state: `(accumulator, column, start, stop)` reads the result off the column.
+_SLICED: dict[str, Callable[[Any, Column, int, int], Any]] = {
+    "$first": lambda _, column, start, stop: column[start] if start < stop else None,
+    "$last": lambda _, column, start, stop: column[stop - 1] if start < stop else None,
+    "$firstN": lambda each, column, start, stop: missing_as_null(
+        column[start : min(stop, start + each.limit(None))]
+    ),
+    "$lastN": lambda each, column, start, stop: missing_as_null(
+        column[max(start, stop - each.limit(None)) : stop]
+    ),
+    "$push": lambda _, column, start, stop: present(column[start:stop]),
+}
+
+_ANONYMOUS_IN_ERRORS = frozenset(
+    {"$sum", "$count", "$avg", "$stdDevPop", "$stdDevSamp", "$min", "$max", "$push", "$addToSet"}
+)
+
+
+@window_function(*_SLIDING, *_SLICED)
+def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
+    if name == "$count" and spec[name] != {}:
+        raise malformed("$count only accepts an empty object as input")
+    accumulator = ACCUMULATORS[name](name, spec[name], scope.context)
+    window = parse_window(spec, scope)
+    refuse_other_fields(name, spec, by_name=name not in _ANONYMOUS_IN_ERRORS)
+    # A t-digest would have to be merged again for each row of a growing window.
+    grows_cheaply = window.upper is None or name not in ("$median", "$percentile")
+
+    def run(column: Column, positions: Column) -> Iterator[Any]:
+        spans = window.spans(positions)
+        if window.lower is None and grows_cheaply:
+            return sliding.slide(accumulator.start(None), column, spans)
+        if name in _SLIDING:
+            return sliding.slide(_SLIDING[name](accumulator), column, spans)
+        values = (_SLICED[name](accumulator, column, *span) for span in spans)
+        return (None if value is MISSING else value for value in values)
+
+    return WindowFunction(run, accumulator.argument, window.position)

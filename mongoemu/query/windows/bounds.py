@@ -1,0 +1,175 @@
+"""A `window`: which rows around each row a function sees."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from itertools import repeat
+from typing import Any
+
+from mongoemu.query.accumulators.keys import ordering_of
+from mongoemu.query.calendar.units import add_units, parse_unit
+from mongoemu.query.expressions import Constant, Expression, compile_expression
+from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.numbers import add, exact_int
+from mongoemu.query.windows.registry import Column, Scope, malformed
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import compare
+from mongoemu_storage.render import render
+from mongoemu_storage.values import DATE_TYPES, NUMBER_TYPES, Document, date_millis, type_name
+
+Span = tuple[int, int]
+"""Rows as a slice. From one row to the next, neither end goes back."""
+
+
+class Window:
+    """So many documents before and after. A bound of None is unbounded."""
+
+    def __init__(self, lower: Any = None, upper: Any = None) -> None:
+        self.lower = lower
+        self.upper = upper
+        self.position: Expression = Constant(None)
+
+    def spans(self, positions: Column) -> Iterator[Span]:
+        """A span for each row, given the column of `position`."""
+        count = len(positions)
+
+        def edges(offset: int) -> list[int]:
+            before = max(0, min(count, -offset))
+            inside = range(max(0, offset), min(count, count + offset))
+            return [0] * before + list(inside) + [count] * (count - before - len(inside))
+
+        starts = repeat(0, count) if self.lower is None else edges(self.lower)
+        stops = repeat(count) if self.upper is None else edges(self.upper + 1)
+        return zip(starts, stops)
+
+
+class _RangeWindow(Window):
+    """The documents whose `sortBy` value is within so much of the current one's."""
+
+    def __init__(self, lower: Any, upper: Any, unit: str | None, position: Expression) -> None:
+        super().__init__(lower, upper)
+        self.unit = unit
+        self.position = position
+
+    def spans(self, positions: Column) -> Iterator[Span]:
+        self._check(positions)
+        move: Callable[[Any, Any], Any] = self._later if self.unit else add
+        if self.unit:
+            positions = list(map(date_millis, positions))
+        key = ordering_of([*positions, self.lower or 0, self.upper or 0], None)
+        keys = list(map(key, positions))
+        start, stop = 0, len(keys) if self.upper is None else 0
+        for position in positions:
+            if self.lower is not None:
+                start = bisect_left(keys, key(move(position, self.lower)), start)
+            if self.upper is not None:
+                stop = bisect_right(keys, key(move(position, self.upper)), max(start, stop))
+            yield start, stop
+
+    def _later(self, millis: int, amount: int) -> int:
+        return add_units(millis, self.unit or "", amount)
+
+    def _check(self, positions: Column) -> None:
+        wanted = DATE_TYPES if self.unit else NUMBER_TYPES
+        for position in positions:
+            if type(position) in wanted:
+                continue
+            if type(position) in DATE_TYPES:
+                raise MongoError(
+                    5429413,
+                    "Invalid range: For windows that involve date or time ranges, "
+                    "a unit must be provided.",
+                )
+            code, kind = (5429513, "Date") if self.unit else (5429414, "number")
+            message = f"Expected the sortBy field to be a {kind}, but it was {type_name(position)}"
+            raise MongoError(code, f"Invalid range: {message}")
+
+
+def parse_window(function_spec: Document, scope: Scope) -> Window:
+    spec = function_spec.get("window", {})
+    if type(spec) is not dict:
+        raise malformed("'window' field must be an object")
+    if "range" in spec:
+        if "documents" in spec:
+            raise malformed("Window bounds can specify either 'documents' or 'unit', not both.")
+        return _parse_range(spec, scope)
+    if "unit" in spec:
+        raise malformed("Window bounds can only specify 'unit' with range-based bounds.")
+    if "documents" in spec:
+        return _parse_documents(spec, scope)
+    if spec:
+        raise malformed(
+            "'window' field can only contain 'documents' as the only argument "
+            "or 'range' with an optional 'unit' field"
+        )
+    return Window()
+
+
+def _parse_documents(spec: Document, scope: Scope) -> Window:
+    if len(spec) != 1:
+        raise malformed("'window' field that specifies documents cannot have other fields")
+    complaint = "Numeric document-based bounds must be an integer"
+    lower, upper = _parse_bounds(_pair(spec, "documents"), scope, exact_int, complaint)
+    if not scope.is_sorted and (lower, upper) != (None, None):
+        raise MongoError(5339901, "Document-based bounds require a sortBy")
+    return Window(lower, upper)
+
+
+def _parse_range(spec: Document, scope: Scope) -> Window:
+    pair, unit = _pair(spec, "range"), spec.get("unit")
+    if "unit" in spec:
+        if len(spec) != 2:
+            raise malformed(
+                "'window' field that specifies unit cannot have other fields besides 'range'"
+            )
+        if type(unit) is not str:
+            raise malformed("'unit' must be a string")
+        complaint = "With 'unit', range-based bounds must be an integer"
+        lower, upper = _parse_bounds(pair, scope, exact_int, complaint)
+        parse_unit(unit)
+    elif len(spec) != 1:
+        raise malformed(
+            "'window' field that specifies range cannot have other fields besides 'unit'"
+        )
+    else:
+        complaint = "Range-based bounds expression must be a number"
+        lower, upper = _parse_bounds(pair, scope, _number, complaint)
+    if not scope.sorts_by_one:
+        raise MongoError(5339902, "Range-based bounds require sortBy a single field")
+    not_a_field = MongoError(8947400, "Range-based bounds require a non-expression sortBy")
+    position = scope.position(not_a_field)
+    if scope.sort.fields[0][1] < 0:
+        raise MongoError(8947401, "Range-based bounds require an ascending sortBy")
+    return _RangeWindow(lower, upper, unit, position)
+
+
+def _number(value: Any) -> Any:
+    return value if type(value) in NUMBER_TYPES else None
+
+
+def _pair(spec: Document, name: str) -> list[Any]:
+    pair = spec[name]
+    if type(pair) is not list or len(pair) != 2:
+        raise malformed(f"Window bounds must be a 2-element array: {name}: {render(pair)}")
+    return pair
+
+
+def _parse_bounds(
+    pair: list[Any], scope: Scope, convert: Callable[[Any], Any], complaint: str
+) -> tuple[Any, Any]:
+    def parse(spec: Any) -> Any:
+        if type(spec) is str:
+            if spec not in ("unbounded", "current"):
+                raise malformed("Window bounds must be 'unbounded', 'current', or a number.")
+            return 0 if spec == "current" else None
+        expression = compile_expression(spec, scope.context, folding=None)
+        if type(expression) is not Constant:
+            raise malformed("Window bounds expression must be a constant.")
+        if (bound := convert(expression.value)) is None:
+            raise malformed(complaint)
+        return bound
+
+    lower, upper = map(parse, pair)
+    if lower is not None and upper is not None and compare(lower, upper) > 0:
+        message = f"Lower bound must not exceed upper bound: {render_value([lower, upper])}"
+        raise MongoError(5339900, message)
+    return lower, upper

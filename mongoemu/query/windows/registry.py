@@ -1,0 +1,72 @@
+"""The table of window functions, and the form that they share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Expression, compile_expression
+from mongoemu.query.sorting import compile_sort
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+Column = list[Any]
+
+
+class WindowFunction:
+    """`run(*columns)` gets each operand's values over one partition, and gives a result a row."""
+
+    def __init__(self, run: Callable[..., Iterable[Any]], *operands: Expression) -> None:
+        self.run = run
+        self.operands: Sequence[Expression] = operands
+
+
+class Scope:
+    """What a window function is compiled in: the context, and the stage's `sortBy`."""
+
+    def __init__(self, context: Context, sort_spec: Document | None) -> None:
+        self.context = context
+        self.is_sorted = sort_spec is not None
+        self.sort = compile_sort(sort_spec or {}, context)
+        self.sorts_by_one = len(self.sort.fields) == 1
+
+    def compile(self, spec: Any) -> Expression:
+        return compile_expression(spec, self.context)
+
+    def position(self, not_a_field: MongoError) -> Expression:
+        """The one field that the stage sorts by."""
+        ((path, _),) = self.sort.fields
+        if path.startswith("$"):
+            raise not_a_field
+        return self.compile(f"${path}")
+
+
+Parser = Callable[[str, Document, Scope], WindowFunction]
+
+WINDOW_FUNCTIONS: dict[str, Parser] = {}
+
+
+def window_function(*names: str) -> Callable[[Parser], Parser]:
+    """Register `(name, spec, scope) -> WindowFunction`. `spec` holds the name and any `window`."""
+
+    def register(parser: Parser) -> Parser:
+        WINDOW_FUNCTIONS.update(dict.fromkeys(names, parser))
+        return parser
+
+    return register
+
+
+def malformed(message: str) -> MongoError:
+    return MongoError(codes.FailedToParse, message)
+
+
+def refuse_other_fields(name: str, spec: Document, by_name: bool = False) -> None:
+    """Only `window` may stand beside the function. Some functions give their name in the error."""
+    for field in spec:
+        if field == name or field == "window":
+            continue
+        if by_name:
+            raise malformed(f"{name} got unexpected argument: {field}")
+        if field in WINDOW_FUNCTIONS:
+            raise malformed("Cannot specify two functions in window function spec")
+        raise malformed(f"Window function found an unknown argument: {field}")

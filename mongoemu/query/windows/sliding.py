@@ -1,0 +1,224 @@
+"""States that can also forget their oldest values, so that a window slides in linear time."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+from typing import Any
+
+from bson import Decimal128
+from sortedcontainers import SortedList
+
+from mongoemu.query.accumulators import State
+from mongoemu.query.accumulators.extremes import Entry, Ranking
+from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
+from mongoemu.query.accumulators.sums import Sum
+from mongoemu.query.numbers import DECIMAL128, as_decimal, as_double, exact_long, to_decimal128
+from mongoemu.query.windows.bounds import Span
+from mongoemu.query.windows.registry import Column
+from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, integer
+
+
+class SlidingState(State):
+    def drop(self, values: list[Any]) -> None:
+        """Forget these values, which are the oldest."""
+        raise NotImplementedError
+
+
+def slide(state: Any, column: Column, spans: Iterable[Span]) -> Iterator[Any]:
+    """The state's value over each span. Only a `SlidingState` can have spans whose start moves."""
+    oldest = newest = 0
+    value = MISSING
+    for start, stop in spans:
+        if start == stop and oldest < newest:
+            state.drop(column[oldest:newest])
+            oldest, value = newest, MISSING
+        if oldest == newest:
+            oldest = newest = start
+        if stop > newest:
+            state.extend(column[newest:stop])
+            newest, value = stop, MISSING
+        if start > oldest:
+            state.drop(column[oldest:start])
+            oldest, value = start, MISSING
+        if value is MISSING:
+            value = state.value()
+        yield value
+
+
+def not_finite(number: Any) -> float | None:
+    """NaN or an infinity, as a double, if the number is one."""
+    if type(number) is Decimal128:
+        return None if as_decimal(number).is_finite() else as_double(number)
+    return None if math.isfinite(number) else number
+
+
+class SlidingSum(SlidingState):
+    """The result is as narrow as the values now in the window allow."""
+
+    def __init__(self) -> None:
+        self.total = Sum()
+        self.count = self.doubles = self.decimals = 0
+        self.specials = {"nan": 0, "inf": 0, "-inf": 0}
+
+    def extend(self, values: list[Any]) -> None:
+        self._update(values, 1)
+
+    def drop(self, values: list[Any]) -> None:
+        self._update(values, -1)
+
+    def _update(self, values: list[Any], sign: int) -> None:
+        for value in values:
+            kind = type(value)
+            if kind not in NUMBER_TYPES:
+                continue
+            self.count += sign
+            if kind is float:
+                self.doubles += sign
+            elif kind is Decimal128:
+                self.decimals += sign
+            if kind is not int and (special := not_finite(value)) is not None:
+                self.specials[repr(special)] += sign
+            elif sign > 0:
+                self.total.add(value)
+            elif kind is Decimal128:
+                self.total.add(to_decimal128(as_decimal(value).copy_negate()))
+            else:
+                self.total.add(kind(-value))
+
+    def value(self) -> Any:
+        if any(self.specials.values()):
+            special = sum(float(name) for name, seen in self.specials.items() if seen)
+            return to_decimal128(as_decimal(special)) if self.decimals else special
+        total = self.total.value()
+        if self.decimals or type(total) is int:
+            return total
+        if self.doubles:
+            return as_double(total)
+        whole = exact_long(round(total, 0) if type(total) is float else total)
+        return as_double(total) if whole is None else integer(whole)
+
+
+class SlidingMean(SlidingSum):
+    def value(self) -> Any:
+        if not self.count:
+            return None
+        total = super().value()
+        if type(total) is Decimal128:
+            return to_decimal128(DECIMAL128.divide(as_decimal(total), self.count))
+        return float(total) / self.count
+
+
+class SlidingDeviation(SlidingState):
+    def __init__(self, lost_degrees: int) -> None:
+        self.lost_degrees = lost_degrees
+        self.count = self.specials = 0
+        self.total, self.squares = Sum(), Sum()
+
+    def extend(self, values: list[Any]) -> None:
+        for value in values:
+            self._update(value, 1)
+
+    def drop(self, values: list[Any]) -> None:
+        for value in values:
+            self._update(value, -1)
+
+    def _update(self, value: Any, sign: int) -> None:
+        if type(value) not in NUMBER_TYPES:
+            return
+        if not_finite(value) is not None:
+            self.specials += sign
+            return
+        before, self.count = self.count, self.count + sign
+        if not before:
+            self.total.add(value)
+        elif not self.count:
+            self.total, self.squares, self.specials = Sum(), Sum(), 0
+        else:
+            distance = before * as_double(value) - as_double(self.total.value())
+            self.total.add(as_double(value) * sign)
+            self.squares.add(distance * distance * sign / (self.count * before))
+
+    def value(self) -> Any:
+        degrees = self.count - self.lost_degrees
+        if self.specials > 0 or degrees <= 0:
+            return None
+        squares = self.squares.as_double()
+        if squares < 0 or self.count == 1:
+            self.squares = Sum()  # what is left is rounding error
+            return 0
+        return math.sqrt(squares / degrees)
+
+
+class SlidingOrder(SlidingState):
+    """The window's entries in order, equals by age. `choose` picks the result from them."""
+
+    def __init__(
+        self, entries: Callable[[list[Any]], list[Entry]], choose: Callable[[Any], Any]
+    ) -> None:
+        self.entries = entries
+        self.choose = choose
+        self.ordered: Any = SortedList()
+        self.by_age: deque[Any] = deque()
+        self.ages = count()
+
+    def extend(self, values: list[Any]) -> None:
+        for key, value in self.entries(values):
+            self.by_age.append(item := (key, next(self.ages), value))
+            self.ordered.add(item)
+
+    def drop(self, values: list[Any]) -> None:
+        for _ in self.entries(values):
+            self.ordered.remove(self.by_age.popleft())
+
+    def value(self) -> Any:
+        return self.choose(self.ordered)
+
+
+def sliding_ranking(ranking: Ranking) -> State:
+    n = ranking.limit(None)
+
+    def choose(ordered: Any) -> Any:
+        items = ordered[-n:] if ranking.highest else ordered[:n]
+        return ranking.present([value for _, _, value in items])
+
+    return SlidingOrder(ranking.entries, choose)
+
+
+class SlidingQuantiles(SlidingState):
+    def __init__(self, quantiles: Quantiles) -> None:
+        self.quantiles = quantiles
+        self.numbers: SortedList[float] = SortedList()
+
+    def extend(self, values: list[Any]) -> None:
+        self.numbers.update(ranked_numbers(values))
+
+    def drop(self, values: list[Any]) -> None:
+        for number in ranked_numbers(values):
+            self.numbers.remove(number)
+
+    def value(self) -> Any:
+        return self.quantiles.of_sorted(self.numbers)
+
+
+class SlidingSet(SlidingState):
+    """Its members come in order, each as its oldest equal in the window."""
+
+    def __init__(self, collator: Collator | None) -> None:
+        self.collator = collator
+        self.equals: dict[Any, deque[Any]] = {}
+
+    def extend(self, values: list[Any]) -> None:
+        for value in values:
+            if value is not MISSING:
+                self.equals.setdefault(order_key(value, self.collator), deque()).append(value)
+
+    def drop(self, values: list[Any]) -> None:
+        for key in [order_key(value, self.collator) for value in values if value is not MISSING]:
+            self.equals[key].popleft()
+            if not self.equals[key]:
+                del self.equals[key]
+
+    def value(self) -> Any:
+        return [self.equals[key][0] for key in sorted(self.equals)]
