@@ -108,17 +108,21 @@ def _sine(quadrant: int, rest: Decimal) -> Decimal:
     return -value if quadrant & 2 else value
 
 
-def _odd(zero: str | None = None) -> Callable[[Function], Function]:
+def _finer_zero(zero: Decimal) -> Decimal:
+    return zero.scaleb(-40)
+
+
+def _odd(zero: Function = Decimal) -> Callable[[Function], Function]:
     """For a function that is odd and starts out as x does; it sees only positive numbers.
 
-    `zero` is how mongod writes its value at 0, if not as it was given.
+    `zero` gives its value at 0, with the exponent that mongod gives.
     """
 
     def extend(function: Function) -> Function:
         @wraps(function)
         def signed(x: Decimal) -> Decimal:
             if not x:
-                return Decimal(zero).copy_sign(x) if zero else x
+                return zero(x)
             return _padded(x) if abs(x) < _TINY else function(abs(x)) * _ONE.copy_sign(x)
 
         return _working(signed)
@@ -137,14 +141,14 @@ def cos(x: Decimal) -> Decimal:
     return _padded(_binary(_sine(quadrant + 1, rest)))
 
 
-@_odd("0E-40")
+@_odd(_finer_zero)
 def tan(x: Decimal) -> Decimal:
     quadrant, rest = _quadrant(x)
     slope = _binary(_sin(rest) / _cos(rest))
     return _binary(-1 / slope) if quadrant % 2 else slope
 
 
-@_odd("0E-40")
+@_odd(_finer_zero)
 def asin(x: Decimal) -> Decimal:
     if x <= Decimal("0.7"):
         return _binary(_asin(_binary(x)))
@@ -152,8 +156,7 @@ def asin(x: Decimal) -> Decimal:
 
 
 def _cosine_of(sine: Decimal) -> Decimal:
-    gap = _binary(1 - abs(sine))
-    return _binary(_binary(_binary(2 - gap) * gap).sqrt())
+    return _binary(_binary(DECIMAL128.fma(sine, -sine, 1)).sqrt())
 
 
 @_working
@@ -174,12 +177,12 @@ def atan2(y: Decimal, x: Decimal) -> Decimal:
     if y.is_infinite() and x.is_infinite():
         y, x = _ONE.copy_sign(y), _ONE.copy_sign(x)
     angle = _binary(_atan(_binary(DECIMAL128.divide(abs(y), abs(x))))) if y else y
-    if x.is_signed():
+    if x.is_signed() and (x or not y):
         angle = DECIMAL128.plus(2 * _right_angle()) - DECIMAL128.plus(angle)
     return _padded(angle).copy_sign(y)
 
 
-@_odd("0E-40")
+@_odd(_finer_zero)
 def sinh(x: Decimal) -> Decimal:
     if x > 1:
         return _half_sum(exp(x), -1)
@@ -196,7 +199,7 @@ def cosh(x: Decimal) -> Decimal:
 
 
 def _half_sum(growth: Decimal, sign: int) -> Decimal:
-    return DECIMAL128.add(growth, DECIMAL128.divide(sign, growth)) / 2
+    return growth / 2 + DECIMAL128.divide(DECIMAL128.divide(sign, growth), 2)
 
 
 @_odd()
@@ -205,7 +208,7 @@ def tanh(x: Decimal) -> Decimal:
     return _binary((1 - decay) / (1 + decay))
 
 
-@_odd("0E-6176")
+@_odd(_padded)
 def asinh(x: Decimal) -> Decimal:
     x = _binary(x)
     return _binary((x + (x * x + 1).sqrt()).ln())
@@ -217,43 +220,39 @@ def acosh(x: Decimal) -> Decimal:
     return _binary((x + (x * x - 1).sqrt()).ln())
 
 
-@_odd("0E-6176")
+@_odd(_padded)
 def atanh(x: Decimal) -> Decimal:
-    ratio = _binary(DECIMAL128.divide(2 * x, DECIMAL128.subtract(1, x)))
-    return _binary((1 + ratio).ln() / 2)
+    ratio = DECIMAL128.divide(x, DECIMAL128.subtract(1, x))
+    return _binary((1 + _binary(DECIMAL128.add(ratio, ratio))).ln() / 2)
 
 
 @_working
 def exp(x: Decimal) -> Decimal:
     if not x.is_finite():
         return x.exp()
-    near = _binary(x)
+    near = _binary(x, int)
     result = _binary(near.exp())
     return _binary(result + _binary(result * (x - near))) if result.is_finite() else result
 
 
-def _logarithm(x: Decimal, scale: Decimal) -> Decimal:
+def _ln(x: Decimal) -> Decimal:
     near = _binary(x)
-    result = _binary(near.ln() / scale)
+    result = _binary(near.ln())
     if abs(near - 1) < _HALF:
-        result = _binary(result - (near - x) / near / scale)
+        result = _binary(result - _binary((near - 1 - _binary(x - 1)) / near))
     return result
 
 
-@_working
-def ln(x: Decimal) -> Decimal:
-    return _logarithm(x, _ONE)
+ln = _working(_ln)
 
 
 @_working
 def log10(x: Decimal) -> Decimal:
-    return _logarithm(x, Decimal(10).ln())
+    return _binary(_ln(x) * _binary(1 / Decimal(10).ln()))
 
 
 @_working
 def log(x: Decimal, base: Decimal) -> Decimal:
-    if base == 2:
-        return _logarithm(x, base.ln())
     return log10(x) if base == 10 else DECIMAL128.divide(ln(x), ln(base))
 
 
@@ -278,4 +277,10 @@ def _power(base: Decimal, exponent: Decimal) -> Decimal:
 
 
 def _exp_of_product(base: Decimal, exponent: Decimal) -> Decimal:
-    return base**exponent
+    logarithm = base.ln()
+    product = logarithm * exponent
+    if abs(logarithm) > Decimal("4E-9"):
+        logarithm = logarithm.quantize(Decimal("1E-28"), "ROUND_DOWN")
+    high = DECIMAL128.multiply(logarithm, exponent)
+    result = exp(high)
+    return result + result * (product - high) if result.is_finite() else result

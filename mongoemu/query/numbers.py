@@ -118,6 +118,11 @@ def clamped_long(number: Any) -> int:
     return int(max(INT64_MIN, min(INT64_MAX, number)))
 
 
+def wrapped_long(number: int) -> int:
+    """What 64-bit arithmetic leaves of a result where mongod does not check for overflow."""
+    return (number - INT64_MIN) % 2**64 + INT64_MIN
+
+
 def widest(*numbers: Any) -> type:
     """The type in which these numbers combine."""
     return max(map(type, numbers), key=WIDTHS.__getitem__)

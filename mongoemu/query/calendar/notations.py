@@ -30,7 +30,7 @@ WEEKDAYS: Final = {
     name: number
     for number, full in enumerate(WEEKDAY_NAMES)
     for name in (full, full + "s", full[:3])
-} | {"tues": 1, "wednes": 2, "thur": 3, "thurs": 3}
+}
 
 _SPANS = {
     ("microseconds", 1): ("usec", "microsecond", "\xc2\xb5sec"),
@@ -138,6 +138,7 @@ _NOTATIONS = (
     ("lone_year", "{Y}"),
     ("ago", "(?i:ago)"),
     ("weekday", "{weekday}"),
+    ("week", "(?P<amount>(?i:next|last|previous|this)){space}(?P<unit>(?i:week))"),
     ("relative", "{ordinal}{space}{unit}"),
     ("fields", f"(?P<month>{_MONTH_NAME})"),
     ("zone", "{zone}"),

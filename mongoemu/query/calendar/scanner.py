@@ -30,7 +30,7 @@ class _Scanner(Reading):
         self.dates = self.times = self.zones = 0
         self.moves: Counter[str] = Counter()
         self.target_weekday: int | None = None
-        self.skips_today = False
+        self.skips_today = self.within_week = False
         self.day_of_month: str | None = None  # "first" or "last"
 
     def read(self) -> None:
@@ -50,7 +50,7 @@ class _Scanner(Reading):
             self.position = longest.end()
         if self.times:
             self.check_time()
-        if self.dates and self.day != UNSET:
+        if self.dates:
             self.check_date()
 
     def skip(self, _: Match[str]) -> None:
@@ -122,7 +122,10 @@ class _Scanner(Reading):
         if self.times == 1:
             self.year, self.times = int(match[0][-4:]), 2
         else:
+            first = self.time is None
             self.fields(match)
+            if first and self.time:
+                self.time[3] = UNSET  # mongod adds the marker, which is 10 seconds back
 
     def lone_year(self, match: Match[str]) -> None:
         self.year = int(match[0])
@@ -156,6 +159,7 @@ class _Scanner(Reading):
             self.moves["days"] = _NAMED_DAYS[word]
 
     def month_end(self, match: Match[str]) -> None:
+        self._clear_time()
         self.day_of_month = match[0].split()[0].lower()
 
     def ago(self, match: Match[str]) -> None:
@@ -184,10 +188,16 @@ class _Scanner(Reading):
         else:
             self.refuse(match)
 
+    def week(self, match: Match[str]) -> None:
+        self.relative(match)
+        self.within_week = True
+        self.target_weekday = self.target_weekday or 0
+
     def apply_moves(self) -> None:
         if self.target_weekday is not None:
             today = weekday_of(day_number(self.year, self.month, self.day))
-            wait = (self.target_weekday - today) % 7
+            wait = self.target_weekday - today
+            wait = wait if self.within_week else wait % 7
             self.day += wait or (7 if self.skips_today and self.moves["days"] >= 0 else 0)
         self.month += self.moves["months"]
         self.day += self.moves["days"]

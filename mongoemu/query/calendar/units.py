@@ -13,6 +13,7 @@ from mongoemu.query.calendar.gregorian import (
     weekday_of,
 )
 from mongoemu.query.calendar.zones import UTC, Zone
+from mongoemu.query.numbers import wrapped_long
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import INT64_MAX, INT64_MIN
@@ -45,6 +46,8 @@ def parse_unit(name: str) -> str:
 
 def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC) -> int:
     """Days and longer units keep the time on the zone's clocks. Months end on their last day."""
+    if unit == "millisecond":
+        return _add_millis(millis, amount)
     if abs(amount) >= _AMOUNT_LIMITS[unit]:
         raise MongoError(5976500, f"invalid dateAdd 'amount' parameter value: {amount} {unit}")
     length = UNIT_MILLIS.get(unit)
@@ -54,17 +57,19 @@ def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC) -> int:
         local = millis + zone.offset(millis)
         moved = local + amount * length if length else _add_months(local, amount, unit)
         result = zone.to_utc(moved, millis) if amount else millis
-    if INT64_MIN <= result <= INT64_MAX:
-        return result
-    if unit == "millisecond" or INT64_MIN <= result - result % SECOND <= INT64_MAX:
-        raise MongoError(codes.DurationOverflow, _overflow_message(millis, unit, amount, result))
-    raise MongoError(5166406, "dateAdd overflowed")
+    if millis < 0 and millis % SECOND:
+        result -= SECOND  # mongod 8.0 takes the fraction of a second before 1970 as negative
+    if not INT64_MIN <= result - result % SECOND <= INT64_MAX:
+        raise MongoError(5166406, "dateAdd overflowed")
+    return _add_millis(result - result % SECOND, result % SECOND)
 
 
-def _overflow_message(millis: int, unit: str, amount: int, result: int) -> str:
-    if unit != "millisecond":
-        millis, amount = result - result % SECOND, result % SECOND
-    return f"Overflow while adding {amount}ms to {millis}ms"
+def _add_millis(millis: int, amount: int) -> int:
+    total = millis + amount
+    if not INT64_MIN <= total <= INT64_MAX:
+        message = f"Overflow while adding {amount}ms to {wrapped_long(total)}ms"
+        raise MongoError(codes.DurationOverflow, message)
+    return total
 
 
 def _add_months(local: int, amount: int, unit: str) -> int:

@@ -102,7 +102,7 @@ def _subtract(left: Any, right: Any) -> Any:
     if type(left) not in DATE_TYPES:
         raise _mismatch(f"can't $subtract {type_name(right)} from {type_name(left)}")
     if type(right) in DATE_TYPES:
-        return Int64((date_millis(left) - date_millis(right) - INT64_MIN) % 2**64 + INT64_MIN)
+        return Int64(numbers.wrapped_long(date_millis(left) - date_millis(right)))
     if type(right) not in NUMBER_TYPES:
         raise _mismatch(f"can't $subtract {type_name(right)} from Date")
     return date_from_millis(_in_date_range(date_millis(left) - _millis(right)))

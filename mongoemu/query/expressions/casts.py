@@ -99,11 +99,11 @@ def _integer_parser(kind: type, least: int, most: int) -> Cast:
         if text in ("", "+", "-"):
             raise _unparsable(text, "No digits")
         match: Any = _DIGITS.match(text)
-        number = int(f"{match[1]}0{match[2][:20]}")
+        number = int(f"{match[1]}0{match[2][:21]}")
+        if match.end() < len(text) and abs(number) < 2**64:
+            raise _unparsable(text, "Did not consume whole string.")
         if not least <= number <= most:
             raise _unparsable(text, "Overflow")
-        if match.end() < len(text):
-            raise _unparsable(text, "Did not consume whole string.")
         return kind(number)
 
     return parse

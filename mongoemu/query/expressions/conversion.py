@@ -10,7 +10,6 @@ from mongoemu.query.expressions.fallbacks import Fallbacks
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
-from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage import codes
@@ -120,9 +119,7 @@ def _converter(fallbacks: Fallbacks, to: Any, format_value: Any) -> Cast:
 @special("$convert")
 def parse_convert(spec: Any, context: Context) -> Expression:
     value, to, format_name, on_null, on_error = _CONVERT.parse("$convert", spec, context)
-    fallbacks = Fallbacks(on_null, on_error)
-    conversion = configured("$convert", partial(_converter, fallbacks), [value], [to, format_name])
-    return fallbacks.resolving(conversion)
+    return Fallbacks(on_null, on_error).around("$convert", _converter, value, [to, format_name])
 
 
 def _register_shorthand(name: str, to: Any, format_name: str | None) -> None:

@@ -89,7 +89,7 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
     step = length and length * sign
 
     def add(date: Any, amount: Any) -> Any:
-        if step and type(date) is DATETIME and type(amount) is int:
+        if step and type(date) is DATETIME and type(amount) is int and date >= EPOCH:
             try:
                 return date + step * amount
             except OverflowError:
@@ -174,11 +174,11 @@ def _bin_size(value: Any) -> int:
 
 def _truncator(unit: Any, week_start: Any, timezone: Any, bin_size: Any) -> Function:
     def truncate(date: Any) -> Any:
-        if is_nullish(date) or is_nullish(unit) or is_nullish(bin_size):
-            return None
-        if (calendar := _calendar("$dateTrunc", unit, week_start, timezone)) is None:
+        if is_nullish(date) or is_nullish(bin_size):
             return None
         size = _bin_size(bin_size)
+        if (calendar := _calendar("$dateTrunc", unit, week_start, timezone)) is None:
+            return None
         millis = _millis(date, 5439012, "$dateTrunc requires 'date' to be a date, but got {}")
         return date_from_millis(units.truncate(millis, unit, size, *calendar))
 

@@ -9,7 +9,7 @@ from bson import Int64
 
 from mongoemu.query.calendar import gregorian
 from mongoemu.query.calendar.gregorian import DATETIME, DAY, HOUR, MINUTE, SECOND
-from mongoemu.query.calendar.zones import UTC, parse_zone
+from mongoemu.query.calendar.zones import Zone
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.date_operands import always_null, as_date, as_zone
 from mongoemu.query.expressions.messages import render_value
@@ -66,41 +66,40 @@ def _part_operands(name: str, spec: Any, context: Context) -> tuple[Expression, 
     return given["date"], given.get("timezone") or Constant(ABSENT)
 
 
+def _part_zone(name: str, timezone: Any) -> Zone | None:
+    if timezone is not ABSENT and type(timezone) is not str and not is_nullish(timezone):
+        given = f"{type_name(timezone)} ({render_value(timezone)})"
+        message = f"{name} requires a string for the timezone argument, but was given a {given}"
+        raise MongoError(40533, message)
+    return as_zone(timezone)
+
+
 def _part_reader(name: str, timezone: Any) -> Function:
     part, is_year = _PARTS[name], name in _YEAR_PARTS
-    if is_nullish(timezone):
-        return always_null
+    zone: Zone | None = None  # found at the first date, since errors in the date come first
 
     def read(date: Any) -> int | None:
+        nonlocal zone
         if timezone is ABSENT and type(date) is DATETIME:
             return part(date)
         if is_nullish(date):
             return None
         date = as_date(date)
-        moment, years = (zones[0] if zones else resolve()).clock(date)
+        zone = zone or _part_zone(name, timezone)
+        if zone is None:
+            return None
+        moment, years = zone.clock(date)
         value = part(moment)
         return type(value)(value + years) if years and is_year else value
 
-    def resolve() -> Any:
-        zones.append(_part_zone(name, timezone))
-        return zones[0]
-
-    zones: list[Any] = []
     return read
-
-
-def _part_zone(name: str, timezone: Any) -> Any:
-    if timezone is not ABSENT and type(timezone) is not str:
-        given = f"{type_name(timezone)} ({render_value(timezone)})"
-        message = f"{name} requires a string for the timezone argument, but was given a {given}"
-        raise MongoError(40533, message)
-    return UTC if timezone is ABSENT else parse_zone(timezone)
 
 
 def _parse_part(name: str, spec: Any, context: Context) -> Expression:
     date, timezone = _part_operands(name, spec, context)
     if type(timezone) is not Constant or timezone.value is not ABSENT:
-        return configured(name, partial(_part_reader, name), [date], [timezone], [as_zone])
+        reader, check = partial(_part_reader, name), partial(_part_zone, name)
+        return configured(name, reader, [date], [timezone], [check], null=False)
     read, read_date = _part_reader(name, ABSENT), date.evaluate
 
     def batch(documents: list[Document]) -> list[Any]:

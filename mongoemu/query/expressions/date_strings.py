@@ -1,7 +1,6 @@
 """`$dateToString` and `$dateFromString`."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from mongoemu.query.calendar.formatted import compile_parser
@@ -13,7 +12,6 @@ from mongoemu.query.expressions.date_operands import as_date, as_zone
 from mongoemu.query.expressions.fallbacks import Fallbacks
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, special
-from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -65,9 +63,7 @@ def _writer(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
 @special("$dateToString")
 def parse_date_to_string(spec: Any, context: Context) -> Expression:
     date, *settings, on_null = _TO_STRING.parse("$dateToString", spec, context)
-    fallbacks = Fallbacks(on_null)
-    writer = partial(_writer, fallbacks)
-    return fallbacks.resolving(configured("$dateToString", writer, [date], settings, [as_zone]))
+    return Fallbacks(on_null).around("$dateToString", _writer, date, settings, [as_zone])
 
 
 def _reader(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
@@ -89,5 +85,4 @@ def _reader(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
 def parse_date_from_string(spec: Any, context: Context) -> Expression:
     value, *settings, on_null, on_error = _FROM_STRING.parse("$dateFromString", spec, context)
     fallbacks = Fallbacks(on_null, on_error)
-    reader = partial(_reader, fallbacks)
-    return fallbacks.resolving(configured("$dateFromString", reader, [value], settings, [as_zone]))
+    return fallbacks.around("$dateFromString", _reader, value, settings, [as_zone])

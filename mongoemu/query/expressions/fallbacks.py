@@ -1,8 +1,11 @@
 """`onNull` and `onError`, which are evaluated only for the documents that need them."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from mongoemu.query.expressions.registry import ABSENT, Function
+from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -36,8 +39,18 @@ class Fallbacks:
 
         return guarded
 
-    def resolving(self, expression: Expression) -> Expression:
-        if not self._deferred:
+    def around(
+        self,
+        name: str,
+        configure: Callable[..., Function],
+        subject: Expression,
+        settings: Sequence[Expression],
+        checks: Sequence[Function] = (),
+    ) -> Expression:
+        """The expression `configure(self, *settings)(subject)`, with its fallbacks."""
+        bound, settled = partial(configure, self), not self._deferred
+        expression = configured(name, bound, [subject], settings, checks, null=False, fold=settled)
+        if settled:
             return expression
         attempt = expression.evaluate
 
@@ -45,7 +58,7 @@ class Fallbacks:
             value = attempt(document)
             return value.evaluate(document) if isinstance(value, Expression) else value
 
-        return Operation(expression.name, [expression, *self._deferred], evaluate)
+        return Operation(name, [expression, *self._deferred], evaluate)
 
 
 def _answer(fallback: Expression, default: Any) -> Any:

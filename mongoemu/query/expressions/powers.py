@@ -88,7 +88,7 @@ def logarithm(number: Any, base: Any) -> Any:
 def power(base: Any, exponent: Any) -> Any:
     _require_number(base, 28762, "$pow's base")
     _require_number(exponent, 28763, "$pow's exponent")
-    if as_double(base) == 0 and as_double(exponent) < 0:
+    if _divides_by_zero(base, exponent):
         raise MongoError(28764, "$pow cannot take a base of 0 and a negative exponent")
     kind = widest(base, exponent)
     if kind is Decimal128:
@@ -98,6 +98,12 @@ def power(base: Any, exponent: Any) -> Any:
         if whole is not None:
             return whole
     return _double_power(float(base), float(exponent))
+
+
+def _divides_by_zero(base: Any, exponent: Any) -> bool:
+    if type(base) is Decimal128 or type(exponent) is Decimal128:
+        return as_decimal(base).is_zero() and as_decimal(exponent).is_signed()
+    return bool(base == 0 and exponent < 0)
 
 
 def _double_power(base: float, exponent: float) -> float:

@@ -19,6 +19,7 @@ from mongoemu.query.numbers import (
 )
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
+    INT32_MIN,
     INT64_MAX,
     INT64_MIN,
     NUMBER_TYPES,
@@ -97,6 +98,8 @@ def _rounder(name: str, rounding: str) -> Callable[[Any, Any], Any]:
         rounded = context.quantize(exact, context.scaleb(_ONE, exponent))
         if kind is Decimal128:
             return to_decimal128(rounded)
+        if kind is int and rounded < INT32_MIN:
+            return int(rounded) + 2**32  # mongod widens an int only when it grows too large
         result = float(rounded) if kind is float else whole_as(kind, int(rounded))
         if result is None:
             message = f"invalid conversion from Decimal128 result in {name} resulting from"

@@ -1,10 +1,11 @@
 """Operators with settings, such as a format or a time zone, that are nearly always constant."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from mongoemu.query.expressions.registry import Function, call
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import Constant, Expression, failed
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import is_nullish
 
@@ -15,30 +16,35 @@ def configured(
     subjects: Sequence[Expression],
     settings: Sequence[Expression],
     checks: Sequence[Callable[[Any], object]] = (),
+    *,
+    null: bool = True,
+    fold: bool = True,
 ) -> Expression:
     """`configure(*settings)(*subjects)`, configured only once if the settings are constant.
 
-    mongod checks some constant settings before it reads a document: `checks` has one for each.
+    mongod checks the first few settings before it reads a document, if they are constant: `checks`
+    has a function for each. With `null`, a null among them makes the whole expression null.
     """
     count = len(subjects)
 
     def general(*values: Any) -> Any:
         return configure(*values[count:])(*values[:count])
 
-    expression = call(name, general, [*subjects, *settings])
-    if not isinstance(expression, Operation) or expression.failure is not None:
+    expression = call(name, general, [*subjects, *settings], fold=fold)
+    if type(expression) is Constant or expression.failure is not None:
         return expression
-    try:
-        for check, setting in zip(checks, settings):
-            if type(setting) is Constant and not is_nullish(setting.value):
+    for check, setting in zip(checks, settings):
+        if type(setting) is not Constant:
+            continue
+        if not is_nullish(setting.value):
+            try:
                 check(setting.value)
-    except MongoError as error:
-        expression.failure = error
-        return expression
+            except MongoError as error:
+                return failed(name, expression.operands, error)
+        elif null:
+            return Constant(None)
     constants = [setting.value for setting in settings if type(setting) is Constant]
     if len(constants) == len(settings):
-        try:
-            return call(name, configure(*constants), subjects)
-        except MongoError:
-            pass  # mongod reports it at the first document, if there is one
+        with suppress(MongoError):  # mongod reports it at the first document, if there is one
+            return call(name, configure(*constants), subjects, fold=fold)
     return expression
