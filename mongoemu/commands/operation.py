@@ -92,6 +92,9 @@ class Operation:
             self._now = self.node.clock.millis(), self.node.log.time
         return date_from_millis(self._now[0]) if name == "NOW" else timestamp(self._now[1])
 
+    def next_timestamp(self) -> Any:
+        return timestamp(self.node.log.tick())
+
     def check_interrupt(self) -> None:
         running = self.driver or self
         if running.killed is not None:
