@@ -304,7 +304,7 @@ class _MagnitudeReader:
         low = self._unsigned(8)
         if (high & (1 << 49) - 1) << 64 | low >= 10**34 or high >> 61 == 3:
             raise malformed(50829, "Expected non-zero number for decimal.")
-        return from_decimal128(Decimal128((high, low)))
+        return from_decimal128(Decimal128.from_bid((high << 64 | low).to_bytes(16, "little")))
 
     def _unsigned(self, size: int) -> int:
         return self.reader.unsigned(size, self.inverted)
