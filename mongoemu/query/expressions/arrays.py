@@ -1,12 +1,13 @@
 """Array operators that bind no variable."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.positions import search_range
 from mongoemu.query.expressions.registry import (
     ABSENT,
     Arguments,
@@ -16,9 +17,8 @@ from mongoemu.query.expressions.registry import (
     special,
     variadic,
 )
-from mongoemu.query.expressions.search_range import search_range
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
-from mongoemu.query.numbers import exact_int
+from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, order_key
@@ -49,13 +49,18 @@ def element_at(array: Any, index: Any) -> Any:
     return array[index] if -len(array) <= index < len(array) else MISSING
 
 
-def _int32(value: Any, not_number: tuple[int, str], not_whole: tuple[int, str]) -> int:
+def _int32(
+    value: Any,
+    not_number: tuple[int, str],
+    not_whole: tuple[int, str],
+    shown: Callable[[Any], Any] = as_double,
+) -> int:
     """Each error is a code and the start of a message, which the type or the value ends."""
     number = exact_int(value)
     if number is not None:
         return number
     if type(value) in NUMBER_TYPES:
-        raise MongoError(not_whole[0], not_whole[1] + render_value(value))
+        raise MongoError(not_whole[0], not_whole[1] + render_value(shown(value)))
     raise MongoError(not_number[0], not_number[1] + type_name(value))
 
 
@@ -71,7 +76,7 @@ _register_end("$first", 0)
 _register_end("$last", -1)
 
 
-@variadic("$concatArrays")
+@variadic("$concatArrays", associative=True)
 def concat_arrays(arrays: Iterable[Any]) -> list[Any] | None:
     result: list[Any] = []
     for array in arrays:
@@ -177,11 +182,13 @@ def integer_range(start: Any, end: Any, step: Any = 1) -> list[int]:
 def _range_bound(value: Any, code: int, what: str, which: str) -> int:
     if type(value) is int:
         return value
+    gap = "" if what == "step value" else " "
     whole = f"$range requires {which} value that can be represented as a 32-bit integer"
     return _int32(
         value,
-        (code, f"$range requires a numeric {what}, found value of type: "),
+        (code, f"$range requires a numeric {what}, found value of type:{gap}"),
         (code + 1, f"{whole}, found value: "),
+        shown=lambda number: number,
     )
 
 
@@ -202,7 +209,8 @@ def zip_arrays(spec: Any, context: Context) -> Expression:
     for name, value in _ZIP.check("$zip", spec).items():
         kind, code, expected = _ZIP_TYPES[name]
         if type(value) is not kind:
-            raise MongoError(code, f"{name} must be {expected}, found {type_name(value)}")
+            found = "object" if kind is bool else type_name(value)
+            raise MongoError(code, f"{name} must be {expected}, found {found}")
     inputs = [parse(item, context) for item in spec.get("inputs", ())]
     defaults = [parse(item, context) for item in spec.get("defaults", ())]
     longest = spec.get("useLongestLength", False)

@@ -6,7 +6,8 @@ from typing import Any
 from mongoemu_storage.render import render
 from mongoemu_storage.values import binary_subtype, date_from_millis, date_millis, type_name
 
-_YEAR_10000 = 253402300800000
+_YEAR_0, _YEAR_10000 = -62167219200000, 253402300800000
+_400_YEARS = 146097 * 86400000
 
 
 def render_value(value: Any) -> str:
@@ -16,9 +17,14 @@ def render_value(value: Any) -> str:
 
 def _date(date: Any) -> str:
     millis = date_millis(date)
-    if not -62135596800000 <= millis < _YEAR_10000:
-        return f"illegal date ({millis})"
-    return f"{date_from_millis(millis).isoformat(timespec='milliseconds')}Z"
+    if not _YEAR_0 <= millis < _YEAR_10000:
+        return "illegal date"
+    # Python has no year 0. The year 400 has the same days.
+    shift = _400_YEARS if millis < _YEAR_0 + _400_YEARS else 0
+    moment = date_from_millis(millis + shift)
+    return (
+        f"{moment.year - (400 if shift else 0):04}{moment.isoformat(timespec='milliseconds')[4:]}Z"
+    )
 
 
 def _object(document: dict[str, Any]) -> str:

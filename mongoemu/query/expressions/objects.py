@@ -179,7 +179,9 @@ def _field_name(op: str, spec: Any, context: Context) -> str:
         )
     name = field.value
     if type(name) is not str:
-        message = f"{op} requires 'field' to evaluate to type String, but got {type_name(name)}"
+        message = (
+            f"$setField requires 'field' to evaluate to type String, but got {type_name(name)}"
+        )
         raise MongoError(4161107, message)
     if "\0" in name:
         raise MongoError(9534700, f"{op}: 'field' cannot contain an embedded null byte")

@@ -7,6 +7,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.positions import coerce_to_long
 from mongoemu.query.expressions.registry import Arguments, call, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import as_double, exact_long
@@ -51,28 +52,33 @@ def sort_array(spec: Any, context: Context) -> Expression:
 
 def _sort_passes(spec: Any, collator: Collator | None) -> list[tuple[Callable[[Any], Key], bool]]:
     """Stable sorts to make in turn, the least significant field first."""
+    if type(spec) in NUMBER_TYPES:
+        if as_double(spec) not in (1, -1):
+            raise MongoError(2942506, "The $sort element value must be either 1 or -1")
+        return [(partial(order_key, collator=collator), as_double(spec) < 0)]
     if type(spec) is not dict:
-        return [(partial(order_key, collator=collator), _is_descending(spec))]
+        raise MongoError(
+            2942507,
+            "The $sort is invalid: use 1/-1 to sort the whole element, "
+            "or {field:1/-1} to sort embedded fields",
+        )
     if not spec:
-        raise MongoError(2942505, "The sort pattern is empty when it should be a set of fields.")
+        raise _bad_pattern("The sort pattern is empty when it should be a set of fields.")
     passes: list[tuple[Callable[[Any], Key], bool]] = []
     for name, direction in spec.items():
-        descending, path = _is_descending(direction), name.split(".")
+        if type(direction) not in NUMBER_TYPES or as_double(direction) not in (1, -1):
+            raise _bad_pattern("The sort element value must be either 1 or -1")
+        path = name.split(".")
         if not name:
-            raise MongoError(2942505, "The sort field cannot be empty")
+            raise _bad_pattern("The sort field cannot be empty")
         if "" in path:
-            raise MongoError(
-                2942505, f"The sort field is a dotted field but has an empty part: {name}"
-            )
-        passes.append((partial(_field_key, path, collator), descending))
+            raise _bad_pattern(f"The sort field is a dotted field but has an empty part: {name}")
+        passes.append((partial(_field_key, path, collator), as_double(direction) < 0))
     return passes[::-1]
 
 
-def _is_descending(direction: Any) -> bool:
-    number = as_double(direction) if type(direction) in NUMBER_TYPES else 0
-    if number not in (1, -1):
-        raise MongoError(2942506, "The sort element value must be either 1 or -1")
-    return number < 0
+def _bad_pattern(reason: str) -> MongoError:
+    return MongoError(2942505, f"BadValue: {reason}")
 
 
 def _field_key(path: list[str], collator: Collator | None, value: Any) -> Key:
@@ -107,8 +113,8 @@ def checked_n(n: Any) -> int:
         raise MongoError(
             5787902, f"Value for 'n' must be of integral type, but found {render_value(n)}"
         )
-    count = exact_long(n)
-    if count is None:
+    count = coerce_to_long(n)
+    if count != exact_long(n):
         raise MongoError(
             5787903, f"Value for 'n' must be of integral type, but found {render_value(n)}"
         )

@@ -52,7 +52,7 @@ def _compile(op: str, regex: Any, options: Any) -> Any:
     except InvalidRegex as error:
         raise MongoError(51111, f"Invalid Regex in {op}: {error.reason}") from None
     except MongoError as error:
-        raise MongoError(error.code, f"{op} {error.message}") from None
+        raise MongoError(error.code, f"{op}{error.message}") from None
     return pattern if type(regex) is str else None
 
 

@@ -6,6 +6,7 @@ Each returns its function unchanged. A new family module is listed in `parser._F
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import groupby
 from typing import Any, Final, TypeVar
 
 from mongoemu.query.context import Context
@@ -57,21 +58,33 @@ def operator(
         def parser(spec: Any, context: Context) -> Expression:
             operands = parse_operands(reported_as or name, spec, context, arity)
             bound = partial(function, context.collator) if collated else function
-            return call(name, bound, operands, null=null, costly=costly)
+            required = arity[0] if isinstance(arity, tuple) else None
+            return call(name, bound, operands, null=null, costly=costly, required=required)
 
         return function
 
     return register
 
 
-def variadic(name: str, *, collated: bool = False) -> Callable[[F], F]:
-    """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand."""
+def variadic(
+    name: str, *, collated: bool = False, associative: bool = False, commutative: bool = False
+) -> Callable[[F], F]:
+    """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand.
+
+    If it is `associative`, neighbouring constants fold into one. If it is `commutative`, they all
+    do, and go last. Both show in which error comes first.
+    """
 
     def register(function: F) -> F:
         @special(name)
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
-            return call_lazily(name, bound, parse_operands(name, spec, context))
+            operands = parse_operands(name, spec, context)
+            if commutative:
+                operands.sort(key=_is_constant)
+            if associative or commutative:
+                operands = _fold_runs(name, bound, operands)
+            return call_lazily(name, bound, operands)
 
         return function
 
@@ -118,6 +131,7 @@ def named(
     null: bool = False,
     collated: bool = False,
     fold: bool = True,
+    required: int | None = None,
 ) -> Callable[[F], F]:
     """`function(*values)`, in the order of `arguments`."""
 
@@ -125,7 +139,14 @@ def named(
         @special(name)
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
-            return call(name, bound, arguments.parse(name, spec, context), null=null, fold=fold)
+            return call(
+                name,
+                bound,
+                arguments.parse(name, spec, context),
+                null=null,
+                fold=fold,
+                required=required,
+            )
 
         return function
 
@@ -159,10 +180,12 @@ def call(
     null: bool = False,
     costly: bool = False,
     fold: bool = True,
+    required: int | None = None,
 ) -> Expression:
     """The expression `function(*values)`.
 
     mongod does not `fold` some operators' constant operands, so their errors wait for a document.
+    If only the first few operands are `required`, the function must do without the others.
     """
     guarded = _null_on_null(function) if null else function
 
@@ -172,7 +195,11 @@ def call(
             return list(map(function, *columns))
         return list(map(guarded, *columns))
 
-    operation = Operation(name, operands, _caller(guarded, operands), batch, costly)
+    if required is None or required == len(operands):
+        evaluate = _caller(guarded, operands)
+    else:
+        evaluate = _lenient_caller(guarded, operands, required)
+    operation = Operation(name, operands, evaluate, batch, costly)
     return operation.folded() if fold else operation
 
 
@@ -187,6 +214,38 @@ def call_lazily(name: str, function: Function, operands: Sequence[Expression]) -
         return list(map(function, zip(*[operand.column(documents) for operand in operands])))
 
     return Operation(name, operands, evaluate, batch).folded()
+
+
+def _is_constant(operand: Expression) -> bool:
+    return type(operand) is Constant
+
+
+def _fold_runs(name: str, function: Function, operands: list[Expression]) -> list[Expression]:
+    folded: list[Expression] = []
+    for constant, group in groupby(operands, _is_constant):
+        run = list(group)
+        folded += (
+            [call_lazily(name, function, run)] if constant and 1 < len(run) < len(operands) else run
+        )
+    return folded
+
+
+def _lenient_caller(function: Function, operands: Sequence[Expression], required: int) -> Evaluator:
+    """An optional operand's error does not count if those before it give null, or another error."""
+    readers = [operand.evaluate for operand in operands]
+
+    def evaluate(document: Document) -> Any:
+        values = []
+        try:
+            for read in readers:
+                values.append(read(document))
+        except MongoError:
+            if len(values) >= required and function(*values) is None:
+                return None
+            raise
+        return function(*values)
+
+    return evaluate
 
 
 def _caller(function: Function, operands: Sequence[Expression]) -> Evaluator:

@@ -5,13 +5,14 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.registry import (
+    call,
     call_lazily,
     operator,
     parse_operands,
     special,
     variadic,
 )
-from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.expressions.tree import Constant, Expression, failed
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.values import is_nullish, is_true, type_name
@@ -33,7 +34,7 @@ def _not_array(code: int, op: str, value: Any) -> MongoError:
     return MongoError(code, message)
 
 
-@variadic("$setUnion", collated=True)
+@variadic("$setUnion", collated=True, commutative=True)
 def union(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
     items: list[Any] = []
     for array in arrays:
@@ -45,7 +46,7 @@ def union(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
     return _in_order(_members(items, collator))
 
 
-@variadic("$setIntersection", collated=True)
+@variadic("$setIntersection", collated=True, commutative=True)
 def intersection(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
     common = None
     for array in arrays:
@@ -61,11 +62,12 @@ def intersection(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] 
 def _check_pair(op: str, left: Any, right: Any, codes: tuple[int, int]) -> None:
     for code, place, value in zip(codes, ("First", "Second"), (left, right)):
         if type(value) is not list:
-            raise MongoError(
-                code,
-                f"both operands of {op} must be arrays. {place} argument is of type: "
-                f"{type_name(value)}",
-            )
+            raise _not_array_pair(code, op, place, value)
+
+
+def _not_array_pair(code: int, op: str, place: str, value: Any) -> MongoError:
+    found = f"{place} argument is of type: {type_name(value)}"
+    return MongoError(code, f"both operands of {op} must be arrays. {found}")
 
 
 @operator("$setDifference", 2, null=True, collated=True)
@@ -75,10 +77,24 @@ def difference(collator: Collator | None, left: Any, right: Any) -> list[Any]:
     return [item for key, item in _members(left, collator).items() if key not in unwanted]
 
 
-@operator("$setIsSubset", 2, collated=True)
-def is_subset(collator: Collator | None, left: Any, right: Any) -> bool:
-    _check_pair("$setIsSubset", left, right, (17046, 17042))
-    return _members(left, collator).keys() <= _members(right, collator).keys()
+@special("$setIsSubset")
+def is_subset(spec: Any, context: Context) -> Expression:
+    operands = parse_operands("$setIsSubset", spec, context, 2)
+    collator = context.collator
+    first, second = operands
+    codes, fixed = (17046, 17042), None
+    if type(second) is Constant and type(first) is not Constant:
+        if type(second.value) is not list:
+            error = _not_array_pair(17311, "$setIsSubset", "Second", second.value)
+            return failed("$setIsSubset", operands, error)
+        codes, fixed = (17310, 17311), _members(second.value, collator)
+
+    def evaluate(left: Any, right: Any) -> bool:
+        _check_pair("$setIsSubset", left, right, codes)
+        members = fixed or _members(right, collator)
+        return all(order_key(item, collator) in members for item in left)
+
+    return call("$setIsSubset", evaluate, operands)
 
 
 @special("$setEquals")
@@ -87,15 +103,15 @@ def set_equals(spec: Any, context: Context) -> Expression:
     if len(operands) < 2:
         raise MongoError(17045, f"$setEquals needs at least two arguments had: {len(operands)}")
 
+    for place, operand in enumerate(operands, 1):
+        if type(operand) is Constant and type(operand.value) is not list:
+            return failed("$setEquals", operands, _not_comparable(5887502, place, operand.value))
+
     def all_equal(arrays: Iterable[Any]) -> bool:
         first = None
         for place, array in enumerate(arrays, 1):
             if type(array) is not list:
-                raise MongoError(
-                    17044,
-                    f"All operands of $setEquals must be arrays. {place}-th argument is of type: "
-                    f"{type_name(array)}",
-                )
+                raise _not_comparable(17044, place, array)
             keys = _members(array, context.collator).keys()
             if first is None:
                 first = keys
@@ -104,6 +120,11 @@ def set_equals(spec: Any, context: Context) -> Expression:
         return True
 
     return call_lazily("$setEquals", all_equal, operands)
+
+
+def _not_comparable(code: int, place: int, value: Any) -> MongoError:
+    found = f"{place}-th argument is of type: {type_name(value)}"
+    return MongoError(code, f"All operands of $setEquals must be arrays. {found}")
 
 
 def _register_truth(op: str, code: int, combine: Callable[[Iterable[bool]], bool]) -> None:

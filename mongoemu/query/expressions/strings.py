@@ -4,18 +4,14 @@ from collections.abc import Callable, Iterable
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
-from bson import Decimal128
-
 from mongoemu.query.expressions.data_size import byte_length, utf8
 from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.positions import coerce_to_long, search_range
 from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
-from mongoemu.query.expressions.search_range import search_range
-from mongoemu.query.numbers import clamped_long, exact_int, is_nan
+from mongoemu.query.numbers import exact_int
 from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
-    INT64_MAX,
-    INT64_MIN,
     NUMBER_TYPES,
     date_from_millis,
     date_millis,
@@ -36,6 +32,7 @@ def _date_text(date: Any) -> str:
         year = 1970 + date_millis(date) // 31556952000
         raise MongoError(
             18537,
+            "failed while coercing date to string :: caused by :: "
             "Could not convert date to string: date component was outside "
             f"the supported range of 0-9999: {year}",
         )
@@ -71,7 +68,7 @@ def _check_length(size: int) -> None:
         raise MongoError(16493, message)
 
 
-@variadic("$concat")
+@variadic("$concat", associative=True)
 def concat(values: Iterable[Any]) -> str | None:
     parts, length = [], 0
     for value in values:
@@ -131,7 +128,7 @@ def substring_of_bytes(value: Any, start: Any, length: Any) -> str:
                     f"$substrBytes:  {what} must be a numeric type "
                     f"(is BSON type {type_name(number)})",
                 )
-        start, length = _as_long(start), _as_long(length)
+        start, length = coerce_to_long(start), coerce_to_long(length)
     if start < 0:
         message = f"$substrBytes:  starting index must be non-negative (got: {start})"
         raise MongoError(50752, message)
@@ -148,13 +145,6 @@ def substring_of_bytes(value: Any, start: Any, length: Any) -> str:
         )
         raise MongoError(28657, message)
     return data[start:end].decode(errors="surrogateescape")
-
-
-def _as_long(number: Any) -> int:
-    plain = number.to_decimal() if type(number) is Decimal128 else number
-    if is_nan(number) or not INT64_MIN <= plain <= INT64_MAX:
-        raise MongoError(31109, f"Can't coerce out of range value {render_value(number)} to long")
-    return clamped_long(number)
 
 
 def _continues_character(data: bytes, offset: int) -> bool:
@@ -233,8 +223,8 @@ _TRIM = Arguments(
 
 
 def _register_trim(op: str, strip: Callable[[str, str], str]) -> None:
-    @named(op, _TRIM)
-    def trim(text: Any, chars: Any) -> str | None:
+    @named(op, _TRIM, required=1)
+    def trim(text: Any, chars: Any = ABSENT) -> str | None:
         if chars is ABSENT:
             chars = _WHITESPACE
         if type(text) is str and type(chars) is str:
@@ -280,6 +270,8 @@ def _register_replace(op: str, most: int) -> None:
         if (len(text) + 1) * (len(new) + 1) >= _SURELY_SHORT:
             count = min(text.count(old), most)
             _check_length(byte_length(text) + count * (byte_length(new) - byte_length(old)))
+        if not old:  # mongod finds it before every byte, even inside a character
+            return utf8(text).replace(b"", utf8(new), most).decode(errors="surrogateescape")
         return text.replace(old, new, most)
 
 
