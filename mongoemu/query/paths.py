@@ -34,7 +34,7 @@ def _reach_in_array(array: list[Any], parts: tuple[str, ...], expand: bool, whol
         if index != named:
             continue
         if not rest:
-            yield element, index if type(element) is dict else None
+            yield element, None
         elif type(element) is dict or type(element) is list:
             yield from reach(element, rest, expand, whole)
 

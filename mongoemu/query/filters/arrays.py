@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mongoemu.query.filters.nodes import Mask, Node, Not, PathNode, any_within
+from mongoemu.query.filters.nodes import Mask, Node, Not
+from mongoemu.query.filters.traversal import PathNode, any_within, kinds_of
 from mongoemu_storage.values import Document
 
 
@@ -39,7 +40,7 @@ class ElemMatch(PathNode):
     def matches_element(self, element: Any) -> bool:
         raise NotImplementedError
 
-    def mask_elements(self, elements: list[Any], kinds: set[type]) -> Mask:
+    def mask_elements(self, elements: list[Any]) -> Mask:
         raise NotImplementedError
 
     def test(self, value: Any) -> bool:
@@ -67,8 +68,8 @@ class ElemMatchObject(ElemMatch):
             element = {str(index): value for index, value in enumerate(element)}
         return type(element) is dict and self.child.matches(element)
 
-    def mask_elements(self, elements: list[Any], kinds: set[type]) -> Mask:
-        if kinds == {dict}:
+    def mask_elements(self, elements: list[Any]) -> Mask:
+        if kinds_of(elements) == {dict}:
             return self.child.mask(elements)
         return list(map(self.matches_element, elements))
 
@@ -84,8 +85,8 @@ class ElemMatchValue(ElemMatch):
     def matches_element(self, element: Any) -> bool:
         return self.child.test(element)
 
-    def mask_elements(self, elements: list[Any], kinds: set[type]) -> Mask:
-        return self.child.test_many(elements, kinds)
+    def mask_elements(self, elements: list[Any]) -> Mask:
+        return self.child.test_many(elements, kinds_of(elements))
 
 
 def _conditions(node: Node) -> Document:
@@ -95,5 +96,6 @@ def _conditions(node: Node) -> Document:
         return {"$not": _conditions(node.child)}
     if not node.children:
         return node.serialize()
-    children = sorted(node.children, key=Node.sort_key)
-    return {name: operand for child in children for name, operand in _conditions(child).items()}
+    conditions = [_conditions(child) for child in sorted(node.children, key=Node.sort_key)]
+    merged = {name: operand for condition in conditions for name, operand in condition.items()}
+    return merged if len(merged) == sum(map(len, conditions)) else {"$and": conditions}

@@ -7,8 +7,9 @@ from typing import Any
 
 from bson import Int64, MaxKey, MinKey, ObjectId
 
-from mongoemu.query.filters.nodes import Mask, PathNode
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu.query.filters.traversal import PathNode
 from mongoemu_storage.order import NAN_KEY, NULL_KEY, Collator, Key, order_key
 from mongoemu_storage.values import EPOCH, MISSING, Missing, make_regex
 
@@ -21,12 +22,12 @@ RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 _NONE: frozenset[type] = frozenset()
-_NUMBERS = frozenset({int, Int64, float})
-_PLAIN = _NUMBERS | {str, type(EPOCH)}
-_ABSENT = frozenset({Missing, type(None)})
+_NUMBERS: frozenset[type] = frozenset({int, Int64, float})
+_PLAIN: frozenset[type] = _NUMBERS | {str, type(EPOCH)}
+_ABSENT: frozenset[type] = frozenset({Missing, type(None)})
 # For each type of operand, the types of value for which Python's operator answers as MongoDB does.
 _ORDERED = {kind: _NUMBERS if kind in _NUMBERS else frozenset({kind}) for kind in (*_PLAIN, bool)}
-_EQUATED = dict.fromkeys(_PLAIN, _PLAIN | _ABSENT) | {bool: _ABSENT | {bool}}
+_EQUATED = {kind: _ABSENT | (_PLAIN if kind in _PLAIN else own) for kind, own in _ORDERED.items()}
 
 
 def _key(value: Any, collator: Collator | None) -> Key:

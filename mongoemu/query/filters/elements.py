@@ -7,8 +7,9 @@ from typing import Any
 
 from bson import Code, Int64
 
-from mongoemu.query.filters.nodes import Mask, PathNode
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.operands import TypeSet, truncated_long
+from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values import BINARY_TYPES, INTEGER_TYPES, MISSING, NUMBER_TYPES
 
@@ -119,3 +120,9 @@ class BitTest(PathNode):
         if (number := exact_long(value)) is None:
             return False
         return passes(number & self._number_mask, self._number_mask)
+
+    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+        if not kinds <= INTEGER_TYPES:
+            return list(map(self.test, values))
+        passes, wanted = BIT_TESTS[self.operator], self._number_mask
+        return [passes(value & wanted, wanted) for value in values]

@@ -1,16 +1,15 @@
-"""The tree that a filter compiles to: its base class, the logical nodes, and path traversal.
+"""The tree that a filter compiles to: its base class and the logical nodes.
 
 Every node answers for one document (`matches`) and for a batch (`mask`). The first is the rule;
 the second gives the same answers a column at a time.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate, chain, compress, repeat
+from collections.abc import Sequence
+from itertools import compress
 from operator import not_
 from typing import Any, TypeVar
 
-from mongoemu.query.paths import reach
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import Document
 
 Item = TypeVar("Item")
 Mask = list[bool]
@@ -180,93 +179,5 @@ class Not(Node):
         return list(map(not_, self.child.test_many(values, kinds)))
 
     def serialize(self) -> Document:
-        if isinstance(self.child, PathNode):
-            return {self.child.path: {"$not": self.child.condition()}}
-        return {"$nor": [self.child.serialize()]}
-
-
-class PathNode(Node):
-    """Matches if `test` passes any value that the path reaches. Subclasses give `test`."""
-
-    __slots__ = ("path",)
-    expands = True
-    """Whether the elements of an array at the end of the path are tested, as well as the array."""
-
-    def operand(self) -> Any:
-        raise NotImplementedError
-
-    def condition(self) -> Document:
-        return {self.operator: self.operand()}
-
-    def serialize(self) -> Document:
-        return {self.path: self.condition()}
-
-    def may_pass_array(self) -> bool:
-        """False if no array passes `test` as a whole, so that only its elements need testing."""
-        return True
-
-    def matches(self, document: Document) -> bool:
-        path = self.path
-        if "." not in path:
-            value = document.get(path, MISSING)
-            if type(value) is list and self.expands and any(map(self.test, value)):
-                return True
-            return self.test(value)
-        test = self.test
-        return any(test(value) for value, _ in reach(document, self.parts, self.expands))
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return tuple(self.path.split("."))
-
-    def array_position(self, document: Document) -> int | None:
-        for value, position in reach(document, self.parts, self.expands):
-            if self.test(value):
-                return self.position_within(value) if position is None else position
-        return None
-
-    def position_within(self, value: Any) -> int | None:
-        return None
-
-    def mask(self, documents: list[Document]) -> Mask:
-        return self._mask_fields(documents, self.parts)
-
-    def _mask_fields(self, objects: list[Document], parts: tuple[str, ...]) -> Mask:
-        name = parts[0]
-        return self._mask_values([fields.get(name, MISSING) for fields in objects], parts[1:])
-
-    def _mask_values(self, values: list[Any], parts: tuple[str, ...]) -> Mask:
-        kinds = set(map(type, values))
-        if not parts:
-            if list in kinds and self.expands:
-                return any_within(self._expand(values, kinds), self.test_many)
-            return self.test_many(values, kinds)
-        if list not in kinds:
-            if kinds != {dict}:
-                values = [value if type(value) is dict else {} for value in values]
-            return self._mask_fields(values, parts)
-        if parts[0].isdigit() or not parts[0]:
-            test, expands = self.test, self.expands
-            return [any(test(v) for v, _ in reach(value, parts, expands)) for value in values]
-        if len(kinds) > 1:
-            values = [v if type(v) is list else (v if type(v) is dict else {},) for v in values]
-        return any_within(values, lambda flat, found: self._mask_elements(flat, found, parts))
-
-    def _mask_elements(self, elements: list[Any], kinds: set[type], parts: tuple[str, ...]) -> Mask:
-        if kinds == {dict}:
-            return self._mask_fields(elements, parts)
-        passed = iter(self._mask_fields([e for e in elements if type(e) is dict], parts))
-        return [type(element) is dict and next(passed) for element in elements]
-
-    def _expand(self, values: list[Any], kinds: set[type]) -> list[Any]:
-        if self.may_pass_array():
-            return [[*value, value] if type(value) is list else (value,) for value in values]
-        return values if len(kinds) == 1 else [v if type(v) is list else (v,) for v in values]
-
-
-def any_within(groups: list[Any], test_many: Callable[[list[Any], set[type]], Mask]) -> Mask:
-    """For each group, whether any of its values passes. All are tested as one column."""
-    values = list(chain.from_iterable(groups))
-    passed = bytes(test_many(values, set(map(type, values))))
-    bounds = list(accumulate(map(len, groups), initial=0))
-    return list(map(bool, map(passed.count, repeat(1), bounds, bounds[1:])))
+        path, negated = self.child.path, self.child.serialize()
+        return {path: {"$not": negated[path]}} if path in negated else {"$nor": [negated]}

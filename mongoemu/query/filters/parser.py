@@ -17,9 +17,11 @@ from mongoemu_storage.values import UNDEFINED, Document, regex_options
 ALL_FEATURES = frozenset({"$expr", "$jsonSchema", "$near", "$text", "$where"})
 """The operators that only some contexts allow. "$near" stands for its other spellings too."""
 
+OPTIMIZING = "Failed to optimize expression"
+
 _DBREF_FIELDS = ("$ref", "$id", "$db")
 _INTERNAL_OPERATORS = ("$_internalSchema", "$_internalExpr", "$_internalBucket", "$_internalEqHash")
-_MOST_DOTS = 198
+_MOST_DOTS = 179
 
 TopLevelOperator = Callable[["Parser", Any], Node]
 PathOperator = Callable[["Parser", str, str, Document], Node]
@@ -67,7 +69,7 @@ class Parser:
             if type(name) is not str:
                 name = str(name)
             if name[:1] == "$" and name not in _DBREF_FIELDS:
-                nodes.append(self._top_level(name, value))
+                nodes.append(self._top_level(name, value, len(spec) > 1))
                 continue
             if len(name) > _MOST_DOTS and name.count(".") > _MOST_DOTS:
                 raise MongoError(5729100, "FieldPath is too long")
@@ -113,10 +115,16 @@ class Parser:
             raise MongoError(code, f"{feature} is not allowed in this context")
         self.context.features.add(feature)
 
-    def _top_level(self, name: str, operand: Any) -> Node:
+    def _top_level(self, name: str, operand: Any, has_siblings: bool) -> Node:
         parse = TOP_LEVEL_OPERATORS.get(name)
         if parse is not None:
-            return parse(self, operand)
+            try:
+                return parse(self, operand)
+            except MongoError as error:
+                if error.message.startswith(OPTIMIZING):  # mongod says so once a logical node
+                    for _ in range(has_siblings + (name != "$expr")):
+                        error.within(OPTIMIZING)
+                raise
         hint = (
             "If you are trying to negate an entire expression, use $nor."
             if name == "$not"

@@ -4,7 +4,8 @@ from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.filters.nodes import Mask, PathNode
+from mongoemu.query.filters.nodes import Mask
+from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.regexes import compile_searcher
 from mongoemu_storage.values import Document, Symbol, regex_options
 

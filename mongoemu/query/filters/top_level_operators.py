@@ -6,7 +6,7 @@ from mongoemu.query.filters.documents import ExprMatch, SampleRate, SchemaMatch
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of, any_of, none_of
 from mongoemu.query.filters.operands import parse_long
-from mongoemu.query.filters.parser import Parser, bad_value, top_level_operator
+from mongoemu.query.filters.parser import OPTIMIZING, Parser, bad_value, top_level_operator
 from mongoemu.query.numbers import as_double
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
@@ -68,7 +68,7 @@ def _expr(parser: Parser, operand: Any) -> Node:
     from mongoemu.query.expressions import Constant, compile_expression
 
     parser.require("$expr")
-    expression = compile_expression(operand, parser.context)
+    expression = compile_expression(operand, parser.context, OPTIMIZING)
     if isinstance(expression, Constant):
         return ALWAYS_TRUE if is_true(expression.value) else ALWAYS_FALSE
     return ExprMatch(operand, expression)

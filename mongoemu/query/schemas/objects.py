@@ -14,8 +14,6 @@ from mongoemu_storage.values import MISSING, Document, type_name
 
 def _lookup(fields: Document, name: str) -> Any:
     """mongod reads a property's name as a dotted path."""
-    if "." not in name:
-        return fields.get(name, MISSING)
     values = (value for value, _ in reach(fields, tuple(name.split(".")), expand=False))
     return next((value for value in values if value is not MISSING), MISSING)
 
@@ -36,12 +34,11 @@ def _properties(name: str, operand: Any, schema: Document) -> Rule:
         properties.append((str(field), Schema(spec)))
 
     def check(fields: Document) -> Document | None:
-        failures = [
-            {"propertyName": field, **nested.annotations, "details": details}
-            for field, nested in properties
-            if (value := _lookup(fields, field)) is not MISSING
-            and (details := nested.violations(value))
-        ]
+        failures = []
+        for field, nested in properties:
+            value = _lookup(fields, field) if "." in field else fields.get(field, MISSING)
+            if value is not MISSING and (details := nested.violations(value)):
+                failures.append({"propertyName": field, **nested.annotations, "details": details})
         return {"operatorName": name, "propertiesNotSatisfied": failures} if failures else None
 
     return check

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from bson import Code
+
 from mongoemu.query.filters.operands import TypeSet, parse_long, parse_type_alias
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -23,7 +25,7 @@ _ORDER = (
     *("maxProperties", "dependencies", "allOf", "anyOf", "oneOf", "not", "enum"),
     *("encryptMetadata", "encrypt", "type", "bsonType"),
 )
-_ANNOTATIONS = ("title", "description")
+ANNOTATIONS: tuple[str, ...] = ("title", "description")
 _UNSUPPORTED = ("$ref", "$schema", "default", "definitions", "format", "id")
 _JSON_TYPES = {name: name for name in ("array", "null", "number", "object", "string")} | {
     "boolean": "bool"
@@ -63,20 +65,23 @@ class Schema:
 
     def __init__(self, spec: Document) -> None:
         _check_keywords(spec)
-        self.annotations = {name: spec[name] for name in _ANNOTATIONS if name in spec}
+        self.annotations = {name: spec[name] for name in ANNOTATIONS if name in spec}
         self.types = _stated_types(spec)
         self._rules: dict[type, list[Rule]] = {}
         for name in filter(spec.__contains__, _ORDER):
             kinds, parse = _KEYWORDS[name]
             rule = parse(name, spec[name], spec)
-            if rule is not None and (name == "dependencies" or not self._rules_out(kinds)):
-                for kind in kinds:
+            if rule is not None:
+                for kind in self._kinds_to_check(name, kinds):
                     self._rules.setdefault(kind, []).append(rule)
 
-    def _rules_out(self, kinds: Collection[type]) -> bool:
-        """mongod drops the keywords of other types from a schema that states one type."""
-        types = self.types
-        return types is not None and len(types.names) == 1 and types.kinds.isdisjoint(kinds)
+    def _kinds_to_check(self, name: str, kinds: Collection[type]) -> Collection[type]:
+        if self.types is None or name == "dependencies":
+            return kinds
+        if name in ("type", "bsonType"):
+            return set(kinds) - self.types.kinds | {Code}  # Code stands for two BSON types
+        # mongod drops the keywords of other types from a schema that states one type.
+        return () if len(self.types.names) == 1 and self.types.kinds.isdisjoint(kinds) else kinds
 
     def violations(self, value: Any) -> list[Document]:
         found = []
@@ -90,11 +95,11 @@ def _check_keywords(spec: Document) -> None:
     for name in spec:
         if name in _UNSUPPORTED:
             raise malformed(name, "is not currently supported")
-        if str(name) not in _KEYWORDS and str(name) not in _ANNOTATIONS:
+        if str(name) not in _KEYWORDS and str(name) not in ANNOTATIONS:
             raise MongoError(codes.FailedToParse, f"Unknown $jsonSchema keyword: {name}")
         if type(name) is not str:
             raise MongoError(codes.FailedToParse, f"Duplicate $jsonSchema keyword: {name}")
-    for name in reversed(_ANNOTATIONS):
+    for name in reversed(ANNOTATIONS):
         if type(spec.get(name, "")) is not str:
             raise mistyped(name, "of type string")
     if "type" in spec and "bsonType" in spec:

@@ -12,6 +12,7 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.parser import TOP_LEVEL_OPERATORS, is_operator_object
 from mongoemu.query.schemas import Schema
+from mongoemu.query.schemas.rules import ANNOTATIONS
 from mongoemu.query.validation.reasons import explain_path_operator
 from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.values import MISSING, Document
@@ -71,7 +72,7 @@ class Explainer:
         if len(clauses) == 1:
             return self._clause(clauses[0], inverted)
         faults = [
-            {"index": index, "details": self._clause(clause, inverted)}
+            _fault(index, self._clause(clause, inverted))
             for index, clause in enumerate(clauses)
             if self._is_at_fault(_runnable(clause), inverted)
         ]
@@ -80,7 +81,7 @@ class Explainer:
     def _logical(self, name: str, specs: list[Document], inverted: bool) -> Document:
         inverted ^= name == "$nor"
         faults = [
-            {"index": index, "details": self._filter(spec, inverted)}
+            _fault(index, self._filter(spec, inverted))
             for index, spec in enumerate(specs)
             if self._is_at_fault(spec, inverted)
         ]
@@ -135,6 +136,12 @@ class Explainer:
         if inverted:
             return heading | {"reason": "schema matched"}
         return heading | {"schemaRulesNotSatisfied": schema.violations(self.document)}
+
+
+def _fault(index: int, details: Document) -> Document:
+    """A schema's title and description move out to the entry that lists it."""
+    annotations = {name: details.pop(name) for name in ANNOTATIONS if name in details}
+    return {"index": index, **annotations, "details": details}
 
 
 def _list_faults(name: str, faults: list[Document], inverted: bool) -> Document:

@@ -1,0 +1,144 @@
+"""The base of the nodes that have a path, and how it follows that path down a batch.
+
+A batch is bound by memory more than by Python, so each step is one short pass, mostly in C.
+"""
+
+from bisect import bisect
+from collections.abc import Callable
+from itertools import accumulate
+from operator import countOf, itemgetter
+from typing import Any
+
+from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu.query.paths import array_index, reach
+from mongoemu_storage.values import MISSING, Document
+
+Parts = tuple[str, ...]
+
+
+class PathNode(Node):
+    """Matches if `test` passes any value that the path reaches. Subclasses give `test`."""
+
+    __slots__ = ("path",)
+    expands = True
+    """Whether the elements of an array at the end of the path are tested, as well as the array."""
+
+    def operand(self) -> Any:
+        raise NotImplementedError
+
+    def condition(self) -> Document:
+        return {self.operator: self.operand()}
+
+    def serialize(self) -> Document:
+        return {self.path: self.condition()}
+
+    def may_pass_array(self) -> bool:
+        """False if no array passes `test` as a whole, so that only its elements need testing."""
+        return True
+
+    @property
+    def parts(self) -> Parts:
+        return tuple(self.path.split("."))
+
+    def matches(self, document: Document) -> bool:
+        if "." not in self.path:
+            value = document.get(self.path, MISSING)
+        else:
+            value = document
+            for part in self.path.split("."):
+                if type(value) is list:
+                    return self._reaches_match(document, self.parts)
+                value = value.get(part, MISSING) if type(value) is dict else MISSING
+        if type(value) is list and self.expands and any(map(self.test, value)):
+            return True
+        return self.test(value)
+
+    def _reaches_match(self, start: Any, parts: Parts) -> bool:
+        return any(self.test(value) for value, _ in reach(start, parts, self.expands))
+
+    def array_position(self, document: Document) -> int | None:
+        for value, position in reach(document, self.parts, self.expands):
+            if self.test(value):
+                return self.position_within(value) if position is None else position
+        return None
+
+    def position_within(self, value: Any) -> int | None:
+        return None
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return self._mask_path(documents, self.parts)
+
+    def _mask_path(self, values: list[Any], parts: Parts) -> Mask:
+        if not parts:
+            return self._mask_ends(values)
+        if (fields := _field_of_all(values, parts[0])) is not None:
+            return self._mask_path(fields, parts[1:])
+        kinds, name = kinds_of(values), parts[0]
+        if list not in kinds:
+            fields = [v.get(name, MISSING) if type(v) is dict else MISSING for v in values]
+            return self._mask_path(fields, parts[1:])
+        if name.isdigit() or not name:
+            return self._mask_numbered(values, kinds, parts)
+        if len(kinds) > 1:
+            values = [v if type(v) is list else (v if type(v) is dict else {},) for v in values]
+        return any_within(values, lambda elements: self._mask_elements(elements, parts))
+
+    def _mask_elements(self, elements: list[Any], parts: Parts) -> Mask:
+        """Only the objects in an array lead further along the path."""
+        if (fields := _field_of_all(elements, parts[0])) is not None:
+            return self._mask_path(fields, parts[1:])
+        passed = iter(self._mask_path([e for e in elements if type(e) is dict], parts))
+        return [type(element) is dict and next(passed) for element in elements]
+
+    def _mask_numbered(self, values: list[Any], kinds: set[type], parts: Parts) -> Mask:
+        index = array_index(parts[0]) if len(parts) == 1 and kinds == {list} else None
+        if index is None or dict in kinds_of(_concatenate(values)):
+            return [self._reaches_match(value, parts) for value in values]
+        return any_within([array[index : index + 1] for array in values], self.test_column)
+
+    def _mask_ends(self, values: list[Any]) -> Mask:
+        kinds = kinds_of(values)
+        if list not in kinds or not self.expands:
+            return self.test_many(values, kinds)
+        if self.may_pass_array():
+            values = [[*value, value] if type(value) is list else (value,) for value in values]
+        elif len(kinds) > 1:
+            values = [value if type(value) is list else (value,) for value in values]
+        return any_within(values, self.test_column)
+
+    def test_column(self, values: list[Any]) -> Mask:
+        return self.test_many(values, kinds_of(values))
+
+
+def kinds_of(values: list[Any]) -> set[type]:
+    if values and countOf(map(type, values), first := type(values[0])) == len(values):
+        return {first}
+    return set(map(type, values))
+
+
+def _field_of_all(values: list[Any], name: str) -> list[Any] | None:
+    """None unless every value is an object with the field."""
+    try:
+        return list(map(itemgetter(name), values))
+    except (KeyError, TypeError):
+        return None
+
+
+def _concatenate(groups: list[Any]) -> list[Any]:
+    values: list[Any] = []
+    for group in groups:
+        values += group
+    return values
+
+
+def any_within(groups: list[Any], test_column: Callable[[list[Any]], Mask]) -> Mask:
+    """For each group, whether any of its values passes. All are tested as one column."""
+    find = bytes(test_column(_concatenate(groups))).find
+    ends = list(accumulate(map(len, groups)))
+    mask = [False] * len(groups)
+    found = find(True)
+    while found >= 0:
+        group = bisect(ends, found)
+        mask[group] = True
+        found = find(True, ends[group])
+    return mask
