@@ -26,12 +26,12 @@ def _unique_items(name: str, operand: Any, schema: Document) -> Rule | None:
         raise mistyped(name, "a boolean")
 
     def check(array: list[Any]) -> Document | None:
-        seen: dict[Any, Any] = {}
+        seen = set()
         for item in array:
             if (key := unordered_key(item)) in seen:
-                found = {"consideredValue": array, "duplicatedValue": seen[key]}
+                found = {"consideredValue": array, "duplicatedValue": item}
                 return violation(name, operand, "found a duplicate item", **found)
-            seen[key] = item
+            seen.add(key)
         return None
 
     return check if operand else None

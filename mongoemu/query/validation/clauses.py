@@ -139,8 +139,9 @@ class Explainer:
 
 
 def _fault(index: int, details: Document) -> Document:
-    """A schema's title and description move out to the entry that lists it."""
-    annotations = {name: details.pop(name) for name in ANNOTATIONS if name in details}
+    """The entry that lists a schema repeats its title and description, or takes them over."""
+    take = details.get if "schemaRulesNotSatisfied" in details else details.pop
+    annotations = {name: take(name) for name in ANNOTATIONS if name in details}
     return {"index": index, **annotations, "details": details}
 
 

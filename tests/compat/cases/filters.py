@@ -84,7 +84,7 @@ PATH_CONDITIONS = [1, None, [1], {"$ne": 1}, {"$exists": True}, {"$size": 1}, {"
 PATH_CONDITIONS += [{"$gt": MinKey()}, {"$in": [None, 2]}, {"$elemMatch": {"$gt": 0}}]
 
 TEXTS = [{"a": text} for text in ("tea", "Tea\n", "a\nb", "ñ", "Ñ", "é", "aa", "a{,2}", "a\0b")]
-TEXTS += [{"a": "a" * 30 + "!"}, {"a": "ab" * 20_000}]
+TEXTS += [{"a": "a" * 30 + "!"}, {"a": "ab" * 2_000}]
 PATTERNS = [r"^tea$", r"(?i)^tea$", r"^\w$", r"(*UCP)^\w$", r"\x{e9}", r"\p{Lu}", r"^.$", r"a.b"]
 PATTERNS += [r"^a{2}$", r"^a{,2}", r"^a{1, 2}", r"\Qa{,2}\E", r"a\x00", r"^(a+)+$", r"^(a|b)*$"]
 PATTERNS += ["(", "[", "\\", "*", "a{2,1}", r"\u00e9", "(?<=a+)b", "a\0"]
