@@ -23,16 +23,15 @@ def parse_field_path(text: str) -> tuple[str, ...]:
 
 def check_field_name(name: str) -> None:
     if not name:
-        raise MongoError(15998, "FieldPath field names may not be empty strings.")
+        raise _bad_name(15998, "be empty strings")
     if name[0] == "$" and name not in _DOLLAR_NAMES:
-        raise MongoError(
-            16410,
-            "FieldPath field names may not start with '$'. Consider using $getField or $setField.",
-        )
+        raise _bad_name(16410, f"start with '$', given '{name}'")
     if "\0" in name:
-        raise MongoError(16411, "FieldPath field names may not contain '\0'.")
+        raise _bad_name(16411, f"contain '{name}'")
     if "." in name:
-        raise MongoError(
-            16412,
-            "FieldPath field names may not contain '.'. Consider using $getField or $setField.",
-        )
+        raise _bad_name(16412, f"contain '.', given '{name}'")
+
+
+def _bad_name(code: int, fault: str) -> MongoError:
+    error = MongoError(code, f"FieldPath field names may not {fault}.")
+    return error.within("Consider using $getField or $setField for a field path with '.' or '$'.")

@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from mongoemu.query.accumulators import containers, extremes, percentiles, positions, sums
+from mongoemu.query.accumulators import (
+    containers,
+    extremes,
+    javascript,
+    percentiles,
+    positions,
+    sums,
+)
 from mongoemu.query.accumulators.registry import ACCUMULATORS, Accumulator, State
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import check_field_name
@@ -16,6 +23,7 @@ __all__ = [
     "compile_accumulated_field",
     "containers",
     "extremes",
+    "javascript",
     "percentiles",
     "positions",
     "sums",

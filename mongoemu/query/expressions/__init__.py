@@ -3,7 +3,7 @@
 from typing import Any
 
 from mongoemu.query.context import Context, Variable
-from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.parser import OPERATION_VARIABLES, check_variable_name, parse
 from mongoemu.query.expressions.tree import Constant, Expression, FieldPath, VariablePath
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
@@ -24,7 +24,7 @@ def compile_expression(
 def bind_let(spec: Document | None, context: Context) -> Context:
     """The scope of a command's `let`. Each variable may use those before it."""
     for name, item in (spec or {}).items():
-        check_variable_name(name)
+        _check_let_name(name)
         expression = parse(item, context)
         if expression.paths():
             raise MongoError(
@@ -34,3 +34,12 @@ def bind_let(spec: Document | None, context: Context) -> Context:
             )
         context = context.scope({name: Variable(expression.evaluate({}), constant=True)})
     return context
+
+
+def _check_let_name(name: str) -> None:
+    if name in OPERATION_VARIABLES:
+        raise MongoError(4738901, f"Attempt to set internal constant: {name}")
+    try:
+        check_variable_name(name)
+    except MongoError as error:
+        raise error.within("Invalid 'let' parameter") from None

@@ -1,6 +1,7 @@
 """From an expression's BSON to its tree: literals, paths, objects, arrays and operators."""
 
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -54,7 +55,8 @@ _FAMILIES = (
     "bitwise",
 )
 
-_OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
+OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
+_MAP_REDUCE_VARIABLES = frozenset({"IS_MR", "JS_SCOPE"})
 
 
 def find_operator(name: str) -> Parser | None:
@@ -151,6 +153,8 @@ def _parse_path(text: str, context: Context) -> Expression:
         path = parse_field_path(text[2:])[1:]
         return FieldPath(path, None if path else _without_metadata)
     check_variable_name(name, system=True)
+    if name in _MAP_REDUCE_VARIABLES:
+        return Operation(text, (), partial(_unavailable, name))
     variable = context.variables.get(name) or _system_variable(name, context)
     return _variable_path(variable, parse_field_path(text[2:])[1:])
 
@@ -168,11 +172,16 @@ def _without_metadata(document: Document) -> Document:
     return document
 
 
+def _unavailable(name: str, _: Document) -> Any:
+    raise MongoError(51144, f"Builtin variable '$${name}' is not available")
+
+
 def _system_variable(name: str, context: Context) -> Variable:
-    if name in _OPERATION_VARIABLES:
+    if name in OPERATION_VARIABLES:
         context.features.add(f"$${name}")
         return Variable(context.environment.system_variable(name), constant=True)
     if name in ("REMOVE", "SEARCH_META"):
+        context.features.add(f"$${name}")
         return Variable(MISSING, constant=True)
     raise MongoError(17276, f"Use of undefined variable: {name}")
 
@@ -185,8 +194,7 @@ def check_variable_name(name: str, system: bool = False) -> None:
     if first.isascii() and not (
         first.isalpha() if system else first.islower() or name == "CURRENT"
     ):
-        whose = "variable" if system else "user variable"
-        message = f"'{name}' starts with an invalid character for a {whose} name"
+        message = f"'{name}' starts with an invalid character for a user variable name"
         raise MongoError(codes.FailedToParse, message)
     for letter in name:
         if letter.isascii() and not letter.isalnum() and letter != "_":

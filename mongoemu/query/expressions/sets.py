@@ -55,7 +55,10 @@ def intersection(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] 
         if type(array) is not list:
             raise _not_array(17047, "$setIntersection", array)
         members = _members(array, collator)
-        common = members if common is None else {k: common[k] for k in members if k in common}
+        if common is not None:
+            smaller, larger = sorted((common, members), key=len)
+            members = {key: item for key, item in smaller.items() if key in larger}
+        common = members
     return _in_order(common or {})
 
 

@@ -103,5 +103,7 @@ def _text(parser: Parser, operand: Any) -> Node:
 
 @top_level_operator("$where")
 def _where(parser: Parser, operand: Any) -> Node:
+    from mongoemu.query.javascript.where import Where
+
     parser.require("$where")
-    raise unsupported("$where")
+    return Where(operand, parser.context)

@@ -2,7 +2,7 @@
 
 import json
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -34,7 +34,7 @@ def source_of(value: Any) -> str | None:
 
 @cache
 def _runtime() -> str:
-    scripts = "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in _SCRIPTS)
+    scripts = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS)
     return f"(() => {{{scripts}\nreturn serve;}})()"
 
 
@@ -81,7 +81,7 @@ class Sandbox:
 
     def _request(self, action: str, source: str, *arguments: Any) -> Any:
         self._environment.check_interrupt()
-        self._engine.set_time_limit(min(CALL_SECONDS, self._environment.seconds_left()))
+        self._engine.set_time_limit(CALL_SECONDS)
         try:
             reply = self._serve(json.dumps([action, source, *map(pack, arguments)]))
             slept, code, outcome = json.loads(reply)

@@ -1,0 +1,38 @@
+"""`$where`: a filter that the user writes in JavaScript."""
+
+from typing import Any
+
+from bson import Code
+
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.javascript.sandbox import Sandbox, source_of
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+
+class Where(Node):
+    __slots__ = ("sandbox", "source")
+    operator = "$where"
+
+    def __init__(self, operand: Any, context: Context) -> None:
+        source = source_of(operand)
+        if source is None:
+            if type(operand) is Code:
+                message = "$where no longer supports deprecated BSON type CodeWScope"
+                raise MongoError(4649201, message)
+            raise MongoError(codes.BadValue, "$where got bad type")
+        if not source:
+            raise MongoError(codes.BadValue, "code for $where cannot be empty")
+        self.source = source
+        self.sandbox = Sandbox(context)
+        self.sandbox.compile(source)
+
+    def matches(self, document: Document) -> bool:
+        if METADATA in document:
+            document = {name: value for name, value in document.items() if name != METADATA}
+        return self.sandbox.test(self.source, document)
+
+    def serialize(self) -> Document:
+        return {"$where": Code(self.source)}
