@@ -40,7 +40,26 @@ def _parser() -> argparse.ArgumentParser:
     add("--resume-token-version", type=int, choices=(0, 1, 2), help="default 2, as in MongoDB 8.0")
     add("--oplogSize", type=float, metavar="MB", help="the change log's size; default 64")
     add("--setParameter", type=_parameter, action="append", metavar="NAME=VALUE")
+    tools = parser.add_subparsers(title="other commands", dest="command", metavar="COMMAND")
+    token = tools.add_parser("token", help="print a resume token's fields")
+    token.add_argument("data", metavar="HEX", help="its _data; base64 for a token of MongoDB 3.6")
+    token.add_argument("--type-bits", type=bytes.fromhex, metavar="HEX", help="its _typeBits")
     return parser
+
+
+def _print_token(data: str, type_bits: bytes | None) -> int:
+    from mongoemu.changes.tokens import token_from_text
+    from mongoemu_storage.errors import MongoError
+    from mongoemu_storage.render import render
+
+    try:
+        token = token_from_text(data, type_bits)
+    except MongoError as error:
+        print(f"mongoemu: {error}", file=sys.stderr)
+        return 1
+    for name, value in token.describe().items():
+        print(f"{name}: {render(value)}".encode(errors="backslashreplace").decode())
+    return 0
 
 
 def _serve(settings: Settings) -> None:
@@ -60,6 +79,8 @@ def _serve(settings: Settings) -> None:
 
 def main() -> int:
     options = vars(_parser().parse_args())
+    if options.pop("command", None) == "token":
+        return _print_token(options["data"], options["type_bits"])
     options["setParameter"] = dict(options.get("setParameter", ()))
     try:
         _serve(Settings(**options))

@@ -13,8 +13,8 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
 
 
-def non_resumable(message: str, code: int = codes.ChangeStreamFatalError) -> MongoError:
-    return MongoError(code, message, errorLabels=["NonResumableChangeStreamError"])
+def non_resumable(message: str) -> MongoError:
+    return MongoError(codes.ChangeStreamFatalError, message)
 
 
 class EventPipeline:

@@ -79,7 +79,7 @@ class ChangeStream:
             self._token = codec.encode(mark.to_document())
         return self._token
 
-    def read(self, count: int) -> None:
+    def read(self, count: float) -> None:
         """Go a step along the log, and stop early once about `count` events are ready."""
         self._settle()
         log = self.log
@@ -235,8 +235,8 @@ def _names(token: Token, change: Change) -> bool:
 
 
 def _history_lost() -> MongoError:
-    return non_resumable(
+    return MongoError(
+        codes.ChangeStreamHistoryLost,
         "Resume of change stream was not possible, as the resume point may no longer be in the "
         "oplog.",
-        codes.ChangeStreamHistoryLost,
     )

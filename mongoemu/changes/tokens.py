@@ -9,6 +9,7 @@
 """
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ VERSIONS = (0, 1, 2)
 HIGH_WATER_MARK, EVENT = 0, 128
 
 _HEX = re.compile("[0-9A-Fa-f]*")
+# The marker of a timestamp, which every token begins with, is "g" in base64.
+_BINARY_TEXT = re.compile("(?=g)([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?")
 # Versions 0 and 1 know these events, and identify them by the document key alone.
 _CLASSIC = frozenset({"insert", "update", "replace", "delete", "drop", "rename", "dropDatabase"})
 
@@ -113,6 +116,12 @@ def parse_token(document: Document, strict: bool = False) -> Token:
     token = _parse_binary(time, fields) if type(data) is bytes else _parse_numbered(time, fields)
     _require(next(fields, MISSING) is MISSING, 40646, "invalid oversized resume token")
     return token
+
+
+def token_from_text(text: str, type_bits: bytes | None) -> Token:
+    """From `_data` as a shell prints it: hex, or base64 for the binary form."""
+    data = b64decode(text) if _BINARY_TEXT.fullmatch(text) else "".join(text.split())
+    return parse_token({"_data": data, "_typeBits": type_bits or b""})
 
 
 def _require(condition: bool, code: int, message: str) -> None:

@@ -4,12 +4,13 @@ from bson import Int64
 
 from mongoemu.commands.cursors import documents_cursor, first_reply
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.oplog import oplog_of
 from mongoemu.commands.table import LOCAL, Reply, command
 from mongoemu.query.context import Context
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.values import Document
 
 _ALWAYS_LISTED = ("admin", "config", "local")
@@ -31,7 +32,7 @@ def _describe(collection: Collection, name_only: bool) -> Document:
     if collection.is_view:
         return {**row, "info": {"readOnly": True}}
     row["info"] = {"readOnly": False, "uuid": collection.source.uuid}
-    if "clusteredIndex" not in collection.options:
+    if collection.indexes and "clusteredIndex" not in collection.options:
         row["idIndex"] = collection.indexes[0].spec
     return row
 
@@ -50,6 +51,8 @@ def _describe(collection: Collection, name_only: bool) -> Document:
 async def list_collections(operation: Operation) -> Reply:
     options = operation.arguments
     collections = operation.node.catalog.collections_of(operation.db)
+    if operation.db == OPLOG.db:
+        collections.append(oplog_of(operation).collection)
     rows = _filtered(
         operation, [_describe(each, options.get("nameOnly", False)) for each in collections]
     )

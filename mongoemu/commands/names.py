@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.values import type_name
 
 _LONGEST_DATABASE = 63
@@ -53,6 +53,8 @@ def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
 def check_writable(namespace: Namespace) -> None:
     """A collection that a client writes to or creates has stricter rules than one it reads."""
     db, name = namespace
+    if namespace == OPLOG:
+        raise unsupported(f"writes to {OPLOG}")
     if "$" in name:
         raise _invalid(f"Invalid collection name: {name}")
     if "$" in db:

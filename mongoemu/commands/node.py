@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from mongoemu.commands.cursors import Cursors
@@ -18,6 +19,7 @@ from mongoemu_storage.retries import RetryRecords
 from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
+    from mongoemu.changes.feed import Feed
     from mongoemu.commands.operation import Operation
     from mongoemu.commands.table import Handler, Reply
 
@@ -64,6 +66,12 @@ class Node:
         self.command_counts: Counter[str] = Counter()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
         self.gossip = (0, b"")  # a cluster time, and the reply fields that tell it
+
+    @cached_property
+    def feed(self) -> Feed:
+        from mongoemu.changes.feed import Feed
+
+        return Feed(self.catalog)
 
     def connect(self, address: str) -> Client:
         self.clients_seen += 1

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
+from mongoemu.commands.oplog import oplog_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import OPLOG
 from mongoemu_storage.values import Document, date_from_millis, timestamp
 
 if TYPE_CHECKING:
@@ -77,7 +79,9 @@ class Operation:
 
     def table(self, namespace: Namespace) -> Table | None:
         collection = self.collection(namespace)
-        if collection is None or collection.is_view:
+        if collection is None:
+            return oplog_of(self) if namespace == OPLOG else None
+        if collection.is_view:
             return None
         return collection if self.snapshot is None else self.snapshot.table(namespace)
 

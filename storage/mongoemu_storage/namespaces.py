@@ -14,3 +14,6 @@ class Namespace(NamedTuple):
     def parse(cls, text: str) -> "Namespace":
         db, _, name = text.partition(".")
         return cls(db, name)
+
+
+OPLOG = Namespace("local", "oplog.rs")
