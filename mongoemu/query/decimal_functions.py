@@ -5,7 +5,7 @@ so its rounding shows in the last digit. `_binary` rounds at the same steps.
 """
 
 from collections.abc import Callable
-from decimal import Context, Decimal, localcontext
+from decimal import ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cache, wraps
 
@@ -13,7 +13,7 @@ from mongoemu.query.numbers import DECIMAL128
 
 Function = Callable[..., Decimal]
 
-_WORKING = Context(70, "ROUND_HALF_EVEN", -99999, 99999, 1, 0, [], [])
+_WORKING = Context(70, ROUND_HALF_EVEN, -99999, 99999, 1, 0, [], [])
 _BITS = 113
 _ONE, _HALF, _NAN = Decimal(1), Decimal("0.5"), Decimal("NaN")
 _TINY = Decimal("1E-20")  # below this, x squared is lost beside 1
@@ -253,10 +253,14 @@ def log10(x: Decimal) -> Decimal:
 
 @_working
 def log(x: Decimal, base: Decimal) -> Decimal:
+    if base == 2:
+        return _binary(_binary(x).ln() / base.ln())
     return log10(x) if base == 10 else DECIMAL128.divide(ln(x), ln(base))
 
 
 def power(base: Decimal, exponent: Decimal) -> Decimal:
+    if exponent.is_zero() and not base.is_nan() and base == 10:
+        return Decimal("0E-6176")  # mongod's own routine for powers of ten has this fault
     if exponent.is_zero() or (not base.is_nan() and base == 1):
         return _power(_ONE, _ONE)
     return _power(base, exponent)
@@ -270,17 +274,24 @@ def _power(base: Decimal, exponent: Decimal) -> Decimal:
     size = abs(base)
     if size == 1 or not size or not size.is_finite() or not exponent.is_finite():
         result = _ONE if size == 1 else size**exponent
+    elif base in (2, 10) and exponent.adjusted() < 5:
+        result = _power_of_radix(base, exponent)
     else:
         result = _exp_of_product(size, exponent)
     odd = whole and exponent.is_finite() and exponent.adjusted() < 34 and exponent % 2
     return _padded(result).copy_sign(base if odd else _ONE)
 
 
+def _power_of_radix(base: Decimal, exponent: Decimal) -> Decimal:
+    whole = exponent.to_integral_value(ROUND_FLOOR if base == 2 else ROUND_DOWN)
+    return _binary(base ** _binary(exponent - whole)) * base**whole
+
+
 def _exp_of_product(base: Decimal, exponent: Decimal) -> Decimal:
     logarithm = base.ln()
     product = logarithm * exponent
     if abs(logarithm) > Decimal("4E-9"):
-        logarithm = logarithm.quantize(Decimal("1E-28"), "ROUND_DOWN")
+        logarithm = logarithm.quantize(Decimal("1E-28"), ROUND_DOWN)
     high = DECIMAL128.multiply(logarithm, exponent)
     result = exp(high)
     return result + result * (product - high) if result.is_finite() else result
