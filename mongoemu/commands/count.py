@@ -16,7 +16,7 @@ from mongoemu.query.planner import Query
 from mongoemu_storage import codec
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, order_key
-from mongoemu_storage.records import Record
+from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import MISSING, Document, integer, timestamp
 
 _SHARED = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
@@ -30,12 +30,17 @@ def compile_query(operation: Operation) -> Query:
     return Query(matcher, context, None, skip, limit, options.get("hint"))
 
 
-async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Record]]:
+async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Document]]:
     table = operation.table(operation.namespace)
     if table is not None:
         for records in make_plan(operation, table, query).batches():
-            yield records
+            yield documents_of(records)
             await operation.checkpoint()
+    elif operation.view(operation.namespace) is not None:
+        from mongoemu.commands.views import as_aggregation
+
+        async for documents in as_aggregation(operation).results():
+            yield documents
 
 
 @command(
@@ -51,7 +56,7 @@ async def count(operation: Operation) -> Document:
     if table is not None and not query.filter.spec and query.hint is None:
         total = max(table.count - query.skip, 0)
         return {"n": integer(min(total, query.limit or total))}
-    return {"n": integer(sum([len(records) async for records in _matches(operation, query)]))}
+    return {"n": integer(sum([len(batch) async for batch in _matches(operation, query)]))}
 
 
 def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
@@ -87,10 +92,10 @@ async def distinct(operation: Operation) -> Reply:
     path = parse_field_path(operation.arguments["key"])
     collator = query.context.collator
     values: dict[Key, Any] = {}
-    async for records in _matches(operation, query):
+    async for documents in _matches(operation, query):
         found: list[Any] = []
-        for record in records:
-            _collect(record.document, path, found)
+        for document in documents:
+            _collect(document, path, found)
         for value in found:
             values.setdefault(order_key(value, collator), value)
     reply: Document = {"values": [values[key] for key in sorted(values)]}

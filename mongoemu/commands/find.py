@@ -15,7 +15,7 @@ from mongoemu.commands.cursors import (
     first_reply,
 )
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.reading import make_plan
+from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
@@ -46,10 +46,6 @@ def _document(name: str) -> Kind:
     return check
 
 
-def _raw_bytes(records: list[Record]) -> list[bytes]:
-    return [record.raw for record in records]
-
-
 def compile_query(operation: Operation, context: Context) -> Query:
     options = operation.arguments
     return Query(
@@ -67,7 +63,7 @@ def compile_query(operation: Operation, context: Context) -> Query:
 def _encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
     if not options.get("projection") and not options.get("showRecordId"):
-        return _raw_bytes
+        return raw_bytes
     from mongoemu.query.projections import compile_projection
 
     project: Callable[[list[Document]], list[Document]] = list
@@ -134,9 +130,13 @@ async def find(operation: Operation) -> Reply:
         raise MongoError(
             codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
         )
+    table = operation.table(namespace)
+    if table is None and operation.view(namespace) is not None:
+        from mongoemu.commands.views import as_aggregation
+
+        return await as_aggregation(operation).reply(options.get("batchSize"))
     query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
     encode = _encoder(operation, query)
-    table = operation.table(namespace)
     cursor: Cursor
     if table is None:
         nothing: Iterator[list[Record]] = iter(())

@@ -4,6 +4,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 
 _INTERNAL_DATABASES = ("admin", "config", "local")
@@ -19,3 +20,7 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
                 "No indexed plans available, and running with 'notablescan'",
             ).within(f"error processing query: ns={db}.{name} planner returned error")
     return plan
+
+
+def raw_bytes(records: list[Record]) -> list[bytes]:
+    return [record.raw for record in records]

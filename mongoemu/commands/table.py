@@ -28,6 +28,7 @@ _FAMILIES = (
     "collections",
     "find_and_modify",
     "count",
+    "aggregate",
     "listing",
     "bulk_write",
 )

@@ -96,6 +96,7 @@ class StageType:
         in_transaction: bool = True,
         in_update: bool = False,
         in_change_stream: bool = False,
+        stable: bool = True,  # part of version 1 of the Stable API
     ) -> None:
         self.name = name
         self.compile = compile
@@ -110,6 +111,7 @@ class StageType:
         self.in_transaction = in_transaction
         self.in_update = in_update
         self.in_change_stream = in_change_stream
+        self.stable = stable
 
 
 STAGES: dict[str, StageType] = {}
@@ -119,7 +121,8 @@ def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
     """Register a stage's compiler. The constraints are `StageType`'s.
 
     The command layer registers the stages that report the server's state in the same way, with
-    `source=True`: there, `context.environment` is the operation.
+    `source=True`, in modules that `commands/aggregation.py` imports. There, `context.environment`
+    is the operation.
     """
 
     def register(compiler: _C) -> _C:

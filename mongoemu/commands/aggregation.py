@@ -1,0 +1,103 @@
+"""A pipeline compiled for a command's collection or view, and the ways to run it."""
+
+from collections.abc import AsyncIterator
+from typing import Any
+
+from mongoemu.commands.cursors import (
+    BatchCursor,
+    Cursor,
+    documents_cursor,
+    encode_documents,
+    first_reply,
+)
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reading import make_plan, raw_bytes
+from mongoemu.commands.rules import collation_of, query_context
+from mongoemu.query.engines import push_down
+from mongoemu.query.optimizer import split_query
+from mongoemu.query.pipeline import Pipeline, compile_stages, run_stages, without_metadata
+from mongoemu.query.planner import Plan
+from mongoemu.query.stages.registry import Batches
+from mongoemu.query.view_graph import underlying
+from mongoemu.query.views import resolve_view
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values import Document
+
+EXECUTING = "PlanExecutor error during aggregation"
+_MAX_DEPTH = 200
+_SHALLOW_BYTES = _MAX_DEPTH * 7  # too few to nest too deeply
+
+
+class Aggregation:
+    """`query` does the work of the leading stages through the planner, and `stages` the rest."""
+
+    def __init__(self, operation: Operation, specs: list[Document], hint: Any = None) -> None:
+        self.operation = operation
+        namespace, collation = operation.namespace, operation.arguments.get("collation")
+        about_the_view = bool(specs) and "$collStats" in specs[0]
+        view = None if about_the_view else resolve_view(operation, namespace)
+        if view is not None:
+            if collation:
+                view.check_collation(collation_of(collation))
+            namespace, specs = view.namespace, view.pipeline + specs
+            collation = view.collation.spec if view.collation else {"locale": "simple"}
+        self.context = query_context(operation, namespace, collation)
+        stages = compile_stages(specs, self.context)
+        push_down(specs, stages)
+        self.pipeline = Pipeline(stages, self.context)
+        self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
+
+    async def start(self) -> Plan | None:
+        """Enter all its collections, and plan the query. None if there is nothing to read."""
+        operation, pipeline = self.operation, self.pipeline
+        reads = underlying(operation, pipeline.reads)
+        await operation.node.gates.enter(
+            operation, self.context.namespace, *reads, *pipeline.writes
+        )
+        table = None if pipeline.has_source else operation.table(self.context.namespace)
+        return None if table is None else make_plan(operation, table, self.query)
+
+    def batches(self, plan: Plan | None) -> Batches:
+        source: Batches = iter(()) if plan is None else map(documents_of, plan.batches())
+        return run_stages(self.stages, source)
+
+    async def results(self) -> AsyncIterator[list[Document]]:
+        """For a command that takes them all."""
+        batches = self.batches(await self.start())
+        try:
+            for batch in batches:
+                yield without_metadata(batch, self.context)
+                await self.operation.checkpoint()
+        except MongoError as error:
+            raise error.within(EXECUTING) from None
+
+    async def reply(self, batch_size: int | None) -> bytes:
+        operation, namespace = self.operation, self.operation.namespace
+        cursor: Cursor
+        if self.pipeline.writes:
+            from mongoemu.commands.pipeline_output import write_output
+
+            await write_output(self)
+            return await first_reply(documents_cursor(operation, namespace, []))
+        plan = await self.start()
+        if plan is not None and not self.stages:
+            cursor = BatchCursor(operation, namespace, plan.batches(), raw_bytes, EXECUTING)
+        else:
+            cursor = BatchCursor(operation, namespace, self.batches(plan), self._encode, EXECUTING)
+        return await first_reply(cursor, batch_size)
+
+    def _encode(self, documents: list[Document]) -> list[bytes]:
+        documents = without_metadata(documents, self.context)
+        raws = encode_documents(documents)
+        if max(map(len, raws)) > _SHALLOW_BYTES and any(
+            codec.exceeds_depth(raw, document, _MAX_DEPTH - 1)
+            for raw, document in zip(raws, documents)
+        ):
+            raise MongoError(
+                codes.Overflow,
+                f"cannot convert document to BSON because it exceeds the limit of {_MAX_DEPTH} "
+                "levels of nesting",
+            )
+        return raws
