@@ -186,10 +186,9 @@ def _check_id(document: Document) -> None:
 def _validate(validator: Validator, document: Document) -> None:
     details = validator(document)
     if details is not None:
-        info = {"failingDocumentId": document["_id"], "details": details}
-        raise MongoError(
-            codes.DocumentValidationFailure, "Document failed validation", errInfo=info
-        )
+        from mongoemu.query.validation.failures import validation_failure
+
+        raise validation_failure(document, details)
 
 
 def _evict(table: Table) -> None:

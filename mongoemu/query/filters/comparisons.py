@@ -1,16 +1,17 @@
 """`$eq`, `$lt`, `$lte`, `$gt`, `$gte` and `$in`, which compare within one type's bracket."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import repeat
-from operator import eq, ge, gt, le, lt
+from operator import eq, ge, gt, le, lt, not_
 from typing import Any
 
 from bson import Int64, MaxKey, MinKey, ObjectId
 
 from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.patterns import RegexMatch
-from mongoemu.query.filters.traversal import PathNode
-from mongoemu_storage.order import NAN_KEY, NULL_KEY, Collator, Key, order_key
+from mongoemu.query.filters.traversal import PathNode, element_kinds
+from mongoemu_storage.order import NAN_KEY, NULL_KEY, OBJECT_ID_RANK, Collator, Key, order_key
 from mongoemu_storage.values import EPOCH, MISSING, Missing, make_regex
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
@@ -25,6 +26,7 @@ _NONE: frozenset[type] = frozenset()
 _NUMBERS: frozenset[type] = frozenset({int, Int64, float})
 _PLAIN: frozenset[type] = _NUMBERS | {str, type(EPOCH)}
 _ABSENT: frozenset[type] = frozenset({Missing, type(None)})
+_PLAIN_OR_ABSENT = _PLAIN | _ABSENT
 # For each type of operand, the types of value for which Python's operator answers as MongoDB does.
 _ORDERED = {kind: _NUMBERS if kind in _NUMBERS else frozenset({kind}) for kind in (*_PLAIN, bool)}
 _EQUATED = {kind: _ABSENT | (_PLAIN if kind in _PLAIN else own) for kind, own in _ORDERED.items()}
@@ -35,7 +37,7 @@ def _key(value: Any, collator: Collator | None) -> Key:
 
 
 class Comparison(PathNode):
-    __slots__ = ("_native", "_relation", "collator", "operator", "value")
+    __slots__ = ("_bound", "_native", "_relation", "collator", "operator", "value")
 
     def __init__(self, operator: str, path: str, value: Any, collator: Collator | None) -> None:
         self.operator = operator
@@ -43,6 +45,7 @@ class Comparison(PathNode):
         self.value = value
         self.collator = collator
         self._relation = RELATIONS[operator]
+        self._bound: Key | None = None
         kind = type(value)
         if (kind is str and collator is not None) or (kind is float and value != value):
             self._native = _NONE
@@ -58,12 +61,11 @@ class Comparison(PathNode):
     def test(self, value: Any) -> bool:
         if type(value) in self._native:
             return self._relation(value, self.value)
-        return self._test_key(value, order_key(self.value, self.collator))
-
-    def _test_key(self, value: Any, bound: Key) -> bool:
         if type(value) is list and not self.may_pass_array():
             return False
-        key = _key(value, self.collator)
+        if self._bound is None:
+            self._bound = order_key(self.value, self.collator)
+        key, bound = _key(value, self.collator), self._bound
         if key[0] != bound[0]:
             return type(self.value) in (MinKey, MaxKey) and self._relation(key[0], bound[0])
         return (key is NAN_KEY) == (bound is NAN_KEY) and self._relation(key, bound)
@@ -74,22 +76,29 @@ class Comparison(PathNode):
             return list(map(relation, values, repeat(operand)))
         if type(operand) is ObjectId and kinds == {ObjectId}:
             return list(map(relation, [value.binary for value in values], repeat(operand.binary)))
+        if type(operand) is str and kinds == {str} and (key := self.collator):
+            return list(map(relation, map(key, values), repeat(key(operand))))
         if operand is None and relation is eq:
             return [value is None or value is MISSING for value in values]
-        test, bound = self._test_key, order_key(operand, self.collator)
-        null, missing = test(None, bound), test(MISSING, bound)
+        test = self.test
+        null, missing = test(None), test(MISSING)
         return [
             relation(value, operand)
             if type(value) in native
-            else (missing if value is MISSING else null if value is None else test(value, bound))
+            else (missing if value is MISSING else null if value is None else test(value))
             for value in values
         ]
+
+    def test_arrays(self, arrays: list[Any]) -> Mask:
+        if self._relation is eq and self._native and element_kinds(arrays) <= self._native:
+            operand = self.value
+            return [operand in array for array in arrays]
+        return super().test_arrays(arrays)
 
 
 class In(PathNode):
     """`members` maps each distinct value's order key to the value."""
 
-    __slots__ = ("collator", "members", "regexes")
     operator = "$in"
 
     def __init__(
@@ -109,7 +118,20 @@ class In(PathNode):
         return self.values + [make_regex(regex.pattern, regex.options) for regex in self.regexes]
 
     def may_pass_array(self) -> bool:
-        return list in map(type, self.members.values())
+        return list in self._member_kinds
+
+    @cached_property
+    def _member_kinds(self) -> set[type]:
+        return set(map(type, self.members.values()))
+
+    @cached_property
+    def _native(self) -> set[Any] | None:
+        """The members, if Python's own `in` finds plain values among them as MongoDB does."""
+        if self.collator or self.regexes or NAN_KEY in self.members:
+            return None
+        if not self._member_kinds <= _PLAIN_OR_ABSENT:
+            return None
+        return {*self.members.values(), *([MISSING] if NULL_KEY in self.members else [])}
 
     def test(self, value: Any) -> bool:
         if _key(value, self.collator) in self.members:
@@ -117,13 +139,14 @@ class In(PathNode):
         return bool(self.regexes) and any(regex.test(value) for regex in self.regexes)
 
     def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
-        members = self.members
         if kinds == {ObjectId}:
-            ids = {member.binary for member in members.values() if type(member) is ObjectId}
-            return [value.binary in ids for value in values]
-        plain = _PLAIN | _ABSENT
-        simple = self.collator is None and not self.regexes and NAN_KEY not in members
-        if simple and kinds <= plain and plain.issuperset(map(type, members.values())):
-            wanted = {*members.values(), MISSING} if NULL_KEY in members else set(members.values())
-            return list(map(wanted.__contains__, values))
+            members = self.members
+            return [(OBJECT_ID_RANK, value.binary) in members for value in values]
+        if kinds <= _PLAIN_OR_ABSENT and self._native is not None:
+            return list(map(self._native.__contains__, values))
         return list(map(self.test, values))
+
+    def test_arrays(self, arrays: list[Any]) -> Mask:
+        if self._native is not None and element_kinds(arrays) <= _PLAIN_OR_ABSENT:
+            return list(map(not_, map(self._native.isdisjoint, arrays)))
+        return super().test_arrays(arrays)

@@ -92,9 +92,9 @@ class PathNode(Node):
 
     def _mask_numbered(self, values: list[Any], kinds: set[type], parts: Parts) -> Mask:
         index = array_index(parts[0]) if len(parts) == 1 and kinds == {list} else None
-        if index is None or dict in kinds_of(_concatenate(values)):
+        if index is None or dict in element_kinds(values):
             return [self._reaches_match(value, parts) for value in values]
-        return any_within([array[index : index + 1] for array in values], self.test_column)
+        return self.test_arrays([array[index : index + 1] for array in values])
 
     def _mask_ends(self, values: list[Any]) -> Mask:
         kinds = kinds_of(values)
@@ -104,7 +104,11 @@ class PathNode(Node):
             values = [[*value, value] if type(value) is list else (value,) for value in values]
         elif len(kinds) > 1:
             values = [value if type(value) is list else (value,) for value in values]
-        return any_within(values, self.test_column)
+        return self.test_arrays(values)
+
+    def test_arrays(self, arrays: list[Any]) -> Mask:
+        """For each array, whether an element passes."""
+        return any_within(arrays, self.test_column)
 
     def test_column(self, values: list[Any]) -> Mask:
         return self.test_many(values, kinds_of(values))
@@ -114,6 +118,10 @@ def kinds_of(values: list[Any]) -> set[type]:
     if values and countOf(map(type, values), first := type(values[0])) == len(values):
         return {first}
     return set(map(type, values))
+
+
+def element_kinds(arrays: list[Any]) -> set[type]:
+    return kinds_of(_concatenate(arrays))
 
 
 def _field_of_all(values: list[Any], name: str) -> list[Any] | None:
