@@ -1,6 +1,7 @@
 """Array operators that bind no variable."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from mongoemu.query.context import Context
@@ -17,7 +18,7 @@ from mongoemu.query.expressions.registry import (
     special,
     variadic,
 )
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -116,8 +117,22 @@ def is_in(spec: Any, context: Context) -> Expression:
     return call("$in", contains, operands)
 
 
-@operator("$indexOfArray", (2, 4), collated=True)
-def index_of_array(collator: Collator | None, array: Any, value: Any, *bounds: Any) -> int | None:
+@special("$indexOfArray")
+def index_of_array(spec: Any, context: Context) -> Expression:
+    operands = parse_operands("$indexOfArray", spec, context, (2, 4))
+    expression = call("$indexOfArray", partial(_index_of, context.collator), operands, required=2)
+    array = operands[0]
+    if type(array) is Constant and not all(type(operand) is Constant for operand in operands):
+        if is_nullish(array.value):
+            return Constant(None)
+        if type(array.value) is not list:
+            found = f"First argument is of type: {type_name(array.value)}"
+            error = MongoError(50809, f"First operand of $indexOfArray must be an array. {found}")
+            return failed("$indexOfArray", operands, error)
+    return expression
+
+
+def _index_of(collator: Collator | None, array: Any, value: Any, *bounds: Any) -> int | None:
     if type(array) is not list:
         if is_nullish(array):
             return None
@@ -233,7 +248,7 @@ def zip_arrays(spec: Any, context: Context) -> Expression:
             arrays.append(array)
         if longest:
             arrays = _padded(arrays, defaults, document)
-        return list(map(list, zip(*arrays)))
+        return [[item for item in row if item is not MISSING] for row in zip(*arrays)]
 
     return Operation("$zip", inputs + defaults, evaluate)
 
@@ -243,7 +258,4 @@ def _padded(arrays: list[Any], defaults: list[Expression], document: Document) -
     if length == min(map(len, arrays)):
         return arrays
     fillers = [default.evaluate(document) for default in defaults] or [None] * len(arrays)
-    return [
-        array + [None if filler is MISSING else filler] * (length - len(array))
-        for array, filler in zip(arrays, fillers)
-    ]
+    return [array + [filler] * (length - len(array)) for array, filler in zip(arrays, fillers)]

@@ -63,6 +63,8 @@ def switch(spec: Any, context: Context) -> Expression:
     default = parse(spec["default"], context) if "default" in spec else None
     if not branches:
         raise MongoError(40068, "$switch requires at least one branch")
+    if default is not None and default.failure is not None:
+        return default
     live: list[Branch] = []
     for case, then in branches:
         if type(case) is not Constant:

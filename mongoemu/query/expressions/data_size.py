@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
@@ -51,7 +52,7 @@ def binary_size(value: Any) -> int:
     if type(value) not in BINARY_TYPES:
         message = f"$binarySize requires a string or BinData argument, found: {type_name(value)}"
         raise MongoError(51276, message)
-    return len(value) + (4 if getattr(value, "subtype", 0) == 2 else 0)  # the old one repeats it
+    return len(stored_binary(value))
 
 
 @operator("$bsonSize", null=True)

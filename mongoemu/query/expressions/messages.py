@@ -15,6 +15,11 @@ def render_value(value: Any) -> str:
     return _RENDERERS.get(type_name(value), render)(value)
 
 
+def stored_binary(data: bytes) -> bytes:
+    """The bytes as mongod counts them: the old subtype 2 repeats its length before its data."""
+    return len(data).to_bytes(4, "little") + data if binary_subtype(data) == 2 else data
+
+
 def _date(date: Any) -> str:
     millis = date_millis(date)
     if not _YEAR_0 <= millis < _YEAR_10000:
@@ -38,11 +43,13 @@ _RENDERERS: dict[str, Callable[[Any], str]] = {
     "string": lambda text: f'"{text}"',
     "object": _object,
     "array": lambda array: f"[{', '.join(map(render_value, array))}]",
-    "binData": lambda data: f'BinData({binary_subtype(data)}, "{data.hex().upper()}")',
+    "binData": lambda data: (
+        f'BinData({binary_subtype(data)}, "{stored_binary(data).hex().upper()}")'
+    ),
     "objectId": str,
     "date": _date,
     "dbPointer": lambda pointer: f'DBRef("{pointer.namespace}", {pointer.id})',
     "javascript": lambda code: f'Code("{code!s}")',
     "symbol": lambda symbol: f'Symbol("{symbol.text}")',
-    "javascriptWithScope": lambda code: f'CodeWScope("{code!s}", {_object(code.scope)})',
+    "javascriptWithScope": lambda code: f'CodeWScope("{code!s}", {render(code.scope)})',
 }

@@ -175,7 +175,7 @@ def _field_name(op: str, spec: Any, context: Context) -> str:
     if field is None:
         raise MongoError(
             4161106,
-            f"{op} requires 'field' to evaluate to a constant, but got a non-constant argument",
+            "$setField requires 'field' to evaluate to a constant, but got a non-constant argument",
         )
     name = field.value
     if type(name) is not str:

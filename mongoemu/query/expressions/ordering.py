@@ -1,5 +1,6 @@
 """`$sortArray`, and `$firstN`, `$lastN`, `$minN` and `$maxN` of an array."""
 
+import heapq
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -123,14 +124,26 @@ def checked_n(n: Any) -> int:
     return count
 
 
-def _extremes(descending: bool, array: list[Any], n: int, collator: Collator | None) -> list[Any]:
-    """Of equal values the earliest are kept. They come in order of arrival, or the reverse."""
-    key = partial(order_key, collator=collator)
-    best = sorted((item for item in array if not is_nullish(item)), key=key, reverse=descending)[:n]
-    return sorted(best, key=key)[::-1] if descending else best
+def _smallest(array: list[Any], n: int, collator: Collator | None) -> list[Any]:
+    present = (item for item in array if not is_nullish(item))
+    return heapq.nsmallest(n, present, key=partial(order_key, collator=collator))
+
+
+def _largest(array: list[Any], n: int, collator: Collator | None) -> list[Any]:
+    """Only a larger value displaces one, and of equal values it displaces the earliest."""
+    heap: list[tuple[Key, int]] = []
+    for index, item in enumerate(array):
+        if is_nullish(item):
+            continue
+        key = order_key(item, collator)
+        if len(heap) < n:
+            heapq.heappush(heap, (key, index))
+        elif key > heap[0][0]:
+            heapq.heapreplace(heap, (key, index))
+    return [array[index] for _, index in sorted(heap, reverse=True)]
 
 
 _register_n("$firstN", lambda array, n, _: array[:n])
 _register_n("$lastN", lambda array, n, _: array[-n:])
-_register_n("$minN", partial(_extremes, False))
-_register_n("$maxN", partial(_extremes, True))
+_register_n("$minN", _smallest)
+_register_n("$maxN", _largest)

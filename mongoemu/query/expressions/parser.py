@@ -91,7 +91,7 @@ def parse_literal(spec: Any, context: Context) -> Constant | None:
     """The constant, if it is written as one: an expression that folds into one will not do."""
     expression = parse(spec, context)
     if type(spec) is dict:
-        written = "$literal" in spec or "$const" in spec
+        written = not spec or "$literal" in spec or "$const" in spec
     else:
         written = type(spec) is not list and not (type(spec) is str and spec[:1] == "$")
     return expression if written and type(expression) is Constant else None

@@ -47,13 +47,14 @@ def _compile(op: str, regex: Any, options: Any) -> Any:
     if "\0" in flags:
         message = f"{op}: regular expression options cannot contain an embedded null byte"
         raise MongoError(51110, message)
+    if type(regex) is not str:
+        return None
     try:
-        pattern = compile_regex(regex if type(regex) is str else "", flags)
+        return compile_regex(regex, flags)
     except InvalidRegex as error:
         raise MongoError(51111, f"Invalid Regex in {op}: {error.reason}") from None
     except MongoError as error:
         raise MongoError(error.code, f"{op}{error.message}") from None
-    return pattern if type(regex) is str else None
 
 
 def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:

@@ -12,6 +12,7 @@ from mongoemu.query.numbers import exact_int
 from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
+    INT32_MAX,
     NUMBER_TYPES,
     date_from_millis,
     date_millis,
@@ -178,7 +179,17 @@ def _code_point_count(value: Any, code: int, what: str) -> int:
     return count
 
 
-def _register_index_of(op: str, code: int, units: Callable[[str], Any]) -> None:
+def _find_bytes(text: str, token: str, start: int = 0, end: int | None = None) -> int:
+    return utf8(text).find(utf8(token), start, end)
+
+
+def _find_code_points(text: str, token: str, start: int = 0, end: int = INT32_MAX) -> int:
+    """Here the token must start before `end`, but may run past it."""
+    index = text.find(token, start)
+    return index if index < min(end, len(text)) or not text else -1
+
+
+def _register_index_of(op: str, code: int, find: Callable[..., int]) -> None:
     @operator(op, (2, 4))
     def index_of(text: Any, token: Any, *bounds: Any) -> int | None:
         if is_nullish(text):
@@ -189,11 +200,11 @@ def _register_index_of(op: str, code: int, units: Callable[[str], Any]) -> None:
                     f"{op} requires a string as the {place} argument, found: {type_name(value)}"
                 )
                 raise MongoError(code + offset, message)
-        return int(units(text).find(units(token), *search_range(op, bounds)))
+        return find(text, token, *search_range(op, bounds))
 
 
-_register_index_of("$indexOfBytes", 40091, utf8)
-_register_index_of("$indexOfCP", 40093, str)
+_register_index_of("$indexOfBytes", 40091, _find_bytes)
+_register_index_of("$indexOfCP", 40093, _find_code_points)
 
 
 @operator("$split", 2, null=True)

@@ -46,6 +46,8 @@ _LET = Arguments(
 @special("$let")
 def let(spec: Any, context: Context) -> Expression:
     definitions = _LET.check("$let", spec)["vars"]
+    if type(definitions) is list:
+        definitions = {str(index): item for index, item in enumerate(definitions)}
     if type(definitions) is not dict:
         raise MongoError(10065, "invalid parameter: expected an object (vars)")
     variables, values = {}, []

@@ -11,6 +11,7 @@ from typing import Any
 
 from bson import Code, Int64, MaxKey, MinKey, ObjectId, Timestamp
 
+from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.numbers import decimal_to_string, to_decimal128
 from mongoemu_storage.values import (
     UNDEFINED,
@@ -44,12 +45,6 @@ def _pack_double(number: float) -> Any:
     return ["double", repr(number).replace("inf", "Infinity")]
 
 
-def _pack_binary(data: bytes) -> Any:
-    subtype = binary_subtype(data)
-    length = len(data).to_bytes(4, "little") if subtype == _OLD_BINARY else b""
-    return ["binData", subtype, length.hex() + data.hex()]
-
-
 def _unpack_binary(subtype: int, digits: str) -> bytes:
     return make_binary(bytes.fromhex(digits)[4 if subtype == _OLD_BINARY else 0 :], subtype)
 
@@ -62,7 +57,7 @@ _PACKERS: dict[str, Callable[[Any], Any]] = {
     "decimal": lambda number: ["decimal", decimal_to_string(number)],
     "object": lambda document: ["object", list(document), list(map(pack, document.values()))],
     "array": lambda array: ["array", list(map(pack, array))],
-    "binData": _pack_binary,
+    "binData": lambda data: ["binData", binary_subtype(data), stored_binary(data).hex()],
     "objectId": lambda value: ["objectId", str(value)],
     "date": lambda date: ["date", date_millis(date)],
     "regex": lambda regex: ["regex", regex.pattern, regex_options(regex)],
