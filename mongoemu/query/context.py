@@ -18,6 +18,9 @@ METADATA = "\0metadata"
 No BSON field can have this name. Whoever adds it sets `Context.features` to hold `METADATA`.
 """
 
+UNOPTIMIZED = "unoptimized"
+"""The feature of an update's pipeline: mongod folds no constants in it, and trims no fields."""
+
 
 class Environment(Protocol):
     """The operation, as the query language sees it."""

@@ -7,6 +7,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.indexes.extraction import Extraction, Path
+from mongoemu.query.metadata import require_metadata
 from mongoemu.query.numbers import clamped_long
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -16,7 +17,8 @@ from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document
 
 _Reader = Callable[[list[Document]], list[Any]]
 
-_SORTABLE_METADATA = ("textScore", "randVal", "geoNearDistance", "searchScore", "vectorSearchScore")
+_SORTABLE_METADATA = ("textScore", "randVal", "geoNearDistance")
+_SEARCH_SCORES = ("searchScore", "vectorSearchScore")
 _MAX_FIELDS = 32
 
 
@@ -38,7 +40,7 @@ class SortKeys:
             self._readers.append(_path_reader(path))
             if type(name) is not str:
                 raise MongoError(
-                    7472500, f"$sort key must not contain duplicates, duplicate: '{name}'"
+                    7472500, f"$sort key must not contain duplicate keys (duplicate: '{name}')"
                 )
         if len(spec) > _MAX_FIELDS:
             raise MongoError(13103, "too many compound keys")
@@ -101,7 +103,15 @@ def _metadata_reader(spec: Document, context: Context) -> _Reader:
         message = "Cannot have additional keys in a $meta sort specification"
         raise MongoError(codes.FailedToParse, message)
     name = spec["$meta"]
+    if name in _SEARCH_SCORES:
+        raise MongoError(
+            codes.QueryFeatureNotAllowed,
+            "sorting by searchScore, vectorSearchScore, or score is not allowed in the current"
+            " feature compatibility version. See https://docs.mongodb.com/master/release-notes/"
+            "7.0-compatibility/#feature-compatibility for more information.",
+        )
     if type(name) is not str or name not in _SORTABLE_METADATA:
         raise MongoError(31138, f"Illegal $meta sort: $meta: {render(name)}")
     column = compile_expression(spec, context).column
+    require_metadata(context)
     return lambda documents: [None if value is MISSING else value for value in column(documents)]

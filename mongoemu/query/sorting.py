@@ -1,17 +1,17 @@
 """Blocking sorts: a sort pattern, and the ordering of items by the columns of their sort values."""
 
-import heapq
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import total_ordering
-from itertools import compress
+from itertools import compress, pairwise, starmap
 from typing import Any, TypeVar
 
 from bson import Int64, ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.sort_keys import SortKeys
+from mongoemu.query.sort_ties import INSERTION_SORT_ITEMS, order_of_heap, order_of_quicksort
 from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.values import EPOCH, Document
 
@@ -75,12 +75,13 @@ class Sort:
             keys = columns[index] = yield from _paced_comparable(columns[index], self._collator)
             descending = self.fields[index][1] < 0
             order = yield from _stable_sort(order, keys.__getitem__, descending)
-        if 1 < limit <= len(order):
-            best = order[: limit + 1]
-            rows = list(zip(*([keys[position] for position in best] for keys in columns)))
-            if any(map(operator.eq, rows, rows[1:])):
-                return (yield from _order_of_heap(order, columns, limit))
-        return order[:limit] if limit else order
+        if 1 < limit <= len(order) and _has_ties(order[: limit + 1], columns):
+            return (yield from order_of_heap((yield from _ranks(order, columns)), limit))
+        if 0 < limit <= len(order):
+            return order[:limit]
+        if INSERTION_SORT_ITEMS < len(order) <= _BATCH_SIZE and _has_ties(order, columns):
+            return order_of_quicksort((yield from _ranks(order, columns)))
+        return order  # beyond a batch, imitating mongod's order of ties would cost too much
 
 
 def compile_sort(spec: Document, context: Context) -> Sort:
@@ -183,33 +184,23 @@ def _stable_sort(order: list[int], key: Callable[[int], Any], descending: bool) 
     return merged
 
 
-def _order_of_heap(order: list[int], columns: list[Column], limit: int) -> Paced[list[int]]:
-    """Which of several equal items win, and in what order, in mongod's heap of the best `limit`.
+def _rows(order: list[int], columns: list[Column]) -> Iterator[tuple[Any, ...]]:
+    return zip(*(map(keys.__getitem__, order) for keys in columns))
 
-    `heapq` moves elements exactly as the C++ library's heap does. Each item's merit is a float
-    object of its own, so equal ones compare equal and are still told apart by identity.
-    """
-    merits: list[float] = [0.0] * len(order)
-    merit, previous = 0, None
+
+def _has_ties(order: list[int], columns: list[Column]) -> bool:
+    return any(starmap(operator.eq, pairwise(_rows(order, columns))))
+
+
+def _ranks(order: list[int], columns: list[Column]) -> Paced[list[int]]:
+    """For each item, how many distinct keys sort before its own."""
+    ranks = [0] * len(order)
+    rank, previous = -1, None
     for start in range(0, len(order), _STEP):
         part = order[start : start + _STEP]
-        for position, row in zip(part, zip(*(map(keys.__getitem__, part) for keys in columns))):
+        for position, row in zip(part, _rows(part, columns)):
             if row != previous:
-                merit, previous = merit - 1, row
-            merits[position] = float(merit)
+                rank, previous = rank + 1, row
+            ranks[position] = rank
         yield []
-    heap = merits[:limit]
-    heapq.heapify(heap)
-    positions = {id(entry): position for position, entry in enumerate(merits[:limit])}
-    for position in range(limit, len(merits)):
-        if merits[position] > heap[0]:
-            del positions[id(heapq.heappop(heap))]
-            heapq.heappush(heap, merits[position])
-            positions[id(merits[position])] = position
-        if not position % _STEP:
-            yield []
-    worst_first: list[int] = []
-    while heap:
-        worst_first += [positions[id(heapq.heappop(heap))] for _ in range(min(len(heap), _STEP))]
-        yield []
-    return worst_first[::-1]
+    return ranks

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mongoemu.query.context import METADATA, Context
-from mongoemu.query.projections.parser import AddFieldsParser, FindParser, Parser
+from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
+from mongoemu.query.metadata import require_metadata
+from mongoemu.query.projections.added_fields import AddFieldsParser
+from mongoemu.query.projections.parser import FindParser, Parser
 from mongoemu.query.projections.transforms import Transform, add_fields, exclusion, inclusion
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
@@ -22,6 +24,7 @@ def compile_projection(spec: Document, context: Context, filter: Filter | None) 
     parser.parse(spec)
     if parser.failure is not None:
         raise parser.failure
+    require_metadata(context)
     transform = _transform(parser, context)
     if not parser.array_cuts:
         return transform
@@ -51,8 +54,9 @@ def _parse_stage(parser: Parser, spec: Document, stage_name: str) -> Parser:
         parser.parse(spec)
     except MongoError as error:
         raise error.within(f"Invalid {stage_name}") from None
-    if parser.failure is not None:
+    if parser.failure is not None and UNOPTIMIZED not in parser.context.features:
         raise parser.failure.within("Failed to optimize pipeline")
+    require_metadata(parser.context)
     return parser
 
 

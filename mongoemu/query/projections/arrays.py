@@ -92,7 +92,7 @@ def _matched_element(array: list[Any], position: int | None) -> Any:
 
 def first_match(name: str, spec: Document, context: Context) -> Expression:
     """`$elemMatch`: an array of the field's first element that matches, or nothing."""
-    matches = compile_filter({name: spec}, context).matches
+    matches = compile_filter({name: spec}, context, allowed=frozenset()).matches
 
     def evaluate(document: Document) -> Any:
         array = document.get(name)

@@ -1,13 +1,15 @@
-"""From a projection's specification to its tree, in the three dialects that MongoDB has."""
+"""From a projection's specification to its tree, as `$project` and find read it."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import Constant, Expression
+from mongoemu.query.expressions import Expression
+from mongoemu.query.expressions.parser import find_operator
 from mongoemu.query.expressions.parser import parse as parse_expression
-from mongoemu.query.field_paths import check_field_name, parse_field_path
+from mongoemu.query.expressions.tree import Path
+from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.projections import arrays
 from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage import codes
@@ -17,8 +19,6 @@ from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 
 if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
-
-Path = tuple[str, ...]
 
 _FLAG_TYPES = NUMBER_TYPES | {bool}
 _DBREF_FIELDS = ("$id", "$ref", "$db")
@@ -90,15 +90,12 @@ class Parser:
             raise MongoError(51270, f"Invalid empty sub-projection: {name}")
         path = parse_field_path(name)
         first = next(iter(spec))
-        if first[:1] == "$" and first not in _DBREF_FIELDS:
-            try:
-                self.operator(parent, prefix, path, spec)
-            except MongoError as error:
-                if error.code == codes.InvalidPipelineOperator:
-                    raise MongoError(31325, f"Unknown expression {first}") from None
-                raise
+        if len(spec) == 1 and first[:1] == "$" and first not in _DBREF_FIELDS:
+            self.operator(parent, prefix, path, spec)
             return
-        child = parent.get(name)
+        child: Any = parent
+        for step in path:
+            child = child.get(step) if type(child) is dict else None
         if type(child) is not dict:
             _add(parent, path, child := {})
         for inner, value in spec.items():
@@ -106,6 +103,10 @@ class Parser:
 
     def operator(self, parent: Tree, prefix: Path, path: Path, spec: Document) -> None:
         operator = next(iter(spec))
+        if operator == "$elemMatch":
+            raise MongoError(codes.InvalidPipelineOperator, "Cannot use $elemMatch in this context")
+        if find_operator(operator) is None:
+            raise MongoError(31325, f"Unknown expression {operator}")
         if operator == "$meta":
             self.operators.add(operator)
         elif self.includes is False:
@@ -119,26 +120,6 @@ class Parser:
         expression = parse_expression(spec, self.context)
         self.failure = self.failure or expression.failure
         return expression
-
-
-class AddFieldsParser(Parser):
-    """The dialect of `$set`, in which numbers, booleans and empty objects are values."""
-
-    def parse(self, spec: Document) -> None:
-        for name, value in spec.items():
-            self.field(self.tree, (), str(name), value)
-
-    def flag(self, parent: Tree, name: str, value: Any) -> None:
-        _add(parent, parse_field_path(name), Constant(value))
-
-    def subobject(self, parent: Tree, prefix: Path, name: str, spec: Document) -> None:
-        if not spec:
-            self.literal(parent, name, spec)
-            return
-        super().subobject(parent, prefix, name, spec)
-        if next(iter(spec))[:1] != "$":
-            for inner in spec:
-                check_field_name(inner)
 
 
 class FindParser(Parser):

@@ -10,11 +10,12 @@ from mongoemu.query.updates.field_operators import Operator
 from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, array_index, element
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.order import NUMBER_RANK, STRING_RANK, Collator, order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
 
 _PUSH_CLAUSES = ("$each", "$slice", "$sort", "$position")
+_PLAIN_RANKS = (NUMBER_RANK, STRING_RANK)
 
 
 def _bad_value(message: str) -> MongoError:
@@ -65,8 +66,8 @@ class Push(Operator):
         array = [] if value is MISSING else value
         if type(array) is not list:
             raise _bad_value(
-                f"The field '{path[-1]}' must be an array but is of type {type_name(value)} in"
-                f" document {{{walk.document_id()}}}"
+                f"The field '{'.'.join(path)}' must be an array but is of type {type_name(value)}"
+                f" in document {{{walk.document_id()}}}"
             )
         position = len(array) if self.position is None else self.position
         result = array.copy()
@@ -107,14 +108,14 @@ def _element_sort(spec: Any, collator: Collator | None) -> Callable[[list[Any]],
 
 def _check_sort_pattern(pattern: Document) -> None:
     if not pattern:
-        raise _bad_value("The $sort pattern is empty when it should be a set of fields.")
+        raise _bad_value("The sort pattern is empty when it should be a set of fields.")
     for name, direction in pattern.items():
         if type(direction) not in NUMBER_TYPES or abs(as_double(direction)) != 1:
-            raise _bad_value("The $sort element value must be either 1 or -1")
+            raise _bad_value("The sort element value must be either 1 or -1")
         if not name:
-            raise _bad_value("The $sort field cannot be empty")
+            raise _bad_value("The sort field cannot be empty")
         if "" in name.split("."):
-            raise _bad_value(f"The $sort field is a dotted field but has an empty part: {name}")
+            raise _bad_value(f"The sort field is a dotted field but has an empty part: {name}")
 
 
 def _sort_key(path: list[str], collator: Collator | None) -> Callable[[Any], Any]:
@@ -161,9 +162,15 @@ class AddToSet(Operator):
                 f"Cannot apply $addToSet to non-array field. Field named '{path[-1]}' has non-array"
                 f" type {type_name(value)}"
             )
-        collator = self.collator
-        present = {order_key(item, collator) for item in value}
-        additions = [item for key, item in self.operand.items() if key not in present]
+        collator, keys = self.collator, self.operand
+        if collator is None and set(map(type, value)) <= {int, str}:
+            # The key of a number or a string holds a value that Python compares as MongoDB does.
+            plain = set(value)
+            absent = [key for key in keys if key[0] not in _PLAIN_RANKS or key[1] not in plain]
+        else:
+            present = {order_key(item, collator) for item in value}
+            absent = [key for key in keys if key not in present]
+        additions = [keys[key] for key in absent]
         return value + additions if additions else UNCHANGED
 
 

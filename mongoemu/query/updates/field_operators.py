@@ -7,7 +7,15 @@ from bson import Int64
 
 from mongoemu.query import numbers
 from mongoemu.query.context import Context
-from mongoemu.query.updates.tree import UNCHANGED, Node, Path, Walk, array_index, element
+from mongoemu.query.updates.tree import (
+    UNCHANGED,
+    Node,
+    Path,
+    Walk,
+    array_index,
+    element,
+    values_along,
+)
 from mongoemu_storage import codes
 from mongoemu_storage.codec import identical
 from mongoemu_storage.errors import MongoError
@@ -216,8 +224,7 @@ class Rename(Operator):
         destination = tuple(operand.split("."))
         pair = element(field, operand)
         if "\0" in operand:
-            message = "The 'to' field for $rename cannot contain an embedded null byte"
-            raise MongoError(codes.BadValue, message)
+            raise MongoError(9867600, "Field name can't contain null bytes")
         if source == destination:
             message = f"The source and target field for $rename must differ: {pair}"
             raise MongoError(codes.BadValue, message)
@@ -232,13 +239,13 @@ class Rename(Operator):
                 raise MongoError(codes.BadValue, message)
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
-        sources = _values_along(walk.root, self.source)
+        sources = values_along(walk.root, self.source)
         if len(sources) < len(self.source):
             if sources:
                 self._check_viable(sources)
             return UNCHANGED
         _refuse_arrays("source", self.source, sources, walk)
-        _refuse_arrays("destination", path, _values_along(walk.root, path), walk)
+        _refuse_arrays("destination", path, values_along(walk.root, path), walk)
         return sources[-1]
 
     def _check_viable(self, sources: list[Any]) -> None:
@@ -255,20 +262,6 @@ class Rename(Operator):
 
 def is_array_filter(name: str) -> bool:
     return name[:2] == "$[" and name[-1] == "]"
-
-
-def _values_along(value: Any, path: Path) -> list[Any]:
-    """The value at each step of the path, as far as there is one."""
-    values = []
-    for name in path:
-        if type(value) is dict and name in value:
-            value = value[name]
-        elif type(value) is list and (n := array_index(name)) is not None and n < len(value):
-            value = value[n]
-        else:
-            break
-        values.append(value)
-    return values
 
 
 def _refuse_arrays(role: str, path: Path, values: list[Any], walk: Walk) -> None:

@@ -10,9 +10,12 @@ from mongoemu.query.updates.field_operators import Operator, is_array_filter
 from mongoemu.query.updates.tree import UNCHANGED, Branch, Elements, Fields, Node, Walk, element
 from mongoemu.query.updates.upserts import seed_document
 from mongoemu_storage import codes
+from mongoemu_storage.codec import encode
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, type_name
+
+_MAX_DOTS = 255
 
 OPERATORS: dict[str, type[Operator]] = {
     "$addToSet": array_operators.AddToSet,
@@ -34,9 +37,9 @@ OPERATORS: dict[str, type[Operator]] = {
 
 
 class OperatorUpdate:
-    __slots__ = ("_context", "_filter", "_positional", "_root", "_tests", "_used", "_walk")
-
     is_replacement = False
+    _positional = False
+    _bytes = 0
 
     def __init__(
         self, spec: Document, context: Context, filter: Filter, tests: dict[str, ElementTest]
@@ -44,8 +47,8 @@ class OperatorUpdate:
         self._context = context
         self._filter = filter
         self._tests = tests
-        self._used: tuple[str, ...] = ()
-        self._positional = False
+        self._unused = set(tests)
+        self._spec = spec
         self._walk = Walk()
         self._root = Fields({})
         children = self._root.children
@@ -56,22 +59,22 @@ class OperatorUpdate:
             for field, operand in fields.items():
                 if kind is field_operators.Rename:
                     self._add_rename(field, operand)
-                elif "." in field or field < "%" or field == "_id" or field in children:
+                elif "." in field or field < "%" or field == "_id" or str(field) in children:
                     self._attach(self._parse_path(field), kind(field, operand, context))
                 else:
                     children[str(field)] = kind(field, operand, context)
-        for identifier in tests:
-            if identifier not in self._used:
-                raise MongoError(
-                    codes.FailedToParse,
-                    f"The array filter for identifier '{identifier}' was not used in the update"
-                    f" {render(spec)}",
-                )
+        if self._unused:
+            raise MongoError(
+                codes.FailedToParse,
+                f"The array filter for identifier '{min(self._unused)}' was not used in the update"
+                f" {render(spec)}",
+            )
 
     def apply(self, document: Document) -> tuple[Document, Document | None]:
         walk = self._walk
         walk.root = document
         walk.diff = None
+        walk.padding = walk.growth = 0
         if self._positional:
             walk.position = self._filter.array_position(document)
         result = self._root.apply(document, walk, ())
@@ -79,7 +82,7 @@ class OperatorUpdate:
 
     def upsert(self) -> Document:
         walk = Walk()
-        walk.root = seed = seed_document(self._filter, self._context)
+        walk.root = seed = seed_document(self._filter)
         walk.inserting = True
         result = self._root.apply(seed, walk, ())
         return rules.checked_upsert(seed if result is UNCHANGED else result)
@@ -102,7 +105,8 @@ class OperatorUpdate:
                 f"The update path '{field}' contains an empty field name, which is not allowed."
             )
             raise MongoError(codes.EmptyFieldName, message)
-        rules.check_path_depth(path)
+        if len(path) > _MAX_DOTS + 1:
+            raise MongoError(10396001, f"Field paths cannot contain more than {_MAX_DOTS} '.'")
         if "$" in path:
             self._positional = True
             if path.count("$") > 1:
@@ -120,7 +124,7 @@ class OperatorUpdate:
             over_elements = is_array_filter(path[depth])
             child = branch.children.get(name)
             if child is None:
-                child = Elements({}, self._tests) if over_elements else Fields({})
+                child = self._elements() if over_elements else Fields({})
                 branch.children[name] = child
             if not isinstance(child, Elements if over_elements else Fields):
                 raise _conflict(path, depth)
@@ -129,6 +133,10 @@ class OperatorUpdate:
         if path[-1] in branch.children:
             raise _conflict(path, len(path))
         branch.children[path[-1]] = rules.guarded(leaf, path[0])
+
+    def _elements(self) -> Elements:
+        self._bytes = self._bytes or len(encode(self._spec))
+        return Elements({}, self._tests, self._bytes)
 
     def _use_identifier(self, name: str, path: list[str]) -> None:
         if not is_array_filter(name):
@@ -141,11 +149,12 @@ class OperatorUpdate:
                 f"No array filter found for identifier '{identifier}' in path '{'.'.join(path)}'"
             )
             raise MongoError(codes.BadValue, message)
-        if identifier not in self._used:
-            self._used += (identifier,)
+        self._unused.discard(identifier)
 
 
 def _operator_of(name: str, fields: Any) -> type[Operator]:
+    if name == "$v":
+        raise MongoError(codes.FailedToParse, "The $v update field is only recognized internally")
     if str(name) not in OPERATORS:
         raise MongoError(
             codes.FailedToParse,

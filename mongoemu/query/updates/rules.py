@@ -1,24 +1,24 @@
-"""What no update may do: change `_id`, or store names and depths that MongoDB forbids."""
+"""What no update may do: change `_id`, or store names that MongoDB forbids."""
 
 from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.updates.tree import UNCHANGED, Node, Path, Walk, element
+from mongoemu.query.updates.tree import (
+    UNCHANGED,
+    Node,
+    Path,
+    Walk,
+    array_index,
+    element,
+    values_along,
+)
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import compare
 from mongoemu_storage.values import MISSING, Document, Undefined, type_name
 
-MAX_DEPTH = 180
-
-
-def too_deep() -> MongoError:
-    return MongoError(codes.Overflow, f"Document exceeds maximum nesting depth of {MAX_DEPTH}")
-
-
-def check_path_depth(path: list[str]) -> None:
-    if len(path) > 255:
-        raise too_deep()
+_MOST_NULLS_SHOWN = 1000
 
 
 class _Guard(Node):
@@ -33,7 +33,7 @@ class _IdGuard(_Guard):
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         new = self.leaf.apply(value, walk, path)
-        if new is UNCHANGED or "_id" not in walk.root or walk.obstacle is not None:
+        if new is UNCHANGED or walk.obstacle is not None:
             return new
         if value is not MISSING:
             raise MongoError(
@@ -41,16 +41,26 @@ class _IdGuard(_Guard):
                 f"Performing an update on the path '{'.'.join(path)}' would modify the immutable"
                 " field '_id'",
             )
-        parent, depth = walk.root, 0
-        while type(parent.get(path[depth])) is dict:
-            parent, depth = parent[path[depth]], depth + 1
-        for name in reversed(path[depth:]):
-            new = {name: new}
+        existing = values_along(walk.root, path)
+        depth = len(existing)
+        created = _with_created(existing[-1] if existing else walk.root, path[depth:], new)
+        if not existing:  # an upsert may make its `_id`, in one step
+            walk.root = created
+            return new
         raise MongoError(
             codes.ImmutableField,
-            f"Updating the path '{'.'.join(path[:depth])}' to"
-            f" {element(path[depth - 1], parent | new)} would modify the immutable field '_id'",
+            f"Updating the path '{'.'.join(path[:depth])}' to {element(path[depth - 1], created)}"
+            " would modify the immutable field '_id'",
         )
+
+
+def _with_created(parent: Any, path: Path, value: Any) -> Any:
+    for name in reversed(path[1:]):
+        value = {name: value}
+    if type(parent) is dict:
+        return parent | {path[0]: value}
+    padding = min((array_index(path[0]) or 0) - len(parent), _MOST_NULLS_SHOWN)
+    return [*parent, *[None] * padding, value]
 
 
 class _DollarGuard(_Guard):
@@ -58,9 +68,9 @@ class _DollarGuard(_Guard):
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         new = self.leaf.apply(value, walk, path)
-        creates_top = len(path) == 1 or path[0] not in walk.root
-        if new is not UNCHANGED and new is not MISSING and creates_top and not walk.inserting:
-            raise _dollar_field(path[0], path[0])
+        writes_top = len(path) == 1 or path[0] not in walk.root
+        if new is not UNCHANGED and new is not MISSING and writes_top and not walk.inserting:
+            _check_dollar_field(path[0], _with_created(walk.root, path, new), path[0])
         return new
 
 
@@ -68,14 +78,6 @@ def guarded(leaf: Node, top_level_name: str) -> Node:
     if top_level_name == "_id":
         return _IdGuard(leaf)
     return _DollarGuard(leaf) if top_level_name[0] == "$" else leaf
-
-
-def _dollar_field(name: str, path: str) -> MongoError:
-    return MongoError(
-        codes.DollarPrefixedFieldName,
-        f"The dollar ($) prefixed field '{name}' in '{path}' is not allowed in the context of an"
-        " update's replacement document. Consider using an aggregation pipeline with $replaceWith.",
-    )
 
 
 def check_top_level_names(document: Document) -> None:
@@ -100,7 +102,12 @@ def _check_dollar_field(name: str, parent: Document, path: str) -> None:
             raise MongoError(codes.InvalidDBRef, message)
         place -= 1
     if names[place] != "$ref":
-        raise _dollar_field(name, path)
+        raise MongoError(
+            codes.DollarPrefixedFieldName,
+            f"The dollar ($) prefixed field '{name}' in '{path}' is not allowed in the context of"
+            " an update's replacement document. Consider using an aggregation pipeline with"
+            " $replaceWith.",
+        )
     _require_string("$ref", parent)
     if names[place + 1] != "$id":
         raise MongoError(codes.InvalidDBRef, "The DBRef $ref field must be followed by a $id field")
@@ -112,17 +119,12 @@ def _require_string(name: str, parent: Document) -> None:
         raise MongoError(codes.InvalidDBRef, message)
 
 
-def check_id(value: Any) -> None:
+def check_id(document: Document) -> None:
+    value = document.get("_id")
     if type(value) in (list, Regex, Undefined):
         message = f"The '_id' value cannot be of type {type_name(value)}"
         raise MongoError(codes.InvalidIdField, message)
-    try:
-        _check_inside_id(value, "_id")
-    except MongoError as error:
-        if error.code != codes.DollarPrefixedFieldName:
-            raise
-        message = f"_id fields may not contain '$'-prefixed fields: {error.message}"
-        raise MongoError(error.code, message) from None
+    _check_inside_id(value, "_id")
 
 
 def _check_inside_id(value: Any, path: str) -> None:
@@ -136,12 +138,20 @@ def _check_inside_id(value: Any, path: str) -> None:
             _check_inside_id(item, f"{path}.{name}")
 
 
-def refuse_array_id(document: Document) -> None:
-    if type(document.get("_id")) is list:
+def check_same_id(document: Document, replacement: Document) -> None:
+    new_id = replacement.get("_id", document.get("_id"))
+    if type(new_id) is list:
         raise MongoError(
             codes.NotSingleValueField,
             "After applying the update to the document, the (immutable) field '_id' was found to be"
             " an array or array descendant.",
+        )
+    old_id = document.get("_id", new_id)
+    if new_id is not old_id and compare(new_id, old_id) != 0:
+        raise MongoError(
+            codes.ImmutableField,
+            "After applying the update, the (immutable) field '_id' was found to have been"
+            f" altered to {element('_id', new_id)}",
         )
 
 
@@ -149,5 +159,5 @@ def checked_upsert(document: Document) -> Document:
     """The document that an upsert inserts, with its `_id` in front."""
     if "_id" not in document:
         return document
-    check_id(document["_id"])
+    check_id(document)
     return {"_id": document["_id"]} | document

@@ -6,11 +6,12 @@ for each field changed inside. A diff of an array has `a: true`, then `uINDEX` a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cmp_to_key
 from typing import Any, Final
 
 from mongoemu_storage import codes
+from mongoemu_storage.codec import MAX_DOCUMENT_BYTES, encode
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
@@ -19,17 +20,21 @@ Path = tuple[str, ...]
 
 UNCHANGED: Final[Any] = object()
 _MAX_PADDING = 1_500_000
+_SMALLEST_ELEMENT_BYTES = 3
+_FRAME_BYTES = 5
 
 
 class Walk:
     """The state of applying an update to one document."""
 
-    __slots__ = ("diff", "inserting", "obstacle", "position", "root")
+    __slots__ = ("diff", "growth", "inserting", "obstacle", "padding", "position", "root")
 
     def __init__(self) -> None:
         self.root: Document = {}
         self.position: int | None = None  # what `$` stands for
         self.inserting = False
+        self.padding = 0  # nulls added to arrays
+        self.growth = 0  # at most this many bytes were added through `$[]`
         # Left by a node that changed its value only in part, and taken by its parent.
         self.diff: Document | None = None
         # The path and value of a scalar or array that the current path cannot go through.
@@ -47,6 +52,20 @@ def array_index(name: str) -> int | None:
     if name.isascii() and name.isdigit() and len(name) <= 20 and int(name) < 2**64:
         return int(name)
     return None
+
+
+def values_along(value: Any, path: Path) -> list[Any]:
+    """The value at each step of the path, as far as there is one."""
+    values = []
+    for name in path:
+        if type(value) is dict and name in value:
+            value = value[name]
+        elif type(value) is list and (n := array_index(name)) is not None and n < len(value):
+            value = value[n]
+        else:
+            break
+        values.append(value)
+    return values
 
 
 class Node:
@@ -108,36 +127,46 @@ class Fields(Branch):
 class Elements(Branch):
     """Changes the elements of an array that `$[]` and `$[identifier]` choose."""
 
-    __slots__ = ("tests",)
+    __slots__ = ("tests", "update_bytes")
 
-    def __init__(self, children: dict[str, Node], tests: dict[str, Callable[[Any], bool]]) -> None:
+    def __init__(
+        self, children: dict[str, Node], tests: dict[str, Callable[[Any], bool]], update_bytes: int
+    ) -> None:
         self.children = children
         self.tests = tests
+        self.update_bytes = update_bytes
 
     def with_children(self, children: dict[str, Node]) -> Branch:
-        return Elements(children, self.tests)
+        return Elements(children, self.tests, self.update_bytes)
+
+    def _choose(self, array: list[Any], path: Path) -> Iterator[tuple[int, Node]]:
+        names = sorted(self.children, key=lambda name: name[2:-1])
+        candidates = [(self.tests.get(name[2:-1]), self.children[name]) for name in names]
+        for index, item in enumerate(array):
+            chosen = None
+            for test, child in candidates:
+                if test is None or test(item):
+                    chosen = child if chosen is None else _merge(chosen, child, (*path, str(index)))
+            if chosen is not None:
+                yield index, chosen
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         _require_array(value, path)
-        chosen: dict[int, list[Node]] = {}
-        for name in sorted(self.children, key=lambda name: name[2:-1]):
-            test, child = self.tests.get(name[2:-1]), self.children[name]
-            for index, item in enumerate(value):
-                if test is None or test(item):
-                    chosen.setdefault(index, []).append(child)
         result, changed, inner = value.copy(), [], None
-        for index in sorted(chosen):
-            place = (*path, str(index))
-            child, *others = chosen[index]
-            for other in others:
-                child = _merge(child, other, place)
-            new = child.apply(value[index], walk, place)
-            if new is not UNCHANGED:
-                result[index] = None if new is MISSING else new
-                changed.append(index)
-                inner, walk.diff = walk.diff, None
+        chosen = size = 0
+        for index, child in self._choose(value, path):
+            chosen += 1
+            new = child.apply(value[index], walk, (*path, str(index)))
+            if new is UNCHANGED:
+                continue
+            result[index] = None if new is MISSING else new
+            changed.append(index)
+            inner, walk.diff = walk.diff, None
+            walk.growth += self.update_bytes
+            if walk.growth > MAX_DOCUMENT_BYTES:
+                _check_size(size := size + len(encode({"": result[index]})) - _FRAME_BYTES)
         # mongod logs the less exactly, the more elements were chosen and changed.
-        if len(changed) == 1 and len(chosen) == 1 and inner is not None:
+        if len(changed) == 1 and chosen == 1 and inner is not None:
             walk.diff = {"a": True, f"s{changed[0]}": inner}
         elif len(changed) == 1:
             walk.diff = {"a": True, f"u{changed[0]}": result[changed[0]]}
@@ -228,12 +257,13 @@ def _apply_to_array(
         if index is None:
             _apply_past_obstacle(name, child, result, walk, path)
             continue
-        new = child.apply(result[index] if index < len(result) else MISSING, walk, (*path, name))
+        new = child.apply(
+            result[index] if index < len(result) else MISSING, walk, (*path, str(index))
+        )
         if new is UNCHANGED:
             continue
-        if index - len(result) > _MAX_PADDING:
-            message = f"can't backfill more than {_MAX_PADDING} elements"
-            raise MongoError(codes.CannotBackfillArray, message)
+        if index > len(result):
+            _check_padding(index - len(result), walk)
         if result is array:
             result = array.copy()
         result += [None] * (index + 1 - len(result))
@@ -244,6 +274,21 @@ def _apply_to_array(
         return UNCHANGED
     walk.diff = {"a": True} | {f"{changes[n][0]}{n}": changes[n][1] for n in sorted(changes)}
     return result
+
+
+def _check_padding(count: int, walk: Walk) -> None:
+    if count > _MAX_PADDING:
+        message = f"can't backfill more than {_MAX_PADDING} elements"
+        raise MongoError(codes.CannotBackfillArray, message)
+    walk.padding += count
+    _check_size(walk.padding * _SMALLEST_ELEMENT_BYTES)
+
+
+def _check_size(size: int) -> None:
+    """Stop early what could otherwise fill the memory before the result is measured."""
+    if size > MAX_DOCUMENT_BYTES:
+        message = f"Resulting document after update is larger than {MAX_DOCUMENT_BYTES}"
+        raise MongoError(17419, message)
 
 
 def _apply_past_obstacle(name: str, child: Node, value: Any, walk: Walk, path: Path) -> None:

@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from mongoemu.query.context import Context
 from mongoemu.query.filters import Filter
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 
-def seed_document(filter: Filter, context: Context) -> Document:
+def seed_document(filter: Filter) -> Document:
     seed: Document = {}
     for field, value in sorted(_distinct_paths(filter.equalities()).items()):
+        if not field:
+            raise MongoError(codes.IllegalOperation, "Cannot call setValue on the root object")
         *parents, last = field.split(".")
         holder = seed
         for name in parents:
