@@ -5,11 +5,11 @@ from typing import Any
 from mongoemu.query.accumulators.registry import Accumulator, named_arguments
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.ordering import checked_n
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, Document
+from mongoemu_storage.values import Document
 
 MEMORY_LIMIT = 100 * 1024 * 1024
 
@@ -55,17 +55,9 @@ class Limited(Accumulator):
 
     def limit(self, group_id: Any) -> int:
         value = self.n.evaluate(group_id if type(group_id) is dict else {})
-        n = exact_long(value)
-        if n is not None and n > 0:
-            return n
-        if self.slot_based:
+        if self.slot_based and (exact_long(value) or 0) <= 0:
             raise MongoError(7548607, _NOT_POSITIVE)
-        if n is not None:
-            raise MongoError(5787908, f"'n' must be greater than 0, found {n}")
-        raise MongoError(
-            5787903 if type(value) in NUMBER_TYPES else 5787902,
-            f"Value for 'n' must be of integral type, but found {render_value(value)}",
-        )
+        return checked_n(value)
 
 
 def input_and_n(name: str, spec: Any, not_object: int) -> tuple[Any, Any]:

@@ -98,12 +98,12 @@ class _Estimate(State):
         count = self.below + digest.count + self.above
         if not count:
             return None
+        if fraction == 0:
+            return -math.inf if self.below else digest.lowest
+        if fraction == 1:
+            return math.inf if self.above else digest.highest
         rank = rank_of(fraction, count) - self.below
-        if not 0 <= rank < digest.count:
-            return math.copysign(math.inf, rank)
-        if 0 < fraction < 1:
-            return digest.at_rank(rank)
-        return digest.highest if fraction == 1 else digest.lowest
+        return digest.at_rank(rank) if 0 <= rank < digest.count else math.copysign(math.inf, rank)
 
 
 @accumulator("$median", "$percentile")

@@ -1,12 +1,13 @@
 """Dunning's t-digest, with mongod's parameters: `$percentile` in `$group` is its estimate.
 
-Up to about a thousand numbers no centroids merge, and the estimate is exact.
+Up to about two thousand numbers no centroids merge, and the estimate is exact.
 """
 
 import math
+import sys
 from operator import itemgetter
 
-_COMPRESSION = 1000
+_COMPRESSION = 2000
 _BUFFER_SIZE = 3 * _COMPRESSION
 _SCALE = _COMPRESSION * (1 / math.sqrt(2))
 
@@ -33,7 +34,8 @@ class TDigest:
 
     def __init__(self) -> None:
         self.count = 0
-        self.lowest, self.highest = math.inf, -math.inf
+        # As in mongod, where the highest of negative numbers is therefore 2.2e-308.
+        self.lowest, self.highest = sys.float_info.max, sys.float_info.min
         self._buffer: list[float] = []
         self._centroids: list[tuple[float, int]] = []  # mean and weight
 

@@ -167,7 +167,7 @@ class _Run:
             fields = self.stage.fields_of(document)
             key = order_key(fields, self.stage.collator)
             if key in self.partitions:
-                yield from self._catch_up(self.partitions[key], value)
+                yield from self._catch_up(self.partitions[key], fields, value)
             else:
                 self.partitions[key] = partition = _Partition(fields, value)
                 yield from self._begin(partition, value)
@@ -179,14 +179,16 @@ class _Run:
         partition.reached = self.range.moved(self.lowest, -1)
         # mongod puts off a gap of one step in full bounds, and then passes over this document.
         if not self.range.full or compare(value, self.range.moved(self.lowest)) > 0:
-            yield from self._catch_up(partition, value)
+            yield from self._catch_up(partition, partition.fields, value)
 
-    def _catch_up(self, partition: _Partition, value: Any) -> Iterator[Document]:
+    def _catch_up(self, partition: _Partition, fields: Document, value: Any) -> Iterator[Document]:
         span = self.range
         if span.start is not None and compare(partition.reached, span.start) < 0:
             partition.reached = span.moved(span.start, -1)
         limit = value if span.end is None or compare(value, span.end) < 0 else span.end
-        yield from self._generate(partition, span.moved(partition.reached), order_key(limit))
+        yield from self._generate(
+            partition, fields, span.moved(partition.reached), order_key(limit)
+        )
         if compare(span.moved(partition.reached), value) == 0:
             partition.reached = value
 
@@ -196,10 +198,16 @@ class _Run:
             value = self.range.moved(partition.reached)
             if compare(partition.reached, self.lowest) < 0:
                 value = self.lowest
-            yield from self._generate(partition, value, order_key(self.highest), self.range.full)
+            limit = order_key(self.highest)
+            yield from self._generate(partition, partition.fields, value, limit, self.range.full)
 
     def _generate(
-        self, partition: _Partition, value: Any, limit: Key, inclusive: bool = False
+        self,
+        partition: _Partition,
+        fields: Document,
+        value: Any,
+        limit: Key,
+        inclusive: bool = False,
     ) -> Iterator[Document]:
         while (key := order_key(value)) < limit or (inclusive and key == limit):
             self.generated += 1
@@ -210,10 +218,10 @@ class _Run:
                     f"of {_MOST_GENERATED}. Increase the 'internalQueryMaxAllowedDensifyDocs' "
                     "parameter to allow more generated documents",
                 )
-            if partition.fields and nested_field(partition.fields, self.stage.path) is not MISSING:
+            if fields and nested_field(fields, self.stage.path) is not MISSING:
                 message = "DocGenerator cannot include field that is being densified"
                 raise MongoError(5733306, message)
-            yield with_nested_field(partition.fields, self.stage.path, value)
+            yield with_nested_field(fields, self.stage.path, value)
             partition.reached, value = value, self.range.moved(value)
 
 

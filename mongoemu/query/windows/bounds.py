@@ -16,6 +16,8 @@ from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import DATE_TYPES, NUMBER_TYPES, Document, date_millis, type_name
 
+_CURRENT = "current"
+
 Span = tuple[int, int]
 """Rows as a slice. From one row to the next, neither end goes back."""
 
@@ -43,7 +45,10 @@ class Window:
 
 
 class _RangeWindow(Window):
-    """The documents whose `sortBy` value is within so much of the current one's."""
+    """The documents whose `sortBy` value is within so much of the current one's.
+
+    A bound of "current" is the document itself, while 0 takes in its equals too.
+    """
 
     def __init__(self, lower: Any, upper: Any, unit: str | None, position: Expression) -> None:
         super().__init__(lower, upper)
@@ -55,13 +60,18 @@ class _RangeWindow(Window):
         move: Callable[[Any, Any], Any] = self._later if self.unit else add
         if self.unit:
             positions = list(map(date_millis, positions))
-        key = ordering_of([*positions, self.lower or 0, self.upper or 0], None)
+        offsets = [bound for bound in (self.lower, self.upper) if type(bound) in NUMBER_TYPES]
+        key = ordering_of(positions + offsets, None)
         keys = list(map(key, positions))
         start, stop = 0, len(keys) if self.upper is None else 0
-        for position in positions:
-            if self.lower is not None:
+        for row, position in enumerate(positions):
+            if self.lower == _CURRENT:
+                start = row
+            elif self.lower is not None:
                 start = bisect_left(keys, key(move(position, self.lower)), start)
-            if self.upper is not None:
+            if self.upper == _CURRENT:
+                stop = row + 1
+            elif self.upper is not None:
                 stop = bisect_right(keys, key(move(position, self.upper)), max(start, stop))
             yield start, stop
 
@@ -139,6 +149,7 @@ def _parse_range(spec: Document, scope: Scope) -> Window:
     position = scope.position(not_a_field)
     if scope.sort.fields[0][1] < 0:
         raise MongoError(8947401, "Range-based bounds require an ascending sortBy")
+    lower, upper = (_CURRENT if b == _CURRENT else n for b, n in zip(pair, (lower, upper)))
     return _RangeWindow(lower, upper, unit, position)
 
 
@@ -158,9 +169,9 @@ def _parse_bounds(
 ) -> tuple[Any, Any]:
     def parse(spec: Any) -> Any:
         if type(spec) is str:
-            if spec not in ("unbounded", "current"):
+            if spec not in ("unbounded", _CURRENT):
                 raise malformed("Window bounds must be 'unbounded', 'current', or a number.")
-            return 0 if spec == "current" else None
+            return 0 if spec == _CURRENT else None
         expression = compile_expression(spec, scope.context, folding=None)
         if type(expression) is not Constant:
             raise malformed("Window bounds expression must be a constant.")

@@ -60,7 +60,10 @@ def _derivatives(window: Window, unit: Any, column: Column, positions: Column) -
         if is_nullish(column[start]) or is_nullish(column[stop - 1]):
             raise MongoError(5624903, "$derivative input must not be null or missing")
         rise = subtract(column[stop - 1], column[start])
-        yield divide(rise, divide(run, unit) if unit else run) if is_true(run) else None
+        if not is_true(run):
+            yield None
+        else:
+            yield multiply(divide(rise, run), unit) if unit else divide(rise, run)
 
 
 def _check_derivative_position(position: Any, unit: Any) -> None:

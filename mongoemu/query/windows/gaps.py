@@ -64,7 +64,8 @@ def _check_point(value: Any, position: Any, previous: Any) -> None:
         found = type_name(position)
         message = f"Value of the sortBy field must be numeric or a date, but found {found}"
     elif compare(position, previous) == 0:
-        raise MongoError(6050106, "There can be no repeated values in the sort field")
+        message = "There can be no repeated values in the sort field in the same partition"
+        raise MongoError(6050106, message)
     elif previous is MISSING or numeric == (type(previous) in NUMBER_TYPES):
         return
     else:

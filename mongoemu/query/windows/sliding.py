@@ -28,22 +28,16 @@ class SlidingState(State):
 
 def slide(state: Any, column: Column, spans: Iterable[Span]) -> Iterator[Any]:
     """The state's value over each span. Only a `SlidingState` can have spans whose start moves."""
+    held = value = None
     oldest = newest = 0
-    value = MISSING
-    for start, stop in spans:
-        if start == stop and oldest < newest:
-            state.drop(column[oldest:newest])
-            oldest, value = newest, MISSING
-        if oldest == newest:
-            oldest = newest = start
-        if stop > newest:
-            state.extend(column[newest:stop])
-            newest, value = stop, MISSING
-        if start > oldest:
-            state.drop(column[oldest:start])
-            oldest, value = start, MISSING
-        if value is MISSING:
-            value = state.value()
+    for span in spans:
+        if span != held:
+            start, stop = held = span
+            if added := column[max(start, newest) : stop]:
+                state.extend(added)
+            if start > oldest:
+                state.drop(column[oldest : min(start, newest)])
+            oldest, newest, value = start, stop, state.value()
         yield value
 
 

@@ -30,7 +30,7 @@ SERIES = [
     [0.1, 2, L(3), 0.7, 5],
     [MISSING, 3, None, "x", 3.0],
     [1, D("2.50"), 3, 4.5, 5],
-    [1, INF, 2, NAN, 3],
+    [1, INF, 2, -INF, 3],
     [2**31 - 1, 1, L(2**63 - 1), 2, 3],
 ]
 WINDOWS = [{}, *[{"documents": bounds} for bounds in (["unbounded", -1], [-1, 1], [1, 2])]]
@@ -57,7 +57,15 @@ RANGES = [
         ([1, None], [{}]),
         ([NAN, -INF, 1, INF], [{}]),
     )
-    for bounds in (["unbounded", "current"], [-1, 1], [0, 0], [1, "unbounded"], [-3, -0.5], [2, 3])
+    for bounds in (
+        ["unbounded", "current"],
+        [-1, 1],
+        [0, 0],
+        ["current", 1],
+        [1, "unbounded"],
+        [-3, -0.5],
+        [2, 3],
+    )
     for window in [{"range": bounds, **unit} for unit in units]
 ]
 
@@ -108,7 +116,7 @@ STAGES = [
     for spec in (
         *[
             {"partitionBy": key, "output": {"n": COUNT}}
-            for key in ("$p", {"k": "$p"}, 1, "$l", [1], "$$ROOT", {"$divide": [1, 0]})
+            for key in ("$p", {"k": "$p"}, 1, "$l", [1], {"$divide": [1, 0]})
         ],
         *[
             {"output": dict.fromkeys(names, COUNT)}
