@@ -80,9 +80,16 @@ class Push(Operator):
             return result
         if not self.operand:
             return UNCHANGED
-        if 0 < len(array) <= position:
-            walk.diff = {"a": True} | {f"u{n}": v for n, v in enumerate(self.operand, len(array))}
+        if array and (self.position is None or position > len(array)):
+            walk.diff = _appended(array, self.operand)
         return result
+
+
+def _appended(array: list[Any], additions: list[Any]) -> Document:
+    diff: Document = {"a": True}
+    for index, value in enumerate(additions, len(array)):
+        diff[f"u{index}"] = value
+    return diff
 
 
 def _element_sort(spec: Any, collator: Collator | None) -> Callable[[list[Any]], None]:
@@ -170,8 +177,11 @@ class AddToSet(Operator):
         else:
             present = {order_key(item, collator) for item in value}
             absent = [key for key in keys if key not in present]
+        if not absent:
+            return UNCHANGED
         additions = [keys[key] for key in absent]
-        return value + additions if additions else UNCHANGED
+        walk.diff = _appended(value, additions)
+        return value + additions
 
 
 def _nothing_to_remove(walk: Walk, path: Path) -> Any:

@@ -63,6 +63,11 @@ class OperatorUpdate:
                     self._attach(self._parse_path(field), kind(field, operand, context))
                 else:
                     children[str(field)] = kind(field, operand, context)
+        if "$rename" in spec:
+            renames = spec["$rename"].items()
+            self._root.follow_renames(
+                {tuple(a.split(".")): tuple(b.split(".")) for a, b in renames}
+            )
         if self._unused:
             raise MongoError(
                 codes.FailedToParse,

@@ -60,8 +60,7 @@ class PipelineUpdate:
         if _same(output, document):
             return document, None
         rules.check_id(output)
-        result = _replace(document, output)
-        return result, oplog_diff(document, result)
+        return _replace(document, output), oplog_diff(document, output)
 
     def upsert(self) -> Document:
         seed = seed_document(self._filter)
@@ -80,6 +79,8 @@ def _replace(document: Document, replacement: Document) -> Document:
     return {"_id": document["_id"]} | replacement if "_id" in document else replacement
 
 
-def _same(left: Document, right: Document) -> bool:
+def _same(replacement: Document, document: Document) -> bool:
     """mongod asks this before it restores the `_id`, so leaving that out counts as a change."""
-    return list(left) == list(right) and all(map(identical, left.values(), right.values()))
+    if list(replacement) != list(document):
+        return not replacement and len(document) == 1
+    return all(map(identical, replacement.values(), document.values()))

@@ -6,6 +6,7 @@ for each field changed inside. A diff of an array has `a: true`, then `uINDEX` a
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Callable, Iterable, Iterator
 from functools import cmp_to_key
 from typing import Any, Final
@@ -110,6 +111,25 @@ class Fields(Branch):
         for name, child in children:
             _apply_past_obstacle(name, child, value, walk, path)
         return UNCHANGED
+
+    def follow_renames(self, destinations: dict[Path, Path], path: Path = ()) -> Path | None:
+        """Visit each renamed field when its destination is due: mongod logs its removal then.
+
+        Gives the first such destination, if there are only renamed fields below.
+        """
+        staying: list[tuple[Path, str, Node]] = []
+        moved: list[tuple[Path, str, Node]] = []
+        for name, child in _in_field_order(self.children):
+            place = (*path, name)
+            due = destinations.get(place)
+            if isinstance(child, Fields):
+                due = child.follow_renames(destinations, place)
+            (moved if due else staying).append((due or place, name, child))
+        if moved and "$" not in self.children:
+            self._ordered = [
+                (name, child) for _, name, child in heapq.merge(staying, sorted(moved))
+            ]
+        return min(moved)[0] if moved and not staying else None
 
     def _order(self, walk: Walk, path: Path) -> Iterable[tuple[str, Node]]:
         if "$" not in self.children:
