@@ -16,6 +16,8 @@ from mongoemu_storage.errors import MongoError
 _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
 _ALT_BSUX, _UCP = 0x2, 0x20000
 _LONGEST_PATTERN = 32764
+_DEPTH_LIMIT = "(*LIMIT_DEPTH=4000)"  # built into mongod's PCRE2
+_SHALLOW_TEXT = 400  # repeating a group over a text this short stays well within that limit
 
 # mongod's PCRE2 is older than ours: to it, `{,2}` and `{1, 2}` are plain text.
 # The first group passes over escapes and ordinary quantifiers.
@@ -48,7 +50,7 @@ def _compile(pattern: str, options: str) -> Any:
     if "{" in pattern:
         pattern = re.sub(_NEWER_QUANTIFIER, lambda found: found[1] or r"\{", pattern, flags=re.S)
     try:
-        return _cy.compile(pattern, flags, _ALT_BSUX | _UCP)
+        return _cy.compile(_DEPTH_LIMIT + pattern, flags, _ALT_BSUX | _UCP)
     except _cy.LibraryError as error:
         reason = str(error).partition("; ")[2]
         raise InvalidRegex(_OLDER_WORDING.get(reason, reason)) from None
@@ -83,6 +85,8 @@ class Searcher:
             return False
 
     def finds_each(self, texts: list[str]) -> list[bool]:
+        if ")" in self._source[0] and max(map(len, texts), default=0) > _SHALLOW_TEXT:
+            return list(map(self.finds, texts))  # machine code knows no depth limit
         pcre = self._pcre
         try:
             if self._machine_code is None:

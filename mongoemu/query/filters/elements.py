@@ -17,7 +17,6 @@ from mongoemu_storage.values import BINARY_TYPES, INTEGER_TYPES, MISSING, NUMBER
 class Exists(PathNode):
     __slots__ = ()
     operator = "$exists"
-    expands = False  # an array exists whatever it holds
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -28,11 +27,8 @@ class Exists(PathNode):
     def test(self, value: Any) -> bool:
         return value is not MISSING
 
-    def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
+    def mask_ends(self, values: list[Any]) -> Mask:
         return list(map(is_not, values, repeat(MISSING)))
-
-    def position_within(self, value: Any) -> int | None:
-        return 0 if type(value) is list and value else None
 
 
 class TypeMatch(PathNode):

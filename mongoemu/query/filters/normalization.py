@@ -1,6 +1,7 @@
 """Builds logical nodes in the simplest form, as mongod's optimizer leaves them for its planner."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from bson import Regex
@@ -10,6 +11,10 @@ from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, And, Node, N
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu_storage.order import Collator
 
+# As in mongod, so that a document which the other clauses decide cannot make these fail.
+_RUN_LAST = frozenset({"$expr", "$where"})
+_OPERATOR = attrgetter("operator")
+
 
 def _flatten(nodes: Sequence[Node], kind: type[Node], neutral: Node) -> list[Node]:
     children: list[Node] = []
@@ -18,6 +23,8 @@ def _flatten(nodes: Sequence[Node], kind: type[Node], neutral: Node) -> list[Nod
             children += node.children
         elif node is not neutral:
             children.append(node)
+    if not _RUN_LAST.isdisjoint(map(_OPERATOR, children)):
+        children.sort(key=lambda child: child.operator in _RUN_LAST)
     return children
 
 

@@ -70,7 +70,7 @@ class PathNode(Node):
 
     def _mask_path(self, values: list[Any], parts: Parts) -> Mask:
         if not parts:
-            return self._mask_ends(values)
+            return self.mask_ends(values)
         if (fields := _field_of_all(values, parts[0])) is not None:
             return self._mask_path(fields, parts[1:])
         kinds, name = kinds_of(values), parts[0]
@@ -96,7 +96,8 @@ class PathNode(Node):
             return [self._reaches_match(value, parts) for value in values]
         return self.test_arrays([array[index : index + 1] for array in values])
 
-    def _mask_ends(self, values: list[Any]) -> Mask:
+    def mask_ends(self, values: list[Any]) -> Mask:
+        """For each value at the end of the path, whether it or one of its elements passes."""
         kinds = kinds_of(values)
         if list not in kinds or not self.expands:
             return self.test_many(values, kinds)

@@ -40,8 +40,9 @@ CASES = [
     *(
         script(
             {"create": "c", "collation": {"locale": locale}},
-            {"listIndexes": "c"},
+            {"listCollections": 1},
             drain=True,
+            ignore=("uuid",),
         )
         for locale in ("en", "da", "fr_CA", "th", "vi", "en@collation=search")
     ),

@@ -100,7 +100,11 @@ POSITIONS = [{"a": 5}, {"a": {"$gt": 1, "$lt": 9}}, {"a": 9, "b.c": 1}, {"b.c": 
 POSITIONS += [{"b.0.c": 2}, {"b": {"$elemMatch": {"d": 1}}}, {"b.c": {"$size": 2}}]
 POSITIONS += [{"$or": [{"a": 9}, {"a": 5}]}, {"a": {"$exists": True}}, {"a": {"$ne": 2}}]
 
+DIVIDING = {"$expr": {"$divide": [1, "$a"]}}
+GUARDED = [{"$and": [DIVIDING, {"a": {"$gt": 0}}]}, {"$or": [DIVIDING, {"a": 0}]}, DIVIDING]
+
 CASES = [
+    *(matching([{"a": 1}, {"a": 0}], query) for query in GUARDED),
     *(matching(EVERY_TYPE, {"a": condition}) for condition in CONDITIONS),
     *(matching(EVERY_TYPE, query) for query in TOP_LEVEL),
     *(pipeline(EVERY_TYPE, [{"$match": q}]) for q in ({"$where": "1"}, {"a": {"$near": [0, 0]}})),
