@@ -5,6 +5,7 @@ from bson import Int64
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import Rules, collation_of
 from mongoemu.query import fields
+from mongoemu.query.collation import collection_collation
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, flag
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
@@ -31,7 +32,7 @@ CREATE_FIELDS: dict[str, Kind] = {
     "clusteredIndex": anything,
     "expireAfterSeconds": fields.NON_NEGATIVE,
     **VIEW_FIELDS,
-    "collation": OBJECT,
+    "collation": collection_collation,
     "timeseries": OBJECT,
     "encryptedFields": OBJECT,
     "idIndex": OBJECT,

@@ -79,6 +79,21 @@ COLLATION_FIELDS = fields.Fields(
     },
     required=("locale",),
 )
+_CREATE_DEFAULTS = {
+    "caseLevel": False,
+    "caseFirst": "off",
+    "strength": 3,
+    "numericOrdering": False,
+    "alternate": "non-ignorable",
+    "maxVariable": "punct",
+    "normalization": False,
+}
+
+
+def collection_collation(value: Any, path: str) -> Document:
+    """The `collation` field of `create`, where fixed defaults take the place of the locale's."""
+    options = COLLATION_FIELDS(value, path)
+    return {"locale": options["locale"]} | _CREATE_DEFAULTS | options
 
 
 class Collation:

@@ -33,6 +33,7 @@ CONDITIONS += [regex("^a$", ""), {"B": "a"}, {"b": "A"}, {"$elemMatch": {"$eq": 
 PRIMARY = {"locale": "en", "strength": 1}
 
 CASES = [
+    *(script({"create": "c", "collation": spec}) for spec in ({}, {"locale": "xx"})),
     *(matching(DOCUMENTS, {}, sort={"a": 1, "_id": 1}, collation=spec) for spec in VALID),
     *(matching(DOCUMENTS, {"a": "a"}, collation=spec) for spec in [{}, *VALID, *INVALID]),
     *(matching(DOCUMENTS, {"a": condition}, collation=PRIMARY) for condition in CONDITIONS),
