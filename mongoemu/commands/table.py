@@ -31,6 +31,7 @@ _FAMILIES = (
     "aggregate",
     "listing",
     "bulk_write",
+    "map_reduce",
 )
 
 # Read concern levels that a command takes outside a transaction.

@@ -19,7 +19,6 @@ CALL_SECONDS = 10
 """The longest that one call may run, since the server does nothing else meanwhile."""
 HEAP_BYTES = 512 * 1024 * 1024
 
-_STACK_BYTES = 400 * 1024  # within the smallest stack that a thread gets, on macOS
 _SLEEP_SLICE_MILLIS = 5
 _SCRIPTS = ("types.js", "library.js", "transfer.js", "calls.js")
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
@@ -51,7 +50,6 @@ class Sandbox:
         self._environment = context.environment
         self._failure = _quickjs.JSException
         self._engine = _quickjs.Context()
-        self._engine.set_max_stack_size(_STACK_BYTES)
         self._engine.set_memory_limit(HEAP_BYTES)
         self._serve = self._engine.eval(_runtime())
 

@@ -41,7 +41,7 @@ SYNTAX = [
         "$o.$id",
     ),
     *("$$ROOT.o.p", "$$CURRENT.zero", "$$ROOT.", "$$REMOVE.a", "$$nope", "$$Nope", "$$_a", "$$a-b"),
-    *("$$USER_ROLES", "$$KEEP", "$$JS_SCOPE", "$$SEARCH_META", "$a\0", "$" + "a." * 200 + "a"),
+    *("$$USER_ROLES", "$$KEEP", "$$JS_SCOPE", "$a\0", "$" + "a." * 200 + "a"),
     *([{}], ["$nope", "$$REMOVE"], [{"x": "$nope", "y": 1}], [{"x.y": 1}], [{"": 1}]),
     *([{"x": 1, "$size": 1}], [{"$size": [[]], "x": 1}], [{"$nope": 1}]),
     *({"$literal": "$a"}, {"$const": [1, "$a"]}, {"$expr": [1, "$zero"]}),

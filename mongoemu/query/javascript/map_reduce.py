@@ -1,0 +1,52 @@
+"""The work of `mapReduce`, as a stage: from documents to one `{_id, value}` for each key."""
+
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.javascript.sandbox import Sandbox
+from mongoemu.query.pipeline import compile_pipeline, without_metadata
+from mongoemu.query.stages.registry import Batches, Stage
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.order import Key, order_key
+from mongoemu_storage.values import Document
+
+_CALLS_BETWEEN_YIELDS = 50
+
+
+class MapReduce(Stage):
+    """If there is an `earlier` collection, each result is reduced again with its value there."""
+
+    def __init__(self, options: Document, context: Context, earlier: Namespace | None) -> None:
+        self._map, self._reduce = options["map"], options["reduce"]
+        self._finalize: str | None = options.get("finalize")
+        self._context = context
+        self._earlier = earlier
+        self._sandbox = Sandbox(context)
+        self._sandbox.define(options.get("scope", {}))
+
+    def run(self, batches: Batches) -> Batches:
+        groups: dict[Key, tuple[Any, list[Any]]] = {}
+        collator = self._context.collator
+        for batch in batches:
+            for count, document in enumerate(without_metadata(batch, self._context), 1):
+                for key, value in self._sandbox.emissions(self._map, document):
+                    groups.setdefault(order_key(key, collator), (key, []))[1].append(value)
+                if count % _CALLS_BETWEEN_YIELDS == 0:
+                    yield []
+            yield []
+        for key, values in groups.values():
+            value = self._reduced(key, values[::-1])  # mongod hands over the latest first
+            for stored in self._stored(key):
+                value = self._reduced(key, [stored.get("value"), value])
+            yield [{"_id": key, "value": value}]
+
+    def _reduced(self, key: Any, values: list[Any]) -> Any:
+        value = self._sandbox.call(self._reduce, key, values)
+        return value if self._finalize is None else self._sandbox.call(self._finalize, key, value)
+
+    def _stored(self, key: Any) -> list[Document]:
+        if self._earlier is None:
+            return []
+        context = self._context.scope({}, self._earlier)
+        lookup = compile_pipeline([{"$match": {"_id": {"$eq": key}}}], context)
+        return [document for batch in lookup.read() for document in batch]
