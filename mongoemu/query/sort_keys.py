@@ -1,7 +1,10 @@
 """Sort patterns, and the value by which a document sorts in each of a pattern's fields."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
+
+from bson import Int64, ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
@@ -11,15 +14,17 @@ from mongoemu.query.metadata import require_metadata
 from mongoemu.query.numbers import clamped_long
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import order_key
+from mongoemu_storage.order import Collator, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document
+from mongoemu_storage.values import EPOCH, MISSING, NUMBER_TYPES, UNDEFINED, Document
 
 _Reader = Callable[[list[Document]], list[Any]]
 
 _SORTABLE_METADATA = ("textScore", "randVal", "geoNearDistance")
 _SEARCH_SCORES = ("searchScore", "vectorSearchScore")
 _MAX_FIELDS = 32
+_NATIVE_NUMBERS = frozenset({int, Int64, float})
+_NATIVE_TYPES = frozenset({bool, type(EPOCH)})
 
 
 class SortKeys:
@@ -47,11 +52,21 @@ class SortKeys:
 
     def columns(self, documents: list[Document]) -> list[list[Any]]:
         columns = [read(documents) for read in self._readers]
-        with_arrays = [column for column in columns if list in set(map(type, column))]
-        for n in {n for column in with_arrays for n, v in enumerate(column) if type(v) is list}:
+        crossing = [index for index in self._paths if list in set(map(type, columns[index]))]
+        if len(crossing) == 1 and len(self._paths[index := crossing[0]]) == 1:
+            columns[index] = self._first_elements(columns[index], self.fields[index][1])
+            return columns
+        for n in {n for index in crossing for n, v in enumerate(columns[index]) if type(v) is list}:
             for index, value in zip(self._paths, self._first_row(documents[n])):
                 columns[index][n] = value
         return columns
+
+    def _first_elements(self, column: list[Any], direction: int) -> list[Any]:
+        """An array sorts by its element that sorts first; an empty one as undefined."""
+        first = min if direction > 0 else max
+        elements = [element for value in column if type(value) is list for element in value]
+        key = cheapest_key(elements, self._collator)
+        return [first(v, key=key, default=UNDEFINED) if type(v) is list else v for v in column]
 
     def _first_row(self, document: Document) -> list[Any]:
         """Of the keys that an index on these paths would hold, the one that sorts first."""
@@ -68,6 +83,22 @@ class SortKeys:
             first = min(keys) if self.fields[index][1] > 0 else max(keys)
             rows = [row for row, key in zip(rows, keys) if key == first]
         return rows[0]
+
+
+def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any], Any] | None:
+    """The cheapest key under which Python orders these values as MongoDB does; None for none."""
+    kinds = set(map(type, values))
+    if kinds <= _NATIVE_NUMBERS:
+        if float not in kinds or (total := sum(values)) == total:  # a NaN would spoil the sum
+            return None
+    elif len(kinds) == 1:
+        if str in kinds:
+            return collator
+        if ObjectId in kinds:
+            return operator.attrgetter("binary")
+        if kinds <= _NATIVE_TYPES:
+            return None
+    return order_key if collator is None else lambda value: order_key(value, collator)
 
 
 def _path_reader(path: Path) -> _Reader:

@@ -7,13 +7,11 @@ from functools import total_ordering
 from itertools import compress, pairwise, starmap
 from typing import Any, TypeVar
 
-from bson import Int64, ObjectId
-
 from mongoemu.query.context import Context
-from mongoemu.query.sort_keys import SortKeys
+from mongoemu.query.sort_keys import SortKeys, cheapest_key
 from mongoemu.query.sort_ties import INSERTION_SORT_ITEMS, order_of_heap, order_of_quicksort
 from mongoemu_storage.order import Collator, Key, order_key
-from mongoemu_storage.values import EPOCH, Document
+from mongoemu_storage.values import Document
 
 T = TypeVar("T")
 Column = list[Any]
@@ -22,8 +20,6 @@ Paced = Generator[list[Any], None, T]
 
 _BATCH_SIZE = 1000
 _STEP = 8192  # items handled between two yields
-_NATIVE_NUMBERS = frozenset({int, Int64, float})
-_NATIVE_TYPES = frozenset({bool, type(EPOCH)})
 
 
 class Sort:
@@ -129,29 +125,13 @@ class _Cutoff:
         self._seen = len(admitted)
 
 
-def _keying(values: Column, collator: Collator | None) -> Callable[[Any], Any] | None:
-    """The cheapest key under which Python orders these values as MongoDB does; None for none."""
-    kinds = set(map(type, values))
-    if kinds <= _NATIVE_NUMBERS:
-        if float not in kinds or (total := sum(values)) == total:  # a NaN would spoil the sum
-            return None
-    elif len(kinds) == 1:
-        if str in kinds:
-            return collator
-        if ObjectId in kinds:
-            return operator.attrgetter("binary")
-        if kinds <= _NATIVE_TYPES:
-            return None
-    return order_key if collator is None else lambda value: order_key(value, collator)
-
-
 def _comparable(values: Column, collator: Collator | None) -> Column:
-    key = _keying(values, collator)
+    key = cheapest_key(values, collator)
     return values if key is None else list(map(key, values))
 
 
 def _paced_comparable(values: Column, collator: Collator | None) -> Paced[Column]:
-    key = _keying(values, collator)
+    key = cheapest_key(values, collator)
     if key is None:
         return values
     keys: Column = []

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
 
 _FLAG_TYPES = NUMBER_TYPES | {bool}
+_MAX_DEPTH = 200
 _DBREF_FIELDS = ("$id", "$ref", "$db")
 
 
@@ -49,6 +50,8 @@ class Parser:
     def field(self, parent: Tree, prefix: Path, name: str, value: Any) -> None:
         if "$" in name and self.positional(parent, prefix, name, value):
             return
+        if prefix and len(prefix) + name.count(".") >= _MAX_DEPTH:
+            raise MongoError(codes.Overflow, "FieldPath is too long")
         kind = type(value)
         if kind is dict:
             self.subobject(parent, prefix, name, value)
@@ -138,7 +141,8 @@ class FindParser(Parser):
                 del parent[name]
 
     def includes_by_default(self) -> bool:
-        if self.tree.get("_id") is True:
+        sliced = [name for parent, name in self._slices if parent is self.tree]
+        if self.tree.get("_id") is True and "_id" not in sliced:
             return True
         return "$elemMatch" in self.operators and "$slice" not in self.operators
 

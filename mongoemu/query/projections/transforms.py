@@ -20,7 +20,7 @@ def inclusion(tree: Tree) -> Transform:
 
 
 def exclusion(tree: Tree) -> Transform:
-    dropped, inner = _names(tree, False), _subtrees(tree, _dropper)
+    dropped, inner = _dropped(tree)
 
     def drop(documents: list[Document]) -> list[Document]:
         results = _copies(documents)
@@ -45,12 +45,10 @@ def _copies(documents: list[Document]) -> list[Document]:
     return list(map(dict.copy, documents))
 
 
-def _names(tree: Tree, flag: bool) -> list[str]:
-    return [name for name, node in tree.items() if node is flag]
-
-
-def _subtrees(tree: Tree, compile: Callable[[Tree], _Reshape]) -> dict[str, _Reshape]:
-    return {name: compile(node) for name, node in tree.items() if type(node) is dict}
+def _dropped(tree: Tree) -> tuple[list[str], dict[str, _Reshape]]:
+    """The fields to drop whole, and those to drop from."""
+    whole = [name for name, node in tree.items() if node is False]
+    return whole, {name: _dropper(node) for name, node in tree.items() if type(node) is dict}
 
 
 def _computes(node: Any) -> bool:
@@ -60,44 +58,70 @@ def _computes(node: Any) -> bool:
 
 
 def _keep_in_batch(tree: Tree) -> Transform:
-    kept = {name for name, node in tree.items() if node is True or type(node) is dict}
-    inner = _subtrees(tree, _keeper)
-    only = next(iter(kept)) if len(kept) == 1 else None
+    pick = _picker({name for name, node in tree.items() if node is True or type(node) is dict})
+    inner = [_keep_inside(name, node) for name, node in tree.items() if type(node) is dict]
+    if not inner:
+        return pick
 
     def keep(documents: list[Document]) -> list[Document]:
-        if only is not None:
-            results = [{only: d[only]} if only in d else {} for d in documents]
-        elif kept:
-            results = [{name: d[name] for name in d if name in kept} for d in documents]
-        else:
-            results = [{} for _ in documents]
-        for name, reshape in inner.items():
-            for result in results:
-                if name in result:
-                    value = result[name] = reshape(result[name])
-                    if value is MISSING:
-                        del result[name]
+        results = pick(documents)
+        for trim in inner:
+            trim(results)
         return results
 
     return keep
 
 
-def _keeper(tree: Tree) -> _Reshape:
+def _picker(kept: set[str]) -> Transform:
+    """Copies these fields, in each document's own order."""
+
+    def pick(document: Document) -> Document:
+        return {name: document[name] for name in document if name in kept}
+
+    if len(kept) == 1:
+        (only,) = kept
+        return lambda documents: [{only: d[only]} if only in d else {} for d in documents]
+    if len(kept) == 2 and "_id" in kept:
+        (other,) = kept - {"_id"}
+        return lambda documents: [
+            {"_id": d["_id"], other: d[other]} if other in d and next(iter(d)) == "_id" else pick(d)
+            for d in documents
+        ]
+    if not kept:
+        return lambda documents: [{} for _ in documents]
+    return lambda documents: list(map(pick, documents))
+
+
+def _keep_inside(name: str, tree: Tree) -> Callable[[list[Document]], None]:
     keep_in_objects = _keep_in_batch(tree)
     computes = _computes(tree)
 
     def keep(value: Any) -> Any:
         if type(value) is dict:
             return keep_in_objects([value])[0]
-        if type(value) is list:
-            return [kept for item in value if (kept := keep(item)) is not MISSING]
-        return {} if computes else MISSING  # computed fields take a scalar's place
+        if type(value) is not list:
+            return {} if computes else MISSING  # computed fields take a scalar's place
+        if set(map(type, value)) == {dict}:
+            return keep_in_objects(value)
+        return [kept for item in value if (kept := keep(item)) is not MISSING]
 
-    return keep
+    def trim(results: list[Document]) -> None:
+        holders = [result for result in results if name in result]
+        values = [holder[name] for holder in holders]
+        only_objects = set(map(type, values)) == {dict}
+        for holder, value in zip(
+            holders, keep_in_objects(values) if only_objects else map(keep, values)
+        ):
+            if value is MISSING:
+                del holder[name]
+            else:
+                holder[name] = value
+
+    return trim
 
 
 def _dropper(tree: Tree) -> _Reshape:
-    dropped, inner = _names(tree, False), _subtrees(tree, _dropper)
+    dropped, inner = _dropped(tree)
 
     def drop(value: Any) -> Any:
         if type(value) is not dict:

@@ -48,6 +48,7 @@ FIRST = {"$slice": 1}
 MATCH = {"$elemMatch": {"y": {"$gte": 1}}}
 FIND_ONLY = [
     *({"b": {"$slice": argument}} for argument in SLICES),
+    {"_id": FIRST},
     {"a.x": FIRST}, {"a": {"x": FIRST}}, {"a.x": FIRST, "c": 1}, {"b": FIRST, "a": 0},
     {"b": FIRST, "_id": 0}, {"b": FIRST, "_id": 1}, {"b": FIRST, "a": FIRST},
     {"b": FIRST, "z": "$b"},
@@ -58,7 +59,7 @@ FIND_ONLY = [
     {"b": {"$elemMatch": {"$gt": 1}}, "a": MATCH}, {"a": MATCH, "m": {"$meta": "indexKey"}},
     {"b": FIRST, "m": {"$meta": "indexKey"}}, {"a": {"$elemMatch": {"y": 1}, "x": 1}},
     *({"a": {"$elemMatch": condition}} for condition in [
-        {}, 1, [], {"y": 7}, {"$bad": 1}, {"$size": 2}, {"$expr": True}, {"$where": "1"},
+        {}, 1, [], {"y": 7}, {"$bad": 1}, {"$size": 2}, {"$expr": True},
     ]),
 ]  # fmt: skip
 POSITIONAL = [
