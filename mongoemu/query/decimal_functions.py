@@ -5,7 +5,7 @@ so its rounding shows in the last digit. `_binary` rounds at the same steps.
 """
 
 from collections.abc import Callable
-from decimal import ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal, localcontext
 from fractions import Fraction
 from functools import cache, wraps
 
@@ -226,13 +226,17 @@ def atanh(x: Decimal) -> Decimal:
     return _binary((1 + _binary(DECIMAL128.add(ratio, ratio))).ln() / 2)
 
 
+def _exponential(rate: Decimal, x: Decimal) -> Decimal:
+    near = _binary(x, int)
+    result = _binary((rate * near).exp())
+    if not (x.is_finite() and result.is_finite()):
+        return result
+    return _binary(result + _binary(result * rate * (x - near)))
+
+
 @_working
 def exp(x: Decimal) -> Decimal:
-    if not x.is_finite():
-        return x.exp()
-    near = _binary(x, int)
-    result = _binary(near.exp())
-    return _binary(result + _binary(result * (x - near))) if result.is_finite() else result
+    return _exponential(_ONE, x)
 
 
 def _ln(x: Decimal) -> Decimal:
@@ -274,17 +278,17 @@ def _power(base: Decimal, exponent: Decimal) -> Decimal:
     size = abs(base)
     if size == 1 or not size or not size.is_finite() or not exponent.is_finite():
         result = _ONE if size == 1 else size**exponent
-    elif base in (2, 10) and exponent.adjusted() < 5:
-        result = _power_of_radix(base, exponent)
+    elif base == 2:
+        result = _exponential(base.ln(), exponent)
+    elif base == 10 and exponent.adjusted() < 5:
+        tens = exponent.to_integral_value()
+        result = _binary(base ** _binary(exponent - tens)).scaleb(int(tens))
     else:
         result = _exp_of_product(size, exponent)
     odd = whole and exponent.is_finite() and exponent.adjusted() < 34 and exponent % 2
-    return _padded(result).copy_sign(base if odd else _ONE)
-
-
-def _power_of_radix(base: Decimal, exponent: Decimal) -> Decimal:
-    whole = exponent.to_integral_value(ROUND_FLOOR if base == 2 else ROUND_DOWN)
-    return _binary(base ** _binary(exponent - whole)) * base**whole
+    result = _padded(result)
+    signed = odd and result and (result.is_finite() or base.is_infinite())
+    return result.copy_sign(base if signed else _ONE)
 
 
 def _exp_of_product(base: Decimal, exponent: Decimal) -> Decimal:
@@ -294,4 +298,4 @@ def _exp_of_product(base: Decimal, exponent: Decimal) -> Decimal:
         logarithm = logarithm.quantize(Decimal("1E-28"), ROUND_DOWN)
     high = DECIMAL128.multiply(logarithm, exponent)
     result = exp(high)
-    return result + result * (product - high) if result.is_finite() else result
+    return result + result * (product - high) if result and result.is_finite() else result

@@ -46,17 +46,21 @@ def from_decimal128(value: Decimal128) -> Decimal:
     return number.copy_negate() if bits >> 127 else number
 
 
+# Given the two 64-bit halves, the constructor does no work. Its annotation leaves that form out.
+_from_halves: Callable[[Any], Decimal128] = Decimal128
+
+
 def to_decimal128(number: Decimal) -> Decimal128:
     """Rounded to 34 digits if it has more."""
     number = DECIMAL128.create_decimal(number)
     sign = _SIGN if number.is_signed() else 0
     if not number.is_finite():
-        return Decimal128((_NAN if number.is_nan() else sign | _INFINITY, 0))
+        return _from_halves((_NAN if number.is_nan() else sign | _INFINITY, 0))
     digits, _, power = DECIMAL128.to_sci_string(number).partition("E")
     whole, _, fraction = digits.partition(".")
     coefficient = abs(int(whole + fraction))
     exponent = (int(power) if power else 0) - len(fraction) + _EXPONENT_BIAS
-    return Decimal128((sign | exponent << 49 | coefficient >> 64, coefficient & _LOW_MASK))
+    return _from_halves((sign | exponent << 49 | coefficient >> 64, coefficient & _LOW_MASK))
 
 
 def as_decimal(number: Any) -> Decimal:

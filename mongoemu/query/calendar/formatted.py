@@ -2,12 +2,21 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from mongoemu.query.calendar.formatting import check_format
-from mongoemu.query.calendar.gregorian import DAY, MINUTE, clock_at, day_number, iso_day_number
+from mongoemu.query.calendar.formatting import PLAIN_FIELDS, check_format
+from mongoemu.query.calendar.gregorian import (
+    DAY,
+    MILLISECOND,
+    MINUTE,
+    clock_at,
+    day_number,
+    iso_day_number,
+)
 from mongoemu.query.calendar.reading import MONTHS, UNSET, Reading, as_bytes
 from mongoemu.query.calendar.zones import Zone
+from mongoemu_storage.values import EPOCH
 
 
 class _Number(NamedTuple):
@@ -144,11 +153,27 @@ def compile_parser(format_text: str) -> Callable[[str, Zone], int]:
     """The parser gives milliseconds since 1970."""
     check_format(format_text, _READERS)
     items = _ITEM.findall(as_bytes(format_text).partition("\0")[0])
+    usual = _usual_shape(items)
 
     def parse(text: str, zone: Zone) -> int:
+        if usual and (match := usual.fullmatch(text)):
+            with suppress(ValueError):
+                parts = {name: int(digits) for name, digits in match.groupdict().items()}
+                return zone.to_utc((type(EPOCH)(**parts) - EPOCH) // MILLISECOND)
         reading = _FormattedReading(text)
         reading.read(items)
         reading.require_success(zone)
         return reading.millis(zone)
 
     return parse
+
+
+def _usual_shape(items: list[str]) -> re.Pattern[str] | None:
+    """For a format of plain fields, what matches a text that has all their digits."""
+    letters = [item[1] for item in items if item[1:]]
+    plain = len(letters) == len(set(letters)) and set("Ymd") <= set(letters) <= PLAIN_FIELDS.keys()
+    if not plain or not all(map(str.isascii, items)):
+        return None
+    digits = {letter: 4 if letter == "Y" else 2 for letter in letters}
+    groups = {f"%{n}": f"(?P<{PLAIN_FIELDS[n]}>[0-9]{{{digits[n]}}})" for n in letters}
+    return re.compile("".join(groups.get(item) or re.escape(item) for item in items))

@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, Final
 
 from mongoemu.query.calendar.gregorian import (
-    DATETIME,
+    DATETIME_TYPES,
     MINUTE,
     MONTH_NAMES,
     SECOND,
@@ -16,7 +16,7 @@ from mongoemu.query.calendar.gregorian import (
 )
 from mongoemu.query.calendar.zones import UTC, Zone
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import date_millis
+from mongoemu_storage.values import EPOCH, date_millis
 
 ISO_LOCAL: Final = "%Y-%m-%dT%H:%M:%S.%L"
 ISO_UTC: Final = ISO_LOCAL + "Z"
@@ -24,16 +24,16 @@ ISO_UTC: Final = ISO_LOCAL + "Z"
 Formatter = Callable[[Any], str]
 
 _SPECIFIER = re.compile("%(.?)", re.S)
-_PLAIN_FIELDS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
+PLAIN_FIELDS = {"Y": "year", "m": "month", "d": "day", "H": "hour", "M": "minute", "S": "second"}
 _CLOCK_FIELDS: dict[str, Callable[[Any], Any]] = {
-    **{letter: attrgetter(name) for letter, name in _PLAIN_FIELDS.items()},
+    **{letter: attrgetter(name) for letter, name in PLAIN_FIELDS.items()},
     "L": lambda moment: moment.microsecond // 1000,
     "b": lambda moment: MONTH_NAMES[moment.month - 1][:3],
     "B": lambda moment: MONTH_NAMES[moment.month - 1],
     "j": day_of_year,
     "w": day_of_week,
     "U": week_of_year,
-    "u": DATETIME.isoweekday,
+    "u": type(EPOCH).isoweekday,
     "V": lambda moment: moment.isocalendar()[1],
     "G": lambda moment: moment.isocalendar()[0],
 }
@@ -66,20 +66,22 @@ def compile_format(text: str, zone: Zone) -> Formatter:
 
     if text in (ISO_UTC, ISO_LOCAL):
         suffix = text.removeprefix(ISO_LOCAL)
-        return _within_datetime(zone, general, lambda m: m.isoformat("T", "milliseconds") + suffix)
-    if letters and _PLAIN_FIELDS.keys() >= set(letters):
-        read = attrgetter(*[_PLAIN_FIELDS[letter] for letter in letters])
+        return _within_datetime(
+            zone, general, lambda moment: moment.isoformat("T", "milliseconds")[:23] + suffix
+        )
+    if letters and PLAIN_FIELDS.keys() >= set(letters):
+        read = attrgetter(*[PLAIN_FIELDS[letter] for letter in letters])
         return _within_datetime(zone, general, lambda moment: template % read(moment))
     return general
 
 
 def _within_datetime(zone: Zone, general: Formatter, quick: Formatter) -> Formatter:
     if zone is UTC:
-        return lambda date: quick(date) if type(date) is DATETIME else general(date)
+        return lambda date: quick(date) if type(date) in DATETIME_TYPES else general(date)
 
     def in_zone(date: Any) -> str:
         moment, years = zone.clock(date)
-        return general(date) if years else quick(moment.replace(tzinfo=None))
+        return general(date) if years else quick(moment)
 
     return in_zone
 

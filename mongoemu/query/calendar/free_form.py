@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from mongoemu.query.calendar.gregorian import DATETIME, MILLISECOND
+from mongoemu.query.calendar.gregorian import MILLISECOND
 from mongoemu.query.calendar.zones import UTC, Zone
 from mongoemu_storage.values import EPOCH
 
@@ -16,7 +16,7 @@ def parse_date(text: str, zone: Zone = UTC) -> int:
     """Milliseconds since 1970."""
     if (iso := _ISO.fullmatch(text)) and (zone is UTC or not iso[2]):
         with suppress(ValueError):
-            return zone.to_utc((DATETIME.fromisoformat(iso[1]) - EPOCH) // MILLISECOND)
+            return zone.to_utc((EPOCH.fromisoformat(iso[1]) - EPOCH) // MILLISECOND)
     from mongoemu.query.calendar.scanner import scan  # its patterns are slow to compile
 
     return scan(text, zone)

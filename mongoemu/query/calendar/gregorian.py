@@ -29,7 +29,9 @@ WEEKDAY_NAMES: Final = (
     *("friday", "saturday", "sunday"),
 )
 
-DATETIME: Final[Any] = type(EPOCH)
+DATETIME_TYPES: Final = frozenset({type(EPOCH)})
+"""Holds the one class, out of reach of freezegun, which swaps it in every module's globals."""
+
 _EPOCH_ORDINAL: int = EPOCH.toordinal()
 
 Clock = tuple[Any, int]
@@ -45,7 +47,7 @@ def day_number(year: int, month: int, day: int) -> int:
     """Days since 1970. A month or day out of its range carries over."""
     years, month = divmod(month - 1, 12)
     cycles, year = divmod(year + years - 1, CYCLE_YEARS)
-    first: int = DATETIME(year + 1, month + 1, 1).toordinal()
+    first: int = type(EPOCH)(year + 1, month + 1, 1).toordinal()
     return cycles * (CYCLE // DAY) + first - _EPOCH_ORDINAL + day - 1
 
 
@@ -65,7 +67,7 @@ def days_in_month(year: int, month: int) -> int:
 
 
 def day_of_year(moment: Any) -> int:
-    return int(moment.toordinal() - DATETIME(moment.year, 1, 1).toordinal() + 1)
+    return int(moment.toordinal() - type(EPOCH)(moment.year, 1, 1).toordinal() + 1)
 
 
 def day_of_week(moment: Any) -> int:

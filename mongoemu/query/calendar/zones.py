@@ -6,7 +6,8 @@ from typing import Any, Final
 
 from mongoemu.query.calendar.gregorian import (
     CYCLE,
-    DATETIME,
+    DATETIME_TYPES,
+    DAY,
     HOUR,
     MILLISECOND,
     MINUTE,
@@ -37,7 +38,7 @@ class Zone:
         return local - self.fixed_offset
 
     def clock(self, date: Any) -> Clock:
-        if self is UTC and type(date) is DATETIME:
+        if self is UTC and type(date) in DATETIME_TYPES:
             return date, 0
         millis = date_millis(date)
         return clock_at(millis + self.offset(millis))
@@ -63,6 +64,8 @@ class _OlsonZone(Zone):
         return bool(self._moment(millis).dst())
 
     def to_utc(self, local: int, near: int = 0) -> int:
+        if (steady := self.offset(local - DAY)) == self.offset(local + DAY):
+            return local - steady
         guess = self.offset(local)
         offset = self.offset(local - guess)
         if offset == guess:
@@ -78,7 +81,7 @@ class _OlsonZone(Zone):
         return other if self.offset(local - other) == other else offset
 
     def clock(self, date: Any) -> Clock:
-        if type(date) is DATETIME and 1 < date.year < 9999:
+        if type(date) in DATETIME_TYPES and 1 < date.year < 9999:
             return self._rules.fromutc(self._epoch + (date - EPOCH)), 0
         return super().clock(date)
 

@@ -10,8 +10,9 @@ from typing import Any
 from bson import Decimal128, Int64
 
 from mongoemu.query import numbers
+from mongoemu.query.calendar.gregorian import DATETIME_TYPES, MILLISECOND
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.registry import call_lazily, parse_operands, special
+from mongoemu.query.expressions.registry import parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu.query.numbers import DECIMAL128, as_decimal, to_decimal128
 from mongoemu_storage import codes
@@ -32,11 +33,13 @@ from mongoemu_storage.values import (
 )
 
 Column = list[Any]
+Fold = Callable[[Iterable[Any]], Any]
 Pairwise = Callable[[Any, Any], Any]
 Columnwise = Callable[[Column, Column, set[type], set[type]], Column | None]
 """Takes two columns of ints and doubles, and their types. None leaves them to the general rule."""
 
 _INT, _DOUBLE, _NATIVE = {int}, {float}, {int, float}
+_OPERAND_TYPES = NUMBER_TYPES | DATE_TYPES
 # Holds any quotient of two decimal128s.
 _EXACT_DECIMAL = decimal.Context(13000, Emin=-99999, Emax=99999, clamp=0, traps=[])
 
@@ -83,6 +86,10 @@ def _add(left: Any, right: Any) -> Any:
         total = left + right
         if type(total) is float or INT32_MIN <= total <= INT32_MAX:
             return total + 0  # a sum starts from 0, so it is never -0.0
+    elif type(left) is Int64 and type(right) in NUMBER_TYPES:
+        return numbers.add(left, right)
+    elif type(left) in DATETIME_TYPES and type(right) is int and 1 < left.year < 9999:
+        return left + MILLISECOND * right
     return _sum((left, right))
 
 
@@ -91,12 +98,16 @@ def _multiply(left: Any, right: Any) -> Any:
         product = left * right
         if type(product) is float or INT32_MIN <= product <= INT32_MAX:
             return product
+    elif type(left) is Decimal128 and type(right) in NUMBER_TYPES:
+        return numbers.multiply(left, right)
     return _product((left, right))
 
 
-def _subtract(left: Any, right: Any) -> Any:
+def subtract_values(left: Any, right: Any) -> Any:
     if type(left) in NUMBER_TYPES and type(right) in NUMBER_TYPES:
         return numbers.subtract(left, right)
+    if type(left) in DATETIME_TYPES and type(right) in DATETIME_TYPES:
+        return Int64((left - right) // MILLISECOND)
     if is_nullish(left) or is_nullish(right):
         return None
     if type(left) not in DATE_TYPES:
@@ -108,7 +119,7 @@ def _subtract(left: Any, right: Any) -> Any:
     return date_from_millis(_in_date_range(date_millis(left) - _millis(right)))
 
 
-def _divide(left: Any, right: Any) -> Any:
+def divide_values(left: Any, right: Any) -> Any:
     if type(left) in _NATIVE and type(right) in _NATIVE and right:
         return left / right
     if not _both_numbers("$divide", codes.TypeMismatch, left, right):
@@ -196,63 +207,65 @@ def _kinds(operand: Expression, column: Column) -> set[type]:
     return {type(column[0])} if type(operand) is Constant else set(map(type, column))
 
 
+def _native_columns(
+    columnwise: Columnwise, lefts: Column, rights: Column, *kinds: set[type]
+) -> Column:
+    """Empty unless Python's own arithmetic gives every result."""
+    native = lefts and kinds[0] <= _NATIVE and kinds[1] <= _NATIVE
+    return (native and columnwise(lefts, rights, *kinds)) or []
+
+
 def _pair(
-    name: str, operands: list[Expression], pairwise: Pairwise, columnwise: Columnwise
-) -> Operation:
+    name: str, operands: list[Expression], pairwise: Pairwise, columnwise: Columnwise, lazy: bool
+) -> Expression:
+    """If `lazy`, the second operand is not evaluated when the first decides the outcome."""
     left, right = operands
     read_left, read_right = left.evaluate, right.evaluate
 
     def batch(documents: list[Document]) -> Column:
         lefts, rights = left.column(documents), right.column(documents)
-        left_kinds, right_kinds = _kinds(left, lefts), _kinds(right, rights)
-        native = left_kinds <= _NATIVE and right_kinds <= _NATIVE
-        results = columnwise(lefts, rights, left_kinds, right_kinds) if native else None
+        kinds = _kinds(left, lefts), _kinds(right, rights)
+        results = _native_columns(columnwise, lefts, rights, *kinds)
         return results or list(map(pairwise, lefts, rights))
 
     def evaluate(document: Document) -> Any:
-        return pairwise(read_left(document), read_right(document))
-
-    def evaluate_lazily(document: Document) -> Any:
         first = read_left(document)
-        if type(first) in NUMBER_TYPES or type(first) in DATE_TYPES:
-            return pairwise(first, read_right(document))
-        return pairwise(first, None)
+        decided = lazy and type(first) not in _OPERAND_TYPES
+        return pairwise(first, None if decided else read_right(document))
 
-    return Operation(name, operands, evaluate_lazily if name in _CHAINS else evaluate, batch)
+    return Operation(name, operands, evaluate, batch).folded()
+
+
+def _chain(
+    name: str, operands: list[Expression], general: Fold, columnwise: Columnwise
+) -> Expression:
+    readers = [operand.evaluate for operand in operands]
+
+    def step(lefts: Column, rights: Column) -> Column:
+        kinds = set(map(type, lefts)), set(map(type, rights))
+        return _native_columns(columnwise, lefts, rights, *kinds)
+
+    def batch(documents: list[Document]) -> Column:
+        columns = [operand.column(documents) for operand in operands]
+        return reduce(step, columns) or list(map(general, zip(*columns)))
+
+    def evaluate(document: Document) -> Any:
+        return general(read(document) for read in readers)
+
+    return Operation(name, operands, evaluate, batch if len(operands) > 1 else None).folded()
 
 
 def _register_pair(name: str, pairwise: Pairwise, columnwise: Columnwise) -> None:
     @special(name)
     def parser(spec: Any, context: Context) -> Expression:
-        return _pair(name, parse_operands(name, spec, context, 2), pairwise, columnwise).folded()
+        return _pair(name, parse_operands(name, spec, context, 2), pairwise, columnwise, lazy=False)
 
 
-def _register_chain(
-    name: str, general: Callable[[Iterable[Any]], Any], pairwise: Pairwise, native: Pairwise
-) -> None:
-    columnwise = _unless_overflow(native)
-
+def _register_chain(name: str, general: Fold, pairwise: Pairwise, columnwise: Columnwise) -> None:
     def build(operands: list[Expression]) -> Expression:
         if len(operands) == 2:
-            return _pair(name, operands, pairwise, columnwise).folded()
-        if len(operands) < 2:
-            return call_lazily(name, general, operands)
-        readers = [operand.evaluate for operand in operands]
-
-        def batch(documents: list[Document]) -> Column:
-            columns = [operand.column(documents) for operand in operands]
-            return reduce(step, columns) or list(map(general, zip(*columns)))
-
-        def evaluate(document: Document) -> Any:
-            return general(read(document) for read in readers)
-
-        return Operation(name, operands, evaluate, batch).folded()
-
-    def step(lefts: Column, rights: Column) -> Column:
-        """Empty from the first step on that is not plain arithmetic."""
-        kinds = set(map(type, lefts)), set(map(type, rights))
-        native = lefts and kinds[0] <= _NATIVE and kinds[1] <= _NATIVE
-        return (native and columnwise(lefts, rights, *kinds)) or []
+            return _pair(name, operands, pairwise, columnwise, lazy=True)
+        return _chain(name, operands, general, columnwise)
 
     @special(name)
     def parser(spec: Any, context: Context) -> Expression:
@@ -264,9 +277,8 @@ def _register_chain(
         return build(operands)
 
 
-_CHAINS = ("$add", "$multiply")
-_register_chain("$add", _sum, _add, add)
-_register_chain("$multiply", _product, _multiply, mul)
-_register_pair("$subtract", _subtract, _unless_overflow(sub))
-_register_pair("$divide", _divide, _quotients)
+_register_chain("$add", _sum, _add, _unless_overflow(add))
+_register_chain("$multiply", _product, _multiply, _unless_overflow(mul))
+_register_pair("$subtract", subtract_values, _unless_overflow(sub))
+_register_pair("$divide", divide_values, _quotients)
 _register_pair("$mod", _remainder, _remainders)

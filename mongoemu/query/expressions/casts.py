@@ -96,6 +96,8 @@ def _unparsable(text: str, reason: str) -> MongoError:
 
 def _integer_parser(kind: type, least: int, most: int) -> Cast:
     def parse(text: str) -> Any:
+        if len(text) < 10 and text.isdigit() and text.isascii():
+            return kind(text)
         if text in ("", "+", "-"):
             raise _unparsable(text, "No digits")
         match: Any = _DIGITS.match(text)

@@ -6,7 +6,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.query.calendar import units
-from mongoemu.query.calendar.gregorian import DATETIME, MILLISECOND
+from mongoemu.query.calendar.gregorian import DATETIME_TYPES, MILLISECOND
 from mongoemu.query.calendar.units import UNIT_MILLIS, UNIT_MONTHS
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.date_operands import (
@@ -89,7 +89,7 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
     step = length and length * sign
 
     def add(date: Any, amount: Any) -> Any:
-        if step and type(date) is DATETIME and type(amount) is int and date >= EPOCH:
+        if step and type(date) in DATETIME_TYPES and type(amount) is int and date >= EPOCH:
             try:
                 return date + step * amount
             except OverflowError:
@@ -112,7 +112,7 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
 
 def _parse_addition(name: str, spec: Any, context: Context) -> Expression:
     date, amount, *settings = _ADD.parse(name, spec, context)
-    checks = [partial(as_unit, name=name), as_zone]
+    checks: list[Function] = [partial(as_unit, name=name), as_zone]
     return configured(name, partial(_adder, name), [date, amount], settings, checks)
 
 
@@ -141,7 +141,7 @@ def _counter(unit: Any, week_start: Any, timezone: Any) -> Function:
     length = None if unit == "week" else _length_in_utc(unit, timezone)
 
     def count(start: Any, end: Any) -> Int64 | None:
-        if length and type(start) is DATETIME and type(end) is DATETIME:
+        if length and type(start) in DATETIME_TYPES and type(end) in DATETIME_TYPES:
             return Int64((end - EPOCH) // length - (start - EPOCH) // length)
         if is_nullish(start) or is_nullish(end):
             return None
@@ -195,14 +195,14 @@ def _truncator_in_utc(unit: str, size: int, general: Function) -> Function:
         width = MILLISECOND * size * UNIT_MILLIS[unit]
         return lambda date: (
             date - (date - origin) % width
-            if type(date) is DATETIME and date.year > 1
+            if type(date) in DATETIME_TYPES and date.year > 1
             else general(date)
         )
     if unit in UNIT_MONTHS and size == 1:
         months = UNIT_MONTHS[unit]
         return lambda date: (
-            DATETIME(date.year, date.month - (date.month - 1) % months, 1)
-            if type(date) is DATETIME
+            type(EPOCH)(date.year, date.month - (date.month - 1) % months, 1)
+            if type(date) in DATETIME_TYPES
             else general(date)
         )
     return general

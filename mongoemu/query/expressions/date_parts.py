@@ -8,7 +8,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.query.calendar import gregorian
-from mongoemu.query.calendar.gregorian import DATETIME, DAY, HOUR, MINUTE, SECOND
+from mongoemu.query.calendar.gregorian import DATETIME_TYPES, DAY, HOUR, MINUTE, SECOND
 from mongoemu.query.calendar.zones import Zone
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.date_operands import always_null, as_date, as_zone
@@ -21,6 +21,7 @@ from mongoemu.query.numbers import exact_long
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
+    EPOCH,
     INT64_MAX,
     INT64_MIN,
     Document,
@@ -42,7 +43,7 @@ _PARTS: dict[str, Callable[[Any], int]] = {
     "$week": gregorian.week_of_year,
     "$isoWeekYear": lambda moment: Int64(moment.isocalendar()[0]),
     "$isoWeek": lambda moment: moment.isocalendar()[1],
-    "$isoDayOfWeek": DATETIME.isoweekday,
+    "$isoDayOfWeek": type(EPOCH).isoweekday,
 }
 _YEAR_PARTS = ("$year", "$isoWeekYear")
 
@@ -80,11 +81,11 @@ def _part_reader(name: str, timezone: Any) -> Function:
 
     def read(date: Any) -> int | None:
         nonlocal zone
-        if timezone is ABSENT and type(date) is DATETIME:
+        if timezone is ABSENT and type(date) in DATETIME_TYPES:
             return part(date)
         if is_nullish(date):
             return None
-        date = as_date(date)
+        date = as_date(date, name)
         zone = zone or _part_zone(name, timezone)
         if zone is None:
             return None
@@ -104,7 +105,7 @@ def _parse_part(name: str, spec: Any, context: Context) -> Expression:
 
     def batch(documents: list[Document]) -> list[Any]:
         dates = date.column(documents)
-        return list(map(_PARTS[name] if set(map(type, dates)) == {DATETIME} else read, dates))
+        return list(map(_PARTS[name] if set(map(type, dates)) == DATETIME_TYPES else read, dates))
 
     return Operation(name, [date], lambda document: read(read_date(document)), batch).folded()
 
@@ -136,7 +137,7 @@ def _splitter(timezone: Any, iso: Any) -> Function:
     def split(date: Any) -> Document | None:
         if is_nullish(date):
             return None
-        moment, years = zone.clock(as_date(date))
+        moment, years = zone.clock(as_date(date, "$dateToParts"))
         parts = {field: read(moment) for field, read in readers}
         parts[year] += years
         return parts

@@ -55,7 +55,7 @@ def _writer(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
     def to_string(date: Any) -> Any:
         if type(date) in DATE_TYPES:
             return write(date)
-        return fallbacks.on_null if is_nullish(date) else write(as_date(date))
+        return fallbacks.on_null if is_nullish(date) else write(as_date(date, "$dateToString"))
 
     return to_string
 

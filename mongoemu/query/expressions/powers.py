@@ -86,6 +86,8 @@ def logarithm(number: Any, base: Any) -> Any:
 
 @operator("$pow", 2, null=True)
 def power(base: Any, exponent: Any) -> Any:
+    if type(base) is float and base and (type(exponent) is int or type(exponent) is float):
+        return _double_power(base, exponent)
     _require_number(base, 28762, "$pow's base")
     _require_number(exponent, 28763, "$pow's exponent")
     if _divides_by_zero(base, exponent):
