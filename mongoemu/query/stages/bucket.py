@@ -119,7 +119,6 @@ class _BucketStage(GroupStage):
         self._keys = [order_key(value, context.collator) for value in boundaries]
         self._default = default = options.get("default", MISSING)
         self._ids = [default, *boundaries[:-1], default]
-        self._unmatched = 40066
         if self._keys[0] <= order_key(default, context.collator) < self._keys[-1]:
             raise MongoError(
                 40199,
@@ -137,10 +136,6 @@ class _BucketStage(GroupStage):
         )
         super().__init__(key, _compile_outputs(output, context), context)
 
-    def push_down(self) -> None:
-        super().push_down()
-        self._unmatched = 7158303
-
     def _classify(self, documents: list[Document]) -> list[Any]:
         values, bounds = self._group_by.column(documents), self._boundaries
         together = values + bounds
@@ -148,12 +143,12 @@ class _BucketStage(GroupStage):
             values, bounds = [order_key(value, self._collator) for value in values], self._keys
         ids = [self._ids[bisect_right(bounds, value)] for value in values]
         if self._default is MISSING and MISSING in ids:
-            raise MongoError(self._unmatched, _NO_BRANCH)
+            raise MongoError(40066, _NO_BRANCH)
         return ids
 
-    def _run(self, batches: Batches) -> Batches:
+    def _group(self, batches: Batches) -> Batches:
         buckets: list[Document] = []
-        for batch in super()._run(batches):
+        for batch in super()._group(batches):
             buckets += batch
             yield []
         buckets.sort(key=lambda bucket: order_key(bucket["_id"], self._collator))
@@ -217,14 +212,14 @@ def _check_roundable(values: list[Any]) -> None:
 
 class _AutoBuckets(Stage):
     def __init__(self, options: Document, context: Context) -> None:
-        super().__init__(self._run)
+        super().__init__(self._results)
         self._group_by: Expression = options["groupBy"]
         self._count: int = options["buckets"]
         self._round: Rounder | None = options.get("granularity")
         self._outputs = options.get("output") or _compile_outputs(_COUNT, context)
         self._collator = context.collator
 
-    def _run(self, batches: Batches) -> Batches:
+    def _results(self, batches: Batches) -> Batches:
         documents: list[Document] = []
         values: list[Any] = []
         for batch in batches:

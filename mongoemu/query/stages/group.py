@@ -1,6 +1,6 @@
 """`$group`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mongoemu.query.accumulators import compile_accumulated_field
@@ -19,26 +19,26 @@ class GroupStage(Stage):
     def __init__(
         self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
     ) -> None:
-        super().__init__(self._run)
+        super().__init__(self._group)
         self.key = key
         self.outputs = outputs
+        # Gives an error as the engine that mongod would choose for the stage reports it.
+        self.restate: Callable[[MongoError], MongoError] = lambda error: error
         self._names = names
         self._parts = key.operands if self._names else [key]
         self._collator = context.collator
 
-    def push_down(self) -> None:
-        """Answer as mongod's slot-based engine does."""
-        for accumulator in self.outputs.values():
-            accumulator.push_down()
-
-    def _run(self, batches: Batches) -> Batches:
+    def _group(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs)
-        for documents in batches:
-            if documents:
-                self._add(groups, documents)
-                yield from groups.sweep_if_due()
-            yield []
-        yield from groups.results()
+        try:
+            for documents in batches:
+                if documents:
+                    self._add(groups, documents)
+                    yield from groups.sweep_if_due()
+                yield []
+            yield from groups.results()
+        except MongoError as error:
+            raise self.restate(error) from None
 
     def _add(self, groups: Groups, documents: list[Document]) -> None:
         if type(self.key) is Constant:

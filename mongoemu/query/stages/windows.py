@@ -29,14 +29,14 @@ class _WindowStage(Stage):
     def __init__(
         self, partition_by: Expression, scope: Scope, functions: dict[str, WindowFunction]
     ) -> None:
-        super().__init__(self._run)
+        super().__init__(self._results)
         self._partition_by = partition_by
         self._sort = scope.sort
         self._collator = scope.context.collator
         self._functions = list(functions.values())
         self._write = _writer(list(functions), scope.context)
 
-    def _run(self, batches: Batches) -> Batches:
+    def _results(self, batches: Batches) -> Batches:
         if self._sort.fields:
             batches = self._sort.batches(batches, lambda documents: documents)
         partitions = yield from self._partition(batches)

@@ -126,6 +126,15 @@ LIMITS = [
     for spec in ({"$lastN": {"input": "$s", "n": n}}, {"$topN": {**TOP, "n": n}})
     for before in ENGINES
 ]
+ENGINE_ERRORS = [
+    pipeline(FEW, [*before, {"$group": {"_id": key, "r": {"$sum": operand}}}])
+    for operand in (
+        *[{name: ["$a", "$s"]} for name in ("$add", "$subtract", "$multiply", "$mod", "$concat")],
+        *[{name: "$s"} for name in ("$abs", "$sqrt", "$round", "$year", "$concatArrays")],
+        {"$divide": ["$a", 0]},
+    )
+    for before, key in (([], None), (CLASSIC, None), ([], {"$type": "$a"}))
+]
 BAD_GROUPS = [
     1,
     {},
@@ -233,6 +242,7 @@ CASES = [
     *COLLATED,
     *MERGED,
     *LIMITS,
+    *ENGINE_ERRORS,
     *REFUSALS,
     *EXPRESSIONS,
     *BUCKETS,
