@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.context import Context, Variable
+from mongoemu.query.context import UNOPTIMIZED, Context, Variable
 from mongoemu.query.expressions.parser import OPERATION_VARIABLES, check_variable_name, parse
 from mongoemu.query.expressions.tree import Constant, Expression, FieldPath, VariablePath
 from mongoemu_storage.errors import MongoError
@@ -16,7 +16,7 @@ def compile_expression(
 ) -> Expression:
     """`folding` is the prefix for an error met in evaluating the parts that are constant."""
     expression = parse(spec, context)
-    if expression.failure is not None:
+    if expression.failure is not None and UNOPTIMIZED not in context.features:
         raise expression.failure.within(folding) if folding else expression.failure
     return expression
 

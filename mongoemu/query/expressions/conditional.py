@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
@@ -63,8 +63,8 @@ def switch(spec: Any, context: Context) -> Expression:
     default = parse(spec["default"], context) if "default" in spec else None
     if not branches:
         raise MongoError(40068, "$switch requires at least one branch")
-    if default is not None and default.failure is not None:
-        return default
+    if UNOPTIMIZED in context.features or (default is not None and default.failure is not None):
+        return _switch(branches, default)
     live: list[Branch] = []
     for case, then in branches:
         if type(case) is not Constant:
@@ -73,7 +73,7 @@ def switch(spec: Any, context: Context) -> Expression:
             default = then
             break
     if live:
-        return _switch(live, default or Operation("$switch", (), _no_branch))
+        return _switch(live, default)
     message = (
         "Cannot execute a switch statement where all the cases evaluate to false without a default"
     )
@@ -88,7 +88,8 @@ def _parse_branches(specs: Any, context: Context) -> list[Branch]:
     return [(case, then) for case, then in pairs]
 
 
-def _switch(branches: list[Branch], default: Expression) -> Expression:
+def _switch(branches: list[Branch], given: Expression | None) -> Expression:
+    default = given or Operation("$switch", (), _no_branch)
     readers = [(case.evaluate, then.evaluate) for case, then in branches]
 
     def evaluate(document: Document) -> Any:

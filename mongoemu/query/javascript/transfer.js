@@ -70,7 +70,7 @@ function unpack(packed) {
 }
 
 const packers = new Map([
-  [Array, (array, depth) => ["array", array.filter(() => true).map((v) => pack(v, depth + 1))]],
+  [Array, packArray],
   [Date, (date) => ["date", date.getTime() || 0]],
   [RegExp, (regex) => ["regex", regex.source.replaceAll("\0", "\\0"), regex.flags]],
   [NumberInt, (number) => number.value | 0],
@@ -105,6 +105,12 @@ function pack(value, depth = 0) {
 /** A refusal that comes after the script has ended, and so has no stack. */
 class Unpackable extends Refusal {}
 
+function packArray(array, depth) {
+  const items = [];
+  for (const index of Object.keys(array)) items.push(pack(array[index], depth + 1));
+  return ["array", items];
+}
+
 function packObject(object, depth) {
   const document = object[DOCUMENT];
   if (document && !document.altered) return ["object", document.names, document.packed];
@@ -114,10 +120,12 @@ function packObject(object, depth) {
     throw new Unpackable(16985,
       "JavaScript property (name) contains a null char which is not allowed in BSON. ");
   }
-  const values = names.map((name) => {
+  const values = [];
+  for (const name of names) {
     const value = object[name];
     const wasInt = Number.isInteger(document?.packed[document.names.indexOf(name)]);
-    return wasInt && typeof value === "number" && (value | 0) === value ? value : pack(value, depth + 1);
-  });
+    const isInt = typeof value === "number" && (value | 0) === value;
+    values.push(wasInt && isInt ? value : pack(value, depth + 1));
+  }
   return ["object", names.map((name) => name.toWellFormed()), values];
 }

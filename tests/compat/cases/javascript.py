@@ -65,7 +65,7 @@ RESULTS = [
         "'\\ud800'",
         "this",
     ),
-    *("{b: 1, 2: 1, _id: 3, o: {a: 1, _id: 2}}", "{'a\\0': 1}", "/a/i", "function(a) {}"),
+    *("{b: 1, 2: 1, _id: 3, o: {a: 1, _id: 2}}", "{'a\\0': 1}", "[/a/gi]", "function(a) {}"),
     *("ISODate('2020-01-02')", "ISODate('2020-01-02T03:04:05.5+01:30').getHours()"),
     *("hex_md5('é'.repeat(40))", "[Array.sum([1, 2]), Array.avg([1, 2]), Array.sum([])]"),
     "[Array.stdDev([1, 3]), Array.unique([1, 2, 1]), Array.contains([1], '1')]",
