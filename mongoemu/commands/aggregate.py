@@ -16,6 +16,14 @@ from mongoemu_storage.order import compare
 from mongoemu_storage.values import NUMBER_TYPES, type_name
 
 _CURSOR = Fields({"batchSize": NON_NEGATIVE})
+_CANNOT_RUN = (
+    "Operation not permitted in transaction :: caused by :: "
+    "Aggregation stage {} cannot run within a multi-document transaction."
+)
+_NOT_IN_TRANSACTION = {
+    **dict.fromkeys(("$out", "$merge"), "{} cannot be used in a transaction"),
+    "$unionWith": "Stage not supported inside of a multi-document transaction: {}",
+}
 
 
 @command(
@@ -88,7 +96,7 @@ def _check_stages_allowed(operation: Operation) -> None:
             message = f"{kind.name} is not allowed with 'apiStrict: true' in API Version 1"
             raise MongoError(codes.APIStrictError, message)
         if not kind.in_transaction and operation.transaction is not None:
-            message = f"{kind.name} cannot be used in a transaction"
+            message = _NOT_IN_TRANSACTION.get(kind.name, _CANNOT_RUN).format(kind.name)
             raise MongoError(codes.OperationNotSupportedInTransaction, message)
     if operation.transaction is not None:
         check_namespace_in_transaction(operation.namespace)

@@ -7,27 +7,25 @@ from mongoemu.commands.cursors import (
     BatchCursor,
     Cursor,
     documents_cursor,
-    encode_documents,
     first_reply,
 )
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan, raw_bytes
+from mongoemu.commands.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.query.engines import push_down
 from mongoemu.query.optimizer import split_query
 from mongoemu.query.pipeline import Pipeline, compile_stages, run_stages, without_metadata
 from mongoemu.query.planner import Plan
-from mongoemu.query.stages.registry import Batches
+from mongoemu.query.stages.registry import Batches, in_batches
+from mongoemu.query.stages.sample import Sample
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
-from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
-_MAX_DEPTH = 200
-_SHALLOW_BYTES = _MAX_DEPTH * 7  # too few to nest too deeply
 
 
 class Aggregation:
@@ -60,8 +58,12 @@ class Aggregation:
         return None if table is None else make_plan(operation, table, self.query)
 
     def batches(self, plan: Plan | None) -> Batches:
-        source: Batches = iter(()) if plan is None else map(documents_of, plan.batches())
-        return run_stages(self.stages, source)
+        if plan is None:
+            return run_stages(self.stages, iter(()))
+        first = self.pipeline.stages[0] if self.pipeline.stages else None
+        if isinstance(first, Sample) and (drawn := first.draw(plan.table)):
+            return run_stages(self.stages[1:], in_batches(drawn))
+        return run_stages(self.stages, map(documents_of, plan.batches()))
 
     async def results(self) -> AsyncIterator[list[Document]]:
         """For a command that takes them all."""
@@ -89,15 +91,4 @@ class Aggregation:
         return await first_reply(cursor, batch_size)
 
     def _encode(self, documents: list[Document]) -> list[bytes]:
-        documents = without_metadata(documents, self.context)
-        raws = encode_documents(documents)
-        if max(map(len, raws)) > _SHALLOW_BYTES and any(
-            codec.exceeds_depth(raw, document, _MAX_DEPTH - 1)
-            for raw, document in zip(raws, documents)
-        ):
-            raise MongoError(
-                codes.Overflow,
-                f"cannot convert document to BSON because it exceeds the limit of {_MAX_DEPTH} "
-                "levels of nesting",
-            )
-        return raws
+        return encode_results(without_metadata(documents, self.context))

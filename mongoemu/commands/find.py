@@ -130,13 +130,13 @@ async def find(operation: Operation) -> Reply:
         raise MongoError(
             codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
         )
+    query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
+    encode = _encoder(operation, query)
     table = operation.table(namespace)
     if table is None and operation.view(namespace) is not None:
         from mongoemu.commands.views import as_aggregation
 
         return await as_aggregation(operation).reply(options.get("batchSize"))
-    query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
-    encode = _encoder(operation, query)
     cursor: Cursor
     if table is None:
         nothing: Iterator[list[Record]] = iter(())

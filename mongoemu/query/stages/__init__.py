@@ -19,6 +19,7 @@ _MODULES = (
     "output",
     "graph_lookup",
     "redact",
+    "sample",
     "bucket",
     "windows",
     "fill",

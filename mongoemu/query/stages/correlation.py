@@ -1,13 +1,14 @@
 """A $lookup's sub-pipeline in two parts: one that runs once, and one for each local document."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import FieldPath, compile_expression
 from mongoemu.query.optimizer import conjuncts, match_all
 from mongoemu.query.pipeline import Pipeline
-from mongoemu.query.stages.joins import Join, values_at
+from mongoemu.query.stages.joins import Join, local_values
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import STAGES, Batches, Stage, in_batches
 from mongoemu.query.stages.selection import Match
@@ -27,12 +28,14 @@ class Search:
         self.shared = Pipeline(shared, context)
         self.own = Pipeline(own, context)
         self.join: Join | None = None
-        self.sought: Callable[[Document], Sought] = lambda _: None
+        self.sought: Callable[[list[Document]], Sequence[Sought]] = lambda batch: (
+            [None] * len(batch)
+        )
         self._everything: list[Document] | None = None
         if own and STAGES[own[0].name].first:
             self._everything = []
 
-    def load(self, sought: list[Sought]) -> Batches:
+    def load(self, sought: Sequence[Sought]) -> Batches:
         if self.join is not None:
             yield from self.join.load(filter(None, sought))
         if self._everything is None and None in sought:
@@ -58,7 +61,7 @@ def search_by_fields(foreign: SubPipeline, local_path: Path, foreign_path: Path)
     split = foreign.own_start + (stages != [] and stages[0].name == "$documents")
     search = Search(stages[:split], stages[split:], foreign.context)
     search.join = Join(search.shared, foreign_path)
-    search.sought = lambda document: values_at(document, local_path) or [None]
+    search.sought = partial(local_values, local_path)
     return search
 
 
@@ -91,7 +94,7 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
 
     search = Search(shared, own, context)
     search.join = Join(search.shared, field.path, lambda document: (field.evaluate(document),))
-    search.sought = sought
+    search.sought = lambda batch: list(map(sought, batch))
     return search
 
 

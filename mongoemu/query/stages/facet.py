@@ -57,9 +57,9 @@ def _check_facet(name: str, specs: Any) -> None:
     try:
         check_field_name(name)
     except MongoError as error:
-        raise error.within(
-            "$facet pipeline names must follow the naming rules of field path expressions."
-        ) from None
+        rules = "$facet pipeline names must follow the naming rules of field path expressions."
+        fault = error.message.partition(" :: caused by :: ")[2]
+        raise MongoError(error.code, fault).within(rules) from None
     if type(specs) is not list:
         message = f"arguments to $facet must be arrays, {name} is type {type_name(specs)}"
         raise MongoError(40170, message)

@@ -116,6 +116,17 @@ def _compared_values(path: Path, document: Document) -> Iterable[Any]:
     return [None if value is MISSING else value for value, _ in reach(document, path, True)]
 
 
+def local_values(path: Path, documents: list[Document]) -> list[list[Any]]:
+    """What each document seeks in a `$lookup`. One with no value seeks null."""
+    name, *rest = path
+    return [
+        values_at(document, path) or [None]
+        if rest or type(value := document.get(name)) is list
+        else [value]
+        for document in documents
+    ]
+
+
 def values_at(value: Any, path: Path) -> list[Any]:
     """The local side of a join: all values at a path, with a last array taken as its elements."""
     for depth, name in enumerate(path):

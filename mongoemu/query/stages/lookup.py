@@ -1,9 +1,10 @@
 """$lookup: each document gets an array of the foreign documents that belong to it."""
 
 from collections.abc import Generator
+from itertools import repeat
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.pipeline import IN_LOOKUP, stage_list, without_metadata
 from mongoemu.query.stages.correlation import Search, search_by_fields, search_by_variables, varies
@@ -26,6 +27,7 @@ from mongoemu_storage.values import Document, type_name
 
 _WORTH_MEASURING = 100  # foreign documents
 _WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the results so far go on
+_WORK_A_RUN = 25  # of a sub-pipeline, in the same measure
 
 
 @stage("$lookup")
@@ -81,26 +83,32 @@ class Lookup(Stage):
         return search_by_variables(self._foreign, self._let)
 
     def _attach(self, batch: list[Document], search: Search) -> Batches:
-        sought = list(map(search.sought, batch))
+        sought = search.sought(batch)
         yield from search.load(sought)
-        results: list[Document] = []
-        work = 0
-        for document, values in zip(batch, sought):
-            found = search.candidates(values)
+        has_own_stages = bool(search.own.stages)
+        arrays: list[list[Document]] = []
+        start = work = 0
+        for document, found in zip(batch, map(search.candidates, sought)):
             work += len(found)
-            if search.own.stages:
+            if has_own_stages:
                 self._let.bind(document)
                 found = yield from self._collect(search.run_own(found))
-                work += _WORTH_MEASURING // 4
+                work += _WORK_A_RUN
             elif len(found) > _WORTH_MEASURING:
                 self._check_size(estimated_bytes(found))
-            results.append(
-                with_nested_field(document, self._as, without_metadata(found, search.own.context))
-            )
+            arrays.append(found)
             if work >= _WORK_A_BATCH:
-                yield results
-                results, work = [], 0
-        yield results
+                yield self._with_arrays(batch[start:], arrays)
+                start, arrays, work = start + len(arrays), [], 0
+        yield self._with_arrays(batch[start:], arrays)
+
+    def _with_arrays(
+        self, documents: list[Document], arrays: list[list[Document]]
+    ) -> list[Document]:
+        context = self._foreign.context
+        if METADATA in context.features:
+            arrays = [without_metadata(array, context) for array in arrays]
+        return list(map(with_nested_field, documents, repeat(self._as), arrays))
 
     def _collect(self, batches: Batches) -> Generator[list[Document], None, list[Document]]:
         found: list[Document] = []

@@ -9,6 +9,7 @@ from mongoemu.query.stages.registry import Stage, each_batch, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document
 
+_NESTED = frozenset({dict, list})
 _VERDICTS = ("keep", "descend", "prune")
 
 
@@ -36,7 +37,8 @@ def _redact(spec: Any, context: Context) -> Stage:
         return {
             name: kept
             for name, item in value.items()
-            if (kept := item if name == METADATA else redact(item, root)) is not MISSING
+            if (kept := redact(item, root) if type(item) in _NESTED and name != METADATA else item)
+            is not MISSING
         }
 
     return each_batch(

@@ -1,12 +1,10 @@
 """Stages that choose and order documents without changing them."""
 
-import math
 from typing import Any
 
 from bson import Decimal128
 
 from mongoemu.query.context import Context
-from mongoemu.query.fields import truncate
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
 from mongoemu.query.numbers import exact_long, is_nan
 from mongoemu.query.sorting import compile_sort
@@ -14,7 +12,6 @@ from mongoemu.query.stages.registry import (
     OPTIMIZING,
     Batches,
     Stage,
-    in_batches,
     stage,
     transformed,
 )
@@ -127,43 +124,3 @@ def _amount(name: str, spec: Any, code: int) -> int:
     else:
         problem = "Expected an integer, but found NaN in" if is_nan(spec) else "Expected an integer"
     raise MongoError(code, f"invalid argument to {name} stage: {problem}: {name}: {render(spec)}")
-
-
-@stage("$sample")
-def _sample(spec: Any, _: Context) -> Stage:
-    if type(spec) is not dict:
-        raise MongoError(28745, "the $sample stage specification must be an object")
-    for name, value in spec.items():
-        if name != "size":
-            raise MongoError(28748, f"unrecognized option to $sample: {name}")
-        if type(value) not in NUMBER_TYPES:
-            raise MongoError(28746, "size argument to $sample must be a number")
-    if not spec:
-        raise MongoError(28749, "$sample stage must specify a size")
-    size = truncate(spec["size"])
-    if size < 0:
-        raise MongoError(28747, "size argument to $sample must not be negative")
-    return Stage(lambda batches: _sampled(batches, size) if size else iter(()))
-
-
-def _sampled(batches: Batches, size: int) -> Batches:
-    """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
-    from random import Random
-
-    chance = Random()
-    kept: list[Document] = []
-    threshold = 1.0
-    position = -1  # in the current batch, of the next document to take; negative until it is drawn
-    for batch in batches:
-        start = min(size - len(kept), len(batch))
-        kept += batch[:start]
-        while len(kept) == size and position < len(batch):
-            if position >= 0:
-                kept[chance.randrange(size)] = batch[position]
-                start = position + 1
-            threshold *= math.exp(-chance.expovariate(size))
-            position = start + int(chance.expovariate(-math.log1p(-threshold)))
-        position -= len(batch)
-        yield []
-    chance.shuffle(kept)
-    yield from in_batches(kept)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mongoemu.query.context import Context
-from mongoemu.query.stages.registry import Stage, stage
+from mongoemu.query.stages.registry import STAGES, Stage, stage
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 
@@ -48,7 +48,15 @@ _REFUSALS = {
         )
     },
 }
-_MISSING = (
+_MISSING = (  # unless another module has registered them
+    "$collStats",
+    "$currentOp",
+    "$geoNear",
+    "$indexStats",
+    "$listCatalog",
+    "$listLocalSessions",
+    "$listSessions",
+    "$planCacheStats",
     "$listCachedAndActiveUsers",
     "$listClusterCatalog",
     "$listSampledQueries",
@@ -62,7 +70,8 @@ def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
 
 
 for _name in (*_REFUSALS, *_MISSING):
-    stage(_name)(partial(_refuse, _name))
+    if _name not in STAGES:
+        stage(_name)(partial(_refuse, _name))
 
 
 @stage("$_internalInhibitOptimization")

@@ -18,7 +18,7 @@ from mongoemu_storage.errors import MongoError
 _FIELDS = Fields({"coll": STRING, "pipeline": anything})
 
 
-@stage("$unionWith")
+@stage("$unionWith", in_transaction=False)
 class Union(Stage):
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is str:

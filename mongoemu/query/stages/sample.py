@@ -1,0 +1,62 @@
+"""$sample: documents chosen at random."""
+
+import math
+from random import Random
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.fields import truncate
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.tables import Table
+from mongoemu_storage.values import NUMBER_TYPES, Document
+
+_chance = Random()
+
+
+@stage("$sample")
+class Sample(Stage):
+    def __init__(self, spec: Any, _: Context) -> None:
+        if type(spec) is not dict:
+            raise MongoError(28745, "the $sample stage specification must be an object")
+        for name, value in spec.items():
+            if name != "size":
+                raise MongoError(28748, f"unrecognized option to $sample: {name}")
+            if type(value) not in NUMBER_TYPES:
+                raise MongoError(28746, "size argument to $sample must be a number")
+        if not spec:
+            raise MongoError(28749, "$sample stage must specify a size")
+        self._size = truncate(spec["size"])
+        if self._size < 0:
+            raise MongoError(28747, "size argument to $sample must not be negative")
+
+    def draw(self, table: Table) -> list[Document] | None:
+        """A sample of a whole table by guessing record ids. None if a scan would do better."""
+        ids = range(1, table.collection.next_id)
+        if not table.count:
+            return None
+        guesses = 2 * self._size * len(ids) // table.count
+        if guesses > min(table.count // 10, 4 * BATCH_SIZE):
+            return None
+        records = list(filter(None, map(table.get, _chance.sample(ids, guesses))))[: self._size]
+        return [record.document for record in records] if len(records) == self._size else None
+
+    def run(self, batches: Batches) -> Batches:
+        """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
+        size = self._size
+        kept: list[Document] = []
+        threshold = 1.0
+        position = -1  # of the next document to take, from this batch's start; negative until drawn
+        for batch in batches if size else ():
+            start = min(size - len(kept), len(batch))
+            kept += batch[:start]
+            while len(kept) == size and position < len(batch):
+                if position >= 0:
+                    kept[_chance.randrange(size)] = batch[position]
+                    start = position + 1
+                threshold *= math.exp(-_chance.expovariate(size))
+                position = start + int(_chance.expovariate(-math.log1p(-threshold)))
+            position -= len(batch)
+            yield []
+        _chance.shuffle(kept)
+        yield from in_batches(kept)
