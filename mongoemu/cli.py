@@ -1,6 +1,7 @@
 """The `mongoemu` command."""
 
 import argparse
+import gc
 import signal
 import sys
 
@@ -31,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
         const="0.0.0.0",
         help="every IPv4 address",
     )
+    add("--dbpath", metavar="DIR", help="keep the data on disk; default: in memory")
     add("--replSet", metavar="NAME", help="be the primary of a replica set of this name")
     add("--topology", choices=("replicaset", "router", "standalone"), help="what to say in hello")
     add(
@@ -63,11 +65,14 @@ def _print_token(data: str, type_bits: bytes | None) -> int:
 
 
 def _serve(settings: Settings) -> None:
+    gc.disable()  # starting makes no garbage, and a pass over a loaded store is slow
     import trio
 
     from mongoemu.server.service import Service
 
     service = Service(settings)
+    gc.freeze()
+    gc.enable()
 
     async def until_signalled() -> None:
         with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:

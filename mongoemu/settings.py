@@ -1,5 +1,6 @@
 """A server's options. Their names are the command line's, which are mongod's where it has them."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ class StartupError(Exception):
 class Settings:
     port: int = 27017
     bind_ip: str = "127.0.0.1"
+    dbpath: str | os.PathLike[str] | None = None
     replSet: str | None = None
     topology: str | None = None
     advertise: str | None = None

@@ -1,5 +1,7 @@
 """Read and write concerns, checked as a one-node replica set checks them."""
 
+from bson.timestamp import Timestamp
+
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import ALL_LEVELS
 from mongoemu.query import fields
@@ -10,6 +12,7 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, Document, cluster_time, timestamp, type_name
 
 _MOST_NODES = 50
+_FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
 _LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
 _READ_CONCERN = Fields(
@@ -56,7 +59,7 @@ def check_read_concern(operation: Operation) -> Document:
         raise _unsupported_level(command.name, "", concern, what)
     elif "afterClusterTime" in concern and not command.read_concerns:
         raise _invalid("afterClusterTime is not allowed for this command")
-    now = operation.node.log.time
+    now = _gossiped_time(operation)
     for name in ("afterClusterTime", "atClusterTime"):
         if name in concern and cluster_time(concern[name]) > now:
             raise _invalid(
@@ -65,6 +68,14 @@ def check_read_concern(operation: Operation) -> Document:
                 f"current clusterTime: {render({'ts': timestamp(now)})}"
             )
     return concern
+
+
+def _gossiped_time(operation: Operation) -> int:
+    """The cluster time, moved up to the client's, which may be from before a restart."""
+    log, gossip = operation.node.log, operation.arguments.get("$clusterTime")
+    if type(gossip) is dict and type(known := gossip.get("clusterTime")) is Timestamp:
+        log.time = max(log.time, min(cluster_time(known), log.time + _FURTHEST_GOSSIP))
+    return log.time
 
 
 def check_level_of_transaction(name: str, first_arguments: Document) -> None:

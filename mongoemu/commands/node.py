@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mongoemu.changes.feed import Feed
     from mongoemu.commands.operation import Operation
     from mongoemu.commands.table import Handler, Reply
+    from mongoemu_storage.disk import Disk
 
 
 class Interceptor(Protocol):
@@ -56,6 +57,7 @@ class Node:
             self.log.set_limit(int(settings.oplogSize * 1024 * 1024))
         self.catalog = Catalog(self.log)
         self.retries = RetryRecords()
+        self.disk: Disk | None = None
         self.cursors = Cursors()
         self.sessions = Sessions(self)
         self.gates = Gates(self)

@@ -39,8 +39,7 @@ class Session:
         self.identity = identity
         self.lsid: Document = {"id": identifier, "uid": sha256(identity).digest()}
         self.last_used = 0.0
-        self.record = node.retries.by_session.get(key) or RetryRecord(-1)
-        self.state = COMMITTED if self.record.committed else RETRYABLE
+        self.reload()
         self.transaction: Transaction | None = None
         self.transaction_started = 0.0
         self.first_arguments: Document = {}  # of the statement that started the transaction
@@ -49,6 +48,11 @@ class Session:
 
     def __str__(self) -> str:
         return f"{self.lsid['id'].as_uuid()} - {b64encode(self.lsid['uid']).decode()} -  - "
+
+    def reload(self) -> None:
+        """Take up what the retry records say, after a restart or a failed sync."""
+        self.record = self._node.retries.by_session.get(self.key) or RetryRecord(-1)
+        self.state = COMMITTED if self.record.committed else RETRYABLE
 
     async def wait_until_free(self, operation: Operation) -> None:
         """A retry may arrive while the first attempt still runs."""

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager
+from os import PathLike
 
 import trio
 
@@ -36,6 +37,9 @@ class Service:
             host, self.port = self._listeners[0].getsockname()[:2]
             on_loopback = all(map(is_loopback, self._listeners))
             self.node = Node(settings, Topology(settings, self.port, on_loopback))
+            self._tasks: list[Callable[[], Awaitable[None]]] = [self._expire_regularly]
+            if settings.dbpath is not None:
+                self._open_disk(settings.dbpath, resources)
             self._resources = resources.pop_all()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.uri = f"mongodb://{f'[{host}]' if ':' in host else host}:{self.port}"
@@ -50,12 +54,22 @@ class Service:
         with self._resources:
             trio.run(main, clock=_RealTime())
 
+    def _open_disk(self, path: str | PathLike[str], resources: ExitStack) -> None:
+        from mongoemu.server.durability import Durability
+
+        durability = Durability(self.node, path)
+        resources.callback(durability.disk.close)
+        self.node.disk = durability.disk
+        self.node.interceptors.append(durability)
+        self._tasks.append(durability.run)
+
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
             for listener in self._listeners:
                 nursery.start_soon(accept_clients, self.node, listener, nursery)
-            nursery.start_soon(self._expire_regularly)
+            for task in self._tasks:
+                nursery.start_soon(task)
             yield
             nursery.cancel_scope.cancel()
 

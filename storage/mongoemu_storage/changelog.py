@@ -159,6 +159,14 @@ class ChangeLog:
             self.floor = forgotten[-1].time
             self.start = position
 
+    def take_back(self) -> list[Change]:
+        """Remove the changes that are not durable."""
+        undone = self.between(self.durable_end, self.end)
+        del self.changes[self.durable_end - self.start :]
+        self.bytes -= sum(map(Change.size, undone))
+        self.end = self.durable_end
+        return undone
+
     def _trim(self, furthest: int) -> None:
         wanted = self._position_leaving(self.limit_bytes, furthest)
         needed = min([wanted, *(reader.keep_from(wanted) for reader in list(self.readers))])

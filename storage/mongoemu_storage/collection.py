@@ -127,6 +127,14 @@ class Collection(Table):
         self.records.put(record_id, record)
         self._version += 1
 
+    def load(self, records: list[Record]) -> None:
+        """Add stored records, in the order of their ids, without checks or logging."""
+        for record in records:
+            self.records.heap.add(record)
+        for index in self.indexes:
+            index.add_records(records)
+        self.next_id = records[-1].id + 1
+
     def require_present(self) -> None:
         if self.gone:
             raise MongoError(codes.QueryPlanKilled, self.gone)

@@ -1,6 +1,5 @@
 """Values as mongod prints them in error messages."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 from uuid import UUID
@@ -18,7 +17,7 @@ def render(value: Any) -> str:
 
 def _double(value: float) -> str:
     text = f"{value:.16g}"
-    return text + ".0" if math.isfinite(value) and "." not in text and "e" not in text else text
+    return text if "." in text else text + ".0"  # mongod really prints nan.0 and 1e+30.0
 
 
 def _string(text: str) -> str:

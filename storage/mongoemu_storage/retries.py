@@ -4,12 +4,13 @@ from mongoemu_storage.values import Document
 
 
 class RetryRecord:
-    __slots__ = ("committed", "number", "results")
+    __slots__ = ("committed", "number", "results", "saved")
 
     def __init__(self, number: int) -> None:
         self.number = number  # txnNumber
         self.committed = False  # it was a transaction, and it committed
         self.results: dict[int, Document] = {}  # by statement id
+        self.saved = 0  # how many of them a disk has
 
 
 class RetryRecords:

@@ -1,0 +1,109 @@
+"""The bodies of the file's rows, and their checksums."""
+
+import sqlite3
+import struct
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any
+from zlib import crc32
+
+from bson import Int64
+
+from mongoemu_storage import codec
+from mongoemu_storage.changelog import Change, Origin, Source
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.retries import RetryRecord
+from mongoemu_storage.values import Document
+
+RECORD_ID_BITS = 40  # a document's key is its collection's number, then its record id
+
+# A change stores its kind as a place in this list, so new kinds go last.
+_KINDS = (
+    *("insert", "update", "replace", "delete", "create", "drop", "dropDatabase", "rename"),
+    *("createIndexes", "dropIndexes", "modify"),
+)
+_KIND_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
+# time, index, wall, kind, source, record id, and the lengths of before and after
+_CHANGE = struct.Struct("<QIqBQQII")
+
+
+def row(key: Any, body: bytes) -> tuple[Any, bytes, int]:
+    return key, body, crc32(body)
+
+
+def checked(rows: Iterable[tuple[Any, bytes, int]]) -> tuple[tuple[Any, ...], tuple[bytes, ...]]:
+    """The keys and the bodies."""
+    keys, bodies, sums = tuple(zip(*rows)) or ((), (), ())
+    if {*map(type, bodies)} - {bytes} or tuple(map(crc32, bodies)) != sums:
+        raise sqlite3.DatabaseError("a row does not match its checksum")
+    return keys, bodies
+
+
+def encode_source(source: Source, **more: Any) -> bytes:
+    db, name = source.namespace
+    return codec.encode(
+        {"db": db, "name": name, "uuid": source.uuid, "options": source.options, **more}
+    )
+
+
+def decode_source(body: Document) -> Source:
+    return Source(Namespace(body["db"], body["name"]), body["uuid"], body["options"])
+
+
+def encode_collection(collection: Collection) -> bytes:
+    return encode_source(collection.source, indexes=[index.spec for index in collection.indexes])
+
+
+def encode_change(change: Change, source: int) -> bytes:
+    before, after = change.before or b"", change.after or b""
+    head = (change.time, change.index, change.wall, _KIND_NUMBERS[change.kind], source)
+    rest: Document = {}
+    if change.detail is not None:
+        rest["detail"] = change.detail
+    if change.origin is not None and change.index == 0:
+        rest |= {"lsid": change.origin.lsid, "txnNumber": Int64(change.origin.number)}
+    parts = (before, after, codec.encode(rest) if rest else b"")
+    return _CHANGE.pack(*head, change.record_id, len(before), len(after)) + b"".join(parts)
+
+
+def decode_changes(bodies: Iterable[bytes], sources: dict[int, Source]) -> Iterator[Change]:
+    origin = None
+    for body in bodies:
+        time, index, wall, kind, source, record_id, before, after = _CHANGE.unpack_from(body)
+        middle = _CHANGE.size + before
+        end = middle + after
+        images = body[_CHANGE.size : middle] or None, body[middle:end] or None
+        change = Change(_KINDS[kind], sources[source], record_id, *images)
+        if index == 0:
+            origin = None
+        if end < len(body):
+            rest = codec.decode(body[end:])
+            change.detail = rest.get("detail")
+            if "lsid" in rest:
+                origin = Origin(rest["lsid"], int(rest["txnNumber"]))
+        change.time, change.index, change.wall, change.origin = time, index, wall, origin
+        yield change
+
+
+def encode_retry_part(record: RetryRecord) -> bytes:
+    """What the record has gained since it was last saved. A batch's inserts share one result."""
+    unsaved = islice(record.results.items(), record.saved, None)
+    results = []
+    for _, run in groupby(unsaved, key=lambda item: id(item[1])):
+        statements, same = zip(*run)
+        results.append({"statements": list(statements), "result": same[0]})
+    return codec.encode(
+        {"txnNumber": Int64(record.number), "committed": record.committed, "results": results}
+    )
+
+
+def decode_retries(sessions: Iterable[bytes], bodies: Iterable[bytes]) -> dict[bytes, RetryRecord]:
+    records: dict[bytes, RetryRecord] = {}
+    for session, part in zip(sessions, map(codec.decode, bodies)):
+        record = records.setdefault(session, RetryRecord(int(part["txnNumber"])))
+        record.committed = part["committed"]
+        for run in part["results"]:
+            record.results.update(dict.fromkeys(run["statements"], run["result"]))
+        record.saved = len(record.results)
+    return records
