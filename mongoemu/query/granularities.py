@@ -79,7 +79,7 @@ def _preferred(
     steps = series if up else series[::-1]
     while not beyond(multiply(steps[-1], scale), number):
         scale = onward(scale, 10)
-    while beyond(multiply(steps[-1], back(scale, 10)), number):
+    while scale and beyond(multiply(steps[-1], back(scale, 10)), number):
         scale = back(scale, 10)
     return next(bound for step in steps if beyond(bound := multiply(step, scale), number))
 

@@ -5,7 +5,6 @@ column at a time; the short groups are reduced many at once in the end, mostly w
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise, starmap
 from typing import Any
 
@@ -17,6 +16,7 @@ from mongoemu_storage.values import Document
 Outputs = dict[str, Accumulator]
 
 _LONG_GROUP = 64
+_MOST_WAITING = 300  # documents of one group, while the input lasts
 _SWEEP_INTERVAL = 4000
 _GROUPS_AT_ONCE = 250
 
@@ -44,11 +44,11 @@ class Groups:
 
     def sweep_if_due(self) -> Batches:
         if self._unswept >= _SWEEP_INTERVAL + 2 * len(self.ids):
-            yield from self._sweep()
+            yield from self._sweep(_MOST_WAITING)
 
     def results(self) -> Batches:
         """A document for each group, in the order in which they were first seen."""
-        yield from self._sweep()
+        yield from self._sweep(_LONG_GROUP)
         groups = list(self.waiting.values())
         batches = []
         for start in range(0, len(groups), _GROUPS_AT_ONCE):
@@ -57,10 +57,9 @@ class Groups:
             batches.append(self._finish(start, groups[start : start + _GROUPS_AT_ONCE]))
         yield from batches
 
-    def _sweep(self) -> Batches:
+    def _sweep(self, least: int) -> Batches:
         self._unswept = fed = 0
-        least = 1 if self._costly else _LONG_GROUP
-        step = 1 if self._costly else BATCH_SIZE
+        least, step = (1, 1) if self._costly else (least, BATCH_SIZE)
         for position, documents in enumerate(self.waiting.values()):
             if len(documents) < least:
                 continue
@@ -110,16 +109,12 @@ class Groups:
 
     def _finish_short(self, groups: list[list[Document]], results: list[Document]) -> None:
         ids = [result["_id"] for result in results]
-        spans = list(starmap(slice, pairwise(accumulate(map(len, groups), initial=0))))
-        columns = self._columns(list(chain.from_iterable(groups)))
-        for (name, accumulator), column in zip(self._outputs.items(), columns):
-            for result, value in zip(results, _reduce_runs(accumulator, column, spans, ids)):
+        documents = list(chain.from_iterable(groups))
+        ends = accumulate(map(len, groups), initial=0)
+        spans = list(starmap(slice, pairwise(ends))) if len(documents) > len(groups) else None
+        for (name, accumulator), column in zip(self._outputs.items(), self._columns(documents)):
+            runs = map(column.__getitem__, spans) if spans else [[value] for value in column]
+            shortcut = accumulator.shortcut(set(map(type, column)))
+            values = map(shortcut, runs) if shortcut else map(accumulator.reduce, runs, ids)
+            for result, value in zip(results, values):
                 result[name] = value
-
-
-def _reduce_runs(
-    accumulator: Accumulator, column: list[Any], spans: Sequence[slice], ids: list[Any]
-) -> Iterator[Any]:
-    runs = map(column.__getitem__, spans)
-    shortcut = accumulator.shortcut(set(map(type, column)))
-    return map(shortcut, runs) if shortcut else map(accumulator.reduce, runs, ids)

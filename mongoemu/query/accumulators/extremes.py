@@ -22,7 +22,7 @@ from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.sorting import compile_sort
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import order_key
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import EPOCH, Document
 
 Entry = tuple[Any, Any]
 """A sort key, and the value to give for it."""
@@ -50,7 +50,7 @@ class ExtremeOf(Accumulator):
         return _Extreme(self)
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
-        if kinds == {int} or (kinds == {str} and self.collator is None):
+        if kinds in ({int}, {type(EPOCH)}) or (kinds == {str} and self.collator is None):
             return min if self.name == "$min" else max
         return None
 

@@ -137,8 +137,9 @@ class Mean(Sum):
 
 
 def _sum_of_doubles(values: list[Any]) -> float:
-    total = add_doubles(values)[0] if len(values) > 2 else math.nan
-    return total if total == total else sum(values, 0.0)
+    if len(values) > 2 and (total := add_doubles(values)[0]) == total:
+        return total
+    return sum(values, 0.0)
 
 
 @accumulator("$sum")

@@ -6,14 +6,6 @@ from mongoemu.query.expressions.date_operands import NotADate
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 
-CLASSIC_OPERATORS = frozenset(
-    {
-        *("$log", "$bitAnd", "$bitOr", "$bitXor", "$bitNot", "$convert", "$toBool", "$toInt"),
-        *("$toLong", "$toDouble", "$toDecimal", "$toString", "$toDate", "$toObjectId", "$toUUID"),
-    }
-)
-"""The slot-based engine lacks these, so it runs no stage that has one."""
-
 _OPERATOR = re.compile(r"\$\w+")
 _ONLY_NUMERIC = "{op} only supports numeric types"
 _NUMERIC_ONLY = "{op} supports only numeric types"

@@ -11,10 +11,9 @@ from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import NUMBER, STRING, Fields, anything, array_of
 from mongoemu.query.numbers import add, exact_long, subtract
 from mongoemu.query.sorting import compile_sort
-from mongoemu.query.stages.fill import object_of_fields
 from mongoemu.query.stages.nested_fields import nested_field, with_nested_field
+from mongoemu.query.stages.partitioning import object_of_fields, stage_options
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage
-from mongoemu.query.stages.windows import stage_options
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, compare, order_key
 from mongoemu_storage.values import (

@@ -3,12 +3,11 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of
 from mongoemu.query.projections import compile_add_fields
-from mongoemu.query.stages.nested_fields import with_nested_field
+from mongoemu.query.stages.partitioning import object_of_fields, stage_options
 from mongoemu.query.stages.registry import Batches, Stage, each_batch, stage
-from mongoemu.query.stages.windows import compile_window_stage, stage_options
+from mongoemu.query.stages.windows import compile_window_stage
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, type_name
@@ -83,11 +82,3 @@ def _partitioning(options: Document) -> Document:
         message = "Maximum one of 'partitionBy' and 'partitionByFields can be specified in '$fill'"
         raise MongoError(6050204, message)
     return {"partitionBy": object_of_fields(options["partitionByFields"])}
-
-
-def object_of_fields(fields: list[str]) -> Document:
-    """The expression for an object that has these fields of the document, and no others."""
-    spec: Document = {}
-    for field in fields:
-        spec = with_nested_field(spec, parse_field_path(field), f"${field}")
-    return spec

@@ -12,11 +12,12 @@ from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, Fields, anything
 from mongoemu.query.projections import compile_add_fields
+from mongoemu.query.stages.partitioning import stage_options
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, type_name
+from mongoemu_storage.values import MISSING, Document
 
 _OPTIONS = Fields({"partitionBy": anything, "sortBy": OBJECT, "output": OBJECT}, ("output",))
 _ROWS_AT_ONCE = BATCH_SIZE // 2
@@ -116,14 +117,6 @@ def _nested_writer(fields: list[str], context: Context) -> Writer:
         return results
 
     return write
-
-
-def stage_options(name: str, spec: Any, fields: Fields, article: str = "The") -> Document:
-    if type(spec) is not dict:
-        found = type_name(spec)
-        message = f"{article} {name} stage specification must be an object, found {found}"
-        raise MongoError(codes.FailedToParse, message)
-    return fields(spec, name)
 
 
 @stage("$setWindowFields")
