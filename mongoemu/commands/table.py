@@ -26,6 +26,8 @@ _FAMILIES = (
     "find",
     "update",
     "collections",
+    "index_builds",
+    "indexes",
     "find_and_modify",
     "count",
     "aggregate",

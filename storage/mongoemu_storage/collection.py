@@ -99,6 +99,13 @@ class Collection(Table):
 
     def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
         records = self.new_records(raws, documents)
+        if len(records) < 4 or self.claims or self.gone or not self.records.add_batch(records):
+            self._insert_each(records)
+        source = self.source
+        self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
+        return records
+
+    def _insert_each(self, records: list[Record]) -> None:
         done = 0
         try:
             for record in records:
@@ -108,9 +115,6 @@ class Collection(Table):
             for record in records[:done]:
                 self.records.put(record.id, None)
             raise
-        source = self.source
-        self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
-        return records
 
     def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
         new = Record(old.id, raw, document)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from mongoemu_storage.indexes import Index, IndexKey
-from mongoemu_storage.records import Heap, Record
+from mongoemu_storage.records import Heap, Record, documents_of
 
 KeyChange = tuple[Index, Collection[IndexKey], Collection[IndexKey]]
 """An index, the keys that a write takes out of it, and those that it puts in."""
@@ -48,6 +48,25 @@ class IndexedRecords:
                 index.remove(removed, record_id)
             if added:
                 index.add(added, record_id)
+
+    def add_batch(self, records: list[Record]) -> bool:
+        """Add new records. False, with nothing changed, if a unique key would be repeated."""
+        documents = documents_of(records)
+        ids = [record.id for record in records]
+        additions = []
+        for index in self.indexes:
+            keys = list(map(index.keys_of, documents))
+            unshared = index.unshared(keys, ids) if index.unique else None
+            if index.unique and unshared is None:
+                return False
+            additions.append((index, keys, unshared))
+        self.heap.extend(records)
+        for index, keys, unshared in additions:
+            if unshared is None:
+                index.add_batch(keys, ids)
+            else:
+                index.add_unshared(unshared)
+        return True
 
     def put(self, record_id: int, record: Record | None) -> None:
         """Make `record` the version with this id, whatever is there now. None removes it."""

@@ -1,14 +1,14 @@
 """An index: record ids by key, in a hash table, with the keys in order once somebody needs that."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from copy import copy
+from itertools import islice
+from math import isqrt
+from typing import Any
 
 from mongoemu_storage.records import Record
 from mongoemu_storage.values import Document
-
-if TYPE_CHECKING:
-    from sortedcontainers import SortedList
 
 IndexKey = tuple[Any, ...]
 """The order keys of the indexed fields, joined into one flat tuple."""
@@ -18,59 +18,153 @@ KeysOf = Callable[[Document], Collection[IndexKey]]
 
 Entry = tuple[IndexKey, int]
 
+_LONGEST_LIST = 8192  # beyond this, moving a plain list's tail costs more than a SortedList does
+_ORDERING_STEP = 1024
+
+
+def _sorted_list(items: Iterable[Any] = ()) -> Any:
+    from sortedcontainers import SortedList
+
+    return SortedList(items)
+
 
 class Index:
     """`spec` is what `listIndexes` shows. What the keys mean is the query layer's business."""
 
-    __slots__ = ("_ordered", "definition", "keys_of", "name", "postings", "spec", "unique")
+    __slots__ = (
+        "_backlog",
+        "_ordered",
+        "definition",
+        "entries",
+        "keys_of",
+        "name",
+        "postings",
+        "spec",
+        "unique",
+    )
 
     def __init__(self, spec: Document, keys_of: KeysOf, definition: Any = None) -> None:
-        self.spec = spec
-        self.name: str = spec["name"]
-        self.unique = bool(spec.get("unique")) or self.name == "_id_"
+        self._specify(spec)
         self.keys_of = keys_of
         self.definition = definition
-        # One record id, or several in order.
-        self.postings: dict[IndexKey, int | list[int]] = {}
-        self._ordered: SortedList[IndexKey] | None = None
+        # One record id, or several in order: a list, or a SortedList once they are very many.
+        self.postings: dict[IndexKey, Any] = {}
+        self.entries = 0
+        # From the first ordered use on, each key is in one of these two.
+        self._ordered: Any = None
+        self._backlog: dict[IndexKey, Any] = {}
+
+    def _specify(self, spec: Document) -> None:
+        self.spec = spec
+        self.name: str = spec["name"]
+        self.unique = bool(spec.get("unique") or spec.get("prepareUnique")) or self.name == "_id_"
 
     def empty_copy(self) -> "Index":
         return Index(self.spec, self.keys_of, self.definition)
 
+    def successor(self, spec: Document) -> "Index":
+        """An index that takes over these entries, under options that do not change the keys."""
+        index = copy(self)
+        index._specify(spec)
+        return index
+
     def add_records(self, records: Iterable[Record]) -> None:
-        for record in records:
-            self.add(self.keys_of(record.document), record.id)
+        records = list(records)
+        keys = [self.keys_of(record.document) for record in records]
+        self.add_batch(keys, [record.id for record in records])
+
+    def add_batch(self, keys: list[Collection[IndexKey]], record_ids: list[int]) -> None:
+        """Each record's keys; the two lists are parallel."""
+        if (entries := self.unshared(keys, record_ids)) is not None:
+            self.add_unshared(entries)
+        else:
+            for own_keys, record_id in zip(keys, record_ids):
+                self.add(own_keys, record_id)
+
+    def unshared(
+        self, keys: list[Collection[IndexKey]], record_ids: list[int]
+    ) -> dict[IndexKey, int] | None:
+        """The entries of a batch, if none has the key of another entry, here or in the batch."""
+        entries = {key: record_id for own, record_id in zip(keys, record_ids) for key in own}
+        if len(entries) == sum(map(len, keys)) and self.postings.keys().isdisjoint(entries):
+            return entries
+        return None
+
+    def add_unshared(self, entries: dict[IndexKey, int]) -> None:
+        self.postings.update(entries)
+        self.entries += len(entries)
+        if self._ordered is not None:
+            self._ordered.update(entries)
 
     def add(self, keys: Iterable[IndexKey], record_id: int) -> None:
         postings = self.postings
         for key in keys:
+            self.entries += 1
             held = postings.get(key)
-            if held is None:
+            if type(held) is list:
+                if held[-1] < record_id:
+                    held.append(record_id)
+                else:
+                    insort(held, record_id)
+                if len(held) > _LONGEST_LIST:
+                    postings[key] = _sorted_list(held)
+            elif held is None:
                 postings[key] = record_id
                 if self._ordered is not None:
                     self._ordered.add(key)
-            elif isinstance(held, list):
-                insort(held, record_id)
-            else:
+            elif type(held) is int:
                 postings[key] = [held, record_id] if held < record_id else [record_id, held]
+            else:
+                held.add(record_id)
 
     def remove(self, keys: Iterable[IndexKey], record_id: int) -> None:
         postings = self.postings
         for key in keys:
+            self.entries -= 1
             held = postings[key]
-            if isinstance(held, list):
-                del held[bisect_left(held, record_id)]
-                if len(held) == 1:
-                    postings[key] = held[0]
-            else:
+            if type(held) is int:
                 del postings[key]
-                if self._ordered is not None:
+                if self._ordered is not None and self._backlog.pop(key, None) is None:
                     self._ordered.remove(key)
+                continue
+            if type(held) is list:
+                del held[bisect_left(held, record_id)]
+            else:
+                held.remove(record_id)
+            if len(held) == 1:
+                postings[key] = held[0]
 
-    def holders(self, key: IndexKey) -> list[int]:
+    def holders(self, key: IndexKey) -> Sequence[int]:
         """The ids of the records with this key, in order. Not to be kept or changed."""
-        held = self.postings.get(key)
-        return [] if held is None else held if isinstance(held, list) else [held]
+        held = self.postings.get(key, ())
+        return (held,) if type(held) is int else held
+
+    def order_some(self) -> bool:
+        """Take a short step towards having the keys in order; true if that is reached."""
+        if self._ordered is None:
+            self._ordered, self._backlog = _sorted_list(), self.postings.copy()
+        if backlog := self._backlog:
+            count = min(len(backlog), _ORDERING_STEP)
+            self._ordered.update([backlog.popitem()[0] for _ in range(count)])
+            if not backlog:
+                self._backlog = {}  # an emptied dict keeps its memory
+        return not backlog
+
+    def estimate(self, low: IndexKey, high: IndexKey | None) -> float:
+        """About how many entries `read` finds.
+
+        While the keys are far from in order the guess is low, so that the range gets tried.
+        """
+        if high is None:
+            return len(self.holders(low))
+        if (self._ordered is None or self._backlog) and (
+            len(self.postings) > _ORDERING_STEP or not self.order_some()
+        ):
+            return isqrt(self.entries)
+        keys: int = self._ordered.bisect_left(high) - self._ordered.bisect_left(low)
+        if keys > 8:
+            return keys * self.entries / len(self.postings)
+        return sum(len(self.holders(key)) for key in self._keys(low, high, False))
 
     def read(
         self, low: IndexKey, high: IndexKey | None, reverse: bool, after: Entry | None, count: int
@@ -79,36 +173,52 @@ class Index:
 
         They lie in `low <= key < high`, or have the key `low` if `high` is None.
         """
-        keys: list[IndexKey] = []
-        ids: list[int] = []
-        for key in (low,) if high is None else self._keys(low, high, reverse, after):
-            held = self.holders(key)
-            start, stop, room = 0, len(held), count - len(ids)
-            if after is not None and key == after[0]:
-                if reverse:
-                    stop = bisect_left(held, after[1])
-                else:
-                    start = bisect_right(held, after[1])
-            taken = (
-                held[max(start, stop - room) : stop][::-1]
-                if reverse
-                else held[start : start + room]
-            )
-            ids += taken
-            keys += [key] * len(taken)
+        if high is None:
+            ids = self._holders_past(low, reverse, None if after is None else after[1], count)
+            return [low] * len(ids), ids
+        if after is None:
+            keys: list[IndexKey] = []
+            ids, following = [], self._keys(low, high, reverse)
+        else:
+            keys, ids = self.read(after[0], None, reverse, after, count)
+            low, high = (low, after[0]) if reverse else (after[0], high)
+            following = self._keys(low, high, reverse, from_low=reverse)
+        if self.entries == len(self.postings):
+            rest = list(islice(following, count - len(ids)))
+            return keys + rest, ids + list(map(self.postings.__getitem__, rest))
+        for key in following:
             if len(ids) == count:
                 break
+            if type(held := self.postings[key]) is int:
+                keys.append(key)
+                ids.append(held)
+            else:
+                taken = self._holders_past(key, reverse, None, count - len(ids))
+                keys += [key] * len(taken)
+                ids += taken
         return keys, ids
 
-    def _keys(
-        self, low: IndexKey, high: IndexKey, reverse: bool, after: Entry | None
-    ) -> Iterator[IndexKey]:
-        if self._ordered is None:
-            from sortedcontainers import SortedList
-
-            self._ordered = SortedList(self.postings)
-        if after is None:
-            return self._ordered.irange(low, high, (True, False), reverse)
+    def _holders_past(
+        self, key: IndexKey, reverse: bool, after: int | None, count: int
+    ) -> list[int]:
+        held = self.postings.get(key, [])
+        if type(held) is int:
+            if after is None:
+                return [held]
+            held = [held]
+        if type(held) is not list:
+            limits = (None, after) if reverse else (after, None)
+            return list(islice(held.irange(*limits, (False, False), reverse), count))
         if reverse:
-            return self._ordered.irange(low, after[0], (True, True), True)
-        return self._ordered.irange(after[0], high, (True, False))
+            stop = len(held) if after is None else bisect_left(held, after)
+            return held[max(0, stop - count) : stop][::-1]
+        start = 0 if after is None else bisect_right(held, after)
+        return held[start : start + count]
+
+    def _keys(
+        self, low: IndexKey, high: IndexKey, reverse: bool, from_low: bool = True
+    ) -> Iterator[IndexKey]:
+        while not self.order_some():
+            pass
+        keys: Iterator[IndexKey] = self._ordered.irange(low, high, (from_low, False), reverse)
+        return keys

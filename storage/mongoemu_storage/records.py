@@ -62,6 +62,20 @@ class Heap:
         self.count += 1
         self.size += len(record.raw)
 
+    def extend(self, records: list[Record]) -> None:
+        """Add records whose ids are consecutive, and above all that are here."""
+        start = 0
+        while start < len(records):
+            number = records[start].id >> _PAGE_BITS
+            stop = start + ((number + 1) << _PAGE_BITS) - records[start].id
+            if number not in self._pages:
+                self._pages[number] = {}
+                self._numbers.append(number)
+            self._pages[number].update({record.id: record for record in records[start:stop]})
+            start = stop
+        self.count += len(records)
+        self.size += sum([len(record.raw) for record in records])
+
     def replace(self, old: Record, new: Record) -> None:
         self._pages[new.id >> _PAGE_BITS][new.id] = new
         self.size += len(new.raw) - len(old.raw)

@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import Context, Environment
 from mongoemu.query.indexes.definitions import Definition, kind_of
 from mongoemu.query.indexes.duplicates import duplicate_key_error
@@ -16,10 +17,6 @@ _NO_OPERATION = cast(Environment, None)
 
 def make_index(spec: Document, context: Context) -> Index:
     """An empty index from a specification that has been checked and normalised."""
-    collation = None
-    if "collation" in spec:
-        from mongoemu.query.collation import parse_collation
-
-        collation = parse_collation(spec["collation"])
+    collation = parse_collation(spec["collation"]) if "collation" in spec else None
     definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, context.namespace, collation))
     return Index(spec, definition.key_maker(), definition)

@@ -4,32 +4,56 @@ from collections.abc import Collection
 from importlib import import_module
 from typing import Any
 
+from mongoemu.query.collation import Collation
 from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
 from mongoemu.query.indexes.keys import descending
+from mongoemu_storage.errors import unsupported
 from mongoemu_storage.indexes import IndexKey, KeysOf
 from mongoemu_storage.order import NULL_KEY, compare, order_key
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import MISSING, Document, is_true
 
 
 class Definition:
     """An ordinary index: the values at its paths, each field ascending or descending."""
+
+    kind = ""
 
     def __init__(self, spec: Document, context: Context) -> None:
         self.pattern: Document = spec["key"]
         self.fields = list(self.pattern)
         self.paths: list[Path] = [tuple(name.split(".")) for name in self.fields]
         self.directions = [-1 if compare(kind, 0) < 0 else 1 for kind in self.pattern.values()]
-        self.sparse = bool(spec.get("sparse"))
+        self.sparse = is_true(spec.get("sparse"))
         self.collation = context.collation
         self.collator = context.collator
         self.partial = None
         if "partialFilterExpression" in spec:
-            from mongoemu.query.filters import compile_filter
-
             self.partial = compile_filter(spec["partialFilterExpression"], context)
         # The prefixes of its paths at which the index has ever met an array. It only grows.
         self.arrays: set[Path] = set()
+        self.accesses = 0
+        self.since: int | None = None  # when it was built, if after its collection was made
+        # Whether a query for one value of each field may simply look its key up.
+        self.plain = not self.kind and self.partial is None
+
+    @property
+    def multiple_keys(self) -> bool:
+        """Whether a document may have more than one key."""
+        return bool(self.arrays)
+
+    def arrays_on(self, path: Path) -> list[Path]:
+        """The prefixes of the path at which there have been arrays, the shortest first."""
+        if not self.arrays:
+            return []
+        return [path[:depth] for depth in range(1, len(path) + 1) if path[:depth] in self.arrays]
+
+    def has_collation(self, collation: Collation | None) -> bool:
+        own = self.collation
+        return own is collation or (
+            own is not None and collation is not None and own.spec == collation.spec
+        )
 
     def rows(self, document: Document) -> list[Row]:
         """The values that the document's keys are made of."""
@@ -49,10 +73,13 @@ class Definition:
     def describe(self, document: Document, key: IndexKey) -> Document:
         """One of a document's keys, as values by field name."""
         row = next(row for row in self.rows(document) if self.key(row) == key)
-        return {name: None if value is MISSING else value for name, value in zip(self.fields, row)}
+        return {name: None if v is MISSING else v for name, v in zip(self.names(row), row)}
+
+    def names(self, row: Row) -> list[str]:
+        return self.fields
 
     def key_maker(self) -> KeysOf:
-        keys_of = self._key_maker()
+        keys_of = self._keys if self.kind else self._quick_keys()
         if self.partial is None:
             return keys_of
         matches = self.partial.matches
@@ -61,7 +88,7 @@ class Definition:
     def _keys(self, document: Document) -> Collection[IndexKey]:
         return {self.key(row): None for row in self.rows(document)}
 
-    def _key_maker(self) -> KeysOf:
+    def _quick_keys(self) -> KeysOf:
         """`_keys`, with a short cut for documents that have a plain value at every path."""
         paths, collator, general = self.paths, self.collator, self._keys
         if len(paths) == 1 and len(paths[0]) == 1 and self.directions == [1]:
@@ -88,13 +115,13 @@ class Definition:
 
 
 # The module and class of each kind, by mongod's name for it. They are imported on first use.
-_KINDS: dict[str, tuple[str, str]] = {}
+_KINDS = {"hashed": ("hashed", "Hashed"), "wildcard": ("wildcard", "Wildcard")}
 
 
 def kind_name(pattern: Document) -> str:
     """mongod's name for the kind of index: "hashed", "wildcard", ..., or "" for an ordinary one."""
     for name, kind in pattern.items():
-        if type(kind) is str:
+        if type(kind) is str and kind:
             return kind
         if name == "$**" or name.endswith(".$**"):
             return "wildcard"
@@ -105,6 +132,8 @@ def kind_of(pattern: Document) -> type[Definition]:
     name = kind_name(pattern)
     if not name:
         return Definition
+    if name not in _KINDS:
+        raise unsupported(f"'{name}' indexes")
     module, attribute = _KINDS[name]
     kind: Any = getattr(import_module(f"mongoemu.query.indexes.{module}"), attribute)
     return kind  # type: ignore[no-any-return]

@@ -51,7 +51,7 @@ _MIRRORS: dict[int, Callable[[Any], Any]] = {
 
 def descending(key: Key) -> Key:
     """A key that sorts the opposite way."""
-    if key is order.NAN_KEY:
-        return 1 - order.NUMBER_RANK, 0
     rank, payload = key
+    if payload is order.NAN_KEY[1]:
+        return 1 - rank, 0
     return -rank, _MIRRORS.get(rank, _Reversed)(payload)

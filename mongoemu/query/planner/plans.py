@@ -1,51 +1,129 @@
-"""A plan: the way to a query's records, with its sort, skip and limit."""
+"""A plan: the steps that lead to a query's records, sorted, skipped and limited."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import chain, repeat
 
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE
+from mongoemu.query.planner.access import Candidate, Goal
+from mongoemu.query.planner.choice import ranked_candidates
+from mongoemu.query.planner.hints import hinted_index, key_range, planning_error
+from mongoemu.query.planner.index_scans import ClusteredScan, IndexScan, Lookup
+from mongoemu.query.planner.intervals import EVERYTHING
+from mongoemu.query.planner.lookups import find_lookup
+from mongoemu.query.planner.predicates import conditions_of
 from mongoemu.query.planner.queries import Query
-from mongoemu_storage.order import order_key
-from mongoemu_storage.records import Record, documents_of
+from mongoemu.query.planner.steps import (
+    BlockingSort,
+    CollectionScan,
+    Fetch,
+    Limit,
+    Nothing,
+    Records,
+    Sizes,
+    Skip,
+    Step,
+)
+from mongoemu_storage import codes
+from mongoemu_storage.indexes import Index
 from mongoemu_storage.tables import Table
+from mongoemu_storage.values import Document
+
+# Reads grow, so that a query that stops early reads little and a long one has little overhead.
+_LARGEST_READ = repeat(1024)
+_GROWING_READS = (32, 128, 512)
 
 
 class Plan:
-    def __init__(self, table: Table, query: Query) -> None:
+    __slots__ = ("blocking_sort", "query", "root", "table")
+
+    def __init__(self, table: Table, query: Query, source: Step, ordered: bool) -> None:
         self.table = table
         self.query = query
-        self.summary = "COLLSCAN"
-        self.scans_collection = True
-        self.blocking_sort = query.sort is not None
-        self.keys_examined = 0
-        self.documents_examined = 0
+        self.blocking_sort = query.sort is not None and not ordered
+        if query.sort is not None and not ordered:
+            source = BlockingSort(source, query.sort, query.limit and query.limit + query.skip)
+        if query.skip:
+            source = Skip(source, query.skip)
+        if query.limit and not self.blocking_sort:
+            source = Limit(source, query.limit)
+        self.root = source
 
-    def batches(self) -> Iterator[list[Record]]:
-        query = self.query
-        batches = self._matching()
-        if query.sort is not None:
-            batches = query.sort.batches(
-                batches, documents_of, query.limit and query.skip + query.limit
-            )
-        return _window(batches, query.skip, query.limit) if query.skip or query.limit else batches
+    def batches(self, sizes: Sizes | None = None) -> Records:
+        """The records, each once. Writes may come between the batches, which may be empty."""
+        if sizes is None:
+            wanted = self.query.limit and self.query.limit + self.query.skip
+            if 0 < wanted < 1024 and not self.blocking_sort:
+                sizes = chain((wanted,), _GROWING_READS, _LARGEST_READ)
+            else:
+                sizes = chain(_GROWING_READS, _LARGEST_READ)
+        return self.root.batches(self.table, sizes)
 
-    def _matching(self) -> Iterator[list[Record]]:
-        table, query = self.table, self.query
-        batches = table.scan(query.natural < 0)
-        for path, value in dict(query.filter.equalities()).items():
-            if path == "_id" and query.context.collator is None:
-                batches = iter([table.lookup(table.collection.indexes[0], order_key(value))])
-        for records in batches:
-            self.documents_examined += len(records)
-            yield query.filter.select(records, documents_of(records))
+    @property
+    def summary(self) -> str:
+        return ", ".join(dict.fromkeys(filter(None, (s.summary() for s in self.root.walk()))))
 
+    @property
+    def scans_collection(self) -> bool:
+        return any(step.stage == "COLLSCAN" for step in self.root.walk())
 
-def _window(batches: Iterator[list[Record]], skip: int, limit: int) -> Iterator[list[Record]]:
-    stop = skip + limit if limit else None
-    for records in batches:
-        yield records[skip:stop]
-        skip = max(0, skip - len(records))
-        if stop is not None and (stop := stop - len(records)) <= 0:
-            return
+    @property
+    def keys_examined(self) -> int:
+        return sum(step.keys_examined for step in self.root.walk())
+
+    @property
+    def documents_examined(self) -> int:
+        return sum(step.documents_examined for step in self.root.walk())
+
+    def key_of(self, document: Document) -> Document:
+        """What `returnKey` gives for one of the plan's documents: the index key that led to it."""
+        for step in self.root.walk():
+            if isinstance(step, Lookup | IndexScan) and (key := step.key_of(document)):
+                return step.index.definition.describe(document, key)  # type: ignore[no-any-return]
+        return {}
 
 
 def plan_query(table: Table, query: Query) -> Plan:
-    return Plan(table, query)
+    if query.is_unguided and (lookup := find_lookup(table.collection.indexes, query)):
+        lookup.index.definition.accesses += 1
+        return Plan(table, query, lookup, True)
+    plan = ranked_plans(table, query, 1)[0]
+    for definition in {s.definition for s in plan.root.walk() if isinstance(s, IndexScan)}:
+        definition.accesses += 1
+    return plan
+
+
+def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Plan]:
+    """The plans that could answer the query, the best first."""
+    root = query.filter.root
+    if root is ALWAYS_FALSE and query.is_unguided:
+        return [Plan(table, query, Nothing(), True)]
+    indexes = [index for index in table.collection.indexes if not index.spec.get("hidden")]
+    conditions = conditions_of(root)
+    plans = []
+    for candidate in _candidates(indexes, Goal(query, conditions))[:most]:
+        step, residue = candidate.step, candidate.residue(conditions)
+        if isinstance(step, IndexScan) and step.index.spec.get("clustered"):
+            step = ClusteredScan(step, residue)
+        else:
+            step = Fetch(step, residue)
+        plans.append(Plan(table, query, step, candidate.ordered))
+    return plans or [Plan(table, query, _collection_scan(indexes, query), False)]
+
+
+def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:
+    query = goal.query
+    if query.min or query.max:
+        return [key_range(indexes, goal)]
+    if query.hint is None:
+        return [] if query.natural else ranked_candidates(indexes, goal, False)
+    if found := ranked_candidates([hinted_index(indexes, query)], goal, True):
+        return found
+    raise planning_error(query, codes.NoQueryExecutionPlans, "No query solutions")
+
+
+def _collection_scan(indexes: Sequence[Index], query: Query) -> Step:
+    root, reverse = query.filter.root, query.natural < 0
+    if indexes and indexes[0].spec.get("clustered"):
+        scan = IndexScan(indexes[0], ("_id",), ([EVERYTHING],), reverse, ALWAYS_TRUE)
+        return ClusteredScan(scan, root)
+    return CollectionScan(root, reverse)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -18,7 +18,19 @@ if TYPE_CHECKING:
 class Query:
     """`sort` may be compiled or not. A `limit` of 0 is none. `hint` is a name or a key pattern."""
 
-    __slots__ = ("context", "filter", "hint", "limit", "max", "min", "natural", "skip", "sort")
+    __slots__ = (
+        "context",
+        "filter",
+        "hint",
+        "is_unguided",
+        "limit",
+        "max",
+        "min",
+        "natural",
+        "projection",
+        "skip",
+        "sort",
+    )
 
     def __init__(
         self,
@@ -27,9 +39,10 @@ class Query:
         sort: Sort | Document | None = None,
         skip: int = 0,
         limit: int = 0,
-        hint: Any = None,
+        hint: str | Document | None = None,
         min: Document | None = None,
         max: Document | None = None,
+        projection: Document | None = None,
     ) -> None:
         self.filter = filter
         self.context = context
@@ -37,6 +50,7 @@ class Query:
         self.limit = limit
         self.min = min
         self.max = max
+        self.projection = projection  # only for messages and explain
         self.hint: str | Document | None = None
         self.natural = 0  # the direction of a collection scan that was asked for
         if hint is not None:
@@ -44,11 +58,10 @@ class Query:
         self.sort = self._compile_sort(sort) if isinstance(sort, dict) else sort
         if min and max and list(min) != list(max):
             raise MongoError(51176, "min and max must have the same field names")
+        self.is_unguided = self.hint is None and not (self.natural or min or max)
 
-    def _take_hint(self, hint: Any) -> None:
-        if type(hint) is not str and type(hint) is not dict:
-            raise MongoError(codes.FailedToParse, "Hint must be a string or an object")
-        if type(hint) is str:
+    def _take_hint(self, hint: str | Document) -> None:
+        if isinstance(hint, str):
             self.hint = hint
         elif "$natural" in hint:
             self.natural = _natural_direction(hint, "hint")

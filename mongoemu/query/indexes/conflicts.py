@@ -1,0 +1,73 @@
+"""Whether a requested index is new, is there already, or conflicts with one that is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.indexes.specifications import is_id_pattern
+from mongoemu.query.indexes.wildcard import projected_paths
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, is_true
+
+_IDENTIFYING = (
+    "key",
+    "collation",
+    "unique",
+    "sparse",
+    "partialFilterExpression",
+    "wildcardProjection",
+)
+_WITHOUT_EFFECT = ("v", "name", "background", "textIndexVersion", "2dsphereIndexVersion")
+
+
+def exists_among(spec: Document, existing: Sequence[Document], context: Context) -> bool:
+    """Raises if it has the name of another index, or differs from one only in name or options."""
+    if is_id_pattern(spec["key"]):
+        return True
+    identity = _identity(spec, context)
+    for other in sorted(existing, key=lambda other: other["name"] != spec["name"]):
+        named = other["name"] == spec["name"]
+        both = f"Requested index: {render(spec)}, existing index: {render(other)}"
+        if _identity(other, context) != identity:
+            if named:
+                raise MongoError(
+                    codes.IndexKeySpecsConflict,
+                    "An existing index has the same name as the requested index. When index names "
+                    "are not specified, they are auto generated and can cause conflicts. Please "
+                    f"refer to our documentation. {both}",
+                )
+        elif _options(other) != _options(spec):
+            how = "the same name but different" if named else "a different name and"
+            message = f"An equivalent index already exists with {how} options. {both}"
+            raise MongoError(codes.IndexOptionsConflict, message)
+        elif named:
+            return True
+        else:
+            message = f"Index already exists with a different name: {other['name']}"
+            raise MongoError(codes.IndexOptionsConflict, message)
+    return False
+
+
+def _identity(spec: Document, context: Context) -> list[Any]:
+    """What may differ between two indexes of one collection."""
+    partial = spec.get("partialFilterExpression")
+    return [
+        order_key(spec["key"]),
+        spec.get("collation"),
+        is_true(spec.get("unique")),
+        is_true(spec.get("sparse")),
+        partial is not None and order_key(compile_filter(partial, context).root.serialize()),
+        dict(projected_paths(spec.get("wildcardProjection", {}))),
+    ]
+
+
+def _options(spec: Document) -> Document:
+    return {
+        name: order_key(value)
+        for name, value in spec.items()
+        if name not in _IDENTIFYING and name not in _WITHOUT_EFFECT
+    }

@@ -1,0 +1,302 @@
+"""An index's specification: checked, put in the form that is stored, and shown by `listIndexes`."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mongoemu.query.collation import parse_collation
+from mongoemu.query.context import Context
+from mongoemu.query.fields import truncate
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.indexes.definitions import kind_name
+from mongoemu.query.indexes.filter_text import filter_text
+from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import NAN_KEY, compare, order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, is_true, type_name
+
+_TYPES: dict[str, Collection[type]] = {
+    "an object": {dict},
+    "a non-empty object": {dict},
+    "a string": {str},
+    "a number": NUMBER_TYPES,
+    "a bool": {bool},
+    "a flag": {bool, *NUMBER_TYPES},
+}
+# Every option with what it must be, in the order in which `listIndexes` shows them.
+_OPTIONS = {
+    "v": "a number",
+    "key": "an object",
+    "name": "a string",
+    "ns": None,
+    "background": "a flag",
+    "unique": "a flag",
+    "hidden": "a bool",
+    "partialFilterExpression": "an object",
+    "sparse": "a flag",
+    "expireAfterSeconds": None,
+    "storageEngine": None,
+    "weights": "an object",
+    "default_language": "a string",
+    "language_override": "a string",
+    "textIndexVersion": "a number",
+    "2dsphereIndexVersion": "a number",
+    "bits": "a number",
+    "min": "a number",
+    "max": "a number",
+    "bucketSize": "a number",
+    "collation": "an object",
+    "wildcardProjection": "a non-empty object",
+    "coarsestIndexedLevel": "a number",
+    "finestIndexedLevel": "a number",
+    "dropDups": "a flag",
+    "originalSpec": "an object",
+    "clustered": "a flag",
+    "prepareUnique": "a flag",
+}
+# Other kinds of index accept these and drop them.
+_OPTIONS_OF_KINDS = {
+    "textIndexVersion": "text",
+    **dict.fromkeys(("bits", "min", "max"), "2d"),
+    **dict.fromkeys(
+        ("2dsphereIndexVersion", "coarsestIndexedLevel", "finestIndexedLevel"), "2dsphere"
+    ),
+}
+_SHOWN_AS: dict[str, Callable[[Any], Any]] = {
+    **{name: is_true for name, wanted in _OPTIONS.items() if wanted == "a flag"},
+    **dict.fromkeys(("min", "max", "bucketSize"), lambda number: float(str(number))),
+}
+_OF_ID_INDEX = ("key", "name", "v", "collation", "clustered")
+_IN_PARTIAL_FILTERS = frozenset(
+    {"$and", "$or", "$eq", "$lt", "$lte", "$gt", "$gte", "$in", "$exists", "$type", "$geoWithin"}
+)
+_MOST_FIELDS = 32
+_DEEPEST_PARTIAL_FILTER = 4
+
+
+def listed(spec: Document) -> Document:
+    shown = {name: spec[name] for name in _OPTIONS if name in spec}
+    return shown | {name: show(spec[name]) for name, show in _SHOWN_AS.items() if name in spec}
+
+
+def known_options(given: Document) -> Document:
+    return {name: value for name, value in given.items() if name in _OPTIONS}
+
+
+def is_id_pattern(pattern: Document) -> bool:
+    return list(pattern) == ["_id"] and any(not compare(pattern["_id"], n) for n in (1, -1))
+
+
+def stored_spec(given: Document, context: Context) -> Document:
+    """`context` has the collection's collation, which is the index's unless it names another."""
+    with _within(f"Error in specification {render(given)}"):
+        _check_options(given)
+        _check_combination(given, context)
+    kind = kind_name(given["key"])
+    spec = {
+        name: value
+        for name, value in given.items()
+        if name != "ns" and _OPTIONS_OF_KINDS.get(name, kind) == kind
+    }
+    spec.setdefault("v", 2)
+    if "expireAfterSeconds" in spec:
+        spec["expireAfterSeconds"] = _lifetime(given)
+    _check_name(spec, context)
+    _resolve_collation(spec, context)
+    with _within(f"Error in specification {render(spec)}"):
+        _check_buildable(spec, kind, context)
+    if len(spec["key"]) > _MOST_FIELDS:
+        raise MongoError(13103, "too many compound keys")
+    flags = {name: True for name in ("unique", "hidden") if is_true(spec.pop(name, False))}
+    spec.pop("dropDups", None)
+    return {"v": truncate(spec.pop("v")), **flags, "key": spec["key"], "name": spec["name"], **spec}
+
+
+@contextmanager
+def _within(context: str) -> Iterator[None]:
+    try:
+        yield
+    except MongoError as error:
+        raise error.within(context) from None
+
+
+def _check_options(given: Document) -> None:
+    for name in given:
+        if name not in _OPTIONS:
+            raise MongoError(
+                codes.InvalidIndexSpecificationOption,
+                f"The field '{name}' is not valid for an index specification. "
+                f"Specification: {render(given)}",
+            )
+    for name, value in given.items():
+        wanted = _OPTIONS[name]
+        if wanted is not None and type(value) not in _TYPES[wanted]:
+            shown = "name" if name == "hidden" else name  # mongod's slip
+            message = f"The field '{shown}' must be {wanted}, but got {type_name(value)}"
+            if wanted == "a flag":
+                message = (
+                    f"The field '{name} has value {name}: {render(value)}, "
+                    "which is not convertible to bool"
+                )
+            raise MongoError(codes.TypeMismatch, message)
+        if name in ("collation", "originalSpec") and not value:
+            raise MongoError(codes.BadValue, f"The field '{name}' cannot be an empty object.")
+    version = given.get("v", 2)
+    if compare(version, truncate(version)):
+        message = f"Index version must be representable as a 32-bit integer, but got {version}"
+        raise MongoError(codes.BadValue, message)
+    if truncate(version) not in (1, 2):
+        raise _invalid(given, f"cannot create an index with v={truncate(version)}")
+    if "key" in given:
+        check_pattern(given["key"], truncate(version))
+    for name in ("key", "name"):
+        if name not in given:
+            message = f"The '{name}' field is a required property of an index specification"
+            raise MongoError(codes.FailedToParse, message)
+
+
+def _invalid(given: Document, reason: str) -> MongoError:
+    return cannot_create(f"Invalid index specification {render(given)}; {reason}")
+
+
+def _check_combination(given: Document, context: Context) -> None:
+    kind, old = kind_name(given["key"]), truncate(given.get("v", 2)) == 1
+    if "partialFilterExpression" in given:
+        compile_filter(given["partialFilterExpression"], context, frozenset())
+    if kind == "wildcard":
+        if old:
+            raise cannot_create("Index type 'wildcard' is not allowed with index version v: 1")
+        check_wildcard(given, context)
+    elif "wildcardProjection" in given:
+        message = "The field 'wildcardProjection' is only allowed in 'wildcard' indexes"
+        raise MongoError(codes.BadValue, message)
+    if "clustered" in given:
+        if not is_true(given["clustered"]):
+            raise MongoError(6492800, "Value 'false' for field 'clustered' is invalid")
+        if "unique" not in given:
+            raise cannot_create("The 'unique' field is required when 'clustered' is specified")
+    if old and "collation" in given:
+        raise _invalid(given, "cannot create an index with the 'collation' option and v=1")
+    if "weights" in given and kind != "text":
+        raise _invalid(given, "the field 'weights' can only be specified with text indexes")
+    if is_true(given.get("unique")) and is_true(given.get("prepareUnique")):
+        raise _invalid(
+            given,
+            "cannot create an index with the 'unique' option and the 'prepareUnique' option",
+        )
+
+
+def _lifetime(given: Document) -> int:
+    seconds = given["expireAfterSeconds"]
+    if type(seconds) not in NUMBER_TYPES:
+        problem = f"option must be numeric, but received a type of '{type_name(seconds)}"
+    elif order_key(seconds) is NAN_KEY:
+        problem = "option must not be NaN"
+    elif truncate(seconds) < 0:
+        problem = "option cannot be less than 0"
+    elif truncate(seconds) > INT32_MAX:
+        problem = "must be within the range of a 32-bit integer"
+    elif len(given["key"]) > 1:
+        raise cannot_create(
+            "TTL indexes are single-field indexes, compound indexes do not support TTL. "
+            f"Index spec: {render(given)}"
+        )
+    else:
+        return truncate(seconds)
+    error = cannot_create(f"TTL index 'expireAfterSeconds' {problem}")
+    raise error.within(f". Index spec: {render(given)}")
+
+
+def _check_name(spec: Document, context: Context) -> None:
+    pattern = spec["key"]
+    if is_id_pattern(pattern):
+        for name in spec:
+            if name not in _OF_ID_INDEX and not (name == "unique" and "clustered" in spec):
+                raise MongoError(
+                    codes.InvalidIndexSpecificationOption,
+                    f"The field '{name}' is not valid for an _id index specification. "
+                    f"Specification: {render(spec)}",
+                )
+        if compare(pattern["_id"], 1):
+            message = "The field 'key' for an _id index must be {_id: 1}, but got "
+            raise MongoError(codes.BadValue, message + render(pattern))
+    elif spec["name"] == "_id_":
+        raise MongoError(
+            codes.BadValue,
+            "The index name '_id_' is reserved for the _id index, which must have key pattern "
+            f"{{_id: 1}}, found key: {render(pattern)}",
+        )
+    elif spec["name"] == "*":
+        raise MongoError(codes.BadValue, "The index name '*' is not valid.")
+
+
+def _resolve_collation(spec: Document, context: Context) -> None:
+    collation = context.collation if truncate(spec["v"]) > 1 else None
+    if "collation" in spec:
+        step = "failed to add collation information to index spec for index creation"
+        with _within(f"{step}: {render(spec)}"):
+            collation = parse_collation(spec["collation"])
+    own, default = (c.spec if c else {"locale": "simple"} for c in (collation, context.collation))
+    if is_id_pattern(spec["key"]) and own != default:
+        raise MongoError(
+            codes.BadValue,
+            "The _id index must have the same collation as the collection. "
+            f"Index collation: {render(own)}, collection collation: {render(default)}",
+        )
+    if collation is None:
+        spec.pop("collation", None)
+    else:
+        spec["collation"] = own
+
+
+def _check_buildable(spec: Document, kind: str, context: Context) -> None:
+    if not spec["name"]:
+        raise cannot_create("index name cannot be empty")
+    if "\0" in spec["name"]:
+        raise cannot_create("index name cannot contain NUL bytes")
+    if kind == "wildcard":
+        refusal = "Index type 'wildcard' does not support the '{}' option".format
+        for name in ("sparse", "unique"):
+            if is_true(spec.get(name)):
+                raise cannot_create(refusal(name))
+        if "expireAfterSeconds" in spec:
+            raise cannot_create(refusal("expireAfterSeconds")).within("cannot make a TTL index")
+    if "partialFilterExpression" in spec:
+        if is_true(spec.get("sparse")):
+            raise cannot_create('cannot mix "partialFilterExpression" and "sparse" options')
+        _check_partial_filter(compile_filter(spec["partialFilterExpression"], context).root, 1)
+    if "clustered" in spec and not is_id_pattern(spec["key"]):
+        raise not_clustered()
+    _check_storage_engine(spec.get("storageEngine", {}))
+
+
+def not_clustered() -> MongoError:
+    return MongoError(
+        6243700,
+        "Cannot create index with option 'clustered' that does not match an existing clustered "
+        "index",
+    )
+
+
+def _check_partial_filter(node: Node, depth: int) -> None:
+    if depth > _DEEPEST_PARTIAL_FILTER:
+        raise cannot_create(f"partialFilterExpression depth may not exceed {depth - 1}")
+    if node.operator not in _IN_PARTIAL_FILTERS and node not in (ALWAYS_TRUE, ALWAYS_FALSE):
+        raise cannot_create(f"Expression not supported in partial index: {filter_text(node)}")
+    for child in node.children:
+        _check_partial_filter(child, depth + 1)
+
+
+def _check_storage_engine(options: Any) -> None:
+    if type(options) is not dict:
+        raise cannot_create('"storageEngine" options must be a document if present')
+    for name, value in options.items():
+        if type(value) is not dict:
+            message = f"'storageEngine.{name}' has to be an embedded document."
+            raise MongoError(codes.BadValue, message)
+        if name != "wiredTiger":
+            message = f"{name} is not a registered storage engine for this server"
+            raise MongoError(codes.InvalidOptions, message)

@@ -1,0 +1,230 @@
+"""How one index can serve a filter and a sort: its bounds, its direction, what is left to test."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from math import prod
+
+from mongoemu.query.filters.elements import Exists
+from mongoemu.query.filters.nodes import Node, Not
+from mongoemu.query.filters.normalization import all_of
+from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.extraction import Path
+from mongoemu.query.planner.bounds import COLLATED_RANKS, Bounds, Field, bounds_of, passes_missing
+from mongoemu.query.planner.implication import implies
+from mongoemu.query.planner.index_scans import IndexScan
+from mongoemu.query.planner.intervals import (
+    EVERYTHING,
+    Intervals,
+    bracket,
+    intersection,
+    is_everything,
+)
+from mongoemu.query.planner.predicates import Predicate, predicates_of
+from mongoemu.query.planner.queries import Query
+from mongoemu.query.planner.steps import Merge, Step
+from mongoemu_storage.indexes import Index
+
+_MOST_MERGED_SCANS = 200
+
+
+class Goal:
+    """What to find: the records that meet all the conditions, if possible in the query's order.
+
+    In a branch of `$or`, the `outer` conditions may narrow the bounds, but are tested elsewhere.
+    """
+
+    __slots__ = ("conditions", "outer", "predicates", "query")
+
+    def __init__(
+        self, query: Query, conditions: Sequence[Node], outer: Sequence[Node] = ()
+    ) -> None:
+        self.query = query
+        self.conditions = conditions
+        self.outer = outer
+        self.predicates = predicates_of([*conditions, *outer] if outer else conditions)
+
+
+class Candidate:
+    """One way to reach a goal's records. `met` are the conditions that need no further test."""
+
+    __slots__ = ("bounded_by", "met", "ordered", "scans", "step")
+
+    def __init__(
+        self, step: Step, scans: Sequence[IndexScan], met: Sequence[Node], ordered: bool
+    ) -> None:
+        self.step = step
+        self.scans = scans
+        self.met = met
+        self.ordered = ordered
+        self.bounded_by: list[Node] = []  # the conditions that gave its bounds
+
+    def estimate(self) -> float:
+        """About how many index entries it reads."""
+        return sum(scan.estimate() for scan in self.scans)
+
+    def residue(self, conditions: Sequence[Node]) -> Node:
+        return all_of([node for node in conditions if node not in self.met])
+
+
+class Access:
+    """The use of an ordinary index. Other kinds are subclasses, listed in `choice._KINDS`."""
+
+    def __init__(self, index: Index, goal: Goal) -> None:
+        self.index = index
+        self.definition: Definition = index.definition
+        self.goal = goal
+        self.same_collation = self.definition.has_collation(goal.query.context.collation)
+        self.fields, self.paths = self.definition.fields, self.definition.paths
+        self.sparse = self.definition.sparse
+        self.bounds: list[Intervals] = []
+        self.used: list[tuple[Path, Predicate]] = []
+        self.met: list[Node] = []
+
+    @classmethod
+    def candidates(cls, index: Index, goal: Goal, hinted: bool) -> Iterator[Candidate]:
+        access = cls(index, goal)
+        whole = access.has_every_match()
+        bounded = access.candidate() if whole and access.bind() else None
+        if bounded is not None:
+            yield bounded
+            if bounded.ordered or not access.definition.arrays:
+                return
+        if goal.query.sort or (hinted and bounded is None):
+            # Without bounds, an index is still of use for its order.
+            candidate = cls(index, goal).unbounded()
+            if (candidate.ordered and whole and not access.sparse) or (hinted and bounded is None):
+                yield candidate
+
+    def unbounded(self) -> Candidate:
+        self.bounds = [[EVERYTHING] for _ in self.fields]
+        return self.candidate()
+
+    def has_every_match(self) -> bool:
+        partial = self.definition.partial
+        if partial is None:
+            return True
+        field = Field(self.definition.collator, self.same_collation, False)
+        return implies(all_of([*self.goal.conditions, *self.goal.outer]), partial.root, field)
+
+    def bind(self) -> bool:
+        """Work out the bounds. False if the filter says nothing of the first field."""
+        for place in range(len(self.fields)):
+            self.bounds.append(self.bind_field(place))
+            if not self.used:
+                return False
+        return True
+
+    def bind_field(self, place: int) -> Intervals:
+        intervals = None
+        path = self.paths[place]
+        arrays = self.definition.arrays_on(path)
+        for predicate in self.goal.predicates.get(self.fields[place], ()):
+            if arrays and not self._combines(predicate, arrays):
+                continue
+            if (bounds := self.bounds_of(predicate, place, arrays)) is None:
+                continue
+            found = bounds.intervals
+            intervals = found if intervals is None else intersection(intervals, found)
+            self.used.append((path, predicate))
+            if bounds.exact and predicate.node is predicate.source:
+                self.met.append(predicate.source)
+        return [EVERYTHING] if intervals is None else intervals
+
+    def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
+        node, path = predicate.node, self.paths[place]
+        if self.sparse and passes_missing(node):
+            return None
+        field = Field(self.definition.collator, self.same_collation, bool(arrays))
+        bounds = bounds_of(node, field)
+        if bounds is None:
+            return None
+        if arrays and any(name.isdigit() for name in path[len(arrays[0]) :]):
+            # The index and the filter take a position in an array to mean slightly other things.
+            if predicate.scopes or type(node) is Not or passes_missing(node):
+                return None
+            return Bounds(bounds.intervals, False)
+        if type(node) is Exists and self.sparse and len(self.fields) == 1 and not arrays:
+            return Bounds(bounds.intervals, True)
+        return bounds
+
+    def _combines(self, predicate: Predicate, arrays: list[Path]) -> bool:
+        """Two tests of one array may be passed by two elements, which no one key shows."""
+        return all(
+            predicate.shares_element(other, array)
+            for path, other in self.used
+            for array in arrays
+            if path[: len(array)] == array
+        )
+
+    def candidate(self) -> Candidate:
+        sort = self.goal.query.sort
+        direction = 0 if sort is None else self._sort_direction(self.bounds)
+        candidate = None if sort is None or direction else self._merged()
+        if candidate is None:
+            scan = self._scan(self.bounds, direction)
+            candidate = Candidate(scan, (scan,), self.met, bool(direction))
+        candidate.bounded_by = [predicate.source for _, predicate in self.used]
+        return candidate
+
+    def orders_by(self, place: int, bounds: Sequence[Intervals]) -> bool:
+        """Whether the order of the field's keys within the bounds is that of a sort on it."""
+        if not self.same_collation and any(
+            intersection(bounds[place], [bracket(rank, self.definition.collator)])
+            for rank in COLLATED_RANKS
+        ):
+            return False
+        # An array sorts by its least or greatest element, so the scan has to see all of them.
+        return all(
+            is_everything(intervals)
+            for array in self.definition.arrays_on(self.paths[place])
+            for path, intervals in zip(self.paths, bounds)
+            if path[: len(array)] == array
+        )
+
+    def _sort_direction(self, bounds: Sequence[Intervals]) -> int:
+        """Which way to scan for the order of the sort; 0 if neither gives it."""
+        assert self.goal.query.sort is not None
+        fields, directions = self.fields, self.definition.directions
+        varying = [
+            place
+            for place, intervals in enumerate(bounds)
+            if len(intervals) != 1 or not intervals[0].is_point
+        ]
+        direction = 0
+        for name, wanted in self.goal.query.sort.fields:
+            if name not in fields or not self.orders_by(place := fields.index(name), bounds):
+                return 0
+            if place in varying:
+                if varying.pop(0) != place or direction == -wanted * directions[place]:
+                    return 0
+                direction = wanted * directions[place]
+        return direction or 1
+
+    def _merged(self) -> Candidate | None:
+        """For `$in` before the sort's fields: a scan for each value, merged."""
+        bounds = self.bounds
+        for count in range(1, len(bounds)):
+            if not bounds[count - 1] or not all(each.is_point for each in bounds[count - 1]):
+                break
+            if prod(map(len, bounds[:count])) > _MOST_MERGED_SCANS:
+                break
+            first = [each[:1] for each in bounds[:count]] + bounds[count:]
+            if direction := self._sort_direction(first):
+                scans = [
+                    self._scan([[each] for each in points] + bounds[count:], direction)
+                    for points in product(*bounds[:count])
+                ]
+                return Candidate(merge(scans, self.goal.query), scans, self.met, True)
+        return None
+
+    def _scan(self, bounds: Sequence[Intervals], direction: int) -> IndexScan:
+        return IndexScan(self.index, self.fields, bounds, direction < 0, all_of(self.met))
+
+
+def merge(branches: Sequence[Step], query: Query) -> Merge:
+    assert query.sort is not None
+    pattern = dict(query.sort.fields)
+    keys_of = Definition({"key": pattern}, query.context).key_maker()
+    return Merge(branches, pattern, lambda document: min(keys_of(document)))

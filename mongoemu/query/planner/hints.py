@@ -1,0 +1,88 @@
+"""What `hint`, `min` and `max` ask for, and the errors when that cannot be had."""
+
+from collections.abc import Sequence
+
+from mongoemu.query.filters.nodes import ALWAYS_TRUE
+from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.filter_text import filter_text
+from mongoemu.query.indexes.keys import AFTER
+from mongoemu.query.planner.access import Candidate, Goal
+from mongoemu.query.planner.bounds import COLLATED_RANKS
+from mongoemu.query.planner.choice import access_for
+from mongoemu.query.planner.index_scans import IndexScan, KeyRangeScan
+from mongoemu.query.planner.queries import Query
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index, IndexKey
+from mongoemu_storage.order import compare, order_key
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document
+
+
+def hinted_index(indexes: Sequence[Index], query: Query) -> Index:
+    hint = query.hint
+    found = [
+        index
+        for index in indexes
+        if (index.name == hint if type(hint) is str else not compare(index.spec["key"], hint))
+    ]
+    if not found:
+        message = "hint provided does not correspond to an existing index"
+        raise planning_error(query, codes.BadValue, message)
+    if len(found) > 1:
+        first, second = (f"kp: {render(i.spec['key'])} name: '({i.name}, )'" for i in found[:2])
+        message = "Hint matched multiple indexes, must hint by index name. Matched: "
+        raise planning_error(query, codes.IndexNotFound, f"{message}{first} and {second}")
+    return found[0]
+
+
+def key_range(indexes: Sequence[Index], goal: Goal) -> Candidate:
+    """The scan from `min` to just before `max`."""
+    query = goal.query
+    if query.natural:
+        message = "min and max are incompatible with $natural"
+        raise planning_error(query, codes.NoQueryExecutionPlans, message)
+    if query.hint is None:
+        message = "When using min()/max() a hint of which index to use must be provided"
+        raise planning_error(query, codes.NoQueryExecutionPlans, message)
+    index = hinted_index(indexes, query)
+    low = _key(index.definition, query.min, query) if query.min else ()
+    high = _key(index.definition, query.max, query) if query.max else AFTER
+    if not low < high:
+        raise planning_error(
+            query,
+            51175,
+            "The value provided for min() does not come before the value provided for max() "
+            "in the hinted index",
+        )
+    access = access_for(index)(index, goal)
+    whole = access.unbounded()
+    assert isinstance(whole.step, IndexScan)
+    scan = KeyRangeScan(index, access.fields, access.bounds, whole.step.reverse, ALWAYS_TRUE)
+    scan.limits = low, high
+    return Candidate(scan, (scan,), (), whole.ordered and not index.definition.arrays)
+
+
+def _key(definition: Definition, limit: Document, query: Query) -> IndexKey:
+    has_text = any(order_key(value)[0] in COLLATED_RANKS for value in limit.values())
+    if (
+        list(limit) != definition.fields
+        or definition.kind == "wildcard"
+        or (has_text and not definition.has_collation(query.context.collation))
+    ):
+        raise planning_error(query, 51174, "The index chosen is not compatible with min/max")
+    return definition.key(list(limit.values()))
+
+
+def planning_error(query: Query, code: int, message: str) -> MongoError:
+    options = {"limit": query.limit, "skip": query.skip}
+    shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)
+    collation = query.context.collation
+    return MongoError(code, message).within(
+        f"error processing query: ns={query.context.namespace}{shown}"
+        f"Tree: {filter_text(query.filter.root)}"
+        f"Sort: {render(dict(query.sort.fields) if query.sort else {})}\n"
+        f"Proj: {render(query.projection or {})}\n"
+        + (f"Collation: {render(collation.spec)}\n" if collation else "")
+        + " planner returned error"
+    )

@@ -1,0 +1,294 @@
+"""The steps that read an index."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, islice, product
+from math import prod
+from typing import Any
+
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.keys import AFTER
+from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everything
+from mongoemu.query.planner.steps import Deduplicating, Records, Sizes, Step
+from mongoemu_storage.indexes import Index, IndexKey
+from mongoemu_storage.records import Record
+from mongoemu_storage.render import render
+from mongoemu_storage.tables import Table
+from mongoemu_storage.values import Document, RepeatedName
+
+Range = tuple[IndexKey, IndexKey | None]
+"""`low <= key < high`, or the one key `low` if `high` is None."""
+
+_MOST_RANGES = 50_000  # of several fields' points combined; beyond it, keys are checked instead
+_SAMPLED_RANGES = 16
+
+
+class Lookup(Step):
+    """The records with one key, in natural order."""
+
+    stage = "EXPRESS_IXSCAN"
+
+    def __init__(self, index: Index, key: IndexKey, condition: Node) -> None:
+        self.index = index
+        self.key = key
+        self.condition = condition
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        after = None
+        for size in sizes:
+            _, records, after = table._read_index(self.index, self.key, None, False, after, size)
+            self.keys_examined += len(records)
+            yield self._examine(records)
+            if after is None:
+                return
+
+    def key_of(self, document: Document) -> IndexKey | None:
+        return self.key
+
+    def details(self) -> Document:
+        return {"keyPattern": render(self.index.spec["key"]), "indexName": self.index.name}
+
+    def counts(self) -> Document:
+        return {"keysExamined": self.keys_examined, "docsExamined": self.documents_examined}
+
+    def summary(self) -> str:
+        if self.index.name == "_id_":
+            return "IDHACK"
+        return f"IXSCAN {render(self.index.spec['key'])}"
+
+
+class IndexScan(Deduplicating):
+    """The records with a key within the bounds, each once, in the order of the index.
+
+    `bounds` has the intervals of each of the key's `fields`, ascending. If the index meets a new
+    array on the way, the bounds may be exact no longer, and records are tested with `fallback`.
+    """
+
+    stage = "IXSCAN"
+    seeks = 0
+
+    def __init__(
+        self,
+        index: Index,
+        fields: Sequence[str],
+        bounds: Sequence[Intervals],
+        reverse: bool,
+        fallback: Node,
+    ) -> None:
+        self.index = index
+        self.definition: Definition = index.definition
+        self.fields = fields
+        self.bounds = bounds
+        self.reverse = reverse
+        self.fallback = fallback
+        self._arrays_known = len(self.definition.arrays)
+        self._stored = [
+            intervals if direction > 0 else [each.mirrored() for each in reversed(intervals)]
+            for intervals, direction in zip(bounds, self.definition.directions)
+        ]
+        self._ranged = _count_leading_points(self._stored)
+        # The fields after the one that gives the ranges: where each lies in a key, and its cuts.
+        self._checks: list[tuple[int, list[Cut]]] = [
+            (2 * place, [cut for each in self._stored[place] for cut in each[:2]])
+            for place in range(self._ranged + 1, len(bounds))
+            if not is_everything(bounds[place])
+        ]
+
+    def ranges(self) -> Iterator[Range]:
+        fields = [each[::-1] for each in self._stored] if self.reverse else self._stored
+        if not all(fields):
+            return
+        for points in product(*fields[: self._ranged]):
+            prefix: IndexKey = ()
+            for each in points:
+                prefix += each.low
+            if self._ranged == len(fields):
+                yield prefix, None
+            else:
+                last = self._ranged == len(fields) - 1
+                for each in fields[self._ranged]:
+                    yield prefix + each.low, None if last and each.is_point else prefix + each.high
+
+    def key_of(self, document: Document) -> IndexKey | None:
+        """The first of a document's keys that the scan meets."""
+        keys = [key for key in self.index.keys_of(document) if self._admits(key)]
+        return (max if self.reverse else min)(keys, default=None)
+
+    def _admits(self, key: IndexKey) -> bool:
+        return self._seek(key) is None and any(
+            key == low if high is None else low <= key < high for low, high in self.ranges()
+        )
+
+    def estimate(self) -> float:
+        """About how many entries it reads."""
+        if is_everything(self.bounds[0]):
+            return self.index.entries
+        sizes = [self.index.estimate(*each) for each in islice(self.ranges(), _SAMPLED_RANGES)]
+        return sum(sizes) * prod(map(len, self.bounds[: self._ranged + 1])) / (len(sizes) or 1)
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        definition, version = self.definition, table.version
+        # A record comes twice only if it has several keys, or a write moves it.
+        earlier: list[list[Record]] = []
+        seen: set[int] | None = None
+        for records in self._entries(table, sizes):
+            if seen is None and (definition.multiple_keys or table.version != version):
+                seen = {record.id for record in chain.from_iterable(earlier)}
+                earlier.clear()
+            if seen is None:
+                earlier.append(records.copy())
+            else:
+                records = self._unseen(records, seen)
+            if len(definition.arrays) != self._arrays_known:
+                records = [record for record in records if self.fallback.matches(record.document)]
+            self.returned += len(records)
+            yield records
+
+    def _entries(self, table: Table, sizes: Sizes) -> Records:
+        """The record of each entry within the bounds. Short ranges share a batch."""
+        index, reverse = self.index, self.reverse
+        batch: list[Record] = []
+        room = next(sizes)
+        for low, high in self.ranges():
+            while high is not None and not index.order_some():
+                yield batch
+                batch = []
+            self.seeks += 1
+            after = None
+            while True:
+                if room <= 0:
+                    yield batch
+                    batch, room = [], next(sizes)
+                keys, records, after = table._read_index(index, low, high, reverse, after, room)
+                self.keys_examined += len(keys)
+                room -= room if after else len(keys) or 1
+                batch += self._checked(keys, records) if self._checks else records
+                if after is None:
+                    break
+                if self._checks and (target := self._seek(after[0])) is not None:
+                    low, high, after = (low, target, None) if reverse else (target, high, None)
+                    self.seeks += 1
+        yield batch
+
+    def _checked(self, keys: list[IndexKey], records: list[Record]) -> list[Record]:
+        for at, cuts in self._checks:
+            inside = [bisect_right(cuts, key[at : at + 2]) & 1 for key in keys]
+            keys, records = list(compress(keys, inside)), list(compress(records, inside))
+        return records
+
+    def _seek(self, key: IndexKey) -> IndexKey | None:
+        """If the key is out of bounds, the next place at which one may be within them."""
+        for at, cuts in self._checks:
+            place = bisect_right(cuts, key[at : at + 2])
+            if place & 1:
+                continue
+            if self.reverse:
+                return key[:at] + (cuts[place - 1] if place else ())
+            return key[:at] + (cuts[place] if place < len(cuts) else AFTER)
+        return None
+
+    def details(self) -> Document:
+        spec, definition = self.index.spec, self.definition
+        arrays = {
+            name: [".".join(path) for path in definition.arrays_on(tuple(name.split(".")))]
+            for name in self.fields
+        }
+        tracked = definition.kind != "hashed" and self.index.name != "_id_"
+        return {
+            "keyPattern": self._pattern(),
+            "indexName": self.index.name,
+            **({"collation": spec["collation"]} if "collation" in spec else {}),
+            "isMultiKey": any(arrays.values()),
+            **({"multiKeyPaths": arrays} if tracked else {}),
+            "isUnique": bool(spec.get("unique")) or self.index.name == "_id_",
+            "isSparse": definition.sparse,
+            "isPartial": definition.partial is not None,
+            "indexVersion": spec.get("v", 2),
+            "direction": "backward" if self.reverse else "forward",
+            "indexBounds": self._shown_bounds(),
+        }
+
+    def counts(self) -> Document:
+        return {"keysExamined": self.keys_examined, "seeks": self.seeks, **super().counts()}
+
+    def summary(self) -> str:
+        return f"IXSCAN {render(self._pattern())}"
+
+    def _pattern(self) -> Document:
+        if self.definition.kind != "wildcard":
+            return self.definition.pattern
+        return dict(zip(self.fields, self.definition.directions))
+
+    def _shown_bounds(self) -> Document:
+        shown: Document = {}
+        for name, intervals, direction in zip(self.fields, self.bounds, self.definition.directions):
+            backward = (direction < 0) != self.reverse
+            texts = [self._shown(each, backward) for each in intervals]
+            shown[RepeatedName(name) if name in shown else name] = texts[:: -1 if backward else 1]
+        return shown
+
+    def _shown(self, interval: Interval, backward: bool) -> str:
+        ends = [
+            (len(interval.low) == 2, _shown_end(interval.low, interval.low_value)),
+            (len(interval.high) == 3, _shown_end(interval.high, interval.high_value)),
+        ]
+        (from_start, start), (to_end, end) = ends[:: -1 if backward else 1]
+        return f"{'[' if from_start else '('}{start}, {end}{']' if to_end else ')'}"
+
+
+class KeyRangeScan(IndexScan):
+    """A scan between the whole keys that `min` and `max` give."""
+
+    limits: Range
+
+    def ranges(self) -> Iterator[Range]:
+        yield self.limits
+
+    def _shown_bounds(self) -> Document:
+        return {}
+
+
+class ClusteredScan(Step):
+    """A clustered collection's records, whose natural order is that of their `_id` index."""
+
+    def __init__(self, scan: IndexScan, condition: Node) -> None:
+        self.scan = scan
+        self.condition = condition
+        whole = is_everything(scan.bounds[0]) and type(scan) is IndexScan
+        self.stage = "COLLSCAN" if whole else "CLUSTERED_IXSCAN"
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        return map(self._examine, self.scan.batches(table, sizes))
+
+    def details(self) -> Document:
+        details = {"direction": "backward" if self.scan.reverse else "forward"}
+        if not is_everything(intervals := self.scan.bounds[0]) and intervals:
+            details |= {"minRecord": intervals[0].low_value, "maxRecord": intervals[-1].high_value}
+        return details
+
+    def counts(self) -> Document:
+        return {"docsExamined": self.documents_examined}
+
+    def summary(self) -> str:
+        return self.stage
+
+
+def _count_leading_points(bounds: Sequence[Intervals]) -> int:
+    combinations = 1
+    for place, intervals in enumerate(bounds):
+        combinations *= len(intervals)
+        if not all(each.is_point for each in intervals):
+            return place
+        if place and combinations > _MOST_RANGES:
+            return place - 1
+    return len(bounds)
+
+
+def _shown_end(cut: Cut, value: Any) -> str:
+    if type(value) is str and type(cut[1]) is bytes:
+        return f"CollationKey(0x{cut[1].hex().removesuffix('00')})"
+    text = render(value)
+    return f"{text}.0" if type(value) is float and text[-1] in "fn" else text

@@ -1,0 +1,41 @@
+"""The short way to a plan for the commonest queries: equalities that make up one index key."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bson import Binary, Int64, ObjectId
+
+from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, And
+from mongoemu.query.planner.index_scans import Lookup
+from mongoemu.query.planner.queries import Query
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import DATE_TYPES
+
+# Neither null nor arrays, whose keys other values share.
+_KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, dict, *DATE_TYPES})
+
+
+def find_lookup(indexes: Sequence[Index], query: Query) -> Lookup | None:
+    """A lookup that no other plan can beat: its key is unique, or is all that the filter asks."""
+    root = query.filter.root
+    nodes = root.children if type(root) is And else (root,)
+    values: dict[str, Any] = {}
+    for node in nodes:
+        if type(node) is Comparison and node.operator == "$eq" and type(node.value) in _KEY_TYPES:
+            values[node.path] = node.value
+    for index in indexes:
+        definition = index.definition
+        fields = definition.fields
+        if fields[0] not in values or not definition.plain or index.spec.get("hidden"):
+            continue
+        row = [values[name] for name in fields if name in values]
+        exact = len(fields) == len(nodes)
+        if (
+            len(row) == len(fields)
+            and (index.unique or (exact and query.sort is None))
+            and definition.has_collation(query.context.collation)
+            and (not definition.arrays or (len(fields) == 1 and len(definition.paths[0]) == 1))
+        ):
+            return Lookup(index, definition.key(row), ALWAYS_TRUE if exact else root)
+    return None

@@ -1,0 +1,248 @@
+"""The steps of a plan, named as mongod's stages are. Each passes on batches of records."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
+from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.tables import Table
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu.query.sorting import Sort
+
+Records = Iterator[list[Record]]
+Sizes = Iterator[int]
+"""How much each read of the table asks for. It never ends."""
+
+_SORT_MEMORY = 100 * 2**20
+
+
+class Step:
+    stage: str
+    inputs: Sequence[Step] = ()
+    condition: Node = ALWAYS_TRUE
+    returned = 0
+    keys_examined = 0
+    documents_examined = 0
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        raise NotImplementedError
+
+    def details(self) -> Document:
+        """What explain shows of the step, beside its name and filter."""
+        return {}
+
+    def counts(self) -> Document:
+        """What explain adds once the step has run."""
+        return {}
+
+    def summary(self) -> str | None:
+        """What the step adds to the `planSummary`, if it reads the table."""
+        return None
+
+    def walk(self) -> Iterator[Step]:
+        yield self
+        for step in self.inputs:
+            yield from step.walk()
+
+    def _examine(self, records: list[Record]) -> list[Record]:
+        """Those that pass the step's condition."""
+        self.documents_examined += len(records)
+        condition = self.condition
+        if condition is not ALWAYS_TRUE:
+            if len(records) < 6:
+                records = [record for record in records if condition.matches(record.document)]
+            else:
+                records = condition.select(records, documents_of(records))
+        self.returned += len(records)
+        return records
+
+
+class Nothing(Step):
+    stage = "EOF"
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        return iter(())
+
+    def summary(self) -> str:
+        return self.stage
+
+
+class CollectionScan(Step):
+    stage = "COLLSCAN"
+
+    def __init__(self, condition: Node, reverse: bool) -> None:
+        self.condition = condition
+        self.reverse = reverse
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        after = None
+        for size in sizes:
+            records, after = table._read(after, self.reverse, size)
+            yield self._examine(records)
+            if after is None:
+                return
+
+    def details(self) -> Document:
+        return {"direction": "backward" if self.reverse else "forward"}
+
+    def counts(self) -> Document:
+        return {"docsExamined": self.documents_examined}
+
+    def summary(self) -> str:
+        return self.stage
+
+
+class Fetch(Step):
+    """Tests what the indexes below could not."""
+
+    stage = "FETCH"
+
+    def __init__(self, source: Step, condition: Node) -> None:
+        self.inputs = (source,)
+        self.condition = condition
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        return map(self._examine, self.inputs[0].batches(table, sizes))
+
+    def counts(self) -> Document:
+        return {"docsExamined": self.documents_examined, "alreadyHasObj": 0}
+
+
+class Deduplicating(Step):
+    """A step that may meet a record more than once."""
+
+    tested = 0
+
+    def _unseen(self, records: list[Record], seen: set[int]) -> list[Record]:
+        fresh = {record.id: record for record in records if record.id not in seen}
+        seen.update(fresh)
+        self.tested += len(records)
+        return list(fresh.values())
+
+    def counts(self) -> Document:
+        return {"dupsTested": self.tested, "dupsDropped": max(0, self.tested - self.returned)}
+
+
+class Union(Deduplicating):
+    stage = "OR"
+
+    def __init__(self, branches: Sequence[Step]) -> None:
+        self.inputs = branches
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        seen: set[int] = set()
+        for records in self._all(table, sizes):
+            records = self._unseen(records, seen)
+            self.returned += len(records)
+            yield records
+
+    def _all(self, table: Table, sizes: Sizes) -> Records:
+        for branch in self.inputs:
+            yield from branch.batches(table, sizes)
+
+
+class Merge(Union):
+    """The union of branches that are each in the order of `key`, in that order."""
+
+    stage = "SORT_MERGE"
+
+    def __init__(
+        self, branches: Sequence[Step], pattern: Document, key: Callable[[Document], Any]
+    ) -> None:
+        self.inputs = branches
+        self.pattern = pattern
+        self.key = key
+
+    def _all(self, table: Table, sizes: Sizes) -> Records:
+        first = itemgetter(0)
+        waiting: dict[Records, list[tuple[Any, Record]]] = {
+            branch.batches(table, sizes): [] for branch in self.inputs
+        }
+        while True:
+            for source, rows in list(waiting.items()):
+                while not rows and (records := next(source, None)) is not None:
+                    rows += [(self.key(record.document), record) for record in records]
+                    yield []
+                if not rows:
+                    del waiting[source]
+            if not waiting:
+                return
+            frontier = min(rows[-1][0] for rows in waiting.values())
+            ready = []
+            for rows in waiting.values():
+                count = bisect_right(rows, frontier, key=first)
+                ready += rows[:count]
+                del rows[:count]
+            yield [record for _, record in sorted(ready, key=first)]
+
+    def details(self) -> Document:
+        return {"sortPattern": self.pattern}
+
+
+class BlockingSort(Step):
+    stage = "SORT"
+
+    def __init__(self, source: Step, sort: Sort, limit: int) -> None:
+        self.inputs = (source,)
+        self.sort = sort
+        self.limit = limit
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        unsorted = self.inputs[0].batches(table, sizes)
+        for records in self.sort.batches(unsorted, documents_of, self.limit):
+            self.returned += len(records)
+            yield records
+
+    def details(self) -> Document:
+        limit = {"limitAmount": self.limit} if self.limit else {}
+        pattern = dict(self.sort.fields)
+        return {"sortPattern": pattern, "memLimit": _SORT_MEMORY, **limit, "type": "simple"}
+
+    def counts(self) -> Document:
+        return {"usedDisk": False, "spills": 0, "spilledDataStorageSize": 0}
+
+
+class Skip(Step):
+    stage = "SKIP"
+
+    def __init__(self, source: Step, amount: int) -> None:
+        self.inputs = (source,)
+        self.amount = amount
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        left = self.amount
+        for records in self.inputs[0].batches(table, sizes):
+            if left:
+                records, left = records[left:], max(0, left - len(records))
+            self.returned += len(records)
+            yield records
+
+    def details(self) -> Document:
+        return {"skipAmount": self.amount}
+
+
+class Limit(Step):
+    stage = "LIMIT"
+
+    def __init__(self, source: Step, amount: int) -> None:
+        self.inputs = (source,)
+        self.amount = amount
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        left = self.amount
+        for records in self.inputs[0].batches(table, sizes):
+            records = records[:left]
+            left -= len(records)
+            self.returned += len(records)
+            yield records
+            if not left:
+                return
+
+    def details(self) -> Document:
+        return {"limitAmount": self.amount}
