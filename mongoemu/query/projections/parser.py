@@ -155,6 +155,8 @@ class FindParser(Parser):
             raise MongoError(31276, "Cannot specify more than one positional projection per query.")
         if "$elemMatch" in self.operators:
             raise MongoError(31256, "Cannot specify positional operator and $elemMatch.")
+        if name == ".$":
+            raise MongoError(5392900, f"Projection on field {name} is invalid")
         path = parse_field_path(name[:-2])
         if self.filter is None:
             raise MongoError(51050, "Projections with a positional operator require a matcher")

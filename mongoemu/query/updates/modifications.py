@@ -15,7 +15,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, type_name
 
-_MAX_DOTS = 255
+_MAX_PARTS = 255
 
 OPERATORS: dict[str, type[Operator]] = {
     "$addToSet": array_operators.AddToSet,
@@ -110,8 +110,8 @@ class OperatorUpdate:
                 f"The update path '{field}' contains an empty field name, which is not allowed."
             )
             raise MongoError(codes.EmptyFieldName, message)
-        if len(path) > _MAX_DOTS + 1:
-            raise MongoError(10396001, f"Field paths cannot contain more than {_MAX_DOTS} '.'")
+        if len(path) > _MAX_PARTS:
+            raise MongoError(10396001, f"Field paths cannot contain more than {_MAX_PARTS} '.'")
         if "$" in path:
             self._positional = True
             if path.count("$") > 1:

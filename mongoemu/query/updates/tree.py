@@ -221,8 +221,8 @@ def _merge(left: Node, right: Node | None, path: Path) -> Node:
 def _in_field_order(children: dict[str, Node]) -> list[tuple[str, Node]]:
     """By name, but numbers among themselves by size."""
     ordered = sorted(children.items())  # names differ, so nodes are never compared
-    if len(ordered) > 1 and ordered[0][0] < ":":
-        ordered.sort(key=cmp_to_key(lambda left, right: _compare_names(left[0], right[0])))
+    if len(ordered) > 1 and ordered[0][0] < ":":  # some name may start with a digit
+        return [(name, children[name]) for name in sorted(children, key=cmp_to_key(_compare_names))]
     return ordered
 
 

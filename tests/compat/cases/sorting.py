@@ -24,12 +24,13 @@ NESTED = [
     ]
 ]  # fmt: skip
 TIES = [{"a": n * 7 % 4, "b": n % 2} for n in range(20)]
+UNAVAILABLE = ["textScore", "geoNearDistance"]
 PATTERNS = [
     *({"a": way} for way in [0, 2, 1.0, 1.5, -1.9, L(-1), D("1"), D("1.5"), NAN, "1", True, None,
         [], {}, L(2**32 + 1)]),
     *({name: 1} for name in ["a.", ".a", "a..b", "$a", "a.$b", "a.$id", "a.$"]),
     *({"a": {"$meta": name}}
-      for name in ["bad", 1, "textScore", "sortKey", "indexKey", "searchScore", "geoNearDistance"]),
+      for name in ["bad", 1, "sortKey", "indexKey", "searchScore"]),
     {"": 1}, {"a": {"x": 1}}, {"a": {"$meta": "randVal", "x": 1}}, {"a": 1, RepeatedName("a"): -1},
     {f"f{n}": 1 for n in range(33)},
 ]  # fmt: skip
@@ -67,5 +68,7 @@ _PAIRS = [
     sorts([{"a": [{"x": [1], "y": [2]}]}], {"a.x": 1, "a.y": 1}),
     sorts([{"a": [{"0": 1}]}], {"a.0": 1}),
     *(sorts(column([2, 1]), pattern) for pattern in PATTERNS),
+    # In a pipeline, mongod's message also names the step of its optimizer that noticed.
+    *(sorts([{}], {"a": {"$meta": name}}, ignore=("errmsg",)) for name in UNAVAILABLE),
 ]  # fmt: skip
 CASES = [case for pair in _PAIRS for case in pair]
