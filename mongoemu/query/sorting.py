@@ -23,18 +23,22 @@ _STEP = 8192  # items handled between two yields
 
 
 class Sort:
-    """`fields` lists (dotted path, direction). A `$meta` field's path is `$` and its name."""
+    """`fields` lists (dotted path, direction). A `$meta` field's path is `$` and its name.
 
-    __slots__ = ("_collator", "_keys", "fields")
+    `columns(documents)` gives, for each field, the value by which each document sorts.
+    """
 
-    def __init__(self, keys: SortKeys, collator: Collator | None) -> None:
-        self.fields = keys.fields
-        self._keys = keys
+    __slots__ = ("_collator", "columns", "fields")
+
+    def __init__(
+        self,
+        fields: list[tuple[str, int]],
+        columns: Callable[[list[Any]], list[Column]],
+        collator: Collator | None,
+    ) -> None:
+        self.fields = fields
+        self.columns = columns
         self._collator = collator
-
-    def columns(self, documents: list[Document]) -> list[Column]:
-        """For each field, the value by which each document sorts."""
-        return self._keys.columns(documents)
 
     def key(self, document: Document) -> tuple[Any, ...]:
         """A key that compares as documents sort, for those who cannot sort all at once."""
@@ -81,7 +85,8 @@ class Sort:
 
 
 def compile_sort(spec: Document, context: Context) -> Sort:
-    return Sort(SortKeys(spec, context), context.collator)
+    keys = SortKeys(spec, context)
+    return Sort(keys.fields, keys.columns, context.collator)
 
 
 @total_ordering

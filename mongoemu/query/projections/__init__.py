@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu.query.metadata import require_metadata
 from mongoemu.query.projections.added_fields import AddFieldsParser
-from mongoemu.query.projections.parser import FindParser, Parser
+from mongoemu.query.projections.parser import POSITIONAL, FindParser, Parser
 from mongoemu.query.projections.transforms import Transform, add_fields, exclusion, inclusion
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
@@ -15,7 +15,7 @@ from mongoemu_storage.values import Document
 if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
 
-__all__ = ["Transform", "compile_add_fields", "compile_project", "compile_projection"]
+__all__ = ["POSITIONAL", "Transform", "compile_add_fields", "compile_project", "compile_projection"]
 
 
 def compile_projection(spec: Document, context: Context, filter: Filter | None) -> Transform:

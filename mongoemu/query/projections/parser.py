@@ -20,6 +20,9 @@ from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
 
+POSITIONAL = "positional projection"
+"""The feature of a projection that uses `$`."""
+
 _FLAG_TYPES = NUMBER_TYPES | {bool}
 _MAX_DEPTH = 200
 _DBREF_FIELDS = ("$id", "$ref", "$db")
@@ -163,6 +166,7 @@ class FindParser(Parser):
         _add(parent, path, True)
         self.decide(name, True)
         self.operators.add("$")
+        self.context.features.add(POSITIONAL)
         self.array_cuts.insert(0, arrays.positional(prefix + path, self.filter))
         return True
 

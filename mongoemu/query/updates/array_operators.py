@@ -1,13 +1,13 @@
 """The update operators that add elements to an array or remove them from it."""
 
-from collections.abc import Callable
 from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_element_filter
 from mongoemu.query.numbers import as_double, exact_long, is_nan
+from mongoemu.query.sorting import Sort
 from mongoemu.query.updates.field_operators import Operator
-from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, array_index, element
+from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, element, values_along
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import NUMBER_RANK, STRING_RANK, Collator, order_key
@@ -28,7 +28,7 @@ class Push(Operator):
     def __init__(self, field: str, operand: Any, context: Context) -> None:
         self.operand = [operand]
         self.slice: int | None = None
-        self.sort: Callable[[list[Any]], None] | None = None
+        self.sort: Sort | None = None
         self.position: int | None = None
         if type(operand) is dict and "$each" in operand:
             self._parse_clauses(operand, context.collator)
@@ -73,7 +73,7 @@ class Push(Operator):
         result = array.copy()
         result[position:position] = self.operand
         if self.sort is not None:
-            self.sort(result)
+            result = [item for batch in self.sort.batches([result], list) for item in batch]
         if self.slice is not None and abs(self.slice) < len(result):
             return result[: self.slice] if self.slice >= 0 else result[self.slice :]
         if self.sort is not None or value is MISSING:
@@ -92,25 +92,20 @@ def _appended(array: list[Any], additions: list[Any]) -> Document:
     return diff
 
 
-def _element_sort(spec: Any, collator: Collator | None) -> Callable[[list[Any]], None]:
+def _element_sort(spec: Any, collator: Collator | None) -> Sort:
     if type(spec) is dict:
         _check_sort_pattern(spec)
-        fields = [(name.split("."), as_double(direction) < 0) for name, direction in spec.items()]
-    elif type(spec) not in NUMBER_TYPES:
+        fields = [(name, int(as_double(direction))) for name, direction in spec.items()]
+        paths = [tuple(name.split(".")) for name in spec]
+        return Sort(fields, lambda array: [_sort_values(array, path) for path in paths], collator)
+    if type(spec) not in NUMBER_TYPES:
         raise _bad_value(
             "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort"
             " embedded fields"
         )
-    elif abs(as_double(spec)) != 1:
+    if abs(as_double(spec)) != 1:
         raise _bad_value("The $sort element value must be either 1 or -1")
-    else:
-        fields = [([], as_double(spec) < 0)]
-
-    def sort(array: list[Any]) -> None:
-        for path, descending in reversed(fields):
-            array.sort(key=_sort_key(path, collator), reverse=descending)
-
-    return sort
+    return Sort([("", int(as_double(spec)))], lambda array: [array], collator)
 
 
 def _check_sort_pattern(pattern: Document) -> None:
@@ -125,18 +120,12 @@ def _check_sort_pattern(pattern: Document) -> None:
             raise _bad_value(f"The sort field is a dotted field but has an empty part: {name}")
 
 
-def _sort_key(path: list[str], collator: Collator | None) -> Callable[[Any], Any]:
-    def key(value: Any) -> Any:
-        if path and type(value) is not dict:
-            value = None
-        for name in path:
-            if type(value) is list and (index := array_index(name)) is not None:
-                value = value[index] if index < len(value) else None
-            else:
-                value = value.get(name) if type(value) is dict else None
-        return order_key(value, collator)
-
-    return key
+def _sort_values(array: list[Any], path: Path) -> list[Any]:
+    """Unlike in find's sort, a path does not fan out over arrays. What it misses is null."""
+    if len(path) == 1:
+        return [item.get(path[0]) if type(item) is dict else None for item in array]
+    reached = [values_along(item, path) if type(item) is dict else [] for item in array]
+    return [values[-1] if len(values) == len(path) else None for values in reached]
 
 
 class AddToSet(Operator):

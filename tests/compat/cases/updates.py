@@ -88,6 +88,10 @@ OPERATORS = [
         for value in values
     ),
     change({"a": [1, 2]}, {"$push": {"a": {"$each": [], "$sort": 1}}}),
+    change(
+        {"a": [{"x": n % 3, "n": n} for n in range(20)]},
+        {"$push": {"a": {"$each": [], "$sort": {"x": -1}, "$slice": 5}}},
+    ),
     change({"a": [1, 2]}, {"$push": {"a": {"$each": [3], "$slice": 2}}}),
     change({"a": [1, 2]},
         {"$push": {"a": {"$slice": -2, "$sort": -1, "$position": 0, "$each": [3]}}}),
