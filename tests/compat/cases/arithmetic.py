@@ -91,4 +91,19 @@ CASES = [
         for op in BITWISE
         for values in ([], [5], [12, 10], [12, L(-3), 7], [1, 1.0], [None, "a"], ["a", None])
     ),
+    # mongod runs a leading $group in another engine, which has its own errors.
+    *(
+        pipeline([{"text": "a", "zero": 0, "date": DATE}], [{"$group": {"_id": spec}}])
+        for spec in (
+            *({op: "$text"} for op in [*UNARY, "$year", "$isoWeek"]),
+            *({op: [2, operand]} for op in BINARY for operand in ("$text", "$zero")),
+            *({op: "$zero"} for op in ("$ln", "$log10", "$acosh")),
+            *({op: {"date": "$text"}} for op in ("$dateToString", "$dateToParts")),
+            {"$add": ["$date", "$date"]},
+            {"$dateTrunc": {"date": "$text", "unit": "day"}},
+            {"$dateAdd": {"startDate": "$text", "unit": "day", "amount": 1}},
+            {"$dateAdd": {"startDate": "$date", "unit": "day", "amount": "$text"}},
+            {"$dateDiff": {"startDate": "$date", "endDate": "$text", "unit": "day"}},
+        )
+    ),
 ]
