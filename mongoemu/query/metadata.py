@@ -1,7 +1,7 @@
 """Whether a query makes the `$meta` values that its projection or sort asks for."""
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, unsupported
 
 # The feature that asks, the feature that provides, and mongod's words for the value.
 _SOURCES = (
@@ -9,6 +9,7 @@ _SOURCES = (
     ("$meta:geoNearDistance", "$near", "$geoNear distance"),
     ("$meta:geoNearPoint", "$near", "$geoNear point"),
 )
+_NEVER_MADE = ("recordId", "sortKey")
 
 
 def require_metadata(context: Context) -> None:
@@ -17,3 +18,6 @@ def require_metadata(context: Context) -> None:
         for wanted, source, words in _SOURCES:
             if wanted in features and source not in features:
                 raise MongoError(40218, f"query requires {words} metadata, but it is not available")
+        for name in _NEVER_MADE:
+            if f"$meta:{name}" in features:
+                raise unsupported(f"{{$meta: '{name}'}}")

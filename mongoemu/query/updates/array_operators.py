@@ -76,7 +76,7 @@ class Push(Operator):
             result = [item for batch in self.sort.batches([result], list) for item in batch]
         if self.slice is not None and abs(self.slice) < len(result):
             return result[: self.slice] if self.slice >= 0 else result[self.slice :]
-        if self.sort is not None or value is MISSING:
+        if (self.sort is not None and result) or value is MISSING:
             return result
         if not self.operand:
             return UNCHANGED

@@ -4,7 +4,6 @@ from bson.timestamp import Timestamp
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu.query.filters import Filter
-from mongoemu.query.pipeline import IN_UPDATE, compile_pipeline
 from mongoemu.query.updates import rules
 from mongoemu.query.updates.diffs import oplog_diff
 from mongoemu.query.updates.upserts import seed_document, seed_id
@@ -51,6 +50,8 @@ class PipelineUpdate:
     is_replacement = False
 
     def __init__(self, stages: list[Document], context: Context, filter: Filter) -> None:
+        from mongoemu.query.pipeline import IN_UPDATE, compile_pipeline
+
         context.features.add(UNOPTIMIZED)
         self._pipeline = compile_pipeline(stages, context, IN_UPDATE)
         self._filter = filter
