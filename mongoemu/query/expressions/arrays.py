@@ -23,7 +23,7 @@ from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_nullish, type_name
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_nullish, type_name
 
 _EMPTY_RANGE_BYTES = 40
 
@@ -111,6 +111,8 @@ def is_in(spec: Any, context: Context) -> Expression:
         if type(array) is not list:
             message = f"$in requires an array as a second argument, found: {type_name(array)}"
             raise MongoError(40081, message)
+        if type(value) is str and collator is None and Symbol not in map(type, array):
+            return value in array
         key = order_key(value, collator)
         return any(order_key(item, collator) == key for item in array)
 
@@ -120,7 +122,7 @@ def is_in(spec: Any, context: Context) -> Expression:
 @special("$indexOfArray")
 def index_of_array(spec: Any, context: Context) -> Expression:
     operands = parse_operands("$indexOfArray", spec, context, (2, 4))
-    expression = call("$indexOfArray", partial(_index_of, context.collator), operands, required=2)
+    expression = call("$indexOfArray", partial(_index_of, context.collator), operands, required=1)
     array = operands[0]
     if type(array) is Constant and not all(type(operand) is Constant for operand in operands):
         if is_nullish(array.value):
@@ -132,7 +134,9 @@ def index_of_array(spec: Any, context: Context) -> Expression:
     return expression
 
 
-def _index_of(collator: Collator | None, array: Any, value: Any, *bounds: Any) -> int | None:
+def _index_of(
+    collator: Collator | None, array: Any, value: Any = MISSING, *bounds: Any
+) -> int | None:
     if type(array) is not list:
         if is_nullish(array):
             return None

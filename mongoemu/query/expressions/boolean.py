@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.registry import operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.values import Document, is_true
@@ -39,8 +39,13 @@ def _register(name: str, decisive: bool) -> None:
             return results
 
         operation = Operation(name, operands, evaluate, batch)
-        if operation.failure is None and any(
-            type(operand) is Constant and is_true(operand.value) is decisive for operand in operands
+        if (
+            operation.failure is None
+            and UNOPTIMIZED not in context.features
+            and any(
+                type(operand) is Constant and is_true(operand.value) is decisive
+                for operand in operands
+            )
         ):
             return Constant(decisive)
         return operation.folded()

@@ -9,6 +9,14 @@ from mongoemu.query.expressions.registry import call, operator, parse_operands, 
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.order import Collator, compare, order_key
 
+_INTS, _STRINGS = frozenset({int}), frozenset({str})
+
+
+def python_orders(values: list[Any], collator: Collator | None) -> bool:
+    """Whether Python's own order and equality are MongoDB's for these values."""
+    kinds = set(map(type, values))
+    return kinds <= _INTS or (collator is None and kinds == _STRINGS)
+
 
 def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
     @special(name)

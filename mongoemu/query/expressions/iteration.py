@@ -1,6 +1,8 @@
 """`$map`, `$filter` and `$reduce`, which evaluate an expression for each element of an array."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import chain, compress, islice
 from typing import Any
 
 from mongoemu.query.context import Context, Variable
@@ -8,7 +10,15 @@ from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import (
+    Constant,
+    Element,
+    ElementPath,
+    Evaluator,
+    Expression,
+    FieldPath,
+    Operation,
+)
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -16,6 +26,7 @@ from mongoemu_storage.values import MISSING, Document, is_nullish, is_true, type
 
 # Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
 _STRIDE = 32
+_MOST_FLATTENED = 100_000
 _DEEPEST_ACCUMULATION = 400
 
 _MAP = Arguments(
@@ -65,13 +76,65 @@ def _too_big(op: str) -> MongoError:
     return MongoError(codes.ExceededMemoryLimit, f"{op} would use too much memory and cannot spill")
 
 
+def _reads_only_variables(body: Expression) -> bool:
+    """Not the document, nor the element of an outer loop that is passed in its place."""
+    return not any(
+        type(node) in (FieldPath, ElementPath) or node.name == "$meta" for node in body.walk()
+    )
+
+
+class _Flattened:
+    """Evaluates a body as one column, over the elements of all the arrays of a batch."""
+
+    def __init__(
+        self,
+        spec: Document,
+        body_field: str,
+        context: Context,
+        source: Expression,
+        evaluate: Evaluator,
+        regroup: Callable[[list[Any], list[Any]], list[Any]],
+    ) -> None:
+        self._compile = lambda: parse(
+            spec[body_field], context.scope({spec.get("as", "this"): Element()})
+        )
+        self._source = source
+        self._evaluate = evaluate
+        self._regroup = regroup
+
+    @cached_property
+    def _body(self) -> Expression:
+        return self._compile()
+
+    def column(self, documents: list[Document]) -> list[Any]:
+        arrays = self._source.column(documents)
+        present = [array for array in arrays if type(array) is list]
+        count = sum(map(len, present))
+        if 0 < count <= _MOST_FLATTENED and all(type(v) is list or is_nullish(v) for v in arrays):
+            elements = list(chain.from_iterable(present))
+            if measure(self._body.evaluate(elements[0]))[0] * count < MEMORY_LIMIT:
+                results = iter(self._regroup(present, self._body.column(elements)))
+                return [next(results) if type(array) is list else None for array in arrays]
+        return list(map(self._evaluate, documents))
+
+
+def _mapped(arrays: list[Any], values: list[Any]) -> list[Any]:
+    results = iter([None if value is MISSING else value for value in values])
+    return [list(islice(results, len(array))) for array in arrays]
+
+
+def _filtered(arrays: list[Any], values: list[Any]) -> list[Any]:
+    verdicts = iter([v is True or (v is not False and is_true(v)) for v in values])
+    return [list(compress(array, verdicts)) for array in arrays]  # it takes one for each element
+
+
 @special("$map")
 def map_array(spec: Any, context: Context) -> Expression:
     source = parse(_MAP.check("$map", spec)["input"], context)
     element, scope = _element_scope(spec, context)
     body = parse(spec["in"], scope)
     read, transform = source.evaluate, body.evaluate
-    stride = 1 if body.costly else _STRIDE
+    stride = 1 if body.costly or any(node.name == "$map" for node in body.walk()) else _STRIDE
 
     def apply(items: list[Any], document: Document) -> list[Any]:
         results = []
@@ -97,7 +160,10 @@ def map_array(spec: Any, context: Context) -> Expression:
                 raise _too_big("$map")
         return results
 
-    return Operation("$map", (source, body), evaluate, costly=True)
+    batch = None
+    if stride > 1 and _reads_only_variables(body):
+        batch = _Flattened(spec, "in", context, source, evaluate, _mapped).column
+    return Operation("$map", (source, body), evaluate, batch, costly=batch is None)
 
 
 @special("$filter")
@@ -127,7 +193,10 @@ def filter_array(spec: Any, context: Context) -> Expression:
                     break
         return kept
 
-    return Operation("$filter", (source, condition, limit), evaluate)
+    batch = None
+    if "limit" not in spec and _reads_only_variables(condition):
+        batch = _Flattened(spec, "cond", context, source, evaluate, _filtered).column
+    return Operation("$filter", (source, condition, limit), evaluate, batch)
 
 
 def _interruptible(array: list[Any], context: Context) -> Any:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.positions import coerce_to_long
@@ -34,7 +35,8 @@ _N_OF = Arguments(
 @special("$sortArray")
 def sort_array(spec: Any, context: Context) -> Expression:
     source = parse(_SORT_ARRAY.check("$sortArray", spec)["input"], context)
-    passes = _sort_passes(spec["sortBy"], context.collator)
+    order, collator = spec["sortBy"], context.collator
+    passes = _sort_passes(order, collator)
 
     def sort(array: Any) -> list[Any]:
         if type(array) is not list:
@@ -43,6 +45,8 @@ def sort_array(spec: Any, context: Context) -> Expression:
                 f"The input argument to $sortArray must be an array, but was of type: "
                 f"{type_name(array)}",
             )
+        if type(order) is not dict and python_orders(array, collator):
+            return sorted(array, reverse=passes[0][1])
         result = array.copy()
         for key, descending in passes:
             result.sort(key=key, reverse=descending)

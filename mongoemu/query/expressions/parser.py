@@ -8,6 +8,8 @@ from typing import Any
 from mongoemu.query.context import METADATA, Context, Variable
 from mongoemu.query.expressions.tree import (
     Constant,
+    Element,
+    ElementPath,
     Expression,
     FieldPath,
     Operation,
@@ -162,7 +164,7 @@ def _parse_path(text: str, context: Context) -> Expression:
 def _variable_path(variable: Variable, path: Path) -> Expression:
     if variable.constant:
         return Constant(follow(variable.value, path))
-    return VariablePath(variable, path)
+    return ElementPath(path) if type(variable) is Element else VariablePath(variable, path)
 
 
 def _without_metadata(document: Document) -> Document:

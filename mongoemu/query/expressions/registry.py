@@ -9,7 +9,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any, Final, TypeVar
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
@@ -45,20 +45,23 @@ def operator(
     null: bool = False,
     collated: bool = False,
     costly: bool = False,
+    required: int | None = None,
     reported_as: str | None = None,
 ) -> Callable[[F], F]:
     """`function(*values)`, for so many operands, or a range of them.
 
     With `null`, any null, undefined or missing operand gives null. With `collated`, the function's
-    first parameter is the collator. Errors name an alias as `reported_as`.
+    first parameter is the collator. Errors name an alias as `reported_as`. For
+    `required`, which is the least arity unless given, see `call`.
     """
+    if required is None and isinstance(arity, tuple):
+        required = arity[0]
 
     def register(function: F) -> F:
         @special(name)
         def parser(spec: Any, context: Context) -> Expression:
             operands = parse_operands(reported_as or name, spec, context, arity)
             bound = partial(function, context.collator) if collated else function
-            required = arity[0] if isinstance(arity, tuple) else None
             return call(name, bound, operands, null=null, costly=costly, required=required)
 
         return function
@@ -80,9 +83,9 @@ def variadic(
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
             operands = parse_operands(name, spec, context)
-            if commutative:
-                operands.sort(key=_is_constant)
-            if associative or commutative:
+            if (associative or commutative) and UNOPTIMIZED not in context.features:
+                if commutative:
+                    operands.sort(key=_is_constant)
                 operands = _fold_runs(name, bound, operands)
             return call_lazily(name, bound, operands)
 

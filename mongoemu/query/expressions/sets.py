@@ -1,9 +1,11 @@
 """Operators that take arrays as sets. Of equal elements, the first is the one kept."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.registry import (
     call,
     call_lazily,
@@ -43,17 +45,24 @@ def union(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
         if type(array) is not list:
             raise _not_array(17043, "$setUnion", array)
         items += array
+    if python_orders(items, collator):
+        return sorted(set(items))
     return _in_order(_members(items, collator))
 
 
 @variadic("$setIntersection", collated=True, commutative=True)
 def intersection(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
-    common = None
+    operands = []
     for array in arrays:
         if is_nullish(array):
             return None
         if type(array) is not list:
             raise _not_array(17047, "$setIntersection", array)
+        operands.append(array)
+    if operands and python_orders(list(chain.from_iterable(operands)), collator):
+        return sorted(set(operands[0]).intersection(*operands[1:]))
+    common = None
+    for array in operands:
         members = _members(array, collator)
         if common is not None:
             smaller, larger = sorted((common, members), key=len)
@@ -106,8 +115,9 @@ def set_equals(spec: Any, context: Context) -> Expression:
     if len(operands) < 2:
         raise MongoError(17045, f"$setEquals needs at least two arguments had: {len(operands)}")
 
+    optimized = UNOPTIMIZED not in context.features
     for place, operand in enumerate(operands, 1):
-        if type(operand) is Constant and type(operand.value) is not list:
+        if optimized and type(operand) is Constant and type(operand.value) is not list:
             return failed("$setEquals", operands, _not_comparable(5887502, place, operand.value))
 
     def all_equal(arrays: Iterable[Any]) -> bool:

@@ -190,8 +190,8 @@ def _find_code_points(text: str, token: str, start: int = 0, end: int = INT32_MA
 
 
 def _register_index_of(op: str, code: int, find: Callable[..., int]) -> None:
-    @operator(op, (2, 4))
-    def index_of(text: Any, token: Any, *bounds: Any) -> int | None:
+    @operator(op, (2, 4), required=1)
+    def index_of(text: Any, token: Any = "", *bounds: Any) -> int | None:
         if is_nullish(text):
             return None
         for offset, place, value in ((0, "first", text), (1, "second", token)):

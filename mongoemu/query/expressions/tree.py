@@ -66,10 +66,10 @@ class FieldPath(Expression):
         self.evaluate = evaluate or _path_reader(path)
 
     def column(self, documents: list[Document]) -> list[Any]:
-        if len(self.path) != 1:
+        if not self.path:
             return super().column(documents)
         name = self.path[0]
-        return [document.get(name, MISSING) for document in documents]
+        return follow_all([document.get(name, MISSING) for document in documents], self.path[1:])
 
 
 class VariablePath(Expression):
@@ -84,6 +84,23 @@ class VariablePath(Expression):
             self.evaluate = lambda _: follow(variable.value, path)
         else:
             self.evaluate = lambda _: variable.value
+
+
+class Element(Variable):
+    """A variable that holds nothing: its values are passed in the place of documents."""
+
+    __slots__ = ()
+
+
+class ElementPath(Expression):
+    __slots__ = ("path",)
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.evaluate = lambda element: follow(element, path)
+
+    def column(self, documents: list[Any]) -> list[Any]:
+        return follow_all(documents, self.path)
 
 
 class Operation(Expression):
@@ -141,12 +158,24 @@ def follow(value: Any, path: Path) -> Any:
             value = value.get(name, MISSING)
         elif type(value) is list:
             rest = path[depth:]
+            if len(rest) == 1:
+                return [item[name] for item in value if type(item) is dict and name in item]
             found = [follow(item, rest) for item in value if type(item) is dict]
             return [item for item in found if item is not MISSING]
         else:
             return MISSING
         depth += 1  # noqa: SIM113 (enumerate costs a third more here)
     return value
+
+
+def follow_all(values: list[Any], path: Path) -> list[Any]:
+    for depth, name in enumerate(path):
+        try:
+            values = [value.get(name, MISSING) for value in values]
+        except AttributeError:  # not all of them are objects
+            rest = path[depth:]
+            return [follow(value, rest) for value in values]
+    return values
 
 
 def _path_reader(path: Path) -> Evaluator:

@@ -36,6 +36,7 @@ function emit(key, value) {
   emitted.push(["array", [pack(key ?? null, 1), pack(value, 1)]]);
 }
 
+/** Its name marks where the script's frames end. */
 function enterScript(source, self, values) {
   return compile(source).apply(self, values);
 }
@@ -60,8 +61,11 @@ const actions = {
 /** The script's own frames, as mongod's engine writes them. */
 function frames(error) {
   const own = `${error.stack}`.split(/.*\n.*at enterScript/)[0];
-  return Array.from(own.matchAll(/at (\S+) \(<input>:(\d+):(\d+)\)/g),
-    ([, name, line, column]) => `${name.replace("<anonymous>", "")}@:${line}:${column}\n`).join("");
+  const found = Array.from(own.matchAll(/at (\S+) \(<input>:(\d+):(\d+)\)/g));
+  if (found.length && error.constructor === Error) found[0][3] -= "new ".length;
+  return found.slice(error instanceof Refusal ? -1 : 0)
+    .map(([, name, line, column]) => `${name.replace("<anonymous>", "")}@:${line}:${column}\n`)
+    .join("");
 }
 
 function describe(error) {
@@ -81,7 +85,8 @@ function serve(request) {
     const outcome = actions[action](source, ...values.map(unpack));
     return stringify([sleptMillis, 0, outcome]);
   } catch (error) {
-    if (error === null || error instanceof InternalError && /memory/.test(error.message)) throw error;
+    // With no memory left for an error, the engine throws null.
+    if (error === null || error?.message === "out of memory") throw error;
     const [code, message] = describe(error);
     return stringify([sleptMillis, code, message.toWellFormed()]);
   }

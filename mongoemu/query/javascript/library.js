@@ -92,6 +92,9 @@ function assert(holds, message = "") {
   if (!holds) throw new Error(`assert failed : ${message}`);
 }
 
+assert.eq = (left, right, message) => assert(tojson(left) === tojson(right), message);
+assert.neq = (left, right, message) => assert(tojson(left) !== tojson(right), message);
+
 let sleptMillis = 0;
 
 Object.assign(globalThis, {

@@ -4,6 +4,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.javascript.sandbox import Sandbox
+from mongoemu.query.javascript.stored import stored_globals
 from mongoemu.query.pipeline import compile_pipeline, without_metadata
 from mongoemu.query.stages.registry import Batches, Stage
 from mongoemu_storage.namespaces import Namespace
@@ -22,7 +23,7 @@ class MapReduce(Stage):
         self._context = context
         self._earlier = earlier
         self._sandbox = Sandbox(context)
-        self._sandbox.define(options.get("scope", {}))
+        self._sandbox.define(stored_globals(context) | options.get("scope", {}))
 
     def run(self, batches: Batches) -> Batches:
         groups: dict[Key, tuple[Any, list[Any]]] = {}

@@ -69,17 +69,19 @@ function unpack(packed) {
   return Array.isArray(packed) ? unpackers[packed[0]](packed[1], packed[2]) : packed;
 }
 
+const patternOf = (regex) => regex.source.toWellFormed().replaceAll("\0", "\\0");
+
 const packers = new Map([
   [Array, packArray],
   [Date, (date) => ["date", date.getTime() || 0]],
-  [RegExp, (regex) => ["regex", regex.source.replaceAll("\0", "\\0"), regex.flags]],
+  [RegExp, (regex) => ["regex", patternOf(regex), `${regex.flags}`]],
   [NumberInt, (number) => number.value | 0],
   [NumberLong, (number) => ["long", `${exactLong(number)}`]],
   [NumberDecimal, (number) => ["decimal", number.text]],
   [ObjectId, (id) => ["objectId", id.str]],
   [Timestamp, ({ t, i }) => ["timestamp", t, i]],
   [BinData, ({ type, digits }) => ["binData", type, digits]],
-  [DBPointer, ({ ns, id }) => ["dbPointer", ns, id.str]],
+  [DBPointer, ({ ns, id }) => ["dbPointer", `${ns}`.toWellFormed(), id.str]],
 ].map(([type, packer]) => [type.prototype, packer]));
 
 function pack(value, depth = 0) {

@@ -35,9 +35,9 @@ function exactLong(value = 0) {
   if (typeof value === "string" && !/^[-+]?\d+$/.test(value)) {
     throw new Refusal(BAD_VALUE, "could not convert string to long long");
   }
-  const whole = BigInt(value instanceof NumberLong ? value.value
-    : typeof value === "string" ? value : Math.trunc(Number(value)));
-  if (BigInt.asIntN(64, whole) !== whole) {
+  if (value instanceof NumberLong) return value.value;
+  const whole = typeof value === "string" || Number.isInteger(+value) ? BigInt(value) : null;
+  if (whole === null || BigInt.asIntN(64, whole) !== whole) {
     throw new Refusal(BAD_VALUE, "number passed to NumberLong must be representable as an int64_t");
   }
   return whole;
@@ -154,7 +154,8 @@ function ISODate(text) {
   const time = /[T ](\d\d)(?::?(\d\d)(?::?(\d\d(?:\.\d+)?))?)?(?:Z|([+-])(\d\d):?(\d\d)?)?/.source;
   const parts = new RegExp(`^${day}(?:${time})?$`).exec(text);
   if (!parts) throw new Error(`invalid ISO date: ${text}`);
-  const [, year, month, date, hour = 0, minute = 0, second = 0, sign, hours = 0, minutes = 0] = parts;
+  const [, year, month, date, hour = 0, minute = 0, second = 0] = parts;
+  const [sign, hours = 0, minutes = 0] = parts.slice(7);
   const offset = (sign === "-" ? -1 : 1) * (hours * 60 + Number(minutes));
   const midnight = new Date(0).setUTCFullYear(year, month - 1, date);
   return new Date(midnight + (hour * 60 + (minute - offset)) * 60000 + Math.round(second * 1000));

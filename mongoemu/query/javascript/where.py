@@ -7,6 +7,7 @@ from bson import Code
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
+from mongoemu.query.javascript.stored import stored_globals
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
@@ -27,6 +28,7 @@ class Where(Node):
             raise MongoError(codes.BadValue, "code for $where cannot be empty")
         self.source = source
         self.sandbox = Sandbox(context)
+        self.sandbox.define(stored_globals(context))
         self.sandbox.compile(source)
 
     def matches(self, document: Document) -> bool:

@@ -3,7 +3,7 @@
 from bson import Binary, Code, DatetimeMS, MaxKey, Regex, Timestamp
 
 from mongoemu_storage.values import UNDEFINED, Symbol
-from tests.compat.tables import NAN, OID, D, L, date, expression, pipeline
+from tests.compat.tables import NAN, OID, D, L, date, expression, pipeline, update
 
 DOCUMENT = {
     "a": [{"b": 1}, {"b": [2, {"c": 3}]}, [{"b": 4}], 5, {}],
@@ -100,6 +100,10 @@ BRANCHES = [
     {"$concat": ["$nope", FAILS]},
     {"$concat": ["$nope", "a", 1]},
     {"$slice": ["$nope", 1, FAILS]},
+    {"$indexOfArray": ["$nope", FAILS]},
+    {"$indexOfCP": ["$nope", FAILS]},
+    {"$indexOfArray": [1, "$zero"]},
+    {"$setIntersection": ["$ties", [1.0, 2]]},
     {"$trim": {"input": "$nope", "chars": FAILS}},
     {"$setUnion": [None, "$zero"]},
     {"$setEquals": [[1], "$words", "$zero"]},
@@ -308,7 +312,30 @@ BATCHES = [
     {"$objectToArray": {"a": "$v", "b": "$_id"}},
 ]
 
+NESTED_ROWS = [{"v": [[1, 2], [], [3]]}, {"v": None}, {"v": []}, {"v": [[2, {"a": 1}]]}]
+ALSO_OUTER = {"$lt": ["$$inner", {"$size": "$$this"}]}
+LOOPS = [
+    {operator: {"input": "$v", field: body}}
+    for operator, field in (("$map", "in"), ("$filter", "cond"))
+    for body in (
+        *("$$this.a", {"$first": "$$this"}, {"$size": {"$first": "$$this"}}, ["$$this", "$_id"]),
+        {"$size": {"$filter": {"input": "$$this", "cond": {"$eq": ["$$this", 2]}}}},
+        {"$size": {"$filter": {"input": "$$this", "as": "inner", "cond": ALSO_OUTER}}},
+    )
+]
+
+# mongod does not optimize an update's pipeline.
+UNOPTIMIZED = [
+    {"$cond": [True, 1, FAILS_EARLY]},
+    {"$switch": {"branches": [{"case": False, "then": 1}]}},
+    {"$and": [FAILS, False]},
+    {"$setEquals": [1, [1]]},
+    {"$setUnion": [[0.0], ["$zero"]]},
+]
+
 CASES = [
+    *(update([{"zero": 0}], {}, [{"$set": {"r": spec}}]) for spec in UNOPTIMIZED),
+    *(pipeline(NESTED_ROWS, [{"$project": {"r": spec}}]) for spec in LOOPS),
     *(
         expression(spec, DOCUMENT)
         for spec in SYNTAX + VARIABLES + BRANCHES + TYPES + STRINGS + ARRAYS + OBJECTS

@@ -73,12 +73,13 @@ RESULTS = [
     *(f"[ObjectId('{OID}').getTimestamp(), ObjectId().str.length]", "[typeof db, typeof emit]"),
 ]
 BODIES = [
+    "function() { throw new Error('x') }",
     *("return 1", "1 + 1;", "/* c */ function() { return 1 };", "var a = 1; a", "if (1) return 2"),
     *("x => 1", Code("function() { return 1 }"), Code("1", {}), 1, "$a", {"$concat": ["1"]}),
     *("throw 'x'", "throw 5", "throw {}", "var a = {}; a.a = a; return a"),
 ]
 FAILURES = [
-    "throw new Error('x')",
+    "NumberLong(1.5)",
     "nope",
     "null.a",
     "(",
@@ -170,7 +171,18 @@ SUMS = {
     "scope": {"factor": 10},
 }
 
+STORED = [
+    {"_id": "twice", "value": Code("function(n) { return 2 * n }")},
+    {"_id": "four", "value": 4},
+]
+
 CASES = [
+    script(
+        {"insert": "system.js", "documents": STORED},
+        {"find": "c", "filter": {"$where": "twice(this.n) == four"}},
+        {"mapReduce": "c", **JOB, "map": "emit(0, twice(this.n))"},
+        documents=ROWS,
+    ),
     *(
         function(
             "function(x) { return [typeof x, String(x), tojson(x), JSON.stringify(x), x] }", value
