@@ -14,8 +14,9 @@ from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.query.engines import push_down
+from mongoemu.query.metadata import require_metadata
 from mongoemu.query.optimizer import split_query
-from mongoemu.query.pipeline import Pipeline, compile_stages, run_stages, without_metadata
+from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages, without_metadata
 from mongoemu.query.planner import Plan
 from mongoemu.query.stages.registry import Batches, in_batches
 from mongoemu.query.stages.sample import Sample
@@ -42,8 +43,12 @@ class Aggregation:
             namespace, specs = view.namespace, view.pipeline + specs
             collation = view.collation.spec if view.collation else {"locale": "simple"}
         self.context = query_context(operation, namespace, collation)
-        stages = compile_stages(specs, self.context)
-        push_down(specs, stages)
+        stages = expanded(compile_stages(specs, self.context))
+        push_down([{stage.name: stage.spec} for stage in stages], stages)
+        require_metadata(self.context)
+        if "$$SEARCH_META" in self.context.features:
+            message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
+            raise MongoError(6347902, message)
         self.pipeline = Pipeline(stages, self.context)
         self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
 

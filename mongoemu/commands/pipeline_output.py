@@ -8,6 +8,7 @@ from mongoemu.commands.aggregation import EXECUTING, Aggregation
 from mongoemu.commands.batches import MAX_BATCH_SIZE
 from mongoemu.commands.creation import create_collection
 from mongoemu.commands.insert import insert_one
+from mongoemu.commands.names import check_writable
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import Statement
 from mongoemu.commands.writes import Writer
@@ -62,9 +63,11 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
     catalog, target = operation.node.catalog, stage.target
     if stage.timeseries is not None:
         raise unsupported("$out to a time-series collection")
-    if "$" in target.name:
-        message = f"error with target namespace: Invalid collection name: {target.name}"
-        raise MongoError(codes.IllegalOperation, message)
+    try:
+        check_writable(target)
+    except MongoError as error:
+        message = f"error with target namespace: {error.message}"
+        raise MongoError(codes.IllegalOperation, message) from None
     options, index_specs = shape = _shape(operation, target)
     if options.get("capped"):
         raise MongoError(17152, f"namespace '{target}' is capped so it can't be used for $out")
@@ -107,7 +110,7 @@ class _Merging:
     def __init__(self, operation: Operation, stage: Merge, context: Context) -> None:
         self._writer = Writer(operation, stage.target)
         self._stage = stage
-        self._collation = context.collation.spec if context.collation else {"locale": "simple"}
+        self._collation = context.collation and context.collation.spec  # or else the target's
 
     async def run(self, batches: Batches) -> None:
         pending: list[tuple[Document, Document]] = []
@@ -132,7 +135,7 @@ class _Merging:
                 raise MongoError(51185, f"{problem} is an array")
             if is_nullish(value):
                 raise MongoError(51132, f"{problem} cannot be missing, null, undefined or an array")
-            spec[name] = {"$eq": value}
+            spec[name] = value
         return document, spec
 
     async def _write_batch(self, pending: list[tuple[Document, Document]]) -> None:
@@ -159,7 +162,7 @@ class _Merging:
         stage = self._stage
         inserts = stage.when_not_matched == "insert"
         options: Document = {"collation": self._collation}
-        update: Any = document
+        update: Any = {"_id": None, **document} if "_id" in document else document
         if stage.when_matched in _OPERATORS:
             update = {_OPERATORS[stage.when_matched]: document}
             options["upsert"], inserts = inserts, False

@@ -38,17 +38,17 @@ def split_query(
 ) -> tuple[Query, list[Stage]]:
     """The query that does the work of the leading stages, and the stages that are left."""
     rest = stages.copy()
-    match, sort, window = [
-        rest.pop(0) if rest and type(rest[0]) is kind else None for kind in (Match, Sort, Slice)
-    ]
-    return Query(
-        match.filter if type(match) is Match else compile_filter({}, context),
-        context,
-        sort=sort.order if type(sort) is Sort else None,
-        skip=window.skip if type(window) is Slice else 0,
-        limit=window.limit if type(window) is Slice else 0,
-        hint=hint,
-    ), rest
+    matcher, sort, skip, limit = None, None, 0, 0
+    if rest and isinstance(match := rest[0], Match):
+        matcher = match.filter
+        del rest[0]
+    if rest and isinstance(sorting := rest[0], Sort):
+        sort = sorting.order
+        del rest[0]
+    if rest and isinstance(window := rest[0], Slice):
+        skip, limit = window.skip, window.limit
+        del rest[0]
+    return Query(matcher or compile_filter({}, context), context, sort, skip, limit, hint), rest
 
 
 def conjuncts(spec: Document) -> Iterator[Document]:

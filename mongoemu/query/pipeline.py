@@ -6,7 +6,7 @@ from mongoemu.query.context import METADATA, Context
 from mongoemu.query.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
 from mongoemu.query.stages import find_stage
-from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Batches, Stage, StageType
+from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Alias, Batches, Stage, StageType
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -37,6 +37,7 @@ class Pipeline:
     """Optimised stages."""
 
     def __init__(self, stages: list[Stage], context: Context) -> None:
+        stages = expanded(stages)
         for stage in stages:
             if stage.failure is not None:
                 raise stage.failure
@@ -70,6 +71,10 @@ class Pipeline:
         return run_stages(stages, map(documents_of, plan_query(table, query).batches()))
 
 
+def expanded(stages: list[Stage]) -> list[Stage]:
+    return [part for stage in stages for part in (stage.parts if type(stage) is Alias else [stage])]
+
+
 def run_stages(stages: list[Stage], batches: Batches) -> Batches:
     for stage in stages:
         batches = stage.run(batches)
@@ -96,7 +101,7 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     kinds = stage_types(specs)
     if len(kinds) > _MAX_STAGES:
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
-    stages = [_compile(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
+    stages = [compile_stage(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
     if place is not None:
         for kind in kinds:
             if not getattr(kind, place):
@@ -129,7 +134,7 @@ def stage_types(specs: list[Any]) -> list[StageType]:
     return kinds
 
 
-def _compile(kind: StageType, spec: Any, context: Context) -> Stage:
+def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:
     try:
         stage = kind.compile(spec, context)
     except MongoError as error:

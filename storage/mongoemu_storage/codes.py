@@ -322,6 +322,7 @@ DatabaseDifferCase = 13297
 NotPrimaryNoSecondaryOk = 13435
 NotPrimaryOrSecondary = 13436
 OutOfDiskSpace = 14031
+SearchNotEnabled = 31082
 IDLDuplicateField = 40413
 IDLFailedToParse = 40414
 IDLUnknownField = 40415

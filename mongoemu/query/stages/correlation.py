@@ -10,9 +10,10 @@ from mongoemu.query.optimizer import conjuncts, match_all
 from mongoemu.query.pipeline import Pipeline
 from mongoemu.query.stages.joins import Join, local_values
 from mongoemu.query.stages.nested_fields import Path
-from mongoemu.query.stages.registry import STAGES, Batches, Stage, in_batches
+from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Batches, Stage, in_batches
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import Let, SubPipeline
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 Sought = list[Any] | None
@@ -89,11 +90,15 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
 
     def sought(document: Document) -> Sought:
         let.bind(document)
-        value = other(document)
+        try:
+            value = other(document)
+        except MongoError as error:  # mongod meets it in folding the variables into the filter
+            raise error.within("Failed to optimize expression").within(OPTIMIZING) from None
         return [value] if is_equality else value if type(value) is list else None
 
     search = Search(shared, own, context)
     search.join = Join(search.shared, field.path, lambda document: (field.evaluate(document),))
+    search.join.in_index_order = False
     search.sought = lambda batch: list(map(sought, batch))
     return search
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
-from mongoemu.query.stages.registry import Batches, Stage, stage
-from mongoemu.query.stages.selection import Sort
+from mongoemu.query.stages.registry import Alias, Batches, Stage, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import integer
 
@@ -50,6 +50,5 @@ def _sort_by_count(spec: Any, context: Context) -> Stage:
         )
     elif len(spec) < 2 or spec[0] != "$":
         raise MongoError(40148, message)
-    group = find_stage("$group").compile({"_id": spec, "count": {"$sum": 1}}, context)
-    sort = Sort({"count": -1}, context)
-    return Stage(lambda batches: sort.run(group.run(batches)))
+    group = compile_stage(find_stage("$group"), {"_id": spec, "count": {"$sum": 1}}, context)
+    return Alias(group, compile_stage(find_stage("$sort"), {"count": -1}, context))

@@ -5,9 +5,9 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import check_field_name
-from mongoemu.query.pipeline import IN_FACET, compile_pipeline, without_metadata
+from mongoemu.query.pipeline import IN_FACET, compile_stages, without_metadata
 from mongoemu.query.stages.registry import Batches, Stage, stage
-from mongoemu.query.stages.subpipelines import MAX_RESULT_BYTES, estimated_bytes
+from mongoemu.query.stages.subpipelines import MAX_RESULT_BYTES, estimated_bytes, inner_pipeline
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, type_name
@@ -22,9 +22,8 @@ class Facet(Stage):
         for name, specs in spec.items():
             _check_facet(name, specs)
         self._context = context
-        self._facets = {
-            name: compile_pipeline(specs, context, IN_FACET) for name, specs in spec.items()
-        }
+        parsed = {name: compile_stages(specs, context, IN_FACET) for name, specs in spec.items()}
+        self._facets = {name: inner_pipeline(stages, context) for name, stages in parsed.items()}
         self.reads = tuple(read for facet in self._facets.values() for read in facet.reads)
 
     def run(self, batches: Batches) -> Batches:

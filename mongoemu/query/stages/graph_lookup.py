@@ -28,7 +28,7 @@ from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, compare, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT64_MAX, MISSING, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import INT64_MAX, MISSING, NUMBER_TYPES, Document, Undefined, type_name
 
 _PATHS = ("as", "connectFromField", "connectToField")
 _WORTH_MEASURING = 100  # documents
@@ -88,7 +88,7 @@ class GraphLookup(Stage):
         while frontier and depth <= self._max_depth:
             yield from join.load([frontier])
             nodes = join.find(frontier)
-            if patterns := [value for value in frontier if type(value) is Regex]:
+            if patterns := [value for value in frontier if type(value) in (Regex, Undefined)]:
                 for batch in self._matching(patterns):
                     nodes += batch
                     yield []
@@ -110,7 +110,7 @@ class GraphLookup(Stage):
         return [None if value is MISSING else value for value in values]
 
     def _matching(self, patterns: list[Any]) -> Batches:
-        """mongod searches with `$in`, where a regular expression is a pattern."""
+        """mongod searches with `$in`, which takes a regex as a pattern and refuses undefined."""
         context = self._foreign.context
         match = Match({".".join(self._to_path): {"$in": patterns}}, context)
         return Pipeline([*self._foreign.stages, match], context).read()

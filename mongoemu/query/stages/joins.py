@@ -23,6 +23,7 @@ Groups = dict[Key, dict[int, Document]]
 
 # `$in` refuses these, reads them as something else, or misses what an expression finds equal.
 _NOT_SOUGHT = frozenset({dict, list, Regex, Missing, Undefined})
+_SCANNED_FOR_A_SEEK = 10  # documents, in the same time
 
 
 class Join:
@@ -31,6 +32,8 @@ class Join:
     With an index on the path, only the groups that are asked for are read. Otherwise the pipeline
     runs once. A stage keeps its join through all its runs.
     """
+
+    in_index_order = True  # False where mongod would not use the index
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Join:
         self._groups: Groups = {}
         self._complete = False
         self._indexed = False
+        self._compound = False
 
     def load(self, value_lists: Iterable[list[Any]]) -> Batches:
         """Get ready to `find` each of the lists."""
@@ -65,7 +69,10 @@ class Join:
                 self._add(groups, documents_of(records), [record.id for record in records])
                 yield []
             # A document's other values have made groups that may lack members.
-            self._groups.update({key: groups.get(key) or {} for key in wanted})
+            for key in wanted:
+                group = groups.get(key, {})
+                # An array's document came with its lowest value, and so too early for the rest.
+                self._groups[key] = group if self._compound else dict(sorted(group.items()))
         else:
             numbers = count()
             for batch in self._foreign.read():
@@ -81,21 +88,26 @@ class Join:
         found: dict[int, Document] = {}
         for key in sorted({order_key(value, self._collator) for value in values}):
             found.update(self._groups.get(key, ()))
-        return [*found.values()] if self._indexed else [found[number] for number in sorted(found)]
+        if self._indexed and self.in_index_order:
+            return [*found.values()]
+        return [found[number] for number in sorted(found)]
 
     def _index_plan(self, values: list[Any]) -> Plan | None:
+        """None if there is no index to use, or if reading everything is quicker."""
         stages, context = self._foreign.stages, self._foreign.context
-        if any(type(stage) is not Match for stage in stages):
-            return None
         table = context.environment.table(context.namespace)
-        indexes = () if table is None else table.collection.indexes
-        self._indexed = any(next(iter(index.spec["key"])) == self._path for index in indexes)
-        if table is None or not self._indexed or not _NOT_SOUGHT.isdisjoint(map(type, values)):
+        if table is None or any(type(stage) is not Match for stage in stages):
             return None
-        match = match_all(
-            [{self._path: {"$in": values}}, *(stage.spec for stage in stages)], context
-        )
-        plan = plan_query(table, Query(match.filter, context))
+        keys = [index.spec["key"] for index in table.collection.indexes]
+        widths = {len(key) for key in keys if next(iter(key)) == self._path}
+        self._indexed = bool(widths)
+        self._compound = 1 not in widths
+        # Only a compound index puts the documents of a group in another order than a scan.
+        many = (len(values) + len(self._groups)) * _SCANNED_FOR_A_SEEK > table.count
+        if not widths or (many and not self._compound) or _NOT_SOUGHT & set(map(type, values)):
+            return None
+        conditions = [{self._path: {"$in": values}}, *(stage.spec for stage in stages)]
+        plan = plan_query(table, Query(match_all(conditions, context).filter, context))
         self._indexed = not plan.scans_collection
         return plan if self._indexed else None
 

@@ -85,13 +85,14 @@ class Lookup(Stage):
     def _attach(self, batch: list[Document], search: Search) -> Batches:
         sought = search.sought(batch)
         yield from search.load(sought)
-        has_own_stages = bool(search.own.stages)
+        binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
         arrays: list[list[Document]] = []
         start = work = 0
         for document, found in zip(batch, map(search.candidates, sought)):
             work += len(found)
-            if has_own_stages:
+            if binds:
                 self._let.bind(document)
+            if has_own_stages:
                 found = yield from self._collect(search.run_own(found))
                 work += _WORK_A_RUN
             elif len(found) > _WORTH_MEASURING:

@@ -97,7 +97,8 @@ class Merge(Output):
         self._aim(
             target, f"Invalid $merge target namespace: '{target}'", "Cannot $merge", 31319, 31320
         )
-        _require_unique_index(self.on, target, context)
+        if "on" in options:
+            _require_unique_index(self.on, target, context)
         self.let = self._parse_let(options.get("let"), context)
 
     def _parse_let(self, spec: Document | None, context: Context) -> Let:
@@ -166,13 +167,13 @@ def _parse_when_matched(value: Any) -> str:
 
 
 def _require_unique_index(on: Document, target: Namespace, context: Context) -> None:
-    if list(on) == ["_id"]:
-        return
     table = context.environment.table(target)
+    if table is None and list(on) == ["_id"]:
+        return
     collation = context.collation and context.collation.spec
-    for index in () if table is None else table.collection.indexes:
+    for position, index in enumerate(() if table is None else table.collection.indexes):
         spec = index.spec
-        whole = spec.get("unique") and "partialFilterExpression" not in spec
+        whole = (not position or spec.get("unique")) and "partialFilterExpression" not in spec
         if whole and spec["key"].keys() == on.keys() and spec.get("collation") == collation:
             return
     raise MongoError(51183, "Cannot find index to verify that join fields will be unique")

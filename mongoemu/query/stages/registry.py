@@ -46,6 +46,13 @@ class Stage:
         """Learn its neighbours, once their order is final."""
 
 
+class Alias(Stage):
+    """A stage that stands for several. A pipeline takes those in its place."""
+
+    def __init__(self, *parts: Stage) -> None:
+        self.parts = parts
+
+
 def each_batch(transform: Transform) -> Stage:
     """A stage that keeps nothing from one batch to the next."""
     return Stage(partial(transformed, transform))

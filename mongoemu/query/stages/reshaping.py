@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
@@ -143,7 +143,8 @@ class ReplaceRoot(Stage):
         """mongod's message shows only the fields that the pipeline has read or made."""
         changers = [s for s in self._earlier if type(s) not in (Match, Sort, Slice)]
         return name != METADATA and (
-            any(path[:1] in ((), (name,)) for path in self._expression.paths())
+            UNOPTIMIZED in self._features
+            or any(path[:1] in ((), (name,)) for path in self._expression.paths())
             or any(s.name == "$project" or not s.keeps(name) for s in changers)
         )
 

@@ -4,9 +4,15 @@ import math
 from random import Random
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.fields import truncate
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu.query.stages.registry import (
+    BATCH_SIZE,
+    Batches,
+    Stage,
+    in_batches,
+    stage,
+)
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import NUMBER_TYPES, Document
@@ -16,7 +22,8 @@ _chance = Random()
 
 @stage("$sample")
 class Sample(Stage):
-    def __init__(self, spec: Any, _: Context) -> None:
+    def __init__(self, spec: Any, context: Context) -> None:
+        self._features = context.features
         if type(spec) is not dict:
             raise MongoError(28745, "the $sample stage specification must be an object")
         for name, value in spec.items():
@@ -33,7 +40,7 @@ class Sample(Stage):
     def draw(self, table: Table) -> list[Document] | None:
         """A sample of a whole table by guessing record ids. None if a scan would do better."""
         ids = range(1, table.collection.next_id)
-        if not table.count:
+        if not table.count or "$meta:randVal" in self._features:
             return None
         guesses = 2 * self._size * len(ids) // table.count
         if guesses > min(table.count // 10, 4 * BATCH_SIZE):
@@ -59,4 +66,11 @@ class Sample(Stage):
             position -= len(batch)
             yield []
         _chance.shuffle(kept)
+        if "$meta:randVal" in self._features:
+            self._features.add(METADATA)
+            values = sorted((_chance.random() for _ in kept), reverse=True)
+            kept = [
+                {**document, METADATA: {**document.get(METADATA, {}), "randVal": value}}
+                for document, value in zip(kept, values)
+            ]
         yield from in_batches(kept)

@@ -6,7 +6,8 @@ from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.fields import STRING, Fields
-from mongoemu.query.pipeline import COLLECTIONLESS, compile_stages, namespaces_read
+from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages, namespaces_read
+from mongoemu.query.stages.registry import OPTIMIZING, Stage
 from mongoemu.query.views import resolve_view
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
@@ -46,6 +47,14 @@ class SubPipeline:
         self.own_start = len(self.stages) - len(specs)
         own_reads = namespaces_read(self.stages[self.own_start :])
         self.reads = (*own_reads,) if namespace.name == COLLECTIONLESS else (namespace, *own_reads)
+
+
+def inner_pipeline(stages: list[Stage], context: Context) -> Pipeline:
+    """One that is optimised along with the pipeline around it."""
+    try:
+        return Pipeline(stages, context)
+    except MongoError as error:
+        raise error.within(OPTIMIZING) from None
 
 
 def sibling(context: Context, name: str) -> Namespace:

@@ -21,9 +21,9 @@ _SEARCH_INDEXES = (
 _REFUSALS = {
     **dict.fromkeys(
         ("$search", "$searchBeta", "$searchMeta", "$vectorSearch"),
-        (31082, _SEARCH),
+        (codes.SearchNotEnabled, _SEARCH),
     ),
-    "$listSearchIndexes": (31082, f"{_SEARCH_INDEXES} {_CONNECT} {_SEE}"),
+    "$listSearchIndexes": (codes.SearchNotEnabled, f"{_SEARCH_INDEXES} {_CONNECT} {_SEE}"),
     "$rankFusion": (
         codes.QueryFeatureNotAllowed,
         "$rankFusion is not allowed with the current configuration. "

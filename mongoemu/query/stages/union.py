@@ -5,10 +5,13 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.pipeline import IN_UNION, Pipeline, stage_list
-from mongoemu.query.stages.registry import OPTIMIZING, Batches, Stage, stage
+from mongoemu.query.stages.correlation import varies
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
     SubPipeline,
     documents_source,
+    inner_pipeline,
     require_object,
     sibling,
 )
@@ -30,12 +33,14 @@ class Union(Stage):
             self._namespace = sibling(context, options["coll"])
         else:
             self._namespace = documents_source("$unionWith", specs, context)
-        other = SubPipeline(self._namespace, specs, context, IN_UNION)
-        self.reads = other.reads
-        try:
-            self._pipeline = Pipeline(other.stages, other.context)
-        except MongoError as error:
-            raise error.within(OPTIMIZING) from None
+        self._other = SubPipeline(self._namespace, specs, context, IN_UNION)
+        self._pipeline = inner_pipeline(self._other.stages, self._other.context)
+        self.reads = self._other.reads
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        """A `$match` that follows also ends the other pipeline, where it may use an index."""
+        if type(following) is Match and not varies(following.spec, None):
+            self._pipeline = Pipeline([*self._other.stages, following], self._other.context)
 
     def run(self, batches: Batches) -> Batches:
         yield from batches
