@@ -95,16 +95,16 @@ class _Flattened:
         evaluate: Evaluator,
         regroup: Callable[[list[Any], list[Any]], list[Any]],
     ) -> None:
-        self._compile = lambda: parse(
-            spec[body_field], context.scope({spec.get("as", "this"): Element()})
-        )
+        self._spec, self._name = spec[body_field], spec.get("as", "this")
+        self._context = context
         self._source = source
         self._evaluate = evaluate
         self._regroup = regroup
 
     @cached_property
     def _body(self) -> Expression:
-        return self._compile()
+        """Compiled a second time, and only once a batch needs it."""
+        return parse(self._spec, self._context.scope({self._name: Element()}))
 
     def column(self, documents: list[Document]) -> list[Any]:
         arrays = self._source.column(documents)

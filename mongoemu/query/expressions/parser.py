@@ -182,9 +182,11 @@ def _system_variable(name: str, context: Context) -> Variable:
     if name in OPERATION_VARIABLES:
         context.features.add(f"$${name}")
         return Variable(context.environment.system_variable(name), constant=True)
-    if name in ("REMOVE", "SEARCH_META"):
-        context.features.add(f"$${name}")
+    if name == "REMOVE":
         return Variable(MISSING, constant=True)
+    if name == "SEARCH_META":
+        message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
+        raise MongoError(6347902, message)
     raise MongoError(17276, f"Use of undefined variable: {name}")
 
 

@@ -52,7 +52,8 @@ const unpackers = {
   double: Number,
   long: NumberLong,
   decimal: NumberDecimal,
-  object: (names, packed) => new Proxy({ names, packed, values: [], altered: false }, documentTraps),
+  object: (names, packed) =>
+    new Proxy({ names, packed, values: [], altered: false }, documentTraps),
   array: (items) => items.map(unpack),
   binData: HexData,
   objectId: ObjectId,

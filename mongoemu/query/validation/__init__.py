@@ -12,6 +12,8 @@ from mongoemu_storage.values import Document
 def compile_validator(spec: Document, context: Context) -> Callable[[Document], Document | None]:
     """The function gives None for a valid document, and otherwise `errInfo.details`."""
     matches = compile_filter(spec, context, VALIDATOR_FEATURES).matches
+    if "javascript" in context.features:
+        raise MongoError(4660800, "$function cannot be used inside a validator.")
 
     def validate(document: Document) -> Document | None:
         try:

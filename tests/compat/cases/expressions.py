@@ -334,6 +334,7 @@ UNOPTIMIZED = [
 ]
 
 CASES = [
+    expression("$$SEARCH_META", ignore=("errmsg",)),
     *(update([{"zero": 0}], {}, [{"$set": {"r": spec}}]) for spec in UNOPTIMIZED),
     *(pipeline(NESTED_ROWS, [{"$project": {"r": spec}}]) for spec in LOOPS),
     *(

@@ -177,6 +177,7 @@ STORED = [
 ]
 
 CASES = [
+    script({"create": "v", "validator": {"$expr": {"$function": FUNCTION}}}),
     script(
         {"insert": "system.js", "documents": STORED},
         {"find": "c", "filter": {"$where": "twice(this.n) == four"}},
