@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import threading
+import time
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions import Transaction
 
 TIME_SLICE_SECONDS = 0.002
+_GIL_HANDOVER_SECONDS = 0.00001
 
 
 class CloseConnection(Exception):
@@ -118,6 +121,9 @@ class Operation:
         monotonic = self.node.clock.monotonic
         now = monotonic()
         if now >= self._yield_at or now >= self.deadline:
+            if threading.active_count() > 1:
+                # Otherwise this thread takes the GIL back before a client in this process wakes.
+                time.sleep(_GIL_HANDOVER_SECONDS)
             await trio.lowlevel.checkpoint()
             self._yield_at = monotonic() + TIME_SLICE_SECONDS
             self.check_interrupt()

@@ -1,0 +1,1 @@
+"""Commands that measure mongoemu, most of them beside real mongod."""

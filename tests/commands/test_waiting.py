@@ -1,0 +1,124 @@
+"""Who waits for whom: plain writes, transactions, `$isolated` and changes to the catalog."""
+
+import pytest
+from bson import Binary, Int64
+
+import mongoemu
+from tests.compat.client import Client
+
+IN_TRANSACTION = {"lsid": {"id": Binary(bytes(16), 4)}, "txnNumber": Int64(1), "autocommit": False}
+START = {**IN_TRANSACTION, "startTransaction": True}
+COMMIT = {"commitTransaction": 1, **IN_TRANSACTION, "$db": "admin"}
+TIMED_OUT = 50
+
+
+def increment(query, **options):
+    return {
+        "update": "c",
+        "updates": [{"q": query, "u": {"$inc": {"n": 1}}, "multi": True}],
+        **options,
+    }
+
+
+def values(client, **options):
+    return [each["n"] for each in client.run({"find": "c", **options})["cursor"]["firstBatch"]]
+
+
+def begin(waiter, command, other):
+    """Send a command, and return when the server has taken it up."""
+    waiter.run({"ping": 1})
+    waiter.send(command)
+    for _ in range(3):
+        other.run({"ping": 1})
+
+
+@pytest.fixture
+def other(server, bare):
+    bare.run({"insert": "c", "documents": [{"_id": 1, "n": 0}, {"_id": 2, "n": 0}]})
+    with Client(server.port) as connected:
+        yield connected
+
+
+def test_a_plain_write_waits_for_the_transaction_and_matches_again(bare, other):
+    bare.run(increment({"_id": 1}, **START))
+    assert other.run(increment({"n": 0}, maxTimeMS=5))["code"] == TIMED_OUT
+    begin(other, increment({"n": 0}), bare)
+    bare.run(COMMIT)
+    assert other.receive()["n"] == 1
+    assert values(bare) == [1, 1]
+
+
+@pytest.mark.parametrize("ending, inserted", [("commitTransaction", 0), ("abortTransaction", 1)])
+def test_a_plain_insert_waits_for_a_unique_key(bare, other, ending, inserted):
+    bare.run({"insert": "c", "documents": [{"_id": 3}], **START})
+    begin(other, {"insert": "c", "documents": [{"_id": 3}]}, bare)
+    bare.run({ending: 1, **IN_TRANSACTION}, "admin")
+    assert other.receive()["n"] == inserted
+
+
+def test_isolated_waits_for_a_writing_transaction_and_holds_newcomers_back(server, bare, other):
+    bare.run(increment({"_id": 2}, **START))
+    begin(other, increment({"$isolated": 1}), bare)
+    with Client(server.port) as third:
+        assert third.run({"find": "c", "maxTimeMS": 5})["code"] == TIMED_OUT
+        assert third.run({"insert": "elsewhere", "documents": [{}]})["n"] == 1
+    assert values(bare, **IN_TRANSACTION) == [0, 1]
+    bare.run(COMMIT)
+    assert other.receive()["nModified"] == 2
+    assert values(bare) == [1, 2]
+
+
+def test_isolated_does_not_wait_for_a_transaction_that_only_read(bare, other):
+    assert values(bare, **START) == [0, 0]
+    assert other.run(increment({"$atomic": 1}))["nModified"] == 2
+    assert values(bare, **IN_TRANSACTION) == [0, 0]
+
+
+def test_isolated_does_not_roll_back(bare, other):
+    bare.run({"insert": "c", "documents": [{"_id": 3, "n": "text"}, {"_id": 4, "n": 0}]})
+    assert bare.run(increment({"$isolated": 1}))["writeErrors"][0]["code"] == 14
+    assert values(other) == [1, 1, "text", 0]
+
+
+def test_isolated_adds_nothing_to_find_and_modify_or_a_transaction(bare, other):
+    assert bare.run({"findAndModify": "c", "query": {"$isolated": 1}, "remove": True})["value"]
+    assert bare.run(increment({"$isolated": 1}, **START))["nModified"] == 1
+    assert values(other) == [0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        {"find": "c", "filter": {"$isolated": 1}},
+        {"count": "c", "query": {"$isolated": 1}},
+        {"aggregate": "c", "pipeline": [{"$match": {"$isolated": 1}}], "cursor": {}},
+        {"findAndModify": "c", "query": {"$and": [{"$isolated": 1}]}, "remove": True},
+    ],
+)
+def test_isolated_is_refused_elsewhere(bare, command):
+    assert bare.run(command)["code"] == 2
+
+
+def test_strict_refuses_isolated():
+    with mongoemu.Server(strict=True) as server, Client(server.port) as client:
+        assert client.run(increment({"$isolated": 1}))["writeErrors"][0]["code"] == 2
+
+
+def test_drop_waits_for_a_transaction_until_its_session_is_killed(bare, other):
+    values(bare, **START)
+    assert other.run({"drop": "c", "maxTimeMS": 5})["code"] == TIMED_OUT
+    begin(other, {"drop": "c"}, bare)
+    bare.run({"killSessions": [IN_TRANSACTION["lsid"]]}, "admin")
+    assert other.receive()["ok"]
+    assert bare.run(COMMIT)["code"] == 251
+
+
+def test_a_snapshot_read_sees_the_past_until_that_is_forgotten():
+    with mongoemu.Server(oplogSize=0.01) as server, Client(server.port) as client:
+        then = client.run({"insert": "c", "documents": [{"n": 0}]})["operationTime"]
+        past = {"readConcern": {"level": "snapshot", "atClusterTime": then}}
+        client.run(increment({}))
+        assert (values(client, **past), values(client)) == ([0], [1])
+        for _ in range(50):
+            client.run(increment({}))
+        assert client.run({"find": "c", **past})["code"] == 239
