@@ -1,6 +1,6 @@
 """A $lookup's sub-pipeline in two parts: one that runs once, and one for each local document."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -46,10 +46,9 @@ class Search:
                 yield []
             self._everything = documents
 
-    def candidates(self, values: Sought) -> list[Document]:
-        if values is None or self.join is None:
-            return self._everything or []
-        return self.join.find(values)
+    def candidates(self, sought: Sequence[Sought]) -> Iterator[list[Document]]:
+        join, everything = self.join, self._everything or []
+        return (everything if v is None or join is None else join.find(v) for v in sought)
 
     def run_own(self, candidates: list[Document]) -> Batches:
         own = self.own

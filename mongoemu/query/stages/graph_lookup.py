@@ -63,7 +63,7 @@ class GraphLookup(Stage):
         self.reads = self._foreign.reads
 
     def keeps(self, path: str) -> bool:
-        return not overlap(path, ".".join(self._as))
+        return not overlap(path, self._as[0])
 
     def run(self, batches: Batches) -> Batches:
         if self._join is None or self._regroups:
@@ -87,7 +87,7 @@ class GraphLookup(Stage):
         depth = size = 0
         while frontier and depth <= self._max_depth:
             yield from join.load([frontier])
-            nodes = join.find(frontier)
+            nodes = join.find(frontier).copy()
             if patterns := [value for value in frontier if type(value) in (Regex, Undefined)]:
                 for batch in self._matching(patterns):
                     nodes += batch

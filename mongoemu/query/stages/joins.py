@@ -47,6 +47,7 @@ class Join:
         self._values_of = values_of or partial(_compared_values, path)
         self._collator = foreign.context.collator
         self._groups: Groups = {}
+        self._arrays: dict[Key, list[Document]] = {}  # shared by all who seek the same value
         self._complete = False
         self._indexed = False
         self._compound = False
@@ -83,8 +84,11 @@ class Join:
     def find(self, values: list[Any]) -> list[Document]:
         """The documents that have any of the values, in the order of the index or the scan."""
         if len(values) == 1:
-            group = self._groups.get(order_key(values[0], self._collator))
-            return [*group.values()] if group else []
+            key = order_key(values[0], self._collator)
+            array = self._arrays.get(key)
+            if array is None:
+                array = self._arrays[key] = [*self._groups.get(key, {}).values()]
+            return array
         found: dict[int, Document] = {}
         for key in sorted({order_key(value, self._collator) for value in values}):
             found.update(self._groups.get(key, ()))

@@ -1,14 +1,13 @@
 """$lookup: each document gets an array of the foreign documents that belong to it."""
 
 from collections.abc import Generator
-from itertools import repeat
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.pipeline import IN_LOOKUP, stage_list, without_metadata
 from mongoemu.query.stages.correlation import Search, search_by_fields, search_by_variables, varies
-from mongoemu.query.stages.nested_fields import with_nested_field
+from mongoemu.query.stages.nested_fields import with_nested_fields
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
@@ -59,7 +58,7 @@ class Lookup(Stage):
         self.reads = self._foreign.reads
 
     def keeps(self, path: str) -> bool:
-        return not overlap(path, ".".join(self._as))
+        return not overlap(path, self._as[0])
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         self._unwound = type(following) is Unwind and following.path == self._as
@@ -88,7 +87,7 @@ class Lookup(Stage):
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
         arrays: list[list[Document]] = []
         start = work = 0
-        for document, found in zip(batch, map(search.candidates, sought)):
+        for document, found in zip(batch, search.candidates(sought)):
             work += len(found)
             if binds:
                 self._let.bind(document)
@@ -109,7 +108,7 @@ class Lookup(Stage):
         context = self._foreign.context
         if METADATA in context.features:
             arrays = [without_metadata(array, context) for array in arrays]
-        return list(map(with_nested_field, documents, repeat(self._as), arrays))
+        return with_nested_fields(documents, self._as, arrays)
 
     def _collect(self, batches: Batches) -> Generator[list[Document], None, list[Document]]:
         found: list[Document] = []

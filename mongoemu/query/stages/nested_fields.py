@@ -27,3 +27,14 @@ def with_nested_field(document: Document, path: Path, value: Any) -> Document:
     else:
         copy[name] = value
     return copy
+
+
+def with_nested_fields(documents: list[Document], path: Path, values: list[Any]) -> list[Document]:
+    """`with_nested_field` for as many documents as there are values, none of them `MISSING`."""
+    if len(path) > 1:
+        return [with_nested_field(d, path, value) for d, value in zip(documents, values)]
+    name = path[0]
+    copies = list(map(dict.copy, documents[: len(values)]))
+    for copy, value in zip(copies, values):
+        copy[name] = value
+    return copies

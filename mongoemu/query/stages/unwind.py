@@ -7,6 +7,7 @@ from bson import Int64
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.nested_fields import Path, nested_field, with_nested_field
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
 from mongoemu_storage.errors import MongoError
@@ -21,6 +22,8 @@ _OPTIONS = {
     ),
     "includeArrayIndex": (str, 28810, "a non-empty string for the includeArrayIndex  option to"),
 }
+# What these read is not among their operands.
+_READ_UNNAMED = frozenset({"$meta", "$top", "$topN", "$bottom", "$bottomN", "$accumulator"})
 
 
 class Unwind(Stage):
@@ -28,6 +31,13 @@ class Unwind(Stage):
         self.path = path
         self._preserve = preserve
         self._index_path = index_path
+        self._wanted: set[str] | None = None  # the other fields that are read later; None is all
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        if isinstance(following, GroupStage):
+            self._wanted = _fields_read(following)
+            if self._wanted is not None:
+                self._wanted.discard(self.path[0])
 
     def keeps(self, path: str) -> bool:
         # Setting the index replaces whatever is not an object on its way.
@@ -39,7 +49,7 @@ class Unwind(Stage):
             yield from self._unwind(batch)
 
     def _unwind(self, batch: list[Document]) -> Iterator[list[Document]]:
-        path = self.path
+        path, wanted = self.path, self._wanted
         name = path[0]
         plain = len(path) == 1 and self._index_path is None
         results: list[Document] = []
@@ -48,6 +58,8 @@ class Unwind(Stage):
             if type(value) is not list or not value:
                 results += self._without_elements(document, value)
             elif plain and len(value) <= BATCH_SIZE:
+                if wanted is not None:
+                    document = {n: document[n] for n in wanted if n in document} if wanted else {}
                 for element in value:
                     copy = document.copy()
                     copy[name] = element
@@ -78,6 +90,14 @@ class Unwind(Stage):
             return document
         index = None if position is None else Int64(position)
         return with_nested_field(document, self._index_path, index)
+
+
+def _fields_read(group: GroupStage) -> set[str] | None:
+    expressions = [group.key, *(output.argument for output in group.outputs.values())]
+    paths = {path for expression in expressions for path in expression.paths()}
+    operators = {node.name for expression in expressions for node in expression.walk()}
+    operators |= {output.name for output in group.outputs.values()}
+    return None if () in paths or operators & _READ_UNNAMED else {path[0] for path in paths}
 
 
 @stage("$unwind")

@@ -57,6 +57,18 @@ UNWINDING = [
     for keep in (False, True)
     for index in ({}, *({"includeArrayIndex": name} for name in ("i", "a", "a.i", "i.j")))
 ]
+READERS = [
+    *({"$push": value} for value in (1, "$$ROOT", "$d.x", {"$getField": "n"}, ["$n", "$no"])),
+    {"$push": {"$let": {"vars": {"v": "$n"}, "in": ["$$v", "$$CURRENT.d"]}}},
+    {"$top": {"output": "$_id", "sortBy": {"n": -1}}},
+    {"$firstN": {"input": "$n", "n": 2}},
+    {"$mergeObjects": "$d"},
+]
+TAGGED = [{"a": [1, 2], "n": 1, "d": {"x": 1}}, {"a": [2], "n": 2}, {"a": 1, "n": 0}]
+UNWINDING += [
+    pipeline(TAGGED, [{"$unwind": "$a"}, {"$group": {"_id": "$a", "r": reader}}], unordered=True)
+    for reader in READERS
+]
 
 LEVELS = [
     {"n": 1, "d": {"n": 2, "e": {"n": 1}}, "l": [{"n": 3}, 5, [{"n": 3}, {"n": 1}], {"n": 1}]},
