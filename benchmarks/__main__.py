@@ -1,0 +1,30 @@
+"""Times the same work on mongod ($MONGOD, or on PATH) and on mongoemu, and prints a table."""
+
+import argparse
+import re
+from importlib import import_module
+from statistics import geometric_mean
+
+GROUPS = ("short", "bulk", "drivers", "whole_server")
+
+
+def amount(value, unit):
+    if unit == "B":
+        return f"{value / 1e6:.0f} MB"
+    scale, name = (1e6, "µs") if value < 1e-3 else (1e3, "ms") if value < 1 else (1, "s")
+    return f"{value * scale:.3g} {name}"
+
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("group", nargs="*", help=f"of {', '.join(GROUPS)}; default: all")
+parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="for rows' names")
+options = parser.parse_args()
+for group in options.group or GROUPS:
+    print(f"\n| {group} | mongod | mongoemu | ratio |\n|---|--:|--:|--:|")
+    ratios = []
+    for row in import_module(f"benchmarks.{group}").measure(options.only.search):
+        figures = (amount(value, row.unit) for value in (row.mongod, row.mongoemu))
+        print(f"| {row.name} | {' | '.join(figures)} | {row.ratio:.2f} |", flush=True)
+        ratios.append(row.ratio)
+    if ratios:
+        print(f"| **geometric mean** | | | **{geometric_mean(ratios):.2f}** |")
