@@ -61,7 +61,7 @@ async def execute(operation: Operation) -> bytes:
 def error_reply(operation: Operation, error: MongoError) -> bytes:
     operation.next_body = None
     reply = _beside_outcome(operation, error.code)
-    if error.code in labels.NOT_PRIMARY or error.code in labels.SHUTDOWN:
+    if error.code in labels.NOT_PRIMARY:
         reply["topologyVersion"] = operation.node.topology.version
     reply |= {"ok": 0.0, "errmsg": error.message, "code": error.code}
     reply |= {"codeName": code_name(error.code), **error.details}
@@ -134,10 +134,8 @@ async def _run(operation: Operation) -> Reply:
     read_concern = concerns.check_read_concern(operation) if "readConcern" in arguments else None
     if "lsid" in arguments:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
-    if arguments.get("maxTimeMS") and command.name != "getMore":  # there it is the time to wait
-        operation.deadline = min(
-            operation.deadline, operation.started + arguments["maxTimeMS"] / 1000
-        )
+    if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
+        operation.limit_time(arguments["maxTimeMS"])
     if numbered:
         return await transactions.run_in_session(operation, _enter_and_handle)
     if read_concern and read_concern.get("level") == "snapshot":

@@ -20,6 +20,7 @@ from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.changes.feed import Feed
+    from mongoemu.commands.fail_points import FailPoints
     from mongoemu.commands.operation import Operation
     from mongoemu.commands.table import Handler, Reply
     from mongoemu_storage.disk import Disk
@@ -75,6 +76,12 @@ class Node:
 
         return Feed(self.catalog)
 
+    @cached_property
+    def fail_points(self) -> FailPoints:
+        from mongoemu.commands.fail_points import FailPoints
+
+        return FailPoints(self)
+
     def connect(self, address: str) -> Client:
         self.clients_seen += 1
         client = self.clients[self.clients_seen] = Client(self.clients_seen, address)
@@ -88,3 +95,5 @@ class Node:
         now = self.clock.seconds()
         self.cursors.expire(now - self.parameters["cursorTimeoutMillis"] / 1000)
         self.sessions.expire(now)
+        if now >= self.topology.frozen_until:
+            self.topology.elect()

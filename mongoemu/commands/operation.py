@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import trio
@@ -35,6 +36,10 @@ class CloseConnection(Exception):
     """End the client's connection with no reply."""
 
 
+def time_limit_exceeded() -> MongoError:
+    return MongoError(codes.MaxTimeMSExpired, "operation exceeded time limit")
+
+
 class Operation:
     """It is also the query layer's `Environment`. Class attributes are the usual values."""
 
@@ -56,6 +61,7 @@ class Operation:
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
     write_concern_error: Document | None = None
     error_labels: list[str] | None = None  # given in place of those that the error would get
+    before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise
     _now: tuple[int, int] | None = None
     _waiting: trio.CancelScope | None = None
 
@@ -102,12 +108,17 @@ class Operation:
     def next_timestamp(self) -> Any:
         return timestamp(self.node.log.tick())
 
+    def limit_time(self, millis: int | None) -> None:
+        """Apply a `maxTimeMS`."""
+        if millis:
+            self.deadline = self.started + millis / 1000
+
     def check_interrupt(self) -> None:
         running = self.driver or self
         if running.killed is not None:
             raise MongoError(running.killed.code, running.killed.message)
         if running.deadline != math.inf and self.node.clock.monotonic() >= running.deadline:
-            raise MongoError(codes.MaxTimeMSExpired, "operation exceeded time limit")
+            raise time_limit_exceeded()
 
     def kill(
         self, code: int = codes.Interrupted, message: str = "operation was interrupted"

@@ -36,7 +36,10 @@ def _named_sessions(operation: Operation) -> list[Session]:
     stable=True,
 )
 async def commit_transaction(operation: Operation) -> Document:
-    _session_in_transaction(operation).commit()
+    session = _session_in_transaction(operation)
+    if operation.before_commit and session.transaction and session.transaction.writes:
+        operation.before_commit(operation)
+    session.commit()
     return {}
 
 

@@ -34,6 +34,8 @@ _FAMILIES = (
     "listing",
     "bulk_write",
     "map_reduce",
+    "fail_points",
+    "elections",
 )
 
 # Read concern levels that a command takes outside a transaction.

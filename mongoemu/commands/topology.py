@@ -24,6 +24,7 @@ class Topology:
         self.host = settings.advertise or f"localhost:{port}"
         self.initiated = False  # only by `replSetInitiate`; the set works without
         self.writable = True
+        self.frozen_until = 0.0  # after a step-down, by the wall clock
         self.term = 1
         self.process_id = ObjectId()
         self.counter = 0
@@ -32,6 +33,12 @@ class Topology:
     @property
     def version(self) -> Document:
         return {"processId": self.process_id, "counter": Int64(self.counter)}
+
+    def elect(self) -> None:
+        if not self.writable:
+            self.writable = True
+            self.term += 1
+            self.announce_change()
 
     def announce_change(self) -> None:
         self.counter += 1

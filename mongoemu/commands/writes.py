@@ -66,6 +66,8 @@ class Writer:
         if table.collection.options and (validator := self._validator(table)):
             for document in documents:
                 _validate(validator, document)
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
         try:
             records = table.insert(raws, documents)
         except DuplicateKey as duplicate:
@@ -92,12 +94,16 @@ class Writer:
             lenient = options.get("validationLevel") == "moderate"
             if not lenient or validator(old.document) is None:
                 _validate(validator, document)
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
         try:
             return table.replace(old, raw, document, diff)
         except DuplicateKey as duplicate:
             raise duplicate_key_error(table.collection, duplicate) from None
 
     def delete(self, table: Table, old: Record) -> None:
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
         table.delete(old)
 
     def _validator(self, table: Table) -> Validator | None:

@@ -1,0 +1,288 @@
+"""MongoDB's fail points, and `configureFailPoint`, which turns them on and off."""
+
+from __future__ import annotations
+
+import math
+from random import Random
+from typing import Any
+
+import trio
+from bson import Int64
+
+from mongoemu.commands.cursors import Cursor
+from mongoemu.commands.instruments import Instrument, app_name_of, namespace_of
+from mongoemu.commands.node import Node
+from mongoemu.commands.operation import CloseConnection, Operation, time_limit_exceeded
+from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.query.fields import truncate
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import compare
+from mongoemu_storage.render import render
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, type_name
+
+_NAMES = (
+    "failCommand",
+    "failGetMoreAfterCursorCheckout",
+    "maxTimeAlwaysTimeOut",
+    "maxTimeNeverTimeOut",
+    "onPrimaryTransactionalWrite",
+)
+_CODES_WITH_EXTRA_INFO = (codes.DuplicateKey, codes.DocumentValidationFailure)
+
+
+def _whole(value: Any) -> int | None:
+    """mongod passes over an option that is not a whole number."""
+    is_whole = type(value) in NUMBER_TYPES and not compare(value, truncate(value))
+    return truncate(value) if is_whole else None
+
+
+def _count(mode: Document, name: str) -> int:
+    value, expected = mode[name], f'Expected field "{name}" to have'
+    if type(value) not in NUMBER_TYPES:
+        message = f"{expected} numeric type, but found {type_name(value)}"
+        raise MongoError(codes.TypeMismatch, message)
+    count = _whole(value)
+    if count is None:
+        raise MongoError(
+            codes.BadValue,
+            f"{expected} a value exactly representable as a 64-bit integer, but found "
+            f"{name}: {render(value)}",
+        )
+    if not 0 <= count <= INT32_MAX:
+        fault = "must be positive" if count < 0 else "is too large"
+        raise MongoError(codes.BadValue, f"'{name}' option to 'mode' {fault}")
+    return count
+
+
+def _probability(value: Any) -> float:
+    if type(value) not in NUMBER_TYPES:
+        message = "the 'activationProbability' option to 'mode' must be a double between 0 and 1"
+        raise MongoError(codes.TypeMismatch, message)
+    probability = float(str(value))
+    if not 0 <= probability <= 1:
+        message = f"activationProbability must be between 0.0 and 1.0; found {probability:g}"
+        raise MongoError(codes.BadValue, message)
+    return probability
+
+
+class _Mode:
+    """When a fail point fires."""
+
+    def __init__(self, mode: Any) -> None:
+        self.times: int | None = None  # None is without end
+        self.skip = 0
+        self.probability = 1.0
+        self._random = Random()  # the host process's own sequence is left alone
+        if type(mode) is str:
+            if mode not in ("off", "alwaysOn"):
+                raise MongoError(codes.BadValue, f"unknown mode: {mode}")
+            self.times = 0 if mode == "off" else None
+        elif type(mode) is not dict:
+            raise MongoError(codes.TypeMismatch, "'mode' must be a string or JSON object")
+        elif "times" in mode:
+            self.times = _count(mode, "times")
+        elif "skip" in mode:
+            self.skip = _count(mode, "skip")
+        elif "activationProbability" in mode:
+            self.probability = _probability(mode["activationProbability"])
+        else:
+            raise MongoError(
+                codes.BadValue,
+                "'mode' must be one of 'off', 'alwaysOn', '{times:n}', '{skip:n}' or "
+                "'{activationProbability:p}'",
+            )
+
+    def fires(self) -> bool:
+        if self.skip:
+            self.skip -= 1
+            return False
+        if self.times is not None:
+            self.times -= 1
+        return self._random.random() < self.probability
+
+
+class FailPoints(Instrument):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.entered = dict.fromkeys(_NAMES, 0)
+        self._modes: dict[str, _Mode] = {}  # of those that are on
+        self._data: dict[str, Document] = {}
+
+    def configure(self, name: str, mode: _Mode, data: Document) -> None:
+        self._modes[name], self._data[name] = mode, data
+        self.install()
+        if mode.times == 0:
+            self._turn_off(name)
+
+    def remove(self) -> None:
+        self._modes.clear()
+        super().remove()
+
+    def fire(self, name: str) -> Document | None:
+        """The fail point's data, if it acts this time."""
+        mode = self._modes.get(name)
+        if mode is None or not mode.fires():
+            return None
+        self.entered[name] += 1
+        if mode.times == 0:
+            self._turn_off(name)
+        return self._data[name]
+
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        if operation.command.name == "configureFailPoint":
+            return await proceed(operation)
+        arguments = operation.command.fields(operation.body, operation.command.path)
+        await self._fail_command(operation, arguments)
+        if operation.command.name == "getMore":
+            self._fail_get_more(operation, arguments)
+        elif arguments.get("maxTimeMS"):
+            self._override_time_limit(operation)
+        write = _TransactionalWrite(self)
+        commits = "autocommit" not in arguments or operation.command.name == "commitTransaction"
+        if commits and "txnNumber" in arguments:
+            operation.before_commit = write.fire
+        try:
+            return await proceed(operation)
+        finally:
+            if operation.command.write_concern:
+                self._fail_write_concern(operation)
+            if write.closes_connection:
+                raise CloseConnection
+
+    def _turn_off(self, name: str) -> None:
+        del self._modes[name]
+        if not self._modes:
+            self.remove()
+
+    def _aimed_at(self, operation: Operation) -> Document:
+        """The data of `failCommand`, or nothing if it is not meant for this operation."""
+        data = self._data["failCommand"] if "failCommand" in self._modes else {}
+        facts = {
+            "threadName": f"conn{operation.client.id}",
+            "appName": app_name_of(operation),
+            "namespace": str(namespace_of(operation)),
+        }
+        if any(data.get(name, fact) != fact for name, fact in facts.items()):
+            return {}
+        listed = data.get("failCommands")
+        named = type(listed) is list and any(name in listed for name in operation.command.names)
+        return data if named or "failAllCommands" in data else {}
+
+    async def _fail_command(self, operation: Operation, arguments: Document) -> None:
+        data = self._aimed_at(operation)
+        blocks, closes = data.get("blockConnection") is True, data.get("closeConnection") is True
+        code = _whole(data.get("errorCode"))
+        if not (blocks or closes or code is not None) or self.fire("failCommand") is None:
+            return
+        _override_labels(operation, data)
+        if blocks:
+            await operation.wait(trio.Event(), _block_seconds(data))
+        if closes:
+            raise CloseConnection
+        if code is not None:
+            error = MongoError(code, "Failing command via 'failCommand' failpoint")
+            if code in _CODES_WITH_EXTRA_INFO and type(data.get("errorExtraInfo")) is dict:
+                error.details = data["errorExtraInfo"]
+            raise error
+        if "maxTimeNeverTimeOut" not in self._modes and operation.command.name != "getMore":
+            operation.limit_time(
+                arguments.get("maxTimeMS")
+            )  # the block counts, but is not cut short
+            operation.check_interrupt()
+
+    def _fail_write_concern(self, operation: Operation) -> None:
+        data = self._aimed_at(operation)
+        if type(data.get("writeConcernError")) is dict and self.fire("failCommand") is not None:
+            operation.write_concern_error = data["writeConcernError"]
+            _override_labels(operation, data)
+
+    def _override_time_limit(self, operation: Operation) -> None:
+        if self.fire("maxTimeNeverTimeOut") is not None:
+            operation.body = {**operation.body, "maxTimeMS": 0}
+        elif self.fire("maxTimeAlwaysTimeOut") is not None:
+            raise time_limit_exceeded()
+
+    def _fail_get_more(self, operation: Operation, arguments: Document) -> None:
+        cursor = self.node.cursors.by_id.get(arguments.get("getMore", 0))
+        if cursor is None or cursor.user is not None:
+            return
+        error = self._cursor_failure(cursor)
+        if error is not None:
+            operation.is_change_stream = cursor.operation.is_change_stream
+            self.node.cursors.remove(cursor)
+            if cursor.session is not None and cursor.operation.transaction is not None:
+                cursor.session.abort()
+            raise error
+
+    def _cursor_failure(self, cursor: Cursor) -> MongoError | None:
+        if (data := self.fire("failGetMoreAfterCursorCheckout")) is not None:
+            code = _whole(data.get("errorCode")) or codes.InternalError
+            return MongoError(code, "Hit the 'failGetMoreAfterCursorCheckout' failpoint")
+        if cursor.seconds_left != math.inf:
+            if self.fire("maxTimeNeverTimeOut") is not None:
+                cursor.seconds_left = math.inf
+            elif self.fire("maxTimeAlwaysTimeOut") is not None:
+                return time_limit_exceeded()
+        return None
+
+
+class _TransactionalWrite:
+    """`onPrimaryTransactionalWrite` in one command, which runs on after its connection is lost."""
+
+    def __init__(self, fail_points: FailPoints) -> None:
+        self.closes_connection = False
+        self._fail_points = fail_points
+        self._failure: MongoError | None = None
+
+    def fire(self, operation: Operation) -> None:
+        # A failed group of inserts is tried again one by one; a lone insert has no second try.
+        if self._failure is not None and len(operation.arguments.get("documents", ())) == 1:
+            raise self._failure
+        data = self._fail_points.fire("onPrimaryTransactionalWrite")
+        if data is None:
+            return
+        self.closes_connection |= data.get("closeConnection") is not False
+        if (code := _whole(data.get("failBeforeCommitExceptionCode"))) is not None:
+            self._failure = MongoError(
+                code,
+                f"Failing write for {operation.session}:{operation.arguments['txnNumber']:d} due "
+                "to failpoint. The write must not be reflected.",
+            )
+            raise self._failure
+
+
+def _override_labels(operation: Operation, data: Document) -> None:
+    if type(data.get("errorLabels")) is list:
+        operation.error_labels = data["errorLabels"]
+
+
+def _block_seconds(data: Document) -> float:
+    millis = _whole(data.get("blockTimeMS"))
+    if millis is None:
+        message = "must specify 'blockTimeMS' when 'blockConnection' is true"
+        raise MongoError(codes.InvalidOptions, message)
+    if millis < 0:
+        raise MongoError(codes.InvalidOptions, "'blockTimeMS' must be non-negative")
+    return millis / 1000
+
+
+@command("configureFailPoint", admin_only=True)
+async def configure_fail_point(operation: Operation) -> Document:
+    body, node = operation.body, operation.node
+    if not node.parameters["enableTestCommands"]:
+        raise MongoError(codes.CommandNotFound, "no such command: 'configureFailPoint'")
+    name = body["configureFailPoint"] if type(body["configureFailPoint"]) is str else ""
+    if name not in _NAMES:
+        raise MongoError(
+            codes.FailPointSetFailed,
+            f"{name} not found: mongoemu has only the fail points {', '.join(_NAMES)}",
+        )
+    if "mode" not in body:
+        message = "When setting a failpoint, you must supply a 'mode'"
+        raise MongoError(codes.IllegalOperation, message)
+    mode, data = _Mode(body["mode"]), body.get("data", {})
+    if type(data) is not dict:
+        raise MongoError(codes.TypeMismatch, "the 'data' option must be a JSON object")
+    node.fail_points.configure(name, mode, data)
+    return {"count": Int64(node.fail_points.entered[name])}
