@@ -10,7 +10,7 @@ from mongoemu.commands.transactions import check_namespace_in_transaction
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag
 from mongoemu.query.pipeline import COLLECTIONLESS, stage_list, stage_types
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.values import NUMBER_TYPES, type_name
@@ -45,7 +45,9 @@ async def aggregate(operation: Operation) -> Reply:
     options = operation.arguments
     specs = options["pipeline"]
     if options.get("explain"):
-        raise unsupported("aggregate's explain option")
+        from mongoemu.commands.explain import explain_aggregate_option
+
+        return await explain_aggregate_option(operation)
     if specs and "$changeStream" in specs[0]:
         from mongoemu.commands.change_streams import open_change_stream
 

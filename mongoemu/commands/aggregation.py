@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
+from mongoemu.commands import index_stats  # noqa: F401 (it registers stages)
 from mongoemu.commands.cursors import (
     BatchCursor,
     Cursor,

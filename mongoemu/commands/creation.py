@@ -1,7 +1,6 @@
 """Brings a collection into being, for `create` or for the first write to it."""
 
 from mongoemu.commands.operation import Operation
-from mongoemu.query.context import Context
 from mongoemu.query.indexes import make_index
 from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
@@ -28,7 +27,7 @@ def create_collection(operation: Operation, namespace: Namespace, options: Docum
     if "viewOn" in options:
         collection = Collection(Source(namespace, None, options), (), node.log)
     else:
-        id_index = make_index(id_index_spec(options), Context(operation, namespace))
+        id_index = make_index(id_index_spec(options), namespace)
         collection = Collection(Source(namespace, new_uuid(), options), (id_index,), node.log)
     if operation.transaction is None:
         node.catalog.add(collection)

@@ -57,11 +57,19 @@ def compile_query(operation: Operation, context: Context) -> Query:
         options.get("hint"),
         options.get("min") or None,
         options.get("max") or None,
+        options.get("projection", {}),
     )
+
+
+def _index_keys(operation: Operation, records: list[Record]) -> list[Document]:
+    plan = operation.plan
+    return [plan.key_of(record.document) if plan else {} for record in records]
 
 
 def _encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
+    if options.get("returnKey"):
+        return lambda records: encode_documents(_index_keys(operation, records))
     if not options.get("projection") and not options.get("showRecordId"):
         return raw_bytes
     from mongoemu.query.projections import compile_projection

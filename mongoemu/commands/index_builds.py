@@ -90,26 +90,33 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
     if "clustered" not in existing[0] and any("clustered" in spec for spec in specs):
         raise not_clustered()
     wanted = [spec for spec in specs if not exists_among(spec, existing, context)]
-    built = table is not None and table.count > 0  # mongod treats an empty collection apart
     indexes = []
     for spec in wanted:
         try:
             if exists_among(spec, existing, context):
-                if not built:
-                    continue
-                message = "Cannot build two identical indexes. Try again without duplicate indexes."
-                raise MongoError(codes.OperationFailed, message)
+                raise _repeated(spec, table)
             if len(existing) >= _MOST_INDEXES:
                 raise MongoError(
                     codes.CannotCreateIndex,
                     f"add index fails, too many indexes for {context.namespace} "
                     f"key:{render(spec['key'])}",
                 )
-            indexes.append(make_index(spec, context))
+            indexes.append(make_index(spec, context.namespace))
         except MongoError as error:
-            raise _failed(table.collection, error) if table and built else error from None
+            if table is None:
+                raise
+            if not table.count:
+                error.within(f"index build on empty collection failed: {new_uuid().as_uuid()}")
+            raise _failed(table.collection, error) from None
         existing.append(spec)
     return indexes
+
+
+def _repeated(spec: Document, table: Table | None) -> MongoError:
+    if table is not None and table.count:
+        message = "Cannot build two identical indexes. Try again without duplicate indexes."
+        return MongoError(codes.OperationFailed, message)
+    return MongoError(codes.IndexAlreadyExists, f"Identical index already exists: {spec['name']}")
 
 
 def _failed(collection: Collection, error: MongoError) -> MongoError:

@@ -74,9 +74,7 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
     name = Namespace(target.db, f"tmp.agg_out.{new_uuid().as_uuid()}")
     temporary = create_collection(operation, name, options)
     try:
-        catalog.add_indexes(
-            temporary, [make_index(spec, Context(operation, name)) for spec in index_specs]
-        )
+        catalog.add_indexes(temporary, [make_index(spec, name) for spec in index_specs])
         writer = Writer(operation, name)
         for batch in batches:
             temporary.require_present()

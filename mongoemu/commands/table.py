@@ -33,6 +33,8 @@ _FAMILIES = (
     "aggregate",
     "listing",
     "bulk_write",
+    "explain",
+    "plan_cache",
     "map_reduce",
     "fail_points",
     "elections",

@@ -5,7 +5,6 @@ import threading
 from os import PathLike
 from pathlib import Path
 from queue import SimpleQueue
-from typing import cast
 
 import trio
 from bson import Binary
@@ -13,23 +12,15 @@ from bson import Binary
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply
-from mongoemu.query.context import Context
 from mongoemu.query.indexes import make_index
 from mongoemu.settings import StartupError
 from mongoemu_storage import codes
 from mongoemu_storage.disk import Disk, DiskError
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.indexes import Index
-from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
 
 _DEFAULT_LOG_BYTES = 512 * 1024 * 1024
 _SEE_NO_DATA = frozenset({"hello", "isMaster", "ping", "buildInfo"})
 _ENDS_TRANSACTION = "commitTransaction"
-
-
-def _make_index(spec: Document, namespace: Namespace) -> Index:
-    return make_index(spec, Context(cast(Operation, None), namespace))
 
 
 class Durability:
@@ -40,7 +31,7 @@ class Durability:
         if node.settings.oplogSize is None:
             node.log.set_limit(_DEFAULT_LOG_BYTES)
         try:
-            self.disk = Disk(Path(path), node.catalog, node.retries, _make_index)
+            self.disk = Disk(Path(path), node.catalog, node.retries, make_index)
         except DiskError as error:
             raise StartupError(str(error)) from None
         for key in list(node.retries.by_session):  # so that they expire

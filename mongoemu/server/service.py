@@ -6,6 +6,7 @@ from os import PathLike
 
 import trio
 
+from mongoemu.commands.expiry import expire_documents
 from mongoemu.commands.node import Node
 from mongoemu.commands.topology import Topology
 from mongoemu.server.listeners import accept_clients, is_loopback, listen
@@ -37,7 +38,10 @@ class Service:
             host, self.port = self._listeners[0].getsockname()[:2]
             on_loopback = all(map(is_loopback, self._listeners))
             self.node = Node(settings, Topology(settings, self.port, on_loopback))
-            self._tasks: list[Callable[[], Awaitable[None]]] = [self._expire_regularly]
+            self._tasks: list[Callable[[], Awaitable[None]]] = [
+                self._expire_regularly,
+                self._monitor_ttl,
+            ]
             if settings.dbpath is not None:
                 self._open_disk(settings.dbpath, resources)
             self._resources = resources.pop_all()
@@ -77,3 +81,12 @@ class Service:
         while True:
             await trio.sleep(_EXPIRY_INTERVAL_SECONDS)
             self.node.expire()
+
+    async def _monitor_ttl(self) -> None:
+        parameters, waited = self.node.parameters, 0
+        while True:  # in short sleeps, so that a new `ttlMonitorSleepSecs` applies at once
+            await trio.sleep(_EXPIRY_INTERVAL_SECONDS)
+            waited += _EXPIRY_INTERVAL_SECONDS
+            if waited >= parameters["ttlMonitorSleepSecs"] and parameters["ttlMonitorEnabled"]:
+                waited = 0
+                await expire_documents(self.node)

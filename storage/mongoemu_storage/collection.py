@@ -133,8 +133,7 @@ class Collection(Table):
 
     def load(self, records: list[Record]) -> None:
         """Add stored records, in the order of their ids, without checks or logging."""
-        for record in records:
-            self.records.heap.add(record)
+        self.records.heap.extend(records)
         for index in self.indexes:
             index.add_records(records)
         self.next_id = records[-1].id + 1
@@ -168,7 +167,7 @@ class Collection(Table):
         records = self.records.heap.read(after, reverse, count)
         return records, records[-1].id if len(records) == count else None
 
-    def _read_index(
+    def read_index(
         self,
         index: Index,
         low: IndexKey,

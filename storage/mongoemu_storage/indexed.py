@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from mongoemu_storage.indexes import Index, IndexKey
 from mongoemu_storage.records import Heap, Record, documents_of
+from mongoemu_storage.values import Document
 
 KeyChange = tuple[Index, Collection[IndexKey], Collection[IndexKey]]
 """An index, the keys that a write takes out of it, and those that it puts in."""
@@ -12,11 +13,13 @@ KeyChange = tuple[Index, Collection[IndexKey], Collection[IndexKey]]
 class IndexedRecords:
     """Writes here are neither checked nor logged. `indexes` is replaced, never changed."""
 
-    __slots__ = ("heap", "indexes")
+    __slots__ = ("heap", "index_filters", "indexes")
 
     def __init__(self, indexes: tuple[Index, ...]) -> None:
         self.heap = Heap()
         self.indexes = indexes
+        # The planner's: by query shape, which indexes it may use. They are not stored.
+        self.index_filters: dict[str, Document] = {}
 
     def key_changes(self, old: Record | None, new: Record | None) -> list[KeyChange]:
         """What a write does to the indexes. Raises if an index cannot hold the new document."""

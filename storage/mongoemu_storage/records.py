@@ -2,10 +2,12 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
+from operator import attrgetter
 
 from mongoemu_storage.values import Document
 
 _PAGE_BITS = 8
+_id_of = attrgetter("id")
 
 
 class Record:
@@ -63,11 +65,11 @@ class Heap:
         self.size += len(record.raw)
 
     def extend(self, records: list[Record]) -> None:
-        """Add records whose ids are consecutive, and above all that are here."""
+        """Add records whose ids ascend, and are above all that are here."""
         start = 0
         while start < len(records):
             number = records[start].id >> _PAGE_BITS
-            stop = start + ((number + 1) << _PAGE_BITS) - records[start].id
+            stop = bisect_left(records, (number + 1) << _PAGE_BITS, start, key=_id_of)
             if number not in self._pages:
                 self._pages[number] = {}
                 self._numbers.append(number)

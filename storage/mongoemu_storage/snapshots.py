@@ -194,7 +194,7 @@ class SnapshotTable(Table):
         kept = set(older)
         return [record for record in merged if record.id not in self.hidden or record in kept], last
 
-    def _read_index(
+    def read_index(
         self,
         index: Index,
         low: IndexKey,

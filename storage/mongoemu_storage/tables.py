@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from mongoemu_storage.indexes import Entry, Index, IndexKey
@@ -14,9 +15,16 @@ if TYPE_CHECKING:
     from mongoemu_storage.collection import Collection
     from mongoemu_storage.transactions import Transaction
 
-# Batches grow, so that a query that stops early reads little and a long one has little overhead.
-_FIRST_BATCH = 32
-_LARGEST_BATCH = 1024
+Sizes = Iterator[int]
+"""How much each read asks for. It never ends."""
+
+_LARGEST_READ = 1024
+_LARGEST_READS = repeat(_LARGEST_READ)
+
+
+def growing_sizes(first: int = 32) -> Sizes:
+    """So that a query that stops early reads little, and a long one has little overhead."""
+    return chain((first, 32, 128, 512), _LARGEST_READS) if first < _LARGEST_READ else _LARGEST_READS
 
 
 class DuplicateKey(Exception):
@@ -81,8 +89,7 @@ class Table(ABC):
     ) -> tuple[list[Record], int | None]:
         """A batch, and where to go on; None at the end."""
 
-    @abstractmethod
-    def _read_index(
+    def read_index(
         self,
         index: Index,
         low: IndexKey,
@@ -90,27 +97,16 @@ class Table(ABC):
         reverse: bool,
         after: Entry | None,
         count: int,
-    ) -> tuple[list[IndexKey], list[Record], Entry | None]: ...
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        """Keys and their records as `Index.read` finds them, and where to go on, if anywhere."""
+        raise NotImplementedError  # a table without indexes is never asked
 
-    def scan(self, reverse: bool = False, after: int | None = None) -> Iterator[list[Record]]:
+    def scan(
+        self, reverse: bool = False, after: int | None = None, sizes: Sizes | None = None
+    ) -> Iterator[list[Record]]:
         """Records in natural order, past the record id `after`."""
-        count = _FIRST_BATCH
-        while True:
+        for count in sizes or growing_sizes():
             records, after = self._read(after, reverse, count)
             yield records
             if after is None:
                 return
-            count = min(count * 4, _LARGEST_BATCH)
-
-    def scan_index(
-        self, index: Index, low: IndexKey, high: IndexKey | None, reverse: bool = False
-    ) -> Iterator[tuple[list[IndexKey], list[Record]]]:
-        """Keys and their records for `low <= key < high`; for the key `low` if `high` is None."""
-        count = _FIRST_BATCH
-        after = None
-        while True:
-            keys, records, after = self._read_index(index, low, high, reverse, after, count)
-            yield keys, records
-            if after is None:
-                return
-            count = min(count * 4, _LARGEST_BATCH)

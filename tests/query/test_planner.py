@@ -97,7 +97,7 @@ class Chance(random.Random):
 def make_collection(*specs):
     log = ChangeLog(Clock())
     specs = [{"key": {"_id": 1}, "name": "_id_"}, *specs]
-    indexes = [make_index({"name": f"index{n}", **spec}, CONTEXT) for n, spec in enumerate(specs)]
+    indexes = [make_index({"name": f"index{n}", **spec}, NAMESPACE) for n, spec in enumerate(specs)]
     collection = Collection(Source(NAMESPACE, new_uuid(), {}), tuple(indexes), log)
     catalog = Catalog(log)
     catalog.add(collection)

@@ -7,6 +7,7 @@ from mongoemu.query.context import Context, Environment
 from mongoemu.query.indexes.definitions import Definition, kind_of
 from mongoemu.query.indexes.duplicates import duplicate_key_error
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
 __all__ = ["Definition", "duplicate_key_error", "make_index"]
@@ -15,8 +16,8 @@ __all__ = ["Definition", "duplicate_key_error", "make_index"]
 _NO_OPERATION = cast(Environment, None)
 
 
-def make_index(spec: Document, context: Context) -> Index:
+def make_index(spec: Document, namespace: Namespace) -> Index:
     """An empty index from a specification that has been checked and normalised."""
     collation = parse_collation(spec["collation"]) if "collation" in spec else None
-    definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, context.namespace, collation))
+    definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, namespace, collation))
     return Index(spec, definition.key_maker(), definition)

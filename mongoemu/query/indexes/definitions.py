@@ -86,7 +86,7 @@ class Definition:
         return lambda document: keys_of(document) if matches(document) else ()
 
     def _keys(self, document: Document) -> Collection[IndexKey]:
-        return {self.key(row): None for row in self.rows(document)}
+        return sorted(set(map(self.key, self.rows(document))))
 
     def _quick_keys(self) -> KeysOf:
         """`_keys`, with a short cut for documents that have a plain value at every path."""

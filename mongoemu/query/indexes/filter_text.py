@@ -1,22 +1,32 @@
 """A filter as mongod prints it in the errors of its planner and of partial indexes."""
 
+from collections.abc import Callable
+from typing import Any
+
+from mongoemu.query.filters.arrays import ElemMatchObject
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
-from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu_storage.render import render
 
+_TESTS: dict[str, Callable[[Any], str]] = {
+    "$regex": lambda node: f"regex /{node.pattern}/{node.options}",
+    "$exists": lambda _: "exists",
+    "$in": lambda node: f"$in [ {' '.join(map(render, node.operand()))}]",
+    "$size": lambda node: f"$size : {node.size}",
+    "$mod": lambda node: f"mod {node.divisor} % x == {node.remainder}",
+    "$type": lambda node: f"$type: {render(dict(enumerate(node.operand())))}",
+    "$elemMatch": lambda node: (
+        f"$elemMatch ({'obj' if type(node) is ElemMatchObject else 'value'})"
+    ),
+}
+
 
 def filter_text(node: Node, depth: int = 0) -> str:
-    line = "$and" if node is ALWAYS_TRUE else f"{node.path} {node.operator}".lstrip()
-    if type(node) is RegexMatch:
-        line = f"{node.path} regex /{node.pattern}/{node.options}"
-    elif node.operator == "$exists":
-        line = f"{node.path} exists"
-    elif isinstance(node, PathNode) and node.operator == "$in":
-        line += f" [ {' '.join(map(render, node.operand()))}]"
-    elif isinstance(node, PathNode) and not node.children:
-        line += f" {render(node.operand())}"
+    if not isinstance(node, PathNode):
+        line = "$and" if node is ALWAYS_TRUE else node.operator
+    elif node.operator in _TESTS:
+        line = f"{node.path} {_TESTS[node.operator](node)}"
+    else:
+        line = f"{node.path} {node.operator} {render(node.operand())}"
     children = sorted(node.children, key=Node.sort_key)
-    return (
-        "    " * depth + f"{line}\n" + "".join(filter_text(child, depth + 1) for child in children)
-    )
+    return "    " * depth + f"{line}\n" + "".join(filter_text(each, depth + 1) for each in children)

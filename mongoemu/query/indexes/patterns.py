@@ -109,14 +109,26 @@ def _check_projection(projection: Document, others: list[str], context: Context)
     if not projection:
         message = "The 'wildcardProjection' field can't be an empty object"
         raise MongoError(codes.FailedToParse, message)
+    if others:
+        _check_no_overlap(projection, others)
     try:
         _refuse_computed(projection)
         compile_project(projection, context)
     except MongoError as error:
         error.message = error.message.removeprefix("Invalid $project :: caused by :: ")
         raise error.within("Failed to parse projection: wildcardProjection") from None
+
+
+def _check_no_overlap(projection: Document, others: list[str]) -> None:
     chosen = {".".join(path): included for path, included in projected_paths(projection)}
-    included = [path for path in chosen if chosen[path]]
+    if len({chosen[path] for path in chosen if path != "_id"}) > 1:
+        raise MongoError(
+            7246211,
+            "The wildcardProjection cannot combine inclusion and exclusion statements, with the "
+            "exception that _id may be excluded for inclusion projections and included for "
+            "exclusion projections",
+        )
+    included = [path for path in chosen if chosen[path] and (path != "_id" or len(chosen) == 1)]
     for name in others:
         for path in included:
             if _overlap(name, path):

@@ -112,6 +112,8 @@ def stored_spec(given: Document, context: Context) -> Document:
         raise MongoError(13103, "too many compound keys")
     flags = {name: True for name in ("unique", "hidden") if is_true(spec.pop(name, False))}
     spec.pop("dropDups", None)
+    if not is_true(spec.get("prepareUnique")):
+        spec.pop("prepareUnique", None)
     return {"v": truncate(spec.pop("v")), **flags, "key": spec["key"], "name": spec["name"], **spec}
 
 

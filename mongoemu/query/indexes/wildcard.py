@@ -95,5 +95,7 @@ class Wildcard(Definition):
 def _plain_value(document: Document, path: Path) -> Any:
     value = follow(document, path)[0]
     if type(value) is list:
-        raise MongoError(7246301, "cannot have an array on the non-wildcard field")
+        raise MongoError(
+            7246301, f"field {'.'.join(path)} cannot be indexed as an array (multikey)"
+        )
     return value

@@ -30,10 +30,17 @@ def hinted_index(indexes: Sequence[Index], query: Query) -> Index:
         message = "hint provided does not correspond to an existing index"
         raise planning_error(query, codes.BadValue, message)
     if len(found) > 1:
-        first, second = (f"kp: {render(i.spec['key'])} name: '({i.name}, )'" for i in found[:2])
+        first, second = map(_entry_text, found[:2])
         message = "Hint matched multiple indexes, must hint by index name. Matched: "
         raise planning_error(query, codes.IndexNotFound, f"{message}{first} and {second}")
     return found[0]
+
+
+def _entry_text(index: Index) -> str:
+    flags = "".join(f" {name}" for name in ("sparse", "unique") if index.spec.get(name))
+    return (
+        f"kp: {render(index.spec['key'])}{flags} name: '({index.name}, )' io: {render(index.spec)}"
+    )
 
 
 def key_range(indexes: Sequence[Index], goal: Goal) -> Candidate:
@@ -75,7 +82,7 @@ def _key(definition: Definition, limit: Document, query: Query) -> IndexKey:
 
 
 def planning_error(query: Query, code: int, message: str) -> MongoError:
-    options = {"limit": query.limit, "skip": query.skip}
+    options = {} if query.projection is None else {"limit": query.limit, "skip": query.skip}
     shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)
     collation = query.context.collation
     return MongoError(code, message).within(

@@ -12,11 +12,11 @@ from mongoemu.query.filters.nodes import Node
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everything
-from mongoemu.query.planner.steps import Deduplicating, Records, Sizes, Step
+from mongoemu.query.planner.steps import Deduplicating, Records, Step
 from mongoemu_storage.indexes import Index, IndexKey
 from mongoemu_storage.records import Record
 from mongoemu_storage.render import render
-from mongoemu_storage.tables import Table
+from mongoemu_storage.tables import Sizes, Table
 from mongoemu_storage.values import Document, RepeatedName
 
 Range = tuple[IndexKey, IndexKey | None]
@@ -37,11 +37,14 @@ class Lookup(Step):
         self.condition = condition
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
+        return self._examine(self._entries(table, sizes))
+
+    def _entries(self, table: Table, sizes: Sizes) -> Records:
         after = None
         for size in sizes:
-            _, records, after = table._read_index(self.index, self.key, None, False, after, size)
+            _, records, after = table.read_index(self.index, self.key, None, False, after, size)
             self.keys_examined += len(records)
-            yield self._examine(records)
+            yield records
             if after is None:
                 return
 
@@ -96,6 +99,10 @@ class IndexScan(Deduplicating):
             for place in range(self._ranged + 1, len(bounds))
             if not is_everything(bounds[place])
         ]
+
+    @property
+    def is_one_range(self) -> bool:
+        return not self._checks and all(len(intervals) == 1 for intervals in self.bounds)
 
     def ranges(self) -> Iterator[Range]:
         fields = [each[::-1] for each in self._stored] if self.reverse else self._stored
@@ -162,22 +169,30 @@ class IndexScan(Deduplicating):
                 if room <= 0:
                     yield batch
                     batch, room = [], next(sizes)
-                keys, records, after = table._read_index(index, low, high, reverse, after, room)
+                keys, records, after = table.read_index(index, low, high, reverse, after, room)
                 self.keys_examined += len(keys)
                 room -= room if after else len(keys) or 1
-                batch += self._checked(keys, records) if self._checks else records
+                batch += self._checked(keys, records)[1]
                 if after is None:
                     break
-                if self._checks and (target := self._seek(after[0])) is not None:
+                if (target := self._next_place(after[0])) is not None:
+                    if high is None:
+                        break
                     low, high, after = (low, target, None) if reverse else (target, high, None)
                     self.seeks += 1
         yield batch
 
-    def _checked(self, keys: list[IndexKey], records: list[Record]) -> list[Record]:
+    def _checked(
+        self, keys: list[IndexKey], records: list[Record]
+    ) -> tuple[list[IndexKey], list[Record]]:
         for at, cuts in self._checks:
             inside = [bisect_right(cuts, key[at : at + 2]) & 1 for key in keys]
             keys, records = list(compress(keys, inside)), list(compress(records, inside))
-        return records
+        return keys, records
+
+    def _next_place(self, last: IndexKey) -> IndexKey | None:
+        """Where to go on after a read, if not with the very next entry."""
+        return self._seek(last)
 
     def _seek(self, key: IndexKey) -> IndexKey | None:
         """If the key is out of bounds, the next place at which one may be within them."""
@@ -261,7 +276,7 @@ class ClusteredScan(Step):
         self.stage = "COLLSCAN" if whole else "CLUSTERED_IXSCAN"
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
-        return map(self._examine, self.scan.batches(table, sizes))
+        return self._examine(self.scan.batches(table, sizes))
 
     def details(self) -> Document:
         details = {"direction": "backward" if self.scan.reverse else "forward"}

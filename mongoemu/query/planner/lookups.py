@@ -1,6 +1,5 @@
 """The short way to a plan for the commonest queries: equalities that make up one index key."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from bson import Binary, Int64, ObjectId
@@ -9,22 +8,24 @@ from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And
 from mongoemu.query.planner.index_scans import Lookup
 from mongoemu.query.planner.queries import Query
-from mongoemu_storage.indexes import Index
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import DATE_TYPES
 
 # Neither null nor arrays, whose keys other values share.
 _KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, dict, *DATE_TYPES})
 
 
-def find_lookup(indexes: Sequence[Index], query: Query) -> Lookup | None:
+def find_lookup(collection: Collection, query: Query) -> Lookup | None:
     """A lookup that no other plan can beat: its key is unique, or is all that the filter asks."""
+    if not query.is_unguided or collection.records.index_filters:
+        return None
     root = query.filter.root
     nodes = root.children if type(root) is And else (root,)
     values: dict[str, Any] = {}
     for node in nodes:
         if type(node) is Comparison and node.operator == "$eq" and type(node.value) in _KEY_TYPES:
             values[node.path] = node.value
-    for index in indexes:
+    for index in collection.records.indexes:
         definition = index.definition
         fields = definition.fields
         if fields[0] not in values or not definition.plain or index.spec.get("hidden"):
@@ -39,3 +40,15 @@ def find_lookup(indexes: Sequence[Index], query: Query) -> Lookup | None:
         ):
             return Lookup(index, definition.key(row), ALWAYS_TRUE if exact else root)
     return None
+
+
+def express_lookup(collection: Collection, query: Query) -> Lookup | None:
+    """The lookup, if it is of the kind that mongod too runs without planning."""
+    lookup = find_lookup(collection, query)
+    if lookup is None or query.skip or type(query.filter.root) is And:
+        return None
+    index = lookup.index
+    if "clustered" in index.spec:
+        lookup.stage = "EXPRESS_CLUSTERED_IXSCAN"
+    simple = query.sort is None and not query.projection and (index.unique or query.limit == 1)
+    return lookup if simple or index is collection.indexes[0] else None

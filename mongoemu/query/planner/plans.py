@@ -1,17 +1,18 @@
 """A plan: the steps that lead to a query's records, sorted, skipped and limited."""
 
 from collections.abc import Sequence
-from itertools import chain, repeat
 
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.choice import ranked_candidates
+from mongoemu.query.planner.distinct import distinct_scan
 from mongoemu.query.planner.hints import hinted_index, key_range, planning_error
 from mongoemu.query.planner.index_scans import ClusteredScan, IndexScan, Lookup
 from mongoemu.query.planner.intervals import EVERYTHING
 from mongoemu.query.planner.lookups import find_lookup
 from mongoemu.query.planner.predicates import conditions_of
 from mongoemu.query.planner.queries import Query
+from mongoemu.query.planner.shapes import index_filter, is_allowed
 from mongoemu.query.planner.steps import (
     BlockingSort,
     CollectionScan,
@@ -19,18 +20,13 @@ from mongoemu.query.planner.steps import (
     Limit,
     Nothing,
     Records,
-    Sizes,
     Skip,
     Step,
 )
 from mongoemu_storage import codes
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.tables import Table
+from mongoemu_storage.tables import Sizes, Table, growing_sizes
 from mongoemu_storage.values import Document
-
-# Reads grow, so that a query that stops early reads little and a long one has little overhead.
-_LARGEST_READ = repeat(1024)
-_GROWING_READS = (32, 128, 512)
 
 
 class Plan:
@@ -51,11 +47,8 @@ class Plan:
     def batches(self, sizes: Sizes | None = None) -> Records:
         """The records, each once. Writes may come between the batches, which may be empty."""
         if sizes is None:
-            wanted = self.query.limit and self.query.limit + self.query.skip
-            if 0 < wanted < 1024 and not self.blocking_sort:
-                sizes = chain((wanted,), _GROWING_READS, _LARGEST_READ)
-            else:
-                sizes = chain(_GROWING_READS, _LARGEST_READ)
+            limit = 0 if self.blocking_sort else self.query.limit
+            sizes = growing_sizes(limit + self.query.skip) if limit else growing_sizes()
         return self.root.batches(self.table, sizes)
 
     @property
@@ -83,7 +76,7 @@ class Plan:
 
 
 def plan_query(table: Table, query: Query) -> Plan:
-    if query.is_unguided and (lookup := find_lookup(table.collection.indexes, query)):
+    if lookup := find_lookup(table.collection, query):
         lookup.index.definition.accesses += 1
         return Plan(table, query, lookup, True)
     plan = ranked_plans(table, query, 1)[0]
@@ -98,6 +91,9 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
     if root is ALWAYS_FALSE and query.is_unguided:
         return [Plan(table, query, Nothing(), True)]
     indexes = [index for index in table.collection.indexes if not index.spec.get("hidden")]
+    if allowed := index_filter(table.collection, query):
+        indexes = [index for index in indexes if is_allowed(index, allowed)]
+        query.hint = None  # an index filter overrides it
     conditions = conditions_of(root)
     plans = []
     for candidate in _candidates(indexes, Goal(query, conditions))[:most]:
@@ -107,13 +103,19 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
         else:
             step = Fetch(step, residue)
         plans.append(Plan(table, query, step, candidate.ordered))
-    return plans or [Plan(table, query, _collection_scan(indexes, query), False)]
+    return plans or [Plan(table, query, _collection_scan(table.collection.indexes, query), False)]
 
 
 def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:
     query = goal.query
     if query.min or query.max:
         return [key_range(indexes, goal)]
+    if (
+        query.distinct
+        and query.is_unguided
+        and (scan := distinct_scan(indexes, goal, query.distinct))
+    ):
+        return [scan]
     if query.hint is None:
         return [] if query.natural else ranked_candidates(indexes, goal, False)
     if found := ranked_candidates([hinted_index(indexes, query)], goal, True):

@@ -20,6 +20,7 @@ class Query:
 
     __slots__ = (
         "context",
+        "distinct",
         "filter",
         "hint",
         "is_unguided",
@@ -50,7 +51,8 @@ class Query:
         self.limit = limit
         self.min = min
         self.max = max
-        self.projection = projection  # only for messages and explain
+        self.projection = projection  # a `find`'s, only for messages and the query's shape
+        self.distinct: str | None = None  # a path, if its distinct values are all that is wanted
         self.hint: str | Document | None = None
         self.natural = 0  # the direction of a collection scan that was asked for
         if hint is not None:

@@ -8,16 +8,15 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, documents_of
-from mongoemu_storage.tables import Table
+from mongoemu_storage.tables import Sizes, Table
 from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.sorting import Sort
 
 Records = Iterator[list[Record]]
-Sizes = Iterator[int]
-"""How much each read of the table asks for. It never ends."""
 
 _SORT_MEMORY = 100 * 2**20
 
@@ -50,17 +49,26 @@ class Step:
         for step in self.inputs:
             yield from step.walk()
 
-    def _examine(self, records: list[Record]) -> list[Record]:
-        """Those that pass the step's condition."""
-        self.documents_examined += len(records)
+    def _examine(self, batches: Records) -> Records:
+        """The records that pass the step's condition."""
         condition = self.condition
-        if condition is not ALWAYS_TRUE:
-            if len(records) < 6:
-                records = [record for record in records if condition.matches(record.document)]
+        for records in batches:
+            self.documents_examined += len(records)
+            try:
+                passed = _passing(condition, records)
+            except MongoError:  # it may lie beyond the last record that the reader wants
+                yield from (_passing(condition, [record]) for record in records)
             else:
-                records = condition.select(records, documents_of(records))
-        self.returned += len(records)
+                self.returned += len(passed)
+                yield passed
+
+
+def _passing(condition: Node, records: list[Record]) -> list[Record]:
+    if condition is ALWAYS_TRUE:
         return records
+    if len(records) < 6:
+        return [record for record in records if condition.matches(record.document)]
+    return condition.select(records, documents_of(records))
 
 
 class Nothing(Step):
@@ -81,12 +89,7 @@ class CollectionScan(Step):
         self.reverse = reverse
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
-        after = None
-        for size in sizes:
-            records, after = table._read(after, self.reverse, size)
-            yield self._examine(records)
-            if after is None:
-                return
+        return self._examine(table.scan(self.reverse, None, sizes))
 
     def details(self) -> Document:
         return {"direction": "backward" if self.reverse else "forward"}
@@ -108,7 +111,7 @@ class Fetch(Step):
         self.condition = condition
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
-        return map(self._examine, self.inputs[0].batches(table, sizes))
+        return self._examine(self.inputs[0].batches(table, sizes))
 
     def counts(self) -> Document:
         return {"docsExamined": self.documents_examined, "alreadyHasObj": 0}
@@ -187,6 +190,7 @@ class Merge(Union):
 
 class BlockingSort(Step):
     stage = "SORT"
+    bytes_sorted = 0
 
     def __init__(self, source: Step, sort: Sort, limit: int) -> None:
         self.inputs = (source,)
@@ -197,6 +201,7 @@ class BlockingSort(Step):
         unsorted = self.inputs[0].batches(table, sizes)
         for records in self.sort.batches(unsorted, documents_of, self.limit):
             self.returned += len(records)
+            self.bytes_sorted += sum([len(record.raw) for record in records])
             yield records
 
     def details(self) -> Document:
@@ -205,7 +210,12 @@ class BlockingSort(Step):
         return {"sortPattern": pattern, "memLimit": _SORT_MEMORY, **limit, "type": "simple"}
 
     def counts(self) -> Document:
-        return {"usedDisk": False, "spills": 0, "spilledDataStorageSize": 0}
+        return {
+            "totalDataSizeSorted": self.bytes_sorted,
+            "usedDisk": False,
+            "spills": 0,
+            "spilledDataStorageSize": 0,
+        }
 
 
 class Skip(Step):

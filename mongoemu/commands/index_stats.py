@@ -1,0 +1,51 @@
+"""The `$indexStats` and `$planCacheStats` stages."""
+
+from typing import Any, cast
+
+from bson import Int64
+
+from mongoemu.commands.operation import Operation
+from mongoemu.query.context import Context
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import Document, date_from_millis, type_name
+
+
+@stage("$indexStats", source=True, stable=False, in_transaction=False)
+def _index_stats(spec: Any, context: Context) -> Stage:
+    if spec != {}:
+        raise MongoError(28803, "The $indexStats stage specification must be an empty object")
+    operation = cast(Operation, context.environment)
+
+    def run(_: Batches) -> Batches:
+        if (collection := operation.collection(context.namespace)) is not None:
+            yield [_statistics(operation, index) for index in collection.indexes]
+
+    return Stage(run)
+
+
+def _statistics(operation: Operation, index: Index) -> Document:
+    node, definition = operation.node, index.definition
+    if definition.since is None:  # it came with its collection; the server's start will do
+        definition.since = node.clock.millis() - int((node.clock.monotonic() - node.started) * 1000)
+    return {
+        "name": index.name,
+        "key": index.spec["key"],
+        "host": node.topology.host,
+        "accesses": {
+            "ops": Int64(definition.accesses),
+            "since": date_from_millis(definition.since),
+        },
+        "spec": index.spec,
+    }
+
+
+@stage("$planCacheStats", source=True, stable=False, in_transaction=False)
+def _plan_cache_stats(spec: Any, context: Context) -> Stage:
+    """There is no cache, so it has no entries."""
+    if type(spec) is not dict:
+        message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
+        raise MongoError(codes.FailedToParse, message)
+    return Stage(lambda _: iter(()))
