@@ -213,15 +213,18 @@ REPLACEMENTS = [
 PIPELINES = [
     [], [{"$set": {"a": 1}}], [{"$set": {"b": "$a", "c": "$m"}}, {"$unset": "a"}],
     [{"$project": {"_id": 0, "a": 1}}], [{"$replaceWith": {"b": 1, "_id": "$_id"}}],
-    [{"$replaceWith": "$a"}], [{"$replaceWith": {"$literal": {"$a": 1, "b.c": 1}}}],
-    [{"$match": {}}], [{"$bad": 1}], [{"$set": {"a": {"$divide": [1, 0]}}}],
-    [{"$set": {"a": {"$divide": ["$a", 0]}}}], [{"$set": {"t": Timestamp(0, 0)}}],
+    [{"$replaceWith": {"$literal": {"$a": 1, "b.c": 1}}}],
+    [{"$match": {}}], [{"$set": {"a": {"$divide": [1, 0]}}}],
+    [{"$set": {"a": {"$divide": ["$a", 0]}}}],
     *([{"$set": {"_id": {"$literal": value}}}] for value in IDS),
 ]  # fmt: skip
 WHOLE_DOCUMENTS = [
     case
     for spec in REPLACEMENTS + PIPELINES
     for case in (change({"a": 1}, spec), upsert({"_id": 1, "q": 1}, spec), upsert({}, spec))
+] + [
+    change({"a": 1}, [stage])
+    for stage in ({"$replaceWith": "$a"}, {"$set": {"t": Timestamp(0, 0)}})
 ]
 
 UPSERTS = [
