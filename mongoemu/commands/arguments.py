@@ -68,3 +68,9 @@ GENERIC_ARGUMENTS: dict[str, Kind] = {
     "apiStrict": BOOL,
     "apiDeprecationErrors": BOOL,
 }
+
+
+def own_arguments(arguments: Document) -> Document:
+    """Those that follow the command's name, without the generic ones."""
+    _, *others = arguments
+    return {name: arguments[name] for name in others if name not in GENERIC_ARGUMENTS}

@@ -1,15 +1,19 @@
-"""The server parameters that mongoemu honours, with mongod's defaults."""
+"""The server parameters that mongoemu knows, with mongod's defaults."""
 
 from typing import Any
 
 from bson import Int64
 
+from mongoemu.query.fields import truncate
 from mongoemu.settings import StartupError
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, is_true
+from mongoemu_storage.render import render
+from mongoemu_storage.values import INT32_MAX, INT64_MAX, NUMBER_TYPES, is_true
 
-DEFAULTS: dict[str, Any] = {
+COMPATIBILITY_VERSION = "8.0"
+
+_HONOURED: dict[str, Any] = {
     "acceptApiVersion2": False,
     "cursorTimeoutMillis": Int64(600_000),
     "enableTestCommands": True,
@@ -20,33 +24,86 @@ DEFAULTS: dict[str, Any] = {
     "ttlMonitorEnabled": True,
     "ttlMonitorSleepSecs": 60,
 }
-STARTUP_ONLY = frozenset({"enableTestCommands", "localLogicalSessionTimeoutMinutes"})
+# They tune machinery that mongoemu does not have. Their values are kept and reported.
+_HELD: dict[str, Any] = {
+    "diagnosticDataCollectionEnabled": True,
+    "disableLogicalSessionCacheRefresh": False,
+    "enableFlowControl": True,
+    "journalCommitInterval": 100,
+    "logComponentVerbosity": {"verbosity": 0},
+    "logLevel": 0,
+    "logicalSessionRefreshMillis": 300_000,
+    "maxIndexBuildMemoryUsageMegabytes": 200,
+    "maxTransactionLockRequestTimeoutMillis": 5,
+    "minSnapshotHistoryWindowInSeconds": 300,
+    "periodicNoopIntervalSecs": 10,
+    "quiet": False,
+    "shutdownTimeoutMillisForSignaledShutdown": 15_000,
+    "syncdelay": 60.0,
+    "writePeriodicNoops": True,
+}
+READ_ONLY: dict[str, Any] = {
+    "authenticationMechanisms": ["SCRAM-SHA-1", "SCRAM-SHA-256"],
+    "featureCompatibilityVersion": {"version": COMPATIBILITY_VERSION},
+}
+DEFAULTS = _HONOURED | _HELD | READ_ONLY
+STARTUP_ONLY = frozenset(
+    {
+        "disableLogicalSessionCacheRefresh",
+        "enableTestCommands",
+        "localLogicalSessionTimeoutMinutes",
+        "logicalSessionRefreshMillis",
+    }
+)
+_LOWEST = {
+    "maxTransactionLockRequestTimeoutMillis": -1,
+    "transactionLifetimeLimitSeconds": 1,
+    "ttlMonitorSleepSecs": 1,
+}
 _WORDS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def coerce(name: str, value: Any) -> Any:
-    """The value in the parameter's type. The command line gives it as text."""
+    """The value in the parameter's type."""
     kind = type(DEFAULTS[name])
     if kind is bool:
-        if type(value) is not str:
-            return is_true(value)
-        if value in _WORDS:
-            return _WORDS[value]
-    elif type(value) in NUMBER_TYPES or type(value) is str:
-        try:
-            number = kind(float(str(value)))
-        except (ValueError, OverflowError):
-            pass
-        else:
-            if 0 <= number < 2**31:
-                return number
-    raise MongoError(codes.BadValue, f"Invalid value for parameter {name}: {value}")
+        return is_true(value)
+    if kind is dict:
+        if type(value) is not dict:
+            raise MongoError(codes.TypeMismatch, f"{name} is not an object: {render(value)}")
+        return value
+    if type(value) not in NUMBER_TYPES:
+        message = f"Failed validating {name}: Unable to coerce value to integral type"
+        raise MongoError(codes.BadValue, message)
+    number, lowest = truncate(value), _LOWEST.get(name, 0)
+    highest = INT32_MAX if kind is int else INT64_MAX
+    if lowest <= number <= highest:
+        return kind(number)
+    bound = f"less than or equal to {highest}"
+    if number < lowest:
+        bound = f"greater than or equal to {lowest}"
+    raise MongoError(codes.BadValue, f"Invalid value for parameter {name}: {number} is not {bound}")
+
+
+def _from_text(name: str, text: str) -> Any:
+    import json
+
+    try:
+        return _WORDS[text] if type(DEFAULTS[name]) is bool else json.loads(text)
+    except (KeyError, ValueError):
+        raise StartupError(f"Invalid value for parameter {name}: {text}") from None
 
 
 def initial_parameters(given: dict[str, Any]) -> dict[str, Any]:
-    for name in given.keys() - DEFAULTS.keys():
-        raise StartupError(f"mongoemu does not support the parameter {name!r}")
-    try:
-        return DEFAULTS | {name: coerce(name, value) for name, value in given.items()}
-    except MongoError as error:
-        raise StartupError(error.message) from None
+    """The command line gives values as text, and Python callers as they like."""
+    parameters = dict(DEFAULTS)
+    for name, value in given.items():
+        if name not in DEFAULTS or name in READ_ONLY:
+            raise StartupError(f"mongoemu does not support setting the parameter {name!r}")
+        try:
+            parameters[name] = coerce(
+                name, _from_text(name, value) if type(value) is str else value
+            )
+        except MongoError as error:
+            raise StartupError(error.message) from None
+    return parameters

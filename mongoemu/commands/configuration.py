@@ -1,0 +1,170 @@
+"""The commands that show and change a server's options, parameters and default concerns."""
+
+from typing import Any
+
+from mongoemu.commands.arguments import own_arguments
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.parameters import COMPATIBILITY_VERSION, READ_ONLY, STARTUP_ONLY, coerce
+from mongoemu.commands.table import ALL_LEVELS, command
+from mongoemu.commands.topology import REPLICA_SET
+from mongoemu.query.fields import BOOL, STRING, Fields, anything, flag, one_of, whole
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, date_from_millis, timestamp
+
+_GET_OPTIONS = Fields({"showDetails": BOOL, "allParameters": BOOL})
+_OLDER_VERSIONS = ("7.0", "7.3")
+_IMPLICIT_CONCERNS = {
+    "defaultReadConcern": {"level": "local"},
+    "defaultWriteConcern": {"w": "majority", "wtimeout": 0},
+}
+
+
+@command("getParameter", admin_only=True)
+async def get_parameter(operation: Operation) -> Document:
+    request, parameters = operation.arguments["getParameter"], operation.node.parameters
+    options = _GET_OPTIONS(request, "getParameter") if type(request) is dict else {}
+    everything = request == "*" or options.get("allParameters")
+    names = sorted(name for name in parameters if everything or name in operation.arguments)
+    if not names:
+        raise MongoError(codes.InvalidOptions, "no option found to get")
+    if options.get("showDetails"):
+        return {name: _details(name, parameters[name]) for name in names}
+    return {name: parameters[name] for name in names}
+
+
+def _details(name: str, value: Any) -> Document:
+    return {
+        "value": value,
+        "settableAtRuntime": _is_settable(name),
+        "settableAtStartup": name not in READ_ONLY,
+    }
+
+
+def _is_settable(name: str) -> bool:
+    return name not in READ_ONLY and name not in STARTUP_ONLY
+
+
+@command("setParameter", admin_only=True)
+async def set_parameter(operation: Operation) -> Document:
+    parameters, given = operation.node.parameters, own_arguments(operation.arguments)
+    advice = "use help:true to see options "
+    if not given:
+        raise MongoError(codes.InvalidOptions, f"no option found to set, {advice}")
+    for name in given:
+        if name not in parameters:
+            message = f"attempted to set unrecognized parameter [{name}], {advice}"
+            raise MongoError(codes.InvalidOptions, message)
+        if not _is_settable(name):
+            raise MongoError(codes.IllegalOperation, f"not allowed to change [{name}] at runtime")
+    was = parameters[min(given)]
+    parameters.update({name: coerce(name, value) for name, value in given.items()})
+    return {"was": was}
+
+
+@command("getCmdLineOpts", admin_only=True)
+async def get_command_line_options(operation: Operation) -> Document:
+    """The options in force, as mongod would have been given them."""
+    node = operation.node
+    settings, topology = node.settings, node.topology
+    given = {"enableTestCommands": int(node.parameters["enableTestCommands"])}
+    parameters = {name: str(value) for name, value in (settings.setParameter | given).items()}
+    parsed: Document = {"net": {"bindIp": settings.bind_ip, "port": topology.port}}
+    argv = ["mongoemu", "--bind_ip", settings.bind_ip, "--port", str(topology.port)]
+    if topology.kind == REPLICA_SET:
+        parsed["replication"] = {"replSet": topology.set_name}
+        argv += ["--replSet", topology.set_name]
+    parsed["setParameter"] = parameters
+    for name, text in parameters.items():
+        argv += ["--setParameter", f"{name}={text}"]
+    if settings.dbpath is not None:
+        parsed["storage"] = {"dbPath": str(settings.dbpath)}
+        argv += ["--dbpath", str(settings.dbpath)]
+    return {"argv": argv, "parsed": parsed}
+
+
+@command(
+    "setFeatureCompatibilityVersion",
+    {"setFeatureCompatibilityVersion": STRING, "confirm": flag},
+    required=["setFeatureCompatibilityVersion"],
+    admin_only=True,
+    write_concern=True,
+)
+async def set_feature_compatibility_version(operation: Operation) -> Document:
+    version = operation.arguments["setFeatureCompatibilityVersion"]
+    if version in _OLDER_VERSIONS:
+        raise unsupported(f"feature compatibility version {version}")
+    if version != COMPATIBILITY_VERSION:
+        raise MongoError(
+            4926900,
+            f"Invalid feature compatibility version value '{version}'; expected '7.0' or '7.3' or "
+            "'8.0'. See https://docs.mongodb.com/master/release-notes/7.0-compatibility/"
+            "#feature-compatibility.",
+        )
+    if not operation.arguments.get("confirm"):
+        raise MongoError(
+            7369100,
+            "Once you have downgraded the FCV, if you choose to downgrade the binary version, it "
+            "will require support assistance. Please re-run this command with 'confirm: true' to "
+            "acknowledge this and continue with the FCV downgrade.",
+        )
+    return {}
+
+
+@command("getDefaultRWConcern", {"inMemory": flag}, admin_only=True)
+async def get_default_concerns(operation: Operation) -> Document:
+    chosen = operation.node.default_concerns
+    sources = {
+        f"{name}Source": "global" if name in chosen else "implicit"
+        for name in reversed(_IMPLICIT_CONCERNS)
+    }
+    now = date_from_millis(operation.node.clock.millis())
+    return {**_IMPLICIT_CONCERNS, **chosen, **sources, "localUpdateWallClockTime": now}
+
+
+@command(
+    "setDefaultRWConcern",
+    {
+        "defaultReadConcern": Fields({"level": one_of(*ALL_LEVELS)}),
+        "defaultWriteConcern": Fields({"w": anything, "j": flag, "wtimeout": whole}),
+    },
+    admin_only=True,
+    write_concern=True,
+)
+async def set_default_concerns(operation: Operation) -> Document:
+    """It takes only those that one node always meets, so no other command needs to read them."""
+    node, given = operation.node, own_arguments(operation.arguments)
+    if not given:
+        raise MongoError(
+            codes.BadValue,
+            'At least one of the "defaultReadConcern" or "defaultWriteConcern" fields must be '
+            "present",
+        )
+    if (level := given.get("defaultReadConcern", {}).get("level")) in ("snapshot", "linearizable"):
+        message = f"level: '{level}' is not suitable for the default read concern"
+        raise MongoError(codes.BadValue, message)
+    if concern := given.get("defaultWriteConcern"):
+        given["defaultWriteConcern"] = _default_write_concern(concern)
+    elif concern is not None and "defaultWriteConcern" in node.default_concerns:
+        message = "The global default write concern cannot be unset once it is set."
+        raise MongoError(codes.IllegalOperation, message)
+    chosen = {name: value for name, value in (node.default_concerns | given).items() if value}
+    node.default_concerns = chosen | {
+        "updateOpTime": timestamp(node.log.time),
+        "updateWallClockTime": date_from_millis(node.clock.millis()),
+    }
+    return await get_default_concerns(operation)
+
+
+def _default_write_concern(concern: Document) -> Document:
+    nodes = concern.get("w", 1)
+    if nodes == 0:
+        message = "Unacknowledged write concern is not suitable for the default write concern"
+        raise MongoError(codes.BadValue, message)
+    if nodes not in (1, "majority"):
+        raise unsupported(
+            f"the default write concern {render(concern)}, which one node cannot meet"
+        )
+    journal = {"j": concern["j"]} if "j" in concern else {}
+    return {"w": 1 if nodes == 1 else nodes, **journal, "wtimeout": concern.get("wtimeout", 0)}

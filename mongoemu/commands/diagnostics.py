@@ -1,0 +1,82 @@
+"""What a server tells of its host, its connection and its commands, and the commands for tests."""
+
+import os
+import platform
+import sys
+
+from bson import Int64
+
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import Command, all_commands, command
+from mongoemu.query.fields import STRING
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, date_from_millis
+
+_LOGS = ["global", "startupWarnings"]
+
+
+@command("whatsmyuri")
+async def whats_my_uri(operation: Operation) -> Document:
+    return {"you": operation.client.address}
+
+
+@command("connectionStatus")
+async def connection_status(operation: Operation) -> Document:
+    info: Document = {"authenticatedUsers": [], "authenticatedUserRoles": []}
+    if operation.arguments.get("showPrivileges"):
+        info["authenticatedUserPrivileges"] = []
+    return {"authInfo": info}
+
+
+@command("hostInfo", {})
+async def host_info(operation: Operation) -> Document:
+    host = platform.uname()
+    system = {
+        "currentTime": date_from_millis(operation.node.clock.millis()),
+        "hostname": f"{host.node}:{operation.node.topology.port}",
+        "cpuAddrSize": sys.maxsize.bit_length() + 1,
+    }
+    if sys.platform != "win32":
+        system["memSizeMB"] = Int64(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20)
+    system |= {"numCores": os.cpu_count(), "cpuArch": host.machine}
+    described = {"type": host.system, "name": host.system, "version": f"Kernel {host.release}"}
+    return {"system": system, "os": described, "extra": {}}
+
+
+@command("getLog", {"getLog": STRING}, required=["getLog"], admin_only=True)
+async def get_log(operation: Operation) -> Document:
+    """mongoemu keeps no log lines in memory."""
+    name = operation.arguments["getLog"]
+    if name == "*":
+        return {"names": _LOGS}
+    if name not in _LOGS:
+        raise MongoError(codes.OperationFailed, f"No log named '{name}'")
+    return {"totalLinesWritten": 0, "log": []}
+
+
+@command("listCommands")
+async def list_commands(operation: Operation) -> Document:
+    return {"commands": {entry.name: _describe(entry) for entry in all_commands()}}
+
+
+def _describe(entry: Command) -> Document:
+    return {
+        "help": "",
+        "secondaryOk": not entry.writes,
+        "adminOnly": entry.admin_only,
+        "apiVersions": ["1"] if entry.stable else [],
+        "deprecatedApiVersions": ["1"] if entry.deprecated else [],
+    }
+
+
+@command("echo")
+async def echo(operation: Operation) -> Document:
+    return {"echo": operation.body}
+
+
+@command("testVersion2")
+@command("testDeprecation", stable=True, deprecated=True)
+async def test_stable_api(operation: Operation) -> Document:
+    """Drivers send these to see the dispatcher refuse them."""
+    return {}

@@ -1,0 +1,129 @@
+"""`fsync` and its lock, `compact`, `planCacheClear` and `shutdown`."""
+
+import ipaddress
+
+import trio
+from bson import Int64
+
+from mongoemu.commands.operation import CloseConnection, Operation
+from mongoemu.commands.table import command
+from mongoemu.commands.topology import REPLICA_SET
+from mongoemu.query.fields import NON_NEGATIVE, flag
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.transactions import Transaction
+from mongoemu_storage.values import Document, is_true
+
+_DRAIN_INTERVAL_SECONDS = 0.002
+
+
+def _writes(operation: Operation) -> bool:
+    arguments, name = operation.arguments, operation.command.name
+    if name == "aggregate" and type(stages := arguments["pipeline"]) is list:
+        return any(type(spec) is dict and ("$out" in spec or "$merge" in spec) for spec in stages)
+    if name == "mapReduce":
+        return type(out := arguments.get("out")) is not dict or "inline" not in out
+    return operation.command.writes
+
+
+def _has_written(transaction: Transaction | None) -> bool:
+    return transaction is not None and any(table.version for table in transaction.tables.values())
+
+
+class WriteLock:
+    """Holds back new writes. Those under way go on to their end, and so do their transactions."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.waiting: set[Operation] = set()
+        self.released = trio.Event()
+
+    async def admit(self, operation: Operation) -> None:
+        if _writes(operation) and not _has_written(operation.transaction):
+            self.waiting.add(operation)
+            try:
+                await operation.wait(self.released)
+            finally:
+                self.waiting.remove(operation)
+
+    async def drain(self, operation: Operation) -> None:
+        node = operation.node
+        while not self.released.is_set() and (
+            any(other.entered and _writes(other) for other in node.operations.values())
+            or any(map(_has_written, node.sessions.transactions))
+        ):
+            await operation.wait(self.released, _DRAIN_INTERVAL_SECONDS)
+
+
+@command("fsync", admin_only=True)
+async def fsync(operation: Operation) -> Document:
+    """There is nothing to flush: with a disk, every reply waits for its sync."""
+    node = operation.node
+    if not is_true(operation.arguments.get("lock", False)):
+        return {"numFiles": 1}
+    lock = node.write_lock = node.write_lock or WriteLock()
+    lock.count += 1
+    try:
+        await lock.drain(operation)
+    except MongoError:
+        _unlock(operation, lock)
+        raise
+    return {
+        "info": "now locked against writes, use db.fsyncUnlock() to unlock",
+        "lockCount": Int64(lock.count),
+        "seeAlso": "http://dochub.mongodb.org/core/fsynccommand",
+    }
+
+
+@command("fsyncUnlock", admin_only=True)
+async def fsync_unlock(operation: Operation) -> Document:
+    lock = operation.node.write_lock
+    if lock is None:
+        raise MongoError(codes.IllegalOperation, "fsyncUnlock called when not locked")
+    _unlock(operation, lock)
+    return {"info": "fsyncUnlock completed", "lockCount": Int64(lock.count)}
+
+
+def _unlock(operation: Operation, lock: WriteLock) -> None:
+    lock.count -= 1
+    if not lock.count:
+        operation.node.write_lock = None
+        lock.released.set()
+
+
+@command(
+    "compact",
+    {"force": flag, "dryRun": flag, "freeSpaceTargetMB": NON_NEGATIVE},
+    on_collection=True,
+)
+async def compact(operation: Operation) -> Document:
+    """A deleted document's memory is freed at once, so there is never any to win back."""
+    topology, arguments = operation.node.topology, operation.arguments
+    if topology.kind == REPLICA_SET and topology.writable and not arguments.get("force"):
+        raise MongoError(
+            codes.IllegalOperation,
+            "will not run compact on an active replica set primary as this will slow down other "
+            "running operations. use force:true to force",
+        )
+    if operation.view(operation.namespace) is not None:
+        raise MongoError(codes.CommandNotSupportedOnView, "can't compact a view")
+    if operation.table(operation.namespace) is None:
+        raise MongoError(codes.NamespaceNotFound, "collection does not exist")
+    return {"estimatedBytesFreed" if arguments.get("dryRun") else "bytesFreed": 0}
+
+
+@command("planCacheClear", on_collection=True)
+async def clear_plan_cache(operation: Operation) -> Document:
+    """Every query is planned afresh, so the cache is always clear."""
+    return {}
+
+
+@command("shutdown", {"force": flag, "timeoutSecs": NON_NEGATIVE}, admin_only=True)
+async def shutdown(operation: Operation) -> Document:
+    client = operation.client
+    is_local = ipaddress.ip_address(client.address.rpartition(":")[0]).is_loopback
+    if not is_local and not client.identity:
+        message = "shutdown must run from localhost when running db without auth"
+        raise MongoError(codes.Unauthorized, message)
+    operation.node.shutdown.set()
+    raise CloseConnection

@@ -1,0 +1,33 @@
+"""The answer to a command that is not in the table."""
+
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
+
+_ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "updateSearchIndex")
+
+# The commands of mongod and mongos that are meant for users. The table is asked first.
+_MONGODB_HAS = """
+    addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
+    balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData clearLog
+    cloneCollectionAsCapped compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
+    connPoolSync createRole dbCheck dropAllRolesFromDatabase dropConnections dropRole emptycapped
+    enableSharding features flushRouterConfig getClusterParameter getDiagnosticData getShardMap
+    getShardVersion grantPrivilegesToRole grantRolesToRole lockInfo logMessage logRotate
+    mergeChunks moveChunk movePrimary planCacheClearFilters planCacheListFilters planCacheSetFilter
+    prepareTransaction reIndex removeQuerySettings removeShard replSetFreeze replSetGetRBID
+    replSetMaintenance replSetResizeOplog replSetStepUp replSetSyncFrom reshardCollection
+    revokePrivilegesFromRole revokeRolesFromRole rotateCertificates setClusterParameter
+    setIndexCommitQuorum setProfilingFilterGlobally setQuerySettings setUserWriteBlockMode
+    shardCollection shardingState sleep split splitVector startRecordingTraffic
+    stopRecordingTraffic updateRole validateDBMetadata waitForFailPoint whatsmysni
+"""
+
+
+def missing_command(name: str) -> MongoError:
+    if name in _ATLAS_ONLY:
+        from mongoemu.query.stages.unavailable import NO_SEARCH_INDEXES
+
+        return MongoError(codes.SearchNotEnabled, NO_SEARCH_INDEXES)
+    if name in _MONGODB_HAS.split():
+        return unsupported(f"the command {name}")
+    return MongoError(codes.CommandNotFound, f"no such command: '{name}'")
