@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
-from itertools import islice
+from itertools import filterfalse, islice
 from math import isqrt
 from typing import Any
 
@@ -34,6 +34,7 @@ class Index:
     __slots__ = (
         "_backlog",
         "_ordered",
+        "_withdrawn",
         "definition",
         "entries",
         "keys_of",
@@ -52,7 +53,8 @@ class Index:
         self.entries = 0
         # From the first ordered use on, each key is in one of these two.
         self._ordered: Any = None
-        self._backlog: dict[IndexKey, Any] = {}
+        self._backlog: list[IndexKey] = []
+        self._withdrawn: set[IndexKey] = set()  # removed since the backlog was made
 
     def _specify(self, spec: Document) -> None:
         self.spec = spec
@@ -124,8 +126,10 @@ class Index:
             held = postings[key]
             if type(held) is int:
                 del postings[key]
-                if self._ordered is not None and self._backlog.pop(key, None) is None:
-                    self._ordered.remove(key)
+                if self._ordered is not None:
+                    self._ordered.discard(key)
+                    if self._backlog:
+                        self._withdrawn.add(key)
                 continue
             if type(held) is list:
                 del held[bisect_left(held, record_id)]
@@ -142,12 +146,14 @@ class Index:
     def order_some(self) -> bool:
         """Take a short step towards having the keys in order; true if that is reached."""
         if self._ordered is None:
-            self._ordered, self._backlog = _sorted_list(), self.postings.copy()
+            self._ordered, self._backlog = _sorted_list(), list(self.postings)
         if backlog := self._backlog:
-            count = min(len(backlog), _ORDERING_STEP)
-            self._ordered.update([backlog.popitem()[0] for _ in range(count)])
+            self._ordered.update(
+                filterfalse(self._withdrawn.__contains__, backlog[-_ORDERING_STEP:])
+            )
+            del backlog[-_ORDERING_STEP:]
             if not backlog:
-                self._backlog = {}  # an emptied dict keeps its memory
+                self._withdrawn.clear()
         return not backlog
 
     def estimate(self, low: IndexKey, high: IndexKey | None) -> float:
@@ -186,16 +192,19 @@ class Index:
         if self.entries == len(self.postings):
             rest = list(islice(following, count - len(ids)))
             return keys + rest, ids + list(map(self.postings.__getitem__, rest))
+        postings = self.postings
         for key in following:
-            if len(ids) == count:
+            if not (room := count - len(ids)):
                 break
-            if type(held := self.postings[key]) is int:
+            held = postings[key]
+            if type(held) is int:
                 keys.append(key)
                 ids.append(held)
-            else:
-                taken = self._holders_past(key, reverse, None, count - len(ids))
-                keys += [key] * len(taken)
-                ids += taken
+                continue
+            if reverse or len(held) > room:
+                held = self._holders_past(key, reverse, None, room)
+            keys += [key] * len(held)
+            ids += held
         return keys, ids
 
     def _holders_past(
@@ -218,7 +227,7 @@ class Index:
     def _keys(
         self, low: IndexKey, high: IndexKey, reverse: bool, from_low: bool = True
     ) -> Iterator[IndexKey]:
-        while not self.order_some():
-            pass
+        while self._ordered is None or self._backlog:
+            self.order_some()
         keys: Iterator[IndexKey] = self._ordered.irange(low, high, (from_low, False), reverse)
         return keys

@@ -35,8 +35,9 @@ class Definition:
         self.arrays: set[Path] = set()
         self.accesses = 0
         self.since: int | None = None  # when it was built, if after its collection was made
+        positional = any(name.isdigit() for path in self.paths for name in path[1:])
         # Whether a query for one value of each field may simply look its key up.
-        self.plain = not self.kind and self.partial is None
+        self.plain = not (self.kind or self.partial or positional)
 
     @property
     def multiple_keys(self) -> bool:
@@ -92,24 +93,32 @@ class Definition:
         """`_keys`, with a short cut for documents that have a plain value at every path."""
         paths, collator, general = self.paths, self.collator, self._keys
         if len(paths) == 1 and len(paths[0]) == 1 and self.directions == [1]:
-            name = self.fields[0]
+            name, absent = self.fields[0], general({})
 
             def one_field(document: Document) -> Collection[IndexKey]:
                 value = document.get(name, MISSING)
-                if value is MISSING or type(value) is list:
-                    return general(document)
-                return (order_key(value, collator),)
+                if type(value) is list:
+                    if value and self.arrays:
+                        return sorted({order_key(element, collator) for element in value})
+                elif value is not MISSING:
+                    return (order_key(value, collator),)
+                return absent if value is MISSING else general(document)
 
             return one_field
 
+        fields = [(path[0], path, way < 0) for path, way in zip(paths, self.directions)]
+
         def any_fields(document: Document) -> Collection[IndexKey]:
-            row = []
-            for path in paths:
-                value = follow(document, path)[0]
-                if value is MISSING or type(value) is list:
+            joined: IndexKey = ()
+            for first, path, turned in fields:
+                value = document.get(first, MISSING)
+                if len(path) > 1:
+                    value = follow(value, path, 1)[0]
+                if type(value) is list or (value is MISSING and self.sparse):
                     return general(document)
-                row.append(value)
-            return (self.key(row),)
+                key = NULL_KEY if value is MISSING else order_key(value, collator)
+                joined += descending(key) if turned else key
+            return (joined,)
 
         return any_fields
 

@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 
 from mongoemu.query.filters.elements import Exists
-from mongoemu.query.filters.nodes import Node, Not
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node, Not
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Path
@@ -21,7 +21,7 @@ from mongoemu.query.planner.intervals import (
     intersection,
     is_everything,
 )
-from mongoemu.query.planner.predicates import Predicate, predicates_of
+from mongoemu.query.planner.predicates import ExprComparison, Predicate, predicates_of
 from mongoemu.query.planner.queries import Query
 from mongoemu.query.planner.steps import Merge, Step
 from mongoemu_storage.indexes import Index
@@ -65,7 +65,8 @@ class Candidate:
         return sum(scan.estimate() for scan in self.scans)
 
     def residue(self, conditions: Sequence[Node]) -> Node:
-        return all_of([node for node in conditions if node not in self.met])
+        left = [node for node in conditions if node not in self.met]
+        return all_of(left) if left else ALWAYS_TRUE
 
 
 class Access:
@@ -134,7 +135,7 @@ class Access:
 
     def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
         node, path = predicate.node, self.paths[place]
-        if self.sparse and passes_missing(node):
+        if self.sparse and (passes_missing(node) or type(node) is ExprComparison):
             return None
         field = Field(self.definition.collator, self.same_collation, bool(arrays))
         bounds = bounds_of(node, field)
@@ -176,7 +177,7 @@ class Access:
         ):
             return False
         # An array sorts by its least or greatest element, so the scan has to see all of them.
-        return all(
+        return not self.definition.arrays or all(
             is_everything(intervals)
             for array in self.definition.arrays_on(self.paths[place])
             for path, intervals in zip(self.paths, bounds)
@@ -220,7 +221,7 @@ class Access:
         return None
 
     def _scan(self, bounds: Sequence[Intervals], direction: int) -> IndexScan:
-        return IndexScan(self.index, self.fields, bounds, direction < 0, all_of(self.met))
+        return IndexScan(self.index, self.fields, bounds, direction < 0, self.met)
 
 
 def merge(branches: Sequence[Step], query: Query) -> Merge:

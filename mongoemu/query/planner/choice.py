@@ -10,6 +10,9 @@ from mongoemu.query.planner.predicates import conditions_of, tested_path
 from mongoemu.query.planner.steps import Fetch, Step, Union
 from mongoemu_storage.indexes import Index
 
+_Branch = tuple[Goal, Candidate]
+_MOST_UNIONS = 10
+
 # The module and `Access` class for each kind of index. They are imported on first use.
 _KINDS = {"hashed": ("hashed", "HashedAccess"), "wildcard": ("wildcard", "WildcardAccess")}
 
@@ -27,15 +30,18 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
     found = [
         candidate
         for index in indexes
-        if hinted or goal.query.sort or _may_bind(index, goal)
+        if hinted or _may_serve(index, goal)
         for candidate in access_for(index).candidates(index, goal, hinted)
     ]
     found += _unions(indexes, goal)
     return _ranked(found, goal)
 
 
-def _may_bind(index: Index, goal: Goal) -> bool:
-    return bool(index.definition.kind) or index.definition.fields[0] in goal.predicates
+def _may_serve(index: Index, goal: Goal) -> bool:
+    first, sort = index.definition.fields[0], goal.query.sort
+    if first in goal.predicates or index.definition.kind:
+        return True
+    return sort is not None and first == sort.fields[0][0]
 
 
 def _ranked(candidates: list[Candidate], goal: Goal) -> list[Candidate]:
@@ -57,8 +63,8 @@ def _ranked(candidates: list[Candidate], goal: Goal) -> list[Candidate]:
 
 def _unions(indexes: Sequence[Index], goal: Goal) -> Iterator[Candidate]:
     """For each `$or` whose every branch can use an index, the union of those branches."""
-    for node in goal.conditions:
-        if type(node) is not Or or len(branches := _branches(node)) == 1:
+    for node in [node for node in goal.conditions if type(node) is Or][:_MOST_UNIONS]:
+        if len(branches := _branches(node)) == 1:
             continue
         others = [*(other for other in goal.conditions if other is not node), *goal.outer]
         goals = [Goal(goal.query, conditions_of(branch), others) for branch in branches]
@@ -92,8 +98,7 @@ def _union(
     node: Or, goals: list[Goal], chosen: list[Candidate], indexes: Sequence[Index], ordered: bool
 ) -> Candidate:
     steps: list[Step] = []
-    pairs = sorted(zip(goals, chosen), key=lambda pair: indexes.index(pair[1].scans[0].index))
-    for goal, candidate in pairs:
+    for goal, candidate in _in_mongod_order(list(zip(goals, chosen)), indexes):
         residue = candidate.residue(goal.conditions)
         steps.append(candidate.step if residue is ALWAYS_TRUE else Fetch(candidate.step, residue))
     met = [other for other in goals[0].outer if all(other in each.met for each in chosen)]
@@ -101,3 +106,22 @@ def _union(
     union = Candidate(step, [scan for each in chosen for scan in each.scans], [node, *met], ordered)
     union.bounded_by = [node]
     return union
+
+
+def _in_mongod_order(branches: list[_Branch], indexes: Sequence[Index]) -> Iterator[_Branch]:
+    """By index, but a branch of one test waits for the compound branches that follow it."""
+
+    def is_simple(branch: _Branch) -> bool:
+        conditions = branch[0].conditions
+        return len(conditions) == 1 and tested_path(conditions[0]) is not None
+
+    waiting: list[_Branch] = []
+    for branch in sorted(
+        branches, key=lambda b: (indexes.index(b[1].scans[0].index), is_simple(b))
+    ):
+        if is_simple(branch):
+            yield from waiting
+            waiting = [branch]
+        else:
+            yield branch
+    yield from waiting

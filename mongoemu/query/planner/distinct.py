@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mongoemu.query.filters.nodes import ALWAYS_TRUE
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.index_scans import IndexScan
@@ -72,7 +71,7 @@ def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate 
         else:
             usable = not has_arrays and access.bind() and {*goal.conditions} <= {*access.met}
         if usable:
-            scan = DistinctScan(index, access.fields, access.bounds, False, ALWAYS_TRUE)
+            scan = DistinctScan(index, access.fields, access.bounds, False, ())
             scan.place = place
             return Candidate(scan, (scan,), access.met, False)
     return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mongoemu.query.filters.nodes import ALWAYS_TRUE
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.filter_text import filter_text
 from mongoemu.query.indexes.keys import AFTER
@@ -65,7 +64,7 @@ def key_range(indexes: Sequence[Index], goal: Goal) -> Candidate:
     access = access_for(index)(index, goal)
     whole = access.unbounded()
     assert isinstance(whole.step, IndexScan)
-    scan = KeyRangeScan(index, access.fields, access.bounds, whole.step.reverse, ALWAYS_TRUE)
+    scan = KeyRangeScan(index, access.fields, access.bounds, whole.step.reverse, ())
     scan.limits = low, high
     return Candidate(scan, (scan,), (), whole.ordered and not index.definition.arrays)
 

@@ -9,12 +9,13 @@ from math import prod
 from typing import Any
 
 from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.keys import AFTER
-from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everything
+from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everything, mirrored
 from mongoemu.query.planner.steps import Deduplicating, Records, Step
 from mongoemu_storage.indexes import Index, IndexKey
-from mongoemu_storage.records import Record
+from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table
 from mongoemu_storage.values import Document, RepeatedName
@@ -67,7 +68,7 @@ class IndexScan(Deduplicating):
     """The records with a key within the bounds, each once, in the order of the index.
 
     `bounds` has the intervals of each of the key's `fields`, ascending. If the index meets a new
-    array on the way, the bounds may be exact no longer, and records are tested with `fallback`.
+    array on the way, the bounds may be exact no longer, so the conditions `met` are tested.
     """
 
     stage = "IXSCAN"
@@ -79,17 +80,17 @@ class IndexScan(Deduplicating):
         fields: Sequence[str],
         bounds: Sequence[Intervals],
         reverse: bool,
-        fallback: Node,
+        met: Sequence[Node],
     ) -> None:
         self.index = index
         self.definition: Definition = index.definition
         self.fields = fields
         self.bounds = bounds
         self.reverse = reverse
-        self.fallback = fallback
+        self.met = met
         self._arrays_known = len(self.definition.arrays)
         self._stored = [
-            intervals if direction > 0 else [each.mirrored() for each in reversed(intervals)]
+            intervals if direction > 0 else mirrored(intervals)
             for intervals, direction in zip(bounds, self.definition.directions)
         ]
         self._ranged = _count_leading_points(self._stored)
@@ -150,7 +151,7 @@ class IndexScan(Deduplicating):
             else:
                 records = self._unseen(records, seen)
             if len(definition.arrays) != self._arrays_known:
-                records = [record for record in records if self.fallback.matches(record.document)]
+                records = all_of(self.met).select(records, documents_of(records))
             self.returned += len(records)
             yield records
 
@@ -295,8 +296,9 @@ def _count_leading_points(bounds: Sequence[Intervals]) -> int:
     combinations = 1
     for place, intervals in enumerate(bounds):
         combinations *= len(intervals)
-        if not all(each.is_point for each in intervals):
-            return place
+        for each in intervals:
+            if each.low + AFTER != each.high:
+                return place
         if place and combinations > _MOST_RANGES:
             return place - 1
     return len(bounds)

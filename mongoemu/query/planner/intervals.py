@@ -31,10 +31,6 @@ class Interval(NamedTuple):
     def is_point(self) -> bool:
         return self.low + AFTER == self.high
 
-    def mirrored(self) -> "Interval":
-        """The same values, as a descending field orders them."""
-        return Interval(_mirror(self.high), _mirror(self.low), self.high_value, self.low_value)
-
 
 Intervals = list[Interval]
 
@@ -42,6 +38,15 @@ Intervals = list[Interval]
 def _mirror(cut: Cut) -> Cut:
     key = descending((cut[0], cut[1]))
     return key + AFTER if len(cut) == 2 else key
+
+
+def mirrored(intervals: Intervals) -> Intervals:
+    """The same values, as a descending field orders them."""
+    if is_everything(intervals):
+        return _EVERYTHING_MIRRORED
+    return [
+        Interval(_mirror(i.high), _mirror(i.low), i.high_value, i.low_value) for i in intervals
+    ][::-1]
 
 
 def point(value: Any, collator: Collator | None = None) -> Interval:
@@ -56,6 +61,9 @@ def between(low: Any, high: Any, closed: bool, collator: Collator | None = None)
 
 
 EVERYTHING = between(MinKey(), MaxKey(), True)
+_EVERYTHING_MIRRORED = [
+    Interval(_mirror(EVERYTHING.high), _mirror(EVERYTHING.low), MaxKey(), MinKey())
+]
 NULL = point(None)
 NUMBERS = between(float("-inf"), float("inf"), True)
 
@@ -128,4 +136,6 @@ def includes(these: Intervals, those: Intervals) -> bool:
 
 
 def is_everything(intervals: Intervals) -> bool:
-    return len(intervals) == 1 and intervals[0][:2] == EVERYTHING[:2]
+    return len(intervals) == 1 and (
+        intervals[0] is EVERYTHING or intervals[0][:2] == EVERYTHING[:2]
+    )

@@ -36,7 +36,7 @@ def find_lookup(collection: Collection, query: Query) -> Lookup | None:
             len(row) == len(fields)
             and (index.unique or (exact and query.sort is None))
             and definition.has_collation(query.context.collation)
-            and (not definition.arrays or (len(fields) == 1 and len(definition.paths[0]) == 1))
+            and (not definition.arrays or len(fields) == 1)
         ):
             return Lookup(index, definition.key(row), ALWAYS_TRUE if exact else root)
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE
+from mongoemu.query.filters.nodes import ALWAYS_FALSE
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.choice import ranked_candidates
 from mongoemu.query.planner.distinct import distinct_scan
@@ -30,9 +30,17 @@ from mongoemu_storage.values import Document
 
 
 class Plan:
-    __slots__ = ("blocking_sort", "query", "root", "table")
+    __slots__ = ("blocking_sort", "query", "root", "scans", "table")
 
-    def __init__(self, table: Table, query: Query, source: Step, ordered: bool) -> None:
+    def __init__(
+        self,
+        table: Table,
+        query: Query,
+        source: Step,
+        ordered: bool,
+        scans: Sequence[IndexScan] = (),
+    ) -> None:
+        self.scans = scans
         self.table = table
         self.query = query
         self.blocking_sort = query.sort is not None and not ordered
@@ -80,7 +88,7 @@ def plan_query(table: Table, query: Query) -> Plan:
         lookup.index.definition.accesses += 1
         return Plan(table, query, lookup, True)
     plan = ranked_plans(table, query, 1)[0]
-    for definition in {s.definition for s in plan.root.walk() if isinstance(s, IndexScan)}:
+    for definition in {scan.definition for scan in plan.scans}:
         definition.accesses += 1
     return plan
 
@@ -102,7 +110,7 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
             step = ClusteredScan(step, residue)
         else:
             step = Fetch(step, residue)
-        plans.append(Plan(table, query, step, candidate.ordered))
+        plans.append(Plan(table, query, step, candidate.ordered, candidate.scans))
     return plans or [Plan(table, query, _collection_scan(table.collection.indexes, query), False)]
 
 
@@ -126,6 +134,6 @@ def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:
 def _collection_scan(indexes: Sequence[Index], query: Query) -> Step:
     root, reverse = query.filter.root, query.natural < 0
     if indexes and indexes[0].spec.get("clustered"):
-        scan = IndexScan(indexes[0], ("_id",), ([EVERYTHING],), reverse, ALWAYS_TRUE)
+        scan = IndexScan(indexes[0], ("_id",), ([EVERYTHING],), reverse, ())
         return ClusteredScan(scan, root)
     return CollectionScan(root, reverse)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import tee
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -165,7 +166,8 @@ class Merge(Union):
     def _all(self, table: Table, sizes: Sizes) -> Records:
         first = itemgetter(0)
         waiting: dict[Records, list[tuple[Any, Record]]] = {
-            branch.batches(table, sizes): [] for branch in self.inputs
+            branch.batches(table, own): []
+            for branch, own in zip(self.inputs, tee(sizes, len(self.inputs)))
         }
         while True:
             for source, rows in list(waiting.items()):

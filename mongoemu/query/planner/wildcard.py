@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from mongoemu.query.filters.comparisons import Comparison, In
+from mongoemu.query.filters.nodes import Node
 from mongoemu.query.indexes.extraction import Path
 from mongoemu.query.indexes.wildcard import Wildcard
 from mongoemu.query.planner.access import Access, Candidate, Goal
@@ -16,7 +17,7 @@ from mongoemu.query.planner.intervals import (
     intersection,
     point,
 )
-from mongoemu.query.planner.predicates import Predicate
+from mongoemu.query.planner.predicates import ExprComparison, Predicate
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.order import OBJECT_RANK
 
@@ -63,7 +64,7 @@ class WildcardAccess(Access):
 
     def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
         node, path = predicate.node, self.paths[place]
-        if path == (_PATH,):
+        if path == (_PATH,) or type(node) is ExprComparison:
             return None
         bounds = super().bounds_of(predicate, place, arrays)
         if bounds is None or place != self.definition.place + 1:
@@ -71,7 +72,8 @@ class WildcardAccess(Access):
         if passes_missing(node) or (arrays and any(map(str.isdigit, path[len(arrays[0]) :]))):
             return None
         if intersection(bounds.intervals, _NON_EMPTY_OBJECTS):
-            if type(node) in (Comparison, In) or not self.definition.covers_all_below(path):
+            tests = node.children or [node]
+            if any(map(_compares, tests)) or not self.definition.covers_all_below(path):
                 return None
             self.below = True
         # A field with a dot in its name has the keys of the path that it looks like.
@@ -79,3 +81,8 @@ class WildcardAccess(Access):
 
     def orders_by(self, place: int, bounds: Sequence[Intervals]) -> bool:
         return self.fields[place] != _PATH and super().orders_by(place, bounds)
+
+
+def _compares(node: Node) -> bool:
+    """Whether it compares with a value other than null."""
+    return type(node) is In or (type(node) is Comparison and node.value is not None)
