@@ -43,7 +43,7 @@ def watch_a_transaction(client):
         with session.start_transaction():
             orders.insert_one({"total": 60}, session=session)
         event = stream.next()
-        print(f"in transaction {event['txnNumber']}, lsid has", " and ".join(event["lsid"]))
+        print(f"lsid has {' and '.join(event['lsid'])}; txnNumber is {event['txnNumber']}")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ class Oplog(Table):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise unsupported(f"writes to {OPLOG}, or indexes on it")
 
-    insert = replace = delete = lookup = _read_index = _refuse
+    insert = replace = delete = lookup = _refuse
 
     def _read(
         self, after: int | None, reverse: bool, count: int

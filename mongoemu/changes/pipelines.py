@@ -24,6 +24,8 @@ class EventPipeline:
             shown_as = STAGES[STREAM_STAGE].shown_as
             raise MongoError(40602, f"{shown_as} is only valid as the first stage in a pipeline")
         self._pipeline = compile_pipeline(specs, context, IN_CHANGE_STREAM)
+        if "$text" in context.features:
+            raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
         self._specs = specs
         self._context = context
         splits = [SPLIT_STAGE in spec for spec in specs]

@@ -8,7 +8,7 @@ from mongoemu.changes.streams import ChangeStream
 from mongoemu.commands.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import query_context
-from mongoemu.query.pipeline import COLLECTIONLESS, stage_types
+from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.change_streams import STREAM_STAGE
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
@@ -24,7 +24,6 @@ async def open_change_stream(operation: Operation) -> bytes:
     operation.is_change_stream = True
     name = arguments["aggregate"] if type(arguments["aggregate"]) is str else ""
     watched = Namespace(operation.db, name)
-    stage_types(arguments["pipeline"])
     _check_command(operation, watched)
     first, *rest = arguments["pipeline"]
     version = node.settings.resume_token_version
@@ -50,8 +49,6 @@ def _check_command(operation: Operation, watched: Namespace) -> None:
             f"Aggregation stage {STREAM_STAGE} cannot run with a readConcern other than "
             f"'majority'. Current readConcern: {level}",
         ).within(f"Command aggregate does not support {shown}")
-    if "collectionUUID" in operation.arguments:
-        raise MongoError(4928900, "collectionUUID is not supported for a change stream")
     collection = operation.collection(watched)
     if collection is not None and "timeseries" in collection.options:
         message = f"Cannot run aggregation on timeseries with namespace {watched}"

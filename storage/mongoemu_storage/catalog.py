@@ -35,6 +35,7 @@ class Catalog:
     def __init__(self, log: ChangeLog) -> None:
         self.log = log
         self.databases: dict[str, dict[str, Collection]] = {}
+        self._undropped: set[str] = set()  # mongod logs the drop of an emptied database too
         # Each is told just before a name comes to mean another collection, or none.
         self.watchers: set[Callable[[Namespace], object]] = set()
 
@@ -53,6 +54,7 @@ class Catalog:
         for watcher in self.watchers:
             watcher(namespace)
         if collection is not None:
+            self._undropped.add(namespace.db)
             self.databases.setdefault(namespace.db, {})[namespace.name] = collection
         else:
             del self.databases[namespace.db][namespace.name]
@@ -69,7 +71,8 @@ class Catalog:
         self.log.append([Change("drop", collection.source)])
 
     def drop_database(self, db: str) -> None:
-        if db in self.databases:
+        if db in self._undropped:
+            self._undropped.remove(db)
             for collection in self.collections_of(db):
                 self.drop(collection)
             self.log.append([Change("dropDatabase", Source(Namespace(db, ""), None, {}))])

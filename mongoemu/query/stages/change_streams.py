@@ -17,14 +17,20 @@ SPLIT_STAGE = "$changeStreamSplitLargeEvent"
     source=True,
     in_lookup=False,
     in_union=False,
-    in_transaction=False,
 )
 def _misplaced_stream(_: Any, __: Context) -> Stage:
     """`aggregate` takes it off the front of a pipeline, so its constraints refuse any other."""
     return Stage(iter)
 
 
-@stage(SPLIT_STAGE, in_facet=False, in_lookup=False, in_union=False, in_change_stream=True)
+@stage(
+    SPLIT_STAGE,
+    in_facet=False,
+    in_lookup=False,
+    in_union=False,
+    in_change_stream=True,
+    stable=False,
+)
 def _split(spec: Any, context: Context) -> Stage:
     if spec != {}:
         raise MongoError(7182800, f"{SPLIT_STAGE} spec should be an empty object")

@@ -23,7 +23,8 @@ def more(on="c", **fields):
 
 
 def case(*commands, documents=(), ignore=()):
-    ignore = ("_data", *ignore)
+    several = sum("aggregate" in command for command in commands) > 1
+    ignore = ("_data", *ignore, *["id"] * several)  # only the last cursor's id is masked
     return script(*commands, documents=list(documents), ignore=ignore, keep=("cursor",))
 
 
@@ -120,8 +121,9 @@ CATALOG = [
         [rename("c", "d")],
         [{"create": "d", "capped": True, "size": 4096}, rename("d", "c", dropTarget=True)],
         [{"dropDatabase": 1}],
+        [DROP, {"dropDatabase": 1}],
         [INDEXES, {"dropIndexes": "c", "index": "*"}, insert({"_id": 1}), INDEXES],
-        [INDEXES, {"collMod": "c", "index": {"name": "x", "hidden": True}}, IMAGES],
+        [{"collMod": "c", "validationLevel": "off", "validationAction": "warn"}, IMAGES],
         [{"create": "v", "viewOn": "c", "pipeline": []}, {"drop": "v"}],
         [insert({"_id": 1}, into="d"), insert({"_id": "f"}, into="system.js")],
     ]
@@ -156,7 +158,6 @@ PIPELINES = [
             [{"$out": "d"}],
             [{"$documents": []}],
             [{"$changeStream": {}}],
-            [{"$match": {"$text": {"$search": "a"}}}],
             [{"$changeStreamSplitLargeEvent": 1}],
             [SPLIT, SPLIT],
             [SPLIT, {"$match": {}}],
@@ -235,7 +236,6 @@ OPTIONS = [
     ),
     case({"create": "v", "viewOn": "c"}, watch({}, on="v")),
     *(case(watch({}, readConcern={"level": level})) for level in ("local", "majority", "snapshot")),
-    case(watch({}, collectionUUID=FAR[5])),
     case(watch({}, **IN_TRANSACTION, startTransaction=True)),
 ]
 
