@@ -12,6 +12,7 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, Document, cluster_time, timestamp, type_name
 
 _MOST_NODES = 50
+_USUAL = ({"w": 1}, {"w": "majority"})
 _FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
 _LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
@@ -117,7 +118,10 @@ def check_write_concern(operation: Operation) -> None:
         raise _invalid("Command does not support writeConcern")
     if "autocommit" in operation.arguments and not command.name.endswith("Transaction"):
         raise _invalid("writeConcern is not allowed within a multi-statement transaction")
-    concern = _WRITE_CONCERN(operation.arguments["writeConcern"], "WriteConcernOptions")
+    given = operation.arguments["writeConcern"]
+    if given in _USUAL and given["w"] is not True:
+        return
+    concern = _WRITE_CONCERN(given, "WriteConcernOptions")
     if concern.get("j") and concern.get("fsync"):
         raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
     nodes = concern.get("w", 1)

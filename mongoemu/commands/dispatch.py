@@ -1,7 +1,8 @@
 """Takes a command through the checks that its table entry asks for, and makes the reply."""
 
 import logging
-from functools import partial
+from collections.abc import Awaitable
+from functools import lru_cache, partial
 
 from bson import Int64
 
@@ -19,9 +20,15 @@ from mongoemu_storage.values import Document, cluster_time, timestamp
 _logger = logging.getLogger("mongoemu")
 _OK = codec.encode_fields({"ok": 1.0})
 _DECODED_AT_ONCE = 256
+_known_namespace = lru_cache(256)(names.collection_namespace)
 _API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
 _TRANSACTION_ARGUMENTS = frozenset({"txnNumber", "autocommit", "startTransaction"})
-_SIGNATURE = {"hash": bytes(20), "keyId": Int64(0)}
+_SOME_TIME = timestamp(int.from_bytes(b"the time"))
+_SIGNED_TIME = {"clusterTime": _SOME_TIME, "signature": {"hash": bytes(20), "keyId": Int64(0)}}
+# The end of every reply, in the pieces that lie around the cluster time.
+_GOSSIP = codec.encode({"$clusterTime": _SIGNED_TIME, "operationTime": _SOME_TIME})[4:].split(
+    b"the time"[::-1]
+)
 
 
 async def execute(operation: Operation) -> bytes:
@@ -30,16 +37,24 @@ async def execute(operation: Operation) -> bytes:
     node.operations[operation.id] = operation
     try:
         _identify(operation)
-        if operation.sequences:
-            await _decode_sequences(operation)
+        for name, raws in operation.sequences.items():
+            if name in operation.body:
+                raise MongoError(
+                    40433, f"Duplicate field between body and document sequence {name}"
+                )
+            many = len(raws) > _DECODED_AT_ONCE
+            operation.body[name] = (
+                await _decode(operation, raws) if many else codec.decode_many(raws)
+            )
         run: Handler = _run
-        for interceptor in reversed(node.interceptors):
-            run = partial(interceptor, proceed=run)
+        if node.interceptors:
+            for interceptor in reversed(node.interceptors):
+                run = partial(interceptor, proceed=run)
         reply = await run(operation)
         fields = reply if isinstance(reply, bytes) else codec.encode_fields(reply)
         if operation.write_concern_error is not None:
             fields += codec.encode_fields(_beside_outcome(operation, None))
-        return codec.enclose(b"".join((fields, _OK, _gossip(node))))
+        return _with_gossip(node, fields, _OK)
     except MongoError as error:
         return error_reply(operation, error)
     except RecursionError:
@@ -65,7 +80,7 @@ def error_reply(operation: Operation, error: MongoError) -> bytes:
         reply["topologyVersion"] = operation.node.topology.version
     reply |= {"ok": 0.0, "errmsg": error.message, "code": error.code}
     reply |= {"codeName": code_name(error.code), **error.details}
-    return codec.enclose(codec.encode_fields(reply) + _gossip(operation.node))
+    return _with_gossip(operation.node, codec.encode_fields(reply))
 
 
 def _beside_outcome(operation: Operation, code: int | None) -> Document:
@@ -77,13 +92,10 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
     return fields
 
 
-def _gossip(node: Node) -> bytes:
-    if node.gossip[0] != node.log.time:
-        time = timestamp(node.log.time)
-        signed = {"clusterTime": time, "signature": _SIGNATURE}
-        fields = codec.encode_fields({"$clusterTime": signed, "operationTime": time})
-        node.gossip = node.log.time, fields
-    return node.gossip[1]
+def _with_gossip(node: Node, fields: bytes, ok: bytes = b"") -> bytes:
+    gossip = node.log.time.to_bytes(8, "little").join(_GOSSIP)
+    size = 4 + len(fields) + len(ok) + len(gossip)
+    return b"".join((size.to_bytes(4, "little"), fields, ok, gossip))
 
 
 def _identify(operation: Operation) -> None:
@@ -102,21 +114,21 @@ def _identify(operation: Operation) -> None:
     operation.node.command_counts[command.name] += 1
 
 
-async def _decode_sequences(operation: Operation) -> None:
-    for name, raws in operation.sequences.items():
-        if name in operation.body:
-            raise MongoError(40433, f"Duplicate field between body and document sequence {name}")
-        documents = operation.body[name] = codec.decode_many(raws[:_DECODED_AT_ONCE])
-        for start in range(_DECODED_AT_ONCE, len(raws), _DECODED_AT_ONCE):
-            await operation.checkpoint()
-            documents += codec.decode_many(raws[start : start + _DECODED_AT_ONCE])
+async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
+    documents = []
+    for start in range(0, len(raws), _DECODED_AT_ONCE):
+        documents += codec.decode_many(raws[start : start + _DECODED_AT_ONCE])
+        await operation.checkpoint()
+    return documents
 
 
-async def _run(operation: Operation) -> Reply:
+def _run(operation: Operation) -> Awaitable[Reply]:
+    """Check the command. What is returned runs it."""
     node, command, body = operation.node, operation.command, operation.body
     if command.on_collection:
         name = next(iter(body.values()))
-        operation.namespace = names.collection_namespace(operation.db, name, command.name)
+        check = _known_namespace if type(name) is str else names.collection_namespace
+        operation.namespace = check(operation.db, name, command.name)
     else:
         names.check_database(operation.db)
     if command.admin_only and operation.db != "admin":
@@ -137,10 +149,10 @@ async def _run(operation: Operation) -> Reply:
     if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
         operation.limit_time(arguments["maxTimeMS"])
     if numbered:
-        return await transactions.run_in_session(operation, _enter_and_handle)
+        return transactions.run_in_session(operation, _enter_and_handle)
     if read_concern and read_concern.get("level") == "snapshot":
-        return await _run_at_snapshot(operation, read_concern)
-    return await _enter_and_handle(operation)
+        return _run_at_snapshot(operation, read_concern)
+    return _enter_and_handle(operation)
 
 
 async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
@@ -154,13 +166,17 @@ async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Repl
             snapshot.close()
 
 
-async def _enter_and_handle(operation: Operation) -> Reply:
+def _enter_and_handle(operation: Operation) -> Awaitable[Reply]:
     command = operation.command
     if command.on_collection:
         if operation.transaction is not None:
             transactions.check_namespace_in_transaction(operation.namespace)
         if operation.node.gates.closed:
-            await operation.node.gates.enter(operation, operation.namespace)
-        else:
-            operation.entered = (operation.namespace,)
-    return await command.handler(operation)
+            return _pass_gate_and_handle(operation)
+        operation.entered = (operation.namespace,)
+    return command.handler(operation)
+
+
+async def _pass_gate_and_handle(operation: Operation) -> Reply:
+    await operation.node.gates.enter(operation, operation.namespace)
+    return await operation.command.handler(operation)

@@ -68,7 +68,6 @@ class Node:
         self.operations_seen = 0
         self.command_counts: Counter[str] = Counter()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
-        self.gossip = (0, b"")  # a cluster time, and the reply fields that tell it
 
     @cached_property
     def feed(self) -> Feed:

@@ -64,6 +64,7 @@ class Operation:
     before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise
     _now: tuple[int, int] | None = None
     _waiting: trio.CancelScope | None = None
+    _awaited: trio.Event | None = None
 
     def __init__(
         self, node: Node, client: Client, body: Document, sequences: dict[str, list[bytes]]
@@ -80,6 +81,10 @@ class Operation:
     def strict(self) -> bool:
         return self.node.settings.strict
 
+    @property
+    def is_asleep(self) -> bool:
+        return self._awaited is not None and not self._awaited.is_set() and self.killed is None
+
     def collection(self, namespace: Namespace) -> Collection | None:
         """The catalog's entry, which may be a view."""
         if self.snapshot is None:
@@ -87,12 +92,15 @@ class Operation:
         return self.snapshot.collection(namespace)
 
     def table(self, namespace: Namespace) -> Table | None:
-        collection = self.collection(namespace)
+        snapshot = self.snapshot
+        collection = (
+            self.node.catalog.get(namespace) if snapshot is None else snapshot.collection(namespace)
+        )
         if collection is None:
             return oplog_of(self) if namespace == OPLOG else None
-        if collection.is_view:
+        if "viewOn" in collection.source.options:
             return None
-        return collection if self.snapshot is None else self.snapshot.table(namespace)
+        return collection if snapshot is None else snapshot.table(namespace)
 
     def view(self, namespace: Namespace) -> Document | None:
         collection = self.collection(namespace)
@@ -143,9 +151,10 @@ class Operation:
         """Whether the event came in time. `maxTimeMS` and a kill raise."""
         self.check_interrupt()
         left = min(seconds, self.deadline - self.node.clock.monotonic())
+        self._awaited = event
         with trio.move_on_after(max(left, 0)) as self._waiting:
             await event.wait()
-        self._waiting = None
+        self._waiting = self._awaited = None
         self._yield_at = self.node.clock.monotonic() + TIME_SLICE_SECONDS
         self.check_interrupt()
         return event.is_set()

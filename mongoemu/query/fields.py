@@ -32,6 +32,16 @@ def wrong_type(value: Any, path: str, expected: str) -> MongoError:
     return MongoError(codes.TypeMismatch, message)
 
 
+def passing(*types: type) -> Callable[[Kind], Kind]:
+    """Declare that a kind has nothing to check or change in values of these types."""
+
+    def declare(kind: Kind) -> Kind:
+        kind.passing = frozenset(types)  # type: ignore[attr-defined]
+        return kind
+
+    return declare
+
+
 def of_type(*names: str) -> Kind:
     types = frozenset(kind for kind, name in TYPE_NAMES.items() if name in names)
 
@@ -40,7 +50,7 @@ def of_type(*names: str) -> Kind:
             raise wrong_type(value, path, ", ".join(names))
         return value
 
-    return check
+    return passing(*types)(check)
 
 
 STRING = of_type("string")
@@ -54,10 +64,12 @@ BINARY = of_type("binData")
 NUMBER = of_type("long", "int", "decimal", "double")
 
 
+@passing(*TYPE_NAMES)
 def anything(value: Any, _: str) -> Any:
     return value
 
 
+@passing(bool)
 def flag(value: Any, path: str) -> bool:
     """A bool, or a number in its place."""
     if type(value) is not bool and type(value) not in NUMBER_TYPES:
@@ -76,13 +88,14 @@ def truncate(number: Any) -> int:
     return int(max(INT64_MIN, min(INT64_MAX, number)))
 
 
+@passing(int)
 def whole(value: Any, path: str) -> int:
     return value if type(value) is int else truncate(NUMBER(value, path))
 
 
 def bounded(lowest: int, highest: int = INT64_MAX) -> Kind:
     def check(value: Any, path: str) -> int:
-        number = whole(value, path)
+        number = value if type(value) is int else whole(value, path)
         if lowest <= number <= highest:
             return number
         bound = f">= {lowest}" if number < lowest else f"<= {highest}"
@@ -132,6 +145,7 @@ class Fields:
         self, kinds: Mapping[str, Kind], required: Collection[str] = (), allow_unknown: bool = False
     ) -> None:
         self.kinds = dict(kinds)
+        self._passing = {name: getattr(kind, "passing", ()) for name, kind in kinds.items()}
         self.required = required
         self.allow_unknown = allow_unknown
 
@@ -139,17 +153,17 @@ class Fields:
         """The checked fields. A null counts as absent, except in a field that takes `anything`."""
         if type(value) is not dict:
             raise wrong_type(value, path, "object")
-        kinds = self.kinds
-        checked = {}
+        passes = self._passing
+        checked = value.copy()
         for name, item in value.items():
-            kind = kinds.get(name)
-            if kind is anything:
-                checked[name] = item
-            elif kind is None:
+            if name not in passes:
                 self._refuse_unknown(name, path)
-                checked[name] = item
-            elif item is not None and item is not UNDEFINED:
-                checked[name] = kind(item, f"{path}.{name}")
+            elif type(item) in passes[name]:
+                continue
+            elif item is None or item is UNDEFINED:
+                del checked[name]
+            else:
+                checked[name] = self.kinds[name](item, f"{path}.{name}")
         for name in self.required:
             if name not in checked:
                 message = f"BSON field '{path}.{name}' is missing but a required field"

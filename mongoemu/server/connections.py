@@ -7,8 +7,9 @@ import trio
 from mongoemu.commands.dispatch import error_reply, execute
 from mongoemu.commands.node import Client, Node
 from mongoemu.commands.operation import CloseConnection, Operation
+from mongoemu.server.envelopes import CommandDecoder
 from mongoemu.server.transport import Transport
-from mongoemu_storage import codec, codes
+from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 from mongoemu_wire import FrameReader, ProtocolError, Request, encode_reply, parse_request
@@ -31,6 +32,7 @@ class Connection:
         self._transport = transport
         self._client = client
         self._reply_ids = count(1)
+        self._decoder = CommandDecoder()
 
     async def serve(self) -> None:
         frames = FrameReader()
@@ -48,7 +50,9 @@ class Connection:
 
     async def _answer(self, request: Request) -> None:
         try:
-            body: Document | None = _command_of(request)
+            body: Document | None = self._decoder.decode(request.body)
+            if request.legacy_namespace is not None:
+                body = _legacy_command(request.legacy_namespace, body or {})
         except MongoError as error:
             body = None
             reply = error_reply(Operation(self._node, self._client, {}, {}), error)
@@ -56,9 +60,10 @@ class Connection:
                 await self._transport.send(encode_reply(request, self._next_id(), reply))
         while body is not None:
             operation = Operation(self._node, self._client, body, request.sequences)
-            operation.exhaust_allowed = request.exhaust_allowed
+            if request.flags:
+                operation.exhaust_allowed = request.exhaust_allowed
             reply = await execute(operation)
-            if not request.wants_reply:
+            if request.flags and not request.wants_reply:
                 return
             body = operation.next_body
             reply_id = self._next_id()
@@ -71,11 +76,8 @@ class Connection:
         return next(self._reply_ids) & 0x7FFFFFFF
 
 
-def _command_of(request: Request) -> Document:
-    body = codec.decode(request.body)
-    if request.legacy_namespace is None:
-        return body
-    db, _, collection = request.legacy_namespace.partition(".")
+def _legacy_command(namespace: str, body: Document) -> Document:
+    db, _, collection = namespace.partition(".")
     wrapped = body.get("$query", body.get("query"))
     command = wrapped if type(wrapped) is dict else body
     name = next(iter(command), "")

@@ -9,6 +9,7 @@ import trio
 
 from mongoemu.commands.node import Node
 from mongoemu.server.connections import Connection
+from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
 from mongoemu.settings import Settings, StartupError
 
@@ -42,12 +43,15 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-async def accept_clients(node: Node, listener: socket.socket, nursery: trio.Nursery) -> None:
+async def accept_clients(
+    node: Node, listener: socket.socket, nursery: trio.Nursery, lingering: Lingering
+) -> None:
+    lingering.watch(listener)
     while True:
         await trio.lowlevel.wait_readable(listener)
         try:
             connected, address = listener.accept()
-            transport = Transport(connected)
+            transport = Transport(connected, lingering)
         except OSError as error:
             if error.errno in _OVERLOAD:
                 await trio.sleep(_OVERLOAD_PAUSE_SECONDS)

@@ -1,7 +1,7 @@
 """A running server. One nursery owns all its tasks, and shutdown is cancellation."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, closing
 from os import PathLike
 
 import trio
@@ -9,6 +9,7 @@ import trio
 from mongoemu.commands.expiry import expire_documents
 from mongoemu.commands.node import Node
 from mongoemu.commands.topology import Topology
+from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, is_loopback, listen
 from mongoemu.settings import Settings
 from mongoemu_storage.clock import Clock
@@ -38,6 +39,7 @@ class Service:
             host, self.port = self._listeners[0].getsockname()[:2]
             on_loopback = all(map(is_loopback, self._listeners))
             self.node = Node(settings, Topology(settings, self.port, on_loopback))
+            self._lingering = resources.enter_context(closing(Lingering(self.node)))
             self._tasks: list[Callable[[], Awaitable[None]]] = [
                 self._expire_regularly,
                 self._monitor_ttl,
@@ -71,7 +73,7 @@ class Service:
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
             for listener in self._listeners:
-                nursery.start_soon(accept_clients, self.node, listener, nursery)
+                nursery.start_soon(accept_clients, self.node, listener, nursery, self._lingering)
             for task in self._tasks:
                 nursery.start_soon(task)
             yield

@@ -4,21 +4,27 @@ import socket
 
 import trio
 
+from mongoemu.server.lingering import Lingering
+
 _RECEIVE_BYTES = 1 << 16
 
 
 class Transport:
     """A plain non-blocking socket: trio's streams would cost a fifth of a short round trip."""
 
-    def __init__(self, connected: socket.socket) -> None:
+    def __init__(self, connected: socket.socket, lingering: Lingering) -> None:
         connected.setblocking(False)
         connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket = connected
+        self._lingering = lingering
+        lingering.watch(connected)
 
     async def receive(self) -> bytes:
-        """Empty once the client has closed. It is always a checkpoint, so clients take turns."""
+        """Empty once the client has closed. If others have work, they get their turn first."""
         while True:
-            await trio.lowlevel.wait_readable(self.socket)
+            if not self._lingering.is_next(self.socket):
+                await trio.lowlevel.wait_readable(self.socket)
+                self._lingering.loop_has_run()
             try:
                 return self.socket.recv(_RECEIVE_BYTES)
             except BlockingIOError:
@@ -37,5 +43,6 @@ class Transport:
             await trio.lowlevel.wait_writable(self.socket)
 
     def close(self) -> None:
+        self._lingering.unwatch(self.socket)
         trio.lowlevel.notify_closing(self.socket)
         self.socket.close()

@@ -19,6 +19,7 @@ _OPTIONS: CodecOptions[Document] = CodecOptions(
 _REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
 _DBREF = b"$ref\0"  # bson would turn its document into a DBRef object
 _BYTES_A_LEVEL = 7
+_SHALLOW_BYTES = lossless.MAX_DEPTH * _BYTES_A_LEVEL
 _pack_length = struct.Struct("<i").pack
 _element_headers = [b"\x030\0"]
 
@@ -34,13 +35,15 @@ def encode(document: Document) -> bytes:
 
 def decode(data: bytes) -> Document:
     """Decode and validate a client's bytes."""
-    if _DBREF not in data:
+    if data.find(_DBREF) < 0:
         try:
             document = bson.decode(data, _OPTIONS)
         except _REFUSALS:
             pass
         else:
-            if encode(document) == data and not exceeds_depth(data, document, lossless.MAX_DEPTH):
+            if encode(document) == data and (
+                len(data) < _SHALLOW_BYTES or not exceeds_depth(data, document, lossless.MAX_DEPTH)
+            ):
                 return document
     return lossless.decode(data)
 
@@ -54,11 +57,11 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
         except _REFUSALS:
             exact = False
         if exact and (
-            max(map(len, raws)) < lossless.MAX_DEPTH * _BYTES_A_LEVEL
+            max(map(len, raws)) < _SHALLOW_BYTES
             or not any(exceeds_depth(*pair, lossless.MAX_DEPTH) for pair in zip(raws, documents))
         ):
             return documents
-    return [decode(raw) for raw in raws]
+    return list(map(decode, raws))
 
 
 def exceeds_depth(raw: bytes, document: Document, limit: int) -> bool:
@@ -81,6 +84,8 @@ def exceeds_depth(raw: bytes, document: Document, limit: int) -> bool:
 def splice_array(raws: Sequence[bytes]) -> bytes:
     """The BSON array of documents that are already encoded."""
     count = len(raws)
+    if count == 1:
+        return b"%b\x030\0%b\0" % (_pack_length(len(raws[0]) + 8), raws[0])
     if count > len(_element_headers):
         # One slice assignment, so that servers on two threads cannot interleave their additions.
         known = len(_element_headers)

@@ -25,6 +25,8 @@ class FrameReader:
                 return []
             data = b"".join(self._parts)
             self._parts = []
+        elif HEADER_BYTES <= len(data) == int.from_bytes(data[:4], "little") <= MAX_MESSAGE_BYTES:
+            return [data]
         frames = []
         start = 0
         while left := len(data) - start:

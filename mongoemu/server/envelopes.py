@@ -1,0 +1,85 @@
+"""Decodes commands, remembering the fields that a driver repeats at the end of each.
+
+From `lsid` on they differ only in `txnNumber` and the cluster time, yet are most of the work.
+"""
+
+import struct
+from typing import NamedTuple
+
+from bson import Int64
+from bson.timestamp import Timestamp
+
+from mongoemu_storage import codec
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+_START = b"\x03lsid\0"
+_NUMBER = b"\x12txnNumber\0"
+_TIME = b"\x11clusterTime\0"
+_LONGEST = 400
+_MOST_REMEMBERED = 64
+_read_number = struct.Struct("<q").unpack_from
+_read_time = struct.Struct("<II").unpack_from
+
+
+class _Envelope(NamedTuple):
+    fields: Document
+    number_at: int  # where the two values lie; 0 if absent
+    time_at: int
+
+
+class CommandDecoder:
+    """One for each connection."""
+
+    __slots__ = ("_by_shape", "_fields", "_last")
+
+    def __init__(self) -> None:
+        self._by_shape: dict[bytes, _Envelope] = {}
+        self._last = b""
+        self._fields: Document = {}
+
+    def decode(self, body: bytes) -> Document:
+        cut = body.rfind(_START, -_LONGEST)
+        if cut > 4 and int.from_bytes(body[:4], "little") == len(body):
+            try:
+                # This fails unless the cut lies between two top-level fields.
+                command = codec.decode(codec.enclose(body[4:cut]))
+                if (tail := body[cut:]) != self._last:
+                    self._fields, self._last = self._decode_envelope(tail), tail
+            except MongoError:
+                pass
+            else:
+                if command.keys().isdisjoint(self._fields):
+                    command.update(self._fields)
+                    return command
+        return codec.decode(body)
+
+    def _decode_envelope(self, tail: bytes) -> Document:
+        start, number_name, rest = tail.partition(_NUMBER)
+        start, time_name, rest = (start + number_name + rest[8:]).partition(_TIME)
+        shape = start + time_name + rest[8:]
+        known = self._by_shape.get(shape)
+        if known is None:
+            return self._learn(shape, tail)
+        fields = known.fields.copy()
+        if known.number_at:
+            fields["txnNumber"] = Int64(_read_number(tail, known.number_at)[0])
+        if known.time_at:
+            increment, seconds = _read_time(tail, known.time_at)
+            time = Timestamp(seconds, increment)
+            fields["$clusterTime"] = {**fields["$clusterTime"], "clusterTime": time}
+        return fields
+
+    def _learn(self, shape: bytes, tail: bytes) -> Document:
+        fields = codec.decode((len(tail) + 4).to_bytes(4, "little") + tail)
+        gossip = fields.get("$clusterTime")
+        has_time = type(gossip) is dict and type(gossip.get("clusterTime")) is Timestamp
+        has_number = type(fields.get("txnNumber")) is Int64
+        # Each name must stand for that one field, and not be part of some other value.
+        if tail.count(_NUMBER) == has_number and tail.count(_TIME) == has_time:
+            if len(self._by_shape) == _MOST_REMEMBERED:
+                self._by_shape.clear()
+            number_at = tail.find(_NUMBER) + len(_NUMBER) if has_number else 0
+            time_at = tail.find(_TIME) + len(_TIME) if has_time else 0
+            self._by_shape[shape] = _Envelope(fields, number_at, time_at)
+        return fields

@@ -1,0 +1,53 @@
+"""Lets a client's next command skip the event loop, whose turn costs as much as a short command.
+
+After a reply, a connection waits here if nothing else in the server can run. It goes back to the
+loop as soon as any other socket stirs, and at least once a time slice, for timers and signals.
+"""
+
+import os
+import selectors
+import socket
+import threading
+
+from mongoemu.commands.node import Node
+from mongoemu.commands.operation import TIME_SLICE_SECONDS
+
+_WAIT_SECONDS = 0.001
+_SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken
+_MOST_WAITING_OPERATIONS = 32  # past this, looking at each costs more than the loop
+
+
+class Lingering:
+    def __init__(self, node: Node) -> None:
+        self._operations = node.operations
+        self._monotonic = node.clock.monotonic
+        self._selector = selectors.DefaultSelector()
+        self._until = 0.0
+
+    def watch(self, watched: socket.socket) -> None:
+        self._selector.register(watched, selectors.EVENT_READ)
+
+    def unwatch(self, watched: socket.socket) -> None:
+        self._selector.unregister(watched)
+
+    def close(self) -> None:
+        self._selector.close()
+
+    def loop_has_run(self) -> None:
+        self._until = self._monotonic() + TIME_SLICE_SECONDS
+
+    def is_next(self, own: socket.socket) -> bool:
+        """Whether this socket, and no other, has become readable."""
+        now, operations = self._monotonic(), self._operations
+        if now > self._until or len(operations) > _MOST_WAITING_OPERATIONS:
+            return False
+        if operations and not all(operation.is_asleep for operation in operations.values()):
+            return False
+        select = self._selector.select
+        ready = select(0)
+        if not ready and hasattr(os, "sched_yield") and threading.active_count() == 1:
+            spin_until = now + _SPIN_SECONDS
+            while not (ready := select(0)) and self._monotonic() < spin_until:
+                os.sched_yield()  # the client may be waiting for this very core
+        ready = ready or select(_WAIT_SECONDS)
+        return len(ready) == 1 and ready[0][0].fileobj is own
