@@ -34,7 +34,7 @@ class Activity:
         """Count a finished command that has used a collection."""
         name, namespace = operation.command.name, operation.entered[0]
         if name in _STATEMENTS:
-            self.statements[name] += len(operation.arguments[_STATEMENTS[name]])
+            self.statements[name] += len(operation.arguments.get(_STATEMENTS[name], ()))
         try:
             tally = self.usage[namespace][name]
         except KeyError:
@@ -43,6 +43,9 @@ class Activity:
             tally = self.usage.setdefault(namespace, {})[name] = Tally()
         tally.count += 1
         tally.seconds += seconds
+
+    def record_failure(self, operation: Operation) -> None:
+        self.failures[operation.command.name if hasattr(operation, "command") else "<UNKNOWN>"] += 1
 
     def total(self, namespace: Namespace, commands: set[str]) -> tuple[int, int]:
         """The microseconds that these commands took on a collection, and how many there were."""

@@ -3,7 +3,12 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from mongoemu.commands import index_stats  # noqa: F401 (it registers stages)
+from mongoemu.commands import (  # noqa: F401 (they register stages)
+    current_operations,
+    index_stats,
+    session_listing,
+    statistics,
+)
 from mongoemu.commands.cursors import (
     BatchCursor,
     Cursor,

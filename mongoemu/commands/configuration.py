@@ -114,6 +114,10 @@ async def set_feature_compatibility_version(operation: Operation) -> Document:
 
 @command("getDefaultRWConcern", {"inMemory": flag}, admin_only=True)
 async def get_default_concerns(operation: Operation) -> Document:
+    return _default_concerns(operation)
+
+
+def _default_concerns(operation: Operation) -> Document:
     chosen = operation.node.default_concerns
     sources = {
         f"{name}Source": "global" if name in chosen else "implicit"
@@ -154,7 +158,7 @@ async def set_default_concerns(operation: Operation) -> Document:
         "updateOpTime": timestamp(node.log.time),
         "updateWallClockTime": date_from_millis(node.clock.millis()),
     }
-    return await get_default_concerns(operation)
+    return _default_concerns(operation)
 
 
 def _default_write_concern(concern: Document) -> Document:

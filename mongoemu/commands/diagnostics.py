@@ -76,7 +76,11 @@ async def echo(operation: Operation) -> Document:
 
 
 @command("testVersion2")
-@command("testDeprecation", stable=True, deprecated=True)
-async def test_stable_api(operation: Operation) -> Document:
-    """Drivers send these to see the dispatcher refuse them."""
+async def test_version_2(operation: Operation) -> Document:
+    """Drivers send this and the next to see the Stable API refuse them."""
     return {}
+
+
+@command("testDeprecation", stable=True, deprecated=True)
+async def test_deprecation(operation: Operation) -> Document:
+    return {name: value for name, value in operation.arguments.items() if name.startswith("api")}

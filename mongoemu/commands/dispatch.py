@@ -11,6 +11,7 @@ from mongoemu.commands.node import Node
 from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.stable_api import check_api
 from mongoemu.commands.table import COMMANDS, Handler, Reply, find_command
+from mongoemu.commands.unavailable import missing_command
 from mongoemu.query.fields import STRING
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, code_name
@@ -69,12 +70,15 @@ async def execute(operation: Operation) -> bytes:
         return error_reply(operation, MongoError(codes.InternalError, message))
     finally:
         del node.operations[operation.id]
+        if operation.entered:
+            node.activity.record(operation, node.clock.monotonic() - operation.started)
         if node.gates.closed:
             node.gates.leave(operation)
 
 
 def error_reply(operation: Operation, error: MongoError) -> bytes:
     operation.next_body = None
+    operation.node.activity.record_failure(operation)
     reply = _beside_outcome(operation, error.code)
     if error.code in labels.NOT_PRIMARY:
         reply["topologyVersion"] = operation.node.topology.version
@@ -108,7 +112,7 @@ def _identify(operation: Operation) -> None:
     name = next(iter(body))
     command = COMMANDS.get(name) or find_command(name)
     if command is None:
-        raise MongoError(codes.CommandNotFound, f"no such command: '{name}'")
+        raise missing_command(name)
     operation.db = db
     operation.command = command
     operation.node.command_counts[command.name] += 1
@@ -168,6 +172,8 @@ async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Repl
 
 def _enter_and_handle(operation: Operation) -> Awaitable[Reply]:
     command = operation.command
+    while operation.node.write_lock is not None and operation.node.write_lock.stops(operation):
+        await operation.node.write_lock.wait(operation)
     if command.on_collection:
         if operation.transaction is not None:
             transactions.check_namespace_in_transaction(operation.namespace)

@@ -5,8 +5,8 @@ from typing import Any
 from mongoemu.commands.instruments import Instrument
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.replication import replica_set
 from mongoemu.commands.table import Handler, Reply, command
-from mongoemu.commands.topology import REPLICA_SET
 from mongoemu.query.fields import truncate, whole
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -58,11 +58,6 @@ def _freeze(node: Node, seconds: float) -> None:
         node.topology.elect()
 
 
-def _require_replica_set(node: Node) -> None:
-    if node.topology.kind != REPLICA_SET:
-        raise MongoError(codes.NoReplicationEnabled, "not running with --replSet")
-
-
 def _seconds(value: Any) -> int:
     return truncate(value) if type(value) in NUMBER_TYPES else 0
 
@@ -70,7 +65,7 @@ def _seconds(value: Any) -> int:
 @command("replSetStepDown", admin_only=True)
 async def repl_set_step_down(operation: Operation) -> Document:
     node, body = operation.node, operation.body
-    _require_replica_set(node)
+    replica_set(operation)
     force = is_true(body.get("force"))
     seconds = _seconds(body["replSetStepDown"]) or _DEFAULT_STEP_DOWN_SECONDS
     catch_up = body.get("secondaryCatchUpPeriodSecs", 0 if force else _DEFAULT_CATCH_UP_SECONDS)
@@ -99,7 +94,7 @@ async def repl_set_step_down(operation: Operation) -> Document:
 @command("replSetFreeze", admin_only=True)
 async def repl_set_freeze(operation: Operation) -> Document:
     node, seconds = operation.node, _seconds(operation.body["replSetFreeze"])
-    _require_replica_set(node)
+    replica_set(operation)
     if node.topology.writable:
         message = "Cannot freeze node when primary or running for election, state: Primary"
         raise MongoError(codes.NotSecondary, message)
@@ -112,7 +107,7 @@ async def repl_set_freeze(operation: Operation) -> Document:
 @command("replSetStepUp", admin_only=True)
 async def repl_set_step_up(operation: Operation) -> Document:
     node = operation.node
-    _require_replica_set(node)
+    replica_set(operation)
     if not node.topology.writable and node.clock.seconds() < node.topology.frozen_until:
         raise MongoError(codes.CommandFailed, "Election failed.")
     node.topology.elect()

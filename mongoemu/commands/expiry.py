@@ -14,8 +14,10 @@ from mongoemu_storage.values import INT64_MIN, Document, date_from_millis
 
 async def expire_documents(node: Node) -> None:
     """One pass over all collections."""
-    for collection in node.catalog if node.topology.writable else ():
+    for collection in node.catalog:
         for deletion in _deletions(collection, node.clock.millis()):
+            if not node.topology.writable or node.write_lock is not None:
+                return
             with suppress(MongoError):  # killed, or dropped meanwhile; the next pass tries again
                 await _delete(node, collection.namespace, deletion)
 

@@ -1,8 +1,9 @@
 """What a client asks first: `hello`, `buildInfo`, `ping`."""
 
-from bson import Int64, ObjectId
+from bson import ObjectId
 
 from mongoemu.commands.batches import MAX_BATCH_SIZE
+from mongoemu.commands.node import Node
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
 from mongoemu.commands.topology import REPLICA_SET, ROUTER
@@ -10,7 +11,7 @@ from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, ar
 from mongoemu_storage import codes
 from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, date_from_millis, timestamp
+from mongoemu_storage.values import Document, date_from_millis
 from mongoemu_wire import COMPRESSORS, MAX_MESSAGE_BYTES
 
 VERSION = (8, 0, 23)
@@ -54,7 +55,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
     await _await_change(operation, options)
     reply: Document = {"helloOk": True} if options.get("helloOk") else {}
     reply["topologyVersion"] = node.topology.version
-    reply |= _role(operation, primary_field)
+    reply |= describe_role(node, primary_field)
     reply |= {
         "maxBsonObjectSize": MAX_DOCUMENT_BYTES,
         "maxMessageSizeBytes": MAX_MESSAGE_BYTES,
@@ -99,8 +100,8 @@ async def _await_change(operation: Operation, options: Document) -> None:
         operation.next_body = {**repeated, "topologyVersion": topology.version}
 
 
-def _role(operation: Operation, primary_field: str) -> Document:
-    topology = operation.node.topology
+def describe_role(node: Node, primary_field: str) -> Document:
+    topology = node.topology
     if topology.kind == ROUTER:
         return {primary_field: True, "msg": "isdbgrid"}
     if topology.kind != REPLICA_SET:
@@ -108,18 +109,17 @@ def _role(operation: Operation, primary_field: str) -> Document:
     role = {
         "hosts": [topology.host],
         "setName": topology.set_name,
-        "setVersion": 1,
+        "setVersion": topology.config["version"],
         primary_field: topology.writable,
         "secondary": not topology.writable,
         "primary": topology.host,
+        **({"tags": tags} if (tags := topology.member.get("tags")) else {}),
         "me": topology.host,
         "electionId": ObjectId(b"\x7f\xff\xff\xff" + topology.term.to_bytes(8)),
     }
     if not topology.writable:
         del role["primary"], role["electionId"]
-    time = operation.node.log.time
-    optime = {"ts": timestamp(time), "t": Int64(topology.term)}
-    date = date_from_millis((time >> 32) * 1000)
+    optime, date = topology.last_write(node.log.time)
     last = {
         "opTime": optime,
         "lastWriteDate": date,

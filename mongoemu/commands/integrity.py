@@ -126,7 +126,9 @@ async def file_md5(operation: Operation) -> Document:
         if chunk.get("n") != count:
             if operation.arguments.get("partialOk"):
                 break
-            raise MongoError(10040, "chunks out of order")
+            raise MongoError(10040, "chunks out of order").within(
+                "Executor error during filemd5 command"
+            )
         if not isinstance(chunk.get("data"), bytes):
             raise MongoError(50849, f"The chunk {render(chunk.get('_id'))} has no binary data")
         digest.update(chunk["data"])

@@ -1,4 +1,4 @@
-"""`fsync` and its lock, `compact`, `planCacheClear` and `shutdown`."""
+"""`fsync` and its lock, `compact` and `shutdown`."""
 
 import ipaddress
 
@@ -38,13 +38,15 @@ class WriteLock:
         self.waiting: set[Operation] = set()
         self.released = trio.Event()
 
-    async def admit(self, operation: Operation) -> None:
-        if _writes(operation) and not _has_written(operation.transaction):
-            self.waiting.add(operation)
-            try:
-                await operation.wait(self.released)
-            finally:
-                self.waiting.remove(operation)
+    def stops(self, operation: Operation) -> bool:
+        return _writes(operation) and not _has_written(operation.transaction)
+
+    async def wait(self, operation: Operation) -> None:
+        self.waiting.add(operation)
+        try:
+            await operation.wait(self.released)
+        finally:
+            self.waiting.remove(operation)
 
     async def drain(self, operation: Operation) -> None:
         node = operation.node
@@ -110,12 +112,6 @@ async def compact(operation: Operation) -> Document:
     if operation.table(operation.namespace) is None:
         raise MongoError(codes.NamespaceNotFound, "collection does not exist")
     return {"estimatedBytesFreed" if arguments.get("dryRun") else "bytesFreed": 0}
-
-
-@command("planCacheClear", on_collection=True)
-async def clear_plan_cache(operation: Operation) -> Document:
-    """Every query is planned afresh, so the cache is always clear."""
-    return {}
 
 
 @command("shutdown", {"force": flag, "timeoutSecs": NON_NEGATIVE}, admin_only=True)

@@ -6,6 +6,9 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
+import trio
+
+from mongoemu.commands.activity import Activity
 from mongoemu.commands.cursors import Cursors
 from mongoemu.commands.gates import Gates
 from mongoemu.commands.parameters import initial_parameters
@@ -21,6 +24,7 @@ from mongoemu_storage.values import Document
 if TYPE_CHECKING:
     from mongoemu.changes.feed import Feed
     from mongoemu.commands.fail_points import FailPoints
+    from mongoemu.commands.maintenance import WriteLock
     from mongoemu.commands.operation import Operation
     from mongoemu.commands.table import Handler, Reply
     from mongoemu_storage.disk import Disk
@@ -67,6 +71,10 @@ class Node:
         self.clients_seen = 0
         self.operations_seen = 0
         self.command_counts: Counter[str] = Counter()
+        self.activity = Activity(self.catalog)
+        self.default_concerns: Document = {}
+        self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
+        self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
 
     @cached_property

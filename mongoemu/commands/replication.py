@@ -23,7 +23,7 @@ _MEMBER_DEFAULTS = {
     "secondaryDelaySecs": Int64(0),
     "votes": 1,
 }
-_SETTINGS_DEFAULTS = {
+_SETTINGS_DEFAULTS: Document = {
     "chainingAllowed": True,
     "heartbeatIntervalMillis": 2000,
     "heartbeatTimeoutSecs": 10,

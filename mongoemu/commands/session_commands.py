@@ -1,16 +1,29 @@
 """The commands that start and end sessions and transactions."""
 
+from typing import Any
+
 from mongoemu.commands.arguments import session_id
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.sessions import Session
 from mongoemu.commands.table import command
-from mongoemu.query.fields import ARRAY, OBJECT, array_of
+from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, array_of
 from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 _SESSION_IDS = array_of(session_id)
+_USER = Fields({"user": STRING, "db": STRING}, required=["user", "db"])
+
+
+def identities(users: Any, path: str) -> list[bytes]:
+    named = (_USER(user, path) for user in ARRAY(users, path))
+    return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
+
+
+def _patterns(patterns: Any, path: str) -> list[Document]:
+    fields = Fields({"lsid": session_id, "uid": BINARY, "users": identities})
+    return [fields(pattern, path) for pattern in ARRAY(patterns, path)]
 
 
 def _session_in_transaction(operation: Operation) -> Session:
@@ -86,11 +99,38 @@ async def kill_sessions(operation: Operation) -> Document:
     return {}
 
 
-@command("killAllSessions", {"killAllSessions": ARRAY})
+@command("killAllSessions", {"killAllSessions": identities}, required=["killAllSessions"])
 async def kill_all_sessions(operation: Operation) -> Document:
-    users = [OBJECT(user, "killAllSessions") for user in operation.arguments["killAllSessions"]]
-    identities = {f"{user.get('user')}@{user.get('db')}".encode() for user in users}
+    return _kill_matching(operation, [{"users": operation.arguments["killAllSessions"]}])
+
+
+@command(
+    "killAllSessionsByPattern",
+    {"killAllSessionsByPattern": _patterns},
+    required=["killAllSessionsByPattern"],
+    path="KillAllSessionsByPatternCmd",
+)
+async def kill_all_sessions_by_pattern(operation: Operation) -> Document:
+    return _kill_matching(operation, operation.arguments["killAllSessionsByPattern"] or [{}])
+
+
+def _kill_matching(operation: Operation, patterns: list[Document]) -> Document:
     for session in list(operation.node.sessions.by_key.values()):
-        if not users or session.identity in identities:
+        if any(_matches(session, pattern) for pattern in patterns):
             operation.node.sessions.kill(session)
+    return {}
+
+
+def _matches(session: Session, pattern: Document) -> bool:
+    return (
+        pattern.get("lsid", {}).items() <= session.lsid.items()
+        and pattern.get("uid") in (None, session.lsid["uid"])
+        and (not pattern.get("users") or session.identity in pattern["users"])
+    )
+
+
+@command("refreshLogicalSessionCacheNow")
+@command("reapLogicalSessionCacheNow")
+async def expire_sessions(operation: Operation) -> Document:
+    operation.node.sessions.expire(operation.node.clock.seconds())
     return {}

@@ -3,7 +3,7 @@
 from typing import Any, cast
 
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.session_commands import USERS
+from mongoemu.commands.session_commands import identities
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS
@@ -13,7 +13,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import date_from_millis, type_name
 
-_OPTIONS = Fields({"allUsers": BOOL, "users": USERS})
+_OPTIONS = Fields({"allUsers": BOOL, "users": identities})
 
 
 @stage("$listLocalSessions", collectionless=True, stable=False, in_transaction=False)
@@ -44,13 +44,13 @@ def _sessions(name: str, spec: Any, context: Context) -> Stage:
         message = f"{name} may not specify {{allUsers:true}} and {{users:[...]}} at the same time"
         raise MongoError(codes.UnsupportedFormat, message)
     operation = cast(Operation, context.environment)
-    identities = options.get("users") or [operation.client.identity]
+    wanted = options.get("users") or [operation.client.identity]
 
     def run(_: Batches) -> Batches:
         rows = [
             {"_id": session.lsid, "lastUse": date_from_millis(int(session.last_used * 1000))}
             for session in operation.node.sessions.by_key.values()
-            if options.get("allUsers") or session.identity in identities
+            if options.get("allUsers") or session.identity in wanted
         ]
         return in_batches(rows)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from collections import Counter
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -154,6 +155,7 @@ class Session:
         assert transaction is not None
         self.state = state
         del self._node.sessions.transactions[transaction]
+        self._node.sessions.ended_transactions[state] += 1
         self._node.cursors.kill_where(lambda cursor: cursor.snapshot is transaction)
 
 
@@ -162,6 +164,7 @@ class Sessions:
         self._node = node
         self.by_key: dict[bytes, Session] = {}
         self.transactions: dict[Transaction, Session] = {}  # those that are open
+        self.ended_transactions: Counter[str] = Counter()  # by their last state
 
     def use(self, identifier: Binary, identity: bytes) -> Session:
         key = identifier + identity

@@ -31,6 +31,12 @@ def check_api(operation: Operation) -> None:
             "Information on supported commands and migrations in API Version 1 can be found at "
             "https://dochub.mongodb.org/core/manual-versioned-api.",
         )
+    elif arguments.get("apiDeprecationErrors") and version == "1" and command.deprecated:
+        raise MongoError(
+            codes.APIDeprecationError,
+            f"Provided apiDeprecationErrors:true, but the command {command.name} is deprecated in "
+            "API Version 1.",
+        )
 
 
 def check_same_api(arguments: Document, first: Document, this: str, that: str) -> None:

@@ -28,7 +28,7 @@ _STORAGE_OPTIONS = {"scale": bounded(1), "verbose": flag, "waitForLock": flag, "
 _STAGE = Fields(
     {
         "latencyStats": Fields({"histograms": BOOL}),
-        "storageStats": Fields(_STORAGE_OPTIONS),
+        "storageStats": Fields(_STORAGE_OPTIONS, allow_unknown=True),
         "count": OBJECT,
         "queryExecStats": OBJECT,
     }
@@ -144,7 +144,7 @@ def _collection_statistics_stage(spec: Any, context: Context) -> Stage:
         raise unsupported("queryExecStats and latency histograms in $collStats")
     operation = cast(Operation, context.environment)
     if operation.arguments.get("apiStrict") and options.keys() - {"count"}:
-        message = "only count is allowed in $collStats with 'apiStrict: true' in API Version 1"
+        message = "only the 'count' option to $collStats is supported in API Version 1"
         raise MongoError(codes.APIStrictError, message)
 
     def run(_: Batches) -> Batches:
@@ -197,9 +197,10 @@ async def data_size(operation: Operation) -> Document:
     if not namespace.name:
         message = f"Namespace {namespace} is not a valid collection name"
         raise MongoError(codes.InvalidNamespace, message)
-    if bool(options.get("min")) != bool(options.get("max")):
-        given, missing = ("min", "Max") if options.get("min") else ("max", "Min")
-        raise MongoError(codes.BadValue, f"{missing} must be set if {given} is set.")
+    if options.get("min") and not options.get("max"):
+        raise MongoError(codes.BadValue, "Max must be set if min is set.")
+    if options.get("max") and not options.get("min"):
+        raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
     await operation.node.gates.enter(operation, namespace)
     table = _stored_table(operation, namespace)
     if table is None or not table.count:

@@ -38,6 +38,14 @@ _FAMILIES = (
     "map_reduce",
     "fail_points",
     "elections",
+    "diagnostics",
+    "configuration",
+    "replication",
+    "server_status",
+    "statistics",
+    "current_operations",
+    "integrity",
+    "maintenance",
 )
 
 # Read concern levels that a command takes outside a transaction.
@@ -56,6 +64,7 @@ class Command:
     in_transaction    it may run in one
     retryable         it takes a `txnNumber` outside a transaction
     stable            it is part of version 1 of the Stable API
+    deprecated        version 1 of the Stable API deprecates it
     """
 
     def __init__(
@@ -74,6 +83,7 @@ class Command:
         in_transaction: bool = False,
         retryable: bool = False,
         stable: bool = False,
+        deprecated: bool = False,
     ) -> None:
         self.name = name
         self.names = (name, *aliases)
@@ -88,6 +98,7 @@ class Command:
         self.in_transaction = in_transaction
         self.retryable = retryable
         self.stable = stable
+        self.deprecated = deprecated
 
     def __call__(self, handler: Handler) -> Handler:
         self.handler = handler

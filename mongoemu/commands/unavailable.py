@@ -13,9 +13,9 @@ _MONGODB_HAS = """
     connPoolSync createRole dbCheck dropAllRolesFromDatabase dropConnections dropRole emptycapped
     enableSharding features flushRouterConfig getClusterParameter getDiagnosticData getShardMap
     getShardVersion grantPrivilegesToRole grantRolesToRole lockInfo logMessage logRotate
-    mergeChunks moveChunk movePrimary planCacheClearFilters planCacheListFilters planCacheSetFilter
-    prepareTransaction reIndex removeQuerySettings removeShard replSetFreeze replSetGetRBID
-    replSetMaintenance replSetResizeOplog replSetStepUp replSetSyncFrom reshardCollection
+    mergeChunks moveChunk movePrimary
+    prepareTransaction reIndex removeQuerySettings removeShard replSetGetRBID
+    replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
     revokePrivilegesFromRole revokeRolesFromRole rotateCertificates setClusterParameter
     setIndexCommitQuorum setProfilingFilterGlobally setQuerySettings setUserWriteBlockMode
     shardCollection shardingState sleep split splitVector startRecordingTraffic

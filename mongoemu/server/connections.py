@@ -38,6 +38,7 @@ class Connection:
         frames = FrameReader()
         try:
             while data := await self._transport.receive():
+                self._node.activity.bytes_in += len(data)
                 for place, frame in enumerate(frames.feed(data)):
                     if place:
                         await trio.lowlevel.checkpoint()
@@ -65,6 +66,7 @@ class Connection:
             reply = await execute(operation)
             if request.flags and not request.wants_reply:
                 return
+            self._node.activity.bytes_out += len(reply)
             body = operation.next_body
             reply_id = self._next_id()
             await self._transport.send(encode_reply(request, reply_id, reply, body is not None))

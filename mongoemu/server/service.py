@@ -76,8 +76,13 @@ class Service:
                 nursery.start_soon(accept_clients, self.node, listener, nursery, self._lingering)
             for task in self._tasks:
                 nursery.start_soon(task)
+            nursery.start_soon(self._cancel_at_shutdown, nursery.cancel_scope)
             yield
             nursery.cancel_scope.cancel()
+
+    async def _cancel_at_shutdown(self, scope: trio.CancelScope) -> None:
+        await self.node.shutdown.wait()
+        scope.cancel()
 
     async def _expire_regularly(self) -> None:
         while True:

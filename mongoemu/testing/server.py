@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, Self
 
 import trio
@@ -61,7 +62,8 @@ class Server:
     def stop(self) -> None:
         if self._service is not None:
             self._service = None
-            self._token.run_sync_soon(self._stop.set)
+            with suppress(trio.RunFinishedError):  # a client has sent `shutdown`
+                self._token.run_sync_soon(self._stop.set)
             self._thread.join()
 
     def __enter__(self) -> Self:

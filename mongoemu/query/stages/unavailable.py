@@ -14,8 +14,9 @@ _CONNECT = (
 )
 _SEE = "For more information on how to connect, see https://dochub.mongodb.org/core/atlas-cli-deploy-local-reqs."
 _SEARCH = f"Using $search and $vectorSearch aggregation stages {_CONNECT}{_SEE}"
-_SEARCH_INDEXES = (
-    "Using Atlas Search Database Commands and the $listSearchIndexes aggregation stage"
+NO_SEARCH_INDEXES = (
+    "Using Atlas Search Database Commands and the $listSearchIndexes aggregation stage "
+    f"{_CONNECT} {_SEE}"
 )
 
 _REFUSALS = {
@@ -23,7 +24,7 @@ _REFUSALS = {
         ("$search", "$searchBeta", "$searchMeta", "$vectorSearch"),
         (codes.SearchNotEnabled, _SEARCH),
     ),
-    "$listSearchIndexes": (codes.SearchNotEnabled, f"{_SEARCH_INDEXES} {_CONNECT} {_SEE}"),
+    "$listSearchIndexes": (codes.SearchNotEnabled, NO_SEARCH_INDEXES),
     "$rankFusion": (
         codes.QueryFeatureNotAllowed,
         "$rankFusion is not allowed with the current configuration. "
@@ -49,13 +50,9 @@ _REFUSALS = {
     },
 }
 _MISSING = (  # unless another module has registered them
-    "$collStats",
-    "$currentOp",
     "$geoNear",
     "$indexStats",
     "$listCatalog",
-    "$listLocalSessions",
-    "$listSessions",
     "$planCacheStats",
     "$listCachedAndActiveUsers",
     "$listClusterCatalog",
