@@ -89,7 +89,8 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
 )
 async def distinct(operation: Operation) -> Reply:
     query = compile_query(operation)
-    path = parse_field_path(operation.arguments["key"])
+    query.distinct = operation.arguments["key"]
+    path = parse_field_path(query.distinct)
     collator = query.context.collator
     values: dict[Key, Any] = {}
     async for documents in _matches(operation, query):

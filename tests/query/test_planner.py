@@ -186,6 +186,18 @@ def test_a_record_that_writes_move_ahead_is_returned_once():
     assert seen == list(range(500))
 
 
+@pytest.mark.parametrize("values", [3, 400, 5000])
+def test_a_distinct_scan_finds_each_value_once_however_often_it_repeats(values):
+    table, _ = make_collection({"key": {"a": -1, "b": 1}})
+    insert(table, [{"_id": n, "a": n % values, "b": n % 7} for n in range(3000)])
+    query = Query(compile_filter({}, CONTEXT), CONTEXT)
+    query.distinct = "a"
+    chosen = plan_query(table, query)
+    seen = [record.document["a"] for batch in chosen.batches() for record in batch]
+    assert seen == list(range(min(values, 3000)))[::-1]
+    assert chosen.keys_examined <= 4 * values
+
+
 def test_exact_bounds_are_doubted_once_an_array_arrives():
     table, _ = make_collection({"key": {"a": 1}})
     insert(table, [{"_id": n, "a": n} for n in range(100)])

@@ -26,6 +26,7 @@ QUERIES = [
     {"filter": {"a": {"$gt": 1}, "b": {"$in": [3, 17, 8]}}},
     {"filter": {"$or": [{"a": 4}, {"_id": 2}]}},
     {"filter": {"$or": [{"a": {"$gt": 3}}, {"a": 1}]}},
+    {"filter": {"$or": [{"_id": 9}, {"a": 4, "c": None}, {"a": 0}]}},
     {"filter": {"$expr": {"$gte": ["$a", 3]}}},
     {"filter": {"a": {"$gt": 2}}, "returnKey": True},
     {"filter": {"_id": 2}, "returnKey": True},
@@ -128,6 +129,31 @@ CASES = [
         find(PLAIN, options.get("filter", {}), indexes=[index], **options)
         for index, queries in SPECIAL
         for options in queries
+    ),
+    *(
+        script(
+            {"distinct": "c", "key": key, "query": query},
+            documents=rows,
+            indexes=[index],
+            reads_only=True,
+        )
+        for rows in (PLAIN, ARRAYS)
+        for index in ({"a": -1, "b": 1}, {"key": A, "sparse": True})
+        for key in "ab"
+        for query in ({}, {"a": {"$gt": 1}}, {"a": {"$ne": 3}, "b": 1})
+    ),
+    script(
+        {"create": "c", "clusteredIndex": {"key": {"_id": 1}, "unique": True}},
+        {"insert": "c", "documents": [{"_id": value} for value in (3, "a", 1, 2)]},
+        *(
+            {"find": "c", **options}
+            for options in [
+                {},
+                {"sort": {"$natural": -1}},
+                {"hint": {"_id": 1}, "min": {"_id": 2}},
+                {"filter": {"_id": {"$lte": 2}}, "sort": {"_id": -1}},
+            ]
+        ),
     ),
     *(explained(command, "allPlansExecution") for command in EXPLAINED),
     *(explained(EXPLAINED[4], verbosity) for verbosity in ("queryPlanner", "executionStats", "x")),
