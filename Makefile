@@ -9,6 +9,10 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
+# Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
+interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json
+	$(BIN)/pytest -q -n auto --dist worksteal tests/interop
+
 lint: .venv/ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -19,3 +23,20 @@ lint: .venv/ready
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+need = @command -v $(1) >/dev/null || { echo "make interop needs $(1) on PATH" >&2; exit 1; }
+CONDA = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
+
+.tools/mongodb-8.0/bin/mongod:
+	$(call need,micromamba)
+	$(CONDA) "$(CURDIR)/.tools/mongodb-8.0" mongodb=8.0.23 mongo-tools=100.13
+
+.tools/mongodb-4.2/bin/mongo:
+	$(call need,micromamba)
+	$(CONDA) "$(CURDIR)/.tools/mongodb-4.2" mongodb=4.2
+
+.tools/package.json: tests/interop/package.json
+	$(call need,npm)
+	mkdir -p .tools && cp $< $@
+	cd .tools && npm install --loglevel=error --no-audit --no-fund --no-package-lock \
+		--ignore-scripts --omit=optional || { rm package.json; exit 1; }

@@ -46,6 +46,8 @@ def _parser() -> argparse.ArgumentParser:
     token = tools.add_parser("token", help="print a resume token's fields")
     token.add_argument("data", metavar="HEX", help="its _data; base64 for a token of MongoDB 3.6")
     token.add_argument("--type-bits", type=bytes.fromhex, metavar="HEX", help="its _typeBits")
+    ping = tools.add_parser("ping", help="exit with 0 if a server is ready")
+    ping.add_argument("uri", nargs="?", metavar="URI", default="mongodb://127.0.0.1:27017")
     return parser
 
 
@@ -62,6 +64,14 @@ def _print_token(data: str, type_bits: bytes | None) -> int:
     for name, value in token.describe().items():
         print(f"{name}: {render(value)}".encode(errors="backslashreplace").decode())
     return 0
+
+
+def _ping(uri: str) -> int:
+    from mongoemu.ping import why_not_ready
+
+    if problem := why_not_ready(uri):
+        print(f"mongoemu: {problem}", file=sys.stderr)
+    return 1 if problem else 0
 
 
 def _serve(settings: Settings) -> None:
@@ -84,8 +94,11 @@ def _serve(settings: Settings) -> None:
 
 def main() -> int:
     options = vars(_parser().parse_args())
-    if options.pop("command", None) == "token":
+    command = options.pop("command", None)
+    if command == "token":
         return _print_token(options["data"], options["type_bits"])
+    if command == "ping":
+        return _ping(options["uri"])
     options["setParameter"] = dict(options.get("setParameter", ()))
     try:
         _serve(Settings(**options))

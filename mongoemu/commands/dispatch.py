@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable
 from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 from bson import Int64
 
@@ -17,6 +18,9 @@ from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.snapshots import Snapshot
 from mongoemu_storage.values import Document, cluster_time, timestamp
+
+if TYPE_CHECKING:
+    from mongoemu.commands.maintenance import WriteLock
 
 _logger = logging.getLogger("mongoemu")
 _OK = codec.encode_fields({"ok": 1.0})
@@ -172,8 +176,8 @@ async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Repl
 
 def _enter_and_handle(operation: Operation) -> Awaitable[Reply]:
     command = operation.command
-    while operation.node.write_lock is not None and operation.node.write_lock.stops(operation):
-        await operation.node.write_lock.wait(operation)
+    if (lock := operation.node.write_lock) is not None and lock.stops(operation):
+        return _wait_for_unlock_and_handle(operation, lock)
     if command.on_collection:
         if operation.transaction is not None:
             transactions.check_namespace_in_transaction(operation.namespace)
@@ -181,6 +185,11 @@ def _enter_and_handle(operation: Operation) -> Awaitable[Reply]:
             return _pass_gate_and_handle(operation)
         operation.entered = (operation.namespace,)
     return command.handler(operation)
+
+
+async def _wait_for_unlock_and_handle(operation: Operation, lock: "WriteLock") -> Reply:
+    await lock.wait(operation)
+    return await _enter_and_handle(operation)
 
 
 async def _pass_gate_and_handle(operation: Operation) -> Reply:

@@ -1,0 +1,51 @@
+"""`mongoemu ping`. Health checks run it often, so it loads no driver and no codec."""
+
+import socket
+import struct
+from urllib.parse import parse_qsl, urlsplit
+
+_TIMEOUT_SECONDS = 5
+_OP_MSG = 2013
+_FIELDS = b"\x10hello\0\1\0\0\0" + b"\x02$db\0\6\0\0\0admin\0"
+_HELLO = bytes(5) + struct.pack("<i", len(_FIELDS) + 5) + _FIELDS + b"\0"
+_REQUEST = struct.pack("<4i", 16 + len(_HELLO), 1, 0, _OP_MSG) + _HELLO
+_IS_PRIMARY = b"\x08isWritablePrimary\0\1"
+_LONGEST_REPLY = 16 * 1024
+
+
+def why_not_ready(uri: str) -> str | None:
+    """None if the server takes writes. The text never holds the URI, which may have a password."""
+    try:
+        parts = urlsplit(uri if "://" in uri else f"mongodb://{uri}")
+        host, port = parts.hostname or "", parts.port or 27017
+    except ValueError:
+        host = ""
+    if not host or parts.scheme != "mongodb":
+        return "expected a URI with one host, such as mongodb://127.0.0.1:27017"
+    options = {name.lower(): value for name, value in parse_qsl(parts.query)}
+    try:
+        with _connect(host, port, options) as connection, connection.makefile("rb") as reader:
+            connection.sendall(_REQUEST)
+            size = int.from_bytes(reader.read(4), "little")
+            reply = reader.read(size - 4) if 4 < size < _LONGEST_REPLY else b""
+    except (OSError, UnicodeError) as error:
+        return f"no answer from {host}:{port}: {error}"
+    return None if _IS_PRIMARY in reply else f"{host}:{port} did not answer as a primary"
+
+
+def _connect(host: str, port: int, options: dict[str, str]) -> socket.socket:
+    def enabled(*names: str) -> bool:
+        return any(options.get(name) == "true" for name in names)
+
+    if not enabled("tls", "ssl"):
+        return socket.create_connection((host, port), _TIMEOUT_SECONDS)
+    import ssl
+
+    context = ssl.create_default_context(cafile=options.get("tlscafile"))
+    if "tlscertificatekeyfile" in options:
+        context.load_cert_chain(options["tlscertificatekeyfile"])
+    insecure = enabled("tlsinsecure", "tlsallowinvalidcertificates")
+    context.check_hostname = not insecure and not enabled("tlsallowinvalidhostnames")
+    context.verify_mode = ssl.CERT_NONE if insecure else ssl.CERT_REQUIRED
+    plain = socket.create_connection((host, port), _TIMEOUT_SECONDS)
+    return context.wrap_socket(plain, server_hostname=host)
