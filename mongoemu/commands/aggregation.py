@@ -24,7 +24,8 @@ from mongoemu.query.metadata import require_metadata
 from mongoemu.query.optimizer import split_query
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages, without_metadata
 from mongoemu.query.planner import Plan
-from mongoemu.query.stages.registry import Batches, in_batches
+from mongoemu.query.planner.counting import partial_counts
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.stages.sample import Sample
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
@@ -74,6 +75,8 @@ class Aggregation:
         first = self.pipeline.stages[0] if self.pipeline.stages else None
         if isinstance(first, Sample) and (drawn := first.draw(plan.table)):
             return run_stages(self.stages[1:], in_batches(drawn))
+        if self.stages and _only_counts(self.stages[0]):
+            return run_stages(self.stages, _blanks(plan))
         return run_stages(self.stages, map(documents_of, plan.batches()))
 
     async def results(self) -> AsyncIterator[list[Document]]:
@@ -103,3 +106,22 @@ class Aggregation:
 
     def _encode(self, documents: list[Document]) -> list[bytes]:
         return encode_results(without_metadata(documents, self.context))
+
+
+def _only_counts(stage: Stage) -> bool:
+    """`$count`, or the `$group` that drivers send for `countDocuments`."""
+    return stage.name == "$count" or (
+        stage.name == "$group"
+        and all(
+            value in (None, 1) if name == "_id" else value == {"$sum": 1}
+            for name, value in stage.spec.items()
+        )
+    )
+
+
+def _blanks(plan: Plan) -> Batches:
+    """An empty document for each of the plan's records."""
+    size = 10 * BATCH_SIZE
+    for count in partial_counts(plan):
+        for start in range(0, count + 1, size):
+            yield [{}] * min(size, count - start)

@@ -13,6 +13,7 @@ from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, whole
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.paths import array_index
 from mongoemu.query.planner import Query
+from mongoemu.query.planner.counting import partial_counts
 from mongoemu_storage import codec
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, order_key
@@ -56,7 +57,13 @@ async def count(operation: Operation) -> Document:
     if table is not None and not query.filter.spec and query.hint is None:
         total = max(table.count - query.skip, 0)
         return {"n": integer(min(total, query.limit or total))}
-    return {"n": integer(sum([len(batch) async for batch in _matches(operation, query)]))}
+    if table is None:
+        return {"n": integer(sum([len(batch) async for batch in _matches(operation, query)]))}
+    total = 0
+    for part in partial_counts(make_plan(operation, table, query)):
+        total += part
+        await operation.checkpoint()
+    return {"n": integer(total)}
 
 
 def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:

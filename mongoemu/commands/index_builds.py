@@ -190,7 +190,6 @@ async def _catch_up(operation: Operation, table: SnapshotTable, indexes: list[In
 
 
 def _require_unique(collection: Collection, index: Index) -> None:
-    if index.entries > len(index.postings):
-        key = min(key for key, held in index.postings.items() if type(held) is not int)
+    if (key := index.smallest_shared_key()) is not None:
         duplicate = DuplicateKey(index, key, collection.lookup(index, key)[1].document)
         raise _failed(collection, duplicate_key_error(collection, duplicate))

@@ -34,6 +34,7 @@ class Index:
     __slots__ = (
         "_backlog",
         "_ordered",
+        "_shared",
         "_withdrawn",
         "definition",
         "entries",
@@ -51,6 +52,7 @@ class Index:
         # One record id, or several in order: a list, or a SortedList once they are very many.
         self.postings: dict[IndexKey, Any] = {}
         self.entries = 0
+        self._shared: set[IndexKey] = set()  # the keys with several records
         # From the first ordered use on, each key is in one of these two.
         self._ordered: Any = None
         self._backlog: list[IndexKey] = []
@@ -116,6 +118,7 @@ class Index:
                     self._ordered.add(key)
             elif type(held) is int:
                 postings[key] = [held, record_id] if held < record_id else [record_id, held]
+                self._shared.add(key)
             else:
                 held.add(record_id)
 
@@ -137,6 +140,7 @@ class Index:
                 held.remove(record_id)
             if len(held) == 1:
                 postings[key] = held[0]
+                self._shared.remove(key)
 
     def holders(self, key: IndexKey) -> Sequence[int]:
         """The ids of the records with this key, in order. Not to be kept or changed."""
@@ -167,10 +171,25 @@ class Index:
             len(self.postings) > _ORDERING_STEP or not self.order_some()
         ):
             return isqrt(self.entries)
-        keys: int = self._ordered.bisect_left(high) - self._ordered.bisect_left(low)
-        if keys > 8:
-            return keys * self.entries / len(self.postings)
-        return sum(len(self.holders(key)) for key in self._keys(low, high, False))
+        keys = self._count_keys(low, high)
+        return keys * self.entries / len(self.postings) if keys > 8 else self.count(low, high)
+
+    def count(self, low: IndexKey, high: IndexKey | None) -> int:
+        """How many entries `read` finds. For a range, the keys are in order already."""
+        if high is None:
+            return len(self.holders(low))
+        keys = self._count_keys(low, high)
+        if len(self._shared) < keys:
+            shared = [key for key in self._shared if low <= key < high]
+        else:
+            shared = list(filter(self._shared.__contains__, self._keys(low, high, False)))
+        return keys - len(shared) + sum([len(self.postings[key]) for key in shared])
+
+    def smallest_shared_key(self) -> IndexKey | None:
+        return min(self._shared, default=None)
+
+    def _count_keys(self, low: IndexKey, high: IndexKey) -> int:
+        return int(self._ordered.bisect_left(high) - self._ordered.bisect_left(low))
 
     def read(
         self, low: IndexKey, high: IndexKey | None, reverse: bool, after: Entry | None, count: int
@@ -189,7 +208,7 @@ class Index:
             keys, ids = self.read(after[0], None, reverse, after, count)
             low, high = (low, after[0]) if reverse else (after[0], high)
             following = self._keys(low, high, reverse, from_low=reverse)
-        if self.entries == len(self.postings):
+        if not self._shared:
             rest = list(islice(following, count - len(ids)))
             return keys + rest, ids + list(map(self.postings.__getitem__, rest))
         postings = self.postings

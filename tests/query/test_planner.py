@@ -11,6 +11,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes import make_index
 from mongoemu.query.planner import Query, plan_query
+from mongoemu.query.planner.counting import partial_counts
 from mongoemu_storage import codec
 from mongoemu_storage.catalog import Catalog, new_uuid
 from mongoemu_storage.changelog import ChangeLog, Source
@@ -160,6 +161,7 @@ def check_random_queries(seed, count):
         actual = [record for batch in plan_query(table, query).batches(sizes) for record in batch]
         case = f"{specs} {spec} {sort} {context.collation and CASELESS}"
         assert sorted(r.id for r in actual) == sorted(r.id for r in expected), case
+        assert sum(partial_counts(plan(table, spec, context))) == len(expected), case
         if sort:
             assert sort_keys(query, actual) == sort_keys(query, expected), case
 

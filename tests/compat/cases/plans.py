@@ -2,7 +2,7 @@
 
 from bson import MaxKey, MinKey, Regex
 
-from tests.compat.tables import NAN, find, matching, script
+from tests.compat.tables import NAN, find, matching, pipeline, script
 
 A = {"a": 1}
 ENGLISH = {"locale": "en", "strength": 2}
@@ -154,6 +154,11 @@ CASES = [
                 {"filter": {"_id": {"$lte": 2}}, "sort": {"_id": -1}},
             ]
         ),
+    ),
+    *(
+        pipeline(NUMBERS, [{"$match": query}, last], indexes=[A])
+        for query in ({}, A, {"a": {"$gt": 1}}, {"a": 9}, {"a": 1, "b": 4})
+        for last in ({"$count": "n"}, {"$group": {"_id": 1, "n": {"$sum": 1}}})
     ),
     *(explained(command, "allPlansExecution") for command in EXPLAINED),
     *(explained(EXPLAINED[4], verbosity) for verbosity in ("queryPlanner", "executionStats", "x")),

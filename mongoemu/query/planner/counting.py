@@ -1,0 +1,35 @@
+"""Counting a plan's records, without reading them where the table or an index knows."""
+
+from collections.abc import Iterator
+
+from mongoemu.query.filters.nodes import ALWAYS_TRUE
+from mongoemu.query.planner.index_scans import IndexScan, Lookup
+from mongoemu.query.planner.plans import Plan
+from mongoemu.query.planner.steps import CollectionScan, Fetch
+from mongoemu_storage.collection import Collection
+
+
+def partial_counts(plan: Plan) -> Iterator[int]:
+    """Numbers that add up to that of the plan's records. Others may run between them."""
+    root, table = plan.root, plan.table
+    if type(table) is not Collection or root.condition is not ALWAYS_TRUE:
+        yield from map(len, plan.batches())
+    elif type(root) is CollectionScan:
+        yield table.count
+    elif type(root) is Lookup:
+        root.keys_examined = root.index.count(root.key, None)
+        yield root.keys_examined
+    elif type(root) is Fetch and type(scan := root.inputs[0]) is IndexScan and scan.is_one_range:
+        ((low, high),) = scan.ranges()
+        while high is not None and not scan.definition.multiple_keys:
+            if scan.index.order_some():
+                break
+            yield 0
+        table.require_index(scan.index)
+        if scan.definition.multiple_keys:
+            yield from map(len, plan.batches())
+        else:
+            scan.keys_examined = scan.index.count(low, high)
+            yield scan.keys_examined
+    else:
+        yield from map(len, plan.batches())
