@@ -14,6 +14,8 @@ _MODIFIABLE = ("expireAfterSeconds", "hidden", "prepareUnique")
 
 def update_description(diff: Document, disambiguate: bool) -> Document:
     """From mongod's `$v: 2` diff."""
+    if len(diff) == 1 and not disambiguate and (changed := diff.get("u") or diff.get("i")):
+        return {"updatedFields": changed, "removedFields": [], "truncatedArrays": []}
     walk = _DiffWalk(disambiguate)
     walk.document(diff, ())
     description = {

@@ -31,7 +31,7 @@ _pack_length = struct.Struct("<i").pack
 _ID_START = 9  # past the document's length, and the type and name of `_id`
 _ID_SIZES = {1: 8, 7: 12, 9: 8, 16: 4, 18: 8}
 _ID_OVERHEADS = {2: 4, 3: 0, 5: 5}  # types that begin with their length, and what that leaves out
-_OBJECT_ID = 7
+_OBJECT_ID, _INT32 = 7, 16
 _KEPT_FRAMES = 64
 
 _REQUIRED = {
@@ -45,19 +45,19 @@ _REQUIRED = {
 class Event:
     """`token` is the BSON of its `_id`. `lacks` names a required image that is not kept."""
 
-    __slots__ = ("_document", "lacks", "raw", "token")
+    __slots__ = ("decoded", "lacks", "raw", "token")
 
     def __init__(self, raw: bytes, token: bytes, lacks: str | None = None) -> None:
         self.raw = raw
         self.token = token
         self.lacks = lacks
-        self._document: Document | None = None
+        self.decoded: Document | None = None
 
     @property
     def document(self) -> Document:
-        if self._document is None:
-            self._document = codec.decode(self.raw)
-        return self._document
+        if self.decoded is None:
+            self.decoded = codec.decode(self.raw)
+        return self.decoded
 
     def missing_image_error(self) -> MongoError:
         summary = {name: self.document[name] for name in ("operationType", "ns", "clusterTime")}
@@ -66,6 +66,14 @@ class Event:
             f"Change stream was configured to require {_REQUIRED[self.lacks or '']} "
             f"was not found for event: {render_value(summary)}",
         )
+
+
+def decode_events(events: list[Event]) -> list[Document]:
+    """Their documents, with one call of the decoder."""
+    encoded = [event for event in events if event.decoded is None]
+    for event, document in zip(encoded, codec.decode_many([event.raw for event in encoded])):
+        event.decoded = document
+    return [event.document for event in events]
 
 
 def document_key(raw: bytes) -> bytes:
@@ -169,6 +177,8 @@ class Formatter:
     def _token(self, change: Change, frame: _Frame, key: bytes) -> bytes:
         if key[4] == _OBJECT_ID:
             fields = b"\x64_id\0\x64" + key[_ID_START:-1]
+        elif key[4] == _INT32 and key[-2] < 0x80:  # not negative
+            fields = b"\x1e_id\0" + encode_count(int.from_bytes(key[_ID_START:-1], "little"))
         else:
             fields, has_type_bits = keystring.encode_fields(codec.decode(key))
             if has_type_bits:

@@ -41,9 +41,10 @@ class EventSource:
         self._made_at = 0
         self._bytes = 0
 
-    def event(self, change: Change) -> Event:
-        if self.streams == 1:
-            return self.formatter.event(change)
+    def events(self, changes: list[Change]) -> list[Event]:
+        return list(map(self.formatter.event if self.streams == 1 else self._shared, changes))
+
+    def _shared(self, change: Change) -> Event:
         if self._bytes > _SHARED_BYTES or (self._looks_up and self._made_at != self._log.end):
             self._made.clear()
             self._made_at, self._bytes = self._log.end, 0

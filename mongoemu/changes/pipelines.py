@@ -1,16 +1,21 @@
 """The stages after `$changeStream`, which may drop or reshape an event but must keep its `_id`."""
 
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
-from mongoemu.changes.events import Event
+from mongoemu.changes.events import Event, decode_events
 from mongoemu.query.context import Context
-from mongoemu.query.pipeline import IN_CHANGE_STREAM, Pipeline, compile_pipeline
+from mongoemu.query.filters import Filter, compile_filter
+from mongoemu.query.pipeline import IN_CHANGE_STREAM, compile_pipeline
 from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
 from mongoemu.query.stages.registry import STAGES
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
+
+_LOGICAL = ("$and", "$or", "$nor")
 
 
 def non_resumable(message: str) -> MongoError:
@@ -26,55 +31,76 @@ class EventPipeline:
         self._pipeline = compile_pipeline(specs, context, IN_CHANGE_STREAM)
         if "$text" in context.features:
             raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
-        self._specs = specs
-        self._context = context
         splits = [SPLIT_STAGE in spec for spec in specs]
         if any(splits[:-1]):
             raise MongoError(7182802, f"{SPLIT_STAGE} must be the last stage in the pipeline")
         self.splits = any(splits)
         self._is_empty = all(splits)
+        self._context = context
+        self._conditions = [
+            {name: condition}
+            for spec in takewhile(lambda spec: "$match" in spec, specs)
+            for name, condition in spec["$match"].items()
+        ]
 
-    def apply(self, event: Event) -> Event | None:
-        if event.lacks and _output(self._filters_ahead_of(event.lacks), event) is not None:
-            raise event.missing_image_error()
-        if self._is_empty:
-            return event
-        document = _output(self._pipeline, event)
-        if document is None:
+    def early_filter(self, known: set[str]) -> tuple[Filter, set[str]] | None:
+        """The leading conditions that read only these fields, and the fields that they do read."""
+        conditions = [each for each in self._conditions if known.issuperset(_fields_read(each))]
+        if not conditions:
             return None
-        if document is event.document:
-            return event
-        _require_same_id(event.document["_id"], document.get("_id", MISSING))
-        return Event(codec.encode(document), event.token)
+        spec = {"$and": conditions}
+        return compile_filter(spec, self._context), set(_fields_read(spec))
 
-    def _filters_ahead_of(self, image: str) -> Pipeline:
+    def apply(self, events: list[Event]) -> list[Event | None]:
+        """What becomes of each."""
+        for event in events:
+            if event.lacks:
+                self._require_image(event)
+        if self._is_empty:
+            return list(events)
+        documents = decode_events(events)
+        # Most stages pass on the very `_id` object, which then tells what came from what.
+        outputs = {id(output.get("_id")): output for output in self._run(documents)}
+        results = [outputs.pop(id(document["_id"]), None) for document in documents]
+        if outputs:
+            results = list(map(self._run_alone, documents))
+        return list(map(_reshaped, events, results))
+
+    def _run(self, documents: list[Document]) -> list[Document]:
+        return [output for batch in self._pipeline.run(iter([documents])) for output in batch]
+
+    def _run_alone(self, document: Document) -> Document | None:
+        for output in self._run([document]):
+            _require_same_id(document["_id"], output.get("_id", MISSING))
+            return output
+        return None
+
+    def _require_image(self, event: Event) -> None:
         """mongod fetches an image only after the leading conditions that do not read it."""
-        clauses = []
-        for spec in self._specs:
-            if "$match" not in spec:
-                break
-            clauses += [{name: condition} for name, condition in spec["$match"].items()]
-        specs = [{"$match": clause} for clause in clauses if not _mentions(clause, image)]
-        return compile_pipeline(specs, self._context, IN_CHANGE_STREAM)
+        known = {field for condition in self._conditions for field in _fields_read(condition)}
+        early = self.early_filter({f for f in known if f != event.lacks and not f.startswith("$")})
+        if early is None or early[0].matches(event.document):
+            raise event.missing_image_error()
 
 
-def _output(pipeline: Pipeline, event: Event) -> Document | None:
-    for batch in pipeline.run(iter([[event.document]])):
-        if batch:
-            return batch[0]
-    return None
+def _fields_read(condition: Document) -> Iterator[str]:
+    """Top-level fields. An operator such as `$expr`, which may read any, stands for itself."""
+    for name, operand in condition.items():
+        if name in _LOGICAL:
+            for branch in operand:
+                yield from _fields_read(branch)
+        else:
+            yield name.partition(".")[0]
 
 
-def _mentions(value: Any, field: str) -> bool:
-    if type(value) is dict:
-        return any(_mentions(part, field) for item in value.items() for part in item)
-    if type(value) is list:
-        return any(_mentions(item, field) for item in value)
-    return type(value) is str and value.lstrip("$").partition(".")[0] in (field, "ROOT", "CURRENT")
+def _reshaped(event: Event, output: Document | None) -> Event | None:
+    if output is None:
+        return None
+    return event if output is event.document else Event(codec.encode(output), event.token)
 
 
 def _require_same_id(token: Document, found: Any) -> None:
-    if found is not token and not codec.identical(found, token):
+    if not codec.identical(found, token):
         raise non_resumable(
             "Encountered an event whose _id field, which contains the resume token, was modified "
             "by the pipeline. Modifying the _id field of an event makes it impossible to resume "

@@ -6,6 +6,7 @@ from mongoemu.changes.events import Event, token_of
 from mongoemu.changes.feed import Feed, namespaces_of
 from mongoemu.changes.options import DEPLOYMENT, INTERNAL_DATABASES, Options
 from mongoemu.changes.pipelines import EventPipeline, non_resumable
+from mongoemu.changes.screening import compile_screen
 from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
 from mongoemu.query.expressions.messages import render_value
@@ -17,6 +18,7 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.render import render
 
 _SCAN_STEP = 256  # changes that one call of `read` looks at
+_STEP_BYTES = 1024 * 1024
 _LOST = -1  # a position before the start of any log
 _LARGEST_EVENT = codec.MAX_DOCUMENT_BYTES + 16 * 1024
 _ALWAYS_SHOWN = frozenset({"drop", "rename", "dropDatabase"})
@@ -33,6 +35,7 @@ class ChangeStream:
         self.ready: deque[Event] = deque()
         self.invalidation: Event | None = None  # once it is set, nothing follows `ready`
         self._feed = feed
+        self._screen = compile_screen(pipeline, options.format, feed.catalog)
         start = options.start or Token(log.time + 1, options.format.token_version)
         if start.fragment is not None and not pipeline.splits:
             raise non_resumable(
@@ -80,25 +83,34 @@ class ChangeStream:
         return self._token
 
     def read(self, count: float) -> None:
-        """Go a step along the log, and stop early once about `count` events are ready."""
+        """Go a step along the log, past at most `count` changes that may give an event."""
         self._settle()
-        log = self.log
-        if self._position < log.start:
+        if self._position < self.log.start:
             raise _history_lost()
+        changes, ending = self._scan(count)
+        if self._screen is not None:
+            changes = self._screen(changes)
+        self._offer(self._events.events(changes), changes)
+        if ending is not None:  # the stream ends even if the pipeline hides the event
+            self.invalidation = self._events.formatter.invalidate(ending)
+            self._offer([self.invalidation], [ending])
+
+    def _scan(self, count: float) -> tuple[list[Change], Change | None]:
+        """The next changes that it shows, and the one that invalidates it, if that comes."""
+        end = min(self._position + _SCAN_STEP, self.log.durable_end)
+        shown = []
         size = 0
-        for change in log.between(
-            self._position, min(self._position + _SCAN_STEP, log.durable_end)
-        ):
+        for change in self.log.between(self._position, end):
             self._position += 1
             self._scanned_time = change.time
             if self._shows(change):
-                event = self._events.event(change)
-                self._offer(event, change)
-                size += len(event.raw)
+                shown.append(change)
+                size += len(change.after or change.before or b"")
             if not change.record_id and self._is_invalidated_by(change):
-                self._invalidate(change)
-            if self.invalidation or len(self.ready) >= count or size > _LARGEST_EVENT:
+                return shown, change
+            if len(shown) >= count or size > _STEP_BYTES:
                 break
+        return shown, None
 
     def _settle(self) -> None:
         """Move past what is sure to give no event, without looking at it."""
@@ -178,21 +190,16 @@ class ChangeStream:
             return False
         return self.options.scope in namespaces_of(change)
 
-    def _invalidate(self, change: Change) -> None:
-        """The stream ends even if the pipeline hides the event."""
-        self.invalidation = self._events.formatter.invalidate(change)
-        self._offer(self.invalidation, change)
-
-    def _offer(self, event: Event, change: Change) -> None:
-        result = self.pipeline.apply(event)
-        if result is None:
-            return
-        self._token_time = change.time
-        events = [result] if len(result.raw) <= LARGEST_WHOLE_EVENT else self._oversized(result)
-        if self._resumed is not None:
-            events = self._after_resumed(self._resumed, events, change)
-            self._resumed = None
-        self.ready += events
+    def _offer(self, events: list[Event], changes: list[Change]) -> None:
+        for event, change in zip(self.pipeline.apply(events), changes):
+            if event is None:
+                continue
+            self._token_time = change.time
+            parts = [event] if len(event.raw) <= LARGEST_WHOLE_EVENT else self._oversized(event)
+            if self._resumed is not None:
+                parts = self._after_resumed(self._resumed, parts, change)
+                self._resumed = None
+            self.ready += parts
 
     def _oversized(self, event: Event) -> list[Event]:
         if self.pipeline.splits:

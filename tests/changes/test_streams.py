@@ -109,6 +109,6 @@ def test_an_idle_stream_holds_nothing_back_and_its_token_moves_on(feed):
 def test_spliced_tokens_are_those_of_the_general_encoder(feed, version):
     ids = [ObjectId(), "%s", Int64(1), 1.5, Decimal128("1"), {"a": [1]}, Binary(bytes(16), 4), None]
     stream = watch(feed, "a.c", version)
-    changes = insert(feed, "a.c", *ids, *range(200))
+    changes = insert(feed, "a.c", *ids, *range(-5, 200), 2**31 - 1)
     expected = [token_of(change, version).to_document() for change in changes]
     assert [event["_id"] for event in read(stream)] == expected

@@ -135,12 +135,21 @@ PIPELINES = [
         for stages in [
             [{"$match": {"$or": [{"fullDocument.a": 1}, {"operationType": "delete"}]}}],
             [{"$match": {"operationType": "none"}}],
+            [{"$match": {"fullDocument": None, "ns.coll": "c"}}],
+            [{"$match": {"$nor": [{"documentKey._id": 1}]}}],
+            [{"$match": {"operationType": "update", "updateDescription.updatedFields.a": 2}}],
+            [{"$match": {"$expr": {"$eq": ["$fullDocument.b", 1]}}}],
             [{"$project": {"operationType": 1}}, SPLIT],
             [{"$set": {"x": "$ns.coll"}}, {"$unset": ["ns", "wallTime"]}],
             [{"$replaceWith": {"key": "$documentKey", "_id": "$_id"}}],
             [{"$redact": "$$PRUNE"}],
             [{"$set": {"a": {"$divide": [1, "$ns"]}}}],
         ]
+    ),
+    events(
+        *LIFE[:2],
+        options={"fullDocument": "updateLookup"},
+        stages=[{"$match": {"fullDocument.a": 2}}],
     ),
     *(
         events(LIFE[0], stages=[stage], ignore=["errmsg"])
