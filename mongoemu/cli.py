@@ -41,6 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--strict", action="store_true", help="refuse what mongoemu adds to queries and tokens")
     add("--resume-token-version", type=int, choices=(0, 1, 2), help="default 2, as in MongoDB 8.0")
     add("--oplogSize", type=float, metavar="MB", help="the change log's size; default 64")
+    add("-v", "--verbose", action="store_true", help="print a line for each command")
+    add("--allow-reset", action="store_true", help="let emuReset and emuRestore change --dbpath")
     add("--setParameter", type=_parameter, action="append", metavar="NAME=VALUE")
     tools = parser.add_subparsers(title="other commands", dest="command", metavar="COMMAND")
     token = tools.add_parser("token", help="print a resume token's fields")

@@ -20,6 +20,8 @@ class Settings:
     strict: bool = False
     resume_token_version: int = 2
     oplogSize: float | None = None
+    verbose: bool = False
+    allow_reset: bool = False
     setParameter: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from mongoemu_storage import codec, codes
 from mongoemu_storage.changelog import Change, ChangeLog, Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.namespaces import OPLOG
+from mongoemu_storage.namespaces import OPLOG, PROFILE
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import Document, cluster_time, date_from_millis, timestamp
@@ -107,7 +107,8 @@ def _bounds(conditions: Any, operators: Sequence[str]) -> Iterable[int]:
 
 
 def _is_replicated(change: Change) -> bool:
-    return change.source.namespace.db != OPLOG.db
+    db, name = change.source.namespace
+    return db != OPLOG.db and name != PROFILE
 
 
 def _no_op() -> Document:

@@ -7,7 +7,7 @@ from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.changelog import Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import PROFILE, Namespace
 from mongoemu_storage.values import Document
 
 
@@ -22,18 +22,22 @@ def id_index_spec(options: Document) -> Document:
 
 def create_collection(operation: Operation, namespace: Namespace, options: Document) -> Collection:
     """The name is free, and the options are checked and normalised."""
-    node = operation.node
-    check_database_case(operation, namespace.db)
-    if "viewOn" in options:
-        collection = Collection(Source(namespace, None, options), (), node.log)
-    else:
-        id_index = make_index(id_index_spec(options), namespace)
-        collection = Collection(Source(namespace, new_uuid(), options), (id_index,), node.log)
+    collection = new_collection(operation, namespace, options)
     if operation.transaction is None:
-        node.catalog.add(collection)
+        operation.node.catalog.add(collection)
     else:
         operation.transaction.create(collection)
     return collection
+
+
+def new_collection(operation: Operation, namespace: Namespace, options: Document) -> Collection:
+    """One that is not in the catalog yet."""
+    check_database_case(operation, namespace.db)
+    log = operation.node.log
+    if "viewOn" in options:
+        return Collection(Source(namespace, None, options), (), log)
+    indexes = () if namespace.name == PROFILE else (make_index(id_index_spec(options), namespace),)
+    return Collection(Source(namespace, new_uuid(), options), indexes, log)
 
 
 def check_database_case(operation: Operation, db: str) -> None:

@@ -178,6 +178,8 @@ async def first_reply(
     except BaseException:
         cursor.close()
         raise
+    if operation.trace is not None:
+        operation.trace.add_batch(cursor, len(batch))
     if single_batch or cursor.exhausted:
         cursor.exhausted = True
         cursor.close()
@@ -194,6 +196,7 @@ class Cursors:
     def __init__(self) -> None:
         self.by_id: dict[int, Cursor] = {}
         self.timed_out = 0
+        self.reasons: dict[int, str] = {}  # why those of the last `kill_all` are gone
 
     def add(self, cursor: Cursor) -> None:
         cursor.id = int.from_bytes(urandom(8)) >> 2 | 1 << 62
@@ -211,6 +214,15 @@ class Cursors:
     def kill_where(self, condition: Callable[[Cursor], bool]) -> None:
         for cursor in list(filter(condition, self.by_id.values())):
             self.kill(cursor)
+
+    def kill_all(self, reason: str) -> None:
+        if self.by_id:
+            self.reasons = dict.fromkeys(self.by_id, reason)
+            self.kill_where(lambda _: True)
+
+    def not_found(self, number: int) -> MongoError:
+        reason = f": {self.reasons[number]}" if number in self.reasons else ""
+        return MongoError(codes.CursorNotFound, f"cursor id {number} not found{reason}")
 
     def any_reads(self, snapshot: object) -> bool:
         return any(cursor.snapshot is snapshot for cursor in self.by_id.values())

@@ -166,7 +166,7 @@ def _check_out(operation: Operation) -> Cursor:
     number = int(options["getMore"])
     cursor = operation.node.cursors.by_id.get(number)
     if cursor is None:
-        raise MongoError(codes.CursorNotFound, f"cursor id {number} not found")
+        raise operation.node.cursors.not_found(number)
     first = cursor.operation
     if first.client.identity != operation.client.identity:
         message = f"cursor id {number} was not created by the authenticated user"
@@ -234,6 +234,8 @@ async def get_more(operation: Operation) -> Reply:
         raise
     finally:
         cursor.user = cursor.operation.driver = None
+    if operation.trace is not None:
+        operation.trace.add_batch(cursor, len(batch))
     cursor.seconds_left = operation.deadline - node.clock.monotonic()
     cursor.last_used = node.clock.seconds()
     if cursor.exhausted:

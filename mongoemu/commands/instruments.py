@@ -31,10 +31,11 @@ class Instrument(ABC):
             self.node.interceptors.remove(self)
 
 
-def remove_instruments(node: Node) -> None:
+def clear_instruments(node: Node) -> None:
     for interceptor in list(node.interceptors):
         if isinstance(interceptor, Instrument):
             interceptor.remove()
+    vars(node).pop("profiler", None)  # its settings start afresh
 
 
 def namespace_of(operation: Operation) -> Namespace:

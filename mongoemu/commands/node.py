@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from mongoemu.commands.fail_points import FailPoints
     from mongoemu.commands.maintenance import WriteLock
     from mongoemu.commands.operation import Operation
+    from mongoemu.commands.profiler import Profiler
+    from mongoemu.commands.rewinding import Rewinder
     from mongoemu.commands.table import Handler, Reply
     from mongoemu_storage.disk import Disk
 
@@ -88,6 +90,18 @@ class Node:
         from mongoemu.commands.fail_points import FailPoints
 
         return FailPoints(self)
+
+    @cached_property
+    def profiler(self) -> Profiler:
+        from mongoemu.commands.profiler import Profiler
+
+        return Profiler(self)
+
+    @cached_property
+    def rewinder(self) -> Rewinder:
+        from mongoemu.commands.rewinding import Rewinder
+
+        return Rewinder(self)
 
     def connect(self, address: str) -> Client:
         self.clients_seen += 1

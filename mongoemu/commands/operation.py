@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from mongoemu.commands.node import Client, Node
     from mongoemu.commands.sessions import Session
     from mongoemu.commands.table import Command
+    from mongoemu.commands.traces import Trace
     from mongoemu.query.planner import Plan
     from mongoemu_storage.collection import Collection
     from mongoemu_storage.namespaces import Namespace
@@ -53,6 +54,7 @@ class Operation:
     retry: RetryRecord | None = None  # set in a retryable write
     entered: tuple[Namespace, ...] = ()  # the collections that it is using; see `gates`
     plan: Plan | None = None  # its latest
+    trace: Trace | None = None  # only while somebody is watching
     deadline = math.inf
     killed: MongoError | None = None
     driver: Operation | None = None  # the `getMore` that is running this operation's cursor
@@ -115,6 +117,10 @@ class Operation:
 
     def next_timestamp(self) -> Any:
         return timestamp(self.node.log.tick())
+
+    def note_join(self, plan: Plan) -> None:
+        if (trace := (self.driver or self).trace) is not None:
+            trace.joins[str(plan.table.collection.namespace), plan.summary] = None
 
     def limit_time(self, millis: int | None) -> None:
         """Apply a `maxTimeMS`."""

@@ -12,6 +12,8 @@ _INTERNAL_DATABASES = ("admin", "config", "local")
 
 def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
     plan = operation.plan = plan_query(table, query)
+    if operation.trace is not None:
+        operation.trace.add_plan(plan)
     if operation.node.parameters["notablescan"] and plan.scans_collection and query.filter.spec:
         db, name = table.collection.namespace
         if db not in _INTERNAL_DATABASES and not name.startswith("system."):

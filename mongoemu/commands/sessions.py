@@ -44,6 +44,7 @@ class Session:
         self.transaction: Transaction | None = None
         self.transaction_started = 0.0
         self.first_arguments: Document = {}  # of the statement that started the transaction
+        self._abort_reason = ""
         self.holder: Operation | None = None
         self._released: trio.Event | None = None
 
@@ -107,7 +108,7 @@ class Session:
             )
         if self.state is ABORTED:
             message = f"Transaction with {{ txnNumber: {number} }} has been aborted."
-            raise MongoError(codes.NoSuchTransaction, message)
+            raise MongoError(codes.NoSuchTransaction, message + self._abort_reason)
         if self.state is COMMITTED and not committing:
             message = f"Transaction with {{ txnNumber: {number} }} has been committed."
             raise MongoError(codes.TransactionCommitted, message)
@@ -119,8 +120,9 @@ class Session:
             self._node.retries.save(self.key, self.record)
             self._end_transaction(COMMITTED)
 
-    def abort(self) -> None:
+    def abort(self, reason: str = "") -> None:
         if self.transaction is not None:
+            self._abort_reason = reason and f" {reason}."
             self.transaction.close()
             self._end_transaction(ABORTED)
 

@@ -68,6 +68,7 @@ class Statement:
     ) -> None:
         operation = writer.operation
         self.writer = writer
+        self.options = options
         self.multi = multi
         self.upsert = options.get("upsert", False)
         self.context = context = query_context(
@@ -90,6 +91,8 @@ class Statement:
 
     async def run(self) -> None:
         operation = self.writer.operation
+        if operation.trace is not None:
+            operation.trace.add_statement(self)
         write = self._delete if self.update is None else self._update
         while True:
             table = self.writer.table()

@@ -46,6 +46,8 @@ _FAMILIES = (
     "current_operations",
     "integrity",
     "maintenance",
+    "rewinding",
+    "profiler",
 )
 
 # Read concern levels that a command takes outside a transaction.

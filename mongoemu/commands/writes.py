@@ -12,7 +12,7 @@ from mongoemu.commands.rules import Validator, rules_of
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import PROFILE, Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import DuplicateKey, Table
 from mongoemu_storage.values import UNDEFINED, Document, RepeatedName, timestamp, type_name
@@ -34,6 +34,8 @@ class Writer:
 
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
         check_writable(namespace)
+        if namespace.name == PROFILE:
+            raise MongoError(codes.InvalidNamespace, f"cannot write to '{namespace}'")
         self.operation = operation
         self.namespace = namespace
 
@@ -73,7 +75,7 @@ class Writer:
         except DuplicateKey as duplicate:
             raise duplicate_key_error(table.collection, duplicate) from None
         if "capped" in table.collection.options:
-            _evict(table)
+            evict(table)
         return records
 
     def replace(
@@ -197,7 +199,7 @@ def _validate(validator: Validator, document: Document) -> None:
         raise validation_failure(document, details)
 
 
-def _evict(table: Table) -> None:
+def evict(table: Table) -> None:
     """Bring a capped collection back within its bounds. The newest document always stays."""
     collection = table.collection
     most = collection.options.get("max") or collection.count

@@ -41,6 +41,9 @@ class Environment(Protocol):
     def next_timestamp(self) -> Any:
         """A cluster time that nothing else has, for an update to store."""
 
+    def note_join(self, plan: Any) -> None:
+        """A stage reads another collection by this plan."""
+
     def check_interrupt(self) -> None:
         """Raise if the operation was killed or is out of time. For loops that cannot yield."""
 

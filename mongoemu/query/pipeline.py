@@ -61,14 +61,17 @@ class Pipeline:
     def run(self, batches: Batches) -> Batches:
         return run_stages(self.stages, batches)
 
-    def read(self) -> Batches:
-        """Run on the context's collection."""
+    def read(self, by_choice: bool = False) -> Batches:
+        """Run on the context's collection. `by_choice`: a scan is quicker than the index."""
         context = self.context
         table = None if self.has_source else context.environment.table(context.namespace)
         if table is None:
             return self.run(iter(()))
         query, stages = split_query(self.stages, context)
-        return run_stages(stages, map(documents_of, plan_query(table, query).batches()))
+        plan = plan_query(table, query)
+        if not by_choice:
+            context.environment.note_join(plan)
+        return run_stages(stages, map(documents_of, plan.batches()))
 
 
 def expanded(stages: list[Stage]) -> list[Stage]:

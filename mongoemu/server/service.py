@@ -33,6 +33,8 @@ class _RealTime(trio.abc.Clock):
 class Service:
     """Making one opens all that can fail, and raises `StartupError` if something does."""
 
+    wait_for_disk: Callable[[], Awaitable[None]] | None = None
+
     def __init__(self, settings: Settings) -> None:
         with ExitStack() as resources:
             self._listeners = [resources.enter_context(opened) for opened in listen(settings)]
@@ -46,6 +48,10 @@ class Service:
             ]
             if settings.dbpath is not None:
                 self._open_disk(settings.dbpath, resources)
+            if settings.verbose:
+                from mongoemu.commands.reports import Reporter, print_report
+
+                self.node.interceptors.insert(0, Reporter(print_report))
             self._resources = resources.pop_all()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.uri = f"mongodb://{f'[{host}]' if ':' in host else host}:{self.port}"
@@ -68,6 +74,7 @@ class Service:
         self.node.disk = durability.disk
         self.node.interceptors.append(durability)
         self._tasks.append(durability.run)
+        self.wait_for_disk = durability.wait_for_sync
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
@@ -87,6 +94,8 @@ class Service:
     async def _expire_regularly(self) -> None:
         while True:
             await trio.sleep(_EXPIRY_INTERVAL_SECONDS)
+            self.node.clock.follow_system()
+            self.node.log.spent.clear()
             self.node.expire()
 
     async def _monitor_ttl(self) -> None:

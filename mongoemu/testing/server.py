@@ -1,17 +1,22 @@
 """`mongoemu.Server`: a server inside the caller's process, on a thread of its own."""
 
 import threading
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import trio
 
+from mongoemu.commands.node import Node
 from mongoemu.server.service import Service
 from mongoemu.settings import Settings
+from mongoemu.testing.controls import Controls
+
+Result = TypeVar("Result")
 
 
-class Server:
+class Server(Controls):
     """Keywords are the command line's options. Unlike there, the default port is any free one."""
 
     def __init__(self, **options: Any) -> None:
@@ -43,8 +48,10 @@ class Server:
         self._stop = stop = trio.Event()
 
         async def until_stopped() -> None:
-            ready.set_result(trio.lowlevel.current_trio_token())
-            await stop.wait()
+            async with trio.open_nursery() as self._calls:
+                ready.set_result(trio.lowlevel.current_trio_token())
+                await stop.wait()
+                self._calls.cancel_scope.cancel()
 
         def serve() -> None:
             try:
@@ -65,6 +72,28 @@ class Server:
             with suppress(trio.RunFinishedError):  # a client has sent `shutdown`
                 self._token.run_sync_soon(self._stop.set)
             self._thread.join()
+
+    @property
+    def is_running(self) -> bool:
+        return self._service is not None and self._thread.is_alive()
+
+    def _call_async(self, action: Callable[[Node], Awaitable[Result]]) -> Result:
+        service = self._running
+        outcome: Future[Result] = Future()
+
+        async def run() -> None:
+            try:
+                result = await action(service.node)
+                if service.wait_for_disk is not None:
+                    await service.wait_for_disk()
+                outcome.set_result(result)
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                outcome.cancel()  # has an effect only if the server is stopping
+
+        self._token.run_sync_soon(self._calls.start_soon, run)
+        return outcome.result()
 
     def __enter__(self) -> Self:
         self.start()

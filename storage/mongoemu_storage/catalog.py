@@ -61,6 +61,13 @@ class Catalog:
             if not self.databases[namespace.db]:
                 del self.databases[namespace.db]
 
+    def replace_all(self, collections: list[Collection]) -> None:
+        """Set the whole catalog, without logging. Nobody may be reading it."""
+        self.databases.clear()
+        for collection in collections:
+            db, name = collection.namespace
+            self.databases.setdefault(db, {})[name] = collection
+
     def add(self, collection: Collection) -> None:
         self.bind(collection.namespace, collection)
         for change in creation_changes(collection):

@@ -98,6 +98,7 @@ class ChangeLog:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.changes: list[Change] = []
+        self.spent: list[list[Change]] = []  # freeing them is slow, so it is left for later
         self.start = 0
         self.end = 0
         self.durable_end = 0  # change streams read up to here
@@ -158,6 +159,14 @@ class ChangeLog:
             self.bytes -= sum(map(Change.size, forgotten))
             self.floor = forgotten[-1].time
             self.start = position
+
+    def clear(self) -> None:
+        """Forget all, so that no token or time from before can be resumed from."""
+        self.spent.append(self.changes)
+        self.changes, self.start, self.bytes = [], self.end, 0
+        self.floor = self.tick()
+        self.tick()
+        self.on_append()
 
     def take_back(self) -> list[Change]:
         """Remove the changes that are not durable."""

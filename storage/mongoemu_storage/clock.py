@@ -1,20 +1,40 @@
-"""The source of all time in a server."""
+"""The source of all time in a server. A host process that freezes its own time changes nothing."""
 
-import time
+import sys
+from collections.abc import Callable
+from importlib.machinery import BuiltinImporter
+from importlib.util import module_from_spec
+
+# freezegun replaces the functions of the shared `time` module, so this is a copy of its own.
+_spec = BuiltinImporter.find_spec("time")
+assert _spec is not None
+_time = module_from_spec(_spec)
+
+
+def _system_seconds() -> float:
+    """time-machine reaches into the copy too, though not into its `monotonic`."""
+    machine = sys.modules.get("time_machine")
+    travelling = machine is not None and machine.escape_hatch.is_travelling()
+    seconds: float = (machine.escape_hatch.time if machine and travelling else _time).time()
+    return seconds
 
 
 class Clock:
     """Real time for deadlines, and a wall clock that a test may move."""
 
-    # Class attributes, which freezegun leaves alone.
-    monotonic = staticmethod(time.monotonic)
-    _real_seconds = staticmethod(time.time)
+    monotonic: Callable[[], float] = staticmethod(_time.monotonic)
 
     def __init__(self) -> None:
         self.offset = 0.0
+        self._epoch = _system_seconds() - self.monotonic()
 
     def seconds(self) -> float:
-        return self._real_seconds() + self.offset
+        return self.monotonic() + self._epoch + self.offset
 
     def millis(self) -> int:
-        return int((self._real_seconds() + self.offset) * 1000)
+        return int((self.monotonic() + self._epoch + self.offset) * 1000)
+
+    def follow_system(self) -> None:
+        """Catch up after the machine has slept, or its clock has been set."""
+        if "time_machine" not in sys.modules:  # it is not safe to ask from a second thread
+            self._epoch = _time.time() - self.monotonic()

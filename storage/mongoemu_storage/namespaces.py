@@ -17,3 +17,4 @@ class Namespace(NamedTuple):
 
 
 OPLOG = Namespace("local", "oplog.rs")
+PROFILE = "system.profile"  # in each database

@@ -76,7 +76,7 @@ class Join:
                 self._groups[key] = group if self._compound else dict(sorted(group.items()))
         else:
             numbers = count()
-            for batch in self._foreign.read():
+            for batch in self._foreign.read(by_choice=self._indexed):
                 self._add(groups, batch, numbers)
                 yield []
             self._groups, self._complete = groups, True
