@@ -1,6 +1,6 @@
 """`local.oplog.rs`: the change log as a read-only table of mongod's oplog entries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NoReturn
 
@@ -32,11 +32,11 @@ class Oplog(Table):
     A no-op stands first, at the time up to which the log has no changes.
     """
 
-    def __init__(self, log: ChangeLog, conditions: Any = None) -> None:
-        """`conditions` are a filter's on `ts`. Entries that they rule out may be left out."""
+    def __init__(self, log: ChangeLog, query: Any = None) -> None:
+        """Entries whose `ts` rules them out of the filter `query` may be left out."""
         self.log = log
-        self._earliest = max([0, *_bounds(conditions, ("$gt", "$gte", "$eq"))])
-        self._latest = min([_END_OF_TIME, *_bounds(conditions, ("$lt", "$lte", "$eq"))])
+        self._earliest = max([0, *_bounds(query, ("$gt", "$gte", "$eq"))])
+        self._latest = min([_END_OF_TIME, *_bounds(query, ("$lt", "$lte", "$eq"))])
         options = {"capped": True, "size": log.limit_bytes, "autoIndexId": False}
         self._collection = Collection(Source(OPLOG, _UUID, options), (), log)
 
@@ -99,11 +99,15 @@ class Oplog(Table):
         )
 
 
-def _bounds(conditions: Any, operators: Sequence[str]) -> Iterable[int]:
-    if type(conditions) is not dict:
-        conditions = {"$eq": conditions}
-    operands = (conditions.get(operator) for operator in operators)
-    return (cluster_time(operand) for operand in operands if type(operand) is Timestamp)
+def _bounds(query: Any, operators: Sequence[str]) -> Iterator[int]:
+    if type(query) is not dict:
+        return
+    conditions = query["ts"] if type(query.get("ts")) is dict else {"$eq": query.get("ts")}
+    for operator in operators:
+        if type(operand := conditions.get(operator)) is Timestamp:
+            yield cluster_time(operand)
+    for branch in query["$and"] if type(query.get("$and")) is list else ():
+        yield from _bounds(branch, operators)
 
 
 def _is_replicated(change: Change) -> bool:

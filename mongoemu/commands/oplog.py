@@ -18,4 +18,4 @@ def oplog_of(operation: Operation) -> Table:
     query = None
     if operation.command.name in ("find", "count") and operation.namespace == OPLOG:
         query = operation.arguments.get("filter", operation.arguments.get("query"))
-    return Oplog(operation.node.log, (query or {}).get("ts"))
+    return Oplog(operation.node.log, query)

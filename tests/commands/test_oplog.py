@@ -40,6 +40,8 @@ def test_ranges_and_both_directions_agree_with_the_whole(client, oplog):
     between = {"ts": {"$gt": entries[2]["ts"], "$lte": entries[50]["ts"]}}
     assert len(entries) == oplog.estimated_document_count() == 66
     assert list(oplog.find(between)) == entries[3:51]
+    halves = [{"ts": {operator: time}} for operator, time in between["ts"].items()]
+    assert list(oplog.find({"$and": halves})) == entries[3:51]
     assert list(oplog.find().sort("$natural", -1)) == entries[::-1]
     assert oplog.find_one({"ts": entries[7]["ts"]}) == entries[7]
 
