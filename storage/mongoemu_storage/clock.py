@@ -10,6 +10,8 @@ _spec = BuiltinImporter.find_spec("time")
 assert _spec is not None
 _time = module_from_spec(_spec)
 
+_LEAST_JUMP_SECONDS = 0.5  # less may be only a thread switch between two readings
+
 
 def _system_seconds() -> float:
     """time-machine reaches into the copy too, though not into its `monotonic`."""
@@ -37,4 +39,6 @@ class Clock:
     def follow_system(self) -> None:
         """Catch up after the machine has slept, or its clock has been set."""
         if "time_machine" not in sys.modules:  # it is not safe to ask from a second thread
-            self._epoch = _time.time() - self.monotonic()
+            epoch = _time.time() - self.monotonic()
+            if abs(epoch - self._epoch) > _LEAST_JUMP_SECONDS:
+                self._epoch = epoch
