@@ -93,7 +93,8 @@ class Batch:
 
     def succeed(self, start: int, stop: int, result: Document) -> None:
         """Call with no checkpoint since the write, so that a disk stores the two together."""
-        self.results.update(dict.fromkeys(range(start, stop), result))
+        for index in range(start, stop):
+            self.results[index] = result
         if self.operation.retry is not None:
             remember(self.operation, self.ids[start:stop], result)
 
@@ -123,5 +124,6 @@ class Batch:
 def remember(operation: Operation, statement_ids: Sequence[int], result: Document) -> None:
     retry, session = operation.retry, operation.session
     assert retry is not None and session is not None
-    retry.results.update(dict.fromkeys(statement_ids, result))
+    for statement_id in statement_ids:
+        retry.results[statement_id] = result
     operation.node.retries.save(session.key, retry)

@@ -7,6 +7,7 @@ import struct
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate
 from os import urandom
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -24,6 +25,7 @@ Item = TypeVar("Item")
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
 _FIRST_STEP = 16
+_NO_ID = b"\x12id\0" + bytes(8)
 _pack_int32 = struct.Struct("<i").pack
 _pack_int64 = struct.Struct("<q").pack
 
@@ -147,25 +149,34 @@ def documents_cursor(
     )
 
 
+@lru_cache(256)
+def _namespace_field(namespace: Namespace) -> bytes:
+    return codec.encode_fields({"ns": str(namespace)})
+
+
+def _cursor_field(before: bytes, name: bytes, batch: list[bytes], after: bytes) -> bytes:
+    array = codec.splice_array(batch)
+    size = _pack_int32(len(before) + len(name) + len(array) + len(after) + 7)
+    return b"".join((b"\x03cursor\0", size, before, b"\x04", name, b"\0", array, after, b"\0"))
+
+
+def only_reply(namespace: Namespace, batch: list[bytes]) -> bytes:
+    """The reply's `cursor` field, for a result that is whole in its first batch."""
+    return _cursor_field(b"", b"firstBatch", batch, _NO_ID + _namespace_field(namespace))
+
+
 def cursor_fields(cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False) -> bytes:
     """The reply's `cursor` field, spliced from bytes. Its order is mongod's, which varies."""
-    text = str(cursor.namespace).encode(errors="surrogateescape")
-    namespace = b"\x02ns\0%b%b\0" % (_pack_int32(len(text) + 1), text)
-    cursor_id = b"\x12id\0" + _pack_int64(0 if cursor.exhausted else cursor.id)
-    array = b"\x04%b\0%b" % (name, codec.splice_array(batch))
-    if id_first:
-        parts = (
-            (cursor_id, array, namespace)
-            if cursor.namespace.name == "$cmd.bulkWrite"
-            else (cursor_id, namespace, array)
-        )
-    elif cursor.operation.is_change_stream:
-        return b"\x03cursor\0" + codec.enclose(
-            array + cursor.extra_fields() + cursor_id + namespace
-        )
-    else:
-        parts = (array, cursor_id, namespace + cursor.extra_fields())
-    return b"\x03cursor\0" + codec.enclose(b"".join(parts))
+    namespace = _namespace_field(cursor.namespace)
+    cursor_id = _NO_ID if cursor.exhausted else b"\x12id\0" + _pack_int64(cursor.id)
+    if not id_first:
+        extra = cursor.extra_fields()
+        if cursor.operation.is_change_stream:
+            return _cursor_field(b"", name, batch, extra + cursor_id + namespace)
+        return _cursor_field(b"", name, batch, cursor_id + namespace + extra)
+    if cursor.namespace.name == "$cmd.bulkWrite":
+        return _cursor_field(cursor_id, name, batch, namespace)
+    return _cursor_field(cursor_id + namespace, name, batch, b"")
 
 
 async def first_reply(

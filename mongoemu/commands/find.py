@@ -8,11 +8,13 @@ from bson import Int64
 
 from mongoemu.commands import arguments
 from mongoemu.commands.cursors import (
+    FIRST_BATCH_SIZE,
     BatchCursor,
     Cursor,
     cursor_fields,
     encode_documents,
     first_reply,
+    only_reply,
 )
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan, raw_bytes
@@ -20,19 +22,29 @@ from mongoemu.commands.rules import query_context
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.query.context import Context
-from mongoemu.query.fields import BOOL, LONG, NON_NEGATIVE, OBJECT, STRING, Kind, array_of, flag
+from mongoemu.query.fields import (
+    BOOL,
+    LONG,
+    NON_NEGATIVE,
+    OBJECT,
+    STRING,
+    Kind,
+    array_of,
+    flag,
+    passing,
+)
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.planner import Query
+from mongoemu.query.planner import Plan, Query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record, documents_of
-from mongoemu_storage.tables import Table
 from mongoemu_storage.values import Document
 
 Encoder = Callable[[list[Record]], list[bytes]]
 
 _DEFAULT_WAIT_MILLIS = 1000
+_SURELY_FITS = 15 * 1024 * 1024
 _FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
 _FLAGS_WITHOUT_EFFECT = ("oplogReplay", "allowPartialResults", "readOnce")
 
@@ -43,7 +55,7 @@ def _document(name: str) -> Kind:
             raise MongoError(codes.TypeMismatch, f"Expected field {name}to be of type object")
         return value
 
-    return check
+    return passing(dict)(check)
 
 
 def compile_query(operation: Operation, context: Context) -> Query:
@@ -87,11 +99,22 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
     return encode
 
 
+def _whole_result(operation: Operation, plan: Plan) -> list[bytes] | None:
+    """The commonest finds need no cursor."""
+    if "batchSize" in operation.arguments or operation.snapshot is not operation.transaction:
+        return None
+    records = plan.at_once()
+    if records is None or len(records) >= FIRST_BATCH_SIZE:
+        return None
+    batch = raw_bytes(records)
+    return batch if len(batch) < 2 or sum(map(len, batch)) < _SURELY_FITS else None
+
+
 class _FindCursor(BatchCursor[Record]):
     """It has read ahead, so a `getMore` first brings those records up to date, as mongod would."""
 
-    def __init__(self, operation: Operation, table: Table, query: Query, encode: Encoder) -> None:
-        plan = make_plan(operation, table, query)
+    def __init__(self, operation: Operation, plan: Plan, encode: Encoder) -> None:
+        table, query = plan.table, plan.query
         context = f"Executor error during find command: {operation.namespace}"
         super().__init__(
             operation, operation.namespace, plan.batches(), encode, context, query.limit
@@ -155,7 +178,10 @@ async def find(operation: Operation) -> Reply:
 
         cursor = TailableCursor(operation, table, query, encode)
     else:
-        cursor = _FindCursor(operation, table, query, encode)
+        plan = make_plan(operation, table, query)
+        if encode is raw_bytes and (batch := _whole_result(operation, plan)) is not None:
+            return only_reply(namespace, batch)
+        cursor = _FindCursor(operation, plan, encode)
     if options.get("noCursorTimeout"):
         cursor.no_timeout = True
     return await first_reply(cursor, options.get("batchSize"), options.get("singleBatch", False))

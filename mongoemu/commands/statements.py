@@ -8,7 +8,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.writes import Writer
-from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of
+from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.updates import Update, compile_update
@@ -22,6 +22,7 @@ _ISOLATION = ("$isolated", "$atomic")
 _WRITES_A_CHECKPOINT = 64
 
 
+@passing(dict)
 def update_spec(value: Any, path: str) -> Any:
     if type(value) is list:
         for stage in value:
@@ -80,9 +81,7 @@ class Statement:
         if update is not None:
             self.update = self._compile_update(update, options)
         sort = options.get("sort") or None
-        self.query = Query(
-            self.filter, context, sort, limit=0 if multi else 1, hint=options.get("hint")
-        )
+        self.query = Query(self.filter, context, sort, 0, 0 if multi else 1, options.get("hint"))
         self._sorted = sort is not None
 
     @property
@@ -130,7 +129,9 @@ class Statement:
     async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:
         """False if the one match was lost to another writer, and the search must start again."""
         operation = self.writer.operation
-        for records in make_plan(operation, table, self.query).batches():
+        plan = make_plan(operation, table, self.query)
+        few = plan.at_once()
+        for records in plan.batches() if few is None else (few,):
             for found in records:
                 while record := self._current(table, found):
                     try:

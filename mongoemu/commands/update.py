@@ -1,5 +1,6 @@
 """The `update` and `delete` commands."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from mongoemu.commands.batches import BATCH_FIELDS, Batch, statements_of
@@ -61,12 +62,15 @@ async def run_statement(writer: Writer, entry: Document) -> Document:
 async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
     batch = Batch(operation, len(entries))
     writer = Writer(operation, operation.namespace)
-    run = batch.run_all
+
+    def statement(index: int) -> Awaitable[Document]:
+        return run_statement(writer, entries[index])
+
     if len(entries) > 1 and all(is_isolated(operation, entry["q"]) for entry in entries):
         async with operation.node.gates.exclusive(operation, writer.namespace, writers_only=True):
-            await run(lambda index: run_statement(writer, entries[index]))
+            await batch.run_all(statement)
     else:
-        await run(lambda index: run_statement(writer, entries[index]))
+        await batch.run_all(statement)
     return batch
 
 

@@ -84,7 +84,7 @@ class Change:
     def size(self) -> int:
         """About the memory that it keeps alive; an update shares `before` with an earlier one."""
         fixed = _ENTRY_BYTES if self.detail is None else _ENTRY_BYTES + _DETAIL_BYTES
-        return fixed + max(len(self.before or b""), len(self.after or b""))
+        return fixed + len(self.after or self.before or b"")
 
 
 class Reader(Protocol):
@@ -117,7 +117,8 @@ class ChangeLog:
     def append(self, changes: list[Change], origin: Origin | None = None) -> None:
         """Log one commit."""
         wall = self.clock.millis()
-        self.time = time = max(wall // 1000 << 32, self.time) + 1
+        second = wall // 1000 << 32
+        self.time = time = (second if second > self.time else self.time) + 1
         for index, change in enumerate(changes):
             change.time = time
             change.index = index

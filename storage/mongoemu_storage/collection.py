@@ -90,6 +90,9 @@ class Collection(Table):
         return self.records.heap.get(record_id)
 
     def lookup(self, index: Index, key: IndexKey) -> list[Record]:
+        held = index.postings.get(key)
+        if type(held) is int and (record := self.records.heap.get(held)):
+            return [record]
         return self.records.heap.fetch(index.holders(key))
 
     def new_records(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:

@@ -96,7 +96,10 @@ def _end_of_sized(frame: bytes, start: int, limit: int) -> int:
 def _split_documents(frame: bytes, position: int, end: int) -> list[bytes]:
     documents = []
     while position < end:
-        start, position = position, _end_of_sized(frame, position, end)
+        start = position
+        position += _read_length(frame, start)[0]
+        if not start + _EMPTY_DOCUMENT_BYTES <= position <= end:
+            raise ProtocolError("a document does not fit its sequence")
         documents.append(frame[start:position])
     return documents
 

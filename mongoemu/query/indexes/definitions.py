@@ -65,6 +65,8 @@ class Definition:
         return extraction.rows
 
     def key(self, row: Row) -> IndexKey:
+        if self.directions == [1] and row[0] is not MISSING:
+            return order_key(row[0], self.collator)
         joined: IndexKey = ()
         for value, direction in zip(row, self.directions):
             key = NULL_KEY if value is MISSING else order_key(value, self.collator)

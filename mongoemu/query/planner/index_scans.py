@@ -8,7 +8,7 @@ from itertools import chain, compress, islice, product
 from math import prod
 from typing import Any
 
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.keys import AFTER
@@ -27,6 +27,9 @@ _MOST_RANGES = 50_000  # of several fields' points combined; beyond it, keys are
 _SAMPLED_RANGES = 16
 
 
+_FEW = 64
+
+
 class Lookup(Step):
     """The records with one key, in natural order."""
 
@@ -39,6 +42,16 @@ class Lookup(Step):
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         return self._examine(self._entries(table, sizes))
+
+    def at_once(self, table: Table, limit: int) -> list[Record] | None:
+        held = self.index.postings.get(self.key)
+        if self.condition is not ALWAYS_TRUE or (type(held) is list and len(held) > _FEW):
+            return None
+        records = table.lookup(self.index, self.key)
+        if limit:
+            del records[limit:]
+        self.keys_examined = self.documents_examined = len(records)
+        return records
 
     def _entries(self, table: Table, sizes: Sizes) -> Records:
         after = None

@@ -25,6 +25,7 @@ from mongoemu.query.planner.steps import (
 )
 from mongoemu_storage import codes
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
 from mongoemu_storage.values import Document
 
@@ -58,6 +59,10 @@ class Plan:
             limit = 0 if self.blocking_sort else self.query.limit
             sizes = growing_sizes(limit + self.query.skip) if limit else growing_sizes()
         return self.root.batches(self.table, sizes)
+
+    def at_once(self) -> list[Record] | None:
+        """The whole result, if it is a few records that take no searching; else use `batches`."""
+        return self.root.at_once(self.table, 0)
 
     @property
     def summary(self) -> str:

@@ -33,6 +33,10 @@ class Step:
     def batches(self, table: Table, sizes: Sizes) -> Records:
         raise NotImplementedError
 
+    def at_once(self, table: Table, limit: int) -> list[Record] | None:
+        """All that `batches` would give, up to a limit, if that is a few records and at hand."""
+        return None
+
     def details(self) -> Document:
         """What explain shows of the step, beside its name and filter."""
         return {}
@@ -255,6 +259,9 @@ class Limit(Step):
             yield records
             if not left:
                 return
+
+    def at_once(self, table: Table, limit: int) -> list[Record] | None:
+        return self.inputs[0].at_once(table, self.amount)
 
     def details(self) -> Document:
         return {"limitAmount": self.amount}
