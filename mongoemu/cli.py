@@ -43,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--oplogSize", type=float, metavar="MB", help="the change log's size; default 64")
     add("-v", "--verbose", action="store_true", help="print a line for each command")
     add("--allow-reset", action="store_true", help="let emuReset and emuRestore change --dbpath")
+    add("--auth", action="store_true", help="require clients to log in")
     add("--setParameter", type=_parameter, action="append", metavar="NAME=VALUE")
     tools = parser.add_subparsers(title="other commands", dest="command", metavar="COMMAND")
     token = tools.add_parser("token", help="print a resume token's fields")

@@ -22,6 +22,7 @@ class Settings:
     oplogSize: float | None = None
     verbose: bool = False
     allow_reset: bool = False
+    auth: bool = False
     setParameter: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -162,7 +162,7 @@ def _rows(asker: Operation, options: Document) -> Iterator[Document]:
                 yield _of_idle_session(node, session)
     if options.get("idleCursors"):
         for cursor in node.cursors.by_id.values():
-            if cursor.user is None and visible(cursor.operation.client.identity):
+            if cursor.user is None and visible(cursor.identity):
                 yield _of_idle_cursor(node, cursor, truncated)
 
 

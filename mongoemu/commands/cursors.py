@@ -41,6 +41,7 @@ class Cursor(ABC):
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
         self.operation = operation
         self.namespace = namespace
+        self.identity = operation.client.identity
         self.session = operation.session
         self.snapshot = operation.snapshot
         self.entered = operation.entered

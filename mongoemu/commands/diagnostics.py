@@ -21,14 +21,6 @@ async def whats_my_uri(operation: Operation) -> Document:
     return {"you": operation.client.address}
 
 
-@command("connectionStatus")
-async def connection_status(operation: Operation) -> Document:
-    info: Document = {"authenticatedUsers": [], "authenticatedUserRoles": []}
-    if operation.arguments.get("showPrivileges"):
-        info["authenticatedUserPrivileges"] = []
-    return {"authInfo": info}
-
-
 @command("hostInfo", {})
 async def host_info(operation: Operation) -> Document:
     host = platform.uname()

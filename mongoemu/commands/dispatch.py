@@ -42,6 +42,8 @@ async def execute(operation: Operation) -> bytes:
     node.operations[operation.id] = operation
     try:
         _identify(operation)
+        if node.guard is not None:
+            node.guard.admit(operation)
         for name, raws in operation.sequences.items():
             if name in operation.body:
                 raise MongoError(
@@ -143,6 +145,8 @@ def _run(operation: Operation) -> Awaitable[Reply]:
         message = f"{command.name} may only be run against the admin database."
         raise MongoError(codes.Unauthorized, message)
     operation.arguments = arguments = command.fields(body, command.path)
+    if node.guard is not None:
+        node.guard.authorize(operation)
     if node.parameters["requireApiVersion"] or not _API_ARGUMENTS.isdisjoint(arguments):
         check_api(operation)
     if numbered := not _TRANSACTION_ARGUMENTS.isdisjoint(arguments):

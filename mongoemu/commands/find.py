@@ -194,7 +194,7 @@ def _check_out(operation: Operation) -> Cursor:
     if cursor is None:
         raise operation.node.cursors.not_found(number)
     first = cursor.operation
-    if first.client.identity != operation.client.identity:
+    if cursor.identity != operation.client.identity:
         message = f"cursor id {number} was not created by the authenticated user"
         raise MongoError(codes.Unauthorized, message)
     _check_same_session(operation, cursor)
@@ -285,7 +285,7 @@ async def kill_cursors(operation: Operation) -> Reply:
         cursor = cursors.by_id.get(number)
         if cursor is None:
             not_found.append(number)
-        elif cursor.operation.client.identity != operation.client.identity:
+        elif (guard := operation.node.guard) and not guard.may_kill(operation, cursor):
             raise MongoError(codes.Unauthorized, f"not authorized to kill cursor {number:d}")
         else:
             cursors.kill(cursor)

@@ -69,6 +69,10 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
     }
     if shared := [name for name in options.get("compression", ()) if name in COMPRESSORS]:
         reply["compression"] = shared
+    if "saslSupportedMechs" in options or "speculativeAuthenticate" in options:
+        from mongoemu.commands.access.login import hello_fields
+
+        reply |= hello_fields(operation)
     return reply
 
 

@@ -53,6 +53,8 @@ async def list_collections(operation: Operation) -> Reply:
     collections = operation.node.catalog.collections_of(operation.db)
     if operation.db == OPLOG.db:
         collections.append(oplog_of(operation).collection)
+    if guard := operation.node.guard:
+        collections = [each for each in collections if guard.lists(operation, each.namespace)]
     rows = _filtered(
         operation, [_describe(each, options.get("nameOnly", False)) for each in collections]
     )
@@ -72,6 +74,8 @@ async def list_collections(operation: Operation) -> Reply:
 async def list_databases(operation: Operation) -> Reply:
     catalog = operation.node.catalog
     names = sorted({*catalog.databases, *_ALWAYS_LISTED})
+    if guard := operation.node.guard:
+        names = [name for name in names if guard.lists(operation, Namespace(name, ""))]
     if operation.arguments.get("nameOnly"):
         return {"databases": _filtered(operation, [{"name": name} for name in names])}
     sizes = {name: sum(each.size for each in catalog.collections_of(name)) for name in names}

@@ -73,6 +73,11 @@ def _check_collection_output(out: Document) -> None:
         )
 
 
+def output_of(out: Document, db: str) -> Namespace | None:
+    mode = _mode(out)
+    return None if mode is None else Namespace(out.get("db") or db, out[mode])
+
+
 @command(
     "mapReduce",
     {
@@ -92,14 +97,13 @@ def _check_collection_output(out: Document) -> None:
 )
 async def map_reduce(operation: Operation) -> Reply:
     out = operation.arguments["out"]
-    mode = _mode(out)
-    target = None if mode is None else Namespace(out.get("db") or operation.db, out[mode])
+    target = output_of(out, operation.db)
     _check_request(operation, target)
     try:
         if target is None:
             return await _inline(_aggregation(operation, [], None))
         stage = _output_stage(out, target)
-        await write_output(_aggregation(operation, [stage], target if mode == "reduce" else None))
+        await write_output(_aggregation(operation, [stage], target if "reduce" in out else None))
     except MongoError as error:
         error.message = error.message.removeprefix(f"{EXECUTING} :: caused by :: ")
         raise error.within("MapReduce internal error") from None

@@ -23,6 +23,9 @@ from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.changes.feed import Feed
+    from mongoemu.commands.access.directory import Directory, Name
+    from mongoemu.commands.access.guard import Guard
+    from mongoemu.commands.access.login import Conversation
     from mongoemu.commands.fail_points import FailPoints
     from mongoemu.commands.maintenance import WriteLock
     from mongoemu.commands.operation import Operation
@@ -40,11 +43,15 @@ class Interceptor(Protocol):
 class Client:
     """One connection."""
 
+    user: Name | None = None  # who has logged in, which is possible without `--auth` too
+    user_id: object = None
+    conversation: Conversation | None = None
+
     def __init__(self, id: int, address: str) -> None:
         self.id = id
         self.address = address
         self.metadata: Document | None = None  # from its first `hello`
-        self.identity = b""  # who is logged in; sessions and cursors belong to an identity
+        self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
 
     @property
     def app_name(self) -> str | None:
@@ -65,6 +72,7 @@ class Node:
         self.catalog = Catalog(self.log)
         self.retries = RetryRecords()
         self.disk: Disk | None = None
+        self.guard: Guard | None = None  # with `--auth`
         self.cursors = Cursors()
         self.sessions = Sessions(self)
         self.gates = Gates(self)
@@ -102,6 +110,10 @@ class Node:
         from mongoemu.commands.rewinding import Rewinder
 
         return Rewinder(self)
+    def directory(self) -> Directory:
+        from mongoemu.commands.access.directory import Directory
+
+        return Directory(self.catalog)
 
     def connect(self, address: str) -> Client:
         self.clients_seen += 1

@@ -17,6 +17,8 @@ from mongoemu_storage.namespaces import OPLOG
 from mongoemu_storage.values import Document, date_from_millis, timestamp
 
 if TYPE_CHECKING:
+    from mongoemu.commands.access.directory import Account
+    from mongoemu.commands.access.privileges import Need
     from mongoemu.commands.node import Client, Node
     from mongoemu.commands.sessions import Session
     from mongoemu.commands.table import Command
@@ -48,6 +50,8 @@ class Operation:
     db: str
     arguments: Document  # the body, checked against the command's fields
     namespace: Namespace  # of a command `on_collection`
+    account: Account  # with `--auth`: whose privileges it runs with
+    needs: list[Need]  # and those that it takes
     session: Session | None = None
     transaction: Transaction | None = None
     snapshot: Snapshot | None = None  # the transaction, or that of read concern `snapshot`
@@ -110,7 +114,9 @@ class Operation:
 
     def system_variable(self, name: str) -> Any:
         if name == "USER_ROLES":
-            return []
+            from mongoemu.commands.access.login import user_roles
+
+            return user_roles(self)
         if self._now is None:
             self._now = self.node.clock.millis(), self.node.log.time
         return date_from_millis(self._now[0]) if name == "NOW" else timestamp(self._now[1])

@@ -16,6 +16,7 @@ COMPATIBILITY_VERSION = "8.0"
 _HONOURED: dict[str, Any] = {
     "acceptApiVersion2": False,
     "cursorTimeoutMillis": Int64(600_000),
+    "enableLocalhostAuthBypass": True,
     "enableTestCommands": True,
     "localLogicalSessionTimeoutMinutes": 30,
     "notablescan": False,
@@ -49,6 +50,7 @@ READ_ONLY: dict[str, Any] = {
 DEFAULTS = _HONOURED | _HELD | READ_ONLY
 STARTUP_ONLY = frozenset(
     {
+        "enableLocalhostAuthBypass",
         "disableLogicalSessionCacheRefresh",
         "enableTestCommands",
         "localLogicalSessionTimeoutMinutes",

@@ -48,6 +48,9 @@ _FAMILIES = (
     "maintenance",
     "rewinding",
     "profiler",
+    "access.login",
+    "access.users",
+    "access.roles",
 )
 
 # Read concern levels that a command takes outside a transaction.

@@ -10,16 +10,13 @@ _MONGODB_HAS = """
     addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
     balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData clearLog
     cloneCollectionAsCapped compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
-    connPoolSync createRole dbCheck dropAllRolesFromDatabase dropConnections dropRole emptycapped
-    enableSharding features flushRouterConfig getClusterParameter getDiagnosticData getShardMap
-    getShardVersion grantPrivilegesToRole grantRolesToRole lockInfo logMessage logRotate
-    mergeChunks moveChunk movePrimary
-    prepareTransaction reIndex removeQuerySettings removeShard replSetGetRBID
-    replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
-    revokePrivilegesFromRole revokeRolesFromRole rotateCertificates setClusterParameter
-    setIndexCommitQuorum setProfilingFilterGlobally setQuerySettings setUserWriteBlockMode
-    shardCollection shardingState sleep split splitVector startRecordingTraffic
-    stopRecordingTraffic updateRole validateDBMetadata waitForFailPoint whatsmysni
+    connPoolSync dbCheck dropConnections emptycapped enableSharding features flushRouterConfig
+    getClusterParameter getDiagnosticData getShardMap getShardVersion lockInfo logMessage logRotate
+    mergeChunks moveChunk movePrimary prepareTransaction reIndex removeQuerySettings removeShard
+    replSetGetRBID replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
+    rotateCertificates setClusterParameter setIndexCommitQuorum setProfilingFilterGlobally
+    setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split splitVector
+    startRecordingTraffic stopRecordingTraffic validateDBMetadata waitForFailPoint whatsmysni
 """
 
 

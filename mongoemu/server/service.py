@@ -52,6 +52,10 @@ class Service:
                 from mongoemu.commands.reports import Reporter, print_report
 
                 self.node.interceptors.insert(0, Reporter(print_report))
+            if settings.auth:
+                from mongoemu.commands.access.guard import Guard
+
+                self.node.guard = Guard(self.node)
             self._resources = resources.pop_all()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.uri = f"mongodb://{f'[{host}]' if ':' in host else host}:{self.port}"

@@ -1,0 +1,1 @@
+"""Users, roles and logging in, and what each command needs under `--auth`."""

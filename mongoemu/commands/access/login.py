@@ -1,0 +1,184 @@
+"""Logging in and out, and who a connection is logged in as."""
+
+from __future__ import annotations
+
+from base64 import b64decode
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from mongoemu.commands.access.directory import Account, Name, role_documents
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import command
+from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values import Document
+
+if TYPE_CHECKING:
+    from mongoemu.commands.access.scram import Exchange
+
+MECHANISMS = ("SCRAM-SHA-1", "SCRAM-SHA-256")
+_X509 = "MONGODB-X509"
+_TEXT_OR_BINARY = of_type("binData", "string")
+
+
+def _payload(value: Any, path: str) -> bytes:
+    try:
+        return b64decode(value) if type(_TEXT_OR_BINARY(value, path)) is str else bytes(value)
+    except ValueError:
+        raise MongoError(codes.FailedToParse, "Invalid base64") from None
+
+
+_START = {"mechanism": STRING, "payload": _payload, "options": OBJECT, "autoAuthorize": flag}
+_START_REQUIRED = ("mechanism", "payload")
+_SPECULATION = Fields({**_START, "db": STRING}, (*_START_REQUIRED, "db"), allow_unknown=True)
+
+
+class Conversation:
+    """A login under way."""
+
+    def __init__(self, exchange: Exchange, skips_empty: bool) -> None:
+        self.exchange = exchange
+        self.skips_empty = skips_empty
+        self.verified = False
+
+
+def account_of(operation: Operation) -> Account | None:
+    """A user who has been dropped is logged out, also if another has the name by now."""
+    client = operation.client
+    if client.user is None:
+        return None
+    account = operation.node.directory.account(client.user)
+    if account is None or account.user_id != client.user_id:
+        _log_out(operation)
+        return None
+    return account
+
+
+def user_roles(operation: Operation) -> list[Document]:
+    """The value of `$$USER_ROLES`."""
+    account = account_of(operation)
+    roles = account.roles if account else []
+    return [{"_id": f"{role.db}.{role.name}", **role.document("role")} for role in roles]
+
+
+def mechanisms_of(user: Document) -> list[str]:
+    credentials = user.get("credentials")
+    return [name for name in MECHANISMS if type(credentials) is dict and name in credentials]
+
+
+def hello_fields(operation: Operation) -> Document:
+    """What `hello` adds for a client that is about to log in."""
+    options, reply = operation.arguments, dict[str, Any]()
+    if (asked := options.get("saslSupportedMechs")) is not None:
+        db, dot, name = STRING(asked, "hello.saslSupportedMechs").partition(".")
+        if not dot:
+            message = "UserName must contain a '.' separated database.user pair"
+            raise MongoError(codes.BadValue, message)
+        if user := operation.node.directory.document("user", Name(name, db)):
+            reply["saslSupportedMechs"] = mechanisms_of(user)
+    if "speculativeAuthenticate" in options:
+        with suppress(MongoError):  # the client then starts again, and hears why
+            start = _SPECULATION(options["speculativeAuthenticate"], "saslStart")
+            reply["speculativeAuthenticate"] = _start(operation, start["db"], start)
+    return reply
+
+
+def _failure() -> MongoError:
+    return MongoError(codes.AuthenticationFailed, "Authentication failed.")
+
+
+def _unavailable(mechanism: str) -> MongoError:
+    if mechanism == _X509:
+        return unsupported(f"the mechanism {_X509}")
+    message = f"Received authentication for mechanism {mechanism} which is not enabled"
+    return MongoError(codes.MechanismUnavailable, message)
+
+
+def _step(payload: bytes | None, done: bool) -> Document:
+    if payload is None:
+        raise _failure()
+    return {"conversationId": 1, "done": done, "payload": payload}
+
+
+def _start(operation: Operation, db: str, options: Document) -> Document:
+    from mongoemu.commands.access.scram import Exchange
+
+    operation.client.conversation = None
+    if options["mechanism"] not in MECHANISMS:
+        raise _unavailable(options["mechanism"])
+    exchange = Exchange(operation.node.directory, db, options["mechanism"])
+    reply = _step(exchange.challenge(options["payload"]), done=False)
+    skips_empty = options.get("options", {}).get("skipEmptyExchange") is True
+    operation.client.conversation = Conversation(exchange, skips_empty)
+    return reply
+
+
+def _log_in(operation: Operation, user: Name) -> None:
+    client, account = operation.client, operation.node.directory.account(user)
+    if account is None or (account_of(operation) is not None and client.user != user):
+        raise _failure()
+    client.user, client.user_id = user, account.user_id
+    if operation.node.settings.auth:
+        client.identity = str(user).encode()
+
+
+def _log_out(operation: Operation) -> None:
+    operation.client.user = None
+    operation.client.identity = b""
+
+
+@command("saslStart", _START, required=_START_REQUIRED, stable=True)
+async def sasl_start(operation: Operation) -> Document:
+    return _start(operation, operation.db, operation.arguments)
+
+
+@command(
+    "saslContinue",
+    {"conversationId": whole, "payload": _payload, "mechanism": STRING},
+    required=["conversationId", "payload"],
+    stable=True,
+)
+async def sasl_continue(operation: Operation) -> Document:
+    client = operation.client
+    conversation, client.conversation = client.conversation, None
+    if conversation is None:
+        raise MongoError(codes.ProtocolError, "No SASL session state found")
+    if operation.arguments["conversationId"] != 1:
+        raise MongoError(codes.ProtocolError, "sasl: Mismatched conversation id")
+    exchange = conversation.exchange
+    if conversation.verified:
+        reply = _step(b"", done=True)
+    else:
+        reply = _step(exchange.verify(operation.arguments["payload"]), conversation.skips_empty)
+        conversation.verified = True
+    if reply["done"]:
+        _log_in(operation, exchange.user)
+    else:
+        client.conversation = conversation
+    return reply
+
+
+@command("authenticate", {"mechanism": STRING, "user": STRING}, required=["mechanism"], stable=True)
+async def authenticate(operation: Operation) -> Document:
+    raise _unavailable(operation.arguments["mechanism"])
+
+
+@command("logout", {})
+async def logout(operation: Operation) -> Document:
+    user = operation.client.user
+    if user is not None and user.db == operation.db:
+        _log_out(operation)
+    return {}
+
+
+@command("connectionStatus", {"showPrivileges": flag})
+async def connection_status(operation: Operation) -> Document:
+    account, user = account_of(operation), operation.client.user
+    info: Document = {
+        "authenticatedUsers": [user.document("user")] if user else [],
+        "authenticatedUserRoles": role_documents(sorted(account.roles)) if account else [],
+    }
+    if operation.arguments.get("showPrivileges"):
+        info["authenticatedUserPrivileges"] = account.privileges.documents() if account else []
+    return {"authInfo": info}

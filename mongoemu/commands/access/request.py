@@ -1,0 +1,49 @@
+"""A command as the rules about privileges see it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mongoemu.commands.access.directory import Account
+from mongoemu.commands.access.privileges import Need, database
+from mongoemu.commands.operation import Operation
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import Document
+
+
+class Request:
+    """`arguments` have been checked, and start with the command's name."""
+
+    __slots__ = ("account", "arguments", "operation")
+
+    def __init__(self, operation: Operation, arguments: Document, account: Account) -> None:
+        self.operation = operation
+        self.arguments = arguments
+        self.account = account
+
+    @property
+    def value(self) -> Any:
+        return next(iter(self.arguments.values()), None)
+
+    @property
+    def database(self) -> Namespace:
+        return database(self.operation.db)
+
+    @property
+    def namespace(self) -> Namespace:
+        """The collection that the command names, or else its database."""
+        name = self.value
+        return Namespace(self.operation.db, name if type(name) is str else "")
+
+    def has(self, needs: Iterable[Need]) -> bool:
+        allows = self.account.allows
+        for resource, action in needs:  # noqa: SIM110 (a generator costs as much as the check)
+            if not allows(resource, action):
+                return False
+        return True
+
+    def either(self, *choices: list[Need]) -> list[Need]:
+        """The first choice that the user has, or else the last."""
+        return next(filter(self.has, choices), choices[-1])
+
+
+Rule = Callable[[Request], Iterable[Need]]

@@ -1,0 +1,247 @@
+"""The commands that manage users."""
+
+from typing import Any
+
+from mongoemu.commands.access.directory import (
+    ROLE_NAMES,
+    Name,
+    parse_name,
+    role_documents,
+    role_names,
+    roles_of,
+)
+from mongoemu.commands.access.login import MECHANISMS, mechanisms_of
+from mongoemu.commands.access.register import (
+    Register,
+    no_restrictions,
+    non_empty,
+    selects_all,
+    subject,
+)
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import command
+from mongoemu.query.context import Context
+from mongoemu.query.fields import BOOL, OBJECT, STRING, anything, array_of, flag
+from mongoemu.query.filters import compile_filter
+from mongoemu_storage import codes
+from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values import Document
+
+_SETTINGS = {
+    "pwd": STRING,
+    "customData": OBJECT,
+    "roles": ROLE_NAMES,
+    "mechanisms": array_of(STRING),
+    "authenticationRestrictions": no_restrictions,
+}
+_USER = {**_SETTINGS, "digestPassword": flag}
+
+
+def _mechanisms(options: Document) -> list[str]:
+    asked = options.get("mechanisms", MECHANISMS)
+    if not asked:
+        raise MongoError(codes.BadValue, "mechanisms field must not be empty")
+    for mechanism in asked:
+        if mechanism not in MECHANISMS:
+            raise MongoError(codes.BadValue, f"Unknown auth mechanism '{mechanism}'")
+    return [mechanism for mechanism in MECHANISMS if mechanism in asked]
+
+
+def _settings(operation: Operation, user: Name) -> Document:
+    """The fields of a user's document that the command sets."""
+    from mongoemu.commands.access.scram import make_credential
+
+    options, fields = operation.arguments, dict[str, Any]()
+    if "pwd" in options:
+        digest = options.get("digestPassword", True)
+        fields["credentials"] = {
+            mechanism: make_credential(mechanism, user.name, options["pwd"], digest)
+            for mechanism in _mechanisms(options)
+        }
+    if "customData" in options:
+        fields["customData"] = options["customData"]
+    if "roles" in options:
+        fields["roles"] = role_documents(_existing_roles(operation))
+    return fields
+
+
+def _existing_roles(operation: Operation) -> list[Name]:
+    roles = role_names(operation.arguments["roles"], operation.db)
+    operation.node.directory.require_roles(roles)
+    return roles
+
+
+@command("createUser", {"createUser": STRING, **_USER}, required=["roles"], writes=True)
+async def create_user(operation: Operation) -> Document:
+    user = subject(operation)
+    if user.db == "$external":
+        raise unsupported("users of $external")
+    if user.db == "local":
+        raise MongoError(codes.BadValue, "Cannot create users in the local database")
+    if "pwd" not in operation.arguments:
+        raise MongoError(
+            codes.BadValue,
+            "Must provide a 'pwd' field for all user documents, except those with '$external' as "
+            "the user's source db",
+        )
+    if not user.name:
+        raise MongoError(codes.BadValue, "User document needs 'user' field to be non-empty")
+    document = {"userId": new_uuid(), **user.document("user"), **_settings(operation, user)}
+    Register(operation, "user").add(user, document)
+    return {}
+
+
+@command("updateUser", {"updateUser": STRING, **_USER}, writes=True)
+async def update_user(operation: Operation) -> Document:
+    user, users, options = subject(operation), Register(operation, "user"), operation.arguments
+    if _SETTINGS.keys().isdisjoint(options):
+        raise MongoError(codes.BadValue, "Must specify at least one field to update in updateUser")
+    fields = _settings(operation, user)
+    if (document := users.get(user)) is None:
+        raise MongoError(codes.UserNotFound, f"User {user} not found")
+    if "mechanisms" in options and "pwd" not in options:
+        kept = _mechanisms(options)
+        if not {*kept} <= {*mechanisms_of(document)}:
+            message = "mechanisms field must be a subset of previously set mechanisms"
+            raise MongoError(codes.BadValue, message)
+        fields["credentials"] = {name: document["credentials"][name] for name in kept}
+    users.replace(user, document | fields)
+    return {}
+
+
+@command("dropUser", {"dropUser": STRING}, writes=True)
+async def drop_user(operation: Operation) -> Document:
+    user, users = subject(operation), Register(operation, "user")
+    if users.get(user) is None:
+        raise MongoError(codes.UserNotFound, f"User '{user}' not found")
+    users.remove([user])
+    return {}
+
+
+@command("dropAllUsersFromDatabase", {}, writes=True)
+async def drop_all_users(operation: Operation) -> Document:
+    users = Register(operation, "user")
+    users.remove(names := users.names(operation.db))
+    return {"n": len(names)}
+
+
+def _change_roles(operation: Operation, granting: bool) -> Document:
+    user, users = subject(operation), Register(operation, "user")
+    non_empty(operation, "roles")
+    if (document := users.get(user)) is None:
+        message = f'Could not find user "{user.name}" for db "{user.db}"'
+        raise MongoError(codes.UserNotFound, message)
+    named = _existing_roles(operation)
+    roles = [role for role in roles_of(document) if role not in named] + (named if granting else [])
+    users.replace(user, {**document, "roles": role_documents(roles)})
+    return {}
+
+
+@command(
+    "grantRolesToUser",
+    {"grantRolesToUser": STRING, "roles": ROLE_NAMES},
+    required=["roles"],
+    writes=True,
+)
+async def grant_roles_to_user(operation: Operation) -> Document:
+    return _change_roles(operation, granting=True)
+
+
+@command(
+    "revokeRolesFromUser",
+    {"revokeRolesFromUser": STRING, "roles": ROLE_NAMES},
+    required=["roles"],
+    writes=True,
+)
+async def revoke_roles_from_user(operation: Operation) -> Document:
+    return _change_roles(operation, granting=False)
+
+
+def for_all_databases(selector: Any) -> bool:
+    return type(selector) is dict and "forAllDBs" in selector
+
+
+@command(
+    "usersInfo",
+    {
+        **dict.fromkeys(("showPrivileges", "showCredentials", "showCustomData"), flag),
+        "showAuthenticationRestrictions": flag,
+        "filter": OBJECT,
+    },
+)
+async def users_info(operation: Operation) -> Document:
+    users, options = Register(operation, "user"), operation.arguments
+    selector = options["usersInfo"]
+    everywhere = for_all_databases(selector)
+    names = users.names() if everywhere else sorted({*users.selected(selector)})
+    detailed = options.get("showPrivileges") or options.get("showAuthenticationRestrictions")
+    if detailed and (everywhere or selects_all(selector) or "filter" in options):
+        message = "Privilege or restriction details require exact-match usersInfo queries"
+        raise MongoError(codes.IllegalOperation, message)
+    describe = _in_detail if detailed else _in_brief
+    rows = [describe(operation, user) for user in map(users.get, names) if user]
+    shown = {
+        "credentials": options.get("showCredentials", False),
+        "customData": options.get("showCustomData", True),
+    }
+    rows = [{name: value for name, value in row.items() if shown.get(name, True)} for row in rows]
+    context = Context(operation, Namespace(operation.db, ""))
+    return {"users": compile_filter(options.get("filter", {}), context).select(rows, rows)}
+
+
+def _in_brief(operation: Operation, user: Document) -> Document:
+    return {**user, "mechanisms": mechanisms_of(user)}
+
+
+def _in_detail(operation: Operation, user: Document) -> Document:
+    directory = operation.node.directory
+    inherited = directory.inherited(roles_of(user))
+    row = {name: user[name] for name in ("_id", "userId", "user", "db") if name in user}
+    row |= {"mechanisms": mechanisms_of(user), **user}
+    if operation.arguments.get("showAuthenticationRestrictions"):
+        row["authenticationRestrictions"] = []
+    return row | {
+        "inheritedRoles": role_documents(inherited),
+        "inheritedPrivileges": directory.privileges(inherited).documents(),
+        "inheritedAuthenticationRestrictions": [],
+    }
+
+
+@command("invalidateUserCache", {}, admin_only=True)
+async def invalidate_user_cache(operation: Operation) -> Document:
+    """The directory is never behind its collections."""
+    return {}
+
+
+@command(
+    "_mergeAuthzCollections",
+    {
+        "_mergeAuthzCollections": anything,
+        **dict.fromkeys(("tempUsersCollection", "tempRolesCollection", "db"), STRING),
+        "drop": BOOL,
+    },
+    required=["db"],
+    admin_only=True,
+    writes=True,
+)
+async def merge_authorization_collections(operation: Operation) -> Document:
+    """mongorestore loads users and roles into collections of its own, and then sends this."""
+    options = operation.arguments
+    for kind, field in (("user", "tempUsersCollection"), ("role", "tempRolesCollection")):
+        if options.get(field):
+            source = operation.collection(Namespace.parse(options[field]))
+            _merge(operation, kind, documents_of(source.records.heap if source else ()))
+    return {}
+
+
+def _merge(operation: Operation, kind: str, documents: list[Document]) -> None:
+    register, db = Register(operation, kind), operation.arguments["db"] or None
+    incoming = {parse_name(kind, document, ""): document for document in documents}
+    if operation.arguments.get("drop"):
+        register.remove(register.names(db))
+    for name, document in incoming.items():
+        if db in (None, name.db) and register.get(name) is None:
+            register.add(name, document)
