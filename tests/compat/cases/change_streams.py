@@ -8,6 +8,7 @@ from tests.compat.tables import CURSOR, DB, NAN, OID, SESSION, TOKEN, D, L, date
 EXPANDED = {"showExpandedEvents": True}
 IMAGES = {"collMod": "c", "changeStreamPreAndPostImages": {"enabled": True}}
 SPLIT = {"$changeStreamSplitLargeEvent": {}}
+CASELESS = {"locale": "en", "strength": 2}
 DROP = {"drop": "c"}
 PADDING = "x" * 100  # mongod logs a pipeline update as a diff only if that is the smaller
 
@@ -185,6 +186,18 @@ PIPELINES = [
     ),
 ]
 
+COLLATIONS = [
+    case(
+        DROP,
+        {"create": "c", "collation": CASELESS},
+        watch({"fullDocument": "updateLookup"}, {"$match": {"documentKey._id": "A"}}, **options),
+        insert({"_id": "a"}),
+        {"update": "c", "updates": [{"q": {}, "u": {"$set": {"b": 1}}}]},
+        more(),
+    )
+    for options in ({}, {"collation": CASELESS})
+]
+
 RESUMING = [
     *(
         case(watch({}), *LIFE, DROP, LIFE[0], more(batchSize=seen), watch({how: TOKEN}))
@@ -248,4 +261,4 @@ OPTIONS = [
     case(watch({}, **IN_TRANSACTION, startTransaction=True)),
 ]
 
-CASES = WRITES + CATALOG + PIPELINES + RESUMING + OPTIONS
+CASES = WRITES + CATALOG + PIPELINES + COLLATIONS + RESUMING + OPTIONS
