@@ -110,6 +110,8 @@ class Node:
         from mongoemu.commands.rewinding import Rewinder
 
         return Rewinder(self)
+
+    @cached_property
     def directory(self) -> Directory:
         from mongoemu.commands.access.directory import Directory
 
