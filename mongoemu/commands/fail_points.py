@@ -130,7 +130,7 @@ class FailPoints(Instrument):
         return self._data[name]
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if operation.command.name == "configureFailPoint":
+        if operation.command.name in ("configureFailPoint", "emuReset"):  # the ways out
             return await proceed(operation)
         arguments = operation.command.fields(operation.body, operation.command.path)
         await self._fail_command(operation, arguments)

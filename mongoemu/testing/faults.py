@@ -69,7 +69,12 @@ class Fault(Instrument):
             self._to_skip -= 1
             return await proceed(operation)
         self.hits += 1
+        if self.hits == self._times:
+            self._retire()
         return await self._strike(operation, proceed)
+
+    def _retire(self) -> None:
+        self.remove()
 
     @abstractmethod
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply: ...
@@ -140,6 +145,9 @@ class Hold(Fault):
 
     def release(self) -> None:
         self.clear()
+
+    def _retire(self) -> None:
+        """It stays until it is released."""
 
     def remove(self) -> None:
         self._released.set()

@@ -122,7 +122,7 @@ def test_the_clock_expires_things_and_a_reset_takes_it_back(client):
 
 def test_a_reset_clears_fail_points_and_the_profiler(bare):
     bare.run({"profile": 2, "slowms": 5})
-    data = {"failCommands": ["profile"], "errorCode": 2}
+    data = {"failAllCommands": True, "errorCode": 2}
     bare.run({"configureFailPoint": "failCommand", "mode": "alwaysOn", "data": data}, "admin")
     bare.run({"emuReset": 1}, "admin")
     reply = bare.run({"profile": -1})

@@ -1,5 +1,7 @@
 """Faults, holds and reports through the Python API."""
 
+import asyncio
+
 import pymongo
 import pytest
 from pymongo.errors import ExecutionTimeout, OperationFailure
@@ -15,6 +17,25 @@ def test_a_fault_strikes_only_its_target(server, bare):
     assert bare.run({**INSERT, "insert": "other"})["ok"]
     assert [bare.run(INSERT).get("code") for _ in range(4)] == [None, 2, 2, None]
     assert fault.hits == 2
+
+
+def test_faults_that_are_used_up_do_not_pile_up(server, bare):
+    for _ in range(600):
+        server.fail("ping", code=2)
+        assert bare.run({"ping": 1})["code"] == 2
+
+
+def test_a_hold_lets_other_asyncio_tasks_run():
+    async def main():
+        async with mongoemu.Server() as server, pymongo.AsyncMongoClient(server.uri) as client:
+            with server.hold("insert") as hold:
+                insert = asyncio.create_task(client.test.c.insert_one({}))
+                await hold.wait_async()
+                held = await client.test.c.count_documents({})
+            await insert
+            return held, await client.test.c.count_documents({})
+
+    assert asyncio.run(main()) == (0, 1)
 
 
 def test_faults_stack_and_end_with_their_blocks(server, bare):
