@@ -145,6 +145,8 @@ def _record(time: int, wall: int, fields: Document, link: Document | None = None
 
 def _operation(change: Change) -> Document:
     source = change.source
+    if change.record_id and "timeseries" in source.options:
+        raise unsupported("reading the oplog entry of a write to a time-series collection")
     if change.record_id:
         key = codec.decode(document_key(change.after or change.before or b""))
         head = {"op": _LETTERS[change.kind], "ns": str(source.namespace), "ui": source.uuid}

@@ -164,7 +164,9 @@ class ChangeStream:
 
     def _shows(self, change: Change) -> bool:
         if change.record_id:
-            namespace = change.source.namespace
+            namespace, _, options = change.source
+            if "timeseries" in options:  # mongod writes to its buckets, which streams leave out
+                return False
             return namespace == self.options.scope or self._covers(namespace)
         if change.kind == "dropDatabase" and self.options.scope.name:
             return False

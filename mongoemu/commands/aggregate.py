@@ -7,6 +7,7 @@ from mongoemu.commands.aggregation import Aggregation
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.commands.transactions import check_namespace_in_transaction
+from mongoemu.query import fields
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag
 from mongoemu.query.pipeline import COLLECTIONLESS, stage_list, stage_types
 from mongoemu_storage import codes
@@ -32,6 +33,7 @@ _NOT_IN_TRANSACTION = {
         **dict.fromkeys(("pipeline", "cursor", "explain", "allowDiskUse", "hint"), anything),
         **dict.fromkeys(("collation", "let"), OBJECT),
         "bypassDocumentValidation": flag,
+        "collectionUUID": fields.uuid,
         "maxTimeMS": arguments.typed_max_time,
     },
     required=["pipeline"],
@@ -52,6 +54,7 @@ async def aggregate(operation: Operation) -> Reply:
         from mongoemu.commands.change_streams import open_change_stream
 
         return await open_change_stream(operation)
+    names.check_uuid(operation)
     aggregation = Aggregation(operation, specs, options.get("hint"))
     return await aggregation.reply(options.get("cursor", {}).get("batchSize"))
 

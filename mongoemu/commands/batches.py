@@ -17,6 +17,7 @@ BATCH_FIELDS: dict[str, Kind] = {
     "ordered": BOOL,
     "bypassDocumentValidation": fields.flag,
     "bypassEmptyTsReplacement": fields.flag,
+    "collectionUUID": fields.uuid,
     "stmtId": fields.whole,
     "stmtIds": fields.array_of(fields.whole),
 }
@@ -28,6 +29,7 @@ _INTERRUPTIONS = frozenset(
         *labels.SHUTDOWN,
         codes.MaxTimeMSExpired,
         codes.Interrupted,
+        codes.OperationNotSupportedInTransaction,
         codes.TransactionExceededLifetimeLimitSeconds,
     }
 )

@@ -1,121 +1,146 @@
-"""The commands that make, change, rename and drop collections."""
+"""The commands that make and drop collections and databases."""
 
-from mongoemu.commands.collection_options import (
-    CREATE_FIELDS,
-    IMAGES,
-    VALIDATION_FIELDS,
-    collection_options,
-)
-from mongoemu.commands.creation import check_database_case, create_collection
-from mongoemu.commands.names import check_writable, collection_namespace
+from mongoemu.commands.collection_options import CREATE_FIELDS, collection_options, id_index
+from mongoemu.commands.creation import create_collection
+from mongoemu.commands.names import check_creatable, check_uuid
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import Rules
+from mongoemu.commands.system_views import view_definition
 from mongoemu.commands.table import command
-from mongoemu.query.fields import STRING, flag
+from mongoemu.query import fields
 from mongoemu_storage import codec, codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values import Document
 
-_MODIFIABLE = {**VALIDATION_FIELDS, "changeStreamPreAndPostImages": IMAGES}
+_DEPRECATION = {
+    "note": "The autoIndexId option is deprecated and will be removed in a future release"
+}
+_DROPPABLE_SYSTEM = ("system.js", PROFILE, SYSTEM_VIEWS)
 
 
 @command("create", CREATE_FIELDS, on_collection=True, writes=True, in_transaction=True, stable=True)
 async def create(operation: Operation) -> Document:
     namespace = operation.namespace
-    check_writable(namespace)
+    check_creatable(namespace)
     options = collection_options(operation)
+    id_spec = id_index(operation, options)
+    reply = _DEPRECATION if "autoIndexId" in operation.arguments else {}
     existing = operation.collection(namespace)
-    if existing is None:
-        if "viewOn" in options:
-            from mongoemu.commands.views import validate_view
+    if operation.transaction is not None:
+        _check_in_transaction(namespace, options, existing)
+    if existing is not None:
+        if not codec.identical(options, existing.options):
+            raise _name_taken(operation, existing, options)
+        return reply
+    if "viewOn" in options:
+        from mongoemu.commands.views import validate_view
 
-            validate_view(operation, namespace, options)
-        create_collection(operation, namespace, options)
-    elif operation.transaction is not None:
+        _check_view_name(namespace.name)
+        validate_view(operation, namespace, options)
+    create_collection(operation, namespace, options, [id_spec] if id_spec else None)
+    return reply
+
+
+def _check_in_transaction(
+    namespace: Namespace, options: Document, existing: Collection | None
+) -> None:
+    for option, what in (("viewOn", "view"), ("timeseries", "time-series collection")):
+        if option in options:
+            message = f"Cannot create a {what} in a multi-document transaction."
+            raise MongoError(codes.OperationNotSupportedInTransaction, message)
+    if existing is not None:
         raise MongoError(codes.NamespaceExists, f"Collection {namespace} already exists.")
-    elif not codec.identical(options, existing.options):
-        message = f"namespace {namespace} already exists, but {_difference(existing, options)}"
-        raise MongoError(codes.NamespaceExists, message)
-    return {}
 
 
-def _difference(existing: Collection, options: Document) -> str:
-    db, old = existing.namespace.db, existing.options
-    if not existing.is_view:
-        return f"with different options: {render({'uuid': existing.source.uuid, **old})}"
-    if old["viewOn"] != options.get("viewOn"):
+def _check_view_name(name: str) -> None:
+    if name == PROFILE:
+        raise MongoError(codes.IllegalOperation, "Cannot create system.profile as a view")
+    if name == SYSTEM_VIEWS:
+        message = f"Cannot create a view called '{name}': this is a reserved system namespace"
+        raise MongoError(codes.InvalidNamespace, message)
+    if name.startswith("system."):
+        message = "View name cannot start with 'system.', which is reserved for system namespaces"
+        raise MongoError(codes.InvalidNamespace, message)
+
+
+def _name_taken(operation: Operation, existing: Collection, options: Document) -> MongoError:
+    namespace = existing.namespace
+    if "timeseries" not in options:
+        difference = _difference(existing, options, operation.arguments.get("collation", {}))
+        message = f"namespace {namespace} already exists, but {difference}"
+    elif existing.is_view_in_mongod:
+        what = "view" if existing.is_view else "timeseries collection"
+        message = f"A {what} already exists. NS: {namespace}"
+    else:
+        message = f"Collection {namespace} already exists."
+    return MongoError(codes.NamespaceExists, message)
+
+
+def _difference(existing: Collection, options: Document, collation: Document) -> str:
+    if not existing.is_view_in_mongod:
+        shown = render({"uuid": existing.source.uuid, **existing.options})
+        return f"with different options: {shown}"
+    db, view = existing.namespace.db, view_definition(existing)
+    if view["viewOn"] != options.get("viewOn"):
         wanted = Namespace(db, options.get("viewOn", ""))
-        return f"is a view on {Namespace(db, old['viewOn'])} rather than {wanted}"
-    had, given = (dict(enumerate(each["pipeline"])) for each in (old, options))
-    return f"with pipeline {render(had)} rather than {render(given)}"
+        return f"is a view on {Namespace(db, view['viewOn'])} rather than {wanted}"
+    had, given = (render(dict(enumerate(each["pipeline"]))) for each in (view, options))
+    if had != given:
+        return f"with pipeline {had} rather than {given}"
+    return f"with collation: {render(view.get('collation', {}))} rather than {render(collation)}"
 
 
-@command("collMod", _MODIFIABLE, on_collection=True, writes=True, stable=True)
-async def modify(operation: Operation) -> Document:
-    node, namespace = operation.node, operation.namespace
-    change = {name: value for name, value in operation.arguments.items() if name in _MODIFIABLE}
-    async with node.gates.exclusive(operation, namespace):
-        collection = node.catalog.get(namespace)
+@command("drop", {"collectionUUID": fields.uuid}, on_collection=True, writes=True, stable=True)
+async def drop(operation: Operation) -> Document:
+    catalog, namespace = operation.node.catalog, operation.namespace
+    if namespace == OPLOG:
+        raise MongoError(5255000, "can't drop live oplog while replicating")
+    async with operation.node.gates.exclusive(operation, namespace):
+        check_uuid(operation)
+        collection = catalog.get(namespace)
         if collection is None:
-            raise MongoError(codes.NamespaceNotFound, "ns does not exist")
-        options = collection.options | change
-        Rules(operation, namespace, options)  # the validator's errors
-        node.catalog.modify(collection, change, options, collection.indexes)
-    return {}
+            return {}
+        if namespace.name.startswith("system.") and namespace.name not in _DROPPABLE_SYSTEM:
+            raise MongoError(codes.IllegalOperation, f"cannot drop system collection {namespace}")
+        if namespace.name == SYSTEM_VIEWS:
+            _drop_views(operation)
+        catalog.drop(collection)
+    indexes = sum("clustered" not in index.spec for index in collection.indexes)
+    return {**({} if collection.is_view else {"nIndexesWas": indexes}), "ns": str(namespace)}
+
+
+def _drop_views(operation: Operation) -> None:
+    catalog = operation.node.catalog
+    views = [entry for entry in catalog.collections_of(operation.db) if entry.is_view_in_mongod]
+    if not all(entry.is_view for entry in views):
+        raise MongoError(
+            codes.CommandFailed,
+            f"cannot drop collection {operation.namespace} when time-series collections are "
+            "present.",
+        )
+    for view in views:
+        catalog.drop(view)
 
 
 @command(
-    "renameCollection",
-    {"renameCollection": STRING, "to": STRING, "dropTarget": flag, "stayTemp": flag},
-    required=["to"],
-    admin_only=True,
+    "dropDatabase",
+    {"dropDatabase": fields.whole},
+    required=["dropDatabase"],
     writes=True,
+    stable=True,
 )
-async def rename(operation: Operation) -> Document:
-    node, options = operation.node, operation.arguments
-    source = collection_namespace(*Namespace.parse(options["renameCollection"]))
-    target = collection_namespace(*Namespace.parse(options["to"]))
-    check_writable(target)
-    if source == target:
-        raise MongoError(codes.IllegalOperation, "Can't rename a collection to itself")
-    async with node.gates.exclusive(operation, source, target):
-        collection = node.catalog.get(source)
-        if collection is None:
-            raise MongoError(codes.NamespaceNotFound, f"Source collection {source} does not exist")
-        if collection.is_view:
-            raise MongoError(codes.CommandNotSupportedOnView, f"cannot rename view: {source}")
-        if operation.view(target) is not None:
-            raise MongoError(
-                codes.NamespaceExists, f"a view already exists with that name: {target}"
-            )
-        if node.catalog.get(target) is not None and not options.get("dropTarget"):
-            raise MongoError(codes.NamespaceExists, "target namespace exists")
-        check_database_case(operation, target.db)
-        node.catalog.rename(collection, target)
-    return {}
-
-
-@command("drop", {}, on_collection=True, writes=True, stable=True)
-async def drop(operation: Operation) -> Document:
-    node, namespace = operation.node, operation.namespace
-    async with node.gates.exclusive(operation, namespace):
-        collection = node.catalog.get(namespace)
-        if collection is None:
-            return {}
-        node.catalog.drop(collection)
-    indexes = {} if collection.is_view else {"nIndexesWas": len(collection.indexes)}
-    return {**indexes, "ns": str(namespace)}
-
-
-@command("dropDatabase", {}, writes=True, stable=True)
 async def drop_database(operation: Operation) -> Document:
-    node, value = operation.node, operation.arguments["dropDatabase"]
-    if value != 1 or not is_true(value):
+    node, db = operation.node, operation.db
+    if db == "admin":
+        raise MongoError(codes.IllegalOperation, "Dropping the 'admin' database is prohibited.")
+    if db == "local":
+        message = "Cannot drop 'local' database while replication is active"
+        raise MongoError(codes.IllegalOperation, message)
+    if operation.arguments["dropDatabase"] != 1:
         raise MongoError(5255100, "Have to pass 1 as 'drop' parameter")
-    names = [collection.namespace for collection in node.catalog.collections_of(operation.db)]
+    names = [collection.namespace for collection in node.catalog.collections_of(db)]
     async with node.gates.exclusive(operation, *names):
-        node.catalog.drop_database(operation.db)
+        node.catalog.drop_database(db)
     return {}

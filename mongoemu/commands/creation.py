@@ -7,7 +7,7 @@ from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.changelog import Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import PROFILE, Namespace
+from mongoemu_storage.namespaces import PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.values import Document
 
 
@@ -15,29 +15,54 @@ def id_index_spec(options: Document) -> Document:
     spec = {"v": 2, "key": {"_id": 1}, "name": "_id_"}
     if "clusteredIndex" in options:
         spec = {**options["clusteredIndex"], "clustered": True}
-    if "collation" in options:
-        spec["collation"] = options["collation"]
-    return spec
+    return _with_collation(spec, options)
 
 
-def create_collection(operation: Operation, namespace: Namespace, options: Document) -> Collection:
-    """The name is free, and the options are checked and normalised."""
-    collection = new_collection(operation, namespace, options)
+def _with_collation(spec: Document, options: Document) -> Document:
+    return {**spec, "collation": options["collation"]} if "collation" in options else spec
+
+
+def _first_indexes(namespace: Namespace, options: Document) -> list[Document]:
+    if "timeseries" in options:
+        from mongoemu.commands.time_series import default_indexes
+
+        return [_with_collation(spec, options) for spec in default_indexes(options["timeseries"])]
+    unindexed = "viewOn" in options or namespace.name == PROFILE
+    return [] if unindexed else [id_index_spec(options)]
+
+
+def create_collection(
+    operation: Operation,
+    namespace: Namespace,
+    options: Document,
+    index_specs: list[Document] | None = None,
+) -> Collection:
+    """The name is free, and the options and any specifications are checked and normalised."""
+    node = operation.node
+    collection = new_collection(operation, namespace, options, index_specs)
+    definitions = Namespace(namespace.db, SYSTEM_VIEWS)
+    if collection.is_view_in_mongod and node.catalog.get(definitions) is None:
+        create_collection(operation, definitions, {})
     if operation.transaction is None:
-        operation.node.catalog.add(collection)
+        node.catalog.add(collection)
     else:
         operation.transaction.create(collection)
     return collection
 
 
-def new_collection(operation: Operation, namespace: Namespace, options: Document) -> Collection:
+def new_collection(
+    operation: Operation,
+    namespace: Namespace,
+    options: Document,
+    index_specs: list[Document] | None = None,
+) -> Collection:
     """One that is not in the catalog yet."""
     check_database_case(operation, namespace.db)
-    log = operation.node.log
-    if "viewOn" in options:
-        return Collection(Source(namespace, None, options), (), log)
-    indexes = () if namespace.name == PROFILE else (make_index(id_index_spec(options), namespace),)
-    return Collection(Source(namespace, new_uuid(), options), indexes, log)
+    if index_specs is None:
+        index_specs = _first_indexes(namespace, options)
+    indexes = tuple(make_index(spec, namespace) for spec in index_specs)
+    uuid = None if "viewOn" in options else operation.replayed_uuids.get(namespace) or new_uuid()
+    return Collection(Source(namespace, uuid, options), indexes, operation.node.log)
 
 
 def check_database_case(operation: Operation, db: str) -> None:

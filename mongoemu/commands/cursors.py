@@ -145,9 +145,11 @@ def documents_cursor(
     operation: Operation, namespace: Namespace, documents: list[Document]
 ) -> Cursor:
     """For a command that has all its results at hand."""
-    return BatchCursor(
+    cursor = BatchCursor(
         operation, namespace, iter([documents]), encode_documents, limit=len(documents)
     )
+    cursor.exhausted = not documents
+    return cursor
 
 
 @lru_cache(256)

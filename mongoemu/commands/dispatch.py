@@ -85,7 +85,7 @@ async def execute(operation: Operation) -> bytes:
 def error_reply(operation: Operation, error: MongoError) -> bytes:
     operation.next_body = None
     operation.node.activity.record_failure(operation)
-    reply = _beside_outcome(operation, error.code)
+    reply = (error.leading or {}) | _beside_outcome(operation, error.code)
     if error.code in labels.NOT_PRIMARY:
         reply["topologyVersion"] = operation.node.topology.version
     reply |= {"ok": 0.0, "errmsg": error.message, "code": error.code}

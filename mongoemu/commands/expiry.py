@@ -23,9 +23,13 @@ async def expire_documents(node: Node) -> None:
 
 
 def _deletions(collection: Collection, now: int) -> Iterator[Document]:
+    options = collection.options
+    if options.keys() >= {"timeseries", "expireAfterSeconds"}:
+        limit = date_from_millis(now - options["expireAfterSeconds"] * 1000)
+        yield {"q": {options["timeseries"]["timeField"]: {"$lte": limit}}}
     for index in collection.indexes:
         spec = index.spec
-        seconds = (collection.options if "clustered" in spec else spec).get("expireAfterSeconds")
+        seconds = (options if "clustered" in spec else spec).get("expireAfterSeconds")
         if seconds is not None and not index.definition.kind:
             limit = date_from_millis(max(now - seconds * 1000, INT64_MIN))
             expired = {index.definition.fields[0]: {"$lte": limit}}

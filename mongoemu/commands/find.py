@@ -16,6 +16,7 @@ from mongoemu.commands.cursors import (
     first_reply,
     only_reply,
 )
+from mongoemu.commands.names import check_uuid
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.rules import query_context
@@ -32,6 +33,7 @@ from mongoemu.query.fields import (
     array_of,
     flag,
     passing,
+    uuid,
 )
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query
@@ -145,6 +147,7 @@ class _FindCursor(BatchCursor[Record]):
         "oplogReplay": flag,
         "hint": arguments.hint,
         "let": OBJECT,
+        "collectionUUID": uuid,
         "maxTimeMS": arguments.typed_max_time,
     },
     path="FindCommandRequest",
@@ -155,12 +158,16 @@ class _FindCursor(BatchCursor[Record]):
 )
 async def find(operation: Operation) -> Reply:
     options, namespace = operation.arguments, operation.namespace
-    if "$" in namespace.name:
-        raise MongoError(codes.InvalidNamespace, f"Invalid collection name specified '{namespace}'")
+    if "collectionUUID" in options:
+        check_uuid(operation)
     if options.get("awaitData") and not options.get("tailable"):
         raise MongoError(
             codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
         )
+    if options.get("tailable"):
+        from mongoemu.commands.tailing import TailableCursor, check_tailable
+
+        check_tailable(operation)
     query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
     encode = _encoder(operation, query)
     table = operation.table(namespace)
@@ -174,8 +181,6 @@ async def find(operation: Operation) -> Reply:
         cursor = BatchCursor(operation, namespace, nothing, encode)
         cursor.exhausted = True
     elif options.get("tailable"):
-        from mongoemu.commands.tailing import TailableCursor
-
         cursor = TailableCursor(operation, table, query, encode)
     else:
         plan = make_plan(operation, table, query)

@@ -12,6 +12,8 @@ from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
+_OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
+
 
 def _contradiction(options: Document) -> str | None:
     if options.get("remove"):
@@ -50,7 +52,7 @@ def compile_statement(operation: Operation) -> Statement:
         "let": OBJECT,
         **UPDATE_OPTIONS,
         **dict.fromkeys(("remove", "new", "upsert"), flag),
-        **{name: kind for name, kind in BATCH_FIELDS.items() if name not in ("ordered", "stmtIds")},
+        **{name: kind for name, kind in BATCH_FIELDS.items() if name not in _OF_BATCHES},
         "maxTimeMS": arguments.max_time,
     },
     aliases=("findandmodify",),

@@ -8,7 +8,7 @@ from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import command
 from mongoemu.commands.writes import Writer
 from mongoemu.query.context import Context
-from mongoemu.query.fields import OBJECT, array_of, flag, truncate, whole, wrong_type
+from mongoemu.query.fields import OBJECT, array_of, flag, truncate, uuid, whole, wrong_type
 from mongoemu.query.indexes import duplicate_key_error, make_index
 from mongoemu.query.indexes.conflicts import exists_among
 from mongoemu.query.indexes.specifications import known_options, not_clustered, stored_spec
@@ -54,6 +54,7 @@ def count_indexes(collection: Collection) -> int:
         "commitQuorum": _commit_quorum,
         "ignoreUnknownIndexOptions": flag,
         "v": whole,
+        "collectionUUID": uuid,
     },
     required=["indexes"],
     on_collection=True,
@@ -69,6 +70,11 @@ async def create_indexes(operation: Operation) -> Document:
     lenient = options.get("ignoreUnknownIndexOptions")
     specs = [stored_spec(known_options(s) if lenient else s, context) for s in options["indexes"]]
     table = Writer(operation, namespace).table()
+    if table is not None and "timeseries" in table.collection.options:
+        from mongoemu.commands.time_series import check_index
+
+        for spec in specs:
+            check_index(table.collection.options["timeseries"], spec)
     indexes = _new_indexes(specs, table, context)
     collection = table.collection if table else create_collection(operation, namespace, {})
     reply: Document = {"numIndexesBefore": count_indexes(collection)}
@@ -87,7 +93,7 @@ async def create_indexes(operation: Operation) -> Document:
 
 def _new_indexes(specs: list[Document], table: Table | None, context: Context) -> list[Index]:
     existing = [index.spec for index in table.collection.indexes] if table else [id_index_spec({})]
-    if "clustered" not in existing[0] and any("clustered" in spec for spec in specs):
+    if any("clustered" in spec for spec in specs) and all("clustered" not in s for s in existing):
         raise not_clustered()
     wanted = [spec for spec in specs if not exists_among(spec, existing, context)]
     indexes = []
@@ -120,11 +126,11 @@ def _repeated(spec: Document, table: Table | None) -> MongoError:
 
 
 def _failed(collection: Collection, error: MongoError) -> MongoError:
-    uuid = collection.source.uuid
-    assert uuid is not None
+    own = collection.source.uuid
+    assert own is not None
     return error.within(
         f"Index build failed: {new_uuid().as_uuid()}: "
-        f"Collection {collection.namespace} ( {uuid.as_uuid()} )"
+        f"Collection {collection.namespace} ( {own.as_uuid()} )"
     )
 
 

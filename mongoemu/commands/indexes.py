@@ -4,9 +4,10 @@ from typing import Any
 
 from mongoemu.commands.cursors import documents_cursor, first_reply
 from mongoemu.commands.index_builds import count_indexes
+from mongoemu.commands.names import check_uuid, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import LOCAL, Reply, command
-from mongoemu.query.fields import NON_NEGATIVE, Fields, anything, flag
+from mongoemu.query.fields import NON_NEGATIVE, Fields, anything, flag, uuid
 from mongoemu.query.indexes.specifications import listed
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
@@ -21,8 +22,7 @@ def indexed_collection(operation: Operation) -> Collection | None:
     """The command's collection, which may not be a view."""
     collection = operation.collection(operation.namespace)
     if collection is not None and collection.is_view:
-        message = f"Namespace {operation.namespace} is a view, not a collection"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
+        raise is_view_error(operation.namespace)
     return collection
 
 
@@ -43,7 +43,7 @@ async def list_indexes(operation: Operation) -> Reply:
     if collection is None:
         raise MongoError(codes.NamespaceNotFound, f"ns does not exist: {operation.namespace}")
     rows = [listed(index.spec) for index in collection.indexes]
-    if "expireAfterSeconds" in collection.options:
+    if collection.options.keys() >= {"clusteredIndex", "expireAfterSeconds"}:
         rows[0]["expireAfterSeconds"] = int(collection.options["expireAfterSeconds"])
         rows[0] = listed(rows[0])
     if options.get("includeIndexBuildInfo"):
@@ -86,7 +86,7 @@ def _named_indexes(value: Any) -> list[str | Document]:
 
 @command(
     "dropIndexes",
-    {"index": anything},
+    {"index": anything, "collectionUUID": uuid},
     required=["index"],
     aliases=("deleteIndexes",),
     on_collection=True,
@@ -96,17 +96,18 @@ def _named_indexes(value: Any) -> list[str | Document]:
 async def drop_indexes(operation: Operation) -> Document:
     named = _named_indexes(operation.arguments["index"])
     async with operation.node.gates.exclusive(operation, operation.namespace):
+        check_uuid(operation)
         collection = indexed_collection(operation)
         if collection is None:
             raise MongoError(codes.NamespaceNotFound, f"ns not found {operation.namespace}")
         reply: Document = {"nIndexesWas": count_indexes(collection)}
-        first, *doomed = collection.indexes
+        doomed = [index for index in collection.indexes if not index.on_id]
         if named == ["*"]:
             reply["msg"] = "non-_id indexes dropped for collection"
         else:
             doomed = [find_index(collection, which) for which in named]
-        if first in doomed:
-            if "clustered" in first.spec:
+        if any(index.on_id for index in doomed):
+            if "clusteredIndex" in collection.options:
                 raise MongoError(5979800, "It is illegal to drop the clusteredIndex")
             raise MongoError(codes.InvalidOptions, "cannot drop _id index")
         for index in dict.fromkeys(doomed):

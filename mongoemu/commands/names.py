@@ -1,19 +1,24 @@
 """Which names of databases and collections MongoDB accepts."""
 
+from __future__ import annotations
+
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.namespaces import OPLOG, Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.values import type_name
+
+if TYPE_CHECKING:
+    from mongoemu.commands.operation import Operation
 
 _LONGEST_DATABASE = 63
 _LONGEST_NAMESPACE = 255
 _has_illegal_character = re.compile(r'[/\\. "\0]').search
-_WRITABLE_SYSTEM = re.compile(r"system\.(js|users|views|profile|buckets\..+)")
+_WRITABLE_SYSTEM = re.compile(r"system\.(js|users|views|profile)")
 _WRITABLE_IN_ADMIN = {"system.roles", "system.version", "system.new_users", "system.backup_users"}
-_NAME_ERROR_CODES = dict.fromkeys(("count", "distinct"), codes.InvalidNamespace)
+_WORDED_APART = ("count", "distinct", "convertToCapped")  # mongod parses their names another way
 
 
 def _invalid(message: str) -> MongoError:
@@ -38,11 +43,14 @@ def check_database(db: str, name: str = "") -> None:
 def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
     """The namespace that a command's value names."""
     if type(name) is not str:
-        code = _NAME_ERROR_CODES.get(command, codes.TypeMismatch)
+        code = codes.InvalidNamespace if command in _WORDED_APART else codes.TypeMismatch
         raise MongoError(code, f"collection name has invalid type {type_name(name)}")
     check_database(db, name)
     if not name:
-        raise _invalid(f"Invalid namespace specified: {db}")
+        shown = f" '{db}'" if command in _WORDED_APART else f": {db}"
+        raise _invalid(f"Invalid namespace specified{shown}")
+    if "$" in name and command in ("find", "count"):
+        raise _invalid(f"Invalid collection name specified '{db}.{name}'")
     if "\0" in name:
         raise _invalid("namespaces cannot have embedded null characters")
     if name[0] == ".":
@@ -51,6 +59,12 @@ def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
 
 
 def check_writable(namespace: Namespace) -> None:
+    if namespace.name in (SYSTEM_VIEWS, PROFILE):
+        raise _invalid(f"cannot write to {namespace}")
+    check_creatable(namespace)
+
+
+def check_creatable(namespace: Namespace) -> None:
     """A collection that a client writes to or creates has stricter rules than one it reads."""
     db, name = namespace
     if namespace == OPLOG:
@@ -67,4 +81,37 @@ def check_writable(namespace: Namespace) -> None:
     if name.startswith("system.") and not (
         _WRITABLE_SYSTEM.fullmatch(name) or (db == "admin" and name in _WRITABLE_IN_ADMIN)
     ):
+        if name.startswith(BUCKETS_PREFIX):
+            raise no_buckets(namespace)
         raise _invalid(f"Invalid system namespace: {namespace}")
+
+
+def no_buckets(namespace: Namespace) -> MongoError:
+    return unsupported(f"direct use of {namespace}: it keeps measurements without buckets")
+
+
+def is_view_error(namespace: Namespace) -> MongoError:
+    message = f"Namespace {namespace} is a view, not a collection"
+    return MongoError(codes.CommandNotSupportedOnView, message)
+
+
+def check_uuid(
+    operation: Operation, namespace: Namespace | None = None, argument: str = "collectionUUID"
+) -> None:
+    """If the command gives a UUID, the name must mean that collection."""
+    uuid = operation.arguments.get(argument)
+    if uuid is None:
+        return
+    db, name = namespace = namespace or operation.namespace
+    actual = operation.node.catalog.with_uuid(uuid)
+    if actual is None or actual.namespace != namespace:
+        raise MongoError(
+            codes.CollectionUUIDMismatch,
+            "Collection UUID does not match that specified",
+            db=db,
+            collectionUUID=uuid,
+            expectedCollection=name,
+            actualCollection=actual.namespace.name
+            if actual and actual.namespace.db == db
+            else None,
+        )

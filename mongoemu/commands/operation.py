@@ -5,18 +5,21 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import trio
 
+from mongoemu.commands.names import no_buckets
 from mongoemu.commands.oplog import oplog_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import OPLOG
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, SYSTEM_VIEWS
 from mongoemu_storage.values import Document, date_from_millis, timestamp
 
 if TYPE_CHECKING:
+    from bson import Binary
+
     from mongoemu.commands.access.directory import Account
     from mongoemu.commands.access.privileges import Need
     from mongoemu.commands.node import Client, Node
@@ -68,6 +71,7 @@ class Operation:
     write_concern_error: Document | None = None
     error_labels: list[str] | None = None  # given in place of those that the error would get
     before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise
+    replayed_uuids: Mapping[Namespace, Binary] = {}  # for collections that `applyOps` creates
     _now: tuple[int, int] | None = None
     _waiting: trio.CancelScope | None = None
     _awaited: trio.Event | None = None
@@ -103,9 +107,15 @@ class Operation:
             self.node.catalog.get(namespace) if snapshot is None else snapshot.collection(namespace)
         )
         if collection is None:
+            if namespace.name.startswith(BUCKETS_PREFIX):
+                raise no_buckets(namespace)
             return oplog_of(self) if namespace == OPLOG else None
         if "viewOn" in collection.source.options:
             return None
+        if namespace.name == SYSTEM_VIEWS:
+            from mongoemu.commands.system_views import views_table
+
+            return views_table(self, collection)
         return collection if snapshot is None else snapshot.table(namespace)
 
     def view(self, namespace: Namespace) -> Document | None:
@@ -132,6 +142,9 @@ class Operation:
         """Apply a `maxTimeMS`."""
         if millis:
             self.deadline = self.started + millis / 1000
+
+    def seconds_left(self) -> float:
+        return (self.driver or self).deadline - self.node.clock.monotonic()
 
     def check_interrupt(self) -> None:
         running = self.driver or self

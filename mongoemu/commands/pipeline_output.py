@@ -8,12 +8,11 @@ from mongoemu.commands.aggregation import EXECUTING, Aggregation
 from mongoemu.commands.batches import MAX_BATCH_SIZE
 from mongoemu.commands.creation import create_collection
 from mongoemu.commands.insert import insert_one
-from mongoemu.commands.names import check_writable
+from mongoemu.commands.names import check_writable, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import Statement
 from mongoemu.commands.writes import Writer
 from mongoemu.query.context import Context
-from mongoemu.query.indexes import make_index
 from mongoemu.query.pipeline import without_metadata
 from mongoemu.query.stages.nested_fields import nested_field
 from mongoemu.query.stages.output import Merge, Out
@@ -61,20 +60,19 @@ def _check_may_write(operation: Operation, name: str) -> None:
 async def _replace_collection(operation: Operation, stage: Out, batches: Batches) -> None:
     """Fill a temporary collection like the target, then rename it: readers see all or none."""
     catalog, target = operation.node.catalog, stage.target
-    if stage.timeseries is not None:
-        raise unsupported("$out to a time-series collection")
     try:
         check_writable(target)
     except MongoError as error:
         message = f"error with target namespace: {error.message}"
         raise MongoError(codes.IllegalOperation, message) from None
     options, index_specs = shape = _shape(operation, target)
+    if stage.timeseries is not None:
+        options = _series_options(operation, stage, options)
     if options.get("capped"):
         raise MongoError(17152, f"namespace '{target}' is capped so it can't be used for $out")
     name = Namespace(target.db, f"tmp.agg_out.{new_uuid().as_uuid()}")
-    temporary = create_collection(operation, name, options)
+    temporary = create_collection(operation, name, options, index_specs)
     try:
-        catalog.add_indexes(temporary, [make_index(spec, name) for spec in index_specs])
         writer = Writer(operation, name)
         for batch in batches:
             temporary.require_present()
@@ -94,12 +92,29 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
             catalog.drop(temporary)
 
 
+def _series_options(operation: Operation, stage: Out, existing: Document) -> Document:
+    from mongoemu.commands.time_series import SERIES_FIELDS, series_options
+
+    series = series_options(SERIES_FIELDS(stage.timeseries, "$out.timeseries"), stage.target)
+    if operation.collection(stage.target) is None:
+        return {"timeseries": series}
+    if "timeseries" not in existing:
+        message = (
+            "Cannot create a time-series collection from a non time-series collection or view."
+        )
+        raise MongoError(7268700, message)
+    if series != existing["timeseries"]:
+        message = "Time-series options inputted must match the existing time-series collection."
+        raise MongoError(7406103, message)
+    return existing
+
+
 def _shape(operation: Operation, namespace: Namespace) -> list[Any]:
-    """A collection's options, and the specifications of its indexes besides that on `_id`."""
+    """A collection's options, and the specifications of its indexes."""
     table = Writer(operation, namespace).table()
     if table is None:
-        return [{}, []]
-    return [table.collection.options, [index.spec for index in table.collection.indexes[1:]]]
+        return [{}, None]
+    return [table.collection.options, [index.spec for index in table.collection.indexes]]
 
 
 class _Merging:
@@ -107,6 +122,9 @@ class _Merging:
 
     def __init__(self, operation: Operation, stage: Merge, context: Context) -> None:
         self._writer = Writer(operation, stage.target)
+        target = operation.collection(stage.target)
+        if target is not None and "timeseries" in target.options:
+            raise is_view_error(stage.target)
         self._stage = stage
         self._collation = context.collation and context.collation.spec  # or else the target's
 

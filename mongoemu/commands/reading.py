@@ -4,10 +4,9 @@ from mongoemu.commands.operation import Operation
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import INTERNAL_DATABASES
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
-
-_INTERNAL_DATABASES = ("admin", "config", "local")
 
 
 def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
@@ -16,7 +15,7 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
         operation.trace.add_plan(plan)
     if operation.node.parameters["notablescan"] and plan.scans_collection and query.filter.spec:
         db, name = table.collection.namespace
-        if db not in _INTERNAL_DATABASES and not name.startswith("system."):
+        if db not in INTERNAL_DATABASES and not name.startswith("system."):
             raise MongoError(
                 codes.NoQueryExecutionPlans,
                 "No indexed plans available, and running with 'notablescan'",

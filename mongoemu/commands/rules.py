@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from mongoemu.commands.node import Client
 from mongoemu.commands.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu_storage.collection import Collection
@@ -42,8 +43,12 @@ class Rules:
 
 def rules_of(operation: Operation, collection: Collection) -> Rules:
     rules: Rules | None = collection.rules
-    if rules is None or rules.reads_clock:
-        rules = collection.rules = Rules(operation, collection.namespace, collection.options)
+    if rules is None:
+        # They outlive this operation, so they get one that is never killed or out of time.
+        timeless = Operation(operation.node, Client(0, "validator"), {}, {})
+        rules = collection.rules = Rules(timeless, collection.namespace, collection.options)
+    if rules.reads_clock:
+        return Rules(operation, collection.namespace, collection.options)
     return rules
 
 

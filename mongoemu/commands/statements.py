@@ -77,6 +77,11 @@ class Statement:
         )
         if ("$isolated" in spec or "$atomic" in spec) and not operation.strict:
             spec = {name: value for name, value in spec.items() if name not in _ISOLATION}
+        entry = operation.collection(writer.namespace)
+        if entry is not None and "timeseries" in entry.options:
+            from mongoemu.commands.time_series import check_statement
+
+            check_statement(operation, entry, spec, update, options)
         self.filter = compile_filter(spec, context)
         if update is not None:
             self.update = self._compile_update(update, options)
@@ -101,7 +106,7 @@ class Statement:
                 return
             assert self.update is not None
             try:
-                (self.after,) = self.writer.insert([self.update.upsert()])
+                (self.after,) = self.writer.insert([self.update.upsert()], upserting=True)
                 return
             except Blocked as blocked:
                 await operation.wait_for_end(blocked.holder)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from mongoemu.commands.cursors import BatchCursor
 from mongoemu.commands.operation import Operation
 from mongoemu.query.planner import Query
+from mongoemu.query.planner.hints import processing
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.tables import Table
 
 
-def _check(operation: Operation, table: Table) -> None:
+def check_tailable(operation: Operation) -> None:
     options = operation.arguments
     if options.get("sort") not in (None, {}, {"$natural": 1}):
         raise MongoError(
@@ -22,12 +23,16 @@ def _check(operation: Operation, table: Table) -> None:
     if operation.transaction is not None:
         message = "Cannot open a tailable cursor in a multi-document transaction"
         raise MongoError(codes.InvalidOptions, message)
-    if "capped" not in table.collection.options:
-        raise MongoError(
-            codes.BadValue,
-            f"error processing query: ns={operation.namespace} tailable cursor requested on non "
-            "capped collection",
-        )
+
+
+def _check_capped(table: Table, query: Query) -> None:
+    options = table.collection.options
+    if "timeseries" in options:
+        message = "Tailable cursors are not supported in aggregation."
+        raise MongoError(codes.InvalidPipelineOperator, message)
+    if "capped" not in options:
+        message = f"{processing(query)} tailable cursor requested on non capped collection"
+        raise MongoError(codes.BadValue, message)
 
 
 class TailableCursor(BatchCursor[Record]):
@@ -38,11 +43,12 @@ class TailableCursor(BatchCursor[Record]):
         query: Query,
         encode: Callable[[list[Record]], list[bytes]],
     ) -> None:
-        _check(operation, table)
+        _check_capped(table, query)
         super().__init__(operation, operation.namespace, iter(()), encode, limit=query.limit)
         self.awaits_data = operation.arguments.get("awaitData", False)
         self.table = table
         self.filter = query.filter
+        self.reverse = operation.arguments.get("hint") == {"$natural": -1}
         self.to_skip = query.skip
         self.position: int | None = None  # the id of the last record read
 
@@ -54,7 +60,7 @@ class TailableCursor(BatchCursor[Record]):
             self.batches = self._new_matches()
             batch = await super().next_batch(operation, size, wait)
             # As in MongoDB, there is nothing to tail in a collection that is empty.
-            self.exhausted = not self.left or (self.position is None and not self.table.count)
+            self.exhausted = self.position is None and not self.table.count
             left = until - clock.monotonic()
             if batch or self.exhausted or not self.awaits_data or left <= 0:
                 return batch
@@ -73,7 +79,7 @@ class TailableCursor(BatchCursor[Record]):
             ).within("Executor error during getMore")
 
     def _new_matches(self) -> Iterator[list[Record]]:
-        for records in self.table.scan(after=self.position):
+        for records in self.table.scan(self.reverse, self.position):
             if records:
                 self.position = records[-1].id
             matches = self.filter.select(records, documents_of(records))

@@ -9,7 +9,7 @@ _ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "u
 _MONGODB_HAS = """
     addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
     balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData clearLog
-    cloneCollectionAsCapped compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
+    compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
     connPoolSync dbCheck dropConnections emptycapped enableSharding features flushRouterConfig
     getClusterParameter getDiagnosticData getShardMap getShardVersion lockInfo logMessage logRotate
     mergeChunks moveChunk movePrimary prepareTransaction reIndex removeQuerySettings removeShard

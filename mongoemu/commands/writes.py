@@ -6,13 +6,13 @@ from bson import ObjectId, Regex
 from bson.timestamp import Timestamp
 
 from mongoemu.commands.creation import create_collection
-from mongoemu.commands.names import check_writable
+from mongoemu.commands.names import check_uuid, check_writable, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import Validator, rules_of
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import PROFILE, Namespace
+from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import DuplicateKey, Table
 from mongoemu_storage.values import UNDEFINED, Document, RepeatedName, timestamp, type_name
@@ -34,16 +34,16 @@ class Writer:
 
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
         check_writable(namespace)
-        if namespace.name == PROFILE:
-            raise MongoError(codes.InvalidNamespace, f"cannot write to '{namespace}'")
         self.operation = operation
         self.namespace = namespace
 
     def table(self) -> Table | None:
-        table = self.operation.table(self.namespace)
-        if table is None and self.operation.view(self.namespace) is not None:
-            message = f"Namespace {self.namespace} is a view, not a collection"
-            raise MongoError(codes.CommandNotSupportedOnView, message)
+        operation = self.operation
+        if "collectionUUID" in operation.arguments and operation.command.on_collection:
+            check_uuid(operation)
+        table = operation.table(self.namespace)
+        if table is None and operation.view(self.namespace) is not None:
+            raise is_view_error(self.namespace)
         return table
 
     def created_table(self) -> Table:
@@ -54,17 +54,26 @@ class Writer:
         return table
 
     def insert(
-        self, documents: Sequence[Document], raws: Sequence[bytes] | None = None
+        self,
+        documents: Sequence[Document],
+        raws: Sequence[bytes] | None = None,
+        upserting: bool = False,
     ) -> list[Record]:
         """All or none, under one cluster time. `raws` are the documents' bytes, if at hand."""
+        table = self.table()
+        if table is not None and "timeseries" in table.collection.options:
+            return self._insert_measurements(table, documents)
         if raws is None:
             raws = [codec.encode(document) for document in documents]
         unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw)]
         if unusual:
             raws, documents = list(raws), list(documents)
             for place in unusual:
-                raws[place], documents[place] = self._prepare(raws[place], documents[place])
-        table = self.created_table()
+                raws[place], documents[place] = self._prepare(
+                    raws[place], documents[place], upserting
+                )
+        if table is None:
+            table = self.created_table()
         if table.collection.options and (validator := self._validator(table)):
             for document in documents:
                 _validate(validator, document)
@@ -83,14 +92,7 @@ class Writer:
     ) -> Record:
         raw = codec.encode(document)
         if len(raw) > _PLAIN_SIZE:
-            if len(raw) > codec.MAX_DOCUMENT_BYTES:
-                message = (
-                    f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
-                )
-                raise MongoError(17419, message)
-            if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
-                message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
-                raise MongoError(codes.Overflow, message)
+            _check_updated(raw, document)
         options = table.collection.options
         if options and (validator := self._validator(table)):
             lenient = options.get("validationLevel") == "moderate"
@@ -108,6 +110,16 @@ class Writer:
             self.operation.before_commit(self.operation)
         table.delete(old)
 
+    def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
+        from mongoemu.commands.time_series import check_insert, measurement
+
+        check_insert(self.operation, self.namespace)
+        documents = [measurement(table.collection.options["timeseries"], d) for d in documents]
+        raws = [codec.encode(document) for document in documents]
+        for raw, document in zip(raws, documents):
+            _check_new(raw, document)
+        return table.insert(raws, documents)
+
     def _validator(self, table: Table) -> Validator | None:
         options = table.collection.options
         if "capped" in options and self.operation.transaction is not None:
@@ -124,19 +136,9 @@ class Writer:
             return None
         return rules_of(self.operation, table.collection).validator
 
-    def _prepare(self, raw: bytes, document: Document) -> tuple[bytes, Document]:
+    def _prepare(self, raw: bytes, document: Document, upserting: bool) -> tuple[bytes, Document]:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
-        if len(raw) > codec.MAX_DOCUMENT_BYTES:
-            raise MongoError(
-                codes.BadValue,
-                f"object to insert too large. size in bytes: {len(raw)}, "
-                f"max size: {codec.MAX_DOCUMENT_BYTES}",
-            )
-        if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
-            message = (
-                f"cannot insert document because it exceeds {MAX_STORED_DEPTH} levels of nesting"
-            )
-            raise MongoError(codes.Overflow, message)
+        (_check_updated if upserting else _check_new)(raw, document)
         stored = document
         if "_id" not in document:
             stored = {"_id": ObjectId(), **document}
@@ -144,7 +146,7 @@ class Writer:
             _check_id(document)
             if next(iter(document)) != "_id":
                 stored = {"_id": None, **document}
-        if Timestamp in map(type, stored.values()):
+        if not upserting and Timestamp in map(type, stored.values()):
             stored = self._with_timestamps(stored)
         return (raw if stored is document else codec.encode(stored)), stored
 
@@ -165,6 +167,27 @@ def _is_plain(raw: bytes) -> bool:
         and len(raw) <= _PLAIN_SIZE
         and (0x11 not in raw or _EMPTY_TIMESTAMP_BYTES not in raw)
     )
+
+
+def _check_new(raw: bytes, document: Document) -> None:
+    if len(raw) > codec.MAX_DOCUMENT_BYTES:
+        raise MongoError(
+            codes.BadValue,
+            f"object to insert too large. size in bytes: {len(raw)}, "
+            f"max size: {codec.MAX_DOCUMENT_BYTES}",
+        )
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
+        message = f"cannot insert document because it exceeds {MAX_STORED_DEPTH} levels of nesting"
+        raise MongoError(codes.Overflow, message)
+
+
+def _check_updated(raw: bytes, document: Document) -> None:
+    if len(raw) > codec.MAX_DOCUMENT_BYTES:
+        message = f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
+        raise MongoError(17419, message)
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
+        message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
+        raise MongoError(codes.Overflow, message)
 
 
 def _check_id(document: Document) -> None:
@@ -203,9 +226,10 @@ def evict(table: Table) -> None:
     """Bring a capped collection back within its bounds. The newest document always stays."""
     collection = table.collection
     most = collection.options.get("max") or collection.count
+    room = collection.options["size"] or collection.size  # a clustered one is bounded by age
     for records in table.scan():
         for record in records:
-            too_large = collection.size > collection.options["size"] and collection.count > 1
+            too_large = collection.size > room and collection.count > 1
             if not too_large and collection.count <= most:
                 return
             table.delete(record)

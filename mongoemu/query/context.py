@@ -44,6 +44,9 @@ class Environment(Protocol):
     def note_join(self, plan: Any) -> None:
         """A stage reads another collection by this plan."""
 
+    def seconds_left(self) -> float:
+        """Until `maxTimeMS` has passed; infinite without one."""
+
     def check_interrupt(self) -> None:
         """Raise if the operation was killed or is out of time. For loops that cannot yield."""
 

@@ -23,11 +23,12 @@ from mongoemu_storage.values import (
 Kind = Callable[[Any, str], Any]
 """Checks a value, given its path for messages, and returns it in the form that code wants."""
 
-_NUMBERS = "long, int, decimal, double"
+NUMBER_NAMES = ("long", "int", "decimal", "double")
 
 
 def wrong_type(value: Any, path: str, expected: str) -> MongoError:
-    wanted = f"types '[{expected}']" if "," in expected else f"type '{expected}'"
+    """`expected` is one name, or several with commas; mongod lists none for some fields."""
+    wanted = f"type '{expected}'" if expected.isalpha() else f"types '[{expected}']"
     message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected {wanted}"
     return MongoError(codes.TypeMismatch, message)
 
@@ -61,7 +62,7 @@ LONG = of_type("long")
 DATE = of_type("date")
 TIMESTAMP = of_type("timestamp")
 BINARY = of_type("binData")
-NUMBER = of_type("long", "int", "decimal", "double")
+NUMBER = of_type(*NUMBER_NAMES)
 
 
 @passing(*TYPE_NAMES)
@@ -73,7 +74,7 @@ def anything(value: Any, _: str) -> Any:
 def flag(value: Any, path: str) -> bool:
     """A bool, or a number in its place."""
     if type(value) is not bool and type(value) not in NUMBER_TYPES:
-        raise wrong_type(value, path, f"bool, {_NUMBERS}")
+        raise wrong_type(value, path, ", ".join(("bool", *NUMBER_NAMES)))
     return is_true(value)
 
 

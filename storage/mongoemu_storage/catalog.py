@@ -20,12 +20,13 @@ def new_uuid() -> Binary:
 
 
 def creation_changes(collection: Collection) -> list[Change]:
-    specs = [index.spec for index in collection.indexes]
+    specs = [index.spec for index in collection.indexes if not index.on_id]
+    id_spec = next((index.spec for index in collection.indexes if index.on_id), None)
     source = collection.source
-    detail = {"options": source.options, "idIndex": specs[0] if specs else None}
+    detail = {"options": source.options, "idIndex": id_spec}
     return [
         Change("create", source, detail=detail),
-        *(Change("createIndexes", source, detail={"indexes": [spec]}) for spec in specs[1:]),
+        *(Change("createIndexes", source, detail={"indexes": [spec]}) for spec in specs),
     ]
 
 
@@ -48,6 +49,9 @@ class Catalog:
 
     def collections_of(self, db: str) -> list[Collection]:
         return list(self.databases.get(db, {}).values())
+
+    def with_uuid(self, uuid: Binary) -> Collection | None:
+        return next((entry for entry in self if entry.source.uuid == uuid), None)
 
     def bind(self, namespace: Namespace, collection: Collection | None) -> None:
         """Set what a name means, without logging."""

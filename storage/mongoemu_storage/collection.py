@@ -70,8 +70,13 @@ class Collection(Table):
         return "viewOn" in self.source.options
 
     @property
+    def is_view_in_mongod(self) -> bool:
+        """There, a time-series collection is a view on its buckets."""
+        return self.is_view or "timeseries" in self.source.options
+
+    @property
     def indexes(self) -> tuple[Index, ...]:
-        """The first is on `_id`."""
+        """The first is on `_id`, if there is such an index."""
         return self.records.indexes
 
     @property

@@ -12,6 +12,8 @@ def code_name(code: int) -> str:
 class MongoError(Exception):
     """An error as MongoDB reports it. `details` become further fields of the reply."""
 
+    leading: dict[str, Any] | None = None  # fields that come before the usual ones
+
     def __init__(self, code: int, message: str, **details: Any) -> None:
         super().__init__(message)
         self.code = code
@@ -22,6 +24,10 @@ class MongoError(Exception):
         """Prefix the message as mongod does when an error passes through an outer step."""
         self.message = f"{context} :: caused by :: {self.message}"
         self.args = (self.message,)
+        return self
+
+    def after(self, fields: dict[str, Any]) -> "MongoError":
+        self.leading = fields
         return self
 
 

@@ -29,7 +29,9 @@ class IndexedRecords:
         if new is None:
             return [(index, index.keys_of(old.document), ()) for index in self.indexes]
         changes: list[KeyChange] = []
-        for index in self.indexes[1:]:  # the first is on _id, which never changes
+        for index in self.indexes:
+            if index.on_id:  # which never changes
+                continue
             before, after = index.keys_of(old.document), index.keys_of(new.document)
             if before != after:
                 changes.append((index, {*before}.difference(after), {*after}.difference(before)))

@@ -40,6 +40,7 @@ class Index:
         "entries",
         "keys_of",
         "name",
+        "on_id",
         "postings",
         "spec",
         "unique",
@@ -61,7 +62,8 @@ class Index:
     def _specify(self, spec: Document) -> None:
         self.spec = spec
         self.name: str = spec["name"]
-        self.unique = bool(spec.get("unique") or spec.get("prepareUnique")) or self.name == "_id_"
+        self.on_id = self.name == "_id_" or "clustered" in spec
+        self.unique = bool(spec.get("unique") or spec.get("prepareUnique")) or self.on_id
 
     def empty_copy(self) -> "Index":
         return Index(self.spec, self.keys_of, self.definition)

@@ -18,3 +18,6 @@ class Namespace(NamedTuple):
 
 OPLOG = Namespace("local", "oplog.rs")
 PROFILE = "system.profile"  # in each database
+INTERNAL_DATABASES = ("admin", "config", "local")
+SYSTEM_VIEWS = "system.views"
+BUCKETS_PREFIX = "system.buckets."

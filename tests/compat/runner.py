@@ -26,6 +26,7 @@ class Runner:
         self.loaded = None  # the setup that the database holds, untouched
         self.plain = False  # whether it holds nothing but `c`, without options or indexes
         self.bindings = {}
+        self.cursors = set()  # the ids that have been given out
 
     def answer(self, case):
         self._load(case)
@@ -89,6 +90,7 @@ class Runner:
             if not case.drain:
                 if cursor["id"]:
                     self.bindings[tables.CURSOR] = cursor["id"]
+                    self.cursors.add(cursor["id"])
                 break
             if not cursor["id"]:
                 return sorted(documents, key=show) if case.unordered else documents
@@ -114,7 +116,7 @@ class Runner:
             text = _TYPE_LIST.sub(lambda names: ", ".join(sorted(names[0].split(", "))), text)
             cursor = self.bindings.get(tables.CURSOR)
             return text.replace(str(int(cursor)), tables.CURSOR) if cursor else text
-        if kind is Int64 and value == self.bindings.get(tables.CURSOR):
+        if kind is Int64 and value in self.cursors:
             return tables.CURSOR
         return f"<new {kind.__name__}>" if _is_fresh(value, case) else value
 

@@ -26,7 +26,7 @@ _WITHOUT_EFFECT = ("v", "name", "background", "textIndexVersion", "2dsphereIndex
 
 def exists_among(spec: Document, existing: Sequence[Document], context: Context) -> bool:
     """Raises if it has the name of another index, or differs from one only in name or options."""
-    if is_id_pattern(spec["key"]):
+    if is_id_pattern(spec["key"]) and any(is_id_pattern(other["key"]) for other in existing):
         return True
     identity = _identity(spec, context)
     for other in sorted(existing, key=lambda other: other["name"] != spec["name"]):

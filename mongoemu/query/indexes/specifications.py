@@ -117,6 +117,18 @@ def stored_spec(given: Document, context: Context) -> Document:
     return {"v": truncate(spec.pop("v")), **flags, "key": spec["key"], "name": spec["name"], **spec}
 
 
+def stored_id_spec(given: Document, context: Context) -> Document:
+    """For the `idIndex` of `create`."""
+    _check_options(given)
+    _check_id_options({name: value for name, value in given.items() if name != "ns"})
+    spec = {"v": truncate(given.get("v", 2)), "key": given["key"], "name": "_id_"}
+    own = parse_collation(given["collation"]) if "collation" in given else context.collation
+    if (own and own.spec) != (context.collation and context.collation.spec):
+        message = "'idIndex' must have the same collation as the collection."
+        raise MongoError(codes.BadValue, message)
+    return spec if own is None else {**spec, "collation": own.spec}
+
+
 @contextmanager
 def _within(context: str) -> Iterator[None]:
     try:
@@ -212,19 +224,23 @@ def _lifetime(given: Document) -> int:
     raise error.within(f". Index spec: {render(given)}")
 
 
+def _check_id_options(spec: Document) -> None:
+    for name in spec:
+        if name not in _OF_ID_INDEX and not (name == "unique" and "clustered" in spec):
+            raise MongoError(
+                codes.InvalidIndexSpecificationOption,
+                f"The field '{name}' is not valid for an _id index specification. "
+                f"Specification: {render(spec)}",
+            )
+    if compare(spec["key"], {"_id": 1}):
+        message = "The field 'key' for an _id index must be {_id: 1}, but got "
+        raise MongoError(codes.BadValue, message + render(spec["key"]))
+
+
 def _check_name(spec: Document, context: Context) -> None:
     pattern = spec["key"]
     if is_id_pattern(pattern):
-        for name in spec:
-            if name not in _OF_ID_INDEX and not (name == "unique" and "clustered" in spec):
-                raise MongoError(
-                    codes.InvalidIndexSpecificationOption,
-                    f"The field '{name}' is not valid for an _id index specification. "
-                    f"Specification: {render(spec)}",
-                )
-        if compare(pattern["_id"], 1):
-            message = "The field 'key' for an _id index must be {_id: 1}, but got "
-            raise MongoError(codes.BadValue, message + render(pattern))
+        _check_id_options(spec)
     elif spec["name"] == "_id_":
         raise MongoError(
             codes.BadValue,
@@ -272,7 +288,7 @@ def _check_buildable(spec: Document, kind: str, context: Context) -> None:
         _check_partial_filter(compile_filter(spec["partialFilterExpression"], context).root, 1)
     if "clustered" in spec and not is_id_pattern(spec["key"]):
         raise not_clustered()
-    _check_storage_engine(spec.get("storageEngine", {}))
+    check_storage_engine(spec.get("storageEngine", {}))
 
 
 def not_clustered() -> MongoError:
@@ -292,7 +308,7 @@ def _check_partial_filter(node: Node, depth: int) -> None:
         _check_partial_filter(child, depth + 1)
 
 
-def _check_storage_engine(options: Any) -> None:
+def check_storage_engine(options: Any) -> None:
     if type(options) is not dict:
         raise cannot_create('"storageEngine" options must be a document if present')
     for name, value in options.items():
@@ -302,3 +318,5 @@ def _check_storage_engine(options: Any) -> None:
         if name != "wiredTiger":
             message = f"{name} is not a registered storage engine for this server"
             raise MongoError(codes.InvalidOptions, message)
+        for option in value.keys() - {"configString"}:
+            raise MongoError(codes.InvalidOptions, f"'{option}' is not a supported option.")

@@ -79,7 +79,7 @@ class Sandbox:
 
     def _request(self, action: str, source: str, *arguments: Any) -> Any:
         self._environment.check_interrupt()
-        self._engine.set_time_limit(CALL_SECONDS)
+        self._engine.set_time_limit(max(min(CALL_SECONDS, self._environment.seconds_left()), 0.001))
         try:
             reply = self._serve(json.dumps([action, source, *map(pack, arguments)]))
             slept, code, outcome = json.loads(reply)

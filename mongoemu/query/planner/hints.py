@@ -81,14 +81,18 @@ def _key(definition: Definition, limit: Document, query: Query) -> IndexKey:
 
 
 def planning_error(query: Query, code: int, message: str) -> MongoError:
+    return MongoError(code, message).within(f"{processing(query)} planner returned error")
+
+
+def processing(query: Query) -> str:
+    """How mongod starts an error about a whole query."""
     options = {} if query.projection is None else {"limit": query.limit, "skip": query.skip}
     shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)
     collation = query.context.collation
-    return MongoError(code, message).within(
+    return (
         f"error processing query: ns={query.context.namespace}{shown}"
         f"Tree: {filter_text(query.filter.root)}"
         f"Sort: {render(dict(query.sort.fields) if query.sort else {})}\n"
         f"Proj: {render(query.projection or {})}\n"
         + (f"Collation: {render(collation.spec)}\n" if collation else "")
-        + " planner returned error"
     )

@@ -51,4 +51,4 @@ def express_lookup(collection: Collection, query: Query) -> Lookup | None:
     if "clustered" in index.spec:
         lookup.stage = "EXPRESS_CLUSTERED_IXSCAN"
     simple = query.sort is None and not query.projection and (index.unique or query.limit == 1)
-    return lookup if simple or index is collection.indexes[0] else None
+    return lookup if simple or index.on_id else None

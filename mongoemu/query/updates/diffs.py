@@ -1,10 +1,13 @@
-"""The diff between two documents, as mongod computes it for the oplog after a pipeline update."""
+"""The oplog's diff between two documents: computed as for a pipeline update, and applied."""
 
 from typing import Any
 
+from mongoemu_storage import codes
 from mongoemu_storage.codec import encode, identical
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
+_MOST_PADDING = 1_500_000
 _ENTRY_OVERHEAD = 15  # the bytes of `{$v: 2, diff: ...}` around a diff
 
 
@@ -67,3 +70,41 @@ def _array_diff(before: list[Any], after: list[Any]) -> Document:
             inner = _inner_diff(before[index], new)
             diff[f"u{index}" if inner is None else f"s{index}"] = new if inner is None else inner
     return diff
+
+
+def with_diff(document: Document, diff: Document) -> Document:
+    """A part that is not of the shape that the diff expects becomes null, as in mongod."""
+    if any(type(section) is not dict for section in diff.values()):
+        raise _malformed()
+    deleted, inserted = diff.get("d", {}), diff.get("i", {})
+    changed = {n: v for n, v in document.items() if n not in deleted and n not in inserted}
+    for name, inner in diff.items():
+        if name.startswith("s") and name[1:] in changed:
+            changed[name[1:]] = _with_inner_diff(changed[name[1:]], inner)
+    return {**changed, **diff.get("u", {}), **inserted}
+
+
+def _with_inner_diff(value: Any, diff: Any) -> Any:
+    if type(diff) is not dict:
+        raise _malformed()
+    if "a" in diff:
+        return _with_array_diff(value, diff) if type(value) is list else None
+    return with_diff(value, diff) if type(value) is dict else None
+
+
+def _with_array_diff(array: list[Any], diff: Document) -> list[Any]:
+    steps = {name: step for name, step in diff.items() if name not in ("a", "l")}
+    if not all(name[1:].isdecimal() and len(name) < 10 for name in steps):
+        raise _malformed()
+    length = diff.get("l", max([len(array), *(int(name[1:]) + 1 for name in steps)]))
+    if type(length) is not int or not 0 <= length <= len(array) + _MOST_PADDING:
+        raise _malformed()
+    changed = (array + [None] * (length - len(array)))[:length]
+    for name, step in steps.items():
+        if (index := int(name[1:])) < length:
+            changed[index] = step if name[0] == "u" else _with_inner_diff(changed[index], step)
+    return changed
+
+
+def _malformed() -> MongoError:
+    return MongoError(codes.FailedToParse, "The oplog entry's diff is malformed")
