@@ -8,11 +8,10 @@ from itertools import zip_longest
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.stages.registry import Stage
-from mongoemu.query.stages.selection import Match, Slice, Sort
+from mongoemu.query.stages.selection import Match, Slice, Sort, filter_paths
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
@@ -74,7 +73,7 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
     stops: dict[int, list[Document]] = {}
     for condition in conjuncts(match.spec):
-        paths = _paths(condition, context)
+        paths = filter_paths(condition, context)
         stop = len(placed)
         while stop and _lets_pass(placed[stop - 1], paths):
             stop -= 1
@@ -88,32 +87,6 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
 
 def _lets_pass(stage: Stage, paths: list[str] | None) -> bool:
     return type(stage) in (Match, Sort) or (paths is not None and all(map(stage.keeps, paths)))
-
-
-def _paths(spec: Document, context: Context) -> list[str] | None:
-    """The paths that a filter reads; None if it reads more than can be named."""
-    paths = []
-    for name, operand in spec.items():
-        found: list[list[str] | None] = [None]
-        if name[:1] != "$":
-            found = [[name]]
-        elif name in ("$and", "$or", "$nor"):
-            found = [_paths(branch, context) for branch in operand]
-        elif name == "$expr":
-            found = [_expression_paths(operand, context)]
-        for part in found:
-            if part is None:
-                return None
-            paths += part
-    return paths
-
-
-def _expression_paths(spec: Any, context: Context) -> list[str] | None:
-    expression = compile_expression(spec, context)
-    paths = expression.paths()
-    if () in paths or any(node.name in ("$meta", "$rand") for node in expression.walk()):
-        return None
-    return [".".join(path) for path in paths]
 
 
 def _place_slice(placed: list[Stage], window: Slice) -> None:

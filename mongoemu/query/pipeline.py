@@ -3,15 +3,17 @@
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
+from mongoemu.query.field_order import settle_field_order
 from mongoemu.query.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
 from mongoemu.query.stages import find_stage
+from mongoemu.query.stages.nested_fields import with_nested_field
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Alias, Batches, Stage, StageType
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import MISSING, Document
 
 COLLECTIONLESS = "$cmd.aggregate"
 """The collection name of `aggregate: 1`."""
@@ -41,7 +43,10 @@ class Pipeline:
         for stage in stages:
             if stage.failure is not None:
                 raise stage.failure
-        self.stages = optimize(stages, context) if len(stages) > 1 else stages
+        if len(stages) > 1:
+            stages = optimize(stages, context)
+            settle_field_order(stages, context)
+        self.stages = stages
         self.context = context
 
     @property
@@ -80,8 +85,15 @@ def expanded(stages: list[Stage]) -> list[Stage]:
 
 def run_stages(stages: list[Stage], batches: Batches) -> Batches:
     for stage in stages:
+        for name in stage.unfetched:
+            batches = _without(name, batches)
         batches = stage.run(batches)
     return batches
+
+
+def _without(name: str, batches: Batches) -> Batches:
+    for batch in batches:
+        yield [with_nested_field(d, (name,), MISSING) if name in d else d for d in batch]
 
 
 def namespaces_read(stages: list[Stage]) -> list[Namespace]:

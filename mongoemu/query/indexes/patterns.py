@@ -104,7 +104,7 @@ def _overlap(one: str, other: str) -> bool:
 
 
 def _check_projection(projection: Document, others: list[str], context: Context) -> None:
-    from mongoemu.query.projections import compile_project
+    from mongoemu.query.projections import parse_project
 
     if not projection:
         message = "The 'wildcardProjection' field can't be an empty object"
@@ -113,7 +113,7 @@ def _check_projection(projection: Document, others: list[str], context: Context)
         _check_no_overlap(projection, others)
     try:
         _refuse_computed(projection)
-        compile_project(projection, context)
+        parse_project(projection, context)
     except MongoError as error:
         error.message = error.message.removeprefix("Invalid $project :: caused by :: ")
         raise error.within("Failed to parse projection: wildcardProjection") from None

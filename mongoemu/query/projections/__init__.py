@@ -15,7 +15,15 @@ from mongoemu_storage.values import Document
 if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
 
-__all__ = ["POSITIONAL", "Transform", "compile_add_fields", "compile_project", "compile_projection"]
+__all__ = [
+    "POSITIONAL",
+    "Transform",
+    "compile_add_fields",
+    "compile_projection",
+    "parse_add_fields",
+    "parse_project",
+    "transform_of",
+]
 
 
 def compile_projection(spec: Document, context: Context, filter: Filter | None) -> Transform:
@@ -25,7 +33,7 @@ def compile_projection(spec: Document, context: Context, filter: Filter | None) 
     if parser.failure is not None:
         raise parser.failure
     require_metadata(context)
-    transform = _transform(parser, context)
+    transform = transform_of(parser)
     if not parser.array_cuts:
         return transform
 
@@ -38,15 +46,19 @@ def compile_projection(spec: Document, context: Context, filter: Filter | None) 
     return project
 
 
-def compile_project(spec: Document, context: Context, stage_name: str = "$project") -> Transform:
+def parse_project(spec: Document, context: Context, stage_name: str = "$project") -> Parser:
     if not spec:
         error = MongoError(51272, "projection specification must have at least one field")
         raise error.within(f"Invalid {stage_name}")
-    return _transform(_parse_stage(Parser(context), spec, stage_name), context)
+    return _parse_stage(Parser(context), spec, stage_name)
+
+
+def parse_add_fields(spec: Document, context: Context, stage_name: str) -> Parser:
+    return _parse_stage(AddFieldsParser(context), spec, stage_name)
 
 
 def compile_add_fields(spec: Document, context: Context, stage_name: str) -> Transform:
-    return add_fields(_parse_stage(AddFieldsParser(context), spec, stage_name).tree)
+    return transform_of(parse_add_fields(spec, context, stage_name))
 
 
 def _parse_stage(parser: Parser, spec: Document, stage_name: str) -> Parser:
@@ -60,11 +72,13 @@ def _parse_stage(parser: Parser, spec: Document, stage_name: str) -> Parser:
     return parser
 
 
-def _transform(parser: Parser, context: Context) -> Transform:
+def transform_of(parser: Parser) -> Transform:
+    if parser.includes is None:
+        return add_fields(parser.tree)
     if not parser.includes:
         return exclusion(parser.tree)
     include = inclusion(parser.tree)
-    features = context.features
+    features = parser.context.features
 
     def include_with_metadata(documents: list[Document]) -> list[Document]:
         results = include(documents)

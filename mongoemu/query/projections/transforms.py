@@ -9,6 +9,16 @@ from mongoemu_storage.values import MISSING, Document
 Tree = dict[str, Any]
 """By field name: True to keep it, False to drop it, an `Expression`, or a tree for its inside."""
 
+
+class Held:
+    """A node to drop or compute that leaves `MISSING` in its place, for a later stage to fill."""
+
+    __slots__ = ("node",)
+
+    def __init__(self, node: Any) -> None:
+        self.node = node
+
+
 Transform = Callable[[list[Document]], list[Document]]
 _Reshape = Callable[[Any], Any]
 _Write = Callable[[list[Document], list[Document]], None]
@@ -152,11 +162,25 @@ def _then_compute(select: Transform, tree: Tree) -> Transform:
 
 
 def _writes(tree: Tree) -> list[_Write]:
+    writers: dict[type, Callable[[str, Any], _Write]] = {dict: _write_inside, Held: _hold_field}
     return [
-        _write_inside(name, node) if type(node) is dict else _write_field(name, node)
+        writers.get(type(node), _write_field)(name, node)
         for name, node in tree.items()
         if _computes(node)
     ]
+
+
+def _hold_field(name: str, held: Held) -> _Write:
+    def write(targets: list[Document], roots: list[Document]) -> None:
+        if held.node is False:
+            for target in targets:
+                if name in target:
+                    target[name] = MISSING
+        else:
+            for target, value in zip(targets, held.node.column(roots)):
+                target[name] = value
+
+    return write
 
 
 def _write_field(name: str, expression: Expression) -> _Write:

@@ -15,7 +15,7 @@ from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.stages.correlation import varies
 from mongoemu.query.stages.joins import Join, values_at
 from mongoemu.query.stages.nested_fields import with_nested_field
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage, top_level
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
@@ -52,7 +52,7 @@ class GraphLookup(Stage):
                 "'connectToField' to be specified.",
             )
         self._as, self._from_path, self._to_path = (parse_field_path(spec[name]) for name in _PATHS)
-        self._start = options["startWith"].evaluate
+        self._start = options["startWith"]
         self._max_depth = options.get("maxDepth", INT64_MAX)
         self._depth_path = options.get("depthField")
         restriction = options.get("restrictSearchWithMatch")
@@ -61,6 +61,10 @@ class GraphLookup(Stage):
         self._regroups = varies(restriction, context)
         self._join: Join | None = None
         self.reads = self._foreign.reads
+        self.assigned = {*self._as} if len(self._as) == 1 else set()
+
+    def needs(self) -> set[str] | None:
+        return top_level(self._start.paths())
 
     def keeps(self, path: str) -> bool:
         return not overlap(path, self._as[0])
@@ -73,7 +77,7 @@ class GraphLookup(Stage):
             results: list[Document] = []
             work = 0
             for document in batch:
-                found = yield from self._search(self._join, self._start(document))
+                found = yield from self._search(self._join, self._start.evaluate(document))
                 results.append(with_nested_field(document, self._as, found))
                 work += len(found) + 1
                 if work >= BATCH_SIZE:

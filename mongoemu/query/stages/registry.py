@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -31,6 +31,8 @@ class Stage:
     writes: tuple[Namespace, ...] = ()
     one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
     failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
+    assigned: Set[str] = frozenset()  # top-level fields that it overwrites whole
+    unfetched: tuple[str, ...] = ()  # those of them that mongod's input to it would lack
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
         self._run = run
@@ -41,6 +43,10 @@ class Stage:
     def keeps(self, path: str) -> bool:
         """Whether a `$match` on the path may go ahead of it."""
         return False
+
+    def needs(self) -> set[str] | None:
+        """The top-level fields that it reads; None if it reads more than can be named."""
+        return None
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         """Learn its neighbours, once their order is final."""
@@ -73,6 +79,12 @@ def transformed(transform: Transform, batches: Batches) -> Batches:
 def overlap(path: str, other: str) -> bool:
     """Whether two dotted paths are the same, or one lies inside the other."""
     return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")
+
+
+def top_level(paths: Iterable[tuple[str, ...]]) -> set[str] | None:
+    """The fields in which these paths start; None if one is the whole document."""
+    starts = {path[:1] for path in paths}
+    return None if () in starts else {name for (name,) in starts}
 
 
 def in_batches(documents: list[Document]) -> Batches:

@@ -1,50 +1,81 @@
 """Stages that make one document of each: $project, $set, $unset and $replaceRoot."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
-from mongoemu.query.expressions import compile_expression
+from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
-from mongoemu.query.projections import compile_add_fields, compile_project
-from mongoemu.query.stages.registry import Batches, Stage, Transform, overlap, stage, transformed
+from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
+from mongoemu.query.projections.parser import Parser
+from mongoemu.query.projections.transforms import Held, Tree
+from mongoemu.query.stages.registry import Batches, Stage, overlap, stage, top_level, transformed
 from mongoemu.query.stages.selection import Match, Slice, Sort
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, Document, RepeatedName, is_true, type_name
+from mongoemu_storage.values import Document, RepeatedName, type_name
 
 _reshaping = partial(stage, in_update=True, in_change_stream=True)
-_FLAG_TYPES = NUMBER_TYPES | {bool}
 _REPLACE_ROOT = Fields({"newRoot": anything}, required=["newRoot"])
 
 
-class Reshape(Stage):
+class Projection(Stage):
     one_to_one = True
 
-    def __init__(self, transform: Transform, keeps: Callable[[str], bool]) -> None:
-        self._transform = transform
-        self._keeps = keeps
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
+        self._transform = transform_of(parser)
+        self.includes = bool(parser.includes)
+        self.tree = tree = parser.tree
+        self.assigned = {name for name, node in tree.items() if isinstance(node, Expression)}
+        self.excluded = {n for n, node in tree.items() if node is False and not self.includes}
 
     def run(self, batches: Batches) -> Batches:
         return transformed(self._transform, batches)
 
     def keeps(self, path: str) -> bool:
-        return self._keeps(path)
+        leaves = _leaves(self.tree)
+        if self.includes:
+            return any(node is True and f"{path}.".startswith(f"{name}.") for name, node in leaves)
+        return not any(node is not True and overlap(path, name) for name, node in leaves)
+
+    def expressions(self) -> list[Expression]:
+        return [node for _, node in _leaves(self.tree) if isinstance(node, Expression)]
+
+    def needs(self) -> set[str] | None:
+        entered = [
+            (name,) for name, node in self.tree.items() if node is True or type(node) is dict
+        ]
+        return top_level(chain(entered, *[each.paths() for each in self.expressions()]))
+
+    def hold(self, names: set[str]) -> None:
+        """Keep the places of these fields if they are removed, as a later stage sets them."""
+        self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}
+        self._transform = transform_of(self._parser)
+
+
+def _leaves(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, node in tree.items():
+        if type(node) is dict:
+            yield from _leaves(node, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", node
 
 
 @_reshaping("$project")
 def _project(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         raise MongoError(15969, "$project specification must be an object")
-    return Reshape(compile_project(spec, context), partial(_projection_keeps, spec))
+    return Projection(parse_project(spec, context))
 
 
 def _add_fields(name: str, spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"{name} specification stage must be an object, got {type_name(spec)}"
         raise MongoError(40272, message)
-    return Reshape(compile_add_fields(spec, context, name), partial(_assignment_keeps, spec))
+    return Projection(parse_add_fields(spec, context, name))
 
 
 _reshaping("$set")(partial(_add_fields, "$set"))
@@ -66,32 +97,7 @@ def _unset(spec: Any, context: Context) -> Stage:
         if "\0" in path:
             raise MongoError(9527900, "illegal embedded NUL byte")
         exclusion[RepeatedName(path) if path in exclusion else path] = 0
-    return Reshape(
-        compile_project(exclusion, context, "$unset"), partial(_projection_keeps, exclusion)
-    )
-
-
-def _leaves(spec: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in spec.items():
-        if type(value) is dict and value and next(iter(value))[:1] != "$":
-            yield from _leaves(value, f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
-
-
-def _assignment_keeps(spec: Document, path: str) -> bool:
-    return not any(overlap(path, name) for name, _ in _leaves(spec))
-
-
-def _projection_keeps(spec: Document, path: str) -> bool:
-    leaves = dict(_leaves(spec))
-    flags = {name: is_true(value) for name, value in leaves.items() if type(value) in _FLAG_TYPES}
-    excluded = [name for name, on in flags.items() if not on]
-    if excluded and leaves.keys() - excluded <= flags.keys() & {"_id"}:
-        return not any(overlap(path, name) for name in excluded)
-    if not any(overlap("_id", name) for name in leaves):
-        flags["_id"] = True
-    return any(on and f"{path}.".startswith(f"{name}.") for name, on in flags.items())
+    return Projection(parse_project(exclusion, context, "$unset"))
 
 
 @_reshaping("$replaceRoot")

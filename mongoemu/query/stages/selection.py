@@ -5,6 +5,7 @@ from typing import Any
 from bson import Decimal128
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
 from mongoemu.query.numbers import exact_long, is_nan
 from mongoemu.query.sorting import compile_sort
@@ -29,11 +30,16 @@ class Match(Stage):
         if type(spec) is not dict:
             raise MongoError(15959, "the match filter must be an expression in an object")
         self.spec = spec
+        self._context = context
         try:
             self.filter = compile_filter(spec, context, _MATCH_FEATURES)
         except MongoError as error:
             folding = error.message.startswith("Failed to optimize expression")
             raise error.within(OPTIMIZING) if folding else error from None
+
+    def needs(self) -> set[str] | None:
+        paths = filter_paths(self.spec, self._context)
+        return None if paths is None else {path.partition(".")[0] for path in paths}
 
     @property
     def searches_text(self) -> bool:
@@ -42,6 +48,32 @@ class Match(Stage):
     def run(self, batches: Batches) -> Batches:
         select = self.filter.select
         return transformed(lambda batch: select(batch, batch), batches)
+
+
+def filter_paths(spec: Document, context: Context) -> list[str] | None:
+    """The paths that a filter reads; None if it reads more than can be named."""
+    paths = []
+    for name, operand in spec.items():
+        found: list[list[str] | None] = [None]
+        if name[:1] != "$":
+            found = [[name]]
+        elif name in ("$and", "$or", "$nor"):
+            found = [filter_paths(branch, context) for branch in operand]
+        elif name == "$expr":
+            found = [_expression_paths(operand, context)]
+        for part in found:
+            if part is None:
+                return None
+            paths += part
+    return paths
+
+
+def _expression_paths(spec: Any, context: Context) -> list[str] | None:
+    expression = compile_expression(spec, context)
+    paths = expression.paths()
+    if () in paths or any(node.name in ("$meta", "$rand") for node in expression.walk()):
+        return None
+    return [".".join(path) for path in paths]
 
 
 def _searches_text(spec: Document) -> bool:
@@ -57,6 +89,9 @@ class Sort(Stage):
             raise MongoError(15976, "$sort stage must have at least one sort key")
         self.order = compile_sort(spec, context)
         self.limit = 0
+
+    def needs(self) -> set[str] | None:
+        return {path.partition(".")[0] for path, _ in self.order.fields}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if type(following) is Slice and following.limit:
@@ -74,6 +109,9 @@ class Slice(Stage):
         self.spec = limit or skip
         self.skip = skip
         self.limit = limit
+
+    def needs(self) -> set[str] | None:
+        return set()
 
     def then(self, other: "Slice") -> "Slice | None":
         """The two as one, unless they leave nothing."""

@@ -5,6 +5,7 @@ from typing import Any
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.tree import Path
 from mongoemu.query.fields import STRING, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages, namespaces_read
 from mongoemu.query.stages.registry import OPTIMIZING, Stage
@@ -115,6 +116,9 @@ class Let:
             check_variable_name(name)
             self.variables[name] = Variable()
             self._bindings.append((self.variables[name], parse(item, context)))
+
+    def paths(self) -> list[Path]:
+        return [path for _, expression in self._bindings for path in expression.paths()]
 
     def bind(self, document: Document) -> None:
         for variable, expression in self._bindings:

@@ -32,6 +32,10 @@ class Unwind(Stage):
         self._preserve = preserve
         self._index_path = index_path
         self._wanted: set[str] | None = None  # the other fields that are read later; None is all
+        self.assigned = {*index_path} if index_path and len(index_path) == 1 else set()
+
+    def needs(self) -> set[str] | None:
+        return {self.path[0]}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if isinstance(following, GroupStage):

@@ -1,0 +1,1 @@
+"""Random queries, updates and pipelines, answered by mongod and by mongoemu, and compared."""
