@@ -145,7 +145,7 @@ def _command_facts(operation: Operation, trace: Trace) -> Document:
         facts["cursorid"] = Int64(cursor.id)
     facts |= _reads(trace)
     if operation.command.name == "insert":
-        facts["ninserted"] = trace.reply.get("n", 0) if isinstance(trace.reply, dict) else 0
+        facts["ninserted"] = trace.outcome.get("n", 0)
     elif operation.command.name == "findAndModify" and trace.statements:
         facts |= _writes(trace.statements[-1][0])
     if cursor is not None:

@@ -64,9 +64,9 @@ def one_line(text: str) -> str:
 def _documents_of(trace: Trace) -> int:
     if trace.statements:
         return sum(done.matched + (done.upserted is not None) for done, _ in trace.statements)
-    if trace.cursor is None and isinstance(trace.reply, dict):
-        return int(trace.reply.get("n", len(trace.reply.get("values", ()))))
-    return trace.returned
+    if "values" in trace.outcome:
+        return len(trace.outcome["values"])
+    return int(trace.outcome.get("n", trace.returned))
 
 
 class Reporter:

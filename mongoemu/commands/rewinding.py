@@ -28,6 +28,7 @@ class _Snapshot:
         self.state = states.save()
         self.clock_offset = node.clock.offset
         self.parameters = dict(node.parameters)
+        self.default_concerns = dict(node.default_concerns)
 
 
 class Rewinder:
@@ -53,12 +54,14 @@ class Rewinder:
         self._begin("emuRestore", snapshot.clock_offset)
         self._states.restore(snapshot.state)
         self._node.parameters.update(snapshot.parameters)
+        self._node.default_concerns = dict(snapshot.default_concerns)
 
     def reset(self) -> None:
         node = self._node
         self._begin("emuReset", 0.0)
         self._states.keep_only([c for c in node.catalog if c.namespace in _KEPT_BY_RESET])
         node.parameters.update(initial_parameters(node.settings.setParameter))
+        node.default_concerns = {}
         clear_instruments(node)
 
     def _begin(self, name: str, clock_offset: float) -> None:
@@ -76,6 +79,9 @@ class Rewinder:
         for operation in node.operations.values():
             if operation.command.name not in _UNINTERRUPTED:
                 operation.kill(codes.Interrupted, f"operation was interrupted: {reason}")
+        if node.write_lock is not None:
+            node.write_lock.released.set()
+            node.write_lock = None
         node.topology.frozen_until += clock_offset - node.clock.offset
         node.clock.offset = clock_offset
 

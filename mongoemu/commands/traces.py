@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.table import Handler, Reply
-from mongoemu_storage import codes
+from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
@@ -75,8 +75,16 @@ class Trace(Work):
         self.cursor, self.returned = cursor, size
 
     @property
+    def outcome(self) -> Document:
+        """The reply's fields. A cursor's batch is not worth decoding."""
+        if isinstance(self.reply, bytes):
+            self.reply = {} if self.cursor else codec.decode(codec.enclose(self.reply))
+        return self.reply
+
+    @property
     def write_errors(self) -> list[Document]:
-        return self.reply.get("writeErrors", []) if isinstance(self.reply, dict) else []
+        errors: list[Document] = self.outcome.get("writeErrors", [])
+        return errors
 
 
 async def traced(
@@ -86,8 +94,8 @@ async def traced(
     outer = operation.trace
     trace = operation.trace = outer or _new_trace(operation)
     try:
-        trace.reply = await proceed(operation)
-        return trace.reply
+        trace.reply = reply = await proceed(operation)
+        return reply
     except MongoError as error:
         trace.error = error
         raise

@@ -15,12 +15,13 @@ from mongoemu_storage.records import Record
 class _SavedCollection:
     """It keeps the collection itself, so one that is dropped comes back without being copied."""
 
-    __slots__ = ("collection", "images", "indexes", "source")
+    __slots__ = ("collection", "images", "index_filters", "indexes", "source")
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
         self.source = collection.source
         self.indexes = [index.empty_copy() for index in collection.indexes]
+        self.index_filters = dict(collection.records.index_filters)
         self.images: dict[int, bytes | None] = {}  # of the records that differ now
 
     def note(self, record_id: int, before: bytes | None, after: bytes | None) -> None:
@@ -41,6 +42,7 @@ class _SavedCollection:
             collection.put(record_id, record)
         self.images = {}
         records.indexes = tuple(self._index(i, surviving.get(i.definition)) for i in self.indexes)
+        records.index_filters = dict(self.index_filters)
         if collection.source is not self.source:
             collection.source, collection.rules = self.source, None
         collection.gone = None

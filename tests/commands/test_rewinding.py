@@ -48,6 +48,7 @@ def random_command(chance, db):
             "$db": "admin",
         },
         {"aggregate": name, "pipeline": [{"$out": other}], "cursor": {}},
+        {"convertToCapped": name, "size": 4096} if number == 0 else {"compact": name},
         {"create": "v", "viewOn": name},
         {"drop": name} if number else {"dropDatabase": 1},
     ]
@@ -120,13 +121,36 @@ def test_the_clock_expires_things_and_a_reset_takes_it_back(client):
     assert abs((now() - datetime.now(UTC)).total_seconds()) < 600
 
 
-def test_a_reset_clears_fail_points_and_the_profiler(bare):
-    bare.run({"profile": 2, "slowms": 5})
+def test_a_reset_clears_fail_points_the_profiler_and_settings(bare):
+    assert bare.run({"setParameter": 1, "notablescan": True}, "admin")["ok"]
+    assert bare.run({"fsync": 1, "lock": True}, "admin")["ok"]
+    assert bare.run({"profile": 2, "slowms": 5})["ok"]
     data = {"failAllCommands": True, "errorCode": 2}
     bare.run({"configureFailPoint": "failCommand", "mode": "alwaysOn", "data": data}, "admin")
     bare.run({"emuReset": 1}, "admin")
     reply = bare.run({"profile": -1})
     assert (reply["was"], reply["slowms"]) == (0, 100)
+    assert bare.run({"insert": "c", "documents": [{}]})["n"] == 1
+    assert bare.run({"find": "c", "filter": {"a": 1}})["ok"]
+
+
+def test_a_reset_keeps_users_and_a_restore_takes_them_back():
+    def login(user):
+        return pymongo.MongoClient(server.uri, username=user, password="secret")
+
+    with mongoemu.Server(auth=True) as server:
+        with pymongo.MongoClient(server.uri) as first:
+            first.admin.command("createUser", "root", pwd="secret", roles=["root"])
+        server.snapshot()
+        with login("root") as root, server.commands() as commands:
+            root.admin.command("createUser", "later", pwd="secret", roles=["readAnyDatabase"])
+        assert commands[0].command["pwd"] == "xxx"
+        server.reset()
+        with login("later") as later:
+            assert later.test.c.find_one() is None
+            server.restore()
+            with pytest.raises(OperationFailure):
+                later.test.c.find_one()
 
 
 def test_data_on_disk_is_restored_only_with_the_flag(tmp_path):

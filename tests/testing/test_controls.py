@@ -109,6 +109,7 @@ def test_reports_show_each_statement_and_join_that_scans(server, client):
         db.c.bulk_write([pymongo.DeleteOne({"a": 0}), pymongo.DeleteOne({"_id": 2})])
         join("a")
         join("_id")
+        db.c.distinct("a")
         with pytest.raises(OperationFailure):
             db.c.insert_one({"_id": 1})
     db.c.find_one()
@@ -116,6 +117,7 @@ def test_reports_show_each_statement_and_join_that_scans(server, client):
         ("delete", True, 2, None),
         ("aggregate", True, 1, None),
         ("aggregate", False, 1, None),
+        ("distinct", True, 1, None),
         ("insert", False, 0, "DuplicateKey"),
     ]
 
