@@ -10,11 +10,15 @@ _FIELDS = b"\x10hello\0\1\0\0\0" + b"\x02$db\0\6\0\0\0admin\0"
 _HELLO = bytes(5) + struct.pack("<i", len(_FIELDS) + 5) + _FIELDS + b"\0"
 _REQUEST = struct.pack("<4i", 16 + len(_HELLO), 1, 0, _OP_MSG) + _HELLO
 _IS_PRIMARY = b"\x08isWritablePrimary\0\1"
+_CERTIFICATE_WANTED = ("TLSV13_ALERT_CERTIFICATE_REQUIRED", "SSLV3_ALERT_HANDSHAKE_FAILURE")
 _LONGEST_REPLY = 16 * 1024
 
 
-def why_not_ready(uri: str) -> str | None:
-    """None if the server takes writes. The text never holds the URI, which may have a password."""
+def why_not_ready(uri: str, without_certificate: bool = False) -> str | None:
+    """None if the server takes writes. The text never holds the URI, which may have a password.
+
+    With `without_certificate`, being asked for one will do: only a ready server gets so far.
+    """
     try:
         parts = urlsplit(uri if "://" in uri else f"mongodb://{uri}")
         host, port = parts.hostname or "", parts.port or 27017
@@ -29,6 +33,8 @@ def why_not_ready(uri: str) -> str | None:
             size = int.from_bytes(reader.read(4), "little")
             reply = reader.read(size - 4) if 4 < size < _LONGEST_REPLY else b""
     except (OSError, UnicodeError) as error:
+        if without_certificate and getattr(error, "reason", "") in _CERTIFICATE_WANTED:
+            return None
         return f"no answer from {host}:{port}: {error}"
     return None if _IS_PRIMARY in reply else f"{host}:{port} did not answer as a primary"
 

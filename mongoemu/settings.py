@@ -1,19 +1,55 @@
 """A server's options. Their names are the command line's, which are mongod's where it has them."""
 
 import os
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+
+FilePath = str | os.PathLike[str]
+
+TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
+# mongod's flags that tune what mongoemu does not have. They are accepted, and change nothing.
+TUNING_OPTIONS = (
+    "journalCommitInterval",
+    "listenBacklog",
+    "logpath",
+    "storageEngine",
+    "syncdelay",
+    "timeStampFormat",
+    "wiredTigerCacheSizeGB",
+    "wiredTigerCollectionBlockCompressor",
+    "wiredTigerEngineConfigString",
+    "wiredTigerIndexPrefixCompression",
+    "wiredTigerJournalCompressor",
+)
+TUNING_SWITCHES = (
+    "directoryperdb",
+    "journal",
+    "logappend",
+    "nojournal",
+    "noprealloc",
+    "nounixsocket",
+    "quiet",
+    "smallfiles",
+    "wiredTigerDirectoryForIndexes",
+)
 
 
 class StartupError(Exception):
     """The server cannot start. The message is one line, for the user."""
 
 
+def announce(text: object) -> None:
+    """A line for the user. Standard output is kept for the one that says the server is ready."""
+    print(f"mongoemu: {text}", file=sys.stderr)
+
+
 @dataclass(kw_only=True, slots=True)
 class Settings:
     port: int = 27017
     bind_ip: str = "127.0.0.1"
-    dbpath: str | os.PathLike[str] | None = None
+    dbpath: FilePath | None = None
     replSet: str | None = None
     topology: str | None = None
     advertise: str | None = None
@@ -23,9 +59,36 @@ class Settings:
     verbose: bool = False
     allow_reset: bool = False
     auth: bool = False
+    keyFile: FilePath | None = None
+    root_username: str | None = None
+    root_password: str | None = field(default=None, repr=False)
+    load: FilePath | Sequence[FilePath] = ()
+    load_database: str | None = None
+    tlsMode: str = "disabled"
+    tlsCertificateKeyFile: FilePath | None = None
+    tlsCertificateKeyFilePassword: str | None = field(default=None, repr=False)
+    tlsCAFile: FilePath | None = None
+    tlsAllowConnectionsWithoutCertificates: bool = False
+    tlsAllowInvalidCertificates: bool = False
+    tlsAllowInvalidHostnames: bool = False  # mongod too checks only those of other members
+    tlsDisabledProtocols: str = "none"
     setParameter: dict[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Self:
+        tuning = [name for name in options if name in TUNING_OPTIONS + TUNING_SWITCHES]
+        for name in options.keys() - {*tuning, *cls.__dataclass_fields__}:
+            raise StartupError(f"mongoemu does not support the option {name}")
+        if tuning:
+            announce(f"these tune mongod and have no effect here: --{', --'.join(tuning)}")
+        return cls(**{name: value for name, value in options.items() if name not in tuning})
+
+    @property
+    def load_paths(self) -> list[FilePath]:
+        return [self.load] if isinstance(self.load, str | os.PathLike) else list(self.load)
+
     def __post_init__(self) -> None:
+        self._check_access()
         if not 0 <= self.port <= 65535:
             raise StartupError(f"the port must be between 0 and 65535, not {self.port}")
         if self.topology not in (None, "replicaset", "router", "standalone"):
@@ -38,3 +101,14 @@ class Settings:
             raise StartupError("--strict allows only version 2 of resume tokens")
         if self.oplogSize is not None and self.oplogSize <= 0:
             raise StartupError("--oplogSize must be greater than 0")
+
+    def _check_access(self) -> None:
+        if (self.root_username is None) != (self.root_password is None):
+            raise StartupError("give both root_username and root_password, or neither")
+        self.auth = self.auth or self.keyFile is not None or self.root_username is not None
+        if self.tlsMode not in TLS_MODES:
+            raise StartupError(f"--tlsMode must be one of {', '.join(TLS_MODES)}")
+        if self.tlsMode != "disabled" and self.tlsCertificateKeyFile is None:
+            raise StartupError(f"--tlsMode {self.tlsMode} needs --tlsCertificateKeyFile")
+        if self.tlsMode == "disabled" and (self.tlsCertificateKeyFile or self.tlsCAFile):
+            raise StartupError("TLS files are given, but TLS is off; turn it on with --tlsMode")

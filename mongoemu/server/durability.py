@@ -71,6 +71,15 @@ class Durability:
         elif self._current_sync is not None:
             await self._current_sync.wait()
 
+    def store_now(self) -> None:
+        """Before `run` starts: all that is in memory goes to the disk in one transaction."""
+        try:
+            self.disk.stage()
+            self.disk.sync()
+        except sqlite3.Error as error:
+            raise StartupError(f"cannot store what was loaded: {error}") from None
+        self.disk.confirm()
+
     def _want_sync(self) -> None:
         self._wanted.set()
 

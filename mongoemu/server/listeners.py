@@ -4,6 +4,8 @@ import errno
 import ipaddress
 import os
 import socket
+from collections.abc import Callable
+from functools import partial
 
 import trio
 
@@ -12,6 +14,8 @@ from mongoemu.server.connections import Connection
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
 from mongoemu.settings import Settings, StartupError
+
+MakeTransport = Callable[[socket.socket], Transport]
 
 _BACKLOG = 4096
 # Out of descriptors or memory. Accepting again at once would only spin.
@@ -43,15 +47,23 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
+def transport_maker(settings: Settings, lingering: Lingering) -> MakeTransport:
+    if settings.tlsMode == "disabled":
+        return partial(Transport, lingering=lingering)
+    from mongoemu.server.tls import TlsTransport, make_context
+
+    only = settings.tlsMode == "requireTLS"
+    return partial(TlsTransport, lingering=lingering, context=make_context(settings), only=only)
+
+
 async def accept_clients(
-    node: Node, listener: socket.socket, nursery: trio.Nursery, lingering: Lingering
+    node: Node, listener: socket.socket, nursery: trio.Nursery, make_transport: MakeTransport
 ) -> None:
-    lingering.watch(listener)
     while True:
         await trio.lowlevel.wait_readable(listener)
         try:
             connected, address = listener.accept()
-            transport = Transport(connected, lingering)
+            transport = make_transport(connected)
         except OSError as error:
             if error.errno in _OVERLOAD:
                 await trio.sleep(_OVERLOAD_PAUSE_SECONDS)

@@ -10,7 +10,7 @@ from mongoemu.commands.expiry import expire_documents
 from mongoemu.commands.node import Node
 from mongoemu.commands.topology import Topology
 from mongoemu.server.lingering import Lingering
-from mongoemu.server.listeners import accept_clients, is_loopback, listen
+from mongoemu.server.listeners import accept_clients, is_loopback, listen, transport_maker
 from mongoemu.settings import Settings
 from mongoemu_storage.clock import Clock
 
@@ -34,6 +34,7 @@ class Service:
     """Making one opens all that can fail, and raises `StartupError` if something does."""
 
     wait_for_disk: Callable[[], Awaitable[None]] | None = None
+    _store_now: Callable[[], None] | None = None
 
     def __init__(self, settings: Settings) -> None:
         with ExitStack() as resources:
@@ -42,6 +43,7 @@ class Service:
             on_loopback = all(map(is_loopback, self._listeners))
             self.node = Node(settings, Topology(settings, self.port, on_loopback))
             self._lingering = resources.enter_context(closing(Lingering(self.node)))
+            self._make_transport = transport_maker(settings, self._lingering)
             self._tasks: list[Callable[[], Awaitable[None]]] = [
                 self._expire_regularly,
                 self._monitor_ttl,
@@ -52,23 +54,41 @@ class Service:
                 from mongoemu.commands.reports import Reporter, print_report
 
                 self.node.interceptors.insert(0, Reporter(print_report))
-            if settings.auth:
-                from mongoemu.commands.access.guard import Guard
-
-                self.node.guard = Guard(self.node)
             self._resources = resources.pop_all()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.uri = f"mongodb://{f'[{host}]' if ':' in host else host}:{self.port}"
+        if settings.tlsMode == "requireTLS":
+            self.uri += "/?tls=true"
 
     def run(self, until: Callable[[], Awaitable[object]]) -> None:
-        """Serve on this thread. `until` starts when all is ready, and ends it by returning."""
+        """Serve on this thread. `until` starts when all is ready, and ends it by returning.
+
+        A seed that cannot be loaded raises `StartupError`.
+        """
 
         async def main() -> None:
+            await self._prepare()
             async with self._serving():
                 await until()
 
         with self._resources:
             trio.run(main, clock=_RealTime())
+
+    async def _prepare(self) -> None:
+        """The seed is loaded before there is anything to stop it, or to store half of it."""
+        node, settings = self.node, self.node.settings
+        if settings.load or settings.root_username is not None:
+            from mongoemu.seeding.seeder import seed
+
+            interceptors, node.interceptors = node.interceptors, []
+            await seed(node)
+            node.interceptors = interceptors
+            if self._store_now is not None:
+                self._store_now()
+        if settings.auth:
+            from mongoemu.commands.access.guard import Guard
+
+            node.guard = Guard(node)
 
     def _open_disk(self, path: str | PathLike[str], resources: ExitStack) -> None:
         from mongoemu.server.durability import Durability
@@ -79,12 +99,16 @@ class Service:
         self.node.interceptors.append(durability)
         self._tasks.append(durability.run)
         self.wait_for_disk = durability.wait_for_sync
+        self._store_now = durability.store_now
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
             for listener in self._listeners:
-                nursery.start_soon(accept_clients, self.node, listener, nursery, self._lingering)
+                self._lingering.watch(listener)
+                nursery.start_soon(
+                    accept_clients, self.node, listener, nursery, self._make_transport
+                )
             for task in self._tasks:
                 nursery.start_soon(task)
             nursery.start_soon(self._cancel_at_shutdown, nursery.cancel_scope)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 import trio
 
@@ -20,12 +21,17 @@ class Server(Controls):
     """Keywords are the command line's options. Unlike there, the default port is any free one."""
 
     def __init__(self, **options: Any) -> None:
-        self._settings = Settings(**{"port": 0, **options})
+        self._settings = Settings.of({"port": 0, **options})
         self._service: Service | None = None
 
     @property
     def uri(self) -> str:
-        return self._running.uri
+        """With the root user's login, if the server was given one."""
+        uri, settings = self._running.uri, self._settings
+        if settings.root_username is None or settings.root_password is None:
+            return uri
+        login = f"{quote(settings.root_username, '')}:{quote(settings.root_password, '')}"
+        return uri.replace("//", f"//{login}@", 1)
 
     @property
     def port(self) -> int:

@@ -14,13 +14,15 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
 BEFORE_LOGIN = frozenset(
-    """authenticate buildInfo connectionStatus hello isMaster listCommands logout ping saslContinue
-    saslStart whatsmyuri""".split()  # noqa: SIM905
+    (
+        *("hello", "isMaster", "ping", "buildInfo", "listCommands"),
+        *("saslStart", "saslContinue", "authenticate", "connectionStatus"),
+    )
 )
 # These reach only what is the user's own, or leave out what the user may not see.
 _ANY_USER = (
     *("abortTransaction", "commitTransaction", "endSessions", "killSessions", "refreshSessions"),
-    *("startSession", "killCursors"),
+    *("startSession", "killCursors", "logout", "whatsmyuri"),
 )
 _ON_COLLECTION = {
     **dict.fromkeys(("find", "count", "distinct"), "find"),
@@ -186,7 +188,7 @@ def _current_op(request: Request) -> list[Need]:
 
 def _kill_op(request: Request) -> list[Need]:
     operation, number = request.operation, request.arguments.get("op")
-    target = operation.node.operations.get(number) if isinstance(number, int | float) else None
+    target = operation.node.operations.get(number) if isinstance(number, int) else None
     is_own = target is not None and target.client.identity == operation.client.identity
     return [] if is_own and operation.client.identity else [(CLUSTER, "killop")]
 

@@ -45,7 +45,7 @@ def _patterns_matching(resource: Resource) -> list[Resource]:
             patterns.append(Namespace("", name))
         if not (name.startswith("system.") or (db == "local" and name.startswith("replset."))):
             patterns.append(database(db))
-            if not name or db not in _INTERNAL_DATABASES:
+            if db not in _INTERNAL_DATABASES:
                 patterns.append(ANY_NORMAL)
     return patterns
 

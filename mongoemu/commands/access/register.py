@@ -5,7 +5,6 @@ from typing import Any
 from mongoemu.commands.access.directory import COLLECTIONS, Name, parse_name
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.writes import Writer
-from mongoemu.query.context import Context
 from mongoemu.query.indexes import make_index
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
@@ -64,7 +63,7 @@ class Register:
             table = self._writer.created_table()
             key = {self._kind: 1, "db": 1}
             spec = {"v": 2, "key": key, "name": f"{self._kind}_1_db_1", "unique": True}
-            index = make_index(spec, Context(operation, namespace))
+            index = make_index(spec, namespace)
             operation.node.catalog.add_indexes(table.collection, [index])
             _record_schema(Writer(operation, _VERSIONS))
         return table

@@ -46,7 +46,7 @@ def _privileges(value: Any, path: str) -> list[Grant]:
 def _show_privileges(value: Any, path: str) -> bool:
     if value == "asUserFragment":
         raise unsupported('showPrivileges: "asUserFragment"')
-    return flag(value, path)
+    return bool(flag(value, path))
 
 
 _SETTINGS = {

@@ -199,7 +199,7 @@ def _in_brief(operation: Operation, user: Document) -> Document:
 def _in_detail(operation: Operation, user: Document) -> Document:
     directory = operation.node.directory
     inherited = directory.inherited(roles_of(user))
-    row = {name: user[name] for name in ("_id", "userId", "user", "db") if name in user}
+    row: Document = {name: user[name] for name in ("_id", "userId", "user", "db") if name in user}
     row |= {"mechanisms": mechanisms_of(user), **user}
     if operation.arguments.get("showAuthenticationRestrictions"):
         row["authenticationRestrictions"] = []
