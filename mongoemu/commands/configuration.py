@@ -63,7 +63,7 @@ async def set_parameter(operation: Operation) -> Document:
     return {"was": was}
 
 
-@command("getCmdLineOpts", admin_only=True)
+@command("getCmdLineOpts", {}, admin_only=True)
 async def get_command_line_options(operation: Operation) -> Document:
     """The options in force, as mongod would have been given them."""
     node = operation.node
@@ -112,7 +112,7 @@ async def set_feature_compatibility_version(operation: Operation) -> Document:
     return {}
 
 
-@command("getDefaultRWConcern", {"inMemory": flag}, admin_only=True)
+@command("getDefaultRWConcern", {"inMemory": BOOL}, admin_only=True)
 async def get_default_concerns(operation: Operation) -> Document:
     return _default_concerns(operation)
 

@@ -19,6 +19,7 @@ from mongoemu.query.stages.registry import Stage, in_batches, stage
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, Document, date_from_millis, is_true, type_name
 
@@ -209,6 +210,12 @@ async def kill_operation(operation: Operation) -> Document:
     if type(number) not in NUMBER_TYPES:
         message = f'Expected field "op" to have numeric type, but found {type_name(number)}'
         raise MongoError(codes.TypeMismatch, message)
-    if target := operation.node.operations.get(truncate(number)):
+    if compare(number, opid := truncate(number)):
+        raise MongoError(
+            codes.BadValue,
+            'Expected field "op" to have a value exactly representable as a 64-bit integer, but '
+            f"found op: {render(number)}",
+        )
+    if target := operation.node.operations.get(opid):
         target.kill()
     return {"info": "attempting to kill op"}

@@ -16,7 +16,7 @@ from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import Document, is_true
 
 _NON_COMPLIANT = (
     "Detected one or more documents not compliant with the collection's schema. "
@@ -34,6 +34,12 @@ async def _batches(operation: Operation, collection: Collection) -> AsyncIterato
 async def validate(operation: Operation) -> Document:
     """Builds each index afresh from the records, and compares."""
     namespace = operation.namespace
+    if is_true(operation.arguments.get("repair", False)):
+        raise MongoError(
+            codes.InvalidOptions,
+            "Running the validate command with { repair: true } can only be performed in "
+            "standalone mode.",
+        )
     async with operation.node.gates.exclusive(operation, namespace, writers_only=True):
         collection = operation.collection(namespace)
         if collection is None:

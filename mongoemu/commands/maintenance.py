@@ -8,7 +8,7 @@ from bson import Int64
 from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.table import command
 from mongoemu.commands.topology import REPLICA_SET
-from mongoemu.query.fields import NON_NEGATIVE, flag
+from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.transactions import Transaction
@@ -95,7 +95,7 @@ def _unlock(operation: Operation, lock: WriteLock) -> None:
 
 @command(
     "compact",
-    {"force": flag, "dryRun": flag, "freeSpaceTargetMB": NON_NEGATIVE},
+    {"force": BOOL, "dryRun": BOOL, "freeSpaceTargetMB": bounded(1)},
     on_collection=True,
 )
 async def compact(operation: Operation) -> Document:

@@ -8,10 +8,10 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
 from mongoemu.commands.topology import ROUTER, STANDALONE, Topology
 from mongoemu.commands.unavailable import missing_command
-from mongoemu.query.fields import NUMBER, OBJECT, STRING, Fields, array_of, flag, whole
+from mongoemu.query.fields import NUMBER, OBJECT, STRING, Fields, array_of, bounded, flag, whole
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import Document, date_from_millis, timestamp
+from mongoemu_storage.values import INT32_MAX, Document, date_from_millis, timestamp
 
 _PRIMARY, _SECONDARY = (1, "PRIMARY"), (2, "SECONDARY")
 _MEMBER_DEFAULTS = {
@@ -46,8 +46,9 @@ _MEMBER = Fields(
 )
 _CONFIG = Fields(
     {
-        **dict.fromkeys(("version", "term", "protocolVersion"), whole),
         "_id": STRING,
+        "version": bounded(1, INT32_MAX),
+        **dict.fromkeys(("term", "protocolVersion"), whole),
         "members": array_of(_MEMBER),
         "writeConcernMajorityJournalDefault": flag,
         "settings": OBJECT,
@@ -170,7 +171,7 @@ async def initiate(operation: Operation) -> Document:
     return {}
 
 
-@command("replSetReconfig", admin_only=True, write_concern=True)
+@command("replSetReconfig", admin_only=True)
 async def reconfigure(operation: Operation) -> Document:
     topology, given = replica_set(operation), operation.arguments["replSetReconfig"]
     if type(given) is not dict:

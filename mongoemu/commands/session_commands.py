@@ -99,7 +99,12 @@ async def kill_sessions(operation: Operation) -> Document:
     return {}
 
 
-@command("killAllSessions", {"killAllSessions": identities}, required=["killAllSessions"])
+@command(
+    "killAllSessions",
+    {"killAllSessions": identities},
+    required=["killAllSessions"],
+    path="KillAllSessionsCmd",
+)
 async def kill_all_sessions(operation: Operation) -> Document:
     return _kill_matching(operation, [{"users": operation.arguments["killAllSessions"]}])
 

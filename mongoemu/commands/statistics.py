@@ -197,9 +197,9 @@ async def data_size(operation: Operation) -> Document:
     if not namespace.name:
         message = f"Namespace {namespace} is not a valid collection name"
         raise MongoError(codes.InvalidNamespace, message)
-    if options.get("min") and not options.get("max"):
+    if "min" in options and "max" not in options:
         raise MongoError(codes.BadValue, "Max must be set if min is set.")
-    if options.get("max") and not options.get("min"):
+    if "max" in options and "min" not in options:
         raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
     await operation.node.gates.enter(operation, namespace)
     table = _stored_table(operation, namespace)
