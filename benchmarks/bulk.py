@@ -1,6 +1,7 @@
 """Work on whole collections of three sizes, on the wire."""
 
 import random
+from functools import partial
 
 from benchmarks.documents import CITIES, STATES, TAGS, customers, orders
 from benchmarks.measuring import DB, Wire, Work, both_servers, compare, inserts
@@ -14,6 +15,11 @@ def find(query, **options):
 
 def aggregate(*stages):
     return {"aggregate": "c", "pipeline": list(stages), "cursor": {}}
+
+
+def lookup(seeded, local, foreign):
+    join = {"from": "customers", "localField": local, "foreignField": foreign, "as": "by"}
+    return aggregate({"$match": {"state": seeded.choice(STATES)}}, {"$lookup": join})
 
 
 READS = {
@@ -37,27 +43,27 @@ READS = {
             }
         }
     ),
-    "$unwind": lambda r: aggregate(
+    "$group, many groups": lambda r: aggregate(
+        {"$group": {"_id": "$address.zip", r.choice(STATES): {"$sum": "$quantity"}}}
+    ),
+    "$unwind and $group": lambda r: aggregate(
         {"$unwind": "$tags"}, {"$group": {"_id": "$tags", "n": {"$sum": r.randrange(1, 9)}}}
     ),
-    "$lookup": lambda r: aggregate(
-        {"$match": {"state": r.choice(STATES)}},
-        {
-            "$lookup": {
-                "from": "customers",
-                "localField": "customer",
-                "foreignField": "_id",
-                "as": "by",
-            }
-        },
+    "$unwind, read all": lambda r: aggregate({"$unwind": "$tags"}),
+    "$lookup, indexed": lambda r: lookup(r, "customer", "_id"),
+    "$lookup, not indexed": lambda r: lookup(r, "customer", "number"),
+    "$project, read all": lambda r: aggregate(
+        {"$project": {"code": 1, "state": 1, "due": {"$multiply": ["$total", r.random()]}}}
     ),
+    "$set, read all": lambda r: aggregate({"$set": {"due": {"$add": ["$total", r.random()]}}}),
+    "distinct": lambda r: {"distinct": "c", "key": r.choice(("customer", "address.city", "tags"))},
 }
 
 
 def _writes(size):
-    def insert_many(wire, _):
+    def insert_many(wire, _, **form):
         wire.run({"drop": "new"}, DB)
-        return wire.sender(inserts("new", orders(size)))
+        return wire.sender(inserts("new", orders(size)), **form)
 
     def build_index(wire, number):
         wire.run({"dropIndexes": "c", "index": "*"}, DB)
@@ -69,17 +75,41 @@ def _writes(size):
         change = {"q": {"state": STATES[number % 4]}, "u": {"$inc": {"quantity": 1}}, "multi": True}
         return wire.sender([{"update": "c", "updates": [change]}])
 
-    return {"insert many": insert_many, "index build": build_index, "update many": update_many}
+    def update_each(wire, number):
+        chosen = random.Random(number).sample(range(size), size // 10)
+        changes = [{"q": {"_id": n}, "u": {"$set": {"quantity": n + number}}} for n in chosen]
+        return wire.sender([{"update": "c", "updates": changes}])
+
+    def delete_many(wire, number):
+        wire.load("new", orders(size))
+        removal = {"q": {"state": STATES[number % 4]}, "limit": 0}
+        return wire.sender([{"delete": "new", "deletes": [removal]}])
+
+    return {
+        "insert many": insert_many,
+        "insert many, in the body": partial(insert_many, sequences=()),
+        "index build": build_index,
+        "update many": update_many,
+        "a batch of updates": update_each,
+        "delete many": delete_many,
+    }
 
 
 def reading(make):
-    return lambda wire, number: wire.reader_of(make(random.Random(number)))
+    def prepare(wire, number):
+        command = make(random.Random(number))
+        return wire.sender([command]) if "distinct" in command else wire.reader_of(command)
+
+    return prepare
+
+
+def tasks(size):
+    return {name: reading(make) for name, make in READS.items()} | _writes(size)
 
 
 def measure(wanted):
     for size, rounds in ROUNDS.items():
-        tasks = {name: reading(make) for name, make in READS.items()} | _writes(size)
-        works = [Work(f"{name}, {size:,}", prepare) for name, prepare in tasks.items()]
+        works = [Work(f"{name}, {size:,}", prepare) for name, prepare in tasks(size).items()]
         if works := [work for work in works if wanted(work.name)]:
             with both_servers() as ports:
                 wires = [Wire(port) for port in ports]

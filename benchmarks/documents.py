@@ -33,4 +33,4 @@ def orders(count):
 
 
 def customers():
-    return [{"_id": number, "name": f"customer {number}"} for number in range(CUSTOMERS)]
+    return [{"_id": n, "number": n, "name": f"customer {n}"} for n in range(CUSTOMERS)]

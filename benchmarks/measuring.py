@@ -70,13 +70,13 @@ class Wire(Client):
         self.lsid = {"id": Binary(next(_session_numbers).to_bytes(16), 4)}
         self.gossip = self.run({"ping": 1})["$clusterTime"]
 
-    def frame(self, command, **write_concern):
-        body = {name: value for name, value in command.items() if name not in _SEQUENCES}
+    def frame(self, command, sequences=_SEQUENCES, **write_concern):
+        body = {name: value for name, value in command.items() if name not in sequences}
         if next(iter(command)) in ("insert", "update", "delete", "findAndModify", "createIndexes"):
             body["writeConcern"] = {"w": 1, **write_concern}
         body |= {"lsid": self.lsid, "$clusterTime": self.gossip, "$db": DB}
         content = bytes(5) + codec.encode(body)
-        for name in command.keys() & _SEQUENCES:
+        for name in command.keys() & sequences:
             section = name.encode() + b"\0" + b"".join(map(codec.encode, command[name]))
             content += b"\1" + struct.pack("<i", len(section) + 4) + section
         return struct.pack("<4i", 16 + len(content), 1, 0, 2013) + content
@@ -91,8 +91,8 @@ class Wire(Client):
             raise RuntimeError(codec.decode(reply[17:]))
         return reply
 
-    def sender(self, commands, **write_concern):
-        frames = [self.frame(command, **write_concern) for command in commands]
+    def sender(self, commands, **options):
+        frames = [self.frame(command, **options) for command in commands]
 
         def send():
             for frame in frames:
