@@ -59,7 +59,8 @@ async def set_parameter(operation: Operation) -> Document:
         if not _is_settable(name):
             raise MongoError(codes.IllegalOperation, f"not allowed to change [{name}] at runtime")
     was = parameters[min(given)]
-    parameters.update({name: coerce(name, value) for name, value in given.items()})
+    for name, value in [(name, coerce(name, value)) for name, value in given.items()]:
+        parameters[name] = parameters[name] | value if type(value) is dict else value
     return {"was": was}
 
 

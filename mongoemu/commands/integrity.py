@@ -5,6 +5,7 @@ from hashlib import md5
 
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import query_context, rules_of
+from mongoemu.commands.statistics import stored_collections
 from mongoemu.commands.table import LOCAL, command
 from mongoemu.query.fields import STRING, array_of, flag
 from mongoemu.query.filters import compile_filter
@@ -41,12 +42,12 @@ async def validate(operation: Operation) -> Document:
             "standalone mode.",
         )
     async with operation.node.gates.exclusive(operation, namespace, writers_only=True):
-        collection = operation.collection(namespace)
-        if collection is None:
+        if operation.view(namespace) is not None:
+            raise MongoError(codes.CommandNotSupportedOnView, "Cannot validate a view")
+        if (table := operation.table(namespace)) is None:
             message = f"Collection '{namespace}' does not exist to validate."
             raise MongoError(codes.NamespaceNotFound, message)
-        if collection.is_view:
-            raise MongoError(codes.CommandNotSupportedOnView, "Cannot validate a view")
+        collection = table.collection
         rebuilt = {index: index.empty_copy() for index in collection.indexes}
         validator = rules_of(operation, collection).validator
         count = non_compliant = 0
@@ -94,8 +95,8 @@ async def database_hash(operation: Operation) -> Document:
     node, wanted = operation.node, operation.arguments.get("collections")
     collections = {
         each.namespace.name: each
-        for each in sorted(node.catalog.collections_of(operation.db), key=lambda c: c.namespace)
-        if not each.is_view and (not wanted or each.namespace.name in wanted)
+        for each in stored_collections(operation)
+        if not wanted or each.namespace.name in wanted
     }
     collections.pop("system.profile", None)  # only what is replicated counts
     namespaces = [each.namespace for each in collections.values()]

@@ -18,7 +18,8 @@ _LONGEST_NAMESPACE = 255
 _has_illegal_character = re.compile(r'[/\\. "\0]').search
 _WRITABLE_SYSTEM = re.compile(r"system\.(js|users|views|profile)")
 _WRITABLE_IN_ADMIN = {"system.roles", "system.version", "system.new_users", "system.backup_users"}
-_WORDED_APART = ("count", "distinct", "convertToCapped")  # mongod parses their names another way
+# mongod parses their names another way.
+_WORDED_APART = ("count", "distinct", "convertToCapped", "validate", "compact")
 
 
 def _invalid(message: str) -> MongoError:

@@ -47,6 +47,14 @@ def _separate_indexes(collection: Collection) -> tuple[Index, ...]:
     return collection.indexes[1:] if "clusteredIndex" in collection.options else collection.indexes
 
 
+def stored_collections(operation: Operation) -> list[Collection]:
+    """Those of its database, by name. Read as tables, since `system.views` is made on demand."""
+    namespaces = sorted(
+        each.namespace for each in operation.node.catalog.collections_of(operation.db)
+    )
+    return [table.collection for table in map(operation.table, namespaces) if table is not None]
+
+
 def _stored_table(operation: Operation, namespace: Namespace) -> Table | None:
     if operation.view(namespace) is not None:
         message = f"Namespace {namespace} is a view, not a collection"
@@ -62,14 +70,14 @@ async def database_statistics(operation: Operation) -> Document:
     if scale < 1:
         raise MongoError(codes.BadValue, "Scale factor must be greater than zero")
     entries = operation.node.catalog.collections_of(operation.db)
-    collections = [entry for entry in entries if not entry.is_view]
+    collections = stored_collections(operation)
     indexes = [index for each in collections for index in _separate_indexes(each)]
     count, size = sum(c.count for c in collections), sum(c.size for c in collections)
     stored, indexed = sum(_in_pages(c.size) for c in collections), sum(map(_index_size, indexes))
     statistics = {
         "db": operation.db,
         "collections": Int64(len(collections)),
-        "views": Int64(len(entries) - len(collections)),
+        "views": Int64(sum(entry.is_view_in_mongod for entry in entries)),
         "objects": Int64(count),
         "avgObjSize": size / max(count, 1),
         "dataSize": size / scale,
@@ -122,7 +130,7 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
         "freeStorageSize": 0,
         "capped": bool(limits),
         **limits,
-        "nindexes": len(index_sizes),
+        "nindexes": len(index_sizes if "timeseries" in options else collection.indexes),
         "indexDetails": {name: {} for name in index_sizes},
         "indexBuilds": [],
         "totalIndexSize": sum(index_sizes.values()) // scale,

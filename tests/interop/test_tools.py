@@ -112,6 +112,34 @@ def test_a_dump_with_the_oplog_restores_one_moment(uris, tmp_path):
     assert numbers and all("marked" in row for row in numbers[:-1])
 
 
+def change_everything(uri):
+    with pymongo.MongoClient(uri) as client, client.start_session() as session:
+        db = client.shop
+        db.values.update_many({"_id": {"$lt": 3}}, {"$push": {"a.b": 1}, "$unset": {"v": 1}})
+        db.values.replace_one({"_id": 3}, {"new": True})
+        with session.start_transaction():
+            db.values.delete_many({"_id": {"$gt": 9}}, session=session)
+            db.checked.update_one({}, {"$set": {"name": "b"}}, session=session)
+        db.values.drop_index("at_1")
+        db.command("collMod", "checked", validationLevel="moderate")
+        db.french.drop()
+
+
+@pytest.mark.parametrize("uris", DIRECTIONS, indirect=True, ids="-to-".join)
+def test_replaying_the_oplog_alone_rebuilds_the_database(uris, tmp_path):
+    source, target = uris
+    with pymongo.MongoClient(source) as client:
+        since = {"ts": {"$gt": client.admin.command("ping")["operationTime"]}}
+        seed(source)
+        change_everything(source)
+        client.shop.ones.drop()
+        since["ns"] = {"$ne": "shop.system.views"}
+        entries = client.local["oplog.rs"].find_raw_batches(since)
+        (tmp_path / "oplog.bson").write_bytes(b"".join(entries))
+    run("mongorestore", target, "--oplogReplay", tmp_path)
+    assert contents(target) == contents(source)
+
+
 def test_export_and_import(emulator, mongod, tmp_path):
     seed(mongod)
     where = ("--db", "shop", "--collection", "values")
