@@ -51,12 +51,12 @@ class Aggregation:
             collation = view.collation.spec if view.collation else {"locale": "simple"}
         self.context = query_context(operation, namespace, collation)
         stages = expanded(compile_stages(specs, self.context))
-        push_down([{stage.name: stage.spec} for stage in stages], stages)
         require_metadata(self.context)
         if "$$SEARCH_META" in self.context.features:
             message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
             raise MongoError(6347902, message)
         self.pipeline = Pipeline(stages, self.context)
+        push_down(self.pipeline.stages, self.context)
         self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
 
     async def start(self) -> Plan | None:

@@ -7,7 +7,7 @@ from mongoemu.commands.statements import UPDATE_OPTIONS, Statement, update_spec
 from mongoemu.commands.table import Reply, command
 from mongoemu.commands.writes import Writer
 from mongoemu.query.fields import OBJECT, flag
-from mongoemu.query.projections import compile_projection
+from mongoemu.query.projections import POSITIONAL, compile_projection
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
@@ -72,6 +72,9 @@ async def find_and_modify(operation: Operation) -> Reply:
     project = None
     if options.get("fields"):
         project = compile_projection(options["fields"], statement.context, statement.filter)
+        if options.get("new") and POSITIONAL in statement.context.features:
+            message = "cannot use a positional projection and return the new document"
+            raise MongoError(codes.BadValue, message)
     try:
         await statement.run()
         record = statement.after if options.get("new") else statement.before

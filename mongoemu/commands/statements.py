@@ -29,6 +29,9 @@ def update_spec(value: Any, path: str) -> Any:
             if type(stage) is not dict:
                 message = "Each element of the 'pipeline' array must be an object"
                 raise MongoError(codes.TypeMismatch, message)
+            if len(stage) != 1:
+                message = "A pipeline stage specification object must contain exactly one field."
+                raise MongoError(40323, message)
     elif type(value) is not dict:
         raise MongoError(
             codes.FailedToParse, "Update argument must be either an object or an array"
@@ -82,7 +85,14 @@ class Statement:
             from mongoemu.commands.time_series import check_statement
 
             check_statement(operation, entry, spec, update, options)
-        self.filter = compile_filter(spec, context)
+        try:
+            self.filter = compile_filter(spec, context)
+        except MongoError:
+            if update is not None:  # its own error comes first
+                self.filter = compile_filter({}, context)
+                self.upsert = False
+                self._compile_update(update, options)
+            raise
         if update is not None:
             self.update = self._compile_update(update, options)
         sort = options.get("sort") or None
@@ -122,10 +132,11 @@ class Statement:
                 )
             constants = {name: {"$literal": value} for name, value in options["c"].items()}
             context = bind_let(constants, context)
-        if self.upsert and "$expr" in context.features:
+        has_expr = "$expr" in context.features
+        update = compile_update(spec, context, self.filter, options.get("arrayFilters"))
+        if self.upsert and has_expr:
             message = "$expr is not allowed in the query predicate for an upsert"
             raise MongoError(codes.QueryFeatureNotAllowed, message)
-        update = compile_update(spec, context, self.filter, options.get("arrayFilters"))
         if self.multi and update.is_replacement:
             message = "multi update is not supported for replacement-style update"
             raise MongoError(codes.FailedToParse, message)

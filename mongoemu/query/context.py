@@ -21,6 +21,9 @@ No BSON field can have this name. Whoever adds it sets `Context.features` to hol
 UNOPTIMIZED = "unoptimized"
 """The feature of an update's pipeline: mongod folds no constants in it, and trims no fields."""
 
+SLOT_BASED = "\0slot-based"
+"""A variable that no expression can name, bound where mongod would use its slot-based engine."""
+
 
 class Environment(Protocol):
     """The operation, as the query language sees it."""

@@ -1,63 +1,93 @@
 """Which grouping stages mongod runs in its slot-based engine, whose errors and ties differ."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
+from mongoemu.query.context import SLOT_BASED, Context, Variable
+from mongoemu.query.expressions import Expression
+from mongoemu.query.filters.documents import ExprMatch
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.registry import Stage
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu.query.stages.reshaping import Projection
+from mongoemu.query.stages.selection import Match, Slice, Sort
 
-_PART_OF_THE_QUERY = frozenset({"$match", "$sort", "$skip", "$limit", "$project", "$lookup"})
-_CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
-_CLASSIC_OPERATORS = frozenset(
-    "$allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor $convert "  # noqa: SIM905
-    "$filter $first $firstN $function $getField $in $indexOfArray $last $lastN $log $map $max "
+_CLASSIC = frozenset(
+    "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
+    "$bitsAllClear $bitsAllSet $bitsAnyClear $bitsAnySet $convert $filter $first $firstN $function "
+    "$geoIntersects $geoWithin $getField $in $indexOfArray $jsonSchema $last $lastN $log $map $max "
     "$maxN $median $mergeObjects $min $minN $percentile $reduce $setField $size $slice $split "
-    "$stdDevPop $stdDevSamp $strLenCP $strcasecmp $substr $substrBytes $substrCP $sum $toBool "
-    "$toDate $toDecimal $toDouble $toHashedIndexKey $toInt $toLong $toObjectId $toString $toUUID "
-    "$type $unsetField $zip".split()
+    "$stdDevPop $stdDevSamp $strLenCP $strcasecmp $substr $substrBytes $substrCP $sum $text "
+    "$toBool $toDate $toDecimal $toDouble $toHashedIndexKey $toInt $toLong $toObjectId $toString "
+    "$toUUID $type $unsetField $zip".split()
 )
-
-# By the classic code. Those of the numeric and date operators are in `expressions.slot_errors`.
-_ERRORS = {
-    16702: (7158201, "$concat supports only strings"),
-    17041: (7158300, "$anyElementTrue's argument must be an array"),
-    17043: (7158100, "All operands of $setUnion must be arrays."),
-    17044: (7158100, "All operands of $setEquals must be arrays."),
-    17047: (7158100, "All operands of $setIntersection must be arrays."),
-    28664: (7158000, "$concatArrays only supports arrays"),
-    31393: (7158301, "$bsonSize requires a document input"),
-    34435: (7158002, "$reverseArray argument must be an array"),
-    34443: (7157711, "$range only supports numeric types for start"),
-    34445: (7157712, "$range only supports numeric types for end"),
-    34473: (5155800, "$strLenBytes requires a string argument"),
-    40066: (
-        7158303,
-        "$switch could not find a matching branch for an input, and no default was specified.",
-    ),
-    40386: (5153200, "$arrayToObject requires an array input"),
-    40390: (5153215, "$objectToArray requires an object input"),
-}
+_ONLY_AS_EXPRESSIONS = frozenset({"$in", "$size", "$type"})  # the filters of these names do run
+_CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
+# These give other values there, so they are compiled again.
+_TWO_FACED = frozenset({"$isoWeekYear", "$setEquals", "$setIsSubset"})
 
 
-def push_down(specs: Sequence[Document], stages: Sequence[Stage]) -> None:
-    """Mark the groups that only the query, or other such groups, precede."""
-    for spec, stage in zip(specs, stages):
-        if isinstance(stage, GroupStage):
-            accumulators = stage.outputs.values()
-            expressions = [stage.key, *[accumulator.argument for accumulator in accumulators]]
-            operators = {node.name for expression in expressions for node in expression.walk()}
-            names = {accumulator.name for accumulator in accumulators}
-            if names & _CLASSIC_ACCUMULATORS or operators & _CLASSIC_OPERATORS:
-                return
-            stage.restate = _restated
-            for accumulator in accumulators:
-                accumulator.push_down()
-        elif next(iter(spec)) not in _PART_OF_THE_QUERY:
+def push_down(stages: list[Stage], context: Context) -> None:
+    """Mark the groups that only the query, simple lookups or other such groups precede."""
+    for position, stage in enumerate(stages):
+        if not isinstance(stage, GroupStage):
+            continue
+        accumulators = stage.outputs.values()
+        operators = _operators([stage.key, *[each.argument for each in accumulators]])
+        if (
+            not _CLASSIC.isdisjoint(operators)
+            or any(each.name in _CLASSIC_ACCUMULATORS for each in accumulators)
+            or not _run_in_slots(stages[:position])
+        ):
             return
+        if not _TWO_FACED.isdisjoint(operators):
+            scope = context.scope({SLOT_BASED: Variable()})
+            stage = stages[position] = compile_stage(find_stage(stage.name), stage.spec, scope)
+            assert isinstance(stage, GroupStage)
+        stage.push_down(operators)
 
 
-def _restated(error: MongoError) -> MongoError:
-    from mongoemu.query.expressions.slot_errors import slot_error
+def _operators(expressions: Iterable[Expression]) -> list[str]:
+    return [node.name for expression in expressions for node in expression.walk()]
 
-    return MongoError(*_ERRORS[error.code]) if error.code in _ERRORS else slot_error(error)
+
+def _run_in_slots(stages: list[Stage]) -> bool:
+    rest = stages[::-1]
+    for kind in (Match, Sort, Slice, Projection):
+        if rest and type(rest[-1]) is kind and not _fits_the_query(rest.pop()):
+            return False
+    return all(
+        isinstance(stage, GroupStage) or (stage.name == "$lookup" and "pipeline" not in stage.spec)
+        for stage in rest
+    )
+
+
+def _fits_the_query(stage: Stage) -> bool:
+    if isinstance(stage, Match):
+        by_id = len(stage.spec) == 1 and type(stage.spec.get("_id", {})) not in (dict, list)
+        return not by_id and not any(map(_is_classic, _nodes(stage.filter.root)))
+    if isinstance(stage, Sort):
+        return not any(_has_position(path) for path, _ in stage.order.fields)
+    if isinstance(stage, Projection):
+        adds = stage.name in ("$set", "$addFields")
+        return not adds and _CLASSIC.isdisjoint(_operators(stage.expressions()))
+    return True
+
+
+def _nodes(node: Node) -> Iterator[Node]:
+    yield node
+    for child in node.children:
+        yield from _nodes(child)
+
+
+def _is_classic(node: Node) -> bool:
+    if type(node) is ExprMatch:
+        return not _CLASSIC.isdisjoint(_operators([node.expression]))
+    if node.operator in _CLASSIC and node.operator not in _ONLY_AS_EXPRESSIONS:
+        return True
+    return _has_position(node.path)
+
+
+def _has_position(path: str) -> bool:
+    return "." in path and any(map(str.isdigit, path.split(".")))

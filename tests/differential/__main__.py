@@ -9,6 +9,8 @@ Only what MongoDB leaves open is set aside:
 - Of values that are equal, `distinct` over an index gives any.
 - Which document's fault is met first, if any, depends on the plan. So if a case fails on either
   server with indexes, it is compared again with a hint to scan the collection.
+- Stages take documents in turn or a batch at a time. So if both servers fail, but differently, and
+  they agree on each document alone, the case is counted apart.
 
 A case that makes mongod crash is counted and skipped.
 """
@@ -45,6 +47,9 @@ def compare(case, theirs, ours):
                 s.answer(case, INDEXED, hint={"$natural": 1}) for s in (theirs, ours)
             )
         if expected[:2] != actual[:2]:
+            both_fail = expected.code and actual.code and case.documents is None
+            if both_fail and list(theirs.answers_alone(case)) == list(ours.answers_alone(case)):
+                return ("another document's fault first",)
             return "different", collection, expected, actual
         if expected != actual:
             verdict = "other message", collection, expected, actual

@@ -1,5 +1,6 @@
 """A server's answer to a case, with only what MongoDB leaves open taken out of it."""
 
+import re
 from typing import NamedTuple
 
 from bson import ObjectId
@@ -11,6 +12,8 @@ from tests.differential.values import RARE
 
 DB = "differential"
 PLAIN, INDEXED = "plain", "indexed"
+# mongod 8.0 wraps these in an object as they leave its slot-based engine for a later stage.
+_WRAPPED_BOUND = re.compile(r'\{"":(MinKey|MaxKey)\}')
 
 
 class Answer(NamedTuple):
@@ -24,6 +27,7 @@ class Subject:
 
     def __init__(self, client, round):
         self.client = client
+        self.documents = round.documents
         self._run({"dropDatabase": 1})
         for name in (PLAIN, INDEXED):
             self._run({"insert": name, "documents": round.documents})
@@ -38,8 +42,8 @@ class Subject:
         if not reply["ok"]:
             return _failure(reply)
         if "values" in reply:
-            keys = [order_key(value) for value in reply["values"]]
-            return Answer(show(reply["values"]) if collection == PLAIN else _ranks(keys))
+            values = reply["values"]
+            return Answer(show(values if collection == PLAIN else _ranks(values)))
         cursor = reply["cursor"]
         results = cursor["firstBatch"]
         while cursor["id"]:
@@ -48,12 +52,21 @@ class Subject:
                 return _failure(reply)
             cursor = reply["cursor"]
             results += cursor["nextBatch"]
-        shown = list(map(show, results))
+        shown = [_WRAPPED_BOUND.sub(r"\1", show(result)) for result in results]
         return Answer("\n".join(shown if case.ordered else sorted(shown)))
 
-    def _write(self, case, collection, options):
+    def answers_alone(self, case):
+        """For each of the round's documents, the answer when the collection holds only that."""
+        for document in self.documents:
+            self._fill("alone", [document])
+            yield self.answer(case, "alone")[:2]
+
+    def _fill(self, collection, documents):
         self._run({"delete": collection, "deletes": [{"q": {}, "limit": 0}]})
-        self._run({"insert": collection, "documents": case.documents})
+        self._run({"insert": collection, "documents": documents})
+
+    def _write(self, case, collection, options):
+        self._fill(collection, case.documents)
         (statement,) = case.command["updates"]
         reply = self._run({"update": collection, "updates": [statement | options]})
         if not reply["ok"]:
@@ -86,9 +99,9 @@ def _failure(error, results=""):
     return Answer(results, error["code"], error["errmsg"])
 
 
-def _ranks(keys):
+def _ranks(values):
     """Of equal values, an index gives whichever it meets first, so only their ranks count."""
-    return str([rank for rank, _ in keys])
+    return [order_key(value)[0] for value in values]
 
 
 def _upserted(document, filter):

@@ -26,8 +26,8 @@ class Round:
     cases: list
 
 
-def _maybe_damaged(dice, spec):
-    if dice.chance(0.12) and type(broken := damaged(dice, spec)) is type(spec):
+def _maybe_damaged(dice, spec, probability=0.12):
+    if dice.chance(probability) and type(broken := damaged(dice, spec)) is type(spec):
         return broken
     return spec
 
@@ -37,7 +37,7 @@ def _collation(dice):
 
 
 def _find(dice):
-    filter = _maybe_damaged(dice, queries.query(dice))
+    filter = _maybe_damaged(dice, queries.whole_filter(dice))
     command = {"find": COLLECTION, "filter": filter, **_collation(dice)}
     if dice.chance(0.4):
         command["projection"] = _maybe_damaged(dice, queries.find_projection(dice, filter))
@@ -60,12 +60,17 @@ def _aggregation(dice, stages, ordered):
 def _expression(dice):
     """On one document, whose error does not hide the others' values."""
     spec = _maybe_damaged(dice, {"r": expression(dice, "any", 3)})
+    number = dice.randrange(8)
     stage = dice.pick(*[{"$project": spec}] * 4, {"$group": {"_id": spec.get("r")}})
-    return _aggregation(dice, [{"$match": {"_id": dice.randrange(8)}}, stage], True)
+    return _aggregation(
+        dice, [{"$match": {"_id": dice.pick(number, {"$eq": number})}}, stage], True
+    )
 
 
 def _pipeline(dice):
     stages, ordered = pipeline(dice, 4)
+    if dice.chance(0.15):  # only the last, and as a bag, since damage can undo a sort
+        stages[-1], ordered = _maybe_damaged(dice, stages[-1], 1), False
     return _aggregation(dice, stages, ordered)
 
 

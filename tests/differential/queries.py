@@ -70,7 +70,9 @@ def _clause(dice, depth):
         branches = dice.several(lambda: query(dice, depth - 1), 1, 3)
         return dice.pick("$and", "$or", "$or", "$nor"), branches
     if dice.chance(0.07):
-        return "$expr", expression(dice, "bool", 1)
+        return "$expr", {
+            dice.pick("$eq", "$lt", "$gte"): [expression(dice, "any", 0) for _ in "ab"]
+        }
     if dice.chance(0.02):
         return "$jsonSchema", {"properties": {dice.choice("absvwo"): _schema(dice)}}
     where = path(dice)
@@ -79,6 +81,11 @@ def _clause(dice, depth):
 
 def query(dice, depth=2):
     return dict(_clause(dice, depth) for _ in range(dice.pick(1, 1, 1, 2)))
+
+
+def whole_filter(dice):
+    """An `$expr` that may fail stands alone, since clauses are tried in any order."""
+    return {"$expr": expression(dice, "bool")} if dice.chance(0.06) else query(dice)
 
 
 def sort(dice):
@@ -112,9 +119,10 @@ def find_projection(dice, filter):
 
 
 def indexes(dice):
-    """Compound ones take at most one array, so that every document fits."""
-    keys = [{where: dice.pick(1, -1)} for where in dice.sample(ALL_PATHS, 8) if "0" not in where]
-    keys += [{path(dice, "array"): 1, "_id": -1}, {"w.x": 1, "w.y": -1}]
+    """None has a position in its path, since such an index changes mongod's own matches."""
+    paths = [where for where in ALL_PATHS if not any(map(str.isdigit, where))]
+    keys = [{where: dice.pick(1, -1)} for where in dice.sample(paths, 6)]
+    keys += [{"s": 1, "k": -1}, {path(dice, "array"): 1, "_id": -1}, {"w.x": 1, "w.y": -1}]
     specs = [{"key": key, **({"sparse": True} if dice.chance(0.2) else {})} for key in keys]
     specs.append({"key": {"k": 1, "_id": 1}, "partialFilterExpression": {"k": {"$gt": 1}}})
     if dice.chance(0.3):

@@ -73,10 +73,10 @@ class _AddToSet(Accumulator):
 
 
 class _Merged(State):
-    __slots__ = ("fields", "slot_based")
+    __slots__ = ("fields", "owner")
 
-    def __init__(self, slot_based: bool) -> None:
-        self.slot_based = slot_based
+    def __init__(self, owner: Accumulator) -> None:
+        self.owner = owner
         self.fields: Document = {}
 
     def extend(self, values: list[Any]) -> None:
@@ -85,11 +85,11 @@ class _Merged(State):
                 self.fields.update(value)
             elif is_nullish(value):
                 continue
-            elif self.slot_based:
+            elif self.owner.slot_based:
                 raise MongoError(5911200, "$mergeObjects only supports objects")
             else:
                 raise MongoError(
-                    40400,
+                    8745900 if self.owner.in_auto_buckets else 40400,
                     f"$mergeObjects requires object inputs, but input {render_value(value)} "
                     f"is of type {type_name(value)}",
                 )
@@ -101,4 +101,4 @@ class _Merged(State):
 @accumulator("$mergeObjects")
 class _MergeObjects(Accumulator):
     def start(self, group_id: Any) -> State:
-        return _Merged(self.slot_based)
+        return _Merged(self)

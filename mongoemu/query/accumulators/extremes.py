@@ -17,9 +17,10 @@ from mongoemu.query.accumulators.registry import (
     named_arguments,
 )
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import Operation
-from mongoemu.query.sorting import compile_sort
+from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import order_key
 from mongoemu_storage.values import EPOCH, Document
@@ -189,8 +190,12 @@ class _SortedOutput(Ranking):
         super().__init__(name, arguments["output"], arguments.get("n", 1), context)
         output = self.argument
 
+        paths = [path for path, _ in sort.fields]
+        by_values = _sort_by_values(sort, context) if "." in "".join(paths) else None
+
         def entries(documents: list[Document]) -> list[Entry]:
-            keys = sort_keys(sort, self.collator, documents)
+            order = sort if self.slot_based or by_values is None else by_values
+            keys = sort_keys(order, self.collator, documents)
             return list(zip(keys, missing_as_null(output.column(documents))))
 
         self.argument = Operation(name, [output], lambda one: entries([one])[0], entries)
@@ -199,6 +204,17 @@ class _SortedOutput(Ranking):
         if self.single:
             return ascending[0] if ascending else None
         return ascending
+
+
+def _sort_by_values(sort: Sort, context: Context) -> Sort:
+    """The classic engine reads each path as an expression does, and sorts by what that gives."""
+    specs = {
+        f"key{n}": {"$meta": path[1:]} if path[0] == "$" else f"${path}"
+        for n, (path, _) in enumerate(sort.fields)
+    }
+    values = compile_expression(specs, context).column
+    flat = compile_sort({name: way for name, (_, way) in zip(specs, sort.fields)}, context)
+    return Sort(sort.fields, lambda documents: flat.columns(values(documents)), context.collator)
 
 
 def _check_sorted_output(name: str, spec: Any, single: bool) -> Document:

@@ -31,6 +31,7 @@ class Accumulator:
 
     slot_based = False
     """Whether mongod would run it in its slot-based engine, whose errors and ties differ."""
+    in_auto_buckets = False
 
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         self.name = name

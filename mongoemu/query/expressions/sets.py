@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import SLOT_BASED, UNOPTIMIZED, Context
 from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.registry import (
     call,
@@ -106,7 +106,7 @@ def is_subset(spec: Any, context: Context) -> Expression:
         members = fixed or _members(right, collator)
         return all(order_key(item, collator) in members for item in left)
 
-    return call("$setIsSubset", evaluate, operands)
+    return call("$setIsSubset", evaluate, operands, null=SLOT_BASED in context.variables)
 
 
 @special("$setEquals")
@@ -132,6 +132,8 @@ def set_equals(spec: Any, context: Context) -> Expression:
                 return False
         return True
 
+    if SLOT_BASED in context.variables:
+        return call("$setEquals", lambda *arrays: all_equal(arrays), operands, null=True)
     return call_lazily("$setEquals", all_equal, operands)
 
 

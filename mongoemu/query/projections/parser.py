@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression
@@ -10,6 +10,7 @@ from mongoemu.query.expressions.parser import find_operator
 from mongoemu.query.expressions.parser import parse as parse_expression
 from mongoemu.query.expressions.tree import Path
 from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.projections import arrays
 from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage import codes
@@ -17,13 +18,11 @@ from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 
-if TYPE_CHECKING:
-    from mongoemu.query.filters import Filter
-
 POSITIONAL = "positional projection"
 """The feature of a projection that uses `$`."""
 
 _FLAG_TYPES = NUMBER_TYPES | {bool}
+_BESIDE_POSITIONAL = frozenset({"$near", "$text", "$where"})
 _MAX_DEPTH = 200
 _DBREF_FIELDS = ("$id", "$ref", "$db")
 
@@ -138,6 +137,8 @@ class FindParser(Parser):
         self._slices: list[tuple[Tree, str]] = []
 
     def parse(self, spec: Document) -> None:
+        if self.filter is not None and self.context.features and _has_positional(spec):
+            compile_filter(self.filter.spec, self.context, _BESIDE_POSITIONAL)
         super().parse(spec)
         for parent, name in self._slices:
             if not self.includes:
@@ -222,6 +223,10 @@ def _add(parent: Tree, path: Path, node: Any) -> Tree:
         raise MongoError(31250, f"Path collision at {'.'.join(path)}")
     parent[path[-1]] = node
     return parent
+
+
+def _has_positional(spec: Document) -> bool:
+    return any(name.endswith(".$") for name in spec)
 
 
 def _refuse_inner_positional(name: str) -> None:

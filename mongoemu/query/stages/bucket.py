@@ -218,6 +218,8 @@ class _AutoBuckets(Stage):
         self._round: Rounder | None = options.get("granularity")
         self._outputs = options.get("output") or _compile_outputs(_COUNT, context)
         self._collator = context.collator
+        for accumulator in self._outputs.values():
+            accumulator.in_auto_buckets = True
 
     def _results(self, batches: Batches) -> Batches:
         documents: list[Document] = []

@@ -1,6 +1,6 @@
 """`$group`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from mongoemu.query.accumulators import compile_accumulated_field
@@ -22,11 +22,16 @@ class GroupStage(Stage):
         super().__init__(self._group)
         self.key = key
         self.outputs = outputs
-        # Gives an error as the engine that mongod would choose for the stage reports it.
-        self.restate: Callable[[MongoError], MongoError] = lambda error: error
+        self._slot_operators: list[str] | None = None
         self._names = names
         self._parts = key.operands if self._names else [key]
         self._collator = context.collator
+
+    def push_down(self, operators: list[str]) -> None:
+        """Behave as mongod's slot-based engine does with these operators, which are all it has."""
+        self._slot_operators = operators
+        for accumulator in self.outputs.values():
+            accumulator.push_down()
 
     def _group(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs)
@@ -38,7 +43,11 @@ class GroupStage(Stage):
                 yield []
             yield from groups.results()
         except MongoError as error:
-            raise self.restate(error) from None
+            if self._slot_operators is None:
+                raise
+            from mongoemu.query.expressions.slot_errors import slot_error
+
+            raise slot_error(error, self._slot_operators) from None
 
     def _add(self, groups: Groups, documents: list[Document]) -> None:
         if type(self.key) is Constant:

@@ -42,7 +42,8 @@ def _element_test(name: str, matches: Callable[[Document], bool]) -> ElementTest
 def _top_level_names(spec: Document) -> Iterator[str]:
     for name, operand in spec.items():
         if name not in _LOGICAL:
-            yield name
+            if operand != {"$all": []}:  # which mongod reads as false, with no field
+                yield name
         elif type(operand) is list:
             for clause in operand:
                 if type(clause) is dict:
