@@ -12,7 +12,7 @@ _MONGODB_HAS = """
     compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
     connPoolSync dbCheck dropConnections emptycapped enableSharding features flushRouterConfig
     getClusterParameter getDiagnosticData getShardMap getShardVersion lockInfo logMessage logRotate
-    mergeChunks moveChunk movePrimary prepareTransaction reIndex removeQuerySettings removeShard
+    mergeChunks moveChunk movePrimary prepareTransaction removeQuerySettings removeShard
     replSetGetRBID replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
     rotateCertificates setClusterParameter setIndexCommitQuorum setProfilingFilterGlobally
     setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split splitVector
