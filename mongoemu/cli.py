@@ -127,17 +127,19 @@ def _serve(settings: Settings) -> None:
     gc.disable()  # starting makes no garbage, and a pass over a loaded store is slow
     import trio
 
+    from mongoemu.server.collector import collect_garbage
     from mongoemu.server.service import Service
 
     service = Service(settings)
     container.publish_address(service.uri, settings)
 
     async def until_signalled() -> None:
-        gc.freeze()
-        gc.enable()
-        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-            print(f"mongoemu is ready at {service.uri}", flush=True)
-            await anext(signals)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(collect_garbage, service.node)
+            with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+                print(f"mongoemu is ready at {service.uri}", flush=True)
+                await anext(signals)
+            nursery.cancel_scope.cancel()
 
     service.run(until_signalled)
 

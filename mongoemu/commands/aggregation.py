@@ -19,6 +19,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
+from mongoemu.commands.table import Pieces
 from mongoemu.query.engines import push_down
 from mongoemu.query.metadata import require_metadata
 from mongoemu.query.optimizer import split_query
@@ -89,7 +90,7 @@ class Aggregation:
         except MongoError as error:
             raise error.within(EXECUTING) from None
 
-    async def reply(self, batch_size: int | None) -> bytes:
+    async def reply(self, batch_size: int | None) -> Pieces:
         operation, namespace = self.operation, self.operation.namespace
         cursor: Cursor
         if self.pipeline.writes:

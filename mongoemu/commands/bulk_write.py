@@ -8,7 +8,7 @@ from mongoemu.commands.insert import insert_one
 from mongoemu.commands.names import collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
-from mongoemu.commands.table import command
+from mongoemu.commands.table import Pieces, command
 from mongoemu.commands.transactions import check_namespace_in_transaction
 from mongoemu.commands.update import run_statement
 from mongoemu.commands.writes import Writer
@@ -76,7 +76,7 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
     retryable=True,
     stable=True,
 )
-async def bulk_write(operation: Operation) -> bytes:
+async def bulk_write(operation: Operation) -> Pieces:
     ops = operation.arguments["ops"]
     batch = Batch(operation, len(ops))
     writers = [Writer(operation, namespace) for namespace in namespaces_of(operation)]
@@ -103,7 +103,7 @@ async def bulk_write(operation: Operation) -> bytes:
     return await _reply(operation, ops, batch)
 
 
-async def _reply(operation: Operation, ops: list[Document], batch: Batch) -> bytes:
+async def _reply(operation: Operation, ops: list[Document], batch: Batch) -> Pieces:
     counts = dict.fromkeys(_COUNTS, 0) | {"nErrors": len(batch.errors)}
     rows = [_error_row(ops, error) for error in batch.errors]
     for index, result in batch.results.items():
@@ -122,9 +122,7 @@ async def _reply(operation: Operation, ops: list[Document], batch: Batch) -> byt
     cursor = documents_cursor(operation, Namespace("admin", "$cmd.bulkWrite"), rows)
     size = operation.arguments.get("cursor", {}).get("batchSize", len(rows) + 1)
     retried = {"retriedStmtIds": batch.retried} if batch.retried else {}
-    return await first_reply(cursor, size, id_first=True) + codec.encode_fields(
-        {**counts, **retried}
-    )
+    return [*await first_reply(cursor, size, id_first=True), codec.encode_fields(counts | retried)]
 
 
 def _error_row(ops: list[Document], error: Document) -> Document:

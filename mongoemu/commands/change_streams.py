@@ -8,6 +8,7 @@ from mongoemu.changes.streams import ChangeStream
 from mongoemu.commands.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import query_context
+from mongoemu.commands.table import Pieces
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.change_streams import STREAM_STAGE
 from mongoemu_storage import codec, codes
@@ -19,7 +20,7 @@ _SIMPLE_COLLATION = {"locale": "simple"}  # a stream does not take its collectio
 _INVALIDATED = codec.encode_fields({"invalidated": True})
 
 
-async def open_change_stream(operation: Operation) -> bytes:
+async def open_change_stream(operation: Operation) -> Pieces:
     arguments, node = operation.arguments, operation.node
     operation.is_change_stream = True
     name = arguments["aggregate"] if type(arguments["aggregate"]) is str else ""

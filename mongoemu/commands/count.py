@@ -112,4 +112,4 @@ async def distinct(operation: Operation) -> Reply:
     fields = codec.encode_fields(reply)
     if len(fields) > codec.MAX_DOCUMENT_BYTES:
         raise MongoError(17217, "distinct too big, 16mb cap")
-    return fields
+    return [fields]

@@ -18,6 +18,7 @@ from mongoemu_storage.values import Document, timestamp
 
 if TYPE_CHECKING:
     from mongoemu.commands.operation import Operation
+    from mongoemu.commands.table import Pieces
     from mongoemu_storage.namespaces import Namespace
 
 Item = TypeVar("Item")
@@ -25,6 +26,7 @@ Item = TypeVar("Item")
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
 _FIRST_STEP = 16
+_DOCUMENTS_A_PIECE = 1024
 _NO_ID = b"\x12id\0" + bytes(8)
 _pack_int32 = struct.Struct("<i").pack
 _pack_int64 = struct.Struct("<q").pack
@@ -157,18 +159,26 @@ def _namespace_field(namespace: Namespace) -> bytes:
     return codec.encode_fields({"ns": str(namespace)})
 
 
-def _cursor_field(before: bytes, name: bytes, batch: list[bytes], after: bytes) -> bytes:
-    array = codec.splice_array(batch)
-    size = _pack_int32(len(before) + len(name) + len(array) + len(after) + 7)
-    return b"".join((b"\x03cursor\0", size, before, b"\x04", name, b"\0", array, after, b"\0"))
+def _cursor_field(before: bytes, name: bytes, batch: list[bytes], after: bytes) -> Pieces:
+    if len(batch) <= _DOCUMENTS_A_PIECE:
+        elements = [codec.array_elements(batch)]
+    else:
+        starts = range(0, len(batch), _DOCUMENTS_A_PIECE)
+        elements = [codec.array_elements(batch[n : n + _DOCUMENTS_A_PIECE], n) for n in starts]
+    array_size = sum(map(len, elements)) + 5
+    size = _pack_int32(len(before) + len(name) + array_size + len(after) + 7)
+    head = b"\x03cursor\0%b%b\x04%b\0%b" % (size, before, name, _pack_int32(array_size))
+    return [head, *elements, b"\0%b\0" % after]
 
 
-def only_reply(namespace: Namespace, batch: list[bytes]) -> bytes:
+def only_reply(namespace: Namespace, batch: list[bytes]) -> Pieces:
     """The reply's `cursor` field, for a result that is whole in its first batch."""
     return _cursor_field(b"", b"firstBatch", batch, _NO_ID + _namespace_field(namespace))
 
 
-def cursor_fields(cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False) -> bytes:
+def cursor_fields(
+    cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False
+) -> Pieces:
     """The reply's `cursor` field, spliced from bytes. Its order is mongod's, which varies."""
     namespace = _namespace_field(cursor.namespace)
     cursor_id = _NO_ID if cursor.exhausted else b"\x12id\0" + _pack_int64(cursor.id)
@@ -184,7 +194,7 @@ def cursor_fields(cursor: Cursor, name: bytes, batch: list[bytes], id_first: boo
 
 async def first_reply(
     cursor: Cursor, size: int | None = None, single_batch: bool = False, id_first: bool = False
-) -> bytes:
+) -> Pieces:
     """Take the first batch, and keep the cursor if it has more."""
     operation = cursor.operation
     try:

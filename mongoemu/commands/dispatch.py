@@ -11,7 +11,7 @@ from mongoemu.commands import concerns, labels, names, transactions
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.stable_api import check_api
-from mongoemu.commands.table import COMMANDS, Handler, Reply, find_command
+from mongoemu.commands.table import COMMANDS, Handler, Pieces, Reply, find_command
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.query.fields import STRING
 from mongoemu_storage import codec, codes
@@ -36,7 +36,7 @@ _GOSSIP = codec.encode({"$clusterTime": _SIGNED_TIME, "operationTime": _SOME_TIM
 )
 
 
-async def execute(operation: Operation) -> bytes:
+async def execute(operation: Operation) -> Pieces:
     """The encoded reply. Only `CloseConnection` and cancellation escape."""
     node = operation.node
     node.operations[operation.id] = operation
@@ -58,9 +58,9 @@ async def execute(operation: Operation) -> bytes:
             for interceptor in reversed(node.interceptors):
                 run = partial(interceptor, proceed=run)
         reply = await run(operation)
-        fields = reply if isinstance(reply, bytes) else codec.encode_fields(reply)
+        fields = reply if isinstance(reply, list) else [codec.encode_fields(reply)]
         if operation.write_concern_error is not None:
-            fields += codec.encode_fields(_beside_outcome(operation, None))
+            fields = [*fields, codec.encode_fields(_beside_outcome(operation, None))]
         return _with_gossip(node, fields, _OK)
     except MongoError as error:
         return error_reply(operation, error)
@@ -82,7 +82,7 @@ async def execute(operation: Operation) -> bytes:
             node.gates.leave(operation)
 
 
-def error_reply(operation: Operation, error: MongoError) -> bytes:
+def error_reply(operation: Operation, error: MongoError) -> Pieces:
     operation.next_body = None
     operation.node.activity.record_failure(operation)
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
@@ -90,7 +90,7 @@ def error_reply(operation: Operation, error: MongoError) -> bytes:
         reply["topologyVersion"] = operation.node.topology.version
     reply |= {"ok": 0.0, "errmsg": error.message, "code": error.code}
     reply |= {"codeName": code_name(error.code), **error.details}
-    return _with_gossip(operation.node, codec.encode_fields(reply))
+    return _with_gossip(operation.node, [codec.encode_fields(reply)])
 
 
 def _beside_outcome(operation: Operation, code: int | None) -> Document:
@@ -102,10 +102,10 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
     return fields
 
 
-def _with_gossip(node: Node, fields: bytes, ok: bytes = b"") -> bytes:
+def _with_gossip(node: Node, fields: Pieces, ok: bytes = b"") -> Pieces:
     gossip = node.log.time.to_bytes(8, "little").join(_GOSSIP)
-    size = 4 + len(fields) + len(ok) + len(gossip)
-    return b"".join((size.to_bytes(4, "little"), fields, ok, gossip))
+    size = 4 + sum(map(len, fields)) + len(ok) + len(gossip)
+    return [size.to_bytes(4, "little"), *fields, ok, gossip]
 
 
 def _identify(operation: Operation) -> None:

@@ -88,7 +88,7 @@ async def find_and_modify(operation: Operation) -> Reply:
         remember(operation, [statement_id], {**outcome, "value": value})
     if record is None or project is not None:
         return {**outcome, "value": value}
-    return codec.encode_fields(outcome) + b"\x03value\0" + record.raw
+    return [codec.encode_fields(outcome), b"\x03value\0", record.raw]
 
 
 def _last_error_object(statement: Statement) -> Document:

@@ -13,7 +13,10 @@ from mongoemu_storage.values import Document
 if TYPE_CHECKING:
     from mongoemu.commands.operation import Operation
 
-Reply = Document | bytes
+Pieces = list[bytes]
+"""Bytes that are joined only on their way out, as a reply may be too large to copy often."""
+
+Reply = Document | Pieces
 """A reply's own fields, without `ok`: as a document, or encoded by `codec.encode_fields`."""
 
 Handler = Callable[["Operation"], Awaitable[Reply]]

@@ -77,8 +77,8 @@ class Trace(Work):
     @property
     def outcome(self) -> Document:
         """The reply's fields. A cursor's batch is not worth decoding."""
-        if isinstance(self.reply, bytes):
-            self.reply = {} if self.cursor else codec.decode(codec.enclose(self.reply))
+        if isinstance(self.reply, list):
+            self.reply = {} if self.cursor else codec.decode(codec.enclose(b"".join(self.reply)))
         return self.reply
 
     @property

@@ -196,7 +196,7 @@ def _check_id(document: Document) -> None:
         raise MongoError(
             codes.InvalidIdField, f"The '_id' value cannot be of type {type_name(value)}"
         )
-    if any(type(name) is RepeatedName and str(name) == "_id" for name in document):
+    if RepeatedName in map(type, document) and list(map(str, document)).count("_id") > 1:
         raise MongoError(codes.BadValue, "can't have multiple _id fields in one document")
     nested = [value] if type(value) is dict else []
     while nested:

@@ -35,7 +35,7 @@ def _steps(environment: Operation) -> Iterator[Step]:
 async def _run(node: Node, client: Client, step: Step) -> None:
     sequences = {"documents": [raw for _, raw in step.documents]} if step.documents else {}
     body = {**step.command, "apiVersion": "1", "$db": step.db}
-    reply = codec.decode(await execute(Operation(node, client, body, sequences)))
+    reply = codec.decode(b"".join(await execute(Operation(node, client, body, sequences))))
     if not reply["ok"]:
         raise load_error(_undecodable(step) or step.place, reply["errmsg"])
     for error in reply.get("writeErrors", ()):

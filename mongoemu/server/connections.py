@@ -7,7 +7,7 @@ import trio
 from mongoemu.commands.dispatch import error_reply, execute
 from mongoemu.commands.node import Client, Node
 from mongoemu.commands.operation import CloseConnection, Operation
-from mongoemu.server.envelopes import CommandDecoder
+from mongoemu.server.envelopes import LARGE_BODY_BYTES, CommandDecoder, lift_documents
 from mongoemu.server.transport import Transport
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -50,6 +50,8 @@ class Connection:
             self._node.disconnect(self._client)
 
     async def _answer(self, request: Request) -> None:
+        if len(request.body) > LARGE_BODY_BYTES:
+            lift_documents(request)
         try:
             body: Document | None = self._decoder.decode(request.body)
             if request.legacy_namespace is not None:
@@ -66,10 +68,11 @@ class Connection:
             reply = await execute(operation)
             if request.flags and not request.wants_reply:
                 return
-            self._node.activity.bytes_out += len(reply)
             body = operation.next_body
             reply_id = self._next_id()
-            await self._transport.send(encode_reply(request, reply_id, reply, body is not None))
+            frame = encode_reply(request, reply_id, reply, body is not None)
+            self._node.activity.bytes_out += len(frame)
+            await self._transport.send(frame)
             if body is not None:
                 request.id = reply_id  # each reply of an exhaust stream answers the one before
                 await trio.lowlevel.checkpoint()

@@ -4,6 +4,7 @@ From `lsid` on they differ only in `txnNumber` and the cluster time, yet are mos
 """
 
 import struct
+from contextlib import suppress
 from typing import NamedTuple
 
 from bson import Int64
@@ -12,7 +13,12 @@ from bson.timestamp import Timestamp
 from mongoemu_storage import codec
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
+from mongoemu_wire import Request
 
+LARGE_BODY_BYTES = 16 * 1024
+
+_INSERT = b"\x02insert\0"
+_DOCUMENTS = b"\x04documents\0"
 _START = b"\x03lsid\0"
 _NUMBER = b"\x12txnNumber\0"
 _TIME = b"\x11clusterTime\0"
@@ -26,6 +32,26 @@ class _Envelope(NamedTuple):
     fields: Document
     number_at: int  # where the two values lie; 0 if absent
     time_at: int
+
+
+def lift_documents(request: Request) -> None:
+    """Move an insert's documents from its body, where some drivers put them, into a sequence.
+
+    There they keep their bytes, and are decoded a part at a time.
+    """
+    body = request.body
+    name_at = body.find(_DOCUMENTS, 0, LARGE_BODY_BYTES)
+    if name_at < 0 or not body.startswith(_INSERT, 4) or request.sequences:
+        return
+    start = name_at + len(_DOCUMENTS)
+    end = start + int.from_bytes(body[start : start + 4], "little")
+    if end >= len(body) or body[-1]:
+        return
+    rest = codec.enclose(body[4:name_at] + body[end:-1])
+    with suppress(MongoError):
+        codec.decode(codec.enclose(body[4:name_at]))  # fails unless the field is a top-level one
+        if "documents" not in codec.decode(rest) and (raws := codec.split_array(body[start:end])):
+            request.body, request.sequences = rest, {"documents": raws}
 
 
 class CommandDecoder:

@@ -9,6 +9,7 @@ from bson.codec_options import CodecOptions, DatetimeConversion
 from bson.errors import BSONError
 
 from mongoemu_storage import lossless
+from mongoemu_storage.sharing import with_shared_names
 from mongoemu_storage.values import Document
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
@@ -21,6 +22,7 @@ _DBREF = b"$ref\0"  # bson would turn its document into a DBRef object
 _BYTES_A_LEVEL = 7
 _SHALLOW_BYTES = lossless.MAX_DEPTH * _BYTES_A_LEVEL
 _pack_length = struct.Struct("<i").pack
+_read_length = struct.Struct("<i").unpack_from
 _element_headers = [b"\x030\0"]
 
 
@@ -52,8 +54,8 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
     """`decode` for a batch, with one call into the C codec each way."""
     if len(raws) > 1 and _DBREF not in (data := b"".join(raws)):
         try:
-            documents = bson.decode_all(data, _OPTIONS)
-            exact = bson.encode({"": documents})[6:-1] == splice_array(raws)
+            documents = with_shared_names(bson.decode_all(data, _OPTIONS))
+            exact = bson.encode({"": documents})[10:-2] == array_elements(raws)
         except _REFUSALS:
             exact = False
         if exact and (
@@ -81,20 +83,37 @@ def exceeds_depth(raw: bytes, document: Document, limit: int) -> bool:
     return True
 
 
-def splice_array(raws: Sequence[bytes]) -> bytes:
-    """The BSON array of documents that are already encoded."""
-    count = len(raws)
-    if count == 1:
-        return b"%b\x030\0%b\0" % (_pack_length(len(raws[0]) + 8), raws[0])
-    if count > len(_element_headers):
+def array_elements(raws: Sequence[bytes], first: int = 0) -> bytes:
+    """Documents that are already encoded, as an array's elements from the index `first` on."""
+    if len(raws) == 1:
+        return b"\x03%d\0%b" % (first, raws[0])
+    parts = [b""] * (2 * len(raws))
+    parts[::2] = _headers(first, first + len(raws))
+    parts[1::2] = raws
+    return b"".join(parts)
+
+
+def split_array(array: bytes) -> list[bytes] | None:
+    """The bytes of its elements, if it is a well-formed array of documents. They are unchecked."""
+    raws: list[bytes] = []
+    end = 4
+    while end < len(array) - 1:
+        start = array.find(0, end) + 1
+        if (
+            not 0 < start < len(array) - 4
+            or (end := start + _read_length(array, start)[0]) < start + 5
+        ):
+            return None
+        raws.append(array[start:end])
+    return raws if enclose(array_elements(raws)) == array else None
+
+
+def _headers(start: int, stop: int) -> list[bytes]:
+    if stop > len(_element_headers):
         # One slice assignment, so that servers on two threads cannot interleave their additions.
         known = len(_element_headers)
-        _element_headers[known:count] = [b"\x03%d\0" % index for index in range(known, count)]
-    parts = [b"\0"] * (2 * count + 1)
-    parts[0:-1:2] = _element_headers[:count]
-    parts[1::2] = raws
-    body = b"".join(parts)
-    return _pack_length(len(body) + 4) + body
+        _element_headers[known:stop] = [b"\x03%d\0" % index for index in range(known, stop)]
+    return _element_headers[start:stop]
 
 
 def encode_fields(document: Document) -> bytes:

@@ -29,7 +29,7 @@ async def run(node, body):
     sent = operation.Operation(
         node, node.connect("test"), {**body, "$db": body.get("$db", "db")}, {}
     )
-    return codec.decode(await execute(sent))
+    return codec.decode(b"".join(await execute(sent)))
 
 
 async def ids(node, **options):

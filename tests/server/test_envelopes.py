@@ -1,10 +1,11 @@
 import pytest
 from bson import Binary, Int64, Timestamp
 
-from mongoemu.server.envelopes import CommandDecoder
+from mongoemu.server.envelopes import CommandDecoder, lift_documents
 from mongoemu_storage import codec
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import RepeatedName
+from mongoemu_wire import Request
 
 LSID = {"id": Binary(bytes(16), 4)}
 
@@ -33,3 +34,29 @@ def test_a_damaged_envelope_is_refused():
     body = codec.encode({"find": "c", "lsid": LSID})
     with pytest.raises(MongoError):
         CommandDecoder().decode(body[:-1] + b"\1")
+
+
+def test_an_inserts_documents_become_a_sequence():
+    documents = [{"a": n, "_id": n} for n in range(12)]
+    request = Request(1, 0, codec.encode({"insert": "c", "documents": documents, "$db": "a"}), {})
+    lift_documents(request)
+    assert codec.decode(request.body) == {"insert": "c", "$db": "a"}
+    assert request.sequences == {"documents": list(map(codec.encode, documents))}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        codec.encode({"insert": "c", "documents": [{}, 1]}),
+        codec.encode({"insert": "c", "documents": [{}, []]}),
+        codec.encode({"insert": "c", "documents": []}),
+        codec.encode({"insert": "c", "comment": {"documents": [{}]}}),
+        codec.encode({"insert": "c", "documents": [{}], RepeatedName("documents"): [{}]}),
+        codec.encode({"find": "c", "documents": [{}]}),
+        codec.encode({"insert": "c", "documents": [{}]}).replace(b"\x05\0\0\0", b"\xff" * 4),
+    ],
+)
+def test_other_bodies_stay_whole(body):
+    request = Request(1, 0, body, {})
+    lift_documents(request)
+    assert (request.body, request.sequences) == (body, {})

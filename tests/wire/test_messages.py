@@ -64,7 +64,7 @@ def test_a_checksum_is_verified():
 def test_a_compressed_request_gets_a_compressed_reply(compressor):
     request = parse_request(compressed(WHOLE, compressor))
     assert request.sequences == {"documents": DOCUMENTS}
-    reply = parse_request(encode_reply(request, 1, DOCUMENTS[0]))
+    reply = parse_request(encode_reply(request, 1, DOCUMENTS[:1]))
     assert (reply.compressor, reply.body) == (compressor, DOCUMENTS[0])
 
 

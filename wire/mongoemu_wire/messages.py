@@ -131,16 +131,23 @@ def _parse_compressed(frame: bytes) -> Request:
     return request
 
 
-def encode_reply(request: Request, reply_id: int, body: bytes, more_to_come: bool = False) -> bytes:
-    """The frame that answers a request in its own form, compressed if the request was."""
+def encode_reply(
+    request: Request, reply_id: int, body: list[bytes], more_to_come: bool = False
+) -> bytes:
+    """The frame that answers a request in its own form, compressed if the request was.
+
+    The body comes in pieces, so that it is copied only once.
+    """
+    size = sum(map(len, body))
     if request.legacy_namespace is None:
-        opcode, size = OP_MSG, _MSG_START.size + len(body)
+        opcode, size = OP_MSG, _MSG_START.size + size
         flags = _MORE_TO_COME if more_to_come else 0
-        frame = _MSG_START.pack(size, reply_id, request.id, opcode, flags, 0) + body
+        start = _MSG_START.pack(size, reply_id, request.id, opcode, flags, 0)
     else:
-        opcode, size = OP_REPLY, _REPLY_START.size + len(body)
+        opcode, size = OP_REPLY, _REPLY_START.size + size
         await_capable = 8
-        frame = _REPLY_START.pack(size, reply_id, request.id, opcode, await_capable, 0, 0, 1) + body
+        start = _REPLY_START.pack(size, reply_id, request.id, opcode, await_capable, 0, 0, 1)
+    frame = b"".join([start, *body])
     if request.compressor is None:
         return frame
     content = compress(request.compressor, frame[HEADER_BYTES:])
