@@ -246,6 +246,7 @@ def _check_same_session(operation: Operation, cursor: Cursor) -> None:
     "getMore",
     {"getMore": LONG, "collection": STRING, "batchSize": NON_NEGATIVE},
     required=["collection"],
+    read_concerns=ALL_LEVELS,  # drivers repeat that of a snapshot session; the cursor's own holds
     in_transaction=True,
     stable=True,
 )

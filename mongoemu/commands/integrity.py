@@ -7,6 +7,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import query_context, rules_of
 from mongoemu.commands.statistics import stored_collections
 from mongoemu.commands.table import LOCAL, command
+from mongoemu.commands.topology import STANDALONE
 from mongoemu.query.fields import STRING, array_of, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query, plan_query
@@ -23,6 +24,14 @@ _NON_COMPLIANT = (
     "Detected one or more documents not compliant with the collection's schema. "
     "Check logs for log id 5363500."
 )
+_VALIDATE_OPTIONS = ("background", "full", "enforceFastCount", "checkBSONConformance", "repair")
+_CLASHING_OPTIONS = (
+    ("background", "full"),
+    ("background", "enforceFastCount"),
+    ("background", "repair"),
+    ("enforceFastCount", "repair"),
+    ("checkBSONConformance", "repair"),
+)
 
 
 async def _batches(operation: Operation, collection: Collection) -> AsyncIterator[list[Record]]:
@@ -31,16 +40,26 @@ async def _batches(operation: Operation, collection: Collection) -> AsyncIterato
         await operation.checkpoint()
 
 
+def _check_validate_options(operation: Operation) -> None:
+    chosen = {name for name in _VALIDATE_OPTIONS if is_true(operation.arguments.get(name))}
+    problems = [
+        f"both {{ {one}: true }} and {{ {other}: true }} is not supported."
+        for one, other in _CLASHING_OPTIONS
+        if {one, other} <= chosen
+    ]
+    if "repair" in chosen and operation.node.topology.kind != STANDALONE:
+        problems.append("{ repair: true } can only be performed in standalone mode.")
+    if chosen and is_true(operation.arguments.get("metadata")):
+        problems.append("{ metadata: true } is not supported with any other options")
+    if problems:
+        raise MongoError(codes.InvalidOptions, f"Running the validate command with {problems[0]}")
+
+
 @command("validate", on_collection=True, read_concerns=LOCAL)
 async def validate(operation: Operation) -> Document:
     """Builds each index afresh from the records, and compares."""
+    _check_validate_options(operation)
     namespace = operation.namespace
-    if is_true(operation.arguments.get("repair", False)):
-        raise MongoError(
-            codes.InvalidOptions,
-            "Running the validate command with { repair: true } can only be performed in "
-            "standalone mode.",
-        )
     async with operation.node.gates.exclusive(operation, namespace, writers_only=True):
         if operation.view(namespace) is not None:
             raise MongoError(codes.CommandNotSupportedOnView, "Cannot validate a view")
@@ -63,15 +82,18 @@ async def validate(operation: Operation) -> Document:
     errors = [f"Index with name '{name}' has inconsistencies." for name in sound if not sound[name]]
     if count != collection.count:
         errors.append(f"The collection counts {collection.count} records, but has {count}.")
-    return {
-        "ns": str(namespace),
-        "uuid": collection.source.uuid,
+    counts = {
         "nInvalidDocuments": 0,
         "nNonCompliantDocuments": non_compliant,
         "nrecords": count,
         "nIndexes": len(rebuilt),
         "keysPerIndex": {index.name: index.entries for index in rebuilt},
         "indexDetails": {name: {"valid": valid} for name, valid in sound.items()},
+    }
+    return {
+        "ns": str(namespace),
+        "uuid": collection.source.uuid,
+        **({} if is_true(operation.arguments.get("metadata")) else counts),
         "valid": not errors,
         "repaired": False,
         "warnings": [_NON_COMPLIANT] if non_compliant else [],

@@ -130,6 +130,8 @@ def _entries(operation: Operation, trace: Trace) -> Iterator[Document]:
             error = MongoError(failed["code"], failed["errmsg"]) if failed else None
             if name == "update":
                 sent = {**sent, "multi": statement.multi, "upsert": statement.upsert}
+            if "comment" in operation.arguments:
+                sent = {**sent, "comment": operation.arguments["comment"]}
             facts = {"command": _shortened(sent), **_reads(work), **_writes(statement)}
             yield _entry(operation, facts, work, error)
     else:

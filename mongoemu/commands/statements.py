@@ -11,6 +11,7 @@ from mongoemu.commands.writes import Writer
 from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
+from mongoemu.query.stages import find_stage
 from mongoemu.query.updates import Update, compile_update
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -32,6 +33,7 @@ def update_spec(value: Any, path: str) -> Any:
             if len(stage) != 1:
                 message = "A pipeline stage specification object must contain exactly one field."
                 raise MongoError(40323, message)
+            find_stage(*stage)  # an unknown name fails the whole command, not one statement
     elif type(value) is not dict:
         raise MongoError(
             codes.FailedToParse, "Update argument must be either an object or an array"

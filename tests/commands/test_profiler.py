@@ -28,6 +28,14 @@ def test_level_2_records_each_command_or_statement(client):
     ]
 
 
+def test_a_statement_shows_the_comment_of_its_command(client):
+    db = client.test
+    db.command("profile", 2)
+    db.c.update_one({}, {"$set": {"a": 1}}, comment="why")
+    db.c.delete_one({}, comment={"by": "me"})
+    assert [sent["comment"] for (sent,) in profiled(db, "command")] == ["why", {"by": "me"}]
+
+
 @pytest.mark.parametrize(
     ("options", "expected"),
     [

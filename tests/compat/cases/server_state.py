@@ -1,5 +1,7 @@
 """The commands that report on the server and its data. None of these changes a server's state."""
 
+from itertools import combinations
+
 from tests.compat.tables import DB, L, script
 
 ADMIN = {"$db": "admin"}
@@ -89,6 +91,7 @@ COLLECTION_STATISTICS = [
     *(1, {}, {"x": 1}, {"count": {}}, {"count": {"a": 1}}, {"count": 1}),
     *({"storageStats": 1}, {"storageStats": {"scale": 0}}),
 ]
+VALIDATE_OPTIONS = ("background", "full", "enforceFastCount", "repair", "metadata")
 STORED = {"$project": {f"storageStats.{name}": 1 for name in STORAGE}}
 
 CASES = [
@@ -116,6 +119,11 @@ CASES = [
         {"validate": "c"},
         keep=("nNonCompliantDocuments", "valid", "errors"),
     ),
+    *(
+        on_data({"validate": "c", one: True, other: 1}, keep=("valid", "nrecords"))
+        for one, other in combinations(VALIDATE_OPTIONS, 2)
+    ),
+    on_data({"validate": "c", "metadata": True}),
     *(on_data(VIEW, {name: "v"}) for name in ("validate", "collStats")),
     on_data(VIEW, {"compact": "v", "force": True}),
     on_data({"compact": "c"}),
