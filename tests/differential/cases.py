@@ -89,3 +89,7 @@ def rounds(seed, count):
         dice = Dice(f"{seed}/{start}")
         kinds = dice.choices(list(_KINDS), list(_KINDS.values()), k=ROUND)[: count - start]
         yield Round(documents(dice, 8), queries.indexes(dice), [make(dice) for make in kinds])
+
+
+def random_case(dice):
+    return dice.choices(list(_KINDS), list(_KINDS.values()))[0](dice)

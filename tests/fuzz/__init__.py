@@ -1,0 +1,1 @@
+"""Fuzzing of the parsers. `python -m tests.fuzz TARGET` needs atheris; the tests here do not."""
