@@ -21,9 +21,9 @@ from mongoemu.commands.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.commands.table import Pieces
 from mongoemu.query.engines import push_down
-from mongoemu.query.metadata import require_metadata
+from mongoemu.query.metadata import require_metadata, without_metadata
 from mongoemu.query.optimizer import split_query
-from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages, without_metadata
+from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches

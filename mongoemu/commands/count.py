@@ -28,7 +28,7 @@ def compile_query(operation: Operation) -> Query:
     context = query_context(operation, operation.namespace, options.get("collation"))
     skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
     matcher = compile_filter(options.get("query", {}), context)
-    return Query(matcher, context, None, skip, limit, options.get("hint"))
+    return Query(matcher, context, None, skip, limit, options.get("hint"), counts=True)
 
 
 async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Document]]:

@@ -1,5 +1,6 @@
 """The `createIndexes` command. A build reads a snapshot while others write, then catches up."""
 
+from contextlib import suppress
 from typing import Any
 
 from mongoemu.commands.creation import create_collection, id_index_spec
@@ -17,6 +18,7 @@ from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.records import Record
 from mongoemu_storage.render import render
 from mongoemu_storage.snapshots import Snapshot, SnapshotTable
 from mongoemu_storage.tables import DuplicateKey, Table
@@ -154,13 +156,16 @@ async def _build(
     snapshot = Snapshot(node.catalog)
     try:
         table = SnapshotTable(snapshot, collection)
+        count, last = 0, None
         for records in table.scan():
             for index in indexes:
                 try:
                     index.add_records(records)
                 except MongoError as error:
+                    error.within(_stopped(index, records, count, last))
                     raise _failed(collection, error) from None
                 await operation.checkpoint()
+            count, last = count + len(records), records[-1] if records else last
         async with node.gates.exclusive(operation, operation.namespace):
             if node.catalog.get(operation.namespace) is not collection:
                 message = collection.gone or "collection renamed"
@@ -177,6 +182,19 @@ async def _build(
                 index.definition.since = node.clock.millis()
     finally:
         snapshot.close()
+
+
+def _stopped(index: Index, records: list[Record], count: int, last: Record | None) -> str:
+    """Where the scan met the first of the records that the index refuses."""
+    with suppress(MongoError):
+        for record in records:
+            index.keys_of(record.document)
+            count, last = count + 1, record
+    position = "(None)" if last is None else f"RecordId({last.id})"
+    return (
+        f"collection scan stopped. totalRecords: {count}; durationMillis: 0ms; phase: collection "
+        f"scan; collectionScanPosition: {position}; readSource: kMajorityCommitted"
+    )
 
 
 async def _catch_up(operation: Operation, table: SnapshotTable, indexes: list[Index]) -> None:

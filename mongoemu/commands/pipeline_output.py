@@ -13,7 +13,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import Statement
 from mongoemu.commands.writes import Writer
 from mongoemu.query.context import Context
-from mongoemu.query.pipeline import without_metadata
+from mongoemu.query.metadata import without_metadata
 from mongoemu.query.stages.nested_fields import nested_field
 from mongoemu.query.stages.output import Merge, Out
 from mongoemu.query.stages.registry import Batches

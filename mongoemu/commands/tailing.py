@@ -6,6 +6,7 @@ from mongoemu.commands.cursors import BatchCursor
 from mongoemu.commands.operation import Operation
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.hints import processing
+from mongoemu.query.planner.searches import refuse_tailing
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, documents_of
@@ -43,6 +44,8 @@ class TailableCursor(BatchCursor[Record]):
         query: Query,
         encode: Callable[[list[Record]], list[bytes]],
     ) -> None:
+        if query.search is not None:
+            raise refuse_tailing(query.search)
         _check_capped(table, query)
         super().__init__(operation, operation.namespace, iter(()), encode, limit=query.limit)
         self.awaits_data = operation.arguments.get("awaitData", False)

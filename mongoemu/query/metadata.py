@@ -1,7 +1,9 @@
-"""Whether a query makes the `$meta` values that its projection or sort asks for."""
+"""The `$meta` values of a query: whether it makes those asked for, and how records carry them."""
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.records import Record
+from mongoemu_storage.values import Document
 
 # The feature that asks, the feature that provides, and mongod's words for the value.
 _SOURCES = (
@@ -10,6 +12,32 @@ _SOURCES = (
     ("$meta:geoNearPoint", "$near", "$geoNear point"),
 )
 _NEVER_MADE = ("recordId", "sortKey")
+
+
+def provide(context: Context, *names: str) -> bool:
+    """Whether any of these values is asked for. If so, the caller has to annotate its records."""
+    features = context.features
+    wanted = UNOPTIMIZED not in features and any(f"$meta:{name}" in features for name in names)
+    if wanted:
+        features.add(METADATA)
+    return wanted
+
+
+def annotated(record: Record, metadata: Document) -> Record:
+    """A stand-in for the record, with its id and its very bytes."""
+    return Record(record.id, record.raw, {**record.document, METADATA: metadata})
+
+
+def carried_over(found: Record, current: Record) -> Record:
+    """The current version of a record, with the metadata that it was found with."""
+    return annotated(current, found.document[METADATA]) if METADATA in found.document else current
+
+
+def without_metadata(documents: list[Document], context: Context) -> list[Document]:
+    """Documents as they leave a query."""
+    if METADATA not in context.features:
+        return documents
+    return [{name: value for name, value in d.items() if name != METADATA} for d in documents]
 
 
 def require_metadata(context: Context) -> None:

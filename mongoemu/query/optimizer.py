@@ -19,7 +19,9 @@ from mongoemu_storage.values import Document
 def optimize(stages: list[Stage], context: Context) -> list[Stage]:
     placed: list[Stage] = []
     for stage in stages:
-        if type(stage) is Match:
+        if stage.name == "$geoNear" and all(type(s) is Match and not s.spec for s in placed):
+            placed = [stage]
+        elif type(stage) is Match:
             _place_match(placed, stage, context)
         elif type(stage) is Slice:
             _place_slice(placed, stage)
@@ -37,7 +39,7 @@ def split_query(
 ) -> tuple[Query, list[Stage]]:
     """The query that does the work of the leading stages, and the stages that are left."""
     rest = stages.copy()
-    matcher, sort, skip, limit = None, None, 0, 0
+    matcher, sort, skip, limit = rest[0].input_filter() if rest else None, None, 0, 0
     if rest and isinstance(match := rest[0], Match):
         matcher = match.filter
         del rest[0]
@@ -47,7 +49,9 @@ def split_query(
     if rest and isinstance(window := rest[0], Slice):
         skip, limit = window.skip, window.limit
         del rest[0]
-    return Query(matcher or compile_filter({}, context), context, sort, skip, limit, hint), rest
+    query = Query(matcher or compile_filter({}, context), context, sort, skip, limit, hint)
+    query.in_pipeline = True
+    return query, rest
 
 
 def conjuncts(spec: Document) -> Iterator[Document]:
@@ -69,7 +73,7 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
     if not placed:
         placed.append(match)
         return
-    if match.searches_text and any(type(stage) is not Match for stage in placed):
+    if match.searches_text:
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
     stops: dict[int, list[Document]] = {}
     for condition in conjuncts(match.spec):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import Context
 from mongoemu.query.field_order import settle_field_order
 from mongoemu.query.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
@@ -98,13 +98,6 @@ def _without(name: str, batches: Batches) -> Batches:
 
 def namespaces_read(stages: list[Stage]) -> list[Namespace]:
     return [namespace for stage in stages for namespace in stage.reads]
-
-
-def without_metadata(documents: list[Document], context: Context) -> list[Document]:
-    """Documents as they leave a pipeline."""
-    if METADATA not in context.features:
-        return documents
-    return [{name: value for name, value in d.items() if name != METADATA} for d in documents]
 
 
 def compile_pipeline(specs: list[Any], context: Context, place: str | None = None) -> Pipeline:

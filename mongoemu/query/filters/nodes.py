@@ -18,6 +18,7 @@ Mask = list[bool]
 _ORDER = """
     $and $or $elemMatch $size $eq $lte $lt $gt $gte $regex $mod $exists $in $bitsAllSet
     $bitsAllClear $bitsAnySet $bitsAnyClear $not $nor $type $geoWithin $geoIntersects $where $expr
+    $near $text
 """
 _RANKS = {operator: rank for rank, operator in enumerate(_ORDER.split())}
 

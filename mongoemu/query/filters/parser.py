@@ -87,6 +87,8 @@ class Parser:
             if parse is None:
                 raise _unknown(name, f"unknown operator: {name}")
             nodes.append(parse(self, path, name, operators))
+            if nodes[-1].operator == "$near":  # it has read the others, which are its options
+                break
         return all_of(nodes)
 
     def literal(self, path: str, value: Any) -> Node:

@@ -26,7 +26,7 @@ from mongoemu.query.filters.parser import (
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.numbers import as_decimal
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
     BINARY_TYPES,
@@ -253,9 +253,14 @@ def _near(parser: Parser, path: str, name: str, operators: Document) -> Node:
             "instead. Check out https://dochub.mongodb.org/core/near-sort-operation and "
             "https://dochub.mongodb.org/core/nearSphere-sort-operationfor more details.",
         )
-    raise unsupported(name)
+    from mongoemu.query.geo.near import Near
+
+    parser.context.features.add("$near")
+    return Near(path, operators)
 
 
 @path_operator("$geoWithin", "$within", "$geoIntersects")
 def _geo(parser: Parser, path: str, name: str, operators: Document) -> Node:
-    raise unsupported(name)
+    from mongoemu.query.geo.regions import GeoMatch
+
+    return GeoMatch(path, operators)

@@ -9,7 +9,7 @@ from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.filters.parser import OPTIMIZING, Parser, bad_value, top_level_operator
 from mongoemu.query.numbers import as_double
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import NUMBER_TYPES, is_true
 
 
@@ -97,8 +97,10 @@ def _sample_rate(parser: Parser, operand: Any) -> Node:
 
 @top_level_operator("$text")
 def _text(parser: Parser, operand: Any) -> Node:
+    from mongoemu.query.text.search import TextSearch
+
     parser.require("$text")
-    raise unsupported("$text")
+    return TextSearch(operand)
 
 
 @top_level_operator("$where")

@@ -49,6 +49,10 @@ def exists_among(spec: Document, existing: Sequence[Document], context: Context)
         else:
             message = f"Index already exists with a different name: {other['name']}"
             raise MongoError(codes.IndexOptionsConflict, message)
+    for other in existing:
+        if "_fts" in spec["key"] and "_fts" in other["key"]:
+            message = "only one text index per collection allowed, found existing text index"
+            raise MongoError(codes.CannotCreateIndex, f'{message} "{other["name"]}"')
     return False
 
 

@@ -39,6 +39,11 @@ class Definition:
         # Whether a query for one value of each field may simply look its key up.
         self.plain = not (self.kind or self.partial or positional)
 
+    @classmethod
+    def completed(cls, spec: Document) -> Document:
+        """The specification as it is stored, with the defaults of its kind."""
+        return spec
+
     @property
     def multiple_keys(self) -> bool:
         """Whether a document may have more than one key."""
@@ -126,7 +131,13 @@ class Definition:
 
 
 # The module and class of each kind, by mongod's name for it. They are imported on first use.
-_KINDS = {"hashed": ("hashed", "Hashed"), "wildcard": ("wildcard", "Wildcard")}
+_KINDS = {
+    "2d": ("geo", "Flat"),
+    "2dsphere": ("geo", "Spherical"),
+    "text": ("text", "Text"),
+    "hashed": ("hashed", "Hashed"),
+    "wildcard": ("wildcard", "Wildcard"),
+}
 
 
 def kind_name(pattern: Document) -> str:

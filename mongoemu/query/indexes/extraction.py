@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mongoemu.query.paths import reach
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
@@ -29,6 +30,13 @@ def _element(array: list[Any], name: str) -> Any:
     if name.isdecimal() and len(name) < 10 and name == str(int(name)) and int(name) < len(array):
         return array[int(name)]
     return MISSING
+
+
+def values_at(document: Document, path: Path) -> list[Any]:
+    """The values at a path, through arrays on the way. An array at the end stays whole."""
+    if len(path) == 1:
+        return [document[path[0]]] if path[0] in document else []
+    return [value for value, _ in reach(document, path, False) if value is not MISSING]
 
 
 class Extraction:

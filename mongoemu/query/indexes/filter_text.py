@@ -21,8 +21,24 @@ _TESTS: dict[str, Callable[[Any], str]] = {
 }
 
 
+_SEARCHES: dict[str, Callable[[Any], str]] = {
+    **dict.fromkeys(
+        ("$geoWithin", "$geoIntersects"), lambda node: f"GEO raw = {render(node.serialize())}"
+    ),
+    "$text": lambda node: (
+        f"TEXT : query={node.text}, language={node.language}, caseSensitive={node.case:d}, "
+        f"diacriticSensitive={node.diacritics:d}"
+    ),
+    "$near": lambda node: (
+        f"GEONEAR  field={node.path} maxdist={node.farthest:g} isNearSphere={node.near_sphere:d}"
+    ),
+}
+
+
 def filter_text(node: Node, depth: int = 0) -> str:
-    if not isinstance(node, PathNode):
+    if node.operator in _SEARCHES:
+        line = _SEARCHES[node.operator](node)
+    elif not isinstance(node, PathNode):
         line = "$and" if node is ALWAYS_TRUE else node.operator
     elif node.operator in _TESTS:
         line = f"{node.path} {_TESTS[node.operator](node)}"

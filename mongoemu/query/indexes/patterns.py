@@ -32,7 +32,7 @@ def check_pattern(pattern: Document, version: int) -> None:
         _check_direction(value, version)
         if type(value) is str and value != kind:
             raise cannot_create("Can't use more than one index plugin for a single index.")
-        _check_name(name, kind)
+        _check_name(name, "" if name == "_fts" and value != "text" else kind)
     if kind == "wildcard":
         count = sum(name.endswith("$**") for name in pattern)
         if not count:

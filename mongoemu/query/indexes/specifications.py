@@ -9,7 +9,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import truncate
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
-from mongoemu.query.indexes.definitions import kind_name
+from mongoemu.query.indexes.definitions import kind_name, kind_of
 from mongoemu.query.indexes.filter_text import filter_text
 from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
 from mongoemu_storage import codes
@@ -68,6 +68,9 @@ _OPTIONS_OF_KINDS = {
 _SHOWN_AS: dict[str, Callable[[Any], Any]] = {
     **{name: is_true for name, wanted in _OPTIONS.items() if wanted == "a flag"},
     **dict.fromkeys(("min", "max", "bucketSize"), lambda number: float(str(number))),
+    **dict.fromkeys(
+        ("bits", "2dsphereIndexVersion", "coarsestIndexedLevel", "finestIndexedLevel"), truncate
+    ),
 }
 _OF_ID_INDEX = ("key", "name", "v", "collation", "clustered")
 _IN_PARTIAL_FILTERS = frozenset(
@@ -108,6 +111,7 @@ def stored_spec(given: Document, context: Context) -> Document:
     _resolve_collation(spec, context)
     with _within(f"Error in specification {render(spec)}"):
         _check_buildable(spec, kind, context)
+        spec = kind_of(spec["key"]).completed(spec)
     if len(spec["key"]) > _MOST_FIELDS:
         raise MongoError(13103, "too many compound keys")
     flags = {name: True for name in ("unique", "hidden") if is_true(spec.pop(name, False))}
@@ -147,6 +151,8 @@ def _check_options(given: Document) -> None:
             )
     for name, value in given.items():
         wanted = _OPTIONS[name]
+        if name == "weights" and type(value) is str:
+            continue
         if wanted is not None and type(value) not in _TYPES[wanted]:
             shown = "name" if name == "hidden" else name  # mongod's slip
             message = f"The field '{shown}' must be {wanted}, but got {type_name(value)}"
@@ -264,9 +270,8 @@ def _resolve_collation(spec: Document, context: Context) -> None:
             "The _id index must have the same collation as the collection. "
             f"Index collation: {render(own)}, collection collation: {render(default)}",
         )
-    if collation is None:
-        spec.pop("collation", None)
-    else:
+    spec.pop("collation", None)
+    if collation is not None:
         spec["collation"] = own
 
 
@@ -275,6 +280,9 @@ def _check_buildable(spec: Document, kind: str, context: Context) -> None:
         raise cannot_create("index name cannot be empty")
     if "\0" in spec["name"]:
         raise cannot_create("index name cannot contain NUL bytes")
+    if kind in ("2d", "text") and "collation" in spec:
+        shown = render(spec["collation"])
+        raise cannot_create(f"Index type '{kind}' does not support collation: {shown}")
     if kind == "wildcard":
         refusal = "Index type 'wildcard' does not support the '{}' option".format
         for name in ("sparse", "unique"):

@@ -5,7 +5,8 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.javascript.sandbox import Sandbox
 from mongoemu.query.javascript.stored import stored_globals
-from mongoemu.query.pipeline import compile_pipeline, without_metadata
+from mongoemu.query.metadata import without_metadata
+from mongoemu.query.pipeline import compile_pipeline
 from mongoemu.query.stages.registry import Batches, Stage
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import Key, order_key

@@ -7,6 +7,7 @@ from math import inf
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node, Or
 from mongoemu.query.planner.access import Access, Candidate, Goal, merge
 from mongoemu.query.planner.predicates import conditions_of, tested_path
+from mongoemu.query.planner.searches import searches_in
 from mongoemu.query.planner.steps import Fetch, Step, Union
 from mongoemu_storage.indexes import Index
 
@@ -14,7 +15,13 @@ _Branch = tuple[Goal, Candidate]
 _MOST_UNIONS = 10
 
 # The module and `Access` class for each kind of index. They are imported on first use.
-_KINDS = {"hashed": ("hashed", "HashedAccess"), "wildcard": ("wildcard", "WildcardAccess")}
+_KINDS = {
+    "2d": ("geo", "GeoAccess"),
+    "2dsphere": ("geo", "GeoAccess"),
+    "text": ("text", "TextAccess"),
+    "hashed": ("hashed", "HashedAccess"),
+    "wildcard": ("wildcard", "WildcardAccess"),
+}
 
 
 def access_for(index: Index) -> type[Access]:
@@ -34,6 +41,9 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
         for candidate in access_for(index).candidates(index, goal, hinted)
     ]
     found += _unions(indexes, goal)
+    if goal.query.search is not None:
+        needed = {node for node in goal.conditions if any(searches_in(node))}
+        found = [candidate for candidate in found if needed.issubset(candidate.met)]
     return _ranked(found, goal)
 
 

@@ -88,11 +88,12 @@ def processing(query: Query) -> str:
     """How mongod starts an error about a whole query."""
     options = {} if query.projection is None else {"limit": query.limit, "skip": query.skip}
     shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)
-    collation = query.context.collation
+    simple = {"locale": "simple"} if query.in_pipeline else None
+    collation = query.context.collation.spec if query.context.collation else simple
     return (
         f"error processing query: ns={query.context.namespace}{shown}"
         f"Tree: {filter_text(query.filter.root)}"
         f"Sort: {render(dict(query.sort.fields) if query.sort else {})}\n"
         f"Proj: {render(query.projection or {})}\n"
-        + (f"Collation: {render(collation.spec)}\n" if collation else "")
+        + (f"Collation: {render(collation)}\n" if collation else "")
     )

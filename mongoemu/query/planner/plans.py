@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mongoemu.query.filters.nodes import ALWAYS_FALSE
+from mongoemu.query.context import METADATA
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.choice import ranked_candidates
 from mongoemu.query.planner.distinct import distinct_scan
@@ -12,6 +13,7 @@ from mongoemu.query.planner.intervals import EVERYTHING
 from mongoemu.query.planner.lookups import find_lookup
 from mongoemu.query.planner.predicates import conditions_of
 from mongoemu.query.planner.queries import Query
+from mongoemu.query.planner.searches import bind_text, branch_of, why_unplanned
 from mongoemu.query.planner.shapes import index_filter, is_allowed
 from mongoemu.query.planner.steps import (
     BlockingSort,
@@ -24,6 +26,7 @@ from mongoemu.query.planner.steps import (
     Step,
 )
 from mongoemu_storage import codes
+from mongoemu_storage.errors import unsupported
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
@@ -103,6 +106,8 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
     root = query.filter.root
     if root is ALWAYS_FALSE and query.is_unguided:
         return [Plan(table, query, Nothing(), True)]
+    if query.search is not None and query.search.operator == "$text":
+        bind_text(query.search, table.collection.indexes)
     indexes = [index for index in table.collection.indexes if not index.spec.get("hidden")]
     if allowed := index_filter(table.collection, query):
         indexes = [index for index in indexes if is_allowed(index, allowed)]
@@ -113,7 +118,7 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
         step, residue = candidate.step, candidate.residue(conditions)
         if isinstance(step, IndexScan) and step.index.spec.get("clustered"):
             step = ClusteredScan(step, residue)
-        else:
+        elif residue is not ALWAYS_TRUE or not step.fetches:
             step = Fetch(step, residue)
         plans.append(Plan(table, query, step, candidate.ordered, candidate.scans))
     return plans or [Plan(table, query, _collection_scan(table.collection.indexes, query), False)]
@@ -121,6 +126,8 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
 
 def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:
     query = goal.query
+    if query.search is not None:
+        return _searching(indexes, goal, query.search)
     if query.min or query.max:
         return [key_range(indexes, goal)]
     if (
@@ -134,6 +141,23 @@ def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:
     if found := ranked_candidates([hinted_index(indexes, query)], goal, True):
         return found
     raise planning_error(query, codes.NoQueryExecutionPlans, "No query solutions")
+
+
+def _searching(indexes: Sequence[Index], goal: Goal, search: Node) -> list[Candidate]:
+    query = goal.query
+    if query.hint is not None:
+        indexes = [hinted_index(indexes, query)]
+    if found := ranked_candidates(indexes, goal, False):
+        if (
+            METADATA in query.context.features
+            and query.projection is None
+            and not query.in_pipeline
+        ):
+            raise unsupported("$meta in a write")
+        return found
+    branch = Goal(query, branch_of(search, query.filter.root))
+    reason = why_unplanned(search, indexes, bool(ranked_candidates(indexes, branch, False)))
+    raise planning_error(query, codes.NoQueryExecutionPlans, reason)
 
 
 def _collection_scan(indexes: Sequence[Index], query: Query) -> Step:

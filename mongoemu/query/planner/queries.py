@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from mongoemu.query.planner.searches import SEARCHES, checked_search
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import compare
@@ -20,15 +21,18 @@ class Query:
 
     __slots__ = (
         "context",
+        "counts",
         "distinct",
         "filter",
         "hint",
+        "in_pipeline",
         "is_unguided",
         "limit",
         "max",
         "min",
         "natural",
         "projection",
+        "search",
         "skip",
         "sort",
     )
@@ -44,6 +48,7 @@ class Query:
         min: Document | None = None,
         max: Document | None = None,
         projection: Document | None = None,
+        counts: bool = False,
     ) -> None:
         self.filter = filter
         self.context = context
@@ -60,7 +65,12 @@ class Query:
         self.sort = self._compile_sort(sort) if isinstance(sort, dict) else sort
         if min and max and list(min) != list(max):
             raise MongoError(51176, "min and max must have the same field names")
-        self.is_unguided = self.hint is None and not (self.natural or min or max)
+        self.counts = counts  # if so, a `$text` needs no collection
+        self.in_pipeline = False
+        self.search = None  # its `$text` or `$near`
+        if context.features and not SEARCHES.isdisjoint(context.features):
+            self.search = checked_search(self, isinstance(sort, dict) and "$natural" in sort)
+        self.is_unguided = self.hint is None and not (self.natural or min or max or self.search)
 
     def _take_hint(self, hint: str | Document) -> None:
         if isinstance(hint, str):

@@ -26,6 +26,7 @@ class Step:
     stage: str
     inputs: Sequence[Step] = ()
     condition: Node = ALWAYS_TRUE
+    fetches = False  # whether mongod needs no FETCH above it
     returned = 0
     keys_examined = 0
     documents_examined = 0

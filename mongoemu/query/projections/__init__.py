@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
-from mongoemu.query.metadata import require_metadata
+from mongoemu.query.metadata import require_metadata, without_metadata
 from mongoemu.query.projections.added_fields import AddFieldsParser
 from mongoemu.query.projections.parser import POSITIONAL, FindParser, Parser
 from mongoemu.query.projections.transforms import Transform, add_fields, exclusion, inclusion
@@ -34,14 +34,14 @@ def compile_projection(spec: Document, context: Context, filter: Filter | None) 
         raise parser.failure
     require_metadata(context)
     transform = transform_of(parser)
-    if not parser.array_cuts:
+    if not parser.array_cuts and not context.features:
         return transform
 
     def project(documents: list[Document]) -> list[Document]:
         results = transform(documents)
         for cut in parser.array_cuts:
             results = list(map(cut, results, documents))
-        return results
+        return without_metadata(results, context)
 
     return project
 

@@ -24,6 +24,7 @@ _MODULES = (
     "windows",
     "fill",
     "densify",
+    "geo_near",
     "change_streams",
     "unavailable",
 )

@@ -25,7 +25,9 @@ _VOLATILE = frozenset({"$rand", "$sample", "$sampleRate", "$function", "$accumul
 class Search:
     """The shared part gives candidates, through a join where one can narrow them down."""
 
-    def __init__(self, shared: list[Stage], own: list[Stage], context: Context) -> None:
+    def __init__(
+        self, shared: list[Stage], own: list[Stage], context: Context, correlated: bool = False
+    ) -> None:
         self.shared = Pipeline(shared, context)
         self.own = Pipeline(own, context)
         self.join: Join | None = None
@@ -33,7 +35,11 @@ class Search:
             [None] * len(batch)
         )
         self._everything: list[Document] | None = None
-        if own and STAGES[own[0].name].first:
+        first = own[0].name if own else None
+        self._reads_itself = first is not None and (
+            STAGES[first].first or (first == "$geoNear" and not shared and correlated)
+        )
+        if self._reads_itself:
             self._everything = []
 
     def load(self, sought: Sequence[Sought]) -> Batches:
@@ -52,7 +58,7 @@ class Search:
 
     def run_own(self, candidates: list[Document]) -> Batches:
         own = self.own
-        return own.read() if STAGES[own.stages[0].name].first else own.run(in_batches(candidates))
+        return own.read() if self._reads_itself else own.run(in_batches(candidates))
 
 
 def search_by_fields(foreign: SubPipeline, local_path: Path, foreign_path: Path) -> Search:
@@ -73,7 +79,7 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
     )
     shared, own = stages[:split], stages[split:]
     if not own or type(own[0]) is not Match:
-        return Search(shared, own, context)
+        return Search(shared, own, context, correlated=True)
     conditions = list(conjuncts(own.pop(0).spec))
     if fixed := [condition for condition in conditions if not varies(condition, context)]:
         shared.append(match_all(fixed, context))

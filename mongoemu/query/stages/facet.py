@@ -5,8 +5,10 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import check_field_name
-from mongoemu.query.pipeline import IN_FACET, compile_stages, without_metadata
+from mongoemu.query.metadata import without_metadata
+from mongoemu.query.pipeline import IN_FACET, compile_stages
 from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import MAX_RESULT_BYTES, estimated_bytes, inner_pipeline
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
@@ -23,6 +25,8 @@ class Facet(Stage):
             _check_facet(name, specs)
         self._context = context
         parsed = {name: compile_stages(specs, context, IN_FACET) for name, specs in spec.items()}
+        if any(type(s) is Match and s.searches_text for stages in parsed.values() for s in stages):
+            raise MongoError(40218, "query requires text score metadata, but it is not available")
         self._facets = {name: inner_pipeline(stages, context) for name, stages in parsed.items()}
         self.reads = tuple(read for facet in self._facets.values() for read in facet.reads)
 

@@ -11,6 +11,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
+    from mongoemu.query.filters import Filter
     from mongoemu_storage.namespaces import Namespace
 
 Batches = Iterator[list[Document]]
@@ -46,6 +47,10 @@ class Stage:
 
     def needs(self) -> set[str] | None:
         """The top-level fields that it reads; None if it reads more than can be named."""
+        return None
+
+    def input_filter(self) -> Filter | None:
+        """The query by which a first stage chooses the documents that it is to be given."""
         return None
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:

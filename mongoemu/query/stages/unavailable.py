@@ -50,7 +50,6 @@ _REFUSALS = {
     },
 }
 _MISSING = (  # unless another module has registered them
-    "$geoNear",
     "$indexStats",
     "$listCatalog",
     "$planCacheStats",

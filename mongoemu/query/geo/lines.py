@@ -1,0 +1,192 @@
+"""Chains of edges on the sphere: lines, and the loops that enclose an area."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+from itertools import pairwise
+from math import atan2, floor, pi, tau
+
+from mongoemu.query.geo.sphere import (
+    Vector,
+    add,
+    angle,
+    closest_on_edge,
+    crossing,
+    dot,
+    in_turn,
+    normal,
+    normalized,
+    passes_over,
+    perpendicular,
+    turn,
+)
+
+Circle = tuple[Vector, float]
+"""A centre, and a radius in radians."""
+
+Edge = tuple[Vector, Vector]
+
+_NORTH: Vector = (0.0, 0.0, 1.0)
+_SLACK = 1e-8  # radians: a few leaf cells
+_FEW_EDGES = 8
+
+
+def circle_around(vertices: Sequence[Vector]) -> Circle:
+    """One that holds the vertices and the edges between them."""
+    centre = normalized(reduce(add, vertices))
+    radius = max([angle(centre, vertex) for vertex in vertices])
+    return (centre, radius) if any(centre) and radius < 1.5 else (_NORTH, pi)
+
+
+def are_apart(one: Circle, other: Circle) -> bool:
+    return angle(one[0], other[0]) > one[1] + other[1] + _SLACK
+
+
+def _longitudes(a: Vector, b: Vector) -> tuple[float, float]:
+    """Where an edge starts and ends going east, in turns. Near a pole it may have any longitude."""
+    west, east = sorted((atan2(a[1], a[0]) / tau, atan2(b[1], b[0]) / tau))
+    if max(abs(a[2]), abs(b[2])) > 0.999999 or abs(east - west - 0.5) < 1e-3:
+        return 0, 1
+    if east - west > 0.5:
+        west, east = east, west + 1
+    return west - 1e-5, east + 1e-5
+
+
+class Line:
+    """Its edges are filed in strips of longitude, so that a test meets few of them."""
+
+    def __init__(self, vertices: Sequence[Vector]) -> None:
+        self.vertices = vertices
+        self.edges: list[Edge] = list(pairwise(vertices))
+
+    @cached_property
+    def bound(self) -> Circle:
+        return circle_around(self.vertices)
+
+    @cached_property
+    def _strips(self) -> tuple[int, dict[int, list[int]]]:
+        """How many strips go round the sphere, and the numbers of the edges in each."""
+        spans = [_longitudes(*edge) for edge in self.edges]
+        count = max(1, int(len(spans) / sum(east - west for west, east in spans)))
+        strips: dict[int, list[int]] = {}
+        for number, (west, east) in enumerate(spans):
+            for strip in range(floor(west * count), floor(east * count) + 1)[:count]:
+                strips.setdefault(strip % count, []).append(number)
+        return count, strips
+
+    def edges_beside(self, a: Vector, b: Vector) -> Sequence[int]:
+        """The numbers of the edges that may share a longitude with the edge ab, in order."""
+        if len(self.edges) > _FEW_EDGES:
+            count, strips = self._strips
+            west, east = _longitudes(a, b)
+            met = range(floor(west * count), floor(east * count) + 1)
+            if len(met) < min(len(self.edges), count):
+                return sorted({number for strip in met for number in strips.get(strip % count, ())})
+        return range(len(self.edges))
+
+    def meetings(self, other: "Line") -> Iterator[tuple[int, int, bool]]:
+        """The numbers of two edges that cross or share a vertex, and whether they cross."""
+        for theirs, (a, b) in enumerate(other.edges):
+            for own in self.edges_beside(a, b):
+                if (crossed := crossing(a, b, *self.edges[own])) >= 0:
+                    yield own, theirs, crossed > 0
+
+    def meets(self, other: "Line") -> bool:
+        return not are_apart(self.bound, other.bound) and any(self.meetings(other))
+
+    def distance(self, point: Vector) -> float:
+        return min([angle(point, closest_on_edge(point, *edge)) for edge in self.edges])
+
+    def passes_close_to(self, point: Vector) -> bool:
+        """A quick test that is true at least if an edge goes through the point's leaf cell."""
+        normals = self._normals
+        return any(abs(dot(normals[n], point)) < _SLACK for n in self.edges_beside(point, point))
+
+    @cached_property
+    def _normals(self) -> list[Vector]:
+        return [normalized(normal(*edge)) for edge in self.edges]
+
+
+class Loop(Line):
+    """The area to the left of a closed line. `corners` does not repeat the first at the end."""
+
+    def __init__(self, corners: Sequence[Vector]) -> None:
+        super().__init__([*corners, corners[0]])
+        self.corners = corners
+
+    def _wedges(self) -> Iterator[tuple[Vector, Vector, Vector]]:
+        return zip([self.corners[-1], *self.corners], self.corners, self.vertices[1:])
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether it holds at most half of the sphere: on the whole, it turns left."""
+        bends = (turn(a, b, c) * angle(normal(a, b), normal(b, c)) for a, b, c in self._wedges())
+        return sum(bends) >= -1e-14
+
+    def smaller_side(self) -> "Loop":
+        if self.is_small:
+            return self
+        inverse = Loop(self.corners[::-1])
+        inverse.is_small = True
+        return inverse
+
+    @cached_property
+    def bound(self) -> Circle:
+        return circle_around(self.corners) if self.is_small else (_NORTH, pi)
+
+    def flaw(self) -> tuple[int, int, bool] | None:
+        """Two corners that are the same, or else two edges that cross, and whether it is edges."""
+        first: dict[Vector, int] = {}
+        for number, corner in enumerate(self.corners):
+            if first.setdefault(corner, number) != number:
+                return first[corner], number, False
+        crossings = ((one, other, True) for other, one, crossed in self.meetings(self) if crossed)
+        return next(crossings, None)
+
+    @cached_property
+    def _holds_north(self) -> bool:
+        a, b, c = self.corners[:3]
+        return in_turn(perpendicular(b), a, c, b) != self._separates_from_north(b)
+
+    def _separates_from_north(self, point: Vector) -> bool:
+        x, y, _ = point
+        separated = False
+        for number in self.edges_beside(point, point):
+            a, b = self.edges[number]
+            # Most edges lie clearly to one side of the point's meridian.
+            if (x * a[1] - y * a[0]) * (x * b[1] - y * b[0]) < 1e-28:
+                separated ^= passes_over(_NORTH, point, a, b)
+        return separated
+
+    def holds(self, point: Vector) -> bool:
+        return self._holds_north != self._separates_from_north(point)
+
+    def _holds_start_of(self, other: "Loop") -> bool | None:
+        """None if that is a corner of both."""
+        return None if other.corners[0] in self.corners else self.holds(other.corners[0])
+
+    def _shared_corners(self, other: "Loop") -> Iterator[tuple[Vector, ...]]:
+        """Each with the corners before and after it here, and before and after it there."""
+        theirs = {corner: (before, after) for before, corner, after in other._wedges()}
+        return ((b, a, c, *theirs[b]) for a, b, c in self._wedges() if b in theirs)
+
+    def crosses(self, other: Line) -> bool:
+        return any(crossed for _, _, crossed in self.meetings(other))
+
+    def contains(self, other: "Loop") -> bool:
+        if self._holds_start_of(other) is False or self.crosses(other):
+            return False
+        return not other._holds_start_of(self) and all(
+            in_turn(after, their_after, their_before, corner)
+            and in_turn(their_before, before, after, corner)
+            for corner, before, after, their_before, their_after in self._shared_corners(other)
+        )
+
+    def overlaps(self, other: "Loop") -> bool:
+        """Whether the two areas have more in common than corners and whole edges."""
+        if self._holds_start_of(other) or other._holds_start_of(self) or self.crosses(other):
+            return True
+        return not all(
+            in_turn(before, their_after, their_before, corner)
+            and in_turn(their_before, after, before, corner)
+            for corner, before, after, their_before, their_after in self._shared_corners(other)
+        )

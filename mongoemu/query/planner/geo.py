@@ -1,0 +1,110 @@
+"""The use of a geospatial index: ranges of cells for a region, or a search outward for `$near`."""
+
+from collections.abc import Iterator, Sequence
+from math import cos, degrees, radians
+
+from mongoemu.query.geo.grids import SPHERE_GRID, Box, Cell
+from mongoemu.query.geo.lines import Circle
+from mongoemu.query.geo.near import Near
+from mongoemu.query.geo.plane import Rectangle
+from mongoemu.query.geo.regions import GeoMatch, Region
+from mongoemu.query.geo.shapes import Cap
+from mongoemu.query.geo.sphere import degrees_of
+from mongoemu.query.indexes.geo import Flat, Geospatial
+from mongoemu.query.metadata import provide
+from mongoemu.query.planner.access import Access, Candidate, Goal
+from mongoemu.query.planner.intervals import EVERYTHING, Intervals, between, union
+from mongoemu.query.planner.nearest import NearScan
+from mongoemu_storage.indexes import Index
+
+_FINER = 2  # levels: about 16 cells cover a region
+
+
+class GeoAccess(Access):
+    definition: Geospatial
+    near: Near | None = None
+
+    @classmethod
+    def candidates(cls, index: Index, goal: Goal, hinted: bool) -> Iterator[Candidate]:
+        access = cls(index, goal)
+        access.near = next(
+            (n for n in goal.conditions if type(n) is Near and access.serves(n)), None
+        )
+        if access.has_every_match() and access.bind():
+            yield access.candidate() if access.near is None else access.searching(access.near)
+        elif hinted:
+            yield cls(index, goal).unbounded()
+
+    def serves(self, node: Near) -> bool:
+        """A 2d index cannot measure from a GeoJSON point, nor a 2dsphere index on the plane."""
+        if self.definition.pattern.get(node.path) != self.definition.kind:
+            return False
+        return not node.is_geojson if type(self.definition) is Flat else node.spherical
+
+    def bind(self) -> bool:
+        """The index lacks documents without a location, so the filter has to ask for one."""
+        self.bounds = [self.bind_field(0)]
+        if not self.used and not self._is_located(0):
+            return False
+        self.bounds += map(self.bind_field, range(1, len(self.fields)))
+        self.met = []  # a key's fields may come from different elements of one array
+        return any(map(self._is_located, self.definition.geo_fields))
+
+    def _is_located(self, place: int) -> bool:
+        if self.near is not None and self.near.path == self.fields[place]:
+            return True
+        return place in self.definition.geo_fields and self.bounds[place] != [EVERYTHING]
+
+    def bind_field(self, place: int) -> Intervals:
+        if place not in self.definition.geo_fields:
+            return super().bind_field(place)
+        if self.near is None or self.near.path != self.fields[place]:
+            for predicate in self.goal.predicates.get(self.fields[place], ()):
+                node = predicate.node
+                if type(node) is GeoMatch and (cells := self._covering(node.region)):
+                    self.used.append((self.paths[place], predicate))
+                    return self._intervals(cells)
+        return [EVERYTHING]
+
+    def _covering(self, region: Region) -> list[Cell]:
+        """Empty if this kind of index is of no use for the region."""
+        if not isinstance(self.definition, Flat):
+            if isinstance(region, Rectangle):
+                return []
+            return list(SPHERE_GRID.covering(*region.bound, _FINER))
+        if isinstance(region, Rectangle):
+            return list(self.definition.grid.covering(region.box, _FINER))
+        box = _box_around(region.bound) if isinstance(region, Cap) else None
+        return list(self.definition.grid.covering(box, _FINER)) if box else []
+
+    def _intervals(self, cells: list[Cell]) -> Intervals:
+        """All keys within the cells, and those of the larger cells that hold them."""
+        grid, levels = self.definition.grid, self.definition.coarse_levels
+        spans = {grid.span(cell): cell.level for cell in cells}
+        above = {
+            grid.ancestor(first, coarser)
+            for (first, _), level in spans.items()
+            for coarser in levels
+            if coarser < level
+        }
+        return union(between(*span, True) for span in [*spans, *zip(above, above)])
+
+    def orders_by(self, place: int, bounds: Sequence[Intervals]) -> bool:
+        return False
+
+    def searching(self, near: Near) -> Candidate:
+        annotates = provide(self.goal.query.context, "geoNearDistance", "geoNearPoint")
+        scan = NearScan(self.index, self.bounds, near, annotates)
+        return Candidate(scan, (scan,), [near], False)
+
+
+def _box_around(circle: Circle) -> Box | None:
+    """In degrees. None if the circle comes near a pole or the antimeridian."""
+    longitude, latitude = degrees_of(circle[0])
+    height = degrees(circle[1]) + 1e-6
+    if abs(latitude) + height >= 89:
+        return None
+    width = height / cos(radians(abs(latitude) + height))
+    if abs(longitude) + width >= 180:
+        return None
+    return longitude - width, latitude - height, longitude + width, latitude + height

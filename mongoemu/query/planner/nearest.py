@@ -1,0 +1,148 @@
+"""The step that reads a geospatial index in order of distance from a point."""
+
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from itertools import count, repeat
+from math import inf
+from typing import Any
+
+from mongoemu.query.geo.grids import SPHERE_GRID, Cell
+from mongoemu.query.geo.near import Near
+from mongoemu.query.geo.plane import flat_distance
+from mongoemu.query.geo.sphere import EARTH_RADIUS, RADIANS_PER_DEGREE, angle, unit_vector
+from mongoemu.query.indexes.geo import Flat, Geospatial
+from mongoemu.query.metadata import annotated
+from mongoemu.query.planner.index_scans import IndexScan
+from mongoemu.query.planner.intervals import Intervals, between
+from mongoemu.query.planner.steps import Records
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.records import Record
+from mongoemu_storage.render import render
+from mongoemu_storage.tables import Sizes, Table, growing_sizes
+from mongoemu_storage.values import Document
+
+_FEW = 32  # a cell with more entries is split, rather than read
+_MANY = 512  # what that limit grows to as a search goes on
+
+
+class NearScan(IndexScan):
+    """Always opens the nearest cell. A record is next once no unopened cell can hold a nearer."""
+
+    definition: Geospatial
+    fetches = True
+
+    def __init__(
+        self, index: Index, bounds: Sequence[Intervals], near: Near, annotates: bool
+    ) -> None:
+        super().__init__(index, index.definition.fields, bounds, False, ())
+        self.stage = f"GEO_NEAR_{self.definition.kind.upper()}"
+        self.near = near
+        self.annotates = annotates
+        self._place = self.fields.index(near.path)
+        self._nearest, self._farthest = near.nearest * near.unit, near.farthest * near.unit
+        self._cells: list[tuple[float, Cell]] = []
+        self._found: list[tuple[float, int, Record, Any]] = []
+        self._seen: set[int] = set()
+        self._arrivals = count()
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        self._check_centre()
+        while not self.index.order_some():
+            yield []
+        cells, found = self._cells, self._found
+        for face in range(self.definition.grid.faces):
+            self._enqueue(Cell(face, 0, 0, 0))
+        for size in sizes:
+            batch: list[Record] = []
+            while len(batch) < size and (cells or found):
+                if found and found[0][0] < (cells[0][0] if cells else inf):
+                    batch.append(self._take())
+                else:
+                    yield from self._open(heappop(cells)[1], table)
+            self.returned += len(batch)
+            yield batch
+            if len(batch) < size:
+                return
+
+    def _check_centre(self) -> None:
+        definition, (x, y) = self.definition, self.near.centre
+        if isinstance(definition, Flat) and not (
+            definition.grid.low <= min(x, y) and max(x, y) <= definition.grid.high
+        ):
+            raise MongoError(16433, render({"0": x, "1": y})).within(definition.out_of_range)
+
+    def _take(self) -> Record:
+        distance, _, record, location = heappop(self._found)
+        if not self.annotates:
+            return record
+        metadata = {"geoNearDistance": distance / self.near.unit, "geoNearPoint": location}
+        return annotated(record, metadata)
+
+    def _enqueue(self, cell: Cell) -> None:
+        near = self.near
+        if not isinstance(self.definition, Flat):
+            centre, radius = SPHERE_GRID.circle_around(cell)
+            distance, radius = angle(near.vector, centre) * EARTH_RADIUS, radius * EARTH_RADIUS
+        else:
+            pair, radius = self.definition.grid.circle_around(cell)
+            if near.spherical:
+                distance = angle(near.vector, unit_vector(*pair)) * EARTH_RADIUS
+                radius *= RADIANS_PER_DEGREE * EARTH_RADIUS
+            else:
+                distance = flat_distance(near.centre, pair)
+        if distance - radius <= self._farthest and distance + radius >= self._nearest:
+            heappush(self._cells, (distance - radius, cell))
+
+    def _open(self, cell: Cell, table: Table) -> Records:
+        grid = self.definition.grid
+        span = grid.span(cell)
+        if cell.level < grid.depth:
+            if (few := self._few_records(span, table)) is not None:
+                self._measure(few)
+                yield []
+                return
+            for child in cell.children():
+                self._enqueue(child)
+            if cell.level not in self.definition.coarse_levels:
+                return
+            span = (grid.id_of(cell),) * 2
+        for records in self._scan(*span).batches(table, growing_sizes()):
+            self._measure(records)
+            yield []
+
+    def _few_records(self, span: tuple[int, int], table: Table) -> list[Record] | None:
+        """Those in a range of cells; None if there are too many."""
+        most = min(_FEW + self.returned // 4, _MANY)
+        records: list[Record] = []
+        for batch in self._scan(*span).batches(table, repeat(most + 1)):
+            records += batch
+            if len(records) > most:
+                return None
+        return records
+
+    def _scan(self, first: int, last: int) -> IndexScan:
+        bounds = list(self.bounds)
+        bounds[self._place] = [between(first, last, True)]
+        return IndexScan(self.index, self.fields, bounds, False, ())
+
+    def _measure(self, records: list[Record]) -> None:
+        self.keys_examined += len(records)
+        for record in self._unseen(records, self._seen):
+            self.documents_examined += 1
+            distance, location = self.near.measure(record.document)
+            if self._nearest <= distance <= self._farthest and location is not None:
+                heappush(self._found, (distance, next(self._arrivals), record, location))
+
+    def key_of(self, document: Document) -> None:
+        return None
+
+    def details(self) -> Document:
+        shown = super().details()
+        return {name: shown[name] for name in ("keyPattern", "indexName", "indexVersion")}
+
+    def counts(self) -> Document:
+        return {}
+
+    def summary(self) -> str:
+        return f"{self.stage} {render(self.definition.pattern)}"

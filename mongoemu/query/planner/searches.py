@@ -1,0 +1,111 @@
+"""Where `$text` and `$near`, which only an index can answer, may stand in a query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.parser import bad_value
+from mongoemu.query.planner.predicates import conditions_of
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+
+if TYPE_CHECKING:
+    from mongoemu.query.planner.queries import Query
+
+SEARCHES = frozenset({"$text", "$near"})
+
+_NO_TEXT_INDEX = "text index required for $text query"
+
+
+def searches_in(node: Node) -> Iterator[Node]:
+    if node.operator in SEARCHES:
+        yield node
+    for child in node.children:
+        yield from searches_in(child)
+
+
+def checked_search(query: Query, natural_sort: bool) -> Node | None:
+    """The query's `$text` or `$near`, if it has one."""
+    root = query.filter.root
+    found = list(searches_in(root))
+    texts = [node for node in found if node.operator == "$text"]
+    nears = [node for node in found if node.operator == "$near"]
+    if texts:
+        _require_text_index(query)
+    hinted = query.hint is not None or query.natural
+    for broken, message in (
+        (len(texts) > 1, "Too many text expressions"),
+        (texts and _is_negated(texts[0], root), "text expression not allowed in nor"),
+        (len(nears) > 1, "Too many geoNear expressions"),
+        (nears and nears[0] not in conditions_of(root), "geo $near must be top-level expr"),
+        (nears and natural_sort, "geoNear expression not allowed with $natural sort order"),
+        (nears and query.natural, "geoNear expression not allowed with $natural hint"),
+        (texts and nears, "text and geoNear not allowed in same query"),
+        (texts and natural_sort, "text expression not allowed with $natural sort order"),
+        (texts and hinted, "text and hint not allowed in same query"),
+    ):
+        if broken:
+            raise bad_value(message)
+    return found[0] if found else None
+
+
+def _is_negated(search: Node, node: Node) -> bool:
+    if node.operator in ("$nor", "$not"):
+        return search in searches_in(node)
+    return any(_is_negated(search, child) for child in node.children)
+
+
+def refuse_tailing(search: Node) -> MongoError:
+    if search.operator == "$text":
+        return bad_value("text and tailable cursor not allowed in same query")
+    return bad_value("Tailable cursors and geo $near cannot be used together")
+
+
+def _text_index(indexes: Sequence[Index]) -> Index:
+    for index in indexes:
+        if index.definition.kind == "text":
+            return index
+    raise MongoError(codes.IndexNotFound, _NO_TEXT_INDEX)
+
+
+def _require_text_index(query: Query) -> None:
+    namespace = query.context.namespace
+    if (table := query.context.environment.table(namespace)) is not None:
+        _text_index(table.collection.indexes)
+    elif not query.counts:
+        raise MongoError(
+            codes.IndexNotFound, f"{_NO_TEXT_INDEX} (no such collection '{namespace}')"
+        )
+
+
+def bind_text(search: Any, indexes: Sequence[Index]) -> None:
+    search.bind(_text_index(indexes).definition)
+
+
+def why_unplanned(search: Node, indexes: Sequence[Index], has_prefix: bool) -> str:
+    """`has_prefix` is whether the text index would serve the search's own branch of the filter."""
+    if search.operator == "$near":
+        return "unable to find index for $geoNear query"
+    if not any(index.definition.kind == "text" for index in indexes):
+        return "need exactly one text index for $text query"
+    if has_prefix:
+        return (
+            "Failed to produce a solution for TEXT under OR - other non-TEXT clauses under OR "
+            "have to be indexed as well."
+        )
+    return (
+        "failed to use text index to satisfy $text query (if text index is compound, are equality "
+        "predicates given for all prefix fields?)"
+    )
+
+
+def branch_of(search: Node, node: Node) -> Sequence[Node]:
+    """The conditions that hold wherever the search has to, the search among them."""
+    if node is search:
+        return [search]
+    inner = next(child for child in node.children if search in searches_in(child))
+    others = [child for child in node.children if child is not inner and node.operator == "$and"]
+    return [*branch_of(search, inner), *others]

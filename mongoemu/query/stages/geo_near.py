@@ -1,0 +1,184 @@
+"""The `$geoNear` stage: a `$near` query, and the fields that it adds to the documents found."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.expressions import compile_expression
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
+from mongoemu.query.filters.parser import bad_value
+from mongoemu.query.numbers import as_double
+from mongoemu.query.stages.nested_fields import Path, with_nested_fields
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
+
+_OPTIONS = frozenset(
+    [
+        "near",
+        "distanceField",
+        "maxDistance",
+        "minDistance",
+        "distanceMultiplier",
+        "query",
+        "spherical",
+        "includeLocs",
+        "key",
+        "uniqueDocs",
+    ]
+)
+_REFUSED = {
+    "collation": (
+        40227,
+        "$geoNear does not accept the 'collation' parameter. Instead, specify a collation for the "
+        "entire aggregation command.",
+    ),
+    "limit": (
+        50858,
+        "$geoNear no longer supports the 'limit' parameter. Use a $limit stage instead.",
+    ),
+    "num": (50857, "$geoNear no longer supports the 'num' parameter. Use a $limit stage instead."),
+    "start": (50856, "$geoNear no longer supports the 'start' argument."),
+}
+_NOT_FIRST = (
+    40603,
+    "$geoNear was not the first stage in the pipeline after optimization. Is optimization "
+    "disabled or inhibited?",
+)
+# The options that may be expressions, each with its error for one that reads the document.
+_COMPUTED = {
+    "near": (5860402, "$geoNear requires a constant near argument"),
+    "minDistance": (7555701, "$geoNear requires $minDistance to evaluate to a constant number"),
+    "maxDistance": (7555702, "$geoNear requires $maxDistance to evaluate to a constant number"),
+}
+
+
+@stage("$geoNear", in_facet=False)
+class GeoNear(Stage):
+    _is_planned = False
+
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) not in (dict, list):
+            raise MongoError(10065, "invalid parameter: expected an object ($geoNear)")
+        spec = spec if type(spec) is dict else {}
+        _check_options(spec)
+        self._context = context
+        self._computed = {
+            name: compile_expression(spec[name], context) for name in _COMPUTED if name in spec
+        }
+        self._distance_path: Path = parse_field_path(spec["distanceField"])
+        self._location_path: Path | None = None
+        if "includeLocs" in spec:
+            self._location_path = parse_field_path(spec["includeLocs"])
+        self._multiplier = as_double(spec.get("distanceMultiplier", 1.0))
+        self._operator = "$nearSphere" if is_true(spec.get("spherical")) else "$near"
+        self._query = spec.get("query", {})
+        self._key: str | None = spec.get("key")
+        if self._key is not None:
+            parse_field_path(self._key)
+        context.features.update(("$near", "$meta:geoNearDistance"))
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        if earlier:
+            raise MongoError(*_NOT_FIRST)
+
+    def input_filter(self) -> Filter:
+        context, self._is_planned = self._context, True
+        operators = {self._operator: self._centre()}
+        for name in ("maxDistance", "minDistance"):
+            if name in self._computed:
+                operators[f"${name}"] = self._limit(name)
+        table = context.environment.table(context.namespace)
+        if table is None:
+            message = (
+                f"$geoNear requires a geo index to run, but {context.namespace} does not exist"
+            )
+            raise MongoError(codes.NamespaceNotFound, message)
+        near = {self._key or self._only_geo_field(table.collection.indexes): operators}
+        spec = {"$and": [self._query, near]} if self._query else near
+        return compile_filter(spec, context, ALL_FEATURES - {"$where"})
+
+    def _value(self, name: str) -> Any:
+        if self._computed[name].paths():
+            raise MongoError(*_COMPUTED[name])
+        return self._computed[name].evaluate({})
+
+    def _centre(self) -> Any:
+        centre = self._value("near")
+        if type(centre) not in (dict, list):
+            raise MongoError(
+                5860401,
+                "$geoNear requires near argument to be a GeoJSON object or a legacy point(array)",
+            )
+        return centre
+
+    def _limit(self, name: str) -> float:
+        limit = self._value(name)
+        if type(limit) not in NUMBER_TYPES:
+            message = f"$geoNear requires ${name} to evaluate to a number"
+            raise MongoError(codes.TypeMismatch, message)
+        return _non_negative(name, limit)
+
+    def _only_geo_field(self, indexes: Sequence[Index]) -> str:
+        visible = [index.definition for index in indexes if not index.spec.get("hidden")]
+        for kind in ("2d", "2dsphere"):
+            found = [definition for definition in visible if definition.kind == kind]
+            if len(found) > 1:
+                raise MongoError(
+                    codes.IndexNotFound,
+                    f"There is more than one {kind} index on {self._context.namespace}; "
+                    "unsure which to use for $geoNear",
+                )
+            if found:
+                return str(found[0].fields[found[0].geo_fields[0]])
+        message = "$geoNear requires a 2d or 2dsphere index, but none were found"
+        raise MongoError(codes.IndexNotFound, message)
+
+    def run(self, batches: Batches) -> Batches:
+        if not self._is_planned:
+            raise MongoError(*_NOT_FIRST)
+        for batch in batches:
+            metadata = [document[METADATA] for document in batch]
+            distances = [each["geoNearDistance"] * self._multiplier for each in metadata]
+            batch = with_nested_fields(batch, self._distance_path, distances)
+            if self._location_path is not None:
+                locations = [each["geoNearPoint"] for each in metadata]
+                batch = with_nested_fields(batch, self._location_path, locations)
+            yield batch
+
+
+def _non_negative(name: str, number: Any) -> float:
+    if not as_double(number) >= 0:
+        raise bad_value(f"{name} must be nonnegative")
+    return as_double(number)
+
+
+def _check_options(spec: Document) -> None:
+    for name, refusal in _REFUSED.items():
+        if name in spec:
+            raise MongoError(*refusal)
+    for name in spec:
+        if name not in _OPTIONS:
+            raise bad_value(f"Unknown argument to $geoNear: {name}")
+    for name, code in (("near", 5860400), ("distanceField", 25278)):
+        if name not in spec:
+            raise MongoError(code, f"$geoNear requires a '{name}' argument")
+    if type(spec["distanceField"]) is not str:
+        raise MongoError(16606, "$geoNear requires a 'distanceField' option as a String")
+    if type(multiplier := spec.get("distanceMultiplier", 1)) not in NUMBER_TYPES:
+        raise MongoError(codes.TypeMismatch, "distanceMultiplier must be a number")
+    _non_negative("distanceMultiplier", multiplier)
+    if type(spec.get("query", {})) is not dict:
+        raise MongoError(codes.TypeMismatch, "query must be an object")
+    if type(spec.get("includeLocs", "")) is not str:
+        raise MongoError(16607, "$geoNear requires that 'includeLocs' option is a String")
+    if type(key := spec.get("key", "absent")) is not str:
+        message = (
+            f"$geoNear parameter 'key' must be of type string but found type: {type_name(key)}"
+        )
+        raise MongoError(codes.TypeMismatch, message)
+    if not key:
+        raise bad_value("$geoNear parameter 'key' cannot be the empty string")

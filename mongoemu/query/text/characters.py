@@ -1,0 +1,85 @@
+"""What text search makes of each character: where words end, and how case and accents fold."""
+
+import string
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+# mongod's tables are those of Unicode 8.
+_KNOWN = "[:age=8.0:]"
+_DIACRITICS = f"[[:Diacritic:]&{_KNOWN}]"
+_DELIMITERS = (
+    "[[[[:Dash:][:Hyphen:][:Quotation_Mark:][:Terminal_Punctuation:][:White_Space:]]"
+    f"&{_KNOWN}][:Pattern_Syntax:]]"
+)
+_ASCII_DELIMITERS = string.whitespace + string.punctuation.replace("_", "")
+_TURKISH_LOWER = {"I": "ı", "İ": "i"}
+_MOST_REMEMBERED = 20_000
+
+
+class Memo(dict[Any, str]):
+    """A function's values, each worked out when first asked for. `str.translate` can use one."""
+
+    def __init__(self, function: Callable[[Any], str], most: int = _MOST_REMEMBERED) -> None:
+        self._function = function
+        self._most = most
+
+    def __missing__(self, key: Any) -> str:
+        if len(self) >= self._most:
+            self.clear()
+        value = self[key] = self._function(key)
+        return value
+
+
+@cache
+def _members(pattern: str) -> frozenset[str]:
+    import icu
+
+    return frozenset(icu.UnicodeSet(pattern))
+
+
+def _is_known(character: str) -> bool:
+    import icu
+
+    return int(icu.Char.charAge(character).partition(".")[0]) <= 8
+
+
+class Alphabet:
+    """The rules for one language. Before version 3, text indexes know only ASCII."""
+
+    def __init__(self, language: str, version: int) -> None:
+        self._language = language
+        self._unicode = version >= 3
+        self.lower = Memo(lambda code: self._lower(chr(code)))
+        self.unaccented = Memo(lambda code: self._unaccented(chr(code)))
+        # These two also turn each delimiter into a space.
+        self.words = Memo(lambda code: " " if self._is_delimiter(chr(code)) else chr(code))
+        self.lower_words = Memo(lambda code: self._lower(self.words[code]))
+
+    def _is_delimiter(self, character: str) -> bool:
+        if character == "'":
+            return self._language != "english"
+        if character.isascii() or not self._unicode:
+            return character in _ASCII_DELIMITERS
+        return character in _members(_DELIMITERS)
+
+    def _lower(self, character: str) -> str:
+        if self._unicode and self._language == "turkish" and character in _TURKISH_LOWER:
+            return _TURKISH_LOWER[character]
+        if character.isascii():
+            return character.lower()
+        if not self._unicode or not _is_known(character):
+            return character
+        import icu
+
+        return str(icu.Char.foldCase(character))
+
+    def _unaccented(self, character: str) -> str:
+        if not self._unicode:
+            return character
+        if character.isascii():
+            return character.strip("^`")
+        parts = unicodedata.normalize("NFD", character)
+        kept = [part for part in parts if part not in _members(_DIACRITICS)]
+        return unicodedata.normalize("NFC", "".join(kept))

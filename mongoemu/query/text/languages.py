@@ -1,0 +1,81 @@
+"""The languages of text search, and the terms that each makes of a text."""
+
+from collections.abc import Callable
+
+import Stemmer
+
+from mongoemu.query.text.characters import Alphabet, Memo
+from mongoemu.query.text.stop_words import STOP_WORDS
+
+_CODES = {
+    "da": "danish",
+    "de": "german",
+    "en": "english",
+    "es": "spanish",
+    "fi": "finnish",
+    "fr": "french",
+    "hu": "hungarian",
+    "it": "italian",
+    "nb": "norwegian",
+    "nl": "dutch",
+    "pt": "portuguese",
+    "ro": "romanian",
+    "ru": "russian",
+    "sv": "swedish",
+    "tr": "turkish",
+}
+_NAMES = {**_CODES, **{name: name for name in _CODES.values()}, "none": "none"}
+# mongod's older stemmers do not know ё, and take õ and û for Hungarian's ő and ű. So each pair of
+# letters changes places while a word is stemmed.
+_SWAPPED = {"russian": ("ёѐ", "ѐё"), "hungarian": ("őűõû", "õûőű")}
+_MOST_WORDS = 100_000
+
+
+def language_named(name: str) -> str | None:
+    """A language's own name, from that or its code, in either case."""
+    return _NAMES.get(name.lower()) if name.isascii() else None
+
+
+def _stemmer(language: str) -> Callable[[str], str]:
+    if language == "none":
+        return str
+    # Snowball 3 gave the name "dutch" to another algorithm.
+    renamed = f"{language}_porter"
+    stemmer = Stemmer.Stemmer(renamed if renamed in Stemmer.algorithms() else language, 0)
+    stem: Callable[[str], str] = stemmer.stemWord
+    if language not in _SWAPPED:
+        return stem
+    swap = str.maketrans(*_SWAPPED[language])
+    return lambda word: stem(word.translate(swap)).translate(swap)
+
+
+class Analyzer:
+    """One language, at one sensitivity. An index holds the terms of an insensitive one."""
+
+    def __init__(self, language: str, version: int, case: bool, diacritics: bool) -> None:
+        self._alphabet = alphabet = Alphabet(language, version)
+        self._case = case
+        self._diacritics = diacritics
+        self._words = alphabet.words if case else alphabet.lower_words
+        self._stop_words = frozenset(STOP_WORDS.get(language, "").split())
+        self._stem = _stemmer(language)
+        self._terms = Memo(self._term, _MOST_WORDS)
+
+    def terms(self, text: str) -> list[str]:
+        """The stems of the text's words, without the stop words."""
+        words = text.translate(self._words).split(" ")
+        return list(filter(None, map(self._terms.__getitem__, words)))
+
+    def fold(self, text: str) -> str:
+        """The form in which phrases and texts are compared."""
+        return self._unaccented(text if self._case else text.translate(self._alphabet.lower))
+
+    def _term(self, word: str) -> str:
+        if word.translate(self._alphabet.lower) in self._stop_words:
+            return ""
+        if not word.isprintable():  # it may hold bytes that are not UTF-8
+            word = word.encode(errors="replace").decode()
+        return self._unaccented(self._stem(word))
+
+    def _unaccented(self, text: str) -> str:
+        return text if self._diacritics else text.translate(self._alphabet.unaccented)

@@ -1,0 +1,139 @@
+"""The `$text` operator: its options, and the terms and phrases of its search string."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.parser import bad_value
+from mongoemu.query.text.languages import language_named
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, type_name
+
+if TYPE_CHECKING:
+    from mongoemu.query.indexes.text import Text
+
+_OPTIONS = {
+    "$search": "string",
+    "$language": "string",
+    "$caseSensitive": "bool",
+    "$diacriticSensitive": "bool",
+}
+_TOKEN = re.compile(r'(\s*)([-"]|[^-"\s]+)', re.ASCII)
+
+
+class SearchString:
+    """A negation starts with a hyphen after white space, and lasts until the next white space."""
+
+    def __init__(self, text: str) -> None:
+        self.words: list[str] = []
+        self.negated_words: list[str] = []
+        self.phrases: list[str] = []
+        self.negated_phrases: list[str] = []
+        negated, phrase_start = False, None
+        for found in _TOKEN.finditer(text.rstrip(" \t\n\r\f\v")):
+            token, spaced = found[2], bool(found[1]) or not found.start()
+            if token == "-":
+                negated = negated or (spaced and phrase_start is None)
+            elif token == '"' and phrase_start is not None:
+                phrases = self.negated_phrases if negated else self.phrases
+                phrases.append(text[phrase_start : found.start(2)])
+                phrase_start = None
+            elif token == '"':
+                negated, phrase_start = negated and not spaced, found.end()
+            elif not negated or phrase_start is None:
+                negated = negated and not spaced
+                (self.negated_words if negated else self.words).append(token)
+
+
+class TextSearch(Node):
+    """What it matches depends on the text index, so the planner has to `bind` it to that first."""
+
+    operator = "$text"
+    is_bound = False
+
+    def __init__(self, spec: Any) -> None:
+        _check_options(spec)
+        self.text: str = spec["$search"]
+        self.language: str = spec.get("$language", "")
+        self.case: bool = spec.get("$caseSensitive", False)
+        self.diacritics: bool = spec.get("$diacriticSensitive", False)
+        self.string = SearchString(self.text)
+
+    def bind(self, definition: Text) -> None:
+        self.language = self.language or definition.default_language
+        language = language_named(self.language)
+        if language is None:
+            version = f"text index version {definition.version}"
+            raise bad_value(f'unsupported language: "{self.language}" for {version}')
+        self._definition, self.is_bound = definition, True
+        analyzer = definition.analyzer(language, self.case, self.diacritics)
+        words = " ".join(self.string.words)
+        self.index_terms = sorted(set(definition.analyzer(language).terms(words)))
+        self._terms = set(analyzer.terms(words))
+        self._negated_terms = set(analyzer.terms(" ".join(self.string.negated_words)))
+
+    @property
+    def is_answered_by_index(self) -> bool:
+        """Whether every document that has one of the index terms matches."""
+        return not (self._needs_terms or self.string.phrases or self.string.negated_phrases)
+
+    @property
+    def _needs_terms(self) -> bool:
+        return self.case or self.diacritics or bool(self._negated_terms)
+
+    def matches(self, document: Document) -> bool:
+        if not self.is_bound:
+            raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
+        return self._has_terms(document) and self._has_phrases(document)
+
+    def confirms(self, document: Document) -> bool:
+        """`matches`, for a document that is known to have one of the index terms."""
+        return (not self._needs_terms or self._has_terms(document)) and self._has_phrases(document)
+
+    def _has_terms(self, document: Document) -> bool:
+        terms: set[str] = set()
+        for text, language, _ in self._definition.texts(document):
+            terms.update(
+                self._definition.analyzer(language, self.case, self.diacritics).terms(text)
+            )
+        return not terms.isdisjoint(self._terms) and terms.isdisjoint(self._negated_terms)
+
+    def _has_phrases(self, document: Document) -> bool:
+        wanted, unwanted = self.string.phrases, self.string.negated_phrases
+        if not wanted and not unwanted:
+            return True
+        found: set[str] = set()
+        for text, language, _ in self._definition.texts(document):
+            fold = self._definition.analyzer(language, self.case, self.diacritics).fold
+            folded = fold(text)
+            found.update([phrase for phrase in wanted + unwanted if fold(phrase) in folded])
+        return found.issuperset(wanted) and found.isdisjoint(unwanted)
+
+    def parsed(self) -> Document:
+        """What explain shows as the `parsedTextQuery`."""
+        return {
+            "terms": sorted(self._terms),
+            "negatedTerms": sorted(self._negated_terms),
+            "phrases": self.string.phrases,
+            "negatedPhrases": self.string.negated_phrases,
+        }
+
+    def serialize(self) -> Document:
+        values = (self.text, self.language, self.case, self.diacritics)
+        return {"$text": dict(zip(_OPTIONS, values))}
+
+
+def _check_options(spec: Any) -> None:
+    if type(spec) is not dict:
+        raise bad_value("$text expects an object")
+    if "$search" not in spec:
+        raise MongoError(codes.NoSuchKey, 'Missing expected field "$search"')
+    for name, wanted in _OPTIONS.items():
+        if name in spec and (found := type_name(spec[name])) != wanted:
+            message = f'"{name}" had the wrong type. Expected {wanted}, found {found}'
+            raise MongoError(codes.TypeMismatch, message)
+    if not spec.keys() <= _OPTIONS.keys():
+        raise bad_value("extra fields in $text")
