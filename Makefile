@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint interop record differential benchmark
+.PHONY: run test lint installs interop record differential benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -12,6 +12,10 @@ test: .venv/ready
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
 interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json
 	$(BIN)/pytest -q -n auto --dist worksteal tests/interop
+
+# As a user would install it: from a wheel and from a git URL, on the oldest and newest Python.
+installs:
+	.ci/installs 3.11 3.13
 
 lint: .venv/ready
 	$(BIN)/ruff check

@@ -12,6 +12,7 @@ from bson.codec_options import DatetimeConversion
 from bson.errors import BSONError
 
 from mongoemu.seeding.steps import Step, inserts, load_error, read_text
+from mongoemu.settings import announce
 from mongoemu_storage import codec
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -72,6 +73,18 @@ def _object(pairs: list[tuple[str, Any]]) -> Any:
         raise ValueError(f"{value!r:.80} is not a valid {name}") from None
 
 
+def _syntax_problem(error: json.JSONDecodeError) -> str:
+    before, found = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 12]
+    if found.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if found.startswith(("}", "]")) and before.endswith(","):
+        return f"JSON allows no comma before the '{found[0]}' at column {error.colno}"
+    if found.startswith(("ObjectId(", "ISODate(", "Number", "UUID(", "new ")):
+        return 'this is shell syntax; write Extended JSON, such as {"$oid": "..."}'
+    shown = repr(found.partition("\n")[0]) if found else "the end of the file"
+    return f"{error.msg.removesuffix(' at')} at column {error.colno}, found {shown}"
+
+
 class _Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -81,6 +94,8 @@ class _Reader:
         self._line = 1
 
     def documents(self) -> Iterator[tuple[str, Document]]:
+        if not self._peek():
+            announce(f"{self._path} is empty")
         while next_character := self._peek():
             if next_character == "[":
                 yield from self._array()
@@ -103,7 +118,7 @@ class _Reader:
             value, end = self._decode(self._text, self._at)
         except json.JSONDecodeError as error:
             self._move(error.pos)
-            self._fail(f"{error.msg.removesuffix(' at')} at column {error.colno}")
+            self._fail(_syntax_problem(error))
         except ValueError as error:
             self._fail(error)
         except RecursionError:

@@ -65,6 +65,9 @@ def test_extended_json_keeps_its_types(tmp_path):
     [
         ("c.json", '[{"a": 1},\n {"a": }]', "c.json, line 2: Expecting value"),
         ("c.json", '[{"a": 1},\n{"a": 2}', "line 2: expected ',' or ']'"),
+        ("c.json", "{}\n// note", "line 2: JSON has no comments"),
+        ("c.json", '{"a": 1,}', "line 1: JSON allows no comma|trailing comma"),
+        ("c.json", '{"a": ObjectId("5f156b3f0de1faaef1b3df83")}', "line 1: this is shell syntax"),
         ("c.json", "{}\n5", "line 2: expected a document"),
         ("c.json", '{}\n\n{"a": {"$oid": "x"}}', r"line 3: 'x' is not a valid \$oid"),
         ("c.json", '{"a": 1, "a": 2}', "line 1: the field 'a' is given twice"),
