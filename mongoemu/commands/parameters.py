@@ -44,6 +44,7 @@ _HELD: dict[str, Any] = {
     "writePeriodicNoops": True,
 }
 READ_ONLY: dict[str, Any] = {
+    "authSchemaVersion": 5,
     "authenticationMechanisms": ["SCRAM-SHA-1", "SCRAM-SHA-256"],
     "featureCompatibilityVersion": {"version": COMPATIBILITY_VERSION},
 }

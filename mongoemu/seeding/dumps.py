@@ -27,12 +27,14 @@ def dump_steps(db: str, stem: str, data: Path | None, metadata: Path | None) -> 
     if name in _MERGED:
         yield from _merge(data, _MERGED[name])
         return
-    place = str(metadata or data)
-    yield Step(place, db, {"create": name, **described.get("options", {})})
+    place, options = str(metadata or data), described.get("options", {})
+    yield Step(place, db, {"create": name, **options})
     if data is not None:
         yield from inserts(data, Namespace(db, name), _documents(data), **_AS_DUMPED)
+    # An index that has no collation would otherwise be given the collection's.
+    binary = {"collation": {"locale": "simple"}} if "collation" in options else {}
     indexes = [
-        {field: value for field, value in index.items() if field != "ns"}
+        {field: value for field, value in (binary | index).items() if field != "ns"}
         for index in described.get("indexes", ())
         if index.get("name") != "_id_" and not index.get("clustered")
     ]

@@ -85,6 +85,8 @@ CASES = [
     ({"drop": "g"}, f"{WRITERS} dba"),
     ({"renameCollection": "shop.g", "to": "shop.h", **ADMIN}, f"{WRITERS} dba"),
     ({"renameCollection": "shop.g", "to": "other.h", **ADMIN}, "both"),
+    ({"cloneCollectionAsCapped": "g", "toCollection": "h", "size": 1}, WRITERS),
+    ({"filemd5": 1}, READERS),
     ({"listCollections": 1}, f"{READERS} dba"),
     ({"listCollections": 1, "$db": "local"}, "monitor"),
     ({"listDatabases": 1, **ADMIN}, EVERYONE),

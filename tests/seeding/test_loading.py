@@ -110,6 +110,13 @@ def test_a_dump_brings_options_indexes_and_views(tmp_path, packed):
         assert "test" not in client.list_database_names()
 
 
+def test_a_dumped_index_does_not_take_on_its_collections_collation(tmp_path):
+    index = {"v": 2, "key": {"a": 1}, "name": "a_1"}
+    metadata = {"options": {"collation": {"locale": "fr"}}, "indexes": [index]}
+    with loaded(write(tmp_path, {"shop/c.metadata.json": json.dumps(metadata)})) as client:
+        assert list(client.shop.c.list_indexes())[1] == index
+
+
 def test_an_init_script_makes_users_collections_indexes_and_documents(tmp_path, monkeypatch):
     monkeypatch.setenv("APP_PASSWORD", "secret")
     script = """

@@ -22,7 +22,7 @@ BEFORE_LOGIN = frozenset(
 # These reach only what is the user's own, or leave out what the user may not see.
 _ANY_USER = (
     *("abortTransaction", "commitTransaction", "endSessions", "killSessions", "refreshSessions"),
-    *("startSession", "killCursors", "logout", "whatsmyuri"),
+    *("startSession", "killCursors", "logout", "whatsmyuri", "isdbgrid"),
 )
 _ON_COLLECTION = {
     **dict.fromkeys(("find", "count", "distinct"), "find"),
@@ -48,14 +48,13 @@ _ON_CLUSTER = {
     **dict.fromkeys(("replSetInitiate", "replSetReconfig"), "replSetConfigure"),
     **dict.fromkeys(("replSetFreeze", "replSetStepDown", "replSetStepUp"), "replSetStateChange"),
     "fsyncUnlock": "unlock",
-    "lockInfo": "serverStatus",
     **{
         name: name
         for name in (
-            *("appendOplogNote", "connPoolStats", "fsync", "getClusterParameter", "getCmdLineOpts"),
+            *("fsync", "getCmdLineOpts", "listShards"),
             *("getDefaultRWConcern", "getLog", "getParameter", "hostInfo", "invalidateUserCache"),
-            *("logRotate", "replSetGetConfig", "replSetGetStatus", "replSetResizeOplog", "top"),
-            *("serverStatus", "setClusterParameter", "setDefaultRWConcern", "setParameter"),
+            *("replSetGetConfig", "replSetGetStatus", "top"),
+            *("serverStatus", "setDefaultRWConcern", "setParameter"),
             *("setFeatureCompatibilityVersion", "shutdown"),
         )
     },
@@ -162,6 +161,17 @@ def _rename(request: Request) -> list[Need]:
     return request.either(in_place, copying)
 
 
+def _clone_as_capped(request: Request) -> list[Need]:
+    target = Namespace(request.operation.db, str(request.arguments.get("toCollection")))
+    actions = ("insert", "createIndex", "convertToCapped")
+    return [(request.namespace, "find"), *((target, action) for action in actions)]
+
+
+def _file_md5(request: Request) -> list[Need]:
+    chunks = f"{request.arguments.get('root') or 'fs'}.chunks"
+    return [(Namespace(request.operation.db, chunks), "find")]
+
+
 def _explain(request: Request) -> Iterable[Need]:
     body = request.value
     inner = find_command(next(iter(body), ""))
@@ -224,6 +234,8 @@ _RULES: dict[str, Rule] = {
     "create": _create,
     "collMod": lambda request: [(request.namespace, "collMod"), *_defining_view(request)],
     "renameCollection": _rename,
+    "cloneCollectionAsCapped": _clone_as_capped,
+    "filemd5": _file_md5,
     "dataSize": lambda request: [(Namespace.parse(str(request.value)), "find")],
     "listCollections": _list_collections,
     "listDatabases": _list_databases,

@@ -9,7 +9,7 @@ from typing import Any
 
 from mongoemu.commands.access.privileges import ANY_NORMAL, CLUSTER, ROOT, Need
 from mongoemu.query.pipeline import COLLECTIONLESS
-from mongoemu.query.stages.registry import STAGES
+from mongoemu.query.stages import all_stages
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import UNDEFINED
 
@@ -32,7 +32,7 @@ def pipeline_needs(stages: Any, source: Namespace | None, db: str) -> Iterator[N
 
 
 def _reads_no_documents(name: str) -> bool:
-    kind = STAGES.get(name)
+    kind = all_stages(until=name).get(name)
     return name == "$changeStream" or (kind is not None and (kind.source or kind.collectionless))
 
 

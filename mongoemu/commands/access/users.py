@@ -240,6 +240,8 @@ async def merge_authorization_collections(operation: Operation) -> Document:
 def _merge(operation: Operation, kind: str, documents: list[Document]) -> None:
     register, db = Register(operation, kind), operation.arguments["db"] or None
     incoming = {parse_name(kind, document, ""): document for document in documents}
+    for document in documents:
+        no_restrictions(document.get("authenticationRestrictions", []), "")
     if operation.arguments.get("drop"):
         register.remove(register.names(db))
     for name, document in incoming.items():
