@@ -13,10 +13,11 @@ from mongoemu.query.indexes.extraction import Extraction, Path
 from mongoemu.query.metadata import require_metadata
 from mongoemu.query.numbers import clamped_long
 from mongoemu_storage import codes
+from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import EPOCH, MISSING, NUMBER_TYPES, UNDEFINED, Document
+from mongoemu_storage.values import EPOCH, MISSING, NUMBER_TYPES, UNDEFINED, Document, Missing
 
 _Reader = Callable[[list[Document]], list[Any]]
 
@@ -52,10 +53,12 @@ class SortKeys:
 
     def columns(self, documents: list[Document]) -> list[list[Any]]:
         columns = [read(documents) for read in self._readers]
-        crossing = [index for index in self._paths if list in set(map(type, columns[index]))]
+        crossing = [index for index in self._paths if list in kinds_of(columns[index])]
         if len(crossing) == 1 and len(self._paths[index := crossing[0]]) == 1:
             columns[index] = self._first_elements(columns[index], self.fields[index][1])
             return columns
+        if crossing:
+            columns = list(map(list, columns))
         for n in {n for index in crossing for n, v in enumerate(columns[index]) if type(v) is list}:
             for index, value in zip(self._paths, self._first_row(documents[n])):
                 columns[index][n] = value
@@ -87,7 +90,7 @@ class SortKeys:
 
 def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any], Any] | None:
     """The cheapest key under which Python orders these values as MongoDB does; None for none."""
-    kinds = set(map(type, values))
+    kinds = kinds_of(values)
     if kinds <= _NATIVE_NUMBERS:
         if float not in kinds or (total := sum(values)) == total:  # a NaN would spoil the sum
             return None
@@ -106,13 +109,12 @@ def _path_reader(path: Path) -> _Reader:
     first, rest = path[0], path[1:]
 
     def read(documents: list[Document]) -> list[Any]:
-        column = [document.get(first) for document in documents]
+        column = field_of(documents, first)
         for name in rest:
-            column = [
-                value.get(name) if type(value) is dict else value if type(value) is list else None
-                for value in column
-            ]
-        return column
+            outer, column = column, field_of(column, name)
+            if list in kinds_of(outer):
+                column = [v if type(v) is list else field for v, field in zip(outer, column)]
+        return _null_for_missing(column)
 
     return read
 
@@ -145,4 +147,10 @@ def _metadata_reader(spec: Document, context: Context) -> _Reader:
         raise MongoError(31138, f"Illegal $meta sort: $meta: {render(name)}")
     column = compile_expression(spec, context).column
     require_metadata(context)
-    return lambda documents: [None if value is MISSING else value for value in column(documents)]
+    return lambda documents: _null_for_missing(column(documents))
+
+
+def _null_for_missing(values: list[Any]) -> list[Any]:
+    if Missing not in kinds_of(values):
+        return values
+    return [None if value is MISSING else value for value in values]

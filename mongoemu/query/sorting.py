@@ -117,7 +117,8 @@ class _Cutoff:
     def admits(self, values: Column, admitted: Column) -> list[bool]:
         if len(admitted) - self._seen >= self.limit:
             self._tighten(admitted)
-        *keys, worst = _comparable([*values, self._best[-1]], self._collator)
+        keys = _comparable([*values, self._best[-1]], self._collator)
+        worst = keys.pop()
         if self._descending:
             return [k > worst for k in keys] if self._ties_lose else [k >= worst for k in keys]
         return [k < worst for k in keys] if self._ties_lose else [k <= worst for k in keys]

@@ -11,7 +11,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexed import IndexedRecords, KeyChange
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.records import Record
+from mongoemu_storage.records import PAGE_SIZE, Record
 from mongoemu_storage.tables import Blocked, DuplicateKey, Table
 from mongoemu_storage.values import Document
 
@@ -172,6 +172,9 @@ class Collection(Table):
         self, after: int | None, reverse: bool, count: int
     ) -> tuple[list[Record], int | None]:
         self.require_present()
+        if count >= PAGE_SIZE and after is not None and not reverse:
+            records = self.records.heap.read_page(after)
+            return records, records[-1].id if records else None
         records = self.records.heap.read(after, reverse, count)
         return records, records[-1].id if len(records) == count else None
 

@@ -4,9 +4,11 @@ from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
+from mongoemu_storage.columns import Column
 from mongoemu_storage.values import Document
 
-_PAGE_BITS = 8
+_PAGE_BITS = 9
+PAGE_SIZE = 1 << _PAGE_BITS
 _id_of = attrgetter("id")
 
 
@@ -24,18 +26,34 @@ class Record:
         self.document = document
 
 
+class Page(list[Record]):
+    """The records of one of a heap's pages. All scans share it until the page is written to."""
+
+    __slots__ = ("documents",)
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        super().__init__(records)
+        self.documents = Column(documents_of(self))
+
+
 def documents_of(records: Iterable[Record]) -> list[Document]:
     return [record.document for record in records]
+
+
+def column_of(records: list[Record]) -> list[Document]:
+    """`documents_of`, for those who only read the list, and do not pass it on."""
+    return records.documents if type(records) is Page else documents_of(records)
 
 
 class Heap:
     """Records by id. They lie in small pages, so that a scan resumes anywhere at once."""
 
-    __slots__ = ("_numbers", "_pages", "count", "size")
+    __slots__ = ("_numbers", "_pages", "_scanned", "count", "size")
 
     def __init__(self) -> None:
         self._pages: dict[int, dict[int, Record]] = {}
         self._numbers: list[int] = []
+        self._scanned: dict[int, Page] = {}
         self.count = 0
         self.size = 0
 
@@ -53,6 +71,7 @@ class Heap:
 
     def add(self, record: Record) -> None:
         number = record.id >> _PAGE_BITS
+        self._scanned.pop(number, None)
         page = self._pages.get(number)
         if page is None:
             self._pages[number] = {record.id: record}
@@ -70,6 +89,7 @@ class Heap:
         while start < len(records):
             number = records[start].id >> _PAGE_BITS
             stop = bisect_left(records, (number + 1) << _PAGE_BITS, start, key=_id_of)
+            self._scanned.pop(number, None)
             if number not in self._pages:
                 self._pages[number] = {}
                 self._numbers.append(number)
@@ -79,11 +99,14 @@ class Heap:
         self.size += sum([len(record.raw) for record in records])
 
     def replace(self, old: Record, new: Record) -> None:
-        self._pages[new.id >> _PAGE_BITS][new.id] = new
+        number = new.id >> _PAGE_BITS
+        self._scanned.pop(number, None)
+        self._pages[number][new.id] = new
         self.size += len(new.raw) - len(old.raw)
 
     def remove(self, record: Record) -> None:
         number = record.id >> _PAGE_BITS
+        self._scanned.pop(number, None)
         page = self._pages[number]
         del page[record.id]
         if not page:
@@ -91,6 +114,19 @@ class Heap:
             del self._numbers[bisect_left(self._numbers, number)]
         self.count -= 1
         self.size -= len(record.raw)
+
+    def read_page(self, after: int) -> list[Record]:
+        """The records past the id `after`, up to the end of a page; none only at the end."""
+        first = bisect_left(self._numbers, after >> _PAGE_BITS)
+        for number in self._numbers[first : first + 2]:
+            records = self._pages[number]
+            if after < next(iter(records)):
+                if number not in self._scanned:
+                    self._scanned[number] = Page(records.values())
+                return self._scanned[number]
+            if after < next(reversed(records)):
+                return [record for record in records.values() if record.id > after]
+        return []
 
     def read(self, after: int | None, reverse: bool, count: int) -> list[Record]:
         """The next `count` records past the id `after`; fewer only at the end."""

@@ -3,7 +3,8 @@
 from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Node, Not
-from mongoemu.query.filters.traversal import PathNode, any_within, kinds_of
+from mongoemu.query.filters.traversal import PathNode, any_within
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.values import Document
 
 

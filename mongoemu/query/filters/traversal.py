@@ -5,12 +5,11 @@ A batch is bound by memory more than by Python, so each step is one short pass, 
 
 from bisect import bisect
 from collections.abc import Callable
-from itertools import accumulate
-from operator import countOf, itemgetter
 from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Node
 from mongoemu.query.paths import array_index, reach
+from mongoemu_storage.columns import as_arrays, elements_of, ends_of, field_of, kinds_of
 from mongoemu_storage.values import MISSING, Document
 
 Parts = tuple[str, ...]
@@ -66,17 +65,15 @@ class PathNode(Node):
         return None
 
     def mask(self, documents: list[Document]) -> Mask:
-        return self._mask_path(documents, self.parts)
+        name, *rest = self.path.split(".")
+        return self._mask_path(field_of(documents, name), tuple(rest))
 
     def _mask_path(self, values: list[Any], parts: Parts) -> Mask:
         if not parts:
             return self.mask_ends(values)
-        if (fields := _field_of_all(values, parts[0])) is not None:
-            return self._mask_path(fields, parts[1:])
         kinds, name = kinds_of(values), parts[0]
         if list not in kinds:
-            fields = [v.get(name, MISSING) if type(v) is dict else MISSING for v in values]
-            return self._mask_path(fields, parts[1:])
+            return self._mask_path(field_of(values, name), parts[1:])
         if name.isdigit() or not name:
             return self._mask_numbered(values, kinds, parts)
         if len(kinds) > 1:
@@ -85,8 +82,8 @@ class PathNode(Node):
 
     def _mask_elements(self, elements: list[Any], parts: Parts) -> Mask:
         """Only the objects in an array lead further along the path."""
-        if (fields := _field_of_all(elements, parts[0])) is not None:
-            return self._mask_path(fields, parts[1:])
+        if kinds_of(elements) == {dict}:
+            return self._mask_path(elements, parts)
         passed = iter(self._mask_path([e for e in elements if type(e) is dict], parts))
         return [type(element) is dict and next(passed) for element in elements]
 
@@ -104,7 +101,7 @@ class PathNode(Node):
         if self.may_pass_array():
             values = [[*value, value] if type(value) is list else (value,) for value in values]
         elif len(kinds) > 1:
-            values = [value if type(value) is list else (value,) for value in values]
+            values = as_arrays(values)
         return self.test_arrays(values)
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
@@ -115,35 +112,14 @@ class PathNode(Node):
         return self.test_many(values, kinds_of(values))
 
 
-def kinds_of(values: list[Any]) -> set[type]:
-    if values and countOf(map(type, values), first := type(values[0])) == len(values):
-        return {first}
-    return set(map(type, values))
-
-
 def element_kinds(arrays: list[Any]) -> set[type]:
-    return kinds_of(_concatenate(arrays))
-
-
-def _field_of_all(values: list[Any], name: str) -> list[Any] | None:
-    """None unless every value is an object with the field."""
-    try:
-        return list(map(itemgetter(name), values))
-    except (KeyError, TypeError):
-        return None
-
-
-def _concatenate(groups: list[Any]) -> list[Any]:
-    values: list[Any] = []
-    for group in groups:
-        values += group
-    return values
+    return kinds_of(elements_of(arrays))
 
 
 def any_within(groups: list[Any], test_column: Callable[[list[Any]], Mask]) -> Mask:
     """For each group, whether any of its values passes. All are tested as one column."""
-    find = bytes(test_column(_concatenate(groups))).find
-    ends = list(accumulate(map(len, groups)))
+    find = bytes(test_column(elements_of(groups))).find
+    ends = ends_of(groups)
     mask = [False] * len(groups)
     found = find(True)
     while found >= 0:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.tables import Sizes, Table
 from mongoemu_storage.values import Document
 
@@ -74,7 +74,7 @@ def _passing(condition: Node, records: list[Record]) -> list[Record]:
         return records
     if len(records) < 6:
         return [record for record in records if condition.matches(record.document)]
-    return condition.select(records, documents_of(records))
+    return condition.select(records, column_of(records))
 
 
 class Nothing(Step):
@@ -206,7 +206,7 @@ class BlockingSort(Step):
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         unsorted = self.inputs[0].batches(table, sizes)
-        for records in self.sort.batches(unsorted, documents_of, self.limit):
+        for records in self.sort.batches(unsorted, column_of, self.limit):
             self.returned += len(records)
             self.bytes_sorted += sum([len(record.raw) for record in records])
             yield records

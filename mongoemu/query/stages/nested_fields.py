@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mongoemu_storage.columns import field_of
 from mongoemu_storage.values import MISSING, Document
 
 Path = tuple[str, ...]
@@ -31,9 +32,10 @@ def with_nested_field(document: Document, path: Path, value: Any) -> Document:
 
 def with_nested_fields(documents: list[Document], path: Path, values: list[Any]) -> list[Document]:
     """`with_nested_field` for as many documents as there are values, none of them `MISSING`."""
-    if len(path) > 1:
-        return [with_nested_field(d, path, value) for d, value in zip(documents, values)]
     name = path[0]
+    if len(path) > 1:
+        inner = [v if type(v) is dict else {} for v in field_of(documents[: len(values)], name)]
+        values = with_nested_fields(inner, path[1:], values)
     copies = list(map(dict.copy, documents[: len(values)]))
     for copy, value in zip(copies, values):
         copy[name] = value

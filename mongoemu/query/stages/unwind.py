@@ -1,6 +1,7 @@
 """$unwind: a document for each element of an array."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice, repeat
 from typing import Any
 
 from bson import Int64
@@ -8,8 +9,9 @@ from bson import Int64
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.stages.group import GroupStage
-from mongoemu.query.stages.nested_fields import Path, nested_field, with_nested_field
+from mongoemu.query.stages.nested_fields import Path, with_nested_field, with_nested_fields
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
+from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
 
@@ -22,6 +24,7 @@ _OPTIONS = {
     ),
     "includeArrayIndex": (str, 28810, "a non-empty string for the includeArrayIndex  option to"),
 }
+_EMPTY = object()  # in the place of an element, for an empty array that is preserved
 # What these read is not among their operands.
 _READ_UNNAMED = frozenset({"$meta", "$top", "$topN", "$bottom", "$bottomN", "$accumulator"})
 
@@ -38,7 +41,7 @@ class Unwind(Stage):
         return {self.path[0]}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        if isinstance(following, GroupStage):
+        if isinstance(following, GroupStage) and len(self.path) == 1:
             self._wanted = _fields_read(following)
             if self._wanted is not None:
                 self._wanted.discard(self.path[0])
@@ -52,48 +55,48 @@ class Unwind(Stage):
         for batch in batches:
             yield from self._unwind(batch)
 
-    def _unwind(self, batch: list[Document]) -> Iterator[list[Document]]:
-        path, wanted = self.path, self._wanted
-        name = path[0]
-        plain = len(path) == 1 and self._index_path is None
-        results: list[Document] = []
-        for document in batch:
-            value = document.get(name, MISSING) if plain else nested_field(document, path)
-            if type(value) is not list or not value:
-                results += self._without_elements(document, value)
-            elif plain and len(value) <= BATCH_SIZE:
-                if wanted is not None:
-                    document = {n: document[n] for n in wanted if n in document} if wanted else {}
-                for element in value:
-                    copy = document.copy()
-                    copy[name] = element
-                    results.append(copy)
-            else:
-                for position, element in enumerate(value):
-                    results.append(
-                        self._indexed(with_nested_field(document, path, element), position)
-                    )
-                    if len(results) >= BATCH_SIZE:
-                        yield results
-                        results = []
-            if len(results) >= BATCH_SIZE:
-                yield results
-                results = []
-        yield results
+    def _unwind(self, batch: list[Document]) -> Batches:
+        values: list[Any] = batch
+        for name in self.path:
+            values = field_of(values, name)
+        if self._wanted is not None:
+            batch = _with_only(self._wanted, batch)
+        regular = kinds_of(values) == {list} and (not self._preserve or all(values))
+        arrays = values if regular else list(map(self._as_array, values))
+        owners = chain.from_iterable(map(repeat, batch, map(len, arrays)))
+        elements = chain.from_iterable(arrays)
+        indexes = chain.from_iterable(map(_indexes, arrays))
+        while some := list(islice(elements, BATCH_SIZE)):
+            documents = list(islice(owners, len(some)))
+            results = with_nested_fields(documents, self.path, some)
+            if not regular and self._preserve:
+                results = list(map(self._preserved, documents, some, results))
+            if self._index_path is not None:
+                numbers = list(islice(indexes, len(some)))
+                results = with_nested_fields(results, self._index_path, numbers)
+            yield results
+        yield []
 
-    def _without_elements(self, document: Document, value: Any) -> list[Document]:
-        empty = type(value) is list
-        if not self._preserve and (empty or is_nullish(value)):
-            return []
-        if empty:
-            document = with_nested_field(document, self.path, MISSING)
-        return [self._indexed(document, None)]
+    def _as_array(self, value: Any) -> Sequence[Any]:
+        """A tuple stands in for what has no elements of its own."""
+        if type(value) is list:
+            return (_EMPTY,) if self._preserve and not value else value
+        return (value,) if self._preserve or not is_nullish(value) else ()
 
-    def _indexed(self, document: Document, position: int | None) -> Document:
-        if self._index_path is None:
-            return document
-        index = None if position is None else Int64(position)
-        return with_nested_field(document, self._index_path, index)
+    def _preserved(self, document: Document, element: Any, result: Document) -> Document:
+        if element is _EMPTY:
+            return with_nested_field(document, self.path, MISSING)
+        return document if element is MISSING else result
+
+
+def _indexes(array: Sequence[Any]) -> Iterable[Int64 | None]:
+    return map(Int64, range(len(array))) if type(array) is list else [None] * len(array)
+
+
+def _with_only(names: set[str], documents: list[Document]) -> list[Document]:
+    if not names:
+        return [{}] * len(documents)
+    return [{name: d[name] for name in names if name in d} for d in documents]
 
 
 def _fields_read(group: GroupStage) -> set[str] | None:

@@ -1,0 +1,79 @@
+"""The values of one field across a batch of documents.
+
+Documents lie all over memory, so reaching a field in each costs far more than testing it. A
+`Column` keeps the columns that lie within it, and so a page's fields are reached only once.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from itertools import accumulate
+from operator import countOf, itemgetter
+from typing import Any, TypeVar, cast
+
+from mongoemu_storage.values import MISSING
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_MOST_KEPT = 32
+
+
+class Column(list[Any]):
+    """Stored values. Never change one, nor let it become a value: it is not exactly a `list`."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, values: list[Any]) -> None:
+        super().__init__(values)
+        self.parts: dict[tuple[Any, ...], Any] = {}
+
+
+def _kept_by_columns(take_part: _Function) -> _Function:
+    @wraps(take_part)
+    def take(values: list[Any], *name: str) -> Any:
+        if type(values) is not Column:
+            return take_part(values, *name)
+        part = values.parts.get(key := (take_part, name))
+        if part is None:
+            if len(values.parts) == _MOST_KEPT:
+                values.parts.clear()
+            part = take_part(values, *name)
+            part = values.parts[key] = Column(part) if type(part) is list else part
+        return part
+
+    return cast(_Function, take)
+
+
+@_kept_by_columns
+def kinds_of(values: list[Any]) -> set[type]:
+    """The exact types among the values."""
+    if values and countOf(map(type, values), first := type(values[0])) == len(values):
+        return {first}
+    return set(map(type, values))
+
+
+@_kept_by_columns
+def field_of(values: list[Any], name: str) -> list[Any]:
+    """`MISSING` for each value that is not an object with the field."""
+    try:
+        return list(map(itemgetter(name), values))
+    except (KeyError, TypeError):
+        return [value.get(name, MISSING) if type(value) is dict else MISSING for value in values]
+
+
+@_kept_by_columns
+def as_arrays(values: list[Any]) -> list[Any]:
+    """Each value that is not an array stands for an array of itself."""
+    return [value if type(value) is list else (value,) for value in values]
+
+
+@_kept_by_columns
+def elements_of(arrays: list[Any]) -> list[Any]:
+    elements: list[Any] = []
+    for array in arrays:
+        elements += array
+    return elements
+
+
+@_kept_by_columns
+def ends_of(arrays: list[Any]) -> list[int]:
+    """Where each array ends among `elements_of` them."""
+    return list(accumulate(map(len, arrays)))
