@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 from statistics import median
 
 from bson import Binary, Int64
@@ -35,12 +36,26 @@ class Row:
 
 
 @dataclass
+class Figure:
+    """A measurement of mongoemu alone, in words."""
+
+    name: str
+    measured: str
+    target: str
+
+
+@dataclass
 class Work:
     """`prepare(side, round)` does what is not timed, and returns the function that is."""
 
     name: str
     prepare: Callable
     calls: int = 1  # in one run of that function
+
+
+def resident_bytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.split("VmRSS:")[1].split()[0]) * 1024
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import bson
 
 import mongoemu
 from benchmarks.documents import order, orders
-from benchmarks.measuring import DB, Row, Wire, Work, both_servers, compare
+from benchmarks.measuring import DB, Row, Wire, Work, both_servers, compare, resident_bytes
 from benchmarks.short import COMMANDS, SIZE
 from tests.mongod import running_mongod
 from tests.processes import server_process
@@ -103,11 +103,6 @@ def _our_server():
         yield process.port, process
 
 
-def _resident_bytes(process):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.split("VmRSS:")[1].split()[0]) * 1024
-
-
 def _start_and_idle():
     seconds, memory = [[], []], [[], []]
     for _ in range(5):
@@ -117,7 +112,7 @@ def _start_and_idle():
                 assert wire.run({"insert": "c", "documents": [{}]}, DB)["n"] == 1
                 seconds[place].append(time.perf_counter() - started)
                 time.sleep(1)
-                memory[place].append(_resident_bytes(process))
+                memory[place].append(resident_bytes(process))
     yield Row("server", "start to first write", *map(median, seconds))
     yield Row("server", "memory when idle", *map(median, memory), unit="B")
 

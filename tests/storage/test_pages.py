@@ -7,7 +7,8 @@ MIDDLE = 3 * PAGE_SIZE - 10
 
 
 @pytest.fixture
-def scanned(db):
+def scanned(client):
+    db = client.test
     db.c.insert_many({"_id": n, "a": {"b": [n]}} for n in range(COUNT))
     assert found(db.c) == list(range(COUNT))
     return db.c
