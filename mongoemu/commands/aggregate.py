@@ -23,7 +23,10 @@ _CANNOT_RUN = (
 )
 _NOT_IN_TRANSACTION = {
     **dict.fromkeys(("$out", "$merge"), "{} cannot be used in a transaction"),
-    "$unionWith": "Stage not supported inside of a multi-document transaction: {}",
+    **dict.fromkeys(
+        ("$unionWith", "$indexStats"),
+        "Stage not supported inside of a multi-document transaction: {}",
+    ),
 }
 
 

@@ -5,18 +5,18 @@ from typing import Any
 
 from bson import Timestamp
 
-from mongoemu.commands.names import collection_namespace
+from mongoemu.commands.names import collection_namespace, no_buckets
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import Statement
 from mongoemu.commands.table import command, find_command
 from mongoemu.commands.writes import Writer
 from mongoemu.query import fields
-from mongoemu.query.fields import OBJECT, Fields, one_of
+from mongoemu.query.fields import OBJECT, STRING, Fields, one_of
 from mongoemu.query.updates.diffs import with_diff
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, code_name
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, date_from_millis, type_name
 
@@ -93,6 +93,9 @@ async def _apply(operation: Operation, given: Document) -> None:
     if entry["op"] == "c":
         await _apply_command(operation, namespace.db, entry)
         return
+    if namespace.name == SYSTEM_VIEWS:
+        await _apply_view(operation, namespace.db, entry)
+        return
     collection = _by_uuid(operation, entry.get("ui")) or operation.collection(namespace)
     if collection is not None:
         await operation.node.gates.enter(operation, collection.namespace)
@@ -103,6 +106,18 @@ async def _apply(operation: Operation, given: Document) -> None:
             "cannot apply insert or update operation on a non-existent namespace "
             f"{namespace}: {render(given)}",
         )
+
+
+async def _apply_view(operation: Operation, db: str, entry: Document) -> None:
+    """mongod logs a view's creation, change and drop as writes to its definition."""
+    definition = dict(entry["o"])
+    name = Namespace.parse(STRING(definition.pop("_id", None), "o._id")).name
+    if str(definition.get("viewOn")).startswith(BUCKETS_PREFIX):
+        raise no_buckets(Namespace(db, definition["viewOn"]))
+    if operation.view(Namespace(db, name)) is not None:
+        await _run_as(operation, db, {"drop": name})
+    if entry["op"] != "d":
+        await _run_as(operation, db, {"create": name, **definition})
 
 
 def _by_uuid(operation: Operation, uuid: Any) -> Collection | None:

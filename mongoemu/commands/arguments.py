@@ -5,13 +5,25 @@ from typing import Any
 from bson import Binary
 
 from mongoemu.query import fields
-from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything
+from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, sees_null
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import compare
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, type_name
 
-_SESSION_ID = Fields({"id": fields.uuid, "uid": fields.BINARY}, required=["id"])
+_LEAST_STALENESS = 90
+_READ_PREFERENCE = Fields(
+    {
+        "mode": fields.one_of(
+            "primary", "primaryPreferred", "secondary", "secondaryPreferred", "nearest"
+        ),
+        "tags": fields.ARRAY,
+        "maxStalenessSeconds": fields.whole,
+    },
+    required=["mode"],
+    allow_unknown=True,
+)
+SESSION_ID = Fields({"id": fields.uuid, "uid": fields.BINARY}, required=["id"])
 
 
 def session_id(value: Any, _: str = "") -> Any:
@@ -19,9 +31,10 @@ def session_id(value: Any, _: str = "") -> Any:
         identifier = value.get("id")
         if type(identifier) is Binary and identifier.subtype == 4 and len(identifier) == 16:
             return value
-    return _SESSION_ID(value, "request.lsid")
+    return SESSION_ID(value, "request.lsid")
 
 
+@sees_null
 def max_time(value: Any, _: str) -> int:
     if type(value) not in NUMBER_TYPES:
         raise MongoError(codes.BadValue, "maxTimeMS must be a number")
@@ -34,39 +47,67 @@ def max_time(value: Any, _: str) -> int:
     return millis
 
 
-def typed_max_time(value: Any, path: str) -> int:
+@sees_null
+def typed_max_time(value: Any, path: str) -> Any:
     """For the commands that declare `maxTimeMS` among their own fields."""
-    return max_time(fields.NUMBER(value, path), path)
+    if value is not None:
+        fields.NON_NEGATIVE(value, path)
+    return max_time(value, path)
 
 
+@sees_null
 def hint(value: Any, _: str) -> str | Document | None:
     if type(value) is not str and type(value) is not dict:
         raise MongoError(codes.FailedToParse, "Hint must be a string or an object")
     return None if value == {} else value
 
 
+@sees_null
+def _read_preference(value: Any, _: str) -> Any:
+    if type(value) is not dict:
+        message = f"$readPreference has incorrect type: expected object but got {type_name(value)}"
+        raise MongoError(codes.TypeMismatch, message)
+    preference = _READ_PREFERENCE(value, "readPreference")
+    staleness = preference.get("maxStalenessSeconds", 0)
+    if preference["mode"] == "primary":
+        if any(preference.get("tags", ())):
+            message = "Only empty tags are allowed with primary read preference"
+            raise MongoError(codes.BadValue, message)
+        if staleness:
+            message = "maxStalenessSeconds can not be set for the primary mode"
+            raise MongoError(codes.BadValue, message)
+    if 0 < staleness < _LEAST_STALENESS:
+        message = f"maxStalenessSeconds value cannot be less than {_LEAST_STALENESS}"
+        raise MongoError(codes.MaxStalenessOutOfRange, message)
+    return preference
+
+
 def _of_request(kind: Kind, name: str) -> Kind:
+    """mongod parses these before it knows the command."""
     path = f"request.{name}"
-    return lambda value, _: kind(value, path)
+    return fields.passing(*getattr(kind, "passing", ()))(lambda value, _: kind(value, path))
 
 
-GENERIC_ARGUMENTS: dict[str, Kind] = {
-    "$db": anything,
-    "$clusterTime": anything,
-    "$readPreference": OBJECT,
-    "$queryOptions": OBJECT,
-    "$client": OBJECT,
-    "lsid": session_id,
-    "txnNumber": _of_request(fields.LONG, "txnNumber"),
-    "autocommit": _of_request(BOOL, "autocommit"),
-    "startTransaction": _of_request(BOOL, "startTransaction"),
-    "maxTimeMS": max_time,
+_OF_REQUEST = {
+    "$clusterTime": OBJECT,
+    "txnNumber": fields.LONG,
+    "autocommit": BOOL,
+    "startTransaction": BOOL,
     "readConcern": OBJECT,
-    "writeConcern": OBJECT,
-    "comment": anything,
     "apiVersion": STRING,
     "apiStrict": BOOL,
     "apiDeprecationErrors": BOOL,
+}
+GENERIC_ARGUMENTS: dict[str, Kind] = {
+    **{name: _of_request(kind, name) for name, kind in _OF_REQUEST.items()},
+    "$db": anything,
+    "$readPreference": _read_preference,
+    "$queryOptions": OBJECT,
+    "$client": OBJECT,
+    "lsid": session_id,
+    "maxTimeMS": max_time,
+    "writeConcern": anything,  # a command that takes none says so first
+    "comment": anything,
 }
 
 

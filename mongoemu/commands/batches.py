@@ -16,10 +16,10 @@ MAX_BATCH_SIZE = 100_000
 BATCH_FIELDS: dict[str, Kind] = {
     "ordered": BOOL,
     "bypassDocumentValidation": fields.flag,
-    "bypassEmptyTsReplacement": fields.flag,
+    "bypassEmptyTsReplacement": fields.optional_bool,
     "collectionUUID": fields.uuid,
-    "stmtId": fields.whole,
-    "stmtIds": fields.array_of(fields.whole),
+    "stmtId": fields.INT,
+    "stmtIds": fields.array_of(fields.INT),
 }
 
 # These say nothing about one statement, so they fail the whole command.
@@ -29,7 +29,6 @@ _INTERRUPTIONS = frozenset(
         *labels.SHUTDOWN,
         codes.MaxTimeMSExpired,
         codes.Interrupted,
-        codes.OperationNotSupportedInTransaction,
         codes.TransactionExceededLifetimeLimitSeconds,
     }
 )
@@ -61,7 +60,7 @@ class Batch:
             raise MongoError(codes.InvalidLength, message)
         self.operation = operation
         first = operation.arguments.get("stmtId", 0)
-        self.ids: Sequence[int] = operation.arguments.get("stmtIds") or range(first, first + size)
+        self.ids: Sequence[int] = operation.arguments.get("stmtIds", range(first, first + size))
         if len(self.ids) != size:
             message = "Number of statement ids must match the number of batch entries"
             raise MongoError(codes.InvalidLength, message)
@@ -97,10 +96,12 @@ class Batch:
         """Call with no checkpoint since the write, so that a disk stores the two together."""
         for index in range(start, stop):
             self.results[index] = result
-        if self.operation.retry is not None:
+        if self.operation.retry is not None and _has_written(result):
             remember(self.operation, self.ids[start:stop], result)
 
     def reply(self, count: int) -> Document:
+        if self.operation.unacknowledged:
+            return {"n": 0}
         reply: Document = {"n": count}
         if self.errors:
             reply["writeErrors"] = self.errors
@@ -121,6 +122,11 @@ class Batch:
         self.stopped = in_transaction or operation.arguments.get("ordered", True)
         if in_transaction and operation.session is not None:
             operation.session.abort()
+
+
+def _has_written(result: Document) -> bool:
+    """Like mongod, a retry runs a statement again if it changed nothing."""
+    return bool(result.get("nModified", result["n"]) or "upserted" in result)
 
 
 def remember(operation: Operation, statement_ids: Sequence[int], result: Document) -> None:

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from mongoemu.commands.batches import BATCH_FIELDS, Batch
+from mongoemu.commands.batches import BATCH_FIELDS, Batch, statements_of
 from mongoemu.commands.cursors import documents_cursor, first_reply
 from mongoemu.commands.insert import insert_one
-from mongoemu.commands.names import collection_namespace
+from mongoemu.commands.names import check_uuid, collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
 from mongoemu.commands.table import Pieces, command
 from mongoemu.commands.transactions import check_namespace_in_transaction
 from mongoemu.commands.update import run_statement
 from mongoemu.commands.writes import Writer
-from mongoemu.query.fields import ARRAY, BOOL, NON_NEGATIVE, OBJECT, STRING, Fields
+from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, STRING, Fields, uuid
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -20,54 +20,64 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import Document
 
 _OPS = {
-    "insert": Fields({"insert": NON_NEGATIVE, "document": OBJECT}, required=["document"]),
+    "insert": Fields({"insert": NON_NEGATIVE, "document": OBJECT}, required=["insert", "document"]),
     "update": Fields(
         {
             "update": NON_NEGATIVE,
             "filter": OBJECT,
-            "updateMods": update_spec,
             "multi": BOOL,
+            "updateMods": update_spec,
             "constants": OBJECT,
             **UPDATE_OPTIONS,
         },
-        required=["filter", "updateMods"],
+        required=["update", "filter", "updateMods"],
     ),
     "delete": Fields(
         {"delete": NON_NEGATIVE, "filter": OBJECT, "multi": BOOL, **QUERY_OPTIONS},
-        required=["filter"],
+        required=["delete", "filter"],
     ),
 }
-_NAMESPACE = Fields({"ns": STRING}, required=["ns"])
+_NAMESPACES = statements_of(Fields({"ns": STRING, "collectionUUID": uuid}, required=["ns"]))
 _STATEMENT_NAMES = {"filter": "q", "updateMods": "u", "constants": "c"}
 _COUNTS = ("nErrors", "nInserted", "nMatched", "nModified", "nUpserted", "nDeleted")
 
 
 def _op(value: Any, path: str) -> Document:
-    kind = next(iter(OBJECT(value, path)), "")
+    kind = next(iter(value), "")
     if kind not in _OPS:
-        raise MongoError(codes.IDLUnknownField, f"BSON field '{path}.{kind}' is an unknown field.")
-    op = _OPS[kind](value, path)
-    if "sort" in op and op.get("multi"):
-        raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
-    return op
+        name = f"bulkWrite.{kind}" if kind else "bulkWrite"
+        raise MongoError(codes.IDLUnknownField, f"BSON field '{name}' is an unknown field.")
+    return _OPS[kind](value, path)
+
+
+def _with_defaults(op: Document) -> Document:
+    """As mongod shows it in a message."""
+    full = {"multi": False, "upsert": False, **op}
+    return {name: full[name] for name in _OPS[next(iter(op))].kinds if name in full}
+
+
+def _namespace(text: str) -> Namespace:
+    try:
+        return collection_namespace(*Namespace.parse(text))
+    except MongoError as error:
+        message = f"Invalid namespace specified for bulkWrite: '{text}'"
+        raise MongoError(error.code, message) from None
 
 
 def namespaces_of(operation: Operation) -> list[Namespace]:
-    return [
-        collection_namespace(*Namespace.parse(_NAMESPACE(entry, "bulkWrite.nsInfo")["ns"]))
-        for entry in ARRAY(operation.body.get("nsInfo"), "bulkWrite.nsInfo")
-    ]
+    entries = _NAMESPACES(operation.body.get("nsInfo"), "bulkWrite.nsInfo")
+    return [_namespace(entry["ns"]) for entry in entries]
 
 
 @command(
     "bulkWrite",
     {
-        "ops": lambda value, path: [_op(item, path) for item in ARRAY(value, path)],
-        "nsInfo": ARRAY,
+        "ops": statements_of(_op),
+        "nsInfo": _NAMESPACES,
         "cursor": Fields({"batchSize": NON_NEGATIVE}),
         "errorsOnly": BOOL,
         "let": OBJECT,
-        **BATCH_FIELDS,
+        **{name: kind for name, kind in BATCH_FIELDS.items() if name != "collectionUUID"},
     },
     required=["ops", "nsInfo"],
     admin_only=True,
@@ -82,7 +92,9 @@ async def bulk_write(operation: Operation) -> Pieces:
     writers = [Writer(operation, namespace) for namespace in namespaces_of(operation)]
     for op in ops:
         if next(iter(op.values())) >= len(writers):
-            message = f"BulkWrite ops entry {render(op)} has an invalid nsInfo index."
+            message = (
+                f"BulkWrite ops entry {render(_with_defaults(op))} has an invalid nsInfo index."
+            )
             raise MongoError(codes.BadValue, message)
     if operation.transaction is not None:
         for writer in writers:
@@ -90,9 +102,15 @@ async def bulk_write(operation: Operation) -> Pieces:
 
     async def statement(index: int) -> Document:
         op = ops[index]
-        writer = writers[next(iter(op.values()))]
+        target = next(iter(op.values()))
+        writer = writers[target]
         if operation.entered != (writer.namespace,):
             await operation.node.gates.enter(operation, writer.namespace)
+        check_uuid(operation, writer.namespace, operation.arguments["nsInfo"][target])
+        if op.get("multi") and operation.retry is not None:
+            raise MongoError(codes.InvalidOptions, "Cannot use retryable writes with multi=true")
+        if "sort" in op and op.get("multi"):
+            raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
         if "insert" in op:
             return await insert_one(writer, op["document"])
         entry = {_STATEMENT_NAMES.get(name, name): value for name, value in op.items()}

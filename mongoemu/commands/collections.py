@@ -124,13 +124,7 @@ def _drop_views(operation: Operation) -> None:
         catalog.drop(view)
 
 
-@command(
-    "dropDatabase",
-    {"dropDatabase": fields.whole},
-    required=["dropDatabase"],
-    writes=True,
-    stable=True,
-)
+@command("dropDatabase", {"dropDatabase": fields.whole}, writes=True, stable=True)
 async def drop_database(operation: Operation) -> Document:
     node, db = operation.node, operation.db
     if db == "admin":

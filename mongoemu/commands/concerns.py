@@ -1,36 +1,82 @@
 """Read and write concerns, checked as a one-node replica set checks them."""
 
-from bson.timestamp import Timestamp
+from typing import Any
+
+from bson import Int64, Timestamp
 
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import ALL_LEVELS
 from mongoemu.query import fields
-from mongoemu.query.fields import OBJECT, STRING, TIMESTAMP, Fields, anything
+from mongoemu.query.fields import OBJECT, STRING, Fields, anything
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, Document, cluster_time, timestamp, type_name
+from mongoemu_storage.values import (
+    INT32_MAX,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Document,
+    cluster_time,
+    timestamp,
+    type_name,
+)
 
 _MOST_NODES = 50
 _USUAL = ({"w": 1}, {"w": "majority"})
 _FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
 _LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
+_TIME = fields.extracted("timestamp", "17")
+_DOCUMENT = fields.extracted("object")
+
+
+@fields.sees_null
+def _nodes(value: Any, _: str) -> int | str | Document:
+    if type(value) in NUMBER_TYPES:
+        if 0 <= (count := fields.truncate(value)) <= _MOST_NODES:
+            return count
+        problem = f"w has to be a non-negative number and not greater than 50; found: {count}"
+    elif type(value) is dict:
+        return _tags(value)
+    elif type(value) is str or value is None or value is UNDEFINED:
+        return value if type(value) is str else ""
+    else:
+        problem = f"w has to be a number, string, or object; found: {type_name(value)}"
+    raise MongoError(codes.FailedToParse, problem)
+
+
+def _tags(tags: Document) -> Document:
+    if not tags:
+        raise MongoError(codes.FailedToParse, "tagged write concern requires tags")
+    for name, count in tags.items():
+        if type(count) not in NUMBER_TYPES:
+            message = "tags must be a single level document with only number values; found: "
+            raise MongoError(codes.FailedToParse, f"{message}{name}: {render(count)}")
+    return {name: Int64(fields.truncate(count)) for name, count in tags.items()}
+
+
+def _timeout(value: Any, _: str) -> int:
+    millis = fields.truncate(value) if type(value) in NUMBER_TYPES else 0
+    if millis > INT32_MAX:
+        raise MongoError(codes.FailedToParse, "wtimeout must be a 32-bit integer")
+    return millis
+
+
 _READ_CONCERN = Fields(
     {
         "level": fields.one_of(*ALL_LEVELS),
-        "afterClusterTime": TIMESTAMP,
-        "atClusterTime": TIMESTAMP,
+        "afterClusterTime": _TIME,
+        "atClusterTime": _TIME,
         "afterOpTime": OBJECT,
         "provenance": STRING,
     }
 )
 _WRITE_CONCERN = Fields(
     {
-        "w": anything,
+        "w": _nodes,
         "j": fields.flag,
         "fsync": fields.flag,
-        "wtimeout": anything,
+        "wtimeout": _timeout,
         "getLastError": anything,
         "provenance": STRING,
     }
@@ -121,31 +167,28 @@ def check_write_concern(operation: Operation) -> None:
     given = operation.arguments["writeConcern"]
     if given in _USUAL and given["w"] is not True:
         return
-    concern = _WRITE_CONCERN(given, "WriteConcernOptions")
+    concern = _WRITE_CONCERN(_DOCUMENT(given, "writeConcern"), "WriteConcernOptions")
     if concern.get("j") and concern.get("fsync"):
         raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
     nodes = concern.get("w", 1)
-    if type(nodes) in NUMBER_TYPES:
-        nodes = fields.truncate(nodes)
-        if not 0 <= nodes <= _MOST_NODES:
-            message = "w has to be a non-negative number and not greater than 50; found: "
-            raise MongoError(codes.FailedToParse, f"{message}{nodes}")
-    elif type(nodes) not in (str, dict):
-        message = f"w has to be a number, string, or object; found: {type_name(nodes)}"
-        raise MongoError(codes.FailedToParse, message)
-    if nodes not in (0, 1, "majority"):
+    if nodes == 0:
+        operation.unacknowledged = not concern.get("j") and not concern.get("fsync")
+    elif nodes not in (1, "majority"):
         operation.write_concern_error = _unmet(nodes, concern)
 
 
 def _unmet(nodes: int | str | Document, concern: Document) -> Document:
     code, message = codes.UnsatisfiableWriteConcern, "Not enough data-bearing nodes"
-    if not isinstance(nodes, int):
+    if isinstance(nodes, dict):
+        code, message = codes.NoSuchKey, f"No replica set tag key {next(iter(nodes))} in config"
+    elif isinstance(nodes, str):
         code = codes.UnknownReplWriteConcern
         message = f"No write concern mode named '{nodes}' found in replica set configuration"
     shown = {
         "w": nodes,
         **({"j": concern["j"]} if "j" in concern else {}),
         "wtimeout": concern.get("wtimeout", 0),
+        **({"fsync": True} if concern.get("fsync") else {}),
         "provenance": "clientSupplied",
     }
     error = {"code": code, "codeName": code_name(code), "errmsg": message}

@@ -9,16 +9,40 @@ from mongoemu.commands.reading import make_plan
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import ALL_BUT_SNAPSHOT, ALL_LEVELS, Reply, command
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, whole
+from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, sees_null, truncate
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.paths import array_index
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.counting import partial_counts
-from mongoemu_storage import codec
+from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Key, order_key
+from mongoemu_storage.order import Key, compare, order_key
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import MISSING, Document, integer, timestamp
+from mongoemu_storage.render import render
+from mongoemu_storage.values import (
+    INT64_MAX,
+    INT64_MIN,
+    MISSING,
+    NUMBER_TYPES,
+    Document,
+    integer,
+    timestamp,
+)
+
+
+@sees_null
+def _limit(value: Any, _: str) -> int:
+    if type(value) not in NUMBER_TYPES:
+        raise MongoError(codes.BadValue, "limit value is not a valid number")
+    limit = truncate(value)
+    if compare(value, limit):
+        too_large = limit in (INT64_MIN, INT64_MAX)
+        problem = "Cannot represent as a 64-bit integer" if too_large else "Expected an integer"
+        raise MongoError(codes.FailedToParse, f"{problem}: limit: {render(value)}")
+    if limit == INT64_MIN:
+        raise MongoError(codes.BadValue, "limit value for count cannot be min long")
+    return limit
+
 
 _SHARED = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
 
@@ -34,9 +58,15 @@ def compile_query(operation: Operation) -> Query:
 async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Document]]:
     table = operation.table(operation.namespace)
     if table is not None:
-        for records in make_plan(operation, table, query).batches():
-            yield documents_of(records)
-            await operation.checkpoint()
+        plan = make_plan(operation, table, query)
+        try:
+            for records in plan.batches():
+                yield documents_of(records)
+                await operation.checkpoint()
+        except MongoError as error:
+            if query.distinct:
+                error.within("Executor error during distinct command")
+            raise
     elif operation.view(operation.namespace) is not None:
         from mongoemu.commands.views import as_aggregation
 
@@ -46,7 +76,7 @@ async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Doc
 
 @command(
     "count",
-    {**_SHARED, "skip": NON_NEGATIVE, "limit": whole, "fields": anything},
+    {**_SHARED, "skip": NON_NEGATIVE, "limit": _limit, "fields": anything},
     on_collection=True,
     read_concerns=ALL_BUT_SNAPSHOT,
     stable=True,
@@ -97,6 +127,8 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
 async def distinct(operation: Operation) -> Reply:
     query = compile_query(operation)
     query.distinct = operation.arguments["key"]
+    if "\0" in query.distinct:
+        raise MongoError(31032, "Key field cannot contain an embedded null byte")
     path = parse_field_path(query.distinct)
     collator = query.context.collator
     values: dict[Key, Any] = {}

@@ -151,6 +151,8 @@ def _run(operation: Operation) -> Awaitable[Reply]:
         check_api(operation)
     if numbered := not _TRANSACTION_ARGUMENTS.isdisjoint(arguments):
         transactions.check_transaction_arguments(command, arguments)
+        if command.on_collection and "autocommit" in arguments:
+            transactions.check_namespace_in_transaction(operation.namespace)
     if not node.topology.writable and (command.writes or numbered):
         raise MongoError(codes.NotWritablePrimary, "not primary")
     if "writeConcern" in arguments:
@@ -183,8 +185,6 @@ def _enter_and_handle(operation: Operation) -> Awaitable[Reply]:
     if (lock := operation.node.write_lock) is not None and lock.stops(operation):
         return _wait_for_unlock_and_handle(operation, lock)
     if command.on_collection:
-        if operation.transaction is not None:
-            transactions.check_namespace_in_transaction(operation.namespace)
         if operation.node.gates.closed:
             return _pass_gate_and_handle(operation)
         operation.entered = (operation.namespace,)

@@ -16,26 +16,27 @@ from mongoemu.commands.cursors import (
     first_reply,
     only_reply,
 )
-from mongoemu.commands.names import check_uuid
+from mongoemu.commands.names import check_uuid, collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
-from mongoemu.query.context import Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.fields import (
-    BOOL,
     LONG,
     NON_NEGATIVE,
     OBJECT,
     STRING,
-    Kind,
     array_of,
     flag,
+    optional_bool,
     passing,
+    sees_null,
     uuid,
 )
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.metadata import OF_RECORDS
 from mongoemu.query.planner import Plan, Query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -47,17 +48,18 @@ Encoder = Callable[[list[Record]], list[bytes]]
 
 _DEFAULT_WAIT_MILLIS = 1000
 _SURELY_FITS = 15 * 1024 * 1024
+_RECORD_METADATA = ("$meta:recordId", "$meta:sortKey", "$meta:indexKey")
 _FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
-_FLAGS_WITHOUT_EFFECT = ("oplogReplay", "allowPartialResults", "readOnce")
+_FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
 
 
-def _document(name: str) -> Kind:
-    def check(value: Any, _: str) -> Any:
-        if type(value) is not dict:
-            raise MongoError(codes.TypeMismatch, f"Expected field {name}to be of type object")
-        return value
-
-    return passing(dict)(check)
+@sees_null
+@passing(dict)
+def _document(value: Any, path: str) -> Any:
+    if type(value) is not dict:
+        name = path.rpartition(".")[2]
+        raise MongoError(codes.TypeMismatch, f"Expected field {name}to be of type object")
+    return value
 
 
 def compile_query(operation: Operation, context: Context) -> Query:
@@ -80,6 +82,16 @@ def _index_keys(operation: Operation, records: list[Record]) -> list[Document]:
     return [plan.key_of(record.document) if plan else {} for record in records]
 
 
+def _with_metadata(operation: Operation, query: Query, record: Record) -> Document:
+    document = record.document
+    metadata = {**document.get(METADATA, {}), "recordId": Int64(record.id)}
+    if query.sort is not None:
+        metadata["sortKey"] = [value for (value,) in query.sort.columns([document])]
+    if key := _index_keys(operation, [record])[0]:
+        metadata["indexKey"] = key
+    return {**document, METADATA: metadata}
+
+
 def _encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
     if options.get("returnKey"):
@@ -89,11 +101,20 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
     from mongoemu.query.projections import compile_projection
 
     project: Callable[[list[Document]], list[Document]] = list
+    features = query.context.features
     if options.get("projection"):
+        features.add(OF_RECORDS)
         project = compile_projection(options["projection"], query.context, query.filter)
+    if "$meta:sortKey" in features and query.sort is None:
+        raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
+    shows_metadata = not features.isdisjoint(_RECORD_METADATA)
 
     def encode(records: list[Record]) -> list[bytes]:
-        documents = project(documents_of(records))
+        if shows_metadata:
+            projected = project([_with_metadata(operation, query, record) for record in records])
+            documents = [{n: v for n, v in each.items() if n != METADATA} for each in projected]
+        else:
+            documents = project(documents_of(records))
         if options.get("showRecordId"):
             documents = [{**d, "$recordId": Int64(r.id)} for d, r in zip(documents, records)]
         return encode_documents(documents)
@@ -118,9 +139,11 @@ class _FindCursor(BatchCursor[Record]):
     def __init__(self, operation: Operation, plan: Plan, encode: Encoder) -> None:
         table, query = plan.table, plan.query
         context = f"Executor error during find command: {operation.namespace}"
-        super().__init__(
-            operation, operation.namespace, plan.batches(), encode, context, query.limit
-        )
+        # After how many results mongod knows, without looking further, that there are no more.
+        known_end = 0 if plan.blocking_sort else query.limit
+        if plan.summary.startswith(("IDHACK", "EXPRESS")):
+            known_end = 1
+        super().__init__(operation, operation.namespace, plan.batches(), encode, context, known_end)
         self.table = table
         self.plan = plan
         self.matches = query.filter.matches
@@ -128,7 +151,9 @@ class _FindCursor(BatchCursor[Record]):
 
     def resume(self) -> None:
         if self.snapshot is None:
-            self.table.collection.require_present()
+            self.table.collection.require_named(self.namespace)
+            for scan in () if self.plan.blocking_sort else self.plan.scans:
+                self.table.collection.require_index(scan.index)
         if self.version != self.table.version and not self.plan.blocking_sort:
             self.version = self.table.version
             current = filter(None, map(self.table.get, [record.id for record in self.pending]))
@@ -138,12 +163,9 @@ class _FindCursor(BatchCursor[Record]):
 @command(
     "find",
     {
-        **{
-            name: _document(name)
-            for name in ("filter", "projection", "sort", "min", "max", "collation")
-        },
+        **dict.fromkeys(("filter", "projection", "sort", "min", "max", "collation"), _document),
         **dict.fromkeys(("skip", "limit", "batchSize"), NON_NEGATIVE),
-        **dict.fromkeys((*_FLAGS, *_FLAGS_WITHOUT_EFFECT, "noCursorTimeout"), BOOL),
+        **dict.fromkeys((*_FLAGS, *_FLAGS_WITHOUT_EFFECT, "noCursorTimeout"), optional_bool),
         "oplogReplay": flag,
         "hint": arguments.hint,
         "let": OBJECT,
@@ -195,6 +217,8 @@ async def find(operation: Operation) -> Reply:
 def _check_out(operation: Operation) -> Cursor:
     options = operation.arguments
     number = int(options["getMore"])
+    if not options["collection"]:
+        raise MongoError(codes.InvalidNamespace, "Collection names cannot be empty")
     cursor = operation.node.cursors.by_id.get(number)
     if cursor is None:
         raise operation.node.cursors.not_found(number)
@@ -244,7 +268,12 @@ def _check_same_session(operation: Operation, cursor: Cursor) -> None:
 
 @command(
     "getMore",
-    {"getMore": LONG, "collection": STRING, "batchSize": NON_NEGATIVE},
+    {
+        "getMore": LONG,
+        "collection": STRING,
+        "batchSize": NON_NEGATIVE,
+        "maxTimeMS": arguments.typed_max_time,
+    },
     required=["collection"],
     read_concerns=ALL_LEVELS,  # drivers repeat that of a snapshot session; the cursor's own holds
     in_transaction=True,
@@ -285,6 +314,7 @@ async def get_more(operation: Operation) -> Reply:
     stable=True,
 )
 async def kill_cursors(operation: Operation) -> Reply:
+    collection_namespace(operation.db, operation.arguments["killCursors"])
     cursors = operation.node.cursors
     killed, not_found = [], []
     for number in operation.arguments["cursors"]:

@@ -68,7 +68,6 @@ async def find_and_modify(operation: Operation) -> Reply:
     if operation.retry is not None and statement_id in operation.retry.results:
         return {**operation.retry.results[statement_id], "retriedStmtId": statement_id}
     statement = compile_statement(operation)
-    statement.writer.table()  # a view is refused before the executor starts
     project = None
     if options.get("fields"):
         project = compile_projection(options["fields"], statement.context, statement.filter)
@@ -82,9 +81,9 @@ async def find_and_modify(operation: Operation) -> Reply:
         if project is not None and value is not None:
             (value,) = project([value])
     except MongoError as error:
-        raise error.within("Plan executor error during findAndModify") from None
+        raise statement.executor_error(error, "findAndModify") from None
     outcome = {"lastErrorObject": _last_error_object(statement)}
-    if operation.retry is not None:
+    if operation.retry is not None and statement.before is not statement.after:
         remember(operation, [statement_id], {**outcome, "value": value})
     if record is None or project is not None:
         return {**outcome, "value": value}

@@ -11,7 +11,7 @@ from mongoemu.commands.oplog import oplog_of
 from mongoemu.commands.table import LOCAL, Reply, command
 from mongoemu.commands.time_series import bucket_options, buckets_of
 from mongoemu.query.context import Context
-from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, flag
+from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, OPLOG, Namespace
@@ -46,8 +46,9 @@ def _describe(collection: Collection) -> Iterator[Document]:
     "listCollections",
     {
         "filter": OBJECT,
-        "nameOnly": flag,
-        "authorizedCollections": flag,
+        "nameOnly": BOOL,
+        "authorizedCollections": BOOL,
+        "includePendingDrops": flag,
         "cursor": Fields({"batchSize": NON_NEGATIVE}),
     },
     read_concerns=LOCAL,
@@ -72,7 +73,7 @@ async def list_collections(operation: Operation) -> Reply:
 
 @command(
     "listDatabases",
-    {"filter": OBJECT, "nameOnly": flag, "authorizedDatabases": flag},
+    {"filter": OBJECT, "nameOnly": flag, "authorizedDatabases": BOOL},
     admin_only=True,
     read_concerns=LOCAL,
     stable=True,

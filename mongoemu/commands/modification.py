@@ -21,7 +21,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
 from mongoemu.commands.time_series import BUCKETING_FIELDS, buckets_of, rebucketed
 from mongoemu.query import fields
-from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, flag
+from mongoemu.query.fields import OBJECT, STRING, Fields, Kind, flag
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
@@ -64,7 +64,7 @@ _CHANGES: dict[str, Kind] = {
 
 @command(
     "collMod",
-    {**_CHANGES, "dryRun": BOOL, "collectionUUID": fields.uuid},
+    {**_CHANGES, "dryRun": flag, "collectionUUID": fields.uuid},
     on_collection=True,
     writes=True,
     stable=True,
@@ -72,6 +72,8 @@ _CHANGES: dict[str, Kind] = {
 async def modify(operation: Operation) -> Document:
     node, given = operation.node, operation.arguments
     change = {name: given[name] for name in _CHANGES if name in given}
+    if given.get("dryRun"):
+        _check_dry_run(change)
     async with node.gates.exclusive(operation, operation.namespace):
         check_uuid(operation)
         collection = node.catalog.get(operation.namespace)
@@ -86,7 +88,6 @@ async def modify(operation: Operation) -> Document:
             spec, reply = _changed_spec(collection, index, change["index"])
             indexes = tuple(each.successor(spec) if each is index else each for each in indexes)
         if given.get("dryRun"):
-            _check_dry_run(change)
             return {}
         node.catalog.modify(collection, change, options, indexes)
     return reply

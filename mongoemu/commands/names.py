@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
-from mongoemu_storage.values import type_name
+from mongoemu_storage.values import Document, type_name
 
 if TYPE_CHECKING:
     from mongoemu.commands.operation import Operation
@@ -97,10 +97,10 @@ def is_view_error(namespace: Namespace) -> MongoError:
 
 
 def check_uuid(
-    operation: Operation, namespace: Namespace | None = None, argument: str = "collectionUUID"
+    operation: Operation, namespace: Namespace | None = None, given: Document | None = None
 ) -> None:
-    """If the command gives a UUID, the name must mean that collection."""
-    uuid = operation.arguments.get(argument)
+    """If the command, or else `given`, has a `collectionUUID`, the name must mean that one."""
+    uuid = (given or operation.arguments).get("collectionUUID")
     if uuid is None:
         return
     db, name = namespace = namespace or operation.namespace

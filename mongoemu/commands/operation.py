@@ -68,6 +68,7 @@ class Operation:
     is_change_stream = False
     exhaust_allowed = False
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
+    unacknowledged = False  # w: 0
     write_concern_error: Document | None = None
     error_labels: list[str] | None = None  # given in place of those that the error would get
     before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise

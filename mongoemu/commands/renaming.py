@@ -56,7 +56,7 @@ def _renamed_namespace(text: str, role: str) -> Namespace:
         "stayTemp": fields.BOOL,
         "collectionUUID": fields.uuid,
     },
-    required=["renameCollection", "to"],
+    required=["to"],
     admin_only=True,
     writes=True,
 )
@@ -82,7 +82,7 @@ def _renamed_collection(operation: Operation, source: Namespace, target: Namespa
     catalog, replace = operation.node.catalog, operation.arguments.get("dropTarget", False)
     check_uuid(operation, source)
     if type(replace) is not bool:
-        check_uuid(operation, target, "dropTarget")
+        check_uuid(operation, target, {"collectionUUID": replace})
     collection, replaced = catalog.get(source), catalog.get(target)
     if collection is None:
         what = f"Source collection {source}" if source.db == target.db else "source namespace"

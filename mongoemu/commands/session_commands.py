@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mongoemu.commands.arguments import session_id
+from mongoemu.commands.arguments import SESSION_ID, session_id
+from mongoemu.commands.batches import statements_of
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.sessions import Session
 from mongoemu.commands.table import command
@@ -24,6 +25,10 @@ def identities(users: Any, path: str) -> list[bytes]:
 def _patterns(patterns: Any, path: str) -> list[Document]:
     fields = Fields({"lsid": session_id, "uid": BINARY, "users": identities})
     return [fields(pattern, path) for pattern in ARRAY(patterns, path)]
+
+
+def _from_client(value: Any, path: str) -> Any:
+    return statements_of(SESSION_ID)(ARRAY(value, path), f"{path}FromClient")
 
 
 def _session_in_transaction(operation: Operation) -> Session:
@@ -69,21 +74,21 @@ async def abort_transaction(operation: Operation) -> Document:
     return {}
 
 
-@command("startSession", {})
+@command("startSession")
 async def start_session(operation: Operation) -> Document:
     session = operation.node.sessions.use(new_uuid(), operation.client.identity)
     minutes = operation.node.parameters["localLogicalSessionTimeoutMinutes"]
     return {"id": {"id": session.lsid["id"]}, "timeoutMinutes": minutes}
 
 
-@command("refreshSessions", {"refreshSessions": _SESSION_IDS}, stable=True)
+@command("refreshSessions", {"refreshSessions": _from_client}, stable=True)
 async def refresh_sessions(operation: Operation) -> Document:
     for lsid in operation.arguments["refreshSessions"]:
         operation.node.sessions.use(lsid["id"], operation.client.identity)
     return {}
 
 
-@command("endSessions", {"endSessions": _SESSION_IDS}, write_concern=True, stable=True)
+@command("endSessions", {"endSessions": _from_client}, write_concern=True, stable=True)
 async def end_sessions(operation: Operation) -> Document:
     for session in _named_sessions(operation):
         operation.node.sessions.end(session)

@@ -8,7 +8,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reading import make_plan
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.writes import Writer
-from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing
+from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.stages import find_stage
@@ -23,6 +23,7 @@ _ISOLATION = ("$isolated", "$atomic")
 _WRITES_A_CHECKPOINT = 64
 
 
+@sees_null
 @passing(dict)
 def update_spec(value: Any, path: str) -> Any:
     if type(value) is list:
@@ -68,6 +69,7 @@ class Statement:
     before: Record | None = None  # the last match
     after: Record | None = None  # what that became, or what was upserted
     update: Update | None = None
+    _executing = False
 
     def __init__(
         self, writer: Writer, spec: Document, update: Any, multi: bool, options: Document
@@ -83,10 +85,10 @@ class Statement:
         if ("$isolated" in spec or "$atomic" in spec) and not operation.strict:
             spec = {name: value for name, value in spec.items() if name not in _ISOLATION}
         entry = operation.collection(writer.namespace)
-        if entry is not None and "timeseries" in entry.options:
-            from mongoemu.commands.time_series import check_statement
+        if update is not None and entry is not None and "timeseries" in entry.options:
+            from mongoemu.commands.time_series import check_update
 
-            check_statement(operation, entry, spec, update, options)
+            check_update(entry.options["timeseries"], spec, update, options)
         try:
             self.filter = compile_filter(spec, context)
         except MongoError:
@@ -117,11 +119,18 @@ class Statement:
             if self.matched or not self.upsert:
                 return
             assert self.update is not None
+            self._executing = True
             try:
                 (self.after,) = self.writer.insert([self.update.upsert()], upserting=True)
                 return
             except Blocked as blocked:
                 await operation.wait_for_end(blocked.holder)
+
+    def executor_error(self, error: MongoError, step: str) -> MongoError:
+        """An error of `run`, as `findAndModify` and `bulkWrite` report it."""
+        if self._executing and error.code != codes.WriteConflict:
+            return error.within(f"Plan executor error during {step}")
+        return error
 
     def _compile_update(self, spec: Any, options: Document) -> Update:
         context = self.context
@@ -148,6 +157,7 @@ class Statement:
         """False if the one match was lost to another writer, and the search must start again."""
         operation = self.writer.operation
         plan = make_plan(operation, table, self.query)
+        self._executing = True
         few = plan.at_once()
         for records in plan.batches() if few is None else (few,):
             for found in records:

@@ -99,6 +99,8 @@ class Command:
         self.name = name
         self.names = (name, *aliases)
         kinds = {**GENERIC_ARGUMENTS, **dict.fromkeys(self.names, anything), **(fields or {})}
+        if name in (fields or ()) and not aliases:
+            required = (name, *required)
         self.fields = Fields(kinds, required, allow_unknown=fields is None)
         self.path = path or name
         self.on_collection = on_collection

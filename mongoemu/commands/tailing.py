@@ -22,7 +22,7 @@ def check_tailable(operation: Operation) -> None:
     if options.get("singleBatch"):
         raise MongoError(codes.BadValue, "cannot use tailable option with the 'singleBatch' option")
     if operation.transaction is not None:
-        message = "Cannot open a tailable cursor in a multi-document transaction"
+        message = "It is illegal to open a tailable cursor in a transaction"
         raise MongoError(codes.InvalidOptions, message)
 
 

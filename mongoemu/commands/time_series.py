@@ -6,10 +6,8 @@ mongod packs measurements into buckets. Here they are plain documents with no in
 from collections.abc import Iterator
 from typing import Any
 
-from mongoemu.commands.operation import Operation
 from mongoemu.query.fields import STRING, Fields, bounded, one_of
 from mongoemu_storage import codes
-from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.values import DATE_TYPES, Document, is_true
@@ -130,30 +128,21 @@ def _sorted_fields(value: Any) -> Any:
     return list(map(_sorted_fields, value)) if type(value) is list else value
 
 
-def check_statement(
-    operation: Operation, collection: Collection, query: Document, update: Any, options: Document
-) -> None:
-    if operation.transaction is not None:
-        what = "delete" if update is None else "update"
-        raise MongoError(
-            codes.OperationNotSupportedInTransaction,
-            f"Cannot perform a multi {what} inside of a multi-document transaction on a "
-            f"time-series collection: {buckets_of(collection.namespace)}",
-        )
-    if update is not None:
-        _check_update(collection.options["timeseries"], query, update, options)
-
-
-def check_insert(operation: Operation, namespace: Namespace) -> None:
-    if operation.transaction is not None:
-        raise MongoError(
+def not_in_transaction(command: str, namespace: Namespace) -> MongoError:
+    if command == "insert":
+        return MongoError(
             codes.OperationNotSupportedInTransaction,
             "Cannot insert into a time-series collection in a multi-document transaction: "
             f"{namespace}",
         ).within(f"time-series insert failed: {namespace}")
+    return MongoError(
+        codes.OperationNotSupportedInTransaction,
+        f"Cannot perform a multi {command} inside of a multi-document transaction on a "
+        f"time-series collection: {buckets_of(namespace)}",
+    )
 
 
-def _check_update(series: Document, query: Document, update: Any, options: Document) -> None:
+def check_update(series: Document, query: Document, update: Any, options: Document) -> None:
     """Only the metadata can be updated, and only by itself."""
     cannot = "Cannot perform an update on a time-series collection"
     meta = series.get("metaField")

@@ -9,10 +9,15 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document, cluster_time
 
-_ENDINGS = ("commitTransaction", "abortTransaction")
+_ENDINGS = {"commitTransaction": "a commit", "abortTransaction": "an abort"}
+_WITHOUT_SESSION = ("hello", "isMaster", "ping", "buildInfo")
 
 
 def check_transaction_arguments(command: Command, arguments: Document) -> None:
+    if command.name in _WITHOUT_SESSION and "txnNumber" in arguments:
+        if "autocommit" in arguments:
+            raise _not_in_transaction("This command is not supported in transactions")
+        raise MongoError(50889, "It is illegal to provide a txnNumber for this command")
     if problem := _contradiction(arguments):
         raise MongoError(codes.InvalidOptions, problem)
     if "autocommit" not in arguments:
@@ -25,8 +30,8 @@ def check_transaction_arguments(command: Command, arguments: Document) -> None:
             )
     elif not command.in_transaction:
         raise _not_in_transaction(_why_not(command))
-    elif "startTransaction" in arguments and command.name == "commitTransaction":
-        raise _not_in_transaction("Cannot start a transaction with a commit")
+    elif "startTransaction" in arguments and command.name in _ENDINGS:
+        raise _not_in_transaction(f"Cannot start a transaction with {_ENDINGS[command.name]}")
 
 
 def _contradiction(arguments: Document) -> str | None:
@@ -57,8 +62,6 @@ def _why_not(command: Command) -> str:
             "Cannot run 'count' in a multi-document transaction. Please see "
             "http://dochub.mongodb.org/core/transaction-count for a recommended alternative."
         )
-    if command.name in ("hello", "isMaster"):
-        return "This command is not supported in transactions"
     return f"Cannot run '{command.name}' in a multi-document transaction."
 
 
@@ -67,10 +70,27 @@ def check_namespace_in_transaction(namespace: Namespace) -> None:
         raise _not_in_transaction(
             "Cannot run command against the 'local' database in a transaction."
         )
+    if namespace.db == "config":
+        raise _not_in_transaction(
+            "Cannot run command against the config database in a transaction."
+        )
     if namespace.name in ("system.views", "system.profile"):
         raise _not_in_transaction(
             f"Cannot run command against the '{namespace}' collection in a transaction."
         )
+
+
+def check_write_in_transaction(operation: Operation, namespace: Namespace) -> None:
+    if namespace.name.startswith("system."):
+        message = f"Cannot write to system collection {namespace} within a transaction."
+        raise MongoError(50791, message)
+    assert operation.transaction is not None
+    operation.transaction.adopt(namespace)
+    collection = operation.collection(namespace)
+    if collection is not None and "timeseries" in collection.options:
+        from mongoemu.commands.time_series import not_in_transaction
+
+        raise not_in_transaction(operation.command.name, namespace)
 
 
 async def run_in_session(operation: Operation, run: Handler) -> Reply:
@@ -108,7 +128,7 @@ def _join_transaction(operation: Operation, number: int) -> None:
         check_same_api(
             arguments,
             session.first_arguments,
-            "transaction-continuing command",
+            name,
             "the transaction's first command",
         )
     if name not in _ENDINGS:

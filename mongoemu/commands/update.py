@@ -14,16 +14,17 @@ from mongoemu.commands.statements import (
 )
 from mongoemu.commands.table import command
 from mongoemu.commands.writes import Writer
-from mongoemu.query.fields import BOOL, OBJECT, Fields, truncate
+from mongoemu.query.fields import BOOL, OBJECT, Fields, sees_null, truncate
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import NUMBER_TYPES, Document
 
 
+@sees_null
 def _delete_limit(value: Any, _: str) -> int:
     limit = truncate(value) if type(value) in NUMBER_TYPES else 0
     if limit not in (0, 1) or (type(value) is float and value != limit):
-        message = f"The limit field in delete objects must be 0 or 1. Got {value}"
+        message = f"The limit field in delete objects must be 0 or 1. Got {float(str(value)):g}"
         raise MongoError(codes.FailedToParse, message)
     return limit
 
@@ -32,7 +33,17 @@ _UPDATE = Fields(
     {"q": OBJECT, "u": update_spec, "multi": BOOL, "c": OBJECT, **UPDATE_OPTIONS},
     required=["q", "u"],
 )
-_DELETE = Fields({"q": OBJECT, "limit": _delete_limit, **QUERY_OPTIONS}, required=["q", "limit"])
+_DELETE = Fields({"q": OBJECT, "limit": _delete_limit, **QUERY_OPTIONS}, required=["limit", "q"])
+
+
+def _check_update(entry: Document) -> None:
+    """What fails the whole command, and not only this statement."""
+    if "sort" in entry and entry.get("multi"):
+        raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
+    if type(entry["u"]) is list:
+        from mongoemu.query.pipeline import stage_types
+
+        stage_types(entry["u"])
 
 
 def compile_statement(writer: Writer, entry: Document) -> Statement:
@@ -49,13 +60,21 @@ def compile_statement(writer: Writer, entry: Document) -> Statement:
 async def run_statement(writer: Writer, entry: Document) -> Document:
     operation = writer.operation
     statement = compile_statement(writer, entry)
-    if is_isolated(operation, entry["q"]):
-        async with operation.node.gates.exclusive(operation, writer.namespace, writers_only=True):
+    try:
+        if is_isolated(operation, entry["q"]):
+            gates = operation.node.gates
+            async with gates.exclusive(operation, writer.namespace, writers_only=True):
+                await statement.run()
+        else:
             await statement.run()
-    else:
-        await statement.run()
+    except MongoError as error:
+        if operation.command.name == "bulkWrite":
+            raise statement.executor_error(error, "update" if "u" in entry else "delete") from None
+        raise
     if (upserted := statement.upserted) is not None:
         return {"n": 1, "nModified": 0, "upserted": upserted.document["_id"]}
+    if statement.update is None:
+        return {"n": statement.matched}
     return {"n": statement.matched, "nModified": statement.modified}
 
 
@@ -87,8 +106,8 @@ async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
 async def update(operation: Operation) -> Document:
     entries = operation.arguments["updates"]
     for entry in entries:
-        if "sort" in entry and entry.get("multi"):
-            raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
+        if "sort" in entry or type(entry["u"]) is list:
+            _check_update(entry)
     batch = await _run_batch(operation, entries)
     count = modified = 0
     upserted = []
@@ -98,6 +117,8 @@ async def update(operation: Operation) -> Document:
         if "upserted" in result:
             upserted.append({"index": index, "_id": result["upserted"]})
     reply = batch.reply(count)
+    if operation.unacknowledged:
+        upserted, modified = [], 0
     if upserted:
         reply["upserted"] = upserted
     reply["nModified"] = modified

@@ -9,6 +9,7 @@ from mongoemu.commands.creation import create_collection
 from mongoemu.commands.names import check_uuid, check_writable, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import Validator, rules_of
+from mongoemu.commands.transactions import check_write_in_transaction
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
@@ -34,6 +35,8 @@ class Writer:
 
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
         check_writable(namespace)
+        if operation.transaction is not None:
+            check_write_in_transaction(operation, namespace)
         self.operation = operation
         self.namespace = namespace
 
@@ -111,9 +114,8 @@ class Writer:
         table.delete(old)
 
     def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
-        from mongoemu.commands.time_series import check_insert, measurement
+        from mongoemu.commands.time_series import measurement
 
-        check_insert(self.operation, self.namespace)
         documents = [measurement(table.collection.options["timeseries"], d) for d in documents]
         raws = [codec.encode(document) for document in documents]
         for raw, document in zip(raws, documents):
@@ -176,7 +178,7 @@ def _check_new(raw: bytes, document: Document) -> None:
             f"object to insert too large. size in bytes: {len(raw)}, "
             f"max size: {codec.MAX_DOCUMENT_BYTES}",
         )
-    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
         message = f"cannot insert document because it exceeds {MAX_STORED_DEPTH} levels of nesting"
         raise MongoError(codes.Overflow, message)
 
@@ -185,7 +187,7 @@ def _check_updated(raw: bytes, document: Document) -> None:
     if len(raw) > codec.MAX_DOCUMENT_BYTES:
         message = f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
         raise MongoError(17419, message)
-    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1):
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
         message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
         raise MongoError(codes.Overflow, message)
 

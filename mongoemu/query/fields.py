@@ -23,6 +23,7 @@ from mongoemu_storage.values import (
 Kind = Callable[[Any, str], Any]
 """Checks a value, given its path for messages, and returns it in the form that code wants."""
 
+_SUBTYPES = ("general", "function", "byte(deprecated)", "UUID(deprecated)", "UUID", "MD5")
 NUMBER_NAMES = ("long", "int", "decimal", "double")
 
 
@@ -43,6 +44,12 @@ def passing(*types: type) -> Callable[[Kind], Kind]:
     return declare
 
 
+def sees_null(kind: Kind) -> Kind:
+    """Declare that a null is for the kind to judge. Otherwise it counts as absent."""
+    kind.sees_null = True  # type: ignore[attr-defined]
+    return kind
+
+
 def of_type(*names: str) -> Kind:
     types = frozenset(kind for kind, name in TYPE_NAMES.items() if name in names)
 
@@ -58,6 +65,7 @@ STRING = of_type("string")
 OBJECT = of_type("object")
 ARRAY = of_type("array")
 BOOL = of_type("bool")
+INT = of_type("int")
 LONG = of_type("long")
 DATE = of_type("date")
 TIMESTAMP = of_type("timestamp")
@@ -76,6 +84,31 @@ def flag(value: Any, path: str) -> bool:
     if type(value) is not bool and type(value) not in NUMBER_TYPES:
         raise wrong_type(value, path, ", ".join(("bool", *NUMBER_NAMES)))
     return is_true(value)
+
+
+@sees_null
+@passing(bool)
+def optional_bool(value: Any, path: str) -> bool:
+    if type(value) is not bool:
+        name = path.rpartition(".")[2]
+        message = f"Field '{name}' should be a boolean value, but found: {type_name(value)}"
+        raise MongoError(codes.TypeMismatch, message)
+    return value
+
+
+def extracted(name: str, shown: str | None = None) -> Kind:
+    """One type, in the words of mongod's older parsers."""
+
+    def check(value: Any, path: str) -> Any:
+        if type_name(value) != name:
+            raise MongoError(
+                codes.TypeMismatch,
+                f'"{path.rpartition(".")[2]}" had the wrong type. '
+                f"Expected {shown or name}, found {type_name(value)}",
+            )
+        return value
+
+    return sees_null(check)
 
 
 def truncate(number: Any) -> int:
@@ -112,8 +145,9 @@ NON_NEGATIVE = bounded(0)
 
 
 def uuid(value: Any, path: str) -> Any:
-    if binary_subtype(BINARY(value, path)) != 4:
-        message = f"BSON field '{path}' is the wrong binData type, expected type 'UUID'"
+    if (subtype := binary_subtype(BINARY(value, path))) != 4:
+        name = _SUBTYPES[subtype] if subtype < len(_SUBTYPES) else "Custom"
+        message = f"BSON field '{path}' is the wrong binData type '{name}', expected type 'UUID'"
         raise MongoError(codes.TypeMismatch, message)
     if len(value) != 16:
         raise MongoError(
@@ -151,7 +185,7 @@ class Fields:
         self.allow_unknown = allow_unknown
 
     def __call__(self, value: Any, path: str) -> Document:
-        """The checked fields. A null counts as absent, except in a field that takes `anything`."""
+        """The checked fields. A null counts as absent, but for `anything` and `sees_null`."""
         if type(value) is not dict:
             raise wrong_type(value, path, "object")
         passes = self._passing
@@ -161,7 +195,7 @@ class Fields:
                 self._refuse_unknown(name, path)
             elif type(item) in passes[name]:
                 continue
-            elif item is None or item is UNDEFINED:
+            elif (item is None or item is UNDEFINED) and not hasattr(self.kinds[name], "sees_null"):
                 del checked[name]
             else:
                 checked[name] = self.kinds[name](item, f"{path}.{name}")

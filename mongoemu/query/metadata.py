@@ -11,7 +11,10 @@ _SOURCES = (
     ("$meta:geoNearDistance", "$near", "$geoNear distance"),
     ("$meta:geoNearPoint", "$near", "$geoNear point"),
 )
-_NEVER_MADE = ("recordId", "sortKey")
+_OF_RECORDS = ("recordId", "sortKey")
+
+OF_RECORDS = "records"
+"""The feature of a `find`, which can tell each result's record id and sort key."""
 
 
 def provide(context: Context, *names: str) -> bool:
@@ -46,6 +49,6 @@ def require_metadata(context: Context) -> None:
         for wanted, source, words in _SOURCES:
             if wanted in features and source not in features:
                 raise MongoError(40218, f"query requires {words} metadata, but it is not available")
-        for name in _NEVER_MADE:
+        for name in () if OF_RECORDS in features else _OF_RECORDS:
             if f"$meta:{name}" in features:
                 raise unsupported(f"{{$meta: '{name}'}}")

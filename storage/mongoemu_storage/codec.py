@@ -66,8 +66,8 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
     return list(map(decode, raws))
 
 
-def exceeds_depth(raw: bytes, document: Document, limit: int) -> bool:
-    """Whether objects and arrays nest more than `limit` deep inside the document."""
+def exceeds_depth(raw: bytes, document: Document, limit: int, or_empty: bool = True) -> bool:
+    """Whether objects and arrays nest more than `limit` deep; empty ones count if `or_empty`."""
     if len(raw) < limit * _BYTES_A_LEVEL or raw.count(3) + raw.count(4) <= limit:
         return False
     level: list[Any] = [document]
@@ -76,7 +76,7 @@ def exceeds_depth(raw: bytes, document: Document, limit: int) -> bool:
             child
             for parent in level
             for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
+            if (type(child) is dict or type(child) is list) and (or_empty or child)
         ]
         if not level:
             return False

@@ -150,6 +150,15 @@ class Collection(Table):
         if self.gone:
             raise MongoError(codes.QueryPlanKilled, self.gone)
 
+    def require_named(self, namespace: Namespace) -> None:
+        self.require_present()
+        if self.namespace != namespace and (uuid := self.source.uuid) is not None:
+            raise MongoError(
+                codes.QueryPlanKilled,
+                f"collection renamed from '{namespace}' to '{self.namespace}'. "
+                f"UUID {uuid.as_uuid()}",
+            )
+
     def _write(self, old: Record | None, new: Record | None) -> None:
         if self.gone:
             self.require_present()

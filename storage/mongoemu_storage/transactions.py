@@ -45,6 +45,11 @@ class Transaction(Snapshot):
         self._names[collection.namespace] = collection
         self.created.append(collection)
 
+    def adopt(self, namespace: Namespace) -> None:
+        """Write to a collection that was made after the snapshot, rather than make it again."""
+        if self.collection(namespace) is None:
+            self._names.pop(namespace, None)
+
     def commit(self) -> None:
         try:
             for collection in self.created:

@@ -133,7 +133,6 @@ def test_replaying_the_oplog_alone_rebuilds_the_database(uris, tmp_path):
         seed(source)
         change_everything(source)
         client.shop.ones.drop()
-        since["ns"] = {"$ne": "shop.system.views"}
         entries = client.local["oplog.rs"].find_raw_batches(since)
         (tmp_path / "oplog.bson").write_bytes(b"".join(entries))
     run("mongorestore", target, "--oplogReplay", tmp_path)

@@ -422,6 +422,13 @@ def diff(key, **sections):
 
 APPLY = [
     script(
+        logged(create("system.views", idIndex=ID_INDEX)),
+        apply(entry("i", {"_id": f"{DB}.c", **VIEW}, "system.views")),
+        SHOW,
+        apply(entry("d", {"_id": f"{DB}.c"}, "system.views")),
+        SHOW,
+    ),
+    script(
         *[logged(create(idIndex=ID_INDEX, **CAPPED), ui=UUID)] * 2,
         SHOW,
         logged(create("d"), ui=UUID),

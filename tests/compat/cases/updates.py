@@ -211,6 +211,8 @@ REPLACEMENTS = [
     *({"a": 1, "_id": value} for value in IDS),
 ]  # fmt: skip
 PIPELINES = [
+    [{"$bad": 1}],
+    [{"$set": {"t": Timestamp(0, 0)}}],
     [], [{"$set": {"a": 1}}], [{"$set": {"b": "$a", "c": "$m"}}, {"$unset": "a"}],
     [{"$project": {"_id": 0, "a": 1}}], [{"$replaceWith": {"b": 1, "_id": "$_id"}}],
     [{"$replaceWith": {"$literal": {"$a": 1, "b.c": 1}}}],
