@@ -1,6 +1,7 @@
 """A pipeline compiled for a command's collection or view, and the ways to run it."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 from mongoemu.commands import (  # noqa: F401 (they register stages)
@@ -26,7 +27,9 @@ from mongoemu.query.optimizer import split_query
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.counting import partial_counts
+from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
+from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
@@ -78,7 +81,15 @@ class Aggregation:
             return run_stages(self.stages[1:], in_batches(drawn))
         if self.stages and _only_counts(self.stages[0]):
             return run_stages(self.stages, _blanks(plan))
-        return run_stages(self.stages, map(documents_of, plan.batches()))
+        batches: Batches = map(documents_of, plan.batches())
+        first = self.stages[0] if self.stages else None
+        if (
+            isinstance(first, Projection)
+            and first.includes
+            and (paths := covered_paths(plan, first.tree))
+        ):
+            batches = map(partial(from_keys, paths), batches)
+        return run_stages(self.stages, batches)
 
     async def results(self) -> AsyncIterator[list[Document]]:
         """For a command that takes them all."""

@@ -98,23 +98,12 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
         return lambda records: encode_documents(_index_keys(operation, records))
     if not options.get("projection") and not options.get("showRecordId"):
         return raw_bytes
-    from mongoemu.query.projections import compile_projection
+    from mongoemu.commands.projected import projector
 
-    project: Callable[[list[Document]], list[Document]] = list
-    features = query.context.features
-    if options.get("projection"):
-        features.add(OF_RECORDS)
-        project = compile_projection(options["projection"], query.context, query.filter)
-    if "$meta:sortKey" in features and query.sort is None:
-        raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
-    shows_metadata = not features.isdisjoint(_RECORD_METADATA)
+    project = projector(operation, query) if options.get("projection") else documents_of
 
     def encode(records: list[Record]) -> list[bytes]:
-        if shows_metadata:
-            projected = project([_with_metadata(operation, query, record) for record in records])
-            documents = [{n: v for n, v in each.items() if n != METADATA} for each in projected]
-        else:
-            documents = project(documents_of(records))
+        documents = project(records)
         if options.get("showRecordId"):
             documents = [{**d, "$recordId": Int64(r.id)} for d, r in zip(documents, records)]
         return encode_documents(documents)

@@ -1,9 +1,9 @@
 """Which grouping stages mongod runs in its slot-based engine, whose errors and ties differ."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from mongoemu.query.context import SLOT_BASED, Context, Variable
-from mongoemu.query.expressions import Expression
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.pipeline import compile_stage
@@ -17,6 +17,7 @@ _CLASSIC = frozenset(
     "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
     "$bitsAllClear $bitsAllSet $bitsAnyClear $bitsAnySet $convert $filter $first $firstN $function "
     "$geoIntersects $geoWithin $getField $in $indexOfArray $jsonSchema $last $lastN $log $map $max "
+    "$replaceAll "
     "$maxN $median $mergeObjects $min $minN $percentile $reduce $setField $size $slice $split "
     "$stdDevPop $stdDevSamp $strLenCP $strcasecmp $substr $substrBytes $substrCP $sum $text "
     "$toBool $toDate $toDecimal $toDouble $toHashedIndexKey $toInt $toLong $toObjectId $toString "
@@ -34,7 +35,7 @@ def push_down(stages: list[Stage], context: Context) -> None:
         if not isinstance(stage, GroupStage):
             continue
         accumulators = stage.outputs.values()
-        operators = _operators([stage.key, *[each.argument for each in accumulators]])
+        operators = _group_operators(stage)
         if (
             not _CLASSIC.isdisjoint(operators)
             or any(each.name in _CLASSIC_ACCUMULATORS for each in accumulators)
@@ -48,8 +49,27 @@ def push_down(stages: list[Stage], context: Context) -> None:
         stage.push_down(operators)
 
 
-def _operators(expressions: Iterable[Expression]) -> list[str]:
-    return [node.name for expression in expressions for node in expression.walk()]
+def _group_operators(stage: GroupStage) -> list[str]:
+    if stage.name == "$bucket":
+        key, outputs = stage.spec["groupBy"], stage.spec.get("output", {})
+    else:
+        key, outputs = stage.spec["_id"], stage.spec
+    arguments = [[*spec.values()] for name, spec in outputs.items() if name != "_id"]
+    return _operators([key, arguments])
+
+
+def _operators(spec: Any) -> list[str]:
+    """As they are written: the engine is chosen before constants are folded."""
+    found: list[str] = []
+    pending = [spec]
+    while pending:
+        item = pending.pop()
+        if type(item) is list:
+            pending += item
+        elif type(item) is dict and "$literal" not in item:
+            found += item
+            pending += item.values()
+    return found
 
 
 def _run_in_slots(stages: list[Stage]) -> bool:
@@ -71,7 +91,7 @@ def _fits_the_query(stage: Stage) -> bool:
         return not any(_has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
         adds = stage.name in ("$set", "$addFields")
-        return not adds and _CLASSIC.isdisjoint(_operators(stage.expressions()))
+        return not adds and _CLASSIC.isdisjoint(_operators(stage.spec))
     return True
 
 
@@ -83,7 +103,7 @@ def _nodes(node: Node) -> Iterator[Node]:
 
 def _is_classic(node: Node) -> bool:
     if type(node) is ExprMatch:
-        return not _CLASSIC.isdisjoint(_operators([node.expression]))
+        return not _CLASSIC.isdisjoint(_operators(node.spec))
     if node.operator in _CLASSIC and node.operator not in _ONLY_AS_EXPRESSIONS:
         return True
     return _has_position(node.path)

@@ -15,13 +15,11 @@ from mongoemu.query.stages.selection import Match, Slice, Sort
 def settle_field_order(stages: list[Stage], context: Context) -> None:
     # The stages that become the query read the stored documents.
     rest = list(dropwhile(lambda stage: type(stage) in (Match, Sort, Slice), stages))
-    for position, stage in enumerate(rest[:-1]):
-        if isinstance(stage, Projection):
-            # The first one drops fields from the stored bytes, which have no places to keep.
-            removed = stage.assigned | stage.excluded if position else stage.assigned
-            held = {name for name in removed if _is_set_again(name, rest[position + 1 :])}
-            if held:
-                stage.hold(held)
+    # Exclusions at the start work on the stored bytes, which have no places to keep.
+    changing = list(dropwhile(lambda s: isinstance(s, Projection) and s.excludes, rest))
+    for after, stage in enumerate(changing[:-1], 1):
+        if held := {name for name in stage.removed if _is_set_again(name, changing[after:])}:
+            stage.hold(held)
     if UNOPTIMIZED not in context.features:
         _mark_unfetched(rest)
 

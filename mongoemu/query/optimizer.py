@@ -25,13 +25,19 @@ def optimize(stages: list[Stage], context: Context) -> list[Stage]:
             _place_match(placed, stage, context)
         elif type(stage) is Slice:
             _place_slice(placed, stage)
-        elif type(stage) is Sort and placed and type(placed[-1]) is Sort:
+        elif placed and isinstance(last := placed[-1], Sort) and _undoes(stage, last):
             placed[-1] = stage
         else:
             placed.append(stage)
     for position, (stage, following) in enumerate(zip_longest(placed, placed[1:])):
         stage.settle(placed[:position], following)
     return placed
+
+
+def _undoes(stage: Stage, sort: Sort) -> bool:
+    """Whether the stage sorts anew, so that mongod drops the sort before it."""
+    own = list(stage.sorts_by)
+    return type(stage) is Sort or own != sort.order.fields[: len(own)]
 
 
 def split_query(

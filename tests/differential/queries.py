@@ -95,7 +95,9 @@ def sort(dice):
 
 
 def assignments(dice):
-    return {path(dice): expression(dice) for _ in range(dice.randint(1, 2))}
+    """Only one has operators, since mongod folds their constants in the order of a hash table."""
+    depths = dice.sample([2, 0], dice.randint(1, 2))
+    return {path(dice): expression(dice, "any", depth) for depth in depths}
 
 
 def projection(dice):

@@ -19,7 +19,7 @@ from mongoemu.query.accumulators.registry import (
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
-from mongoemu.query.expressions.tree import Operation
+from mongoemu.query.expressions.tree import FieldPath, Operation
 from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import order_key
@@ -191,6 +191,7 @@ class _SortedOutput(Ranking):
         output = self.argument
 
         paths = [path for path, _ in sort.fields]
+        sorted_by = [FieldPath(tuple(path.split("."))) for path in paths]
         by_values = _sort_by_values(sort, context) if "." in "".join(paths) else None
 
         def entries(documents: list[Document]) -> list[Entry]:
@@ -198,7 +199,9 @@ class _SortedOutput(Ranking):
             keys = sort_keys(order, self.collator, documents)
             return list(zip(keys, missing_as_null(output.column(documents))))
 
-        self.argument = Operation(name, [output], lambda one: entries([one])[0], entries)
+        self.argument = Operation(
+            name, [output, *sorted_by], lambda one: entries([one])[0], entries
+        )
 
     def present(self, ascending: list[Any]) -> Any:
         if self.single:

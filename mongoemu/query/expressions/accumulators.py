@@ -6,6 +6,7 @@ from typing import Any
 
 from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
+from mongoemu.query.accumulators.sums import doubles_in
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, call_lazily, parse_operands, special
@@ -34,7 +35,9 @@ def _parse_quantiles(name: str, not_object: int, spec: Any, context: Context) ->
     quantiles = Quantiles(name, spec, context, not_object)
 
     def exactly(value: Any) -> Any:
-        return quantiles.of_sorted(sorted(ranked_numbers(_spread(value))))
+        if type(value) is not list:  # even a NaN is its own percentile
+            return quantiles.of_sorted(doubles_in([value]))
+        return quantiles.of_sorted(sorted(ranked_numbers(value)))
 
     return call(name, exactly, [parse(quantiles.input, context)])
 

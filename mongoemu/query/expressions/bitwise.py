@@ -14,7 +14,7 @@ from mongoemu_storage.values import is_nullish, type_name
 
 
 def _register(name: str, combine: Callable[[int, int], int], identity: int) -> None:
-    @variadic(name)
+    @variadic(name, commutative=True)
     def fold(values: Iterable[Any]) -> int | None:
         bits, kind = identity, int
         for value in values:

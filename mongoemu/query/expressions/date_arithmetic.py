@@ -157,7 +157,9 @@ def _counter(unit: Any, week_start: Any, timezone: Any) -> Function:
 @special("$dateDiff")
 def parse_date_diff(spec: Any, context: Context) -> Expression:
     start, end, *settings = _DIFF.parse("$dateDiff", spec, context)
-    return configured("$dateDiff", _counter, [start, end], settings, _calendar_checks("$dateDiff"))
+    return configured(
+        "$dateDiff", _counter, [start, end], settings, _calendar_checks("$dateDiff"), in_turn=True
+    )
 
 
 def _bin_size(value: Any) -> int:

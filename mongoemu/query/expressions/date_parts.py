@@ -229,4 +229,6 @@ def parse_date_from_parts(spec: Any, context: Context) -> Expression:
     operands = dict(zip(_FROM_PARTS.names, _FROM_PARTS.parse(name, spec, context)))
     fields = [*_TIME_FIELDS, *(_ISO_FIELDS if iso else _CALENDAR_FIELDS)]
     parts = [operands[field] for field in fields]
-    return configured(name, partial(_joiner, iso), parts, [operands["timezone"]], [as_zone])
+    return configured(
+        name, partial(_joiner, iso), parts, [operands["timezone"]], [as_zone], in_turn=True
+    )

@@ -122,10 +122,18 @@ _GET_FIELD = Arguments(
 def get_field(spec: Any, context: Context) -> Expression:
     if type(spec) is not dict or next(iter(spec), "").startswith("$"):
         spec = {"field": spec, "input": "$$CURRENT"}
-    return call("$getField", _field_of, _GET_FIELD.parse("$getField", spec, context), fold=False)
+    operands = _GET_FIELD.parse("$getField", spec, context)
+    return _unoptimized(call("$getField", _field_of, operands, fold=False, required=1))
 
 
-def _field_of(name: Any, document: Any) -> Any:
+def _unoptimized(expression: Expression) -> Expression:
+    """mongod folds nothing inside these operators, so all errors there wait for a document."""
+    assert type(expression) is Operation
+    expression.failure = None
+    return expression
+
+
+def _field_of(name: Any, document: Any = MISSING) -> Any:
     if type(name) is not str:
         message = (
             f"$getField requires 'field' to evaluate to type String, but got {type_name(name)}"
@@ -200,4 +208,4 @@ def _with_field(name: str, value: Expression, source: Expression) -> Expression:
             del result[name]
         return result
 
-    return Operation("$setField", (source, value), evaluate)
+    return _unoptimized(Operation("$setField", (source, value), evaluate))

@@ -10,7 +10,7 @@ from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.positions import coerce_to_long
-from mongoemu.query.expressions.registry import Arguments, call, special
+from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu_storage.errors import MongoError
@@ -104,13 +104,15 @@ def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[
             code = 5787801 if op in ("$firstN", "$lastN") else 5787900
             raise MongoError(code, f"specification must be an object; found {op}: {render(spec)}")
 
-        def evaluate(n: Any, array: Any) -> list[Any]:
+        def evaluate(n: Any, array: Any = ABSENT) -> list[Any]:
             count = checked_n(n)
+            if array is ABSENT:  # its own error is pending
+                return []
             if type(array) is not list:
                 raise MongoError(5788200, "Input must be an array")
             return pick(array, count, context.collator)
 
-        return call(op, evaluate, _N_OF.parse(op, spec, context), fold=False)
+        return call(op, evaluate, _N_OF.parse(op, spec, context), fold=False, required=1)
 
 
 def checked_n(n: Any) -> int:

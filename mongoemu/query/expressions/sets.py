@@ -99,7 +99,9 @@ def is_subset(spec: Any, context: Context) -> Expression:
         if type(second.value) is not list:
             error = _not_array_pair(17311, "$setIsSubset", "Second", second.value)
             return failed("$setIsSubset", operands, error)
-        codes, fixed = (17310, 17311), _members(second.value, collator)
+        fixed = _members(second.value, collator)
+        if context.features.isdisjoint(("$expr", UNOPTIMIZED)):
+            codes = 17310, 17311
 
     def evaluate(left: Any, right: Any) -> bool:
         _check_pair("$setIsSubset", left, right, codes)

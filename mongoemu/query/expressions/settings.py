@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from mongoemu.query.expressions.registry import Function, call
-from mongoemu.query.expressions.tree import Constant, Expression, failed
+from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import is_nullish
+from mongoemu_storage.values import Document, is_nullish
 
 
 def configured(
@@ -19,17 +19,21 @@ def configured(
     *,
     null: bool = True,
     fold: bool = True,
+    in_turn: bool = False,
 ) -> Expression:
     """`configure(*settings)(*subjects)`, configured only once if the settings are constant.
 
     mongod checks the first few settings before it reads a document, if they are constant: `checks`
     has a function for each. With `null`, a null among them makes the whole expression null.
+    With `in_turn`, a null subject gives null before the next one is evaluated.
     """
     count = len(subjects)
 
     def general(*values: Any) -> Any:
         return configure(*values[count:])(*values[:count])
 
+    if in_turn:
+        subjects = [_unless_null_in(subjects[:n], subject) for n, subject in enumerate(subjects)]
     expression = call(name, general, [*subjects, *settings], fold=fold)
     if type(expression) is Constant or expression.failure is not None:
         return expression
@@ -48,3 +52,18 @@ def configured(
         with suppress(MongoError):  # mongod reports it at the first document, if there is one
             return call(name, configure(*constants), subjects, fold=fold)
     return expression
+
+
+def _unless_null_in(earlier: Sequence[Expression], subject: Expression) -> Expression:
+    if not earlier or type(subject) is not Operation:
+        return subject
+
+    def evaluate(document: Document) -> Any:
+        try:
+            return subject.evaluate(document)
+        except MongoError:
+            if any(is_nullish(each.evaluate(document)) for each in earlier):
+                return None
+            raise
+
+    return Operation(subject.name, [subject], evaluate, subject.column)

@@ -20,19 +20,29 @@ __all__ = [
     "Transform",
     "compile_add_fields",
     "compile_projection",
+    "find_transform",
     "parse_add_fields",
     "parse_project",
+    "parse_projection",
     "transform_of",
 ]
 
 
 def compile_projection(spec: Document, context: Context, filter: Filter | None) -> Transform:
     """The projection of find and findAndModify. `filter` is what a positional `$` refers to."""
+    return find_transform(parse_projection(spec, context, filter))
+
+
+def parse_projection(spec: Document, context: Context, filter: Filter | None) -> FindParser:
     parser = FindParser(context, filter)
     parser.parse(spec)
     if parser.failure is not None:
         raise parser.failure
     require_metadata(context)
+    return parser
+
+
+def find_transform(parser: FindParser) -> Transform:
     transform = transform_of(parser)
     if not parser.array_cuts and not context.features:
         return transform

@@ -137,7 +137,7 @@ class FindParser(Parser):
         self._slices: list[tuple[Tree, str]] = []
 
     def parse(self, spec: Document) -> None:
-        if self.filter is not None and self.context.features and _has_positional(spec):
+        if self.filter is not None and _has_positional(spec):
             compile_filter(self.filter.spec, self.context, _BESIDE_POSITIONAL)
         super().parse(spec)
         for parent, name in self._slices:

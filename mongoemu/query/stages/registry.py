@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -33,7 +33,9 @@ class Stage:
     one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
     failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
     assigned: Set[str] = frozenset()  # top-level fields that it overwrites whole
-    unfetched: tuple[str, ...] = ()  # those of them that mongod's input to it would lack
+    sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
+    removed: Set[str] = frozenset()  # top-level fields that it may remove
+    unfetched: tuple[str, ...] = ()  # assigned fields that mongod's input to it would lack
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
         self._run = run
@@ -52,6 +54,10 @@ class Stage:
     def input_filter(self) -> Filter | None:
         """The query by which a first stage chooses the documents that it is to be given."""
         return None
+
+    def hold(self, names: set[str]) -> None:
+        """Leave `MISSING` in the place of these fields when it removes them, for a later stage."""
+        raise NotImplementedError
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         """Learn its neighbours, once their order is final."""

@@ -30,7 +30,9 @@ class Projection(Stage):
         self.includes = bool(parser.includes)
         self.tree = tree = parser.tree
         self.assigned = {name for name, node in tree.items() if isinstance(node, Expression)}
-        self.excluded = {n for n, node in tree.items() if node is False and not self.includes}
+        self.excludes = parser.includes is False and not self.assigned
+        dropped = () if self.includes else [name for name, node in tree.items() if node is False]
+        self.removed = {*self.assigned, *dropped}
 
     def run(self, batches: Batches) -> Batches:
         return transformed(self._transform, batches)
@@ -51,7 +53,6 @@ class Projection(Stage):
         return top_level(chain(entered, *[each.paths() for each in self.expressions()]))
 
     def hold(self, names: set[str]) -> None:
-        """Keep the places of these fields if they are removed, as a later stage sets them."""
         self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}
         self._transform = transform_of(self._parser)
 

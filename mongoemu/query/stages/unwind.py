@@ -26,7 +26,7 @@ _OPTIONS = {
 }
 _EMPTY = object()  # in the place of an element, for an empty array that is preserved
 # What these read is not among their operands.
-_READ_UNNAMED = frozenset({"$meta", "$top", "$topN", "$bottom", "$bottomN", "$accumulator"})
+_READ_UNNAMED = frozenset({"$meta", "$accumulator"})
 
 
 class Unwind(Stage):
@@ -36,6 +36,11 @@ class Unwind(Stage):
         self._index_path = index_path
         self._wanted: set[str] | None = None  # the other fields that are read later; None is all
         self.assigned = {*index_path} if index_path and len(index_path) == 1 else set()
+        self.removed = {*path} if preserve and len(path) == 1 else set()
+        self._holds = False
+
+    def hold(self, names: set[str]) -> None:
+        self._holds = True
 
     def needs(self) -> set[str] | None:
         return {self.path[0]}

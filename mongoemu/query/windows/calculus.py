@@ -163,19 +163,19 @@ def _unit_millis(unit: Any) -> Int64:
     return Int64(UNIT_MILLIS[unit])
 
 
-def _exponential_means(alpha: Decimal, column: Column) -> Iterator[Any]:
-    """Computed in decimals, whatever the input."""
+def _exponential_means(alpha: Decimal, kinds: set[type], column: Column) -> Iterator[Any]:
+    """Computed in decimals, and given in them once any partition has had one among its `kinds`."""
     decay = DECIMAL128.subtract(1, alpha)
-    mean, result, exact = None, None, False
+    mean, result = None, None
     for value in column:
         if type(value) in NUMBER_TYPES:
-            exact = exact or type(value) is Decimal128
+            kinds.add(type(value))
             number = as_decimal(value)
             if mean is not None:
                 parts = DECIMAL128.multiply(number, alpha), DECIMAL128.multiply(mean, decay)
                 number = DECIMAL128.add(*parts)
             mean = number
-            result = to_decimal128(mean) if exact else float(mean)
+            result = to_decimal128(mean) if Decimal128 in kinds else float(mean)
         yield result
 
 
@@ -195,7 +195,7 @@ def _parse_exponential_mean(name: str, spec: Document, scope: Scope) -> WindowFu
         alpha = _parse_alpha(arguments["alpha"])
     else:
         raise malformed(f"Got unrecognized field in $expMovingAvg{_EXPONENTIAL_FIELDS}")
-    return WindowFunction(partial(_exponential_means, alpha), argument)
+    return WindowFunction(partial(_exponential_means, alpha, set()), argument)
 
 
 def _parse_periods(value: Any) -> int:

@@ -1,0 +1,56 @@
+"""A find's projection, with what it takes from the plan: `$meta` values, or the keys themselves."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.commands.operation import Operation
+from mongoemu.query.context import METADATA
+from mongoemu.query.metadata import FROM_RECORDS
+from mongoemu.query.planner import Plan, Query
+from mongoemu.query.planner.covering import covered_paths, from_keys
+from mongoemu.query.projections import find_transform, parse_projection
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.values import MISSING, Document
+
+
+def _sort_key(plan: Plan, record: Record) -> list[Any]:
+    assert plan.query.sort is not None
+    return [value for (value,) in plan.query.sort.columns([record.document])]
+
+
+_METADATA: dict[str, Callable[[Plan, Record], Any]] = {
+    "recordId": lambda _, record: Int64(record.id),
+    "indexKey": lambda plan, record: plan.key_of(record.document) or MISSING,
+    "sortKey": _sort_key,
+}
+
+
+def projector(operation: Operation, query: Query) -> Callable[[list[Record]], list[Document]]:
+    features = query.context.features
+    features.add(FROM_RECORDS)
+    parser = parse_projection(operation.arguments["projection"], query.context, query.filter)
+    transform = find_transform(parser)
+    wanted = [name for name in _METADATA if f"$meta:{name}" in features]
+    if "sortKey" in wanted and query.sort is None:
+        raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
+    coverable = parser.includes and not parser.array_cuts
+
+    def project(records: list[Record]) -> list[Document]:
+        plan = operation.plan
+        if plan is not None and wanted:
+            results = transform([_annotated(plan, record, wanted) for record in records])
+            return [{n: value for n, value in each.items() if n != METADATA} for each in results]
+        if plan is not None and coverable and (paths := covered_paths(plan, parser.tree)):
+            return from_keys(paths, documents_of(records))
+        return transform(documents_of(records))
+
+    return project
+
+
+def _annotated(plan: Plan, record: Record, wanted: list[str]) -> Document:
+    values = {name: _METADATA[name](plan, record) for name in wanted}
+    return {**record.document, METADATA: record.document.get(METADATA, {}) | values}

@@ -1,0 +1,61 @@
+"""Projections that mongod answers from index keys: in the keys' order, with null for missing."""
+
+from typing import Any
+
+from mongoemu.query.filters.nodes import And, Node
+from mongoemu.query.filters.traversal import PathNode
+from mongoemu.query.planner.explanation import without_fetch
+from mongoemu.query.planner.index_scans import Lookup
+from mongoemu.query.planner.plans import Plan
+from mongoemu.query.stages.nested_fields import nested_field, with_nested_field
+from mongoemu_storage.values import MISSING, Document
+
+
+def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:
+    """The paths that an inclusion keeps, in the order of the index; None if it lacks any."""
+    if not plan.scans and not isinstance(plan.root, Lookup):
+        return None
+    paths = _kept_paths(tree)
+    if not paths or _seeks_null(plan.query.filter.root):
+        return None
+    if isinstance(plan.root, Lookup):
+        definition = plan.root.index.definition
+        fields = [] if definition.arrays or definition.collator else definition.fields
+    elif len(plan.scans) == 1 and without_fetch(plan.root, paths):
+        fields = list(plan.scans[0].fields)
+    else:
+        return None
+    return [path for path in fields if path in paths] if {*paths} <= {*fields} else None
+
+
+def _seeks_null(root: Node) -> bool:
+    """Null and missing share a key, so mongod reads the documents."""
+    nodes = root.children if type(root) is And else (root,)
+    return any(isinstance(node, PathNode) and node.matches({}) for node in nodes)
+
+
+def _kept_paths(tree: dict[str, Any], prefix: str = "") -> list[str] | None:
+    """None if it computes anything."""
+    paths = []
+    for name, node in tree.items():
+        if node is True:
+            paths.append(prefix + name)
+        elif node is not False:
+            inner = _kept_paths(node, f"{prefix}{name}.") if type(node) is dict else None
+            if inner is None:
+                return None
+            paths += inner
+    return paths
+
+
+def from_keys(paths: list[str], documents: list[Document]) -> list[Document]:
+    if "." not in "".join(paths):
+        return [{name: document.get(name) for name in paths} for document in documents]
+    results: list[Document] = [{} for _ in documents]
+    for path in [tuple(path.split(".")) for path in paths]:
+        values = [nested_field(document, path) for document in documents]
+        results = [
+            with_nested_field(result, path, None if value is MISSING else value)
+            for result, value in zip(results, values)
+        ]
+    return results
