@@ -7,7 +7,7 @@ from bson import Int64
 
 from mongoemu.commands.operation import Operation
 from mongoemu.query.context import METADATA
-from mongoemu.query.metadata import FROM_RECORDS
+from mongoemu.query.metadata import FROM_RECORDS, provide
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import find_transform, parse_projection
@@ -30,11 +30,10 @@ _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
 
 
 def projector(operation: Operation, query: Query) -> Callable[[list[Record]], list[Document]]:
-    features = query.context.features
-    features.add(FROM_RECORDS)
+    query.context.features.add(FROM_RECORDS)
     parser = parse_projection(operation.arguments["projection"], query.context, query.filter)
+    wanted = [name for name in _METADATA if provide(query.context, name)]
     transform = find_transform(parser)
-    wanted = [name for name in _METADATA if f"$meta:{name}" in features]
     if "sortKey" in wanted and query.sort is None:
         raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
     coverable = parser.includes and not parser.array_cuts
@@ -42,8 +41,7 @@ def projector(operation: Operation, query: Query) -> Callable[[list[Record]], li
     def project(records: list[Record]) -> list[Document]:
         plan = operation.plan
         if plan is not None and wanted:
-            results = transform([_annotated(plan, record, wanted) for record in records])
-            return [{n: value for n, value in each.items() if n != METADATA} for each in results]
+            return transform([_annotated(plan, record, wanted) for record in records])
         if plan is not None and coverable and (paths := covered_paths(plan, parser.tree)):
             return from_keys(paths, documents_of(records))
         return transform(documents_of(records))

@@ -43,7 +43,7 @@ def parse_projection(spec: Document, context: Context, filter: Filter | None) ->
 
 
 def find_transform(parser: FindParser) -> Transform:
-    transform = transform_of(parser)
+    transform, context = transform_of(parser), parser.context
     if not parser.array_cuts and not context.features:
         return transform
 
