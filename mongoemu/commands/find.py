@@ -22,7 +22,7 @@ from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import Context
 from mongoemu.query.fields import (
     LONG,
     NON_NEGATIVE,
@@ -36,7 +36,6 @@ from mongoemu.query.fields import (
     uuid,
 )
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.metadata import OF_RECORDS
 from mongoemu.query.planner import Plan, Query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -48,7 +47,6 @@ Encoder = Callable[[list[Record]], list[bytes]]
 
 _DEFAULT_WAIT_MILLIS = 1000
 _SURELY_FITS = 15 * 1024 * 1024
-_RECORD_METADATA = ("$meta:recordId", "$meta:sortKey", "$meta:indexKey")
 _FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
 _FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
 
@@ -80,16 +78,6 @@ def compile_query(operation: Operation, context: Context) -> Query:
 def _index_keys(operation: Operation, records: list[Record]) -> list[Document]:
     plan = operation.plan
     return [plan.key_of(record.document) if plan else {} for record in records]
-
-
-def _with_metadata(operation: Operation, query: Query, record: Record) -> Document:
-    document = record.document
-    metadata = {**document.get(METADATA, {}), "recordId": Int64(record.id)}
-    if query.sort is not None:
-        metadata["sortKey"] = [value for (value,) in query.sort.columns([document])]
-    if key := _index_keys(operation, [record])[0]:
-        metadata["indexKey"] = key
-    return {**document, METADATA: metadata}
 
 
 def _encoder(operation: Operation, query: Query) -> Encoder:

@@ -7,7 +7,7 @@ from bson import Int64
 
 from mongoemu.commands.operation import Operation
 from mongoemu.query.context import METADATA
-from mongoemu.query.metadata import FROM_RECORDS, provide
+from mongoemu.query.metadata import OF_RECORDS, provide
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import find_transform, parse_projection
@@ -30,7 +30,7 @@ _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
 
 
 def projector(operation: Operation, query: Query) -> Callable[[list[Record]], list[Document]]:
-    query.context.features.add(FROM_RECORDS)
+    query.context.features.add(OF_RECORDS)
     parser = parse_projection(operation.arguments["projection"], query.context, query.filter)
     wanted = [name for name in _METADATA if provide(query.context, name)]
     transform = find_transform(parser)

@@ -89,6 +89,8 @@ class Unwind(Stage):
         return (value,) if self._preserve or not is_nullish(value) else ()
 
     def _preserved(self, document: Document, element: Any, result: Document) -> Document:
+        if element is _EMPTY and self._holds:
+            return {**document, self.path[0]: MISSING}
         if element is _EMPTY:
             return with_nested_field(document, self.path, MISSING)
         return document if element is MISSING else result
