@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import Any, NoReturn
 
-from mongoemu import container
+from mongoemu import container, machine
 from mongoemu.settings import (
     TLS_MODES,
     TUNING_OPTIONS,
@@ -62,6 +62,8 @@ def _server_parser() -> argparse.ArgumentParser:
     add("--strict", action="store_true", help="refuse what mongoemu adds to queries and tokens")
     add("--resume-token-version", type=int, choices=(0, 1, 2), help="default 2, as in MongoDB 8.0")
     add("--oplogSize", type=float, metavar="MB", help="the change log's size; default 64")
+    add("--max-memory", type=float, metavar="MB", help="for data; default: half of what there is")
+    add("--maxConns", type=int, metavar="N", help="the most connections at once")
     add("-v", "--verbose", action="store_true", help="print a line for each command")
     add("--allow-reset", action="store_true", help="let emuReset and emuRestore change --dbpath")
     add("--auth", action="store_true", help="require clients to log in")
@@ -130,6 +132,7 @@ def _serve(settings: Settings) -> None:
     from mongoemu.server.collector import collect_garbage
     from mongoemu.server.service import Service
 
+    machine.allow_all_open_files()
     service = Service(settings)
     container.publish_address(service.uri, settings)
 

@@ -1,5 +1,6 @@
 """A server's options. Their names are the command line's, which are mongod's where it has them."""
 
+import math
 import os
 import sys
 from collections.abc import Sequence
@@ -56,6 +57,8 @@ class Settings:
     strict: bool = False
     resume_token_version: int = 2
     oplogSize: float | None = None
+    max_memory: float | None = None
+    maxConns: int = 1_000_000
     verbose: bool = False
     allow_reset: bool = False
     auth: bool = False
@@ -99,8 +102,9 @@ class Settings:
             raise StartupError("the resume token version must be 0, 1 or 2")
         if self.strict and self.resume_token_version != 2:
             raise StartupError("--strict allows only version 2 of resume tokens")
-        if self.oplogSize is not None and self.oplogSize <= 0:
-            raise StartupError("--oplogSize must be greater than 0")
+        for name in ("oplogSize", "max_memory", "maxConns"):
+            if (amount := getattr(self, name)) is not None and not 0 < amount < math.inf:
+                raise StartupError(f"--{name.replace('_', '-')} must be greater than 0")
 
     def _check_access(self) -> None:
         if (self.root_username is None) != (self.root_password is None):

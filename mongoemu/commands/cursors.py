@@ -13,7 +13,7 @@ from os import urandom
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.values import Document, timestamp
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
+MOST_CURSORS = 100_000
 _FIRST_STEP = 16
 _DOCUMENTS_A_PIECE = 1024
 _NO_ID = b"\x12id\0" + bytes(8)
@@ -129,13 +130,8 @@ class BatchCursor(Cursor, Generic[Item]):
 
 def _fitting(raws: list[bytes], room: int, at_least: int) -> list[bytes]:
     sizes = list(accumulate(len(raw) + BYTES_AN_ELEMENT for raw in raws))
-    if at_least and sizes[0] > codec.MAX_DOCUMENT_BYTES + 16 * 1024:
-        size = len(raws[0])
-        raise MongoError(
-            codes.BSONObjectTooLarge,
-            f"BSONObj size: {size} (0x{size:X}) is invalid. Size must be between 0 and "
-            "16793600(16MB)",
-        )
+    if at_least and sizes[0] > codec.MAX_INTERNAL_BYTES:
+        raise too_large(len(raws[0]), codec.MAX_INTERNAL_BYTES)
     return raws[: max(at_least, bisect_right(sizes, room))]
 
 
@@ -223,6 +219,10 @@ class Cursors:
         self.reasons: dict[int, str] = {}  # why those of the last `kill_all` are gone
 
     def add(self, cursor: Cursor) -> None:
+        if len(self.by_id) >= MOST_CURSORS:
+            cursor.close()
+            message = f"mongoemu keeps at most {MOST_CURSORS} cursors open; close some"
+            raise MongoError(codes.ExceededMemoryLimit, message)
         cursor.id = int.from_bytes(urandom(8)) >> 2 | 1 << 62
         self.by_id[cursor.id] = cursor
 

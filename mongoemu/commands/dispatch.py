@@ -1,6 +1,5 @@
 """Takes a command through the checks that its table entry asks for, and makes the reply."""
 
-import logging
 from collections.abc import Awaitable
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 from bson import Int64
 
 from mongoemu.commands import concerns, labels, names, transactions
+from mongoemu.commands.faults import as_mongo_error
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.stable_api import check_api
@@ -15,16 +15,16 @@ from mongoemu.commands.table import COMMANDS, Handler, Pieces, Reply, find_comma
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.query.fields import STRING
 from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError, code_name
+from mongoemu_storage.errors import MongoError, code_name, too_large
 from mongoemu_storage.snapshots import Snapshot
 from mongoemu_storage.values import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
     from mongoemu.commands.maintenance import WriteLock
 
-_logger = logging.getLogger("mongoemu")
 _OK = codec.encode_fields({"ok": 1.0})
 _DECODED_AT_ONCE = 256
+_LARGEST_REPLY = 45 * 1024 * 1024  # a message has room for it, even if compression makes it grow
 _known_namespace = lru_cache(256)(names.collection_namespace)
 _API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
 _TRANSACTION_ARGUMENTS = frozenset({"txnNumber", "autocommit", "startTransaction"})
@@ -62,18 +62,10 @@ async def execute(operation: Operation) -> Pieces:
         if operation.write_concern_error is not None:
             fields = [*fields, codec.encode_fields(_beside_outcome(operation, None))]
         return _with_gossip(node, fields, _OK)
-    except MongoError as error:
-        return error_reply(operation, error)
-    except RecursionError:
-        return error_reply(
-            operation, MongoError(codes.Overflow, "The command is nested too deeply")
-        )
     except CloseConnection:
         raise
     except Exception as error:
-        _logger.exception("mongoemu has a fault in the command %r", next(iter(operation.body)))
-        message = f"mongoemu failed with {type(error).__name__}; its log has the traceback"
-        return error_reply(operation, MongoError(codes.InternalError, message))
+        return error_reply(operation, as_mongo_error(error, "a command"))
     finally:
         del node.operations[operation.id]
         if operation.entered:
@@ -88,9 +80,12 @@ def error_reply(operation: Operation, error: MongoError) -> Pieces:
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
     if error.code in labels.NOT_PRIMARY:
         reply["topologyVersion"] = operation.node.topology.version
-    reply |= {"ok": 0.0, "errmsg": error.message, "code": error.code}
-    reply |= {"codeName": code_name(error.code), **error.details}
-    return _with_gossip(operation.node, [codec.encode_fields(reply)])
+    return _with_gossip(operation.node, [codec.encode_fields(reply | _failure(error))])
+
+
+def _failure(error: MongoError) -> Document:
+    outcome = {"ok": 0.0, "errmsg": error.message, "code": error.code}
+    return {**outcome, "codeName": code_name(error.code), **error.details}
 
 
 def _beside_outcome(operation: Operation, code: int | None) -> Document:
@@ -105,6 +100,8 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
 def _with_gossip(node: Node, fields: Pieces, ok: bytes = b"") -> Pieces:
     gossip = node.log.time.to_bytes(8, "little").join(_GOSSIP)
     size = 4 + sum(map(len, fields)) + len(ok) + len(gossip)
+    if size > _LARGEST_REPLY:
+        return _with_gossip(node, [codec.encode_fields(_failure(too_large(size, _LARGEST_REPLY)))])
     return [size.to_bytes(4, "little"), *fields, ok, gossip]
 
 

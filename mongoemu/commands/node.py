@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
+from mongoemu import machine
 from mongoemu.commands.activity import Activity
 from mongoemu.commands.cursors import Cursors
 from mongoemu.commands.gates import Gates
+from mongoemu.commands.memory import Memory
 from mongoemu.commands.parameters import initial_parameters
 from mongoemu.commands.sessions import Sessions
 from mongoemu.commands.topology import Topology
 from mongoemu.settings import Settings
+from mongoemu_storage import codes
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.changelog import ChangeLog
 from mongoemu_storage.clock import Clock
@@ -34,6 +38,12 @@ if TYPE_CHECKING:
     from mongoemu.commands.table import Handler, Reply
     from mongoemu_storage.disk import Disk
 
+_FILES_FOR_CLIENTS = 0.8  # the rest are for the disk and for imports
+# As in mongod, a write goes on when its client has left.
+_ENDED_WITH_CLIENT = frozenset(
+    {"aggregate", "count", "distinct", "find", "getMore", "hello", "isMaster"}
+)
+
 
 class Interceptor(Protocol):
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
@@ -47,9 +57,10 @@ class Client:
     user_id: object = None
     conversation: Conversation | None = None
 
-    def __init__(self, id: int, address: str) -> None:
+    def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
         self.id = id
         self.address = address
+        self.has_left = has_left
         self.metadata: Document | None = None  # from its first `hello`
         self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
 
@@ -73,12 +84,15 @@ class Node:
         self.retries = RetryRecords()
         self.disk: Disk | None = None
         self.guard: Guard | None = None  # with `--auth`
+        self.memory = Memory(self)
         self.cursors = Cursors()
         self.sessions = Sessions(self)
         self.gates = Gates(self)
         self.clients: dict[int, Client] = {}
         self.operations: dict[int, Operation] = {}  # those under way
+        self.most_clients = min(settings.maxConns, int(machine.open_files() * _FILES_FOR_CLIENTS))
         self.clients_seen = 0
+        self.clients_rejected = 0
         self.operations_seen = 0
         self.command_counts: Counter[str] = Counter()
         self.activity = Activity(self.catalog)
@@ -117,13 +131,18 @@ class Node:
 
         return Directory(self.catalog)
 
-    def connect(self, address: str) -> Client:
+    def connect(self, address: str, has_left: Callable[[], bool]) -> Client:
         self.clients_seen += 1
-        client = self.clients[self.clients_seen] = Client(self.clients_seen, address)
+        client = self.clients[self.clients_seen] = Client(self.clients_seen, address, has_left)
         return client
 
     def disconnect(self, client: Client) -> None:
         del self.clients[client.id]
+
+    def end_abandoned_reads(self) -> None:
+        for operation in self.operations.values():
+            if _only_reads(operation) and operation.client.has_left():
+                operation.kill(codes.ClientDisconnect)
 
     def expire(self) -> None:
         """End the cursors, transactions and sessions whose time is up by the wall clock."""
@@ -132,3 +151,9 @@ class Node:
         self.sessions.expire(now)
         if now >= self.topology.frozen_until:
             self.topology.elect()
+
+
+def _only_reads(operation: Operation) -> bool:
+    stages = operation.body.get("pipeline")
+    last = stages[-1] if type(stages) is list and stages and type(stages[-1]) is dict else {}
+    return operation.command.name in _ENDED_WITH_CLIENT and not last.keys() & {"$out", "$merge"}

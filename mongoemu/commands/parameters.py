@@ -19,6 +19,7 @@ _HONOURED: dict[str, Any] = {
     "enableLocalhostAuthBypass": True,
     "enableTestCommands": True,
     "localLogicalSessionTimeoutMinutes": 30,
+    "maxSessions": 1_000_000,
     "notablescan": False,
     "requireApiVersion": False,
     "transactionLifetimeLimitSeconds": 60,
@@ -56,6 +57,7 @@ STARTUP_ONLY = frozenset(
         "enableTestCommands",
         "localLogicalSessionTimeoutMinutes",
         "logicalSessionRefreshMillis",
+        "maxSessions",
     }
 )
 _LOWEST = {

@@ -15,6 +15,8 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.saved_states import SavedStates
 from mongoemu_storage.values import Document, date_from_millis
 
+MOST_SNAPSHOTS = 1000
+
 # Without them, a reset would lock out the client that asked for it.
 _KEPT_BY_RESET = frozenset(
     Namespace("admin", name) for name in ("system.users", "system.roles", "system.version")
@@ -41,6 +43,9 @@ class Rewinder:
 
     def snapshot(self, name: object) -> None:
         self.discard(name)
+        if len(self._snapshots) >= MOST_SNAPSHOTS:
+            message = f"mongoemu keeps at most {MOST_SNAPSHOTS} snapshots; use a name again"
+            raise MongoError(codes.ExceededMemoryLimit, message)
         self._snapshots[name] = _Snapshot(self._node, self._states)
 
     def discard(self, name: object) -> None:

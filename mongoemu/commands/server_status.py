@@ -14,7 +14,6 @@ from mongoemu.commands.topology import REPLICA_SET, ROUTER
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document, date_from_millis, is_true
 
-_MOST_CONNECTIONS = 1_000_000  # mongod's default; the limit on open files comes first
 _OWN_COUNTER = {
     "find": "queries",
     "getMore": "getmore",
@@ -36,9 +35,9 @@ def _asserts(node: Node) -> Document:
 def _connections(node: Node) -> Document:
     return {
         "current": len(node.clients),
-        "available": _MOST_CONNECTIONS - len(node.clients),
+        "available": node.most_clients - len(node.clients),
         "totalCreated": node.clients_seen,
-        "rejected": 0,
+        "rejected": node.clients_rejected,
         "active": len(node.operations),
     }
 

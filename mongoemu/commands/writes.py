@@ -82,6 +82,7 @@ class Writer:
                 _validate(validator, document)
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
+        self.operation.node.memory.claim(sum(map(len, raws)))
         try:
             records = table.insert(raws, documents)
         except DuplicateKey as duplicate:
@@ -103,6 +104,8 @@ class Writer:
                 _validate(validator, document)
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
+        if len(raw) > len(old.raw) or self.operation.transaction is not None:
+            self._claim_growth(old, raw)
         try:
             return table.replace(old, raw, document, diff)
         except DuplicateKey as duplicate:
@@ -113,6 +116,10 @@ class Writer:
             self.operation.before_commit(self.operation)
         table.delete(old)
 
+    def _claim_growth(self, old: Record, raw: bytes) -> None:
+        freed = len(old.raw) if self.operation.transaction is None else 0  # it keeps both
+        self.operation.node.memory.claim(len(raw) - freed)
+
     def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
         from mongoemu.commands.time_series import measurement
 
@@ -120,6 +127,7 @@ class Writer:
         raws = [codec.encode(document) for document in documents]
         for raw, document in zip(raws, documents):
             _check_new(raw, document)
+        self.operation.node.memory.claim(sum(map(len, raws)))
         return table.insert(raws, documents)
 
     def _validator(self, table: Table) -> Validator | None:
@@ -174,7 +182,7 @@ def _is_plain(raw: bytes) -> bool:
 def _check_new(raw: bytes, document: Document) -> None:
     if len(raw) > codec.MAX_DOCUMENT_BYTES:
         raise MongoError(
-            codes.BadValue,
+            codes.BSONObjectTooLarge,
             f"object to insert too large. size in bytes: {len(raw)}, "
             f"max size: {codec.MAX_DOCUMENT_BYTES}",
         )

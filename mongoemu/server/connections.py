@@ -1,13 +1,15 @@
 """One client's conversation: a frame comes in, its command runs, a frame goes out."""
 
+from contextlib import suppress
 from itertools import count
 
 import trio
 
 from mongoemu.commands.dispatch import error_reply, execute
+from mongoemu.commands.faults import as_mongo_error, contained
 from mongoemu.commands.node import Client, Node
 from mongoemu.commands.operation import CloseConnection, Operation
-from mongoemu.server.envelopes import LARGE_BODY_BYTES, CommandDecoder, lift_documents
+from mongoemu.server.envelopes import LARGE_BODY_BYTES, CommandDecoder, check_sizes, lift_documents
 from mongoemu.server.transport import Transport
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -35,30 +37,38 @@ class Connection:
         self._decoder = CommandDecoder()
 
     async def serve(self) -> None:
-        frames = FrameReader()
+        """Whatever goes wrong ends this connection alone."""
         try:
-            while data := await self._transport.receive():
-                self._node.activity.bytes_in += len(data)
-                for place, frame in enumerate(frames.feed(data)):
-                    if place:
-                        await trio.lowlevel.checkpoint()
-                    await self._answer(parse_request(frame))
-        except (OSError, ProtocolError, CloseConnection):
-            pass  # it ends this connection alone
+            with contained("a connection"), suppress(OSError, ProtocolError, CloseConnection):
+                await self._converse()
         finally:
             self._transport.close()
             self._node.disconnect(self._client)
 
-    async def _answer(self, request: Request) -> None:
-        if len(request.body) > LARGE_BODY_BYTES:
-            lift_documents(request)
+    async def _converse(self) -> None:
+        frames, transport = FrameReader(), self._transport
+        while data := await (
+            transport.receive_rest(frames.held) if frames.held else transport.receive()
+        ):
+            self._node.activity.bytes_in += len(data)
+            for place, frame in enumerate(frames.feed(data)):
+                if place:
+                    await trio.lowlevel.checkpoint()
+                await self._answer(parse_request(frame), len(frame))
+            frame = b""  # an idle connection would keep its last message
+
+    async def _answer(self, request: Request, size: int) -> None:
         try:
+            if size > LARGE_BODY_BYTES or request.compressor is not None:
+                check_sizes(request)
+                if len(request.body) > LARGE_BODY_BYTES:
+                    lift_documents(request)
             body: Document | None = self._decoder.decode(request.body)
             if request.legacy_namespace is not None:
                 body = _legacy_command(request.legacy_namespace, body or {})
-        except MongoError as error:
-            body = None
-            reply = error_reply(Operation(self._node, self._client, {}, {}), error)
+        except Exception as error:
+            body, refusal = None, as_mongo_error(error, "decoding")
+            reply = error_reply(Operation(self._node, self._client, {}, {}), refusal)
             if request.wants_reply:
                 await self._transport.send(encode_reply(request, self._next_id(), reply))
         while body is not None:
@@ -72,10 +82,19 @@ class Connection:
             reply_id = self._next_id()
             frame = encode_reply(request, reply_id, reply, body is not None)
             self._node.activity.bytes_out += len(frame)
-            await self._transport.send(frame)
+            del reply  # the frame is enough to hold for a client that is slow to read
+            try:
+                await self._transport.send(frame)
+            except OSError:
+                if body is not None and "getMore" in body:  # nobody else can go on with the stream
+                    self._end_cursor(body["getMore"])
+                raise
             if body is not None:
                 request.id = reply_id  # each reply of an exhaust stream answers the one before
                 await trio.lowlevel.checkpoint()
+
+    def _end_cursor(self, number: int) -> None:
+        self._node.cursors.kill_where(lambda cursor: cursor.id == number)
 
     def _next_id(self) -> int:
         return next(self._reply_ids) & 0x7FFFFFFF

@@ -31,7 +31,7 @@ class Durability:
         if node.settings.oplogSize is None:
             node.log.set_limit(_DEFAULT_LOG_BYTES)
         try:
-            self.disk = Disk(Path(path), node.catalog, node.retries, make_index)
+            self.disk = Disk(Path(path), node.catalog, node.retries, make_index, node.memory.claim)
         except DiskError as error:
             raise StartupError(str(error)) from None
         for key in list(node.retries.by_session):  # so that they expire

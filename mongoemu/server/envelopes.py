@@ -11,12 +11,13 @@ from bson import Int64
 from bson.timestamp import Timestamp
 
 from mongoemu_storage import codec
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.values import Document
 from mongoemu_wire import Request
 
 LARGE_BODY_BYTES = 16 * 1024
 
+_LARGEST_BODY = codec.MAX_DOCUMENT_BYTES + 32 * 1024
 _INSERT = b"\x02insert\0"
 _DOCUMENTS = b"\x04documents\0"
 _START = b"\x03lsid\0"
@@ -34,6 +35,14 @@ class _Envelope(NamedTuple):
     time_at: int
 
 
+def check_sizes(request: Request) -> None:
+    if len(request.body) > _LARGEST_BODY:
+        raise too_large(len(request.body), _LARGEST_BODY)
+    for raws in request.sequences.values():
+        if (size := max(map(len, raws), default=0)) > codec.MAX_INTERNAL_BYTES:
+            raise too_large(size, codec.MAX_INTERNAL_BYTES)
+
+
 def lift_documents(request: Request) -> None:
     """Move an insert's documents from its body, where some drivers put them, into a sequence.
 
@@ -41,7 +50,12 @@ def lift_documents(request: Request) -> None:
     """
     body = request.body
     name_at = body.find(_DOCUMENTS, 0, LARGE_BODY_BYTES)
-    if name_at < 0 or not body.startswith(_INSERT, 4) or request.sequences:
+    if (
+        len(body) <= LARGE_BODY_BYTES
+        or name_at < 0
+        or not body.startswith(_INSERT, 4)
+        or request.sequences
+    ):
         return
     start = name_at + len(_DOCUMENTS)
     end = start + int.from_bytes(body[start : start + 4], "little")

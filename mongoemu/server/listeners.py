@@ -10,6 +10,7 @@ from functools import partial
 import trio
 
 from mongoemu.commands.node import Node
+from mongoemu.server.backlog import Backlog
 from mongoemu.server.connections import Connection
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
@@ -47,13 +48,19 @@ def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def transport_maker(settings: Settings, lingering: Lingering) -> MakeTransport:
+def transport_maker(settings: Settings, lingering: Lingering, backlog: Backlog) -> MakeTransport:
     if settings.tlsMode == "disabled":
-        return partial(Transport, lingering=lingering)
+        return partial(Transport, lingering=lingering, backlog=backlog)
     from mongoemu.server.tls import TlsTransport, make_context
 
     only = settings.tlsMode == "requireTLS"
-    return partial(TlsTransport, lingering=lingering, context=make_context(settings), only=only)
+    return partial(
+        TlsTransport,
+        lingering=lingering,
+        backlog=backlog,
+        context=make_context(settings),
+        only=only,
+    )
 
 
 async def accept_clients(
@@ -63,10 +70,14 @@ async def accept_clients(
         await trio.lowlevel.wait_readable(listener)
         try:
             connected, address = listener.accept()
+            if len(node.clients) >= node.most_clients:
+                node.clients_rejected += 1
+                connected.close()
+                continue
             transport = make_transport(connected)
         except OSError as error:
             if error.errno in _OVERLOAD:
                 await trio.sleep(_OVERLOAD_PAUSE_SECONDS)
             continue  # otherwise the client gave up first
-        client = node.connect(f"{address[0]}:{address[1]}")
+        client = node.connect(f"{address[0]}:{address[1]}", transport.has_left)
         nursery.start_soon(Connection(node, transport, client).serve)

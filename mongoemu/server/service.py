@@ -7,8 +7,10 @@ from os import PathLike
 import trio
 
 from mongoemu.commands.expiry import expire_documents
+from mongoemu.commands.faults import contained
 from mongoemu.commands.node import Node
 from mongoemu.commands.topology import Topology
+from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, is_loopback, listen, transport_maker
 from mongoemu.settings import Settings
@@ -43,7 +45,8 @@ class Service:
             on_loopback = all(map(is_loopback, self._listeners))
             self.node = Node(settings, Topology(settings, self.port, on_loopback))
             self._lingering = resources.enter_context(closing(Lingering(self.node)))
-            self._make_transport = transport_maker(settings, self._lingering)
+            backlog = Backlog(self.node.memory)
+            self._make_transport = transport_maker(settings, self._lingering, backlog)
             self._tasks: list[Callable[[], Awaitable[None]]] = [
                 self._expire_regularly,
                 self._monitor_ttl,
@@ -122,9 +125,11 @@ class Service:
     async def _expire_regularly(self) -> None:
         while True:
             await trio.sleep(_EXPIRY_INTERVAL_SECONDS)
-            self.node.clock.follow_system()
-            self.node.log.spent.clear()
-            self.node.expire()
+            with contained("expiry"):
+                self.node.clock.follow_system()
+                self.node.log.spent.clear()
+                self.node.end_abandoned_reads()
+                self.node.expire()
 
     async def _monitor_ttl(self) -> None:
         parameters, waited = self.node.parameters, 0
@@ -133,4 +138,5 @@ class Service:
             waited += _EXPIRY_INTERVAL_SECONDS
             if waited >= parameters["ttlMonitorSleepSecs"] and parameters["ttlMonitorEnabled"]:
                 waited = 0
-                await expire_documents(self.node)
+                with contained("the TTL monitor"):
+                    await expire_documents(self.node)

@@ -4,6 +4,7 @@ import socket
 import ssl
 from contextlib import suppress
 
+from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
 from mongoemu.settings import Settings, StartupError
@@ -54,9 +55,14 @@ class TlsTransport(Transport):
     """The client's first bytes tell whether it speaks TLS."""
 
     def __init__(
-        self, connected: socket.socket, lingering: Lingering, context: ssl.SSLContext, only: bool
+        self,
+        connected: socket.socket,
+        lingering: Lingering,
+        backlog: Backlog,
+        context: ssl.SSLContext,
+        only: bool,
     ) -> None:
-        super().__init__(connected, lingering)
+        super().__init__(connected, lingering, backlog)
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
         self._only = only

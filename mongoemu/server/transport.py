@@ -4,6 +4,7 @@ import socket
 
 import trio
 
+from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 
 _RECEIVE_BYTES = 1 << 16
@@ -12,11 +13,12 @@ _RECEIVE_BYTES = 1 << 16
 class Transport:
     """A plain non-blocking socket: trio's streams would cost a fifth of a short round trip."""
 
-    def __init__(self, connected: socket.socket, lingering: Lingering) -> None:
+    def __init__(self, connected: socket.socket, lingering: Lingering, backlog: Backlog) -> None:
         connected.setblocking(False)
         connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket = connected
         self._lingering = lingering
+        self._backlog = backlog
         lingering.watch(connected)
 
     async def receive(self) -> bytes:
@@ -40,9 +42,25 @@ class Transport:
             if sent == len(rest):
                 return
             rest = memoryview(rest)[sent:]
+            self._backlog.hold(self.socket, len(data))
             await trio.lowlevel.wait_writable(self.socket)
+            self._backlog.release(self.socket)
+
+    async def receive_rest(self, held: int) -> bytes:
+        """`receive`, while so many bytes of a message wait for it."""
+        self._backlog.hold(self.socket, held)
+        data = await self.receive()
+        self._backlog.release(self.socket)
+        return data
+
+    def has_left(self) -> bool:
+        try:
+            return not self.socket.recv(1, socket.MSG_PEEK)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def close(self) -> None:
+        self._backlog.release(self.socket)
         self._lingering.unwatch(self.socket)
         trio.lowlevel.notify_closing(self.socket)
         self.socket.close()

@@ -13,6 +13,7 @@ from mongoemu_storage.sharing import with_shared_names
 from mongoemu_storage.values import Document
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
+MAX_INTERNAL_BYTES = MAX_DOCUMENT_BYTES + 16 * 1024  # a document with something around it
 
 _OPTIONS: CodecOptions[Document] = CodecOptions(
     datetime_conversion=DatetimeConversion.DATETIME_AUTO

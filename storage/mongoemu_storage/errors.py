@@ -4,6 +4,8 @@ from typing import Any
 
 from mongoemu_storage import codes
 
+_LONGEST_MESSAGE = 32 * 1024  # mongod would echo megabytes of input
+
 
 def code_name(code: int) -> str:
     return codes.NAMES.get(code) or f"Location{code}"
@@ -15,6 +17,8 @@ class MongoError(Exception):
     leading: dict[str, Any] | None = None  # fields that come before the usual ones
 
     def __init__(self, code: int, message: str, **details: Any) -> None:
+        if len(message) > _LONGEST_MESSAGE:
+            message = message[:_LONGEST_MESSAGE] + "..."
         super().__init__(message)
         self.code = code
         self.message = message
@@ -29,6 +33,14 @@ class MongoError(Exception):
     def after(self, fields: dict[str, Any]) -> "MongoError":
         self.leading = fields
         return self
+
+
+def too_large(size: int, limit: int) -> MongoError:
+    return MongoError(
+        codes.BSONObjectTooLarge,
+        f"BSONObj size: {size} (0x{size:X}) is invalid. Size must be between 0 and "
+        f"{limit}({limit >> 20}MB)",
+    )
 
 
 def unsupported(feature: str) -> MongoError:

@@ -9,22 +9,22 @@ class ProtocolError(Exception):
 
 
 class FrameReader:
-    __slots__ = ("_needed", "_parts", "_size")
+    __slots__ = ("_needed", "_parts", "held")
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []
-        self._size = 0
+        self.held = 0  # the bytes of a frame that is not complete
         self._needed = 4
 
     def feed(self, data: bytes) -> list[bytes]:
         """The frames that these bytes complete."""
         if self._parts:
             self._parts.append(data)
-            self._size += len(data)
-            if self._size < self._needed:
+            self.held += len(data)
+            if self.held < self._needed:
                 return []
             data = b"".join(self._parts)
-            self._parts = []
+            self._parts, self.held = [], 0
         elif HEADER_BYTES <= len(data) == int.from_bytes(data[:4], "little") <= MAX_MESSAGE_BYTES:
             return [data]
         frames = []
@@ -36,7 +36,7 @@ class FrameReader:
                 if not HEADER_BYTES <= needed <= MAX_MESSAGE_BYTES:
                     raise ProtocolError(f"a message of {needed} bytes is out of range")
             if left < needed:
-                self._parts, self._size, self._needed = [data[start:]], left, needed
+                self._parts, self.held, self._needed = [data[start:]], left, needed
                 break
             frames.append(data[start : start + needed])
             start += needed

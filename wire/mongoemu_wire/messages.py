@@ -15,6 +15,8 @@ _MORE_TO_COME = 2
 _EXHAUST_ALLOWED = 1 << 16
 _UNKNOWN_REQUIRED_FLAGS = 0xFFFF & ~(_CHECKSUM_PRESENT | _MORE_TO_COME)
 _EMPTY_DOCUMENT_BYTES = 5
+_MOST_DOCUMENTS = 500_000  # well past any command's own limit, which has a better message
+_MOST_SEQUENCES = 100
 
 _HEADER = struct.Struct("<iiii")
 _MSG_START = struct.Struct("<iiiiIB")
@@ -72,7 +74,7 @@ def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
         position = _end_of_sized(frame, start, end)
         if kind == 0 and body is None:
             body = frame[start:position]
-        elif kind == 1:
+        elif kind == 1 and len(sequences) < _MOST_SEQUENCES:
             name_end = frame.index(0, start + 4, position)
             name = frame[start + 4 : name_end].decode()
             if name in sequences:
@@ -94,14 +96,16 @@ def _end_of_sized(frame: bytes, start: int, limit: int) -> int:
 
 
 def _split_documents(frame: bytes, position: int, end: int) -> list[bytes]:
-    documents = []
-    while position < end:
+    documents: list[bytes] = []
+    for _ in range(_MOST_DOCUMENTS):
+        if position == end:
+            return documents
         start = position
         position += _read_length(frame, start)[0]
         if not start + _EMPTY_DOCUMENT_BYTES <= position <= end:
             raise ProtocolError("a document does not fit its sequence")
         documents.append(frame[start:position])
-    return documents
+    raise ProtocolError("a sequence has too many documents")
 
 
 def _verify_checksum(frame: bytes) -> int:

@@ -4,15 +4,14 @@ from typing import Any
 
 from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage import codec
+from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.render import render
 from mongoemu_storage.values import BINARY_TYPES, type_name
 
 MEMORY_LIMIT = 100 * 1024 * 1024
 VALUE_BYTES = 16
 _CONTAINER_BYTES = 40
-_LARGEST_OBJECT = codec.MAX_DOCUMENT_BYTES + 16 * 1024
 
 
 def utf8(text: str) -> bytes:
@@ -60,11 +59,8 @@ def bson_size(value: Any) -> int:
     if type(value) is not dict:
         raise MongoError(31393, f"$bsonSize requires a document input, found: {type_name(value)}")
     size = len(codec.encode(value))
-    if size > _LARGEST_OBJECT:
+    if size > codec.MAX_INTERNAL_BYTES:
         name, first = next(iter(value.items()))
-        raise MongoError(
-            codes.BSONObjectTooLarge,
-            f"BSONObj size: {size} (0x{size:X}) is invalid. Size must be between 0 and "
-            f"{_LARGEST_OBJECT}(16MB) First element: {name}: {render(first)}",
-        )
+        error = too_large(size, codec.MAX_INTERNAL_BYTES)
+        raise MongoError(error.code, f"{error.message} First element: {name}: {render(first)}")
     return size

@@ -15,13 +15,15 @@ from mongoemu_storage.retries import RetryRecord
 from mongoemu_storage.values import Document, cluster_time
 
 MakeIndex = Callable[[Document, Namespace], Index]
+Claim = Callable[[int], None]
+"""Raises `MongoError` unless there is memory for so many more bytes of documents."""
 
 _ROWS_AT_ONCE = 1000
 _RECORD_ID_MASK = (1 << rows.RECORD_ID_BITS) - 1
 
 
 def load_catalog(
-    file: sqlite3.Connection, catalog: Catalog, make_index: MakeIndex
+    file: sqlite3.Connection, catalog: Catalog, make_index: MakeIndex, claim: Claim
 ) -> dict[Collection, int]:
     """Each collection, with its number in the file."""
     numbers = {}
@@ -30,13 +32,15 @@ def load_catalog(
         source = rows.decode_source(entry)
         indexes = tuple(make_index(spec, source.namespace) for spec in entry["indexes"])
         collection = Collection(source, indexes, catalog.log)
-        _load_documents(file, collection, number)
         catalog.bind(source.namespace, collection)
+        _load_documents(file, collection, number, claim)
         numbers[collection] = number
     return numbers
 
 
-def _load_documents(file: sqlite3.Connection, collection: Collection, number: int) -> None:
+def _load_documents(
+    file: sqlite3.Connection, collection: Collection, number: int, claim: Claim
+) -> None:
     first = number << rows.RECORD_ID_BITS
     found = file.execute(
         "SELECT key & ?, body, crc FROM documents WHERE key BETWEEN ? AND ? ORDER BY key",
@@ -44,6 +48,7 @@ def _load_documents(file: sqlite3.Connection, collection: Collection, number: in
     )
     while batch := found.fetchmany(_ROWS_AT_ONCE):
         ids, raws = rows.checked(batch)
+        claim(sum(map(len, raws)))
         collection.load(list(map(Record, ids, raws, codec.decode_many(raws))))
 
 

@@ -14,6 +14,7 @@ from mongoemu_storage.changelog import Change, Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.disk import loading, rows
 from mongoemu_storage.disk.folder import DiskError, Folder
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
 from mongoemu_storage.retries import RetryRecords
@@ -37,7 +38,12 @@ class Disk:
     """Making one loads the folder's data. Only `sync` may run on another thread."""
 
     def __init__(
-        self, path: Path, catalog: Catalog, retries: RetryRecords, make_index: loading.MakeIndex
+        self,
+        path: Path,
+        catalog: Catalog,
+        retries: RetryRecords,
+        make_index: loading.MakeIndex,
+        claim: loading.Claim,
     ) -> None:
         self._catalog = catalog
         self._log = log = catalog.log
@@ -49,12 +55,12 @@ class Disk:
             with ExitStack() as resources:
                 folder = resources.enter_context(closing(Folder(path)))
                 with folder.reading() as file:
-                    numbers = loading.load_catalog(file, catalog, make_index)
+                    numbers = loading.load_catalog(file, catalog, make_index, claim)
                     loading.load_log(file, log)
                     retries.by_session = loading.load_retries(file)
                 self._file = resources.enter_context(closing(folder.writing()))
                 self._resources = resources.pop_all()
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error, MongoError) as error:
             raise DiskError(f"cannot use {path}: {error}") from None
         log.time += _RESTART_TICKS if numbers or log.end else 0
         retries.unsaved = set()

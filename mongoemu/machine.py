@@ -1,0 +1,55 @@
+"""How much memory this process may have, and how much of that is taken."""
+
+import mmap
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+
+_ASSUMED_BYTES = 8 << 30  # on Windows
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def _numbers_in(path: str) -> list[int]:
+    """None at all if there is no such file, or it says `max`."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        return list(map(int, file.read().split()))
+    return []
+
+
+@cache
+def _limits() -> tuple[int, int]:
+    """Of address space, and of resident memory."""
+    if sys.platform == "win32":
+        return sys.maxsize, _ASSUMED_BYTES
+    import resource
+
+    space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    physical = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+    container = [limit for path in _CONTAINER_LIMITS for limit in _numbers_in(path)]
+    return sys.maxsize if space == resource.RLIM_INFINITY else space, min([physical, *container])
+
+
+def memory_bytes() -> int:
+    return min(_limits())
+
+
+def share_taken() -> float:
+    """From 0 to 1. Only Linux tells; elsewhere it is 0."""
+    taken = zip(_numbers_in("/proc/self/statm"), _limits())
+    return max((pages * mmap.PAGESIZE / limit for pages, limit in taken), default=0)
+
+
+def allow_all_open_files() -> None:
+    """Each connection is one. Only for a process that is all ours."""
+    if sys.platform != "win32":
+        import resource
+
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with suppress(ValueError, OSError):  # macOS refuses its own "unlimited"
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def open_files() -> int:
+    """As many as the process may have."""
+    return sys.maxsize if sys.platform == "win32" else os.sysconf("SC_OPEN_MAX")
