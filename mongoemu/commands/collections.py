@@ -7,10 +7,11 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.system_views import view_definition
 from mongoemu.commands.table import command
 from mongoemu.query import fields
-from mongoemu_storage import codec, codes
+from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document
 
@@ -31,7 +32,7 @@ async def create(operation: Operation) -> Document:
     if operation.transaction is not None:
         _check_in_transaction(namespace, options, existing)
     if existing is not None:
-        if not codec.identical(options, existing.options):
+        if compare(options, existing.options):
             raise _name_taken(operation, existing, options)
         return reply
     if "viewOn" in options:
@@ -118,7 +119,7 @@ def _drop_views(operation: Operation) -> None:
         raise MongoError(
             codes.CommandFailed,
             f"cannot drop collection {operation.namespace} when time-series collections are "
-            "present.",
+            "present",
         )
     for view in views:
         catalog.drop(view)

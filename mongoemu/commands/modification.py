@@ -166,6 +166,10 @@ def _named_index(collection: Collection, change: Document) -> Index:
     check_not_negative(change.get("expireAfterSeconds", 0))
     name, key = change.get("name"), change.get("keyPattern", {})
     found = [i for i in collection.indexes if i.name == name or not compare(i.spec["key"], key)]
+    if found and "clustered" in found[0].spec:
+        if "hidden" in change:
+            raise MongoError(6011800, "The 'hidden' option is not supported for a clusteredIndex")
+        found.clear()
     if not found:
         namespace = collection.namespace
         if "timeseries" in collection.options:
@@ -209,8 +213,6 @@ def _changed_spec(
 
 
 def _check_index_change(index: Index, change: Document) -> None:
-    if "clustered" in index.spec and "hidden" in change:
-        raise MongoError(6011800, "The 'hidden' option is not supported for a clusteredIndex")
     if "expireAfterSeconds" in change:
         if index.on_id:
             raise invalid_options("the _id field does not support TTL indexes")

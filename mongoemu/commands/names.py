@@ -46,11 +46,11 @@ def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
     if type(name) is not str:
         code = codes.InvalidNamespace if command in _WORDED_APART else codes.TypeMismatch
         raise MongoError(code, f"collection name has invalid type {type_name(name)}")
-    check_database(db, name)
+    check_database(db, "" if command in _WORDED_APART else name)
     if not name:
         shown = f" '{db}'" if command in _WORDED_APART else f": {db}"
         raise _invalid(f"Invalid namespace specified{shown}")
-    if "$" in name and command in ("find", "count"):
+    if "$" in name and command in ("find", "count", "distinct"):
         raise _invalid(f"Invalid collection name specified '{db}.{name}'")
     if "\0" in name:
         raise _invalid("namespaces cannot have embedded null characters")

@@ -7,6 +7,13 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import Document
 
 _ARGUMENTS = ("apiVersion", "apiStrict", "apiDeprecationErrors")
+_UNSTABLE_FIELDS = {
+    "find": (
+        *("min", "max", "returnKey", "showRecordId"),
+        *("tailable", "awaitData", "noCursorTimeout", "oplogReplay"),
+    ),
+    "create": ("autoIndexId", "storageEngine", "indexOptionDefaults", "size", "max"),
+}
 
 
 def check_api(operation: Operation) -> None:
@@ -31,6 +38,11 @@ def check_api(operation: Operation) -> None:
             "Information on supported commands and migrations in API Version 1 can be found at "
             "https://dochub.mongodb.org/core/manual-versioned-api.",
         )
+    elif arguments.get("apiStrict"):
+        for name in arguments:
+            if name in _UNSTABLE_FIELDS.get(command.name, ()):
+                message = f"BSON field '{command.path}.{name}' is not allowed with apiStrict:true."
+                raise MongoError(codes.APIStrictError, message)
     elif arguments.get("apiDeprecationErrors") and version == "1" and command.deprecated:
         raise MongoError(
             codes.APIDeprecationError,

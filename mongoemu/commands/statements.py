@@ -11,7 +11,6 @@ from mongoemu.commands.writes import Writer
 from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
-from mongoemu.query.stages import find_stage
 from mongoemu.query.updates import Update, compile_update
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -31,10 +30,6 @@ def update_spec(value: Any, path: str) -> Any:
             if type(stage) is not dict:
                 message = "Each element of the 'pipeline' array must be an object"
                 raise MongoError(codes.TypeMismatch, message)
-            if len(stage) != 1:
-                message = "A pipeline stage specification object must contain exactly one field."
-                raise MongoError(40323, message)
-            find_stage(*stage)  # an unknown name fails the whole command, not one statement
     elif type(value) is not dict:
         raise MongoError(
             codes.FailedToParse, "Update argument must be either an object or an array"

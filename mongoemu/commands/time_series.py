@@ -103,6 +103,10 @@ def check_index(series: Document, spec: Document) -> None:
         raise _invalid("Unique indexes are not supported on time-series collections")
     if "text" in key.values():
         raise _invalid("Text indexes are not supported on time-series collections")
+    if "expireAfterSeconds" in spec and list(key) != [series["timeField"]]:
+        raise _invalid(
+            "TTL indexes on non-time fields are not supported on time-series collections"
+        )
     if "expireAfterSeconds" in spec and "partialFilterExpression" not in spec:
         raise _invalid(
             "TTL indexes on time-series collections require a partialFilterExpression on the "
@@ -152,7 +156,12 @@ def check_update(series: Document, query: Document, update: Any, options: Docume
         raise _invalid("Cannot perform an upsert on a time-series collection")
     if meta is None:
         raise _invalid(f"{cannot} that does not have a metaField")
-    if {*map(_root, _queried_paths(query))} - {meta}:
+    queried = {*map(_root, _queried_paths(query))}
+    if "$expr" in queried:
+        raise _invalid(
+            "Cannot use $expr when performing an update or delete on a time-series collection"
+        )
+    if queried - {meta}:
         raise _invalid(
             "Cannot perform an update or delete on a time-series collection when querying on a "
             f"field that is not the metaField '{meta}'"

@@ -467,7 +467,15 @@ APPLY = [
     ),
 ]
 
+STRICT = script(
+    *(
+        {**command, "apiVersion": "1", "apiStrict": True}
+        for command in (FIND, TAIL, {**FIND, "min": {}}, create(**CAPPED), rename("c", "d"))
+    )
+)
+
 CASES = [
+    STRICT,
     *CREATE,
     *AGAIN,
     *NAMED,
