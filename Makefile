@@ -10,7 +10,8 @@ test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
-interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json
+interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json \
+		.tools/python/ready
 	$(BIN)/pytest -q -n auto --dist worksteal tests/interop
 
 # As a user would install it: from a wheel and from a git URL, on the oldest and newest Python.
@@ -44,3 +45,8 @@ CONDA = micromamba create --yes --quiet --override-channels --channel conda-forg
 	mkdir -p .tools && cp $< $@
 	cd .tools && npm install --loglevel=error --no-audit --no-fund --no-package-lock \
 		--ignore-scripts --omit=optional || { rm package.json; exit 1; }
+
+.tools/python/ready: tests/interop/requirements.txt
+	$(PYTHON) -m venv --clear .tools/python
+	.tools/python/bin/pip install --quiet --requirement $<
+	touch $@

@@ -15,6 +15,7 @@ _EXECUTABLES = {
     "mongo": TOOLS / "mongodb-4.2/bin/mongo",
     "mongosh": TOOLS / "node_modules/.bin/mongosh",
     "node": "node",
+    "python": TOOLS / "python/bin/python",
 }
 # mongosh would otherwise call home for telemetry, updates and snippets.
 _MONGOSH_CONFIG = {
