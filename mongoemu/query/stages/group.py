@@ -10,6 +10,7 @@ from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.order import order_key
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_true
 
 
@@ -41,7 +42,11 @@ class GroupStage(Stage):
                     self._add(groups, documents)
                     yield from groups.sweep_if_due()
                 yield []
-            yield from groups.results()
+            for results in groups.results():
+                if len(results) == len(groups.ids) > 1:
+                    # Any order is right, but this is the one of a mongod that has spilled.
+                    results.sort(key=lambda result: order_key(result["_id"], self._collator))
+                yield results
         except MongoError as error:
             if self._slot_operators is None:
                 raise
