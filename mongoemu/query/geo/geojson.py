@@ -175,7 +175,7 @@ def _edge_text(edge: Edge) -> str:
 def _polygon(value: Any) -> Polygon:
     loops: list[Loop] = []
     for ring in _array(value, "Polygon coordinates must be an array"):
-        loops.append(_loop(ring, ring).smaller_side())
+        loops.append(_loop(ring, ring).smaller_side)
         if len(loops) > 1 and not loops[0].contains(loops[-1]):
             raise bad_value(
                 "Secondary loops not contained by first exterior loop - secondary loops must be "

@@ -5,12 +5,12 @@ cells within one cell form a range, with its own in the middle. The curves are m
 Hilbert curve and the geohash), and so a scan meets points in the same order.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from math import sqrt
 from typing import NamedTuple
 
-from mongoemu.query.geo.sphere import Vector, chord, normalized
+from mongoemu.query.geo.sphere import Vector, angle, chord, normalized
 
 Box = tuple[float, float, float, float]
 """The least x and y, then the greatest."""
@@ -79,6 +79,7 @@ def _hilbert_steps(levels: int) -> list[int]:
 _STEPS = _hilbert_steps(5)
 _LEAVES = 1 << 30  # across a face
 _LEAST_HEIGHT = 0.577  # of a point above the plane through the centre, parallel to its face
+_MARGIN = 1e-8  # radians: what shares a leaf with a region's rim may match too
 _WIDEST_CELL = 1.25  # radians from a cell's centre to a corner, at level 0; it halves with each
 
 
@@ -145,7 +146,7 @@ class SphereGrid(Grid):
 
     def covering(self, centre: Vector, radius: float, finer: int = 0) -> Iterator[Cell]:
         """Cells that together hold a circle."""
-        reach = chord(radius) + 1e-8  # what shares a leaf with the rim may match too
+        reach = chord(radius) + _MARGIN
         for face in range(self.faces):
             u, v, height = _on_face(face, centre)
             low, high = max(height - reach, _LEAST_HEIGHT), min(height + reach, 1)
@@ -154,7 +155,22 @@ class SphereGrid(Grid):
                 most = [max((each + reach) / low, (each + reach) / high) for each in (u, v)]
                 if max(least) <= 1 and min(most) >= -1:
                     i, j, last_i, last_j = map(_leaf_at, least + most)
-                    yield from self._cells_over(face, (i, j, last_i, last_j), finer)
+                    cells = self._cells_over(face, (i, j, last_i, last_j), finer)
+                    yield from (cell for cell in cells if self._reaches(cell, centre, radius))
+
+    def _reaches(self, cell: Cell, centre: Vector, radius: float) -> bool:
+        own_centre, own_radius = self.circle_around(cell)
+        return angle(centre, own_centre) <= radius + own_radius + _MARGIN
+
+    def covering_hull(self, points: Sequence[Vector], finer: int) -> list[Cell]:
+        """Cells that hold the points and all between them; none unless they lie in one face."""
+        leaves = list(map(self.leaf, points))
+        if len({face for face, _, _ in leaves}) != 1:
+            return []
+        faces, columns, rows = zip(*leaves)
+        box = min(columns) - 2, min(rows) - 2, max(columns) + 2, max(rows) + 2
+        inside = min(box) >= 0 and max(box) < _LEAVES
+        return list(self._cells_over(faces[0], box, finer)) if inside else []
 
 
 SPHERE_GRID = SphereGrid()

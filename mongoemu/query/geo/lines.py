@@ -10,6 +10,7 @@ from mongoemu.query.geo.sphere import (
     add,
     angle,
     closest_on_edge,
+    cross,
     crossing,
     dot,
     in_turn,
@@ -25,8 +26,13 @@ Circle = tuple[Vector, float]
 
 Edge = tuple[Vector, Vector]
 
-_NORTH: Vector = (0.0, 0.0, 1.0)
+# Longitudes here go round a pole of its own, so that no edge in real data runs along a meridian.
+_POLE = normalized((0.00457, 1, 0.0321))
+_FIRST_AXIS = perpendicular(_POLE)
+_SECOND_AXIS = cross(_POLE, _FIRST_AXIS)
+EVERYWHERE: Circle = (_POLE, pi)
 _SLACK = 1e-8  # radians: a few leaf cells
+_CLEAR = 1e-15
 _FEW_EDGES = 8
 
 
@@ -34,7 +40,7 @@ def circle_around(vertices: Sequence[Vector]) -> Circle:
     """One that holds the vertices and the edges between them."""
     centre = normalized(reduce(add, vertices))
     radius = max([angle(centre, vertex) for vertex in vertices])
-    return (centre, radius) if any(centre) and radius < 1.5 else (_NORTH, pi)
+    return (centre, radius) if any(centre) and radius < 1.5 else EVERYWHERE
 
 
 def are_apart(one: Circle, other: Circle) -> bool:
@@ -43,12 +49,14 @@ def are_apart(one: Circle, other: Circle) -> bool:
 
 def _longitudes(a: Vector, b: Vector) -> tuple[float, float]:
     """Where an edge starts and ends going east, in turns. Near a pole it may have any longitude."""
-    west, east = sorted((atan2(a[1], a[0]) / tau, atan2(b[1], b[0]) / tau))
-    if max(abs(a[2]), abs(b[2])) > 0.999999 or abs(east - west - 0.5) < 1e-3:
+    west, east = sorted(
+        [atan2(dot(end, _SECOND_AXIS), dot(end, _FIRST_AXIS)) / tau for end in (a, b)]
+    )
+    if max(abs(dot(a, _POLE)), abs(dot(b, _POLE))) > 0.999999 or abs(east - west - 0.5) < 1e-3:
         return 0, 1
     if east - west > 0.5:
         west, east = east, west + 1
-    return west - 1e-5, east + 1e-5
+    return west - 1e-6, east + 1e-6
 
 
 class Line:
@@ -98,8 +106,12 @@ class Line:
 
     def passes_close_to(self, point: Vector) -> bool:
         """A quick test that is true at least if an edge goes through the point's leaf cell."""
-        normals = self._normals
-        return any(abs(dot(normals[n], point)) < _SLACK for n in self.edges_beside(point, point))
+        x, y, z = point
+        for number in self.edges_beside(point, point):
+            left = self._normals[number]
+            if -_SLACK < left[0] * x + left[1] * y + left[2] * z < _SLACK:
+                return True
+        return False
 
     @cached_property
     def _normals(self) -> list[Vector]:
@@ -122,6 +134,7 @@ class Loop(Line):
         bends = (turn(a, b, c) * angle(normal(a, b), normal(b, c)) for a, b, c in self._wedges())
         return sum(bends) >= -1e-14
 
+    @cached_property
     def smaller_side(self) -> "Loop":
         if self.is_small:
             return self
@@ -131,7 +144,7 @@ class Loop(Line):
 
     @cached_property
     def bound(self) -> Circle:
-        return circle_around(self.corners) if self.is_small else (_NORTH, pi)
+        return circle_around(self.corners) if self.is_small else EVERYWHERE
 
     def flaw(self) -> tuple[int, int, bool] | None:
         """Two corners that are the same, or else two edges that cross, and whether it is edges."""
@@ -143,22 +156,29 @@ class Loop(Line):
         return next(crossings, None)
 
     @cached_property
-    def _holds_north(self) -> bool:
+    def _holds_pole(self) -> bool:
         a, b, c = self.corners[:3]
-        return in_turn(perpendicular(b), a, c, b) != self._separates_from_north(b)
+        return in_turn(perpendicular(b), a, c, b) != self._separates_from_pole(b)
 
-    def _separates_from_north(self, point: Vector) -> bool:
-        x, y, _ = point
+    def _separates_from_pole(self, point: Vector) -> bool:
+        """Whether the way there passes over an odd number of edges. Clear cases are done inline."""
+        (x, y, z), (px, py, pz) = cross(_POLE, point), point
         separated = False
         for number in self.edges_beside(point, point):
             a, b = self.edges[number]
-            # Most edges lie clearly to one side of the point's meridian.
-            if (x * a[1] - y * a[0]) * (x * b[1] - y * b[0]) < 1e-28:
-                separated ^= passes_over(_NORTH, point, a, b)
+            side = x * b[0] + y * b[1] + z * b[2]
+            apart = side * (x * a[0] + y * a[1] + z * a[2])
+            if apart < _CLEAR:
+                left = self._normals[number]
+                own, poles = left[0] * px + left[1] * py + left[2] * pz, dot(left, _POLE)
+                if apart < -_CLEAR and abs(own * poles) > _SLACK:
+                    separated ^= own * side < 0 < poles * side
+                else:
+                    separated ^= passes_over(_POLE, point, a, b)
         return separated
 
     def holds(self, point: Vector) -> bool:
-        return self._holds_north != self._separates_from_north(point)
+        return self._holds_pole != self._separates_from_pole(point)
 
     def _holds_start_of(self, other: "Loop") -> bool | None:
         """None if that is a corner of both."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from math import pi
+from math import cos, pi
 
-from mongoemu.query.geo.grids import SPHERE_GRID
-from mongoemu.query.geo.lines import Circle, Line, Loop, are_apart, circle_around
+from mongoemu.query.geo.grids import SPHERE_GRID, Cell
+from mongoemu.query.geo.lines import EVERYWHERE, Circle, Line, Loop, are_apart, circle_around
 from mongoemu.query.geo.sphere import (
     Vector,
     add,
@@ -22,6 +22,7 @@ from mongoemu.query.geo.sphere import (
 )
 
 _LEAF_DIAGONAL = 3e-9  # radians, at most
+_SHORTEST = 1e-16  # radians: a shorter piece of a line is only rounding
 _NEGLIGIBLE = 1e-10  # radians of a line that may lie outside a polygon that contains it
 
 
@@ -43,7 +44,9 @@ class Polygon:
         self.loops = [shell, *holes]
 
     def holds(self, point: Vector) -> bool:
-        return self.shell.holds(point) and not any(hole.holds(point) for hole in self.holes)
+        if not self.shell.holds(point):
+            return False
+        return not self.holes or not any(hole.holds(point) for hole in self.holes)
 
     def touches(self, point: Vector) -> bool:
         if self.holds(point):
@@ -84,7 +87,7 @@ class Polygon:
                 if passes_over(a, b, *loop.edges[number])
             )
             for start, end in pairwise([0, *cuts, angle(a, b)]):
-                yield inside, end - start if end - start > 1e-14 else 0
+                yield inside, end - start if end - start > _SHORTEST else 0
                 inside = not inside
             inside = not inside
 
@@ -117,12 +120,20 @@ class Geometry:
         return any(type(polygon) is BigPolygon for polygon in self.polygons)
 
     @cached_property
-    def bound(self) -> Circle:
+    def _outline(self) -> list[Vector]:
+        """Vertices that span it; none if it is over half of the sphere."""
         shells = [polygon.shell for polygon in self.polygons]
         if not all(shell.is_small for shell in shells):
-            return shells[0].bound
-        vertices = [vertex for line in (*self.lines, *shells) for vertex in line.vertices]
-        return circle_around([*self.points, *vertices])
+            return []
+        return [*self.points, *(each for line in (*self.lines, *shells) for each in line.vertices)]
+
+    @cached_property
+    def bound(self) -> Circle:
+        return circle_around(self._outline) if self._outline else EVERYWHERE
+
+    def covering(self, finer: int = 0) -> list[Cell]:
+        cells = SPHERE_GRID.covering_hull(self._outline, finer)
+        return cells or list(SPHERE_GRID.covering(*self.bound, finer))
 
     @cached_property
     def _leaves(self) -> set[tuple[int, int, int]]:
@@ -134,10 +145,16 @@ class Geometry:
 
     def covers(self, point: Vector) -> bool:
         """Whether one of its polygons does."""
-        centre, radius = self.bound
-        if angle(centre, point) > radius + _LEAF_DIAGONAL:
-            return False
-        return any(polygon.touches(point) for polygon in self.polygons)
+        if dot(self.bound[0], point) >= self._least_cosine:
+            for polygon in self.polygons:
+                if polygon.touches(point):
+                    return True
+        return False
+
+    @cached_property
+    def _least_cosine(self) -> float:
+        """That of the angle from the bound's centre to any point that it may cover."""
+        return cos(min(self.bound[1] + _LEAF_DIAGONAL, pi)) - 1e-15
 
     def touches(self, point: Vector) -> bool:
         return (
@@ -165,14 +182,16 @@ class BigPolygon(Polygon):
     """One whose winding order says which side is inside, and so may be over half of the sphere."""
 
     def contains(self, other: Line | Polygon) -> bool:
-        if self.shell.is_small or isinstance(other, Line):
+        if self.shell.is_small:
             return super().contains(other)
-        return not Polygon(self.shell.smaller_side()).intersects(other)
+        return not Polygon(self.shell.smaller_side).intersects(other)
 
     def intersects(self, other: Line | Polygon) -> bool:
-        if self.shell.is_small or isinstance(other, Line):
+        if isinstance(other, Line):
+            return self.shell.meets(other) or self.holds(other.vertices[0])
+        if self.shell.is_small:
             return super().intersects(other)
-        return not Polygon(self.shell.smaller_side()).contains(other)
+        return not Polygon(self.shell.smaller_side).contains(other)
 
 
 class Cap:
@@ -180,6 +199,9 @@ class Cap:
 
     def __init__(self, centre: Vector, radius: float) -> None:
         self.bound = centre, min(radius, pi)
+
+    def covering(self, finer: int) -> list[Cell]:
+        return list(SPHERE_GRID.covering(*self.bound, finer))
 
     def covers(self, point: Vector) -> bool:
         centre, radius = self.bound

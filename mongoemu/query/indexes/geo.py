@@ -193,7 +193,7 @@ class Spherical(Geospatial):
     def _covering(self, geometry: Geometry) -> list[int]:
         if self._unique:  # which shapes collide depends on the very cells that mongod would choose
             raise unsupported("shapes other than points in a unique 2dsphere index")
-        cells = list(SPHERE_GRID.covering(*geometry.bound))
+        cells = geometry.covering()
         self.coarse_levels.update(cell.level for cell in cells)
         return list(map(SPHERE_GRID.id_of, cells))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from math import cos, degrees, radians
 
-from mongoemu.query.geo.grids import SPHERE_GRID, Box, Cell
+from mongoemu.query.geo.grids import Box, Cell
 from mongoemu.query.geo.lines import Circle
 from mongoemu.query.geo.near import Near
 from mongoemu.query.geo.plane import Rectangle
@@ -17,7 +17,7 @@ from mongoemu.query.planner.intervals import EVERYTHING, Intervals, between, uni
 from mongoemu.query.planner.nearest import NearScan
 from mongoemu_storage.indexes import Index
 
-_FINER = 2  # levels: about 16 cells cover a region
+_FINER = 3  # levels: about 40 cells cover a region
 
 
 class GeoAccess(Access):
@@ -69,13 +69,12 @@ class GeoAccess(Access):
     def _covering(self, region: Region) -> list[Cell]:
         """Empty if this kind of index is of no use for the region."""
         if not isinstance(self.definition, Flat):
-            if isinstance(region, Rectangle):
-                return []
-            return list(SPHERE_GRID.covering(*region.bound, _FINER))
+            return [] if isinstance(region, Rectangle) else region.covering(_FINER)
         if isinstance(region, Rectangle):
             return list(self.definition.grid.covering(region.box, _FINER))
-        box = _box_around(region.bound) if isinstance(region, Cap) else None
-        return list(self.definition.grid.covering(box, _FINER)) if box else []
+        if isinstance(region, Cap):
+            return list(self.definition.grid.covering(_box_around(region.bound), _FINER))
+        return []
 
     def _intervals(self, cells: list[Cell]) -> Intervals:
         """All keys within the cells, and those of the larger cells that hold them."""
@@ -87,7 +86,9 @@ class GeoAccess(Access):
             for coarser in levels
             if coarser < level
         }
-        return union(between(*span, True) for span in [*spans, *zip(above, above)])
+        # One more at the end makes neighbours along the curve into one range.
+        ranges = [(first, last + 2) for first, last in spans] + [(id, id + 1) for id in above]
+        return union(between(low, high, False) for low, high in ranges)
 
     def orders_by(self, place: int, bounds: Sequence[Intervals]) -> bool:
         return False
@@ -98,13 +99,11 @@ class GeoAccess(Access):
         return Candidate(scan, (scan,), [near], False)
 
 
-def _box_around(circle: Circle) -> Box | None:
-    """In degrees. None if the circle comes near a pole or the antimeridian."""
+def _box_around(circle: Circle) -> Box:
+    """In degrees. Near a pole or the antimeridian it takes in all longitudes."""
     longitude, latitude = degrees_of(circle[0])
     height = degrees(circle[1]) + 1e-6
-    if abs(latitude) + height >= 89:
-        return None
-    width = height / cos(radians(abs(latitude) + height))
+    width = height / cos(radians(min(abs(latitude) + height, 90)))
     if abs(longitude) + width >= 180:
-        return None
+        longitude, width = 0, 180
     return longitude - width, latitude - height, longitude + width, latitude + height

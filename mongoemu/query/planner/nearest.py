@@ -22,8 +22,9 @@ from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
 from mongoemu_storage.values import Document
 
-_FEW = 32  # a cell with more entries is split, rather than read
-_MANY = 512  # what that limit grows to as a search goes on
+_FEW = 16  # a cell with more entries is split, rather than read
+_MANY = 128  # what that limit grows to as a search goes on
+_CELLS_A_PAUSE = 32
 
 
 class NearScan(IndexScan):
@@ -50,7 +51,7 @@ class NearScan(IndexScan):
         self._check_centre()
         while not self.index.order_some():
             yield []
-        cells, found = self._cells, self._found
+        cells, found, opened = self._cells, self._found, count(1)
         for face in range(self.definition.grid.faces):
             self._enqueue(Cell(face, 0, 0, 0))
         for size in sizes:
@@ -60,6 +61,8 @@ class NearScan(IndexScan):
                     batch.append(self._take())
                 else:
                     yield from self._open(heappop(cells)[1], table)
+                    if not next(opened) % _CELLS_A_PAUSE:
+                        yield []
             self.returned += len(batch)
             yield batch
             if len(batch) < size:
@@ -100,7 +103,6 @@ class NearScan(IndexScan):
         if cell.level < grid.depth:
             if (few := self._few_records(span, table)) is not None:
                 self._measure(few)
-                yield []
                 return
             for child in cell.children():
                 self._enqueue(child)
@@ -113,7 +115,13 @@ class NearScan(IndexScan):
 
     def _few_records(self, span: tuple[int, int], table: Table) -> list[Record] | None:
         """Those in a range of cells; None if there are too many."""
-        most = min(_FEW + self.returned // 4, _MANY)
+        most = min(_FEW + self.returned // 8, _MANY)
+        if len(self.fields) == 1:
+            low, high = between(*span, True)[:2]
+            if self.index.estimate(low, high) > most:
+                return None
+            _, found, rest = table.read_index(self.index, low, high, False, None, 4 * most)
+            return found if rest is None else None
         records: list[Record] = []
         for batch in self._scan(*span).batches(table, repeat(most + 1)):
             records += batch
@@ -128,9 +136,10 @@ class NearScan(IndexScan):
 
     def _measure(self, records: list[Record]) -> None:
         self.keys_examined += len(records)
-        for record in self._unseen(records, self._seen):
-            self.documents_examined += 1
-            distance, location = self.near.measure(record.document)
+        records, measure = self._unseen(records, self._seen), self.near.measure
+        self.documents_examined += len(records)
+        for record in records:
+            distance, location = measure(record.document)
             if self._nearest <= distance <= self._farthest and location is not None:
                 heappush(self._found, (distance, next(self._arrivals), record, location))
 

@@ -32,6 +32,23 @@ class Memo(dict[Any, str]):
         return value
 
 
+class Translation:
+    """Replaces each character of a text by what a function makes of it."""
+
+    def __init__(self, function: Callable[[str], str]) -> None:
+        self._table = Memo(lambda code: function(chr(code)))
+        results = [self._table[code] for code in range(128)]
+        # ASCII text goes much faster as bytes, provided that it stays ASCII.
+        self._stays_ascii = "".join(results).isascii()
+        self._bytes = bytes(ord(result or "\0") & 127 for result in results) * 2
+        self._dropped = bytes(code for code, result in enumerate(results) if not result)
+
+    def apply(self, text: str) -> str:
+        if self._stays_ascii and text.isascii():
+            return text.encode().translate(self._bytes, self._dropped).decode()
+        return text.translate(self._table)
+
+
 @cache
 def _members(pattern: str) -> frozenset[str]:
     import icu
@@ -51,11 +68,14 @@ class Alphabet:
     def __init__(self, language: str, version: int) -> None:
         self._language = language
         self._unicode = version >= 3
-        self.lower = Memo(lambda code: self._lower(chr(code)))
-        self.unaccented = Memo(lambda code: self._unaccented(chr(code)))
+        self.lower = Translation(self._lower).apply
+        self.unaccented = Translation(self._unaccented).apply
         # These two also turn each delimiter into a space.
-        self.words = Memo(lambda code: " " if self._is_delimiter(chr(code)) else chr(code))
-        self.lower_words = Memo(lambda code: self._lower(self.words[code]))
+        self.words = Translation(self._spaced).apply
+        self.lower_words = Translation(lambda character: self._lower(self._spaced(character))).apply
+
+    def _spaced(self, character: str) -> str:
+        return " " if self._is_delimiter(character) else character
 
     def _is_delimiter(self, character: str) -> bool:
         if character == "'":

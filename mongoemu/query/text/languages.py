@@ -1,6 +1,6 @@
 """The languages of text search, and the terms that each makes of a text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import Stemmer
 
@@ -60,22 +60,29 @@ class Analyzer:
         self._stop_words = frozenset(STOP_WORDS.get(language, "").split())
         self._stem = _stemmer(language)
         self._terms = Memo(self._term, _MOST_WORDS)
+        self._stems = Memo(self._stemmed, _MOST_WORDS)
 
     def terms(self, text: str) -> list[str]:
         """The stems of the text's words, without the stop words."""
-        words = text.translate(self._words).split(" ")
+        words = self._words(text).split(" ")
         return list(filter(None, map(self._terms.__getitem__, words)))
+
+    def stems(self, text: str) -> Iterator[str]:
+        """Those of all its words."""
+        return map(self._stems.__getitem__, self._words(text).split(" "))
 
     def fold(self, text: str) -> str:
         """The form in which phrases and texts are compared."""
-        return self._unaccented(text if self._case else text.translate(self._alphabet.lower))
+        return self._unaccented(text if self._case else self._alphabet.lower(text))
 
     def _term(self, word: str) -> str:
-        if word.translate(self._alphabet.lower) in self._stop_words:
-            return ""
+        is_stop_word = self._alphabet.lower(word) in self._stop_words
+        return "" if is_stop_word else self._stemmed(word)
+
+    def _stemmed(self, word: str) -> str:
         if not word.isprintable():  # it may hold bytes that are not UTF-8
             word = word.encode(errors="replace").decode()
         return self._unaccented(self._stem(word))
 
     def _unaccented(self, text: str) -> str:
-        return text if self._diacritics else text.translate(self._alphabet.unaccented)
+        return text if self._diacritics else self._alphabet.unaccented(text)

@@ -97,7 +97,7 @@ class TextSearch(Node):
         terms: set[str] = set()
         for text, language, _ in self._definition.texts(document):
             terms.update(
-                self._definition.analyzer(language, self.case, self.diacritics).terms(text)
+                self._definition.analyzer(language, self.case, self.diacritics).stems(text)
             )
         return not terms.isdisjoint(self._terms) and terms.isdisjoint(self._negated_terms)
 
