@@ -50,12 +50,7 @@ def lift_documents(request: Request) -> None:
     """
     body = request.body
     name_at = body.find(_DOCUMENTS, 0, LARGE_BODY_BYTES)
-    if (
-        len(body) <= LARGE_BODY_BYTES
-        or name_at < 0
-        or not body.startswith(_INSERT, 4)
-        or request.sequences
-    ):
+    if name_at < 0 or not body.startswith(_INSERT, 4) or request.sequences:
         return
     start = name_at + len(_DOCUMENTS)
     end = start + int.from_bytes(body[start : start + 4], "little")
