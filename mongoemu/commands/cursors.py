@@ -224,10 +224,12 @@ class Cursors:
             message = f"mongoemu keeps at most {MOST_CURSORS} cursors open; close some"
             raise MongoError(codes.ExceededMemoryLimit, message)
         cursor.id = int.from_bytes(urandom(8)) >> 2 | 1 << 62
+        cursor.operation.has_cursor = True
         self.by_id[cursor.id] = cursor
 
     def remove(self, cursor: Cursor) -> None:
         if self.by_id.pop(cursor.id, None) is not None:
+            cursor.operation.plan = None
             cursor.close()
 
     def kill(self, cursor: Cursor) -> None:

@@ -68,6 +68,8 @@ async def execute(operation: Operation) -> Pieces:
         return error_reply(operation, as_mongo_error(error, "a command"))
     finally:
         del node.operations[operation.id]
+        if not operation.has_cursor:
+            operation.plan = None
         if operation.entered:
             node.activity.record(operation, node.clock.monotonic() - operation.started)
         if node.gates.closed:

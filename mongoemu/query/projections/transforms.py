@@ -200,18 +200,18 @@ def _write_inside(name: str, tree: Tree) -> _Write:
     def write(targets: list[Document], roots: list[Document]) -> None:
         objects: list[Document] = []
         their_roots: list[Document] = []
-
-        def opened(value: Any, root: Document) -> Any:
-            if type(value) is list:
-                return [opened(item, root) for item in value]
-            fresh = value.copy() if type(value) is dict else {}
-            objects.append(fresh)
-            their_roots.append(root)
-            return fresh
-
         for target, root in zip(targets, roots):
-            target[name] = opened(target.get(name), root)
+            target[name] = _opened(target.get(name), objects)
+            their_roots += [root] * (len(objects) - len(their_roots))
         for inner_write in writes:
             inner_write(objects, their_roots)
 
     return write
+
+
+def _opened(value: Any, objects: list[Document]) -> Any:
+    """A copy that fields may be written into. Its objects are added to `objects`."""
+    if type(value) is list:
+        return [_opened(item, objects) for item in value]
+    objects.append(value.copy() if type(value) is dict else {})
+    return objects[-1]

@@ -212,7 +212,6 @@ def _check_roundable(values: list[Any]) -> None:
 
 class _AutoBuckets(Stage):
     def __init__(self, options: Document, context: Context) -> None:
-        super().__init__(self._results)
         self._group_by: Expression = options["groupBy"]
         self._count: int = options["buckets"]
         self._round: Rounder | None = options.get("granularity")
@@ -221,7 +220,7 @@ class _AutoBuckets(Stage):
         for accumulator in self._outputs.values():
             accumulator.in_auto_buckets = True
 
-    def _results(self, batches: Batches) -> Batches:
+    def run(self, batches: Batches) -> Batches:
         documents: list[Document] = []
         values: list[Any] = []
         for batch in batches:

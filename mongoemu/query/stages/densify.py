@@ -123,7 +123,6 @@ class _Partition:
 
 class _Densify(Stage):
     def __init__(self, field: str, partition_fields: list[str], span: _Range, context: Context):
-        super().__init__(self._results)
         self.path = parse_field_path(field)
         self.range = span
         self.partitioned = bool(partition_fields)
@@ -132,7 +131,7 @@ class _Densify(Stage):
         order = [field] if span.full else [*partition_fields, field]
         self._sort = compile_sort(dict.fromkeys(order, 1), context)
 
-    def _results(self, batches: Batches) -> Batches:
+    def run(self, batches: Batches) -> Batches:
         run = _Run(self)
         for documents in self._sort.batches(batches, lambda documents: documents):
             yield from _batched(each for document in documents for each in run.up_to(document))

@@ -20,7 +20,6 @@ class GroupStage(Stage):
     def __init__(
         self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
     ) -> None:
-        super().__init__(self._group)
         self.key = key
         self.outputs = outputs
         self._slot_operators: list[str] | None = None
@@ -34,7 +33,7 @@ class GroupStage(Stage):
         for accumulator in self.outputs.values():
             accumulator.push_down()
 
-    def _group(self, batches: Batches) -> Batches:
+    def run(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs)
         try:
             for documents in batches:

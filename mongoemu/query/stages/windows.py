@@ -30,7 +30,6 @@ class _WindowStage(Stage):
     def __init__(
         self, partition_by: Expression, scope: Scope, functions: dict[str, WindowFunction]
     ) -> None:
-        super().__init__(self._results)
         self._partition_by = partition_by
         self._sort = scope.sort
         self._collator = scope.context.collator
@@ -49,7 +48,7 @@ class _WindowStage(Stage):
         read = [each.paths() for each in (self._partition_by, *operands)]
         return top_level(chain(self._entered, sorted_by, *read))
 
-    def _results(self, batches: Batches) -> Batches:
+    def run(self, batches: Batches) -> Batches:
         if self._sort.fields:
             batches = self._sort.batches(batches, lambda documents: documents)
         partitions = yield from self._partition(batches)
