@@ -74,9 +74,11 @@ class Explanation:
             return self.of_steps(query, roots, whole_pipeline=True, slot_based=bool(rest))
         shown = [{stage.name: stage.spec, **self._stage_counts(count)} for stage, count in rest]
         if not aggregation.pipeline.has_source:
-            cursor = self.of_steps(query, roots)
+            cursor, name = self.of_steps(query, roots), "$cursor"
             del cursor["explainVersion"]
-            shown.insert(0, {"$cursor": cursor, **self._stage_counts(roots[0].returned)})
+            if shown and "$geoNear" in shown[0]:
+                name, shown = "$geoNearCursor", shown[1:]
+            shown.insert(0, {name: cursor, **self._stage_counts(roots[0].returned)})
         return {"explainVersion": "1", "stages": shown}
 
     def of_steps(

@@ -2,6 +2,7 @@
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.order import Key, order_key
 from mongoemu_storage.records import Record
 from mongoemu_storage.values import Document
 
@@ -26,14 +27,32 @@ def provide(context: Context, *names: str) -> bool:
     return wanted
 
 
-def annotated(record: Record, metadata: Document) -> Record:
-    """A stand-in for the record, with its id and its very bytes."""
-    return Record(record.id, record.raw, {**record.document, METADATA: metadata})
+class Annotated(Record):
+    """A stand-in for a record within a plan or pipeline, whose document has `$meta` values."""
+
+    __slots__ = ("stored",)
+
+    def __init__(self, stored: Record, metadata: Document) -> None:
+        self.id = stored.id
+        self.raw = stored.raw
+        self.document = {**stored.document, METADATA: metadata}
+        self.stored = stored
 
 
-def carried_over(found: Record, current: Record) -> Record:
-    """The current version of a record, with the metadata that it was found with."""
-    return annotated(current, found.document[METADATA]) if METADATA in found.document else current
+class MetadataById(dict[Key, Document]):
+    """Where the values wait between a plan, which hands out stored records, and a projection."""
+
+    def detach(self, records: list[Record]) -> list[Record]:
+        for record in records:
+            if type(record) is Annotated:
+                self[order_key(record.document.get("_id"))] = record.document[METADATA]
+        return [record.stored if type(record) is Annotated else record for record in records]
+
+    def attach(self, documents: list[Document]) -> list[Document]:
+        return [
+            {**d, METADATA: self.get(order_key(d.get("_id")), {}) | d.get(METADATA, {})}
+            for d in documents
+        ]
 
 
 def without_metadata(documents: list[Document], context: Context) -> list[Document]:

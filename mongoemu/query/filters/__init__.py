@@ -11,6 +11,7 @@ from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Node
 from mongoemu.query.filters.parser import ALL_FEATURES, Parser
 from mongoemu.query.filters.path_operators import is_path_operator
+from mongoemu.query.metadata import MetadataById
 from mongoemu_storage.order import order_key
 from mongoemu_storage.values import Document
 
@@ -20,12 +21,13 @@ _SMALLEST_COLUMN = 6  # fewer documents are quicker to match one by one
 
 
 class Filter:
-    __slots__ = ("matches", "root", "spec")
+    __slots__ = ("matches", "metadata", "root", "spec")
 
     def __init__(self, spec: Document, root: Node) -> None:
         self.spec = spec
         self.root = root
         self.matches = root.matches
+        self.metadata: MetadataById | None = None  # of the records that a search has found
 
     def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
         """The items whose documents match. The two lists are parallel."""

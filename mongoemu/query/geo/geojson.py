@@ -83,13 +83,13 @@ def parse_location(value: list[Any] | Document, stored: bool = True) -> Location
             return x + 0.0, y + 0.0
     if isinstance(value, list) or starts_with_number(value):
         return parse_pair(value, stored)
-    kind = _kind(value)
+    kind = geojson_type(value)
     if kind is None:
         raise bad_value(f"unknown GeoJSON type: {render(value)}")
     return parse_point(value) if kind == "Point" else _PARSERS[kind](value)
 
 
-def _kind(value: Document) -> str | None:
+def geojson_type(value: Document) -> str | None:
     kind = value.get("type")
     return kind if type(kind) is str and kind in _PARSERS else None
 
@@ -255,7 +255,7 @@ def _member(number: int, member: Any) -> Geometry:
             f'Element {number} of "geometries" must be an object, instead got type '
             f"{type_name(member)}: {render(member)}"
         )
-    kind = _kind(member)
+    kind = geojson_type(member)
     if kind is None:
         raise bad_value(f"Unknown GeoJSON type: {render(member)}")
     if kind == "GeometryCollection":

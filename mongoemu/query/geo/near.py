@@ -2,13 +2,14 @@
 
 import sys
 from contextlib import suppress
-from math import inf, isfinite
+from math import inf
 from typing import Any
 
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.geo.geojson import (
     as_object,
+    geojson_type,
     is_on_earth,
     items_of,
     parse_pair,
@@ -22,7 +23,7 @@ from mongoemu.query.indexes.extraction import Path, values_at
 from mongoemu.query.numbers import as_double
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import NUMBER_TYPES, Document
 
 _SPELLINGS = ("$near", "$nearSphere", "$geoNear")
 # The codes for a limit beside the operator that is not a number, and that is negative.
@@ -56,7 +57,7 @@ class Near(Node):
         self.farthest = self._limits.get("$maxDistance", sys.float_info.max)
         self.spherical = self.is_geojson or self.near_sphere
         self.unit = EARTH_RADIUS if self.spherical and not self.is_geojson else 1.0
-        self.vector = unit_vector(*self.centre)
+        self.vector = unit_vector(*self.centre if self.spherical else (0, 0))
         self._parts: Path = tuple(path.split("."))
 
     def _parse_with_limits_beside(self, operators: Document) -> bool:
@@ -85,7 +86,7 @@ class Near(Node):
         if not farthest >= 0:
             raise MongoError(18522, "max distance must be non-negative")
         self.centre, self._limits["$maxDistance"] = (x, y), farthest
-        return isfinite(x) and isfinite(y)
+        return True
 
     def _parse_with_limits_inside(self, operators: Document) -> None:
         (_, operand), *others = operators.items()
@@ -117,12 +118,7 @@ class Near(Node):
         if type(value) is list or starts_with_number(value):
             self.centre = parse_pair(value)
             return
-        kind = value.get("type", "Point")
-        if type(kind) is not str:
-            raise bad_value(
-                "Expected valid geojson of type string, got non-string type of value "
-                + type_name(kind)
-            )
+        kind = (geojson_type(value) or "unknown") if "type" in value else "Point"
         if kind != "Point":
             raise bad_value(f"Expected geojson geometry with type Point, but got type {kind}")
         self.centre, self.is_geojson = parse_point(value), True

@@ -5,7 +5,7 @@ from itertools import product
 from math import isfinite
 from typing import Any
 
-from bson import Int64
+from bson import Binary, Int64
 
 from mongoemu.query.context import Context
 from mongoemu.query.fields import truncate
@@ -104,6 +104,10 @@ class Flat(Geospatial):
         pairs = (pair for value in values_at(document, path) for pair in _legacy_pairs(value))
         return [self._cell(pair, document) for pair in pairs]
 
+    def describe(self, document: Document, key: IndexKey) -> Document:
+        geohash = key[1] >> 1 << 64 - 2 * self.grid.depth
+        return super().describe(document, key) | {self.fields[0]: Binary(geohash.to_bytes(8), 128)}
+
     def _cell(self, pair: list[Any], document: Document) -> int:
         grid = self.grid
         if len(pair) < 2:
@@ -166,7 +170,11 @@ class Spherical(Geospatial):
 
     def cells(self, document: Document, path: Path) -> list[int]:
         values = values_at(document, path)
-        if len(values) == 1 and (is_nullish(values[0]) or values[0] in ([], {})):
+        if (
+            len(values) == 1
+            and self._version > 1
+            and (is_nullish(values[0]) or values[0] in ([], {}))
+        ):
             return []
         try:
             return [cell for value in values for cell in self._cells_of(value, path[-1])]

@@ -74,7 +74,20 @@ _SHOWN_AS: dict[str, Callable[[Any], Any]] = {
 }
 _OF_ID_INDEX = ("key", "name", "v", "collation", "clustered")
 _IN_PARTIAL_FILTERS = frozenset(
-    {"$and", "$or", "$eq", "$lt", "$lte", "$gt", "$gte", "$in", "$exists", "$type", "$geoWithin"}
+    [
+        "$and",
+        "$or",
+        "$eq",
+        "$lt",
+        "$lte",
+        "$gt",
+        "$gte",
+        "$in",
+        "$exists",
+        "$type",
+        "$geoWithin",
+        "$geoIntersects",
+    ]
 )
 _MOST_FIELDS = 32
 _DEEPEST_PARTIAL_FILTER = 4

@@ -11,7 +11,7 @@ from mongoemu.query.geo.near import Near
 from mongoemu.query.geo.plane import flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, RADIANS_PER_DEGREE, angle, unit_vector
 from mongoemu.query.indexes.geo import Flat, Geospatial
-from mongoemu.query.metadata import annotated
+from mongoemu.query.metadata import Annotated
 from mongoemu.query.planner.index_scans import IndexScan
 from mongoemu.query.planner.intervals import Intervals, between
 from mongoemu.query.planner.steps import Records
@@ -70,8 +70,8 @@ class NearScan(IndexScan):
 
     def _check_centre(self) -> None:
         definition, (x, y) = self.definition, self.near.centre
-        if isinstance(definition, Flat) and not (
-            definition.grid.low <= min(x, y) and max(x, y) <= definition.grid.high
+        if isinstance(definition, Flat) and not all(
+            definition.grid.low <= each <= definition.grid.high for each in (x, y)
         ):
             raise MongoError(16433, render({"0": x, "1": y})).within(definition.out_of_range)
 
@@ -80,7 +80,7 @@ class NearScan(IndexScan):
         if not self.annotates:
             return record
         metadata = {"geoNearDistance": distance / self.near.unit, "geoNearPoint": location}
-        return annotated(record, metadata)
+        return Annotated(record, metadata)
 
     def _enqueue(self, cell: Cell) -> None:
         near = self.near

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mongoemu.query.context import METADATA
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.metadata import MetadataById
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.choice import ranked_candidates
 from mongoemu.query.planner.distinct import distinct_scan
@@ -26,7 +27,6 @@ from mongoemu.query.planner.steps import (
     Step,
 )
 from mongoemu_storage import codes
-from mongoemu_storage.errors import unsupported
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
@@ -61,7 +61,8 @@ class Plan:
         if sizes is None:
             limit = 0 if self.blocking_sort else self.query.limit
             sizes = growing_sizes(limit + self.query.skip) if limit else growing_sizes()
-        return self.root.batches(self.table, sizes)
+        batches, metadata = self.root.batches(self.table, sizes), self.query.filter.metadata
+        return batches if metadata is None else map(metadata.detach, batches)
 
     def at_once(self) -> list[Record] | None:
         """The whole result, if it is a few records that take no searching; else use `batches`."""
@@ -148,12 +149,8 @@ def _searching(indexes: Sequence[Index], goal: Goal, search: Node) -> list[Candi
     if query.hint is not None:
         indexes = [hinted_index(indexes, query)]
     if found := ranked_candidates(indexes, goal, False):
-        if (
-            METADATA in query.context.features
-            and query.projection is None
-            and not query.in_pipeline
-        ):
-            raise unsupported("$meta in a write")
+        if METADATA in query.context.features and not query.in_pipeline:
+            query.filter.metadata = MetadataById()
         return found
     branch = Goal(query, branch_of(search, query.filter.root))
     reason = why_unplanned(search, indexes, bool(ranked_candidates(indexes, branch, False)))

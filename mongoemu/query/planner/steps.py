@@ -213,8 +213,12 @@ class BlockingSort(Step):
 
     def details(self) -> Document:
         limit = {"limitAmount": self.limit} if self.limit else {}
-        pattern = dict(self.sort.fields)
-        return {"sortPattern": pattern, "memLimit": _SORT_MEMORY, **limit, "type": "simple"}
+        pattern = dict(
+            (f"$computed{place}", {"$meta": path[1:]}) if path[:1] == "$" else (path, direction)
+            for place, (path, direction) in enumerate(self.sort.fields)
+        )
+        kind = "simple" if pattern == dict(self.sort.fields) else "default"
+        return {"sortPattern": pattern, "memLimit": _SORT_MEMORY, **limit, "type": kind}
 
     def counts(self) -> Document:
         return {

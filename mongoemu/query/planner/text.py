@@ -6,7 +6,7 @@ from typing import Any
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE
 from mongoemu.query.indexes.text import Text
-from mongoemu.query.metadata import annotated, provide
+from mongoemu.query.metadata import Annotated, provide
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds import COLLATED_RANKS
 from mongoemu.query.planner.index_scans import IndexScan
@@ -126,7 +126,7 @@ class ScoredUnion(Step):
         for start in range(0, len(records), _BATCH_SIZE):
             batch = records[start : start + _BATCH_SIZE]
             self.documents_examined = self.returned = self.returned + len(batch)
-            yield [annotated(record, {"textScore": totals[record.id]}) for record in batch]
+            yield [Annotated(record, {"textScore": totals[record.id]}) for record in batch]
 
     def counts(self) -> Document:
         return {"docsExamined": self.documents_examined}

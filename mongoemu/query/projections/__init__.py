@@ -43,11 +43,13 @@ def parse_projection(spec: Document, context: Context, filter: Filter | None) ->
 
 
 def find_transform(parser: FindParser) -> Transform:
-    transform, context = transform_of(parser), parser.context
+    transform, context, filter = transform_of(parser), parser.context, parser.filter
     if not parser.array_cuts and not context.features:
         return transform
 
     def project(documents: list[Document]) -> list[Document]:
+        if filter is not None and filter.metadata is not None:
+            documents = filter.metadata.attach(documents)
         results = transform(documents)
         for cut in parser.array_cuts:
             results = list(map(cut, results, documents))

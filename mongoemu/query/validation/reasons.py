@@ -11,6 +11,7 @@ from mongoemu_storage.values import MISSING, Document, is_true, type_name
 _MOST_VALUES = 10
 _NUMBERS = ("decimal", "double", "int", "long")
 _NEGATIONS = {"$ne": "$eq", "$nin": "$in"}
+_GEO_OPERATORS = ("$geoWithin", "$within", "$geoIntersects")
 _WHOLE_ARRAY_OPERATORS = ("$all", "$elemMatch", "$size")
 
 # The reason when the operator fails, and when it matches but should not.
@@ -34,6 +35,17 @@ _REASONS = {
     "$elemMatch": (
         "array did not satisfy the child predicate",
         "array did satisfy the child predicate",
+    ),
+    **dict.fromkeys(
+        ("$geoWithin", "$within"),
+        (
+            "none of the considered geometries were contained within the expression’s geometry",
+            "at least one of considered geometries was contained within the expression’s geometry",
+        ),
+    ),
+    "$geoIntersects": (
+        "none of the considered geometries intersected the expression’s geometry",
+        "at least one of considered geometries intersected the expression’s geometry",
     ),
     "$size": ("array length was not equal to given size", "array length was equal to given size"),
 }
@@ -66,6 +78,8 @@ def explain_path_operator(
     if expected and set(types).isdisjoint(expected):
         details = {"reason": "type did not match", **considered_types}
         details |= _one_or_many("expectedType", expected)
+    if operator in _GEO_OPERATORS and not _has_geometry(document, path):
+        details = {"reason": "could not find a valid geometry at the given path"}
     details |= _one_or_many("consideredValue", shown)
     if len(values) > len(shown):
         details["consideredValuesTruncated"] = True
@@ -79,6 +93,13 @@ def _considered_values(document: Document, path: str, expand: bool) -> list[Any]
         return None
     reached = (value for value, _ in reach(document, parts, expand, whole=not expand))
     return list(takewhile(lambda value: value is not MISSING, reached))
+
+
+def _has_geometry(document: Document, path: str) -> bool:
+    from mongoemu.query.geo.geojson import stored_location
+
+    reached = reach(document, tuple(path.split(".")), expand=True)
+    return any(stored_location(value) is not None for value, _ in reached)
 
 
 def _one_or_many(name: str, values: Any) -> Document:

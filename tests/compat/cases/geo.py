@@ -3,6 +3,7 @@
 from tests.compat.tables import INF, NAN, D, L, find, matching, pipeline, script, update
 
 SPHERE, FLAT = {"g": "2dsphere"}, {"g": "2d"}
+UNSTABLE = ("queryHash", "planCacheKey", "planCacheShapeHash", "optimizationTimeMillis")
 LIST = {"listIndexes": "c"}
 
 
@@ -560,5 +561,50 @@ CASES = [
         {"g": [1, 2.001]},
         {},
         {},
+    ),
+    *(
+        script(
+            {"create": "c", "validator": {"g": test}},
+            {
+                "insert": "c",
+                "documents": [
+                    {"_id": 1, "g": [50, 5]},
+                    {"_id": 2, "g": 5},
+                    {"_id": 3, "g": [1, 1]},
+                ],
+                "ordered": False,
+            },
+        )
+        for name in ("$geoWithin", "$geoIntersects")
+        for test in (
+            {name: {"$geometry": polygon(SQUARE)}},
+            {"$not": {name: {"$geometry": polygon(SQUARE)}}},
+        )
+    ),
+    *(
+        matching(LEGACY, {"g": {"$geoWithin": region}}, indexes=[index])
+        for index, region in ((FLAT, REGIONS[0]), (SPHERE, REGIONS[9]))
+    ),
+    *(
+        script(
+            {"explain": command, "verbosity": "queryPlanner"},
+            documents=LEGACY,
+            indexes=[SPHERE],
+            keep=("queryPlanner", "stages"),
+            ignore=UNSTABLE,
+        )
+        for command in (
+            {"find": "c", "filter": {**NEAR, "k": 1}},
+            {"aggregate": "c", "pipeline": [{"$geoNear": {**STAGE, "near": HERE}}], "cursor": {}},
+        )
+    ),
+    writing({"key": FLAT, "unique": True}, {"g": [1, 1]}, {"g": [1, 1]}),
+    writing(
+        {"key": SPHERE, "2dsphereIndexVersion": 1},
+        {"g": None},
+        {"g": shape("MultiPoint", [[1, 1]])},
+    ),
+    matching(
+        [{"g": point(46, 33)}], {"g": {"$geoWithin": {"$geometry": polygon(ring(44, 35, 46, 36))}}}
     ),
 ]

@@ -1,9 +1,11 @@
 """Text indexes and `$text`."""
 
-from tests.compat.tables import L, find, matching, pipeline, script, update
+from tests.compat.tables import CURSOR, SESSION, L, find, matching, pipeline, script, update
 
 TEXT = {"t": "text"}
 SCORE = {"$meta": "textScore"}
+UNSTABLE = ("queryHash", "planCacheKey", "planCacheShapeHash", "optimizationTimeMillis")
+IN_TRANSACTION = {"lsid": SESSION, "txnNumber": L(1), "autocommit": False}
 LIST = {"listIndexes": "c"}
 TEA = {"$text": {"$search": "tea"}}
 
@@ -276,4 +278,65 @@ CASES = [
         {"z": [1]},
     ),
     writing({"key": TEXT, "unique": True}, {"t": "tea"}, {"t": "tea"}, {"t": "green tea"}, {}, {}),
+    script(
+        {
+            "findAndModify": "c",
+            "query": TEA,
+            "sort": {"s": SCORE},
+            "remove": True,
+            "fields": {"s": SCORE},
+        },
+        {"findAndModify": "c", "query": TEA, "sort": {"s": SCORE}, "update": {"$set": {"k": 5}}},
+        documents=DOCUMENTS,
+        indexes=[TEXT],
+    ),
+    script(
+        {
+            "find": "c",
+            "filter": {**TEA, "_id": {"$ne": 4}},
+            "projection": {"_id": 0, "s": SCORE},
+            "batchSize": 0,
+        },
+        {"insert": "c", "documents": [{"_id": 99}]},
+        {"delete": "c", "deletes": [{"q": {"_id": 2}, "limit": 1}]},
+        {"getMore": CURSOR, "collection": "c"},
+        documents=DOCUMENTS,
+        indexes=[TEXT],
+    ),
+    script(
+        {
+            "insert": "c",
+            "documents": [{"_id": 50, "t": "tea"}],
+            **IN_TRANSACTION,
+            "startTransaction": True,
+        },
+        {
+            "find": "c",
+            "filter": TEA,
+            "projection": {"s": SCORE},
+            "sort": {"_id": 1},
+            **IN_TRANSACTION,
+        },
+        documents=DOCUMENTS,
+        indexes=[TEXT],
+    ),
+    script(
+        *(
+            {"explain": {"find": "c", **options}, "verbosity": "queryPlanner"}
+            for options in (
+                {"filter": {"$text": {"$search": 'teas "green" -black'}, "k": 1}},
+                {"filter": TEA, "projection": {"s": SCORE}, "sort": {"s": SCORE}},
+            )
+        ),
+        documents=DOCUMENTS,
+        indexes=[TEXT],
+        keep=("queryPlanner",),
+        ignore=UNSTABLE,
+    ),
+    find(DOCUMENTS, TEA, sort={"s": SCORE}, showRecordId=True, indexes=[TEXT]),
+    *(
+        matching(DOCUMENTS, {"$text": {"$search": text}}, indexes=[TEXT])
+        for text in ("tea", "tea green")
+    ),
+    scored({"$search": "tea -the", "$language": "de"}, TEXT),
 ]
