@@ -9,6 +9,15 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
+# These two need mongod 8.0: on PATH, or named by MONGOD.
+record: .venv/ready
+	$(BIN)/python -m tests.compat record $(FAMILY)
+
+SEED ?= 1
+COUNT ?= 5000
+differential: .venv/ready
+	$(BIN)/python -m tests.differential --seed $(SEED) --count $(COUNT)
+
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
 interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json \
 		.tools/python/ready

@@ -17,12 +17,13 @@ from mongoemu.commands.cursors import (
     first_reply,
 )
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.projected import with_metadata
 from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.commands.table import Pieces
 from mongoemu.query.engines import push_down
-from mongoemu.query.metadata import require_metadata, without_metadata
+from mongoemu.query.metadata import provide, require_metadata, without_metadata
 from mongoemu.query.optimizer import split_query
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.planner import Plan
@@ -81,15 +82,17 @@ class Aggregation:
             return run_stages(self.stages[1:], in_batches(drawn))
         if self.stages and _only_counts(self.stages[0]):
             return run_stages(self.stages, _blanks(plan))
-        batches: Batches = map(documents_of, plan.batches())
+        return run_stages(self.stages, self._documents(plan))
+
+    def _documents(self, plan: Plan) -> Batches:
+        if provide(self.context, "indexKey"):
+            return ([with_metadata(plan, r, ["indexKey"]) for r in each] for each in plan.batches())
+        batches = map(documents_of, plan.batches())
         first = self.stages[0] if self.stages else None
-        if (
-            isinstance(first, Projection)
-            and first.includes
-            and (paths := covered_paths(plan, first.tree))
-        ):
-            batches = map(partial(from_keys, paths), batches)
-        return run_stages(self.stages, batches)
+        includes = isinstance(first, Projection) and first.includes and first.tree
+        if includes and (paths := covered_paths(plan, includes)):
+            return map(partial(from_keys, paths), batches)
+        return batches
 
     async def results(self) -> AsyncIterator[list[Document]]:
         """For a command that takes them all."""

@@ -41,7 +41,7 @@ def projector(operation: Operation, query: Query) -> Callable[[list[Record]], li
     def project(records: list[Record]) -> list[Document]:
         plan = operation.plan
         if plan is not None and wanted:
-            return transform([_annotated(plan, record, wanted) for record in records])
+            return transform([with_metadata(plan, record, wanted) for record in records])
         if plan is not None and coverable and (paths := covered_paths(plan, parser.tree)):
             return from_keys(paths, documents_of(records))
         return transform(documents_of(records))
@@ -49,6 +49,6 @@ def projector(operation: Operation, query: Query) -> Callable[[list[Record]], li
     return project
 
 
-def _annotated(plan: Plan, record: Record, wanted: list[str]) -> Document:
+def with_metadata(plan: Plan, record: Record, wanted: list[str]) -> Document:
     values = {name: _METADATA[name](plan, record) for name in wanted}
     return {**record.document, METADATA: record.document.get(METADATA, {}) | values}

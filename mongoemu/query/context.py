@@ -19,7 +19,7 @@ No BSON field can have this name. Whoever adds it sets `Context.features` to hol
 """
 
 UNOPTIMIZED = "unoptimized"
-"""The feature of an update's pipeline: mongod folds no constants in it, and trims no fields."""
+"""The feature of an update's pipeline or a validator: mongod folds and trims nothing there."""
 
 SLOT_BASED = "\0slot-based"
 """A variable that no expression can name, bound where mongod would use its slot-based engine."""

@@ -85,14 +85,21 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
     for condition in conjuncts(match.spec):
         paths = filter_paths(condition, context)
         stop = len(placed)
-        while stop and _lets_pass(placed[stop - 1], paths):
+        while stop:
+            if not _lets_pass(placed[stop - 1], paths):
+                ((path, operand),) = condition.items()
+                earlier = placed[stop - 1].renamed_from(path)
+                if earlier is None:
+                    break
+                condition, paths = {earlier: operand}, [earlier]
             stop -= 1
         stops.setdefault(stop, []).append(condition)
+    changed = list(stops.values()) != [list(conjuncts(match.spec))]
     for stop in sorted(stops, reverse=True):
         if stop < len(placed) and type(placed[stop]) is Match:
             placed[stop] = match_all([placed[stop].spec, *stops[stop]], context)
         else:
-            placed.insert(stop, match if len(stops) == 1 else match_all(stops[stop], context))
+            placed.insert(stop, match_all(stops[stop], context) if changed else match)
 
 
 def _lets_pass(stage: Stage, paths: list[str] | None) -> bool:

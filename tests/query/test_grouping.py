@@ -41,7 +41,7 @@ def test_equal_keys_meet_whatever_else_their_batches_hold():
     documents = [[{"k": key} for key in batch] for batch in batches]
     results = started("$group", {"_id": "$k", "n": {"$sum": 1}}, documents)
     counts = [[group["_id"], group["n"]] for batch in results for group in batch]
-    assert show(counts) == show([[1, 3], [True, 2], ["a", 2], [oid, 2], [None, 1]])
+    assert show(counts) == show([[None, 1], [1, 3], ["a", 2], [oid, 2], [True, 2]])
 
 
 def test_a_group_yields_while_it_reads():

@@ -13,7 +13,7 @@ from mongoemu.query.accumulators import (
 from mongoemu.query.accumulators.registry import ACCUMULATORS, Accumulator, State
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import check_field_name
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
 
 __all__ = [
@@ -45,6 +45,8 @@ def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumu
         raise MongoError(40238, message)
     if type(spec[name]) is list:
         raise MongoError(40237, f"The {name} accumulator is a unary operator")
+    if name.startswith("$_internal"):
+        raise unsupported(f"the internal accumulator {name}")
     if name not in ACCUMULATORS:
         raise MongoError(15952, f"unknown group operator '{name}'")
     return ACCUMULATORS[name](name, spec[name], context)

@@ -128,7 +128,7 @@ def get_field(spec: Any, context: Context) -> Expression:
 
 def _unoptimized(expression: Expression) -> Expression:
     """mongod folds nothing inside these operators, so all errors there wait for a document."""
-    assert type(expression) is Operation
+    assert isinstance(expression, Operation)
     expression.failure = None
     return expression
 
@@ -160,15 +160,13 @@ _UNSET_FIELD = _field_arguments("field", "input")
 @special("$setField")
 def set_field(spec: Any, context: Context) -> Expression:
     _, value, source = _SET_FIELD.parse("$setField", spec, context)
-    return _with_field(_field_name("$setField", spec["field"], context), value, source)
+    return _WithField(_field_name("$setField", spec["field"], context), value, source)
 
 
 @special("$unsetField")
 def unset_field(spec: Any, context: Context) -> Expression:
     _, source = _UNSET_FIELD.parse("$unsetField", spec, context)
-    return _with_field(
-        _field_name("$unsetField", spec["field"], context), Constant(MISSING), source
-    )
+    return _WithField(_field_name("$unsetField", spec["field"], context), Constant(MISSING), source)
 
 
 def _field_name(op: str, spec: Any, context: Context) -> str:
@@ -196,16 +194,26 @@ def _field_name(op: str, spec: Any, context: Context) -> str:
     return name
 
 
-def _with_field(name: str, value: Expression, source: Expression) -> Expression:
-    def evaluate(document: Document) -> Document | None:
-        original = source.evaluate(document)
+class _WithField(Operation):
+    __slots__ = ("_holds", "_name", "_source", "_value")
+
+    def __init__(self, name: str, value: Expression, source: Expression) -> None:
+        super().__init__("$setField", (source, value), self._evaluate)
+        _unoptimized(self)
+        self._name, self._value, self._source = name, value, source
+        self._holds = False  # the field's place, which mongod remembers for an outer `$setField`
+        while isinstance(source, _WithField):
+            source._holds |= source._name == name
+            source = source._source
+
+    def _evaluate(self, document: Document) -> Document | None:
+        original = self._source.evaluate(document)
         if is_nullish(original):
             return None
         if type(original) is not dict:
             raise MongoError(4161105, "$setField requires 'input' to evaluate to type Object")
-        result = {**original, name: value.evaluate(document)}
-        if result[name] is MISSING:
-            del result[name]
+        value = self._value.evaluate(document)
+        result = {**original, self._name: value}
+        if value is MISSING and not self._holds:
+            del result[self._name]
         return result
-
-    return _unoptimized(Operation("$setField", (source, value), evaluate))

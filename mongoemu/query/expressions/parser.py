@@ -19,7 +19,7 @@ from mongoemu.query.expressions.tree import (
 )
 from mongoemu.query.field_paths import check_field_name, parse_field_path
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
 
@@ -66,6 +66,8 @@ def find_operator(name: str) -> Parser | None:
         if name in OPERATORS:
             break
         import_module(f"{__package__}.{family}")
+    if name.startswith(("$_internal", "$_testApiVersion")):
+        raise unsupported(f"the internal operator {name}")
     return OPERATORS.get(name)
 
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from mongoemu.query.stages.registry import STAGES, StageType
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, unsupported
 
 # Imported one by one, the most used first, until a stage is found.
 _MODULES = (
@@ -28,10 +28,13 @@ _MODULES = (
     "change_streams",
     "unavailable",
 )
+_INTERNAL = ("$_internal", "$_addResharding", "$_analyzeShardKey", "$_unpackBucket")
 
 
 def find_stage(name: str) -> StageType:
     if name not in STAGES and name not in all_stages(until=name):
+        if name.startswith(_INTERNAL):
+            raise unsupported(f"the internal stage {name}")
         raise MongoError(40324, f"Unrecognized pipeline stage name: '{name}'")
     return STAGES[name]
 

@@ -1,5 +1,6 @@
 """`$group`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from mongoemu.query.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
+from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_true
 
 
@@ -99,7 +101,22 @@ def compile_group(spec: Any, context: Context) -> Stage:
             outputs[name] = compile_accumulated_field(name, item, context)
     if key is None:
         raise MongoError(15955, "a group specification must include an _id")
+    outputs = _shared_rankings_last(outputs, spec)
     return GroupStage(key, outputs, context, list(spec["_id"]) if key.name == "object" else ())
+
+
+def _shared_rankings_last(outputs: Outputs, spec: Document) -> Outputs:
+    """mongod computes rankings that differ only in their `output` as one, and adds them after."""
+    rankings = {
+        name: (output.name, render(arguments["sortBy"]), render(arguments.get("n")))
+        for name, output in outputs.items()
+        if output.name.startswith(("$top", "$bottom")) and (arguments := spec[name][output.name])
+    }
+    if len(rankings) < 2:
+        return outputs
+    counts = Counter(rankings.values())
+    shared = {name: outputs[name] for name, ranking in rankings.items() if counts[ranking] > 1}
+    return {name: output for name, output in outputs.items() if name not in shared} | shared
 
 
 def _merge_refusal(value: Any) -> MongoError:

@@ -47,6 +47,10 @@ class Stage:
         """Whether a `$match` on the path may go ahead of it."""
         return False
 
+    def renamed_from(self, path: str) -> str | None:
+        """The path in its input whose value it copies to this one, if any."""
+        return None
+
     def needs(self) -> set[str] | None:
         """The top-level fields that it reads; None if it reads more than can be named."""
         return None

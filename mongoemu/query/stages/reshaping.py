@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
-from mongoemu.query.expressions import Expression, compile_expression
+from mongoemu.query.expressions import Expression, FieldPath, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
@@ -43,14 +43,19 @@ class Projection(Stage):
             return any(node is True and f"{path}.".startswith(f"{name}.") for name, node in leaves)
         return not any(node is not True and overlap(path, name) for name, node in leaves)
 
-    def expressions(self) -> list[Expression]:
-        return [node for _, node in _leaves(self.tree) if isinstance(node, Expression)]
+    def renamed_from(self, path: str) -> str | None:
+        name, dot, rest = path.partition(".")
+        node = self.tree.get(name)
+        return (
+            node.path[0] + dot + rest if type(node) is FieldPath and len(node.path) == 1 else None
+        )
 
     def needs(self) -> set[str] | None:
         entered = [
             (name,) for name, node in self.tree.items() if node is True or type(node) is dict
         ]
-        return top_level(chain(entered, *[each.paths() for each in self.expressions()]))
+        read = [node.paths() for _, node in _leaves(self.tree) if isinstance(node, Expression)]
+        return top_level(chain(entered, *read))
 
     def hold(self, names: set[str]) -> None:
         self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}
