@@ -146,9 +146,9 @@ class _BucketStage(GroupStage):
             raise MongoError(40066, _NO_BRANCH)
         return ids
 
-    def _group(self, batches: Batches) -> Batches:
+    def run(self, batches: Batches) -> Batches:
         buckets: list[Document] = []
-        for batch in super()._group(batches):
+        for batch in super().run(batches):
             buckets += batch
             yield []
         buckets.sort(key=lambda bucket: order_key(bucket["_id"], self._collator))
