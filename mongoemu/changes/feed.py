@@ -61,6 +61,7 @@ class Feed:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.log = catalog.log
+        self.log.keep_in_full()
         self._channels: dict[tuple[str, str], Channel] = {}
         self._sources: dict[Format, EventSource] = {}
         self._position = 0

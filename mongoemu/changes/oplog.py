@@ -35,6 +35,7 @@ class Oplog(Table):
     def __init__(self, log: ChangeLog, query: Any = None) -> None:
         """Entries whose `ts` rules them out of the filter `query` may be left out."""
         self.log = log
+        log.keep_in_full()
         self._earliest = max([0, *_bounds(query, ("$gt", "$gte", "$eq"))])
         self._latest = min([_END_OF_TIME, *_bounds(query, ("$lt", "$lte", "$eq"))])
         options = {"capped": True, "size": log.limit_bytes, "autoIndexId": False}

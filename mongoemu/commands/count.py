@@ -15,9 +15,10 @@ from mongoemu.query.paths import array_index
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu_storage import codec, codes
+from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, compare, order_key
-from mongoemu_storage.records import documents_of
+from mongoemu_storage.records import column_of
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
     INT64_MAX,
@@ -61,7 +62,7 @@ async def _matches(operation: Operation, query: Query) -> AsyncIterator[list[Doc
         plan = make_plan(operation, table, query)
         try:
             for records in plan.batches():
-                yield documents_of(records)
+                yield column_of(records)
                 await operation.checkpoint()
         except MongoError as error:
             if query.distinct:
@@ -96,6 +97,18 @@ async def count(operation: Operation) -> Document:
     return {"n": integer(total)}
 
 
+def _values_at(values: list[Any], path: tuple[str, ...]) -> list[Any]:
+    """`_collect` for a batch, a column at a time up to the first array."""
+    while path and list not in kinds_of(values):
+        values, path = field_of(values, path[0]), path[1:]
+    if not path and kinds_of(values).isdisjoint((list, type(MISSING))):
+        return values
+    found: list[Any] = []
+    for value in values:
+        _collect(value, path, found)
+    return found
+
+
 def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
     """Add the values at a path. An array at its end gives its elements."""
     if not path:
@@ -125,6 +138,8 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
     in_transaction=True,
 )
 async def distinct(operation: Operation) -> Reply:
+    from mongoemu.query.sorting import ascending
+
     query = compile_query(operation)
     query.distinct = operation.arguments["key"]
     if "\0" in query.distinct:
@@ -133,12 +148,12 @@ async def distinct(operation: Operation) -> Reply:
     collator = query.context.collator
     values: dict[Key, Any] = {}
     async for documents in _matches(operation, query):
-        found: list[Any] = []
-        for document in documents:
-            _collect(document, path, found)
-        for value in found:
+        for value in _values_at(documents, path):
             values.setdefault(order_key(value, collator), value)
-    reply: Document = {"values": [values[key] for key in sorted(values)]}
+    reply: Document = {"values": []}
+    for part in ascending(list(values.values()), collator):
+        reply["values"] += part
+        await operation.checkpoint()
     if operation.snapshot is not None and operation.transaction is None:
         reply["atClusterTime"] = timestamp(operation.snapshot.time)
     fields = codec.encode_fields(reply)

@@ -65,7 +65,9 @@ async def execute(operation: Operation) -> Pieces:
     except CloseConnection:
         raise
     except Exception as error:
-        return error_reply(operation, as_mongo_error(error, "a command"))
+        failure = as_mongo_error(error, "a command")
+        error.__traceback__ = None  # a frame that names the error would make a cycle
+        return error_reply(operation, failure)
     finally:
         del node.operations[operation.id]
         if not operation.has_cursor:

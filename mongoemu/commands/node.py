@@ -78,9 +78,11 @@ class Node:
         self.clock = Clock()
         self.started = self.clock.monotonic()
         self.log = ChangeLog(self.clock)
-        if settings.oplogSize is not None:
-            self.log.set_limit(int(settings.oplogSize * 1024 * 1024))
         self.catalog = Catalog(self.log)
+        if settings.oplogSize is None:
+            self.log.economize(self.catalog.data_bytes)
+        else:
+            self.log.set_limit(int(settings.oplogSize * 1024 * 1024))
         self.retries = RetryRecords()
         self.disk: Disk | None = None
         self.guard: Guard | None = None  # with `--auth`

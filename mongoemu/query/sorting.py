@@ -1,7 +1,7 @@
 """Blocking sorts: a sort pattern, and the ordering of items by the columns of their sort values."""
 
 import operator
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import total_ordering
 from itertools import compress, pairwise, starmap
@@ -66,8 +66,7 @@ class Sort:
                     column += addition
             yield []
         order = yield from self._order(columns, limit or 0)
-        for start in range(0, len(order), _BATCH_SIZE):
-            yield [items[position] for position in order[start : start + _BATCH_SIZE]]
+        yield from _in_order(items, order)
 
     def _order(self, columns: list[Column], limit: int) -> Paced[list[int]]:
         order = list(range(len(columns[0])))
@@ -87,6 +86,18 @@ class Sort:
 def compile_sort(spec: Document, context: Context) -> Sort:
     keys = SortKeys(spec, context)
     return Sort(keys.fields, keys.columns, context.collator)
+
+
+def ascending(values: Column, collator: Collator | None) -> Iterator[Column]:
+    """The values in order, in batches; ties keep theirs."""
+    keys = yield from _paced_comparable(values, collator)
+    order = yield from _stable_sort(list(range(len(values))), keys.__getitem__, False)
+    yield from _in_order(values, order)
+
+
+def _in_order(items: list[T], order: list[int]) -> Iterator[list[T]]:
+    for start in range(0, len(order), _BATCH_SIZE):
+        yield [items[position] for position in order[start : start + _BATCH_SIZE]]
 
 
 @total_ordering
@@ -161,11 +172,14 @@ def _stable_sort(order: list[int], key: Callable[[int], Any], descending: bool) 
     merged: list[int] = []
     for bound in [*sample[32::32], None]:
         part: list[int] = []
+        ties: list[int] = []  # with the bound: there may be very many, and they need no sorting
         for run in runs:
-            end = len(run) if bound is None else bisect_right(run, bound, key=key)
-            part += run[:end]
+            below = len(run) if bound is None else bisect_left(run, bound, key=key)
+            end = len(run) if bound is None else bisect_right(run, bound, below, key=key)
+            part += run[:below]
+            ties += run[below:end]
             del run[:end]
-        merged += sorted(part, key=key)
+        merged += sorted(part, key=key) + ties
         yield []
     return merged
 

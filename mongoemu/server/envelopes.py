@@ -59,7 +59,7 @@ def lift_documents(request: Request) -> None:
     rest = codec.enclose(body[4:name_at] + body[end:-1])
     with suppress(MongoError):
         codec.decode(codec.enclose(body[4:name_at]))  # fails unless the field is a top-level one
-        if "documents" not in codec.decode(rest) and (raws := codec.split_array(body[start:end])):
+        if "documents" not in codec.decode(rest) and (raws := codec.split_array(body, start, end)):
             request.body, request.sequences = rest, {"documents": raws}
 
 

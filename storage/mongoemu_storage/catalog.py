@@ -5,7 +5,7 @@ from os import urandom
 
 from bson import Binary
 
-from mongoemu_storage.changelog import Change, ChangeLog, Source
+from mongoemu_storage.changelog import ENTRY_BYTES, Change, ChangeLog, Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
@@ -52,6 +52,10 @@ class Catalog:
 
     def with_uuid(self, uuid: Binary) -> Collection | None:
         return next((entry for entry in self if entry.source.uuid == uuid), None)
+
+    def data_bytes(self) -> int:
+        """What it would take in the log to insert all the documents."""
+        return sum(entry.size + entry.count * ENTRY_BYTES for entry in self)
 
     def bind(self, namespace: Namespace, collection: Collection | None) -> None:
         """Set what a name means, without logging."""

@@ -7,13 +7,16 @@ from typing import NamedTuple, Protocol
 from bson import Binary
 
 from mongoemu_storage.clock import Clock
+from mongoemu_storage.codec import decode, encode
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
 DEFAULT_LIMIT_BYTES = 64 * 1024 * 1024
+UNREAD_LIMIT_BYTES = 8 * 1024 * 1024
 READER_ALLOWANCE = 8  # the log grows to this many times its limit for a reader that is behind
-_ENTRY_BYTES = 200
-_DETAIL_BYTES = 400
+ENTRY_BYTES = 200
+_DIFF_BYTES = 80
+_DETAIL_BYTES = 1000
 _TRIM_TO = 0.95
 
 
@@ -45,13 +48,13 @@ class Change:
     | rename | | `to`, and `dropTarget` (a UUID) if it replaced a collection |
     | drop, dropDatabase | | |
 
-    It keeps bytes, not records: a decoded document takes ten times the memory.
+    It keeps documents and diffs as bytes: a decoded document takes ten times the memory.
     """
 
     __slots__ = (
+        "_detail",
         "after",
         "before",
-        "detail",
         "index",
         "kind",
         "origin",
@@ -79,12 +82,18 @@ class Change:
         self.record_id = record_id
         self.before = before
         self.after = after
-        self.detail = detail
+        self._detail = encode(detail) if detail is not None and kind == "update" else detail
+
+    @property
+    def detail(self) -> Document | None:
+        return decode(self._detail) if isinstance(self._detail, bytes) else self._detail
 
     def size(self) -> int:
         """About the memory that it keeps alive; an update shares `before` with an earlier one."""
-        fixed = _ENTRY_BYTES if self.detail is None else _ENTRY_BYTES + _DETAIL_BYTES
-        return fixed + len(self.after or self.before or b"")
+        size, detail = ENTRY_BYTES + len(self.after or self.before or b""), self._detail
+        if detail is None:
+            return size
+        return size + (len(detail) + _DIFF_BYTES if type(detail) is bytes else _DETAIL_BYTES)
 
 
 class Reader(Protocol):
@@ -113,6 +122,15 @@ class ChangeLog:
 
     def set_limit(self, limit_bytes: int) -> None:
         self.limit_bytes = self._trim_at = limit_bytes
+        self._data_bytes: Callable[[], int] | None = None
+
+    def economize(self, data_bytes: Callable[[], int]) -> None:
+        """Until `keep_in_full`, keep only `UNREAD_LIMIT_BYTES` more than the data's own size."""
+        self._data_bytes, self._trim_at = data_bytes, UNREAD_LIMIT_BYTES
+
+    def keep_in_full(self) -> None:
+        """A client has read the log, and so may come back to resume."""
+        self._data_bytes = None
 
     def append(self, changes: list[Change], origin: Origin | None = None) -> None:
         """Log one commit."""
@@ -178,13 +196,16 @@ class ChangeLog:
         return undone
 
     def _trim(self, furthest: int) -> None:
-        wanted = self._position_leaving(self.limit_bytes, furthest)
+        limit = self.limit_bytes
+        if self._data_bytes is not None:
+            limit = min(limit, UNREAD_LIMIT_BYTES + self._data_bytes())
+        wanted = self._position_leaving(limit, furthest)
         needed = min([wanted, *(reader.keep_from(wanted) for reader in list(self.readers))])
         if needed < wanted:
             forced = self._position_leaving(self.limit_bytes * READER_ALLOWANCE, furthest)
             needed = max(forced, self._commit_start(max(needed, self.start)))
         self.forget(needed)
-        self._trim_at = max(self.limit_bytes, int(self.bytes / _TRIM_TO))
+        self._trim_at = max(limit, int(self.bytes / _TRIM_TO))
 
     def _position_leaving(self, size: int, furthest: int) -> int:
         """The first start of a commit, up to `furthest`, from which the log is within `size`."""

@@ -94,19 +94,20 @@ def array_elements(raws: Sequence[bytes], first: int = 0) -> bytes:
     return b"".join(parts)
 
 
-def split_array(array: bytes) -> list[bytes] | None:
-    """The bytes of its elements, if it is a well-formed array of documents. They are unchecked."""
+def split_array(data: bytes, start: int, end: int) -> list[bytes] | None:
+    """The unchecked bytes of each element, if a well-formed array of documents lies there."""
     raws: list[bytes] = []
-    end = 4
-    while end < len(array) - 1:
-        start = array.find(0, end) + 1
-        if (
-            not 0 < start < len(array) - 4
-            or (end := start + _read_length(array, start)[0]) < start + 5
-        ):
+    position, last = start + 4, end - 1
+    while position < last:
+        header = b"\x03%d\0" % len(raws)
+        start = position + len(header)
+        if start + 5 > last or data[position:start] != header:
             return None
-        raws.append(array[start:end])
-    return raws if enclose(array_elements(raws)) == array else None
+        position = start + _read_length(data, start)[0]
+        if position < start + 5:
+            return None
+        raws.append(data[start:position])
+    return raws if position == last and not data[last] else None
 
 
 def _headers(start: int, stop: int) -> list[bytes]:

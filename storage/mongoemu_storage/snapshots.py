@@ -40,7 +40,8 @@ class Snapshot:
         # For each collection, the first before-images that its table has not taken yet.
         self._images: dict[Binary | None, dict[int, bytes | None]] = {}
         for change in log.between(self.position, log.end):
-            self._note_earlier_rebinding(change.kind, change.source.namespace, change.detail)
+            if not change.record_id:
+                self._note_earlier_rebinding(change.kind, change.source.namespace, change.detail)
         log.readers.add(self)
         catalog.watchers.add(self._remember_name)
 

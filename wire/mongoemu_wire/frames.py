@@ -1,5 +1,7 @@
 """Cuts a stream of bytes into frames, however the reads split or join them."""
 
+from io import BytesIO
+
 MAX_MESSAGE_BYTES = 48_000_000
 HEADER_BYTES = 16
 
@@ -9,22 +11,21 @@ class ProtocolError(Exception):
 
 
 class FrameReader:
-    __slots__ = ("_needed", "_parts", "held")
+    __slots__ = ("_needed", "_partial", "held")
 
     def __init__(self) -> None:
-        self._parts: list[bytes] = []
+        self._partial = BytesIO()  # unlike a list of parts, it needs no long copy in the end
         self.held = 0  # the bytes of a frame that is not complete
         self._needed = 4
 
     def feed(self, data: bytes) -> list[bytes]:
         """The frames that these bytes complete."""
-        if self._parts:
-            self._parts.append(data)
-            self.held += len(data)
+        if self.held:
+            self.held += self._partial.write(data)
             if self.held < self._needed:
                 return []
-            data = b"".join(self._parts)
-            self._parts, self.held = [], 0
+            data = self._partial.getvalue()
+            self._partial, self.held = BytesIO(), 0
         elif HEADER_BYTES <= len(data) == int.from_bytes(data[:4], "little") <= MAX_MESSAGE_BYTES:
             return [data]
         frames = []
@@ -36,7 +37,7 @@ class FrameReader:
                 if not HEADER_BYTES <= needed <= MAX_MESSAGE_BYTES:
                     raise ProtocolError(f"a message of {needed} bytes is out of range")
             if left < needed:
-                self._parts, self.held, self._needed = [data[start:]], left, needed
+                self.held, self._needed = self._partial.write(data[start:]), needed
                 break
             frames.append(data[start : start + needed])
             start += needed

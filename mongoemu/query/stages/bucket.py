@@ -16,6 +16,7 @@ from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.granularities import Rounder, parse_granularity
 from mongoemu.query.grouping import Groups, Outputs
 from mongoemu.query.numbers import as_double, exact_int
+from mongoemu.query.sorting import ascending
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu_storage.errors import MongoError
@@ -231,11 +232,14 @@ class _AutoBuckets(Stage):
             values += missing_as_null(column)
             yield []
         key = ordering_of(values, self._collator)
-        ascending = sorted(values, key=key)
+        ordered: list[Any] = []
+        for part in ascending(values, self._collator):
+            ordered += part
+            yield []
         groups = Groups(self._outputs)
         starts = []
-        for start, bounds in self._divide(ascending, key):
-            starts.append(key(ascending[start]))
+        for start, bounds in self._divide(ordered, key):
+            starts.append(key(ordered[start]))
             groups.waiting[len(starts)] = []
             groups.ids.append(bounds)
         # Accumulators see a bucket's documents in the order of the input.

@@ -1,6 +1,7 @@
 """$graphLookup: a breadth-first search of a collection from each document."""
 
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 from bson import Int64, Regex
@@ -14,7 +15,7 @@ from mongoemu.query.paths import reach
 from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.stages.correlation import varies
 from mongoemu.query.stages.joins import Join, values_at
-from mongoemu.query.stages.nested_fields import with_nested_field
+from mongoemu.query.stages.nested_fields import Path, with_nested_field
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage, top_level
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
@@ -72,7 +73,7 @@ class GraphLookup(Stage):
     def run(self, batches: Batches) -> Batches:
         if self._join is None or self._regroups:
             foreign = Pipeline(self._foreign.stages, self._foreign.context)
-            self._join = Join(foreign, self._to_path, self._connections)
+            self._join = Join(foreign, self._to_path, partial(_connections, self._to_path))
         for batch in batches:
             results: list[Document] = []
             work = 0
@@ -105,13 +106,6 @@ class GraphLookup(Stage):
                     raise MongoError(40099, "$graphLookup reached maximum memory consumption")
                 yield []
         return list(visited.values())
-
-    def _connections(self, node: Document) -> list[Any]:
-        """Unlike in a filter, null does not find the documents that lack the field."""
-        values = [value for value, _ in reach(node, self._to_path, True)]
-        if all(value is MISSING for value in values):
-            return []
-        return [None if value is MISSING else value for value in values]
 
     def _matching(self, patterns: list[Any]) -> Batches:
         """mongod searches with `$in`, which takes a regex as a pattern and refuses undefined."""
@@ -176,3 +170,11 @@ def _check_restriction(spec: Any, context: Context) -> None:
         raise error.within(
             "Failed to parse 'restrictSearchWithMatch' option to $graphLookup"
         ) from None
+
+
+def _connections(path: Path, node: Document) -> list[Any]:
+    """Unlike in a filter, null does not find the documents that lack the field."""
+    values = [value for value, _ in reach(node, path, True)]
+    if all(value is MISSING for value in values):
+        return []
+    return [None if value is MISSING else value for value in values]

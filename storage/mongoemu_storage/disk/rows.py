@@ -59,8 +59,8 @@ def encode_change(change: Change, source: int) -> bytes:
     before, after = change.before or b"", change.after or b""
     head = (change.time, change.index, change.wall, _KIND_NUMBERS[change.kind], source)
     rest: Document = {}
-    if change.detail is not None:
-        rest["detail"] = change.detail
+    if (detail := change.detail) is not None:
+        rest["detail"] = detail
     if change.origin is not None and change.index == 0:
         rest |= {"lsid": change.origin.lsid, "txnNumber": Int64(change.origin.number)}
     parts = (before, after, codec.encode(rest) if rest else b"")
@@ -74,14 +74,12 @@ def decode_changes(bodies: Iterable[bytes], sources: dict[int, Source]) -> Itera
         middle = _CHANGE.size + before
         end = middle + after
         images = body[_CHANGE.size : middle] or None, body[middle:end] or None
-        change = Change(_KINDS[kind], sources[source], record_id, *images)
+        rest = codec.decode(body[end:]) if end < len(body) else {}
+        change = Change(_KINDS[kind], sources[source], record_id, *images, rest.get("detail"))
         if index == 0:
             origin = None
-        if end < len(body):
-            rest = codec.decode(body[end:])
-            change.detail = rest.get("detail")
-            if "lsid" in rest:
-                origin = Origin(rest["lsid"], int(rest["txnNumber"]))
+        if "lsid" in rest:
+            origin = Origin(rest["lsid"], int(rest["txnNumber"]))
         change.time, change.index, change.wall, change.origin = time, index, wall, origin
         yield change
 
