@@ -25,6 +25,8 @@ def seed(uri):
         db.values.insert_many({"_id": n, "v": value} for n, value in enumerate(VALUES * 20))
         db.values.create_index([("v", -1), ("_id", 1)], unique=True, sparse=True)
         db.values.create_index("at", expireAfterSeconds=60, partialFilterExpression={"v": 1})
+        db.values.create_index([("title", "text")], weights={"title": 2})
+        db.values.create_index([("place", "2dsphere")])
         db.create_collection("log", capped=True, size=4096, max=2).insert_many([{}, {}, {}])
         db.create_collection("french", collation={"locale": "fr"}).insert_one({"_id": "é"})
         db.create_collection("clustered", clusteredIndex={"key": {"_id": 1}, "unique": True})
@@ -123,6 +125,8 @@ def change_everything(uri):
         db.values.drop_index("at_1")
         db.command("collMod", "checked", validationLevel="moderate")
         db.french.drop()
+        db.ones.drop()
+        db.create_collection("names", viewOn="checked", pipeline=[{"$project": {"name": 1}}])
 
 
 @pytest.mark.parametrize("uris", DIRECTIONS, indirect=True, ids="-to-".join)
@@ -132,7 +136,6 @@ def test_replaying_the_oplog_alone_rebuilds_the_database(uris, tmp_path):
         since = {"ts": {"$gt": client.admin.command("ping")["operationTime"]}}
         seed(source)
         change_everything(source)
-        client.shop.ones.drop()
         entries = client.local["oplog.rs"].find_raw_batches(since)
         (tmp_path / "oplog.bson").write_bytes(b"".join(entries))
     run("mongorestore", target, "--oplogReplay", tmp_path)

@@ -6,6 +6,7 @@ const {Schema} = mongoose;
 const Author = mongoose.model("Author", new Schema({
   email: {type: String, unique: true, lowercase: true},
   name: String,
+  home: {type: [Number], index: "2dsphere"},
   balance: {type: Schema.Types.Decimal128, default: 0},
 }, {timestamps: true}));
 const bookSchema = new Schema({
@@ -15,19 +16,21 @@ const bookSchema = new Schema({
   stock: {type: Number, min: 0},
   reviews: [new Schema({stars: Number}, {_id: false})],
 }, {optimisticConcurrency: true});
+bookSchema.index({title: "text"});
 const Book = mongoose.model("Book", bookSchema);
 const Login = mongoose.model("Login", new Schema({at: {type: Date, expires: 3600}}));
 
 const show = (name, value) => console.log(name, JSON.stringify(value));
 const failure = promise => promise.then(() => "no error", error => error.message);
+const byName = (one, other) => one.name.localeCompare(other.name);
 const titles = books => books.map(book => book.title);
 
 async function stock() {
   const [ann, bo] = await Author.create([
-    {email: "ANN@example.com", name: "Ann"},
-    {email: "bo@example.com", name: "Bo"},
+    {email: "ANN@example.com", name: "Ann", home: [2.35, 48.86]},
+    {email: "bo@example.com", name: "Bo", home: [-0.13, 51.51]},
   ]);
-  show("duplicate", await failure(Author.create({email: "ann@example.com"})));
+  show("duplicate", await failure(Author.create({email: "ann@example.com", home: [0, 0]})));
   await Book.insertMany([
     {title: "Green teas", author: ann, tags: ["tea", "food"], stock: 3, reviews: [{stars: 4}]},
     {title: "Walking in hills", author: ann, tags: ["travel"], stock: 0},
@@ -40,6 +43,11 @@ async function browse() {
   const page = await Book.find({stock: {$gt: 0}}).sort("-stock").populate("author", "name");
   show("in stock", page.map(book => [book.title, book.author.name]));
   show("by title", titles(await Book.find({title: /^(a|w)/i}).sort("title").skip(1)));
+  const score = {score: {$meta: "textScore"}};
+  const found = await Book.find({$text: {$search: "tea walk"}}, score).sort({...score, title: 1});
+  show("search", found.map(book => [book.title, book.get("score")]));
+  const center = {type: "Point", coordinates: [0, 51]};
+  show("nearest", (await Author.where("home").near({center})).map(author => author.name));
   show("counts", [await Book.countDocuments({tags: "tea"}), await Book.estimatedDocumentCount()]);
   show("tags", await Book.distinct("tags"));
   show("by author", await Book.aggregate()
@@ -94,7 +102,7 @@ async function main() {
   await sell(ann);
   await Login.collection.createIndex({unused: 1});
   show("dropped", await Login.syncIndexes());
-  for (const model of models) show("indexes", await model.listIndexes());
+  for (const model of models) show("indexes", (await model.listIndexes()).sort(byName));
   await mongoose.connection.dropDatabase();
 }
 
