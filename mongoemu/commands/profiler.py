@@ -35,6 +35,10 @@ _KINDS = {
     "update": "update",
     "delete": "remove",
 }
+_STATEMENT_FIELDS = (
+    *("q", "u", "c", "limit", "arrayFilters", "sort", "hint", "multi", "upsert"),
+    *("collation", "comment"),
+)
 _UNPROFILED = frozenset(
     {"profile", "ping", "hello", "isMaster", "buildInfo", "listCollections", "endSessions"}
 )
@@ -125,17 +129,25 @@ def _entries(operation: Operation, trace: Trace) -> Iterator[Document]:
         errors = {error["index"]: error for error in trace.write_errors}
         places = {id(entry): place for place, entry in enumerate(operation.arguments[f"{name}s"])}
         for statement, work in trace.statements:
-            sent = statement.options
-            failed = errors.get(places[id(sent)])
+            failed = errors.get(places[id(statement.options)])
             error = MongoError(failed["code"], failed["errmsg"]) if failed else None
-            if name == "update":
-                sent = {**sent, "multi": statement.multi, "upsert": statement.upsert}
-            if "comment" in operation.arguments:
-                sent = {**sent, "comment": operation.arguments["comment"]}
+            sent = _as_parsed(operation, statement)
             facts = {"command": _shortened(sent), **_reads(work), **_writes(statement)}
             yield _entry(operation, facts, work, error)
     else:
         yield _entry(operation, _command_facts(operation, trace), trace, trace.error)
+
+
+def _as_parsed(operation: Operation, statement: Statement) -> Document:
+    """mongod shows a statement as it understood it, with the comment of the whole command."""
+    fields = dict(statement.options)
+    if statement.update is not None:
+        fields |= {"multi": statement.multi, "upsert": statement.upsert}
+    if type(hint := fields.get("hint")) is str:
+        fields["hint"] = {"$hint": hint}
+    if "comment" in operation.arguments:
+        fields["comment"] = operation.arguments["comment"]
+    return {name: fields[name] for name in _STATEMENT_FIELDS if name in fields}
 
 
 def _command_facts(operation: Operation, trace: Trace) -> Document:

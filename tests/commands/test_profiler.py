@@ -28,12 +28,15 @@ def test_level_2_records_each_command_or_statement(client):
     ]
 
 
-def test_a_statement_shows_the_comment_of_its_command(client):
+def test_a_statement_is_shown_as_parsed_with_the_comment_of_its_command(client):
     db = client.test
     db.command("profile", 2)
     db.c.update_one({}, {"$set": {"a": 1}}, comment="why")
-    db.c.delete_one({}, comment={"by": "me"})
-    assert [sent["comment"] for (sent,) in profiled(db, "command")] == ["why", {"by": "me"}]
+    db.c.delete_one({}, hint="_id_")
+    assert profiled(db, "command") == [
+        ({"q": {}, "u": {"$set": {"a": 1}}, "multi": False, "upsert": False, "comment": "why"},),
+        ({"q": {}, "limit": 1, "hint": {"$hint": "_id_"}},),
+    ]
 
 
 @pytest.mark.parametrize(
