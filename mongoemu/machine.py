@@ -34,10 +34,10 @@ def memory_bytes() -> int:
     return min(_limits())
 
 
-def share_taken() -> float:
-    """From 0 to 1. Only Linux tells; elsewhere it is 0."""
-    taken = zip(_numbers_in("/proc/self/statm"), _limits())
-    return max((pages * mmap.PAGESIZE / limit for pages, limit in taken), default=0)
+def memory_taken() -> tuple[int, float]:
+    """Resident bytes, and the share of the nearest limit. Both are 0 except on Linux."""
+    space, resident = [n * mmap.PAGESIZE for n in _numbers_in("/proc/self/statm")[:2]] or (0, 0)
+    return resident, max(space / _limits()[0], resident / _limits()[1])
 
 
 def allow_all_open_files() -> None:

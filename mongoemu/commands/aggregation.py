@@ -32,6 +32,7 @@ from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
+from mongoemu.query.turns import in_turns
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
 from mongoemu_storage.errors import MongoError
@@ -75,6 +76,9 @@ class Aggregation:
         return None if table is None else make_plan(operation, table, self.query)
 
     def batches(self, plan: Plan | None) -> Batches:
+        return in_turns(self._run(plan), self.context)
+
+    def _run(self, plan: Plan | None) -> Batches:
         if plan is None:
             return run_stages(self.stages, iter(()))
         first = self.pipeline.stages[0] if self.pipeline.stages else None

@@ -96,6 +96,7 @@ class Node:
         self.clients_seen = 0
         self.clients_rejected = 0
         self.operations_seen = 0
+        self.yields = 0  # how often an operation has let others run
         self.command_counts: Counter[str] = Counter()
         self.activity = Activity(self.catalog)
         self.default_concerns: Document = {}

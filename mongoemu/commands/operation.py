@@ -12,6 +12,8 @@ import trio
 
 from mongoemu.commands.names import no_buckets
 from mongoemu.commands.oplog import oplog_of
+from mongoemu.commands.watchdog import Watchdog
+from mongoemu.query.turns import give_way
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, SYSTEM_VIEWS
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions import Transaction
 
 TIME_SLICE_SECONDS = 0.002
+_REST_SECONDS = 0.005
 _GIL_HANDOVER_SECONDS = 0.00001
 
 
@@ -76,6 +79,8 @@ class Operation:
     replayed_uuids: Mapping[Namespace, Binary] = {}  # for collections that `applyOps` creates
     _now: tuple[int, int] | None = None
     _waiting: trio.CancelScope | None = None
+    _watchdog: Watchdog | None = None
+    _resting = False
     _awaited: trio.Event | None = None
 
     def __init__(
@@ -149,6 +154,20 @@ class Operation:
         return (self.driver or self).deadline - self.node.clock.monotonic()
 
     def check_interrupt(self) -> None:
+        give_way()
+        self._require_wanted()
+        (self.driver or self)._watch(self.node.clock.monotonic())
+
+    def rest(self) -> None:
+        running = self.driver or self
+        running._yield_at, running._resting = -math.inf, True
+
+    def _watch(self, now: float) -> None:
+        if self._watchdog is None:
+            self._watchdog = Watchdog(self.node, now)
+        self._watchdog.check(now, self.id in self.node.operations)
+
+    def _require_wanted(self) -> None:
         running = self.driver or self
         if running.killed is not None:
             raise MongoError(running.killed.code, running.killed.message)
@@ -170,20 +189,23 @@ class Operation:
             if threading.active_count() > 1:
                 # Otherwise this thread takes the GIL back before a client in this process wakes.
                 time.sleep(_GIL_HANDOVER_SECONDS)
-            await trio.lowlevel.checkpoint()
+            await (trio.sleep(_REST_SECONDS) if self._resting else trio.lowlevel.checkpoint())
+            self._resting = False
+            self.node.yields += 1
             self._yield_at = monotonic() + TIME_SLICE_SECONDS
-            self.check_interrupt()
+            self._require_wanted()
+            self._watch(now)
 
     async def wait(self, event: trio.Event, seconds: float = math.inf) -> bool:
         """Whether the event came in time. `maxTimeMS` and a kill raise."""
-        self.check_interrupt()
+        self._require_wanted()
         left = min(seconds, self.deadline - self.node.clock.monotonic())
         self._awaited = event
         with trio.move_on_after(max(left, 0)) as self._waiting:
             await event.wait()
-        self._waiting = self._awaited = None
+        self._waiting = self._awaited = self._watchdog = None
         self._yield_at = self.node.clock.monotonic() + TIME_SLICE_SECONDS
-        self.check_interrupt()
+        self._require_wanted()
         return event.is_set()
 
     async def wait_for_end(self, transaction: Transaction) -> None:

@@ -18,6 +18,9 @@ METADATA = "\0metadata"
 No BSON field can have this name. Whoever adds it sets `Context.features` to hold `METADATA`.
 """
 
+LENGTHY = "lengthy"
+"""The feature of a query that may spend long on one document; see `turns`."""
+
 UNOPTIMIZED = "unoptimized"
 """The feature of an update's pipeline or a validator: mongod folds and trims nothing there."""
 
@@ -52,6 +55,9 @@ class Environment(Protocol):
 
     def check_interrupt(self) -> None:
         """Raise if the operation was killed or is out of time. For loops that cannot yield."""
+
+    def rest(self) -> None:
+        """The query is waiting, so its driver should not come back at once."""
 
 
 class Variable:

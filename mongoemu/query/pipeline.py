@@ -4,6 +4,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_order import settle_field_order
+from mongoemu.query.growth import mark_explosive, watched
 from mongoemu.query.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
 from mongoemu.query.stages import find_stage
@@ -46,6 +47,7 @@ class Pipeline:
         if len(stages) > 1:
             stages = optimize(stages, context)
             settle_field_order(stages, context)
+        mark_explosive(stages)
         self.stages = stages
         self.context = context
 
@@ -88,6 +90,8 @@ def run_stages(stages: list[Stage], batches: Batches) -> Batches:
         for name in stage.unfetched:
             batches = _without(name, batches)
         batches = stage.run(batches)
+        if stage.may_explode:
+            batches = watched(stage.name, batches)
     return batches
 
 

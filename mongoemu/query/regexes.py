@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
+from mongoemu.query.turns import give_way
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 
@@ -17,6 +18,7 @@ _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
 _ALT_BSUX, _UCP = 0x2, 0x20000
 _LONGEST_PATTERN = 32764
 _DEPTH_LIMIT = "(*LIMIT_DEPTH=4000)"  # built into mongod's PCRE2
+_QUICK_MATCH = "(*LIMIT_MATCH=10000)"  # for a batch that is searched without a pause
 _SHALLOW_TEXT = 400  # repeating a group over a text this short stays well within that limit
 
 # mongod's PCRE2 is older than ours: to it, `{,2}` and `{1, 2}` are plain text.
@@ -66,6 +68,12 @@ def compile_regex(pattern: str, options: str) -> Any:
     return pcre2.Pattern(_compile(pattern, options), pattern, 0, False, None)
 
 
+def may_backtrack(pattern: str) -> bool:
+    """Whether one search might run on to PCRE2's match limit, a tenth of a second or so."""
+    repeats = pattern.count("*") + pattern.count("+")
+    return repeats > 3 or (")" in pattern and any(f"){repeat}" in pattern for repeat in "*+{"))
+
+
 class Searcher:
     """Tells whether texts hold a pattern. As in mongod, a search past a limit finds nothing."""
 
@@ -76,9 +84,12 @@ class Searcher:
         self._code = _compile(pattern, options)
         self._machine_code: Any = None
         self._pcre = _cy
+        self._slow = may_backtrack(pattern)
         self._limits = _cy.create_match_context()
 
     def finds(self, text: str) -> bool:
+        if self._slow:
+            give_way()
         try:
             return self._pcre.match(self._code, text, len(text), 0, self._limits)[0] is not None
         except (self._pcre.LibraryError, UnicodeEncodeError):
@@ -90,12 +101,13 @@ class Searcher:
         pcre = self._pcre
         try:
             if self._machine_code is None:
-                self._machine_code = _compile(*self._source)
+                pattern, options = self._source
+                self._machine_code = _compile(_QUICK_MATCH * self._slow + pattern, options)
                 pcre.jit_compile(self._machine_code)
             code, limits = repeat(self._machine_code), repeat(self._limits)
             results = map(pcre.match, code, texts, map(len, texts), repeat(0), limits)
             return [result[0] is not None for result in results]
-        except (pcre.LibraryError, UnicodeEncodeError):  # machine code has a small stack
+        except (pcre.LibraryError, UnicodeEncodeError):  # machine code has lower limits
             return list(map(self.finds, texts))
 
 

@@ -44,7 +44,7 @@ def test_globals_last_as_long_as_their_sandbox():
     "source", ["while (true) {}", "for (;;) try { for (;;); } catch {}", "sleep(1e9)"]
 )
 def test_a_script_that_does_not_end_is_stopped(monkeypatch, source):
-    monkeypatch.setattr(sandbox, "CALL_SECONDS", 0.05)
+    monkeypatch.setattr(sandbox, "BLOCKING_CALL_SECONDS", 0.05)
     assert "stops JavaScript that runs for more than" in failure(source).message
 
 

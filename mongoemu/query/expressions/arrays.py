@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES
+from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES, too_big
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.positions import search_range
@@ -25,6 +25,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, order_key
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_nullish, type_name
 
+_LARGE_RANGE_BYTES = 64 * 1024
 _EMPTY_RANGE_BYTES = 40
 
 
@@ -86,6 +87,8 @@ def concat_arrays(arrays: Iterable[Any]) -> list[Any] | None:
                 return None
             raise MongoError(28664, f"$concatArrays only supports arrays, not {type_name(array)}")
         result += array
+        if len(result) * VALUE_BYTES > MEMORY_LIMIT:
+            raise too_big("$concatArrays")
     return result
 
 
@@ -181,8 +184,13 @@ def _slice_bound(value: Any, code: int, demand: str, place: str) -> int:
     )
 
 
-@operator("$range", (2, 3), costly=True)
-def integer_range(start: Any, end: Any, step: Any = 1) -> list[int]:
+@special("$range")
+def _parse_range(spec: Any, context: Context) -> Expression:
+    operands = parse_operands("$range", spec, context, (2, 3))
+    return call("$range", partial(integer_range, context), operands, costly=True, required=2)
+
+
+def integer_range(context: Context, start: Any, end: Any, step: Any = 1) -> list[int]:
     start = _range_bound(start, 34443, "starting value", "a starting")
     end = _range_bound(end, 34445, "ending value", "an ending")
     step = _range_bound(step, 34447, "step value", "a step")
@@ -195,6 +203,8 @@ def integer_range(start: Any, end: Any, step: Any = 1) -> list[int]:
             f"$range would use too much memory ({needed} bytes) and cannot spill to disk. "
             f"Memory limit: {MEMORY_LIMIT} bytes",
         )
+    if needed > _LARGE_RANGE_BYTES:
+        context.environment.check_interrupt()  # a batch of them could fill the memory
     return list(range(start, end, step))
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
-from mongoemu_storage import codec
+from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.render import render
 from mongoemu_storage.values import BINARY_TYPES, type_name
@@ -42,6 +42,17 @@ def measure(value: Any) -> tuple[int, int]:
         level = children
         depth += bool(level)
     return size, depth
+
+
+def too_big(op: str) -> MongoError:
+    return MongoError(codes.ExceededMemoryLimit, f"{op} would use too much memory and cannot spill")
+
+
+def checked_size(value: Any, op: str) -> int:
+    size = measure(value)[0]
+    if size > MEMORY_LIMIT:
+        raise too_big(op)
+    return size
 
 
 @operator("$binarySize", null=True)

@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import chain, compress, islice
 from typing import Any
 
-from mongoemu.query.context import Context, Variable
-from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure
+from mongoemu.query.context import LENGTHY, Context, Variable
+from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
@@ -26,6 +26,8 @@ from mongoemu_storage.values import MISSING, Document, is_nullish, is_true, type
 
 # Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
 _STRIDE = 32
+_LOOPS = frozenset({"$map", "$filter", "$reduce", "$range"})
+_LONG_ARRAY = 1000
 _MOST_FLATTENED = 100_000
 _DEEPEST_ACCUMULATION = 400
 
@@ -72,8 +74,16 @@ def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[A
         yield array[start : start + stride]
 
 
-def _too_big(op: str) -> MongoError:
-    return MongoError(codes.ExceededMemoryLimit, f"{op} would use too much memory and cannot spill")
+def _stride_of(source: Expression, body: Expression, context: Context) -> int:
+    """One element is enough if it has a loop of its own."""
+    nested = any(node.name in _LOOPS for node in body.walk())
+    if nested or any(node.name == "$range" or _is_long(node) for node in source.walk()):
+        context.features.add(LENGTHY)
+    return 1 if nested else _STRIDE
+
+
+def _is_long(node: Expression) -> bool:
+    return type(node) is Constant and type(node.value) is list and len(node.value) > _LONG_ARRAY
 
 
 def _reads_only_variables(body: Expression) -> bool:
@@ -134,7 +144,7 @@ def map_array(spec: Any, context: Context) -> Expression:
     element, scope = _element_scope(spec, context)
     body = parse(spec["in"], scope)
     read, transform = source.evaluate, body.evaluate
-    stride = 1 if body.costly or any(node.name == "$map" for node in body.walk()) else _STRIDE
+    stride = _stride_of(source, body, context)
 
     def apply(items: list[Any], document: Document) -> list[Any]:
         results = []
@@ -157,11 +167,11 @@ def map_array(spec: Any, context: Context) -> Expression:
             results += apply(items, document)
             estimate += measure(results[-1])[0] * len(items)
             if estimate > MEMORY_LIMIT and (estimate := measure(results)[0]) > MEMORY_LIMIT:
-                raise _too_big("$map")
+                raise too_big("$map")
         return results
 
     batch = None
-    if stride > 1 and _reads_only_variables(body):
+    if stride > 1 and not body.costly and _reads_only_variables(body):
         batch = _Flattened(spec, "in", context, source, evaluate, _mapped).column
     return Operation("$map", (source, body), evaluate, batch, costly=batch is None)
 
@@ -172,6 +182,7 @@ def filter_array(spec: Any, context: Context) -> Expression:
     element, scope = _element_scope(spec, context)
     condition = parse(spec["cond"], scope)
     limit = parse(spec["limit"], context) if "limit" in spec else Constant(None)
+    stride = _stride_of(source, condition, context)
     read, test, read_limit = source.evaluate, condition.evaluate, limit.evaluate
 
     def evaluate(document: Document) -> list[Any] | None:
@@ -185,7 +196,7 @@ def filter_array(spec: Any, context: Context) -> Expression:
         most = read_limit(document)
         most = 0 if is_nullish(most) else _filter_limit(most)
         kept = []
-        for element.value in _interruptible(array, context):
+        for element.value in _interruptible(array, stride, context):
             verdict = test(document)
             if verdict is True or (verdict is not False and is_true(verdict)):
                 kept.append(element.value)
@@ -199,10 +210,10 @@ def filter_array(spec: Any, context: Context) -> Expression:
     return Operation("$filter", (source, condition, limit), evaluate, batch)
 
 
-def _interruptible(array: list[Any], context: Context) -> Any:
-    if len(array) <= _STRIDE:
+def _interruptible(array: list[Any], stride: int, context: Context) -> Any:
+    if len(array) <= stride:
         return array
-    return (item for items in _strides(array, _STRIDE, context) for item in items)
+    return (item for items in _strides(array, stride, context) for item in items)
 
 
 def _filter_limit(value: Any) -> int:
@@ -223,6 +234,7 @@ def reduce_array(spec: Any, context: Context) -> Expression:
     scope = context.scope({"this": element, "value": total})
     source = parse(_REDUCE.check("$reduce", spec)["input"], context)
     initial, body = parse(spec["initialValue"], context), parse(spec["in"], scope)
+    stride = _stride_of(source, body, context)
     read, start, step = source.evaluate, initial.evaluate, body.evaluate
 
     def evaluate(document: Document) -> Any:
@@ -233,7 +245,7 @@ def reduce_array(spec: Any, context: Context) -> Expression:
             message = f"$reduce requires that 'input' be an array, found: {render_value(array)}"
             raise MongoError(40080, message)
         value, watch = start(document), None
-        for element.value in _interruptible(array, context):
+        for element.value in _interruptible(array, stride, context):
             total.value = value
             value = step(document)
             if type(value) is list or type(value) is dict:
@@ -246,7 +258,7 @@ def reduce_array(spec: Any, context: Context) -> Expression:
 
 def _growth_watch() -> Callable[[Any], None]:
     """Measures an accumulation whenever its length doubles or its steps grow by a quarter."""
-    steps, due_step, due_length = 0, 16, 1024
+    steps, due_step, due_length = 0, 8, 1024
 
     def watch(value: Any) -> None:
         nonlocal steps, due_step, due_length
@@ -256,7 +268,7 @@ def _growth_watch() -> Callable[[Any], None]:
         due_step, due_length = max(due_step, steps + steps // 4), max(due_length, 2 * len(value))
         size, depth = measure(value)
         if size > MEMORY_LIMIT:
-            raise _too_big("$reduce")
+            raise too_big("$reduce")
         if depth > _DEEPEST_ACCUMULATION:
             message = "$reduce accumulated value exceeded max allowable BSON depth"
             raise MongoError(codes.Overflow, message)

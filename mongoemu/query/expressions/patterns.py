@@ -7,11 +7,12 @@ from typing import Any
 import pcre2
 from bson import Regex
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.expressions.data_size import VALUE_BYTES
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression, failed
-from mongoemu.query.regexes import InvalidRegex, compile_regex
+from mongoemu.query.regexes import InvalidRegex, compile_regex, may_backtrack
+from mongoemu.query.turns import give_way
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, is_nullish, regex_options
 
@@ -64,6 +65,7 @@ def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:
         pattern = pattern or _compile(op, *operands)
         if pattern is None or type(text) is not str:
             return nothing
+        give_way()
         try:
             return search(pattern, text)
         except (pcre2.LibraryError, UnicodeError) as error:
@@ -83,6 +85,8 @@ def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:
                 pattern = _compile(op, regex.value, options.value)
             except MongoError as error:
                 return failed(op, operands, error)
+        if pattern is not None and may_backtrack(pattern.pattern):
+            context.features.add(LENGTHY)
         return call(op, partial(run, pattern), operands, fold=False)
 
 

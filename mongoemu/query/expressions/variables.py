@@ -4,9 +4,10 @@ from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context, Variable
+from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document
@@ -33,6 +34,8 @@ _METADATA_NAMES = frozenset(
 # Not the module's shared generator, which the host process may have seeded.
 _random = Random().random
 
+_FEW_LETS, _FEW_VARIABLES = 3, 6
+
 _LET = Arguments(
     {
         "vars": (16876, "Missing 'vars' parameter to $let"),
@@ -58,7 +61,11 @@ def let(spec: Any, context: Context) -> Expression:
     body = parse(spec["in"], context.scope(variables))
     if not values:
         return body
-    bindings = [(variable, value.evaluate) for variable, value in values]
+    # Each `$let` in a chain can double a value without copying it.
+    operands = [*(value for _, value in values), body]
+    chained = sum(node.name == "$let" for each in operands for node in each.walk()) > _FEW_LETS
+    chained = chained or len(context.variables) > _FEW_VARIABLES
+    bindings = [(cell, _measured(value) if chained else value.evaluate) for cell, value in values]
     result = body.evaluate
 
     def evaluate(document: Document) -> Any:
@@ -66,7 +73,19 @@ def let(spec: Any, context: Context) -> Expression:
             variable.value = read(document)
         return result(document)
 
-    return Operation("$let", [*(value for _, value in values), body], evaluate)
+    return Operation("$let", operands, evaluate)
+
+
+def _measured(expression: Expression) -> Evaluator:
+    read = expression.evaluate
+
+    def evaluate(document: Document) -> Any:
+        value = read(document)
+        if type(value) is list or type(value) is dict:
+            checked_size(value, "$let")
+        return value
+
+    return evaluate
 
 
 @special("$literal")

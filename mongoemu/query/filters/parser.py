@@ -5,11 +5,12 @@ from typing import Any, TypeVar
 
 from bson import Regex
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu.query.regexes import may_backtrack
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import UNDEFINED, Document, regex_options
@@ -94,8 +95,13 @@ class Parser:
     def literal(self, path: str, value: Any) -> Node:
         """A value with no operator: an equality, or a pattern to match."""
         if type(value) is Regex:
-            return RegexMatch(path, value.pattern, regex_options(value))
+            return self.regex(path, value.pattern, regex_options(value))
         return self.comparison("$eq", path, value)
+
+    def regex(self, path: str, pattern: str, options: str) -> RegexMatch:
+        if may_backtrack(pattern):
+            self.context.features.add(LENGTHY)
+        return RegexMatch(path, pattern, options)
 
     def comparison(self, operator: str, path: str, value: Any) -> Node:
         if value is UNDEFINED:

@@ -23,7 +23,6 @@ from mongoemu.query.filters.parser import (
     is_operator_object,
     path_operator,
 )
-from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.numbers import as_decimal
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -61,7 +60,7 @@ def _in(parser: Parser, path: str, name: str, operators: Document) -> Node:
     values, regexes = [], []
     for member in operators[name]:
         if type(member) is Regex:
-            regexes.append(RegexMatch(path, member.pattern, regex_options(member)))
+            regexes.append(parser.regex(path, member.pattern, regex_options(member)))
         elif type(member) is dict and is_operator_object(member):
             raise bad_value("cannot nest $ under $in")
         elif member is UNDEFINED:
@@ -157,7 +156,7 @@ def _regex(parser: Parser, path: str, name: str, operators: Document) -> Node:
             code = 51074 if field == "$regex" else 51075
             raise MongoError(code, "options set in both $regex and $options")
         options = options or more_options
-    return RegexMatch(path, pattern, options)
+    return parser.regex(path, pattern, options)
 
 
 @path_operator("$options")

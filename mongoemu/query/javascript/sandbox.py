@@ -9,17 +9,20 @@ from typing import Any
 from bson import Code
 from bson.errors import BSONError
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.javascript.transfer import pack, unpack
+from mongoemu.query.turns import aside, takes_turns
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import UNDEFINED, Document
 
 CALL_SECONDS = 10
-"""The longest that one call may run, since the server does nothing else meanwhile."""
+"""The longest that one call may run. Nothing else can stop it, not even `killOp`."""
+BLOCKING_CALL_SECONDS = 1
+"""The same where the server does nothing else meanwhile, as in the middle of an update."""
 HEAP_BYTES = 512 * 1024 * 1024
 
-_SLEEP_SLICE_MILLIS = 5
+_SLEEP_SLICE_MILLIS = 100
 _SCRIPTS = ("types.js", "library.js", "transfer.js", "calls.js")
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
 
@@ -46,7 +49,7 @@ class Sandbox:
             import _quickjs
         except ImportError:
             raise unsupported('JavaScript without its extra: pip install "mongoemu[js]"') from None
-        context.features.add("javascript")
+        context.features |= {"javascript", LENGTHY}
         self._environment = context.environment
         self._failure = _quickjs.JSException
         self._engine = _quickjs.Context()
@@ -79,9 +82,13 @@ class Sandbox:
 
     def _request(self, action: str, source: str, *arguments: Any) -> Any:
         self._environment.check_interrupt()
-        self._engine.set_time_limit(max(min(CALL_SECONDS, self._environment.seconds_left()), 0.001))
+        self._engine.set_time_limit(
+            max(min(_call_seconds(), self._environment.seconds_left()), 0.001)
+        )
         try:
-            reply = self._serve(json.dumps([action, source, *map(pack, arguments)]))
+            request = json.dumps([action, source, *map(pack, arguments)])
+            with aside():
+                reply = self._serve(request)
             slept, code, outcome = json.loads(reply)
             self._sleep(slept)
             if code:
@@ -95,15 +102,20 @@ class Sandbox:
 
     def _sleep(self, millis: float) -> None:
         """`sleep()` only adds up its time: here `maxTimeMS` can cut it short."""
-        if millis > CALL_SECONDS * 1000:
+        if millis > _call_seconds() * 1000 and not takes_turns():
             raise _limit_error("interrupted")
-        for _ in range(0, int(millis), _SLEEP_SLICE_MILLIS):
-            Event().wait(_SLEEP_SLICE_MILLIS / 1000)
+        for slept in range(0, int(millis), _SLEEP_SLICE_MILLIS):
+            with aside():
+                Event().wait(min(millis - slept, _SLEEP_SLICE_MILLIS) / 1000)
             self._environment.check_interrupt()
+
+
+def _call_seconds() -> float:
+    return CALL_SECONDS if takes_turns() else BLOCKING_CALL_SECONDS
 
 
 def _limit_error(reason: str) -> MongoError:
     if "interrupted" in reason:
-        message = f"mongoemu stops JavaScript that runs for more than {CALL_SECONDS} seconds a call"
+        message = f"mongoemu stops JavaScript that runs for more than {_call_seconds()} s a call"
         return MongoError(codes.JSInterpreterFailure, message)
     return MongoError(codes.JSInterpreterFailure, "Out of memory")

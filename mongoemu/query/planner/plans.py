@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mongoemu.query.context import METADATA
+from mongoemu.query.context import LENGTHY, METADATA
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.metadata import MetadataById
 from mongoemu.query.planner.access import Candidate, Goal
@@ -26,6 +26,7 @@ from mongoemu.query.planner.steps import (
     Skip,
     Step,
 )
+from mongoemu.query.turns import in_turns
 from mongoemu_storage import codes
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
@@ -61,12 +62,13 @@ class Plan:
         if sizes is None:
             limit = 0 if self.blocking_sort else self.query.limit
             sizes = growing_sizes(limit + self.query.skip) if limit else growing_sizes()
-        batches, metadata = self.root.batches(self.table, sizes), self.query.filter.metadata
+        batches = in_turns(self.root.batches(self.table, sizes), self.query.context)
+        metadata = self.query.filter.metadata
         return batches if metadata is None else map(metadata.detach, batches)
 
     def at_once(self) -> list[Record] | None:
         """The whole result, if it is a few records that take no searching; else use `batches`."""
-        return self.root.at_once(self.table, 0)
+        return None if LENGTHY in self.query.context.features else self.root.at_once(self.table, 0)
 
     @property
     def summary(self) -> str:

@@ -31,6 +31,7 @@ class Stage:
     reads: tuple[Namespace, ...] = ()  # collections and views besides the pipeline's input
     writes: tuple[Namespace, ...] = ()
     one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
+    may_explode = False  # its results have to be measured; see `growth`
     failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
     assigned: Set[str] = frozenset()  # top-level fields that it overwrites whole
     sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input

@@ -1,0 +1,135 @@
+"""Lets the server go on while one document takes long, as with JavaScript or nested loops.
+
+Such a query runs on a thread of its own, which takes turns with the server's: the two never run
+Python at once, so nothing needs a lock. To the query's driver, a turn that ends in the middle of
+a document is just an empty batch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Condition, Thread, current_thread
+from typing import Any, TypeVar
+
+from mongoemu.query.context import LENGTHY, Context
+from mongoemu_storage.clock import Clock
+
+Item = TypeVar("Item")
+
+_TURN_SECONDS = 0.002
+
+
+class _Abandoned(BaseException):
+    """Nobody wants the batch any more."""
+
+
+class _Worker(Thread):
+    """Gets the next batch that is not empty."""
+
+    def __init__(self, batches: Iterator[list[Any]]) -> None:
+        super().__init__(name="mongoemu query", daemon=True)
+        self._batches = batches
+        self._changed = Condition()
+        self._running = self._abandoned = False
+        self.has_turn = self.done = False
+        self.aside_since: float | None = None
+        self.batch: list[Any] | None = None
+        self.error: BaseException | None = None
+
+    def run(self) -> None:
+        try:
+            self.resume()
+            while (batch := next(self._batches, None)) == []:
+                give_way()
+            self.batch = batch
+        except BaseException as error:
+            self.error = error
+        with self._changed:
+            self.done, self._running = True, False
+            self._changed.notify()
+
+    def pause(self) -> None:
+        with self._changed:
+            self._running = False
+            if not self.has_turn:
+                self._changed.notify()
+
+    def resume(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: self.has_turn or self._abandoned)
+            if self._abandoned:
+                raise _Abandoned
+            self._running = True
+
+    def give_turn(self) -> None:
+        """On the server's thread, which stands still meanwhile."""
+        with self._changed:
+            self.has_turn = True
+            self._changed.notify()
+            self._changed.wait(_TURN_SECONDS)
+            self.has_turn = False
+            self._changed.wait_for(lambda: not self._running)
+
+    def abandon(self) -> None:
+        with self._changed:
+            self._abandoned = True
+            self._changed.notify()
+
+
+def in_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
+    return _take_turns(batches, context) if LENGTHY in context.features else batches
+
+
+def _take_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
+    if takes_turns():
+        yield from batches
+        return
+    while True:
+        worker = _Worker(batches)
+        worker.start()
+        try:
+            while not worker.done:
+                since = worker.aside_since
+                if since is not None and Clock.monotonic() - since > _TURN_SECONDS:
+                    context.environment.rest()
+                else:
+                    worker.give_turn()
+                if not worker.done:
+                    yield []
+        finally:
+            worker.abandon()
+        if worker.error is not None:
+            raise worker.error
+        if worker.batch is None:
+            return
+        yield worker.batch
+
+
+def takes_turns() -> bool:
+    """Whether the caller is on a query's own thread."""
+    return type(current_thread()) is _Worker
+
+
+def give_way() -> None:
+    """Pause here if the turn is over."""
+    worker = current_thread()
+    if type(worker) is _Worker and not worker.has_turn:
+        worker.pause()
+        worker.resume()
+
+
+@contextmanager
+def aside() -> Iterator[None]:
+    """Around work that shares nothing with the server, and so need not hold it up."""
+    worker = current_thread()
+    if type(worker) is not _Worker:
+        yield
+        return
+    worker.aside_since = Clock.monotonic()
+    worker.pause()
+    try:
+        yield
+    finally:
+        worker.aside_since = None
+        worker.resume()
