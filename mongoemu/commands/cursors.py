@@ -12,6 +12,7 @@ from itertools import accumulate
 from os import urandom
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from mongoemu.query.turns import in_turns
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.values import Document, timestamp
@@ -19,6 +20,7 @@ from mongoemu_storage.values import Document, timestamp
 if TYPE_CHECKING:
     from mongoemu.commands.operation import Operation
     from mongoemu.commands.table import Pieces
+    from mongoemu.query.context import Context
     from mongoemu_storage.namespaces import Namespace
 
 Item = TypeVar("Item")
@@ -26,7 +28,6 @@ Item = TypeVar("Item")
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
 MOST_CURSORS = 100_000
-_FIRST_STEP = 16
 _DOCUMENTS_A_PIECE = 1024
 _NO_ID = b"\x12id\0" + bytes(8)
 _pack_int32 = struct.Struct("<i").pack
@@ -71,6 +72,9 @@ class Cursor(ABC):
 class BatchCursor(Cursor, Generic[Item]):
     """Reads batches of records or documents, and encodes only as many as each reply takes."""
 
+    first_step = 1  # a computed document may be of any size
+    slow_context: Context | None = None  # set if encoding runs a projection that may be slow
+
     def __init__(
         self,
         operation: Operation,
@@ -101,7 +105,7 @@ class BatchCursor(Cursor, Generic[Item]):
     async def _gather(self, operation: Operation, size: float) -> list[bytes]:
         gathered: list[bytes] = []
         room = codec.MAX_DOCUMENT_BYTES
-        step = _FIRST_STEP
+        step = self.first_step
         fresh = True
         while len(gathered) < size:
             if not self.pending:
@@ -113,7 +117,11 @@ class BatchCursor(Cursor, Generic[Item]):
                     break
                 self.pending, fresh = batch, False
                 continue
-            raws = self.encode(self.pending[: int(min(step, size - len(gathered)))])
+            items = self.pending[: int(min(step, size - len(gathered)))]
+            if self.slow_context is None:
+                raws = self.encode(items)
+            else:
+                raws = await self._encode_in_turns(operation, items, self.slow_context)
             taken = sum(map(len, raws)) + BYTES_AN_ELEMENT * len(raws)
             if taken > room:
                 raws = _fitting(raws, room, at_least=0 if gathered else 1)
@@ -126,6 +134,15 @@ class BatchCursor(Cursor, Generic[Item]):
         if not self.left:
             self.exhausted = True
         return gathered
+
+    async def _encode_in_turns(
+        self, operation: Operation, items: list[Item], context: Context
+    ) -> list[bytes]:
+        raws = []
+        for encoded in in_turns(map(self.encode, [items]), context):
+            raws += encoded
+            await operation.checkpoint()
+        return raws
 
 
 def _fitting(raws: list[bytes], room: int, at_least: int) -> list[bytes]:

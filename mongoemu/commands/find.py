@@ -37,6 +37,7 @@ from mongoemu.query.fields import (
 )
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query
+from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -125,6 +126,10 @@ class _FindCursor(BatchCursor[Record]):
         self.plan = plan
         self.matches = query.filter.matches
         self.version = table.version
+        if encode is raw_bytes:
+            self.first_step = FIRST_BATCH_SIZE
+        elif may_be_slow(query.context):
+            self.slow_context = query.context
 
     def resume(self) -> None:
         if self.snapshot is None:

@@ -134,7 +134,7 @@ class Node:
 
         return Directory(self.catalog)
 
-    def connect(self, address: str, has_left: Callable[[], bool]) -> Client:
+    def connect(self, address: str, has_left: Callable[[], bool] = lambda: False) -> Client:
         self.clients_seen += 1
         client = self.clients[self.clients_seen] = Client(self.clients_seen, address, has_left)
         return client

@@ -76,8 +76,8 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
         writer = Writer(operation, name)
         for batch in batches:
             temporary.require_present()
-            if batch:
-                writer.insert(batch)
+            for part in _modest_parts(batch):
+                writer.insert(part)
             await operation.checkpoint()
         async with operation.node.gates.exclusive(operation, target):
             temporary.require_present()
@@ -90,6 +90,13 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
     finally:
         if catalog.get(name) is temporary:
             catalog.drop(temporary)
+
+
+def _modest_parts(batch: list[Document]) -> list[list[Document]]:
+    """A part is encoded whole before anything is checked."""
+    if estimated_bytes(batch) > codec.MAX_DOCUMENT_BYTES:
+        return [[document] for document in batch]
+    return [batch] if batch else []
 
 
 def _series_options(operation: Operation, stage: Out, existing: Document) -> Document:

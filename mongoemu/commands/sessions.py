@@ -172,13 +172,14 @@ class Sessions:
         key = identifier + identity
         session = self.by_key.get(key)
         if session is None:
+            session = Session(self._node, key, identifier, identity)
             if len(self.by_key) >= self._node.parameters["maxSessions"]:
                 raise MongoError(
                     codes.TooManyLogicalSessions,
-                    f"Unable to add session ID {identifier.as_uuid()} into the cache because the "
+                    f"Unable to add session ID {session} into the cache because the "
                     "number of active sessions is too high",
                 )
-            session = self.by_key[key] = Session(self._node, key, identifier, identity)
+            self.by_key[key] = session
         session.last_used = self._node.clock.seconds()
         return session
 

@@ -21,6 +21,9 @@ No BSON field can have this name. Whoever adds it sets `Context.features` to hol
 LENGTHY = "lengthy"
 """The feature of a query that may spend long on one document; see `turns`."""
 
+LOOPS = "loops"
+"""The feature of a query that turns out to be `LENGTHY` if its arrays are long."""
+
 UNOPTIMIZED = "unoptimized"
 """The feature of an update's pipeline or a validator: mongod folds and trims nothing there."""
 

@@ -7,17 +7,18 @@ a document is just an empty batch.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from threading import Condition, Thread, current_thread
 from typing import Any, TypeVar
 
-from mongoemu.query.context import LENGTHY, Context
+from mongoemu.query.context import LENGTHY, LOOPS, Context
 from mongoemu_storage.clock import Clock
 
 Item = TypeVar("Item")
 
 _TURN_SECONDS = 0.002
+_SLOW_BATCH_SECONDS = 0.02
 
 
 class _Abandoned(BaseException):
@@ -77,33 +78,48 @@ class _Worker(Thread):
             self._changed.notify()
 
 
+def may_be_slow(context: Context) -> bool:
+    return LENGTHY in context.features or LOOPS in context.features
+
+
 def in_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
-    return _take_turns(batches, context) if LENGTHY in context.features else batches
+    return _paced(batches, context) if may_be_slow(context) else batches
 
 
-def _take_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
-    if takes_turns():
-        yield from batches
-        return
+def _paced(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
+    """A query with plain loops gets a thread only once a batch has been slow."""
     while True:
-        worker = _Worker(batches)
-        worker.start()
-        try:
-            while not worker.done:
-                since = worker.aside_since
-                if since is not None and Clock.monotonic() - since > _TURN_SECONDS:
-                    context.environment.rest()
-                else:
-                    worker.give_turn()
-                if not worker.done:
-                    yield []
-        finally:
-            worker.abandon()
-        if worker.error is not None:
-            raise worker.error
-        if worker.batch is None:
+        if LENGTHY in context.features and not takes_turns():
+            batch = yield from _next_in_turns(batches, context)
+        else:
+            started = Clock.monotonic()
+            batch = next(batches, None)
+            if Clock.monotonic() - started > _SLOW_BATCH_SECONDS:
+                context.features.add(LENGTHY)
+        if batch is None:
             return
-        yield worker.batch
+        yield batch
+
+
+def _next_in_turns(
+    batches: Iterator[list[Item]], context: Context
+) -> Generator[list[Item], None, list[Item] | None]:
+    worker = _Worker(batches)
+    worker.start()
+    try:
+        worker.give_turn()
+        while not worker.done:
+            yield []
+            since = worker.aside_since
+            if since is not None and Clock.monotonic() - since > _TURN_SECONDS:
+                context.environment.rest()
+            else:
+                worker.give_turn()
+    finally:
+        worker.abandon()
+    if worker.error is not None:
+        raise worker.error
+    return worker.batch
 
 
 def takes_turns() -> bool:

@@ -9,6 +9,7 @@ from bson.timestamp import Timestamp
 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
 from mongoemu_storage.values import (
     TYPE_CODES,
     UNDEFINED,
@@ -45,7 +46,8 @@ class _Reader:
         self.data = data
         self.position = 0
         self.end = len(data)
-        self.depth = 0
+        self.path: list[str] = []
+        self.root: Document = {}
 
     def take(self, count: int) -> bytes:
         start = self.position
@@ -102,24 +104,30 @@ class _Reader:
     def document(self) -> Document:
         outer_end = self.end
         self.end = self.position + self.int32()
-        self.depth += 1
         if self.end > outer_end:
             raise _invalid("Nested BSON object is larger than its parent")
-        if self.depth > MAX_DEPTH + 1:
-            raise MongoError(
-                codes.Overflow, f"BSONObj exceeds maximum nested object depth: {MAX_DEPTH}"
-            )
-        document: Document = {}
+        if len(self.path) > MAX_DEPTH:
+            raise self._too_deep()
+        document: Document = {} if self.path else self.root
         while kind := self.take(1)[0]:
             name = self.cstring()
             if kind not in _READERS:
                 raise _invalid(f"Unrecognized BSON type {kind} in element with field name '{name}'")
+            self.path.append(name)
             document[RepeatedName(name) if name in document else name] = _READERS[kind](self)
+            self.path.pop()
         if self.position != self.end:
             raise _invalid("incorrect BSON length")
         self.end = outer_end
-        self.depth -= 1
         return document
+
+    def _too_deep(self) -> MongoError:
+        which = f"_id: {render(self.root['_id'])}" if "_id" in self.root else "unknown _id"
+        return MongoError(
+            codes.Overflow,
+            "BSONObj exceeds maximum nested object depth in element with field name "
+            f"'{'.'.join(self.path)}' in object with {which}",
+        )
 
 
 _READERS: dict[int, Callable[[_Reader], Any]] = {

@@ -73,12 +73,12 @@ class _LoadedDice(values.Dice):
         return int.from_bytes(taken) % (1 << count) if taken else super().getrandbits(count)
 
 
-def _with_odd_value(dice, spec):
+def with_odd_value(dice, spec):
     if type(spec) not in (dict, list) or not spec or dice.chance(0.1):
         return dice.choice(EVERY_VALUE)
     copy = spec.copy()
     place = dice.choice(list(spec) if type(spec) is dict else range(len(spec)))
-    copy[place] = _with_odd_value(dice, spec[place])
+    copy[place] = with_odd_value(dice, spec[place])
     return copy
 
 
@@ -103,7 +103,7 @@ def query(data):
     name = next(iter(command))
     for _ in range(dice.randrange(4)):
         field = dice.choice(list(command)[1:])
-        command[field] = dice.pick(values.damaged, _with_odd_value)(dice, command[field])
+        command[field] = dice.pick(values.damaged, with_odd_value)(dice, command[field])
     collection = command[name]
     indexes = [{"createIndexes": collection, "indexes": [spec]} for spec in queries.indexes(dice)]
     insert = {"insert": collection, "documents": values.documents(dice, 8)}

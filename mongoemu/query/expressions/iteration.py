@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import chain, compress, islice
 from typing import Any
 
-from mongoemu.query.context import LENGTHY, Context, Variable
+from mongoemu.query.context import LENGTHY, LOOPS, Context, Variable
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import check_variable_name, parse
@@ -26,7 +26,7 @@ from mongoemu_storage.values import MISSING, Document, is_nullish, is_true, type
 
 # Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
 _STRIDE = 32
-_LOOPS = frozenset({"$map", "$filter", "$reduce", "$range"})
+_LOOPING = frozenset({"$map", "$filter", "$reduce", "$range"})
 _LONG_ARRAY = 1000
 _MOST_FLATTENED = 100_000
 _DEEPEST_ACCUMULATION = 400
@@ -76,9 +76,9 @@ def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[A
 
 def _stride_of(source: Expression, body: Expression, context: Context) -> int:
     """One element is enough if it has a loop of its own."""
-    nested = any(node.name in _LOOPS for node in body.walk())
-    if nested or any(node.name == "$range" or _is_long(node) for node in source.walk()):
-        context.features.add(LENGTHY)
+    nested = any(node.name in _LOOPING for node in body.walk())
+    long = any(node.name == "$range" or _is_long(node) for node in source.walk())
+    context.features.add(LENGTHY if nested or long else LOOPS)
     return 1 if nested else _STRIDE
 
 

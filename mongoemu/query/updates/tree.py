@@ -50,7 +50,7 @@ def element(name: str, value: Any) -> str:
 
 
 def array_index(name: str) -> int | None:
-    if name.isascii() and name.isdigit() and len(name) <= 20 and int(name) < 2**64:
+    if name.isascii() and name.isdigit() and len(name) <= 20 and int(name) < 2**32:
         return int(name)
     return None
 
