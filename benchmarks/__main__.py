@@ -5,7 +5,7 @@ import re
 from importlib import import_module
 from statistics import geometric_mean
 
-GROUPS = ("short", "bulk", "drivers", "whole_server", "growth")
+GROUPS = ("short", "bulk", "features", "drivers", "whole_server", "growth")
 
 
 def amount(value, unit):

@@ -98,7 +98,11 @@ def _writes(size):
 def reading(make):
     def prepare(wire, number):
         command = make(random.Random(number))
-        return wire.sender([command]) if "distinct" in command else wire.reader_of(command)
+        return (
+            wire.sender([command])
+            if command.keys() & {"distinct", "count"}
+            else wire.reader_of(command)
+        )
 
     return prepare
 

@@ -18,6 +18,7 @@ from tests.processes import server_process
 
 DB = "bench"
 _SEQUENCES = ("documents", "updates", "deletes")
+_WRITES = ("insert", "update", "delete", "findAndModify", "createIndexes")
 _OK = b"\x01ok\0" + struct.pack("<d", 1)
 _session_numbers = count(1)
 
@@ -59,11 +60,11 @@ def resident_bytes(process):
 
 
 @contextmanager
-def both_servers():
+def both_servers(*flags):
     """The ports of mongod, at its fastest, and of mongoemu."""
     with ExitStack() as stack:
-        mongod, _ = stack.enter_context(running_mongod())
-        yield mongod, stack.enter_context(server_process()).port
+        mongod, _ = stack.enter_context(running_mongod(*flags))
+        yield mongod, stack.enter_context(server_process(*flags)).port
 
 
 def compare(group, work, sides, rounds):
@@ -87,7 +88,7 @@ class Wire(Client):
 
     def frame(self, command, sequences=_SEQUENCES, **write_concern):
         body = {name: value for name, value in command.items() if name not in sequences}
-        if next(iter(command)) in ("insert", "update", "delete", "findAndModify", "createIndexes"):
+        if next(iter(command)) in _WRITES and "autocommit" not in command:
             body["writeConcern"] = {"w": 1, **write_concern}
         body |= {"lsid": self.lsid, "$clusterTime": self.gossip, "$db": DB}
         content = bytes(5) + codec.encode(body)
