@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import cache
 
 _ASSUMED_BYTES = 8 << 30  # on Windows
+_NEARLY_ALL = 0.8
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -34,10 +35,17 @@ def memory_bytes() -> int:
     return min(_limits())
 
 
-def memory_taken() -> tuple[int, float]:
-    """Resident bytes, and the share of the nearest limit. Both are 0 except on Linux."""
-    space, resident = [n * mmap.PAGESIZE for n in _numbers_in("/proc/self/statm")[:2]] or (0, 0)
-    return resident, max(space / _limits()[0], resident / _limits()[1])
+def _taken() -> list[int]:
+    """Address space, and resident memory. Both are 0 except on Linux."""
+    return [pages * mmap.PAGESIZE for pages in _numbers_in("/proc/self/statm")[:2]] or [0, 0]
+
+
+def resident_bytes() -> int:
+    return _taken()[1]
+
+
+def is_nearly_full() -> bool:
+    return any(taken > limit * _NEARLY_ALL for taken, limit in zip(_taken(), _limits()))
 
 
 def allow_all_open_files() -> None:

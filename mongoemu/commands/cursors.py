@@ -12,6 +12,7 @@ from itertools import accumulate
 from os import urandom
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from mongoemu import machine
 from mongoemu.query.turns import in_turns
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, too_large
@@ -28,6 +29,7 @@ Item = TypeVar("Item")
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
 MOST_CURSORS = 100_000
+_FEW_CURSORS = 100  # each may hold a whole sorted result
 _DOCUMENTS_A_PIECE = 1024
 _NO_ID = b"\x12id\0" + bytes(8)
 _pack_int32 = struct.Struct("<i").pack
@@ -236,9 +238,10 @@ class Cursors:
         self.reasons: dict[int, str] = {}  # why those of the last `kill_all` are gone
 
     def add(self, cursor: Cursor) -> None:
-        if len(self.by_id) >= MOST_CURSORS:
+        count = len(self.by_id)
+        if count >= MOST_CURSORS or (count >= _FEW_CURSORS and machine.is_nearly_full()):
             cursor.close()
-            message = f"mongoemu keeps at most {MOST_CURSORS} cursors open; close some"
+            message = f"mongoemu has no room for more than the {count} open cursors; close some"
             raise MongoError(codes.ExceededMemoryLimit, message)
         cursor.id = int.from_bytes(urandom(8)) >> 2 | 1 << 62
         cursor.operation.has_cursor = True

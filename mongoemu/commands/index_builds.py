@@ -83,6 +83,7 @@ async def create_indexes(operation: Operation) -> Document:
     if indexes and operation.transaction is not None:
         _add_in_transaction(operation, collection, indexes)
     elif indexes:
+        operation.node.memory.claim_entries(collection.count * len(indexes))
         await _build(operation, collection, indexes, context)
     reply["numIndexesAfter"] = count_indexes(collection)
     if indexes or table is None:

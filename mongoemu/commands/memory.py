@@ -11,13 +11,16 @@ from typing import TYPE_CHECKING
 
 from mongoemu import machine
 from mongoemu_storage import codes
+from mongoemu_storage.changelog import DEFAULT_LIMIT_BYTES, READER_ALLOWANCE
 from mongoemu_storage.errors import MongoError
 
 if TYPE_CHECKING:
     from mongoemu.commands.node import Node
+    from mongoemu.settings import Settings
     from mongoemu_storage.indexed import IndexedRecords
 
 _MB = 1024 * 1024
+_LOG_BYTES_ON_DISK = 512 * _MB
 # A record is held as BSON and decoded. What that takes depends on how many values it has.
 _LEAST_FACTOR, _MOST_FACTOR = 2, 10
 _BYTES_A_ZERO = 30  # zero bytes end names and pad numbers, so they tell how many values there are
@@ -25,6 +28,14 @@ _RECORD_BYTES = 300
 _INDEX_ENTRY_BYTES = 150
 _SAMPLE_RECORDS, _SAMPLE_BYTES = 8, 16 * 1024
 _MOST_UNCOUNTED = 1 / 16  # of the limit, since a claim leaves out records' and indexes' own bytes
+
+
+def log_bytes(settings: Settings) -> int:
+    """By default, a log that has grown for a slow reader still fits beside the data."""
+    if settings.oplogSize is not None:
+        return int(settings.oplogSize * _MB)
+    usual = DEFAULT_LIMIT_BYTES if settings.dbpath is None else _LOG_BYTES_ON_DISK
+    return min(usual, machine.memory_bytes() // 2 // READER_ALLOWANCE)
 
 
 class Memory:
@@ -51,6 +62,10 @@ class Memory:
                 )
             self._room = int((self.limit - used) * _MOST_UNCOUNTED)
 
+    def claim_entries(self, count: int) -> None:
+        """The same for new indexes."""
+        self.claim(count * _INDEX_ENTRY_BYTES // _LEAST_FACTOR)
+
     def used(self) -> int:
         """An estimate, with the writes of open transactions."""
         node = self._node
@@ -67,8 +82,8 @@ def _footprint(records: IndexedRecords) -> int:
         return 0
     ends = heap.read(None, False, _SAMPLE_RECORDS) + heap.read(None, True, _SAMPLE_RECORDS)
     factor = _factor(b"".join([record.raw[:_SAMPLE_BYTES] for record in ends]))
-    overhead = _RECORD_BYTES + _INDEX_ENTRY_BYTES * len(records.indexes)
-    return int(heap.size * factor) + heap.count * overhead
+    entries = sum(max(heap.count, len(index.postings)) for index in records.indexes)
+    return int(heap.size * factor) + heap.count * _RECORD_BYTES + entries * _INDEX_ENTRY_BYTES
 
 
 def _factor(sample: bytes) -> float:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 LONGEST_HOLD_SECONDS = 5
 _LOOK_SECONDS = 0.02
 _LEAST_ALLOWANCE = 512 << 20
-_NEARLY_ALL = 0.8
 _HARMLESS_GROWTH = 64 << 20
 
 
@@ -49,12 +48,12 @@ class Watchdog:
             )
 
     def _check_memory(self) -> None:
-        resident, share = machine.memory_taken()
+        resident = machine.resident_bytes()
         if self._first_resident is None:
             self._first_resident = resident
         growth = resident - self._first_resident
         allowance = max(self._node.memory.limit, _LEAST_ALLOWANCE)
-        if growth > (_HARMLESS_GROWTH if share > _NEARLY_ALL else allowance):
+        if growth > allowance or (growth > _HARMLESS_GROWTH and machine.is_nearly_full()):
             raise MongoError(
                 codes.ExceededMemoryLimit,
                 f"mongoemu cannot spill to disk, and stopped the operation at {growth >> 20} MB",

@@ -36,7 +36,7 @@ class _Worker(Thread):
         self.has_turn = self.done = False
         self.aside_since: float | None = None
         self.batch: list[Any] | None = None
-        self.error: BaseException | None = None
+        self.errors: list[Exception] = []  # taken out when raised, or it would keep the frames
 
     def run(self) -> None:
         try:
@@ -44,8 +44,10 @@ class _Worker(Thread):
             while (batch := next(self._batches, None)) == []:
                 give_way()
             self.batch = batch
-        except BaseException as error:
-            self.error = error
+        except _Abandoned:
+            return
+        except Exception as error:
+            self.errors += [] if self._abandoned else [error]
         with self._changed:
             self.done, self._running = True, False
             self._changed.notify()
@@ -117,8 +119,8 @@ def _next_in_turns(
                 worker.give_turn()
     finally:
         worker.abandon()
-    if worker.error is not None:
-        raise worker.error
+    if worker.errors:
+        raise worker.errors.pop()
     return worker.batch
 
 

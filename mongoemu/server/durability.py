@@ -9,6 +9,7 @@ from queue import SimpleQueue
 import trio
 from bson import Binary
 
+from mongoemu.commands.faults import as_mongo_error
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply
@@ -18,9 +19,14 @@ from mongoemu_storage import codes
 from mongoemu_storage.disk import Disk, DiskError
 from mongoemu_storage.errors import MongoError
 
-_DEFAULT_LOG_BYTES = 512 * 1024 * 1024
 _SEE_NO_DATA = frozenset({"hello", "isMaster", "ping", "buildInfo"})
 _ENDS_TRANSACTION = "commitTransaction"
+
+
+def _disk_failure(error: sqlite3.Error) -> MongoError:
+    full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
+    code = codes.OutOfDiskSpace if full else codes.FileStreamFailed
+    return MongoError(code, f"The latest writes were undone, as the disk failed: {error}")
 
 
 class Durability:
@@ -28,8 +34,6 @@ class Durability:
 
     def __init__(self, node: Node, path: str | PathLike[str]) -> None:
         self._node = node
-        if node.settings.oplogSize is None:
-            node.log.set_limit(_DEFAULT_LOG_BYTES)
         try:
             self.disk = Disk(Path(path), node.catalog, node.retries, make_index, node.memory.claim)
         except DiskError as error:
@@ -112,27 +116,25 @@ class Durability:
                         raise errors.pop()
                     self.disk.confirm()
                 except sqlite3.Error as error:
-                    self._fail(error)
+                    self._fail(_disk_failure(error))
+                except Exception as error:
+                    self._fail(as_mongo_error(error, "storing"))
                 self._current_sync.set()
                 self._current_sync = None
         finally:
             requests.put(None)
             thread.join()
 
-    def _fail(self, error: sqlite3.Error) -> None:
+    def _fail(self, failure: MongoError) -> None:
         """Undo all that is not on the disk, and fail whoever may have written or seen it."""
         node = self._node
-        full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
-        code = codes.OutOfDiskSpace if full else codes.FileStreamFailed
-        self._failure = MongoError(
-            code, f"The latest writes were undone, as the disk failed: {error}"
-        )
+        self._failure = failure
         for session in list(node.sessions.transactions.values()):
             session.abort()
         node.cursors.kill_where(lambda cursor: not cursor.operation.is_change_stream)
         for operation in node.operations.values():
             if operation.entered:
-                operation.kill(code, self._failure.message)
+                operation.kill(failure.code, failure.message)
         for key in self.disk.undo():
             if key in node.sessions.by_key:
                 node.sessions.by_key[key].reload()

@@ -150,7 +150,8 @@ def test_work_that_cannot_pause_is_stopped(bare, filled, monkeypatch):
 
 def test_an_operation_that_keeps_growing_is_stopped(bare, filled, monkeypatch):
     sizes = iter(range(0, 1 << 50, 100 * MB))
-    monkeypatch.setattr(machine, "memory_taken", lambda: (next(sizes), 0.9))
+    monkeypatch.setattr(machine, "resident_bytes", lambda: next(sizes))
+    monkeypatch.setattr(machine, "is_nearly_full", lambda: True)
     spread = [{"$set": {"n": {"$range": [0, 1000]}}}, {"$unwind": "$n"}] * 3
     assert code(bare.run(aggregate(*spread, {"$count": "n"}))) == codes.ExceededMemoryLimit
 

@@ -74,8 +74,8 @@ def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[A
         yield array[start : start + stride]
 
 
-def _stride_of(source: Expression, body: Expression, context: Context) -> int:
-    """One element is enough if it has a loop of its own."""
+def _note_loop(source: Expression, body: Expression, context: Context) -> int:
+    """Record how slow it may be, and give its stride: 1 if each element has a loop of its own."""
     nested = any(node.name in _LOOPING for node in body.walk())
     long = any(node.name == "$range" or _is_long(node) for node in source.walk())
     context.features.add(LENGTHY if nested or long else LOOPS)
@@ -144,7 +144,8 @@ def map_array(spec: Any, context: Context) -> Expression:
     element, scope = _element_scope(spec, context)
     body = parse(spec["in"], scope)
     read, transform = source.evaluate, body.evaluate
-    stride = _stride_of(source, body, context)
+    _note_loop(source, body, context)
+    stride = 1 if body.costly or any(node.name == "$map" for node in body.walk()) else _STRIDE
 
     def apply(items: list[Any], document: Document) -> list[Any]:
         results = []
@@ -171,7 +172,7 @@ def map_array(spec: Any, context: Context) -> Expression:
         return results
 
     batch = None
-    if stride > 1 and not body.costly and _reads_only_variables(body):
+    if stride > 1 and _reads_only_variables(body):
         batch = _Flattened(spec, "in", context, source, evaluate, _mapped).column
     return Operation("$map", (source, body), evaluate, batch, costly=batch is None)
 
@@ -182,7 +183,7 @@ def filter_array(spec: Any, context: Context) -> Expression:
     element, scope = _element_scope(spec, context)
     condition = parse(spec["cond"], scope)
     limit = parse(spec["limit"], context) if "limit" in spec else Constant(None)
-    stride = _stride_of(source, condition, context)
+    stride = _note_loop(source, condition, context)
     read, test, read_limit = source.evaluate, condition.evaluate, limit.evaluate
 
     def evaluate(document: Document) -> list[Any] | None:
@@ -234,7 +235,7 @@ def reduce_array(spec: Any, context: Context) -> Expression:
     scope = context.scope({"this": element, "value": total})
     source = parse(_REDUCE.check("$reduce", spec)["input"], context)
     initial, body = parse(spec["initialValue"], context), parse(spec["in"], scope)
-    stride = _stride_of(source, body, context)
+    stride = _note_loop(source, body, context)
     read, start, step = source.evaluate, initial.evaluate, body.evaluate
 
     def evaluate(document: Document) -> Any:
