@@ -39,7 +39,8 @@ def push_down(stages: list[Stage], context: Context) -> None:
         if (
             not _CLASSIC.isdisjoint(operators)
             or any(each.name in _CLASSIC_ACCUMULATORS for each in accumulators)
-            or not _run_in_slots(stages[:position])
+            or any(map(_has_position, operators))  # in a `sortBy`
+            or not _run_in_slots(stages[:position], context)
         ):
             return
         if not _TWO_FACED.isdisjoint(operators):
@@ -72,10 +73,10 @@ def _operators(spec: Any) -> list[str]:
     return found
 
 
-def _run_in_slots(stages: list[Stage]) -> bool:
+def _run_in_slots(stages: list[Stage], context: Context) -> bool:
     rest = stages[::-1]
     for kind in (Match, Sort, Slice, Projection):
-        if rest and type(rest[-1]) is kind and not _fits_the_query(rest.pop()):
+        if rest and type(rest[-1]) is kind and not _fits_the_query(rest.pop(), context):
             return False
     return all(
         isinstance(stage, GroupStage) or (stage.name == "$lookup" and "pipeline" not in stage.spec)
@@ -83,15 +84,16 @@ def _run_in_slots(stages: list[Stage]) -> bool:
     )
 
 
-def _fits_the_query(stage: Stage) -> bool:
+def _fits_the_query(stage: Stage, context: Context) -> bool:
     if isinstance(stage, Match):
         by_id = len(stage.spec) == 1 and type(stage.spec.get("_id", {})) not in (dict, list)
-        return not by_id and not any(map(_is_classic, _nodes(stage.filter.root)))
+        return not (by_id and context.collation is None) and not any(
+            map(_is_classic, _nodes(stage.filter.root))
+        )
     if isinstance(stage, Sort):
         return not any(_has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
-        adds = stage.name in ("$set", "$addFields")
-        return not adds and _CLASSIC.isdisjoint(_operators(stage.spec))
+        return stage.includes and _CLASSIC.isdisjoint(_operators(stage.spec))
     return True
 
 

@@ -26,7 +26,7 @@ def settle_field_order(stages: list[Stage], context: Context) -> None:
 
 def _is_set_again(name: str, stages: list[Stage]) -> bool:
     """Whether one sets it before any could notice that its place is held."""
-    if not any(name in stage.assigned for stage in stages):
+    if not any(_sets(stage, name) for stage in stages):
         return False
     for stage in stages:
         if isinstance(stage, Projection) and stage.includes:
@@ -34,9 +34,13 @@ def _is_set_again(name: str, stages: list[Stage]) -> bool:
         needed = stage.needs()
         if needed is None or (not isinstance(stage, Projection) and name in needed):
             return False
-        if name in stage.assigned:
+        if _sets(stage, name):
             return True
     return False
+
+
+def _sets(stage: Stage, name: str) -> bool:
+    return name in stage.assigned or name in stage.entered
 
 
 def _mark_unfetched(stages: list[Stage]) -> None:

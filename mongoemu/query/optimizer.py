@@ -103,7 +103,10 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
 
 
 def _lets_pass(stage: Stage, paths: list[str] | None) -> bool:
-    return type(stage) in (Match, Sort) or (paths is not None and all(map(stage.keeps, paths)))
+    """A condition that reads no field goes only as far as one on `_id` would."""
+    if type(stage) in (Match, Sort):
+        return True
+    return paths is not None and all(map(stage.keeps, paths or ["_id"]))
 
 
 def _place_slice(placed: list[Stage], window: Slice) -> None:

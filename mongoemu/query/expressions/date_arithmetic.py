@@ -113,7 +113,7 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
 def _parse_addition(name: str, spec: Any, context: Context) -> Expression:
     date, amount, *settings = _ADD.parse(name, spec, context)
     checks: list[Function] = [partial(as_unit, name=name), as_zone]
-    return configured(name, partial(_adder, name), [date, amount], settings, checks)
+    return configured(name, partial(_adder, name), [date, amount], settings, checks, in_turn=True)
 
 
 special("$dateAdd")(partial(_parse_addition, "$dateAdd"))

@@ -199,6 +199,12 @@ _ERRORS = _NUMBERS | _DATES | _STRINGS | _CONTAINERS
 
 # Where one classic code stands for several faults, words of its message tell them apart.
 _BY_WORDS = (
+    (
+        (40392,),
+        r"keys:(?![01]$)",
+        5153211,
+        "requires an object keys of 'k' and 'v'. Found incorrect number of keys",
+    ),
     ((40092, 40094), r"found: (null|missing)", 7158008, "substring must resolve to a string"),
     ((40096,), "starting", 7158003, "start index must resolve to a number"),
     ((40097,), "starting", 7158004, "start index must be positive"),

@@ -137,8 +137,6 @@ class FindParser(Parser):
         self._slices: list[tuple[Tree, str]] = []
 
     def parse(self, spec: Document) -> None:
-        if self.filter is not None and _has_positional(spec):
-            compile_filter(self.filter.spec, self.context, _BESIDE_POSITIONAL)
         super().parse(spec)
         for parent, name in self._slices:
             if not self.includes:
@@ -164,6 +162,8 @@ class FindParser(Parser):
         path = parse_field_path(name[:-2])
         if self.filter is None:
             raise MongoError(51050, "Projections with a positional operator require a matcher")
+        if not self.context.features.isdisjoint(("$expr", "$jsonSchema")):
+            compile_filter(self.filter.spec, self.context, _BESIDE_POSITIONAL)  # which refuses them
         _add(parent, path, True)
         self.decide(name, True)
         self.operators.add("$")
@@ -223,10 +223,6 @@ def _add(parent: Tree, path: Path, node: Any) -> Tree:
         raise MongoError(31250, f"Path collision at {'.'.join(path)}")
     parent[path[-1]] = node
     return parent
-
-
-def _has_positional(spec: Document) -> bool:
-    return any(name.endswith(".$") for name in spec)
 
 
 def _refuse_inner_positional(name: str) -> None:

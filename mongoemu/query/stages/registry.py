@@ -36,6 +36,7 @@ class Stage:
     assigned: Set[str] = frozenset()  # top-level fields that it overwrites whole
     sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
     removed: Set[str] = frozenset()  # top-level fields that it may remove
+    entered: Set[str] = frozenset()  # top-level fields in which it sets others, making them objects
     unfetched: tuple[str, ...] = ()  # assigned fields that mongod's input to it would lack
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:

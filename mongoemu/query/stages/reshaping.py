@@ -30,6 +30,8 @@ class Projection(Stage):
         self.includes = bool(parser.includes)
         self.tree = tree = parser.tree
         self.assigned = {name for name, node in tree.items() if isinstance(node, Expression)}
+        if parser.includes is None:
+            self.entered = tree.keys() - self.assigned
         self.excludes = parser.includes is False and not self.assigned
         dropped = () if self.includes else [name for name, node in tree.items() if node is False]
         self.removed = {*self.assigned, *dropped}
@@ -51,11 +53,9 @@ class Projection(Stage):
         )
 
     def needs(self) -> set[str] | None:
-        entered = [
-            (name,) for name, node in self.tree.items() if node is True or type(node) is dict
-        ]
+        kept = [(name,) for name, node in self.tree.items() if node is True or type(node) is dict]
         read = [node.paths() for _, node in _leaves(self.tree) if isinstance(node, Expression)]
-        return top_level(chain(entered, *read))
+        return top_level(chain(kept, *read))
 
     def hold(self, names: set[str]) -> None:
         self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}

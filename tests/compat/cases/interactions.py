@@ -40,6 +40,7 @@ FIELD_ORDERS = [
     ),
     [{"$set": {"a": "$$REMOVE"}}, {"$sort": {"b": 1}}, {"$set": {"a": "$none"}}],
     [{"$set": {"a": "$$REMOVE"}}, {"$set": {"r": "$$ROOT"}}, {"$unset": "a"}],
+    [{"$set": {"o": "$none"}}, {"$set": {"o.z": 1}}],
     [{"$unset": "a"}, {"$unset": "b"}, {"$set": {"b": 5, "a": 5}}],
     [{"$set": {"c": 1}}, {"$unset": ["a", "none"]}, {"$set": {"z": 1, "none": 1, "a": 5}}],
     [{"$unwind": {"path": "$v", "preserveNullAndEmptyArrays": True}}, {"$set": {"v": 1}}],
@@ -50,7 +51,7 @@ BEFORE_A_GROUP = [
     *({"$match": query} for query in ({"_id": 1}, {"_id": {"$eq": 1}}, {"a": {"$type": "int"}})),
     *({"$match": query} for query in ({"a": {"$bitsAllSet": 1}}, {"$expr": {"$type": "$a"}})),
     *({"$project": {"o": 1, "z": value}} for value in ("$a", {"$size": "$v"})),
-    *({"$set": {"z": 1}}, {"$sort": {"v.0": 1}}, {"$limit": 1}, join("j")),
+    *({"$set": {"z": 1}}, {"$sort": {"v.0": 1}}, {"$limit": 1}, {"$unset": "a"}, join("j")),
 ]
 GROUP_KEYS = [
     *({"$isoWeekYear": "$t"}, {"$setEquals": ["$none", "$v"]}, {"$setIsSubset": ["$none", "$v"]}),
@@ -68,6 +69,7 @@ GROUP_KEYS = [
 ]
 
 OPERANDS = [
+    {"$dateAdd": {"startDate": "$none", "amount": FAILING, "unit": "day"}},
     {"$bitAnd": [2.5, "$none"]},
     {"$dateDiff": {"startDate": "$none", "endDate": FAILING, "unit": "day"}},
     {"$dateFromParts": {"year": FAILING, "hour": "$none"}},
@@ -101,6 +103,18 @@ MEAN = {"r": {"$expMovingAvg": {"input": "$n", "N": 2}}}
 BOX = {"$geoWithin": {"$box": [[0, 0], [9, 9]]}}
 
 OTHERS = [
+    *(
+        pipeline(ROW, [stage, {"$match": {"$expr": False}}])
+        for stage in ({"$facet": {"f": []}}, {"$unionWith": "c"})
+    ),
+    pipeline(
+        [{"v": [1, 9]}, {"v": [2]}],
+        [{"$group": {"_id": 1, "r": top("$_id", **{"v.1": 1, "_id": 1})}}],
+    ),
+    pipeline(
+        ROW, [{"$match": {"_id": 1}}, {"$group": {"_id": FAILING}}], collation={"locale": "en"}
+    ),
+    find(ROW, {"$expr": "$a"}, projection={"v.$": "x"}),
     pipeline([{}, {}], [{"$set": {"r": RATIO, "k": "$_id"}}, {"$match": {"k": 1}}]),
     pipeline([{"a": "y"}, {"a": "x"}, {"a": "y"}], [{"$group": {"_id": "$a"}}]),
     pipeline([{"a": [1], "b": [1]}], [{"$sort": {"a": 1, "b": 1}}, numbered("r")]),
