@@ -13,7 +13,7 @@ from mongoemu import machine
 from mongoemu.commands.activity import Activity
 from mongoemu.commands.cursors import Cursors
 from mongoemu.commands.gates import Gates
-from mongoemu.commands.memory import Memory
+from mongoemu.commands.memory import Memory, log_bytes
 from mongoemu.commands.parameters import initial_parameters
 from mongoemu.commands.sessions import Sessions
 from mongoemu.commands.topology import Topology
@@ -79,10 +79,9 @@ class Node:
         self.started = self.clock.monotonic()
         self.log = ChangeLog(self.clock)
         self.catalog = Catalog(self.log)
-        if settings.oplogSize is None:
+        self.log.set_limit(log_bytes(settings))
+        if settings.oplogSize is None and settings.dbpath is None:
             self.log.economize(self.catalog.data_bytes)
-        else:
-            self.log.set_limit(int(settings.oplogSize * 1024 * 1024))
         self.retries = RetryRecords()
         self.disk: Disk | None = None
         self.guard: Guard | None = None  # with `--auth`
