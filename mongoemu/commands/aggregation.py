@@ -36,7 +36,7 @@ from mongoemu.query.turns import in_turns
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import documents_of
+from mongoemu_storage.records import column_of
 from mongoemu_storage.values import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
@@ -91,7 +91,7 @@ class Aggregation:
     def _documents(self, plan: Plan) -> Batches:
         if provide(self.context, "indexKey"):
             return ([with_metadata(plan, r, ["indexKey"]) for r in each] for each in plan.batches())
-        batches = map(documents_of, plan.batches())
+        batches = map(column_of, plan.batches())
         first = self.stages[0] if self.stages else None
         includes = isinstance(first, Projection) and first.includes and first.tree
         if includes and (paths := covered_paths(plan, includes)):

@@ -43,6 +43,12 @@ def _kept_by_columns(take_part: _Function) -> _Function:
 
 
 @_kept_by_columns
+def shapes_of(documents: list[Any]) -> set[tuple[str, ...]]:
+    """Each sequence of field names that occurs."""
+    return set(map(tuple, documents))
+
+
+@_kept_by_columns
 def kinds_of(values: list[Any]) -> set[type]:
     """The exact types among the values."""
     if values and countOf(map(type, values), first := type(values[0])) == len(values):

@@ -41,7 +41,7 @@ def documents_of(records: Iterable[Record]) -> list[Document]:
 
 
 def column_of(records: list[Record]) -> list[Document]:
-    """`documents_of`, for those who only read the list, and do not pass it on."""
+    """`documents_of`, for those who neither change the list nor make a value of it."""
     return records.documents if type(records) is Page else documents_of(records)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mongoemu.query.context import Variable
+from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document
 
@@ -68,8 +69,7 @@ class FieldPath(Expression):
     def column(self, documents: list[Document]) -> list[Any]:
         if not self.path:
             return super().column(documents)
-        name = self.path[0]
-        return follow_all([document.get(name, MISSING) for document in documents], self.path[1:])
+        return follow_all(field_of(documents, self.path[0]), self.path[1:])
 
 
 class VariablePath(Expression):
@@ -170,12 +170,11 @@ def follow(value: Any, path: Path) -> Any:
 
 def follow_all(values: list[Any], path: Path) -> list[Any]:
     for depth, name in enumerate(path):
-        try:
-            values = [value.get(name, MISSING) for value in values]
-        except AttributeError:  # not all of them are objects
+        if list in kinds_of(values):
             rest = path[depth:]
             return [follow(value, rest) for value in values]
-    return values
+        values = field_of(values, name)
+    return values if type(values) is list else list(values)
 
 
 def _path_reader(path: Path) -> Evaluator:

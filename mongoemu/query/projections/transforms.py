@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mongoemu.query.expressions import Expression
+from mongoemu_storage.columns import field_of, shapes_of
 from mongoemu_storage.values import MISSING, Document
 
 Tree = dict[str, Any]
@@ -23,6 +24,8 @@ Transform = Callable[[list[Document]], list[Document]]
 _Reshape = Callable[[Any], Any]
 _Write = Callable[[list[Document], list[Document]], None]
 """Changes fresh documents in place, given the root document of each."""
+
+_FEW = 8
 
 
 def inclusion(tree: Tree) -> Transform:
@@ -99,7 +102,26 @@ def _picker(kept: set[str]) -> Transform:
         ]
     if not kept:
         return lambda documents: [{} for _ in documents]
-    return lambda documents: list(map(pick, documents))
+
+    def pick_all(documents: list[Document]) -> list[Document]:
+        names = _common_order(kept, documents) if len(documents) > _FEW else None
+        if not names:
+            return list(map(pick, documents))
+        first = names[0]
+        results = [{first: value} for value in field_of(documents, first)]
+        for name in names[1:]:
+            for result, value in zip(results, field_of(documents, name)):
+                result[name] = value
+        return results
+
+    return pick_all
+
+
+def _common_order(kept: set[str], documents: list[Document]) -> tuple[str, ...] | None:
+    """The fields that are kept, if each document has the same ones in the same order."""
+    orders = (tuple(filter(kept.__contains__, shape)) for shape in shapes_of(documents))
+    first = next(orders)
+    return first if all(map(first.__eq__, orders)) else None
 
 
 def _keep_inside(name: str, tree: Tree) -> Callable[[list[Document]], None]:

@@ -71,7 +71,11 @@ class Unwind(Stage):
         owners = chain.from_iterable(map(repeat, batch, map(len, arrays)))
         elements = chain.from_iterable(arrays)
         indexes = chain.from_iterable(map(_indexes, arrays))
+        alone = self._wanted == set() and not self._preserve and self._index_path is None
         while some := list(islice(elements, BATCH_SIZE)):
+            if alone:
+                yield [{name: element} for element in some]
+                continue
             documents = list(islice(owners, len(some)))
             results = with_nested_fields(documents, self.path, some)
             if not regular and self._preserve:
