@@ -10,7 +10,7 @@ from mongoemu.query.accumulators.sums import doubles_in
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, call_lazily, parse_operands, special
-from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.expressions.tree import Expression, unoptimized
 
 
 def _spread(value: Any) -> list[Any]:
@@ -39,7 +39,7 @@ def _parse_quantiles(name: str, not_object: int, spec: Any, context: Context) ->
             return quantiles.of_sorted(doubles_in([value]))
         return quantiles.of_sorted(sorted(ranked_numbers(value)))
 
-    return call(name, exactly, [parse(quantiles.input, context)])
+    return unoptimized(call(name, exactly, [parse(quantiles.input, context)], fold=False))
 
 
 for _name in ("$sum", "$avg", "$min", "$max", "$stdDevPop", "$stdDevSamp"):

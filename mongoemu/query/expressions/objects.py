@@ -6,7 +6,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse_literal
 from mongoemu.query.expressions.registry import Arguments, call, operator, parse_operands, special
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import Constant, Expression, Operation, unoptimized
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
 
@@ -123,14 +123,7 @@ def get_field(spec: Any, context: Context) -> Expression:
     if type(spec) is not dict or next(iter(spec), "").startswith("$"):
         spec = {"field": spec, "input": "$$CURRENT"}
     operands = _GET_FIELD.parse("$getField", spec, context)
-    return _unoptimized(call("$getField", _field_of, operands, fold=False, required=1))
-
-
-def _unoptimized(expression: Expression) -> Expression:
-    """mongod folds nothing inside these operators, so all errors there wait for a document."""
-    assert isinstance(expression, Operation)
-    expression.failure = None
-    return expression
+    return unoptimized(call("$getField", _field_of, operands, fold=False, required=1))
 
 
 def _field_of(name: Any, document: Any = MISSING) -> Any:
@@ -199,7 +192,7 @@ class _WithField(Operation):
 
     def __init__(self, name: str, value: Expression, source: Expression) -> None:
         super().__init__("$setField", (source, value), self._evaluate)
-        _unoptimized(self)
+        unoptimized(self)
         self._name, self._value, self._source = name, value, source
         self._holds = False  # the field's place, which mongod remembers for an outer `$setField`
         while isinstance(source, _WithField):

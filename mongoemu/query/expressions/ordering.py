@@ -11,7 +11,7 @@ from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.positions import coerce_to_long
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
-from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, Key, order_key
@@ -112,7 +112,8 @@ def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[
                 raise MongoError(5788200, "Input must be an array")
             return pick(array, count, context.collator)
 
-        return call(op, evaluate, _N_OF.parse(op, spec, context), fold=False, required=1)
+        operands = _N_OF.parse(op, spec, context)
+        return unoptimized(call(op, evaluate, operands, fold=False, required=1))
 
 
 def checked_n(n: Any) -> int:

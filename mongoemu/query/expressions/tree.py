@@ -193,3 +193,10 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
     operation = Operation(name, operands, evaluate)
     operation.failure = operation.failure or error
     return operation
+
+
+def unoptimized(expression: Expression) -> Expression:
+    """mongod folds nothing inside some operators, so all errors there wait for a document."""
+    assert isinstance(expression, Operation)
+    expression.failure = None
+    return expression

@@ -69,6 +69,8 @@ GROUP_KEYS = [
 ]
 
 OPERANDS = [
+    {"$maxN": {"input": [], "n": {"$abs": "x"}}},
+    {"$first": {"$median": {"input": 2, "method": "approximate"}}},
     {"$dateAdd": {"startDate": "$none", "amount": FAILING, "unit": "day"}},
     {"$bitAnd": [2.5, "$none"]},
     {"$dateDiff": {"startDate": "$none", "endDate": FAILING, "unit": "day"}},
