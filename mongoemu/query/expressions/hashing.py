@@ -11,7 +11,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import utf8
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, special
-from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu.query.numbers import clamped_long
 from mongoemu_storage import codec
 from mongoemu_storage.order import order_key
@@ -22,7 +22,7 @@ _SEED = _END = bytes(4)
 
 @special("$toHashedIndexKey")
 def to_hashed_index_key(spec: Any, context: Context) -> Expression:
-    return call("$toHashedIndexKey", hashed_key, [parse(spec, context)], fold=False)
+    return unoptimized(call("$toHashedIndexKey", hashed_key, [parse(spec, context)], fold=False))
 
 
 def hashed_key(value: Any) -> Int64:

@@ -1,5 +1,6 @@
 """Projections that mongod answers from index keys: in the keys' order, with null for missing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mongoemu.query.filters.nodes import And, Node
@@ -13,19 +14,22 @@ from mongoemu_storage.values import MISSING, Document
 
 def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:
     """The paths that an inclusion keeps, in the order of the index; None if it lacks any."""
-    if not plan.scans and not isinstance(plan.root, Lookup):
+    fields = _key_fields(plan)
+    paths = fields and _kept_paths(tree)
+    if not paths or not {*paths} <= {*fields} or _seeks_null(plan.query.filter.root):
         return None
-    paths = _kept_paths(tree)
-    if not paths or _seeks_null(plan.query.filter.root):
+    if plan.scans and not without_fetch(plan.root, paths):
         return None
+    return [path for path in fields if path in paths]
+
+
+def _key_fields(plan: Plan) -> Sequence[str]:
     if isinstance(plan.root, Lookup):
         definition = plan.root.index.definition
-        fields = [] if definition.arrays or definition.collator else definition.fields
-    elif len(plan.scans) == 1 and without_fetch(plan.root, paths):
-        fields = list(plan.scans[0].fields)
-    else:
-        return None
-    return [path for path in fields if path in paths] if {*paths} <= {*fields} else None
+        # One key that was looked up is in the document just as it is in the index.
+        same = len(definition.fields) == 1
+        return () if same or definition.arrays or definition.collator else definition.fields
+    return plan.scans[0].fields if len(plan.scans) == 1 else ()
 
 
 def _seeks_null(root: Node) -> bool:

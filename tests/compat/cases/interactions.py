@@ -69,6 +69,7 @@ GROUP_KEYS = [
 ]
 
 OPERANDS = [
+    {"$toHashedIndexKey": {"$abs": "x"}},
     {"$maxN": {"input": [], "n": {"$abs": "x"}}},
     {"$first": {"$median": {"input": 2, "method": "approximate"}}},
     {"$dateAdd": {"startDate": "$none", "amount": FAILING, "unit": "day"}},
@@ -91,6 +92,7 @@ OPERANDS = [
 SPARSE = [{"a": 1, "b": 2}, {"b": 3}, {"a": 4}, {"w": [{"x": 1}], "b": 3}]
 KEYS = {"a": 1, "b": 1, "_id": 0}
 ON_INDEXES = [
+    find(SPARSE, {"a": 1, "b": 2}, projection=KEYS, indexes=[{"b": 1, "a": 1}]),
     *(
         find(SPARSE, {"b": condition}, projection=KEYS, indexes=[{"b": 1, "a": 1}])
         for condition in ({"$gt": 0}, None, 3)
