@@ -94,9 +94,12 @@ class Writer:
     def replace(
         self, table: Table, old: Record, document: Document, diff: Document | None
     ) -> Record:
-        raw = codec.encode(document)
+        if len(old.raw) > _PLAIN_SIZE:
+            raw = codec.encode_changed(document, old.document, old.raw)
+        else:
+            raw = codec.encode(document)
         if len(raw) > _PLAIN_SIZE:
-            _check_updated(raw, document)
+            _check_updated(raw, document, diff)
         options = table.collection.options
         if options and (validator := self._validator(table)):
             lenient = options.get("validationLevel") == "moderate"
@@ -191,10 +194,12 @@ def _check_new(raw: bytes, document: Document) -> None:
         raise MongoError(codes.Overflow, message)
 
 
-def _check_updated(raw: bytes, document: Document) -> None:
+def _check_updated(raw: bytes, document: Document, diff: Document | None = None) -> None:
     if len(raw) > codec.MAX_DOCUMENT_BYTES:
         message = f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
         raise MongoError(17419, message)
+    if diff is not None and not codec.nests_beyond(diff, MAX_STORED_DEPTH - 1):
+        return  # a diff is at least as deep as what it changes
     if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
         message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
         raise MongoError(codes.Overflow, message)

@@ -12,6 +12,7 @@ from typing import Any, Final
 
 from bson import Decimal128, Int64
 
+from mongoemu_storage.decimals import EXPONENT_BIAS, from_decimal128
 from mongoemu_storage.values import INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN
 
 
@@ -26,25 +27,8 @@ DECIMAL128: Final = decimal_context(34)
 WIDTHS: Final[dict[type, int]] = {int: 0, Int64: 1, float: 2, Decimal128: 3}
 
 _DOUBLE_DIGITS = 15
-_EXPONENT_BIAS = 6176
-_COEFFICIENT_BITS = 113
-_COEFFICIENT_MASK = (1 << _COEFFICIENT_BITS) - 1
-_COEFFICIENT_LIMIT = 10**34
 _LOW_MASK = (1 << 64) - 1
 _SIGN, _INFINITY, _NAN = 1 << 63, 0x78 << 56, 0x7C << 56
-_UNCLAMPED = decimal.Context(34, decimal.ROUND_HALF_EVEN, -9999, 9999, 1, 0, [], [])
-
-
-def from_decimal128(value: Decimal128) -> Decimal:
-    bits = int.from_bytes(value.bid, "little")
-    coefficient = bits & _COEFFICIENT_MASK
-    if bits >> 125 & 3 == 3 or coefficient >= _COEFFICIENT_LIMIT:
-        number = value.to_decimal()  # not finite, or a non-canonical zero
-        return Decimal("NaN") if number.is_nan() else number
-    exponent = (bits >> _COEFFICIENT_BITS & 0x3FFF) - _EXPONENT_BIAS
-    number = _UNCLAMPED.scaleb(coefficient, exponent)
-    return number.copy_negate() if bits >> 127 else number
-
 
 # Given the two 64-bit halves, the constructor does no work. Its annotation leaves that form out.
 _from_halves: Callable[[Any], Decimal128] = Decimal128
@@ -59,7 +43,7 @@ def to_decimal128(number: Decimal) -> Decimal128:
     digits, _, power = DECIMAL128.to_sci_string(number).partition("E")
     whole, _, fraction = digits.partition(".")
     coefficient = abs(int(whole + fraction))
-    exponent = (int(power) if power else 0) - len(fraction) + _EXPONENT_BIAS
+    exponent = (int(power) if power else 0) - len(fraction) + EXPONENT_BIAS
     return _from_halves((sign | exponent << 49 | coefficient >> 64, coefficient & _LOW_MASK))
 
 

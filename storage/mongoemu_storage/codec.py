@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import bson
-from bson.codec_options import CodecOptions, DatetimeConversion
+from bson.codec_options import CodecOptions, DatetimeConversion, TypeDecoder, TypeRegistry
 from bson.errors import BSONError
 
 from mongoemu_storage import lossless
 from mongoemu_storage.sharing import with_shared_names
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import MISSING, Document
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
 MAX_INTERNAL_BYTES = MAX_DOCUMENT_BYTES + 16 * 1024  # a document with something around it
@@ -19,12 +19,32 @@ _OPTIONS: CodecOptions[Document] = CodecOptions(
     datetime_conversion=DatetimeConversion.DATETIME_AUTO
 )
 _REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
-_DBREF = b"$ref\0"  # bson would turn its document into a DBRef object
+_NESTED = frozenset({dict, list})
+_SIZED_TYPES = (3, 4, 15)  # object, array, code with scope: each starts with its size
+_MANY = 16  # values, of which it pays to ask first whether any is nested
+_WORTH_REUSING = 400  # bytes a field
 _BYTES_A_LEVEL = 7
 _SHALLOW_BYTES = lossless.MAX_DEPTH * _BYTES_A_LEVEL
 _pack_length = struct.Struct("<i").pack
 _read_length = struct.Struct("<i").unpack_from
 _element_headers = [b"\x030\0"]
+
+
+class _References(TypeDecoder):
+    """Undoes bson's turning of `{$ref, $id}` into an object, unless it has further fields."""
+
+    bson_type = bson.DBRef
+
+    def transform_bson(self, value: bson.DBRef) -> Document:
+        reference = {"$ref": value.collection, "$id": value.id}
+        return reference if value.database is None else reference | {"$db": value.database}
+
+
+_REFERENCE_OPTIONS = _OPTIONS.with_options(type_registry=TypeRegistry([_References()]))
+
+
+def _options_for(data: bytes) -> CodecOptions[Document]:
+    return _REFERENCE_OPTIONS if b"$ref\0" in data else _OPTIONS
 
 
 def encode(document: Document) -> bytes:
@@ -38,24 +58,23 @@ def encode(document: Document) -> bytes:
 
 def decode(data: bytes) -> Document:
     """Decode and validate a client's bytes."""
-    if data.find(_DBREF) < 0:
-        try:
-            document = bson.decode(data, _OPTIONS)
-        except _REFUSALS:
-            pass
-        else:
-            if encode(document) == data and (
-                len(data) < _SHALLOW_BYTES or not exceeds_depth(data, document, lossless.MAX_DEPTH)
-            ):
-                return document
+    try:
+        document = bson.decode(data, _options_for(data))
+    except _REFUSALS:
+        return lossless.decode(data)
+    if encode(document) == data and (
+        len(data) < _SHALLOW_BYTES or not exceeds_depth(data, document, lossless.MAX_DEPTH)
+    ):
+        return document
     return lossless.decode(data)
 
 
 def decode_many(raws: Sequence[bytes]) -> list[Document]:
     """`decode` for a batch, with one call into the C codec each way."""
-    if len(raws) > 1 and _DBREF not in (data := b"".join(raws)):
+    if len(raws) > 1:
+        data = b"".join(raws)
         try:
-            documents = with_shared_names(bson.decode_all(data, _OPTIONS))
+            documents = with_shared_names(bson.decode_all(data, _options_for(data)))
             exact = bson.encode({"": documents})[10:-2] == array_elements(raws)
         except _REFUSALS:
             exact = False
@@ -71,17 +90,40 @@ def exceeds_depth(raw: bytes, document: Document, limit: int, or_empty: bool = T
     """Whether objects and arrays nest more than `limit` deep; empty ones count if `or_empty`."""
     if len(raw) < limit * _BYTES_A_LEVEL or raw.count(3) + raw.count(4) <= limit:
         return False
+    return nests_beyond(document, limit, or_empty)
+
+
+def nests_beyond(document: Document, limit: int, or_empty: bool = True) -> bool:
     level: list[Any] = [document]
     for _ in range(limit + 1):
         level = [
             child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if (type(child) is dict or type(child) is list) and (or_empty or child)
+            for children in [each.values() if type(each) is dict else each for each in level]
+            if len(children) < _MANY or not _NESTED.isdisjoint(map(type, children))
+            for child in children
+            if type(child) in _NESTED and (or_empty or child)
         ]
         if not level:
             return False
     return True
+
+
+def encode_changed(document: Document, old: Document, old_raw: bytes) -> bytes:
+    """`encode`, which takes the bytes of the objects and arrays that are still the old ones."""
+    if len(old_raw) < _WORTH_REUSING * (len(old) + 4):
+        return encode(document)
+    elements, start = {}, 4
+    for name, value in old.items():
+        if old_raw[start] in _SIZED_TYPES:
+            inner = old_raw.index(0, start) + 1
+            end = inner + _read_length(old_raw, inner)[0]
+        else:
+            end = start + len(encode_fields({name: value}))
+        if document.get(name, MISSING) is value:
+            elements[name] = old_raw[start:end]
+        start = end
+    fields = [elements.get(name) or encode_fields({name: v}) for name, v in document.items()]
+    return enclose(b"".join(fields))
 
 
 def array_elements(raws: Sequence[bytes], first: int = 0) -> bytes:

@@ -10,6 +10,9 @@ from itertools import accumulate
 from operator import countOf, itemgetter
 from typing import Any, TypeVar, cast
 
+from bson import Decimal128
+
+from mongoemu_storage.decimals import from_decimal128
 from mongoemu_storage.values import MISSING
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -63,6 +66,15 @@ def field_of(values: list[Any], name: str) -> list[Any]:
         return list(map(itemgetter(name), values))
     except (KeyError, TypeError):
         return [value.get(name, MISSING) if type(value) is dict else MISSING for value in values]
+
+
+@_kept_by_columns
+def with_native_decimals(values: list[Any]) -> list[Any]:
+    """A `Decimal` for each decimal128 but NaN, which Python cannot order."""
+    return [
+        number if type(v) is Decimal128 and not (number := from_decimal128(v)).is_nan() else v
+        for v in values
+    ]
 
 
 @_kept_by_columns

@@ -10,6 +10,7 @@ from typing import Any
 from bson import Binary, Code, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex
 from bson.timestamp import Timestamp
 
+from mongoemu_storage.decimals import from_decimal128
 from mongoemu_storage.values import (
     DATE_TYPES,
     DBPointer,
@@ -93,7 +94,7 @@ def _object_key(document: dict[str, Any], collator: Collator | None) -> Key:
 
 
 def _decimal_key(value: Decimal128, _: Collator | None) -> Key:
-    number = value.to_decimal()
+    number = from_decimal128(value)
     return NAN_KEY if number.is_nan() else (NUMBER_RANK, number)
 
 

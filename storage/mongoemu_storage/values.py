@@ -14,6 +14,8 @@ import bson
 from bson import Binary, Code, DatetimeMS, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex
 from bson.timestamp import Timestamp
 
+from mongoemu_storage.decimals import from_decimal128
+
 Document = dict[str, Any]
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
@@ -140,7 +142,7 @@ def is_true(value: Any) -> bool:
     if kind is bool or kind is int or kind is float or kind is Int64:
         return bool(value)
     if kind is Decimal128:
-        return not value.to_decimal().is_zero()
+        return not from_decimal128(value).is_zero()
     return not is_nullish(value)
 
 

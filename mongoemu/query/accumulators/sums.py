@@ -13,11 +13,11 @@ from mongoemu.query.numbers import (
     WIDTHS,
     as_double,
     as_exact_decimal,
-    from_decimal128,
     to_decimal128,
     whole_as,
 )
 from mongoemu_storage import codes
+from mongoemu_storage.decimals import from_decimal128
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import INTEGER_TYPES, NUMBER_TYPES, integer
 

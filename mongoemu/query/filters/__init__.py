@@ -12,7 +12,6 @@ from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Node
 from mongoemu.query.filters.parser import ALL_FEATURES, Parser
 from mongoemu.query.filters.path_operators import is_path_operator
 from mongoemu.query.metadata import MetadataById
-from mongoemu_storage.order import order_key
 from mongoemu_storage.values import Document
 
 __all__ = ["ALL_FEATURES", "Filter", "compile_element_filter", "compile_filter"]
@@ -63,5 +62,4 @@ def compile_element_filter(condition: Any, context: Context) -> Callable[[Any], 
     if type(condition) is dict or type(condition) is Regex:
         wrapped = parser.filter({"": condition})
         return lambda element: wrapped.matches({"": element})
-    key = order_key(condition, context.collator)
-    return lambda element: order_key(element, context.collator) == key
+    return Comparison("$eq", "", condition, context.collator).test

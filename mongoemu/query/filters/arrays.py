@@ -1,9 +1,11 @@
 """`$size` and `$elemMatch`, which test an array as a whole."""
 
+from collections.abc import Iterable
+from operator import indexOf
 from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Node, Not
-from mongoemu.query.filters.traversal import PathNode, any_within
+from mongoemu.query.filters.traversal import LONG_ARRAY, PathNode, any_within
 from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.values import Document
 
@@ -45,7 +47,7 @@ class ElemMatch(PathNode):
         raise NotImplementedError
 
     def test(self, value: Any) -> bool:
-        return type(value) is list and any(map(self.matches_element, value))
+        return type(value) is list and any(self._passes(value))
 
     def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
         if kinds != {list}:
@@ -53,7 +55,12 @@ class ElemMatch(PathNode):
         return any_within(values, self.mask_elements)
 
     def position_within(self, value: Any) -> int | None:
-        return next(index for index, element in enumerate(value) if self.matches_element(element))
+        return indexOf(self._passes(value), True)
+
+    def _passes(self, array: list[Any]) -> Iterable[bool]:
+        if len(array) > LONG_ARRAY:
+            return self.mask_elements(array)
+        return map(self.matches_element, array)
 
 
 class ElemMatchObject(ElemMatch):

@@ -1,18 +1,30 @@
 """`$eq`, `$lt`, `$lte`, `$gt`, `$gte` and `$in`, which compare within one type's bracket."""
 
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import repeat
 from operator import eq, ge, gt, le, lt, not_
 from typing import Any
 
-from bson import Int64, MaxKey, MinKey, ObjectId
+from bson import Decimal128, Int64, MaxKey, MinKey, ObjectId
 
 from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.filters.traversal import PathNode, element_kinds
-from mongoemu_storage.order import NAN_KEY, NULL_KEY, OBJECT_ID_RANK, Collator, Key, order_key
-from mongoemu_storage.values import EPOCH, MISSING, Missing, make_regex
+from mongoemu.query.numbers import is_nan
+from mongoemu_storage.columns import field_of, with_native_decimals
+from mongoemu_storage.decimals import from_decimal128
+from mongoemu_storage.order import (
+    NAN_KEY,
+    NULL_KEY,
+    NUMBER_RANK,
+    OBJECT_ID_RANK,
+    Collator,
+    Key,
+    order_key,
+)
+from mongoemu_storage.values import EPOCH, MISSING, NUMBER_TYPES, Missing, make_regex
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": eq,
@@ -34,6 +46,11 @@ _EQUATED = {kind: _ABSENT | (_PLAIN if kind in _PLAIN else own) for kind, own in
 
 def _key(value: Any, collator: Collator | None) -> Key:
     return NULL_KEY if value is MISSING else order_key(value, collator)
+
+
+def _as_decimal(number: Any) -> Decimal:
+    """Exactly, however many digits that takes."""
+    return from_decimal128(number) if type(number) is Decimal128 else Decimal.from_float(number)
 
 
 class Comparison(PathNode):
@@ -81,6 +98,14 @@ class Comparison(PathNode):
         if operand is None and relation is eq:
             return [value is None or value is MISSING for value in values]
         test = self.test
+        if relation is eq and type(operand) in (dict, list):
+            return [like and test(v) for like, v in zip(self._look_alike(values), values)]
+        if Decimal128 in kinds and type(operand) in NUMBER_TYPES and not is_nan(operand):
+            bound = _as_decimal(operand)
+            return [
+                relation(value, bound) if type(value) is Decimal else test(value)
+                for value in with_native_decimals(values)
+            ]
         null, missing = test(None), test(MISSING)
         return [
             relation(value, operand)
@@ -88,6 +113,18 @@ class Comparison(PathNode):
             else (missing if value is MISSING else null if value is None else test(value))
             for value in values
         ]
+
+    def _look_alike(self, values: list[Any]) -> Mask:
+        """Passes at least those that equal the operand, an object or array: they end as it does."""
+        operand = self.value
+        last = next(reversed(operand.values() if type(operand) is dict else operand), operand)
+        if type(last) in (dict, list):
+            return [type(value) is type(operand) for value in values]
+        if type(operand) is dict:
+            ends = field_of(values, next(reversed(operand)))
+        else:
+            ends = [value[-1] if type(value) is list and value else MISSING for value in values]
+        return Comparison("$eq", "", last, self.collator).test_column(ends)
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
         if self._relation is eq and self._native and element_kinds(arrays) <= self._native:
@@ -144,7 +181,13 @@ class In(PathNode):
             return [(OBJECT_ID_RANK, value.binary) in members for value in values]
         if kinds <= _PLAIN_OR_ABSENT and self._native is not None:
             return list(map(self._native.__contains__, values))
-        return list(map(self.test, values))
+        test, members = self.test, self.members
+        if Decimal128 in kinds:
+            return [
+                (NUMBER_RANK, value) in members if type(value) is Decimal else test(value)
+                for value in with_native_decimals(values)
+            ]
+        return list(map(test, values))
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
         if self._native is not None and element_kinds(arrays) <= _PLAIN_OR_ABSENT:

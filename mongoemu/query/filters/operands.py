@@ -5,8 +5,9 @@ from typing import Any
 
 from bson import Code, Decimal128
 
-from mongoemu.query.numbers import as_double, exact_long, from_decimal128, is_nan
+from mongoemu.query.numbers import as_double, exact_long, is_nan
 from mongoemu_storage import codes
+from mongoemu_storage.decimals import from_decimal128
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (

@@ -14,6 +14,8 @@ from mongoemu_storage.values import MISSING, Document
 
 Parts = tuple[str, ...]
 
+LONG_ARRAY = 24  # its elements are quicker to test as a column
+
 
 class PathNode(Node):
     """Matches if `test` passes any value that the path reaches. Subclasses give `test`."""
@@ -46,6 +48,8 @@ class PathNode(Node):
             value = document
             for part in self.path.split("."):
                 if type(value) is list:
+                    if len(value) > LONG_ARRAY:
+                        return self.mask([document])[0]
                     return self._reaches_match(document, self.parts)
                 value = value.get(part, MISSING) if type(value) is dict else MISSING
         if type(value) is list and self.expands and any(map(self.test, value)):
@@ -56,6 +60,11 @@ class PathNode(Node):
         return any(self.test(value) for value, _ in reach(start, parts, self.expands))
 
     def array_position(self, document: Document) -> int | None:
+        name, *rest = self.parts
+        array = document.get(name)
+        if type(array) is list and len(array) > LONG_ARRAY and rest and _names_field(rest[0]):
+            mask = self._mask_elements(array, tuple(rest))
+            return mask.index(True) if True in mask else None
         for value, position in reach(document, self.parts, self.expands):
             if self.test(value):
                 return self.position_within(value) if position is None else position
@@ -74,7 +83,7 @@ class PathNode(Node):
         kinds, name = kinds_of(values), parts[0]
         if list not in kinds:
             return self._mask_path(field_of(values, name), parts[1:])
-        if name.isdigit() or not name:
+        if not _names_field(name):
             return self._mask_numbered(values, kinds, parts)
         if len(kinds) > 1:
             values = [v if type(v) is list else (v if type(v) is dict else {},) for v in values]
@@ -110,6 +119,10 @@ class PathNode(Node):
 
     def test_column(self, values: list[Any]) -> Mask:
         return self.test_many(values, kinds_of(values))
+
+
+def _names_field(part: str) -> bool:
+    return bool(part) and not part.isdigit()
 
 
 def element_kinds(arrays: list[Any]) -> set[type]:
