@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from mongoemu.commands.maintenance import WriteLock
 
 _OK = codec.encode_fields({"ok": 1.0})
-_DECODED_AT_ONCE = 256
+_BYTES_DECODED_AT_ONCE = 32 * 1024  # what they become still fits the processor's cache
+_FEWEST_DECODED_AT_ONCE = 16
 _LARGEST_REPLY = 45 * 1024 * 1024  # a message has room for it, even if compression makes it grow
 _known_namespace = lru_cache(256)(names.collection_namespace)
 _API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
@@ -49,7 +50,7 @@ async def execute(operation: Operation) -> Pieces:
                 raise MongoError(
                     40433, f"Duplicate field between body and document sequence {name}"
                 )
-            many = len(raws) > _DECODED_AT_ONCE
+            many = len(raws) > 1
             operation.body[name] = (
                 await _decode(operation, raws) if many else codec.decode_many(raws)
             )
@@ -126,10 +127,11 @@ def _identify(operation: Operation) -> None:
 
 
 async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
-    documents = []
-    for start in range(0, len(raws), _DECODED_AT_ONCE):
-        documents += codec.decode_many(raws[start : start + _DECODED_AT_ONCE])
+    step = _BYTES_DECODED_AT_ONCE * len(raws) // sum(map(len, raws)) + _FEWEST_DECODED_AT_ONCE
+    documents = codec.decode_many(raws[:step])
+    for start in range(step, len(raws), step):
         await operation.checkpoint()
+        documents += codec.decode_many(raws[start : start + step])
     return documents
 
 

@@ -22,6 +22,7 @@ MAX_STORED_DEPTH = 180
 
 _EMPTY_TIMESTAMP = Timestamp(0, 0)
 _EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
+_OBJECT_ID_FIELD_BYTES = 17
 _DBREF_FIELDS = ("$ref", "$id", "$db")
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
@@ -152,16 +153,11 @@ class Writer:
     def _prepare(self, raw: bytes, document: Document, upserting: bool) -> tuple[bytes, Document]:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
         (_check_updated if upserting else _check_new)(raw, document)
-        stored = document
-        if "_id" not in document:
-            stored = {"_id": ObjectId(), **document}
-        else:
-            _check_id(document)
-            if next(iter(document)) != "_id":
-                stored = {"_id": None, **document}
-        if not upserting and Timestamp in map(type, stored.values()):
-            stored = self._with_timestamps(stored)
-        return (raw if stored is document else codec.encode(stored)), stored
+        raw, document = _with_id_first(raw, document)
+        if not upserting and _may_lack_time(raw) and Timestamp in map(type, document.values()):
+            document = self._with_timestamps(document)
+            raw = codec.encode(document)
+        return raw, document
 
     def _with_timestamps(self, document: Document) -> Document:
         if self.operation.arguments.get("bypassEmptyTsReplacement"):
@@ -175,11 +171,26 @@ class Writer:
 
 def _is_plain(raw: bytes) -> bool:
     """Whether the bytes alone show that a new document can be stored as it is."""
-    return (
-        raw[4:9] in _PLAIN_STARTS
-        and len(raw) <= _PLAIN_SIZE
-        and (0x11 not in raw or _EMPTY_TIMESTAMP_BYTES not in raw)
-    )
+    return raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE and not _may_lack_time(raw)
+
+
+def _may_lack_time(raw: bytes) -> bool:
+    return 0x11 in raw and _EMPTY_TIMESTAMP_BYTES in raw
+
+
+def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
+    """The usual cases, an ObjectId that is missing or comes last, need no encoding."""
+    if "_id" not in document:
+        key, others = ObjectId(), raw[4:-1]
+    elif type(key := document["_id"]) is ObjectId and next(reversed(document)) == "_id":
+        others = raw[4 : -_OBJECT_ID_FIELD_BYTES - 1]
+    else:
+        _check_id(document)
+        if next(iter(document)) == "_id":
+            return raw, document
+        document = {"_id": key, **document}
+        return codec.encode(document), document
+    return codec.enclose(b"\x07_id\0" + key.binary + others), {"_id": key, **document}
 
 
 def _check_new(raw: bytes, document: Document) -> None:

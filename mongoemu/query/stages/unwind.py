@@ -50,6 +50,8 @@ class Unwind(Stage):
             self._wanted = _fields_read(following)
             if self._wanted is not None:
                 self._wanted.discard(self.path[0])
+        elif following is not None and following.name == "$count":
+            self._wanted = set()
 
     def keeps(self, path: str) -> bool:
         # Setting the index replaces whatever is not an object on its way.
