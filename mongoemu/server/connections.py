@@ -9,7 +9,13 @@ from mongoemu.commands.dispatch import error_reply, execute
 from mongoemu.commands.faults import as_mongo_error, contained
 from mongoemu.commands.node import Client, Node
 from mongoemu.commands.operation import CloseConnection, Operation
-from mongoemu.server.envelopes import LARGE_BODY_BYTES, CommandDecoder, check_sizes, lift_documents
+from mongoemu.server.envelopes import (
+    LARGE_BODY_BYTES,
+    CommandDecoder,
+    check_sizes,
+    lift_documents,
+    split_sequences,
+)
 from mongoemu.server.transport import Transport
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -58,11 +64,13 @@ class Connection:
             frame = b""  # an idle connection would keep its last message
 
     async def _answer(self, request: Request, size: int) -> None:
+        if request.unsplit:
+            await split_sequences(request)
         try:
             if size > LARGE_BODY_BYTES or request.compressor is not None:
                 check_sizes(request)
                 if len(request.body) > LARGE_BODY_BYTES:
-                    lift_documents(request)
+                    await lift_documents(request)
             body: Document | None = self._decoder.decode(request.body)
             if request.legacy_namespace is not None:
                 body = _legacy_command(request.legacy_namespace, body or {})

@@ -4,9 +4,12 @@ From `lsid` on they differ only in `txnNumber` and the cluster time, yet are mos
 """
 
 import struct
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
+import trio
 from bson import Int64
 from bson.timestamp import Timestamp
 
@@ -18,6 +21,7 @@ from mongoemu_wire import Request
 LARGE_BODY_BYTES = 16 * 1024
 
 _LARGEST_BODY = codec.MAX_DOCUMENT_BYTES + 32 * 1024
+_SPLIT_AT_ONCE = 4096
 _INSERT = b"\x02insert\0"
 _DOCUMENTS = b"\x04documents\0"
 _START = b"\x03lsid\0"
@@ -43,7 +47,21 @@ def check_sizes(request: Request) -> None:
             raise too_large(size, codec.MAX_INTERNAL_BYTES)
 
 
-def lift_documents(request: Request) -> None:
+async def split_sequences(request: Request) -> None:
+    for name, documents in request.unsplit.items():
+        request.sequences[name] = await _paced_list(documents)
+
+
+async def _paced_list(documents: Iterator[bytes]) -> list[bytes]:
+    taken: list[bytes] = []
+    while part := list(islice(documents, _SPLIT_AT_ONCE)):
+        taken += part
+        if len(part) == _SPLIT_AT_ONCE:
+            await trio.lowlevel.checkpoint()
+    return taken
+
+
+async def lift_documents(request: Request) -> None:
     """Move an insert's documents from its body, where some drivers put them, into a sequence.
 
     There they keep their bytes, and are decoded a part at a time.
@@ -57,9 +75,10 @@ def lift_documents(request: Request) -> None:
     if end >= len(body) or body[-1]:
         return
     rest = codec.enclose(body[4:name_at] + body[end:-1])
-    with suppress(MongoError):
+    with suppress(MongoError, ValueError):
         codec.decode(codec.enclose(body[4:name_at]))  # fails unless the field is a top-level one
-        if "documents" not in codec.decode(rest) and (raws := codec.split_array(body, start, end)):
+        raws = await _paced_list(codec.split_array(body, start, end))
+        if raws and "documents" not in codec.decode(rest):
             request.body, request.sequences = rest, {"documents": raws}
 
 

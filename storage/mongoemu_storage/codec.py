@@ -1,7 +1,8 @@
 """BSON bytes to documents and back, with no loss: bson's C codec wherever it round-trips."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import bson
@@ -136,20 +137,19 @@ def array_elements(raws: Sequence[bytes], first: int = 0) -> bytes:
     return b"".join(parts)
 
 
-def split_array(data: bytes, start: int, end: int) -> list[bytes] | None:
-    """The unchecked bytes of each element, if a well-formed array of documents lies there."""
-    raws: list[bytes] = []
+def split_array(data: bytes, start: int, end: int) -> Iterator[bytes]:
+    """Each element's unchecked bytes. `ValueError` unless an array of documents lies there."""
     position, last = start + 4, end - 1
-    while position < last:
-        header = b"\x03%d\0" % len(raws)
+    for header in map(b"\x03%d\0".__mod__, count()):
         start = position + len(header)
         if start + 5 > last or data[position:start] != header:
-            return None
+            break
         position = start + _read_length(data, start)[0]
         if position < start + 5:
-            return None
-        raws.append(data[start:position])
-    return raws if position == last and not data[last] else None
+            raise ValueError("an element is too short")
+        yield data[start:position]
+    if position != last or data[last]:
+        raise ValueError("not an array of documents")
 
 
 def _headers(start: int, stop: int) -> list[bytes]:

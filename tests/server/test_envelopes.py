@@ -1,4 +1,5 @@
 import pytest
+import trio
 from bson import Binary, Int64, Timestamp
 
 from mongoemu.server.envelopes import CommandDecoder, lift_documents
@@ -39,7 +40,7 @@ def test_a_damaged_envelope_is_refused():
 def test_an_inserts_documents_become_a_sequence():
     documents = [{"a": n, "_id": n} for n in range(12)]
     request = Request(1, 0, codec.encode({"insert": "c", "documents": documents, "$db": "a"}), {})
-    lift_documents(request)
+    trio.run(lift_documents, request)
     assert codec.decode(request.body) == {"insert": "c", "$db": "a"}
     assert request.sequences == {"documents": list(map(codec.encode, documents))}
 
@@ -58,5 +59,5 @@ def test_an_inserts_documents_become_a_sequence():
 )
 def test_other_bodies_stay_whole(body):
     request = Request(1, 0, body, {})
-    lift_documents(request)
+    trio.run(lift_documents, request)
     assert (request.body, request.sequences) == (body, {})

@@ -1,6 +1,7 @@
 """Requests from frames, and frames from replies. Documents stay bytes here."""
 
 import struct
+from collections.abc import Iterator
 
 from mongoemu_wire.compression import compress, decompress
 from mongoemu_wire.frames import HEADER_BYTES, MAX_MESSAGE_BYTES, ProtocolError
@@ -15,6 +16,7 @@ _MORE_TO_COME = 2
 _EXHAUST_ALLOWED = 1 << 16
 _UNKNOWN_REQUIRED_FLAGS = 0xFFFF & ~(_CHECKSUM_PRESENT | _MORE_TO_COME)
 _EMPTY_DOCUMENT_BYTES = 5
+_LONG_SEQUENCE_BYTES = 256 * 1024
 _MOST_DOCUMENTS = 500_000  # well past any command's own limit, which has a better message
 _MOST_SEQUENCES = 100
 
@@ -27,15 +29,19 @@ _read_length = struct.Struct("<i").unpack_from
 
 
 class Request:
-    """`legacy_namespace` is set for an OP_QUERY, which is answered with an OP_REPLY."""
+    """`legacy_namespace` is set for an OP_QUERY, which is answered with an OP_REPLY.
 
-    __slots__ = ("body", "compressor", "flags", "id", "legacy_namespace", "sequences")
+    A long sequence is empty at first: the caller fills it from `unsplit`, at its own pace.
+    """
+
+    __slots__ = ("body", "compressor", "flags", "id", "legacy_namespace", "sequences", "unsplit")
 
     def __init__(self, id: int, flags: int, body: bytes, sequences: dict[str, list[bytes]]) -> None:
         self.id = id
         self.flags = flags
         self.body = body
         self.sequences = sequences
+        self.unsplit: dict[str, Iterator[bytes]] = {}
         self.legacy_namespace: str | None = None
         self.compressor: int | None = None
 
@@ -67,24 +73,28 @@ def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
         raise ProtocolError(f"unknown required flags in {flags:#x}")
     end = _verify_checksum(frame) if flags & _CHECKSUM_PRESENT else len(frame)
     position = HEADER_BYTES + 4
-    body = None
     sequences: dict[str, list[bytes]] = {}
+    request = Request(request_id, flags, b"", sequences)
     while position < end:
         kind, start = frame[position], position + 1
         position = _end_of_sized(frame, start, end)
-        if kind == 0 and body is None:
-            body = frame[start:position]
+        if kind == 0 and not request.body:
+            request.body = frame[start:position]
         elif kind == 1 and len(sequences) < _MOST_SEQUENCES:
             name_end = frame.index(0, start + 4, position)
             name = frame[start + 4 : name_end].decode()
             if name in sequences:
                 raise ProtocolError("two document sequences have the same name")
-            sequences[name] = _split_documents(frame, name_end + 1, position)
+            documents = _split_documents(frame, name_end + 1, position)
+            if position - start > _LONG_SEQUENCE_BYTES:
+                sequences[name], request.unsplit[name] = [], documents
+            else:
+                sequences[name] = list(documents)
         else:
             raise ProtocolError(f"unexpected section of kind {kind}")
-    if body is None:
+    if not request.body:
         raise ProtocolError("the message has no body")
-    return Request(request_id, flags, body, sequences)
+    return request
 
 
 def _end_of_sized(frame: bytes, start: int, limit: int) -> int:
@@ -95,16 +105,14 @@ def _end_of_sized(frame: bytes, start: int, limit: int) -> int:
     return start + size
 
 
-def _split_documents(frame: bytes, position: int, end: int) -> list[bytes]:
-    documents: list[bytes] = []
+def _split_documents(frame: bytes, position: int, end: int) -> Iterator[bytes]:
     for _ in range(_MOST_DOCUMENTS):
         if position == end:
-            return documents
-        start = position
-        position += _read_length(frame, start)[0]
-        if not start + _EMPTY_DOCUMENT_BYTES <= position <= end:
+            return
+        start, least = position, position + _EMPTY_DOCUMENT_BYTES
+        if least > end or not least <= (position := start + _read_length(frame, start)[0]) <= end:
             raise ProtocolError("a document does not fit its sequence")
-        documents.append(frame[start:position])
+        yield frame[start:position]
     raise ProtocolError("a sequence has too many documents")
 
 
