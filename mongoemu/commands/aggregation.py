@@ -36,7 +36,7 @@ from mongoemu.query.turns import in_turns
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import column_of
+from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
@@ -81,12 +81,15 @@ class Aggregation:
     def _run(self, plan: Plan | None) -> Batches:
         if plan is None:
             return run_stages(self.stages, iter(()))
-        first = self.pipeline.stages[0] if self.pipeline.stages else None
-        if isinstance(first, Sample) and (drawn := first.draw(plan.table)):
-            return run_stages(self.stages[1:], in_batches(drawn))
+        if drawn := self._drawn(plan):
+            return run_stages(self.stages[1:], in_batches(documents_of(drawn)))
         if self.stages and _only_counts(self.stages[0]):
             return run_stages(self.stages, _blanks(plan))
         return run_stages(self.stages, self._documents(plan))
+
+    def _drawn(self, plan: Plan) -> list[Record] | None:
+        first = self.pipeline.stages[0] if self.pipeline.stages else None
+        return first.draw(plan.table) if isinstance(first, Sample) else None
 
     def _documents(self, plan: Plan) -> Batches:
         if provide(self.context, "indexKey"):
@@ -119,6 +122,8 @@ class Aggregation:
         plan = await self.start()
         if plan is not None and not self.stages:
             cursor = BatchCursor(operation, namespace, plan.batches(), raw_bytes, EXECUTING)
+        elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
+            cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
         else:
             cursor = BatchCursor(operation, namespace, self.batches(plan), self._encode, EXECUTING)
         return await first_reply(cursor, batch_size)

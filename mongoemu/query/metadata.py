@@ -59,7 +59,14 @@ def without_metadata(documents: list[Document], context: Context) -> list[Docume
     """Documents as they leave a query."""
     if METADATA not in context.features:
         return documents
-    return [{name: value for name, value in d.items() if name != METADATA} for d in documents]
+    return list(map(own_fields, documents))
+
+
+def own_fields(document: Document) -> Document:
+    if METADATA in document:
+        document = document.copy()
+        del document[METADATA]
+    return document
 
 
 def require_metadata(context: Context) -> None:

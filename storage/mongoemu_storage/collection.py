@@ -197,12 +197,19 @@ class Collection(Table):
         count: int,
     ) -> tuple[list[IndexKey], list[Record], Entry | None]:
         self.require_index(index)
-        keys, ids = index.read(low, high, reverse, after, count)
-        return (
-            keys,
-            self.records.heap.fetch(ids),
-            (keys[-1], ids[-1]) if len(ids) == count else None,
-        )
+        return self._fetched(*index.read(low, high, reverse, after, count), count)
+
+    def read_firsts(
+        self, index: Index, low: IndexKey, high: IndexKey, count: int
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        self.require_index(index)
+        return self._fetched(*index.read_firsts(low, high, count), count)
+
+    def _fetched(
+        self, keys: list[IndexKey], ids: list[int], count: int
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        last = (keys[-1], ids[-1]) if len(ids) == count else None
+        return keys, self.records.heap.fetch(ids), last
 
     def require_index(self, index: Index) -> None:
         self.require_present()

@@ -30,7 +30,7 @@ class IndexedRecords:
             return [(index, index.keys_of(old.document), ()) for index in self.indexes]
         changes: list[KeyChange] = []
         for index in self.indexes:
-            if index.on_id:  # which never changes
+            if index.on_id or not index.may_differ(old.document, new.document):
                 continue
             before, after = index.keys_of(old.document), index.keys_of(new.document)
             if before != after:

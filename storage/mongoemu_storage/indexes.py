@@ -8,7 +8,7 @@ from math import isqrt
 from typing import Any
 
 from mongoemu_storage.records import Record
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import MISSING, Document
 
 IndexKey = tuple[Any, ...]
 """The order keys of the indexed fields, joined into one flat tuple."""
@@ -42,12 +42,16 @@ class Index:
         "name",
         "on_id",
         "postings",
+        "roots",
         "spec",
         "unique",
     )
 
-    def __init__(self, spec: Document, keys_of: KeysOf, definition: Any = None) -> None:
+    def __init__(
+        self, spec: Document, keys_of: KeysOf, definition: Any = None, roots: Collection[str] = ()
+    ) -> None:
         self._specify(spec)
+        self.roots = roots  # the top-level fields that its keys depend on; none if any may count
         self.keys_of = keys_of
         self.definition = definition
         # One record id, or several in order: a list, or a SortedList once they are very many.
@@ -66,13 +70,20 @@ class Index:
         self.unique = bool(spec.get("unique") or spec.get("prepareUnique")) or self.on_id
 
     def empty_copy(self) -> "Index":
-        return Index(self.spec, self.keys_of, self.definition)
+        return Index(self.spec, self.keys_of, self.definition, self.roots)
 
     def successor(self, spec: Document) -> "Index":
         """An index that takes over these entries, under options that do not change the keys."""
         index = copy(self)
         index._specify(spec)
         return index
+
+    def may_differ(self, old: Document, new: Document) -> bool:
+        """False if two versions of a document are sure to have the same keys."""
+        for name in self.roots:
+            if old.get(name, MISSING) is not new.get(name, MISSING):
+                return True
+        return not self.roots
 
     def add_records(self, records: Iterable[Record]) -> None:
         records = list(records)
@@ -227,6 +238,13 @@ class Index:
             keys += [key] * len(held)
             ids += held
         return keys, ids
+
+    def read_firsts(
+        self, low: IndexKey, high: IndexKey, count: int
+    ) -> tuple[list[IndexKey], list[int]]:
+        """`read`, with only the first entry of each key."""
+        keys = list(islice(self._keys(low, high, False), count))
+        return keys, [self.holders(key)[0] for key in keys]
 
     def _holders_past(
         self, key: IndexKey, reverse: bool, after: int | None, count: int

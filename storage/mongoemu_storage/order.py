@@ -13,6 +13,7 @@ from bson.timestamp import Timestamp
 from mongoemu_storage.decimals import from_decimal128
 from mongoemu_storage.values import (
     DATE_TYPES,
+    EPOCH,
     DBPointer,
     Missing,
     Symbol,
@@ -43,6 +44,10 @@ DB_POINTER_RANK = 55
 CODE_RANK = 60
 CODE_WITH_SCOPE_RANK = 65
 MAX_KEY_RANK = 127
+
+_NATIVE_NUMBERS = frozenset({int, Int64, float})
+_SELF_ORDERED = frozenset({int, Int64, type(EPOCH)})
+_ORDERED_ALONE = ({type(EPOCH)}, {bool})
 
 
 class _NotANumber:
@@ -81,8 +86,17 @@ def order_key(value: Any, collator: Collator | None = None) -> Key:
 
 def compare(left: Any, right: Any, collator: Collator | None = None) -> int:
     """-1, 0 or 1."""
+    if type(left) is type(right) and type(left) in _SELF_ORDERED:
+        return 0 if left == right else -1 if left < right else 1
     left_key, right_key = order_key(left, collator), order_key(right, collator)
     return 0 if left_key == right_key else -1 if left_key < right_key else 1
+
+
+def natively_ordered(values: list[Any], kinds: set[type], collator: Collator | None) -> bool:
+    """Whether Python's `<` and `==` are MongoDB's for these values, of these types."""
+    if kinds <= _NATIVE_NUMBERS:
+        return float not in kinds or (total := sum(values)) == total  # a NaN would spoil the sum
+    return kinds in _ORDERED_ALONE or (kinds == {str} and collator is None)
 
 
 def _object_key(document: dict[str, Any], collator: Collator | None) -> Key:

@@ -101,6 +101,12 @@ class Table(ABC):
         """Keys and their records as `Index.read` finds them, and where to go on, if anywhere."""
         raise NotImplementedError  # a table without indexes is never asked
 
+    def read_firsts(
+        self, index: Index, low: IndexKey, high: IndexKey, count: int
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        """`read_index`, which may leave out all but the first entry of each key."""
+        return self.read_index(index, low, high, False, None, count)
+
     def scan(
         self, reverse: bool = False, after: int | None = None, sizes: Sizes | None = None
     ) -> Iterator[list[Record]]:

@@ -38,6 +38,17 @@ def test_a_batch_selects_the_documents_that_match_one_by_one():
             assert root.mask(batch) == list(map(root.matches, batch)), show([spec, batch])
 
 
+def test_a_long_array_matches_at_the_same_position_as_a_short_one():
+    padding = [0] * 50
+    conditions = [{"a.b": condition} for condition in cases.PATH_CONDITIONS]
+    for spec in [*conditions, {"a": {"$elemMatch": {"b": {"$gt": 0}}}}]:
+        root = compiled(spec).root
+        for short in (d for d in cases.NESTED if type(d.get("a")) is list):
+            long = {"a": short["a"] + padding}
+            assert root.matches(long) == root.matches(short), show([spec, short])
+            assert root.array_position(long) == root.array_position(short), show([spec, short])
+
+
 @pytest.mark.parametrize(
     ("spec", "parsed"),
     [

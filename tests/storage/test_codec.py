@@ -22,6 +22,8 @@ ELEMENTS = {
     "symbol": b"\x0ev\0" + text(b"sym"),
     "dbPointer": b"\x0cv\0" + text(b"db.c") + bytes(12),
     "DBRef out of order": b"\x03v\0" + document(b"\x10$id\0" + ONE, b"\x02$ref\0" + text(b"c")),
+    "DBRef": b"\x03v\0" + document(b"\x02$ref\0" + text(b"c"), b"\x10$id\0" + ONE),
+    "DBRef with more": bson.encode({"v": bson.DBRef("c", 1, "db", more=1)})[4:-1],
     "repeated name": b"\x10v\0" + ONE + b"\x0av\0",
     "far date": b"\x09v\0" + struct.pack("<q", 2**62),
     "small long": b"\x12v\0" + struct.pack("<q", 1),
@@ -42,6 +44,14 @@ def test_bytes_survive_decoding(element):
     assert codec.encode(codec.decode(raw)) == raw
     assert lossless.encode(lossless.decode(raw)) == raw
     assert [codec.encode(each) for each in codec.decode_many([raw, raw])] == [raw, raw]
+
+
+@pytest.mark.parametrize("element", ELEMENTS.values(), ids=ELEMENTS)
+def test_a_large_document_reuses_its_bytes_around_a_change(element):
+    raw = document(element, codec.encode_fields({"a": list(range(1000)), "b": {}, "c": 1}))
+    old = codec.decode(raw)
+    for new in (old | {"b": {"x": None}}, {"z": 1} | old, dict(list(old.items())[1:-1])):
+        assert codec.encode_changed(new, old, raw) == lossless.encode(new)
 
 
 @pytest.mark.parametrize("element", ELEMENTS.values(), ids=ELEMENTS)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
-from mongoemu.query.accumulators.keys import natively_ordered, sort_keys
+from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
 from mongoemu.query.accumulators.positions import missing_as_null
 from mongoemu.query.accumulators.registry import (
@@ -22,7 +22,7 @@ from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import FieldPath, Operation
 from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import order_key
+from mongoemu_storage.order import natively_ordered, order_key
 from mongoemu_storage.values import EPOCH, Document
 
 Entry = tuple[Any, Any]

@@ -6,13 +6,19 @@ from typing import Any
 from bson import Int64, ObjectId
 
 from mongoemu.query.sorting import Sort
-from mongoemu_storage.order import NAN_KEY, NUMBER_RANK, STRING_RANK, Collator, Key, order_key
+from mongoemu_storage.order import (
+    NAN_KEY,
+    NUMBER_RANK,
+    STRING_RANK,
+    Collator,
+    Key,
+    natively_ordered,
+    order_key,
+)
 from mongoemu_storage.values import EPOCH, Document, Missing
 
-_NATIVE_NUMBERS = frozenset({int, Int64, float})
 _OWN_KEYS = frozenset({int, Int64, type(None), Missing, type(EPOCH)})
 _OWN_KEYS_UNCOLLATED = _OWN_KEYS | {str}
-_ORDERED_ALONE = ({type(EPOCH)}, {bool})
 
 
 def equality_keys(
@@ -21,7 +27,7 @@ def equality_keys(
     """Hashable keys, equal when the values are. It may be the very list that it was given."""
     own = _OWN_KEYS if collator else _OWN_KEYS_UNCOLLATED
     kinds = kinds or set(map(type, values))
-    if kinds <= own or (kinds <= _NATIVE_NUMBERS and _lacks_nan(values)):
+    if kinds <= own or (float in kinds and natively_ordered(values, kinds, collator)):
         return values
     if kinds == {ObjectId}:
         return [(value.binary,) for value in values]
@@ -33,13 +39,6 @@ def _equality_key(value: Any, collator: Collator | None) -> Any:
         return (value.binary,)
     key = order_key(value, collator)
     return key[1] if key[0] in (NUMBER_RANK, STRING_RANK) and key is not NAN_KEY else key
-
-
-def natively_ordered(values: list[Any], kinds: set[type], collator: Collator | None) -> bool:
-    """Whether Python's `<` puts these values, of these types, in MongoDB's order."""
-    if kinds <= _NATIVE_NUMBERS:
-        return float not in kinds or _lacks_nan(values)
-    return kinds in _ORDERED_ALONE or (kinds == {str} and collator is None)
 
 
 def ordering_of(values: list[Any], collator: Collator | None) -> Callable[[Any], Any]:
@@ -80,8 +79,3 @@ def _inverted(key: Key) -> tuple[float, Any]:
     if key is NAN_KEY:
         return 0.5 - rank, 0
     return -rank, payload.copy_negate() if rank == NUMBER_RANK else _Reversed(payload)
-
-
-def _lacks_nan(numbers: list[Any]) -> bool:
-    total = sum(numbers)
-    return bool(total == total)

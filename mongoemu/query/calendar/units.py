@@ -1,5 +1,6 @@
 """Adding, counting and truncating to units of time. Dates are milliseconds since 1970."""
 
+from functools import lru_cache
 from typing import Final
 
 from mongoemu.query.calendar.gregorian import (
@@ -35,6 +36,7 @@ _AMOUNT_LIMITS = {
     **{unit: (_MOST_DAYS // 365 + 1) * 12 // months for unit, months in UNIT_MONTHS.items()},
 }
 _FIRST_BIN_DAY = day_number(2000, 1, 1)
+_DAYS_KEPT = 2048
 _LARGEST_CALENDAR_BIN = 100_000_000_000
 
 
@@ -106,15 +108,24 @@ def truncate(
     millis: int, unit: str, bin_size: int = 1, zone: Zone = UTC, week_start: int = SUNDAY
 ) -> int:
     """The start of the date's bin. Bins are counted from the start of 2000 in the zone."""
-    local_origin = bin_origin(unit, week_start)
-    origin = local_origin - zone.offset(_FIRST_BIN_DAY * DAY)
     if UNIT_MILLIS.get(unit, DAY) < DAY:
         width = _in_range(bin_size * UNIT_MILLIS[unit], 5439002)
-        return _in_range(millis - _in_range(millis - origin, 5439000) % width, 5439001)
+        since = millis - _first_bin(unit, zone, week_start)
+        return _in_range(millis - _in_range(since, 5439000) % width, 5439001)
     if bin_size > _LARGEST_CALENDAR_BIN:
         raise MongoError(5439006, "dateTrunc unsupported binSize value")
-    distance = count_units(local_origin, millis + zone.offset(millis), unit, UTC, week_start)
-    return add_units(origin, unit, distance - distance % bin_size, zone)
+    return _bin_of_day((millis + zone.offset(millis)) // DAY, unit, bin_size, zone, week_start)
+
+
+@lru_cache(maxsize=_DAYS_KEPT)
+def _bin_of_day(day: int, unit: str, bin_size: int, zone: Zone, week_start: int) -> int:
+    distance = count_units(bin_origin(unit, week_start), day * DAY, unit, UTC, week_start)
+    return add_units(_first_bin(unit, zone, week_start), unit, distance - distance % bin_size, zone)
+
+
+@lru_cache
+def _first_bin(unit: str, zone: Zone, week_start: int) -> int:
+    return bin_origin(unit, week_start) - zone.offset(_FIRST_BIN_DAY * DAY)
 
 
 def bin_origin(unit: str, week_start: int) -> int:

@@ -88,6 +88,8 @@ def _add(left: Any, right: Any) -> Any:
             return total + 0  # a sum starts from 0, so it is never -0.0
     elif type(left) is Int64 and type(right) in NUMBER_TYPES:
         return numbers.add(left, right)
+    elif type(left) is Decimal128 and type(right) in NUMBER_TYPES:
+        return to_decimal128(DECIMAL128.add(DECIMAL128.add(0, as_decimal(left)), as_decimal(right)))
     elif type(left) in DATETIME_TYPES and type(right) is int and 1 < left.year < 9999:
         return left + MILLISECOND * right
     return _sum((left, right))
@@ -108,6 +110,8 @@ def subtract_values(left: Any, right: Any) -> Any:
         return numbers.subtract(left, right)
     if type(left) in DATETIME_TYPES and type(right) in DATETIME_TYPES:
         return Int64((left - right) // MILLISECOND)
+    if type(left) in DATETIME_TYPES and type(right) is int and 1 < left.year < 9999:
+        return left - MILLISECOND * right
     if is_nullish(left) or is_nullish(right):
         return None
     if type(left) not in DATE_TYPES:

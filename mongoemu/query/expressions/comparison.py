@@ -7,7 +7,8 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.registry import call, operator, parse_operands, special
 from mongoemu.query.expressions.tree import Expression
-from mongoemu_storage.order import Collator, compare, order_key
+from mongoemu_storage.columns import kinds_of
+from mongoemu_storage.order import Collator, compare, natively_ordered, order_key
 
 _INTS, _STRINGS = frozenset({int}), frozenset({str})
 
@@ -34,7 +35,15 @@ def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
                 return holds(left, right)
             return holds(order_key(left, collator), order_key(right, collator))
 
-        return call(name, test, parse_operands(name, spec, context, 2))
+        def test_columns(lefts: list[Any], rights: list[Any]) -> list[Any]:
+            kinds = kinds_of(lefts) | kinds_of(rights)
+            if natively_ordered(lefts, kinds, collator) and natively_ordered(
+                rights, kinds, collator
+            ):
+                return list(map(holds, lefts, rights))
+            return list(map(test, lefts, rights))
+
+        return call(name, test, parse_operands(name, spec, context, 2), columnwise=test_columns)
 
 
 for _name, _holds in {"$eq": eq, "$ne": ne, "$gt": gt, "$gte": ge, "$lt": lt, "$lte": le}.items():

@@ -31,6 +31,7 @@ from mongoemu_storage.values import (
     type_name,
 )
 
+_SHORTEST_MONTH = 28
 _MISSING = "Missing '{name}' parameter to {op}"
 _NOT_OBJECT = "{op} only supports an object as its argument"
 _UNKNOWN = "Unrecognized argument to {op}: {name}"
@@ -83,10 +84,16 @@ def _length_in_utc(unit: Any, timezone: Any) -> Any:
     return MILLISECOND * UNIT_MILLIS[unit] if plain else None
 
 
+def _months_in_utc(unit: Any, timezone: Any) -> int:
+    """The unit in months, if a datetime's own fields do for it; otherwise 0."""
+    return UNIT_MONTHS.get(unit, 0) if type(unit) is str and timezone in (ABSENT, "UTC") else 0
+
+
 def _adder(name: str, unit: Any, timezone: Any) -> Function:
     sign = -1 if name == "$dateSubtract" else 1
     length = _length_in_utc(unit, timezone)
     step = length and length * sign
+    months = sign * _months_in_utc(unit, timezone)
 
     def add(date: Any, amount: Any) -> Any:
         if step and type(date) in DATETIME_TYPES and type(amount) is int and date >= EPOCH:
@@ -94,6 +101,10 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
                 return date + step * amount
             except OverflowError:
                 pass
+        if months and type(date) in DATETIME_TYPES and type(amount) is int and date >= EPOCH:
+            year, month = divmod(date.year * 12 + date.month - 1 + months * amount, 12)
+            if date.day <= _SHORTEST_MONTH and 1 <= year <= 9999:
+                return date.replace(year, month + 1)
         if is_nullish(date) or is_nullish(unit):
             return None
         as_unit(unit, name)
@@ -139,10 +150,15 @@ def _calendar_checks(name: str) -> list[Function]:
 
 def _counter(unit: Any, week_start: Any, timezone: Any) -> Function:
     length = None if unit == "week" else _length_in_utc(unit, timezone)
+    months = _months_in_utc(unit, timezone)
 
     def count(start: Any, end: Any) -> Int64 | None:
-        if length and type(start) in DATETIME_TYPES and type(end) in DATETIME_TYPES:
-            return Int64((end - EPOCH) // length - (start - EPOCH) // length)
+        if type(start) in DATETIME_TYPES and type(end) in DATETIME_TYPES:
+            if length:
+                return Int64((end - EPOCH) // length - (start - EPOCH) // length)
+            if months:
+                since = start.month - 1 - (start.month - 1) % months
+                return Int64(((end.year - start.year) * 12 + end.month - 1 - since) // months)
         if is_nullish(start) or is_nullish(end):
             return None
         if (calendar := _calendar("$dateDiff", unit, week_start, timezone)) is None:
@@ -175,12 +191,18 @@ def _bin_size(value: Any) -> int:
 
 
 def _truncator(unit: Any, week_start: Any, timezone: Any, bin_size: Any) -> Function:
+    size, calendar = 0, None  # read at the first date, which is when mongod reports their errors
+
     def truncate(date: Any) -> Any:
-        if is_nullish(date) or is_nullish(bin_size):
+        nonlocal size, calendar
+        if is_nullish(date):
             return None
-        size = _bin_size(bin_size)
-        if (calendar := _calendar("$dateTrunc", unit, week_start, timezone)) is None:
-            return None
+        if calendar is None:
+            if is_nullish(bin_size):
+                return None
+            size = _bin_size(bin_size)
+            if (calendar := _calendar("$dateTrunc", unit, week_start, timezone)) is None:
+                return None
         millis = _millis(date, 5439012, "$dateTrunc requires 'date' to be a date, but got {}")
         return date_from_millis(units.truncate(millis, unit, size, *calendar))
 

@@ -167,17 +167,16 @@ _FROM_PARTS = Arguments(
     unknown=(40518, "Unrecognized argument to {op}: {name}"),
 )
 _YEAR_CODES = {"year": 40523, "isoWeekYear": 31095}
+_PART_RANGE = range(-32768, 32768)
 _UNBOUNDED_FIELDS = ("second", "millisecond", *_YEAR_CODES)
 
 
 def _whole_part(field: str, value: Any) -> int:
-    if value is ABSENT:
-        return 0 if field in _TIME_FIELDS else 1
     number = exact_long(value)
     if number is None:
         found = f"{type_name(value)} with value {render_value(value)}"
         raise MongoError(40515, f"'{field}' must evaluate to an integer, found {found}")
-    if field not in _UNBOUNDED_FIELDS and not -32768 <= number <= 32767:
+    if field not in _UNBOUNDED_FIELDS and number not in _PART_RANGE:
         message = f"'{field}' must evaluate to a value in the range [-32768, 32767]"
         raise MongoError(31034, f"{message}; value {number} is not in range")
     return number
@@ -186,9 +185,13 @@ def _whole_part(field: str, value: Any) -> int:
 def _whole_parts(fields: list[str], values: tuple[Any, ...]) -> list[int] | None:
     numbers = []
     for field, value in zip(fields, values):
-        if is_nullish(value):
-            return None
-        numbers.append(_whole_part(field, value))
+        if value is ABSENT:
+            value = 0 if field in _TIME_FIELDS else 1
+        elif type(value) is not int or value not in _PART_RANGE:
+            if is_nullish(value):
+                return None
+            value = _whole_part(field, value)
+        numbers.append(value)
     return numbers
 
 

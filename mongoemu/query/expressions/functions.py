@@ -4,11 +4,39 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse, parse_literal
-from mongoemu.query.expressions.registry import call, special
-from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.expressions.registry import special
+from mongoemu.query.expressions.tree import Expression, Operation
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import type_name
+from mongoemu_storage.values import Document, type_name
+
+
+class _Function(Operation):
+    """A script may keep state, so unlike other operators it is never run twice for a document."""
+
+    __slots__ = ("_sandbox", "_source")
+
+    def __init__(self, source: str, operand: Expression, sandbox: Sandbox) -> None:
+        def evaluate(document: Document) -> Any:
+            arguments = operand.evaluate(document)
+            if type(arguments) is not list:
+                raise MongoError(31266, "The args field must be of type array")
+            return sandbox.call(source, *arguments)
+
+        super().__init__("$function", [operand], evaluate, costly=True)
+        self._source = source
+        self._sandbox = sandbox
+
+    def column(self, documents: list[Document]) -> list[Any]:
+        (operand,) = self.operands
+        try:
+            argument_lists = [] if operand.costly else operand.column(documents)
+        except MongoError:  # a call for an earlier document may fail first
+            argument_lists = []
+        if kinds_of(argument_lists) == {list}:
+            return self._sandbox.call_each(self._source, argument_lists)
+        return super().column(documents)
 
 
 @special("$function")
@@ -31,11 +59,4 @@ def function(spec: Any, context: Context) -> Expression:
         raise MongoError(31418, "The lang field must be specified.")
     if type(spec["lang"]) is not str or spec["lang"] != "js":
         raise MongoError(31419, "Currently the only supported language specifier is 'js'.")
-    sandbox = Sandbox(context)
-
-    def run(arguments: Any) -> Any:
-        if type(arguments) is not list:
-            raise MongoError(31266, "The args field must be of type array")
-        return sandbox.call(source, *arguments)
-
-    return call("$function", run, [operand], costly=True, fold=False)
+    return _Function(source, operand, Sandbox(context))

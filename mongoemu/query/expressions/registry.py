@@ -184,8 +184,9 @@ def call(
     costly: bool = False,
     fold: bool = True,
     required: int | None = None,
+    columnwise: Callable[..., list[Any]] | None = None,
 ) -> Expression:
-    """The expression `function(*values)`.
+    """The expression `function(*values)`. `columnwise(*columns)` is a quicker way to map it.
 
     mongod does not `fold` some operators' constant operands, so their errors wait for a document.
     If only the first few operands are `required`, the function must do without the others.
@@ -194,6 +195,8 @@ def call(
 
     def batch(documents: list[Document]) -> list[Any]:
         columns = [operand.column(documents) for operand in operands]
+        if columnwise is not None:
+            return columnwise(*columns)
         if null and all(NULLISH_TYPES.isdisjoint(map(type, column)) for column in columns):
             return list(map(function, *columns))
         return list(map(guarded, *columns))

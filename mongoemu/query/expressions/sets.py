@@ -1,7 +1,7 @@
 """Operators that take arrays as sets. Of equal elements, the first is the one kept."""
 
 from collections.abc import Callable, Iterable
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
 from mongoemu.query.context import SLOT_BASED, UNOPTIMIZED, Context
@@ -85,6 +85,8 @@ def _not_array_pair(code: int, op: str, place: str, value: Any) -> MongoError:
 @operator("$setDifference", 2, null=True, collated=True)
 def difference(collator: Collator | None, left: Any, right: Any) -> list[Any]:
     _check_pair("$setDifference", left, right, (17048, 17049))
+    if python_orders(left + right, collator):
+        return list(filterfalse(set(right).__contains__, dict.fromkeys(left)))
     unwanted = _members(right, collator)
     return [item for key, item in _members(left, collator).items() if key not in unwanted]
 

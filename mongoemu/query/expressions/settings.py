@@ -55,7 +55,7 @@ def configured(
 
 
 def _unless_null_in(earlier: Sequence[Expression], subject: Expression) -> Expression:
-    if not earlier or type(subject) is not Operation:
+    if not earlier or not isinstance(subject, Operation):
         return subject
 
     def evaluate(document: Document) -> Any:

@@ -3,8 +3,8 @@
 import random
 from typing import TYPE_CHECKING, Any
 
-from mongoemu.query.context import METADATA
 from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu.query.metadata import own_fields
 from mongoemu_storage.values import Document, is_true
 
 if TYPE_CHECKING:
@@ -39,9 +39,7 @@ class SchemaMatch(Node):
         self.schema = schema
 
     def matches(self, document: Document) -> bool:
-        if METADATA in document:
-            document = {name: value for name, value in document.items() if name != METADATA}
-        return not self.schema.violations(document)
+        return not self.schema.violations(own_fields(document))
 
     def serialize(self) -> Document:
         return {"$jsonSchema": self.spec}

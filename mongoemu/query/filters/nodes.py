@@ -139,10 +139,18 @@ class Or(Logical):
         return False
 
     def mask(self, documents: list[Document]) -> Mask:
-        mask = self.children[0].mask(documents)
-        for child in self.children[1:]:
-            rest = iter(child.mask(list(compress(documents, map(not_, mask)))))
-            mask = [matched or next(rest) for matched in mask]
+        mask = [False] * len(documents)
+        places: Sequence[int] = range(len(documents))  # of those that have not matched yet
+        for child in self.children:
+            passed = child.mask(documents)
+            if True in passed:
+                for place in compress(places, passed):
+                    mask[place] = True
+                failed = list(map(not_, passed))
+                places, documents = (
+                    list(compress(places, failed)),
+                    list(compress(documents, failed)),
+                )
         return mask
 
 

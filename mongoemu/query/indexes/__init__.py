@@ -20,4 +20,5 @@ def make_index(spec: Document, namespace: Namespace) -> Index:
     """An empty index from a specification that has been checked and normalised."""
     collation = parse_collation(spec["collation"]) if "collation" in spec else None
     definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, namespace, collation))
-    return Index(spec, definition.key_maker(), definition)
+    roots = () if definition.partial else definition.roots()
+    return Index(spec, definition.key_maker(), definition, roots)

@@ -49,6 +49,10 @@ class Definition:
         """Whether a document may have more than one key."""
         return bool(self.arrays)
 
+    def roots(self) -> set[str]:
+        """The top-level fields that its rows are made from; none if any may count."""
+        return {path[0] for path in self.paths}
+
     def arrays_on(self, path: Path) -> list[Path]:
         """The prefixes of the path at which there have been arrays, the shortest first."""
         if not self.arrays:

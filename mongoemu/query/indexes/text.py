@@ -68,6 +68,10 @@ class Text(Definition):
     def multiple_keys(self) -> bool:
         return True
 
+    def roots(self) -> set[str]:
+        read = {*super().roots(), *self._weights, *self._parents, self._override}
+        return set() if self._wildcard else read
+
     def analyzer(self, language: str, case: bool = False, diacritics: bool = False) -> Analyzer:
         key = language, case, diacritics
         if key not in self._analyzers:

@@ -47,6 +47,9 @@ class Wildcard(Definition):
     def multiple_keys(self) -> bool:
         return True
 
+    def roots(self) -> set[str]:
+        return set()
+
     def covers(self, path: Path) -> bool:
         """Whether a leaf at this path is indexed."""
         prefixes = [path[:depth] for depth in range(len(path) + 1)]

@@ -2,8 +2,10 @@
 
 const UNKNOWN_ERROR = 8;
 const INTERPRETER_FAILURE = 139;
+const EACH_MILLIS = 5;
 
 const { parse, stringify } = JSON;
+const { now } = Date;
 const evaluate = eval; // under another name it sees the globals alone, and nothing of this file
 const compiled = new Map();
 let emitted = [];
@@ -49,6 +51,15 @@ const actions = {
   fold(source, state, argumentLists) {
     for (const values of argumentLists) state = enterScript(source, {}, [state, ...values]);
     return pack(state);
+  },
+  /** Makes some of the calls: the time limit is for one, and `sleep()` ends with the request. */
+  each(source, action, argumentLists) {
+    const outcomes = [], until = now() + EACH_MILLIS;
+    for (const values of argumentLists) {
+      outcomes.push(actions[action](source, ...values));
+      if (sleptMillis || now() > until) break;
+    }
+    return ["array", outcomes];
   },
   emissions(source, document) {
     globalThis.emit = emit;

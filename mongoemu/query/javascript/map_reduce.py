@@ -12,8 +12,6 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import Key, order_key
 from mongoemu_storage.values import Document
 
-_CALLS_BETWEEN_YIELDS = 50
-
 
 class MapReduce(Stage):
     """If there is an `earlier` collection, each result is reduced again with its value there."""
@@ -30,11 +28,9 @@ class MapReduce(Stage):
         groups: dict[Key, tuple[Any, list[Any]]] = {}
         collator = self._context.collator
         for batch in batches:
-            for count, document in enumerate(without_metadata(batch, self._context), 1):
-                for key, value in self._sandbox.emissions(self._map, document):
-                    groups.setdefault(order_key(key, collator), (key, []))[1].append(value)
-                if count % _CALLS_BETWEEN_YIELDS == 0:
-                    yield []
+            documents = without_metadata(batch, self._context)
+            for key, value in self._sandbox.emissions(self._map, documents):
+                groups.setdefault(order_key(key, collator), (key, []))[1].append(value)
             yield []
         for key, values in groups.values():
             value = self._reduced(key, values[::-1])  # mongod hands over the latest first

@@ -1,7 +1,9 @@
 """One JavaScript world with its own globals, and limits on its time and memory."""
 
 import json
+from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -13,6 +15,7 @@ from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.javascript.transfer import pack, unpack
 from mongoemu.query.turns import aside, takes_turns
 from mongoemu_storage import codes
+from mongoemu_storage.clock import Clock
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import UNDEFINED, Document
 
@@ -23,6 +26,8 @@ BLOCKING_CALL_SECONDS = 1
 HEAP_BYTES = 512 * 1024 * 1024
 
 _SLEEP_SLICE_MILLIS = 100
+_MOST_CALLS = 64  # in one request
+_QUICK_SECONDS = 0.02
 _SCRIPTS = ("types.js", "library.js", "transfer.js", "calls.js")
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
 
@@ -67,18 +72,35 @@ class Sandbox:
         result = self._request("call", source, *arguments)
         return None if result is UNDEFINED else result
 
-    def test(self, source: str, document: Document) -> bool:
-        """The truth of the function's result, with the document as `this` and `obj`."""
-        return bool(self._request("test", source, document))
+    def call_each(self, source: str, argument_lists: list[Any]) -> list[Any]:
+        results = self._each("call", source, argument_lists)
+        return [None if result is UNDEFINED else result for result in results]
+
+    def test(self, source: str, documents: list[Document]) -> list[bool]:
+        """The truth of the function's results, with each document as `this` and `obj`."""
+        return list(map(bool, self._each("test", source, [[each] for each in documents])))
 
     def fold(self, source: str, state: Any, argument_lists: list[Any]) -> Any:
         """`state = function(state, ...arguments)` for each list of arguments."""
         result = self._request("fold", source, state, argument_lists)
         return None if result is UNDEFINED else result
 
-    def emissions(self, source: str, document: Document) -> Any:
-        """The `[key, value]` pairs that the function emits, with the document as `this`."""
-        return self._request("emissions", source, document)
+    def emissions(self, source: str, documents: list[Document]) -> Iterator[Any]:
+        """The `[key, value]` pairs that the function emits, with each document as `this`."""
+        return chain.from_iterable(self._each("emissions", source, [[each] for each in documents]))
+
+    def _each(self, action: str, source: str, argument_lists: list[Any]) -> Iterator[Any]:
+        """One request costs as much as several short calls, so it makes many."""
+        done, count = 0, 1
+        while done < len(argument_lists):
+            started = Clock.monotonic()
+            outcomes = self._request("each", source, action, argument_lists[done : done + count])
+            if type(outcomes) is not list or not outcomes:
+                raise _not_bson()
+            done += len(outcomes)
+            quick = Clock.monotonic() - started < _QUICK_SECONDS  # so its values were not huge
+            count = min(4 * len(outcomes), _MOST_CALLS) if quick else 1
+            yield from outcomes
 
     def _request(self, action: str, source: str, *arguments: Any) -> Any:
         self._environment.check_interrupt()
@@ -98,7 +120,7 @@ class Sandbox:
             self._environment.check_interrupt()
             raise _limit_error(str(error)) from None
         except _MALFORMED:  # the script has changed what the reply is built with
-            raise MongoError(codes.BadValue, "JavaScript gave a value that is not BSON") from None
+            raise _not_bson() from None
 
     def _sleep(self, millis: float) -> None:
         """`sleep()` only adds up its time: here `maxTimeMS` can cut it short."""
@@ -112,6 +134,10 @@ class Sandbox:
 
 def _call_seconds() -> float:
     return CALL_SECONDS if takes_turns() else BLOCKING_CALL_SECONDS
+
+
+def _not_bson() -> MongoError:
+    return MongoError(codes.BadValue, "JavaScript gave a value that is not BSON")
 
 
 def _limit_error(reason: str) -> MongoError:

@@ -4,10 +4,11 @@ from typing import Any
 
 from bson import Code
 
-from mongoemu.query.context import METADATA, Context
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.context import Context
+from mongoemu.query.filters.nodes import Mask, Node
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu.query.javascript.stored import stored_globals
+from mongoemu.query.metadata import own_fields
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
@@ -32,9 +33,10 @@ class Where(Node):
         self.sandbox.compile(source)
 
     def matches(self, document: Document) -> bool:
-        if METADATA in document:
-            document = {name: value for name, value in document.items() if name != METADATA}
-        return self.sandbox.test(self.source, document)
+        return self.mask([document])[0]
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return self.sandbox.test(self.source, list(map(own_fields, documents)))
 
     def serialize(self) -> Document:
         return {"$where": Code(self.source)}

@@ -8,7 +8,7 @@ from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.index_scans import IndexScan
 from mongoemu.query.planner.intervals import EVERYTHING
 from mongoemu.query.planner.steps import Records
-from mongoemu_storage.indexes import Index, IndexKey
+from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.order import NULL_RANK
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table
@@ -27,6 +27,13 @@ class DistinctScan(IndexScan):
         for records in self._entries(table, iter(lambda: min(max(self._found, 1), 1024), 0)):
             self.returned += len(records)
             yield records
+
+    def _read(
+        self, table: Table, low: IndexKey, high: IndexKey | None, after: Entry | None, count: int
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        if high is None:
+            return super()._read(table, low, high, after, count)
+        return table.read_firsts(self.index, low, high, count)
 
     def _checked(
         self, keys: list[IndexKey], records: list[Record]

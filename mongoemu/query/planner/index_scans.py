@@ -14,7 +14,7 @@ from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everything, mirrored
 from mongoemu.query.planner.steps import Deduplicating, Records, Step
-from mongoemu_storage.indexes import Index, IndexKey
+from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table
@@ -183,7 +183,7 @@ class IndexScan(Deduplicating):
                 if room <= 0:
                     yield batch
                     batch, room = [], next(sizes)
-                keys, records, after = table.read_index(index, low, high, reverse, after, room)
+                keys, records, after = self._read(table, low, high, after, room)
                 self.keys_examined += len(keys)
                 room -= room if after else len(keys) or 1
                 batch += self._checked(keys, records)[1]
@@ -195,6 +195,11 @@ class IndexScan(Deduplicating):
                     low, high, after = (low, target, None) if reverse else (target, high, None)
                     self.seeks += 1
         yield batch
+
+    def _read(
+        self, table: Table, low: IndexKey, high: IndexKey | None, after: Entry | None, count: int
+    ) -> tuple[list[IndexKey], list[Record], Entry | None]:
+        return table.read_index(self.index, low, high, self.reverse, after, count)
 
     def _checked(
         self, keys: list[IndexKey], records: list[Record]

@@ -39,6 +39,8 @@ def _unique_items(name: str, operand: Any, schema: Document) -> Rule | None:
 
 def _each_item(name: str, schema: Schema, start: int, noun: str) -> Rule:
     def check(array: list[Any]) -> Document | None:
+        if schema.rules.keys().isdisjoint(map(type, array)):
+            return None
         for index in range(start, len(array)):
             if details := schema.violations(array[index]):
                 return {

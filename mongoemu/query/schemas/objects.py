@@ -37,7 +37,9 @@ def _properties(name: str, operand: Any, schema: Document) -> Rule:
         failures = []
         for field, nested in properties:
             value = _lookup(fields, field) if "." in field else fields.get(field, MISSING)
-            if value is not MISSING and (details := nested.violations(value)):
+            if type(value) not in nested.rules or value is MISSING:
+                continue
+            if details := nested.violations(value):
                 failures.append({"propertyName": field, **nested.annotations, "details": details})
         return {"operatorName": name, "propertiesNotSatisfied": failures} if failures else None
 

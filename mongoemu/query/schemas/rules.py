@@ -61,19 +61,19 @@ def parse_count(name: str, operand: Any) -> int:
 
 
 class Schema:
-    __slots__ = ("_rules", "annotations", "types")
+    __slots__ = ("annotations", "rules", "types")
 
     def __init__(self, spec: Document) -> None:
         _check_keywords(spec)
         self.annotations = {name: spec[name] for name in ANNOTATIONS if name in spec}
         self.types = _stated_types(spec)
-        self._rules: dict[type, list[Rule]] = {}
+        self.rules: dict[type, list[Rule]] = {}  # a value of any other type satisfies it
         for name in filter(spec.__contains__, _ORDER):
             kinds, parse = _KEYWORDS[name]
             rule = parse(name, spec[name], spec)
             if rule is not None:
                 for kind in self._kinds_to_check(name, kinds):
-                    self._rules.setdefault(kind, []).append(rule)
+                    self.rules.setdefault(kind, []).append(rule)
 
     def _kinds_to_check(self, name: str, kinds: Collection[type]) -> Collection[type]:
         if self.types is None or name == "dependencies":
@@ -85,7 +85,7 @@ class Schema:
 
     def violations(self, value: Any) -> list[Document]:
         found = []
-        for rule in self._rules.get(type(value), ()):
+        for rule in self.rules.get(type(value), ()):
             if (details := rule(value)) is not None:
                 found.append(details)
         return found

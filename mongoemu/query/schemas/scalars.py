@@ -50,7 +50,12 @@ def _enum(name: str, operand: Any, schema: Document) -> Rule:
     keys = set(map(unordered_key, operand))
     if len(keys) < len(operand):
         raise malformed(name, "array cannot contain duplicate values.")
-    return _rule(name, operand, lambda v: unordered_key(v) in keys, "value was not found in enum")
+    strings = {item for item in operand if type(item) is str}
+
+    def is_listed(value: Any) -> bool:
+        return (type(value) is str and value in strings) or unordered_key(value) in keys
+
+    return _rule(name, operand, is_listed, "value was not found in enum")
 
 
 def unordered_key(value: Any) -> Any:

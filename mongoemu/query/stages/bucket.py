@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from mongoemu.query.accumulators import compile_accumulated_field
-from mongoemu.query.accumulators.keys import natively_ordered, ordering_of
+from mongoemu.query.accumulators.keys import ordering_of
 from mongoemu.query.accumulators.positions import missing_as_null
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, compile_expression
@@ -20,7 +20,7 @@ from mongoemu.query.sorting import ascending
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import order_key
+from mongoemu_storage.order import natively_ordered, order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
 

@@ -1,10 +1,11 @@
 """`$densify`: documents made up for the steps of a range that the input lacks."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from itertools import islice
 from typing import Any
 
-from mongoemu.query.calendar.units import add_units, parse_unit
+from mongoemu.query.calendar.gregorian import DATETIME_TYPES, DAY, MILLISECOND
+from mongoemu.query.calendar.units import UNIT_MILLIS, add_units, parse_unit
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
@@ -36,6 +37,8 @@ _OPTIONS = Fields(
 class _Range:
     """`start` and `end` are None unless the bounds are given as values."""
 
+    _length: Any = None  # the step as a timedelta, if it is short and always the same
+
     def __init__(self, spec: Document) -> None:
         self.step, self.unit, bounds = spec["step"], spec.get("unit"), spec["bounds"]
         if compare(self.step, 0) <= 0:
@@ -51,7 +54,8 @@ class _Range:
                     "The step parameter in a range statement must be a whole number when "
                     "densifying a date range",
                 )
-            parse_unit(self.unit)
+            if 0 < (millis := UNIT_MILLIS.get(parse_unit(self.unit), 0) * self.step) <= 365 * DAY:
+                self._length = MILLISECOND * millis
         self.start, self.end = self._check_bounds(bounds)
         self.full, self.by_partition = bounds == "full", bounds == "partition"
 
@@ -108,6 +112,8 @@ class _Range:
     def moved(self, value: Any, direction: int = 1) -> Any:
         if self.unit is None:
             return (add if direction > 0 else subtract)(value, self.step)
+        if self._length and type(value) in DATETIME_TYPES and 1970 <= value.year < 9999:
+            return value + self._length if direction > 0 else value - self._length
         return date_from_millis(add_units(date_millis(value), self.unit, direction * self.step))
 
 
@@ -162,7 +168,7 @@ class _Run:
             self.range.check(value)
             if self.range.full:
                 self.lowest, self.highest = value if self.lowest is None else self.lowest, value
-            fields = self.stage.fields_of(document)
+            fields = self.stage.fields_of(document) if self.stage.partitioned else {}
             key = order_key(fields, self.stage.collator)
             if key in self.partitions:
                 yield from self._catch_up(self.partitions[key], fields, value)
@@ -184,10 +190,10 @@ class _Run:
         if span.start is not None and compare(partition.reached, span.start) < 0:
             partition.reached = span.moved(span.start, -1)
         limit = value if span.end is None or compare(value, span.end) < 0 else span.end
-        yield from self._generate(
-            partition, fields, span.moved(partition.reached), order_key(limit)
+        following = yield from self._generate(
+            partition, fields, span.moved(partition.reached), limit
         )
-        if compare(span.moved(partition.reached), value) == 0:
+        if compare(following, value) == 0:
             partition.reached = value
 
     def rest(self) -> Iterator[Document]:
@@ -196,18 +202,19 @@ class _Run:
             value = self.range.moved(partition.reached)
             if compare(partition.reached, self.lowest) < 0:
                 value = self.lowest
-            limit = order_key(self.highest)
-            yield from self._generate(partition, partition.fields, value, limit, self.range.full)
+            end = self.highest
+            yield from self._generate(partition, partition.fields, value, end, self.range.full)
 
     def _generate(
         self,
         partition: _Partition,
         fields: Document,
         value: Any,
-        limit: Key,
+        limit: Any,
         inclusive: bool = False,
-    ) -> Iterator[Document]:
-        while (key := order_key(value)) < limit or (inclusive and key == limit):
+    ) -> Generator[Document, None, Any]:
+        """Returns the first step that it did not reach."""
+        while (place := compare(value, limit)) < 0 or (inclusive and place == 0):
             self.generated += 1
             if self.generated > _MOST_GENERATED:
                 raise MongoError(
@@ -221,6 +228,7 @@ class _Run:
                 raise MongoError(5733306, message)
             yield with_nested_field(fields, self.stage.path, value)
             partition.reached, value = value, self.range.moved(value)
+        return value
 
 
 @stage("$densify")

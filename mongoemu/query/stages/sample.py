@@ -14,6 +14,7 @@ from mongoemu.query.stages.registry import (
     stage,
 )
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import NUMBER_TYPES, Document
 
@@ -37,7 +38,7 @@ class Sample(Stage):
         if self._size < 0:
             raise MongoError(28747, "size argument to $sample must not be negative")
 
-    def draw(self, table: Table) -> list[Document] | None:
+    def draw(self, table: Table) -> list[Record] | None:
         """A sample of a whole table by guessing record ids. None if a scan would do better."""
         ids = range(1, table.collection.next_id)
         if not table.count or "$meta:randVal" in self._features:
@@ -46,7 +47,7 @@ class Sample(Stage):
         if guesses > min(table.count // 10, 4 * BATCH_SIZE):
             return None
         records = list(filter(None, map(table.get, _chance.sample(ids, guesses))))[: self._size]
-        return [record.document for record in records] if len(records) == self._size else None
+        return records if len(records) == self._size else None
 
     def run(self, batches: Batches) -> Batches:
         """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
