@@ -33,3 +33,8 @@ def test_a_scan_sees_deletes_of_whole_pages_and_parts(scanned):
 def test_a_scan_sees_inserts(scanned, added):
     scanned.insert_many({"_id": COUNT + n, "a": {"b": 0}} for n in range(added))
     assert found(scanned) == list(range(COUNT + added))
+
+
+def test_a_pattern_that_may_backtrack_for_long_is_tried_on_every_document(client):
+    client.test.c.insert_many({"s": "aa" if n % 2 else "b"} for n in range(100))
+    assert client.test.c.count_documents({"s": {"$regex": "^(a+)+$"}}) == 50

@@ -32,6 +32,10 @@ class Node:
     def matches(self, document: Document) -> bool:
         raise NotImplementedError
 
+    def is_costly(self) -> bool:
+        """Whether one document may take as long as a whole batch usually does."""
+        return any(child.is_costly() for child in self.children)
+
     def serialize(self) -> Document:
         """The node as explain's `parsedQuery` shows it."""
         raise NotImplementedError

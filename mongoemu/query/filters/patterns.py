@@ -1,5 +1,6 @@
 """`$regex`."""
 
+import re
 from typing import Any
 
 from bson import Regex
@@ -8,6 +9,8 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.regexes import compile_searcher
 from mongoemu_storage.values import Document, Symbol, regex_options
+
+_REPEATED_REPETITION = r"[*+}][^()*+}]*\)+[*+{]"  # as in (a+)+, which may backtrack without end
 
 
 class RegexMatch(PathNode):
@@ -22,6 +25,9 @@ class RegexMatch(PathNode):
 
     def condition(self) -> Document:
         return {"$regex": self.pattern} | ({"$options": self.options} if self.options else {})
+
+    def is_costly(self) -> bool:
+        return ")" in self.pattern and re.search(_REPEATED_REPETITION, self.pattern) is not None
 
     def may_pass_array(self) -> bool:
         return False

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Records = Iterator[list[Record]]
 
+_COSTLY_BATCH = 6
 _SORT_MEMORY = 100 * 2**20
 
 
@@ -58,7 +59,7 @@ class Step:
     def _examine(self, batches: Records) -> Records:
         """The records that pass the step's condition."""
         condition = self.condition
-        for records in batches:
+        for records in _a_few_at_a_time(batches) if condition.is_costly() else batches:
             self.documents_examined += len(records)
             try:
                 passed = _passing(condition, records)
@@ -67,6 +68,12 @@ class Step:
             else:
                 self.returned += len(passed)
                 yield passed
+
+
+def _a_few_at_a_time(batches: Records) -> Records:
+    for records in batches:
+        for start in range(0, len(records) or 1, _COSTLY_BATCH):
+            yield records[start : start + _COSTLY_BATCH]
 
 
 def _passing(condition: Node, records: list[Record]) -> list[Record]:
