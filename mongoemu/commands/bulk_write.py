@@ -1,10 +1,12 @@
 """The `bulkWrite` command: inserts, updates and deletes on any collections, in one batch."""
 
+from itertools import groupby, takewhile
 from typing import Any
 
 from mongoemu.commands.batches import BATCH_FIELDS, Batch, statements_of
 from mongoemu.commands.cursors import documents_cursor, first_reply
 from mongoemu.commands.insert import insert_one
+from mongoemu.commands.insert_groups import insert_in_groups
 from mongoemu.commands.names import check_uuid, collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
@@ -87,27 +89,57 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
     stable=True,
 )
 async def bulk_write(operation: Operation) -> Pieces:
-    ops = operation.arguments["ops"]
-    batch = Batch(operation, len(ops))
-    writers = [Writer(operation, namespace) for namespace in namespaces_of(operation)]
-    for op in ops:
-        if next(iter(op.values())) >= len(writers):
-            message = (
-                f"BulkWrite ops entry {render(_with_defaults(op))} has an invalid nsInfo index."
-            )
-            raise MongoError(codes.BadValue, message)
-    if operation.transaction is not None:
-        for writer in writers:
-            check_namespace_in_transaction(writer.namespace)
+    bulk = _BulkWrite(operation)
+    await bulk.run()
+    operation.node.gates.leave(operation)
+    return await _reply(operation, bulk.ops, bulk.batch)
 
-    async def statement(index: int) -> Document:
-        op = ops[index]
-        target = next(iter(op.values()))
-        writer = writers[target]
+
+class _BulkWrite:
+    def __init__(self, operation: Operation) -> None:
+        self.operation = operation
+        self.ops: list[Document] = operation.arguments["ops"]
+        self.batch = Batch(operation, len(self.ops))
+        self.writers = [Writer(operation, namespace) for namespace in namespaces_of(operation)]
+        for op in self.ops:
+            if next(iter(op.values())) >= len(self.writers):
+                shown = render(_with_defaults(op))
+                message = f"BulkWrite ops entry {shown} has an invalid nsInfo index."
+                raise MongoError(codes.BadValue, message)
+        if operation.transaction is not None:
+            for writer in self.writers:
+                check_namespace_in_transaction(writer.namespace)
+
+    async def run(self) -> None:
+        batch, entries = self.batch, self.operation.arguments["nsInfo"]
+        for target, run in groupby(range(len(self.ops)), lambda at: self.ops[at].get("insert")):
+            if target is not None and "collectionUUID" not in entries[target]:
+                await self._insert(target, list(run))
+            else:
+                for index in takewhile(lambda _: not batch.stopped, run):
+                    await self.operation.checkpoint()
+                    await batch.run(index, self._statement)
+            if batch.stopped:
+                return
+
+    async def _insert(self, target: int, indexes: list[int]) -> None:
+        await self.operation.checkpoint()
+        writer = await self._enter(target)
+        documents = [self.ops[index]["document"] for index in indexes]
+        raws = list(map(codec.encode, documents))
+        await insert_in_groups(self.batch, writer, documents, raws, self._statement, indexes[0])
+
+    async def _enter(self, target: int) -> Writer:
+        operation, writer = self.operation, self.writers[target]
         if operation.entered != (writer.namespace,):
             await operation.node.gates.enter(operation, writer.namespace)
         check_uuid(operation, writer.namespace, operation.arguments["nsInfo"][target])
-        if op.get("multi") and operation.retry is not None:
+        return writer
+
+    async def _statement(self, index: int) -> Document:
+        op = self.ops[index]
+        writer = await self._enter(next(iter(op.values())))
+        if op.get("multi") and self.operation.retry is not None:
             raise MongoError(codes.InvalidOptions, "Cannot use retryable writes with multi=true")
         if "sort" in op and op.get("multi"):
             raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
@@ -115,10 +147,6 @@ async def bulk_write(operation: Operation) -> Pieces:
             return await insert_one(writer, op["document"])
         entry = {_STATEMENT_NAMES.get(name, name): value for name, value in op.items()}
         return await run_statement(writer, {**entry, "limit": int(not op.get("multi"))})
-
-    await batch.run_all(statement)
-    operation.node.gates.leave(operation)
-    return await _reply(operation, ops, batch)
 
 
 async def _reply(operation: Operation, ops: list[Document], batch: Batch) -> Pieces:

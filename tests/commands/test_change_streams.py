@@ -2,6 +2,7 @@
 
 import runpy
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 import pymongo
@@ -136,3 +137,15 @@ def test_the_token_command_prints_fields(capsys, monkeypatch):
     assert main() == 0
     printed = capsys.readouterr().out
     assert printed == "version: 0\nclusterTime: Timestamp(1595239378, 1)\ntxnOpIndex: 0\n"
+
+
+def test_neighbouring_inserts_of_a_bulk_write_share_a_cluster_time(client):
+    def inserts(count, name, **fields):
+        return [pymongo.InsertOne({**fields}, namespace=f"test.{name}") for _ in range(count)]
+
+    writes = [*inserts(600, "c"), *inserts(3, "d"), pymongo.DeleteOne({}, namespace="test.c")]
+    writes += inserts(5, "c", text="x" * 100_000)
+    with client.test.watch() as stream:
+        client.bulk_write(writes)
+        times = [next(stream)["clusterTime"] for _ in writes]
+    assert [len(list(group)) for _, group in groupby(times)] == [500, 100, 3, 1, 3, 2]
