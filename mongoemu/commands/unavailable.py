@@ -6,7 +6,7 @@ from mongoemu_storage.errors import MongoError, unsupported
 _ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "updateSearchIndex")
 
 # The commands of mongod and mongos that are meant for users. The table is asked first.
-_MONGODB_HAS = """
+_NAMES = """
     addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
     balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData clearLog
     compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
@@ -18,6 +18,7 @@ _MONGODB_HAS = """
     setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split splitVector
     startRecordingTraffic stopRecordingTraffic validateDBMetadata waitForFailPoint whatsmysni
 """
+MONGODB_HAS = frozenset(_NAMES.split())
 
 
 def missing_command(name: str) -> MongoError:
@@ -25,6 +26,6 @@ def missing_command(name: str) -> MongoError:
         from mongoemu.query.stages.unavailable import NO_SEARCH_INDEXES
 
         return MongoError(codes.SearchNotEnabled, NO_SEARCH_INDEXES)
-    if name in _MONGODB_HAS.split():
+    if name in MONGODB_HAS:
         return unsupported(f"the command {name}")
     return MongoError(codes.CommandNotFound, f"no such command: '{name}'")

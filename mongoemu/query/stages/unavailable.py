@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mongoemu.query.context import Context
-from mongoemu.query.stages.registry import STAGES, Stage, stage
+from mongoemu.query.stages.registry import Stage, stage
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 
@@ -19,7 +19,7 @@ NO_SEARCH_INDEXES = (
     f"{_CONNECT} {_SEE}"
 )
 
-_REFUSALS = {
+REFUSALS = {
     **dict.fromkeys(
         ("$search", "$searchBeta", "$searchMeta", "$vectorSearch"),
         (codes.SearchNotEnabled, _SEARCH),
@@ -49,10 +49,8 @@ _REFUSALS = {
         )
     },
 }
-_MISSING = (  # unless another module has registered them
-    "$indexStats",
+MISSING_STAGES = (
     "$listCatalog",
-    "$planCacheStats",
     "$listCachedAndActiveUsers",
     "$listClusterCatalog",
     "$listSampledQueries",
@@ -62,12 +60,11 @@ _MISSING = (  # unless another module has registered them
 
 
 def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
-    raise MongoError(*_REFUSALS[name]) if name in _REFUSALS else unsupported(f"the {name} stage")
+    raise MongoError(*REFUSALS[name]) if name in REFUSALS else unsupported(f"the {name} stage")
 
 
-for _name in (*_REFUSALS, *_MISSING):
-    if _name not in STAGES:
-        stage(_name)(partial(_refuse, _name))
+for _name in (*REFUSALS, *MISSING_STAGES):
+    stage(_name)(partial(_refuse, _name))
 
 
 @stage("$_internalInhibitOptimization")
