@@ -6,6 +6,7 @@ from typing import Any
 from mongoemu.query.context import SLOT_BASED, Context, Variable
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import Node
+from mongoemu.query.paths import has_position
 from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.group import GroupStage
@@ -39,7 +40,6 @@ def push_down(stages: list[Stage], context: Context) -> None:
         if (
             not _CLASSIC.isdisjoint(operators)
             or any(each.name in _CLASSIC_ACCUMULATORS for each in accumulators)
-            or any(map(_has_position, operators))  # in a `sortBy`
             or not _run_in_slots(stages[:position], context)
         ):
             return
@@ -91,7 +91,7 @@ def _fits_the_query(stage: Stage, context: Context) -> bool:
             map(_is_classic, _nodes(stage.filter.root))
         )
     if isinstance(stage, Sort):
-        return not any(_has_position(path) for path, _ in stage.order.fields)
+        return not any(has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
         return stage.includes and _CLASSIC.isdisjoint(_operators(stage.spec))
     return True
@@ -108,8 +108,4 @@ def _is_classic(node: Node) -> bool:
         return not _CLASSIC.isdisjoint(_operators(node.spec))
     if node.operator in _CLASSIC and node.operator not in _ONLY_AS_EXPRESSIONS:
         return True
-    return _has_position(node.path)
-
-
-def _has_position(path: str) -> bool:
-    return "." in path and any(map(str.isdigit, path.split(".")))
+    return has_position(node.path)

@@ -44,3 +44,8 @@ def array_index(part: str) -> int | None:
     if part.isdigit() and part.isascii() and len(part) < 19 and (part[0] != "0" or part == "0"):
         return int(part)
     return None
+
+
+def has_position(path: str) -> bool:
+    """Whether a part of a dotted path could be a position in an array."""
+    return "." in path and any(map(str.isdigit, path.split(".")))

@@ -20,10 +20,11 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import FieldPath, Operation
+from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
-from mongoemu_storage.values import EPOCH, Document
+from mongoemu_storage.values import EPOCH, UNDEFINED, Document
 
 Entry = tuple[Any, Any]
 """A sort key, and the value to give for it."""
@@ -192,11 +193,11 @@ class _SortedOutput(Ranking):
 
         paths = [path for path, _ in sort.fields]
         sorted_by = [FieldPath(tuple(path.split("."))) for path in paths]
-        by_values = _sort_by_values(sort, context) if "." in "".join(paths) else None
+        classic = _sort_by_values(sort, context) if "." in "".join(paths) else sort
+        in_slots = _sort_without_positions(sort, context) if any(map(has_position, paths)) else sort
 
         def entries(documents: list[Document]) -> list[Entry]:
-            order = sort if self.slot_based or by_values is None else by_values
-            keys = sort_keys(order, self.collator, documents)
+            keys = sort_keys(in_slots if self.slot_based else classic, self.collator, documents)
             return list(zip(keys, missing_as_null(output.column(documents))))
 
         self.argument = Operation(
@@ -218,6 +219,19 @@ def _sort_by_values(sort: Sort, context: Context) -> Sort:
     values = compile_expression(specs, context).column
     flat = compile_sort({name: way for name, (_, way) in zip(specs, sort.fields)}, context)
     return Sort(sort.fields, lambda documents: flat.columns(values(documents)), context.collator)
+
+
+def _sort_without_positions(sort: Sort, context: Context) -> Sort:
+    """The slot-based engine takes a number in a path for a name, and finding nothing for null."""
+    parts = [
+        _sort_by_values(compile_sort(dict([field]), context), context) for field in sort.fields
+    ]
+
+    def columns(documents: list[Document]) -> list[list[Any]]:
+        found = [part.columns(documents)[0] for part in parts]
+        return [[None if value is UNDEFINED else value for value in column] for column in found]
+
+    return Sort(sort.fields, columns, context.collator)
 
 
 def _check_sorted_output(name: str, spec: Any, single: bool) -> Document:

@@ -107,6 +107,7 @@ MEAN = {"r": {"$expMovingAvg": {"input": "$n", "N": 2}}}
 BOX = {"$geoWithin": {"$box": [[0, 0], [9, 9]]}}
 
 OTHERS = [
+    pipeline([{}, {"v": [2]}], [{"$group": {"_id": 1, "r": top("$_id", **{"v.1": 1, "_id": 1})}}]),
     *(
         pipeline(ROW, [stage, {"$match": {"$expr": False}}])
         for stage in ({"$facet": {"f": []}}, {"$unionWith": "c"})
