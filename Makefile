@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint installs interop record differential benchmark
+.PHONY: run test lint installs interop record differential fuzz benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -17,6 +17,11 @@ SEED ?= 1
 COUNT ?= 5000
 differential: .venv/ready
 	$(BIN)/python -m tests.differential --seed $(SEED) --count $(COUNT)
+
+# Ten minutes for each parser. atheris has wheels for few platforms, so it is not among `dev`.
+fuzz: .venv/ready
+	$(BIN)/pip install --quiet atheris
+	for target in frames bson tokens query; do $(BIN)/python -m tests.fuzz $$target; done
 
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
 interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json \

@@ -32,15 +32,14 @@ class _Worker(Thread):
         super().__init__(name="mongoemu query", daemon=True)
         self._batches = batches
         self._changed = Condition()
-        self._running = self._abandoned = False
-        self.has_turn = self.done = False
+        self._running = self.has_turn = True  # from its start
+        self._abandoned = self.done = False
         self.aside_since: float | None = None
         self.batch: list[Any] | None = None
         self.errors: list[Exception] = []  # taken out when raised, or it would keep the frames
 
     def run(self) -> None:
         try:
-            self.resume()
             while (batch := next(self._batches, None)) == []:
                 give_way()
             self.batch = batch
@@ -70,7 +69,8 @@ class _Worker(Thread):
         with self._changed:
             self.has_turn = True
             self._changed.notify()
-            self._changed.wait(_TURN_SECONDS)
+            if not self.done:
+                self._changed.wait(_TURN_SECONDS)
             self.has_turn = False
             self._changed.wait_for(lambda: not self._running)
 

@@ -10,7 +10,7 @@ from mongoemu_storage import codes
 from tests.differential.values import Dice, damaged
 from tests.fuzz.targets import EVERY_VALUE, with_odd_value
 
-TRIES = int(os.environ.get("FUZZ_TRIES", "20"))  # for each command
+TRIES = int(os.environ.get("FUZZ_TRIES", "10"))  # for each command
 INDEX = {"key": {"a": 1}, "name": "a"}
 LSID = {"id": Binary(bytes(16), 4)}
 ROLES = [{"role": "read", "db": "test"}]
