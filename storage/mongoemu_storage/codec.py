@@ -24,6 +24,7 @@ _NESTED = frozenset({dict, list})
 _SIZED_TYPES = (3, 4, 15)  # object, array, code with scope: each starts with its size
 _MANY = 16  # values, of which it pays to ask first whether any is nested
 _WORTH_REUSING = 400  # bytes a field
+_WORTH_COUNTING = 8192  # more bytes take longer to search for type codes than values to walk
 _BYTES_A_LEVEL = 7
 _SHALLOW_BYTES = lossless.MAX_DEPTH * _BYTES_A_LEVEL
 _pack_length = struct.Struct("<i").pack
@@ -89,7 +90,9 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
 
 def exceeds_depth(raw: bytes, document: Document, limit: int, or_empty: bool = True) -> bool:
     """Whether objects and arrays nest more than `limit` deep; empty ones count if `or_empty`."""
-    if len(raw) < limit * _BYTES_A_LEVEL or raw.count(3) + raw.count(4) <= limit:
+    if len(raw) < limit * _BYTES_A_LEVEL:
+        return False
+    if len(raw) < _WORTH_COUNTING and raw.count(3) + raw.count(4) <= limit:
         return False
     return nests_beyond(document, limit, or_empty)
 

@@ -122,7 +122,7 @@ TYPE_NAMES: Final[dict[type, str]] = {
     MaxKey: "maxKey",
 }
 
-_REGEX_FLAGS = {"i": re.I, "l": re.L, "m": re.M, "s": re.S, "u": re.U, "x": re.X}
+_REGEX_FLAGS = {letter: re.RegexFlag[letter.upper()].value for letter in "ilmsux"}
 
 
 def type_name(value: Any) -> str:
@@ -182,7 +182,8 @@ def regex_options(regex: Regex[str]) -> str:
     flags: int | str = regex.flags
     if isinstance(flags, str):
         return flags
-    return "".join(letter for letter, bit in _REGEX_FLAGS.items() if flags & bit)
+    bits = int(flags)  # arithmetic on an enum is slow
+    return "".join([letter for letter, bit in _REGEX_FLAGS.items() if bits & bit])
 
 
 def make_regex(pattern: str, options: str) -> Regex[str]:

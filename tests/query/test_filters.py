@@ -1,5 +1,7 @@
 """What recorded cases cannot show: the batch path, the shape of the tree, and allowed features."""
 
+from itertools import compress
+
 import pytest
 
 from mongoemu.query.context import Context
@@ -86,7 +88,9 @@ def test_a_context_can_forbid_an_operator_at_any_depth():
 )
 def test_an_element_filter_tests_values_or_their_fields(condition, passing):
     test = compile_element_filter(condition, Context(None, None))
-    assert list(filter(test, [1, [1], "x", {}, {"b": 1}])) == passing
+    array = [1, [1], "x", {}, {"b": 1}]
+    for times in (1, 10):
+        assert list(compress(array * times, test(array * times))) == passing * times
 
 
 def test_a_sample_rate_keeps_about_its_share():

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from bson import ObjectId
+
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES, too_big
 from mongoemu.query.expressions.messages import render_value
@@ -22,8 +24,8 @@ from mongoemu.query.expressions.tree import Constant, Expression, Operation, fai
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_nullish, type_name
+from mongoemu_storage.order import Collator, natively_ordered, order_key
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_nullish, type_name
 
 _LARGE_RANGE_BYTES = 64 * 1024
 _EMPTY_RANGE_BYTES = 40
@@ -114,10 +116,7 @@ def is_in(spec: Any, context: Context) -> Expression:
         if type(array) is not list:
             message = f"$in requires an array as a second argument, found: {type_name(array)}"
             raise MongoError(40081, message)
-        if type(value) is str and collator is None and Symbol not in map(type, array):
-            return value in array
-        key = order_key(value, collator)
-        return any(order_key(item, collator) == key for item in array)
+        return _place_of(value, array, collator) >= 0
 
     return call("$in", contains, operands)
 
@@ -146,11 +145,16 @@ def _index_of(
         message = f"$indexOfArray requires an array as a first argument, found: {type_name(array)}"
         raise MongoError(40090, message)
     start, end, *_ = *(search_range("$indexOfArray", bounds) or [0]), len(array)
-    key = order_key(value, collator)
-    for index in range(start, min(end, len(array))):
-        if order_key(array[index], collator) == key:
-            return index
-    return -1
+    place = _place_of(value, array[start:end], collator)
+    return place if place < 0 else start + place
+
+
+def _place_of(value: Any, array: list[Any], collator: Collator | None) -> int:
+    """That of the first equal element, or -1."""
+    kinds = {type(value), *map(type, array)}
+    if type(value) is not ObjectId and not natively_ordered([value], kinds, collator):
+        value, array = order_key(value, collator), [order_key(item, collator) for item in array]
+    return array.index(value) if value in array else -1
 
 
 @operator("$slice", (2, 3))

@@ -8,13 +8,16 @@ from bson import Regex
 from mongoemu.query.context import Context
 from mongoemu.query.filters import top_level_operators  # noqa: F401 (they register)
 from mongoemu.query.filters.comparisons import Comparison
-from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Node
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Mask, Node
 from mongoemu.query.filters.parser import ALL_FEATURES, Parser
 from mongoemu.query.filters.path_operators import is_path_operator
 from mongoemu.query.metadata import MetadataById
 from mongoemu_storage.values import Document
 
-__all__ = ["ALL_FEATURES", "Filter", "compile_element_filter", "compile_filter"]
+__all__ = ["ALL_FEATURES", "ElementTest", "Filter", "compile_element_filter", "compile_filter"]
+
+ElementTest = Callable[[list[Any]], Mask]
+"""Which of an array's elements pass."""
 
 _SMALLEST_COLUMN = 6  # fewer documents are quicker to match one by one
 
@@ -36,6 +39,15 @@ class Filter:
             return [item for item, document in zip(items, documents) if self.matches(document)]
         return self.root.select(items, documents)
 
+    def mask(self, documents: list[Document]) -> Mask:
+        if len(documents) < _SMALLEST_COLUMN:
+            return list(map(self.matches, documents))
+        return self.root.mask(documents)
+
+    def of_elements(self, name: str) -> ElementTest:
+        """The filter as a test in which this field stands for each element."""
+        return lambda array: self.mask([{name: element} for element in array])
+
     def equalities(self) -> list[tuple[str, Any]]:
         """The paths and values that every match must have, which an upsert starts from."""
         nodes = self.root.children if type(self.root) is And else (self.root,)
@@ -53,13 +65,17 @@ def compile_filter(
     return Filter(spec, Parser(context, allowed).filter(spec))
 
 
-def compile_element_filter(condition: Any, context: Context) -> Callable[[Any], bool]:
-    """The test of one array element that `$pull` makes of its condition."""
+def compile_element_filter(condition: Any, context: Context) -> ElementTest:
+    """The test that `$pull` makes of its condition."""
     parser = Parser(context, frozenset())
     if type(condition) is dict and not is_path_operator(next(iter(condition), None)):
-        fields = parser.filter(condition)
-        return lambda element: type(element) is dict and fields.matches(element)
+        mask = Filter(condition, parser.filter(condition)).mask
+
+        def objects(array: list[Any]) -> Mask:
+            passed = iter(mask([element for element in array if type(element) is dict]))
+            return [type(element) is dict and next(passed) for element in array]
+
+        return objects
     if type(condition) is dict or type(condition) is Regex:
-        wrapped = parser.filter({"": condition})
-        return lambda element: wrapped.matches({"": element})
-    return Comparison("$eq", "", condition, context.collator).test
+        return Filter({"": condition}, parser.filter({"": condition})).of_elements("")
+    return Comparison("$eq", "", condition, context.collator).test_column

@@ -47,7 +47,7 @@ class ElemMatch(PathNode):
         raise NotImplementedError
 
     def test(self, value: Any) -> bool:
-        return type(value) is list and any(self._passes(value))
+        return type(value) is list and any(self._matching(value))
 
     def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
         if kinds != {list}:
@@ -55,9 +55,9 @@ class ElemMatch(PathNode):
         return any_within(values, self.mask_elements)
 
     def position_within(self, value: Any) -> int | None:
-        return indexOf(self._passes(value), True)
+        return indexOf(self._matching(value), True)
 
-    def _passes(self, array: list[Any]) -> Iterable[bool]:
+    def _matching(self, array: list[Any]) -> Iterable[bool]:
         if len(array) > LONG_ARRAY:
             return self.mask_elements(array)
         return map(self.matches_element, array)

@@ -4,7 +4,7 @@ A batch is bound by memory more than by Python, so each step is one short pass, 
 """
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Node
@@ -52,9 +52,12 @@ class PathNode(Node):
                         return self.mask([document])[0]
                     return self._reaches_match(document, self.parts)
                 value = value.get(part, MISSING) if type(value) is dict else MISSING
-        if type(value) is list and self.expands and any(map(self.test, value)):
+        if type(value) is list and self.expands and any(self._passes(value)):
             return True
         return self.test(value)
+
+    def _passes(self, array: list[Any]) -> Iterable[bool]:
+        return self.test_column(array) if len(array) > LONG_ARRAY else map(self.test, array)
 
     def _reaches_match(self, start: Any, parts: Parts) -> bool:
         return any(self.test(value) for value, _ in reach(start, parts, self.expands))
@@ -62,9 +65,12 @@ class PathNode(Node):
     def array_position(self, document: Document) -> int | None:
         name, *rest = self.parts
         array = document.get(name)
-        if type(array) is list and len(array) > LONG_ARRAY and rest and _names_field(rest[0]):
-            mask = self._mask_elements(array, tuple(rest))
-            return mask.index(True) if True in mask else None
+        if type(array) is list and len(array) > LONG_ARRAY:
+            if rest and _names_field(rest[0]):
+                mask = self._mask_elements(array, tuple(rest))
+                return mask.index(True) if True in mask else None
+            if not rest and self.expands and True in (mask := self.test_column(array)):
+                return mask.index(True)
         for value, position in reach(document, self.parts, self.expands):
             if self.test(value):
                 return self.position_within(value) if position is None else position

@@ -31,18 +31,17 @@ def exists_among(spec: Document, existing: Sequence[Document], context: Context)
     identity = _identity(spec, context)
     for other in sorted(existing, key=lambda other: other["name"] != spec["name"]):
         named = other["name"] == spec["name"]
-        both = f"Requested index: {render(spec)}, existing index: {render(other)}"
         if _identity(other, context) != identity:
             if named:
                 raise MongoError(
                     codes.IndexKeySpecsConflict,
                     "An existing index has the same name as the requested index. When index names "
                     "are not specified, they are auto generated and can cause conflicts. Please "
-                    f"refer to our documentation. {both}",
+                    f"refer to our documentation. {_both(spec, other)}",
                 )
         elif _options(other) != _options(spec):
             how = "the same name but different" if named else "a different name and"
-            message = f"An equivalent index already exists with {how} options. {both}"
+            message = f"An equivalent index already exists with {how} options. {_both(spec, other)}"
             raise MongoError(codes.IndexOptionsConflict, message)
         elif named:
             return True
@@ -54,6 +53,10 @@ def exists_among(spec: Document, existing: Sequence[Document], context: Context)
             message = "only one text index per collection allowed, found existing text index"
             raise MongoError(codes.CannotCreateIndex, f'{message} "{other["name"]}"')
     return False
+
+
+def _both(spec: Document, other: Document) -> str:
+    return f"Requested index: {render(spec)}, existing index: {render(other)}"
 
 
 def _identity(spec: Document, context: Context) -> list[Any]:

@@ -108,7 +108,7 @@ def is_id_pattern(pattern: Document) -> bool:
 
 def stored_spec(given: Document, context: Context) -> Document:
     """`context` has the collection's collation, which is the index's unless it names another."""
-    with _within(f"Error in specification {render(given)}"):
+    with _within("Error in specification", given):
         _check_options(given)
         _check_combination(given, context)
     kind = kind_name(given["key"])
@@ -122,7 +122,7 @@ def stored_spec(given: Document, context: Context) -> Document:
         spec["expireAfterSeconds"] = _lifetime(given)
     _check_name(spec, context)
     _resolve_collation(spec, context)
-    with _within(f"Error in specification {render(spec)}"):
+    with _within("Error in specification", spec):
         _check_buildable(spec, kind, context)
         spec = kind_of(spec["key"]).completed(spec)
     if len(spec["key"]) > _MOST_FIELDS:
@@ -147,11 +147,11 @@ def stored_id_spec(given: Document, context: Context) -> Document:
 
 
 @contextmanager
-def _within(context: str) -> Iterator[None]:
+def _within(words: str, spec: Document) -> Iterator[None]:
     try:
         yield
     except MongoError as error:
-        raise error.within(context) from None
+        raise error.within(f"{words} {render(spec)}") from None
 
 
 def _check_options(given: Document) -> None:
@@ -274,7 +274,7 @@ def _resolve_collation(spec: Document, context: Context) -> None:
     collation = context.collation if truncate(spec["v"]) > 1 else None
     if "collation" in spec:
         step = "failed to add collation information to index spec for index creation"
-        with _within(f"{step}: {render(spec)}"):
+        with _within(f"{step}:", spec):
             collation = parse_collation(spec["collation"])
     own, default = (c.spec if c else {"locale": "simple"} for c in (collation, context.collation))
     if is_id_pattern(spec["key"]) and own != default:

@@ -161,7 +161,7 @@ class Access:
 
     def candidate(self) -> Candidate:
         sort = self.goal.query.sort
-        direction = 0 if sort is None else self._sort_direction(self.bounds)
+        direction = 0 if sort is None else self.sort_direction(self.bounds)
         candidate = None if sort is None or direction else self._merged()
         if candidate is None:
             scan = self._scan(self.bounds, direction)
@@ -184,7 +184,7 @@ class Access:
             if path[: len(array)] == array
         )
 
-    def _sort_direction(self, bounds: Sequence[Intervals]) -> int:
+    def sort_direction(self, bounds: Sequence[Intervals]) -> int:
         """Which way to scan for the order of the sort; 0 if neither gives it."""
         assert self.goal.query.sort is not None
         fields, directions = self.fields, self.definition.directions
@@ -212,7 +212,7 @@ class Access:
             if prod(map(len, bounds[:count])) > _MOST_MERGED_SCANS:
                 break
             first = [each[:1] for each in bounds[:count]] + bounds[count:]
-            if direction := self._sort_direction(first):
+            if direction := self.sort_direction(first):
                 scans = [
                     self._scan([[each] for each in points] + bounds[count:], direction)
                     for points in product(*bounds[:count])

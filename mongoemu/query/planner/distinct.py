@@ -1,4 +1,4 @@
-"""For `distinct`: a scan that skips from each value of a field to the next."""
+"""For `distinct`, and `$group` with `$first`: a scan that skips from each value to the next."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,10 +16,11 @@ from mongoemu_storage.values import Document
 
 
 class DistinctScan(IndexScan):
-    """As in mongod, the values are those of the keys, so a missing field gives null."""
+    """As in mongod, `distinct`'s values are those of the keys, so a missing field gives null."""
 
     stage = "DISTINCT_SCAN"
     place: int  # of the field, in the index
+    whole = False  # whether it gives the first record of each value as it is
     _found = 0  # values in the last read
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
@@ -31,7 +32,7 @@ class DistinctScan(IndexScan):
     def _read(
         self, table: Table, low: IndexKey, high: IndexKey | None, after: Entry | None, count: int
     ) -> tuple[list[IndexKey], list[Record], Entry | None]:
-        if high is None:
+        if high is None or self.reverse:
             return super()._read(table, low, high, after, count)
         return table.read_firsts(self.index, low, high, count)
 
@@ -42,6 +43,8 @@ class DistinctScan(IndexScan):
         end = 2 * self.place + 2
         firsts = {key[:end]: (key, r) for key, r in zip(reversed(keys), reversed(records))}
         self._found = len(firsts) * (2 if self.returned > 16 and 2 * len(firsts) > len(keys) else 1)
+        if self.whole:
+            return list(firsts), [record for _, record in reversed(firsts.values())]
         arrays = self.definition.arrays
         return list(firsts), [
             self._stand_in(key, record) if arrays or abs(key[end - 2]) == NULL_RANK else record
@@ -56,7 +59,7 @@ class DistinctScan(IndexScan):
         return Record(record.id, b"", value)
 
     def _next_place(self, last: IndexKey) -> IndexKey | None:
-        return self._seek(last) or last[: 2 * self.place + 2] + AFTER
+        return self._seek(last) or last[: 2 * self.place + 2] + (() if self.reverse else AFTER)
 
     def counts(self) -> Document:
         return {"keysExamined": self.keys_examined}
@@ -64,9 +67,12 @@ class DistinctScan(IndexScan):
 
 def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate | None:
     """Possible where an index has the field, and its bounds answer the whole filter."""
+    whole, sort = goal.query.in_pipeline, goal.query.sort
     for index in sorted(indexes, key=lambda index: len(index.definition.fields)):
         definition = index.definition
         if definition.kind or definition.collator or path not in definition.fields:
+            continue
+        if whole and (definition.arrays or definition.sparse or not definition.plain):
             continue
         access, place = Access(index, goal), definition.fields.index(path)
         has_arrays = bool(definition.arrays_on(definition.paths[place]))
@@ -77,8 +83,8 @@ def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate 
             access.bounds = [[EVERYTHING] for _ in access.fields]
         else:
             usable = not has_arrays and access.bind() and {*goal.conditions} <= {*access.met}
-        if usable:
-            scan = DistinctScan(index, access.fields, access.bounds, False, ())
-            scan.place = place
-            return Candidate(scan, (scan,), access.met, False)
+        if usable and (direction := 1 if sort is None else access.sort_direction(access.bounds)):
+            scan = DistinctScan(index, access.fields, access.bounds, direction < 0, ())
+            scan.place, scan.whole = place, whole
+            return Candidate(scan, (scan,), access.met, sort is not None)
     return None

@@ -17,7 +17,8 @@ from mongoemu.query.planner.intervals import EVERYTHING, Intervals, between, uni
 from mongoemu.query.planner.nearest import NearScan
 from mongoemu_storage.indexes import Index
 
-_FINER = 3  # levels: about 40 cells cover a region
+_COARSE, _FINE = 1, 3  # levels: about 5 cells cover a region, or about 40
+_FEW = 80
 
 
 class GeoAccess(Access):
@@ -61,19 +62,25 @@ class GeoAccess(Access):
         if self.near is None or self.near.path != self.fields[place]:
             for predicate in self.goal.predicates.get(self.fields[place], ()):
                 node = predicate.node
-                if type(node) is GeoMatch and (cells := self._covering(node.region)):
+                if type(node) is GeoMatch and (cells := self._covering(node.region, _COARSE)):
                     self.used.append((self.paths[place], predicate))
-                    return self._intervals(cells)
+                    if not place and self._has_few(intervals := self._intervals(cells)):
+                        return intervals
+                    return self._intervals(self._covering(node.region, _FINE))
         return [EVERYTHING]
 
-    def _covering(self, region: Region) -> list[Cell]:
+    def _has_few(self, intervals: Intervals) -> bool:
+        """Whether to test all that is there costs less than to find finer cells."""
+        return sum([self.index.estimate(each.low, each.high) for each in intervals]) < _FEW
+
+    def _covering(self, region: Region, finer: int) -> list[Cell]:
         """Empty if this kind of index is of no use for the region."""
         if not isinstance(self.definition, Flat):
-            return [] if isinstance(region, Rectangle) else region.covering(_FINER)
+            return [] if isinstance(region, Rectangle) else region.covering(finer)
         if isinstance(region, Rectangle):
-            return list(self.definition.grid.covering(region.box, _FINER))
+            return list(self.definition.grid.covering(region.box, finer))
         if isinstance(region, Cap):
-            return list(self.definition.grid.covering(_box_around(region.bound), _FINER))
+            return list(self.definition.grid.covering(_box_around(region.bound), finer))
         return []
 
     def _intervals(self, cells: list[Cell]) -> Intervals:

@@ -57,7 +57,7 @@ class Query:
         self.min = min
         self.max = max
         self.projection = projection  # a `find`'s, only for messages and the query's shape
-        self.distinct: str | None = None  # a path, if its distinct values are all that is wanted
+        self.distinct: str | None = None  # a path, if one record of each value there will do
         self.hint: str | Document | None = None
         self.natural = 0  # the direction of a collection scan that was asked for
         if hint is not None:

@@ -22,6 +22,8 @@ Records = Iterator[list[Record]]
 _COSTLY_BATCH = 6
 _SORT_MEMORY = 100 * 2**20
 
+_SPARE = 2  # records that a merged branch reads beyond its share of a batch
+
 
 class Step:
     stage: str
@@ -178,7 +180,7 @@ class Merge(Union):
     def _all(self, table: Table, sizes: Sizes) -> Records:
         first = itemgetter(0)
         waiting: dict[Records, list[tuple[Any, Record]]] = {
-            branch.batches(table, own): []
+            branch.batches(table, (size // len(self.inputs) + _SPARE for size in own)): []
             for branch, own in zip(self.inputs, tee(sizes, len(self.inputs)))
         }
         while True:

@@ -7,7 +7,7 @@ from typing import Any
 from mongoemu.query.accumulators import compile_accumulated_field
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import Constant, Expression, compile_expression
+from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.errors import MongoError, unsupported
@@ -34,6 +34,12 @@ class GroupStage(Stage):
         self._slot_operators = operators
         for accumulator in self.outputs.values():
             accumulator.push_down()
+
+    def firsts_by(self) -> str | None:
+        key = self._parts[0] if len(self._parts) == 1 else None
+        if type(key) is FieldPath and all(each.name == "$first" for each in self.outputs.values()):
+            return ".".join(key.path)
+        return None
 
     def run(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs)

@@ -61,6 +61,10 @@ class Stage:
         """The query by which a first stage chooses the documents that it is to be given."""
         return None
 
+    def firsts_by(self) -> str | None:
+        """A path, if of the documents with one value there it needs only the first."""
+        return None
+
     def hold(self, names: set[str]) -> None:
         """Leave `MISSING` in the place of these fields when it removes them, for a later stage."""
         raise NotImplementedError

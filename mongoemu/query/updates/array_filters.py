@@ -1,16 +1,13 @@
 """`arrayFilters`: the conditions that choose the elements which `$[identifier]` stands for."""
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters import compile_filter
+from mongoemu.query.filters import ElementTest, compile_filter
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
-
-ElementTest = Callable[[Any], bool]
 
 _LOGICAL = ("$and", "$or", "$nor")
 
@@ -19,7 +16,7 @@ def parse_array_filters(specs: list[Document], context: Context) -> dict[str, El
     tests: dict[str, ElementTest] = {}
     for spec in specs:
         try:
-            matches = compile_filter(spec, context, allowed=frozenset()).matches
+            compiled = compile_filter(spec, context, allowed=frozenset())
             identifier = _identifier(spec)
         except MongoError as error:
             raise error.within("Error parsing array filter") from None
@@ -31,12 +28,8 @@ def parse_array_filters(specs: list[Document], context: Context) -> dict[str, El
                 f"Found multiple array filters with the same top-level field name {identifier}"
             )
             raise MongoError(codes.FailedToParse, message)
-        tests[identifier] = _element_test(identifier, matches)
+        tests[identifier] = compiled.of_elements(identifier)
     return tests
-
-
-def _element_test(name: str, matches: Callable[[Document], bool]) -> ElementTest:
-    return lambda element: matches({name: element})
 
 
 def _top_level_names(spec: Document) -> Iterator[str]:

@@ -1,9 +1,13 @@
 """The update operators that add elements to an array or remove them from it."""
 
+from itertools import compress
+from operator import not_
 from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_element_filter
+from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.traversal import LONG_ARRAY
 from mongoemu.query.numbers import as_double, exact_long, is_nan
 from mongoemu.query.sorting import Sort
 from mongoemu.query.updates.field_operators import Operator
@@ -159,7 +163,10 @@ class AddToSet(Operator):
                 f" type {type_name(value)}"
             )
         collator, keys = self.collator, self.operand
-        if collator is None and set(map(type, value)) <= {int, str}:
+        if len(keys) == 1 and len(value) > LONG_ARRAY:
+            equal = Comparison("$eq", "", next(iter(keys.values())), collator).test_column
+            absent = [] if True in equal(value) else list(keys)
+        elif collator is None and set(map(type, value)) <= {int, str}:
             # The key of a number or a string holds a value that Python compares as MongoDB does.
             plain = set(value)
             absent = [key for key in keys if key[0] not in _PLAIN_RANKS or key[1] not in plain]
@@ -231,9 +238,8 @@ class Pull(Operator):
             return _nothing_to_remove(walk, path)
         if type(value) is not list:
             raise _bad_value("Cannot apply $pull to a non-array value")
-        matches = self.operand
-        result = [item for item in value if not matches(item)]
-        return result if len(result) < len(value) else UNCHANGED
+        pulled = self.operand(value)
+        return list(compress(value, map(not_, pulled))) if True in pulled else UNCHANGED
 
 
 class PullAll(Pull):
@@ -246,4 +252,4 @@ class PullAll(Pull):
             )
         collator = context.collator
         keys = {order_key(value, collator) for value in operand}
-        self.operand = lambda item: order_key(item, collator) in keys
+        self.operand = lambda array: [order_key(item, collator) in keys for item in array]

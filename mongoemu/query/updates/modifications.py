@@ -3,9 +3,8 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters import Filter
+from mongoemu.query.filters import ElementTest, Filter
 from mongoemu.query.updates import array_operators, field_operators, rules
-from mongoemu.query.updates.array_filters import ElementTest
 from mongoemu.query.updates.field_operators import Operator, is_array_filter
 from mongoemu.query.updates.tree import UNCHANGED, Branch, Elements, Fields, Node, Walk, element
 from mongoemu.query.updates.upserts import seed_document

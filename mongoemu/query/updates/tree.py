@@ -7,10 +7,12 @@ for each field changed inside. A diff of an array has `a: true`, then `uINDEX` a
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cmp_to_key
+from itertools import compress, count
 from typing import Any, Final
 
+from mongoemu.query.filters import ElementTest
 from mongoemu_storage import codes
 from mongoemu_storage.codec import MAX_DOCUMENT_BYTES, encode
 from mongoemu_storage.errors import MongoError
@@ -150,7 +152,7 @@ class Elements(Branch):
     __slots__ = ("tests", "update_bytes")
 
     def __init__(
-        self, children: dict[str, Node], tests: dict[str, Callable[[Any], bool]], update_bytes: int
+        self, children: dict[str, Node], tests: dict[str, ElementTest], update_bytes: int
     ) -> None:
         self.children = children
         self.tests = tests
@@ -161,14 +163,16 @@ class Elements(Branch):
 
     def _choose(self, array: list[Any], path: Path) -> Iterator[tuple[int, Node]]:
         names = sorted(self.children, key=lambda name: name[2:-1])
-        candidates = [(self.tests.get(name[2:-1]), self.children[name]) for name in names]
-        for index, item in enumerate(array):
+        tests = [self.tests.get(name[2:-1]) for name in names]
+        masks = [test(array) if test else [True] * len(array) for test in tests]
+        children = [self.children[name] for name in names]
+        for index in compress(count(), masks[0] if len(masks) == 1 else map(any, zip(*masks))):
             chosen = None
-            for test, child in candidates:
-                if test is None or test(item):
+            for mask, child in zip(masks, children):
+                if mask[index]:
                     chosen = child if chosen is None else _merge(chosen, child, (*path, str(index)))
-            if chosen is not None:
-                yield index, chosen
+            assert chosen is not None
+            yield index, chosen
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         _require_array(value, path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from operator import ge, lt
 from typing import Any
 
 from mongoemu.query.accumulators import ACCUMULATORS, State
@@ -21,9 +22,8 @@ from mongoemu.query.windows.registry import (
 from mongoemu_storage.values import MISSING, Document
 
 
-def _sliding_extreme(index: int, accumulator: Any) -> State:
-    entries = partial(keyed, owner=accumulator)
-    return sliding.SlidingOrder(entries, lambda ordered: ordered[index][2] if ordered else None)
+def _sliding_extreme(outdoes: Callable[[Any, Any], bool], accumulator: Any) -> State:
+    return sliding.SlidingExtreme(partial(keyed, owner=accumulator), outdoes)
 
 
 # For a window whose start moves. From a fixed start, the accumulator's own state serves.
@@ -33,8 +33,8 @@ _SLIDING: dict[str, Callable[[Any], State]] = {
     "$avg": lambda _: sliding.SlidingMean(),
     "$stdDevPop": lambda _: sliding.SlidingDeviation(0),
     "$stdDevSamp": lambda _: sliding.SlidingDeviation(1),
-    "$min": partial(_sliding_extreme, 0),
-    "$max": partial(_sliding_extreme, -1),
+    "$min": partial(_sliding_extreme, lt),
+    "$max": partial(_sliding_extreme, ge),  # of equals the newest, where `$min` has the oldest
     "$addToSet": lambda accumulator: sliding.SlidingSet(accumulator.collator),
     **dict.fromkeys(
         ("$minN", "$maxN", "$top", "$topN", "$bottom", "$bottomN"), sliding.sliding_ranking

@@ -145,6 +145,37 @@ class SlidingDeviation(SlidingState):
         return math.sqrt(squares / degrees)
 
 
+class SlidingExtreme(SlidingState):
+    """Keeps only the entries that may yet be the answer, the present one first.
+
+    A new entry `outdoes` those that never can be again.
+    """
+
+    def __init__(
+        self, entries: Callable[[list[Any]], list[Entry]], outdoes: Callable[[Any, Any], bool]
+    ) -> None:
+        self.entries = entries
+        self.outdoes = outdoes
+        self.contenders: deque[tuple[Any, int, Any]] = deque()
+        self.ages = count()
+        self.dropped = 0
+
+    def extend(self, values: list[Any]) -> None:
+        contenders = self.contenders
+        for key, value in self.entries(values):
+            while contenders and self.outdoes(key, contenders[-1][0]):
+                contenders.pop()
+            contenders.append((key, next(self.ages), value))
+
+    def drop(self, values: list[Any]) -> None:
+        self.dropped += len(self.entries(values))
+        while self.contenders and self.contenders[0][1] < self.dropped:
+            self.contenders.popleft()
+
+    def value(self) -> Any:
+        return self.contenders[0][2] if self.contenders else None
+
+
 class SlidingOrder(SlidingState):
     """The window's entries in order, equals by age. `choose` picks the result from them."""
 

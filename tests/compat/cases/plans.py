@@ -160,6 +160,22 @@ CASES = [
         for query in ({}, A, {"a": {"$gt": 1}}, {"a": 9}, {"a": 1, "b": 4})
         for last in ({"$count": "n"}, {"$group": {"_id": 1, "n": {"$sum": 1}}})
     ),
+    *(
+        pipeline(
+            rows,
+            [*before, {"$group": {"_id": key, "first": {"$first": "$_id"}}}],
+            indexes=[{"a": 1, "b": -1}],
+            unordered=True,
+        )
+        for rows, key in [(PLAIN, "$a"), (NUMBERS, {"k": "$a"}), ([*NUMBERS, {"a": [1, 2]}], "$a")]
+        for before in (
+            [],
+            [{"$sort": {"a": 1, "b": -1}}],
+            [{"$sort": {"a": -1, "b": 1}}],
+            [{"$sort": {"b": 1, "_id": 1}}],
+            [{"$match": {"a": {"$gt": 1}, "b": {"$lt": 9}}}, {"$sort": {"a": -1, "b": 1}}],
+        )
+    ),
     *(explained(command, "allPlansExecution") for command in EXPLAINED),
     *(explained(EXPLAINED[4], verbosity) for verbosity in ("queryPlanner", "executionStats", "x")),
     *(script({"explain": command}) for command in NOT_EXPLAINED),
