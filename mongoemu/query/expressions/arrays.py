@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from bson import ObjectId
+from bson import Decimal128, ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES, too_big
@@ -24,11 +24,13 @@ from mongoemu.query.expressions.tree import Constant, Expression, Operation, fai
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, natively_ordered, order_key
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_nullish, type_name
+from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_nullish, type_name
 
 _LARGE_RANGE_BYTES = 64 * 1024
 _EMPTY_RANGE_BYTES = 40
+
+_LOOK_ALIKES = frozenset({bool, Decimal128, Symbol})  # Python equates them otherwise than MongoDB
 
 
 @operator("$size")
@@ -151,10 +153,13 @@ def _index_of(
 
 def _place_of(value: Any, array: list[Any], collator: Collator | None) -> int:
     """That of the first equal element, or -1."""
-    kinds = {type(value), *map(type, array)}
-    if type(value) is not ObjectId and not natively_ordered([value], kinds, collator):
-        value, array = order_key(value, collator), [order_key(item, collator) for item in array]
-    return array.index(value) if value in array else -1
+    if type(value) in (int, ObjectId) or (type(value) is str and collator is None):
+        place = array.index(value) if value in array else -1
+        passed = array if place < 0 else array[: place + 1]
+        if _LOOK_ALIKES.isdisjoint(map(type, passed)):
+            return place
+    key = order_key(value, collator)
+    return next((n for n, item in enumerate(array) if order_key(item, collator) == key), -1)
 
 
 @operator("$slice", (2, 3))

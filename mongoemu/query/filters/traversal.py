@@ -52,8 +52,8 @@ class PathNode(Node):
                         return self.mask([document])[0]
                     return self._reaches_match(document, self.parts)
                 value = value.get(part, MISSING) if type(value) is dict else MISSING
-        if type(value) is list and self.expands and any(self._passes(value)):
-            return True
+        if type(value) is list and self.expands:
+            return any(self._passes(value)) or (self.may_pass_array() and self.test(value))
         return self.test(value)
 
     def _passes(self, array: list[Any]) -> Iterable[bool]:
