@@ -12,6 +12,8 @@ from itertools import accumulate
 from os import urandom
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+import trio
+
 from mongoemu import machine
 from mongoemu.query.turns import in_turns
 from mongoemu_storage import codec, codes
@@ -31,6 +33,7 @@ BYTES_AN_ELEMENT = 8  # an array element's type and name
 MOST_CURSORS = 100_000
 _FEW_CURSORS = 100  # each may hold a whole sorted result
 _DOCUMENTS_A_PIECE = 1024
+_PIECES_A_TURN = 8
 _NO_ID = b"\x12id\0" + bytes(8)
 _pack_int32 = struct.Struct("<i").pack
 _pack_int64 = struct.Struct("<q").pack
@@ -174,12 +177,7 @@ def _namespace_field(namespace: Namespace) -> bytes:
     return codec.encode_fields({"ns": str(namespace)})
 
 
-def _cursor_field(before: bytes, name: bytes, batch: list[bytes], after: bytes) -> Pieces:
-    if len(batch) <= _DOCUMENTS_A_PIECE:
-        elements = [codec.array_elements(batch)]
-    else:
-        starts = range(0, len(batch), _DOCUMENTS_A_PIECE)
-        elements = [codec.array_elements(batch[n : n + _DOCUMENTS_A_PIECE], n) for n in starts]
+def _cursor_field(before: bytes, name: bytes, elements: Pieces, after: bytes) -> Pieces:
     array_size = sum(map(len, elements)) + 5
     size = _pack_int32(len(before) + len(name) + array_size + len(after) + 7)
     head = b"\x03cursor\0%b%b\x04%b\0%b" % (size, before, name, _pack_int32(array_size))
@@ -188,23 +186,34 @@ def _cursor_field(before: bytes, name: bytes, batch: list[bytes], after: bytes) 
 
 def only_reply(namespace: Namespace, batch: list[bytes]) -> Pieces:
     """The reply's `cursor` field, for a result that is whole in its first batch."""
-    return _cursor_field(b"", b"firstBatch", batch, _NO_ID + _namespace_field(namespace))
+    elements = [codec.array_elements(batch)]
+    return _cursor_field(b"", b"firstBatch", elements, _NO_ID + _namespace_field(namespace))
 
 
-def cursor_fields(
+async def cursor_fields(
     cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False
 ) -> Pieces:
-    """The reply's `cursor` field, spliced from bytes. Its order is mongod's, which varies."""
+    """The reply's `cursor` field, spliced from bytes."""
+    before, after = _around_batch(cursor, id_first)
+    elements: Pieces = []
+    for start in range(0, len(batch), _DOCUMENTS_A_PIECE):
+        if start and not len(elements) % _PIECES_A_TURN:
+            await trio.lowlevel.checkpoint()  # not the operation's: it is too late to fail
+        elements.append(codec.array_elements(batch[start : start + _DOCUMENTS_A_PIECE], start))
+    return _cursor_field(before, name, elements, after)
+
+
+def _around_batch(cursor: Cursor, id_first: bool) -> tuple[bytes, bytes]:
+    """The fields before and after it. Their order is mongod's, which varies."""
     namespace = _namespace_field(cursor.namespace)
     cursor_id = _NO_ID if cursor.exhausted else b"\x12id\0" + _pack_int64(cursor.id)
     if not id_first:
-        extra = cursor.extra_fields()
         if cursor.operation.is_change_stream:
-            return _cursor_field(b"", name, batch, extra + cursor_id + namespace)
-        return _cursor_field(b"", name, batch, cursor_id + namespace + extra)
+            return b"", cursor.extra_fields() + cursor_id + namespace
+        return b"", cursor_id + namespace + cursor.extra_fields()
     if cursor.namespace.name == "$cmd.bulkWrite":
-        return _cursor_field(cursor_id, name, batch, namespace)
-    return _cursor_field(cursor_id + namespace, name, batch, b"")
+        return cursor_id, namespace
+    return cursor_id + namespace, b""
 
 
 async def first_reply(
@@ -228,7 +237,7 @@ async def first_reply(
             cursor.seconds_left = operation.deadline - clock.monotonic()
         cursor.last_used = clock.seconds()
         operation.node.cursors.add(cursor)
-    return cursor_fields(cursor, b"firstBatch", batch, id_first)
+    return await cursor_fields(cursor, b"firstBatch", batch, id_first)
 
 
 class Cursors:

@@ -285,7 +285,7 @@ async def get_more(operation: Operation) -> Reply:
         node.cursors.remove(cursor)
     elif operation.exhaust_allowed:
         operation.next_body = operation.body
-    return cursor_fields(cursor, b"nextBatch", batch)
+    return await cursor_fields(cursor, b"nextBatch", batch)
 
 
 @command(

@@ -11,7 +11,7 @@ import trio
 
 from mongoemu.commands.node import Node
 
-_YOUNG_OBJECTS = 2000
+_YOUNG_OBJECTS = 700  # few, as each may be a long list
 _NEVER = 2**31 - 1
 _QUIET_SECONDS = 15
 _HEARTBEATS = 20  # as many commands as idle drivers may send meanwhile
