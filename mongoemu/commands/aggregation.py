@@ -17,6 +17,7 @@ from mongoemu.commands.cursors import (
     first_reply,
 )
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.plan_cursors import PlanCursor
 from mongoemu.commands.projected import with_metadata
 from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.results import encode_results
@@ -121,7 +122,7 @@ class Aggregation:
             return await first_reply(documents_cursor(operation, namespace, []))
         plan = await self.start()
         if plan is not None and not self.stages:
-            cursor = BatchCursor(operation, namespace, plan.batches(), raw_bytes, EXECUTING)
+            cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
         elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
             cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
         else:

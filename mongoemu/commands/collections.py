@@ -135,7 +135,11 @@ async def drop_database(operation: Operation) -> Document:
         raise MongoError(codes.IllegalOperation, message)
     if operation.arguments["dropDatabase"] != 1:
         raise MongoError(5255100, "Have to pass 1 as 'drop' parameter")
-    names = [collection.namespace for collection in node.catalog.collections_of(db)]
-    async with node.gates.exclusive(operation, *names):
-        node.catalog.drop_database(db)
-    return {}
+    names: set[Namespace] = set()
+    while True:
+        async with node.gates.exclusive(operation, *names):
+            present = {collection.namespace for collection in node.catalog.collections_of(db)}
+            if present <= names:
+                node.catalog.drop_database(db)
+                return {}
+        names |= present  # more may be made while it waits for these

@@ -79,6 +79,8 @@ class BatchCursor(Cursor, Generic[Item]):
 
     first_step = 1  # a computed document may be of any size
     slow_context: Context | None = None  # set if encoding runs a projection that may be slow
+    last: Item | None = None  # of those returned
+    returned = 0
 
     def __init__(
         self,
@@ -131,10 +133,13 @@ class BatchCursor(Cursor, Generic[Item]):
             if taken > room:
                 raws = _fitting(raws, room, at_least=0 if gathered else 1)
                 size = 0
-            gathered += raws
+            if raws:
+                gathered += raws
+                self.last = items[len(raws) - 1]
             self.pending = self.pending[len(raws) :]
             room -= taken
             step = room * len(raws) // taken + 1  # about as many as will still fit
+        self.returned += len(gathered)
         self.left -= len(gathered)
         if not self.left:
             self.exhausted = True

@@ -15,11 +15,11 @@ from mongoemu_storage.values import INT64_MIN, Document, date_from_millis
 async def expire_documents(node: Node) -> None:
     """One pass over all collections."""
     for collection in node.catalog:
-        for deletion in _deletions(collection, node.clock.millis()):
-            if not node.topology.writable or node.write_lock is not None:
-                return
-            with suppress(MongoError):  # killed, or dropped meanwhile; the next pass tries again
-                await _delete(node, collection.namespace, deletion)
+        if not node.topology.writable or node.write_lock is not None:
+            return
+        if any(_deletions(collection, node.clock.millis())):
+            with suppress(MongoError):  # killed; the next pass tries again
+                await _expire(node, collection.namespace)
 
 
 def _deletions(collection: Collection, now: int) -> Iterator[Document]:
@@ -39,7 +39,7 @@ def _deletions(collection: Collection, now: int) -> Iterator[Document]:
             }
 
 
-async def _delete(node: Node, namespace: Namespace, deletion: Document) -> None:
+async def _expire(node: Node, namespace: Namespace) -> None:
     from mongoemu.commands.statements import Statement
     from mongoemu.commands.writes import Writer
 
@@ -52,7 +52,9 @@ async def _delete(node: Node, namespace: Namespace, deletion: Document) -> None:
     node.operations[operation.id] = operation
     try:
         await node.gates.enter(operation, namespace)
-        await Statement(Writer(operation, namespace), deletion["q"], None, True, deletion).run()
+        collection = node.catalog.get(namespace)  # it may have changed during any wait
+        for deletion in _deletions(collection, node.clock.millis()) if collection else ():
+            await Statement(Writer(operation, namespace), deletion["q"], None, True, deletion).run()
     finally:
         del node.operations[operation.id]
         node.gates.leave(operation)

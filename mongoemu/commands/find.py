@@ -1,7 +1,7 @@
 """The `find`, `getMore` and `killCursors` commands."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from bson import Int64
@@ -18,6 +18,7 @@ from mongoemu.commands.cursors import (
 )
 from mongoemu.commands.names import check_uuid, collection_namespace
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.plan_cursors import Encoder, PlanCursor
 from mongoemu.commands.reading import make_plan, raw_bytes
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.stable_api import check_same_api
@@ -43,8 +44,6 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.values import Document
-
-Encoder = Callable[[list[Record]], list[bytes]]
 
 _DEFAULT_WAIT_MILLIS = 1000
 _SURELY_FITS = 15 * 1024 * 1024
@@ -111,35 +110,18 @@ def _whole_result(operation: Operation, plan: Plan) -> list[bytes] | None:
     return batch if len(batch) < 2 or sum(map(len, batch)) < _SURELY_FITS else None
 
 
-class _FindCursor(BatchCursor[Record]):
-    """It has read ahead, so a `getMore` first brings those records up to date, as mongod would."""
-
-    def __init__(self, operation: Operation, plan: Plan, encode: Encoder) -> None:
-        table, query = plan.table, plan.query
-        context = f"Executor error during find command: {operation.namespace}"
-        # After how many results mongod knows, without looking further, that there are no more.
-        known_end = 0 if plan.blocking_sort else query.limit
-        if plan.summary.startswith(("IDHACK", "EXPRESS")):
-            known_end = 1
-        super().__init__(operation, operation.namespace, plan.batches(), encode, context, known_end)
-        self.table = table
-        self.plan = plan
-        self.matches = query.filter.matches
-        self.version = table.version
-        if encode is raw_bytes:
-            self.first_step = FIRST_BATCH_SIZE
-        elif may_be_slow(query.context):
-            self.slow_context = query.context
-
-    def resume(self) -> None:
-        if self.snapshot is None:
-            self.table.collection.require_named(self.namespace)
-            for scan in () if self.plan.blocking_sort else self.plan.scans:
-                self.table.collection.require_index(scan.index)
-        if self.version != self.table.version and not self.plan.blocking_sort:
-            self.version = self.table.version
-            current = filter(None, map(self.table.get, [record.id for record in self.pending]))
-            self.pending = [record for record in current if self.matches(record.document)]
+def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
+    context = f"Executor error during find command: {operation.namespace}"
+    # After how many results mongod knows, without looking further, that there are no more.
+    known_end = 0 if plan.blocking_sort else plan.query.limit
+    if plan.summary.startswith(("IDHACK", "EXPRESS")):
+        known_end = 1
+    cursor = PlanCursor(operation, plan, encode, context, known_end)
+    if encode is raw_bytes:
+        cursor.first_step = FIRST_BATCH_SIZE
+    elif may_be_slow(plan.query.context):
+        cursor.slow_context = plan.query.context
+    return cursor
 
 
 @command(
@@ -190,7 +172,7 @@ async def find(operation: Operation) -> Reply:
         plan = make_plan(operation, table, query)
         if encode is raw_bytes and (batch := _whole_result(operation, plan)) is not None:
             return only_reply(namespace, batch)
-        cursor = _FindCursor(operation, plan, encode)
+        cursor = _plan_cursor(operation, plan, encode)
     if options.get("noCursorTimeout"):
         cursor.no_timeout = True
     return await first_reply(cursor, options.get("batchSize"), options.get("singleBatch", False))

@@ -72,6 +72,17 @@ class Gates:
                 del self.closed[namespace]
             gate.opened.set()
 
+    @asynccontextmanager
+    async def isolated(self, operation: Operation, namespace: Namespace) -> AsyncIterator[None]:
+        """What `$isolated` asks for. Within such a block, or a transaction, it adds nothing."""
+        gate = self.closed.get(namespace)
+        if operation.transaction is not None or (gate is not None and gate.owner is operation):
+            yield
+            return
+        async with self.exclusive(operation, namespace, writers_only=True):
+            with self._node.catalog.isolations.of(namespace):
+                yield
+
     def _stopping(self, operation: Operation, namespaces: Iterable[Namespace]) -> _Gate | None:
         gates = filter(None, map(self.closed.get, namespaces))
         return next((gate for gate in gates if gate.stops(operation)), None)

@@ -107,7 +107,9 @@ class Statement:
         if operation.trace is not None:
             operation.trace.add_statement(self)
         write = self._delete if self.update is None else self._update
+        node, may_race = operation.node, operation.transaction is None
         while True:
+            log_end = node.log.end
             table = self.writer.table()
             if table is not None and not await self._write_matches(table, write):
                 continue
@@ -120,6 +122,10 @@ class Statement:
                 return
             except Blocked as blocked:
                 await operation.wait_for_end(blocked.holder)
+            except MongoError as error:
+                if error.code != codes.DuplicateKey or not may_race or node.log.end == log_end:
+                    raise
+                may_race = False  # another may have upserted it during the search: look once more
 
     def executor_error(self, error: MongoError, step: str) -> MongoError:
         """An error of `run`, as `findAndModify` and `bulkWrite` report it."""

@@ -62,8 +62,7 @@ async def run_statement(writer: Writer, entry: Document) -> Document:
     statement = compile_statement(writer, entry)
     try:
         if is_isolated(operation, entry["q"]):
-            gates = operation.node.gates
-            async with gates.exclusive(operation, writer.namespace, writers_only=True):
+            async with operation.node.gates.isolated(operation, writer.namespace):
                 await statement.run()
         else:
             await statement.run()
@@ -86,7 +85,7 @@ async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
         return run_statement(writer, entries[index])
 
     if len(entries) > 1 and all(is_isolated(operation, entry["q"]) for entry in entries):
-        async with operation.node.gates.exclusive(operation, writer.namespace, writers_only=True):
+        async with operation.node.gates.isolated(operation, writer.namespace):
             await batch.run_all(statement)
     else:
         await batch.run_all(statement)

@@ -8,6 +8,7 @@ from bson import Binary
 from mongoemu_storage.changelog import ENTRY_BYTES, Change, ChangeLog, Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.isolation import Isolations
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
@@ -35,6 +36,7 @@ class Catalog:
 
     def __init__(self, log: ChangeLog) -> None:
         self.log = log
+        self.isolations = Isolations(log)
         self.databases: dict[str, dict[str, Collection]] = {}
         self._undropped: set[str] = set()  # mongod logs the drop of an emptied database too
         # Each is told just before a name comes to mean another collection, or none.

@@ -37,6 +37,7 @@ class Snapshot:
         self.tables: dict[Namespace, SnapshotTable] = {}
         self._names: dict[Namespace, Collection | None] = {}  # what they meant at `time`
         self._lost: set[Namespace] = set()
+        self._isolated = catalog.isolations.around(self.time)
         # For each collection, the first before-images that its table has not taken yet.
         self._images: dict[Binary | None, dict[int, bytes | None]] = {}
         for change in log.between(self.position, log.end):
@@ -64,7 +65,7 @@ class Snapshot:
             collection = self.collection(namespace)
             if collection is None:
                 return None
-            self.tables[namespace] = self._open(collection)
+            self.tables[namespace] = self._open(namespace, collection)
         return self.tables[namespace]
 
     def keep_from(self, wanted: int) -> int:
@@ -76,12 +77,13 @@ class Snapshot:
             self._follow_log()
         return self._images.pop(collection.source.uuid, None)
 
-    def _open(self, collection: Collection) -> SnapshotTable:
+    def _open(self, namespace: Namespace, collection: Collection) -> SnapshotTable:
         return SnapshotTable(self, collection)
 
     def _follow_log(self) -> None:
         for change in self.log.between(self.position, self.log.end):
-            if change.record_id:
+            stretch = self._isolated.get(change.source.namespace)
+            if change.record_id and (stretch is None or change.time > stretch.end):
                 images = self._images.setdefault(change.source.uuid, {})
                 images.setdefault(change.record_id, change.before)
         self.position = self.log.end

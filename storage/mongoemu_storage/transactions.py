@@ -19,11 +19,12 @@ from mongoemu_storage.values import Document
 _Write = tuple[Collection, Record | None, Record | None, Document | None]
 
 
-def _conflict() -> MongoError:
+def _conflict(
+    cause: str = "Write conflict during plan execution and yielding is disabled.",
+) -> MongoError:
     return MongoError(
         codes.WriteConflict,
-        "Caused by :: Write conflict during plan execution and yielding is disabled. :: "
-        "Please retry your operation or multi-document transaction.",
+        f"Caused by :: {cause} :: Please retry your operation or multi-document transaction.",
     )
 
 
@@ -87,22 +88,22 @@ class Transaction(Snapshot):
         elif holder is not self:
             raise _conflict()
 
-    def _open(self, collection: Collection) -> SnapshotTable:
-        return _TransactionTable(self, collection)
+    def _open(self, namespace: Namespace, collection: Collection) -> SnapshotTable:
+        return _TransactionTable(self, namespace, collection)
 
     def _require_unused(self, namespace: Namespace) -> None:
         if self.catalog.get(namespace) is not None:
-            raise MongoError(
-                codes.WriteConflict,
-                f"Caused by :: Collection namespace '{namespace}' is already in use. :: "
-                "Please retry your operation or multi-document transaction.",
-            )
+            raise _conflict(f"Collection namespace '{namespace}' is already in use.")
 
 
 class _TransactionTable(SnapshotTable):
     """A failed write may leave claims and part of a batch behind, as it ends the transaction."""
 
     snapshot: Transaction
+
+    def __init__(self, transaction: Transaction, name: Namespace, base: Collection) -> None:
+        super().__init__(transaction, base)
+        self.name = name  # the collection's, at the time of the snapshot
 
     def _write(self, old: Record | None, new: Record | None, diff: Document | None) -> None:
         transaction = self.snapshot
@@ -111,7 +112,12 @@ class _TransactionTable(SnapshotTable):
         self._catch_up()
         record = old or new
         assert record is not None
-        if record.id in self.changed or self.base.gone:
+        if self.base.gone or self.base.namespace != self.name:
+            raise _conflict(
+                f"Unable to write to collection '{self.name}' due to catalog changes; "
+                "please retry the operation"
+            )
+        if record.id in self.changed:
             raise _conflict()
         changes = self.base.records.key_changes(old, new)
         if new is not None:

@@ -44,8 +44,8 @@ class Lookup(Step):
         return self._examine(self._entries(table, sizes))
 
     def at_once(self, table: Table, limit: int) -> list[Record] | None:
-        held = self.index.postings.get(self.key)
-        if self.condition is not ALWAYS_TRUE or (type(held) is list and len(held) > _FEW):
+        held = self.index.postings.get(self.key, 0)
+        if self.condition is not ALWAYS_TRUE or (type(held) is not int and len(held) > _FEW):
             return None
         records = table.lookup(self.index, self.key)
         if limit:

@@ -66,6 +66,15 @@ class Plan:
         metadata = self.query.filter.metadata
         return batches if metadata is None else map(metadata.detach, batches)
 
+    def scan_past(self, record_id: int, returned: int) -> Records | None:
+        """The rest of the records, read afresh, if they come straight from a collection scan."""
+        *_, scan = self.root.walk()
+        if type(scan) is not CollectionScan or self.blocking_sort:
+            return None
+        scan.after = record_id
+        rest = Limit(scan, self.query.limit - returned) if self.query.limit else scan
+        return in_turns(rest.batches(self.table, growing_sizes()), self.query.context)
+
     def at_once(self) -> list[Record] | None:
         """The whole result, if it is a few records that take no searching; else use `batches`."""
         return None if LENGTHY in self.query.context.features else self.root.at_once(self.table, 0)

@@ -102,9 +102,10 @@ class CollectionScan(Step):
     def __init__(self, condition: Node, reverse: bool) -> None:
         self.condition = condition
         self.reverse = reverse
+        self.after: int | None = None  # it starts past this record id
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
-        return self._examine(table.scan(self.reverse, None, sizes))
+        return self._examine(table.scan(self.reverse, self.after, sizes))
 
     def details(self) -> Document:
         return {"direction": "backward" if self.reverse else "forward"}

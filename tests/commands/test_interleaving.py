@@ -1,0 +1,128 @@
+"""What a command finds when others have written between two of its steps."""
+
+from datetime import datetime
+
+import pytest
+from bson import Binary
+
+from mongoemu.commands import operation
+from tests.commands.test_waiting import COMMIT, IN_TRANSACTION, START, begin, increment
+from tests.compat.client import Client
+
+WRITE_CONFLICT = 112
+
+
+@pytest.fixture
+def other(server):
+    with Client(server.port) as connected:
+        yield connected
+
+
+@pytest.fixture
+def always_yielding(monkeypatch):
+    monkeypatch.setattr(operation, "TIME_SLICE_SECONDS", 0)
+
+
+def insert(client, *documents, into="c", **options):
+    return client.run({"insert": into, "documents": list(documents), **options})
+
+
+def rest_of(client, reply, **options):
+    more = client.run({"getMore": reply["cursor"]["id"], "collection": "c", **options})
+    return [each["_id"] for each in more["cursor"]["nextBatch"]]
+
+
+@pytest.mark.parametrize("options, rest", [({}, [2, 3, 5]), ({"skip": 1, "limit": 3}, [3, 5])])
+def test_a_collection_scan_goes_on_from_its_last_result(bare, options, rest):
+    insert(bare, *({"_id": n, "n": n % 3 and 1} for n in range(5)))
+    opened = bare.run({"find": "c", "filter": {"n": 1}, "batchSize": 1, **options})
+    insert(bare, {"_id": 5, "n": 1})
+    bare.run(increment({"_id": {"$in": [0, 3, 4]}}))
+    assert rest_of(bare, opened) == rest
+
+
+def test_a_pipeline_that_only_scans_finds_later_inserts_up_to_its_limit(bare):
+    insert(bare, {"_id": 1}, {"_id": 2})
+    opened = bare.run({"aggregate": "c", "pipeline": [{"$limit": 3}], "cursor": {"batchSize": 1}})
+    insert(bare, {"_id": 3}, {"_id": 4})
+    assert rest_of(bare, opened) == [2, 3]
+
+
+def test_a_cursor_in_a_transaction_finds_only_its_own_later_inserts(bare, other):
+    insert(bare, {"_id": 1}, {"_id": 2})
+    opened = bare.run({"find": "c", "batchSize": 1, **START})
+    insert(other, {"_id": 3})
+    insert(bare, {"_id": 4}, **IN_TRANSACTION)
+    assert rest_of(bare, opened, **IN_TRANSACTION) == [2, 4]
+
+
+def test_a_cursor_fails_once_a_capped_collection_has_evicted_its_place(bare):
+    bare.run({"create": "c", "capped": True, "size": 4096, "max": 2})
+    insert(bare, {"_id": 1}, {"_id": 2})
+    opened = bare.run({"find": "c", "batchSize": 1})
+    insert(bare, {"_id": 3}, {"_id": 4})
+    assert bare.run({"getMore": opened["cursor"]["id"], "collection": "c"})["code"] == 136
+
+
+@pytest.mark.parametrize("fields", [["_id"], ["a", "b"]])
+def test_racing_upserts_of_a_unique_key_both_apply(bare, other, always_yielding, fields):
+    index = {"key": {"a": 1, "b": 1}, "name": "ab", "unique": True, "sparse": True}
+    bare.run({"createIndexes": "c", "indexes": [index]})
+    updates = [
+        {"q": dict.fromkeys(fields, key), "u": {"$inc": {"n": 1}}, "upsert": True}
+        for key in range(100)
+    ]
+    bare.send({"update": "c", "updates": updates})
+    other.send({"update": "c", "updates": updates[::-1]})
+    assert [bare.receive()["n"], other.receive()["n"]] == [100, 100]
+    assert bare.run({"distinct": "c", "key": "n"})["values"] == [2]
+
+
+@pytest.mark.parametrize("in_transaction", [True, False])
+def test_a_snapshot_from_the_middle_of_an_isolated_write_shows_all_of_it(
+    bare, other, always_yielding, in_transaction
+):
+    before = insert(bare, *({"n": 0} for _ in range(3000)))["operationTime"]
+    other.send(increment({"$isolated": 1}))
+    while (middle := bare.run({"ping": 1})["operationTime"]) == before:
+        pass
+    past = {"readConcern": {"level": "snapshot", "atClusterTime": middle}}
+    if in_transaction:
+        bare.run({"find": "elsewhere", **START})
+    other.receive()
+    options = IN_TRANSACTION if in_transaction else past
+    assert bare.run({"distinct": "c", "key": "n", **options})["values"] == [1]
+
+
+def test_a_transaction_cannot_write_to_a_collection_renamed_since_its_start(bare, other):
+    insert(bare, {"_id": 1})
+    bare.run({"find": "elsewhere", **START})
+    other.run({"renameCollection": "test.c", "to": "test.d"}, "admin")
+    assert insert(bare, {"_id": 2}, **IN_TRANSACTION).get("code") == WRITE_CONFLICT
+
+
+def test_drop_database_waits_for_collections_made_while_it_waited(server, bare, other):
+    insert(bare, {"_id": 1})
+    insert(bare, {"_id": 2}, **START)
+    begin(other, {"dropDatabase": 1, "maxTimeMS": 300}, bare)
+    second = {"lsid": {"id": Binary(b"1" * 16, 4)}}
+    with Client(server.port) as third:
+        insert(third, {"_id": 1}, into="d")
+        insert(third, {"_id": 2}, into="d", **START | second)
+        bare.run(COMMIT)
+        assert other.receive().get("code") == 50
+        assert third.run(COMMIT | second)["ok"]
+    assert bare.run({"count": "d"})["n"] == 2
+
+
+def test_expiry_spares_documents_whose_index_was_dropped_while_it_waited(server, bare, other):
+    index = {"key": {"at": 1}, "name": "ttl", "expireAfterSeconds": 1}
+    bare.run({"createIndexes": "c", "indexes": [index]})
+    insert(bare, {"at": datetime(2000, 1, 1)})
+    bare.run({"find": "c", **START})
+    begin(other, {"dropIndexes": "c", "index": "ttl"}, bare)
+    with Client(server.port) as third:
+        begin(third, {"emuAdvanceClock": 1, "$db": "admin"}, bare)
+        bare.run(COMMIT)
+        assert other.receive()["ok"] and third.receive()["ok"]
+    assert bare.run({"count": "c"})["n"] == 1
