@@ -97,6 +97,14 @@ BY_INDEX = {
     "sort and skip": lambda r: find(
         {}, "indexed", sort={"total": -1}, skip=r.randrange(4000, 5000), limit=20
     ),
+    "$in and sort": lambda r: find(
+        {"state": {"$in": r.sample(STATES, 3)}}, "indexed", sort={"quantity": -1}, limit=20
+    ),
+    "$group with $first": lambda r: aggregate(
+        {"$sort": {"customer": r.choice((1, -1))}},
+        {"$group": {"_id": "$customer", "code": {"$first": "$code"}}},
+        on="indexed",
+    ),
     "count": lambda r: {"count": "indexed", "query": {"total": {"$gt": r.randrange(500)}}},
     "distinct": lambda r: {
         "distinct": "indexed",
@@ -119,6 +127,12 @@ BY_INDEX = {
 }
 
 EXPRESSIONS = {
+    "find's inclusion": lambda r: find(
+        {}, projection={r.choice(("code", "note")): 1, "address.city": 1}
+    ),
+    "find's exclusion": lambda r: find(
+        {}, projection={r.choice(("code", "note")): 0, "items.sku": 0}
+    ),
     "arithmetic": lambda r: computed(
         {"$round": [{"$divide": ["$total", r.uniform(1, 9)]}, 2]}, {"$mod": ["$quantity", 7]}
     ),

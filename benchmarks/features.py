@@ -127,6 +127,9 @@ WRITES = {
     "update: $push onto a large array": updating(
         lambda r: [{"q": {"_id": n % 50}, "u": {"$push": {"list": n}}} for n in range(200)], "large"
     ),
+    "update: $inc in a large document": updating(
+        lambda r: [{"q": {"_id": n % 50}, "u": {"$inc": {"n": 1}}} for n in range(200)], "large"
+    ),
     "transaction of 1,000 writes": transaction,
     "change stream": watching(),
     "change stream, $match and $project": watching(

@@ -64,7 +64,7 @@ class EventPipeline:
         results = [outputs.pop(id(document["_id"]), None) for document in documents]
         if outputs:
             results = list(map(self._run_alone, documents))
-        return list(map(_reshaped, events, results))
+        return _reshaped(events, results)
 
     def _run(self, documents: list[Document]) -> list[Document]:
         return [output for batch in self._pipeline.run(iter([documents])) for output in batch]
@@ -93,10 +93,15 @@ def _fields_read(condition: Document) -> Iterator[str]:
             yield name.partition(".")[0]
 
 
-def _reshaped(event: Event, output: Document | None) -> Event | None:
-    if output is None:
-        return None
-    return event if output is event.document else Event(codec.encode(output), event.token)
+def _reshaped(events: list[Event], outputs: list[Document | None]) -> list[Event | None]:
+    changed = [
+        new for event, new in zip(events, outputs) if new is not None and new is not event.decoded
+    ]
+    raws = iter(codec.encode_many(changed))
+    return [
+        None if new is None else event if new is event.decoded else Event(next(raws), event.token)
+        for event, new in zip(events, outputs)
+    ]
 
 
 def _require_same_id(token: Document, found: Any) -> None:

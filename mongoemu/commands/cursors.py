@@ -124,7 +124,8 @@ class BatchCursor(Cursor, Generic[Item]):
                     break
                 self.pending, fresh = batch, False
                 continue
-            items = self.pending[: int(min(step, size - len(gathered)))]
+            count = int(min(step, size - len(gathered)))
+            items = self.pending[:count] if count < len(self.pending) else self.pending
             if self.slow_context is None:
                 raws = self.encode(items)
             else:
@@ -162,16 +163,12 @@ def _fitting(raws: list[bytes], room: int, at_least: int) -> list[bytes]:
     return raws[: max(at_least, bisect_right(sizes, room))]
 
 
-def encode_documents(documents: list[Document]) -> list[bytes]:
-    return list(map(codec.encode, documents))
-
-
 def documents_cursor(
     operation: Operation, namespace: Namespace, documents: list[Document]
 ) -> Cursor:
     """For a command that has all its results at hand."""
     cursor = BatchCursor(
-        operation, namespace, iter([documents]), encode_documents, limit=len(documents)
+        operation, namespace, iter([documents]), codec.encode_many, limit=len(documents)
     )
     cursor.exhausted = not documents
     return cursor

@@ -12,7 +12,6 @@ from mongoemu.commands.cursors import (
     BatchCursor,
     Cursor,
     cursor_fields,
-    encode_documents,
     first_reply,
     only_reply,
 )
@@ -40,6 +39,7 @@ from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
+from mongoemu_storage.codec import encode_many
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record, documents_of
@@ -83,7 +83,7 @@ def _index_keys(operation: Operation, records: list[Record]) -> list[Document]:
 def _encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
     if options.get("returnKey"):
-        return lambda records: encode_documents(_index_keys(operation, records))
+        return lambda records: encode_many(_index_keys(operation, records))
     if not options.get("projection") and not options.get("showRecordId"):
         return raw_bytes
     from mongoemu.commands.projected import projector
@@ -94,7 +94,7 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
         documents = project(records)
         if options.get("showRecordId"):
             documents = [{**d, "$recordId": Int64(r.id)} for d, r in zip(documents, records)]
-        return encode_documents(documents)
+        return encode_many(documents)
 
     return encode
 

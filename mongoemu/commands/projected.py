@@ -13,7 +13,7 @@ from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import find_transform, parse_projection
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import MISSING, Document
 
 
@@ -44,7 +44,7 @@ def projector(operation: Operation, query: Query) -> Callable[[list[Record]], li
             return transform([with_metadata(plan, record, wanted) for record in records])
         if plan is not None and coverable and (paths := covered_paths(plan, parser.tree)):
             return from_keys(paths, documents_of(records))
-        return transform(documents_of(records))
+        return transform(column_of(records))
 
     return project
 

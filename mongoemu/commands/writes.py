@@ -128,9 +128,10 @@ class Writer:
         from mongoemu.commands.time_series import measurement
 
         documents = [measurement(table.collection.options["timeseries"], d) for d in documents]
-        raws = [codec.encode(document) for document in documents]
+        raws = codec.encode_many(documents)
         for raw, document in zip(raws, documents):
-            _check_new(raw, document)
+            if len(raw) > _PLAIN_SIZE:
+                _check_new(raw, document)
         self.operation.node.memory.claim(sum(map(len, raws)))
         return table.insert(raws, documents)
 

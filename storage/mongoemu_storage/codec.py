@@ -25,6 +25,7 @@ _SIZED_TYPES = (3, 4, 15)  # object, array, code with scope: each starts with it
 _MANY = 16  # values, of which it pays to ask first whether any is nested
 _WORTH_REUSING = 400  # bytes a field
 _WORTH_COUNTING = 8192  # more bytes take longer to search for type codes than values to walk
+_ARRAY_START = 10  # in `{"": [...]}`: two lengths, a type and an empty name
 _BYTES_A_LEVEL = 7
 _SHALLOW_BYTES = lossless.MAX_DEPTH * _BYTES_A_LEVEL
 _pack_length = struct.Struct("<i").pack
@@ -58,6 +59,25 @@ def encode(document: Document) -> bytes:
         return lossless.encode(document)
 
 
+def encode_many(documents: list[Document]) -> list[bytes]:
+    """Encoded as one array and cut apart, which costs less than a call of the codec for each."""
+    if len(documents) == 1:
+        return [encode(documents[0])]
+    try:
+        data = bson.encode({"": documents})
+    except _REFUSALS:
+        return list(map(encode, documents))
+    raws: list[bytes] = []
+    end = _ARRAY_START
+    for digits in range(1, len(str(len(documents))) + 1):  # of an element's name
+        header = digits + 2
+        for _ in range(len(raws), min(len(documents), 10**digits)):
+            start = end + header
+            end = start + _read_length(data, start)[0]
+            raws.append(data[start:end])
+    return raws
+
+
 def decode(data: bytes) -> Document:
     """Decode and validate a client's bytes."""
     try:
@@ -77,7 +97,7 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
         data = b"".join(raws)
         try:
             documents = with_shared_names(bson.decode_all(data, _options_for(data)))
-            exact = bson.encode({"": documents})[10:-2] == array_elements(raws)
+            exact = bson.encode({"": documents})[_ARRAY_START:-2] == array_elements(raws)
         except _REFUSALS:
             exact = False
         if exact and (
