@@ -74,6 +74,8 @@ class _StreamCursor(Cursor):
             while True:
                 batch = await self._gather(operation, size)
                 left = until - monotonic()
+                if batch and self.stream.options.format.full_document == "updateLookup":
+                    operation.has_looked_up = True
                 if batch or self.exhausted or left <= 0:
                     return batch
                 await self._sleep(operation, left)

@@ -200,7 +200,7 @@ def _stopped(index: Index, records: list[Record], count: int, last: Record | Non
 
 async def _catch_up(operation: Operation, table: SnapshotTable, indexes: list[Index]) -> None:
     """Bring the indexes from the snapshot to the present. Nobody else is writing."""
-    table.get(0)  # any read takes note of the changes
+    table.catch_up()
     for record_id in table.changed:
         old, new = table.get(record_id), table.collection.get(record_id)
         for index in indexes:

@@ -70,6 +70,7 @@ class Operation:
     killed: MongoError | None = None
     driver: Operation | None = None  # the `getMore` that is running this operation's cursor
     is_change_stream = False
+    has_looked_up = False  # its events hold current documents, which may not be durable yet
     exhaust_allowed = False
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
     unacknowledged = False  # w: 0

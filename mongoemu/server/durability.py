@@ -60,8 +60,8 @@ class Durability:
         return reply
 
     async def _settle(self, operation: Operation, earlier_failure: MongoError | None) -> None:
-        if operation.is_change_stream:  # it reads only what is durable
-            return
+        if operation.is_change_stream and not operation.has_looked_up:
+            return  # it has read only what is durable
         if operation.transaction is None or operation.command.name == _ENDS_TRANSACTION:
             self._node.gates.leave(operation)
             await self.wait_for_sync()

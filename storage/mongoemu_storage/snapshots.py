@@ -22,6 +22,14 @@ from mongoemu_storage.values import Document, timestamp
 _by_id = attrgetter("id")
 
 
+def _unavailable(reason: str) -> MongoError:
+    return MongoError(
+        codes.SnapshotUnavailable,
+        "Unable to read from a snapshot due to pending collection catalog changes; "
+        f"please retry the operation. {reason}.",
+    )
+
+
 class Snapshot:
     """All collections as they were at `time`. Opening one now costs nothing; close it after use."""
 
@@ -53,11 +61,7 @@ class Snapshot:
 
     def collection(self, namespace: Namespace) -> Collection | None:
         if namespace in self._lost:
-            raise MongoError(
-                codes.SnapshotUnavailable,
-                "Unable to read from a snapshot due to pending collection catalog changes; "
-                f"please retry the operation. mongoemu keeps no dropped or renamed {namespace}.",
-            )
+            raise _unavailable(f"mongoemu keeps no dropped or renamed {namespace}")
         return self._names[namespace] if namespace in self._names else self.catalog.get(namespace)
 
     def table(self, namespace: Namespace) -> SnapshotTable | None:
@@ -66,7 +70,9 @@ class Snapshot:
             if collection is None:
                 return None
             self.tables[namespace] = self._open(namespace, collection)
-        return self.tables[namespace]
+        table = self.tables[namespace]
+        table.catch_up()  # a plan has to know of the arrays in older versions
+        return table
 
     def keep_from(self, wanted: int) -> int:
         self._follow_log()
@@ -123,7 +129,7 @@ class SnapshotTable(Table):
 
     @property
     def count(self) -> int:
-        self._catch_up()
+        self.catch_up()
         hidden = sum(self.base.get(record_id) is not None for record_id in self.hidden)
         return self.base.count - hidden + self.shadow.heap.count
 
@@ -132,11 +138,11 @@ class SnapshotTable(Table):
         return self._version
 
     def get(self, record_id: int) -> Record | None:
-        self._catch_up()
+        self.catch_up()
         return (self.shadow.heap if record_id in self.hidden else self.base).get(record_id)
 
     def lookup(self, index: Index, key: IndexKey) -> list[Record]:
-        self._catch_up()
+        self.catch_up()
         records = self.base.lookup(index, key)
         if self.hidden:
             records = [record for record in records if record.id not in self.hidden]
@@ -161,11 +167,19 @@ class SnapshotTable(Table):
     def _write(self, old: Record | None, new: Record | None, diff: Document | None) -> None:
         raise MongoError(codes.InvalidOptions, "A snapshot read outside a transaction cannot write")
 
-    def _catch_up(self) -> None:
-        if self._mirrored is not self.base.indexes:
-            self._mirror_indexes()
-        images = self.snapshot.take_images(self.base)
-        for record_id, raw in images.items() if images else ():
+    def catch_up(self) -> None:
+        """Take note of what others have changed."""
+        try:
+            if self._mirrored is not self.base.indexes:
+                self._mirror_indexes()
+            if images := self.snapshot.take_images(self.base):
+                self._hide_changed(images)
+        except MongoError as error:
+            reason = f"A newer index cannot hold an older document: {error.message}"
+            raise _unavailable(reason) from None
+
+    def _hide_changed(self, images: dict[int, bytes | None]) -> None:
+        for record_id, raw in images.items():
             if record_id not in self.hidden:
                 if raw is not None:
                     self.shadow.put(record_id, Record(record_id, raw, codec.decode(raw)))
@@ -182,7 +196,7 @@ class SnapshotTable(Table):
     def _read(
         self, after: int | None, reverse: bool, count: int
     ) -> tuple[list[Record], int | None]:
-        self._catch_up()
+        self.catch_up()
         records = self.base.records.heap.read(after, reverse, count)
         last = records[-1].id if len(records) == count else None
         if not self.hidden:
@@ -206,7 +220,7 @@ class SnapshotTable(Table):
         after: Entry | None,
         count: int,
     ) -> tuple[list[IndexKey], list[Record], Entry | None]:
-        self._catch_up()
+        self.catch_up()
         if index not in self._twins:
             self.base.require_index(index)
         keys, ids = index.read(low, high, reverse, after, count)

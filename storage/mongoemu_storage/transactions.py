@@ -109,7 +109,7 @@ class _TransactionTable(SnapshotTable):
         transaction = self.snapshot
         if not transaction.open:
             raise MongoError(codes.NoSuchTransaction, "Transaction has been aborted.")
-        self._catch_up()
+        self.catch_up()
         record = old or new
         assert record is not None
         if self.base.gone or self.base.namespace != self.name:

@@ -126,3 +126,21 @@ def test_expiry_spares_documents_whose_index_was_dropped_while_it_waited(server,
         bare.run(COMMIT)
         assert other.receive()["ok"] and third.receive()["ok"]
     assert bare.run({"count": "c"})["n"] == 1
+
+
+def test_a_snapshot_finds_its_arrays_through_an_index_that_never_held_one(bare):
+    then = insert(bare, {"_id": 1, "a": [1, 10]})["operationTime"]
+    bare.run({"update": "c", "updates": [{"q": {}, "u": {"a": 1}}]})
+    bare.run({"createIndexes": "c", "indexes": [{"key": {"a": 1}, "name": "a"}]})
+    past = {"readConcern": {"level": "snapshot", "atClusterTime": then}}
+    found = bare.run({"find": "c", "filter": {"a": {"$gt": 5, "$lt": 3}}, **past})
+    assert found["cursor"]["firstBatch"] == [{"_id": 1, "a": [1, 10]}]
+
+
+def test_a_transaction_may_retry_if_a_newer_index_refuses_its_documents(bare, other):
+    insert(bare, {"a": [1], "b": [2]})
+    bare.run({"find": "elsewhere", **START})
+    other.run({"update": "c", "updates": [{"q": {}, "u": {"a": 1}}]})
+    other.run({"createIndexes": "c", "indexes": [{"key": {"a": 1, "b": 1}, "name": "ab"}]})
+    refusal = bare.run({"find": "c", **IN_TRANSACTION})
+    assert (refusal["code"], refusal.get("errorLabels")) == (246, ["TransientTransactionError"])

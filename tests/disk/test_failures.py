@@ -1,6 +1,7 @@
 import itertools
 import random
 import resource
+import select
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +11,8 @@ import pytest
 from bson import Binary, Int64
 
 import mongoemu
+from mongoemu_storage.disk import Disk
+from tests.commands.test_waiting import begin, increment
 from tests.compat.client import Client
 from tests.processes import server_process
 
@@ -85,3 +88,24 @@ def test_a_disk_that_takes_no_more_fails_the_write_and_keeps_the_rest(tmp_path):
     assert after[1] == [{"_id": 1, "n": 1}, {"_id": 2, "n": 2}]
     with mongoemu.Server(dbpath=tmp_path) as server, Client(server.port) as client:
         assert state(client) == after
+
+
+def test_a_stream_that_looks_documents_up_waits_until_they_are_stored(tmp_path, monkeypatch):
+    may_sync, sync = threading.Event(), Disk.sync
+    watch = {"pipeline": [{"$changeStream": {"fullDocument": "updateLookup"}}], "cursor": {}}
+    with (
+        mongoemu.Server(dbpath=tmp_path) as server,
+        Client(server.port) as writer,
+        Client(server.port) as watcher,
+        Client(server.port) as other,
+    ):
+        writer.run({"insert": "c", "documents": [{"n": 0}]})
+        cursor = watcher.run({"aggregate": "c", **watch})["cursor"]["id"]
+        writer.run(increment({}))
+        monkeypatch.setattr(Disk, "sync", lambda disk: may_sync.wait(30) and sync(disk))
+        begin(writer, increment({}), other)
+        begin(watcher, {"getMore": cursor, "collection": "c"}, other)
+        answered, _, _ = select.select([watcher.socket], [], [], 0)
+        may_sync.set()
+        assert not answered
+        assert watcher.receive()["cursor"]["nextBatch"][0]["fullDocument"]["n"] == 2
