@@ -31,7 +31,7 @@ class PlanCursor(BatchCursor[Record]):
         if plan.blocking_sort or self._writes_seen == self._writes():
             return
         self._writes_seen = self._writes()
-        if self.last is not None and (rest := plan.scan_past(self.last.id, self.returned)):
+        if self.last is not None and (rest := plan.batches_past(self.last, self.returned)):
             self._require_place(self.last.id)
             self.batches, self.pending = rest, []
         else:
@@ -44,7 +44,8 @@ class PlanCursor(BatchCursor[Record]):
 
     def _require_place(self, record_id: int) -> None:
         table = self._plan.table
-        if "capped" in table.collection.options and table.get(record_id) is None:
+        evicts = "capped" in table.collection.options and self._plan.scans_collection
+        if evicts and table.get(record_id) is None:
             raise MongoError(
                 codes.CappedPositionLost,
                 "CollectionScan died due to position in capped collection being deleted. "

@@ -41,6 +41,16 @@ def test_a_collection_scan_goes_on_from_its_last_result(bare, options, rest):
     assert rest_of(bare, opened) == rest
 
 
+@pytest.mark.parametrize("direction, rest", [(1, [3, 4, 5]), (-1, [3, 2, 1])])
+def test_a_scan_of_ids_finds_those_inserted_ahead_of_it(bare, direction, rest):
+    insert(bare, {"_id": 2}, {"_id": 4})
+    opened = bare.run({"find": "c", "sort": {"_id": direction}, "batchSize": 1})
+    returned = opened["cursor"]["firstBatch"][0]
+    bare.run({"delete": "c", "deletes": [{"q": returned, "limit": 1}]})
+    insert(bare, returned, {"_id": 1}, {"_id": 3}, {"_id": 5})
+    assert rest_of(bare, opened) == rest
+
+
 def test_a_pipeline_that_only_scans_finds_later_inserts_up_to_its_limit(bare):
     insert(bare, {"_id": 1}, {"_id": 2})
     opened = bare.run({"aggregate": "c", "pipeline": [{"$limit": 3}], "cursor": {"batchSize": 1}})

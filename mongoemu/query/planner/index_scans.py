@@ -18,7 +18,7 @@ from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table
-from mongoemu_storage.values import Document, RepeatedName
+from mongoemu_storage.values import INT64_MAX, Document, RepeatedName
 
 Range = tuple[IndexKey, IndexKey | None]
 """`low <= key < high`, or the one key `low` if `high` is None."""
@@ -86,6 +86,7 @@ class IndexScan(Deduplicating):
 
     stage = "IXSCAN"
     seeks = 0
+    _start: Entry | None = None  # it reads only what lies past this
 
     def __init__(
         self,
@@ -168,6 +169,14 @@ class IndexScan(Deduplicating):
             self.returned += len(records)
             yield records
 
+    def move_past(self, record: Record) -> bool:
+        """Only in the `_id` index does a record keep its place."""
+        if not self.index.on_id or not self.is_one_range:
+            return False
+        (key,) = self.index.keys_of(record.document)
+        self._start = key, 0 if self.reverse else INT64_MAX  # past any record that takes this key
+        return True
+
     def _entries(self, table: Table, sizes: Sizes) -> Records:
         """The record of each entry within the bounds. Short ranges share a batch."""
         index, reverse = self.index, self.reverse
@@ -178,7 +187,7 @@ class IndexScan(Deduplicating):
                 yield batch
                 batch = []
             self.seeks += 1
-            after = None
+            after = self._start
             while True:
                 if room <= 0:
                     yield batch
@@ -296,6 +305,9 @@ class ClusteredScan(Step):
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         return self._examine(self.scan.batches(table, sizes))
+
+    def move_past(self, record: Record) -> bool:
+        return self.scan.move_past(record)
 
     def details(self) -> Document:
         details = {"direction": "backward" if self.scan.reverse else "forward"}

@@ -35,7 +35,7 @@ from mongoemu_storage.values import Document
 
 
 class Plan:
-    __slots__ = ("blocking_sort", "query", "root", "scans", "table")
+    __slots__ = ("_source", "blocking_sort", "query", "root", "scans", "table")
 
     def __init__(
         self,
@@ -45,6 +45,7 @@ class Plan:
         ordered: bool,
         scans: Sequence[IndexScan] = (),
     ) -> None:
+        self._source = source
         self.scans = scans
         self.table = table
         self.query = query
@@ -66,13 +67,12 @@ class Plan:
         metadata = self.query.filter.metadata
         return batches if metadata is None else map(metadata.detach, batches)
 
-    def scan_past(self, record_id: int, returned: int) -> Records | None:
-        """The rest of the records, read afresh, if they come straight from a collection scan."""
-        *_, scan = self.root.walk()
-        if type(scan) is not CollectionScan or self.blocking_sort:
+    def batches_past(self, record: Record, returned: int) -> Records | None:
+        """The results after this one, read afresh, if the plan can start there."""
+        if self.blocking_sort or not self._source.move_past(record):
             return None
-        scan.after = record_id
-        rest = Limit(scan, self.query.limit - returned) if self.query.limit else scan
+        limit = self.query.limit
+        rest = Limit(self._source, limit - returned) if limit else self._source
         return in_turns(rest.batches(self.table, growing_sizes()), self.query.context)
 
     def at_once(self) -> list[Record] | None:

@@ -41,6 +41,10 @@ class Step:
         """All that `batches` would give, up to a limit, if that is a few records and at hand."""
         return None
 
+    def move_past(self, record: Record) -> bool:
+        """Have `batches` start just after this result, if that cannot repeat an earlier one."""
+        return False
+
     def details(self) -> Document:
         """What explain shows of the step, beside its name and filter."""
         return {}
@@ -102,10 +106,14 @@ class CollectionScan(Step):
     def __init__(self, condition: Node, reverse: bool) -> None:
         self.condition = condition
         self.reverse = reverse
-        self.after: int | None = None  # it starts past this record id
+        self._after: int | None = None
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
-        return self._examine(table.scan(self.reverse, self.after, sizes))
+        return self._examine(table.scan(self.reverse, self._after, sizes))
+
+    def move_past(self, record: Record) -> bool:
+        self._after = record.id
+        return True
 
     def details(self) -> Document:
         return {"direction": "backward" if self.reverse else "forward"}
@@ -128,6 +136,9 @@ class Fetch(Step):
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         return self._examine(self.inputs[0].batches(table, sizes))
+
+    def move_past(self, record: Record) -> bool:
+        return self.inputs[0].move_past(record)
 
     def counts(self) -> Document:
         return {"docsExamined": self.documents_examined, "alreadyHasObj": 0}
