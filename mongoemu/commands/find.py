@@ -99,22 +99,29 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
     return encode
 
 
-def _whole_result(operation: Operation, plan: Plan) -> list[bytes] | None:
+def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
     """The commonest finds need no cursor."""
     if "batchSize" in operation.arguments or operation.snapshot is not operation.transaction:
         return None
     records = plan.at_once()
     if records is None or len(records) >= FIRST_BATCH_SIZE:
         return None
-    batch = raw_bytes(records)
-    return batch if len(batch) < 2 or sum(map(len, batch)) < _SURELY_FITS else None
+    if encode is raw_bytes and len(records) < 2:
+        return raw_bytes(records)
+    if may_be_slow(plan.query.context):
+        return None
+    try:
+        batch = encode(records)
+    except MongoError:  # a cursor will report it
+        return None
+    return batch if sum(map(len, batch)) < _SURELY_FITS else None
 
 
 def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
     context = f"Executor error during find command: {operation.namespace}"
     # After how many results mongod knows, without looking further, that there are no more.
     known_end = 0 if plan.blocking_sort else plan.query.limit
-    if plan.summary.startswith(("IDHACK", "EXPRESS")):
+    if not plan.scans and plan.summary.startswith(("IDHACK", "EXPRESS")):
         known_end = 1
     cursor = PlanCursor(operation, plan, encode, context, known_end)
     if encode is raw_bytes:
@@ -170,7 +177,7 @@ async def find(operation: Operation) -> Reply:
         cursor = TailableCursor(operation, table, query, encode)
     else:
         plan = make_plan(operation, table, query)
-        if encode is raw_bytes and (batch := _whole_result(operation, plan)) is not None:
+        if (batch := _whole_result(operation, plan, encode)) is not None:
             return only_reply(namespace, batch)
         cursor = _plan_cursor(operation, plan, encode)
     if options.get("noCursorTimeout"):
