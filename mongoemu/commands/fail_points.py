@@ -233,23 +233,18 @@ class _TransactionalWrite:
     def __init__(self, fail_points: FailPoints) -> None:
         self.closes_connection = False
         self._fail_points = fail_points
-        self._failure: MongoError | None = None
 
     def fire(self, operation: Operation) -> None:
-        # A failed group of inserts is tried again one by one; a lone insert has no second try.
-        if self._failure is not None and len(operation.arguments.get("documents", ())) == 1:
-            raise self._failure
         data = self._fail_points.fire("onPrimaryTransactionalWrite")
         if data is None:
             return
         self.closes_connection |= data.get("closeConnection") is not False
         if (code := _whole(data.get("failBeforeCommitExceptionCode"))) is not None:
-            self._failure = MongoError(
+            raise MongoError(
                 code,
                 f"Failing write for {operation.session}:{operation.arguments['txnNumber']:d} due "
                 "to failpoint. The write must not be reflected.",
             )
-            raise self._failure
 
 
 def _override_labels(operation: Operation, data: Document) -> None:

@@ -69,6 +69,14 @@ def test_a_retryable_write_loses_its_connection(server, bare, data, stored):
     assert bare.run({**INSERT, **RETRYABLE})["n"] == bare.run({"count": "c"})["n"] == 1
 
 
+def test_large_inserts_commit_in_groups_of_256_kilobytes(server, bare):
+    configure(bare, {"skip": 1}, "onPrimaryTransactionalWrite", failBeforeCommitExceptionCode=1)
+    documents = [{"text": "x" * 100_000}] * 5
+    with Client(server.port) as writer, pytest.raises(ConnectionError):
+        writer.run({**INSERT, **RETRYABLE, "documents": documents})
+    assert bare.run({"count": "c"})["n"] == 3
+
+
 def test_a_failed_checkout_ends_a_stream_resumably(bare):
     stream = bare.run({"aggregate": "c", "pipeline": [{"$changeStream": {}}], "cursor": {}})
     get_more = {"getMore": stream["cursor"]["id"], "collection": "c"}
