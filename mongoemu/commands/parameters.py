@@ -1,5 +1,6 @@
 """The server parameters that mongoemu knows, with mongod's defaults."""
 
+import sys
 from typing import Any
 
 from bson import Int64
@@ -18,6 +19,10 @@ _HONOURED: dict[str, Any] = {
     "cursorTimeoutMillis": Int64(600_000),
     "enableLocalhostAuthBypass": True,
     "enableTestCommands": True,
+    "ingressConnectionEstablishmentBurstCapacitySecs": sys.float_info.max,
+    "ingressConnectionEstablishmentMaxQueueDepth": 0,
+    "ingressConnectionEstablishmentRateLimiterEnabled": False,
+    "ingressConnectionEstablishmentRatePerSec": INT32_MAX,
     "localLogicalSessionTimeoutMinutes": 30,
     "maxSessions": 1_000_000,
     "notablescan": False,
@@ -61,6 +66,7 @@ STARTUP_ONLY = frozenset(
     }
 )
 _LOWEST = {
+    "ingressConnectionEstablishmentRatePerSec": 1,
     "maxTransactionLockRequestTimeoutMillis": -1,
     "transactionLifetimeLimitSeconds": 1,
     "ttlMonitorSleepSecs": 1,
@@ -79,6 +85,11 @@ def coerce(name: str, value: Any) -> Any:
         return value
     if type(value) not in NUMBER_TYPES:
         message = f"Failed validating {name}: Unable to coerce value to integral type"
+        raise MongoError(codes.BadValue, message)
+    if name == "ingressConnectionEstablishmentBurstCapacitySecs":
+        if (seconds := float(str(value))) > 0:
+            return seconds
+        message = f"Invalid value for parameter {name}: {seconds:g} is not greater than 0"
         raise MongoError(codes.BadValue, message)
     number, lowest = truncate(value), _LOWEST.get(name, 0)
     highest = INT32_MAX if kind is int else INT64_MAX

@@ -42,10 +42,12 @@ class Connection:
         self._reply_ids = count(1)
         self._decoder = CommandDecoder()
 
-    async def serve(self) -> None:
+    async def serve(self, delay: float) -> None:
         """Whatever goes wrong ends this connection alone."""
         try:
             with contained("a connection"), suppress(OSError, ProtocolError, CloseConnection):
+                if delay:
+                    await trio.sleep(delay)
                 await self._converse()
         finally:
             self._transport.close()

@@ -10,6 +10,7 @@ from functools import partial
 import trio
 
 from mongoemu.commands.node import Node
+from mongoemu.server.admission import Admission
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.connections import Connection
 from mongoemu.server.lingering import Lingering
@@ -66,11 +67,13 @@ def transport_maker(settings: Settings, lingering: Lingering, backlog: Backlog) 
 async def accept_clients(
     node: Node, listener: socket.socket, nursery: trio.Nursery, make_transport: MakeTransport
 ) -> None:
+    admission = Admission()
     while True:
         await trio.lowlevel.wait_readable(listener)
         try:
             connected, address = listener.accept()
-            if len(node.clients) >= node.most_clients:
+            delay = admission.delay(node.parameters, node.clock.monotonic())
+            if delay is None or len(node.clients) >= node.most_clients:
                 node.clients_rejected += 1
                 connected.close()
                 continue
@@ -80,4 +83,4 @@ async def accept_clients(
                 await trio.sleep(_OVERLOAD_PAUSE_SECONDS)
             continue  # otherwise the client gave up first
         client = node.connect(f"{address[0]}:{address[1]}", transport.has_left)
-        nursery.start_soon(Connection(node, transport, client).serve)
+        nursery.start_soon(Connection(node, transport, client).serve, delay)
