@@ -9,9 +9,12 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# These two need mongod 8.0: on PATH, or named by MONGOD.
+# These three need mongod 8.0: on PATH, or named by MONGOD.
 record: .venv/ready
 	$(BIN)/python -m tests.compat record $(FAMILY)
+
+benchmark: .venv/ready
+	$(BIN)/python -m benchmarks $(GROUP)
 
 SEED ?= 1
 COUNT ?= 5000
