@@ -20,7 +20,7 @@ from mongoemu_storage.snapshots import Snapshot
 from mongoemu_storage.values import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
-    from mongoemu.commands.maintenance import WriteLock
+    from mongoemu.commands.admin.maintenance import WriteLock
 
 _OK = codec.encode_fields({"ok": 1.0})
 _BYTES_DECODED_AT_ONCE = 32 * 1024  # what they become still fits the processor's cache

@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     from mongoemu.commands.access.directory import Directory, Name
     from mongoemu.commands.access.guard import Guard
     from mongoemu.commands.access.login import Conversation
-    from mongoemu.commands.fail_points import FailPoints
-    from mongoemu.commands.maintenance import WriteLock
+    from mongoemu.commands.admin.maintenance import WriteLock
+    from mongoemu.commands.controls.fail_points import FailPoints
+    from mongoemu.commands.controls.profiler import Profiler
+    from mongoemu.commands.controls.rewinding import Rewinder
     from mongoemu.commands.operation import Operation
-    from mongoemu.commands.profiler import Profiler
-    from mongoemu.commands.rewinding import Rewinder
     from mongoemu.commands.table import Handler, Reply
     from mongoemu_storage.disk import Disk
 
@@ -111,19 +111,19 @@ class Node:
 
     @cached_property
     def fail_points(self) -> FailPoints:
-        from mongoemu.commands.fail_points import FailPoints
+        from mongoemu.commands.controls.fail_points import FailPoints
 
         return FailPoints(self)
 
     @cached_property
     def profiler(self) -> Profiler:
-        from mongoemu.commands.profiler import Profiler
+        from mongoemu.commands.controls.profiler import Profiler
 
         return Profiler(self)
 
     @cached_property
     def rewinder(self) -> Rewinder:
-        from mongoemu.commands.rewinding import Rewinder
+        from mongoemu.commands.controls.rewinding import Rewinder
 
         return Rewinder(self)
 

@@ -121,7 +121,7 @@ class Operation:
         if "viewOn" in collection.source.options:
             return None
         if namespace.name == SYSTEM_VIEWS:
-            from mongoemu.commands.system_views import views_table
+            from mongoemu.commands.catalog.system_views import views_table
 
             return views_table(self, collection)
         return collection if snapshot is None else snapshot.table(namespace)

@@ -13,7 +13,7 @@ from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.commands.cursors import Cursor
-    from mongoemu.commands.statements import Statement
+    from mongoemu.commands.writes.statements import Statement
     from mongoemu.query.planner import Plan
 
 _SECRET_FIELDS = ("pwd", "payload", "key", "speculativeAuthenticate")

@@ -88,7 +88,7 @@ def check_write_in_transaction(operation: Operation, namespace: Namespace) -> No
     operation.transaction.adopt(namespace)
     collection = operation.collection(namespace)
     if collection is not None and "timeseries" in collection.options:
-        from mongoemu.commands.time_series import not_in_transaction
+        from mongoemu.commands.catalog.time_series import not_in_transaction
 
         raise not_in_transaction(operation.command.name, namespace)
 

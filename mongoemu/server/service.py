@@ -6,10 +6,10 @@ from os import PathLike
 
 import trio
 
-from mongoemu.commands.expiry import expire_documents
 from mongoemu.commands.faults import contained
 from mongoemu.commands.node import Node
 from mongoemu.commands.topology import Topology
+from mongoemu.commands.writes.expiry import expire_documents
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, is_loopback, listen, transport_maker
@@ -54,7 +54,7 @@ class Service:
             if settings.dbpath is not None:
                 self._open_disk(settings.dbpath, resources)
             if settings.verbose:
-                from mongoemu.commands.reports import Reporter, print_report
+                from mongoemu.commands.controls.reports import Reporter, print_report
 
                 self.node.interceptors.insert(0, Reporter(print_report))
             self._resources = resources.pop_all()

@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from mongoemu.commands.controls.reports import CommandReport, Reporter, one_line
 from mongoemu.commands.instruments import clear_instruments
 from mongoemu.commands.node import Node
-from mongoemu.commands.reports import CommandReport, Reporter, one_line
 from mongoemu.testing.server import Server
 from mongoemu_storage.render import render
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar, Unpack
 
+from mongoemu.commands.controls.reports import CommandReport, Reporter
 from mongoemu.commands.node import Node
-from mongoemu.commands.reports import CommandReport, Reporter
 from mongoemu.commands.topology import REPLICA_SET
 from mongoemu.testing.faults import Delay, DroppedReply, Failure, Fault, Hold, Target
 from mongoemu_storage import codes
@@ -45,14 +45,14 @@ class Controls(ABC):
 
     def advance_clock(self, duration: float | timedelta) -> None:
         """Documents, cursors and transactions whose time is up are gone when this returns."""
-        from mongoemu.commands.rewinding import advance_clock
+        from mongoemu.commands.controls.rewinding import advance_clock
 
         with _python_errors():
             self._call_async(lambda node: advance_clock(node, _seconds(duration)))
 
     def step_down(self, duration: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
-        from mongoemu.commands.elections import step_down
+        from mongoemu.commands.admin.elections import step_down
 
         def action(node: Node) -> None:
             if node.topology.kind != REPLICA_SET:

@@ -9,9 +9,9 @@ from bson import Binary, Int64
 
 from mongoemu.commands import operation
 from mongoemu.commands.dispatch import execute
-from mongoemu.commands.expiry import expire_documents
 from mongoemu.commands.node import Node
 from mongoemu.commands.topology import Topology
+from mongoemu.commands.writes.expiry import expire_documents
 from mongoemu.settings import Settings
 from mongoemu_storage import codec
 from mongoemu_storage.values import date_from_millis

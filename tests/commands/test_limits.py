@@ -8,7 +8,8 @@ from bson import Binary, Int64, Regex
 
 import mongoemu
 from mongoemu import machine
-from mongoemu.commands import cursors, dispatch, rewinding, watchdog
+from mongoemu.commands import cursors, dispatch, watchdog
+from mongoemu.commands.controls import rewinding
 from mongoemu.commands.node import Node
 from mongoemu.query.expressions import data_size
 from mongoemu.server.envelopes import CommandDecoder

@@ -41,7 +41,7 @@ class Guard:
         self._node = node
         self._localhost_exception = bool(node.parameters["enableLocalhostAuthBypass"])
         # Now, so that the first login does not hold up other clients, and all stages are known.
-        for module in ("access.scram", "aggregation"):
+        for module in ("access.scram", "reads.aggregation"):
             import_module(f"mongoemu.commands.{module}")
 
     def admit(self, operation: Operation) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.commands.access.directory import COLLECTIONS, Name, parse_name
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.writes import Writer
+from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.indexes import make_index
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported

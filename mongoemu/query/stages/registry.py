@@ -161,8 +161,8 @@ def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
     """Register a stage's compiler. The constraints are `StageType`'s.
 
     The command layer registers the stages that report the server's state in the same way, with
-    `source=True`, in modules that `commands/aggregation.py` imports. There, `context.environment`
-    is the operation.
+    `source=True`, in modules that `commands/reads/aggregation.py` imports.
+    There, `context.environment` is the operation.
     """
 
     def register(compiler: _C) -> _C:

@@ -1,0 +1,1 @@
+"""The commands about the server itself: its state, its sessions and its replica set."""

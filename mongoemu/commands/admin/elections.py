@@ -1,0 +1,114 @@
+"""Stepping down. The one node is a secondary for a while, and is then elected again."""
+
+from typing import Any
+
+from mongoemu.commands.admin.replication import replica_set
+from mongoemu.commands.instruments import Instrument
+from mongoemu.commands.node import Node
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.query.fields import truncate, whole
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import NUMBER_TYPES, Document, date_from_millis, is_true
+
+_DEFAULT_STEP_DOWN_SECONDS = 60
+_DEFAULT_CATCH_UP_SECONDS = 10
+_READS = frozenset(
+    {
+        *("find", "aggregate", "count", "distinct", "mapReduce", "explain"),
+        *("listCollections", "listIndexes", "listDatabases", "collStats", "dbStats"),
+    }
+)
+
+
+class _Secondary(Instrument):
+    """Refuses the reads that need a primary. A reset, by removing it, ends the step-down."""
+
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        if self.node.topology.writable:
+            self.remove()
+        elif operation.command.name in _READS:
+            preference = operation.body.get("$readPreference")
+            if type(preference) is not dict or preference.get("mode", "primary") == "primary":
+                raise MongoError(codes.NotPrimaryNoSecondaryOk, "not primary and secondaryOk=false")
+        return await proceed(operation)
+
+    def remove(self) -> None:
+        self.node.topology.elect()
+        super().remove()
+
+
+def step_down(node: Node, seconds: float) -> None:
+    """Interrupt writes and transactions, and stand for election again after `seconds`."""
+    for operation in node.operations.values():
+        if operation.entered and operation.command.writes:
+            operation.kill(codes.InterruptedDueToReplStateChange)
+    for session in list(node.sessions.transactions.values()):
+        session.interrupt(codes.InterruptedDueToReplStateChange)
+    node.topology.writable = False
+    node.topology.announce_change()
+    _Secondary(node).install()
+    _freeze(node, seconds)
+
+
+def _freeze(node: Node, seconds: float) -> None:
+    node.topology.frozen_until = node.clock.seconds() + seconds
+    if seconds <= 0:
+        node.topology.elect()
+
+
+def _seconds(value: Any) -> int:
+    return truncate(value) if type(value) in NUMBER_TYPES else 0
+
+
+@command("replSetStepDown", admin_only=True)
+async def repl_set_step_down(operation: Operation) -> Document:
+    node, body = operation.node, operation.body
+    replica_set(operation)
+    force = is_true(body.get("force"))
+    seconds = _seconds(body["replSetStepDown"]) or _DEFAULT_STEP_DOWN_SECONDS
+    catch_up = body.get("secondaryCatchUpPeriodSecs", 0 if force else _DEFAULT_CATCH_UP_SECONDS)
+    catch_up = whole(catch_up, "secondaryCatchUpPeriodSecs")
+    if seconds < 0:
+        raise MongoError(codes.BadValue, "stepdown period must be a positive integer")
+    if catch_up < 0:
+        message = "secondaryCatchUpPeriodSecs period must be a positive or absent"
+        raise MongoError(codes.BadValue, message)
+    if seconds < catch_up:
+        message = "stepdown period must be longer than secondaryCatchUpPeriodSecs"
+        raise MongoError(codes.BadValue, message)
+    if not node.topology.writable:
+        raise MongoError(codes.NotWritablePrimary, "not primary so can't step down")
+    if not force:  # mongod first waits for a secondary, which cannot come
+        now = date_from_millis(node.clock.millis()).isoformat(timespec="milliseconds")
+        raise MongoError(
+            codes.ExceededTimeLimit,
+            f"No electable secondaries caught up as of {now}+00:00. Please use the "
+            "replSetStepDown command with the argument {force: true} to force node to step down.",
+        )
+    step_down(node, seconds)
+    return {}
+
+
+@command("replSetFreeze", admin_only=True)
+async def repl_set_freeze(operation: Operation) -> Document:
+    node, seconds = operation.node, _seconds(operation.body["replSetFreeze"])
+    replica_set(operation)
+    if node.topology.writable:
+        message = "Cannot freeze node when primary or running for election, state: Primary"
+        raise MongoError(codes.NotSecondary, message)
+    _freeze(node, seconds)
+    if seconds == 1:
+        return {"warning": "you really want to freeze for only 1 second?"}
+    return {} if seconds else {"info": "unfreezing"}
+
+
+@command("replSetStepUp", admin_only=True)
+async def repl_set_step_up(operation: Operation) -> Document:
+    node = operation.node
+    replica_set(operation)
+    if not node.topology.writable and node.clock.seconds() < node.topology.frozen_until:
+        raise MongoError(codes.CommandFailed, "Election failed.")
+    node.topology.elect()
+    return {}

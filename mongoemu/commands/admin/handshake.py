@@ -1,0 +1,155 @@
+"""What a client asks first: `hello`, `buildInfo`, `ping`."""
+
+from bson import ObjectId
+
+from mongoemu.commands.node import Node
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import command
+from mongoemu.commands.topology import REPLICA_SET, ROUTER
+from mongoemu.commands.writes.batches import MAX_BATCH_SIZE
+from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, array_of, of_type
+from mongoemu_storage import codes
+from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, date_from_millis
+from mongoemu_wire import COMPRESSORS, MAX_MESSAGE_BYTES
+
+VERSION = (8, 0, 23)
+VERSION_TEXT = ".".join(map(str, VERSION))
+WIRE_VERSION = 25
+
+_HELLO = Fields(
+    {
+        "client": Fields(
+            {"application": Fields({"name": STRING}, allow_unknown=True)}, allow_unknown=True
+        ),
+        "compression": array_of(STRING),
+        "maxAwaitTimeMS": NON_NEGATIVE,
+        "topologyVersion": Fields(
+            {"processId": of_type("objectId"), "counter": LONG}, required=["processId", "counter"]
+        ),
+        "speculativeAuthenticate": OBJECT,
+    },
+    allow_unknown=True,
+)
+
+
+@command("hello", stable=True)
+async def hello(operation: Operation) -> Document:
+    return await _describe(operation, "isWritablePrimary")
+
+
+@command("isMaster", aliases=("ismaster",), stable=True)
+async def is_master(operation: Operation) -> Document:
+    return await _describe(operation, "ismaster")
+
+
+async def _describe(operation: Operation, primary_field: str) -> Document:
+    node, client = operation.node, operation.client
+    options = _HELLO(operation.arguments, "hello")
+    if "client" in options:
+        if client.metadata is not None:
+            message = "The client metadata document may only be sent in the first hello"
+            raise MongoError(codes.ClientMetadataCannotBeMutated, message)
+        client.metadata = options["client"]
+    await _await_change(operation, options)
+    reply: Document = {"helloOk": True} if options.get("helloOk") else {}
+    reply["topologyVersion"] = node.topology.version
+    reply |= describe_role(node, primary_field)
+    reply |= {
+        "maxBsonObjectSize": MAX_DOCUMENT_BYTES,
+        "maxMessageSizeBytes": MAX_MESSAGE_BYTES,
+        "maxWriteBatchSize": MAX_BATCH_SIZE,
+        "localTime": date_from_millis(node.clock.millis()),
+        "logicalSessionTimeoutMinutes": node.parameters["localLogicalSessionTimeoutMinutes"],
+        "connectionId": client.id,
+        "minWireVersion": 0,
+        "maxWireVersion": WIRE_VERSION,
+        "readOnly": False,
+    }
+    if shared := [name for name in options.get("compression", ()) if name in COMPRESSORS]:
+        reply["compression"] = shared
+    if "saslSupportedMechs" in options or "speculativeAuthenticate" in options:
+        from mongoemu.commands.access.login import hello_fields
+
+        reply |= hello_fields(operation)
+    return reply
+
+
+async def _await_change(operation: Operation, options: Document) -> None:
+    """A monitor that knows the topology is answered when that changes, or when its time is up."""
+    topology = operation.node.topology
+    known, millis = options.get("topologyVersion"), options.get("maxAwaitTimeMS")
+    if known is None or millis is None:
+        if known is not None:
+            raise MongoError(
+                31368, "A request with a 'topologyVersion' must include 'maxAwaitTimeMS'"
+            )
+        if millis is not None:
+            raise MongoError(
+                31368, "A request with 'maxAwaitTimeMS' must include a 'topologyVersion'"
+            )
+        return
+    if known["processId"] == topology.process_id:
+        if known["counter"] > topology.counter:
+            raise MongoError(
+                31382,
+                f"Received a topology version with counter: {known['counter']:d} which is greater "
+                f"than the server topology version counter: {topology.counter}",
+            )
+        if known["counter"] == topology.counter:
+            await operation.wait(topology.changed, millis / 1000)
+    if operation.exhaust_allowed:
+        repeated = {name: value for name, value in operation.body.items() if name != "client"}
+        operation.next_body = {**repeated, "topologyVersion": topology.version}
+
+
+def describe_role(node: Node, primary_field: str) -> Document:
+    topology = node.topology
+    if topology.kind == ROUTER:
+        return {primary_field: True, "msg": "isdbgrid"}
+    if topology.kind != REPLICA_SET:
+        return {primary_field: True}
+    role = {
+        "hosts": [topology.host],
+        "setName": topology.set_name,
+        "setVersion": topology.config["version"],
+        primary_field: topology.writable,
+        "secondary": not topology.writable,
+        "primary": topology.host,
+        **({"tags": tags} if (tags := topology.member.get("tags")) else {}),
+        "me": topology.host,
+        "electionId": ObjectId(b"\x7f\xff\xff\xff" + topology.term.to_bytes(8)),
+    }
+    if not topology.writable:
+        del role["primary"], role["electionId"]
+    optime, date = topology.last_write(node.log.time)
+    last = {
+        "opTime": optime,
+        "lastWriteDate": date,
+        "majorityOpTime": optime,
+        "majorityWriteDate": date,
+    }
+    return {**role, "lastWrite": last}
+
+
+@command("ping", {}, stable=True)
+async def ping(operation: Operation) -> Document:
+    return {}
+
+
+@command("buildInfo", aliases=("buildinfo",))
+async def build_info(operation: Operation) -> Document:
+    return {
+        "version": VERSION_TEXT,
+        "gitVersion": "mongoemu",
+        "modules": [],
+        "allocator": "system",
+        "javascriptEngine": "quickjs",
+        "sysInfo": "deprecated",
+        "versionArray": [*VERSION, 0],
+        "bits": 64,
+        "debug": False,
+        "maxBsonObjectSize": MAX_DOCUMENT_BYTES,
+        "storageEngines": ["wiredTiger"],
+    }

@@ -1,0 +1,177 @@
+"""The commands that check stored data: `validate`, `dbHash` and `filemd5`."""
+
+from collections.abc import AsyncIterator
+from hashlib import md5
+
+from mongoemu.commands.admin.statistics import stored_collections
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import query_context, rules_of
+from mongoemu.commands.table import LOCAL, command
+from mongoemu.commands.topology import STANDALONE
+from mongoemu.query.fields import STRING, array_of, flag
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.planner import Query, plan_query
+from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, is_true
+
+_NON_COMPLIANT = (
+    "Detected one or more documents not compliant with the collection's schema. "
+    "Check logs for log id 5363500."
+)
+_VALIDATE_OPTIONS = ("background", "full", "enforceFastCount", "checkBSONConformance", "repair")
+_CLASHING_OPTIONS = (
+    ("background", "full"),
+    ("background", "enforceFastCount"),
+    ("background", "repair"),
+    ("enforceFastCount", "repair"),
+    ("checkBSONConformance", "repair"),
+)
+
+
+async def _batches(operation: Operation, collection: Collection) -> AsyncIterator[list[Record]]:
+    for records in collection.scan():
+        yield records
+        await operation.checkpoint()
+
+
+def _check_validate_options(operation: Operation) -> None:
+    chosen = {name for name in _VALIDATE_OPTIONS if is_true(operation.arguments.get(name))}
+    problems = [
+        f"both {{ {one}: true }} and {{ {other}: true }} is not supported."
+        for one, other in _CLASHING_OPTIONS
+        if {one, other} <= chosen
+    ]
+    if "repair" in chosen and operation.node.topology.kind != STANDALONE:
+        problems.append("{ repair: true } can only be performed in standalone mode.")
+    if chosen and is_true(operation.arguments.get("metadata")):
+        problems.append("{ metadata: true } is not supported with any other options")
+    if problems:
+        raise MongoError(codes.InvalidOptions, f"Running the validate command with {problems[0]}")
+
+
+@command("validate", on_collection=True, read_concerns=LOCAL)
+async def validate(operation: Operation) -> Document:
+    """Builds each index afresh from the records, and compares."""
+    _check_validate_options(operation)
+    namespace = operation.namespace
+    async with operation.node.gates.exclusive(operation, namespace, writers_only=True):
+        if operation.view(namespace) is not None:
+            raise MongoError(codes.CommandNotSupportedOnView, "Cannot validate a view")
+        if (table := operation.table(namespace)) is None:
+            message = f"Collection '{namespace}' does not exist to validate."
+            raise MongoError(codes.NamespaceNotFound, message)
+        collection = table.collection
+        rebuilt = {index: index.empty_copy() for index in collection.indexes}
+        validator = rules_of(operation, collection).validator
+        count = non_compliant = 0
+        async for records in _batches(operation, collection):
+            count += len(records)
+            if validator is not None:
+                non_compliant += sum(validator(record.document) is not None for record in records)
+            for copy in rebuilt.values():
+                copy.add_records(records)
+    if "clusteredIndex" in collection.options:
+        del rebuilt[collection.indexes[0]]
+    sound = {index.name: _same_entries(index, copy) for index, copy in rebuilt.items()}
+    errors = [f"Index with name '{name}' has inconsistencies." for name in sound if not sound[name]]
+    if count != collection.count:
+        errors.append(f"The collection counts {collection.count} records, but has {count}.")
+    counts = {
+        "nInvalidDocuments": 0,
+        "nNonCompliantDocuments": non_compliant,
+        "nrecords": count,
+        "nIndexes": len(rebuilt),
+        "keysPerIndex": {index.name: index.entries for index in rebuilt},
+        "indexDetails": {name: {"valid": valid} for name, valid in sound.items()},
+    }
+    return {
+        "ns": str(namespace),
+        "uuid": collection.source.uuid,
+        **({} if is_true(operation.arguments.get("metadata")) else counts),
+        "valid": not errors,
+        "repaired": False,
+        "warnings": [_NON_COMPLIANT] if non_compliant else [],
+        "errors": errors,
+        "extraIndexEntries": [],
+        "missingIndexEntries": [],
+        "corruptRecords": [],
+    }
+
+
+def _same_entries(index: Index, rebuilt: Index) -> bool:
+    return (
+        index.entries == rebuilt.entries
+        and index.postings.keys() == rebuilt.postings.keys()
+        and all(list(index.holders(key)) == list(rebuilt.holders(key)) for key in index.postings)
+    )
+
+
+@command("dbHash", {"collections": array_of(STRING)}, aliases=("dbhash",), read_concerns=LOCAL)
+async def database_hash(operation: Operation) -> Document:
+    node, wanted = operation.node, operation.arguments.get("collections")
+    collections = {
+        each.namespace.name: each
+        for each in stored_collections(operation)
+        if not wanted or each.namespace.name in wanted
+    }
+    collections.pop("system.profile", None)  # only what is replicated counts
+    namespaces = [each.namespace for each in collections.values()]
+    async with node.gates.exclusive(operation, *namespaces, writers_only=True):
+        hashes = {name: await _hash(operation, each) for name, each in collections.items()}
+    return {
+        "host": node.topology.host,
+        "collections": hashes,
+        "capped": [name for name, each in collections.items() if each.options.get("capped")],
+        "uuids": {name: each.source.uuid for name, each in collections.items()},
+        "md5": md5("".join(hashes.values()).encode(), usedforsecurity=False).hexdigest(),
+        "timeMillis": int((node.clock.monotonic() - operation.started) * 1000),
+    }
+
+
+async def _hash(operation: Operation, collection: Collection) -> str:
+    """Of the documents' bytes, in the order of their `_id`."""
+    records = [record async for batch in _batches(operation, collection) for record in batch]
+    if collection.indexes:
+        keys_of = collection.indexes[0].keys_of
+        records.sort(key=lambda record: min(keys_of(record.document)))
+    digest = md5(usedforsecurity=False)
+    for record in records:
+        digest.update(record.raw)
+    return digest.hexdigest()
+
+
+@command("filemd5", {"root": STRING, "partialOk": flag}, read_concerns=LOCAL)
+async def file_md5(operation: Operation) -> Document:
+    namespace = Namespace(operation.db, f"{operation.arguments.get('root') or 'fs'}.chunks")
+    await operation.node.gates.enter(operation, namespace)
+    digest, count = md5(usedforsecurity=False), 0
+    for chunk in await _chunks(operation, namespace):
+        if chunk.get("n") != count:
+            if operation.arguments.get("partialOk"):
+                break
+            raise MongoError(10040, "chunks out of order").within(
+                "Executor error during filemd5 command"
+            )
+        if not isinstance(chunk.get("data"), bytes):
+            raise MongoError(50849, f"The chunk {render(chunk.get('_id'))} has no binary data")
+        digest.update(chunk["data"])
+        count += 1
+        await operation.checkpoint()
+    return {"numChunks": count, "md5": digest.hexdigest()}
+
+
+async def _chunks(operation: Operation, namespace: Namespace) -> list[Document]:
+    table, context = operation.table(namespace), query_context(operation, namespace)
+    of_file = compile_filter({"files_id": {"$eq": operation.arguments["filemd5"]}}, context)
+    chunks: list[Document] = []
+    if table is not None:
+        for records in plan_query(table, Query(of_file, context, {"n": 1})).batches():
+            chunks += [record.document for record in records]
+            await operation.checkpoint()
+    return chunks

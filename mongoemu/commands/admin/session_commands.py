@@ -1,0 +1,146 @@
+"""The commands that start and end sessions and transactions."""
+
+from typing import Any
+
+from mongoemu.commands.arguments import SESSION_ID, session_id
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.sessions import Session
+from mongoemu.commands.table import command
+from mongoemu.commands.writes.batches import statements_of
+from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, array_of
+from mongoemu_storage import codes
+from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+_SESSION_IDS = array_of(session_id)
+_USER = Fields({"user": STRING, "db": STRING}, required=["user", "db"])
+
+
+def identities(users: Any, path: str) -> list[bytes]:
+    named = (_USER(user, path) for user in ARRAY(users, path))
+    return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
+
+
+def _patterns(patterns: Any, path: str) -> list[Document]:
+    fields = Fields({"lsid": session_id, "uid": BINARY, "users": identities})
+    return [fields(pattern, path) for pattern in ARRAY(patterns, path)]
+
+
+def _from_client(value: Any, path: str) -> Any:
+    return statements_of(SESSION_ID)(ARRAY(value, path), f"{path}FromClient")
+
+
+def _session_in_transaction(operation: Operation) -> Session:
+    if operation.session is None or "autocommit" not in operation.arguments:
+        message = f"{operation.command.name} must be run within a transaction"
+        raise MongoError(codes.CommandFailed, message)
+    return operation.session
+
+
+def _named_sessions(operation: Operation) -> list[Session]:
+    """Those of the command's list that exist. A client can name only its own."""
+    known, identity = operation.node.sessions.by_key, operation.client.identity
+    keys = {lsid["id"] + identity for lsid in operation.arguments[operation.command.name]}
+    return [known[key] for key in keys if key in known]
+
+
+@command(
+    "commitTransaction",
+    {"recoveryToken": OBJECT},
+    admin_only=True,
+    write_concern=True,
+    in_transaction=True,
+    stable=True,
+)
+async def commit_transaction(operation: Operation) -> Document:
+    session = _session_in_transaction(operation)
+    if operation.before_commit and session.transaction and session.transaction.writes:
+        operation.before_commit(operation)
+    session.commit()
+    return {}
+
+
+@command(
+    "abortTransaction",
+    {"recoveryToken": OBJECT},
+    admin_only=True,
+    write_concern=True,
+    in_transaction=True,
+    stable=True,
+)
+async def abort_transaction(operation: Operation) -> Document:
+    _session_in_transaction(operation).abort()
+    return {}
+
+
+@command("startSession")
+async def start_session(operation: Operation) -> Document:
+    session = operation.node.sessions.use(new_uuid(), operation.client.identity)
+    minutes = operation.node.parameters["localLogicalSessionTimeoutMinutes"]
+    return {"id": {"id": session.lsid["id"]}, "timeoutMinutes": minutes}
+
+
+@command("refreshSessions", {"refreshSessions": _from_client}, stable=True)
+async def refresh_sessions(operation: Operation) -> Document:
+    for lsid in operation.arguments["refreshSessions"]:
+        operation.node.sessions.use(lsid["id"], operation.client.identity)
+    return {}
+
+
+@command("endSessions", {"endSessions": _from_client}, write_concern=True, stable=True)
+async def end_sessions(operation: Operation) -> Document:
+    for session in _named_sessions(operation):
+        operation.node.sessions.end(session)
+    return {}
+
+
+@command("killSessions", {"killSessions": _SESSION_IDS})
+async def kill_sessions(operation: Operation) -> Document:
+    sessions, identity = operation.node.sessions, operation.client.identity
+    own = [session for session in sessions.by_key.values() if session.identity == identity]
+    for session in _named_sessions(operation) if operation.arguments["killSessions"] else own:
+        sessions.kill(session)
+    return {}
+
+
+@command(
+    "killAllSessions",
+    {"killAllSessions": identities},
+    required=["killAllSessions"],
+    path="KillAllSessionsCmd",
+)
+async def kill_all_sessions(operation: Operation) -> Document:
+    return _kill_matching(operation, [{"users": operation.arguments["killAllSessions"]}])
+
+
+@command(
+    "killAllSessionsByPattern",
+    {"killAllSessionsByPattern": _patterns},
+    required=["killAllSessionsByPattern"],
+    path="KillAllSessionsByPatternCmd",
+)
+async def kill_all_sessions_by_pattern(operation: Operation) -> Document:
+    return _kill_matching(operation, operation.arguments["killAllSessionsByPattern"] or [{}])
+
+
+def _kill_matching(operation: Operation, patterns: list[Document]) -> Document:
+    for session in list(operation.node.sessions.by_key.values()):
+        if any(_matches(session, pattern) for pattern in patterns):
+            operation.node.sessions.kill(session)
+    return {}
+
+
+def _matches(session: Session, pattern: Document) -> bool:
+    return (
+        pattern.get("lsid", {}).items() <= session.lsid.items()
+        and pattern.get("uid") in (None, session.lsid["uid"])
+        and (not pattern.get("users") or session.identity in pattern["users"])
+    )
+
+
+@command("refreshLogicalSessionCacheNow")
+@command("reapLogicalSessionCacheNow")
+async def expire_sessions(operation: Operation) -> Document:
+    operation.node.sessions.expire(operation.node.clock.seconds())
+    return {}

@@ -1,0 +1,57 @@
+"""`$listLocalSessions` and `$listSessions`. There is one register of sessions, so they agree."""
+
+from typing import Any, cast
+
+from mongoemu.commands.admin.session_commands import identities
+from mongoemu.commands.operation import Operation
+from mongoemu.query.context import Context
+from mongoemu.query.fields import BOOL, Fields
+from mongoemu.query.pipeline import COLLECTIONLESS
+from mongoemu.query.stages.registry import Batches, Stage, in_batches, stage
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import date_from_millis, type_name
+
+_OPTIONS = Fields({"allUsers": BOOL, "users": identities})
+
+
+@stage("$listLocalSessions", collectionless=True, stable=False, in_transaction=False)
+def _list_local_sessions(spec: Any, context: Context) -> Stage:
+    if context.namespace.name != COLLECTIONLESS:
+        raise MongoError(
+            codes.InvalidNamespace,
+            "$listLocalSessions must be run against the database with {aggregate: 1}, not a "
+            "collection",
+        )
+    return _sessions("$listLocalSessions", spec, context)
+
+
+@stage("$listSessions", source=True, stable=False, in_transaction=False)
+def _list_sessions(spec: Any, context: Context) -> Stage:
+    if context.namespace != Namespace("config", "system.sessions"):
+        message = "$listSessions may only be run against config.system.sessions"
+        raise MongoError(codes.InvalidNamespace, message)
+    return _sessions("$listSessions", spec, context)
+
+
+def _sessions(name: str, spec: Any, context: Context) -> Stage:
+    if type(spec) is not dict:
+        message = f"{name} options must be specified in an object, but found: {type_name(spec)}"
+        raise MongoError(codes.TypeMismatch, message)
+    options = _OPTIONS(spec, name)
+    if options.get("allUsers") and options.get("users"):
+        message = f"{name} may not specify {{allUsers:true}} and {{users:[...]}} at the same time"
+        raise MongoError(codes.UnsupportedFormat, message)
+    operation = cast(Operation, context.environment)
+    wanted = options.get("users") or [operation.client.identity]
+
+    def run(_: Batches) -> Batches:
+        rows = [
+            {"_id": session.lsid, "lastUse": date_from_millis(int(session.last_used * 1000))}
+            for session in operation.node.sessions.by_key.values()
+            if options.get("allUsers") or session.identity in wanted
+        ]
+        return in_batches(rows)
+
+    return Stage(run)

@@ -1,0 +1,1 @@
+"""The commands on databases, collections, views and indexes."""

@@ -1,0 +1,145 @@
+"""The commands that make and drop collections and databases."""
+
+from mongoemu.commands.catalog.collection_options import CREATE_FIELDS, collection_options, id_index
+from mongoemu.commands.catalog.creation import create_collection
+from mongoemu.commands.catalog.system_views import view_definition
+from mongoemu.commands.names import check_creatable, check_uuid
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import command
+from mongoemu.query import fields
+from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.order import compare
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document
+
+_DEPRECATION = {
+    "note": "The autoIndexId option is deprecated and will be removed in a future release"
+}
+_DROPPABLE_SYSTEM = ("system.js", PROFILE, SYSTEM_VIEWS)
+
+
+@command("create", CREATE_FIELDS, on_collection=True, writes=True, in_transaction=True, stable=True)
+async def create(operation: Operation) -> Document:
+    namespace = operation.namespace
+    check_creatable(namespace)
+    options = collection_options(operation)
+    id_spec = id_index(operation, options)
+    reply = _DEPRECATION if "autoIndexId" in operation.arguments else {}
+    existing = operation.collection(namespace)
+    if operation.transaction is not None:
+        _check_in_transaction(namespace, options, existing)
+    if existing is not None:
+        if compare(options, existing.options):
+            raise _name_taken(operation, existing, options)
+        return reply
+    if "viewOn" in options:
+        from mongoemu.commands.reads.views import validate_view
+
+        _check_view_name(namespace.name)
+        validate_view(operation, namespace, options)
+    create_collection(operation, namespace, options, [id_spec] if id_spec else None)
+    return reply
+
+
+def _check_in_transaction(
+    namespace: Namespace, options: Document, existing: Collection | None
+) -> None:
+    for option, what in (("viewOn", "view"), ("timeseries", "time-series collection")):
+        if option in options:
+            message = f"Cannot create a {what} in a multi-document transaction."
+            raise MongoError(codes.OperationNotSupportedInTransaction, message)
+    if existing is not None:
+        raise MongoError(codes.NamespaceExists, f"Collection {namespace} already exists.")
+
+
+def _check_view_name(name: str) -> None:
+    if name == PROFILE:
+        raise MongoError(codes.IllegalOperation, "Cannot create system.profile as a view")
+    if name == SYSTEM_VIEWS:
+        message = f"Cannot create a view called '{name}': this is a reserved system namespace"
+        raise MongoError(codes.InvalidNamespace, message)
+    if name.startswith("system."):
+        message = "View name cannot start with 'system.', which is reserved for system namespaces"
+        raise MongoError(codes.InvalidNamespace, message)
+
+
+def _name_taken(operation: Operation, existing: Collection, options: Document) -> MongoError:
+    namespace = existing.namespace
+    if "timeseries" not in options:
+        difference = _difference(existing, options, operation.arguments.get("collation", {}))
+        message = f"namespace {namespace} already exists, but {difference}"
+    elif existing.is_view_in_mongod:
+        what = "view" if existing.is_view else "timeseries collection"
+        message = f"A {what} already exists. NS: {namespace}"
+    else:
+        message = f"Collection {namespace} already exists."
+    return MongoError(codes.NamespaceExists, message)
+
+
+def _difference(existing: Collection, options: Document, collation: Document) -> str:
+    if not existing.is_view_in_mongod:
+        shown = render({"uuid": existing.source.uuid, **existing.options})
+        return f"with different options: {shown}"
+    db, view = existing.namespace.db, view_definition(existing)
+    if view["viewOn"] != options.get("viewOn"):
+        wanted = Namespace(db, options.get("viewOn", ""))
+        return f"is a view on {Namespace(db, view['viewOn'])} rather than {wanted}"
+    had, given = (render(dict(enumerate(each["pipeline"]))) for each in (view, options))
+    if had != given:
+        return f"with pipeline {had} rather than {given}"
+    return f"with collation: {render(view.get('collation', {}))} rather than {render(collation)}"
+
+
+@command("drop", {"collectionUUID": fields.uuid}, on_collection=True, writes=True, stable=True)
+async def drop(operation: Operation) -> Document:
+    catalog, namespace = operation.node.catalog, operation.namespace
+    if namespace == OPLOG:
+        raise MongoError(5255000, "can't drop live oplog while replicating")
+    async with operation.node.gates.exclusive(operation, namespace):
+        check_uuid(operation)
+        collection = catalog.get(namespace)
+        if collection is None:
+            return {}
+        if namespace.name.startswith("system.") and namespace.name not in _DROPPABLE_SYSTEM:
+            raise MongoError(codes.IllegalOperation, f"cannot drop system collection {namespace}")
+        if namespace.name == SYSTEM_VIEWS:
+            _drop_views(operation)
+        catalog.drop(collection)
+    indexes = sum("clustered" not in index.spec for index in collection.indexes)
+    return {**({} if collection.is_view else {"nIndexesWas": indexes}), "ns": str(namespace)}
+
+
+def _drop_views(operation: Operation) -> None:
+    catalog = operation.node.catalog
+    views = [entry for entry in catalog.collections_of(operation.db) if entry.is_view_in_mongod]
+    if not all(entry.is_view for entry in views):
+        raise MongoError(
+            codes.CommandFailed,
+            f"cannot drop collection {operation.namespace} when time-series collections are "
+            "present",
+        )
+    for view in views:
+        catalog.drop(view)
+
+
+@command("dropDatabase", {"dropDatabase": fields.whole}, writes=True, stable=True)
+async def drop_database(operation: Operation) -> Document:
+    node, db = operation.node, operation.db
+    if db == "admin":
+        raise MongoError(codes.IllegalOperation, "Dropping the 'admin' database is prohibited.")
+    if db == "local":
+        message = "Cannot drop 'local' database while replication is active"
+        raise MongoError(codes.IllegalOperation, message)
+    if operation.arguments["dropDatabase"] != 1:
+        raise MongoError(5255100, "Have to pass 1 as 'drop' parameter")
+    names: set[Namespace] = set()
+    while True:
+        async with node.gates.exclusive(operation, *names):
+            present = {collection.namespace for collection in node.catalog.collections_of(db)}
+            if present <= names:
+                node.catalog.drop_database(db)
+                return {}
+        names |= present  # more may be made while it waits for these

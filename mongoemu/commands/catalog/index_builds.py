@@ -1,0 +1,220 @@
+"""The `createIndexes` command. A build reads a snapshot while others write, then catches up."""
+
+from contextlib import suppress
+from typing import Any
+
+from mongoemu.commands.catalog.creation import create_collection, id_index_spec
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import query_context
+from mongoemu.commands.table import command
+from mongoemu.commands.writes.writer import Writer
+from mongoemu.query.context import Context
+from mongoemu.query.fields import OBJECT, array_of, flag, truncate, uuid, whole, wrong_type
+from mongoemu.query.indexes import duplicate_key_error, make_index
+from mongoemu.query.indexes.conflicts import exists_among
+from mongoemu.query.indexes.specifications import known_options, not_clustered, stored_spec
+from mongoemu_storage import codes
+from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.records import Record
+from mongoemu_storage.render import render
+from mongoemu_storage.snapshots import Snapshot, SnapshotTable
+from mongoemu_storage.tables import DuplicateKey, Table
+from mongoemu_storage.values import NUMBER_TYPES, Document
+
+_MOST_INDEXES = 64
+
+
+def _commit_quorum(value: Any, path: str) -> int | str:
+    if type(value) is str:
+        if value not in ("majority", "votingMembers"):
+            message = f"No write concern mode named '{value}' found in replica set configuration"
+            raise MongoError(codes.UnknownReplWriteConcern, message)
+        return value
+    if type(value) not in NUMBER_TYPES:
+        raise wrong_type(value, path, "int, long, double, string, decimal")
+    if not 0 <= truncate(value) <= 50:
+        message = "commitQuorum has to be a non-negative number and not greater than 50"
+        raise MongoError(codes.FailedToParse, message)
+    if truncate(value) > 1:
+        message = "Not enough data-bearing nodes to satisfy commit quorum"
+        raise MongoError(codes.UnsatisfiableCommitQuorum, message)
+    return truncate(value)
+
+
+def count_indexes(collection: Collection) -> int:
+    """As mongod counts them: a clustered collection's own order is none."""
+    return sum("clustered" not in index.spec for index in collection.indexes)
+
+
+@command(
+    "createIndexes",
+    {
+        "indexes": array_of(OBJECT),
+        "commitQuorum": _commit_quorum,
+        "ignoreUnknownIndexOptions": flag,
+        "v": whole,
+        "collectionUUID": uuid,
+    },
+    required=["indexes"],
+    on_collection=True,
+    writes=True,
+    in_transaction=True,
+    stable=True,
+)
+async def create_indexes(operation: Operation) -> Document:
+    options, namespace = operation.arguments, operation.namespace
+    if not options["indexes"]:
+        raise MongoError(codes.BadValue, "Must specify at least one index to create")
+    context = query_context(operation, namespace)
+    lenient = options.get("ignoreUnknownIndexOptions")
+    specs = [stored_spec(known_options(s) if lenient else s, context) for s in options["indexes"]]
+    table = Writer(operation, namespace).table()
+    if table is not None and "timeseries" in table.collection.options:
+        from mongoemu.commands.catalog.time_series import check_index
+
+        for spec in specs:
+            check_index(table.collection.options["timeseries"], spec)
+    indexes = _new_indexes(specs, table, context)
+    collection = table.collection if table else create_collection(operation, namespace, {})
+    reply: Document = {"numIndexesBefore": count_indexes(collection)}
+    if indexes and operation.transaction is not None:
+        _add_in_transaction(operation, collection, indexes)
+    elif indexes:
+        operation.node.memory.claim_entries(collection.count * len(indexes))
+        await _build(operation, collection, indexes, context)
+    reply["numIndexesAfter"] = count_indexes(collection)
+    if indexes or table is None:
+        reply["createdCollectionAutomatically"] = table is None
+    reply["commitQuorum"] = options.get("commitQuorum", "votingMembers")
+    if len(indexes) < len(specs):
+        reply["note"] = "index already exists" if indexes else "all indexes already exist"
+    return reply
+
+
+def _new_indexes(specs: list[Document], table: Table | None, context: Context) -> list[Index]:
+    existing = [index.spec for index in table.collection.indexes] if table else [id_index_spec({})]
+    if any("clustered" in spec for spec in specs) and all("clustered" not in s for s in existing):
+        raise not_clustered()
+    wanted = [spec for spec in specs if not exists_among(spec, existing, context)]
+    indexes = []
+    for spec in wanted:
+        try:
+            if exists_among(spec, existing, context):
+                raise _repeated(spec, table)
+            if len(existing) >= _MOST_INDEXES:
+                raise MongoError(
+                    codes.CannotCreateIndex,
+                    f"add index fails, too many indexes for {context.namespace} "
+                    f"key:{render(spec['key'])}",
+                )
+            indexes.append(make_index(spec, context.namespace))
+        except MongoError as error:
+            if table is None:
+                raise
+            if not table.count:
+                error.within(f"index build on empty collection failed: {new_uuid().as_uuid()}")
+            raise _failed(table.collection, error) from None
+        existing.append(spec)
+    return indexes
+
+
+def _repeated(spec: Document, table: Table | None) -> MongoError:
+    if table is not None and table.count:
+        message = "Cannot build two identical indexes. Try again without duplicate indexes."
+        return MongoError(codes.OperationFailed, message)
+    return MongoError(codes.IndexAlreadyExists, f"Identical index already exists: {spec['name']}")
+
+
+def _failed(collection: Collection, error: MongoError) -> MongoError:
+    own = collection.source.uuid
+    assert own is not None
+    return error.within(
+        f"Index build failed: {new_uuid().as_uuid()}: "
+        f"Collection {collection.namespace} ( {own.as_uuid()} )"
+    )
+
+
+def _add_in_transaction(operation: Operation, collection: Collection, indexes: list[Index]) -> None:
+    transaction, table = operation.transaction, operation.table(collection.namespace)
+    assert transaction is not None and table is not None
+    if collection not in transaction.created or table.version:
+        state = "non-empty" if collection in transaction.created else "existing"
+        raise MongoError(
+            codes.OperationNotSupportedInTransaction,
+            f"Cannot create new indexes on {state} collection {collection.namespace} in a "
+            "multi-document transaction.",
+        )
+    collection.records.indexes += tuple(indexes)  # the commit logs them with the collection
+
+
+async def _build(
+    operation: Operation, collection: Collection, indexes: list[Index], context: Context
+) -> None:
+    node = operation.node
+    snapshot = Snapshot(node.catalog)
+    try:
+        table = SnapshotTable(snapshot, collection)
+        count, last = 0, None
+        for records in table.scan():
+            for index in indexes:
+                try:
+                    index.add_records(records)
+                except MongoError as error:
+                    error.within(_stopped(index, records, count, last))
+                    raise _failed(collection, error) from None
+                await operation.checkpoint()
+            count, last = count + len(records), records[-1] if records else last
+        async with node.gates.exclusive(operation, operation.namespace):
+            if node.catalog.get(operation.namespace) is not collection:
+                message = collection.gone or "collection renamed"
+                raise _failed(collection, MongoError(codes.IndexBuildAborted, message))
+            # Another build may have ended meanwhile.
+            existing = [index.spec for index in collection.indexes]
+            indexes = [i for i in indexes if not exists_among(i.spec, existing, context)]
+            await _catch_up(operation, table, indexes)
+            for index in indexes:
+                if index.spec.get("unique"):
+                    _require_unique(collection, index)
+            node.catalog.add_indexes(collection, indexes)
+            for index in indexes:
+                index.definition.since = node.clock.millis()
+    finally:
+        snapshot.close()
+
+
+def _stopped(index: Index, records: list[Record], count: int, last: Record | None) -> str:
+    """Where the scan met the first of the records that the index refuses."""
+    with suppress(MongoError):
+        for record in records:
+            index.keys_of(record.document)
+            count, last = count + 1, record
+    position = "(None)" if last is None else f"RecordId({last.id})"
+    return (
+        f"collection scan stopped. totalRecords: {count}; durationMillis: 0ms; phase: collection "
+        f"scan; collectionScanPosition: {position}; readSource: kMajorityCommitted"
+    )
+
+
+async def _catch_up(operation: Operation, table: SnapshotTable, indexes: list[Index]) -> None:
+    """Bring the indexes from the snapshot to the present. Nobody else is writing."""
+    table.catch_up()
+    for record_id in table.changed:
+        old, new = table.get(record_id), table.collection.get(record_id)
+        for index in indexes:
+            if old is not None:
+                index.remove(index.keys_of(old.document), record_id)
+            if new is not None:
+                try:
+                    index.add(index.keys_of(new.document), record_id)
+                except MongoError as error:
+                    raise _failed(table.collection, error) from None
+        await operation.checkpoint()
+
+
+def _require_unique(collection: Collection, index: Index) -> None:
+    if (key := index.smallest_shared_key()) is not None:
+        duplicate = DuplicateKey(index, key, collection.lookup(index, key)[1].document)
+        raise _failed(collection, duplicate_key_error(collection, duplicate))

@@ -1,0 +1,124 @@
+"""The `listIndexes`, `dropIndexes` and `reIndex` commands."""
+
+from typing import Any
+
+from mongoemu.commands.catalog.index_builds import count_indexes
+from mongoemu.commands.cursors import documents_cursor, first_reply
+from mongoemu.commands.names import check_uuid, is_view_error
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import LOCAL, Reply, command
+from mongoemu.query.fields import NON_NEGATIVE, Fields, anything, flag, uuid
+from mongoemu.query.indexes.specifications import listed
+from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.order import compare
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, type_name
+
+
+def indexed_collection(operation: Operation) -> Collection | None:
+    """The command's collection, which may not be a view."""
+    collection = operation.collection(operation.namespace)
+    if collection is not None and collection.is_view:
+        raise is_view_error(operation.namespace)
+    return collection
+
+
+@command(
+    "listIndexes",
+    {
+        "cursor": Fields({"batchSize": NON_NEGATIVE}),
+        "includeBuildUUIDs": flag,
+        "includeIndexBuildInfo": flag,
+    },
+    on_collection=True,
+    read_concerns=LOCAL,
+    stable=True,
+)
+async def list_indexes(operation: Operation) -> Reply:
+    options = operation.arguments
+    collection = indexed_collection(operation)
+    if collection is None:
+        raise MongoError(codes.NamespaceNotFound, f"ns does not exist: {operation.namespace}")
+    rows = [listed(index.spec) for index in collection.indexes]
+    if collection.options.keys() >= {"clusteredIndex", "expireAfterSeconds"}:
+        rows[0]["expireAfterSeconds"] = int(collection.options["expireAfterSeconds"])
+        rows[0] = listed(rows[0])
+    if options.get("includeIndexBuildInfo"):
+        rows = [{"spec": row} for row in rows]
+    cursor = documents_cursor(operation, operation.namespace, rows)
+    size = options.get("cursor", {}).get("batchSize", len(rows))
+    return await first_reply(cursor, size, id_first=True)
+
+
+def find_index(collection: Collection, which: str | Document) -> Index:
+    """By its name or its key pattern."""
+    if isinstance(which, str):
+        found = [index for index in collection.indexes if index.name == which]
+        missing = f"index not found with name [{which}]"
+    else:
+        found = [index for index in collection.indexes if not compare(index.spec["key"], which)]
+        missing = f"can't find index with key: {render(which)}"
+    if not found:
+        raise MongoError(codes.IndexNotFound, missing)
+    if len(found) > 1:
+        raise MongoError(
+            codes.AmbiguousIndexKeyPattern,
+            f"{len(found)} indexes found for key: {render(which)}, identify by name instead. "
+            f"Conflicting indexes: {render(found[0].spec)}, {render(found[1].spec)}",
+        )
+    return found[0]
+
+
+def _named_indexes(value: Any) -> list[str | Document]:
+    if type(value) in (str, dict):
+        return [value]
+    if type(value) is list and all(type(name) is str for name in value):
+        return value
+    raise MongoError(
+        codes.TypeMismatch,
+        f"BSON field 'dropIndexes.index' is the wrong type '{type_name(value)}', "
+        "expected types '[string']",
+    )
+
+
+@command(
+    "dropIndexes",
+    {"index": anything, "collectionUUID": uuid},
+    required=["index"],
+    aliases=("deleteIndexes",),
+    on_collection=True,
+    writes=True,
+    stable=True,
+)
+async def drop_indexes(operation: Operation) -> Document:
+    named = _named_indexes(operation.arguments["index"])
+    async with operation.node.gates.exclusive(operation, operation.namespace):
+        check_uuid(operation)
+        collection = indexed_collection(operation)
+        if collection is None:
+            raise MongoError(codes.NamespaceNotFound, f"ns not found {operation.namespace}")
+        reply: Document = {"nIndexesWas": count_indexes(collection)}
+        doomed = [index for index in collection.indexes if not index.on_id]
+        if named == ["*"]:
+            reply["msg"] = "non-_id indexes dropped for collection"
+        else:
+            doomed = [find_index(collection, which) for which in named]
+        if any(index.on_id for index in doomed):
+            if "clusteredIndex" in collection.options:
+                raise MongoError(5979800, "It is illegal to drop the clusteredIndex")
+            raise MongoError(codes.InvalidOptions, "cannot drop _id index")
+        for index in dict.fromkeys(doomed):
+            operation.node.catalog.drop_index(collection, index)
+    return reply
+
+
+@command("reIndex", on_collection=True)
+async def re_index(operation: Operation) -> Document:
+    raise MongoError(
+        codes.IllegalOperation,
+        "reIndex is only allowed on a standalone mongod instance. "
+        f"Cannot reIndex '{operation.namespace}' while replication is active",
+    )

@@ -1,0 +1,94 @@
+"""The `listCollections` and `listDatabases` commands."""
+
+from collections.abc import Iterator
+
+from bson import Int64
+
+from mongoemu.commands.catalog.collection_options import stored_options
+from mongoemu.commands.catalog.time_series import bucket_options, buckets_of
+from mongoemu.commands.cursors import documents_cursor, first_reply
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.oplog import oplog_of
+from mongoemu.commands.table import LOCAL, Reply, command
+from mongoemu.query.context import Context
+from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
+from mongoemu.query.filters import compile_filter
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, OPLOG, Namespace
+from mongoemu_storage.values import Document
+
+_FILTER_FEATURES = frozenset({"$expr", "$jsonSchema"})
+
+
+def _filtered(operation: Operation, rows: list[Document]) -> list[Document]:
+    context = Context(operation, Namespace(operation.db, ""))
+    spec = operation.arguments.get("filter", {})
+    return compile_filter(spec, context, _FILTER_FEATURES).select(rows, rows)
+
+
+def _describe(collection: Collection) -> Iterator[Document]:
+    name, options = collection.namespace.name, collection.options
+    info = {"readOnly": False, "uuid": collection.source.uuid}
+    if collection.is_view:
+        yield {"name": name, "type": "view", "options": options, "info": {"readOnly": True}}
+    elif "timeseries" in options:
+        yield {"name": name, "type": "timeseries", "options": options, "info": {"readOnly": False}}
+        name, options = buckets_of(collection.namespace).name, bucket_options(options)
+        yield {"name": name, "type": "collection", "options": stored_options(options), "info": info}
+    else:
+        row = {"name": name, "type": "collection", "options": options, "info": info}
+        if collection.indexes and "clusteredIndex" not in options:
+            row["idIndex"] = collection.indexes[0].spec
+        yield row
+
+
+@command(
+    "listCollections",
+    {
+        "filter": OBJECT,
+        "nameOnly": BOOL,
+        "authorizedCollections": BOOL,
+        "includePendingDrops": flag,
+        "cursor": Fields({"batchSize": NON_NEGATIVE}),
+    },
+    read_concerns=LOCAL,
+    stable=True,
+)
+async def list_collections(operation: Operation) -> Reply:
+    options = operation.arguments
+    collections = operation.node.catalog.collections_of(operation.db)
+    if operation.db == OPLOG.db:
+        collections.append(oplog_of(operation).collection)
+    if guard := operation.node.guard:
+        collections = [each for each in collections if guard.lists(operation, each.namespace)]
+    rows = [row for collection in collections for row in _describe(collection)]
+    if options.get("nameOnly"):
+        rows = [{"name": row["name"], "type": row["type"]} for row in rows]
+    rows = _filtered(operation, rows)
+    cursor = documents_cursor(operation, Namespace(operation.db, "$cmd.listCollections"), rows)
+    return await first_reply(
+        cursor, options.get("cursor", {}).get("batchSize", len(rows)), id_first=True
+    )
+
+
+@command(
+    "listDatabases",
+    {"filter": OBJECT, "nameOnly": flag, "authorizedDatabases": BOOL},
+    admin_only=True,
+    read_concerns=LOCAL,
+    stable=True,
+)
+async def list_databases(operation: Operation) -> Reply:
+    catalog = operation.node.catalog
+    names = sorted({*catalog.databases, *INTERNAL_DATABASES})
+    if guard := operation.node.guard:
+        names = [name for name in names if guard.lists(operation, Namespace(name, ""))]
+    if operation.arguments.get("nameOnly"):
+        return {"databases": _filtered(operation, [{"name": name} for name in names])}
+    sizes = {name: sum(each.size for each in catalog.collections_of(name)) for name in names}
+    rows: list[Document] = [
+        {"name": name, "sizeOnDisk": Int64(size), "empty": False} for name, size in sizes.items()
+    ]
+    rows = _filtered(operation, rows)
+    total = sum(row["sizeOnDisk"] for row in rows)
+    return {"databases": rows, "totalSize": Int64(total), "totalSizeMb": Int64(total >> 20)}

@@ -1,0 +1,174 @@
+"""The commands that give a collection's documents another home: renames and capped copies."""
+
+from secrets import token_hex
+from typing import Any
+
+from mongoemu.commands.catalog.collection_options import invalid_options, stored_options
+from mongoemu.commands.catalog.creation import check_database_case, create_collection
+from mongoemu.commands.names import check_uuid, check_writable, collection_namespace, is_view_error
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import command
+from mongoemu.commands.writes.writer import evict
+from mongoemu.query import fields
+from mongoemu.query.fields import STRING, anything
+from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values import NUMBER_TYPES, Document, integer, type_name
+
+
+def _flag_or_uuid(value: Any, path: str) -> Any:
+    if type(value) is bool:
+        return value
+    if type_name(value) != "binData":
+        raise fields.wrong_type(value, path, "")
+    return fields.uuid(value, path)
+
+
+def _renamed_namespace(text: str, role: str) -> Namespace:
+    namespace = Namespace.parse(text)
+    if "\0" in text or namespace.name.startswith("."):
+        return collection_namespace(*namespace)  # it raises
+    try:
+        collection_namespace(*namespace)
+    except MongoError:
+        raise MongoError(codes.InvalidNamespace, f"Invalid {role} namespace: {namespace}") from None
+    try:
+        check_writable(namespace)
+    except MongoError as error:
+        message = f"error with {role} namespace: {error.message}"
+        raise MongoError(codes.IllegalOperation, message) from None
+    if namespace.name in ("system.js", "system.users"):
+        name = namespace.name
+        message = f"renaming {name} collection or renaming to {name} is not allowed"
+        raise MongoError(codes.IllegalOperation, message)
+    return namespace
+
+
+@command(
+    "renameCollection",
+    {
+        "renameCollection": STRING,
+        "to": STRING,
+        "dropTarget": _flag_or_uuid,
+        "stayTemp": fields.BOOL,
+        "collectionUUID": fields.uuid,
+    },
+    required=["to"],
+    admin_only=True,
+    writes=True,
+)
+async def rename(operation: Operation) -> Document:
+    node, options = operation.node, operation.arguments
+    source = _renamed_namespace(options["renameCollection"], "source")
+    target = _renamed_namespace(options["to"], "target")
+    if source == target:
+        raise MongoError(codes.IllegalOperation, "Can't rename a collection to itself")
+    async with node.gates.exclusive(operation, source, target):
+        collection = _renamed_collection(operation, source, target)
+        check_database_case(operation, target.db)
+        if source.db == target.db:
+            node.catalog.rename(collection, target)
+        else:
+            specs = [index.spec for index in collection.indexes]
+            await _copy_to(operation, collection, target, collection.options, specs)
+            node.catalog.drop(collection)
+    return {}
+
+
+def _renamed_collection(operation: Operation, source: Namespace, target: Namespace) -> Collection:
+    catalog, replace = operation.node.catalog, operation.arguments.get("dropTarget", False)
+    check_uuid(operation, source)
+    if type(replace) is not bool:
+        check_uuid(operation, target, {"collectionUUID": replace})
+    collection, replaced = catalog.get(source), catalog.get(target)
+    if collection is None:
+        what = f"Source collection {source}" if source.db == target.db else "source namespace"
+        raise MongoError(codes.NamespaceNotFound, f"{what} does not exist")
+    if collection.is_view_in_mongod:
+        raise MongoError(codes.CommandNotSupportedOnView, f"cannot rename view: {source}")
+    if replaced is not None and replaced.is_view_in_mongod:
+        raise MongoError(codes.NamespaceExists, f"a view already exists with that name: {target}")
+    if replaced is not None and not replace:
+        raise MongoError(codes.NamespaceExists, "target namespace exists")
+    return collection
+
+
+async def _copy_to(
+    operation: Operation,
+    source: Collection,
+    target: Namespace,
+    options: Document,
+    index_specs: list[Document],
+) -> None:
+    """Fill a temporary collection and rename it, so that the target appears whole."""
+    catalog = operation.node.catalog
+    name = Namespace(target.db, f"tmp{token_hex(3)[:5]}.{operation.command.name}")
+    copy = create_collection(operation, name, options, index_specs)
+    try:
+        for records in source.scan():
+            if records:
+                copy.insert([record.raw for record in records], documents_of(records))
+            if "capped" in options:
+                evict(copy)
+            await operation.checkpoint()
+        copy.require_present()
+        catalog.rename(copy, target)
+    finally:
+        if catalog.get(name) is copy:
+            catalog.drop(copy)
+
+
+async def _copy_as_capped(operation: Operation, source: Namespace, target: Namespace) -> Document:
+    catalog, size = operation.node.catalog, operation.arguments.get("size")
+    if type(size) not in NUMBER_TYPES or fields.truncate(size) <= 0:
+        raise invalid_options("Capped collection size must be greater than zero")
+    check_writable(target)
+    async with operation.node.gates.exclusive(operation, source, target):
+        collection = catalog.get(source)
+        if collection is None:
+            raise MongoError(codes.NamespaceNotFound, f"source collection {source} does not exist")
+        if collection.is_view:
+            raise is_view_error(source)
+        if "timeseries" in collection.options:
+            message = f"Taking {source} lock for timeseries is not allowed"
+            raise MongoError(codes.CommandNotSupportedOnView, message)
+        if operation.command.name == "cloneCollectionAsCapped":
+            _require_unused(catalog.get(target), source)
+        bounds = {"capped": True, "size": integer(fields.truncate(size))}
+        specs = [index.spec for index in collection.indexes if index.on_id]
+        options = stored_options(collection.options | bounds)
+        await _copy_to(operation, collection, target, options, specs)
+    return {}
+
+
+def _require_unused(target: Collection | None, source: Namespace) -> None:
+    if target is None:
+        return
+    message = (
+        f"A view already exists. NS: {target.namespace}"
+        if target.is_view
+        else f"cloneCollectionAsCapped failed - destination collection {target.namespace} already "
+        f"exists. source collection: {source}"
+    )
+    raise MongoError(codes.NamespaceExists, message)
+
+
+@command("convertToCapped", on_collection=True, writes=True)
+async def convert_to_capped(operation: Operation) -> Document:
+    return await _copy_as_capped(operation, operation.namespace, operation.namespace)
+
+
+@command("cloneCollectionAsCapped", {"toCollection": anything, "size": anything}, writes=True)
+async def clone_as_capped(operation: Operation) -> Document:
+    namespaces = []
+    for field, role in (("cloneCollectionAsCapped", "source"), ("toCollection", "target")):
+        name = operation.arguments.get(field)
+        if type(name) is not str:
+            raise MongoError(codes.TypeMismatch, f"'{field}' must be of type String")
+        if not name:
+            raise MongoError(codes.InvalidNamespace, f"Invalid {role} collection name: ")
+        namespaces.append(collection_namespace(operation.db, name))
+    return await _copy_as_capped(operation, *namespaces)

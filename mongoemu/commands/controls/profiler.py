@@ -1,0 +1,265 @@
+"""The `profile` command, and the profiler that writes commands to `system.profile`."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from random import Random
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.commands.catalog.creation import new_collection
+from mongoemu.commands.instruments import Instrument, app_name_of, namespace_of
+from mongoemu.commands.node import Node
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.commands.traces import Trace, Work, traced, without_secrets
+from mongoemu.commands.writes.statements import Statement
+from mongoemu.commands.writes.writer import evict
+from mongoemu.query.context import Context
+from mongoemu.query.fields import NUMBER, anything, whole
+from mongoemu.query.filters import Filter, compile_filter
+from mongoemu_storage import codec, codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError, code_name, unsupported
+from mongoemu_storage.namespaces import PROFILE, Namespace
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, date_from_millis, integer
+
+_COLLECTION_OPTIONS = {"capped": True, "size": 1024 * 1024}
+_LARGEST_COMMAND_BYTES = 50 * 1024
+_KINDS = {
+    "insert": "insert",
+    "find": "query",
+    "getMore": "getmore",
+    "update": "update",
+    "delete": "remove",
+}
+_STATEMENT_FIELDS = (
+    *("q", "u", "c", "limit", "arrayFilters", "sort", "hint", "multi", "upsert"),
+    *("collation", "comment"),
+)
+_UNPROFILED = frozenset(
+    {"profile", "ping", "hello", "isMaster", "buildInfo", "listCollections", "endSessions"}
+)
+_FILTERABLE = frozenset(
+    {
+        *("op", "ns", "command", "originatingCommand", "cursorid", "keysExamined", "docsExamined"),
+        *("hasSortStage", "nMatched", "nModified", "nUpserted", "ninserted", "ndeleted"),
+        *("cursorExhausted", "nreturned", "ok", "errMsg", "errName", "errCode", "protocol"),
+        *("millis", "planSummary", "ts", "client", "appName", "allUsers", "user"),
+    }
+)
+_NOTE = (
+    "When a filter expression is set, slowms and sampleRate are not used for profiling and "
+    "slow-query log lines."
+)
+
+
+class Profiler(Instrument):
+    """Levels and filters are each database's; `slow_millis` and `sample_rate` are the server's."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.levels: dict[str, int] = {}  # those above 0
+        self.filters: dict[str, Filter] = {}
+        self.slow_millis = 100
+        self.sample_rate = 1.0
+        self._random = Random()
+
+    def set_level(self, db: str, level: int) -> None:
+        if level:
+            self.levels[db] = level
+            self.install()
+        elif self.levels.pop(db, None) and not self.levels:
+            self.remove()
+
+    def remove(self) -> None:
+        self.levels.clear()
+        super().remove()
+
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        if operation.db not in self.levels or operation.command.name in _UNPROFILED:
+            return await proceed(operation)
+        return await traced(operation, partial(self._guard, proceed), self._record)
+
+    async def _guard(self, proceed: Handler, operation: Operation) -> Reply:
+        if operation.body.get("drop") == PROFILE:
+            message = "turn off profiling before dropping system.profile collection"
+            raise MongoError(codes.IllegalOperation, message)
+        reply = await proceed(operation)
+        if operation.command.name == "dropDatabase":
+            self.set_level(operation.db, 0)
+        return reply
+
+    def _record(self, operation: Operation, trace: Trace) -> None:
+        if operation.db not in self.levels:
+            return
+        for entry in _entries(operation, trace):
+            with suppress(MongoError):  # the command's own outcome stands
+                if self._wants(operation.db, entry):
+                    collection = _profile_collection(operation)
+                    collection.insert([codec.encode(entry)], [entry])
+                    evict(collection)
+
+    def _wants(self, db: str, entry: Document) -> bool:
+        if self.levels[db] == 2:
+            return True
+        if db in self.filters:
+            return self.filters[db].matches(entry)
+        return entry["millis"] >= self.slow_millis and self._random.random() < self.sample_rate
+
+
+def _profile_collection(operation: Operation) -> Collection:
+    """It is part of no transaction."""
+    node, namespace = operation.node, Namespace(operation.db, PROFILE)
+    collection = node.catalog.get(namespace)
+    if collection is None:
+        collection = new_collection(operation, namespace, _COLLECTION_OPTIONS)
+        node.catalog.add(collection)
+    if "capped" not in collection.options:
+        raise MongoError(codes.NamespaceExists, f"{namespace} exists but isn't capped")
+    return collection
+
+
+def _entries(operation: Operation, trace: Trace) -> Iterator[Document]:
+    """One for the command, or one for each statement of an update or a delete."""
+    name = operation.command.name
+    if name in ("update", "delete") and trace.statements:
+        errors = {error["index"]: error for error in trace.write_errors}
+        places = {id(entry): place for place, entry in enumerate(operation.arguments[f"{name}s"])}
+        for statement, work in trace.statements:
+            failed = errors.get(places[id(statement.options)])
+            error = MongoError(failed["code"], failed["errmsg"]) if failed else None
+            sent = _as_parsed(operation, statement)
+            facts = {"command": _shortened(sent), **_reads(work), **_writes(statement)}
+            yield _entry(operation, facts, work, error)
+    else:
+        yield _entry(operation, _command_facts(operation, trace), trace, trace.error)
+
+
+def _as_parsed(operation: Operation, statement: Statement) -> Document:
+    """mongod shows a statement as it understood it, with the comment of the whole command."""
+    fields = dict(statement.options)
+    if statement.update is not None:
+        fields |= {"multi": statement.multi, "upsert": statement.upsert}
+    if type(hint := fields.get("hint")) is str:
+        fields["hint"] = {"$hint": hint}
+    if "comment" in operation.arguments:
+        fields["comment"] = operation.arguments["comment"]
+    return {name: fields[name] for name in _STATEMENT_FIELDS if name in fields}
+
+
+def _command_facts(operation: Operation, trace: Trace) -> Document:
+    facts: Document = {"command": _shortened(without_secrets(operation))}
+    cursor, continues = trace.cursor, operation.command.name == "getMore"
+    if cursor is not None and continues:
+        facts["originatingCommand"] = _shortened(cursor.operation.body)
+    if cursor is not None and cursor.id:
+        facts["cursorid"] = Int64(cursor.id)
+    facts |= _reads(trace)
+    if operation.command.name == "insert":
+        facts["ninserted"] = trace.outcome.get("n", 0)
+    elif operation.command.name == "findAndModify" and trace.statements:
+        facts |= _writes(trace.statements[-1][0])
+    if cursor is not None:
+        if cursor.exhausted:
+            facts["cursorExhausted"] = True
+        facts["nreturned"] = trace.returned
+    return facts
+
+
+def _reads(work: Work) -> Document:
+    if not work.plans:
+        return {}
+    facts: Document = {"keysExamined": work.keys_examined, "docsExamined": work.documents_examined}
+    if any(plan.blocking_sort for plan in work.plans):
+        facts["hasSortStage"] = True
+    return facts
+
+
+def _writes(statement: Statement) -> Document:
+    if statement.update is None:
+        return {"ndeleted": statement.matched}
+    upserted = int(statement.upserted is not None)
+    return {"nMatched": statement.matched, "nModified": statement.modified, "nUpserted": upserted}
+
+
+def _entry(operation: Operation, facts: Document, work: Work, error: MongoError | None) -> Document:
+    clock, client, namespace = operation.node.clock, operation.client, namespace_of(operation)
+    entry: Document = {
+        "op": _KINDS.get(operation.command.name, "command"),
+        "ns": f"{namespace.db}.{namespace.name or '$cmd'}",
+        **facts,
+    }
+    if error is not None:
+        entry |= {"ok": 0.0, "errMsg": error.message}
+        entry |= {"errName": code_name(error.code), "errCode": error.code}
+    entry |= {"protocol": "op_msg", "millis": int((clock.monotonic() - operation.started) * 1000)}
+    if work.plans:
+        entry["planSummary"] = work.summary
+    entry |= {"ts": date_from_millis(clock.millis()), "client": client.address.rpartition(":")[0]}
+    if app_name := app_name_of(operation):
+        entry["appName"] = app_name
+    identity = client.identity.decode(errors="surrogateescape")
+    user, _, db = identity.rpartition("@")
+    return entry | {"allUsers": [{"user": user, "db": db}] if identity else [], "user": identity}
+
+
+def _shortened(sent: Document) -> Document:
+    if len(codec.encode(sent)) <= _LARGEST_COMMAND_BYTES:
+        return sent
+    comment = {"comment": sent["comment"]} if "comment" in sent else {}
+    return {"$truncated": render(sent)[: _LARGEST_COMMAND_BYTES - 3] + "...", **comment}
+
+
+def _sample_rate(value: Any, path: str) -> float:
+    rate = float(str(NUMBER(value, path)))
+    if not 0 <= rate <= 1:
+        raise MongoError(codes.BadValue, "'sampleRate' must be between 0.0 and 1.0 inclusive")
+    return rate
+
+
+def _compile_filter(operation: Operation, spec: Any) -> Filter | None:
+    if spec == "unset":
+        return None
+    if type(spec) is not dict:
+        raise MongoError(codes.BadValue, "Expected an object, or the string 'unset'.")
+    context = Context(operation, Namespace(operation.db, PROFILE))
+    compiled = compile_filter(spec, context, frozenset({"$expr"}))
+    nodes = [compiled.root]
+    while nodes:
+        node = nodes.pop()
+        if not node.path:
+            nodes += node.children
+        elif (field := node.path.partition(".")[0]) not in _FILTERABLE:
+            raise unsupported(f"the field '{field}' in a profile filter")
+    return compiled
+
+
+@command(
+    "profile", {"profile": whole, "slowms": whole, "sampleRate": _sample_rate, "filter": anything}
+)
+async def profile(operation: Operation) -> Document:
+    profiler, options, db = operation.node.profiler, operation.arguments, operation.db
+    previous = profiler.filters.get(db)
+    wanted = _compile_filter(operation, options["filter"]) if "filter" in options else previous
+    reply: Document = {
+        "was": profiler.levels.get(db, 0),
+        "slowms": integer(profiler.slow_millis),
+        "sampleRate": profiler.sample_rate,
+    }
+    if previous is not None:
+        reply["filter"] = previous.root.serialize()
+    if previous is not None or wanted is not None:
+        reply["note"] = _NOTE
+    if (level := options.get("profile", -1)) in (0, 1, 2):
+        if level:
+            _profile_collection(operation)
+        profiler.set_level(db, level)
+    profiler.filters.pop(db, None)
+    if wanted is not None:
+        profiler.filters[db] = wanted
+    profiler.slow_millis = options.get("slowms", profiler.slow_millis)
+    profiler.sample_rate = options.get("sampleRate", profiler.sample_rate)
+    return reply

@@ -1,0 +1,110 @@
+"""The `aggregate` command."""
+
+from typing import Any
+
+from mongoemu.commands import arguments, names
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.aggregation import Aggregation
+from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.commands.transactions import check_namespace_in_transaction
+from mongoemu.query import fields
+from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag
+from mongoemu.query.pipeline import COLLECTIONLESS, stage_list, stage_types
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.order import compare
+from mongoemu_storage.values import NUMBER_TYPES, type_name
+
+_CURSOR = Fields({"batchSize": NON_NEGATIVE})
+_CANNOT_RUN = (
+    "Operation not permitted in transaction :: caused by :: "
+    "Aggregation stage {} cannot run within a multi-document transaction."
+)
+_NOT_IN_TRANSACTION = {
+    **dict.fromkeys(("$out", "$merge"), "{} cannot be used in a transaction"),
+    **dict.fromkeys(
+        ("$unionWith", "$indexStats"),
+        "Stage not supported inside of a multi-document transaction: {}",
+    ),
+}
+
+
+@command(
+    "aggregate",
+    {
+        **dict.fromkeys(("pipeline", "cursor", "explain", "allowDiskUse", "hint"), anything),
+        **dict.fromkeys(("collation", "let"), OBJECT),
+        "bypassDocumentValidation": flag,
+        "collectionUUID": fields.uuid,
+        "maxTimeMS": arguments.typed_max_time,
+    },
+    required=["pipeline"],
+    write_concern=True,
+    read_concerns=ALL_LEVELS,
+    in_transaction=True,
+    stable=True,
+)
+async def aggregate(operation: Operation) -> Reply:
+    check_request(operation)
+    options = operation.arguments
+    specs = options["pipeline"]
+    if options.get("explain"):
+        from mongoemu.commands.reads.explain import explain_aggregate_option
+
+        return await explain_aggregate_option(operation)
+    if specs and "$changeStream" in specs[0]:
+        from mongoemu.commands.reads.change_streams import open_change_stream
+
+        return await open_change_stream(operation)
+    names.check_uuid(operation)
+    aggregation = Aggregation(operation, specs, options.get("hint"))
+    return await aggregation.reply(options.get("cursor", {}).get("batchSize"))
+
+
+def check_request(operation: Operation) -> None:
+    """Set the operation's namespace, and check the fields that have messages of their own."""
+    options = operation.arguments
+    operation.namespace = _namespace(operation.db, options["aggregate"])
+    stage_list(options["pipeline"])
+    if "cursor" in options:
+        if type(options["cursor"]) is not dict:
+            raise MongoError(codes.TypeMismatch, "cursor field must be missing or an object")
+        options["cursor"] = _CURSOR(options["cursor"], "cursor")
+    if type(options.get("explain", False)) is not bool:
+        raise MongoError(codes.TypeMismatch, "explain must be a boolean")
+    if type(disk := options.get("allowDiskUse", False)) is not bool:
+        message = f"Field 'allowDiskUse' should be a boolean value, but found: {type_name(disk)}"
+        raise MongoError(codes.TypeMismatch, message)
+    if "hint" in options:
+        options["hint"] = arguments.hint(options["hint"], "hint")
+    if "cursor" not in options and "explain" not in options:
+        message = "The 'cursor' option is required, except for aggregate with the explain argument"
+        raise MongoError(codes.FailedToParse, message)
+    _check_stages_allowed(operation)
+
+
+def _namespace(db: str, target: Any) -> Namespace:
+    if type(target) in NUMBER_TYPES:
+        if compare(target, 1):
+            message = (
+                "Invalid command format: the 'aggregate' field must specify a collection name or 1"
+            )
+            raise MongoError(codes.BadValue, message)
+        return Namespace(db, COLLECTIONLESS)
+    if target == COLLECTIONLESS:
+        raise MongoError(codes.InvalidNamespace, f"Invalid collection name specified '{target}'")
+    return names.collection_namespace(db, target)
+
+
+def _check_stages_allowed(operation: Operation) -> None:
+    options = operation.arguments
+    for kind in stage_types(options["pipeline"]):
+        if not kind.stable and options.get("apiStrict") and options["apiVersion"] == "1":
+            message = f"{kind.name} is not allowed with 'apiStrict: true' in API Version 1"
+            raise MongoError(codes.APIStrictError, message)
+        if not kind.in_transaction and operation.transaction is not None:
+            message = _NOT_IN_TRANSACTION.get(kind.name, _CANNOT_RUN).format(kind.name)
+            raise MongoError(codes.OperationNotSupportedInTransaction, message)
+    if operation.transaction is not None:
+        check_namespace_in_transaction(operation.namespace)

@@ -1,0 +1,152 @@
+"""A pipeline compiled for a command's collection or view, and the ways to run it."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
+
+from mongoemu.commands.admin import (
+    current_operations,  # noqa: F401
+    session_listing,  # noqa: F401
+    statistics,  # noqa: F401
+)
+from mongoemu.commands.catalog import index_stats  # noqa: F401
+from mongoemu.commands.cursors import (
+    BatchCursor,
+    Cursor,
+    documents_cursor,
+    first_reply,
+)
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.plan_cursors import PlanCursor
+from mongoemu.commands.reads.projected import with_metadata
+from mongoemu.commands.reads.reading import make_plan, raw_bytes
+from mongoemu.commands.reads.results import encode_results
+from mongoemu.commands.rules import collation_of, query_context
+from mongoemu.commands.table import Pieces
+from mongoemu.query.engines import push_down
+from mongoemu.query.metadata import provide, require_metadata, without_metadata
+from mongoemu.query.optimizer import split_query
+from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
+from mongoemu.query.planner import Plan
+from mongoemu.query.planner.counting import partial_counts
+from mongoemu.query.planner.covering import covered_paths, from_keys
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
+from mongoemu.query.stages.reshaping import Projection
+from mongoemu.query.stages.sample import Sample
+from mongoemu.query.turns import in_turns
+from mongoemu.query.view_graph import underlying
+from mongoemu.query.views import resolve_view
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.records import Record, column_of, documents_of
+from mongoemu_storage.values import Document
+
+EXECUTING = "PlanExecutor error during aggregation"
+
+
+class Aggregation:
+    """`query` does the work of the leading stages through the planner, and `stages` the rest."""
+
+    def __init__(self, operation: Operation, specs: list[Document], hint: Any = None) -> None:
+        self.operation = operation
+        namespace, collation = operation.namespace, operation.arguments.get("collation")
+        about_the_view = bool(specs) and "$collStats" in specs[0]
+        view = None if about_the_view else resolve_view(operation, namespace)
+        if view is not None:
+            if collation:
+                view.check_collation(collation_of(collation))
+            namespace, specs = view.namespace, view.pipeline + specs
+            collation = view.collation.spec if view.collation else {"locale": "simple"}
+        self.context = query_context(operation, namespace, collation)
+        stages = expanded(compile_stages(specs, self.context))
+        require_metadata(self.context)
+        if "$$SEARCH_META" in self.context.features:
+            message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
+            raise MongoError(6347902, message)
+        self.pipeline = Pipeline(stages, self.context)
+        push_down(self.pipeline.stages, self.context)
+        self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
+
+    async def start(self) -> Plan | None:
+        """Enter all its collections, and plan the query. None if there is nothing to read."""
+        operation, pipeline = self.operation, self.pipeline
+        reads = underlying(operation, pipeline.reads)
+        await operation.node.gates.enter(
+            operation, self.context.namespace, *reads, *pipeline.writes
+        )
+        table = None if pipeline.has_source else operation.table(self.context.namespace)
+        return None if table is None else make_plan(operation, table, self.query)
+
+    def batches(self, plan: Plan | None) -> Batches:
+        return in_turns(self._run(plan), self.context)
+
+    def _run(self, plan: Plan | None) -> Batches:
+        if plan is None:
+            return run_stages(self.stages, iter(()))
+        if drawn := self._drawn(plan):
+            return run_stages(self.stages[1:], in_batches(documents_of(drawn)))
+        if self.stages and _only_counts(self.stages[0]):
+            return run_stages(self.stages, _blanks(plan))
+        return run_stages(self.stages, self._documents(plan))
+
+    def _drawn(self, plan: Plan) -> list[Record] | None:
+        first = self.pipeline.stages[0] if self.pipeline.stages else None
+        return first.draw(plan.table) if isinstance(first, Sample) else None
+
+    def _documents(self, plan: Plan) -> Batches:
+        if provide(self.context, "indexKey"):
+            return ([with_metadata(plan, r, ["indexKey"]) for r in each] for each in plan.batches())
+        batches = map(column_of, plan.batches())
+        first = self.stages[0] if self.stages else None
+        includes = isinstance(first, Projection) and first.includes and first.tree
+        if includes and (paths := covered_paths(plan, includes)):
+            return map(partial(from_keys, paths), batches)
+        return batches
+
+    async def results(self) -> AsyncIterator[list[Document]]:
+        """For a command that takes them all."""
+        batches = self.batches(await self.start())
+        try:
+            for batch in batches:
+                yield without_metadata(batch, self.context)
+                await self.operation.checkpoint()
+        except MongoError as error:
+            raise error.within(EXECUTING) from None
+
+    async def reply(self, batch_size: int | None) -> Pieces:
+        operation, namespace = self.operation, self.operation.namespace
+        cursor: Cursor
+        if self.pipeline.writes:
+            from mongoemu.commands.reads.pipeline_output import write_output
+
+            await write_output(self)
+            return await first_reply(documents_cursor(operation, namespace, []))
+        plan = await self.start()
+        if plan is not None and not self.stages:
+            cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
+        elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
+            cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
+        else:
+            cursor = BatchCursor(operation, namespace, self.batches(plan), self._encode, EXECUTING)
+        return await first_reply(cursor, batch_size)
+
+    def _encode(self, documents: list[Document]) -> list[bytes]:
+        return encode_results(without_metadata(documents, self.context))
+
+
+def _only_counts(stage: Stage) -> bool:
+    """`$count`, or the `$group` that drivers send for `countDocuments`."""
+    return stage.name == "$count" or (
+        stage.name == "$group"
+        and all(
+            value in (None, 1) if name == "_id" else value == {"$sum": 1}
+            for name, value in stage.spec.items()
+        )
+    )
+
+
+def _blanks(plan: Plan) -> Batches:
+    """An empty document for each of the plan's records."""
+    size = 10 * BATCH_SIZE
+    for count in partial_counts(plan):
+        for start in range(0, count + 1, size):
+            yield [{}] * min(size, count - start)

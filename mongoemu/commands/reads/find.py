@@ -1,0 +1,305 @@
+"""The `find`, `getMore` and `killCursors` commands."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.commands import arguments
+from mongoemu.commands.cursors import (
+    FIRST_BATCH_SIZE,
+    BatchCursor,
+    Cursor,
+    cursor_fields,
+    first_reply,
+    only_reply,
+)
+from mongoemu.commands.names import check_uuid, collection_namespace
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.plan_cursors import Encoder, PlanCursor
+from mongoemu.commands.reads.reading import make_plan, raw_bytes
+from mongoemu.commands.rules import query_context
+from mongoemu.commands.stable_api import check_same_api
+from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.query.context import Context
+from mongoemu.query.fields import (
+    LONG,
+    NON_NEGATIVE,
+    OBJECT,
+    STRING,
+    array_of,
+    flag,
+    optional_bool,
+    passing,
+    sees_null,
+    uuid,
+)
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.planner import Plan, Query
+from mongoemu.query.turns import may_be_slow
+from mongoemu_storage import codes
+from mongoemu_storage.codec import encode_many
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.values import Document
+
+_DEFAULT_WAIT_MILLIS = 1000
+_SURELY_FITS = 15 * 1024 * 1024
+_FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
+_FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
+
+
+@sees_null
+@passing(dict)
+def _document(value: Any, path: str) -> Any:
+    if type(value) is not dict:
+        name = path.rpartition(".")[2]
+        raise MongoError(codes.TypeMismatch, f"Expected field {name}to be of type object")
+    return value
+
+
+def compile_query(operation: Operation, context: Context) -> Query:
+    options = operation.arguments
+    return Query(
+        compile_filter(options.get("filter", {}), context),
+        context,
+        options.get("sort") or None,
+        options.get("skip", 0),
+        options.get("limit", 0),
+        options.get("hint"),
+        options.get("min") or None,
+        options.get("max") or None,
+        options.get("projection", {}),
+    )
+
+
+def _index_keys(operation: Operation, records: list[Record]) -> list[Document]:
+    plan = operation.plan
+    return [plan.key_of(record.document) if plan else {} for record in records]
+
+
+def _encoder(operation: Operation, query: Query) -> Encoder:
+    options = operation.arguments
+    if options.get("returnKey"):
+        return lambda records: encode_many(_index_keys(operation, records))
+    if not options.get("projection") and not options.get("showRecordId"):
+        return raw_bytes
+    from mongoemu.commands.reads.projected import projector
+
+    project = projector(operation, query) if options.get("projection") else documents_of
+
+    def encode(records: list[Record]) -> list[bytes]:
+        documents = project(records)
+        if options.get("showRecordId"):
+            documents = [{**d, "$recordId": Int64(r.id)} for d, r in zip(documents, records)]
+        return encode_many(documents)
+
+    return encode
+
+
+def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
+    """The commonest finds need no cursor."""
+    if "batchSize" in operation.arguments or operation.snapshot is not operation.transaction:
+        return None
+    records = plan.at_once()
+    if records is None or len(records) >= FIRST_BATCH_SIZE:
+        return None
+    if encode is raw_bytes and len(records) < 2:
+        return raw_bytes(records)
+    if may_be_slow(plan.query.context):
+        return None
+    try:
+        batch = encode(records)
+    except MongoError:  # a cursor will report it
+        return None
+    return batch if sum(map(len, batch)) < _SURELY_FITS else None
+
+
+def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
+    context = f"Executor error during find command: {operation.namespace}"
+    # After how many results mongod knows, without looking further, that there are no more.
+    known_end = 0 if plan.blocking_sort else plan.query.limit
+    if not plan.scans and plan.summary.startswith(("IDHACK", "EXPRESS")):
+        known_end = 1
+    cursor = PlanCursor(operation, plan, encode, context, known_end)
+    if encode is raw_bytes:
+        cursor.first_step = FIRST_BATCH_SIZE
+    elif may_be_slow(plan.query.context):
+        cursor.slow_context = plan.query.context
+    return cursor
+
+
+@command(
+    "find",
+    {
+        **dict.fromkeys(("filter", "projection", "sort", "min", "max", "collation"), _document),
+        **dict.fromkeys(("skip", "limit", "batchSize"), NON_NEGATIVE),
+        **dict.fromkeys((*_FLAGS, *_FLAGS_WITHOUT_EFFECT, "noCursorTimeout"), optional_bool),
+        "oplogReplay": flag,
+        "hint": arguments.hint,
+        "let": OBJECT,
+        "collectionUUID": uuid,
+        "maxTimeMS": arguments.typed_max_time,
+    },
+    path="FindCommandRequest",
+    on_collection=True,
+    read_concerns=ALL_LEVELS,
+    in_transaction=True,
+    stable=True,
+)
+async def find(operation: Operation) -> Reply:
+    options, namespace = operation.arguments, operation.namespace
+    if "collectionUUID" in options:
+        check_uuid(operation)
+    if options.get("awaitData") and not options.get("tailable"):
+        raise MongoError(
+            codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
+        )
+    if options.get("tailable"):
+        from mongoemu.commands.reads.tailing import TailableCursor, check_tailable
+
+        check_tailable(operation)
+    query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
+    encode = _encoder(operation, query)
+    table = operation.table(namespace)
+    if table is None and operation.view(namespace) is not None:
+        from mongoemu.commands.reads.views import as_aggregation
+
+        return await as_aggregation(operation).reply(options.get("batchSize"))
+    cursor: Cursor
+    if table is None:
+        nothing: Iterator[list[Record]] = iter(())
+        cursor = BatchCursor(operation, namespace, nothing, encode)
+        cursor.exhausted = True
+    elif options.get("tailable"):
+        cursor = TailableCursor(operation, table, query, encode)
+    else:
+        plan = make_plan(operation, table, query)
+        if (batch := _whole_result(operation, plan, encode)) is not None:
+            return only_reply(namespace, batch)
+        cursor = _plan_cursor(operation, plan, encode)
+    if options.get("noCursorTimeout"):
+        cursor.no_timeout = True
+    return await first_reply(cursor, options.get("batchSize"), options.get("singleBatch", False))
+
+
+def _check_out(operation: Operation) -> Cursor:
+    options = operation.arguments
+    number = int(options["getMore"])
+    if not options["collection"]:
+        raise MongoError(codes.InvalidNamespace, "Collection names cannot be empty")
+    cursor = operation.node.cursors.by_id.get(number)
+    if cursor is None:
+        raise operation.node.cursors.not_found(number)
+    first = cursor.operation
+    if cursor.identity != operation.client.identity:
+        message = f"cursor id {number} was not created by the authenticated user"
+        raise MongoError(codes.Unauthorized, message)
+    _check_same_session(operation, cursor)
+    asked = Namespace(operation.db, options["collection"])
+    if asked != cursor.namespace:
+        raise MongoError(
+            codes.Unauthorized,
+            f"Requested getMore on namespace '{asked}', but cursor belongs to a different "
+            f"namespace {cursor.namespace}",
+        )
+    if cursor.user is not None:
+        raise MongoError(codes.CursorInUse, f"cursor id {number} is already in use")
+    if "maxTimeMS" in options and not cursor.awaits_data:
+        message = "cannot set maxTimeMS on getMore command for a non-awaitData cursor"
+        raise MongoError(codes.BadValue, message)
+    check_same_api(options, first.arguments, "getMore", "the cursor-creating command")
+    return cursor
+
+
+def _check_same_session(operation: Operation, cursor: Cursor) -> None:
+    own, theirs = cursor.session, operation.session
+    start = f"Cannot run getMore on cursor {cursor.id}, which was"
+    if own is not theirs:
+        if own is None:
+            raise MongoError(50736, f"{start} not created in a session, in session {theirs}")
+        if theirs is None:
+            raise MongoError(50737, f"{start} created in session {own}, without an lsid")
+        raise MongoError(50738, f"{start} created in session {own}, in session {theirs}")
+    created, asked = (
+        cursor.operation.arguments.get("txnNumber"),
+        operation.arguments.get("txnNumber"),
+    )
+    if cursor.operation.transaction is not operation.transaction:
+        if cursor.operation.transaction is None:
+            raise MongoError(
+                50739, f"{start} not created in a transaction, in transaction {asked:d}"
+            )
+        where = "without a txnNumber" if asked is None else f"in transaction {asked:d}"
+        code = 50740 if asked is None else 50741
+        raise MongoError(code, f"{start} created in transaction {created:d}, {where}")
+
+
+@command(
+    "getMore",
+    {
+        "getMore": LONG,
+        "collection": STRING,
+        "batchSize": NON_NEGATIVE,
+        "maxTimeMS": arguments.typed_max_time,
+    },
+    required=["collection"],
+    read_concerns=ALL_LEVELS,  # drivers repeat that of a snapshot session; the cursor's own holds
+    in_transaction=True,
+    stable=True,
+)
+async def get_more(operation: Operation) -> Reply:
+    node, options = operation.node, operation.arguments
+    cursor = _check_out(operation)
+    cursor.user = cursor.operation.driver = operation
+    operation.is_change_stream = cursor.operation.is_change_stream
+    operation.deadline = min(operation.deadline, operation.started + cursor.seconds_left)
+    wait = options.get("maxTimeMS", _DEFAULT_WAIT_MILLIS) / 1000
+    try:
+        await node.gates.enter(operation, *cursor.entered)
+        cursor.resume()
+        batch = await cursor.next_batch(operation, options.get("batchSize") or math.inf, wait)
+    except BaseException:
+        node.cursors.remove(cursor)
+        raise
+    finally:
+        cursor.user = cursor.operation.driver = None
+    if operation.trace is not None:
+        operation.trace.add_batch(cursor, len(batch))
+    cursor.seconds_left = operation.deadline - node.clock.monotonic()
+    cursor.last_used = node.clock.seconds()
+    if cursor.exhausted:
+        node.cursors.remove(cursor)
+    elif operation.exhaust_allowed:
+        operation.next_body = operation.body
+    return await cursor_fields(cursor, b"nextBatch", batch)
+
+
+@command(
+    "killCursors",
+    {"cursors": array_of(LONG)},
+    required=["cursors"],
+    in_transaction=True,
+    stable=True,
+)
+async def kill_cursors(operation: Operation) -> Reply:
+    collection_namespace(operation.db, operation.arguments["killCursors"])
+    cursors = operation.node.cursors
+    killed, not_found = [], []
+    for number in operation.arguments["cursors"]:
+        cursor = cursors.by_id.get(number)
+        if cursor is None:
+            not_found.append(number)
+        elif (guard := operation.node.guard) and not guard.may_kill(operation, cursor):
+            raise MongoError(codes.Unauthorized, f"not authorized to kill cursor {number:d}")
+        else:
+            cursors.kill(cursor)
+            killed.append(number)
+    return {
+        "cursorsKilled": killed,
+        "cursorsNotFound": not_found,
+        "cursorsAlive": [],
+        "cursorsUnknown": [],
+    }

@@ -1,0 +1,221 @@
+"""The writing that `$out` and `$merge` ask for, through the same path as any other write."""
+
+from typing import Any
+
+from bson import ObjectId
+
+from mongoemu.commands.catalog.creation import create_collection
+from mongoemu.commands.names import check_writable, is_view_error
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.aggregation import EXECUTING, Aggregation
+from mongoemu.commands.writes.batches import MAX_BATCH_SIZE
+from mongoemu.commands.writes.insert import insert_one
+from mongoemu.commands.writes.statements import Statement
+from mongoemu.commands.writes.writer import Writer
+from mongoemu.query.context import Context
+from mongoemu.query.metadata import without_metadata
+from mongoemu.query.stages.nested_fields import nested_field
+from mongoemu.query.stages.output import Merge, Out
+from mongoemu.query.stages.registry import Batches
+from mongoemu.query.stages.subpipelines import estimated_bytes
+from mongoemu_storage import codec, codes
+from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.render import render
+from mongoemu_storage.values import Document, is_nullish
+
+_OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
+
+
+async def write_output(aggregation: Aggregation) -> None:
+    operation, context = aggregation.operation, aggregation.context
+    stage = aggregation.stages[-1]
+    _check_may_write(operation, stage.name)
+    batches = aggregation.batches(await aggregation.start())
+    batches = (without_metadata(batch, context) for batch in batches)
+    try:
+        if isinstance(stage, Merge):
+            await _Merging(operation, stage, context).run(batches)
+        elif isinstance(stage, Out):
+            await _replace_collection(operation, stage, batches)
+    except MongoError as error:
+        raise error.within(EXECUTING) from None
+
+
+def _check_may_write(operation: Operation, name: str) -> None:
+    if not operation.node.topology.writable:
+        raise MongoError(codes.NotWritablePrimary, "not primary")
+    concern = operation.arguments.get("readConcern", {})
+    if concern.get("level") == "linearizable":
+        shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
+        error = MongoError(
+            codes.InvalidOptions, f"{name} cannot be used with a 'linearizable' read concern level"
+        )
+        raise error.within(f"Command aggregate does not support {shown}")
+    if operation.snapshot is not None:
+        raise unsupported(f"{name} with read concern 'snapshot'")
+
+
+async def _replace_collection(operation: Operation, stage: Out, batches: Batches) -> None:
+    """Fill a temporary collection like the target, then rename it: readers see all or none."""
+    catalog, target = operation.node.catalog, stage.target
+    try:
+        check_writable(target)
+    except MongoError as error:
+        message = f"error with target namespace: {error.message}"
+        raise MongoError(codes.IllegalOperation, message) from None
+    options, index_specs = shape = _shape(operation, target)
+    if stage.timeseries is not None:
+        options = _series_options(operation, stage, options)
+    if options.get("capped"):
+        raise MongoError(17152, f"namespace '{target}' is capped so it can't be used for $out")
+    name = Namespace(target.db, f"tmp.agg_out.{new_uuid().as_uuid()}")
+    temporary = create_collection(operation, name, options, index_specs)
+    try:
+        writer = Writer(operation, name)
+        for batch in batches:
+            temporary.require_present()
+            for part in _modest_parts(batch):
+                writer.insert(part)
+            await operation.checkpoint()
+        async with operation.node.gates.exclusive(operation, target):
+            temporary.require_present()
+            if not codec.identical(_shape(operation, target), shape):
+                message = (
+                    f"options or indexes of target collection {target} changed during processing."
+                )
+                raise MongoError(codes.CommandFailed, message)
+            catalog.rename(temporary, target)
+    finally:
+        if catalog.get(name) is temporary:
+            catalog.drop(temporary)
+
+
+def _modest_parts(batch: list[Document]) -> list[list[Document]]:
+    """A part is encoded whole before anything is checked."""
+    if estimated_bytes(batch) > codec.MAX_DOCUMENT_BYTES:
+        return [[document] for document in batch]
+    return [batch] if batch else []
+
+
+def _series_options(operation: Operation, stage: Out, existing: Document) -> Document:
+    from mongoemu.commands.catalog.time_series import SERIES_FIELDS, series_options
+
+    series = series_options(SERIES_FIELDS(stage.timeseries, "$out.timeseries"), stage.target)
+    if operation.collection(stage.target) is None:
+        return {"timeseries": series}
+    if "timeseries" not in existing:
+        message = (
+            "Cannot create a time-series collection from a non time-series collection or view."
+        )
+        raise MongoError(7268700, message)
+    if series != existing["timeseries"]:
+        message = "Time-series options inputted must match the existing time-series collection."
+        raise MongoError(7406103, message)
+    return existing
+
+
+def _shape(operation: Operation, namespace: Namespace) -> list[Any]:
+    """A collection's options, and the specifications of its indexes."""
+    table = Writer(operation, namespace).table()
+    if table is None:
+        return [{}, None]
+    return [table.collection.options, [index.spec for index in table.collection.indexes]]
+
+
+class _Merging:
+    """Like mongod, it writes in large unordered batches, and stops after one that had an error."""
+
+    def __init__(self, operation: Operation, stage: Merge, context: Context) -> None:
+        self._writer = Writer(operation, stage.target)
+        target = operation.collection(stage.target)
+        if target is not None and "timeseries" in target.options:
+            raise is_view_error(stage.target)
+        self._stage = stage
+        self._collation = context.collation and context.collation.spec  # or else the target's
+
+    async def run(self, batches: Batches) -> None:
+        pending: list[tuple[Document, Document]] = []
+        size = 0
+        for batch in batches:
+            pending += map(self._with_filter, batch)
+            size += estimated_bytes(batch)
+            if size >= codec.MAX_DOCUMENT_BYTES or len(pending) >= MAX_BATCH_SIZE:
+                await self._write_batch(pending)
+                pending, size = [], 0
+            await self._writer.operation.checkpoint()
+        await self._write_batch(pending)
+
+    def _with_filter(self, document: Document) -> tuple[Document, Document]:
+        if "_id" not in document and "_id" in self._stage.on:
+            document = {**document, "_id": ObjectId()}
+        spec = {}
+        for name, path in self._stage.on.items():
+            value = nested_field(document, path)
+            problem = f"$merge write error: 'on' field '{name}'"
+            if type(value) is list:
+                raise MongoError(51185, f"{problem} is an array")
+            if is_nullish(value):
+                raise MongoError(51132, f"{problem} cannot be missing, null, undefined or an array")
+            spec[name] = value
+        return document, spec
+
+    async def _write_batch(self, pending: list[tuple[Document, Document]]) -> None:
+        failure = None
+        all_matched = True
+        for document, spec in pending:
+            try:
+                all_matched &= await self._write(document, spec)
+            except MongoError as error:
+                failure = failure or error
+                self._writer.operation.check_interrupt()
+            await self._writer.operation.checkpoint()
+        if failure is not None:
+            raise self._explained(failure)
+        if not all_matched and self._stage.when_not_matched == "fail":
+            raise MongoError(
+                codes.MergeStageNoMatchingDocument,
+                "$merge could not find a matching document in the target collection for at least "
+                "one document in the source collection",
+            )
+
+    async def _write(self, document: Document, spec: Document) -> bool:
+        """Whether it had a match."""
+        stage = self._stage
+        inserts = stage.when_not_matched == "insert"
+        options: Document = {"collation": self._collation}
+        update: Any = {"_id": None, **document} if "_id" in document else document
+        if stage.when_matched in _OPERATORS:
+            update = {_OPERATORS[stage.when_matched]: document}
+            options["upsert"], inserts = inserts, False
+        elif stage.when_matched == "pipeline":
+            stage.let.bind(document)
+            update = stage.pipeline
+            options["c"] = {name: cell.value for name, cell in stage.let.variables.items()}
+        if stage.when_matched != "fail":
+            statement = Statement(self._writer, spec, update, False, options)
+            await statement.run()
+            if statement.matched:
+                return True
+        if inserts:
+            await insert_one(self._writer, document)
+        return False
+
+    def _explained(self, error: MongoError) -> MongoError:
+        if error.code == codes.ImmutableField:
+            return error.within(
+                "$merge failed to update the matching document, did you attempt to "
+                "modify the _id or the shard key?"
+            )
+        if error.code != codes.DuplicateKey:
+            return error
+        if (
+            self._stage.when_matched == "fail"
+            and error.details["keyPattern"].keys() == self._stage.on.keys()
+        ):
+            return error.within(
+                "$merge with whenMatched: fail found an existing document "
+                "with the same values for the 'on' fields"
+            )
+        return error.within("$merge failed due to a DuplicateKey error")

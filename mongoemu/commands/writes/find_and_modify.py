@@ -1,0 +1,98 @@
+"""The `findAndModify` command. It needs no lock: nothing else runs between match and write."""
+
+from mongoemu.commands import arguments
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import Reply, command
+from mongoemu.commands.writes.batches import BATCH_FIELDS, remember
+from mongoemu.commands.writes.statements import UPDATE_OPTIONS, Statement, update_spec
+from mongoemu.commands.writes.writer import Writer
+from mongoemu.query.fields import OBJECT, flag
+from mongoemu.query.projections import POSITIONAL, compile_projection
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+_OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
+
+
+def _contradiction(options: Document) -> str | None:
+    if options.get("remove"):
+        if "update" in options:
+            return "Cannot specify both an update and remove=true"
+        if options.get("upsert"):
+            return "Cannot specify both upsert=true and remove=true "
+        if options.get("new"):
+            return (
+                "Cannot specify both new=true and remove=true; "
+                "'remove' always returns the deleted document"
+            )
+        if "arrayFilters" in options:
+            return "Cannot specify arrayFilters and remove=true"
+    elif "update" not in options:
+        return "Either an update or remove=true must be specified"
+    elif "arrayFilters" in options and type(options["update"]) is list:
+        return "Cannot specify arrayFilters and a pipeline update"
+    return None
+
+
+def compile_statement(operation: Operation) -> Statement:
+    options = operation.arguments
+    if problem := _contradiction(options):
+        raise MongoError(codes.FailedToParse, problem)
+    writer = Writer(operation, operation.namespace)
+    return Statement(writer, options.get("query", {}), options.get("update"), False, options)
+
+
+@command(
+    "findAndModify",
+    {
+        "query": OBJECT,
+        "update": update_spec,
+        "fields": OBJECT,
+        "let": OBJECT,
+        **UPDATE_OPTIONS,
+        **dict.fromkeys(("remove", "new", "upsert"), flag),
+        **{name: kind for name, kind in BATCH_FIELDS.items() if name not in _OF_BATCHES},
+        "maxTimeMS": arguments.max_time,
+    },
+    aliases=("findandmodify",),
+    on_collection=True,
+    writes=True,
+    in_transaction=True,
+    retryable=True,
+    stable=True,
+)
+async def find_and_modify(operation: Operation) -> Reply:
+    options = operation.arguments
+    statement_id = options.get("stmtId", 0)
+    if operation.retry is not None and statement_id in operation.retry.results:
+        return {**operation.retry.results[statement_id], "retriedStmtId": statement_id}
+    statement = compile_statement(operation)
+    project = None
+    if options.get("fields"):
+        project = compile_projection(options["fields"], statement.context, statement.filter)
+        if options.get("new") and POSITIONAL in statement.context.features:
+            message = "cannot use a positional projection and return the new document"
+            raise MongoError(codes.BadValue, message)
+    try:
+        await statement.run()
+        record = statement.after if options.get("new") else statement.before
+        value = None if record is None else record.document
+        if project is not None and value is not None:
+            (value,) = project([value])
+    except MongoError as error:
+        raise statement.executor_error(error, "findAndModify") from None
+    outcome = {"lastErrorObject": _last_error_object(statement)}
+    if operation.retry is not None and statement.before is not statement.after:
+        remember(operation, [statement_id], {**outcome, "value": value})
+    if record is None or project is not None:
+        return {**outcome, "value": value}
+    return [codec.encode_fields(outcome), b"\x03value\0", record.raw]
+
+
+def _last_error_object(statement: Statement) -> Document:
+    if statement.update is None:
+        return {"n": statement.matched}
+    if (upserted := statement.upserted) is not None:
+        return {"n": 1, "updatedExisting": False, "upserted": upserted.document["_id"]}
+    return {"n": statement.matched, "updatedExisting": bool(statement.matched)}

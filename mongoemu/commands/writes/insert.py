@@ -1,0 +1,49 @@
+"""The `insert` command."""
+
+from typing import Any
+
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.table import command
+from mongoemu.commands.writes.batches import BATCH_FIELDS, Batch
+from mongoemu.commands.writes.insert_groups import INSERTED, insert_in_groups
+from mongoemu.commands.writes.writer import Writer
+from mongoemu.query.fields import ARRAY, OBJECT, array_of
+from mongoemu_storage import codec
+from mongoemu_storage.tables import Blocked
+from mongoemu_storage.values import Document
+
+
+def _documents(value: Any, path: str) -> Any:
+    return value if {*map(type, ARRAY(value, path))} == {dict} else array_of(OBJECT)(value, path)
+
+
+async def insert_one(writer: Writer, document: Document, raw: bytes | None = None) -> Document:
+    while True:
+        try:
+            writer.insert([document], None if raw is None else [raw])
+            return INSERTED
+        except Blocked as blocked:
+            await writer.operation.wait_for_end(blocked.holder)
+
+
+@command(
+    "insert",
+    {"documents": _documents, **BATCH_FIELDS},
+    required=["documents"],
+    on_collection=True,
+    writes=True,
+    in_transaction=True,
+    retryable=True,
+    stable=True,
+)
+async def insert(operation: Operation) -> Document:
+    documents = operation.arguments["documents"]
+    raws = operation.sequences.get("documents") or list(map(codec.encode, documents))
+    batch = Batch(operation, len(documents))
+    writer = Writer(operation, operation.namespace)
+
+    async def statement(index: int) -> Document:
+        return await insert_one(writer, documents[index], raws[index])
+
+    await insert_in_groups(batch, writer, documents, raws, statement)
+    return batch.reply(len(batch.results))

@@ -1,0 +1,262 @@
+"""The one path by which documents are written: storage rules, validators, then the table."""
+
+from collections.abc import Sequence
+
+from bson import ObjectId, Regex
+from bson.timestamp import Timestamp
+
+from mongoemu.commands.catalog.creation import create_collection
+from mongoemu.commands.names import check_uuid, check_writable, is_view_error
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import Validator, rules_of
+from mongoemu.commands.transactions import check_write_in_transaction
+from mongoemu.query.indexes import duplicate_key_error
+from mongoemu_storage import codec, codes
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import DuplicateKey, Table
+from mongoemu_storage.values import UNDEFINED, Document, RepeatedName, timestamp, type_name
+
+MAX_STORED_DEPTH = 180
+
+_EMPTY_TIMESTAMP = Timestamp(0, 0)
+_EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
+_OBJECT_ID_FIELD_BYTES = 17
+_DBREF_FIELDS = ("$ref", "$id", "$db")
+# How the bytes of a document start if a scalar `_id` is its first field.
+_PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
+_PLAIN_SIZE = MAX_STORED_DEPTH * 7  # too few bytes to nest too deeply
+
+
+class Writer:
+    """Writes to one collection. Any write may raise `Blocked`, and then has changed nothing."""
+
+    __slots__ = ("namespace", "operation")
+
+    def __init__(self, operation: Operation, namespace: Namespace) -> None:
+        check_writable(namespace)
+        if operation.transaction is not None:
+            check_write_in_transaction(operation, namespace)
+        self.operation = operation
+        self.namespace = namespace
+
+    def table(self) -> Table | None:
+        operation = self.operation
+        if "collectionUUID" in operation.arguments and operation.command.on_collection:
+            check_uuid(operation)
+        table = operation.table(self.namespace)
+        if table is None and operation.view(self.namespace) is not None:
+            raise is_view_error(self.namespace)
+        return table
+
+    def created_table(self) -> Table:
+        table = self.table()
+        if table is None:
+            create_collection(self.operation, self.namespace, {})
+            return self.created_table()
+        return table
+
+    def insert(
+        self,
+        documents: Sequence[Document],
+        raws: Sequence[bytes] | None = None,
+        upserting: bool = False,
+    ) -> list[Record]:
+        """All or none, under one cluster time. `raws` are the documents' bytes, if at hand."""
+        table = self.table()
+        if table is not None and "timeseries" in table.collection.options:
+            return self._insert_measurements(table, documents)
+        if raws is None:
+            raws = [codec.encode(document) for document in documents]
+        unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw)]
+        if unusual:
+            raws, documents = list(raws), list(documents)
+            for place in unusual:
+                raws[place], documents[place] = self._prepare(
+                    raws[place], documents[place], upserting
+                )
+        if table is None:
+            table = self.created_table()
+        if table.collection.options and (validator := self._validator(table)):
+            for document in documents:
+                _validate(validator, document)
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        self.operation.node.memory.claim(sum(map(len, raws)))
+        try:
+            records = table.insert(raws, documents)
+        except DuplicateKey as duplicate:
+            raise duplicate_key_error(table.collection, duplicate) from None
+        if "capped" in table.collection.options:
+            evict(table)
+        return records
+
+    def replace(
+        self, table: Table, old: Record, document: Document, diff: Document | None
+    ) -> Record:
+        if len(old.raw) > _PLAIN_SIZE:
+            raw = codec.encode_changed(document, old.document, old.raw)
+        else:
+            raw = codec.encode(document)
+        if len(raw) > _PLAIN_SIZE:
+            _check_updated(raw, document, diff)
+        options = table.collection.options
+        if options and (validator := self._validator(table)):
+            lenient = options.get("validationLevel") == "moderate"
+            if not lenient or validator(old.document) is None:
+                _validate(validator, document)
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        if len(raw) > len(old.raw) or self.operation.transaction is not None:
+            self._claim_growth(old, raw)
+        try:
+            return table.replace(old, raw, document, diff)
+        except DuplicateKey as duplicate:
+            raise duplicate_key_error(table.collection, duplicate) from None
+
+    def delete(self, table: Table, old: Record) -> None:
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        table.delete(old)
+
+    def _claim_growth(self, old: Record, raw: bytes) -> None:
+        freed = len(old.raw) if self.operation.transaction is None else 0  # it keeps both
+        self.operation.node.memory.claim(len(raw) - freed)
+
+    def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
+        from mongoemu.commands.catalog.time_series import measurement
+
+        documents = [measurement(table.collection.options["timeseries"], d) for d in documents]
+        raws = codec.encode_many(documents)
+        for raw, document in zip(raws, documents):
+            if len(raw) > _PLAIN_SIZE:
+                _check_new(raw, document)
+        self.operation.node.memory.claim(sum(map(len, raws)))
+        return table.insert(raws, documents)
+
+    def _validator(self, table: Table) -> Validator | None:
+        options = table.collection.options
+        if "capped" in options and self.operation.transaction is not None:
+            raise MongoError(
+                codes.OperationNotSupportedInTransaction,
+                f"Collection '{self.namespace}' is a capped collection. Writes in transactions are "
+                "not allowed on capped collections.",
+            )
+        if (
+            options.get("validationLevel") == "off"
+            or options.get("validationAction") == "warn"
+            or self.operation.arguments.get("bypassDocumentValidation")
+        ):
+            return None
+        return rules_of(self.operation, table.collection).validator
+
+    def _prepare(self, raw: bytes, document: Document, upserting: bool) -> tuple[bytes, Document]:
+        """Give a new document its `_id` first and its timestamps, and check it for storage."""
+        (_check_updated if upserting else _check_new)(raw, document)
+        raw, document = _with_id_first(raw, document)
+        if not upserting and _may_lack_time(raw) and Timestamp in map(type, document.values()):
+            document = self._with_timestamps(document)
+            raw = codec.encode(document)
+        return raw, document
+
+    def _with_timestamps(self, document: Document) -> Document:
+        if self.operation.arguments.get("bypassEmptyTsReplacement"):
+            return document
+        log = self.operation.node.log
+        return {
+            name: timestamp(log.tick()) if name != "_id" and value == _EMPTY_TIMESTAMP else value
+            for name, value in document.items()
+        }
+
+
+def _is_plain(raw: bytes) -> bool:
+    """Whether the bytes alone show that a new document can be stored as it is."""
+    return raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE and not _may_lack_time(raw)
+
+
+def _may_lack_time(raw: bytes) -> bool:
+    return 0x11 in raw and _EMPTY_TIMESTAMP_BYTES in raw
+
+
+def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
+    """The usual cases, an ObjectId that is missing or comes last, need no encoding."""
+    if "_id" not in document:
+        key, others = ObjectId(), raw[4:-1]
+    elif type(key := document["_id"]) is ObjectId and next(reversed(document)) == "_id":
+        others = raw[4 : -_OBJECT_ID_FIELD_BYTES - 1]
+    else:
+        _check_id(document)
+        if next(iter(document)) == "_id":
+            return raw, document
+        document = {"_id": key, **document}
+        return codec.encode(document), document
+    return codec.enclose(b"\x07_id\0" + key.binary + others), {"_id": key, **document}
+
+
+def _check_new(raw: bytes, document: Document) -> None:
+    if len(raw) > codec.MAX_DOCUMENT_BYTES:
+        raise MongoError(
+            codes.BSONObjectTooLarge,
+            f"object to insert too large. size in bytes: {len(raw)}, "
+            f"max size: {codec.MAX_DOCUMENT_BYTES}",
+        )
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
+        message = f"cannot insert document because it exceeds {MAX_STORED_DEPTH} levels of nesting"
+        raise MongoError(codes.Overflow, message)
+
+
+def _check_updated(raw: bytes, document: Document, diff: Document | None = None) -> None:
+    if len(raw) > codec.MAX_DOCUMENT_BYTES:
+        message = f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
+        raise MongoError(17419, message)
+    if diff is not None and not codec.nests_beyond(diff, MAX_STORED_DEPTH - 1):
+        return  # a diff is at least as deep as what it changes
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
+        message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
+        raise MongoError(codes.Overflow, message)
+
+
+def _check_id(document: Document) -> None:
+    value = document["_id"]
+    if type(value) is list or type(value) is Regex or value is UNDEFINED:
+        raise MongoError(
+            codes.InvalidIdField, f"The '_id' value cannot be of type {type_name(value)}"
+        )
+    if RepeatedName in map(type, document) and list(map(str, document)).count("_id") > 1:
+        raise MongoError(codes.BadValue, "can't have multiple _id fields in one document")
+    nested = [value] if type(value) is dict else []
+    while nested:
+        part = nested.pop()
+        for name in part if type(part) is dict else ():
+            if name.startswith("$") and not (
+                name in _DBREF_FIELDS and "$ref" in part and "$id" in part
+            ):
+                raise MongoError(
+                    codes.DollarPrefixedFieldName,
+                    f"_id fields may not contain '$'-prefixed fields: {name} is not valid for "
+                    "storage.",
+                )
+        items = part.values() if type(part) is dict else part
+        nested += [item for item in items if type(item) in (dict, list)]
+
+
+def _validate(validator: Validator, document: Document) -> None:
+    details = validator(document)
+    if details is not None:
+        from mongoemu.query.validation.failures import validation_failure
+
+        raise validation_failure(document, details)
+
+
+def evict(table: Table) -> None:
+    """Bring a capped collection back within its bounds. The newest document always stays."""
+    collection = table.collection
+    most = collection.options.get("max") or collection.count
+    room = collection.options["size"] or collection.size  # a clustered one is bounded by age
+    for records in table.scan():
+        for record in records:
+            too_large = collection.size > room and collection.count > 1
+            if not too_large and collection.count <= most:
+                return
+            table.delete(record)
