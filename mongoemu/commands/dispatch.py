@@ -22,7 +22,6 @@ from mongoemu_storage.values import Document, cluster_time, timestamp
 if TYPE_CHECKING:
     from mongoemu.commands.admin.maintenance import WriteLock
 
-_OK = codec.encode_fields({"ok": 1.0})
 _BYTES_DECODED_AT_ONCE = 32 * 1024  # what they become still fits the processor's cache
 _FEWEST_DECODED_AT_ONCE = 16
 _LARGEST_REPLY = 45 * 1024 * 1024  # a message has room for it, even if compression makes it grow
@@ -62,7 +61,7 @@ async def execute(operation: Operation) -> Pieces:
         fields = reply if isinstance(reply, list) else [codec.encode_fields(reply)]
         if operation.write_concern_error is not None:
             fields = [*fields, codec.encode_fields(_beside_outcome(operation, None))]
-        return _with_gossip(node, fields, _OK)
+        return _with_gossip(node, fields, operation.ok)
     except CloseConnection:
         raise
     except Exception as error:

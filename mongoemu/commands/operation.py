@@ -15,6 +15,7 @@ from mongoemu.commands.oplog import oplog_of
 from mongoemu.commands.watchdog import Watchdog
 from mongoemu.query.turns import give_way
 from mongoemu_storage import codes
+from mongoemu_storage.codec import encode_fields
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, SYSTEM_VIEWS
 from mongoemu_storage.values import Document, date_from_millis, timestamp
@@ -73,6 +74,7 @@ class Operation:
     has_looked_up = False  # its events hold current documents, which may not be durable yet
     exhaust_allowed = False
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
+    ok = encode_fields({"ok": 1.0})  # the end of a successful reply
     unacknowledged = False  # w: 0
     write_concern_error: Document | None = None
     error_labels: list[str] | None = None  # given in place of those that the error would get
@@ -129,6 +131,11 @@ class Operation:
     def view(self, namespace: Namespace) -> Document | None:
         collection = self.collection(namespace)
         return collection.options if collection is not None and collection.is_view else None
+
+    def reads_as_view(self) -> bool:
+        """Whether its namespace is a view in mongod, as a time-series collection is too."""
+        collection = self.collection(self.namespace)
+        return collection is not None and (collection.is_view or "timeseries" in collection.options)
 
     def system_variable(self, name: str) -> Any:
         if name == "USER_ROLES":

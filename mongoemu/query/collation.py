@@ -1,5 +1,6 @@
 """Collations: the options of a `collation` document, and ICU's sort keys under them."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,8 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import INT32_MAX, INT32_MIN, Document, type_name
 
 _VERSION = "57.1"  # of the ICU inside mongod, whose locales and variants these are
+_WEIGHT_OF_A = 0x29  # in that version; the other letters follow at every second number
+_PRIMARY_WEIGHT = rb"(?s)[\x05\x07\x09-\x0d]?."  # most punctuation takes two bytes
 _LOCALES = """
     af am ar as az be bg bn bo bs bs_Cyrl ca chr cs cy da de de_AT dsb dz ee el en en_US
     en_US_POSIX eo es et fa fa_AF fi fil fo fr fr_CA ga gl gu ha haw he hi hr hsb hu hy id ig is it
@@ -187,3 +190,15 @@ def _collation(locale: str, **options: Any) -> Collation:
         options[option] = next(key for key, value in values.items() if value == current)
     options |= {"locale": locale, "version": _VERSION}
     return Collation({name: options[name] for name in COLLATION_FIELDS.kinds}, collator.getSortKey)
+
+
+def as_in_mongod(key: bytes) -> bytes:
+    """A collation key as replies show it. Each version of ICU starts the alphabet elsewhere."""
+    start = _collation("en").key("a")[0]
+
+    def moved(weight: re.Match[bytes]) -> bytes:
+        place = weight[0][0] - start
+        return bytes([_WEIGHT_OF_A + place]) if 0 <= place < 2 * 26 else weight[0]
+
+    letters, separator, rest = key.rstrip(b"\0").partition(b"\x01")
+    return re.sub(_PRIMARY_WEIGHT, moved, letters) + separator + rest

@@ -15,7 +15,7 @@ _SOURCES = (
 _OF_RECORDS = ("recordId", "sortKey")
 
 OF_RECORDS = "records"
-"""The feature of a `find`, which can tell each result's record id and sort key."""
+"""The feature of a `find` or pipeline, which can tell each result's record id and sort key."""
 
 
 def provide(context: Context, *names: str) -> bool:
@@ -77,4 +77,4 @@ def require_metadata(context: Context) -> None:
                 raise MongoError(40218, f"query requires {words} metadata, but it is not available")
         for name in () if OF_RECORDS in features else _OF_RECORDS:
             if f"$meta:{name}" in features:
-                raise unsupported(f"{{$meta: '{name}'}} outside the projection of a find")
+                raise unsupported(f"{{$meta: '{name}'}} outside a find or an aggregation")

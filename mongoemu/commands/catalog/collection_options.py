@@ -17,7 +17,7 @@ from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import INTERNAL_DATABASES
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, Document, integer
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, integer
 
 _PETABYTE = 1 << 50
 _CLUSTERED_INDEX = Fields(
@@ -38,10 +38,13 @@ def capped_max(value: Any, path: str) -> int:
     return most if most > 0 else INT32_MAX
 
 
+@fields.sees_null
 def _clustered_index(value: Any, path: str) -> Any:
     if type(value) is dict:
         return _CLUSTERED_INDEX(value, path)
-    return flag(fields.of_type("bool", "object", *fields.NUMBER_NAMES)(value, path), path)
+    if type(value) not in (bool, *NUMBER_TYPES):
+        raise fields.wrong_type(value, path, "")
+    return flag(value, path)
 
 
 VALIDATION_FIELDS: dict[str, Kind] = {

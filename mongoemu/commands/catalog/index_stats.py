@@ -21,7 +21,11 @@ def _index_stats(spec: Any, context: Context) -> Stage:
 
     def run(_: Batches) -> Batches:
         if (collection := operation.collection(context.namespace)) is not None:
-            yield [_statistics(operation, index) for index in collection.indexes]
+            yield [
+                _statistics(operation, index)
+                for index in collection.indexes
+                if "clustered" not in index.spec
+            ]
 
     return Stage(run)
 
@@ -47,5 +51,10 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
     """There is no cache, so it has no entries."""
     if type(spec) is not dict:
         message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
+        raise MongoError(codes.FailedToParse, message)
+    for name in spec.keys() - {"allHosts"}:
+        message = (
+            f"$planCacheStats parameters object may contain only 'allHosts' field. Found: {name}"
+        )
         raise MongoError(codes.FailedToParse, message)
     return Stage(lambda _: iter(()))

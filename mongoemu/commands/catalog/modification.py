@@ -28,7 +28,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, Document
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document
 
 _INDEX_FLAGS = ("hidden", "unique", "prepareUnique", "forceNonUnique")
 _CAPPED_OPTIONS = {"cappedSize": "size", "cappedMax": "max"}
@@ -38,10 +38,13 @@ _OF_PLAIN_COLLECTIONS: dict[str, Kind] = {
 }
 
 
+@fields.sees_null
 def _seconds_or_off(value: Any, path: str) -> Any:
     if type(value) is str:
         return value
-    return fields.truncate(fields.of_type("string", *fields.NUMBER_NAMES)(value, path))
+    if type(value) not in NUMBER_TYPES:
+        raise fields.wrong_type(value, path, "")
+    return fields.truncate(value)
 
 
 _CHANGES: dict[str, Kind] = {
@@ -220,6 +223,10 @@ def _check_index_change(index: Index, change: Document) -> None:
             raise invalid_options(
                 "TTL indexes are single-field indexes, compound indexes do not support TTL"
             )
+    prepared = "prepareUnique" in index.spec
+    prepares = change.get("prepareUnique", prepared) != prepared and "unique" not in index.spec
+    if prepares and len(change) > 2:
+        raise invalid_options("prepareUnique cannot be combined with any other modification.")
     if change.get("hidden") and index.on_id:
         raise MongoError(codes.BadValue, "can't hide _id index")
     if change.get("unique") is False:

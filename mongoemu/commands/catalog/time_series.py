@@ -10,6 +10,7 @@ from mongoemu.query.fields import STRING, Fields, bounded, one_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
+from mongoemu_storage.render import render
 from mongoemu_storage.values import DATE_TYPES, Document, is_true
 
 _SPAN, _ROUNDING = "bucketMaxSpanSeconds", "bucketRoundingSeconds"
@@ -98,22 +99,41 @@ def default_indexes(series: Document) -> list[Document]:
 
 
 def check_index(series: Document, spec: Document) -> None:
-    meta, key = series.get("metaField"), spec["key"]
+    time, meta, key = series["timeField"], series.get("metaField"), spec["key"]
     if is_true(spec.get("unique")):
         raise _invalid("Unique indexes are not supported on time-series collections")
     if "text" in key.values():
         raise _invalid("Text indexes are not supported on time-series collections")
-    if "expireAfterSeconds" in spec and list(key) != [series["timeField"]]:
-        raise _invalid(
-            "TTL indexes on non-time fields are not supported on time-series collections"
-        )
-    if "expireAfterSeconds" in spec and "partialFilterExpression" not in spec:
+    for name, kind in key.items():
+        special = type(kind) is str and (kind != "2dsphere" or name == time)
+        if _root(name) != meta and (special or name.endswith("$**")):
+            raise _unindexable(key, name, time)
+    filtered = {*map(_root, _queried_paths(spec.get("partialFilterExpression")))}
+    if "expireAfterSeconds" in spec and filtered != {meta}:
         raise _invalid(
             "TTL indexes on time-series collections require a partialFilterExpression on the "
             "metaField"
         )
-    if is_true(spec.get("sparse")) and {*map(_root, key)} - {meta, series["timeField"]}:
+    if "expireAfterSeconds" in spec and list(key) != [time]:
+        raise _invalid(
+            "TTL indexes on non-time fields are not supported on time-series collections"
+        )
+    if is_true(spec.get("sparse")) and {*map(_root, key)} - {meta, time}:
         raise _invalid("Sparse indexes are not supported on time-series measurements")
+
+
+def _unindexable(key: Document, name: str, time: str) -> MongoError:
+    if name.endswith("$**"):  # mongod indexes a measurement's least and greatest values
+        return MongoError(7246201, "Index Key can contain only one wildcard index field")
+    subject, also = (
+        ("the time field", "") if name == time else ("measurement fields", ", or '2dsphere'")
+    )
+    return MongoError(
+        codes.CannotCreateIndex,
+        f"BadValue: Invalid index spec for time-series collection: {render(key)}. Indexes on "
+        f"{subject} must be ascending or descending (numbers only){also}: "
+        f"{name}: {render(key[name])}",
+    )
 
 
 def measurement(series: Document, document: Document) -> Document:

@@ -24,7 +24,7 @@ _CANNOT_RUN = (
 _NOT_IN_TRANSACTION = {
     **dict.fromkeys(("$out", "$merge"), "{} cannot be used in a transaction"),
     **dict.fromkeys(
-        ("$unionWith", "$indexStats"),
+        ("$unionWith", "$indexStats", "$collStats", "$listCatalog"),
         "Stage not supported inside of a multi-document transaction: {}",
     ),
 }

@@ -9,7 +9,7 @@ from mongoemu.commands.admin import (
     session_listing,  # noqa: F401
     statistics,  # noqa: F401
 )
-from mongoemu.commands.catalog import index_stats  # noqa: F401
+from mongoemu.commands.catalog import catalog_stage, index_stats  # noqa: F401
 from mongoemu.commands.cursors import (
     BatchCursor,
     Cursor,
@@ -24,7 +24,7 @@ from mongoemu.commands.reads.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.commands.table import Pieces
 from mongoemu.query.engines import push_down
-from mongoemu.query.metadata import provide, require_metadata, without_metadata
+from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.optimizer import split_query
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.planner import Plan
@@ -36,6 +36,7 @@ from mongoemu.query.stages.sample import Sample
 from mongoemu.query.turns import in_turns
 from mongoemu.query.view_graph import underlying
 from mongoemu.query.views import resolve_view
+from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import Document
@@ -57,8 +58,11 @@ class Aggregation:
             namespace, specs = view.namespace, view.pipeline + specs
             collation = view.collation.spec if view.collation else {"locale": "simple"}
         self.context = query_context(operation, namespace, collation)
+        self.context.features.add(OF_RECORDS)
         stages = expanded(compile_stages(specs, self.context))
         require_metadata(self.context)
+        if "$meta:sortKey" in self.context.features and _keys_without_sort(stages):
+            raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
         if "$$SEARCH_META" in self.context.features:
             message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
             raise MongoError(6347902, message)
@@ -93,14 +97,20 @@ class Aggregation:
         return first.draw(plan.table) if isinstance(first, Sample) else None
 
     def _documents(self, plan: Plan) -> Batches:
-        if provide(self.context, "indexKey"):
-            return ([with_metadata(plan, r, ["indexKey"]) for r in each] for each in plan.batches())
-        batches = map(column_of, plan.batches())
         first = self.stages[0] if self.stages else None
+        if wanted := self._wanted_metadata(first):
+            return ([with_metadata(plan, r, wanted) for r in each] for each in plan.batches())
+        batches = map(column_of, plan.batches())
         includes = isinstance(first, Projection) and first.includes and first.tree
         if includes and (paths := covered_paths(plan, includes)):
             return map(partial(from_keys, paths), batches)
         return batches
+
+    def _wanted_metadata(self, first: Stage | None) -> list[str]:
+        """In mongod, record ids reach only a `$project` that the query takes over."""
+        projects = first is not None and first.name == "$project"
+        known = {"indexKey": True, "recordId": projects, "sortKey": True}
+        return [name for name in known if known[name] and provide(self.context, name)]
 
     async def results(self) -> AsyncIterator[list[Document]]:
         """For a command that takes them all."""
@@ -131,6 +141,10 @@ class Aggregation:
 
     def _encode(self, documents: list[Document]) -> list[bytes]:
         return encode_results(without_metadata(documents, self.context))
+
+
+def _keys_without_sort(stages: list[Stage]) -> bool:
+    return stages[0].name == "$project" and {"$meta": "sortKey"} in stages[0].spec.values()
 
 
 def _only_counts(stage: Stage) -> bool:

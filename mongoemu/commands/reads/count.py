@@ -45,11 +45,14 @@ def _limit(value: Any, _: str) -> int:
     return limit
 
 
+_OK_OF_VIEWS = codec.encode_fields({"ok": 1})
 _SHARED = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
 
 
 def compile_query(operation: Operation) -> Query:
     options = operation.arguments
+    if operation.reads_as_view():
+        operation.ok = _OK_OF_VIEWS
     context = query_context(operation, operation.namespace, options.get("collation"))
     skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
     matcher = compile_filter(options.get("query", {}), context)

@@ -12,6 +12,7 @@ from mongoemu.commands.writes import find_and_modify, update
 from mongoemu.commands.writes.statements import Statement
 from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.fields import OBJECT, one_of
+from mongoemu.query.filters.nodes import ALWAYS_TRUE
 from mongoemu.query.planner.explanation import ExpressWrite, Outer, projected, without_fetch
 from mongoemu.query.planner.index_scans import IndexScan, Lookup
 from mongoemu.query.planner.steps import Limit, Skip, Step
@@ -108,8 +109,9 @@ async def _count(explanation: Explanation) -> Document:
             root = root.inputs[0]
         counts = {"nCounted": counted, "nSkipped": min(query.skip, root.returned)}
         root = without_fetch(root, ()) or root
-        if type(root) is IndexScan and root.is_one_range:
+        if type(root) is IndexScan and root.is_one_range and root.condition is ALWAYS_TRUE:
             root.stage = "COUNT_SCAN"
+            root.keys_examined += root.exhausted  # mongod counts the read that finds the end
         return Outer("COUNT", root, counts=counts, returned=0)
 
     return await explanation.of_query(query, finish)

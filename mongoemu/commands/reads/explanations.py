@@ -11,8 +11,17 @@ from bson import Int64
 
 from mongoemu.commands.admin.handshake import VERSION_TEXT
 from mongoemu.commands.operation import Operation
+from mongoemu.query.filters.nodes import Or
 from mongoemu.query.planner import Plan, Query
-from mongoemu.query.planner.explanation import Outer, describe, projected
+from mongoemu.query.planner.explanation import (
+    Outer,
+    count_keys_past_ranges,
+    describe,
+    filter_on_keys,
+    projected,
+    skipping_keys,
+    subplanned,
+)
 from mongoemu.query.planner.index_scans import Lookup
 from mongoemu.query.planner.lookups import express_lookup
 from mongoemu.query.planner.plans import ranked_plans
@@ -89,12 +98,15 @@ class Explanation:
         slot_based: bool = False,
     ) -> Document:
         """The first of the plans is the winner."""
+        table = self.operation.table(query.context.namespace)
+        by_branch = type(query.filter.root) is Or and query.is_unguided and not query.distinct
+        if table and by_branch and not slot_based:
+            roots = [subplanned(roots[0])]
         shapes = [describe(root, False) for root in roots]
         winner, *rejected = (
             {"isCached": False, **({"queryPlan": shape} if slot_based else shape)}
             for shape in shapes
         )
-        table = self.operation.table(query.context.namespace)
         digest = hashlib.sha256(shape_of(query).encode()).hexdigest().upper()
         hashes = {"queryHash": digest[:8], "planCacheShapeHash": digest[:8]}
         reply: Document = {
@@ -139,7 +151,12 @@ class Explanation:
             return []
         if express and (lookup := express_lookup(table.collection, query)):
             return [Plan(table, query, lookup, True)]
-        return ranked_plans(table, query)
+        plans = ranked_plans(table, query)
+        for plan in plans:
+            filter_on_keys(plan.root)
+            if not query.counts:
+                plan.root = skipping_keys(plan.root)
+        return plans
 
     async def _try_rejected(self, plans: list[Plan]) -> None:
         for plan in plans[1:] if self.verbosity == "allPlansExecution" else ():
@@ -173,7 +190,8 @@ def _roots(plans: list[Plan]) -> list[Step]:
 
 def _stepwise(plan: Plan) -> Records:
     """A record at a time, at first, so that a limit stops the plan where it stops mongod's."""
-    return plan.batches(chain(repeat(1, _SINGLE_READS), repeat(128)))
+    yield from plan.batches(chain(repeat(1, _SINGLE_READS), repeat(128)))
+    count_keys_past_ranges(plan.root, plan.table)
 
 
 def _counted(batches: Iterator[list[Any]], counts: list[int], place: int) -> Iterator[list[Any]]:

@@ -168,6 +168,10 @@ async def find(operation: Operation) -> Reply:
         from mongoemu.commands.reads.views import as_aggregation
 
         return await as_aggregation(operation).reply(options.get("batchSize"))
+    if table is not None and "timeseries" in table.collection.options:
+        from mongoemu.commands.reads.views import check_find_options
+
+        check_find_options(options)
     cursor: Cursor
     if table is None:
         nothing: Iterator[list[Record]] = iter(())
@@ -286,6 +290,9 @@ async def get_more(operation: Operation) -> Reply:
 )
 async def kill_cursors(operation: Operation) -> Reply:
     collection_namespace(operation.db, operation.arguments["killCursors"])
+    if "startTransaction" in operation.arguments:
+        message = "Cannot run killCursors as the first operation in a multi-document transaction."
+        raise MongoError(codes.OperationNotSupportedInTransaction, message)
     cursors = operation.node.cursors
     killed, not_found = [], []
     for number in operation.arguments["cursors"]:

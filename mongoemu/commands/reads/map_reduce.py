@@ -1,12 +1,13 @@
 """The `mapReduce` command: an aggregation whose main stage is JavaScript."""
 
+from functools import partial
 from typing import Any
 
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import EXECUTING, Aggregation
 from mongoemu.commands.reads.pipeline_output import write_output
 from mongoemu.commands.table import ALL_BUT_SNAPSHOT, Reply, command
-from mongoemu.query.fields import BOOL, OBJECT, flag, whole
+from mongoemu.query.fields import BOOL, OBJECT, flag, sees_null, whole
 from mongoemu.query.javascript.map_reduce import MapReduce
 from mongoemu.query.javascript.sandbox import source_of
 from mongoemu_storage import codec, codes
@@ -81,7 +82,8 @@ def output_of(out: Document, db: str) -> Namespace | None:
 @command(
     "mapReduce",
     {
-        **dict.fromkeys(("map", "reduce", "finalize"), _function),
+        **dict.fromkeys(("map", "reduce"), sees_null(partial(_function))),
+        "finalize": _function,  # here alone, null counts as absent
         **dict.fromkeys(("query", "sort", "collation"), OBJECT),
         **dict.fromkeys(("jsMode", "verbose"), BOOL),  # mongod ignores both
         "out": _out,
@@ -112,7 +114,7 @@ async def map_reduce(operation: Operation) -> Reply:
 
 def _check_request(operation: Operation, target: Namespace | None) -> None:
     options = operation.arguments
-    if operation.view(operation.namespace) is not None:
+    if operation.reads_as_view():
         raise MongoError(codes.CommandNotSupportedOnView, "mapReduce on a view is not supported")
     if target is not None:
         _check_target(target)

@@ -18,8 +18,8 @@ from mongoemu_storage.values import MISSING, Document
 
 
 def _sort_key(plan: Plan, record: Record) -> list[Any]:
-    assert plan.query.sort is not None
-    return [value for (value,) in plan.query.sort.columns([record.document])]
+    sort = plan.query.sort
+    return [] if sort is None else [value for (value,) in sort.columns([record.document])]
 
 
 _METADATA: dict[str, Callable[[Plan, Record], Any]] = {

@@ -33,13 +33,7 @@ _STAGES_OF_OPTIONS = {
 def as_aggregation(operation: Operation) -> Aggregation:
     """The pipeline that gives the documents which a `find`, `count` or `distinct` asks for."""
     options = dict(operation.arguments)
-    if options.get("tailable"):
-        message = "Tailable cursors are not supported in aggregation."
-        raise MongoError(codes.InvalidPipelineOperator, message)
-    for name in _NOT_IN_AGGREGATION:
-        if options.get(name) and not (name == "singleBatch" and options.get("limit") == 1):
-            message = f"Option {name} not supported in aggregation."
-            raise MongoError(codes.InvalidPipelineOperator, message)
+    check_find_options(options)
     if "$natural" in options.get("sort", ()):
         options["hint"] = options.pop("sort")
     options["limit"] = abs(options.get("limit", 0))
@@ -47,6 +41,17 @@ def as_aggregation(operation: Operation) -> Aggregation:
         {stage: options[name]} for name, stage in _STAGES_OF_OPTIONS.items() if options.get(name)
     ]
     return Aggregation(operation, specs, options.get("hint"))
+
+
+def check_find_options(options: Document) -> None:
+    """Refuse those that a pipeline cannot stand for."""
+    if options.get("tailable"):
+        message = "Tailable cursors are not supported in aggregation."
+        raise MongoError(codes.InvalidPipelineOperator, message)
+    for name in _NOT_IN_AGGREGATION:
+        if options.get(name) and not (name == "singleBatch" and options.get("limit") == 1):
+            message = f"Option {name} not supported in aggregation."
+            raise MongoError(codes.InvalidPipelineOperator, message)
 
 
 def validate_view(operation: Operation, namespace: Namespace, options: Document) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mongoemu.query.collation import as_in_mongod
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
@@ -20,7 +21,7 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
     details: Document = {}
     if (collator := definition.collator) is not None:
         texts = {
-            name: collator(v).rstrip(b"\0").hex() for name, v in values.items() if type(v) is str
+            name: as_in_mongod(collator(v)).hex() for name, v in values.items() if type(v) is str
         }
         values = collated(values, collator) | texts
         shown = values | {name: f"CollationKey(0x{text})" for name, text in texts.items()}
@@ -44,7 +45,7 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
 def collated(value: Any, collator: Collator) -> Any:
     """A value as a collated index holds it: each string replaced by its collation key."""
     if type(value) is str:
-        return collator(value).rstrip(b"\0").decode(errors="surrogateescape")
+        return as_in_mongod(collator(value)).decode(errors="surrogateescape")
     if type(value) is dict:
         return {name: collated(item, collator) for name, item in value.items()}
     if type(value) is list:

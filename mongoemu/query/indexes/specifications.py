@@ -111,11 +111,11 @@ def stored_spec(given: Document, context: Context) -> Document:
     with _within("Error in specification", given):
         _check_options(given)
         _check_combination(given, context)
-    kind = kind_name(given["key"])
+    kind, on_id = kind_name(given["key"]), is_id_pattern(given["key"])
     spec = {
         name: value
         for name, value in given.items()
-        if name != "ns" and _OPTIONS_OF_KINDS.get(name, kind) == kind
+        if name != "ns" and (on_id or _OPTIONS_OF_KINDS.get(name, kind) == kind)
     }
     spec.setdefault("v", 2)
     if "expireAfterSeconds" in spec:

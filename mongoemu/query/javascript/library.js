@@ -17,10 +17,34 @@ addMethods(Array, {
   unique: (values) => values.filter((value, at) => !Array.contains(values.slice(0, at), value)),
 });
 
+const utf8Length = (text) => unescape(encodeURIComponent(text)).length;
+
+const fieldsSize = (names, values) =>
+  values.reduce((size, value, at) => size + utf8Length(names[at]) + 2 + packedSize(value), 5);
+
+const packedSizes = {
+  object: fieldsSize,
+  array: (items) => fieldsSize(Object.keys(items), items),
+  binData: (type, digits) => 5 + digits.length / 2,
+  regex: (pattern, options) => utf8Length(pattern + options) + 2,
+  javascript: (source) => packedSize(source),
+  dbPointer: (namespace) => packedSize(namespace) + 12,
+  double: 8, long: 8, date: 8, timestamp: 8, objectId: 12, decimal: 16,
+};
+
+/** The bytes that a packed value takes in BSON. */
+function packedSize(packed) {
+  if (typeof packed === "string") return utf8Length(packed) + 5;
+  if (!Array.isArray(packed)) return { number: 4, boolean: 1 }[typeof packed] ?? 0;
+  const size = packedSizes[packed[0]] ?? 0;
+  return typeof size === "function" ? size(packed[1], packed[2]) : size;
+}
+
 addMethods(Object, {
   extend: (target, source) => Object.assign(target, source),
   merge: (first, second) => ({ ...first, ...second }),
   keySet: Object.keys,
+  bsonsize: (object) => (object === null ? 0 : packedSize(pack(object))),
 });
 
 addMethods(String.prototype, {

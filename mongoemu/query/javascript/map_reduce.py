@@ -35,7 +35,7 @@ class MapReduce(Stage):
         for key, values in groups.values():
             value = self._reduced(key, values[::-1])  # mongod hands over the latest first
             for stored in self._stored(key):
-                value = self._reduced(key, [stored.get("value"), value])
+                key, value = stored["_id"], self._reduced(key, [stored.get("value"), value])
             yield [{"_id": key, "value": value}]
 
     def _reduced(self, key: Any, values: list[Any]) -> Any:

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterable
 
-from mongoemu.query.filters.nodes import ALWAYS_TRUE
+from mongoemu.query.filters.comparisons import In
+from mongoemu.query.filters.elements import Mod, TypeMatch
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
+from mongoemu.query.filters.normalization import all_of
+from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.index_scans import IndexScan, Lookup
+from mongoemu.query.planner.predicates import conditions_of
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
+from mongoemu_storage.indexes import IndexKey
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values import NUMBER_TYPES, Document, is_true
 
 
@@ -125,4 +133,63 @@ def projected(root: Step, projection: Document) -> Step:
     if plain and any(map(is_true, projection.values())):
         covered = without_fetch(root, included)
     stage = "DEFAULT" if not flat else "COVERED" if covered else "SIMPLE"
+    if plain and not covered and _sorts_all_by(root, included):
+        inner = projected(root.inputs[0], projection)
+        return Outer(root.stage, inner, root.details(), root.counts(), root.returned)
     return Outer(f"PROJECTION_{stage}", covered or root, {"transformBy": projection})
+
+
+def _sorts_all_by(step: Step, paths: list[str]) -> bool:
+    """Whether it is a sort without a limit that needs only these paths."""
+    if type(step) is not BlockingSort or step.limit:
+        return False
+    return all(path in paths for path, _ in step.sort.fields)
+
+
+def filter_on_keys(root: Step) -> None:
+    """Move the tests that need only an index's key from a fetch to the scan below it."""
+    for fetch in root.walk():
+        if type(fetch) is Fetch and type(scan := fetch.inputs[0]) is IndexScan:
+            conditions = conditions_of(fetch.condition)
+            if moved := [node for node in conditions if _needs_only_key(node, scan)]:
+                rest = [node for node in conditions if node not in moved]
+                scan.condition = all_of(moved)
+                fetch.condition = all_of(rest) if rest else ALWAYS_TRUE
+
+
+def _needs_only_key(node: Node, scan: IndexScan) -> bool:
+    if not isinstance(node, RegexMatch | Mod | TypeMatch | In):
+        return False
+    return not node.matches({}) and _holds(scan, node.path)
+
+
+def skipping_keys(root: Step) -> Step:
+    """The plan with its skip ahead of a fetch that tests nothing."""
+    if type(root) is Limit:
+        return Limit(skipping_keys(root.inputs[0]), root.amount)
+    if type(root) is Skip and without_fetch(fetch := root.inputs[0], ()) and type(fetch) is Fetch:
+        return Fetch(Skip(fetch.inputs[0], root.amount), ALWAYS_TRUE)
+    return root
+
+
+def count_keys_past_ranges(root: Step, table: Table) -> None:
+    """Unless a scan has just one range, mongod finds the end of each by reading past it."""
+    for scan in root.walk():
+        if type(scan) is IndexScan and scan.exhausted and not scan.is_one_range:
+            while not scan.index.order_some():
+                pass
+            past: list[IndexKey] = []
+            for low, high in scan.ranges():
+                high = high or low + AFTER
+                scan.keys_examined += any(k >= high if scan.reverse else k < low for k in past)
+                start, stop = ((), low) if scan.reverse else (high, AFTER)
+                past, _, _ = table.read_index(scan.index, start, stop, scan.reverse, None, 1)
+            scan.keys_examined += len(past)
+
+
+def subplanned(root: Step) -> Step:
+    """mongod plans the branches of a top-level `$or` one by one, in a stage of its own."""
+    if root.stage in ("COUNT", "UPDATE", "DELETE", "BATCHED_DELETE"):
+        root.inputs = [Outer("SUBPLAN", step) for step in root.inputs]
+        return root
+    return Outer("SUBPLAN", root)

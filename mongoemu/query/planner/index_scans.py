@@ -8,6 +8,7 @@ from itertools import chain, compress, islice, product
 from math import prod
 from typing import Any
 
+from mongoemu.query.collation import as_in_mongod
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.indexes.definitions import Definition
@@ -86,6 +87,7 @@ class IndexScan(Deduplicating):
 
     stage = "IXSCAN"
     seeks = 0
+    exhausted = False
     _start: Entry | None = None  # it reads only what lies past this
 
     def __init__(
@@ -166,8 +168,11 @@ class IndexScan(Deduplicating):
                 records = self._unseen(records, seen)
             if len(definition.arrays) != self._arrays_known:
                 records = all_of(self.met).select(records, documents_of(records))
+            if self.condition is not ALWAYS_TRUE:
+                records = self.condition.select(records, documents_of(records))
             self.returned += len(records)
             yield records
+        self.exhausted = True
 
     def move_past(self, record: Record) -> bool:
         """Only in the `_id` index does a record keep its place."""
@@ -336,6 +341,6 @@ def _count_leading_points(bounds: Sequence[Intervals]) -> int:
 
 def _shown_end(cut: Cut, value: Any) -> str:
     if type(value) is str and type(cut[1]) is bytes:
-        return f"CollationKey(0x{cut[1].hex().removesuffix('00')})"
+        return f"CollationKey(0x{as_in_mongod(cut[1]).hex()})"
     text = render(value)
     return f"{text}.0" if type(value) is float and text[-1] in "fn" else text

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of
+from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null
 from mongoemu.query.projections import compile_add_fields
 from mongoemu.query.stages.partitioning import object_of_fields, stage_options
 from mongoemu.query.stages.registry import Batches, Stage, each_batch, stage
@@ -13,6 +13,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, type_name
 
 
+@sees_null
 def _object_or_string(value: Any, path: str) -> Any:
     if type(value) not in (dict, str):
         message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected types '[']"

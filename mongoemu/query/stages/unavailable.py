@@ -50,7 +50,6 @@ REFUSALS = {
     },
 }
 MISSING_STAGES = (
-    "$listCatalog",
     "$listCachedAndActiveUsers",
     "$listClusterCatalog",
     "$listSampledQueries",

@@ -1,0 +1,57 @@
+"""The `$listCatalog` stage, for one collection."""
+
+from typing import Any, cast
+
+from bson import Int64
+
+from mongoemu.commands.operation import Operation
+from mongoemu.query.context import Context
+from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import Document
+
+
+@stage("$listCatalog", source=True, stable=False, in_transaction=False)
+def _list_catalog(spec: Any, context: Context) -> Stage:
+    if spec != {}:
+        raise MongoError(6200600, "The $listCatalog stage specification must be an empty object")
+    operation = cast(Operation, context.environment)
+
+    def run(_: Batches) -> Batches:
+        if (collection := operation.collection(context.namespace)) is not None:
+            yield [_entry(collection)]
+
+    return Stage(run)
+
+
+def _entry(collection: Collection) -> Document:
+    if "timeseries" in collection.options:
+        raise unsupported("$listCatalog on a time-series collection")
+    namespace = collection.namespace
+    indexes = [_index(index) for index in collection.indexes if "clustered" not in index.spec]
+    options = {"uuid": collection.source.uuid, **collection.options}
+    return {
+        "db": namespace.db,
+        "name": namespace.name,
+        "type": "collection",
+        "md": {"ns": str(namespace), "options": options, "indexes": indexes},
+        "ns": str(namespace),
+    }
+
+
+def _index(index: Index) -> Document:
+    definition = index.definition
+    arrays = {
+        name: bytes(path[:end] in definition.arrays_on(path) for end in range(1, len(path) + 1))
+        for name, path in zip(definition.fields, definition.paths)
+    }
+    return {
+        "spec": index.spec,
+        "ready": True,
+        "multikey": bool(definition.arrays),
+        **({"multikeyPaths": arrays} if definition.kind in ("", None, "2dsphere") else {}),
+        "head": Int64(0),
+        "backgroundSecondary": False,
+    }
