@@ -77,4 +77,6 @@ def require_metadata(context: Context) -> None:
                 raise MongoError(40218, f"query requires {words} metadata, but it is not available")
         for name in () if OF_RECORDS in features else _OF_RECORDS:
             if f"$meta:{name}" in features:
-                raise unsupported(f"{{$meta: '{name}'}} outside a find or an aggregation")
+                raise unsupported(
+                    f"{{$meta: '{name}'}} outside a find or a pipeline on one collection"
+                )

@@ -60,6 +60,8 @@ class Aggregation:
         self.context = query_context(operation, namespace, collation)
         self.context.features.add(OF_RECORDS)
         stages = expanded(compile_stages(specs, self.context))
+        if any(stage.reads for stage in stages):  # sub-pipelines are given no records
+            self.context.features.remove(OF_RECORDS)
         require_metadata(self.context)
         if "$meta:sortKey" in self.context.features and _keys_without_sort(stages):
             raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
@@ -108,7 +110,7 @@ class Aggregation:
 
     def _wanted_metadata(self, first: Stage | None) -> list[str]:
         """In mongod, record ids reach only a `$project` that the query takes over."""
-        projects = first is not None and first.name == "$project"
+        projects = first is not None and first.name == "$project" and self.query.sort is None
         known = {"indexKey": True, "recordId": projects, "sortKey": True}
         return [name for name in known if known[name] and provide(self.context, name)]
 

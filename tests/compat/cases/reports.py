@@ -47,6 +47,7 @@ PLANS = [
 ]
 PIPELINES = [
     [{"$project": {"r": {"$meta": "recordId"}}}],
+    [{"$sort": {"a": 1}}, {"$project": {"r": {"$meta": "recordId"}}}],
     [{"$sort": {"a": -1, "s": 1}}, SORT_KEY],
     [{"$set": {"b": {"$add": ["$a", 1]}}}, {"$sort": {"b": -1}}, SORT_KEY],
     [{"$listCatalog": {}}, {"$unset": ["ident", "idxIdent"]}],
