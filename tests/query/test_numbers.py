@@ -4,7 +4,8 @@ from bson import Decimal128, Int64
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mongoemu.query import decimal_functions, numbers
+from mongoemu.query import numbers
+from mongoemu.query.expressions import decimal_functions
 
 
 @settings(deadline=None, database=None)

@@ -23,10 +23,12 @@ from mongoemu.commands.reads.reading import make_plan, raw_bytes
 from mongoemu.commands.reads.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.commands.table import Pieces
-from mongoemu.query.engines import push_down
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
-from mongoemu.query.optimizer import split_query
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
+from mongoemu.query.pipeline.engines import push_down
+from mongoemu.query.pipeline.optimizer import split_query
+from mongoemu.query.pipeline.view_graph import underlying
+from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.covering import covered_paths, from_keys
@@ -34,8 +36,6 @@ from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batche
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
 from mongoemu.query.turns import in_turns
-from mongoemu.query.view_graph import underlying
-from mongoemu.query.views import resolve_view
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of

@@ -4,8 +4,8 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import Aggregation
 from mongoemu.commands.rules import collation_of
 from mongoemu.query.pipeline import stage_types
-from mongoemu.query.view_graph import references
-from mongoemu.query.views import MAX_VIEW_DEPTH, same_collation
+from mongoemu.query.pipeline.view_graph import references
+from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, same_collation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace

@@ -7,7 +7,7 @@ from typing import Any
 
 from bson import Decimal128
 
-from mongoemu.query import decimal_functions
+from mongoemu.query.expressions import decimal_functions
 from mongoemu.query.expressions.numeric import on_decimal128, overflowing, real_function
 from mongoemu.query.expressions.registry import operator
 from mongoemu.query.numbers import (

@@ -7,7 +7,7 @@ from typing import Any
 
 from bson import Decimal128
 
-from mongoemu.query import decimal_functions
+from mongoemu.query.expressions import decimal_functions
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.numeric import (
     Rule,

@@ -13,11 +13,11 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.tree import Operation
-from mongoemu.query.granularities import Rounder, parse_granularity
-from mongoemu.query.grouping import Groups, Outputs
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu.query.sorting import ascending
+from mongoemu.query.stages.granularities import Rounder, parse_granularity
 from mongoemu.query.stages.group import GroupStage
+from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key

@@ -6,8 +6,8 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import FieldPath, compile_expression
-from mongoemu.query.optimizer import conjuncts, match_all
 from mongoemu.query.pipeline import Pipeline
+from mongoemu.query.pipeline.optimizer import conjuncts, match_all
 from mongoemu.query.stages.joins import Join, local_values
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Batches, Stage, in_batches

@@ -8,7 +8,7 @@ from mongoemu.query.accumulators import compile_accumulated_field
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
-from mongoemu.query.grouping import Groups, Outputs
+from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key

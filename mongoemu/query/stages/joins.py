@@ -7,9 +7,9 @@ from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.optimizer import match_all
 from mongoemu.query.paths import array_index, reach
 from mongoemu.query.pipeline import Pipeline
+from mongoemu.query.pipeline.optimizer import match_all
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Batches

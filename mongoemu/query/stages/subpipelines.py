@@ -8,8 +8,8 @@ from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.tree import Path
 from mongoemu.query.fields import STRING, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages, namespaces_read
+from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.stages.registry import OPTIMIZING, Stage
-from mongoemu.query.views import resolve_view
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace

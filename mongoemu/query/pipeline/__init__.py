@@ -3,9 +3,9 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.field_order import settle_field_order
-from mongoemu.query.growth import mark_explosive, watched
-from mongoemu.query.optimizer import optimize, split_query
+from mongoemu.query.pipeline.field_order import settle_field_order
+from mongoemu.query.pipeline.growth import mark_explosive, watched
+from mongoemu.query.pipeline.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.nested_fields import with_nested_field

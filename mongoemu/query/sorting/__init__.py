@@ -8,8 +8,8 @@ from itertools import compress, pairwise, starmap
 from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
-from mongoemu.query.sort_keys import SortKeys, cheapest_key
-from mongoemu.query.sort_ties import INSERTION_SORT_ITEMS, order_of_heap, order_of_quicksort
+from mongoemu.query.sorting.keys import SortKeys, cheapest_key
+from mongoemu.query.sorting.ties import INSERTION_SORT_ITEMS, order_of_heap, order_of_quicksort
 from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.values import Document
 
