@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from mongoemu_storage import codes
@@ -59,6 +60,7 @@ def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
     return Namespace(db, name)
 
 
+@lru_cache(256)
 def check_writable(namespace: Namespace) -> None:
     if namespace.name in (SYSTEM_VIEWS, PROFILE):
         raise _invalid(f"cannot write to {namespace}")

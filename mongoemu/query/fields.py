@@ -173,6 +173,9 @@ def array_of(kind: Kind) -> Kind:
     return check
 
 
+_MOST_SHAPES = 256
+
+
 class Fields:
     """The fields that a document may have. It is itself a `Kind`, so that they nest."""
 
@@ -180,7 +183,8 @@ class Fields:
         self, kinds: Mapping[str, Kind], required: Collection[str] = (), allow_unknown: bool = False
     ) -> None:
         self.kinds = dict(kinds)
-        self._passing = {name: getattr(kind, "passing", ()) for name, kind in kinds.items()}
+        # By the names and types of a document that was valid, the fields whose values matter.
+        self._valid_shapes: dict[tuple[object, ...], list[str]] = {}
         self.required = required
         self.allow_unknown = allow_unknown
 
@@ -188,21 +192,31 @@ class Fields:
         """The checked fields. A null counts as absent, but for `anything` and `sees_null`."""
         if type(value) is not dict:
             raise wrong_type(value, path, "object")
-        passes = self._passing
+        shape = (*value, *map(type, value.values()))
         checked = value.copy()
+        if (to_check := self._valid_shapes.get(shape)) is not None:
+            for name in to_check:
+                checked[name] = self.kinds[name](checked[name], f"{path}.{name}")
+            return checked
+        to_check = []
         for name, item in value.items():
-            if name not in passes:
+            kind = self.kinds.get(name)
+            if kind is None:
                 self._refuse_unknown(name, path)
-            elif type(item) in passes[name]:
+            elif type(item) in getattr(kind, "passing", ()):
                 continue
-            elif (item is None or item is UNDEFINED) and not hasattr(self.kinds[name], "sees_null"):
+            elif (item is None or item is UNDEFINED) and not hasattr(kind, "sees_null"):
                 del checked[name]
             else:
-                checked[name] = self.kinds[name](item, f"{path}.{name}")
+                checked[name] = kind(item, f"{path}.{name}")
+                to_check.append(name)
         for name in self.required:
             if name not in checked:
                 message = f"BSON field '{path}.{name}' is missing but a required field"
                 raise MongoError(codes.IDLFailedToParse, message)
+        is_plain = len(checked) == len(value) and self.kinds.keys() >= value.keys()
+        if is_plain and len(self._valid_shapes) < _MOST_SHAPES:
+            self._valid_shapes[shape] = to_check
         return checked
 
     def _refuse_unknown(self, name: str, path: str) -> None:

@@ -85,27 +85,32 @@ async def lift_documents(request: Request) -> None:
 class CommandDecoder:
     """One for each connection."""
 
-    __slots__ = ("_by_shape", "_fields", "_last")
+    __slots__ = ("_by_shape", "_fields", "_last", "_last_head", "_own_fields")
 
     def __init__(self) -> None:
         self._by_shape: dict[bytes, _Envelope] = {}
-        self._last = b""
+        self._last = self._last_head = b""
+        self._own_fields: Document = {}  # writes repeat these too, as their statements come apart
         self._fields: Document = {}
 
     def decode(self, body: bytes) -> Document:
         cut = body.rfind(_START, -_LONGEST)
         if cut > 4 and int.from_bytes(body[:4], "little") == len(body):
             try:
-                # This fails unless the cut lies between two top-level fields.
-                command = codec.decode(codec.enclose(body[4:cut]))
+                if (head := body[4:cut]) == self._last_head:
+                    command = self._own_fields
+                else:  # this fails unless the cut lies between two top-level fields
+                    command = codec.decode(codec.enclose(head))
+                    if cut < _LONGEST:
+                        self._own_fields, self._last_head = command, head
                 if (tail := body[cut:]) != self._last:
                     self._fields, self._last = self._decode_envelope(tail), tail
             except MongoError:
                 pass
             else:
-                if command.keys().isdisjoint(self._fields):
-                    command.update(self._fields)
-                    return command
+                whole = command | self._fields
+                if len(whole) == len(command) + len(self._fields):
+                    return whole
         return codec.decode(body)
 
     def _decode_envelope(self, tail: bytes) -> Document:

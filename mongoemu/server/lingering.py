@@ -14,6 +14,7 @@ from mongoemu.commands.operation import TIME_SLICE_SECONDS
 
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken
+_CAN_YIELD = hasattr(os, "sched_yield")
 _MOST_WAITING_OPERATIONS = 32  # past this, looking at each costs more than the loop
 
 
@@ -36,18 +37,22 @@ class Lingering:
     def loop_has_run(self) -> None:
         self._until = self._monotonic() + TIME_SLICE_SECONDS
 
-    def is_next(self, own: socket.socket) -> bool:
-        """Whether this socket, and no other, has become readable."""
+    def receive(self, own: socket.socket, most: int) -> bytes | None:
+        """What comes next on this socket, if it comes soon, and before anything on any other."""
         now, operations = self._monotonic(), self._operations
         if now > self._until or len(operations) > _MOST_WAITING_OPERATIONS:
-            return False
+            return None
         if operations and not all(operation.is_asleep for operation in operations.values()):
-            return False
-        select = self._selector.select
-        ready = select(0)
-        if not ready and hasattr(os, "sched_yield") and threading.active_count() == 1:
-            spin_until = now + _SPIN_SECONDS
-            while not (ready := select(0)) and self._monotonic() < spin_until:
-                os.sched_yield()  # the client may be waiting for this very core
-        ready = ready or select(_WAIT_SECONDS)
-        return len(ready) == 1 and ready[0][0].fileobj is own
+            return None
+        ready = self._selector.select(0)
+        if not ready and _CAN_YIELD and threading.active_count() == 1:
+            while self._monotonic() < now + _SPIN_SECONDS:
+                try:
+                    return own.recv(most)
+                except BlockingIOError:
+                    os.sched_yield()  # the client may be waiting for this very core
+        ready = ready or self._selector.select(_WAIT_SECONDS)
+        try:
+            return own.recv(most) if len(ready) == 1 and ready[0][0].fileobj is own else None
+        except BlockingIOError:
+            return None

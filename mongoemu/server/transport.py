@@ -23,14 +23,15 @@ class Transport:
 
     async def receive(self) -> bytes:
         """Empty once the client has closed. If others have work, they get their turn first."""
-        while True:
-            if not self._lingering.is_next(self.socket):
-                await trio.lowlevel.wait_readable(self.socket)
-                self._lingering.loop_has_run()
+        data = self._lingering.receive(self.socket, _RECEIVE_BYTES)
+        while data is None:
+            await trio.lowlevel.wait_readable(self.socket)
+            self._lingering.loop_has_run()
             try:
-                return self.socket.recv(_RECEIVE_BYTES)
+                data = self.socket.recv(_RECEIVE_BYTES)
             except BlockingIOError:
                 continue
+        return data
 
     async def send(self, data: bytes) -> None:
         rest: bytes | memoryview = data

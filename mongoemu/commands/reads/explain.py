@@ -160,7 +160,7 @@ async def _write(explanation: Explanation, statement: Statement, returns: bool) 
         return Outer(stage, root, counts=counts, returned=returned)
 
     express = not statement.multi and list(statement.filter.spec) == ["_id"]
-    return await explanation.of_query(statement.query, finish, express)
+    return await explanation.of_query(statement.query(), finish, express)
 
 
 async def _aggregate(explanation: Explanation) -> Document:

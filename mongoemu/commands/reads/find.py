@@ -18,7 +18,7 @@ from mongoemu.commands.cursors import (
 from mongoemu.commands.names import check_uuid, collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.plan_cursors import Encoder, PlanCursor
-from mongoemu.commands.reads.reading import make_plan, raw_bytes
+from mongoemu.commands.reads.reading import make_plan, raw_bytes, records_by_id
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
@@ -46,6 +46,9 @@ from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.values import Document
 
 _DEFAULT_WAIT_MILLIS = 1000
+_NOTHING_BUT_A_FILTER = frozenset(
+    ("find", "filter", "limit", "singleBatch", *arguments.GENERIC_ARGUMENTS)
+) - {"readConcern"}
 _SURELY_FITS = 15 * 1024 * 1024
 _FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
 _FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
@@ -151,6 +154,11 @@ def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
 )
 async def find(operation: Operation) -> Reply:
     options, namespace = operation.arguments, operation.namespace
+    table = operation.table(namespace)
+    if table is not None and _NOTHING_BUT_A_FILTER.issuperset(options):
+        records = records_by_id(operation, table, options.get("filter", {}))
+        if records is not None:
+            return only_reply(namespace, raw_bytes(records))
     if "collectionUUID" in options:
         check_uuid(operation)
     if options.get("awaitData") and not options.get("tailable"):
@@ -163,7 +171,6 @@ async def find(operation: Operation) -> Reply:
         check_tailable(operation)
     query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
     encode = _encoder(operation, query)
-    table = operation.table(namespace)
     if table is None and operation.view(namespace) is not None:
         from mongoemu.commands.reads.views import as_aggregation
 

@@ -1,12 +1,18 @@
 """What every command that runs a query shares."""
 
+from bson import Binary, Int64, ObjectId
+
 from mongoemu.commands.operation import Operation
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import INTERNAL_DATABASES
+from mongoemu_storage.order import order_key
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
+from mongoemu_storage.values import Document
+
+_ID_TYPES = frozenset({ObjectId, int, Int64, str, Binary})
 
 
 def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
@@ -21,6 +27,21 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
                 "No indexed plans available, and running with 'notablescan'",
             ).within(f"error processing query: ns={db}.{name} planner returned error")
     return plan
+
+
+def records_by_id(operation: Operation, table: Table, spec: Document) -> list[Record] | None:
+    """The match of a filter that is just an `_id`, which needs no plan unless one is to be shown.
+
+    None for any other filter, and where a collection's options may give `_id` another meaning.
+    """
+    if len(spec) != 1 or type(spec.get("_id")) not in _ID_TYPES or operation.trace is not None:
+        return None
+    collection = table.collection
+    if collection.source.options:
+        return None
+    index = collection.records.indexes[0]
+    index.definition.accesses += 1
+    return table.lookup(index, order_key(spec["_id"]))
 
 
 def raw_bytes(records: list[Record]) -> list[bytes]:

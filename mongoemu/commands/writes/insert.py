@@ -1,5 +1,6 @@
 """The `insert` command."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from mongoemu.commands.operation import Operation
@@ -42,8 +43,11 @@ async def insert(operation: Operation) -> Document:
     batch = Batch(operation, len(documents))
     writer = Writer(operation, operation.namespace)
 
-    async def statement(index: int) -> Document:
-        return await insert_one(writer, documents[index], raws[index])
+    def statement(index: int) -> Awaitable[Document]:
+        return insert_one(writer, documents[index], raws[index])
 
-    await insert_in_groups(batch, writer, documents, raws, statement)
+    if len(documents) == 1:
+        await batch.run(0, statement)
+    else:
+        await insert_in_groups(batch, writer, documents, raws, statement)
     return batch.reply(len(batch.results))

@@ -5,7 +5,7 @@ from typing import Any
 
 from mongoemu.commands import arguments
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.reading import make_plan
+from mongoemu.commands.reads.reading import make_plan, records_by_id
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null
@@ -19,6 +19,7 @@ from mongoemu_storage.tables import Blocked, Table
 from mongoemu_storage.values import Document, is_true
 
 _ISOLATION = ("$isolated", "$atomic")
+_GUIDANCE = frozenset({"sort", "hint", "collation"})
 _WRITES_A_CHECKPOINT = 64
 
 
@@ -65,6 +66,7 @@ class Statement:
     after: Record | None = None  # what that became, or what was upserted
     update: Update | None = None
     _executing = False
+    _query: Query | None = None
 
     def __init__(
         self, writer: Writer, spec: Document, update: Any, multi: bool, options: Document
@@ -94,9 +96,12 @@ class Statement:
             raise
         if update is not None:
             self.update = self._compile_update(update, options)
-        sort = options.get("sort") or None
-        self.query = Query(self.filter, context, sort, 0, 0 if multi else 1, options.get("hint"))
-        self._sorted = sort is not None
+        if context.features or not _GUIDANCE.isdisjoint(options):
+            self._query = self.query()  # now, for its errors
+
+    def query(self) -> Query:
+        sort, hint = self.options.get("sort") or None, self.options.get("hint")
+        return self._query or Query(self.filter, self.context, sort, 0, int(not self.multi), hint)
 
     @property
     def upserted(self) -> Record | None:
@@ -157,9 +162,11 @@ class Statement:
     async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:
         """False if the one match was lost to another writer, and the search must start again."""
         operation = self.writer.operation
-        plan = make_plan(operation, table, self.query)
+        few = None if self._query else records_by_id(operation, table, self.filter.spec)
+        if few is None:
+            plan = make_plan(operation, table, self.query())
+            few = plan.at_once()
         self._executing = True
-        few = plan.at_once()
         for records in plan.batches() if few is None else (few,):
             for found in records:
                 while record := self._current(table, found):
@@ -180,7 +187,7 @@ class Statement:
         record = table.get(found.id)
         if record is found:
             return record
-        if record is None or self._sorted or not self.filter.matches(record.document):
+        if record is None or self.options.get("sort") or not self.filter.matches(record.document):
             return None
         return record
 
