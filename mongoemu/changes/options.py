@@ -6,12 +6,11 @@ from mongoemu.changes.tokens import Token, check_shape, parse_token
 from mongoemu.query import fields
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, cluster_time, type_name
 
 DEPLOYMENT = Namespace("", "")
-INTERNAL_DATABASES = frozenset({"admin", "config", "local"})
 
 _SWITCHES = frozenset(
     {

@@ -4,7 +4,7 @@ from collections import deque
 
 from mongoemu.changes.events import Event, token_of
 from mongoemu.changes.feed import Feed, namespaces_of
-from mongoemu.changes.options import DEPLOYMENT, INTERNAL_DATABASES, Options
+from mongoemu.changes.options import DEPLOYMENT, Options
 from mongoemu.changes.pipelines import EventPipeline, non_resumable
 from mongoemu.changes.screening import compile_screen
 from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
@@ -14,7 +14,7 @@ from mongoemu.query.stages.change_streams import SPLIT_STAGE
 from mongoemu_storage import codec, codes
 from mongoemu_storage.changelog import Change
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.render import render
 
 _SCAN_STEP = 256  # changes that one call of `read` looks at

@@ -9,7 +9,7 @@ from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import compare
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
 
 _LEAST_STALENESS = 90
 _READ_PREFERENCE = Fields(
@@ -38,7 +38,7 @@ def session_id(value: Any, _: str = "") -> Any:
 def max_time(value: Any, _: str) -> int:
     if type(value) not in NUMBER_TYPES:
         raise MongoError(codes.BadValue, "maxTimeMS must be a number")
-    millis = fields.truncate(value)
+    millis = clamped_long(value)
     if not 0 <= millis <= INT32_MAX:
         message = f"{millis} value for maxTimeMS is out of range [0, {INT32_MAX}]"
         raise MongoError(codes.BadValue, message)

@@ -16,6 +16,7 @@ from mongoemu_storage.values import (
     NUMBER_TYPES,
     UNDEFINED,
     Document,
+    clamped_long,
     cluster_time,
     timestamp,
     type_name,
@@ -33,7 +34,7 @@ _DOCUMENT = fields.extracted("object")
 @fields.sees_null
 def _nodes(value: Any, _: str) -> int | str | Document:
     if type(value) in NUMBER_TYPES:
-        if 0 <= (count := fields.truncate(value)) <= _MOST_NODES:
+        if 0 <= (count := clamped_long(value)) <= _MOST_NODES:
             return count
         problem = f"w has to be a non-negative number and not greater than 50; found: {count}"
     elif type(value) is dict:
@@ -52,11 +53,11 @@ def _tags(tags: Document) -> Document:
         if type(count) not in NUMBER_TYPES:
             message = "tags must be a single level document with only number values; found: "
             raise MongoError(codes.FailedToParse, f"{message}{name}: {render(count)}")
-    return {name: Int64(fields.truncate(count)) for name, count in tags.items()}
+    return {name: Int64(clamped_long(count)) for name, count in tags.items()}
 
 
 def _timeout(value: Any, _: str) -> int:
-    millis = fields.truncate(value) if type(value) in NUMBER_TYPES else 0
+    millis = clamped_long(value) if type(value) in NUMBER_TYPES else 0
     if millis > INT32_MAX:
         raise MongoError(codes.FailedToParse, "wtimeout must be a 32-bit integer")
     return millis

@@ -5,12 +5,11 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.query.fields import truncate
 from mongoemu.settings import StartupError
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, INT64_MAX, NUMBER_TYPES, is_true
+from mongoemu_storage.values import INT32_MAX, INT64_MAX, NUMBER_TYPES, clamped_long, is_true
 
 COMPATIBILITY_VERSION = "8.0"
 
@@ -91,7 +90,7 @@ def coerce(name: str, value: Any) -> Any:
             return seconds
         message = f"Invalid value for parameter {name}: {seconds:g} is not greater than 0"
         raise MongoError(codes.BadValue, message)
-    number, lowest = truncate(value), _LOWEST.get(name, 0)
+    number, lowest = clamped_long(value), _LOWEST.get(name, 0)
     highest = INT32_MAX if kind is int else INT64_MAX
     if lowest <= number <= highest:
         return kind(number)

@@ -1,21 +1,18 @@
 """Typed, named fields of commands, stages and options, checked with the errors of mongod's IDL."""
 
-import math
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
-
-from bson import Decimal128
 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
     INT64_MAX,
-    INT64_MIN,
     NUMBER_TYPES,
     TYPE_NAMES,
     UNDEFINED,
     Document,
     binary_subtype,
+    clamped_long,
     is_true,
     type_name,
 )
@@ -67,7 +64,6 @@ ARRAY = of_type("array")
 BOOL = of_type("bool")
 INT = of_type("int")
 LONG = of_type("long")
-DATE = of_type("date")
 TIMESTAMP = of_type("timestamp")
 BINARY = of_type("binData")
 NUMBER = of_type(*NUMBER_NAMES)
@@ -111,20 +107,9 @@ def extracted(name: str, shown: str | None = None) -> Kind:
     return sees_null(check)
 
 
-def truncate(number: Any) -> int:
-    """Any number as a whole one within a long's range; NaN is 0."""
-    if type(number) is Decimal128:
-        number = number.to_decimal().to_integral_value()
-        if number.is_nan():
-            return 0
-    elif type(number) is float and math.isnan(number):
-        return 0
-    return int(max(INT64_MIN, min(INT64_MAX, number)))
-
-
 @passing(int)
 def whole(value: Any, path: str) -> int:
-    return value if type(value) is int else truncate(NUMBER(value, path))
+    return value if type(value) is int else clamped_long(NUMBER(value, path))
 
 
 def bounded(lowest: int, highest: int = INT64_MAX) -> Kind:

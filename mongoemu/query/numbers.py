@@ -94,18 +94,6 @@ def exact_int(value: Any) -> int | None:
     return whole if whole is not None and INT32_MIN <= whole <= INT32_MAX else None
 
 
-def clamped_long(number: Any) -> int:
-    """Any number cut to a long's range, as mongod reads options. NaN is 0.
-
-    A double loses its fraction, and a decimal is rounded.
-    """
-    if is_nan(number):
-        return 0
-    if type(number) is Decimal128:
-        number = DECIMAL128.to_integral_value(from_decimal128(number))
-    return int(max(INT64_MIN, min(INT64_MAX, number)))
-
-
 def wrapped_long(number: int) -> int:
     """What 64-bit arithmetic leaves of a result where mongod does not check for overflow."""
     return (number - INT64_MIN) % 2**64 + INT64_MIN

@@ -49,3 +49,8 @@ def array_index(part: str) -> int | None:
 def has_position(path: str) -> bool:
     """Whether a part of a dotted path could be a position in an array."""
     return "." in path and any(map(str.isdigit, path.split(".")))
+
+
+def overlap(path: str, other: str) -> bool:
+    """Whether two dotted paths are the same, or one lies inside the other."""
+    return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")

@@ -10,9 +10,9 @@ from pymongo import MongoClient
 from pymongo.monitoring import CommandListener, CommandStartedEvent
 
 from mongoemu.testing.server import Server
+from mongoemu_storage.namespaces import INTERNAL_DATABASES
 
 _CREATING = frozenset({"insert", "update", "findAndModify", "create", "createIndexes"})
-_INTERNAL_DATABASES = ("admin", "config", "local")
 _NOT_SYSTEM = {"name": {"$not": {"$regex": r"^system\."}}}
 _RAW = CodecOptions(RawBSONDocument)
 
@@ -38,7 +38,7 @@ class RealMongoDB(CommandListener):
         unobserved: dict[str, Any] = {**client_options, "event_listeners": []}
         self._client: MongoClient[Any] = MongoClient(uri, **unobserved)
         self._made = {self.db_name}
-        self._others = set(_INTERNAL_DATABASES)
+        self._others = set(INTERNAL_DATABASES)
 
     def started(self, event: CommandStartedEvent) -> None:
         db = event.database_name

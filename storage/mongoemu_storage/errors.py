@@ -35,6 +35,10 @@ class MongoError(Exception):
         return self
 
 
+def bad_value(message: str) -> MongoError:
+    return MongoError(codes.BadValue, message)
+
+
 def too_large(size: int, limit: int) -> MongoError:
     return MongoError(
         codes.BSONObjectTooLarge,

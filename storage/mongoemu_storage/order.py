@@ -45,7 +45,7 @@ CODE_RANK = 60
 CODE_WITH_SCOPE_RANK = 65
 MAX_KEY_RANK = 127
 
-_NATIVE_NUMBERS = frozenset({int, Int64, float})
+NATIVE_NUMBERS = frozenset({int, Int64, float})
 _SELF_ORDERED = frozenset({int, Int64, type(EPOCH)})
 _ORDERED_ALONE = ({type(EPOCH)}, {bool})
 
@@ -94,7 +94,7 @@ def compare(left: Any, right: Any, collator: Collator | None = None) -> int:
 
 def natively_ordered(values: list[Any], kinds: set[type], collator: Collator | None) -> bool:
     """Whether Python's `<` and `==` are MongoDB's for these values, of these types."""
-    if kinds <= _NATIVE_NUMBERS:
+    if kinds <= NATIVE_NUMBERS:
         return float not in kinds or (total := sum(values)) == total  # a NaN would spoil the sum
     return kinds in _ORDERED_ALONE or (kinds == {str} and collator is None)
 

@@ -8,6 +8,7 @@ between records and replies, so nothing ever changes one in place.
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import ROUND_HALF_EVEN
 from typing import Any, Final
 
 import bson
@@ -20,6 +21,7 @@ Document = dict[str, Any]
 
 INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+DBREF_FIELDS = ("$ref", "$id", "$db")
 
 
 class Missing:
@@ -191,3 +193,13 @@ def make_regex(pattern: str, options: str) -> Regex[str]:
     if regex_options(regex) != options:
         regex.flags = options  # bson's bit mask would drop or reorder them
     return regex  # type: ignore[no-any-return]
+
+
+def clamped_long(number: Any) -> int:
+    """Any number cut to a long's range, as mongod reads options. NaN is 0.
+
+    A double loses its fraction, and a decimal is rounded.
+    """
+    if type(number) is Decimal128:
+        number = from_decimal128(number).to_integral_value(ROUND_HALF_EVEN)
+    return 0 if number != number else int(max(INT64_MIN, min(INT64_MAX, number)))

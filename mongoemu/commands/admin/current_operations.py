@@ -12,7 +12,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.sessions import Session
 from mongoemu.commands.table import LOCAL, command
 from mongoemu.query.context import Context
-from mongoemu.query.fields import Fields, anything, truncate
+from mongoemu.query.fields import Fields, anything
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.registry import Stage, in_batches, stage
@@ -21,7 +21,14 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, Document, date_from_millis, is_true, type_name
+from mongoemu_storage.values import (
+    NUMBER_TYPES,
+    Document,
+    clamped_long,
+    date_from_millis,
+    is_true,
+    type_name,
+)
 
 _OPTIONS = ("allUsers", "idleConnections", "idleCursors", "idleSessions", "localOps", "truncateOps")
 _STAGE = Fields(dict.fromkeys((*_OPTIONS, "backtrace", "targetAllNodes"), anything))
@@ -210,7 +217,7 @@ async def kill_operation(operation: Operation) -> Document:
     if type(number) not in NUMBER_TYPES:
         message = f'Expected field "op" to have numeric type, but found {type_name(number)}'
         raise MongoError(codes.TypeMismatch, message)
-    if compare(number, opid := truncate(number)):
+    if compare(number, opid := clamped_long(number)):
         raise MongoError(
             codes.BadValue,
             'Expected field "op" to have a value exactly representable as a 64-bit integer, but '

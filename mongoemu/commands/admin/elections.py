@@ -7,10 +7,10 @@ from mongoemu.commands.instruments import Instrument
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply, command
-from mongoemu.query.fields import truncate, whole
+from mongoemu.query.fields import whole
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, Document, date_from_millis, is_true
+from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long, date_from_millis, is_true
 
 _DEFAULT_STEP_DOWN_SECONDS = 60
 _DEFAULT_CATCH_UP_SECONDS = 10
@@ -59,7 +59,7 @@ def _freeze(node: Node, seconds: float) -> None:
 
 
 def _seconds(value: Any) -> int:
-    return truncate(value) if type(value) in NUMBER_TYPES else 0
+    return clamped_long(value) if type(value) in NUMBER_TYPES else 0
 
 
 @command("replSetStepDown", admin_only=True)

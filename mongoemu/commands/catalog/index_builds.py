@@ -9,7 +9,7 @@ from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import command
 from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.context import Context
-from mongoemu.query.fields import OBJECT, array_of, flag, truncate, uuid, whole, wrong_type
+from mongoemu.query.fields import OBJECT, array_of, flag, uuid, whole, wrong_type
 from mongoemu.query.indexes import duplicate_key_error, make_index
 from mongoemu.query.indexes.conflicts import exists_among
 from mongoemu.query.indexes.specifications import known_options, not_clustered, stored_spec
@@ -22,7 +22,7 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.render import render
 from mongoemu_storage.snapshots import Snapshot, SnapshotTable
 from mongoemu_storage.tables import DuplicateKey, Table
-from mongoemu_storage.values import NUMBER_TYPES, Document
+from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long
 
 _MOST_INDEXES = 64
 
@@ -35,13 +35,13 @@ def _commit_quorum(value: Any, path: str) -> int | str:
         return value
     if type(value) not in NUMBER_TYPES:
         raise wrong_type(value, path, "int, long, double, string, decimal")
-    if not 0 <= truncate(value) <= 50:
+    if not 0 <= clamped_long(value) <= 50:
         message = "commitQuorum has to be a non-negative number and not greater than 50"
         raise MongoError(codes.FailedToParse, message)
-    if truncate(value) > 1:
+    if clamped_long(value) > 1:
         message = "Not enough data-bearing nodes to satisfy commit quorum"
         raise MongoError(codes.UnsatisfiableCommitQuorum, message)
-    return truncate(value)
+    return clamped_long(value)
 
 
 def count_indexes(collection: Collection) -> int:

@@ -28,7 +28,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long
 
 _INDEX_FLAGS = ("hidden", "unique", "prepareUnique", "forceNonUnique")
 _CAPPED_OPTIONS = {"cappedSize": "size", "cappedMax": "max"}
@@ -44,7 +44,7 @@ def _seconds_or_off(value: Any, path: str) -> Any:
         return value
     if type(value) not in NUMBER_TYPES:
         raise fields.wrong_type(value, path, "")
-    return fields.truncate(value)
+    return clamped_long(value)
 
 
 _CHANGES: dict[str, Kind] = {

@@ -7,15 +7,10 @@ from mongoemu.commands.table import command
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.shapes import shape_of
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import bad_value
 from mongoemu_storage.values import Document
 
 _OPTIONAL = ("sort", "projection", "collation")
-
-
-def _bad_value(message: str) -> MongoError:
-    return MongoError(codes.BadValue, message)
 
 
 def _shape(operation: Operation) -> str | None:
@@ -23,12 +18,12 @@ def _shape(operation: Operation) -> str | None:
     options = operation.arguments
     if "query" not in options:
         if any(name in options for name in _OPTIONAL):
-            raise _bad_value("sort, projection, or collation provided without query")
+            raise bad_value("sort, projection, or collation provided without query")
         return None
     for name in ("query", *_OPTIONAL):
         if type(options.get(name, {})) is not dict:
             need = "required" if name == "query" else "optional"
-            raise _bad_value(f"{need} field {name} must be an object")
+            raise bad_value(f"{need} field {name} must be an object")
     context = query_context(operation, operation.namespace, options.get("collation"))
     matcher = compile_filter(options["query"], context)
     return shape_of(
@@ -63,19 +58,19 @@ async def clear_filters(operation: Operation) -> Document:
 async def set_filter(operation: Operation) -> Document:
     options = operation.arguments
     if (collection := indexed_collection(operation)) is None:
-        raise _bad_value("no such collection")
+        raise bad_value("no such collection")
     if "indexes" not in options:
-        raise _bad_value("required field indexes missing")
+        raise bad_value("required field indexes missing")
     if type(indexes := options["indexes"]) is not list:
-        raise _bad_value("required field indexes must be an array")
+        raise bad_value("required field indexes must be an array")
     if not indexes:
-        raise _bad_value("required field indexes must contain at least one index")
+        raise bad_value("required field indexes must contain at least one index")
     if any(type(index) not in (dict, str) for index in indexes):
-        raise _bad_value("each item in indexes must be an object or string")
+        raise bad_value("each item in indexes must be an object or string")
     if {} in indexes:
-        raise _bad_value("index specification cannot be empty")
+        raise bad_value("index specification cannot be empty")
     if "query" not in options or (shape := _shape(operation)) is None:
-        raise _bad_value("required field query missing")
+        raise bad_value("required field query missing")
     collection.records.index_filters[shape] = {
         **{name: options.get(name, {}) for name in ("query", "sort", "projection")},
         **({"collation": options["collation"]} if "collation" in options else {}),

@@ -16,7 +16,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import NUMBER_TYPES, Document, integer, type_name
+from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long, integer, type_name
 
 
 def _flag_or_uuid(value: Any, path: str) -> Any:
@@ -123,7 +123,7 @@ async def _copy_to(
 
 async def _copy_as_capped(operation: Operation, source: Namespace, target: Namespace) -> Document:
     catalog, size = operation.node.catalog, operation.arguments.get("size")
-    if type(size) not in NUMBER_TYPES or fields.truncate(size) <= 0:
+    if type(size) not in NUMBER_TYPES or clamped_long(size) <= 0:
         raise invalid_options("Capped collection size must be greater than zero")
     check_writable(target)
     async with operation.node.gates.exclusive(operation, source, target):
@@ -137,7 +137,7 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
             raise MongoError(codes.CommandNotSupportedOnView, message)
         if operation.command.name == "cloneCollectionAsCapped":
             _require_unused(catalog.get(target), source)
-        bounds = {"capped": True, "size": integer(fields.truncate(size))}
+        bounds = {"capped": True, "size": integer(clamped_long(size))}
         specs = [index.spec for index in collection.indexes if index.on_id]
         options = stored_options(collection.options | bounds)
         await _copy_to(operation, collection, target, options, specs)

@@ -14,12 +14,11 @@ from mongoemu.commands.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import CloseConnection, Operation, time_limit_exceeded
 from mongoemu.commands.table import Handler, Reply, command
-from mongoemu.query.fields import truncate
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
 
 _NAMES = (
     "failCommand",
@@ -33,8 +32,8 @@ _CODES_WITH_EXTRA_INFO = (codes.DuplicateKey, codes.DocumentValidationFailure)
 
 def _whole(value: Any) -> int | None:
     """mongod passes over an option that is not a whole number."""
-    is_whole = type(value) in NUMBER_TYPES and not compare(value, truncate(value))
-    return truncate(value) if is_whole else None
+    is_whole = type(value) in NUMBER_TYPES and not compare(value, clamped_long(value))
+    return clamped_long(value) if is_whole else None
 
 
 def _count(mode: Document, name: str) -> int:

@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Any
 
-from mongoemu.commands.admin import (
-    current_operations,  # noqa: F401
-    session_listing,  # noqa: F401
-    statistics,  # noqa: F401
+from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
+    current_operations,
+    session_listing,
+    statistics,
 )
-from mongoemu.commands.catalog import catalog_stage, index_stats  # noqa: F401
+from mongoemu.commands.catalog import catalog_stage, index_stats  # noqa: F401 (so do these)
 from mongoemu.commands.cursors import (
     BatchCursor,
     Cursor,

@@ -9,7 +9,7 @@ from mongoemu.commands.reads.reading import make_plan
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import ALL_BUT_SNAPSHOT, ALL_LEVELS, Reply, command
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, sees_null, truncate
+from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, sees_null
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.paths import array_index
 from mongoemu.query.planner import Query
@@ -26,6 +26,7 @@ from mongoemu_storage.values import (
     MISSING,
     NUMBER_TYPES,
     Document,
+    clamped_long,
     integer,
     timestamp,
 )
@@ -35,7 +36,7 @@ from mongoemu_storage.values import (
 def _limit(value: Any, _: str) -> int:
     if type(value) not in NUMBER_TYPES:
         raise MongoError(codes.BadValue, "limit value is not a valid number")
-    limit = truncate(value)
+    limit = clamped_long(value)
     if compare(value, limit):
         too_large = limit in (INT64_MIN, INT64_MAX)
         problem = "Cannot represent as a 64-bit integer" if too_large else "Expected an integer"

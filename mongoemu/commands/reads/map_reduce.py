@@ -11,8 +11,8 @@ from mongoemu.query.fields import BOOL, OBJECT, flag, sees_null, whole
 from mongoemu.query.javascript.map_reduce import MapReduce
 from mongoemu.query.javascript.sandbox import source_of
 from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.errors import MongoError, bad_value
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.values import Document
 
@@ -20,20 +20,16 @@ _MODES = ("replace", "merge", "reduce")
 _SELECTION = {"query": "$match", "sort": "$sort", "limit": "$limit"}
 
 
-def _bad_value(message: str) -> MongoError:
-    return MongoError(codes.BadValue, message)
-
-
 def _function(value: Any, path: str) -> str:
     source = source_of(value)
     if source is None:
-        raise _bad_value(f"'{path.rpartition('.')[2]}' must be of string or code type")
+        raise bad_value(f"'{path.rpartition('.')[2]}' must be of string or code type")
     return source
 
 
 def _scope(value: Any, _: str) -> Any:
     if type(value) is not dict:
-        raise _bad_value("'scope' must be an object")
+        raise bad_value("'scope' must be an object")
     return value
 
 
@@ -41,12 +37,12 @@ def _out(value: Any, _: str) -> Any:
     if type(value) is str:
         return {"replace": value}
     if type(value) is not dict:
-        raise _bad_value("'out' must be either a string or an object")
+        raise bad_value("'out' must be either a string or an object")
     if "inline" in value:
         if len(value) != 1:
             raise MongoError(codes.InvalidOptions, "'inline' must be specified alone")
         if compare(value["inline"], 1):
-            raise _bad_value("'inline' takes only numeric '1'")
+            raise bad_value("'inline' takes only numeric '1'")
     else:
         _check_collection_output(value)
     return value
@@ -59,16 +55,16 @@ def _mode(out: Document) -> str | None:
 def _check_collection_output(out: Document) -> None:
     for name in ("sharded", "nonAtomic"):
         if out.get(name, True) is not True:
-            raise _bad_value(f"{name} field value must be true")
+            raise bad_value(f"{name} field value must be true")
     mode = _mode(out)
     if mode is None:
-        raise _bad_value("'out' requires 'replace', 'merge' or 'reduce'")
+        raise bad_value("'out' requires 'replace', 'merge' or 'reduce'")
     if type(out[mode]) is not str:
-        raise _bad_value(f"'{mode}' supports only string consisting of output collection name")
+        raise bad_value(f"'{mode}' supports only string consisting of output collection name")
     if type(out.get("db", "")) is not str:
-        raise _bad_value("db field value must be string")
+        raise bad_value("db field value must be string")
     if out.keys() - {mode, "db", "sharded", "nonAtomic"}:
-        raise _bad_value(
+        raise bad_value(
             "'out' supports only output type with collection name, optional 'sharded' and "
             "optional 'db'"
         )
@@ -128,7 +124,7 @@ def _check_target(target: Namespace) -> None:
     if not target.name:
         message = f"Invalid output namespace {target.db} for MapReduce"
         raise MongoError(codes.InvalidNamespace, message)
-    if target.db in ("admin", "config", "local"):
+    if target.db in INTERNAL_DATABASES:
         raise MongoError(codes.CommandNotSupported, "cannot target internal database as output")
     if target.name.startswith("system."):
         message = f"Can't output mapReduce results to special collection {target.name}"

@@ -16,14 +16,20 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import DuplicateKey, Table
-from mongoemu_storage.values import UNDEFINED, Document, RepeatedName, timestamp, type_name
+from mongoemu_storage.values import (
+    DBREF_FIELDS,
+    UNDEFINED,
+    Document,
+    RepeatedName,
+    timestamp,
+    type_name,
+)
 
 MAX_STORED_DEPTH = 180
 
 _EMPTY_TIMESTAMP = Timestamp(0, 0)
 _EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
 _OBJECT_ID_FIELD_BYTES = 17
-_DBREF_FIELDS = ("$ref", "$id", "$db")
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
 _PLAIN_SIZE = MAX_STORED_DEPTH * 7  # too few bytes to nest too deeply
@@ -230,7 +236,7 @@ def _check_id(document: Document) -> None:
         part = nested.pop()
         for name in part if type(part) is dict else ():
             if name.startswith("$") and not (
-                name in _DBREF_FIELDS and "$ref" in part and "$id" in part
+                name in DBREF_FIELDS and "$ref" in part and "$id" in part
             ):
                 raise MongoError(
                     codes.DollarPrefixedFieldName,

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.accumulators import (
+from mongoemu.query.accumulators import (  # noqa: F401 (they register)
     containers,
     extremes,
     javascript,
@@ -16,18 +16,7 @@ from mongoemu.query.field_paths import check_field_name
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
 
-__all__ = [
-    "ACCUMULATORS",
-    "Accumulator",
-    "State",
-    "compile_accumulated_field",
-    "containers",
-    "extremes",
-    "javascript",
-    "percentiles",
-    "positions",
-    "sums",
-]
+__all__ = ["ACCUMULATORS", "Accumulator", "State", "compile_accumulated_field"]
 
 
 def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumulator:

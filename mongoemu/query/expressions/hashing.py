@@ -12,10 +12,9 @@ from mongoemu.query.expressions.data_size import utf8
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, special
 from mongoemu.query.expressions.tree import Expression, unoptimized
-from mongoemu.query.numbers import clamped_long
 from mongoemu_storage import codec
 from mongoemu_storage.order import order_key
-from mongoemu_storage.values import INT64_MIN, MISSING, NUMBER_TYPES
+from mongoemu_storage.values import INT64_MIN, MISSING, NUMBER_TYPES, clamped_long
 
 _SEED = _END = bytes(4)
 

@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mongoemu.query.context import METADATA, Context, Variable
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.tree import (
     Constant,
     Element,
@@ -18,6 +18,7 @@ from mongoemu.query.expressions.tree import (
     follow,
 )
 from mongoemu.query.field_paths import check_field_name, parse_field_path
+from mongoemu.query.metadata import own_fields
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
@@ -155,7 +156,7 @@ def _parse_path(text: str, context: Context) -> Expression:
     name = text[2:].partition(".")[0]
     if name in ("CURRENT", "ROOT") and name not in context.variables:
         path = parse_field_path(text[2:])[1:]
-        return FieldPath(path, None if path else _without_metadata)
+        return FieldPath(path, None if path else own_fields)
     check_variable_name(name, system=True)
     if name in _MAP_REDUCE_VARIABLES:
         return Operation(text, (), partial(_unavailable, name))
@@ -167,13 +168,6 @@ def _variable_path(variable: Variable, path: Path) -> Expression:
     if variable.constant:
         return Constant(follow(variable.value, path))
     return ElementPath(path) if type(variable) is Element else VariablePath(variable, path)
-
-
-def _without_metadata(document: Document) -> Document:
-    if METADATA in document:
-        document = document.copy()
-        del document[METADATA]
-    return document
 
 
 def _unavailable(name: str, _: Document) -> Any:

@@ -12,15 +12,14 @@ from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.regexes import may_backtrack
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import UNDEFINED, Document, regex_options
+from mongoemu_storage.errors import MongoError, bad_value, unsupported
+from mongoemu_storage.values import DBREF_FIELDS, UNDEFINED, Document, regex_options
 
 ALL_FEATURES = frozenset({"$expr", "$jsonSchema", "$near", "$text", "$where"})
 """The operators that only some contexts allow. "$near" stands for its other spellings too."""
 
 OPTIMIZING = "Failed to optimize expression"
 
-_DBREF_FIELDS = ("$ref", "$id", "$db")
 _INTERNAL_OPERATORS = ("$_internalSchema", "$_internalExpr", "$_internalBucket", "$_internalEqHash")
 _MOST_DOTS = 179
 
@@ -50,10 +49,6 @@ def path_operator(*names: str) -> Callable[[PathOperator], PathOperator]:
     return _register(PATH_OPERATORS, names)
 
 
-def bad_value(message: str) -> MongoError:
-    return MongoError(codes.BadValue, message)
-
-
 class Parser:
     """`nested` is true inside `$elemMatch`, where paths no longer start at the document."""
 
@@ -69,7 +64,7 @@ class Parser:
         for name, value in spec.items():
             if type(name) is not str:
                 name = str(name)
-            if name[:1] == "$" and name not in _DBREF_FIELDS:
+            if name[:1] == "$" and name not in DBREF_FIELDS:
                 nodes.append(self._top_level(name, value, len(spec) > 1))
                 continue
             if len(name) > _MOST_DOTS and name.count(".") > _MOST_DOTS:
@@ -153,5 +148,5 @@ def is_operator_object(value: Any, partial_dbref: bool = False) -> bool:
     if type(value) is not dict or next(iter(value), "")[:1] != "$":
         return False
     if partial_dbref:
-        return not any(name in value for name in _DBREF_FIELDS)
+        return not any(name in value for name in DBREF_FIELDS)
     return "$ref" not in value or "$id" not in value

@@ -19,13 +19,12 @@ from mongoemu.query.filters.parser import (
     PATH_OPERATORS,
     TOP_LEVEL_OPERATORS,
     Parser,
-    bad_value,
     is_operator_object,
     path_operator,
 )
 from mongoemu.query.numbers import as_decimal
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
     BINARY_TYPES,

@@ -6,10 +6,10 @@ from mongoemu.query.filters.documents import ExprMatch, SampleRate, SchemaMatch
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of, any_of, none_of
 from mongoemu.query.filters.operands import parse_long
-from mongoemu.query.filters.parser import OPTIMIZING, Parser, bad_value, top_level_operator
+from mongoemu.query.filters.parser import OPTIMIZING, Parser, top_level_operator
 from mongoemu.query.numbers import as_double
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.values import NUMBER_TYPES, is_true
 
 

@@ -5,13 +5,12 @@ from itertools import groupby, permutations
 from math import isfinite
 from typing import Any
 
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.geo.lines import Edge, Line, Loop, are_apart
 from mongoemu.query.geo.plane import Pair
 from mongoemu.query.geo.shapes import BigPolygon, Geometry, Polygon
 from mongoemu.query.geo.sphere import Vector, degrees_of, unit_vector
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
 

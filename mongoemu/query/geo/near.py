@@ -6,7 +6,6 @@ from math import inf
 from typing import Any
 
 from mongoemu.query.filters.nodes import Node
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.geo.geojson import (
     as_object,
     geojson_type,
@@ -21,7 +20,7 @@ from mongoemu.query.geo.plane import Pair, flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, angle, unit_vector
 from mongoemu.query.indexes.extraction import Path, values_at
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, Document
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.geo.geojson import (
     is_on_earth,
@@ -17,6 +16,7 @@ from mongoemu.query.geo.plane import Disc, FlatPolygon, Pair, Rectangle
 from mongoemu.query.geo.shapes import Cap, Geometry
 from mongoemu.query.geo.sphere import unit_vector
 from mongoemu.query.numbers import as_double
+from mongoemu_storage.errors import bad_value
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document
 

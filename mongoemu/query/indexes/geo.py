@@ -8,8 +8,6 @@ from typing import Any
 from bson import Binary, Int64
 
 from mongoemu.query.context import Context
-from mongoemu.query.fields import truncate
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.geo.geojson import is_on_earth, items_of, parse_location, starts_with_number
 from mongoemu.query.geo.grids import SPHERE_GRID, FlatGrid, Grid
 from mongoemu.query.geo.shapes import Geometry
@@ -19,11 +17,11 @@ from mongoemu.query.indexes.extraction import Extraction, Path, Row, values_at
 from mongoemu.query.indexes.patterns import cannot_create
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.order import NUMBER_RANK
 from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_nullish
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, clamped_long, is_nullish
 
 _VERSION = "2dsphereIndexVersion"
 _LEVELS = {"coarsestIndexedLevel": 2, "finestIndexedLevel": 16}
@@ -87,7 +85,7 @@ class Flat(Geospatial):
             raise MongoError(16801, "2d has to be first in index")
         if len(self.geo_fields) > 1:
             raise MongoError(16800, "can't have 2 geo fields")
-        bits = truncate(spec.get("bits", 26))
+        bits = clamped_long(spec.get("bits", 26))
         if not 0 < bits <= 32:
             message = f"bits for hash must be > 0 and <= 32, but {bits} bits were specified"
             raise MongoError(codes.InvalidOptions, message)
@@ -156,7 +154,7 @@ class Spherical(Geospatial):
     @classmethod
     def completed(cls, spec: Document) -> Document:
         version = spec.get(_VERSION, 3)
-        if truncate(version) not in (1, 2, 3):
+        if clamped_long(version) not in (1, 2, 3):
             raise cannot_create(
                 f"unsupported geo index version {{ {_VERSION} : {_VERSION}: {render(version)} }}, "
                 "only versions: [1,2,3] are supported"

@@ -5,17 +5,17 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import kind_name
 from mongoemu.query.indexes.wildcard import projected_paths
+from mongoemu.query.paths import overlap
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import NAN_KEY, order_key
-from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
 
 _NAMED_KINDS = ("2d", "2dsphere", "2dsphere_bucket", "text", "hashed", "wildcard")
 _REFUSED_KINDS = {
     "geoHaystack": "GeoHaystack indexes cannot be created in version 5.0 and above",
     "columnstore": "Invalid key name for columnstore indexes",
 }
-_DBREF_FIELDS = ("$ref", "$id", "$db")
 
 
 def cannot_create(message: str) -> MongoError:
@@ -66,7 +66,7 @@ def _check_name(name: str, kind: str) -> None:
     for place, part in enumerate(parts):
         if not part:
             raise cannot_create("Index keys cannot contain an empty field.")
-        if part.startswith("$") and not (place and part in _DBREF_FIELDS):
+        if part.startswith("$") and not (place and part in DBREF_FIELDS):
             raise cannot_create(
                 "Index key contains an illegal field name: field name starts with '$'."
             )
@@ -90,17 +90,13 @@ def check_wildcard(spec: Document, context: Context) -> None:
         )
     for root in (name.removesuffix(".$**") for name in pattern if name.endswith(".$**")):
         for name in others:
-            if _overlap(name, root):
+            if overlap(name, root):
                 raise MongoError(
                     7246204,
                     "A wildcard index field should not overlap with and index key fields if "
                     f"wildcard projection is empty, however '{name}' is overlapping with the "
                     "wildcard index field.",
                 )
-
-
-def _overlap(one: str, other: str) -> bool:
-    return f"{one}.".startswith(f"{other}.") or other.startswith(f"{one}.")
 
 
 def _check_projection(projection: Document, others: list[str], context: Context) -> None:
@@ -131,7 +127,7 @@ def _check_no_overlap(projection: Document, others: list[str]) -> None:
     included = [path for path in chosen if chosen[path] and (path != "_id" or len(chosen) == 1)]
     for name in others:
         for path in included:
-            if _overlap(name, path):
+            if overlap(name, path):
                 raise MongoError(
                     7246208,
                     "Index Key and Wildcard Projection cannot contain overlapping fields, however "

@@ -6,7 +6,6 @@ from typing import Any
 
 from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import Context
-from mongoemu.query.fields import truncate
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.indexes.definitions import kind_name, kind_of
@@ -16,7 +15,14 @@ from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import NAN_KEY, compare, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values import (
+    INT32_MAX,
+    NUMBER_TYPES,
+    Document,
+    clamped_long,
+    is_true,
+    type_name,
+)
 
 _TYPES: dict[str, Collection[type]] = {
     "an object": {dict},
@@ -69,7 +75,7 @@ _SHOWN_AS: dict[str, Callable[[Any], Any]] = {
     **{name: is_true for name, wanted in _OPTIONS.items() if wanted == "a flag"},
     **dict.fromkeys(("min", "max", "bucketSize"), lambda number: float(str(number))),
     **dict.fromkeys(
-        ("bits", "2dsphereIndexVersion", "coarsestIndexedLevel", "finestIndexedLevel"), truncate
+        ("bits", "2dsphereIndexVersion", "coarsestIndexedLevel", "finestIndexedLevel"), clamped_long
     ),
 }
 _OF_ID_INDEX = ("key", "name", "v", "collation", "clustered")
@@ -120,7 +126,7 @@ def stored_spec(given: Document, context: Context) -> Document:
     spec.setdefault("v", 2)
     if "expireAfterSeconds" in spec:
         spec["expireAfterSeconds"] = _lifetime(given)
-    _check_name(spec, context)
+    _check_name(spec)
     _resolve_collation(spec, context)
     with _within("Error in specification", spec):
         _check_buildable(spec, kind, context)
@@ -131,14 +137,20 @@ def stored_spec(given: Document, context: Context) -> Document:
     spec.pop("dropDups", None)
     if not is_true(spec.get("prepareUnique")):
         spec.pop("prepareUnique", None)
-    return {"v": truncate(spec.pop("v")), **flags, "key": spec["key"], "name": spec["name"], **spec}
+    return {
+        "v": clamped_long(spec.pop("v")),
+        **flags,
+        "key": spec["key"],
+        "name": spec["name"],
+        **spec,
+    }
 
 
 def stored_id_spec(given: Document, context: Context) -> Document:
     """For the `idIndex` of `create`."""
     _check_options(given)
     _check_id_options({name: value for name, value in given.items() if name != "ns"})
-    spec = {"v": truncate(given.get("v", 2)), "key": given["key"], "name": "_id_"}
+    spec = {"v": clamped_long(given.get("v", 2)), "key": given["key"], "name": "_id_"}
     own = parse_collation(given["collation"]) if "collation" in given else context.collation
     if (own and own.spec) != (context.collation and context.collation.spec):
         message = "'idIndex' must have the same collation as the collection."
@@ -178,13 +190,13 @@ def _check_options(given: Document) -> None:
         if name in ("collation", "originalSpec") and not value:
             raise MongoError(codes.BadValue, f"The field '{name}' cannot be an empty object.")
     version = given.get("v", 2)
-    if compare(version, truncate(version)):
+    if compare(version, clamped_long(version)):
         message = f"Index version must be representable as a 32-bit integer, but got {version}"
         raise MongoError(codes.BadValue, message)
-    if truncate(version) not in (1, 2):
-        raise _invalid(given, f"cannot create an index with v={truncate(version)}")
+    if clamped_long(version) not in (1, 2):
+        raise _invalid(given, f"cannot create an index with v={clamped_long(version)}")
     if "key" in given:
-        check_pattern(given["key"], truncate(version))
+        check_pattern(given["key"], clamped_long(version))
     for name in ("key", "name"):
         if name not in given:
             message = f"The '{name}' field is a required property of an index specification"
@@ -196,7 +208,7 @@ def _invalid(given: Document, reason: str) -> MongoError:
 
 
 def _check_combination(given: Document, context: Context) -> None:
-    kind, old = kind_name(given["key"]), truncate(given.get("v", 2)) == 1
+    kind, old = kind_name(given["key"]), clamped_long(given.get("v", 2)) == 1
     if "partialFilterExpression" in given:
         compile_filter(given["partialFilterExpression"], context, frozenset())
     if kind == "wildcard":
@@ -228,9 +240,9 @@ def _lifetime(given: Document) -> int:
         problem = f"option must be numeric, but received a type of '{type_name(seconds)}"
     elif order_key(seconds) is NAN_KEY:
         problem = "option must not be NaN"
-    elif truncate(seconds) < 0:
+    elif clamped_long(seconds) < 0:
         problem = "option cannot be less than 0"
-    elif truncate(seconds) > INT32_MAX:
+    elif clamped_long(seconds) > INT32_MAX:
         problem = "must be within the range of a 32-bit integer"
     elif len(given["key"]) > 1:
         raise cannot_create(
@@ -238,7 +250,7 @@ def _lifetime(given: Document) -> int:
             f"Index spec: {render(given)}"
         )
     else:
-        return truncate(seconds)
+        return clamped_long(seconds)
     error = cannot_create(f"TTL index 'expireAfterSeconds' {problem}")
     raise error.within(f". Index spec: {render(given)}")
 
@@ -256,7 +268,7 @@ def _check_id_options(spec: Document) -> None:
         raise MongoError(codes.BadValue, message + render(spec["key"]))
 
 
-def _check_name(spec: Document, context: Context) -> None:
+def _check_name(spec: Document) -> None:
     pattern = spec["key"]
     if is_id_pattern(pattern):
         _check_id_options(spec)
@@ -271,7 +283,7 @@ def _check_name(spec: Document, context: Context) -> None:
 
 
 def _resolve_collation(spec: Document, context: Context) -> None:
-    collation = context.collation if truncate(spec["v"]) > 1 else None
+    collation = context.collation if clamped_long(spec["v"]) > 1 else None
     if "collation" in spec:
         step = "failed to add collation information to index spec for index creation"
         with _within(f"{step}:", spec):

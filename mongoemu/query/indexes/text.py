@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.fields import truncate
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Row, follow
 from mongoemu.query.indexes.patterns import cannot_create
@@ -15,7 +14,7 @@ from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.order import NUMBER_RANK, STRING_RANK
 from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, clamped_long
 
 WeightedText = tuple[str, str, int]
 """A string, its language and its field's weight."""
@@ -51,7 +50,7 @@ class Text(Definition):
         override = spec.get("language_override", "language")
         if override[:1] in ("", "$") or "." in override:
             raise cannot_create("language_override is not valid")
-        version = truncate(spec.get("textIndexVersion", 3))
+        version = clamped_long(spec.get("textIndexVersion", 3))
         if version == 1:
             raise unsupported("textIndexVersion 1")
         if version not in (2, 3):
@@ -168,7 +167,7 @@ def _stored_pattern(pattern: Document) -> Document:
     """The text fields, which have to be adjacent, give way to `_fts` and `_ftsx`."""
     stored: Document = {}
     for name, kind in pattern.items():
-        number = truncate(kind) if type(kind) in NUMBER_TYPES else None
+        number = clamped_long(kind) if type(kind) in NUMBER_TYPES else None
         if name == "_ftsx" and number != 1:
             raise cannot_create("expecting _ftsx:1")
         if kind != "text" and number not in (1, -1):
@@ -196,7 +195,7 @@ def _weights(spec: Document) -> dict[str, int]:
     for name, weight in given.items():
         if type(weight) not in NUMBER_TYPES:
             raise cannot_create("weight for text index needs numeric type")
-        weights[name] = truncate(weight)
+        weights[name] = clamped_long(weight)
     if not weights:
         raise cannot_create("text index option 'weights' must specify fields or the wildcard")
     weights = dict(sorted(weights.items()))

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import Node
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.planner.predicates import conditions_of
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.indexes import Index
 
 if TYPE_CHECKING:

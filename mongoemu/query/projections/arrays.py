@@ -8,7 +8,6 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.tree import Expression, FieldPath, Operation, Path
 from mongoemu.query.filters import Filter, compile_filter
-from mongoemu.query.numbers import clamped_long
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
     INT32_MAX,
@@ -16,6 +15,7 @@ from mongoemu_storage.values import (
     MISSING,
     NUMBER_TYPES,
     Document,
+    clamped_long,
     type_name,
 )
 

@@ -16,7 +16,7 @@ from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
 
 POSITIONAL = "positional projection"
 """The feature of a projection that uses `$`."""
@@ -24,7 +24,6 @@ POSITIONAL = "positional projection"
 _FLAG_TYPES = NUMBER_TYPES | {bool}
 _BESIDE_POSITIONAL = frozenset({"$near", "$text", "$where"})
 _MAX_DEPTH = 200
-_DBREF_FIELDS = ("$id", "$ref", "$db")
 
 
 class Parser:
@@ -95,7 +94,7 @@ class Parser:
             raise MongoError(51270, f"Invalid empty sub-projection: {name}")
         path = parse_field_path(name)
         first = next(iter(spec))
-        if len(spec) == 1 and first[:1] == "$" and first not in _DBREF_FIELDS:
+        if len(spec) == 1 and first[:1] == "$" and first not in DBREF_FIELDS:
             self.operator(parent, prefix, path, spec)
             return
         child: Any = parent

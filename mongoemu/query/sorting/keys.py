@@ -4,27 +4,33 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from bson import Int64, ObjectId
+from bson import ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.indexes.extraction import Extraction, Path
 from mongoemu.query.metadata import require_metadata
-from mongoemu.query.numbers import clamped_long
 from mongoemu_storage import codes
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.order import NATIVE_NUMBERS, Collator, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import EPOCH, MISSING, NUMBER_TYPES, UNDEFINED, Document, Missing
+from mongoemu_storage.values import (
+    EPOCH,
+    MISSING,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Document,
+    Missing,
+    clamped_long,
+)
 
 _Reader = Callable[[list[Document]], list[Any]]
 
 _SORTABLE_METADATA = ("textScore", "randVal", "geoNearDistance")
 _SEARCH_SCORES = ("searchScore", "vectorSearchScore")
 _MAX_FIELDS = 32
-_NATIVE_NUMBERS = frozenset({int, Int64, float})
 _NATIVE_TYPES = frozenset({bool, type(EPOCH)})
 
 
@@ -91,7 +97,7 @@ class SortKeys:
 def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any], Any] | None:
     """The cheapest key under which Python orders these values as MongoDB does; None for none."""
     kinds = kinds_of(values)
-    if kinds <= _NATIVE_NUMBERS:
+    if kinds <= NATIVE_NUMBERS:
         if float not in kinds or (total := sum(values)) == total:  # a NaN would spoil the sum
             return None
     elif len(kinds) == 1:

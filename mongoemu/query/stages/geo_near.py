@@ -7,12 +7,11 @@ from mongoemu.query.context import METADATA, Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.numbers import as_double
 from mongoemu.query.stages.nested_fields import Path, with_nested_fields
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 

@@ -9,14 +9,13 @@ from bson import Int64, Regex
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.fields import truncate
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.paths import reach
+from mongoemu.query.paths import overlap, reach
 from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.stages.correlation import varies
 from mongoemu.query.stages.joins import Join, values_at
 from mongoemu.query.stages.nested_fields import Path, with_nested_field
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage, top_level
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage, top_level
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
@@ -29,7 +28,15 @@ from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, compare, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import INT64_MAX, MISSING, NUMBER_TYPES, Document, Undefined, type_name
+from mongoemu_storage.values import (
+    INT64_MAX,
+    MISSING,
+    NUMBER_TYPES,
+    Document,
+    Undefined,
+    clamped_long,
+    type_name,
+)
 
 _PATHS = ("as", "connectFromField", "connectToField")
 _WORTH_MEASURING = 100  # documents
@@ -152,7 +159,7 @@ def _option(name: str, value: Any, context: Context) -> Any:
 def _max_depth(value: Any) -> int:
     if type(value) not in NUMBER_TYPES:
         raise MongoError(40100, f"maxDepth must be numeric, found type: {type_name(value)}")
-    depth = truncate(value)
+    depth = clamped_long(value)
     if depth < 0:
         raise MongoError(40101, f"maxDepth requires a nonnegative argument, found: {depth}")
     if compare(depth, value):

@@ -6,10 +6,11 @@ from typing import Any
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.metadata import without_metadata
+from mongoemu.query.paths import overlap
 from mongoemu.query.pipeline import IN_LOOKUP, stage_list
 from mongoemu.query.stages.correlation import Search, search_by_fields, search_by_variables, varies
 from mongoemu.query.stages.nested_fields import with_nested_fields
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage, top_level
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage, top_level
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
     Let,

@@ -10,7 +10,7 @@ from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu.query.stages.subpipelines import NAMESPACE_FIELDS, Let, sibling
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import Document, type_name
 
 _LAST = {"last": True, "in_lookup": False, "in_union": False, "in_transaction": False}
@@ -26,7 +26,6 @@ _MERGE = Fields(
     required=["into"],
 )
 _WHEN_MATCHED = one_of("replace", "keepExisting", "merge", "fail")
-_INTERNAL_DATABASES = ("admin", "local", "config")
 _NOT_IN_DATABASE_NAMES = frozenset('/\\. "\0')
 _LONGEST_DATABASE_NAME = 63
 
@@ -52,7 +51,7 @@ class Output(Stage):
             raise MongoError(codes.InvalidNamespace, invalid)
         if target.name.startswith("system."):
             raise MongoError(special, f"{cannot} to special collection: {target.name}")
-        if db in _INTERNAL_DATABASES:
+        if db in INTERNAL_DATABASES:
             raise MongoError(internal, f"{cannot} to internal database: {db}")
         self.target = target
         self.writes = (target,)

@@ -97,11 +97,6 @@ def transformed(transform: Transform, batches: Batches) -> Batches:
             yield results
 
 
-def overlap(path: str, other: str) -> bool:
-    """Whether two dotted paths are the same, or one lies inside the other."""
-    return f"{path}.".startswith(f"{other}.") or other.startswith(f"{path}.")
-
-
 def top_level(paths: Iterable[tuple[str, ...]]) -> set[str] | None:
     """The fields in which these paths start; None if one is the whole document."""
     starts = {path[:1] for path in paths}

@@ -9,10 +9,11 @@ from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu.query.expressions import Expression, FieldPath, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
+from mongoemu.query.paths import overlap
 from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Held, Tree
-from mongoemu.query.stages.registry import Batches, Stage, overlap, stage, top_level, transformed
+from mongoemu.query.stages.registry import Batches, Stage, stage, top_level, transformed
 from mongoemu.query.stages.selection import Match, Slice, Sort
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, RepeatedName, type_name

@@ -5,7 +5,6 @@ from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
-from mongoemu.query.fields import truncate
 from mongoemu.query.stages.registry import (
     BATCH_SIZE,
     Batches,
@@ -16,7 +15,7 @@ from mongoemu.query.stages.registry import (
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
-from mongoemu_storage.values import NUMBER_TYPES, Document
+from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long
 
 _chance = Random()
 
@@ -34,7 +33,7 @@ class Sample(Stage):
                 raise MongoError(28746, "size argument to $sample must be a number")
         if not spec:
             raise MongoError(28749, "$sample stage must specify a size")
-        self._size = truncate(spec["size"])
+        self._size = clamped_long(spec["size"])
         if self._size < 0:
             raise MongoError(28747, "size argument to $sample must not be negative")
 

@@ -8,9 +8,10 @@ from bson import Int64
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.paths import overlap
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.nested_fields import Path, with_nested_field, with_nested_fields
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, overlap, stage
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name

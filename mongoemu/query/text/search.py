@@ -6,10 +6,9 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import Node
-from mongoemu.query.filters.parser import bad_value
 from mongoemu.query.text.languages import language_named
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.values import Document, type_name
 
 if TYPE_CHECKING:

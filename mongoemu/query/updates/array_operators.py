@@ -13,17 +13,13 @@ from mongoemu.query.sorting import Sort
 from mongoemu.query.updates.field_operators import Operator
 from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, element, values_along
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.order import NUMBER_RANK, STRING_RANK, Collator, order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
 
 _PUSH_CLAUSES = ("$each", "$slice", "$sort", "$position")
 _PLAIN_RANKS = (NUMBER_RANK, STRING_RANK)
-
-
-def _bad_value(message: str) -> MongoError:
-    return MongoError(codes.BadValue, message)
 
 
 class Push(Operator):
@@ -40,19 +36,19 @@ class Push(Operator):
     def _parse_clauses(self, clauses: Document, collator: Collator | None) -> None:
         for name in clauses:
             if str(name) not in _PUSH_CLAUSES:
-                raise _bad_value(f"Unrecognized clause in $push: {name}")
+                raise bad_value(f"Unrecognized clause in $push: {name}")
             if type(name) is not str:
-                raise _bad_value(f"Only one {name} is supported.")
+                raise bad_value(f"Only one {name} is supported.")
         self.operand = clauses["$each"]
         if type(self.operand) is not list:
-            raise _bad_value(
+            raise bad_value(
                 "The argument to $each in $push must be an array but it was of type:"
                 f" {type_name(self.operand)}"
             )
         if "$slice" in clauses:
             self.slice = exact_long(clauses["$slice"])
             if self.slice is None:
-                raise _bad_value(
+                raise bad_value(
                     "The value for $slice must be an integer value but was given type:"
                     f" {type_name(clauses['$slice'])}"
                 )
@@ -61,7 +57,7 @@ class Push(Operator):
         if "$position" in clauses:
             self.position = exact_long(clauses["$position"])
             if self.position is None:
-                raise _bad_value(
+                raise bad_value(
                     "The value for $position must be an integer value, not of type:"
                     f" {type_name(clauses['$position'])}"
                 )
@@ -69,7 +65,7 @@ class Push(Operator):
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         array = [] if value is MISSING else value
         if type(array) is not list:
-            raise _bad_value(
+            raise bad_value(
                 f"The field '{'.'.join(path)}' must be an array but is of type {type_name(value)}"
                 f" in document {{{walk.document_id()}}}"
             )
@@ -103,25 +99,25 @@ def _element_sort(spec: Any, collator: Collator | None) -> Sort:
         paths = [tuple(name.split(".")) for name in spec]
         return Sort(fields, lambda array: [_sort_values(array, path) for path in paths], collator)
     if type(spec) not in NUMBER_TYPES:
-        raise _bad_value(
+        raise bad_value(
             "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort"
             " embedded fields"
         )
     if abs(as_double(spec)) != 1:
-        raise _bad_value("The $sort element value must be either 1 or -1")
+        raise bad_value("The $sort element value must be either 1 or -1")
     return Sort([("", int(as_double(spec)))], lambda array: [array], collator)
 
 
 def _check_sort_pattern(pattern: Document) -> None:
     if not pattern:
-        raise _bad_value("The sort pattern is empty when it should be a set of fields.")
+        raise bad_value("The sort pattern is empty when it should be a set of fields.")
     for name, direction in pattern.items():
         if type(direction) not in NUMBER_TYPES or abs(as_double(direction)) != 1:
-            raise _bad_value("The sort element value must be either 1 or -1")
+            raise bad_value("The sort element value must be either 1 or -1")
         if not name:
-            raise _bad_value("The sort field cannot be empty")
+            raise bad_value("The sort field cannot be empty")
         if "" in name.split("."):
-            raise _bad_value(f"The sort field is a dotted field but has an empty part: {name}")
+            raise bad_value(f"The sort field is a dotted field but has an empty part: {name}")
 
 
 def _sort_values(array: list[Any], path: Path) -> list[Any]:
@@ -147,7 +143,7 @@ class AddToSet(Operator):
                     f" {type_name(values)}",
                 )
             if len(operand) > 1:
-                raise _bad_value(
+                raise bad_value(
                     f"Found unexpected fields after $each in $addToSet: {render(operand)}"
                 )
         self.operand = {}
@@ -158,7 +154,7 @@ class AddToSet(Operator):
         if value is MISSING:
             return list(self.operand.values())
         if type(value) is not list:
-            raise _bad_value(
+            raise bad_value(
                 f"Cannot apply $addToSet to non-array field. Field named '{path[-1]}' has non-array"
                 f" type {type_name(value)}"
             )
@@ -237,7 +233,7 @@ class Pull(Operator):
         if value is MISSING:
             return _nothing_to_remove(walk, path)
         if type(value) is not list:
-            raise _bad_value("Cannot apply $pull to a non-array value")
+            raise bad_value("Cannot apply $pull to a non-array value")
         pulled = self.operand(value)
         return list(compress(value, map(not_, pulled))) if True in pulled else UNCHANGED
 
@@ -247,7 +243,7 @@ class PullAll(Pull):
 
     def __init__(self, field: str, operand: Any, context: Context) -> None:
         if type(operand) is not list:
-            raise _bad_value(
+            raise bad_value(
                 f"$pullAll requires an array argument but was given a {type_name(operand)}"
             )
         collator = context.collator

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from mongoemu.query.updates.tree import MAX_PADDING
 from mongoemu_storage import codes
 from mongoemu_storage.codec import encode, identical
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
-_MOST_PADDING = 1_500_000
 _ENTRY_OVERHEAD = 15  # the bytes of `{$v: 2, diff: ...}` around a diff
 
 
@@ -97,7 +97,7 @@ def _with_array_diff(array: list[Any], diff: Document) -> list[Any]:
     if not all(name[1:].isdecimal() and len(name) < 10 for name in steps):
         raise _malformed()
     length = diff.get("l", max([len(array), *(int(name[1:]) + 1 for name in steps)]))
-    if type(length) is not int or not 0 <= length <= len(array) + _MOST_PADDING:
+    if type(length) is not int or not 0 <= length <= len(array) + MAX_PADDING:
         raise _malformed()
     changed = (array + [None] * (length - len(array)))[:length]
     for name, step in steps.items():

@@ -22,7 +22,7 @@ from mongoemu_storage.values import MISSING, Document
 Path = tuple[str, ...]
 
 UNCHANGED: Final[Any] = object()
-_MAX_PADDING = 1_500_000
+MAX_PADDING = 1_500_000
 _SMALLEST_ELEMENT_BYTES = 3
 _FRAME_BYTES = 5
 
@@ -301,8 +301,8 @@ def _apply_to_array(
 
 
 def _check_padding(count: int, walk: Walk) -> None:
-    if count > _MAX_PADDING:
-        message = f"can't backfill more than {_MAX_PADDING} elements"
+    if count > MAX_PADDING:
+        message = f"can't backfill more than {MAX_PADDING} elements"
         raise MongoError(codes.CannotBackfillArray, message)
     walk.padding += count
     _check_size(walk.padding * _SMALLEST_ELEMENT_BYTES)

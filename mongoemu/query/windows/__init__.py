@@ -2,19 +2,10 @@
 
 from typing import Any
 
-from mongoemu.query.windows import accumulation, calculus, gaps, ranks
+from mongoemu.query.windows import accumulation, calculus, gaps, ranks  # noqa: F401 (they register)
 from mongoemu.query.windows.registry import WINDOW_FUNCTIONS, Scope, WindowFunction, malformed
 
-__all__ = [
-    "WINDOW_FUNCTIONS",
-    "Scope",
-    "WindowFunction",
-    "accumulation",
-    "calculus",
-    "compile_window_function",
-    "gaps",
-    "ranks",
-]
+__all__ = ["WINDOW_FUNCTIONS", "Scope", "WindowFunction", "compile_window_function"]
 
 
 def compile_window_function(field: str, spec: Any, scope: Scope) -> WindowFunction:
