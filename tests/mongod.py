@@ -52,7 +52,7 @@ def _initiate(port, process, journaled):
 
 
 @contextmanager
-def judge():
+def reference_mongod():
     """The port of a mongod with test commands: $MONGOD_PORT, or one started for the purpose."""
     if "MONGOD_PORT" in os.environ:
         yield int(os.environ["MONGOD_PORT"])

@@ -10,6 +10,7 @@ from tests.commands.test_waiting import COMMIT, IN_TRANSACTION, START, begin, in
 from tests.compat.client import Client
 
 WRITE_CONFLICT = 112
+INTERRUPTED = 11601
 
 
 @pytest.fixture
@@ -114,13 +115,15 @@ def test_a_transaction_cannot_write_to_a_collection_renamed_since_its_start(bare
 def test_drop_database_waits_for_collections_made_while_it_waited(server, bare, other):
     insert(bare, {"_id": 1})
     insert(bare, {"_id": 2}, **START)
-    begin(other, {"dropDatabase": 1, "maxTimeMS": 300}, bare)
+    begin(other, {"dropDatabase": 1}, bare)
     second = {"lsid": {"id": Binary(b"1" * 16, 4)}}
     with Client(server.port) as third:
         insert(third, {"_id": 1}, into="d")
         insert(third, {"_id": 2}, into="d", **START | second)
         bare.run(COMMIT)
-        assert other.receive().get("code") == 50
+        (waiting,) = bare.run({"currentOp": 1, "command.dropDatabase": 1}, "admin")["inprog"]
+        bare.run({"killOp": 1, "op": waiting["opid"]}, "admin")
+        assert other.receive().get("code") == INTERRUPTED
         assert third.run(COMMIT | second)["ok"]
     assert bare.run({"count": "d"})["n"] == 2
 

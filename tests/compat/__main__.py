@@ -5,11 +5,11 @@ import sys
 
 import mongoemu
 from tests.compat import families
-from tests.mongod import judge
+from tests.mongod import reference_mongod
 
 
 def record(names, options):
-    with judge() as port:
+    with reference_mongod() as port:
         for family in names:
             new = families.record(family, port, options.afresh)
             for case, answer in new if options.show else ():

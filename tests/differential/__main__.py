@@ -31,7 +31,7 @@ from tests.differential.cases import rounds
 from tests.mongod import running_mongod
 
 
-class Judge(ExitStack):
+class Mongod(ExitStack):
     """A mongod of our own, since some cases crash it."""
 
     def restart(self):
@@ -67,18 +67,18 @@ def report(case, round, verdict, collection, expected, actual):
 
 def main(seed, count):
     tally = Counter()
-    with Judge() as judge, mongoemu.Server() as server, Client(server.port) as client:
-        judge.restart()
+    with Mongod() as mongod, mongoemu.Server() as server, Client(server.port) as client:
+        mongod.restart()
         for round in rounds(seed, count):
-            theirs, ours = Subject(judge.client, round), Subject(client, round)
+            theirs, ours = Subject(mongod.client, round), Subject(client, round)
             for case in round.cases:
                 try:
                     verdict, *details = compare(case, theirs, ours)
                 except ConnectionError:
                     ours.answer(case, PLAIN)  # fails again if it was mongoemu that hung up
                     verdict, details = "crashed mongod", ()
-                    judge.restart()
-                    theirs = Subject(judge.client, round)
+                    mongod.restart()
+                    theirs = Subject(mongod.client, round)
                 tally[verdict] += 1
                 if details:
                     report(case, round, verdict, *details)

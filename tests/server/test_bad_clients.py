@@ -98,7 +98,7 @@ def test_a_transaction_outlives_its_connection_until_its_time_is_up(server, bare
     with Client(server.port) as leaver:
         leaver.run(increment({}, **TRANSACTION, startTransaction=True))
     server.advance_clock(61)
-    assert bare.run(increment({"n": 0}, maxTimeMS=5000))["n"] == 3
+    assert bare.run(increment({"n": 0}))["n"] == 3
 
 
 def test_behind_a_transaction_a_departed_clients_write_goes_on_and_its_read_ends(

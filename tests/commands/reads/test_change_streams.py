@@ -36,7 +36,7 @@ def as_binary(token):
 
 
 def test_the_example_tells_its_story(capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "examples/change_streams.py"), None, "__main__")
+    runpy.run_path(str(Path(__file__).parents[3] / "examples/change_streams.py"), None, "__main__")
     lines = capsys.readouterr().out.splitlines()
     story = "insert update insert delete rename drop dropDatabase invalidate"
     assert [line.split()[0] for line in lines[:8]] == story.split()

@@ -50,9 +50,8 @@ def test_a_kill_loses_no_acknowledged_write_and_tears_no_transaction(tmp_path):
         assert left == right
         assert len(acknowledged) >= 40 and acknowledged <= set(left)
         with client.left.c.watch(resume_after=token, max_await_time_ms=1) as stream:
-            assert (
-                sorted(event["documentKey"]["_id"] for event in iter(stream.try_next, None)) == left
-            )
+            assert sorted(stream.next()["documentKey"]["_id"] for _ in left) == left
+            assert stream.try_next() is None
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

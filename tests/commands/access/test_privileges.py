@@ -2,7 +2,7 @@ import pytest
 from bson import Binary, Int64
 
 from mongoemu.commands.table import all_commands
-from tests.access.privilege_cases import CASES, ONLY_C, ROLES, aggregate
+from tests.commands.access.privilege_cases import CASES, ONLY_C, ROLES, aggregate
 
 HANDSHAKE = {
     *("hello", "isMaster", "ping", "buildInfo", "listCommands", "connectionStatus"),
