@@ -124,8 +124,8 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     return stages
 
 
-def stage_list(value: Any, _: str = "") -> list[Document]:
-    """The `Kind` of a field that holds a pipeline."""
+def stage_list(value: Any) -> list[Document]:
+    """The value, if it is an array of objects."""
     if type(value) is not list:
         raise MongoError(codes.TypeMismatch, "A pipeline must be an array of objects")
     for spec in value:
