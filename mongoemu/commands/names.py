@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.namespaces import (
+    BUCKETS_PREFIX,
+    OPLOG,
+    PROFILE,
+    SYSTEM_VIEWS,
+    Namespace,
+    check_collection_name,
+)
 from mongoemu_storage.values import Document, type_name
 
 if TYPE_CHECKING:
@@ -53,10 +60,7 @@ def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
         raise _invalid(f"Invalid namespace specified{shown}")
     if "$" in name and command in ("find", "count", "distinct"):
         raise _invalid(f"Invalid collection name specified '{db}.{name}'")
-    if "\0" in name:
-        raise _invalid("namespaces cannot have embedded null characters")
-    if name[0] == ".":
-        raise _invalid(f"Collection names cannot start with '.': {name}")
+    check_collection_name(name)
     return Namespace(db, name)
 
 

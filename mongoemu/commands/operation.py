@@ -135,7 +135,7 @@ class Operation:
     def reads_as_view(self) -> bool:
         """Whether its namespace is a view in mongod, as a time-series collection is too."""
         collection = self.collection(self.namespace)
-        return collection is not None and (collection.is_view or "timeseries" in collection.options)
+        return collection is not None and collection.is_view_in_mongod
 
     def system_variable(self, name: str) -> Any:
         if name == "USER_ROLES":

@@ -95,3 +95,7 @@ def elements_of(arrays: list[Any]) -> list[Any]:
 def ends_of(arrays: list[Any]) -> list[int]:
     """Where each array ends among `elements_of` them."""
     return list(accumulate(map(len, arrays)))
+
+
+def missing_as_null(values: list[Any]) -> list[Any]:
+    return [None if value is MISSING else value for value in values]

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
+
 
 class Namespace(NamedTuple):
     db: str
@@ -21,3 +24,10 @@ PROFILE = "system.profile"  # in each database
 INTERNAL_DATABASES = ("admin", "config", "local")
 SYSTEM_VIEWS = "system.views"
 BUCKETS_PREFIX = "system.buckets."
+
+
+def check_collection_name(name: str) -> None:
+    if "\0" in name:
+        raise MongoError(codes.InvalidNamespace, "namespaces cannot have embedded null characters")
+    if name[:1] == ".":
+        raise MongoError(codes.InvalidNamespace, f"Collection names cannot start with '.': {name}")

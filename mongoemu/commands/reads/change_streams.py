@@ -7,6 +7,7 @@ from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
 from mongoemu.commands.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.aggregation import EXECUTING
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import Pieces
 from mongoemu.query.pipeline import COLLECTIONLESS
@@ -83,9 +84,7 @@ class _StreamCursor(Cursor):
             if operation.killed is not None:
                 raise
             raise error.within(
-                "PlanExecutor error during aggregation"
-                if operation is self.operation
-                else "Executor error during getMore"
+                EXECUTING if operation is self.operation else "Executor error during getMore"
             ) from None
 
     def extra_fields(self) -> bytes:

@@ -8,7 +8,6 @@ from typing import Any
 
 from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
-from mongoemu.query.accumulators.positions import missing_as_null
 from mongoemu.query.accumulators.registry import (
     Accumulator,
     Reducer,
@@ -22,6 +21,7 @@ from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import FieldPath, Operation
 from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
 from mongoemu_storage.values import EPOCH, UNDEFINED, Document

@@ -6,11 +6,8 @@ from typing import Any
 from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.context import Context
-from mongoemu_storage.values import MISSING, Missing
-
-
-def missing_as_null(values: list[Any]) -> list[Any]:
-    return [None if value is MISSING else value for value in values]
+from mongoemu_storage.columns import missing_as_null
+from mongoemu_storage.values import Missing
 
 
 class _End(State):

@@ -21,6 +21,7 @@ from mongoemu.query.expressions.tree import (
 )
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage import codes
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, is_true, type_name
 
@@ -129,7 +130,7 @@ class _Flattened:
 
 
 def _mapped(arrays: list[Any], values: list[Any]) -> list[Any]:
-    results = iter([None if value is MISSING else value for value in values])
+    results = iter(missing_as_null(values))
     return [list(islice(results, len(array))) for array in arrays]
 
 

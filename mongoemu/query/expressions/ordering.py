@@ -13,6 +13,7 @@ from mongoemu.query.expressions.positions import coerce_to_long
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu.query.numbers import as_double, exact_long
+from mongoemu.query.sorting.elements import check_element_order
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.render import render
@@ -57,29 +58,15 @@ def sort_array(spec: Any, context: Context) -> Expression:
 
 def _sort_passes(spec: Any, collator: Collator | None) -> list[tuple[Callable[[Any], Key], bool]]:
     """Stable sorts to make in turn, the least significant field first."""
-    if type(spec) in NUMBER_TYPES:
-        if as_double(spec) not in (1, -1):
-            raise MongoError(2942506, "The $sort element value must be either 1 or -1")
-        return [(partial(order_key, collator=collator), as_double(spec) < 0)]
+    check_element_order(
+        spec, partial(MongoError, 2942507), partial(MongoError, 2942506), _bad_pattern
+    )
     if type(spec) is not dict:
-        raise MongoError(
-            2942507,
-            "The $sort is invalid: use 1/-1 to sort the whole element, "
-            "or {field:1/-1} to sort embedded fields",
-        )
-    if not spec:
-        raise _bad_pattern("The sort pattern is empty when it should be a set of fields.")
-    passes: list[tuple[Callable[[Any], Key], bool]] = []
-    for name, direction in spec.items():
-        if type(direction) not in NUMBER_TYPES or as_double(direction) not in (1, -1):
-            raise _bad_pattern("The sort element value must be either 1 or -1")
-        path = name.split(".")
-        if not name:
-            raise _bad_pattern("The sort field cannot be empty")
-        if "" in path:
-            raise _bad_pattern(f"The sort field is a dotted field but has an empty part: {name}")
-        passes.append((partial(_field_key, path, collator), as_double(direction) < 0))
-    return passes[::-1]
+        return [(partial(order_key, collator=collator), as_double(spec) < 0)]
+    return [
+        (partial(_field_key, name.split("."), collator), as_double(direction) < 0)
+        for name, direction in reversed(spec.items())
+    ]
 
 
 def _bad_pattern(reason: str) -> MongoError:

@@ -12,7 +12,7 @@ from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.indexes.extraction import Extraction, Path
 from mongoemu.query.metadata import require_metadata
 from mongoemu_storage import codes
-from mongoemu_storage.columns import field_of, kinds_of
+from mongoemu_storage.columns import field_of, kinds_of, missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import NATIVE_NUMBERS, Collator, order_key
 from mongoemu_storage.render import render
@@ -159,4 +159,4 @@ def _metadata_reader(spec: Document, context: Context) -> _Reader:
 def _null_for_missing(values: list[Any]) -> list[Any]:
     if Missing not in kinds_of(values):
         return values
-    return [None if value is MISSING else value for value in values]
+    return missing_as_null(values)

@@ -8,7 +8,6 @@ from typing import Any
 
 from mongoemu.query.accumulators import compile_accumulated_field
 from mongoemu.query.accumulators.keys import ordering_of
-from mongoemu.query.accumulators.positions import missing_as_null
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
@@ -19,6 +18,7 @@ from mongoemu.query.stages.granularities import Rounder, parse_granularity
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
 from mongoemu_storage.render import render

@@ -25,6 +25,7 @@ from mongoemu.query.stages.subpipelines import (
     require_object,
 )
 from mongoemu_storage import codes
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, compare, order_key
 from mongoemu_storage.render import render
@@ -184,4 +185,4 @@ def _connections(path: Path, node: Document) -> list[Any]:
     values = [value for value, _ in reach(node, path, True)]
     if all(value is MISSING for value in values):
         return []
-    return [None if value is MISSING else value for value in values]
+    return missing_as_null(values)

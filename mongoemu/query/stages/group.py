@@ -10,6 +10,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
 from mongoemu_storage.render import render
@@ -81,7 +82,7 @@ class GroupStage(Stage):
         """Where the key has one part, missing is null."""
         kinds = set(map(type, values))
         if type(MISSING) in kinds:
-            values = [None if value is MISSING else value for value in values]
+            values = missing_as_null(values)
         return values, equality_keys(values, self._collator, kinds)
 
     def _object_id(self, value: Any) -> Document:

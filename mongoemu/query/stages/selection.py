@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from bson import Decimal128
-
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
-from mongoemu.query.numbers import exact_long, is_nan
+from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.sorting import compile_sort
 from mongoemu.query.stages.registry import (
     OPTIMIZING,
@@ -17,8 +15,7 @@ from mongoemu.query.stages.registry import (
     transformed,
 )
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import INT64_MAX, NUMBER_TYPES, Document
+from mongoemu_storage.values import INT64_MAX, Document
 
 _MATCH_FEATURES = ALL_FEATURES - {"$near", "$where"}
 
@@ -150,15 +147,7 @@ def _limit(spec: Any, _: Context) -> Stage:
 
 
 def _amount(name: str, spec: Any, code: int) -> int:
-    amount = exact_long(spec)
-    if amount is not None and amount >= 0:
-        return amount
-    if amount is not None:
-        problem = "Expected a non-negative number in"
-    elif type(spec) not in NUMBER_TYPES:
-        problem = "Expected a number in"
-    elif type(spec) is Decimal128 or abs(spec) > INT64_MAX:
-        problem = "Cannot represent as a 64-bit integer"
-    else:
-        problem = "Expected an integer, but found NaN in" if is_nan(spec) else "Expected an integer"
-    raise MongoError(code, f"invalid argument to {name} stage: {problem}: {name}: {render(spec)}")
+    try:
+        return parse_long(name, spec, negative=False)
+    except MongoError as error:
+        raise MongoError(code, f"invalid argument to {name} stage: {error.message}") from None

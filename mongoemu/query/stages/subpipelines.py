@@ -12,7 +12,7 @@ from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.stages.registry import OPTIMIZING, Stage
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import Namespace, check_collection_name
 from mongoemu_storage.values import Document, type_name
 
 MAX_RESULT_BYTES = 100 * 1024 * 1024
@@ -60,10 +60,7 @@ def inner_pipeline(stages: list[Stage], context: Context) -> Pipeline:
 
 def sibling(context: Context, name: str) -> Namespace:
     """A collection in the pipeline's database."""
-    if "\0" in name:
-        raise MongoError(codes.InvalidNamespace, "namespaces cannot have embedded null characters")
-    if name[:1] == ".":
-        raise MongoError(codes.InvalidNamespace, f"Collection names cannot start with '.': {name}")
+    check_collection_name(name)
     return Namespace(context.namespace.db, name)
 
 

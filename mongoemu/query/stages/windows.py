@@ -6,7 +6,6 @@ from itertools import chain, combinations, islice
 from typing import Any
 
 from mongoemu.query.accumulators.keys import equality_keys, ordering_of
-from mongoemu.query.accumulators.positions import missing_as_null
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.field_paths import parse_field_path
@@ -16,6 +15,7 @@ from mongoemu.query.stages.partitioning import stage_options
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage, top_level
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
 from mongoemu_storage import codes
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document
 

@@ -10,6 +10,7 @@ from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.traversal import LONG_ARRAY
 from mongoemu.query.numbers import as_double, exact_long, is_nan
 from mongoemu.query.sorting import Sort
+from mongoemu.query.sorting.elements import check_element_order
 from mongoemu.query.updates.field_operators import Operator
 from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, element, values_along
 from mongoemu_storage import codes
@@ -93,31 +94,12 @@ def _appended(array: list[Any], additions: list[Any]) -> Document:
 
 
 def _element_sort(spec: Any, collator: Collator | None) -> Sort:
+    check_element_order(spec, bad_value, bad_value, bad_value)
     if type(spec) is dict:
-        _check_sort_pattern(spec)
         fields = [(name, int(as_double(direction))) for name, direction in spec.items()]
         paths = [tuple(name.split(".")) for name in spec]
         return Sort(fields, lambda array: [_sort_values(array, path) for path in paths], collator)
-    if type(spec) not in NUMBER_TYPES:
-        raise bad_value(
-            "The $sort is invalid: use 1/-1 to sort the whole element, or {field:1/-1} to sort"
-            " embedded fields"
-        )
-    if abs(as_double(spec)) != 1:
-        raise bad_value("The $sort element value must be either 1 or -1")
     return Sort([("", int(as_double(spec)))], lambda array: [array], collator)
-
-
-def _check_sort_pattern(pattern: Document) -> None:
-    if not pattern:
-        raise bad_value("The sort pattern is empty when it should be a set of fields.")
-    for name, direction in pattern.items():
-        if type(direction) not in NUMBER_TYPES or abs(as_double(direction)) != 1:
-            raise bad_value("The sort element value must be either 1 or -1")
-        if not name:
-            raise bad_value("The sort field cannot be empty")
-        if "" in name.split("."):
-            raise bad_value(f"The sort field is a dotted field but has an empty part: {name}")
 
 
 def _sort_values(array: list[Any], path: Path) -> list[Any]:

@@ -8,7 +8,6 @@ from typing import Any
 from mongoemu.query.accumulators import ACCUMULATORS, State
 from mongoemu.query.accumulators.containers import present
 from mongoemu.query.accumulators.extremes import keyed
-from mongoemu.query.accumulators.positions import missing_as_null
 from mongoemu.query.windows import sliding
 from mongoemu.query.windows.bounds import parse_window
 from mongoemu.query.windows.registry import (
@@ -19,6 +18,7 @@ from mongoemu.query.windows.registry import (
     refuse_other_fields,
     window_function,
 )
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.values import MISSING, Document
 
 
