@@ -1,11 +1,16 @@
-"""Times the same work on mongod ($MONGOD, or on PATH) and on mongoemu, and prints a table."""
+"""Times the same work on mongod ($MONGOD, or on PATH) and on mongoemu, and prints tables."""
 
 import argparse
 import re
 from importlib import import_module
+from pathlib import Path
 from statistics import geometric_mean
 
-GROUPS = ("short", "bulk", "features", "drivers", "whole_server", "growth")
+from benchmarks.chart import chart
+
+GROUPS = ("short", "bulk", "drivers", "whole_server", "growth", "features")
+CHARTED = ("short", "bulk", "drivers", "whole_server")
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 def amount(value, unit):
@@ -15,27 +20,54 @@ def amount(value, unit):
     return f"{value * scale:.3g} {name}"
 
 
-def print_comparison(group, rows):
-    print(f"\n| {group} | mongod | mongoemu | ratio |\n|---|--:|--:|--:|")
-    ratios = []
+def cell(name):
+    return name.replace("$", r"\$")  # two of them on a line would be set as a formula
+
+
+def comparison(rows, kept):
+    yield "| work | mongod | mongoemu | ratio |\n|---|--:|--:|--:|"
     for row in rows:
-        figures = (amount(value, row.unit) for value in (row.mongod, row.mongoemu))
-        print(f"| {row.name} | {' | '.join(figures)} | {row.ratio:.2f} |", flush=True)
-        ratios.append(row.ratio)
-    if ratios:
-        print(f"| **geometric mean** | | | **{geometric_mean(ratios):.2f}** |")
+        kept.append(row)
+        figures = " | ".join(amount(value, row.unit) for value in (row.mongod, row.mongoemu))
+        ratio = f"{row.ratio:.2f}" if row.ratio >= 1 else f"**{row.ratio:.2f}**"
+        yield f"| {cell(row.name)} | {figures} | {ratio} |"
+    if kept:
+        yield f"| geometric mean | | | {geometric_mean(row.ratio for row in kept):.2f} |"
 
 
-def print_figures(group, figures):
-    print(f"\n| {group} | mongoemu | target |\n|---|--:|--:|")
-    for figure in figures:
-        print(f"| {figure.name} | {figure.measured} | {figure.target} |", flush=True)
+def figures(rows, _):
+    yield "| measure | mongoemu | target |\n|---|--:|--:|"
+    for figure in rows:
+        yield f"| {cell(figure.name)} | {figure.measured} | {figure.target} |"
+
+
+def publish(tables, rows):
+    page = DOCS / "performance.md"
+    text = page.read_text()
+    for group, lines in tables.items():
+        before, _, rest = text.partition(start := f"<!-- {group} -->\n")
+        text = before + start + "\n".join(lines) + rest[rest.index("\n<!-- end -->") :]
+    page.write_text(text)
+    if rows.keys() >= {*CHARTED}:
+        rows["bulk"] = [row for row in rows["bulk"] if row.name.endswith(", 20,000")]
+        timed = [row for group in CHARTED for row in rows[group] if row.unit == "s"]
+        (DOCS / "performance.svg").write_text(chart([r for r in timed if "against" not in r.name]))
 
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("group", nargs="*", help=f"of {', '.join(GROUPS)}; default: all")
 parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="for rows' names")
+parser.add_argument(
+    "--publish", action="store_true", help="rewrite docs/performance.md and its chart"
+)
 options = parser.parse_args()
+tables, rows = {}, {}
 for group in options.group or GROUPS:
-    show = print_figures if group == "growth" else print_comparison
-    show(group, import_module(f"benchmarks.{group}").measure(options.only.search))
+    print(f"\n{group}\n")
+    tables[group], rows[group] = [], []
+    measured = import_module(f"benchmarks.{group}").measure(options.only.search)
+    for line in (figures if group == "growth" else comparison)(measured, rows[group]):
+        print(line, flush=True)
+        tables[group].append(line)
+if options.publish:
+    publish(tables, rows)

@@ -40,12 +40,12 @@ class Durability:
             raise StartupError(str(error)) from None
         for key in list(node.retries.by_session):  # so that they expire
             node.sessions.use(Binary(key[:16], 4), key[16:])
+        self._requests: SimpleQueue[bool] = SimpleQueue()  # to the thread: sync, or else end
         self._wanted = trio.Event()
         self._next_sync = trio.Event()
         self._current_sync: trio.Event | None = None
         self._failure: MongoError | None = None  # the latest
         node.log.on_append = self._want_sync
-        self._want_sync()  # store this run's first cluster time
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
         if operation.command.name in _SEE_NO_DATA:
@@ -64,14 +64,17 @@ class Durability:
             return  # it has read only what is durable
         if operation.transaction is None or operation.command.name == _ENDS_TRANSACTION:
             self._node.gates.leave(operation)
-            await self.wait_for_sync()
+            await self.wait_for_sync(operation)
         if self._failure is not None and self._failure is not earlier_failure:
             raise MongoError(self._failure.code, self._failure.message)
 
-    async def wait_for_sync(self) -> None:
+    async def wait_for_sync(self, operation: Operation | None = None) -> None:
         if self.disk.is_behind:
+            sync, others = self._next_sync, self._node.operations.values()
+            if all(other is operation or other.is_asleep for other in others):
+                self._start_sync()  # nobody is about to share it
             self._want_sync()
-            await self._next_sync.wait()
+            await sync.wait()
         elif self._current_sync is not None:
             await self._current_sync.wait()
 
@@ -89,41 +92,53 @@ class Durability:
 
     async def run(self) -> None:
         """Statements run here, where they are quick; only the wait for the disk is on a thread."""
-        requests: SimpleQueue[trio.Event | None] = SimpleQueue()
-        errors: list[sqlite3.Error] = []
         token = trio.lowlevel.current_trio_token()
 
         def sync_when_asked() -> None:
-            while (done := requests.get()) is not None:
+            while self._requests.get():
                 try:
                     self.disk.sync()
                 except sqlite3.Error as error:
-                    errors.append(error)
-                token.run_sync_soon(done.set)
+                    token.run_sync_soon(self._end_sync, _disk_failure(error))
+                else:
+                    token.run_sync_soon(self._end_sync, None)
 
         thread = threading.Thread(target=sync_when_asked, name="mongoemu disk", daemon=True)
         thread.start()
         try:
+            self._start_sync()  # store this run's first cluster time
             while True:
                 await self._wanted.wait()
                 self._wanted = trio.Event()
-                self._current_sync, self._next_sync = self._next_sync, trio.Event()
-                try:
-                    self.disk.stage()
-                    requests.put(done := trio.Event())
-                    await done.wait()
-                    if errors:
-                        raise errors.pop()
-                    self.disk.confirm()
-                except sqlite3.Error as error:
-                    self._fail(_disk_failure(error))
-                except Exception as error:
-                    self._fail(as_mongo_error(error, "storing"))
-                self._current_sync.set()
-                self._current_sync = None
+                if self.disk.is_behind:
+                    self._start_sync()
         finally:
-            requests.put(None)
+            self._requests.put(False)
             thread.join()
+
+    def _start_sync(self) -> None:
+        if self._current_sync is not None:
+            return
+        self._current_sync, self._next_sync = self._next_sync, trio.Event()
+        try:
+            self.disk.stage()
+        except sqlite3.Error as error:
+            self._end_sync(_disk_failure(error))
+        except Exception as error:
+            self._end_sync(as_mongo_error(error, "storing"))
+        else:
+            self._requests.put(True)
+
+    def _end_sync(self, failure: MongoError | None) -> None:
+        if failure is None:
+            self.disk.confirm()
+            if self.disk.is_behind:
+                self._want_sync()
+        else:
+            self._fail(failure)
+        assert self._current_sync is not None
+        self._current_sync.set()
+        self._current_sync = None
 
     def _fail(self, failure: MongoError) -> None:
         """Undo all that is not on the disk, and fail whoever may have written or seen it."""
