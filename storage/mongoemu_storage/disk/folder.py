@@ -79,6 +79,8 @@ class Folder:
         connection.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF;"
+            # A sync takes twice as long while the log's file still grows, so wrap around early.
+            "PRAGMA wal_autocheckpoint = 250;"
         )
         return connection
 
