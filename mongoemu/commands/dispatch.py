@@ -66,7 +66,7 @@ async def execute(operation: Operation) -> Pieces:
         raise
     except Exception as error:
         failure = as_mongo_error(error, "a command")
-        error.__traceback__ = None  # a frame that names the error would make a cycle
+        error.__traceback__ = error.__context__ = None  # their frames would make a cycle
         return error_reply(operation, failure)
     finally:
         del node.operations[operation.id]

@@ -75,7 +75,7 @@ def test_extended_json_keeps_its_types(tmp_path):
         ("c.json", '{"_id": 1}\n{"_id": 2}\n{"_id": 1}', "line 3: E11000"),
         ("c.json", '{}\n{"a\\u0000": 1}', "line 2"),
         ("c.json", b'{}\n{"a": "\xe9"}', "line 2: it is not UTF-8"),
-        ("c.json", '{"a":' * 5000, "line 1: the document is nested too deeply"),
+        ("c.json", '{"a":' * 50_000, "line 1: the document is nested too deeply"),
         ("db/c.bson", bson.encode({}) + b"\x20\0\0\0", "c.bson, document 2: the file is cut short"),
         ("db/c.bson", bson.encode({}) + b"\6\0\0\0\x55\0", "c.bson, document 2"),
         ("db/c.metadata.json", '{"indexes": 5}', "line 1: BSON field 'metadata.indexes'"),
