@@ -26,8 +26,8 @@ _MANY = 16  # values, of which it pays to ask first whether any is nested
 _WORTH_REUSING = 400  # bytes a field
 _WORTH_COUNTING = 8192  # more bytes take longer to search for type codes than values to walk
 _ARRAY_START = 10  # in `{"": [...]}`: two lengths, a type and an empty name
-_BYTES_A_LEVEL = 7
-_SHALLOW_BYTES = lossless.MAX_DEPTH * _BYTES_A_LEVEL
+BYTES_A_LEVEL = 7  # the least that one more level of nesting takes
+SHALLOW_BYTES = lossless.MAX_DEPTH * BYTES_A_LEVEL  # too few to nest too deeply
 _pack_length = struct.Struct("<i").pack
 _read_length = struct.Struct("<i").unpack_from
 _element_headers = [b"\x030\0"]
@@ -85,7 +85,7 @@ def decode(data: bytes) -> Document:
     except _REFUSALS:
         return lossless.decode(data)
     if encode(document) == data and (
-        len(data) < _SHALLOW_BYTES or not exceeds_depth(data, document, lossless.MAX_DEPTH)
+        len(data) < SHALLOW_BYTES or not exceeds_depth(data, document, lossless.MAX_DEPTH)
     ):
         return document
     return lossless.decode(data)
@@ -101,7 +101,7 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
         except _REFUSALS:
             exact = False
         if exact and (
-            max(map(len, raws)) < _SHALLOW_BYTES
+            max(map(len, raws)) < SHALLOW_BYTES
             or not any(exceeds_depth(*pair, lossless.MAX_DEPTH) for pair in zip(raws, documents))
         ):
             return documents
@@ -110,7 +110,7 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
 
 def exceeds_depth(raw: bytes, document: Document, limit: int, or_empty: bool = True) -> bool:
     """Whether objects and arrays nest more than `limit` deep; empty ones count if `or_empty`."""
-    if len(raw) < limit * _BYTES_A_LEVEL:
+    if len(raw) < limit * BYTES_A_LEVEL:
         return False
     if len(raw) < _WORTH_COUNTING and raw.count(3) + raw.count(4) <= limit:
         return False

@@ -32,7 +32,7 @@ _EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
 _OBJECT_ID_FIELD_BYTES = 17
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
-_PLAIN_SIZE = MAX_STORED_DEPTH * 7  # too few bytes to nest too deeply
+_PLAIN_SIZE = MAX_STORED_DEPTH * codec.BYTES_A_LEVEL  # too few bytes to nest too deeply
 
 
 class Writer:
