@@ -8,6 +8,7 @@ import math
 import operator
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import repeat
 from typing import Any, Final
 
 from bson import Decimal128, Int64
@@ -27,7 +28,8 @@ DECIMAL128: Final = decimal_context(34)
 WIDTHS: Final[dict[type, int]] = {int: 0, Int64: 1, float: 2, Decimal128: 3}
 
 _DOUBLE_DIGITS = 15
-_LOW_MASK = (1 << 64) - 1
+_ZERO = Decimal(0)
+_LOW_MASK, _EXPONENT_SHIFT = (1 << 64) - 1, 49
 _SIGN, _INFINITY, _NAN = 1 << 63, 0x78 << 56, 0x7C << 56
 
 # Given the two 64-bit halves, the constructor does no work. Its annotation leaves that form out.
@@ -40,11 +42,30 @@ def to_decimal128(number: Decimal) -> Decimal128:
     sign = _SIGN if number.is_signed() else 0
     if not number.is_finite():
         return _from_halves((_NAN if number.is_nan() else sign | _INFINITY, 0))
-    digits, _, power = DECIMAL128.to_sci_string(number).partition("E")
-    whole, _, fraction = digits.partition(".")
-    coefficient = abs(int(whole + fraction))
-    exponent = (int(power) if power else 0) - len(fraction) + EXPONENT_BIAS
-    return _from_halves((sign | exponent << 49 | coefficient >> 64, coefficient & _LOW_MASK))
+    exponent = _exponent(number)
+    coefficient = abs(int(DECIMAL128.scaleb(number, -exponent)))
+    high = sign | (exponent + EXPONENT_BIAS) << _EXPONENT_SHIFT | coefficient >> 64
+    return _from_halves((high, coefficient & _LOW_MASK))
+
+
+def to_decimal128s(numbers: list[Decimal]) -> list[Decimal128]:
+    """For results of `DECIMAL128`. Amounts of money, with one sign and scale, share a half."""
+    first = numbers[0]
+    if (
+        first.is_finite()
+        and all(map(first.same_quantum, numbers))
+        and not any(map(Decimal.is_signed, numbers))
+    ):
+        exponent = _exponent(first)
+        lows = list(map(int, map(DECIMAL128.scaleb, numbers, repeat(Decimal(-exponent)))))
+        if max(lows) <= _LOW_MASK:
+            high = (exponent + EXPONENT_BIAS) << _EXPONENT_SHIFT
+            return list(map(_from_halves, zip(repeat(high), lows)))
+    return list(map(to_decimal128, numbers))
+
+
+def _exponent(number: Decimal) -> int:
+    return DECIMAL128.multiply(number, _ZERO).adjusted()  # `as_tuple` would list every digit
 
 
 def as_decimal(number: Any) -> Decimal:

@@ -3,7 +3,7 @@
 import decimal
 import math
 from collections.abc import Callable, Iterable
-from functools import reduce
+from itertools import repeat
 from operator import add, mod, mul, sub, truediv
 from typing import Any
 
@@ -12,11 +12,13 @@ from bson import Decimal128, Int64
 from mongoemu.query import numbers
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, MILLISECOND
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.number_columns import DECIMALS, Calculation, Numbers, as_decimals
 from mongoemu.query.expressions.registry import parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu.query.numbers import DECIMAL128, as_decimal, to_decimal128
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import NATIVE_NUMBERS
 from mongoemu_storage.values import (
     DATE_TYPES,
     INT32_MAX,
@@ -35,8 +37,7 @@ from mongoemu_storage.values import (
 Column = list[Any]
 Fold = Callable[[Iterable[Any]], Any]
 Pairwise = Callable[[Any, Any], Any]
-Columnwise = Callable[[Column, Column, set[type], set[type]], Column | None]
-"""Takes two columns of ints and doubles, and their types. None leaves them to the general rule."""
+Columnwise = Callable[..., Column | None]
 
 _INT, _DOUBLE, _NATIVE = {int}, {float}, {int, float}
 _OPERAND_TYPES = NUMBER_TYPES | DATE_TYPES
@@ -185,59 +186,68 @@ def _in_date_range(millis: Any) -> Any:
     return millis
 
 
-def _unless_overflow(native: Pairwise) -> Columnwise:
-    def combine(lefts: Column, rights: Column, *kinds: set[type]) -> Column | None:
-        if _DOUBLE in kinds:
+def _in_decimal(operation: Pairwise, left: Numbers, right: Numbers) -> Column | None:
+    if DECIMALS not in (left[1], right[1]):
+        return None
+    lefts, rights = as_decimals(*left), as_decimals(*right)
+    return lefts and rights and list(map(operation, lefts, rights))
+
+
+def _unless_overflow(native: Pairwise, on_decimals: Pairwise) -> Columnwise:
+    def combine(left: Numbers, right: Numbers, *others: Numbers) -> Column | None:
+        (lefts, left_kinds), (rights, right_kinds) = left, right
+        results: Column | None
+        if left_kinds == right_kinds == _INT:
             results = list(map(native, lefts, rights))
-            return [total + 0 for total in results] if native is add and 0 in results else results
-        if kinds != (_INT, _INT):
-            return None
-        results = list(map(native, lefts, rights))
-        return results if min(results) >= INT32_MIN and max(results) <= INT32_MAX else None
+            if min(results) < INT32_MIN or max(results) > INT32_MAX:
+                return None
+        elif _DOUBLE in (left_kinds, right_kinds) and left_kinds | right_kinds <= _NATIVE:
+            results = list(map(native, lefts, rights))
+        else:
+            results = _in_decimal(on_decimals, left, right)
+        return combine((results, {type(results[0])}), *others) if results and others else results
 
     return combine
 
 
-def _quotients(lefts: Column, rights: Column, *_: set[type]) -> Column | None:
-    return list(map(truediv, lefts, rights)) if all(rights) else None
+_totals = _unless_overflow(add, DECIMAL128.add)
 
 
-def _remainders(lefts: Column, rights: Column, *kinds: set[type]) -> Column | None:
-    natural = kinds == (_INT, _INT) and min(lefts) >= 0 and min(rights) > 0
-    return list(map(mod, lefts, rights)) if natural else None
+def _sums(first: Numbers, *others: Numbers) -> Column | None:
+    """A sum starts from 0, which shows in a zero's sign and in a decimal's exponent."""
+    values, kinds = first
+    if kinds == DECIMALS:
+        values = list(map(DECIMAL128.add, repeat(decimal.Decimal(0)), values))
+    elif float in kinds and kinds <= NATIVE_NUMBERS and not all(values):
+        values = [value + 0 if type(value) is float else value for value in values]
+    return _totals((values, kinds), *others)
 
 
-def _kinds(operand: Expression, column: Column) -> set[type]:
-    return {type(column[0])} if type(operand) is Constant else set(map(type, column))
+def _quotients(left: Numbers, right: Numbers) -> Column | None:
+    if not all(right[0]):
+        return None
+    if left[1] | right[1] <= _NATIVE:
+        return list(map(truediv, left[0], right[0]))
+    return _in_decimal(DECIMAL128.divide, left, right)
 
 
-def _native_columns(
-    columnwise: Columnwise, lefts: Column, rights: Column, *kinds: set[type]
-) -> Column:
-    """Empty unless Python's own arithmetic gives every result."""
-    native = lefts and kinds[0] <= _NATIVE and kinds[1] <= _NATIVE
-    return (native and columnwise(lefts, rights, *kinds)) or []
+def _remainders(left: Numbers, right: Numbers) -> Column | None:
+    natural = left[1] == right[1] == _INT and min(left[0]) >= 0 and min(right[0]) > 0
+    return list(map(mod, left[0], right[0])) if natural else None
 
 
 def _pair(
     name: str, operands: list[Expression], pairwise: Pairwise, columnwise: Columnwise, lazy: bool
 ) -> Expression:
     """If `lazy`, the second operand is not evaluated when the first decides the outcome."""
-    left, right = operands
-    read_left, read_right = left.evaluate, right.evaluate
-
-    def batch(documents: list[Document]) -> Column:
-        lefts, rights = left.column(documents), right.column(documents)
-        kinds = _kinds(left, lefts), _kinds(right, rights)
-        results = _native_columns(columnwise, lefts, rights, *kinds)
-        return results or list(map(pairwise, lefts, rights))
+    read_left, read_right = operands[0].evaluate, operands[1].evaluate
 
     def evaluate(document: Document) -> Any:
         first = read_left(document)
         decided = lazy and type(first) not in _OPERAND_TYPES
         return pairwise(first, None if decided else read_right(document))
 
-    return Operation(name, operands, evaluate, batch).folded()
+    return Calculation(name, operands, evaluate, columnwise, pairwise).folded()
 
 
 def _chain(
@@ -245,18 +255,12 @@ def _chain(
 ) -> Expression:
     readers = [operand.evaluate for operand in operands]
 
-    def step(lefts: Column, rights: Column) -> Column:
-        kinds = set(map(type, lefts)), set(map(type, rights))
-        return _native_columns(columnwise, lefts, rights, *kinds)
-
-    def batch(documents: list[Document]) -> Column:
-        columns = [operand.column(documents) for operand in operands]
-        return reduce(step, columns) or list(map(general, zip(*columns)))
-
     def evaluate(document: Document) -> Any:
         return general(read(document) for read in readers)
 
-    return Operation(name, operands, evaluate, batch if len(operands) > 1 else None).folded()
+    if len(operands) < 2:
+        return Operation(name, operands, evaluate).folded()
+    return Calculation(name, operands, evaluate, columnwise, lambda *row: general(row)).folded()
 
 
 def _register_pair(name: str, pairwise: Pairwise, columnwise: Columnwise) -> None:
@@ -281,8 +285,8 @@ def _register_chain(name: str, general: Fold, pairwise: Pairwise, columnwise: Co
         return build(operands)
 
 
-_register_chain("$add", _sum, _add, _unless_overflow(add))
-_register_chain("$multiply", _product, _multiply, _unless_overflow(mul))
-_register_pair("$subtract", subtract_values, _unless_overflow(sub))
+_register_chain("$add", _sum, _add, _sums)
+_register_chain("$multiply", _product, _multiply, _unless_overflow(mul, DECIMAL128.multiply))
+_register_pair("$subtract", subtract_values, _unless_overflow(sub, DECIMAL128.subtract))
 _register_pair("$divide", divide_values, _quotients)
 _register_pair("$mod", _remainder, _remainders)

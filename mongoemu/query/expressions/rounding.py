@@ -3,13 +3,17 @@
 import math
 from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from itertools import repeat
 from typing import Any
 
 from bson import Decimal128, Int64
 
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.number_columns import DECIMALS, Calculation, Numbers
 from mongoemu.query.expressions.numeric import by_type, on_decimal128, require_number
-from mongoemu.query.expressions.registry import operator
+from mongoemu.query.expressions.registry import call, parse_operands, special
+from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.numbers import (
     as_exact_decimal,
     decimal_context,
@@ -113,15 +117,39 @@ _round = _rounder("$round", ROUND_HALF_EVEN)
 _trunc = _rounder("$trunc", ROUND_DOWN)
 
 
-@operator("$round", (1, 2))
 def round_number(number: Any, precision: Any = 0) -> Any:
     if type(number) is float and type(precision) is int and -20 <= precision <= 100:
         return round(number, precision)
     return _round(number, precision)
 
 
-@operator("$trunc", (1, 2))
 def truncate_number(number: Any, precision: Any = 0) -> Any:
     if type(number) is float and type(precision) is int and not precision:
         return math.modf(number)[1]
     return _trunc(number, precision)
+
+
+def _register_rounding(name: str, rounding: str, to_places: Callable[[Any, Any], Any]) -> None:
+    quantize = decimal_context(34, rounding).quantize
+
+    def calculate(numbers: Numbers, precisions: Numbers) -> list[Any] | None:
+        (values, kinds), places = numbers, precisions[0][0]
+        if precisions[1] != {int} or places not in _PLACES or len(set(precisions[0])) > 1:
+            return None
+        if kinds == DECIMALS:
+            results = list(map(quantize, values, repeat(Decimal(f"1e{-places}"))))
+            return results if all(map(Decimal.is_finite, results)) else None
+        doubles = kinds == {float} and to_places is round_number
+        return list(map(round, values, repeat(places))) if doubles else None
+
+    @special(name)
+    def parser(spec: Any, context: Context) -> Expression:
+        operands = parse_operands(name, spec, context, (1, 2))
+        plain = call(name, to_places, operands, required=1)
+        if type(plain) is Constant or plain.failure is not None:
+            return plain
+        return Calculation(name, [*operands, Constant(0)][:2], plain.evaluate, calculate, to_places)
+
+
+_register_rounding("$round", ROUND_HALF_EVEN, round_number)
+_register_rounding("$trunc", ROUND_DOWN, truncate_number)
