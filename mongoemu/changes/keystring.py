@@ -15,6 +15,7 @@ from mongoemu_storage.values import (
     Document,
     RepeatedName,
     Symbol,
+    binary_data,
     binary_subtype,
     date_from_millis,
     date_millis,
@@ -125,7 +126,7 @@ def _write_scoped_code(writer: Writer, code: Any) -> None:
 
 def _binary(value: bytes) -> bytes:
     subtype = binary_subtype(value)
-    data = len(value).to_bytes(4, "little") + value if subtype == _OLD_BINARY else value
+    data = binary_data(value)
     size = len(data)
     prefix = bytes([size]) if size < _LONG_BINARY else bytes([_LONG_BINARY]) + size.to_bytes(4)
     return b"%b%c%b" % (prefix, subtype, data)

@@ -27,7 +27,10 @@ _has_illegal_character = re.compile(r'[/\\. "\0]').search
 _WRITABLE_SYSTEM = re.compile(r"system\.(js|users|views|profile)")
 _WRITABLE_IN_ADMIN = {"system.roles", "system.version", "system.new_users", "system.backup_users"}
 # mongod parses their names another way.
-_WORDED_APART = ("count", "distinct", "convertToCapped", "validate", "compact")
+_WORDED_APART = (
+    *("count", "distinct", "convertToCapped", "validate", "compact"),
+    *("planCacheClear", "planCacheClearFilters", "planCacheListFilters", "planCacheSetFilter"),
+)
 
 
 def _invalid(message: str) -> MongoError:

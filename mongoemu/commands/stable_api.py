@@ -12,6 +12,7 @@ _UNSTABLE_FIELDS = {
         *("min", "max", "returnKey", "showRecordId"),
         *("tailable", "awaitData", "noCursorTimeout", "oplogReplay"),
     ),
+    "aggregate": ("explain",),
     "create": ("autoIndexId", "storageEngine", "indexOptionDefaults", "size", "max"),
 }
 

@@ -17,6 +17,7 @@ from mongoemu_storage.values import (
     Document,
     RepeatedName,
     Symbol,
+    binary_data,
     binary_subtype,
     date_from_millis,
     date_millis,
@@ -180,7 +181,7 @@ def _with_length(data: bytes) -> bytes:
 
 def _binary(value: bytes) -> bytes:
     subtype = binary_subtype(value)
-    data = _INT32.pack(len(value)) + value if subtype == _OLD_BINARY else value
+    data = binary_data(value)
     return _INT32.pack(len(data)) + bytes([subtype]) + data
 
 

@@ -176,6 +176,11 @@ def binary_subtype(value: bytes) -> int:
     return value.subtype if isinstance(value, Binary) else 0
 
 
+def binary_data(value: bytes) -> bytes:
+    """The old subtype repeats its length in front of its bytes, and mongod takes that as data."""
+    return len(value).to_bytes(4, "little") + value if binary_subtype(value) == 2 else value
+
+
 def make_binary(data: bytes, subtype: int) -> bytes:
     return Binary(data, subtype) if subtype else data
 

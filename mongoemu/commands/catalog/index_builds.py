@@ -99,6 +99,7 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
     if any("clustered" in spec for spec in specs) and all("clustered" not in s for s in existing):
         raise not_clustered()
     wanted = [spec for spec in specs if not exists_among(spec, existing, context)]
+    was_full = len(existing) >= _MOST_INDEXES
     indexes = []
     for spec in wanted:
         try:
@@ -112,7 +113,7 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
                 )
             indexes.append(make_index(spec, context.namespace))
         except MongoError as error:
-            if table is None:
+            if table is None or (error.code == codes.CannotCreateIndex and was_full):
                 raise
             if not table.count:
                 error.within(f"index build on empty collection failed: {new_uuid().as_uuid()}")
@@ -180,7 +181,7 @@ async def _build(
                     _require_unique(collection, index)
             node.catalog.add_indexes(collection, indexes)
             for index in indexes:
-                index.definition.since = node.clock.millis()
+                index.definition.count_from(node.clock.millis())
     finally:
         snapshot.close()
 

@@ -52,9 +52,23 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
         raise MongoError(codes.FailedToParse, message)
-    for name in spec.keys() - {"allHosts"}:
-        message = (
-            f"$planCacheStats parameters object may contain only 'allHosts' field. Found: {name}"
-        )
-        raise MongoError(codes.FailedToParse, message)
-    return Stage(lambda _: iter(()))
+    for name, value in spec.items():
+        problem = f"only 'allHosts' field. Found: {name}" if name != "allHosts" else None
+        if problem or len(spec) > 1:
+            message = "$planCacheStats parameters object may contain "
+            raise MongoError(codes.FailedToParse, message + (problem or "at most one field."))
+        if type(value) is not bool:
+            raise MongoError(13111, f"wrong type for field (allHosts) {type_name(value)} != bool")
+        if value:
+            message = "$planCacheStats stage supports allHosts parameter only for sharded clusters"
+            raise MongoError(4503200, message)
+    collection = cast(Operation, context.environment).collection(context.namespace)
+    if collection is not None and "timeseries" in collection.options:
+        raise MongoError(40602, "$planCacheStats is only valid as the first stage in a pipeline")
+
+    def run(_: Batches) -> Batches:
+        if collection is None:
+            raise MongoError(50933, f"collection '{context.namespace}' does not exist")
+        yield []
+
+    return Stage(run)

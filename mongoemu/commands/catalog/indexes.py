@@ -39,6 +39,11 @@ def indexed_collection(operation: Operation) -> Collection | None:
 )
 async def list_indexes(operation: Operation) -> Reply:
     options = operation.arguments
+    if options.get("includeBuildUUIDs") and options.get("includeIndexBuildInfo"):
+        raise MongoError(
+            codes.InvalidOptions,
+            "The includeBuildUUIDs flag and includeBuildIndexInfo flag cannot both be set to true",
+        )
     collection = indexed_collection(operation)
     if collection is None:
         raise MongoError(codes.NamespaceNotFound, f"ns does not exist: {operation.namespace}")
@@ -110,7 +115,10 @@ async def drop_indexes(operation: Operation) -> Document:
             if "clusteredIndex" in collection.options:
                 raise MongoError(5979800, "It is illegal to drop the clusteredIndex")
             raise MongoError(codes.InvalidOptions, "cannot drop _id index")
-        for index in dict.fromkeys(doomed):
+        for place, index in enumerate(doomed):
+            if index in doomed[:place]:
+                raise MongoError(codes.IndexNotFound, f"index not found with name [{index.name}]")
+        for index in doomed:
             operation.node.catalog.drop_index(collection, index)
     return reply
 

@@ -93,6 +93,8 @@ async def modify(operation: Operation) -> Document:
         if given.get("dryRun"):
             return {}
         node.catalog.modify(collection, change, options, indexes)
+        if reply:
+            index.definition.count_from(node.clock.millis())
     return reply
 
 

@@ -2,62 +2,87 @@
 
 from mongoemu.commands.catalog.indexes import indexed_collection
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import query_context
+from mongoemu.commands.rules import collation_of
 from mongoemu.commands.table import command
+from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.shapes import shape_of
-from mongoemu_storage.errors import bad_value
+from mongoemu.query.projections import compile_projection
+from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError, bad_value
+from mongoemu_storage.order import order_key
 from mongoemu_storage.values import Document
 
 _OPTIONAL = ("sort", "projection", "collation")
 
 
-def _shape(operation: Operation) -> str | None:
-    """The shape that the command names, if it names one."""
+def _collection(operation: Operation) -> Collection | None:
+    collection = indexed_collection(operation)
+    if collection is not None and "timeseries" in collection.options:
+        message = f"Taking {operation.namespace} lock for timeseries is not allowed"
+        raise MongoError(codes.CommandNotSupportedOnView, message)
+    return collection
+
+
+def _object(options: Document, name: str) -> Document:
+    value = options.get(name, {})
+    if type(value) is list:
+        return {str(place): item for place, item in enumerate(value)}
+    if type(value) is not dict:
+        need = "required" if name == "query" else "optional"
+        raise bad_value(f"{need} field {name} must be an object")
+    return value
+
+
+def _named_query(operation: Operation) -> Query | None:
+    """A query of the shape that the command names, if it names one."""
     options = operation.arguments
     if "query" not in options:
         if any(name in options for name in _OPTIONAL):
             raise bad_value("sort, projection, or collation provided without query")
         return None
-    for name in ("query", *_OPTIONAL):
-        if type(options.get(name, {})) is not dict:
-            need = "required" if name == "query" else "optional"
-            raise bad_value(f"{need} field {name} must be an object")
-    context = query_context(operation, operation.namespace, options.get("collation"))
-    matcher = compile_filter(options["query"], context)
-    return shape_of(
-        Query(matcher, context, options.get("sort"), projection=options.get("projection"))
-    )
+    spec, sort, projection, collation = (_object(options, n) for n in ("query", *_OPTIONAL))
+    if "collation" in options and not collation:
+        raise bad_value("optional field collation cannot be an empty object")
+    try:
+        context = Context(operation, operation.namespace, collation_of(collation))
+    except MongoError as error:
+        raise error.within("unable to parse collation") from None
+    matcher = compile_filter(spec, context)
+    if projection:
+        compile_projection(projection, context, matcher)
+    return Query(matcher, context, sort, projection=projection)
 
 
 @command("planCacheClear", on_collection=True)
 async def clear(operation: Operation) -> Document:
-    if indexed_collection(operation) is not None:
-        _shape(operation)
+    if _collection(operation) is not None:
+        _named_query(operation)
     return {}
 
 
 @command("planCacheListFilters", on_collection=True)
 async def list_filters(operation: Operation) -> Document:
-    collection = indexed_collection(operation)
+    collection = _collection(operation)
     return {"filters": list(collection.records.index_filters.values()) if collection else []}
 
 
 @command("planCacheClearFilters", on_collection=True)
 async def clear_filters(operation: Operation) -> Document:
-    if (collection := indexed_collection(operation)) is not None:
-        if (shape := _shape(operation)) is None:
+    if (collection := _collection(operation)) is not None:
+        if (query := _named_query(operation)) is None:
             collection.records.index_filters.clear()
         else:
-            collection.records.index_filters.pop(shape, None)
+            collection.records.index_filters.pop(shape_of(query), None)
     return {}
 
 
 @command("planCacheSetFilter", on_collection=True)
 async def set_filter(operation: Operation) -> Document:
     options = operation.arguments
-    if (collection := indexed_collection(operation)) is None:
+    if (collection := _collection(operation)) is None:
         raise bad_value("no such collection")
     if "indexes" not in options:
         raise bad_value("required field indexes missing")
@@ -69,11 +94,14 @@ async def set_filter(operation: Operation) -> Document:
         raise bad_value("each item in indexes must be an object or string")
     if {} in indexes:
         raise bad_value("index specification cannot be empty")
-    if "query" not in options or (shape := _shape(operation)) is None:
+    if "query" not in options or (query := _named_query(operation)) is None:
         raise bad_value("required field query missing")
-    collection.records.index_filters[shape] = {
-        **{name: options.get(name, {}) for name in ("query", "sort", "projection")},
-        **({"collation": options["collation"]} if "collation" in options else {}),
-        "indexes": sorted(indexes, key=lambda index: type(index) is str),
+    patterns = {order_key(index): index for index in indexes if type(index) is dict}
+    names = dict.fromkeys(index for index in indexes if type(index) is str)
+    collation = query.context.collation
+    collection.records.index_filters[shape_of(query)] = {
+        **{name: _object(options, name) for name in ("query", "sort", "projection")},
+        **({"collation": collation.spec} if collation else {}),
+        "indexes": [*(patterns[key] for key in sorted(patterns)), *names],
     }
     return {}

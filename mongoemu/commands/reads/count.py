@@ -11,22 +11,21 @@ from mongoemu.commands.table import ALL_BUT_SNAPSHOT, ALL_LEVELS, Reply, command
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, STRING, anything, sees_null
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.paths import array_index
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu_storage import codec, codes
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Key, compare, order_key
+from mongoemu_storage.order import Key, order_key
 from mongoemu_storage.records import column_of
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
-    INT64_MAX,
     INT64_MIN,
     MISSING,
     NUMBER_TYPES,
     Document,
-    clamped_long,
     integer,
     timestamp,
 )
@@ -36,11 +35,7 @@ from mongoemu_storage.values import (
 def _limit(value: Any, _: str) -> int:
     if type(value) not in NUMBER_TYPES:
         raise MongoError(codes.BadValue, "limit value is not a valid number")
-    limit = clamped_long(value)
-    if compare(value, limit):
-        too_large = limit in (INT64_MIN, INT64_MAX)
-        problem = "Cannot represent as a 64-bit integer" if too_large else "Expected an integer"
-        raise MongoError(codes.FailedToParse, f"{problem}: limit: {render(value)}")
+    limit = parse_long("limit", value)
     if limit == INT64_MIN:
         raise MongoError(codes.BadValue, "limit value for count cannot be min long")
     return limit
@@ -144,6 +139,10 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
 async def distinct(operation: Operation) -> Reply:
     from mongoemu.query.sorting import ascending
 
+    hint = operation.arguments.get("hint")
+    if type(hint) is dict and "$natural" in hint and len(hint) > 1:
+        message = f"Cannot include '$natural' in compound hint: {render(hint)}"
+        raise MongoError(codes.BadValue, message)
     query = compile_query(operation)
     query.distinct = operation.arguments["key"]
     if "\0" in query.distinct:

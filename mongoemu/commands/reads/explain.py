@@ -167,6 +167,9 @@ async def _aggregate(explanation: Explanation) -> Document:
     from mongoemu.commands.reads.aggregation import Aggregation
 
     options = explanation.operation.arguments
+    if "writeConcern" in options:
+        message = "Aggregation explain does not support the'writeConcern' option"
+        raise MongoError(codes.FailedToParse, message)
     aggregation = Aggregation(explanation.operation, options["pipeline"], options.get("hint"))
     return await explanation.of_pipeline(aggregation)
 

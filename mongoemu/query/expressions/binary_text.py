@@ -10,7 +10,7 @@ from bson.binary import OLD_BINARY_SUBTYPE, UUID_SUBTYPE
 from mongoemu.query.expressions.casts import failure
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import binary_subtype, make_binary
+from mongoemu_storage.values import binary_data, binary_subtype, make_binary
 
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]*={0,2}")
 _BASE64_URL = re.compile(rb"[A-Za-z0-9_-]*={0,2}")
@@ -82,14 +82,8 @@ WRITERS: dict[str, Callable[[bytes], str]] = {
 }
 
 
-def _stored(data: bytes) -> bytes:
-    """The old subtype repeats its length in front of its bytes, and mongod takes that as data."""
-    old = binary_subtype(data) == OLD_BINARY_SUBTYPE
-    return len(data).to_bytes(4, "little") + data if old else data
-
-
 def with_subtype(subtype: int, data: bytes) -> bytes:
-    data = bytes(_stored(data))
+    data = bytes(binary_data(data))
     if subtype == OLD_BINARY_SUBTYPE:
         if data[:4] != max(len(data) - 4, 0).to_bytes(4, "little"):
             raise unsupported("binary data of subtype 2 that does not start with its length")
@@ -111,7 +105,7 @@ def read_binary(format_name: str, subtype: int, text: str) -> bytes:
 
 def write_binary(format_name: str, data: bytes) -> str:
     try:
-        return WRITERS[format_name](_stored(data))
+        return WRITERS[format_name](binary_data(data))
     except MongoError as error:
-        shown = f'BinData({binary_subtype(data)}, "{_stored(data).hex().upper()}")'
+        shown = f'BinData({binary_subtype(data)}, "{binary_data(data).hex().upper()}")'
         raise failure(f"Failed to convert '{shown}' to string", error.message) from None

@@ -11,7 +11,7 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.operands import TypeSet, truncated_long
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.numbers import exact_long
-from mongoemu_storage.values import BINARY_TYPES, INTEGER_TYPES, MISSING, NUMBER_TYPES
+from mongoemu_storage.values import BINARY_TYPES, INTEGER_TYPES, MISSING, NUMBER_TYPES, binary_data
 
 
 class Exists(PathNode):
@@ -110,8 +110,9 @@ class BitTest(PathNode):
     def test(self, value: Any) -> bool:
         passes, kind = BIT_TESTS[self.operator], type(value)
         if kind in BINARY_TYPES:
-            size = len(value) * 8
-            found = sum(value[p >> 3] >> (p & 7) & 1 for p in self.positions if p < size)
+            data = binary_data(value)
+            size = len(data) * 8
+            found = sum(data[p >> 3] >> (p & 7) & 1 for p in self.positions if p < size)
             return passes(found, len(self.positions))
         if (number := exact_long(value)) is None:
             return False

@@ -31,6 +31,7 @@ from mongoemu_storage.values import (
     NUMBER_TYPES,
     UNDEFINED,
     Document,
+    binary_data,
     is_true,
     regex_options,
 )
@@ -226,7 +227,7 @@ def _bit_test(parser: Parser, path: str, name: str, operators: Document) -> Node
         )
     positions = [
         index * 8 + bit
-        for index, byte in enumerate(operand)
+        for index, byte in enumerate(binary_data(operand))
         if byte
         for bit in range(8)
         if byte >> bit & 1

@@ -49,6 +49,10 @@ class Definition:
         """Whether a document may have more than one key."""
         return bool(self.arrays)
 
+    def count_from(self, millis: int) -> None:
+        """Start anew the count of accesses that `$indexStats` shows."""
+        self.accesses, self.since = 0, millis
+
     def roots(self) -> set[str]:
         """The top-level fields that its rows are made from; none if any may count."""
         return {path[0] for path in self.paths}

@@ -17,7 +17,8 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
     index = duplicate.index
     definition: Definition = index.definition
     values = shown = definition.describe(duplicate.document, duplicate.key)
-    where = f" index: {index.name}"
+    clustered = index.spec.get("clustered")
+    where = "" if clustered else f" index: {index.name}"
     details: Document = {}
     if (collator := definition.collator) is not None:
         texts = {
@@ -30,8 +31,8 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
         details["collation"] = index.spec["collation"]
         where += f" collation: {render(index.spec['collation'])}"
     message = f"{where} dup key: {render(shown)}"
-    if index.spec.get("clustered"):
-        message = f" dup key: {render(shown)} found value: {{}}"
+    if clustered:
+        message += " found value: {}"
         details["foundValue"] = {}
     return MongoError(
         codes.DuplicateKey,

@@ -39,6 +39,11 @@ def check_pattern(pattern: Document, version: int) -> None:
             raise MongoError(7246202, "No wildcard index field is specified for the wildcard index")
         if count > 1:
             raise MongoError(7246201, "Index Key can contain only one wildcard index field")
+        if kind in pattern.values():
+            raise cannot_create(
+                "The key pattern value for an 'wildcard' index must be a non-zero number, "
+                "not a string."
+            )
 
 
 def _check_direction(value: Any, version: int) -> None:

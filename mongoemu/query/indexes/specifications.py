@@ -7,9 +7,9 @@ from typing import Any
 from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.filters.nodes import Node
 from mongoemu.query.indexes.definitions import kind_name, kind_of
-from mongoemu.query.indexes.filter_text import filter_text
+from mongoemu.query.indexes.filter_text import as_written, filter_text
 from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -17,6 +17,7 @@ from mongoemu_storage.order import NAN_KEY, compare, order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
     INT32_MAX,
+    INT32_MIN,
     NUMBER_TYPES,
     Document,
     clamped_long,
@@ -240,10 +241,10 @@ def _lifetime(given: Document) -> int:
         problem = f"option must be numeric, but received a type of '{type_name(seconds)}"
     elif order_key(seconds) is NAN_KEY:
         problem = "option must not be NaN"
+    elif not INT32_MIN <= clamped_long(seconds) <= INT32_MAX:
+        problem = "must be within the range of a 32-bit integer"
     elif clamped_long(seconds) < 0:
         problem = "option cannot be less than 0"
-    elif clamped_long(seconds) > INT32_MAX:
-        problem = "must be within the range of a 32-bit integer"
     elif len(given["key"]) > 1:
         raise cannot_create(
             "TTL indexes are single-field indexes, compound indexes do not support TTL. "
@@ -318,7 +319,7 @@ def _check_buildable(spec: Document, kind: str, context: Context) -> None:
     if "partialFilterExpression" in spec:
         if is_true(spec.get("sparse")):
             raise cannot_create('cannot mix "partialFilterExpression" and "sparse" options')
-        _check_partial_filter(compile_filter(spec["partialFilterExpression"], context).root, 1)
+        _check_partial_filter(as_written(spec["partialFilterExpression"], context), 1)
     if "clustered" in spec and not is_id_pattern(spec["key"]):
         raise not_clustered()
     check_storage_engine(spec.get("storageEngine", {}))
@@ -335,7 +336,7 @@ def not_clustered() -> MongoError:
 def _check_partial_filter(node: Node, depth: int) -> None:
     if depth > _DEEPEST_PARTIAL_FILTER:
         raise cannot_create(f"partialFilterExpression depth may not exceed {depth - 1}")
-    if node.operator not in _IN_PARTIAL_FILTERS and node not in (ALWAYS_TRUE, ALWAYS_FALSE):
+    if node.operator not in _IN_PARTIAL_FILTERS:
         raise cannot_create(f"Expression not supported in partial index: {filter_text(node)}")
     for child in node.children:
         _check_partial_filter(child, depth + 1)

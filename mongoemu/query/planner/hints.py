@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, And
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.filter_text import filter_text
 from mongoemu.query.indexes.keys import AFTER
@@ -88,11 +89,12 @@ def processing(query: Query) -> str:
     """How mongod starts an error about a whole query."""
     options = {} if query.projection is None else {"limit": query.limit, "skip": query.skip}
     shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)
+    root = query.filter.root
     simple = {"locale": "simple"} if query.in_pipeline else None
     collation = query.context.collation.spec if query.context.collation else simple
     return (
         f"error processing query: ns={query.context.namespace}{shown}"
-        f"Tree: {filter_text(query.filter.root)}"
+        f"Tree: {filter_text(And(()) if root is ALWAYS_TRUE else root)}"
         f"Sort: {render(dict(query.sort.fields) if query.sort else {})}\n"
         f"Proj: {render(query.projection or {})}\n"
         + (f"Collation: {render(collation)}\n" if collation else "")

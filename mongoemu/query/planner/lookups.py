@@ -17,7 +17,9 @@ _KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, d
 
 def find_lookup(collection: Collection, query: Query) -> Lookup | None:
     """A lookup that no other plan can beat: its key is unique, or is all that the filter asks."""
-    if not query.is_unguided or collection.records.index_filters:
+    if not query.is_unguided:
+        return None
+    if collection.records.index_filters and list(query.filter.spec) != ["_id"]:
         return None
     root = query.filter.root
     nodes = root.children if type(root) is And else (root,)

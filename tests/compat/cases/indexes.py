@@ -175,6 +175,46 @@ CASES = [
         documents=[{"a": n} for n in (2, 1, 3)],
         indexes=[A, {"a": -1}],
     ),
+    *(
+        script(
+            {"planCacheSetFilter": "c", "query": A, "indexes": ["b", "b", A, {"a": -1}], **fields},
+            {"planCacheListFilters": "c"},
+            documents=[],
+        )
+        for fields in [
+            *({"query": [1]}, {"sort": []}, {"projection": {"a": 1, "b": 0}}),
+            *({"collation": each} for each in ({}, ENGLISH, {"locale": "simple"}, {"locale": "x"})),
+        ]
+    ),
+    script({"planCacheListFilters": 1}, {"planCacheClear": ""}),
+    script({"create": "c", "timeseries": {"timeField": "t"}}, {"planCacheClear": "c"}),
+    *(
+        pipeline(documents, [{"$planCacheStats": spec}])
+        for documents in (None, [])
+        for spec in ({}, {"allHosts": True}, {"allHosts": 1}, {"allHosts": False, "b": 1})
+    ),
+    *(
+        script(create(named(A, partialFilterExpression=partial)))
+        for partial in [
+            *({"$nor": [A]}, {"$alwaysTrue": 1}, {"$and": [{"$and": [{"$or": [{"$or": [A]}]}]}]}),
+            *({"a": test} for test in ({"$nin": []}, {"$not": {"$gt": 1}}, {"$bitsAllSet": 3})),
+            *({"a": test} for test in ({"$all": []}, {"$in": [Regex("a")]})),
+        ]
+    ),
+    script(create(named(A, expireAfterSeconds=-1e30)), create(named({"$**": "wildcard"}))),
+    script(create(named(A)), documents=[], indexes=[{f"f{n}": 1} for n in range(63)]),
+    script({"dropIndexes": "c", "index": ["index0", "index0"]}, LIST, documents=[], indexes=[A]),
+    script({**LIST, "includeBuildUUIDs": True, "includeIndexBuildInfo": True}),
+    script({"create": "c", **CLUSTERED, "collation": ENGLISH}, insert({"_id": "a"}, {"_id": "A"})),
+    script(
+        {"find": "c", "filter": A},
+        {"collMod": "c", "index": {"name": "index0", "hidden": True}},
+        {"aggregate": "c", "pipeline": [{"$indexStats": {}}], "cursor": {}},
+        documents=[],
+        indexes=[A],
+        unordered=True,
+        ignore=("host", "since"),
+    ),
     pipeline([], [{"$indexStats": 1}]),
     script(
         {"find": "c", "filter": A},

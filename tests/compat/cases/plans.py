@@ -2,7 +2,7 @@
 
 from bson import MaxKey, MinKey, Regex
 
-from tests.compat.tables import NAN, find, matching, pipeline, script
+from tests.compat.tables import NAN, D, find, matching, pipeline, script
 
 A = {"a": 1}
 ENGLISH = {"locale": "en", "strength": 2}
@@ -180,3 +180,5 @@ CASES = [
     *(explained(EXPLAINED[4], verbosity) for verbosity in ("queryPlanner", "executionStats", "x")),
     *(script({"explain": command}) for command in NOT_EXPLAINED),
 ]
+CASES += [script({"count": "c", "limit": limit}) for limit in (NAN, D("1.5"))]
+CASES += [script({"distinct": "c", "key": "a", "hint": {"$natural": 1, "a": 1}})]
