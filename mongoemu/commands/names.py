@@ -97,7 +97,7 @@ def check_creatable(namespace: Namespace) -> None:
 
 
 def no_buckets(namespace: Namespace) -> MongoError:
-    return unsupported(f"direct use of {namespace}: it keeps measurements without buckets")
+    return unsupported(f"this use of {namespace}: buckets can only be read and inserted")
 
 
 def is_view_error(namespace: Namespace) -> MongoError:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from mongoemu.commands.names import no_buckets
 from mongoemu.commands.oplog import oplog_of
 from mongoemu.commands.watchdog import Watchdog
 from mongoemu.query.turns import give_way
@@ -118,7 +117,9 @@ class Operation:
         )
         if collection is None:
             if namespace.name.startswith(BUCKETS_PREFIX):
-                raise no_buckets(namespace)
+                from mongoemu.commands.catalog.buckets import buckets_table
+
+                return buckets_table(self, namespace)
             return oplog_of(self) if namespace == OPLOG else None
         if "viewOn" in collection.source.options:
             return None

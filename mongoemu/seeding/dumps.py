@@ -8,7 +8,7 @@ from mongoemu.query.fields import OBJECT, STRING, Fields, array_of
 from mongoemu.seeding.extended_json import read_documents
 from mongoemu.seeding.steps import Step, inserts, load_error, read_bytes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.values import Document
 
 _METADATA = Fields(
@@ -30,7 +30,8 @@ def dump_steps(db: str, stem: str, data: Path | None, metadata: Path | None) -> 
     place, options = str(metadata or data), described.get("options", {})
     yield Step(place, db, {"create": name, **options})
     if data is not None:
-        yield from inserts(data, Namespace(db, name), _documents(data), **_AS_DUMPED)
+        target = Namespace(db, BUCKETS_PREFIX + name if "timeseries" in options else name)
+        yield from inserts(data, target, _documents(data), **_AS_DUMPED)
     # An index that has no collation would otherwise be given the collection's.
     binary = {"collation": {"locale": "simple"}} if "collation" in options else {}
     indexes = [

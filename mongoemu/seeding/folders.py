@@ -8,7 +8,7 @@ from mongoemu.seeding.dumps import dump_steps
 from mongoemu.seeding.extended_json import json_steps
 from mongoemu.seeding.steps import Step, load_error, read_bytes
 from mongoemu.settings import announce
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 
 _DEFAULT_DATABASE = "test"
 _DATA, _METADATA = ".bson", ".metadata.json"
@@ -80,10 +80,12 @@ def _dumped(path: Path, db: str) -> Iterator[Step]:
     """A collection's two files are loaded together, when its `.bson` comes up."""
     stem, kind = _split(path)
     packed = ".gz" if path.suffix == ".gz" else ""
-    data, metadata = (
-        file if (file := path.with_name(f"{stem}{ending}{packed}")).exists() else None
-        for ending in (_DATA, _METADATA)
+    stem = stem.removeprefix(BUCKETS_PREFIX)
+    plain, buckets, metadata = (
+        file if (file := path.with_name(name + packed)).exists() else None
+        for name in (stem + _DATA, BUCKETS_PREFIX + stem + _DATA, stem + _METADATA)
     )
+    data = plain or buckets
     if stem == "oplog" and metadata is None:
         if read_bytes(path):
             raise load_error(path, "mongoemu does not replay a dump's oplog; remove the file")

@@ -40,7 +40,7 @@ def _invalid(problem: str) -> MongoError:
     return MongoError(codes.InvalidBSON, problem)
 
 
-class _Reader:
+class Reader:
     """A position in BSON bytes; `end` is where the innermost open document ends."""
 
     def __init__(self, data: bytes) -> None:
@@ -112,15 +112,19 @@ class _Reader:
         document: Document = {} if self.path else self.root
         while kind := self.take(1)[0]:
             name = self.cstring()
-            if kind not in _READERS:
-                raise _invalid(f"Unrecognized BSON type {kind} in element with field name '{name}'")
-            self.path.append(name)
-            document[RepeatedName(name) if name in document else name] = _READERS[kind](self)
-            self.path.pop()
+            document[RepeatedName(name) if name in document else name] = self.value(kind, name)
         if self.position != self.end:
             raise _invalid("incorrect BSON length")
         self.end = outer_end
         return document
+
+    def value(self, kind: int, name: str = "") -> Any:
+        if kind not in _READERS:
+            raise _invalid(f"Unrecognized BSON type {kind} in element with field name '{name}'")
+        self.path.append(name)
+        value = _READERS[kind](self)
+        self.path.pop()
+        return value
 
     def _too_deep(self) -> MongoError:
         which = f"_id: {render(self.root['_id'])}" if "_id" in self.root else "unknown _id"
@@ -131,24 +135,24 @@ class _Reader:
         )
 
 
-_READERS: dict[int, Callable[[_Reader], Any]] = {
+_READERS: dict[int, Callable[[Reader], Any]] = {
     1: lambda reader: _DOUBLE.unpack(reader.take(8))[0],
-    2: _Reader.string,
-    3: _Reader.document,
+    2: Reader.string,
+    3: Reader.document,
     4: lambda reader: list(reader.document().values()),
-    5: _Reader.binary,
+    5: Reader.binary,
     6: lambda _: UNDEFINED,
     7: lambda reader: ObjectId(reader.take(12)),
-    8: _Reader.boolean,
+    8: Reader.boolean,
     9: lambda reader: date_from_millis(reader.int64()),
     10: lambda _: None,
     11: lambda reader: make_regex(reader.cstring(), reader.cstring()),
     12: lambda reader: DBPointer(reader.string(), ObjectId(reader.take(12))),
     13: lambda reader: Code(reader.string()),
     14: lambda reader: Symbol(reader.string()),
-    15: _Reader.code_with_scope,
-    16: _Reader.int32,
-    17: _Reader.timestamp,
+    15: Reader.code_with_scope,
+    16: Reader.int32,
+    17: Reader.timestamp,
     18: lambda reader: Int64(reader.int64()),
     19: lambda reader: Decimal128.from_bid(reader.take(16)),
     127: lambda _: MaxKey(),
@@ -157,7 +161,7 @@ _READERS: dict[int, Callable[[_Reader], Any]] = {
 
 
 def decode(data: bytes) -> Document:
-    reader = _Reader(data)
+    reader = Reader(data)
     document = reader.document()
     if reader.position != len(data):
         raise _invalid("incorrect BSON length")
@@ -191,6 +195,10 @@ def encode(document: Document) -> bytes:
         kind = type_name(value)
         parts += (bytes([TYPE_CODES[kind] & 0xFF]), _cstring(name), _WRITERS[kind](value))
     return _with_length(b"".join(parts) + b"\0")
+
+
+def encode_value(value: Any) -> bytes:
+    return _WRITERS[type_name(value)](value)
 
 
 _WRITERS: dict[str, Callable[[Any], bytes]] = {

@@ -90,6 +90,23 @@ def test_dump_and_restore(uris, tmp_path):
 
 
 @pytest.mark.parametrize("uris", DIRECTIONS, indirect=True, ids="-to-".join)
+def test_dump_and_restore_a_time_series(uris, tmp_path):
+    source, target = uris
+    rows = [
+        {"_id": n, "t": datetime(2020, 1, 1, n % 3), "m": n % 2, "v": value}
+        for n, value in enumerate(value for value in VALUES for _ in range(9))
+    ]
+    with pymongo.MongoClient(source) as client:
+        series = {"timeField": "t", "metaField": "m"}
+        client.shop.create_collection("readings", timeseries=series).insert_many(rows)
+        written = list(client.shop.readings.find().sort("_id"))
+    run("mongodump", source, "--out", tmp_path)
+    run("mongorestore", target, tmp_path)
+    with pymongo.MongoClient(target) as client:
+        assert list(client.shop.readings.find().sort("_id")) == written
+
+
+@pytest.mark.parametrize("uris", DIRECTIONS, indirect=True, ids="-to-".join)
 def test_restore_over_existing_collections_with_their_uuids(uris, tmp_path):
     source, target = uris
     seed(source)

@@ -110,6 +110,18 @@ def test_a_dump_brings_options_indexes_and_views(tmp_path, packed):
         assert "test" not in client.list_database_names()
 
 
+def test_a_dump_brings_a_time_series_in_its_buckets(tmp_path):
+    bound = {"t": datetime(2020, 1, 1)}
+    control = {"version": 1, "min": bound, "max": bound}
+    bucket = {"_id": bson.ObjectId(), "control": control, "data": {"t": {"0": bound["t"]}}}
+    files = {
+        "shop/c.metadata.json": '{"options": {"timeseries": {"timeField": "t"}}}',
+        "shop/system.buckets.c.bson": bson.encode(bucket),
+    }
+    with loaded(write(tmp_path, files)) as client:
+        assert list(client.shop.c.find()) == [bound]
+
+
 def test_a_dumped_index_does_not_take_on_its_collections_collation(tmp_path):
     index = {"v": 2, "key": {"a": 1}, "name": "a_1"}
     metadata = {"options": {"collation": {"locale": "fr"}}, "indexes": [index]}

@@ -1,7 +1,8 @@
-"""MongoDB's built-in roles, without what they grant for sharding and time series."""
+"""MongoDB's built-in roles, without what they grant for sharding."""
 
 from mongoemu.commands.access.privileges import (
     ANY_ACTION,
+    ANY_BUCKETS,
     ANY_NORMAL,
     ANY_RESOURCE,
     CLUSTER,
@@ -85,8 +86,8 @@ def _any_database(role: str) -> list[Grant]:
 
 _AUTH_DATA = "admin.system.users admin.system.roles admin.system.version admin.system.backup_users"
 _OF_ADMIN: dict[str, list[Grant]] = {
-    "readAnyDatabase": _any_database("read"),
-    "readWriteAnyDatabase": _any_database("readWrite"),
+    "readAnyDatabase": [*_any_database("read"), (ANY_BUCKETS, _READ)],
+    "readWriteAnyDatabase": [*_any_database("readWrite"), (ANY_BUCKETS, _READ_WRITE)],
     "dbAdminAnyDatabase": [*_any_database("dbAdmin"), (CLUSTER, ["applyOps"])],
     "userAdminAnyDatabase": [
         *_any_database("userAdmin"),
@@ -113,12 +114,14 @@ _OF_ADMIN: dict[str, list[Grant]] = {
         (ANY_RESOURCE, _actions("collStats listCollections listIndexes listSearchIndexes")),
         (CLUSTER, _actions("appendOplogNote getParameter listDatabases serverStatus useUUID")),
         *_on(f". config local .system.js .system.users .system.profile {_AUTH_DATA}", _FIND),
+        (ANY_BUCKETS, _FIND),
         *_on("config.settings", _actions("find insert update")),
     ],
     "restore": [
         (ANY_RESOURCE, ["listCollections"]),
         (CLUSTER, _actions("applyOps forceUUID getParameter useUUID")),
         (ANY_NORMAL, _USER_ADMIN),
+        (ANY_BUCKETS, _RESTORE),
         *_on(". config local .system.js admin.system.backup_users", _RESTORE),
         *_on("admin.system.version", _RESTORE | _FIND),
         *_on(".system.users", _RESTORE | _FIND | _WRITE),

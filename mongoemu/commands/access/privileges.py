@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from mongoemu.query.fields import BOOL, STRING, Fields, array_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.values import Document
 
 Resource = Namespace | str
@@ -17,6 +17,7 @@ Need = tuple[Resource, str]
 CLUSTER = "cluster"
 ANY_RESOURCE = "anyResource"
 ANY_NORMAL = Namespace("", "")
+ANY_BUCKETS = Namespace("", BUCKETS_PREFIX)
 ANY_ACTION = "anyAction"
 ROOT: Need = (ANY_RESOURCE, "root")
 """What only the role `root` and `anyAction` satisfy. This action is ours, and is never shown."""
@@ -43,6 +44,8 @@ def _patterns_matching(resource: Resource) -> list[Resource]:
         db, name = resource
         if name:
             patterns.append(Namespace("", name))
+        if name.startswith(BUCKETS_PREFIX):
+            patterns.append(ANY_BUCKETS)
         if not (name.startswith("system.") or (db == "local" and name.startswith("replset."))):
             patterns.append(database(db))
             if db not in _INTERNAL_DATABASES:
@@ -83,6 +86,8 @@ class Privileges:
 
 
 def _resource_document(resource: Resource) -> Document:
+    if resource == ANY_BUCKETS:
+        return {"system_buckets": ""}
     if isinstance(resource, Namespace):
         return {"db": resource.db, "collection": resource.name}
     return {resource: True}

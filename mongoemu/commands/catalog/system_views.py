@@ -19,7 +19,11 @@ def views_table(operation: Operation, stored: Collection) -> Collection:
         if entry.is_view_in_mongod
     ]
     indexes = tuple(index.empty_copy() for index in stored.indexes)
-    table = Collection(stored.source, indexes, stored.log)
+    return computed_table(Collection(stored.source, indexes, stored.log), documents)
+
+
+def computed_table(table: Collection, documents: list[Document]) -> Collection:
+    """Fill a collection that is in no catalog."""
     if documents:
         table.load(table.new_records(list(map(codec.encode, documents)), documents))
     return table

@@ -11,7 +11,7 @@ from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.render import render
-from mongoemu_storage.values import DATE_TYPES, Document, is_true
+from mongoemu_storage.values import Document, is_true
 
 _SPAN, _ROUNDING = "bucketMaxSpanSeconds", "bucketRoundingSeconds"
 _GRANULARITIES = {
@@ -91,6 +91,12 @@ def rebucketed(series: Document, change: Document) -> Document:
     return _with_bucketing(series, change)
 
 
+def bucket_millis(series: Document) -> tuple[int, int]:
+    """How long a bucket lasts, and what its start is rounded to."""
+    bucketing = _GRANULARITIES.get(series.get("granularity", ""), series)
+    return bucketing[_SPAN] * 1000, bucketing[_ROUNDING] * 1000
+
+
 def default_indexes(series: Document) -> list[Document]:
     if "metaField" not in series:
         return []
@@ -134,22 +140,6 @@ def _unindexable(key: Document, name: str, time: str) -> MongoError:
         f"{subject} must be ascending or descending (numbers only){also}: "
         f"{name}: {render(key[name])}",
     )
-
-
-def measurement(series: Document, document: Document) -> Document:
-    """As it is read back: the time first, then the metadata with its fields sorted."""
-    time, meta = series["timeField"], series.get("metaField")
-    if type(document.get(time)) not in DATE_TYPES:
-        message = f"'{time}' must be present and contain a valid BSON UTC datetime value"
-        raise MongoError(codes.BadValue, message)
-    metadata = {meta: _sorted_fields(document[meta])} if meta in document else {}
-    return {time: None, **metadata, **document, **metadata}
-
-
-def _sorted_fields(value: Any) -> Any:
-    if type(value) is dict:
-        return {name: _sorted_fields(value[name]) for name in sorted(value, key=str)}
-    return list(map(_sorted_fields, value)) if type(value) is list else value
 
 
 def not_in_transaction(command: str, namespace: Namespace) -> MongoError:
@@ -213,6 +203,10 @@ def _updated_paths(update: Document) -> Iterator[Any]:
             yield from operands
             if operator == "$rename":
                 yield from operands.values()
+
+
+def series_of(buckets: Namespace) -> Namespace:
+    return Namespace(buckets.db, buckets.name.removeprefix(BUCKETS_PREFIX))
 
 
 def buckets_of(namespace: Namespace) -> Namespace:

@@ -10,6 +10,7 @@ from mongoemu.commands.writes.insert_groups import INSERTED, insert_in_groups
 from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.fields import ARRAY, OBJECT, array_of
 from mongoemu_storage import codec
+from mongoemu_storage.namespaces import BUCKETS_PREFIX
 from mongoemu_storage.tables import Blocked
 from mongoemu_storage.values import Document
 
@@ -41,6 +42,11 @@ async def insert(operation: Operation) -> Document:
     documents = operation.arguments["documents"]
     raws = operation.sequences.get("documents") or list(map(codec.encode, documents))
     batch = Batch(operation, len(documents))
+    if operation.namespace.name.startswith(BUCKETS_PREFIX):
+        from mongoemu.commands.catalog.buckets import insert_buckets
+
+        await insert_buckets(batch, documents)
+        return batch.reply(len(batch.results))
     writer = Writer(operation, operation.namespace)
 
     def statement(index: int) -> Awaitable[Document]:

@@ -86,7 +86,7 @@ class Writer:
             table = self.created_table()
         if table.collection.options and (validator := self._validator(table)):
             for document in documents:
-                _validate(validator, document)
+                validate(validator, document)
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
         self.operation.node.memory.claim(sum(map(len, raws)))
@@ -111,7 +111,7 @@ class Writer:
         if options and (validator := self._validator(table)):
             lenient = options.get("validationLevel") == "moderate"
             if not lenient or validator(old.document) is None:
-                _validate(validator, document)
+                validate(validator, document)
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
         if len(raw) > len(old.raw) or self.operation.transaction is not None:
@@ -131,9 +131,9 @@ class Writer:
         self.operation.node.memory.claim(len(raw) - freed)
 
     def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
-        from mongoemu.commands.catalog.time_series import measurement
+        from mongoemu.commands.catalog.measurements import as_measurements
 
-        documents = [measurement(table.collection.options["timeseries"], d) for d in documents]
+        documents = as_measurements(table.collection.options["timeseries"], documents)
         raws = codec.encode_many(documents)
         for raw, document in zip(raws, documents):
             if len(raw) > _PLAIN_SIZE:
@@ -247,7 +247,7 @@ def _check_id(document: Document) -> None:
         nested += [item for item in items if type(item) in (dict, list)]
 
 
-def _validate(validator: Validator, document: Document) -> None:
+def validate(validator: Validator, document: Document) -> None:
     details = validator(document)
     if details is not None:
         from mongoemu.query.validation.failures import validation_failure

@@ -34,10 +34,20 @@ def test_change_streams_leave_measurements_out(client):
         assert stream.next()["ns"]["coll"] == "other"
 
 
-def test_buckets_are_refused_by_name(client):
+def test_buckets_carry_measurements_to_another_collection(client):
+    source, target = (client.db.create_collection(name, timeseries=SERIES) for name in "ab")
+    values = [1, 2.5, "a", {"x": [1]}, {"x": [2, 3]}]
+    source.insert_many({"t": datetime(2020, 1, 1), "m": 1, "v": value} for value in values)
+    buckets = list(client.db["system.buckets.a"].find())
+    assert [bucket["control"]["max"]["v"] for bucket in buckets] == [2.5, "a", {"x": [2, 3]}]
+    client.db["system.buckets.b"].insert_many(buckets)
+    assert list(target.find()) == list(source.find())
+
+
+def test_changes_to_buckets_are_refused_by_name(client):
     client.db.create_collection("c", timeseries=SERIES)
-    with pytest.raises(OperationFailure, match=r"does not support direct use of db.system.buckets"):
-        client.db["system.buckets.c"].find_one()
+    with pytest.raises(OperationFailure, match=r"does not support this use of db.system.buckets"):
+        client.db["system.buckets.c"].delete_many({})
 
 
 def describe(client):

@@ -1,6 +1,8 @@
 """Time-series collections, as their users see them."""
 
-from tests.compat.tables import DB, SESSION, L, date, script
+from datetime import timedelta
+
+from tests.compat.tables import DB, OID, SESSION, L, date, script
 
 # mongod gives all but the time and the metadata in hash order, so measurements have one value.
 T0 = date("2020-01-01")
@@ -49,7 +51,25 @@ OPTIONS = [
     {"granularity": "minutes", "bucketMaxSpanSeconds": 5},
     {"x": 1},
 ]
+SCATTERED = [(5, 2), (3, 1), (1, 2), (4, 1), (9000, 1), (2, {"k": 3}), (-100, 2), (2, 1), (7, 2)]
+BUCKET = {
+    "_id": OID,
+    "control": {"version": 1, "min": {"t": T0, "v": 1}, "max": {"t": T0, "v": 1}},
+    "meta": 1,
+    "data": {"t": {"0": T0, "1": T0}, "v": {"1": 1}},
+}
 STEPS = [
+    [
+        insert(*({"t": T0 + timedelta(seconds=s), "m": m, "v": s} for s, m in SCATTERED)),
+        {"find": "c"},
+    ],
+    [FILL, {"find": "system.buckets.c", "projection": {"_id": 0, "meta": 1, "control.max": 1}}],
+    [
+        {"insert": "system.buckets.c", "documents": [BUCKET, {**BUCKET, "x": 1}]},
+        {"insert": "system.buckets.d", "documents": [BUCKET]},
+        {"find": "c"},
+        {"find": "system.buckets.d"},
+    ],
     [SHOW, INDEXES, {"find": "system.views"}, {"drop": "c"}, SHOW],
     [
         insert(

@@ -1,0 +1,154 @@
+"""`system.buckets.NAME`, through which mongodump and mongorestore move a time-series collection.
+
+Buckets are not stored: they are packed when they are read, and unpacked when they are inserted.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count, repeat
+from typing import Any
+
+from bson import Binary, ObjectId
+
+from mongoemu.commands.catalog.measurements import by_bucket
+from mongoemu.commands.catalog.system_views import computed_table
+from mongoemu.commands.catalog.time_series import bucket_options, series_of
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import Rules, rules_of
+from mongoemu.commands.writes.batches import Batch
+from mongoemu.commands.writes.insert_groups import INSERTED
+from mongoemu.commands.writes.writer import Writer, validate
+from mongoemu_storage import bson_column, codec, codes
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError, bad_value, too_large
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.values import MISSING, Document, date_from_millis
+
+_FULL_BYTES = 125 * 1024
+_MOST_UNPACKED_BYTES = 2 * codec.MAX_DOCUMENT_BYTES
+_UNCOMPRESSED = 1
+
+
+class _MixedTypes(Exception):
+    """In a bucket, all values at a path have one type."""
+
+
+class _Bucket:
+    def __init__(self, first: Document, size: int, collator: Collator | None) -> None:
+        self.rows = [first]
+        self.size = size
+        self.least = self.greatest = first
+        self._collator = collator
+
+    def takes(self, row: Document, size: int) -> bool:
+        if self.size + size <= _FULL_BYTES:
+            with suppress(_MixedTypes):
+                self.least = self._extreme(min, self.least, row)
+                self.greatest = self._extreme(max, self.greatest, row)
+                self.rows.append(row)
+                self.size += size
+                return True
+        return False
+
+    def _extreme(self, choose: Any, old: Any, new: Any) -> Any:
+        """Objects are compared field by field, and arrays position by position."""
+        if type(old) is dict and type(new) is dict:
+            shared = old.keys() & new.keys()
+            return (
+                old | new | {name: self._extreme(choose, old[name], new[name]) for name in shared}
+            )
+        if type(old) is list and type(new) is list:
+            both = [self._extreme(choose, *pair) for pair in zip(old, new)]
+            return both + old[len(both) :] + new[len(both) :]
+        old_key, new_key = order_key(old, self._collator), order_key(new, self._collator)
+        if old_key[0] != new_key[0]:
+            raise _MixedTypes
+        return old if choose(old_key, new_key) is old_key else new
+
+    def packed(self, series: Document, start: int, suffix: bytes) -> Document:
+        time, meta = series["timeField"], series.get("metaField")
+        data: dict[str, Document] = {}
+        for number, row in enumerate(self.rows):
+            for name, value in row.items():
+                if name != meta:
+                    data.setdefault(name, {})[str(number)] = value
+        least, greatest = (
+            {name: bound[name] for name in data} for bound in (self.least, self.greatest)
+        )
+        least[time] = date_from_millis(start)
+        return {
+            "_id": ObjectId((start // 1000 % 2**32).to_bytes(4) + suffix),
+            "control": {"version": _UNCOMPRESSED, "min": least, "max": greatest},
+            **({"meta": self.rows[0][meta]} if meta in self.rows[0] else {}),
+            "data": data,
+        }
+
+
+def buckets_table(operation: Operation, namespace: Namespace) -> Collection | None:
+    table = operation.table(series_of(namespace))
+    if table is None or "timeseries" not in table.collection.options:
+        return None
+    collection, series = table.collection, table.collection.options["timeseries"]
+    collation = rules_of(operation, collection).collation
+    measurements = [record.document for records in table.scan() for record in records]
+    packed, numbers = [], count(1)
+    for start, rows in by_bucket(series, measurements):
+        buckets: list[_Bucket] = []
+        for row, raw in zip(rows, codec.encode_many(rows)):
+            if not buckets or not buckets[-1].takes(row, len(raw)):
+                buckets.append(_Bucket(row, len(raw), collation and collation.key))
+        packed += [each.packed(series, start, next(numbers).to_bytes(8)) for each in buckets]
+    source = collection.source._replace(namespace=namespace, options={"clusteredIndex": True})
+    return computed_table(Collection(source, (), collection.log), packed)
+
+
+async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
+    operation = batch.operation
+    writer = Writer(operation, series_of(operation.namespace))
+    await operation.node.gates.enter(operation, writer.namespace)
+
+    async def statement(index: int) -> Document:
+        collection = operation.collection(writer.namespace)
+        if collection is None or "timeseries" not in collection.options:
+            raise MongoError(
+                codes.IllegalOperation,
+                "Creation of a timeseries bucket collection without timeseries options is not "
+                "allowed",
+            )
+        validator = Rules(operation, writer.namespace, bucket_options(collection.options)).validator
+        assert validator is not None
+        validate(validator, {"_id": ObjectId(), **buckets[index]})
+        if measurements := _unpacked(collection.options["timeseries"], buckets[index]):
+            writer.insert(measurements)
+        return INSERTED
+
+    await batch.run_all(statement)
+
+
+def _unpacked(series: Document, bucket: Document) -> list[Document]:
+    metadata = (
+        {series["metaField"]: bucket["meta"]} if "metaField" in series and "meta" in bucket else {}
+    )
+    measurements, size = [], 0
+    for row in _rows(bucket["data"], series["timeField"]):
+        measurements.append(metadata | {name: v for name, v in row.items() if v is not MISSING})
+        size += len(codec.encode(measurements[-1])) + len(row)
+        if size > _MOST_UNPACKED_BYTES:
+            raise too_large(size, _MOST_UNPACKED_BYTES)
+    return measurements
+
+
+def _rows(data: Document, time: str) -> Iterator[Document]:
+    """A column is compressed, or else an object whose names are the measurements' numbers."""
+    numbers = data[time] if type(data.get(time)) is dict else ()
+    columns: dict[str, Iterator[Any]] = {}
+    for name, column in data.items():
+        if type(column) is Binary and column.subtype == bson_column.SUBTYPE:
+            columns[name] = bson_column.decompress(column)
+        elif type(column) is dict:
+            columns[name] = map(column.get, numbers, repeat(MISSING))
+        else:
+            raise bad_value(f"The column '{name}' of a bucket must be an object or compressed")
+    for moment in columns.pop(time, ()):
+        yield {time: moment} | {name: next(values, MISSING) for name, values in columns.items()}
