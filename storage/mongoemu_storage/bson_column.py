@@ -73,7 +73,7 @@ def _to_number(value: Any, scale: float) -> int:
     if scale:
         if kind != "double" or not math.isfinite(value * scale):
             raise _invalid()
-        return round(value * scale)
+        return round(float(value) * scale)
     if kind in ("string", "javascript"):
         data = value.encode(errors="surrogateescape")[::-1]
         data = b"" if data.endswith(b"\0") else data

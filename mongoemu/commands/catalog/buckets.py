@@ -91,13 +91,14 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
         return None
     collection, series = table.collection, table.collection.options["timeseries"]
     collation = rules_of(operation, collection).collation
+    collator = None if collation is None else collation.key
     measurements = [record.document for records in table.scan() for record in records]
     packed, numbers = [], count(1)
     for start, rows in by_bucket(series, measurements):
         buckets: list[_Bucket] = []
         for row, raw in zip(rows, codec.encode_many(rows)):
             if not buckets or not buckets[-1].takes(row, len(raw)):
-                buckets.append(_Bucket(row, len(raw), collation and collation.key))
+                buckets.append(_Bucket(row, len(raw), collator))
         packed += [each.packed(series, start, next(numbers).to_bytes(8)) for each in buckets]
     source = collection.source._replace(namespace=namespace, options={"clusteredIndex": True})
     return computed_table(Collection(source, (), collection.log), packed)

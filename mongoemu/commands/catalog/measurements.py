@@ -21,7 +21,7 @@ def as_measurements(series: Document, documents: Sequence[Document]) -> list[Doc
     if not DATE_TYPES.issuperset([type(document.get(time)) for document in documents]):
         raise bad_value(f"'{time}' must be present and contain a valid BSON UTC datetime value")
     bare, tagged = dict.fromkeys([time]), dict.fromkeys([time, meta])
-    rows = [(tagged if meta in document else bare) | document for document in documents]
+    rows: list[Any] = [(tagged if meta in document else bare) | document for document in documents]
     for row in rows:
         if type(row.get(meta)) in (dict, list):
             row[meta] = _sorted_fields(row[meta])
