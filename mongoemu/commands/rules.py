@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mongoemu.commands.node import Client
@@ -14,8 +13,7 @@ from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.collation import Collation
-
-Validator = Callable[[Document], Document | None]
+    from mongoemu.query.validation import Validator
 
 
 def collation_of(spec: Document | None) -> Collation | None:
@@ -34,10 +32,10 @@ class Rules:
         self.validator: Validator | None = None
         self.reads_clock = False
         if options.get("validator"):
-            from mongoemu.query.validation import compile_validator
+            from mongoemu.query.validation import Validator
 
             context = Context(operation, namespace, self.collation)
-            self.validator = compile_validator(options["validator"], context)
+            self.validator = Validator(options["validator"], context)
             self.reads_clock = "$$NOW" in context.features
 
 

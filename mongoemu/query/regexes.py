@@ -5,13 +5,15 @@ loses `\\x{e9}`, and its `search` takes several times as long as the match.
 """
 
 import re
-from functools import lru_cache
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import Any
 
 from mongoemu.query.turns import give_way
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
 
 # Compile options from pcre2.h.
 _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
@@ -60,14 +62,6 @@ def _compile(pattern: str, options: str) -> Any:
         raise MongoError(5108300, "Regular expression is invalid UTF-8") from None
 
 
-@lru_cache(maxsize=256)
-def compile_regex(pattern: str, options: str) -> Any:
-    """A `pcre2.Pattern`. Its searches raise `pcre2.LibraryError` at PCRE2's match limit."""
-    import pcre2
-
-    return pcre2.Pattern(_compile(pattern, options), pattern, 0, False, None)
-
-
 def may_backtrack(pattern: str) -> bool:
     """Whether one search might run on to PCRE2's match limit, a tenth of a second or so."""
     repeats = pattern.count("*") + pattern.count("+")
@@ -75,40 +69,65 @@ def may_backtrack(pattern: str) -> bool:
 
 
 class Searcher:
-    """Tells whether texts hold a pattern. As in mongod, a search past a limit finds nothing."""
+    """Looks for a pattern in texts. A search that cannot be finished raises one of `failures`."""
 
-    def __init__(self, pattern: str, options: str) -> None:
+    def __init__(self, pattern: str, options: str, machine_code: bool = False) -> None:
         from pcre2 import _cy
 
         self._source = pattern, options
+        self.slow = may_backtrack(pattern) and not machine_code
         self._code = _compile(pattern, options)
-        self._machine_code: Any = None
+        if machine_code:
+            _cy.jit_compile(self._code)
         self._pcre = _cy
-        self._slow = may_backtrack(pattern)
         self._limits = _cy.create_match_context()
+        self._groups = range(1, _cy.pattern_capture_count(self._code) + 1)
+        self.failures = _cy.LibraryError, UnicodeError
+
+    def for_batch(self, texts: list[str]) -> "Searcher":
+        """A quicker one if there is any. It has lower limits, so its failures do not count."""
+        if ")" in self._source[0] and max(map(len, texts), default=0) > _SHALLOW_TEXT:
+            return self  # machine code knows no depth limit
+        return self._in_machine_code
+
+    @cached_property
+    def _in_machine_code(self) -> "Searcher":
+        pattern, options = self._source
+        try:
+            return Searcher(_QUICK_MATCH * self.slow + pattern, options, machine_code=True)
+        except (InvalidRegex, *self.failures):
+            return self
+
+    def search(self, text: str, start: int = 0) -> Any:
+        """PCRE2's match data, or None."""
+        if self.slow:
+            give_way()
+        return self._pcre.match(self._code, text, len(text), start, self._limits)[0]
+
+    def first(self, text: str, start: int = 0) -> Document | None:
+        """The match as `$regexFind` gives it."""
+        if (found := self.search(text, start)) is None:
+            return None
+        pcre, captures = self._pcre, []
+        for group in self._groups:  # a comprehension would cost as much as the search
+            captures.append(pcre.match_substring_bynumber(found, text, group))
+        start, end = pcre.match_substring_span_bynumber(found, text, 0)
+        return {"match": text[start:end], "idx": start, "captures": captures}
 
     def finds(self, text: str) -> bool:
-        if self._slow:
-            give_way()
+        """As in mongod's filters, a search past a limit finds nothing."""
         try:
-            return self._pcre.match(self._code, text, len(text), 0, self._limits)[0] is not None
-        except (self._pcre.LibraryError, UnicodeEncodeError):
+            return self.search(text) is not None
+        except self.failures:
             return False
 
     def finds_each(self, texts: list[str]) -> list[bool]:
-        if ")" in self._source[0] and max(map(len, texts), default=0) > _SHALLOW_TEXT:
-            return list(map(self.finds, texts))  # machine code knows no depth limit
-        pcre = self._pcre
-        try:
-            if self._machine_code is None:
-                pattern, options = self._source
-                self._machine_code = _compile(_QUICK_MATCH * self._slow + pattern, options)
-                pcre.jit_compile(self._machine_code)
-            code, limits = repeat(self._machine_code), repeat(self._limits)
-            results = map(pcre.match, code, texts, map(len, texts), repeat(0), limits)
-            return [result[0] is not None for result in results]
-        except (pcre.LibraryError, UnicodeEncodeError):  # machine code has lower limits
-            return list(map(self.finds, texts))
+        if (quick := self.for_batch(texts)) is not self:
+            code, limits = repeat(quick._code), repeat(self._limits)
+            results = map(self._pcre.match, code, texts, map(len, texts), repeat(0), limits)
+            with suppress(*self.failures):
+                return [result[0] is not None for result in results]
+        return list(map(self.finds, texts))
 
 
 compile_searcher = lru_cache(maxsize=256)(Searcher)

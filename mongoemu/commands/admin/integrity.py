@@ -73,7 +73,7 @@ async def validate(operation: Operation) -> Document:
         async for records in _batches(operation, collection):
             count += len(records)
             if validator is not None:
-                non_compliant += sum(validator(record.document) is not None for record in records)
+                non_compliant += sum(not validator.accepts(record.document) for record in records)
             for copy in rebuilt.values():
                 copy.add_records(records)
     if "clusteredIndex" in collection.options:

@@ -17,7 +17,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import Rules, rules_of
 from mongoemu.commands.writes.batches import Batch
 from mongoemu.commands.writes.insert_groups import INSERTED
-from mongoemu.commands.writes.writer import Writer, validate
+from mongoemu.commands.writes.writer import Writer
 from mongoemu_storage import bson_column, codec, codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, bad_value, too_large
@@ -119,7 +119,7 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
             )
         validator = Rules(operation, writer.namespace, bucket_options(collection.options)).validator
         assert validator is not None
-        validate(validator, {"_id": ObjectId(), **buckets[index]})
+        validator.check([{"_id": ObjectId(), **buckets[index]}])
         if measurements := _unpacked(collection.options["timeseries"], buckets[index]):
             writer.insert(measurements)
         return INSERTED

@@ -1,6 +1,7 @@
 """The one path by which documents are written: storage rules, validators, then the table."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from bson import ObjectId, Regex
 from bson.timestamp import Timestamp
@@ -8,7 +9,7 @@ from bson.timestamp import Timestamp
 from mongoemu.commands.catalog.creation import create_collection
 from mongoemu.commands.names import check_uuid, check_writable, is_view_error
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import Validator, rules_of
+from mongoemu.commands.rules import rules_of
 from mongoemu.commands.transactions import check_write_in_transaction
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage import codec, codes
@@ -24,6 +25,9 @@ from mongoemu_storage.values import (
     timestamp,
     type_name,
 )
+
+if TYPE_CHECKING:
+    from mongoemu.query.validation import Validator
 
 MAX_STORED_DEPTH = 180
 
@@ -85,8 +89,7 @@ class Writer:
         if table is None:
             table = self.created_table()
         if table.collection.options and (validator := self._validator(table)):
-            for document in documents:
-                validate(validator, document)
+            validator.check(documents)
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
         self.operation.node.memory.claim(sum(map(len, raws)))
@@ -110,8 +113,8 @@ class Writer:
         options = table.collection.options
         if options and (validator := self._validator(table)):
             lenient = options.get("validationLevel") == "moderate"
-            if not lenient or validator(old.document) is None:
-                validate(validator, document)
+            if not lenient or validator.accepts(old.document):
+                validator.check([document])
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
         if len(raw) > len(old.raw) or self.operation.transaction is not None:
@@ -141,7 +144,7 @@ class Writer:
         self.operation.node.memory.claim(sum(map(len, raws)))
         return table.insert(raws, documents)
 
-    def _validator(self, table: Table) -> Validator | None:
+    def _validator(self, table: Table) -> "Validator | None":
         options = table.collection.options
         if "capped" in options and self.operation.transaction is not None:
             raise MongoError(
@@ -245,14 +248,6 @@ def _check_id(document: Document) -> None:
                 )
         items = part.values() if type(part) is dict else part
         nested += [item for item in items if type(item) in (dict, list)]
-
-
-def validate(validator: Validator, document: Document) -> None:
-    details = validator(document)
-    if details is not None:
-        from mongoemu.query.validation.failures import validation_failure
-
-        raise validation_failure(document, details)
 
 
 def evict(table: Table) -> None:

@@ -1,18 +1,20 @@
 """`$regexMatch`, `$regexFind` and `$regexFindAll`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import repeat
 from typing import Any
 
-import pcre2
 from bson import Regex
 
 from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.expressions.data_size import VALUE_BYTES
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression, failed
-from mongoemu.query.regexes import InvalidRegex, compile_regex, may_backtrack
+from mongoemu.query.regexes import InvalidRegex, Searcher, compile_searcher
 from mongoemu.query.turns import give_way
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, is_nullish, regex_options
 
@@ -30,7 +32,7 @@ _ARGUMENTS = Arguments(
 )
 
 
-def _compile(op: str, regex: Any, options: Any) -> Any:
+def _compile(op: str, regex: Any, options: Any) -> Searcher | None:
     """None for a null `regex`."""
     if type(regex) is not str and type(regex) is not Regex and not is_nullish(regex):
         raise MongoError(51105, f"{op} needs 'regex' to be of type string or regex")
@@ -51,15 +53,15 @@ def _compile(op: str, regex: Any, options: Any) -> Any:
     if type(regex) is not str:
         return None
     try:
-        return compile_regex(regex, flags)
+        return compile_searcher(regex, flags)
     except InvalidRegex as error:
         raise MongoError(51111, f"Invalid Regex in {op}: {error.reason}") from None
     except MongoError as error:
         raise MongoError(error.code, f"{op}{error.message}") from None
 
 
-def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:
-    def run(pattern: Any, text: Any, *operands: Any) -> Any:
+def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> None:
+    def run(pattern: Searcher | None, text: Any, *operands: Any) -> Any:
         if type(text) is not str and not is_nullish(text):
             raise MongoError(51104, f"{op} needs 'input' to be of type string")
         pattern = pattern or _compile(op, *operands)
@@ -68,12 +70,18 @@ def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:
         give_way()
         try:
             return search(pattern, text)
-        except (pcre2.LibraryError, UnicodeError) as error:
+        except pattern.failures as error:
             raise MongoError(
                 51156,
                 f"Error occurred while executing the regular expression in {op}. "
                 f"Result code: {error}",
             ) from None
+
+    def run_each(pattern: Searcher | None, texts: list[Any], *operands: list[Any]) -> list[Any]:
+        if pattern is not None and kinds_of(texts) == {str}:
+            with suppress(*pattern.failures):
+                return list(map(search, repeat(pattern.for_batch(texts)), texts))
+        return list(map(run, repeat(pattern), texts, *operands))
 
     @special(op)
     def parser(spec: Any, context: Context) -> Expression:
@@ -85,27 +93,20 @@ def _register(op: str, search: Callable[[Any, str], Any], nothing: Any) -> None:
                 pattern = _compile(op, regex.value, options.value)
             except MongoError as error:
                 return failed(op, operands, error)
-        if pattern is not None and may_backtrack(pattern.pattern):
+        if pattern is not None and pattern.slow:
             context.features.add(LENGTHY)
-        return call(op, partial(run, pattern), operands, fold=False)
+        each = partial(run_each, pattern)
+        return call(op, partial(run, pattern), operands, fold=False, columnwise=each)
 
 
-def _describe(match: Any) -> Document:
-    return {"match": match[0], "idx": match.start(), "captures": list(match.groups())}
-
-
-def _first(pattern: Any, text: str) -> Document | None:
-    match = pattern.search(text)
-    return None if match is None else _describe(match)
-
-
-def _all(pattern: Any, text: str) -> list[Document]:
+def _all(pattern: Searcher, text: str) -> list[Document]:
     """After an empty match the search moves on a character, and never starts again at the end."""
     found, size, start = [], 0, 0
-    while (match := pattern.search(text, start)) is not None:
-        found.append(described := _describe(match))
+    while (described := pattern.first(text, start)) is not None:
+        found.append(described)
         size += _MATCH_BYTES + len(described["match"])
-        size += sum(VALUE_BYTES + len(capture or "") for capture in described["captures"])
+        for capture in described["captures"]:
+            size += VALUE_BYTES + len(capture or "")
         if size > _MOST_MATCH_BYTES:
             message = "$regexFindAll: the size of buffer to store output exceeded the 64MB limit"
             raise MongoError(51151, message)
@@ -116,5 +117,5 @@ def _all(pattern: Any, text: str) -> list[Document]:
 
 
 _register("$regexMatch", lambda pattern, text: pattern.search(text) is not None, False)
-_register("$regexFind", _first, None)
+_register("$regexFind", Searcher.first, None)
 _register("$regexFindAll", _all, [])

@@ -3,8 +3,9 @@
 import random
 from typing import TYPE_CHECKING, Any
 
+from mongoemu.query.context import Context
 from mongoemu.query.filters.nodes import Mask, Node
-from mongoemu.query.metadata import own_fields
+from mongoemu.query.metadata import own_fields, without_metadata
 from mongoemu_storage.values import Document, is_true
 
 if TYPE_CHECKING:
@@ -31,15 +32,19 @@ class ExprMatch(Node):
 
 
 class SchemaMatch(Node):
-    __slots__ = ("schema", "spec")
+    __slots__ = ("context", "schema", "spec")
     operator = "$jsonSchema"
 
-    def __init__(self, spec: Document, schema: "Schema") -> None:
+    def __init__(self, spec: Document, schema: "Schema", context: Context) -> None:
         self.spec = spec
         self.schema = schema
+        self.context = context
 
     def matches(self, document: Document) -> bool:
         return not self.schema.violations(own_fields(document))
+
+    def mask(self, documents: list[Document]) -> Mask:
+        return self.schema.mask(without_metadata(documents, self.context))
 
     def serialize(self) -> Document:
         return {"$jsonSchema": self.spec}

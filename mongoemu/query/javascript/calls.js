@@ -39,35 +39,36 @@ function emit(key, value) {
 }
 
 /** Its name marks where the script's frames end. */
-function enterScript(source, self, values) {
-  return compile(source).apply(self, values);
+function enterScript(script, self, values) {
+  return script.apply(self, values);
 }
 
 const actions = {
-  compile: (source) => Boolean(compile(source)),
-  define: (_, scope) => Boolean(Object.assign(globalThis, scope)),
-  call: (source, ...values) => pack(enterScript(source, {}, values)),
-  test: (source, document) => Boolean(enterScript(source, globalThis.obj = document, [])),
-  fold(source, state, argumentLists) {
-    for (const values of argumentLists) state = enterScript(source, {}, [state, ...values]);
+  compile: Boolean,
+  define: (_, [scope]) => Boolean(Object.assign(globalThis, scope)),
+  call: (script, values) => pack(enterScript(script, {}, values)),
+  test: (script, [document]) => Boolean(enterScript(script, globalThis.obj = document, [])),
+  fold(script, [state, argumentLists]) {
+    for (const values of argumentLists) state = enterScript(script, {}, [state, ...values]);
     return pack(state);
   },
-  /** Makes some of the calls: the time limit is for one, and `sleep()` ends with the request. */
-  each(source, action, argumentLists) {
-    const outcomes = [], until = now() + EACH_MILLIS;
-    for (const values of argumentLists) {
-      outcomes.push(actions[action](source, ...values));
-      if (sleptMillis || now() > until) break;
-    }
-    return ["array", outcomes];
-  },
-  emissions(source, document) {
+  emissions(script, [document]) {
     globalThis.emit = emit;
     emitted = [];
-    enterScript(source, document, []);
+    enterScript(script, document, []);
     return ["array", emitted];
   },
 };
+
+/** Makes some of the calls: the time limit is for one, and `sleep()` ends with the request. */
+function callSome(action, script, argumentLists) {
+  const outcomes = [], until = now() + EACH_MILLIS;
+  for (let place = 0; place < argumentLists.length; place++) {
+    outcomes[place] = action(script, unpackAll(argumentLists[place]));
+    if (sleptMillis || now() > until) break;
+  }
+  return ["array", outcomes];
+}
 
 /** The script's own frames, as mongod's engine writes them. */
 function frames(error) {
@@ -88,12 +89,12 @@ function describe(error) {
   return [INTERPRETER_FAILURE, `uncaught exception: ${error} :\n${error.stack}`];
 }
 
-/** Answers `[action, source, ...values]` with `[milliseconds to sleep, error code, outcome]`. */
+/** Answers `[action, source, calls]` with `[milliseconds to sleep, error code, outcome]`. */
 function serve(request) {
-  const [action, source, ...values] = parse(request);
+  const [action, source, argumentLists] = parse(request);
   sleptMillis = 0;
   try {
-    const outcome = actions[action](source, ...values.map(unpack));
+    const outcome = callSome(actions[action], action === "define" || compile(source), argumentLists);
     return stringify([sleptMillis, 0, outcome]);
   } catch (error) {
     // With no memory left for an error, the engine throws null.

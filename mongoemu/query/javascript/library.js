@@ -35,7 +35,7 @@ const packedSizes = {
 /** The bytes that a packed value takes in BSON. */
 function packedSize(packed) {
   if (typeof packed === "string") return utf8Length(packed) + 5;
-  if (!Array.isArray(packed)) return { number: 4, boolean: 1 }[typeof packed] ?? 0;
+  if (!Array.isArray(packed)) return { number: packed % 1 ? 8 : 4, boolean: 1 }[typeof packed] ?? 0;
   const size = packedSizes[packed[0]] ?? 0;
   return typeof size === "function" ? size(packed[1], packed[2]) : size;
 }

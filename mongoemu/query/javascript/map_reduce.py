@@ -1,8 +1,10 @@
 """The work of `mapReduce`, as a stage: from documents to one `{_id, value}` for each key."""
 
+from itertools import islice
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.javascript.narrowing import fields_read, narrowed
 from mongoemu.query.javascript.sandbox import Sandbox
 from mongoemu.query.javascript.stored import stored_globals
 from mongoemu.query.metadata import without_metadata
@@ -11,6 +13,8 @@ from mongoemu.query.stages.registry import Batches, Stage
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import Key, order_key
 from mongoemu_storage.values import Document
+
+_KEYS_A_BATCH = 128
 
 
 class MapReduce(Stage):
@@ -26,21 +30,28 @@ class MapReduce(Stage):
 
     def run(self, batches: Batches) -> Batches:
         groups: dict[Key, tuple[Any, list[Any]]] = {}
-        collator = self._context.collator
+        collator, fields = self._context.collator, fields_read(self._map)
         for batch in batches:
-            documents = without_metadata(batch, self._context)
+            documents = narrowed(without_metadata(batch, self._context), fields)
             for key, value in self._sandbox.emissions(self._map, documents):
                 groups.setdefault(order_key(key, collator), (key, []))[1].append(value)
             yield []
-        for key, values in groups.values():
-            value = self._reduced(key, values[::-1])  # mongod hands over the latest first
-            for stored in self._stored(key):
-                key, value = stored["_id"], self._reduced(key, [stored.get("value"), value])
-            yield [{"_id": key, "value": value}]
+        # mongod hands over the latest value first.
+        pending = ([key, values[::-1]] for key, values in groups.values())
+        while some := list(islice(pending, _KEYS_A_BATCH)):
+            yield list(map(self._with_earlier, self._reduced(some)))
 
-    def _reduced(self, key: Any, values: list[Any]) -> Any:
-        value = self._sandbox.call(self._reduce, key, values)
-        return value if self._finalize is None else self._sandbox.call(self._finalize, key, value)
+    def _reduced(self, groups: list[Any]) -> list[Document]:
+        keys = [key for key, _ in groups]
+        values = self._sandbox.call_each(self._reduce, groups)
+        if self._finalize is not None:
+            values = self._sandbox.call_each(self._finalize, list(zip(keys, values)))
+        return [{"_id": key, "value": value} for key, value in zip(keys, values)]
+
+    def _with_earlier(self, result: Document) -> Document:
+        for stored in self._stored(result["_id"]):
+            [result] = self._reduced([[stored["_id"], [stored.get("value"), result["value"]]]])
+        return result
 
     def _stored(self, key: Any) -> list[Document]:
         if self._earlier is None:

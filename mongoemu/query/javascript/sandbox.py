@@ -12,7 +12,7 @@ from bson import Code
 from bson.errors import BSONError
 
 from mongoemu.query.context import LENGTHY, Context
-from mongoemu.query.javascript.transfer import pack, unpack
+from mongoemu.query.javascript.transfer import pack_all, unpack
 from mongoemu.query.turns import aside, takes_turns
 from mongoemu_storage import codes
 from mongoemu_storage.clock import Clock
@@ -26,9 +26,10 @@ BLOCKING_CALL_SECONDS = 1
 HEAP_BYTES = 512 * 1024 * 1024
 
 _SLEEP_SLICE_MILLIS = 100
-_MOST_CALLS = 64  # in one request
+_FIRST_CALLS, _MOST_CALLS = 4, 256  # in one request
 _QUICK_SECONDS = 0.02
 _SCRIPTS = ("types.js", "library.js", "transfer.js", "calls.js")
+_to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
 
 
@@ -56,21 +57,22 @@ class Sandbox:
             raise unsupported('JavaScript without its extra: pip install "mongoemu[js]"') from None
         context.features |= {"javascript", LENGTHY}
         self._environment = context.environment
+        self._calls = _FIRST_CALLS
         self._failure = _quickjs.JSException
         self._engine = _quickjs.Context()
         self._engine.set_memory_limit(HEAP_BYTES)
         self._serve = self._engine.eval(_runtime())
 
     def compile(self, source: str) -> None:
-        self._request("compile", source)
+        self._request("compile", source, [[]])
 
     def define(self, scope: Document) -> None:
         """Make each field a global variable."""
-        self._request("define", "", scope)
+        if scope:
+            self._request("define", "", [[scope]])
 
     def call(self, source: str, *arguments: Any) -> Any:
-        result = self._request("call", source, *arguments)
-        return None if result is UNDEFINED else result
+        return self.call_each(source, [arguments])[0]
 
     def call_each(self, source: str, argument_lists: list[Any]) -> list[Any]:
         results = self._each("call", source, argument_lists)
@@ -82,33 +84,38 @@ class Sandbox:
 
     def fold(self, source: str, state: Any, argument_lists: list[Any]) -> Any:
         """`state = function(state, ...arguments)` for each list of arguments."""
-        result = self._request("fold", source, state, argument_lists)
+        [result] = self._each("fold", source, [[state, argument_lists]])
         return None if result is UNDEFINED else result
 
     def emissions(self, source: str, documents: list[Document]) -> Iterator[Any]:
         """The `[key, value]` pairs that the function emits, with each document as `this`."""
         return chain.from_iterable(self._each("emissions", source, [[each] for each in documents]))
 
-    def _each(self, action: str, source: str, argument_lists: list[Any]) -> Iterator[Any]:
-        """One request costs as much as several short calls, so it makes many."""
-        done, count = 0, 1
-        while done < len(argument_lists):
+    def _each(self, action: str, source: str, argument_lists: list[Any]) -> list[Any]:
+        """One request costs as much as many short calls, so it makes as many as time allows."""
+        outcomes: list[Any] = []
+        while (done := len(outcomes)) < len(argument_lists):
             started = Clock.monotonic()
-            outcomes = self._request("each", source, action, argument_lists[done : done + count])
-            if type(outcomes) is not list or not outcomes:
+            asked = argument_lists[done : done + self._calls]
+            answered = self._request(action, source, asked)
+            if type(answered) is not list or not answered:
                 raise _not_bson()
-            done += len(outcomes)
-            quick = Clock.monotonic() - started < _QUICK_SECONDS  # so its values were not huge
-            count = min(4 * len(outcomes), _MOST_CALLS) if quick else 1
-            yield from outcomes
+            if Clock.monotonic() - started > _QUICK_SECONDS:  # its values may have been huge
+                self._calls = 1
+            elif len(answered) < len(asked):
+                self._calls = len(answered)
+            elif len(answered) == self._calls:
+                self._calls = min(4 * self._calls, _MOST_CALLS)
+            outcomes += answered
+        return outcomes
 
-    def _request(self, action: str, source: str, *arguments: Any) -> Any:
+    def _request(self, action: str, source: str, argument_lists: list[Any]) -> Any:
         self._environment.check_interrupt()
         self._engine.set_time_limit(
             max(min(_call_seconds(), self._environment.seconds_left()), 0.001)
         )
         try:
-            request = json.dumps([action, source, *map(pack, arguments)])
+            request = _to_json([action, source, list(map(pack_all, argument_lists))])
             with aside():
                 reply = self._serve(request)
             slept, code, outcome = json.loads(reply)

@@ -54,7 +54,7 @@ const unpackers = {
   decimal: NumberDecimal,
   object: (names, packed) =>
     new Proxy({ names, packed, values: [], altered: false }, documentTraps),
-  array: (items) => items.map(unpack),
+  array: (items) => unpackAll(items.slice()),
   binData: HexData,
   objectId: ObjectId,
   date: (millis) => new Date(millis),
@@ -68,6 +68,14 @@ const unpackers = {
 
 function unpack(packed) {
   return Array.isArray(packed) ? unpackers[packed[0]](packed[1], packed[2]) : packed;
+}
+
+/** In place. */
+function unpackAll(items) {
+  for (let place = 0; place < items.length; place++) {
+    if (typeof items[place] === "object") items[place] = unpack(items[place]);
+  }
+  return items;
 }
 
 const patternOf = (regex) => regex.source.toWellFormed().replaceAll("\0", "\\0");
@@ -90,7 +98,7 @@ function pack(value, depth = 0) {
     case "boolean": return value;
     case "string": return value.toWellFormed();
     case "undefined": return ["undefined"];
-    case "number": return ["double", Object.is(value, -0) ? "-0" : `${value}`];
+    case "number": return value % 1 ? value : ["double", Object.is(value, -0) ? "-0" : `${value}`];
     case "function":
       if (value === MinKey) return ["minKey"];
       return value === MaxKey ? ["maxKey"] : ["javascript", `${value}`.toWellFormed()];

@@ -4,8 +4,7 @@ Null, booleans, strings, ints and doubles with a fraction stand for themselves. 
 an array that starts with the name of its type.
 """
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -25,24 +24,29 @@ from mongoemu_storage.values import (
     type_name,
 )
 
+_PLAIN = frozenset({str, int, bool, type(None)})
 _OLD_BINARY = 2  # JavaScript sees the length that this subtype repeats before its data
 
 
-def pack(value: Any) -> Any:
+def _tagged(value: Any) -> Any:
     kind = type(value)
-    if kind is str or kind is int or kind is bool or value is None:
-        return value
-    return _PACKERS[type_name(value)](value)
+    if kind is dict:
+        return ["object", list(value), pack_all(value.values())]
+    return ["array", pack_all(value)] if kind is list else _PACKERS[type_name(value)](value)
+
+
+def pack_all(values: Iterable[Any]) -> list[Any]:
+    return [
+        v if type(v) in _PLAIN or (type(v) is float and v % 1 > 0) else _tagged(v) for v in values
+    ]
 
 
 def unpack(packed: Any) -> Any:
     return _UNPACKERS[packed[0]](*packed[1:]) if type(packed) is list else packed
 
 
-def _pack_double(number: float) -> Any:
-    if math.isfinite(number) and not number.is_integer():
-        return number
-    return ["double", repr(number).replace("inf", "Infinity")]
+def unpack_all(items: list[Any]) -> list[Any]:
+    return [unpack(item) if type(item) is list else item for item in items]
 
 
 def _unpack_binary(subtype: int, digits: str) -> bytes:
@@ -52,11 +56,9 @@ def _unpack_binary(subtype: int, digits: str) -> bytes:
 _PACKERS: dict[str, Callable[[Any], Any]] = {
     "missing": lambda _: None,
     "undefined": lambda _: ["undefined"],
-    "double": _pack_double,
+    "double": lambda number: ["double", repr(number).replace("inf", "Infinity")],
     "long": lambda number: ["long", str(int(number))],
     "decimal": lambda number: ["decimal", decimal_to_string(number)],
-    "object": lambda document: ["object", list(document), list(map(pack, document.values()))],
-    "array": lambda array: ["array", list(map(pack, array))],
     "binData": lambda data: ["binData", binary_subtype(data), stored_binary(data).hex()],
     "objectId": lambda value: ["objectId", str(value)],
     "date": lambda date: ["date", date_millis(date)],
@@ -75,8 +77,8 @@ _UNPACKERS: dict[str, Callable[..., Any]] = {
     "double": float,
     "long": Int64,
     "decimal": lambda text: to_decimal128(Decimal(text)),
-    "object": lambda names, values: dict(zip(names, map(unpack, values))),
-    "array": lambda items: list(map(unpack, items)),
+    "object": lambda names, values: dict(zip(names, unpack_all(values))),
+    "array": unpack_all,
     "binData": _unpack_binary,
     "objectId": ObjectId,
     "date": date_from_millis,

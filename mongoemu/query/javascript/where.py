@@ -6,6 +6,7 @@ from bson import Code
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu.query.javascript.narrowing import fields_read, narrowed
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu.query.javascript.stored import stored_globals
 from mongoemu.query.metadata import own_fields
@@ -15,7 +16,7 @@ from mongoemu_storage.values import Document
 
 
 class Where(Node):
-    __slots__ = ("sandbox", "source")
+    __slots__ = ("fields", "sandbox", "source")
     operator = "$where"
 
     def __init__(self, operand: Any, context: Context) -> None:
@@ -29,14 +30,17 @@ class Where(Node):
             raise MongoError(codes.BadValue, "code for $where cannot be empty")
         self.source = source
         self.sandbox = Sandbox(context)
-        self.sandbox.define(stored_globals(context))
+        self.sandbox.define(stored := stored_globals(context))
         self.sandbox.compile(source)
+        self.fields = None if stored else fields_read(source)  # stored functions may read `obj`
 
     def matches(self, document: Document) -> bool:
         return self.mask([document])[0]
 
     def mask(self, documents: list[Document]) -> Mask:
-        return self.sandbox.test(self.source, list(map(own_fields, documents)))
+        return self.sandbox.test(
+            self.source, narrowed(list(map(own_fields, documents)), self.fields)
+        )
 
     def serialize(self) -> Document:
         return {"$where": Code(self.source)}

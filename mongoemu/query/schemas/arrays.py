@@ -1,23 +1,25 @@
 """The keywords for arrays."""
 
+from operator import not_
 from typing import Any
 
 from bson import Int64
 
+from mongoemu.query.filters.nodes import Mask
+from mongoemu.query.filters.traversal import any_within, element_kinds
 from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, violation
-from mongoemu.query.schemas.scalars import length_test, unordered_key
+from mongoemu.query.schemas.scalars import length_rule, unordered_key
 from mongoemu_storage import codes
 from mongoemu_storage.values import Document, type_name
 
 
 @keyword("minItems", "maxItems", applies_to=[list])
 def _count(name: str, operand: Any, schema: Document) -> Rule:
-    passes, reason = length_test(name, operand), "array did not match specified length"
-    return lambda array: (
-        None
-        if passes(array)
-        else violation(name, operand, reason, consideredValue=array, numberOfItems=len(array))
-    )
+    def explain(array: list[Any]) -> Document:
+        found = {"consideredValue": array, "numberOfItems": len(array)}
+        return violation(name, operand, "array did not match specified length", **found)
+
+    return length_rule(name, operand, explain)
 
 
 @keyword("uniqueItems", applies_to=[list])
@@ -34,7 +36,12 @@ def _unique_items(name: str, operand: Any, schema: Document) -> Rule | None:
             seen.add(key)
         return None
 
-    return check if operand else None
+    def mask(arrays: list[Any]) -> Mask:
+        if element_kinds(arrays) <= {str, int}:
+            return [len(set(array)) == len(array) for array in arrays]
+        return Rule(check).mask(arrays)
+
+    return Rule(check, mask) if operand else None
 
 
 def _each_item(name: str, schema: Schema, start: int, noun: str) -> Rule:
@@ -52,7 +59,12 @@ def _each_item(name: str, schema: Schema, start: int, noun: str) -> Rule:
                 }
         return None
 
-    return check
+    def mask(arrays: list[Any]) -> Mask:
+        rests = [array[start:] for array in arrays] if start else arrays
+        faulty = any_within(rests, lambda items: list(map(not_, schema.mask(items))))
+        return list(map(not_, faulty))
+
+    return Rule(check, mask)
 
 
 def _positional_schema(spec: Any) -> Schema:
@@ -80,7 +92,7 @@ def _items(name: str, operand: Any, schema: Document) -> Rule:
         ]
         return {"operatorName": name, "details": failures} if failures else None
 
-    return check
+    return Rule(check)
 
 
 @keyword("additionalItems", applies_to=[list])
@@ -93,8 +105,10 @@ def _additional_items(name: str, operand: Any, schema: Document) -> Rule | None:
     start = len(schema["items"])
     if item_schema is not None:
         return _each_item(name, item_schema, start, "additional item")
-    return lambda array: (
-        violation(name, operand, "found additional items", additionalItems=array[start:])
-        if len(array) > start
-        else None
+    return Rule(
+        lambda array: (
+            violation(name, operand, "found additional items", additionalItems=array[start:])
+            if len(array) > start
+            else None
+        )
     )

@@ -1,7 +1,9 @@
 """The keywords that combine schemas."""
 
+from operator import not_
 from typing import Any
 
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped
 from mongoemu_storage import codes
 from mongoemu_storage.values import Document, type_name
@@ -24,16 +26,17 @@ def _schemas(name: str, operand: Any) -> list[Schema]:
 @keyword("allOf", "anyOf", "oneOf")
 def _combination(name: str, operand: Any, schema: Document) -> Rule:
     schemas = _schemas(name, operand)
-    needed = len(schemas) if name == "allOf" else 1
+    # How many of them a value may satisfy.
+    allowed = {"allOf": [len(schemas)], "anyOf": range(1, len(schemas) + 1), "oneOf": [1]}[name]
 
     def check(value: Any) -> Document | None:
         results = [nested.violations(value) for nested in schemas]
         matching = [index for index, details in enumerate(results) if not details]
-        if name == "oneOf" and len(matching) > 1:
+        if len(matching) in allowed:
+            return None
+        if name == "oneOf" and matching:
             reason = "more than one subschema matched"
             return {"operatorName": name, "reason": reason, "matchingSchemaIndexes": matching}
-        if len(matching) >= needed:
-            return None
         failures = [
             {"index": index, **schemas[index].annotations, "details": details}
             for index, details in enumerate(results)
@@ -41,7 +44,11 @@ def _combination(name: str, operand: Any, schema: Document) -> Rule:
         ]
         return {"operatorName": name, "schemasNotSatisfied": failures}
 
-    return check
+    def mask(values: list[Any]) -> Mask:
+        counts = map(sum, zip(*[nested.mask(values) for nested in schemas]))
+        return list(map(allowed.__contains__, counts))
+
+    return Rule(check, mask)
 
 
 @keyword("not")
@@ -50,4 +57,7 @@ def _not(name: str, operand: Any, schema: Document) -> Rule:
         raise mistyped(name, f"an object, but found an element of type {type_name(operand)}")
     nested = Schema(operand)
     failure = {"operatorName": name, "reason": "child expression matched"}
-    return lambda value: None if nested.violations(value) else failure
+    return Rule(
+        lambda value: None if nested.violations(value) else failure,
+        lambda values: list(map(not_, nested.mask(values))),
+    )

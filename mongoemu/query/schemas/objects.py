@@ -3,19 +3,42 @@
 from collections.abc import Callable
 from typing import Any
 
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.paths import reach
 from mongoemu.query.regexes import InvalidRegex, compile_searcher
-from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, violation
-from mongoemu.query.schemas.scalars import length_test
+from mongoemu.query.schemas.rules import (
+    Check,
+    Rule,
+    Schema,
+    Several,
+    conjunction,
+    keyword,
+    malformed,
+    mistyped,
+    violation,
+)
+from mongoemu.query.schemas.scalars import length_rule
 from mongoemu_storage import codes
+from mongoemu_storage.columns import field_of, shapes_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, type_name
 
 
 def _lookup(fields: Document, name: str) -> Any:
     """mongod reads a property's name as a dotted path."""
-    values = (value for value, _ in reach(fields, tuple(name.split(".")), expand=False))
-    return next((value for value in values if value is not MISSING), MISSING)
+    reached = reach(fields, tuple(name.split(".")), expand=False)
+    values = Several(value for value, _ in reached if value is not MISSING)
+    return values if len(values) > 1 else values[0] if values else MISSING
+
+
+def _of_names(check: Check) -> Rule:
+    """For a check that reads only the names of fields, which many objects have in common."""
+
+    def mask(objects: list[Any]) -> Mask:
+        faulty = {names for names in shapes_of(objects) if check(dict.fromkeys(names))}
+        return [tuple(each) not in faulty for each in objects] if faulty else [True] * len(objects)
+
+    return Rule(check, mask)
 
 
 def _absent(fields: Document, names: list[str]) -> list[str]:
@@ -37,13 +60,17 @@ def _properties(name: str, operand: Any, schema: Document) -> Rule:
         failures = []
         for field, nested in properties:
             value = _lookup(fields, field) if "." in field else fields.get(field, MISSING)
-            if type(value) not in nested.rules or value is MISSING:
+            if value is MISSING or (type(value) not in nested.rules and type(value) is not Several):
                 continue
             if details := nested.violations(value):
                 failures.append({"propertyName": field, **nested.annotations, "details": details})
         return {"operatorName": name, "propertiesNotSatisfied": failures} if failures else None
 
-    return check
+    def mask(objects: list[Any]) -> Mask:
+        masks = [nested.mask(field_of(objects, field)) for field, nested in properties]
+        return conjunction(masks, len(objects))
+
+    return Rule(check, None if any("." in field for field in operand) else mask)
 
 
 def _pattern_tests(schema: Document) -> list[Callable[[str], bool]]:
@@ -75,7 +102,7 @@ def _pattern_properties(name: str, operand: Any, schema: Document) -> Rule:
                     break
         return {"operatorName": name, "details": failures} if failures else None
 
-    return check
+    return Rule(check)
 
 
 @keyword("additionalProperties", applies_to=[dict])
@@ -93,7 +120,7 @@ def _additional_properties(name: str, operand: Any, schema: Document) -> Rule | 
         return {"operatorName": name, "specifiedAs": {name: False}, name: list(map(str, found))}
 
     if type(operand) is bool:
-        return None if operand else forbid
+        return None if operand else _of_names(forbid)
     nested = Schema(operand)
 
     def check(fields: Document) -> Document | None:
@@ -108,7 +135,7 @@ def _additional_properties(name: str, operand: Any, schema: Document) -> Rule | 
                 }
         return None
 
-    return check
+    return Rule(check)
 
 
 @keyword("required", applies_to=[dict])
@@ -132,18 +159,20 @@ def _required(name: str, operand: Any, schema: Document) -> Rule:
             return None
         return {"operatorName": name, "specifiedAs": {name: operand}, "missingProperties": missing}
 
-    return check
+    return Rule(check) if dotted else _of_names(check)
 
 
 @keyword("minProperties", "maxProperties", applies_to=[dict])
 def _count(name: str, operand: Any, schema: Document) -> Rule:
-    passes, reason = length_test(name, operand), "specified number of properties was not satisfied"
-    return lambda fields: (
-        None if passes(fields) else violation(name, operand, reason, numberOfProperties=len(fields))
+    reason = "specified number of properties was not satisfied"
+    return length_rule(
+        name,
+        operand,
+        lambda fields: violation(name, operand, reason, numberOfProperties=len(fields)),
     )
 
 
-def _dependency(field: str, spec: Any) -> Rule:
+def _dependency(field: str, spec: Any) -> Check:
     if type(spec) is dict:
         nested = Schema(spec)
         return lambda fields: {"details": found} if (found := nested.violations(fields)) else None
@@ -183,4 +212,4 @@ def _dependencies(name: str, operand: Any, schema: Document) -> Rule:
         ]
         return {"operatorName": name, "failingDependencies": failures} if failures else None
 
-    return check
+    return Rule(check)

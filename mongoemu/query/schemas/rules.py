@@ -1,17 +1,36 @@
 """A compiled `$jsonSchema`, and the table in which its keywords register."""
 
 from collections.abc import Callable, Collection
+from itertools import compress
+from operator import and_
 from typing import Any
 
 from bson import Code
 
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.operands import TypeSet, parse_long, parse_type_alias
 from mongoemu_storage import codes
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import TYPE_NAMES, Document
+from mongoemu_storage.values import MISSING, TYPE_NAMES, Document
 
-Rule = Callable[[Any], Document | None]
+Check = Callable[[Any], Document | None]
 """None if a value satisfies the keyword; otherwise the details that a validation error shows."""
+
+
+class Rule:
+    """A compiled keyword. `mask` tells which values of a column, all of one type, pass `check`."""
+
+    __slots__ = ("check", "mask")
+
+    def __init__(self, check: Check, mask: Callable[[list[Any]], Mask] | None = None) -> None:
+        self.check = check
+        self.mask = mask or (lambda values: [check(value) is None for value in values])
+
+
+class Several(list[Any]):
+    """The values that a dotted name reaches through an array. One of them must pass each rule."""
+
 
 KeywordParser = Callable[[str, Any, Document], Rule | None]
 """Given the keyword, its operand and the schema that holds it. None if nothing is to be checked."""
@@ -26,6 +45,7 @@ _ORDER = (
     *("encryptMetadata", "encrypt", "type", "bsonType"),
 )
 ANNOTATIONS: tuple[str, ...] = ("title", "description")
+_LOGICAL = ("allOf", "anyOf", "oneOf", "not")
 _UNSUPPORTED = ("$ref", "$schema", "default", "definitions", "format", "id")
 _JSON_TYPES = {name: name for name in ("array", "null", "number", "object", "string")} | {
     "boolean": "bool"
@@ -61,17 +81,19 @@ def parse_count(name: str, operand: Any) -> int:
 
 
 class Schema:
-    __slots__ = ("annotations", "rules", "types")
+    __slots__ = ("_keywords", "annotations", "rules", "types")
 
     def __init__(self, spec: Document) -> None:
         _check_keywords(spec)
         self.annotations = {name: spec[name] for name in ANNOTATIONS if name in spec}
         self.types = _stated_types(spec)
         self.rules: dict[type, list[Rule]] = {}  # a value of any other type satisfies it
+        self._keywords: dict[str, Rule] = {}
         for name in filter(spec.__contains__, _ORDER):
             kinds, parse = _KEYWORDS[name]
             rule = parse(name, spec[name], spec)
             if rule is not None:
+                self._keywords[name] = rule
                 for kind in self._kinds_to_check(name, kinds):
                     self.rules.setdefault(kind, []).append(rule)
 
@@ -84,11 +106,47 @@ class Schema:
         return () if len(self.types.names) == 1 and self.types.kinds.isdisjoint(kinds) else kinds
 
     def violations(self, value: Any) -> list[Document]:
+        if type(value) is Several:
+            return self._violations_by_all(value)
         found = []
         for rule in self.rules.get(type(value), ()):
-            if (details := rule(value)) is not None:
+            if (details := rule.check(value)) is not None:
                 found.append(details)
         return found
+
+    def _violations_by_all(self, several: Several) -> list[Document]:
+        found = []
+        for name, rule in self._keywords.items():
+            values = [value for value in several if type(value) in _KEYWORDS[name][0]]
+            results = list(map(rule.check, [several] if name in _LOGICAL else values))
+            if all(results):
+                found += filter(None, results[:1])
+        return found
+
+    def mask(self, values: list[Any]) -> Mask:
+        """Which values have no violations. `MISSING` has none."""
+        kinds = kinds_of(values)
+        if len(kinds) == 1:
+            return self._mask_alike(values)
+        mask = [True] * len(values)
+        for kind in kinds.intersection(self.rules):
+            alike = [type(value) is kind for value in values]
+            passed = self._mask_alike(list(compress(values, alike)))
+            for place, passes in zip(compress(range(len(values)), alike), passed):
+                mask[place] = passes
+        return mask
+
+    def _mask_alike(self, values: list[Any]) -> Mask:
+        rules = () if values[0] is MISSING else self.rules.get(type(values[0]), ())
+        return conjunction([rule.mask(values) for rule in rules], len(values))
+
+
+def conjunction(masks: list[Mask], count: int) -> Mask:
+    passed = [True] * count
+    for mask in masks:
+        if not all(mask):
+            passed = list(map(and_, passed, mask))
+    return passed
 
 
 def _check_keywords(spec: Document) -> None:

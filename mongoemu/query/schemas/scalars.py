@@ -1,13 +1,17 @@
 """The keywords for types, strings and numbers."""
 
 from collections.abc import Callable
+from itertools import repeat
 from operator import ge, le
 from typing import Any
 
 from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.elements import TypeMatch
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.numbers import DECIMAL128, as_decimal
 from mongoemu.query.regexes import compile_searcher
 from mongoemu.query.schemas.rules import (
+    Check,
     Rule,
     keyword,
     malformed,
@@ -19,26 +23,27 @@ from mongoemu.query.schemas.rules import (
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
-from mongoemu_storage.values import NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import NUMBER_TYPES, Document, Symbol, type_name
 
 
-def _rule(name: str, operand: Any, passes: Callable[[Any], bool], reason: str) -> Rule:
-    return lambda value: (
-        None if passes(value) else violation(name, operand, reason, consideredValue=value)
-    )
+def _considering(name: str, operand: Any, reason: str) -> Check:
+    return lambda value: violation(name, operand, reason, consideredValue=value)
+
+
+def _rule(
+    passes: Callable[[Any], bool], explain: Check, mask: Callable[[list[Any]], Mask] | None = None
+) -> Rule:
+    return Rule(lambda value: None if passes(value) else explain(value), mask)
 
 
 @keyword("type", "bsonType")
 def _type(name: str, operand: Any, schema: Document) -> Rule:
-    has = parse_types(name, operand).has
-
-    def check(value: Any) -> Document | None:
-        if has(value):
-            return None
+    def explain(value: Any) -> Document:
         found = {"consideredValue": value, "consideredType": type_name(value)}
         return violation(name, operand, "type did not match", **found)
 
-    return check
+    node = TypeMatch("", parse_types(name, operand))
+    return _rule(node.test, explain, node.test_column)
 
 
 @keyword("enum")
@@ -51,11 +56,15 @@ def _enum(name: str, operand: Any, schema: Document) -> Rule:
     if len(keys) < len(operand):
         raise malformed(name, "array cannot contain duplicate values.")
     strings = {item for item in operand if type(item) is str}
+    strings.update(item.text for item in operand if type(item) is Symbol)
 
     def is_listed(value: Any) -> bool:
-        return (type(value) is str and value in strings) or unordered_key(value) in keys
+        return value in strings if type(value) is str else unordered_key(value) in keys
 
-    return _rule(name, operand, is_listed, "value was not found in enum")
+    def mask(values: list[Any]) -> Mask:
+        return list(map(strings.__contains__ if type(values[0]) is str else is_listed, values))
+
+    return _rule(is_listed, _considering(name, operand, "value was not found in enum"), mask)
 
 
 def unordered_key(value: Any) -> Any:
@@ -71,20 +80,24 @@ def unordered_key(value: Any) -> Any:
 def _pattern(name: str, operand: Any, schema: Document) -> Rule:
     if type(operand) is not str:
         raise mistyped(name, "a string")
-    finds = compile_searcher(operand, "").finds
-    return _rule(name, operand, finds, "regular expression did not match")
+    searcher = compile_searcher(operand, "")
+    explain = _considering(name, operand, "regular expression did not match")
+    return _rule(searcher.finds, explain, searcher.finds_each)
 
 
-def length_test(name: str, operand: Any) -> Callable[[Any], bool]:
-    """The test of a `min…` or `max…` keyword on a string, array or object."""
+def length_rule(name: str, operand: Any, explain: Check) -> Rule:
+    """That of a `min…` or `max…` keyword on a string, array or object."""
     limit, within = parse_count(name, operand), ge if name.startswith("min") else le
-    return lambda value: within(len(value), limit)
+    return Rule(
+        lambda value: None if within(len(value), limit) else explain(value),
+        lambda values: list(map(within, map(len, values), repeat(limit))),
+    )
 
 
 @keyword("minLength", "maxLength", applies_to=[str])
 def _length(name: str, operand: Any, schema: Document) -> Rule:
-    passes = length_test(name, operand)
-    return _rule(name, operand, passes, "specified string length was not satisfied")
+    explain = _considering(name, operand, "specified string length was not satisfied")
+    return length_rule(name, operand, explain)
 
 
 @keyword("multipleOf", applies_to=NUMBER_TYPES)
@@ -101,10 +114,12 @@ def _multiple_of(name: str, operand: Any, schema: Document) -> Rule:
     exact.prec = exact.Emax - exact.Etiny() + 1  # the quotient of any two decimals fits
 
     def is_multiple(number: Any) -> bool:
+        if type(number) is int is type(operand):
+            return number % operand == 0
         return exact.remainder(as_decimal(number), divisor).is_zero()
 
     reason = "considered value is not a multiple of the specified value"
-    return _rule(name, operand, is_multiple, reason)
+    return _rule(is_multiple, _considering(name, operand, reason))
 
 
 @keyword("minimum", "maximum", applies_to=NUMBER_TYPES)
@@ -116,13 +131,13 @@ def _bound(name: str, operand: Any, schema: Document) -> Rule:
     if type(operand) not in NUMBER_TYPES:
         raise mistyped(name, "a number")
     operator = ("$gt" if name == "minimum" else "$lt") + ("" if exclusive else "e")
-    passes = Comparison(operator, "", operand, None).test
     specified = {"specifiedAs": {name: operand, flag: True}} if exclusive else {}
-    return lambda value: (
-        None
-        if passes(value)
-        else violation(name, operand, "comparison failed", consideredValue=value) | specified
-    )
+
+    def explain(value: Any) -> Document:
+        return violation(name, operand, "comparison failed", consideredValue=value) | specified
+
+    node = Comparison(operator, "", operand, None)
+    return _rule(node.test, explain, node.test_column)
 
 
 @keyword("exclusiveMinimum", "exclusiveMaximum")

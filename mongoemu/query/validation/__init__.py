@@ -1,27 +1,39 @@
 """A collection's validator: a filter that says why a document does not match it."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
 
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.validation.clauses import VALIDATOR_FEATURES, Explainer
+from mongoemu.query.validation.failures import validation_failure
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 
-def compile_validator(spec: Document, context: Context) -> Callable[[Document], Document | None]:
-    """The function gives None for a valid document, and otherwise `errInfo.details`."""
-    context.features.add(UNOPTIMIZED)
-    matches = compile_filter(spec, context, VALIDATOR_FEATURES).matches
-    if "javascript" in context.features:
-        raise MongoError(4660800, "$function cannot be used inside a validator.")
+class Validator:
+    __slots__ = ("_context", "_filter")
 
-    def validate(document: Document) -> Document | None:
+    def __init__(self, spec: Document, context: Context) -> None:
+        context.features.add(UNOPTIMIZED)
+        self._context = context
+        self._filter = compile_filter(spec, context, VALIDATOR_FEATURES)
+        if "javascript" in context.features:
+            raise MongoError(4660800, "$function cannot be used inside a validator.")
+
+    def accepts(self, document: Document) -> bool:
         try:
-            if matches(document):
-                return None
+            return self._filter.matches(document)
         except MongoError:
-            pass  # an `$expr` that fails makes the document invalid; the details have its error
-        return Explainer(document, context).details(spec)
+            return False  # an `$expr` that fails makes it invalid; the details have the error
 
-    return validate
+    def check(self, documents: Sequence[Document]) -> None:
+        """Raise the error of the first invalid document."""
+        if len(documents) > 1:
+            with suppress(MongoError):
+                if all(self._filter.mask(list(documents))):
+                    return
+        for document in documents:
+            if not self.accepts(document):
+                details = Explainer(document, self._context).details(self._filter.spec)
+                raise validation_failure(document, details)
