@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import accumulate
 from os import urandom
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import trio
 
@@ -31,6 +31,7 @@ Item = TypeVar("Item")
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
 MOST_CURSORS = 100_000
+END_OF_REPLY: list[Any] = []  # the batch before those that belong in another reply
 _FEW_CURSORS = 100  # each may hold a whole sorted result
 _DOCUMENTS_A_PIECE = 1024
 _PIECES_A_TURN = 8
@@ -79,7 +80,6 @@ class BatchCursor(Cursor, Generic[Item]):
 
     first_step = 1  # a computed document may be of any size
     slow_context: Context | None = None  # set if encoding runs a projection that may be slow
-    last: Item | None = None  # of those returned
     returned = 0
 
     def __init__(
@@ -122,6 +122,8 @@ class BatchCursor(Cursor, Generic[Item]):
                 if batch is None:
                     self.exhausted = True
                     break
+                if batch is END_OF_REPLY and gathered:
+                    break
                 self.pending, fresh = batch, False
                 continue
             count = int(min(step, size - len(gathered)))
@@ -134,9 +136,7 @@ class BatchCursor(Cursor, Generic[Item]):
             if taken > room:
                 raws = _fitting(raws, room, at_least=0 if gathered else 1)
                 size = 0
-            if raws:
-                gathered += raws
-                self.last = items[len(raws) - 1]
+            gathered += raws
             self.pending = self.pending[len(raws) :]
             room -= taken
             step = room * len(raws) // taken + 1  # about as many as will still fit

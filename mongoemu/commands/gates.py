@@ -37,6 +37,7 @@ class Gates:
     def __init__(self, node: Node) -> None:
         self._node = node
         self.closed: dict[Namespace, _Gate] = {}  # nearly always empty
+        self.isolated_writes = 0
 
     async def enter(self, operation: Operation, *namespaces: Namespace) -> None:
         """Use these collections from now on, and no longer those entered before."""
@@ -80,6 +81,7 @@ class Gates:
             yield
             return
         async with self.exclusive(operation, namespace, writers_only=True):
+            self.isolated_writes += 1
             with self._node.catalog.isolations.of(namespace):
                 yield
 

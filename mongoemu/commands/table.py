@@ -33,6 +33,7 @@ _FAMILIES = (
     "catalog.indexes",
     "writes.find_and_modify",
     "reads.count",
+    "reads.get_more",
     "reads.aggregate",
     "catalog.listing",
     "catalog.modification",

@@ -59,6 +59,20 @@ def test_a_pipeline_that_only_scans_finds_later_inserts_up_to_its_limit(bare):
     assert rest_of(bare, opened) == [2, 3]
 
 
+@pytest.mark.parametrize("stage", [{"$project": {"n": 1}}, {"$set": {"m": 1}}, {"$unwind": "$n"}])
+def test_no_batch_of_a_pipeline_shows_part_of_an_isolated_write(bare, stage):
+    insert(bare, *({"_id": n, "n": 0} for n in range(100)))
+    cursor = bare.run({"aggregate": "c", "pipeline": [stage], "cursor": {"batchSize": 1}})["cursor"]
+    statement = {"q": {"$isolated": 1}, "u": {"$inc": {"n": 1}}, "multi": True}
+    bare.run({"update": "c", "updates": [statement]})
+    ids = []
+    while cursor["id"]:
+        cursor = bare.run({"getMore": cursor["id"], "collection": "c"})["cursor"]
+        assert len({each["n"] for each in cursor["nextBatch"]}) == 1
+        ids += [each["_id"] for each in cursor["nextBatch"]]
+    assert ids == list(range(1, 100))
+
+
 def test_a_cursor_in_a_transaction_finds_only_its_own_later_inserts(bare, other):
     insert(bare, {"_id": 1}, {"_id": 2})
     opened = bare.run({"find": "c", "batchSize": 1, **START})

@@ -17,7 +17,7 @@ from mongoemu.commands.cursors import (
     first_reply,
 )
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.plan_cursors import PlanCursor
+from mongoemu.commands.reads.plan_cursors import PipelineInput, PlanCursor
 from mongoemu.commands.reads.projected import with_metadata
 from mongoemu.commands.reads.reading import make_plan, raw_bytes
 from mongoemu.commands.reads.results import encode_results
@@ -32,6 +32,7 @@ from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.covering import covered_paths, from_keys
+from mongoemu.query.planner.steps import Records
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
@@ -83,26 +84,28 @@ class Aggregation:
         return None if table is None else make_plan(operation, table, self.query)
 
     def batches(self, plan: Plan | None) -> Batches:
-        return in_turns(self._run(plan), self.context)
-
-    def _run(self, plan: Plan | None) -> Batches:
         if plan is None:
-            return run_stages(self.stages, iter(()))
-        if drawn := self._drawn(plan):
-            return run_stages(self.stages[1:], in_batches(documents_of(drawn)))
-        if self.stages and _only_counts(self.stages[0]):
-            return run_stages(self.stages, _blanks(plan))
-        return run_stages(self.stages, self._documents(plan))
+            batches = run_stages(self.stages, iter(()))
+        elif drawn := self._drawn(plan):
+            batches = run_stages(self.stages[1:], in_batches(documents_of(drawn)))
+        elif self.stages and _only_counts(self.stages[0]):
+            batches = run_stages(self.stages, _blanks(plan))
+        else:
+            return PipelineInput(self.operation, plan).results(partial(self._run, plan))
+        return in_turns(batches, self.context)
+
+    def _run(self, plan: Plan, records: Records) -> Batches:
+        return in_turns(run_stages(self.stages, self._documents(plan, records)), self.context)
 
     def _drawn(self, plan: Plan) -> list[Record] | None:
         first = self.pipeline.stages[0] if self.pipeline.stages else None
         return first.draw(plan.table) if isinstance(first, Sample) else None
 
-    def _documents(self, plan: Plan) -> Batches:
+    def _documents(self, plan: Plan, records: Records) -> Batches:
         first = self.stages[0] if self.stages else None
         if wanted := self._wanted_metadata(first):
-            return ([with_metadata(plan, r, wanted) for r in each] for each in plan.batches())
-        batches = map(column_of, plan.batches())
+            return ([with_metadata(plan, r, wanted) for r in each] for each in records)
+        batches = map(column_of, records)
         includes = isinstance(first, Projection) and first.includes and first.tree
         if includes and (paths := covered_paths(plan, includes)):
             return map(partial(from_keys, paths), batches)
@@ -135,11 +138,22 @@ class Aggregation:
         plan = await self.start()
         if plan is not None and not self.stages:
             cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
+        elif plan is not None and self._is_all_a_query():
+            run = partial(self._run, plan)
+            cursor = PlanCursor(operation, plan, self._encode, EXECUTING, convert=run)
         elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
             cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
         else:
             cursor = BatchCursor(operation, namespace, self.batches(plan), self._encode, EXECUTING)
         return await first_reply(cursor, batch_size)
+
+    def _is_all_a_query(self) -> bool:
+        """Whether mongod does the rest in the query too: a projection, and simple lookups."""
+        first, *rest = self.stages
+        lookups = rest if first.name in ("$project", "$unset") else self.stages
+        return self.query.search is None and all(
+            stage.name == "$lookup" and "pipeline" not in stage.spec for stage in lookups
+        )
 
     def _encode(self, documents: list[Document]) -> list[bytes]:
         return encode_results(without_metadata(documents, self.context))

@@ -1,10 +1,14 @@
-"""A cursor on a plan's records. It reads ahead, so it has to catch up with later writes."""
+"""Cursors on a plan's records. They read ahead, so they have to reckon with later writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
 
-from mongoemu.commands.cursors import BatchCursor
+from mongoemu.commands.cursors import END_OF_REPLY, BatchCursor
 from mongoemu.commands.operation import Operation
 from mongoemu.query.planner import Plan
+from mongoemu.query.planner.steps import Records
+from mongoemu.query.stages.registry import Batches
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record
@@ -12,15 +16,38 @@ from mongoemu_storage.records import Record
 Encoder = Callable[[list[Record]], list[bytes]]
 
 
-class PlanCursor(BatchCursor[Record]):
+class PlanCursor(BatchCursor[Any]):
+    """Goes on from its last result as the collection is by then.
+
+    `convert` makes one result of each record. Without it, the records are the results.
+    """
+
     def __init__(
-        self, operation: Operation, plan: Plan, encode: Encoder, error_context: str, limit: int = 0
+        self,
+        operation: Operation,
+        plan: Plan,
+        encode: Callable[[list[Any]], list[bytes]],
+        error_context: str,
+        limit: int = 0,
+        convert: Callable[[Records], Iterator[list[Any]]] = iter,
     ) -> None:
-        batches = plan.batches()
-        super().__init__(operation, operation.namespace, batches, encode, error_context, limit)
+        super().__init__(operation, operation.namespace, iter(()), encode, error_context, limit)
         self._plan = plan
+        self._convert = convert
         self._name = plan.table.collection.namespace
+        self._last: Record | None = None  # returned before the latest start
+        self._seen: set[int] = set()  # likewise, where an index has several keys for a record
+        self._start(plan.batches(), [])
+
+    def _start(self, source: Records, first: list[Record]) -> None:
+        self._source = source
+        self._read: list[list[Record]] = []
+        self._returned_before = self.returned
         self._writes_seen = self._writes()
+        self.batches = self._convert(
+            _noted(chain([first], source) if first else source, self._read)
+        )
+        self.pending = []
 
     def resume(self) -> None:
         plan, table = self._plan, self._plan.table
@@ -28,15 +55,25 @@ class PlanCursor(BatchCursor[Record]):
             table.collection.require_named(self._name)
             for scan in () if plan.blocking_sort else plan.scans:
                 table.collection.require_index(scan.index)
-        if plan.blocking_sort or self._writes_seen == self._writes():
-            return
-        self._writes_seen = self._writes()
-        if self.last is not None and (rest := plan.batches_past(self.last, self.returned)):
-            self._require_place(self.last.id)
-            self.batches, self.pending = rest, []
+        if not plan.blocking_sort and self._writes_seen != self._writes():
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        plan = self._plan
+        read = list(chain.from_iterable(self._read))
+        count = self.returned - self._returned_before
+        if count:
+            self._last = read[count - 1]
+        if any(scan.definition.multiple_keys for scan in plan.scans):
+            self._seen.update(record.id for record in read[:count])
+        if self._last is not None and (
+            rest := plan.batches_past(self._last, self.returned, self._seen)
+        ):
+            self._require_place(self._last.id)
+            self._start(rest, [])
         else:
-            current = filter(None, map(table.get, [record.id for record in self.pending]))
-            self.pending = [r for r in current if plan.query.filter.matches(r.document)]
+            current = filter(None, map(plan.table.get, [record.id for record in read[count:]]))
+            self._start(self._source, [r for r in current if plan.query.filter.matches(r.document)])
 
     def _writes(self) -> tuple[int, int]:
         table = self._plan.table
@@ -51,3 +88,42 @@ class PlanCursor(BatchCursor[Record]):
                 "CollectionScan died due to position in capped collection being deleted. "
                 f"Last seen record id: RecordId({record_id})",
             )
+
+
+def _noted(batches: Records, read: list[list[Record]]) -> Records:
+    for records in batches:
+        read.append(records)
+        yield records
+
+
+class PipelineInput:
+    """The records for stages that mongod does not make part of the query.
+
+    As there, what has been read ahead is given out without another look at the collection. But
+    no reply mixes that with documents from after an `$isolated` write.
+    """
+
+    def __init__(self, operation: Operation, plan: Plan) -> None:
+        self._gates = operation.node.gates
+        self._plan = plan
+        self._reads_live = operation.snapshot is None and not plan.blocking_sort
+        self._has_crossed_a_write = False
+
+    def results(self, run: Callable[[Records], Batches]) -> Batches:
+        for batch in run(self._records()):
+            if self._has_crossed_a_write:
+                self._has_crossed_a_write = False
+                yield END_OF_REPLY
+            yield batch
+
+    def _records(self) -> Records:
+        table, gates = self._plan.table, self._gates
+        name = table.collection.namespace
+        version, isolated = table.version, gates.isolated_writes
+        for records in self._plan.batches():
+            if self._reads_live:
+                table.collection.require_named(name)
+                if table.version != version and gates.isolated_writes != isolated:
+                    self._has_crossed_a_write = True
+                version, isolated = table.version, gates.isolated_writes
+            yield records

@@ -72,7 +72,7 @@ class TailableCursor(BatchCursor[Record]):
             await gates.enter(operation, *self.entered)
 
     def _check_position(self) -> None:
-        self.table.collection.require_present()
+        self.table.collection.require_named(self.namespace)
         oldest = self.pending[0].id if self.pending else self.position
         if oldest is not None and self.table.get(oldest) is None:
             raise MongoError(

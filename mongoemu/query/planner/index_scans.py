@@ -35,6 +35,7 @@ class Lookup(Step):
     """The records with one key, in natural order."""
 
     stage = "EXPRESS_IXSCAN"
+    _start: Entry | None = None
 
     def __init__(self, index: Index, key: IndexKey, condition: Node) -> None:
         self.index = index
@@ -54,8 +55,12 @@ class Lookup(Step):
         self.keys_examined = self.documents_examined = len(records)
         return records
 
+    def move_past(self, record: Record) -> bool:
+        self._start = self.key, INT64_MAX if self.index.on_id else record.id
+        return True
+
     def _entries(self, table: Table, sizes: Sizes) -> Records:
-        after = None
+        after = self._start
         for size in sizes:
             _, records, after = table.read_index(self.index, self.key, None, False, after, size)
             self.keys_examined += len(records)
@@ -142,9 +147,7 @@ class IndexScan(Deduplicating):
         return (max if self.reverse else min)(keys, default=None)
 
     def _admits(self, key: IndexKey) -> bool:
-        return self._seek(key) is None and any(
-            key == low if high is None else low <= key < high for low, high in self.ranges()
-        )
+        return self._seek(key) is None and any(_holds(*each, key) for each in self.ranges())
 
     def estimate(self) -> float:
         """About how many entries it reads."""
@@ -175,24 +178,32 @@ class IndexScan(Deduplicating):
         self.exhausted = True
 
     def move_past(self, record: Record) -> bool:
-        """Only in the `_id` index does a record keep its place."""
-        if not self.index.on_id or not self.is_one_range:
+        if (key := self.key_of(record.document)) is None:
             return False
-        (key,) = self.index.keys_of(record.document)
-        self._start = key, 0 if self.reverse else INT64_MAX  # past any record that takes this key
+        past_any = 0 if self.reverse else INT64_MAX  # another record may take an `_id`
+        self._start = key, past_any if self.index.on_id else record.id
         return True
+
+    def _ranges_left(self) -> Iterator[tuple[Range, Entry | None]]:
+        """Each with the entry past which it is read."""
+        start = self._start
+        for low, high in self.ranges():
+            if start is None:
+                yield (low, high), None
+            elif _holds(low, high, start[0]):
+                yield (low, high), start
+                start = None
 
     def _entries(self, table: Table, sizes: Sizes) -> Records:
         """The record of each entry within the bounds. Short ranges share a batch."""
         index, reverse = self.index, self.reverse
         batch: list[Record] = []
         room = next(sizes)
-        for low, high in self.ranges():
+        for (low, high), after in self._ranges_left():
             while high is not None and not index.order_some():
                 yield batch
                 batch = []
             self.seeks += 1
-            after = self._start
             while True:
                 if room <= 0:
                     yield batch
@@ -325,6 +336,10 @@ class ClusteredScan(Step):
 
     def summary(self) -> str:
         return self.stage
+
+
+def _holds(low: IndexKey, high: IndexKey | None, key: IndexKey) -> bool:
+    return key == low if high is None else low <= key < high
 
 
 def _count_leading_points(bounds: Sequence[Intervals]) -> int:

@@ -1,6 +1,6 @@
 """A plan: the steps that lead to a query's records, sorted, skipped and limited."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from mongoemu.query.context import LENGTHY, METADATA
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
@@ -25,6 +25,7 @@ from mongoemu.query.planner.steps import (
     Records,
     Skip,
     Step,
+    Unseen,
 )
 from mongoemu.query.turns import in_turns
 from mongoemu_storage import codes
@@ -67,12 +68,13 @@ class Plan:
         metadata = self.query.filter.metadata
         return batches if metadata is None else map(metadata.detach, batches)
 
-    def batches_past(self, record: Record, returned: int) -> Records | None:
-        """The results after this one, read afresh, if the plan can start there."""
-        if self.blocking_sort or not self._source.move_past(record):
+    def batches_past(self, record: Record, returned: int, seen: Set[int]) -> Records | None:
+        """The results after this one but those `seen`, read afresh, if the plan can start there."""
+        if self.blocking_sort or self.query.search or not self._source.move_past(record):
             return None
         limit = self.query.limit
-        rest = Limit(self._source, limit - returned) if limit else self._source
+        rest = Unseen(self._source, seen) if seen else self._source
+        rest = Limit(rest, limit - returned) if limit else rest
         return in_turns(rest.batches(self.table, growing_sizes()), self.query.context)
 
     def at_once(self) -> list[Record] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import tee
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
@@ -42,7 +42,7 @@ class Step:
         return None
 
     def move_past(self, record: Record) -> bool:
-        """Have `batches` start just after this result, if that cannot repeat an earlier one."""
+        """Have `batches` start just after this result, if it can."""
         return False
 
     def details(self) -> Document:
@@ -157,6 +157,18 @@ class Deduplicating(Step):
 
     def counts(self) -> Document:
         return {"dupsTested": self.tested, "dupsDropped": max(0, self.tested - self.returned)}
+
+
+class Unseen(Step):
+    """For a cursor that starts again: all but the records that it has returned."""
+
+    def __init__(self, source: Step, seen: Set[int]) -> None:
+        self.inputs = (source,)
+        self.seen = seen
+
+    def batches(self, table: Table, sizes: Sizes) -> Records:
+        for records in self.inputs[0].batches(table, sizes):
+            yield [record for record in records if record.id not in self.seen]
 
 
 class Union(Deduplicating):

@@ -84,6 +84,34 @@ LIVES = [
     [find(batchSize=1, apiVersion="1"), more(), more(apiVersion="1")],
     [more(getMore=L(0)), {"killCursors": "c", "cursors": []}],
 ]
+PROJECT = {"$project": {"a": 1}}
+STREAMS = [
+    *(
+        {"aggregate": "c", "pipeline": stages, "cursor": {"batchSize": 1}}
+        for stages in (
+            [PROJECT],
+            [{"$unset": "p"}, {"$limit": 3}],
+            [{"$lookup": {"from": "d", "localField": "a", "foreignField": "a", "as": "p"}}],
+            [{"$set": {"p": 1}}],
+        )
+    ),
+    *(
+        find(filter=query, hint=hint, batchSize=1, projection={"a": 1})
+        for query, hint in (
+            ({"a": {"$gte": 1}}, {"a": 1}),
+            ({"a": {"$in": [1, 3, 7, 11]}}, {"a": 1}),
+            ({"p": {"$gte": 1}}, {"p": 1}),
+        )
+    ),
+    find(filter={"e": 1}, batchSize=1, projection={"a": 1}),
+    find(sort={"a": -1}, batchSize=1, projection={"a": 1}),
+]
+INTERRUPTIONS = [
+    {"insert": "c", "documents": [{"_id": 8, "a": 7, "p": [7], "e": 1}, {"_id": 9, "a": 0}]},
+    {"update": "c", "updates": [{"q": {}, "u": {"$inc": {"a": 10}}, "multi": True}]},
+    {"drop": "c"},
+    {"renameCollection": "<db>.c", "to": "<db>.e", "$db": "admin"},
+]
 COUNTS = [
     *({"skip": skip, "limit": limit} for skip in (0, 1, 9) for limit in (0, 2, -2)),
     {"query": {"a": 2}, "skip": 1},
@@ -107,6 +135,25 @@ CASES = [
     *(reading({"count": "c", **options}) for options in COUNTS),
     *(reading({"distinct": "c", **options}) for options in DISTINCTS),
     *(on_rows(*commands) for commands in LIVES),
+    *(
+        script(
+            opening,
+            interruption,
+            more(),
+            documents=[{"a": a, "p": [a, a + 2], "e": 1} for a in (1, 2, 3, 4)],
+            indexes=[{"a": 1}, {"p": 1}, {"e": 1}],
+        )
+        for opening in STREAMS
+        for interruption in INTERRUPTIONS
+    ),
+    script(
+        {"create": "c", "capped": True, "size": 4096},
+        {"insert": "c", "documents": [{"_id": 1}]},
+        find(tailable=True),
+        INTERRUPTIONS[-1],
+        more(),
+    ),
+    *(on_rows(find(batchSize=1), more(term=term)) for term in (L(1), None, 1)),
     script(find(**IDS), more(), documents=[{}] * 102, keep=("cursor",)),
     script(
         find(), find(batchSize=0), find(hint="x"), {"count": "c"}, {"distinct": "c", "key": "a"}
