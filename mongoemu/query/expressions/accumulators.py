@@ -8,9 +8,13 @@ from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
 from mongoemu.query.accumulators.sums import doubles_in
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import (
+    flattened,
+)
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, call_lazily, parse_operands, special
 from mongoemu.query.expressions.tree import Expression, unoptimized
+from mongoemu_storage.columns import kinds_of
 
 
 def _spread(value: Any) -> list[Any]:
@@ -28,7 +32,13 @@ def _parse_reduction(name: str, spec: Any, context: Context) -> Expression:
         shortcut = values and accumulator.shortcut(set(map(type, values)))
         return shortcut(values) if shortcut else accumulator.reduce(values)
 
-    return call_lazily(name, reduce, operands)
+    def reduce_all(*columns: list[Any]) -> list[Any] | None:
+        rows = columns[0] if len(columns) == 1 else list(map(list, zip(*columns)))
+        elements = flattened(rows)
+        shortcut = elements and all(rows) and accumulator.shortcut(kinds_of(elements))
+        return list(map(shortcut, rows)) if shortcut else None
+
+    return call_lazily(name, reduce, operands, reduce_all)
 
 
 def _parse_quantiles(name: str, not_object: int, spec: Any, context: Context) -> Expression:

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from bson import Decimal128, ObjectId
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import (
+    all_are,
+    natively,
+)
+from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES, too_big
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
@@ -24,7 +30,7 @@ from mongoemu.query.expressions.tree import Constant, Expression, Operation, fai
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, order_key
+from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_nullish, type_name
 
 _LARGE_RANGE_BYTES = 64 * 1024
@@ -33,7 +39,7 @@ _EMPTY_RANGE_BYTES = 40
 _LOOK_ALIKES = frozenset({bool, Decimal128, Symbol})  # Python equates them otherwise than MongoDB
 
 
-@operator("$size")
+@operator("$size", columnwise=natively(len, list))
 def size(array: Any) -> int:
     if type(array) is not list:
         message = f"The argument to $size must be an array, but was of type: {type_name(array)}"
@@ -112,7 +118,13 @@ def is_in(spec: Any, context: Context) -> Expression:
     collator, choices = context.collator, operands[1]
     if type(choices) is Constant and type(choices.value) is list:
         keys = {order_key(item, collator) for item in choices.value}
-        return call("$in", lambda value, _: order_key(value, collator) in keys, operands)
+        columnwise = partial(_all_in, keys, collator)
+        return call(
+            "$in",
+            lambda value, _: order_key(value, collator) in keys,
+            operands,
+            columnwise=columnwise,
+        )
 
     def contains(value: Any, array: Any) -> bool:
         if type(array) is not list:
@@ -121,6 +133,15 @@ def is_in(spec: Any, context: Context) -> Expression:
         return _place_of(value, array, collator) >= 0
 
     return call("$in", contains, operands)
+
+
+def _all_in(
+    keys: set[Key], collator: Collator | None, values: list[Any], _: Any
+) -> list[bool] | None:
+    """The key of an int or a string is a rank and the value itself."""
+    if not python_orders(values, collator):
+        return None
+    return list(map(keys.__contains__, zip(repeat(order_key(values[0])[0]), values)))
 
 
 @special("$indexOfArray")
@@ -164,14 +185,17 @@ def _place_of(value: Any, array: list[Any], collator: Collator | None) -> int:
 
 @operator("$slice", (2, 3))
 def slice_array(array: Any, first: Any, count: Any = ABSENT) -> list[Any] | None:
-    if is_nullish(array) or is_nullish(first):
-        return None
-    if type(array) is not list:
-        message = f"First argument to $slice must be an array, but is of type: {type_name(array)}"
-        raise MongoError(28724, message)
-    first = _slice_bound(
-        first, 28725, "Second argument to $slice must be a numeric value", "Second"
-    )
+    if type(array) is not list or type(first) is not int:
+        if is_nullish(array) or is_nullish(first):
+            return None
+        if type(array) is not list:
+            message = (
+                f"First argument to $slice must be an array, but is of type: {type_name(array)}"
+            )
+            raise MongoError(28724, message)
+        first = _slice_bound(
+            first, 28725, "Second argument to $slice must be a numeric value", "Second"
+        )
     if count is ABSENT:
         return array[first:] if first < 0 else array[:first]
     if is_nullish(count):
@@ -273,7 +297,13 @@ def zip_arrays(spec: Any, context: Context) -> Expression:
             arrays = _padded(arrays, defaults, document)
         return [[item for item in row if item is not MISSING] for row in zip(*arrays)]
 
-    return Operation("$zip", inputs + defaults, evaluate)
+    def batch(documents: list[Document]) -> list[Any]:
+        columns = [operand.view(documents) for operand in inputs]
+        if longest or not all_are(list, *columns):
+            return list(map(evaluate, documents))
+        return [list(map(list, rows)) for rows in map(zip, *columns)]
+
+    return Operation("$zip", inputs + defaults, evaluate, batch)
 
 
 def _padded(arrays: list[Any], defaults: list[Expression], document: Document) -> list[Any]:

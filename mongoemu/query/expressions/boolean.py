@@ -1,8 +1,15 @@
 """`$and`, `$or` and `$not`."""
 
+from itertools import compress, repeat
+from operator import not_
 from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.expressions.columnwise import (
+    interleaved,
+    natively,
+    truths_of,
+)
 from mongoemu.query.expressions.registry import operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.values import Document, is_true
@@ -24,18 +31,15 @@ def _register(name: str, decisive: bool) -> None:
                     return decisive
             return otherwise
 
-        def batch(documents: list[Document]) -> list[bool]:
-            results = [decisive] * len(documents)
-            undecided = list(range(len(documents)))
-            for operand in operands:
-                values = operand.column([documents[place] for place in undecided])
-                undecided = [
-                    place
-                    for place, value in zip(undecided, values)
-                    if value is otherwise or (value is not decisive and is_true(value) is otherwise)
-                ]
-            for place in undecided:
-                results[place] = otherwise
+        def batch(documents: list[Document]) -> list[Any]:
+            steps = []
+            for operand in operands[:-1]:
+                truths = truths_of(operand.view(documents))
+                steps.append(undecided := list(map(not_, truths)) if decisive else truths)
+                documents = list(compress(documents, undecided))
+            results = list(truths_of(operands[-1].view(documents)))
+            for undecided in reversed(steps):
+                results = interleaved(undecided, results, repeat(decisive))
             return results
 
         operation = Operation(name, operands, evaluate, batch)
@@ -55,6 +59,6 @@ _register("$and", decisive=False)
 _register("$or", decisive=True)
 
 
-@operator("$not")
+@operator("$not", columnwise=natively(not_, bool))
 def negate(value: Any) -> bool:
     return not is_true(value)

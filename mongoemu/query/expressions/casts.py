@@ -4,12 +4,17 @@ import math
 import re
 from collections.abc import Callable
 from decimal import ROUND_DOWN, Decimal, Overflow, Underflow
+from itertools import compress
 from typing import Any
 
 from bson import Decimal128, Int64, ObjectId
 
 from mongoemu.query.calendar.formatting import iso_string
 from mongoemu.query.calendar.free_form import parse_date
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+    all_are,
+)
 from mongoemu.query.expressions.date_operands import as_date
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.numbers import (
@@ -21,6 +26,7 @@ from mongoemu.query.numbers import (
     to_decimal128,
 )
 from mongoemu_storage import codes
+from mongoemu_storage.columns import kinds_of, with_native_decimals
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
     INT32_MAX,
@@ -30,7 +36,9 @@ from mongoemu_storage.values import (
     TYPE_CODES,
     date_from_millis,
     date_millis,
+    is_nullish,
     is_true,
+    type_name,
 )
 
 Cast = Callable[[Any], Any]
@@ -203,3 +211,32 @@ CASTS: dict[str, dict[str, Cast]] = {
     "objectId": {"objectId": _same, "string": _parse_object_id},
 }
 """By the names of the target type, then of the source type."""
+
+
+def _doubles_to_ints(values: list[float]) -> list[int] | None:
+    fit = math.isfinite(sum(values)) and min(values) >= INT32_MIN and max(values) <= INT32_MAX
+    return list(map(int, values)) if fit else None
+
+
+def _decimals_to_doubles(values: list[Decimal128]) -> list[float] | None:
+    numbers = with_native_decimals(values)
+    if not all_are(Decimal, numbers):
+        return None
+    doubles = list(map(float, numbers))
+    sizes = list(map(abs, compress(doubles, numbers))) or [1.0]
+    return doubles if min(sizes) >= _LEAST_NORMAL_DOUBLE and max(sizes) < math.inf else None
+
+
+def cast_column(target: str, values: list[Any]) -> list[Any] | None:
+    """The values converted, if they are of one type that needs no options."""
+    source = type_name(values[0])
+    if is_nullish(values[0]) or len(kinds_of(values)) > 1 or source not in CASTS.get(target, ()):
+        return None
+    at_once = _COLUMN_CASTS.get((source, target))
+    return at_once(values) if at_once else list(map(CASTS[target][source], values))
+
+
+_COLUMN_CASTS: dict[tuple[str, str], Columnwise] = {
+    ("double", "int"): _doubles_to_ints,
+    ("decimal", "double"): _decimals_to_doubles,
+}

@@ -1,22 +1,36 @@
 """Comparison operators. Unlike those of filters, they compare values of any two types."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
+from bson import Decimal128, Int64
+
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import (
+    is_constant,
+)
 from mongoemu.query.expressions.registry import call, operator, parse_operands, special
 from mongoemu.query.expressions.tree import Expression
-from mongoemu_storage.columns import kinds_of
+from mongoemu_storage.columns import kinds_of, with_native_decimals
 from mongoemu_storage.order import Collator, compare, natively_ordered, order_key
 
 _INTS, _STRINGS = frozenset({int}), frozenset({str})
+_EXACT = frozenset({int, Int64, Decimal})
+_FEW = 32
 
 
 def python_orders(values: list[Any], collator: Collator | None) -> bool:
     """Whether Python's own order and equality are MongoDB's for these values."""
-    kinds = set(map(type, values))
+    kinds = kinds_of(values) if len(values) > _FEW else set(map(type, values))
     return kinds <= _INTS or (collator is None and kinds == _STRINGS)
+
+
+def _with_decimals(values: list[Any]) -> list[Any]:
+    if is_constant(values):
+        return with_native_decimals(values[:1]) * len(values)
+    return with_native_decimals(values)
 
 
 def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
@@ -35,13 +49,14 @@ def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
                 return holds(left, right)
             return holds(order_key(left, collator), order_key(right, collator))
 
-        def test_columns(lefts: list[Any], rights: list[Any]) -> list[Any]:
-            kinds = kinds_of(lefts) | kinds_of(rights)
-            if natively_ordered(lefts, kinds, collator) and natively_ordered(
-                rights, kinds, collator
-            ):
-                return list(map(holds, lefts, rights))
-            return list(map(test, lefts, rights))
+        def test_columns(*columns: list[Any]) -> list[Any] | None:
+            kinds = kinds_of(columns[0]) | kinds_of(columns[1])
+            if Decimal128 in kinds:
+                columns = tuple(map(_with_decimals, columns))
+                native = all(kinds_of(column) <= _EXACT for column in columns)
+            else:
+                native = all(natively_ordered(column, kinds, collator) for column in columns)
+            return list(map(holds, *columns)) if native else None
 
         return call(name, test, parse_operands(name, spec, context, 2), columnwise=test_columns)
 

@@ -1,8 +1,14 @@
 """`$cond`, `$switch` and `$ifNull`, which evaluate only the branch that they take."""
 
+from itertools import compress
+from operator import not_
 from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.expressions.columnwise import (
+    interleaved,
+    truths_of,
+)
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
@@ -113,13 +119,12 @@ def _choose(branches: list[Branch], default: Expression, documents: list[Documen
     """Part the batch by branch, evaluate each part as a column, and merge them back in order."""
     parts = []
     for case, then in branches:
-        truths = [v is True or (v is not False and is_true(v)) for v in case.column(documents)]
-        parts.append((truths, then.column([d for d, true in zip(documents, truths) if true])))
-        documents = [document for document, true in zip(documents, truths) if not true]
+        truths = truths_of(case.view(documents))
+        parts.append((truths, then.column(list(compress(documents, truths)))))
+        documents = list(compress(documents, map(not_, truths)))
     results = default.column(documents)
     for truths, values in reversed(parts):
-        taken, rest = iter(values), iter(results)
-        results = [next(taken) if true else next(rest) for true in truths]
+        results = interleaved(truths, values, results)
     return results
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.binary_text import WRITERS, read_binary, with_subtype, write_binary
-from mongoemu.query.expressions.casts import CASTS, Cast, failure
+from mongoemu.query.expressions.casts import CASTS, Cast, cast_column, failure
 from mongoemu.query.expressions.fallbacks import Fallbacks
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
@@ -124,13 +124,14 @@ def parse_convert(spec: Any, context: Context) -> Expression:
 
 def _register_shorthand(name: str, to: Any, format_name: str | None) -> None:
     convert = _converter(Fallbacks(Constant(None)), to, format_name)
+    columnwise = partial(cast_column, to) if type(to) is str else None
 
     @special(name)
     def parser(spec: Any, context: Context) -> Expression:
         operands = spec if type(spec) is list else [spec]
         if len(operands) != 1:
             raise MongoError(50723, f"{name} requires a single argument, got {len(operands)}")
-        return call(name, convert, [parse(operands[0], context)])
+        return call(name, convert, [parse(operands[0], context)], columnwise=columnwise)
 
 
 for _name, _shorthand in _SHORTHANDS.items():

@@ -2,14 +2,21 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import chain, compress, islice
+from itertools import compress, repeat
 from typing import Any
 
 from mongoemu.query.context import LENGTHY, LOOPS, Context, Variable
+from mongoemu.query.expressions.columnwise import (
+    all_are,
+    flattened,
+    interleaved,
+    regrouped,
+    truths_of,
+)
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import check_variable_name, parse
-from mongoemu.query.expressions.registry import Arguments, special
+from mongoemu.query.expressions.registry import NULLISH_TYPES, Arguments, special
 from mongoemu.query.expressions.tree import (
     Constant,
     Element,
@@ -21,15 +28,14 @@ from mongoemu.query.expressions.tree import (
 )
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage import codes
-from mongoemu_storage.columns import missing_as_null
+from mongoemu_storage.columns import kinds_of, missing_as_null
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, is_nullish, is_true, type_name
+from mongoemu_storage.values import MISSING, Document, Missing, is_nullish, is_true, type_name
 
 # Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
 _STRIDE = 32
 _LOOPING = frozenset({"$map", "$filter", "$reduce", "$range"})
 _LONG_ARRAY = 1000
-_MOST_FLATTENED = 100_000
 _DEEPEST_ACCUMULATION = 400
 
 _MAP = Arguments(
@@ -118,25 +124,34 @@ class _Flattened:
         return parse(self._spec, self._context.scope({self._name: Element()}))
 
     def column(self, documents: list[Document]) -> list[Any]:
-        arrays = self._source.column(documents)
-        present = [array for array in arrays if type(array) is list]
-        count = sum(map(len, present))
-        if 0 < count <= _MOST_FLATTENED and all(type(v) is list or is_nullish(v) for v in arrays):
-            elements = list(chain.from_iterable(present))
-            if measure(self._body.evaluate(elements[0]))[0] * count < MEMORY_LIMIT:
-                results = iter(self._regroup(present, self._body.column(elements)))
-                return [next(results) if type(array) is list else None for array in arrays]
-        return list(map(self._evaluate, documents))
+        values = self._source.view(documents)
+        if all_are(list, values):
+            results = self._of_arrays(values)
+        elif kinds_of(values) - NULLISH_TYPES == {list}:
+            present = [type(value) is list for value in values]
+            results = self._of_arrays(list(compress(values, present)))
+            results = results and interleaved(present, results, repeat(None))
+        else:
+            results = None
+        return results or list(map(self._evaluate, documents))
+
+    def _of_arrays(self, arrays: list[Any]) -> list[Any] | None:
+        elements = flattened(arrays)
+        if (
+            not elements
+            or measure(self._body.evaluate(elements[0]))[0] * len(elements) >= MEMORY_LIMIT
+        ):
+            return None
+        return self._regroup(arrays, self._body.view(elements))
 
 
 def _mapped(arrays: list[Any], values: list[Any]) -> list[Any]:
-    results = iter(missing_as_null(values))
-    return [list(islice(results, len(array))) for array in arrays]
+    return regrouped(arrays, missing_as_null(values) if Missing in kinds_of(values) else values)
 
 
 def _filtered(arrays: list[Any], values: list[Any]) -> list[Any]:
-    verdicts = iter([v is True or (v is not False and is_true(v)) for v in values])
-    return [list(compress(array, verdicts)) for array in arrays]  # it takes one for each element
+    verdicts = iter(truths_of(values))  # of which each array takes one for each element
+    return list(map(list, map(compress, arrays, repeat(verdicts))))
 
 
 @special("$map")

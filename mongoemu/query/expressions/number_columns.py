@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from itertools import repeat
-from operator import is_
 from typing import Any
 
 from bson import Decimal128
 
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+    is_constant,
+)
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu.query.numbers import as_decimal, to_decimal128s
 from mongoemu_storage.columns import kinds_of, with_native_decimals
@@ -30,7 +32,7 @@ class Calculation(Operation):
         name: str,
         operands: Sequence[Expression],
         evaluate: Evaluator,
-        calculate: Callable[..., list[Any] | None],
+        calculate: Columnwise,
         general: Callable[..., Any],
     ) -> None:
         super().__init__(name, operands, evaluate, lambda rows: _packed(self.unpacked(rows)))
@@ -48,7 +50,7 @@ def _numbers(operand: Expression, documents: list[Document]) -> Numbers:
         value = operand.value
         value = as_decimal(value) if type(value) is Decimal128 else value
         return [value] * len(documents), {type(value)}
-    values = (operand.unpacked if type(operand) is Calculation else operand.column)(documents)
+    values = (operand.unpacked if type(operand) is Calculation else operand.view)(documents)
     kinds = kinds_of(values)
     if kinds == {Decimal128} and kinds_of(native := with_native_decimals(values)) == DECIMALS:
         return native, DECIMALS
@@ -67,6 +69,6 @@ def as_decimals(values: list[Any], kinds: set[type]) -> list[Any] | None:
         return None
     if float not in kinds:
         return values
-    if values[0] is values[-1] and all(map(is_, values, repeat(values[0]))):  # a constant
+    if is_constant(values):
         return [as_decimal(values[0])] * len(values)
     return list(map(as_decimal, values))

@@ -1,8 +1,13 @@
 """Operators that build objects, take them apart, or reach fields that a path cannot name."""
 
+from functools import partial, reduce
+from operator import or_
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import (
+    all_are,
+)
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse_literal
 from mongoemu.query.expressions.registry import Arguments, call, operator, parse_operands, special
@@ -14,7 +19,13 @@ from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
 @special("$mergeObjects")
 def merge_objects(spec: Any, context: Context) -> Expression:
     operands = parse_operands("$mergeObjects", spec, context)
-    return call("$mergeObjects", _merge, operands) if operands else Constant({})
+    return (
+        call("$mergeObjects", _merge, operands, columnwise=_merge_all) if operands else Constant({})
+    )
+
+
+def _merge_all(*columns: list[Any]) -> list[Document] | None:
+    return list(reduce(partial(map, or_), columns)) if all_are(dict, *columns) else None
 
 
 def _merge(*values: Any) -> Document:

@@ -20,6 +20,7 @@ from mongoemu.query.expressions.tree import (
 from mongoemu.query.field_paths import check_field_name, parse_field_path
 from mongoemu.query.metadata import own_fields
 from mongoemu_storage import codes
+from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
@@ -130,7 +131,7 @@ def _parse_object(spec: Document, context: Context) -> Expression:
     def batch(documents: list[Document]) -> list[Document]:
         results: list[Document] = [{} for _ in documents]
         for name, operand in zip(spec, operands):
-            for result, value in zip(results, operand.column(documents)):
+            for result, value in zip(results, operand.view(documents)):
                 if value is not MISSING:
                     result[name] = value
         return results
@@ -145,7 +146,11 @@ def _parse_array(spec: list[Any], context: Context) -> Expression:
     def evaluate(document: Document) -> list[Any]:
         return [None if (value := read(document)) is MISSING else value for read in readers]
 
-    return Operation("array", operands, evaluate).folded()
+    def batch(documents: list[Document]) -> list[Any]:
+        columns = [missing_as_null(operand.view(documents)) for operand in operands]
+        return list(map(list, zip(*columns)))
+
+    return Operation("array", operands, evaluate, batch).folded()
 
 
 def _parse_path(text: str, context: Context) -> Expression:

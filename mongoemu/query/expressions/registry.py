@@ -10,9 +10,13 @@ from itertools import groupby
 from typing import Any, Final, TypeVar
 
 from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+)
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, UNDEFINED, Document, Missing, Undefined, type_name
 
@@ -47,12 +51,13 @@ def operator(
     costly: bool = False,
     required: int | None = None,
     reported_as: str | None = None,
+    columnwise: Columnwise | None = None,
 ) -> Callable[[F], F]:
     """`function(*values)`, for so many operands, or a range of them.
 
     With `null`, any null, undefined or missing operand gives null. With `collated`, the function's
-    first parameter is the collator. Errors name an alias as `reported_as`. For
-    `required`, which is the least arity unless given, see `call`.
+    first parameter is the collator, and a collation rules out `columnwise`. Errors name an alias
+    as `reported_as`. For `required`, which is the least arity unless given, see `call`.
     """
     if required is None and isinstance(arity, tuple):
         required = arity[0]
@@ -62,7 +67,10 @@ def operator(
         def parser(spec: Any, context: Context) -> Expression:
             operands = parse_operands(reported_as or name, spec, context, arity)
             bound = partial(function, context.collator) if collated else function
-            return call(name, bound, operands, null=null, costly=costly, required=required)
+            quick = None if collated and context.collator else columnwise
+            return call(
+                name, bound, operands, null=null, costly=costly, required=required, columnwise=quick
+            )
 
         return function
 
@@ -70,7 +78,12 @@ def operator(
 
 
 def variadic(
-    name: str, *, collated: bool = False, associative: bool = False, commutative: bool = False
+    name: str,
+    *,
+    collated: bool = False,
+    associative: bool = False,
+    commutative: bool = False,
+    columnwise: Columnwise | None = None,
 ) -> Callable[[F], F]:
     """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand.
 
@@ -87,7 +100,9 @@ def variadic(
                 if commutative:
                     operands.sort(key=_is_constant)
                 operands = _fold_runs(name, bound, operands)
-            return call_lazily(name, bound, operands)
+            return call_lazily(
+                name, bound, operands, None if collated and context.collator else columnwise
+            )
 
         return function
 
@@ -184,9 +199,9 @@ def call(
     costly: bool = False,
     fold: bool = True,
     required: int | None = None,
-    columnwise: Callable[..., list[Any]] | None = None,
+    columnwise: Columnwise | None = None,
 ) -> Expression:
-    """The expression `function(*values)`. `columnwise(*columns)` is a quicker way to map it.
+    """The expression `function(*values)`. `columnwise` is a quicker way to map it.
 
     mongod does not `fold` some operators' constant operands, so their errors wait for a document.
     If only the first few operands are `required`, the function must do without the others.
@@ -194,10 +209,10 @@ def call(
     guarded = _null_on_null(function) if null else function
 
     def batch(documents: list[Document]) -> list[Any]:
-        columns = [operand.column(documents) for operand in operands]
-        if columnwise is not None:
-            return columnwise(*columns)
-        if null and all(NULLISH_TYPES.isdisjoint(map(type, column)) for column in columns):
+        columns = [operand.view(documents) for operand in operands]
+        if columnwise and (results := columnwise(*columns)):
+            return results
+        if null and all(map(NULLISH_TYPES.isdisjoint, map(kinds_of, columns))):
             return list(map(function, *columns))
         return list(map(guarded, *columns))
 
@@ -209,7 +224,12 @@ def call(
     return operation.folded() if fold else operation
 
 
-def call_lazily(name: str, function: Function, operands: Sequence[Expression]) -> Expression:
+def call_lazily(
+    name: str,
+    function: Function,
+    operands: Sequence[Expression],
+    columnwise: Columnwise | None = None,
+) -> Expression:
     """The expression `function(values)`, which evaluates only as many operands as it takes."""
     readers = [operand.evaluate for operand in operands]
 
@@ -217,7 +237,8 @@ def call_lazily(name: str, function: Function, operands: Sequence[Expression]) -
         return function(read(document) for read in readers)
 
     def batch(documents: list[Document]) -> list[Any]:
-        return list(map(function, zip(*[operand.column(documents) for operand in operands])))
+        columns = [operand.view(documents) for operand in operands]
+        return (columnwise and columnwise(*columns)) or list(map(function, zip(*columns)))
 
     return Operation(name, operands, evaluate, batch).folded()
 

@@ -2,9 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from itertools import chain, filterfalse
+from operator import not_
 from typing import Any
 
 from mongoemu.query.context import SLOT_BASED, UNOPTIMIZED, Context
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+    flattened,
+    is_constant,
+)
 from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.registry import (
     call,
@@ -15,6 +21,7 @@ from mongoemu.query.expressions.registry import (
     variadic,
 )
 from mongoemu.query.expressions.tree import Constant, Expression, failed
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator, Key, order_key
 from mongoemu_storage.values import is_nullish, is_true, type_name
@@ -36,7 +43,25 @@ def _not_array(code: int, op: str, value: Any) -> MongoError:
     return MongoError(code, message)
 
 
-@variadic("$setUnion", collated=True, commutative=True)
+def _as_python_sets(method: Callable[..., Any], finish: Callable[[Any], Any]) -> Columnwise:
+    """`finish(method(set(first), *others))`, where Python's equality and order will do."""
+
+    def combine(*columns: list[Any]) -> list[Any] | None:
+        parts = [flattened(arrays[:1] if is_constant(arrays) else arrays) for arrays in columns]
+        if not all(parts) or set[type]().union(*map(kinds_of, parts)) not in ({int}, {str}):
+            return None
+        return list(map(finish, map(method, map(set, columns[0]), *columns[1:])))
+
+    return combine
+
+
+_UNIONS = _as_python_sets(set.union, sorted)
+_INTERSECTIONS = _as_python_sets(set.intersection, sorted)
+_SUBSETS = _as_python_sets(set.issubset, bool)
+_EQUALS = _as_python_sets(set.symmetric_difference, not_)
+
+
+@variadic("$setUnion", collated=True, commutative=True, columnwise=_UNIONS)
 def union(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
     items: list[Any] = []
     for array in arrays:
@@ -50,7 +75,7 @@ def union(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
     return _in_order(_members(items, collator))
 
 
-@variadic("$setIntersection", collated=True, commutative=True)
+@variadic("$setIntersection", collated=True, commutative=True, columnwise=_INTERSECTIONS)
 def intersection(collator: Collator | None, arrays: Iterable[Any]) -> list[Any] | None:
     operands = []
     for array in arrays:
@@ -84,7 +109,8 @@ def _not_array_pair(code: int, op: str, place: str, value: Any) -> MongoError:
 
 @operator("$setDifference", 2, null=True, collated=True)
 def difference(collator: Collator | None, left: Any, right: Any) -> list[Any]:
-    _check_pair("$setDifference", left, right, (17048, 17049))
+    if type(left) is not list or type(right) is not list:
+        _check_pair("$setDifference", left, right, (17048, 17049))
     if python_orders(left + right, collator):
         return list(filterfalse(set(right).__contains__, dict.fromkeys(left)))
     unwanted = _members(right, collator)
@@ -110,7 +136,13 @@ def is_subset(spec: Any, context: Context) -> Expression:
         members = fixed or _members(right, collator)
         return all(order_key(item, collator) in members for item in left)
 
-    return call("$setIsSubset", evaluate, operands, null=SLOT_BASED in context.variables)
+    return call(
+        "$setIsSubset",
+        evaluate,
+        operands,
+        null=SLOT_BASED in context.variables,
+        columnwise=None if collator else _SUBSETS,
+    )
 
 
 @special("$setEquals")
@@ -138,7 +170,8 @@ def set_equals(spec: Any, context: Context) -> Expression:
 
     if SLOT_BASED in context.variables:
         return call("$setEquals", lambda *arrays: all_equal(arrays), operands, null=True)
-    return call_lazily("$setEquals", all_equal, operands)
+    plain = len(operands) == 2 and context.collator is None
+    return call_lazily("$setEquals", all_equal, operands, _EQUALS if plain else None)
 
 
 def _not_comparable(code: int, place: int, value: Any) -> MongoError:

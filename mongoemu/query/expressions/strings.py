@@ -1,9 +1,16 @@
 """String operators. Offsets count bytes of UTF-8 or code points, as each one's name says."""
 
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+    all_are,
+    is_constant,
+    natively,
+)
 from mongoemu.query.expressions.data_size import byte_length, utf8
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.positions import coerce_to_long, search_range
@@ -69,7 +76,13 @@ def _check_length(size: int) -> None:
         raise MongoError(16493, message)
 
 
-@variadic("$concat", associative=True)
+def _concat_all(*columns: list[Any]) -> list[str] | None:
+    if all_are(str, *columns) and sum(max(map(len, texts)) for texts in columns) < _SURELY_SHORT:
+        return list(map("".join, zip(*columns)))
+    return None
+
+
+@variadic("$concat", associative=True, columnwise=_concat_all)
 def concat(values: Iterable[Any]) -> str | None:
     parts, length = [], 0
     for value in values:
@@ -84,13 +97,21 @@ def concat(values: Iterable[Any]) -> str | None:
     return "".join(parts)
 
 
-@operator("$toUpper")
+def _all_ascii(texts: list[Any]) -> bool:
+    return all_are(str, texts) and all(map(str.isascii, texts))
+
+
+def _on_ascii(method: Callable[[str], Any]) -> Columnwise:
+    return lambda texts: list(map(method, texts)) if _all_ascii(texts) else None
+
+
+@operator("$toUpper", columnwise=_on_ascii(str.upper))
 def to_upper(value: Any) -> str:
     text = value if type(value) is str else _as_text(value)
     return text.upper() if text.isascii() else text.translate(_UPPER)
 
 
-@operator("$toLower")
+@operator("$toLower", columnwise=_on_ascii(str.lower))
 def to_lower(value: Any) -> str:
     text = value if type(value) is str else _as_text(value)
     return text.lower() if text.isascii() else text.translate(_LOWER)
@@ -102,7 +123,7 @@ def compare_ignoring_case(left: Any, right: Any) -> int:
     return (first > second) - (first < second)
 
 
-@operator("$strLenBytes")
+@operator("$strLenBytes", columnwise=_on_ascii(len))
 def length_in_bytes(value: Any) -> int:
     if type(value) is not str:
         message = f"$strLenBytes requires a string argument, found: {type_name(value)}"
@@ -110,15 +131,23 @@ def length_in_bytes(value: Any) -> int:
     return byte_length(value)
 
 
-@operator("$strLenCP")
+@operator("$strLenCP", columnwise=natively(len, str))
 def length_in_code_points(value: Any) -> int:
     if type(value) is not str:
         raise MongoError(34471, f"$strLenCP requires a string argument, found: {type_name(value)}")
     return len(value)
 
 
-@operator("$substr", 3, reported_as="$substrBytes")
-@operator("$substrBytes", 3)
+def _substrings(texts: list[Any], starts: list[Any], lengths: list[Any]) -> list[str] | None:
+    if not (is_constant(starts) and is_constant(lengths) and _all_ascii(texts)):
+        return None
+    start, length = starts[0], lengths[0]
+    natural = type(start) is int and type(length) is int and start >= 0 and length >= 0
+    return list(map(itemgetter(slice(start, start + length)), texts)) if natural else None
+
+
+@operator("$substr", 3, reported_as="$substrBytes", columnwise=_substrings)
+@operator("$substrBytes", 3, columnwise=_substrings)
 def substring_of_bytes(value: Any, start: Any, length: Any) -> str:
     text = _as_text(value)
     if type(start) is not int or type(length) is not int:
@@ -152,7 +181,7 @@ def _continues_character(data: bytes, offset: int) -> bool:
     return offset < len(data) and data[offset] & 0xC0 == 0x80
 
 
-@operator("$substrCP", 3)
+@operator("$substrCP", 3, columnwise=_substrings)
 def substring_of_code_points(value: Any, start: Any, length: Any) -> str:
     text = _as_text(value)
     if type(start) is not int or type(length) is not int:
@@ -192,6 +221,8 @@ def _find_code_points(text: str, token: str, start: int = 0, end: int = INT32_MA
 def _register_index_of(op: str, code: int, find: Callable[..., int]) -> None:
     @operator(op, (2, 4), required=1)
     def index_of(text: Any, token: Any = "", *bounds: Any) -> int | None:
+        if type(text) is str and type(token) is str and not bounds:
+            return find(text, token)
         if is_nullish(text):
             return None
         for offset, place, value in ((0, "first", text), (1, "second", token)):
@@ -207,7 +238,12 @@ _register_index_of("$indexOfBytes", 40091, _find_bytes)
 _register_index_of("$indexOfCP", 40093, _find_code_points)
 
 
-@operator("$split", 2, null=True)
+def _split_all(texts: list[Any], separators: list[Any]) -> list[Any] | None:
+    plain = all_are(str, texts, separators) and all(separators)
+    return list(map(str.split, texts, separators)) if plain else None
+
+
+@operator("$split", 2, null=True, columnwise=_split_all)
 def split(text: Any, separator: Any) -> list[str]:
     if type(text) is not str:
         raise _not_splittable(40085, "first", text)

@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mongoemu.query.context import Variable
+from mongoemu.query.expressions.columnwise import (
+    flattened,
+    regrouped,
+)
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import MISSING, Document, Missing
 
 Path = tuple[str, ...]
 Evaluator = Callable[[Document], Any]
@@ -29,6 +33,10 @@ class Expression:
 
     def column(self, documents: list[Document]) -> list[Any]:
         return list(map(self.evaluate, documents))
+
+    def view(self, documents: list[Document]) -> list[Any]:
+        """`column`, for those who neither change the list nor make a value of it."""
+        return self.column(documents)
 
     def walk(self) -> Iterator["Expression"]:
         pending = [self]
@@ -67,6 +75,9 @@ class FieldPath(Expression):
         self.evaluate = evaluate or _path_reader(path)
 
     def column(self, documents: list[Document]) -> list[Any]:
+        return list(self.view(documents))
+
+    def view(self, documents: list[Document]) -> list[Any]:
         if not self.path:
             return super().column(documents)
         return follow_all(field_of(documents, self.path[0]), self.path[1:])
@@ -100,6 +111,9 @@ class ElementPath(Expression):
         self.evaluate = lambda element: follow(element, path)
 
     def column(self, documents: list[Any]) -> list[Any]:
+        return list(self.view(documents))
+
+    def view(self, documents: list[Any]) -> list[Any]:
         return follow_all(documents, self.path)
 
 
@@ -171,10 +185,17 @@ def follow(value: Any, path: Path) -> Any:
 def follow_all(values: list[Any], path: Path) -> list[Any]:
     for depth, name in enumerate(path):
         if list in kinds_of(values):
-            rest = path[depth:]
-            return [follow(value, rest) for value in values]
+            return _follow_into_arrays(values, path[depth:])
         values = field_of(values, name)
-    return values if type(values) is list else list(values)
+    return values
+
+
+def _follow_into_arrays(values: list[Any], path: Path) -> list[Any]:
+    if len(path) == 1 and (elements := flattened(values)):
+        found = field_of(elements, path[0])
+        if Missing not in kinds_of(found):
+            return regrouped(values, found)
+    return [follow(value, path) for value in values]
 
 
 def _path_reader(path: Path) -> Evaluator:

@@ -1,0 +1,47 @@
+"""Ways to run an operator over whole columns with no Python call for each value."""
+
+from collections.abc import Callable, Iterable
+from itertools import islice, repeat
+from operator import is_
+from typing import Any
+
+from mongoemu_storage.columns import elements_of, kinds_of
+from mongoemu_storage.values import is_true
+
+Columnwise = Callable[..., list[Any] | None]
+"""Takes each operand's column, and gives a new list. None leaves them to the general rule."""
+
+_MOST_FLATTENED = 100_000
+
+
+def all_are(kind: type, *columns: list[Any]) -> bool:
+    return all(kinds_of(column) == {kind} for column in columns)
+
+
+def natively(function: Callable[..., Any], kind: type) -> Columnwise:
+    """For an operator that is Python's `function` where every operand is of this type."""
+    return lambda *columns: list(map(function, *columns)) if all_are(kind, *columns) else None
+
+
+def is_constant(values: list[Any]) -> bool:
+    return values[0] is values[-1] and all(map(is_, values, repeat(values[0])))
+
+
+def truths_of(values: list[Any]) -> list[bool]:
+    return values if all_are(bool, values) else list(map(is_true, values))
+
+
+def interleaved(truths: list[bool], if_true: Iterable[Any], if_false: Iterable[Any]) -> list[Any]:
+    """Merges the two parts of a column back into their order."""
+    return list(map(next, map((iter(if_false), iter(if_true)).__getitem__, truths)))
+
+
+def flattened(arrays: list[Any]) -> list[Any]:
+    """Their elements, if they are all arrays and not too long together; otherwise none."""
+    fit = all_are(list, arrays) and sum(map(len, arrays)) <= _MOST_FLATTENED
+    return elements_of(arrays) if fit else []
+
+
+def regrouped(arrays: list[Any], values: list[Any]) -> list[Any]:
+    """Given a value for each element, an array of them for each array."""
+    return list(map(list, map(islice, repeat(iter(values)), map(len, arrays))))
