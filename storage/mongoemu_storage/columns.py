@@ -29,7 +29,7 @@ class Column(list[Any]):
         self.parts: dict[tuple[Any, ...], Any] = {}
 
 
-def _kept_by_columns(take_part: _Function) -> _Function:
+def kept_by_columns(take_part: _Function) -> _Function:
     @wraps(take_part)
     def take(values: list[Any], *name: str) -> Any:
         if type(values) is not Column:
@@ -45,13 +45,13 @@ def _kept_by_columns(take_part: _Function) -> _Function:
     return cast(_Function, take)
 
 
-@_kept_by_columns
+@kept_by_columns
 def shapes_of(documents: list[Any]) -> set[tuple[str, ...]]:
     """Each sequence of field names that occurs."""
     return set(map(tuple, documents))
 
 
-@_kept_by_columns
+@kept_by_columns
 def kinds_of(values: list[Any]) -> set[type]:
     """The exact types among the values."""
     if values and countOf(map(type, values), first := type(values[0])) == len(values):
@@ -59,7 +59,7 @@ def kinds_of(values: list[Any]) -> set[type]:
     return set(map(type, values))
 
 
-@_kept_by_columns
+@kept_by_columns
 def field_of(values: list[Any], name: str) -> list[Any]:
     """`MISSING` for each value that is not an object with the field."""
     try:
@@ -68,7 +68,7 @@ def field_of(values: list[Any], name: str) -> list[Any]:
         return [value.get(name, MISSING) if type(value) is dict else MISSING for value in values]
 
 
-@_kept_by_columns
+@kept_by_columns
 def with_native_decimals(values: list[Any]) -> list[Any]:
     """A `Decimal` for each decimal128 but NaN, which Python cannot order."""
     return [
@@ -77,13 +77,13 @@ def with_native_decimals(values: list[Any]) -> list[Any]:
     ]
 
 
-@_kept_by_columns
+@kept_by_columns
 def as_arrays(values: list[Any]) -> list[Any]:
     """Each value that is not an array stands for an array of itself."""
     return [value if type(value) is list else (value,) for value in values]
 
 
-@_kept_by_columns
+@kept_by_columns
 def elements_of(arrays: list[Any]) -> list[Any]:
     elements: list[Any] = []
     for array in arrays:
@@ -91,7 +91,7 @@ def elements_of(arrays: list[Any]) -> list[Any]:
     return elements
 
 
-@_kept_by_columns
+@kept_by_columns
 def ends_of(arrays: list[Any]) -> list[int]:
     """Where each array ends among `elements_of` them."""
     return list(accumulate(map(len, arrays)))

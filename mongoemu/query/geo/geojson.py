@@ -10,6 +10,7 @@ from mongoemu.query.geo.plane import Pair
 from mongoemu.query.geo.shapes import BigPolygon, Geometry, Polygon
 from mongoemu.query.geo.sphere import Vector, degrees_of, unit_vector
 from mongoemu.query.numbers import as_double
+from mongoemu_storage.columns import kept_by_columns
 from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
@@ -70,16 +71,27 @@ def on_earth(pair: Pair) -> Pair:
     return pair
 
 
+def usual_point(value: Any) -> Pair | None:
+    """A short cut for a point on the earth that is written in one of the two common ways."""
+    if type(value) is dict and len(value) == 2 and value.get("type") == "Point":
+        value = value.get("coordinates")
+    if type(value) is list and len(value) == 2:
+        x, y = value
+        plain = type(x) in _PLAIN_NUMBERS and type(y) in _PLAIN_NUMBERS
+        if plain and -180.0 <= x <= 180.0 and -90.0 <= y <= 90.0:
+            return x + 0.0, y + 0.0
+    return None
+
+
+@kept_by_columns
+def usual_points(values: list[Any]) -> list[Pair | None]:
+    return list(map(usual_point, values))
+
+
 def parse_location(value: list[Any] | Document, stored: bool = True) -> Location:
     """A stored legacy pair may go on with other values."""
-    pair: Any = value
-    if type(value) is dict and len(value) == 2 and value.get("type") == "Point":
-        pair = value.get("coordinates")
-    if type(pair) is list and len(pair) == 2:
-        x, y = pair
-        plain = type(x) in _PLAIN_NUMBERS and type(y) in _PLAIN_NUMBERS
-        if plain and -180 <= x <= 180 and -90 <= y <= 90:
-            return x + 0.0, y + 0.0
+    if (pair := usual_point(value)) is not None:
+        return pair
     if isinstance(value, list) or starts_with_number(value):
         return parse_pair(value, stored)
     kind = geojson_type(value)

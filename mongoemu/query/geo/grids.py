@@ -10,7 +10,7 @@ from itertools import product
 from math import sqrt
 from typing import NamedTuple
 
-from mongoemu.query.geo.sphere import Vector, angle, chord, normalized
+from mongoemu.query.geo.sphere import Vector, angle, chord, normalized, unit_vector
 
 Box = tuple[float, float, float, float]
 """The least x and y, then the greatest."""
@@ -98,7 +98,7 @@ def _off_face(face: int, u: float, v: float) -> Vector:
 
 def _leaf_at(u: float) -> int:
     """Cells are narrower on the cube near a face's middle, to be of like size on the sphere."""
-    share = 0.5 * sqrt(1 + 3 * u) if u >= 0 else 1 - 0.5 * sqrt(1 - 3 * u)
+    share = 0.5 * sqrt(1.0 + 3.0 * u) if u >= 0.0 else 1.0 - 0.5 * sqrt(1.0 - 3.0 * u)
     leaf = round(_LEAVES * share - 0.5)
     return 0 if leaf < 0 else leaf if leaf < _LEAVES else _LEAVES - 1
 
@@ -126,9 +126,14 @@ class SphereGrid(Grid):
         place = face if face < 4 else face - 8  # ids are signed 64-bit integers
         step = face & 1
         for shift in (25, 20, 15, 10, 5, 0):
-            step = _STEPS[(i >> shift & 31) << 7 | (j >> shift & 31) << 2 | step & 3]
-            place = place << 10 | step >> 2
+            step = _STEPS[(i >> shift & 31) * 128 + (j >> shift & 31) * 4 + (step & 3)]
+            place = place * 1024 + (step >> 2)
         return 2 * place + 1
+
+    def id_at(self, point: tuple[float, float]) -> int:
+        """That of the leaf at a longitude and latitude."""
+        face, i, j = self.leaf(unit_vector(point[0], point[1]))
+        return self.leaf_id(face, i, j)
 
     def leaf_corners(self, point: Vector) -> list[Vector]:
         """Those of the leaf that holds the point, anticlockwise."""

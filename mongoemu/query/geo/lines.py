@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import pairwise
-from math import atan2, floor, pi, tau
+from math import atan2, cos, degrees, floor, pi, radians, tau
 
+from mongoemu.query.geo.grids import Box
 from mongoemu.query.geo.sphere import (
     Vector,
     add,
@@ -12,6 +13,7 @@ from mongoemu.query.geo.sphere import (
     closest_on_edge,
     cross,
     crossing,
+    degrees_of,
     dot,
     in_turn,
     normal,
@@ -41,6 +43,16 @@ def circle_around(vertices: Sequence[Vector]) -> Circle:
     centre = normalized(reduce(add, vertices))
     radius = max([angle(centre, vertex) for vertex in vertices])
     return (centre, radius) if any(centre) and radius < 1.5 else EVERYWHERE
+
+
+def box_around(circle: Circle) -> Box:
+    """In degrees. Near a pole or the antimeridian it takes in all longitudes."""
+    longitude, latitude = degrees_of(circle[0])
+    height = degrees(circle[1]) + 1e-5
+    width = height / cos(radians(min(abs(latitude) + height, 90)))
+    if abs(longitude) + width >= 180:
+        longitude, width = 0.0, 180.0
+    return longitude - width, latitude - height, longitude + width, latitude + height
 
 
 def are_apart(one: Circle, other: Circle) -> bool:
@@ -178,7 +190,17 @@ class Loop(Line):
         return separated
 
     def holds(self, point: Vector) -> bool:
+        if len(self.edges) <= _FEW_EDGES and self._is_left_of_all(point):
+            return True
         return self._holds_pole != self._separates_from_pole(point)
+
+    def _is_left_of_all(self, point: Vector) -> bool:
+        """Clearly so. Such a point is inside, and in a convex loop nearly all inside are such."""
+        px, py, pz = point
+        for x, y, z in self._normals:  # noqa: SIM110 (a generator costs more than the test)
+            if x * px + y * py + z * pz < _SLACK:
+                return False
+        return True
 
     def _holds_start_of(self, other: "Loop") -> bool | None:
         """None if that is a corner of both."""

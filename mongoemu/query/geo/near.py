@@ -15,11 +15,13 @@ from mongoemu.query.geo.geojson import (
     parse_point,
     starts_with_number,
     stored_location,
+    usual_points,
 )
 from mongoemu.query.geo.plane import Pair, flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, angle, unit_vector
 from mongoemu.query.indexes.extraction import Path, values_at
 from mongoemu.query.numbers import as_double
+from mongoemu_storage.columns import field_of
 from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, Document
@@ -33,7 +35,7 @@ class Near(Node):
     """Only an index scan applies it. Whatever that has found counts as a match from then on.
 
     Distances are in metres from a GeoJSON point, in radians from a legacy pair on the sphere, and
-    otherwise in the units of the plane. `measure` gives metres on the sphere in both cases.
+    otherwise in the units of the plane. `measure_each` gives metres on the sphere in both cases.
     """
 
     operator = "$near"
@@ -136,7 +138,16 @@ class Near(Node):
     def serialize(self) -> Document:
         return {self.path: self.spec}
 
-    def measure(self, document: Document) -> tuple[float, Any]:
+    def measure_each(self, documents: list[Document]) -> list[tuple[float, Any]]:
+        values = documents
+        for name in self._parts:
+            values = field_of(values, name)
+        return [
+            self._measure(document) if point is None else (self._distance_to(point), value)
+            for document, value, point in zip(documents, values, usual_points(values))
+        ]
+
+    def _measure(self, document: Document) -> tuple[float, Any]:
         """The distance to the document's nearest location, and that location as it is stored."""
         least, nearest = inf, None
         for value in values_at(document, self._parts):
@@ -152,10 +163,13 @@ class Near(Node):
     def _distance(self, value: Any) -> float | None:
         location = stored_location(value)
         if isinstance(location, tuple):
-            if not self.spherical:
-                return flat_distance(self.centre, location)
-            if is_on_earth(location):
-                return angle(self.vector, unit_vector(*location)) * EARTH_RADIUS
+            if not self.spherical or is_on_earth(location):
+                return self._distance_to(location)
         elif location is not None and self.spherical:
             return location.distance(self.vector) * EARTH_RADIUS
         return None
+
+    def _distance_to(self, point: Pair) -> float:
+        if self.spherical:
+            return angle(self.vector, unit_vector(point[0], point[1])) * EARTH_RADIUS
+        return flat_distance(self.centre, point)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.geo.geojson import (
     is_on_earth,
@@ -11,6 +12,7 @@ from mongoemu.query.geo.geojson import (
     parse_location,
     parse_pair,
     stored_location,
+    usual_points,
 )
 from mongoemu.query.geo.plane import Disc, FlatPolygon, Pair, Rectangle
 from mongoemu.query.geo.shapes import Cap, Geometry
@@ -51,21 +53,38 @@ class GeoMatch(PathNode):
     def condition(self) -> Document:
         return self.spec
 
+    def mask_ends(self, values: list[Any]) -> Mask:
+        """Most points lie outside the region's box, and need no closer look."""
+        points, holds = usual_points(values), self._holds
+        left, bottom, right, top = self.region.box
+        mask = [
+            p is not None and bottom <= p[1] <= top and left <= p[0] <= right and holds(p)
+            for p in points
+        ]
+        if None in points:
+            others = iter(super().mask_ends([v for v, p in zip(values, points) if p is None]))
+            return [next(others) if p is None else passed for p, passed in zip(points, mask)]
+        return mask
+
     def test(self, value: Any) -> bool:
         location, region = stored_location(value), self.region
-        if location is None:
-            return False
-        if isinstance(region, Rectangle):
-            return isinstance(location, tuple) and region.holds(location)
-        if self.operator == "$geoWithin":
-            if isinstance(location, tuple):
-                return is_on_earth(location) and region.covers(unit_vector(*location))
-            return region.contains(location)
-        if isinstance(region, Cap):
-            return False
         if isinstance(location, tuple):
-            return is_on_earth(location) and region.touches(unit_vector(*location))
-        return region.intersects(location)
+            return (isinstance(region, Rectangle) or is_on_earth(location)) and self._holds(
+                location
+            )
+        if location is None or isinstance(region, Rectangle):
+            return False
+        if self.operator == "$geoWithin":
+            return region.contains(location)
+        return isinstance(region, Geometry) and region.intersects(location)
+
+    def _holds(self, point: Pair) -> bool:
+        region = self.region
+        if isinstance(region, Rectangle):
+            return region.holds(point)
+        if self.operator == "$geoWithin":
+            return region.covers(unit_vector(*point))
+        return isinstance(region, Geometry) and region.touches(unit_vector(*point))
 
 
 def _unsuitable(name: str, operators: Document) -> str:

@@ -7,8 +7,16 @@ from functools import cached_property
 from itertools import pairwise
 from math import cos, pi
 
-from mongoemu.query.geo.grids import SPHERE_GRID, Cell
-from mongoemu.query.geo.lines import EVERYWHERE, Circle, Line, Loop, are_apart, circle_around
+from mongoemu.query.geo.grids import SPHERE_GRID, Box, Cell
+from mongoemu.query.geo.lines import (
+    EVERYWHERE,
+    Circle,
+    Line,
+    Loop,
+    are_apart,
+    box_around,
+    circle_around,
+)
 from mongoemu.query.geo.sphere import (
     Vector,
     add,
@@ -131,6 +139,10 @@ class Geometry:
     def bound(self) -> Circle:
         return circle_around(self._outline) if self._outline else EVERYWHERE
 
+    @cached_property
+    def box(self) -> Box:
+        return box_around(self.bound)
+
     def covering(self, finer: int = 0) -> list[Cell]:
         cells = SPHERE_GRID.covering_hull(self._outline, finer)
         return cells or list(SPHERE_GRID.covering(*self.bound, finer))
@@ -199,6 +211,7 @@ class Cap:
 
     def __init__(self, centre: Vector, radius: float) -> None:
         self.bound = centre, min(radius, pi)
+        self.box = box_around(self.bound)
 
     def covering(self, finer: int) -> list[Cell]:
         return list(SPHERE_GRID.covering(*self.bound, finer))

@@ -8,10 +8,15 @@ from typing import Any
 from bson import Binary, Int64
 
 from mongoemu.query.context import Context
-from mongoemu.query.geo.geojson import is_on_earth, items_of, parse_location, starts_with_number
+from mongoemu.query.geo.geojson import (
+    is_on_earth,
+    items_of,
+    parse_location,
+    starts_with_number,
+    usual_point,
+)
 from mongoemu.query.geo.grids import SPHERE_GRID, FlatGrid, Grid
 from mongoemu.query.geo.shapes import Geometry
-from mongoemu.query.geo.sphere import unit_vector
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, values_at
 from mongoemu.query.indexes.patterns import cannot_create
@@ -166,6 +171,13 @@ class Spherical(Geospatial):
         names = (self.fields[place] for place in self.geo_fields)
         return values | {name: Int64(values[name]) for name in names if values[name] is not None}
 
+    def _keys(self, document: Document) -> Collection[IndexKey]:
+        if len(self.paths) == 1 == len(self.paths[0]):
+            point = usual_point(document.get(self.fields[0]))
+            if point is not None:
+                return ((NUMBER_RANK, SPHERE_GRID.id_at(point)),)
+        return super()._keys(document)
+
     def cells(self, document: Document, path: Path) -> list[int]:
         values = values_at(document, path)
         if (
@@ -189,7 +201,7 @@ class Spherical(Geospatial):
         if isinstance(location, tuple):
             if not is_on_earth(location):
                 raise bad_value(f"can't project geometry into spherical CRS: {render(value)}")
-            return [SPHERE_GRID.leaf_id(*SPHERE_GRID.leaf(unit_vector(*location)))]
+            return [SPHERE_GRID.id_at(location)]
         if location.is_big:
             raise bad_value("can't index geometry with strict winding order")
         if self._version == 1 and len(location.extents) + 2 * len(location.points) > 1:

@@ -1,15 +1,12 @@
 """The use of a geospatial index: ranges of cells for a region, or a search outward for `$near`."""
 
 from collections.abc import Iterator, Sequence
-from math import cos, degrees, radians
 
-from mongoemu.query.geo.grids import Box, Cell
-from mongoemu.query.geo.lines import Circle
+from mongoemu.query.geo.grids import Cell
 from mongoemu.query.geo.near import Near
 from mongoemu.query.geo.plane import Rectangle
 from mongoemu.query.geo.regions import GeoMatch, Region
 from mongoemu.query.geo.shapes import Cap
-from mongoemu.query.geo.sphere import degrees_of
 from mongoemu.query.indexes.geo import Flat, Geospatial
 from mongoemu.query.metadata import provide
 from mongoemu.query.planner.access import Access, Candidate, Goal
@@ -77,10 +74,8 @@ class GeoAccess(Access):
         """Empty if this kind of index is of no use for the region."""
         if not isinstance(self.definition, Flat):
             return [] if isinstance(region, Rectangle) else region.covering(finer)
-        if isinstance(region, Rectangle):
+        if isinstance(region, Rectangle | Cap):
             return list(self.definition.grid.covering(region.box, finer))
-        if isinstance(region, Cap):
-            return list(self.definition.grid.covering(_box_around(region.bound), finer))
         return []
 
     def _intervals(self, cells: list[Cell]) -> Intervals:
@@ -104,13 +99,3 @@ class GeoAccess(Access):
         annotates = provide(self.goal.query.context, "geoNearDistance", "geoNearPoint")
         scan = NearScan(self.index, self.bounds, near, annotates)
         return Candidate(scan, (scan,), [near], False)
-
-
-def _box_around(circle: Circle) -> Box:
-    """In degrees. Near a pole or the antimeridian it takes in all longitudes."""
-    longitude, latitude = degrees_of(circle[0])
-    height = degrees(circle[1]) + 1e-6
-    width = height / cos(radians(min(abs(latitude) + height, 90)))
-    if abs(longitude) + width >= 180:
-        longitude, width = 0, 180
-    return longitude - width, latitude - height, longitude + width, latitude + height

@@ -22,9 +22,9 @@ from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
 from mongoemu_storage.values import Document
 
-_FEW = 16  # a cell with more entries is split, rather than read
-_MANY = 128  # what that limit grows to as a search goes on
-_CELLS_A_PAUSE = 32
+_FEW = 40  # a cell with more entries is split, rather than read
+_MANY = 256  # what that limit grows to as a search goes on
+_CELLS_A_PAUSE = 16
 
 
 class NearScan(IndexScan):
@@ -57,8 +57,9 @@ class NearScan(IndexScan):
         for size in sizes:
             batch: list[Record] = []
             while len(batch) < size and (cells or found):
-                if found and found[0][0] < (cells[0][0] if cells else inf):
-                    batch.append(self._take())
+                horizon = cells[0][0] if cells else inf
+                if found and found[0][0] < horizon:
+                    batch += self._take(size - len(batch), horizon)
                 else:
                     yield from self._open(heappop(cells)[1], table)
                     if not next(opened) % _CELLS_A_PAUSE:
@@ -75,12 +76,16 @@ class NearScan(IndexScan):
         ):
             raise MongoError(16433, render({"0": x, "1": y})).within(definition.out_of_range)
 
-    def _take(self) -> Record:
-        distance, _, record, location = heappop(self._found)
-        if not self.annotates:
-            return record
-        metadata = {"geoNearDistance": distance / self.near.unit, "geoNearPoint": location}
-        return Annotated(record, metadata)
+    def _take(self, most: int, horizon: float) -> list[Record]:
+        found, unit = self._found, self.near.unit
+        taken: list[Record] = []
+        while found and found[0][0] < horizon and len(taken) < most:
+            distance, _, record, location = heappop(found)
+            if self.annotates:
+                metadata = {"geoNearDistance": distance / unit, "geoNearPoint": location}
+                record = Annotated(record, metadata)
+            taken.append(record)
+        return taken
 
     def _enqueue(self, cell: Cell) -> None:
         near = self.near
@@ -115,7 +120,7 @@ class NearScan(IndexScan):
 
     def _few_records(self, span: tuple[int, int], table: Table) -> list[Record] | None:
         """Those in a range of cells; None if there are too many."""
-        most = min(_FEW + self.returned // 8, _MANY)
+        most = min(_FEW + self.returned // 4, _MANY)
         if len(self.fields) == 1:
             low, high = between(*span, True)[:2]
             if self.index.estimate(low, high) > most:
@@ -136,10 +141,10 @@ class NearScan(IndexScan):
 
     def _measure(self, records: list[Record]) -> None:
         self.keys_examined += len(records)
-        records, measure = self._unseen(records, self._seen), self.near.measure
+        records = self._unseen(records, self._seen)
         self.documents_examined += len(records)
-        for record in records:
-            distance, location = measure(record.document)
+        measures = self.near.measure_each([record.document for record in records])
+        for record, (distance, location) in zip(records, measures):
             if self._nearest <= distance <= self._farthest and location is not None:
                 heappush(self._found, (distance, next(self._arrivals), record, location))
 
