@@ -55,10 +55,23 @@ def check_format(text: str, letters: Container[str] = _PLACEHOLDERS) -> None:
             raise MongoError(18536, f"Invalid format character '%{byte}' in format string")
 
 
-def compile_format(text: str, zone: Zone) -> Formatter:
+def _parsed(text: str) -> tuple[str, list[str]]:
+    """Python's template, and the letter of each of its placeholders."""
     check_format(text)
     template = _SPECIFIER.sub(lambda specifier: _PLACEHOLDERS[specifier[1]], text)
-    letters = [letter for letter in _SPECIFIER.findall(text) if letter != "%"]
+    return template, [letter for letter in _SPECIFIER.findall(text) if letter != "%"]
+
+
+def plain_format(text: str) -> tuple[str, Callable[[Any], Any]] | None:
+    """A template and what reads its values, if they are all a datetime's own fields."""
+    template, letters = _parsed(text)
+    if not letters or not PLAIN_FIELDS.keys() >= set(letters):
+        return None
+    return template, attrgetter(*[PLAIN_FIELDS[letter] for letter in letters])
+
+
+def compile_format(text: str, zone: Zone) -> Formatter:
+    template, letters = _parsed(text)
 
     def general(date: Any) -> str:
         moment, years = zone.clock(date)
@@ -69,8 +82,8 @@ def compile_format(text: str, zone: Zone) -> Formatter:
         return _within_datetime(
             zone, general, lambda moment: moment.isoformat("T", "milliseconds")[:23] + suffix
         )
-    if letters and PLAIN_FIELDS.keys() >= set(letters):
-        read = attrgetter(*[PLAIN_FIELDS[letter] for letter in letters])
+    if plain := plain_format(text):
+        read = plain[1]
         return _within_datetime(zone, general, lambda moment: template % read(moment))
     return general
 

@@ -1,7 +1,7 @@
 """Time zones: Olson names and fixed offsets. All times and offsets are in milliseconds."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Final
 
 from mongoemu.query.calendar.gregorian import (
@@ -20,6 +20,8 @@ from mongoemu_storage.values import EPOCH, date_millis
 _OFFSET = re.compile(r"([+-])([0-9]{2})(?::?([0-9]{2}))?")
 # No zone has changes before this span, and after it every zone's rules repeat with the calendar.
 _EARLIEST, _LATEST = -2 * CYCLE, 2 * CYCLE
+_SPAN = 2 * DAY  # too short for clocks to change and change back
+_SPANS_KEPT = 4096
 
 
 class Zone:
@@ -58,6 +60,10 @@ class _OlsonZone(Zone):
         return self._rules.fromutc(self._epoch + MILLISECOND * millis)
 
     def offset(self, millis: int) -> int:
+        steady = _steady_offset(self, millis // _SPAN)
+        return self.offset_by_rules(millis) if steady is None else steady
+
+    def offset_by_rules(self, millis: int) -> int:
         return int(self._moment(millis).utcoffset() // MILLISECOND)
 
     def _is_summer(self, millis: int) -> bool:
@@ -84,6 +90,13 @@ class _OlsonZone(Zone):
         if type(date) in DATETIME_TYPES and 1 < date.year < 9999:
             return self._rules.fromutc(self._epoch + (date - EPOCH)), 0
         return super().clock(date)
+
+
+@lru_cache(maxsize=_SPANS_KEPT)
+def _steady_offset(zone: _OlsonZone, span: int) -> int | None:
+    """None if clocks change in that span."""
+    first, last = zone.offset_by_rules(span * _SPAN), zone.offset_by_rules((span + 1) * _SPAN)
+    return first if first == last else None
 
 
 UTC: Final = Zone()

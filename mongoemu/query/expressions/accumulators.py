@@ -15,6 +15,9 @@ from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, call_lazily, parse_operands, special
 from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu_storage.columns import kinds_of
+from mongoemu_storage.order import natively_ordered
+
+_EXTREMES = {"$min": min, "$max": max}
 
 
 def _spread(value: Any) -> list[Any]:
@@ -35,7 +38,12 @@ def _parse_reduction(name: str, spec: Any, context: Context) -> Expression:
     def reduce_all(*columns: list[Any]) -> list[Any] | None:
         rows = columns[0] if len(columns) == 1 else list(map(list, zip(*columns)))
         elements = flattened(rows)
-        shortcut = elements and all(rows) and accumulator.shortcut(kinds_of(elements))
+        if not elements or not all(rows):
+            return None
+        kinds = kinds_of(elements)
+        if name in _EXTREMES and natively_ordered(elements, kinds, context.collator):
+            return list(map(_EXTREMES[name], rows))
+        shortcut = accumulator.shortcut(kinds)
         return list(map(shortcut, rows)) if shortcut else None
 
     return call_lazily(name, reduce, operands, reduce_all)

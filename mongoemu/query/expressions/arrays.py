@@ -1,8 +1,9 @@
 """Array operators that bind no variable."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import partial, reduce
 from itertools import repeat
+from operator import add
 from typing import Any
 
 from bson import Decimal128, ObjectId
@@ -10,6 +11,7 @@ from bson import Decimal128, ObjectId
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.columnwise import (
     all_are,
+    flattened,
     natively,
 )
 from mongoemu.query.expressions.comparison import python_orders
@@ -35,6 +37,7 @@ from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_
 
 _LARGE_RANGE_BYTES = 64 * 1024
 _EMPTY_RANGE_BYTES = 40
+_SURELY_SHORT = MEMORY_LIMIT // VALUE_BYTES
 
 _LOOK_ALIKES = frozenset({bool, Decimal128, Symbol})  # Python equates them otherwise than MongoDB
 
@@ -88,7 +91,13 @@ _register_end("$first", 0)
 _register_end("$last", -1)
 
 
-@variadic("$concatArrays", associative=True)
+def _concat_all(*columns: list[Any]) -> list[Any] | None:
+    if all_are(list, *columns) and sum(max(map(len, each)) for each in columns) < _SURELY_SHORT:
+        return list(reduce(partial(map, add), columns))
+    return None
+
+
+@variadic("$concatArrays", associative=True, columnwise=_concat_all)
 def concat_arrays(arrays: Iterable[Any]) -> list[Any] | None:
     result: list[Any] = []
     for array in arrays:
@@ -132,7 +141,12 @@ def is_in(spec: Any, context: Context) -> Expression:
             raise MongoError(40081, message)
         return _place_of(value, array, collator) >= 0
 
-    return call("$in", contains, operands)
+    def contain(values: list[Any], arrays: list[Any]) -> list[bool] | None:
+        elements = flattened(arrays)
+        plain = elements and python_orders(values, collator) and all_are(type(values[0]), elements)
+        return list(map(list.__contains__, arrays, values)) if plain else None
+
+    return call("$in", contains, operands, columnwise=contain)
 
 
 def _all_in(

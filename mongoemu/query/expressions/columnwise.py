@@ -1,7 +1,7 @@
 """Ways to run an operator over whole columns with no Python call for each value."""
 
 from collections.abc import Callable, Iterable
-from itertools import islice, repeat
+from itertools import repeat
 from operator import is_
 from typing import Any
 
@@ -33,6 +33,8 @@ def truths_of(values: list[Any]) -> list[bool]:
 
 def interleaved(truths: list[bool], if_true: Iterable[Any], if_false: Iterable[Any]) -> list[Any]:
     """Merges the two parts of a column back into their order."""
+    if all(truths):
+        return list(if_true)
     return list(map(next, map((iter(if_false), iter(if_true)).__getitem__, truths)))
 
 
@@ -42,6 +44,6 @@ def flattened(arrays: list[Any]) -> list[Any]:
     return elements_of(arrays) if fit else []
 
 
-def regrouped(arrays: list[Any], values: list[Any]) -> list[Any]:
-    """Given a value for each element, an array of them for each array."""
-    return list(map(list, map(islice, repeat(iter(values)), map(len, arrays))))
+def regrouped(values: list[Any], ends: list[int]) -> list[Any]:
+    """The values cut into arrays, which end at these places."""
+    return [values[start:end] for start, end in zip([0, *ends], ends)]

@@ -1,6 +1,8 @@
 """`$dateAdd`, `$dateSubtract`, `$dateDiff` and `$dateTrunc`."""
 
+from contextlib import suppress
 from functools import partial
+from operator import add
 from typing import Any
 
 from bson import Int64
@@ -9,6 +11,10 @@ from mongoemu.query.calendar import units
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, MILLISECOND
 from mongoemu.query.calendar.units import UNIT_MILLIS, UNIT_MONTHS
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+    all_are,
+)
 from mongoemu.query.expressions.date_operands import (
     DATE_LIKE_TYPES,
     as_date,
@@ -32,6 +38,7 @@ from mongoemu_storage.values import (
 )
 
 _SHORTEST_MONTH = 28
+_SIGNS = {"$dateAdd": 1, "$dateSubtract": -1}
 _MISSING = "Missing '{name}' parameter to {op}"
 _NOT_OBJECT = "{op} only supports an object as its argument"
 _UNKNOWN = "Unrecognized argument to {op}: {name}"
@@ -90,12 +97,12 @@ def _months_in_utc(unit: Any, timezone: Any) -> int:
 
 
 def _adder(name: str, unit: Any, timezone: Any) -> Function:
-    sign = -1 if name == "$dateSubtract" else 1
+    sign = _SIGNS[name]
     length = _length_in_utc(unit, timezone)
     step = length and length * sign
     months = sign * _months_in_utc(unit, timezone)
 
-    def add(date: Any, amount: Any) -> Any:
+    def add_to(date: Any, amount: Any) -> Any:
         if step and type(date) in DATETIME_TYPES and type(amount) is int and date >= EPOCH:
             try:
                 return date + step * amount
@@ -118,13 +125,34 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
             raise MongoError(6045000, f"invalid $dateSubtract 'amount' parameter value: {count}")
         return date_from_millis(units.add_units(millis, unit, count * sign, zone))
 
-    return add
+    return add_to
+
+
+def _column_adder(name: str, unit: Any, timezone: Any) -> Columnwise | None:
+    length = _length_in_utc(unit, timezone)
+
+    def add_to_all(dates: list[Any], amounts: list[Any]) -> list[Any] | None:
+        if all_are(type(EPOCH), dates) and all_are(int, amounts) and min(dates) >= EPOCH:
+            with suppress(OverflowError):
+                steps = {amount: length * amount * _SIGNS[name] for amount in set(amounts)}
+                return list(map(add, dates, map(steps.__getitem__, amounts)))
+        return None
+
+    return add_to_all if length else None
 
 
 def _parse_addition(name: str, spec: Any, context: Context) -> Expression:
     date, amount, *settings = _ADD.parse(name, spec, context)
     checks: list[Function] = [partial(as_unit, name=name), as_zone]
-    return configured(name, partial(_adder, name), [date, amount], settings, checks, in_turn=True)
+    return configured(
+        name,
+        partial(_adder, name),
+        [date, amount],
+        settings,
+        checks,
+        in_turn=True,
+        columnwise=partial(_column_adder, name),
+    )
 
 
 special("$dateAdd")(partial(_parse_addition, "$dateAdd"))

@@ -4,10 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from mongoemu.query.calendar.formatted import compile_parser
-from mongoemu.query.calendar.formatting import ISO_LOCAL, ISO_UTC, check_format, compile_format
+from mongoemu.query.calendar.formatting import (
+    ISO_LOCAL,
+    ISO_UTC,
+    check_format,
+    compile_format,
+    plain_format,
+)
 from mongoemu.query.calendar.free_form import parse_date
 from mongoemu.query.calendar.zones import UTC
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+    all_are,
+)
 from mongoemu.query.expressions.date_operands import as_date, as_zone
 from mongoemu.query.expressions.fallbacks import Fallbacks
 from mongoemu.query.expressions.messages import render_value
@@ -15,7 +25,7 @@ from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, spe
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import DATE_TYPES, date_from_millis, is_nullish, type_name
+from mongoemu_storage.values import DATE_TYPES, EPOCH, date_from_millis, is_nullish, type_name
 
 _MISSING = "Missing '{name}' parameter to {op}"
 _UNKNOWN = "Unrecognized argument to {op}: {name}"
@@ -60,10 +70,26 @@ def _writer(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
     return to_string
 
 
+def _column_writer(timezone: Any, text: Any) -> Columnwise | None:
+    plain = type(text) is str and timezone in (ABSENT, "UTC") and plain_format(text)
+    if not plain:
+        return None
+    template, read = plain
+
+    def write_all(dates: list[Any]) -> list[str] | None:
+        if not all_are(type(EPOCH), dates):
+            return None
+        return list(map(template.__mod__, map(read, dates)))
+
+    return write_all
+
+
 @special("$dateToString")
 def parse_date_to_string(spec: Any, context: Context) -> Expression:
     date, *settings, on_null = _TO_STRING.parse("$dateToString", spec, context)
-    return Fallbacks(on_null).around("$dateToString", _writer, date, settings, [as_zone])
+    return Fallbacks(on_null).around(
+        "$dateToString", _writer, date, settings, [as_zone], _column_writer
+    )
 
 
 def _reader(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:

@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+)
 from mongoemu.query.expressions.registry import ABSENT, Function
 from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
@@ -46,10 +49,20 @@ class Fallbacks:
         subject: Expression,
         settings: Sequence[Expression],
         checks: Sequence[Function] = (),
+        columnwise: Callable[..., Columnwise | None] | None = None,
     ) -> Expression:
         """The expression `configure(self, *settings)(subject)`, with its fallbacks."""
         bound, settled = partial(configure, self), not self._deferred
-        expression = configured(name, bound, [subject], settings, checks, null=False, fold=settled)
+        expression = configured(
+            name,
+            bound,
+            [subject],
+            settings,
+            checks,
+            null=False,
+            fold=settled,
+            columnwise=columnwise,
+        )
         if settled:
             return expression
         attempt = expression.evaluate

@@ -1,8 +1,9 @@
 """`$map`, `$filter` and `$reduce`, which evaluate an expression for each element of an array."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from itertools import compress, repeat
+from functools import partial
+from itertools import accumulate, chain, compress, repeat
+from operator import itemgetter, not_
 from typing import Any
 
 from mongoemu.query.context import LENGTHY, LOOPS, Context, Variable
@@ -15,20 +16,20 @@ from mongoemu.query.expressions.columnwise import (
 )
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
 from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.number_columns import Calculation
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import NULLISH_TYPES, Arguments, special
+from mongoemu.query.expressions.rows import Rows, fits_rows
 from mongoemu.query.expressions.tree import (
+    ColumnEvaluator,
     Constant,
-    Element,
-    ElementPath,
     Evaluator,
     Expression,
-    FieldPath,
     Operation,
 )
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage import codes
-from mongoemu_storage.columns import kinds_of, missing_as_null
+from mongoemu_storage.columns import elements_of, ends_of, kinds_of, missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, Missing, is_nullish, is_true, type_name
 
@@ -93,65 +94,50 @@ def _is_long(node: Expression) -> bool:
     return type(node) is Constant and type(node.value) is list and len(node.value) > _LONG_ARRAY
 
 
-def _reads_only_variables(body: Expression) -> bool:
-    """Not the document, nor the element of an outer loop that is passed in its place."""
-    return not any(
-        type(node) in (FieldPath, ElementPath) or node.name == "$meta" for node in body.walk()
-    )
+def _over_arrays(
+    source: Expression,
+    evaluate: Evaluator,
+    of_arrays: Callable[[list[Any], list[Document]], list[Any] | None],
+) -> ColumnEvaluator:
+    """`of_arrays` takes a batch's arrays and their documents. Null gives null."""
 
-
-class _Flattened:
-    """Evaluates a body as one column, over the elements of all the arrays of a batch."""
-
-    def __init__(
-        self,
-        spec: Document,
-        body_field: str,
-        context: Context,
-        source: Expression,
-        evaluate: Evaluator,
-        regroup: Callable[[list[Any], list[Any]], list[Any]],
-    ) -> None:
-        self._spec, self._name = spec[body_field], spec.get("as", "this")
-        self._context = context
-        self._source = source
-        self._evaluate = evaluate
-        self._regroup = regroup
-
-    @cached_property
-    def _body(self) -> Expression:
-        """Compiled a second time, and only once a batch needs it."""
-        return parse(self._spec, self._context.scope({self._name: Element()}))
-
-    def column(self, documents: list[Document]) -> list[Any]:
-        values = self._source.view(documents)
+    def batch(documents: list[Document]) -> list[Any]:
+        values, results = source.view(documents), None
         if all_are(list, values):
-            results = self._of_arrays(values)
+            results = of_arrays(values, documents)
         elif kinds_of(values) - NULLISH_TYPES == {list}:
             present = [type(value) is list for value in values]
-            results = self._of_arrays(list(compress(values, present)))
+            results = of_arrays(list(compress(values, present)), list(compress(documents, present)))
             results = results and interleaved(present, results, repeat(None))
-        else:
-            results = None
-        return results or list(map(self._evaluate, documents))
+        return results or list(map(evaluate, documents))
 
-    def _of_arrays(self, arrays: list[Any]) -> list[Any] | None:
-        elements = flattened(arrays)
-        if (
-            not elements
-            or measure(self._body.evaluate(elements[0]))[0] * len(elements) >= MEMORY_LIMIT
-        ):
-            return None
-        return self._regroup(arrays, self._body.view(elements))
+    return batch
+
+
+def _all_elements(
+    rows: Rows,
+    regroup: Callable[[list[Any], list[Any]], list[Any]],
+    arrays: list[Any],
+    documents: list[Document],
+) -> list[Any] | None:
+    """Evaluates the body as one column, over the elements of all the arrays."""
+    owners = chain.from_iterable(map(repeat, documents, map(len, arrays)))
+    inputs = rows.of(owners, flattened(arrays))
+    if not inputs or measure(rows.body.evaluate(inputs[0]))[0] * len(inputs) >= MEMORY_LIMIT:
+        return None
+    return regroup(arrays, rows.body.view(inputs))
 
 
 def _mapped(arrays: list[Any], values: list[Any]) -> list[Any]:
-    return regrouped(arrays, missing_as_null(values) if Missing in kinds_of(values) else values)
+    values = missing_as_null(values) if Missing in kinds_of(values) else values
+    return regrouped(values, ends_of(arrays))
 
 
 def _filtered(arrays: list[Any], values: list[Any]) -> list[Any]:
-    verdicts = iter(truths_of(values))  # of which each array takes one for each element
-    return list(map(list, map(compress, arrays, repeat(verdicts))))
+    truths = truths_of(values)
+    kept_before = list(accumulate(truths, initial=0))
+    kept = list(compress(elements_of(arrays), truths))
+    return regrouped(kept, list(map(kept_before.__getitem__, ends_of(arrays))))
 
 
 @special("$map")
@@ -188,8 +174,9 @@ def map_array(spec: Any, context: Context) -> Expression:
         return results
 
     batch = None
-    if stride > 1 and _reads_only_variables(body):
-        batch = _Flattened(spec, "in", context, source, evaluate, _mapped).column
+    if stride > 1 and fits_rows(body):
+        rows = Rows(spec["in"], body, [spec.get("as", "this")], context)
+        batch = _over_arrays(source, evaluate, partial(_all_elements, rows, _mapped))
     return Operation("$map", (source, body), evaluate, batch, costly=batch is None)
 
 
@@ -222,8 +209,9 @@ def filter_array(spec: Any, context: Context) -> Expression:
         return kept
 
     batch = None
-    if "limit" not in spec and _reads_only_variables(condition):
-        batch = _Flattened(spec, "cond", context, source, evaluate, _filtered).column
+    if "limit" not in spec and fits_rows(condition):
+        rows = Rows(spec["cond"], condition, [spec.get("as", "this")], context)
+        batch = _over_arrays(source, evaluate, partial(_all_elements, rows, _filtered))
     return Operation("$filter", (source, condition, limit), evaluate, batch)
 
 
@@ -270,7 +258,27 @@ def reduce_array(spec: Any, context: Context) -> Expression:
                 watch(value)
         return value
 
-    return Operation("$reduce", (source, initial, body), evaluate, costly=True)
+    batch = None
+    if type(body) is Calculation and fits_rows(body):  # so what it accumulates stays small
+        rows = Rows(spec["in"], body, ["this", "value"], context)
+        batch = _over_arrays(source, evaluate, partial(_in_step, rows, initial))
+    return Operation("$reduce", (source, initial, body), evaluate, batch, costly=batch is None)
+
+
+def _in_step(
+    rows: Rows, initial: Expression, arrays: list[Any], documents: list[Document]
+) -> list[Any] | None:
+    """Takes the first element of each array, then the second of each that has one, and so on."""
+    lengths = list(map(len, arrays))
+    if max(lengths) > min(_STRIDE, len(arrays)):
+        return None
+    totals = initial.column(documents)
+    for place in range(max(lengths)):
+        going = list(map(place.__lt__, lengths))
+        elements = list(map(itemgetter(place), compress(arrays, going)))
+        inputs = rows.of(compress(documents, going), elements, list(compress(totals, going)))
+        totals = interleaved(going, rows.body.column(inputs), compress(totals, map(not_, going)))
+    return totals
 
 
 def _growth_watch() -> Callable[[Any], None]:

@@ -172,7 +172,9 @@ def _parse_path(text: str, context: Context) -> Expression:
 def _variable_path(variable: Variable, path: Path) -> Expression:
     if variable.constant:
         return Constant(follow(variable.value, path))
-    return ElementPath(path) if type(variable) is Element else VariablePath(variable, path)
+    return (
+        ElementPath(variable, path) if type(variable) is Element else VariablePath(variable, path)
+    )
 
 
 def _unavailable(name: str, _: Document) -> Any:

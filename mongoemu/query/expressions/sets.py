@@ -43,12 +43,24 @@ def _not_array(code: int, op: str, value: Any) -> MongoError:
     return MongoError(code, message)
 
 
+def _python_orders_all(*columns: list[Any]) -> bool:
+    parts = [flattened(arrays[:1] if is_constant(arrays) else arrays) for arrays in columns]
+    return all(parts) and set[type]().union(*map(kinds_of, parts)) in ({int}, {str})
+
+
+def _differences(lefts: list[Any], rights: list[Any]) -> list[Any] | None:
+    return list(map(_without, lefts, rights)) if _python_orders_all(lefts, rights) else None
+
+
+def _without(left: list[Any], right: list[Any]) -> list[Any]:
+    return list(filterfalse(set(right).__contains__, dict.fromkeys(left)))
+
+
 def _as_python_sets(method: Callable[..., Any], finish: Callable[[Any], Any]) -> Columnwise:
     """`finish(method(set(first), *others))`, where Python's equality and order will do."""
 
     def combine(*columns: list[Any]) -> list[Any] | None:
-        parts = [flattened(arrays[:1] if is_constant(arrays) else arrays) for arrays in columns]
-        if not all(parts) or set[type]().union(*map(kinds_of, parts)) not in ({int}, {str}):
+        if not _python_orders_all(*columns):
             return None
         return list(map(finish, map(method, map(set, columns[0]), *columns[1:])))
 
@@ -107,12 +119,12 @@ def _not_array_pair(code: int, op: str, place: str, value: Any) -> MongoError:
     return MongoError(code, f"both operands of {op} must be arrays. {found}")
 
 
-@operator("$setDifference", 2, null=True, collated=True)
+@operator("$setDifference", 2, null=True, collated=True, columnwise=_differences)
 def difference(collator: Collator | None, left: Any, right: Any) -> list[Any]:
     if type(left) is not list or type(right) is not list:
         _check_pair("$setDifference", left, right, (17048, 17049))
     if python_orders(left + right, collator):
-        return list(filterfalse(set(right).__contains__, dict.fromkeys(left)))
+        return _without(left, right)
     unwanted = _members(right, collator)
     return [item for key, item in _members(left, collator).items() if key not in unwanted]
 

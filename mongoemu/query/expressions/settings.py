@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from mongoemu.query.expressions.columnwise import (
+    Columnwise,
+)
 from mongoemu.query.expressions.registry import Function, call
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
 from mongoemu_storage.errors import MongoError
@@ -20,12 +23,14 @@ def configured(
     null: bool = True,
     fold: bool = True,
     in_turn: bool = False,
+    columnwise: Callable[..., Columnwise | None] | None = None,
 ) -> Expression:
     """`configure(*settings)(*subjects)`, configured only once if the settings are constant.
 
     mongod checks the first few settings before it reads a document, if they are constant: `checks`
     has a function for each. With `null`, a null among them makes the whole expression null.
     With `in_turn`, a null subject gives null before the next one is evaluated.
+    `columnwise` takes the settings too.
     """
     count = len(subjects)
 
@@ -50,7 +55,9 @@ def configured(
     constants = [setting.value for setting in settings if type(setting) is Constant]
     if len(constants) == len(settings):
         with suppress(MongoError):  # mongod reports it at the first document, if there is one
-            return call(name, configure(*constants), subjects, fold=fold)
+            function = configure(*constants)
+            quick = columnwise and columnwise(*constants)
+            return call(name, function, subjects, fold=fold, columnwise=quick)
     return expression
 
 

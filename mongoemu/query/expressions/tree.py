@@ -1,6 +1,7 @@
 """The nodes of a compiled expression."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
 from mongoemu.query.context import Variable
@@ -8,7 +9,7 @@ from mongoemu.query.expressions.columnwise import (
     flattened,
     regrouped,
 )
-from mongoemu_storage.columns import field_of, kinds_of
+from mongoemu_storage.columns import ends_of, field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, Missing
 
@@ -98,22 +99,33 @@ class VariablePath(Expression):
 
 
 class Element(Variable):
-    """A variable that holds nothing: its values are passed in the place of documents."""
+    """A variable that holds nothing: its value lies in the rows that stand in for documents."""
 
-    __slots__ = ()
+    __slots__ = ("places",)
+
+    def __init__(self, *places: int) -> None:
+        super().__init__()
+        self.places = places  # in the row, in that, and so on
 
 
 class ElementPath(Expression):
-    __slots__ = ("path",)
+    __slots__ = ("_places", "path")
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.evaluate = lambda element: follow(element, path)
+    def __init__(self, element: Element, path: Path) -> None:
+        self._places, self.path = element.places, path
+        self.evaluate = self._read
+
+    def _read(self, row: Any) -> Any:
+        for place in self._places:
+            row = row[place]
+        return follow(row, self.path) if self.path else row
 
     def column(self, documents: list[Any]) -> list[Any]:
         return list(self.view(documents))
 
     def view(self, documents: list[Any]) -> list[Any]:
+        for place in self._places:
+            documents = list(map(itemgetter(place), documents))
         return follow_all(documents, self.path)
 
 
@@ -194,7 +206,7 @@ def _follow_into_arrays(values: list[Any], path: Path) -> list[Any]:
     if len(path) == 1 and (elements := flattened(values)):
         found = field_of(elements, path[0])
         if Missing not in kinds_of(found):
-            return regrouped(values, found)
+            return regrouped(found, ends_of(values))
     return [follow(value, path) for value in values]
 
 

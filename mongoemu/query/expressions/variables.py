@@ -7,6 +7,7 @@ from mongoemu.query.context import METADATA, Context, Variable
 from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
+from mongoemu.query.expressions.rows import Rows, fits_rows
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -73,7 +74,13 @@ def let(spec: Any, context: Context) -> Expression:
             variable.value = read(document)
         return result(document)
 
-    return Operation("$let", operands, evaluate)
+    rows = Rows(spec["in"], body, list(variables), context)
+
+    def batch(documents: list[Document]) -> list[Any]:
+        return rows.body.column(rows.of(documents, *[each.view(documents) for _, each in values]))
+
+    plain = not chained and len(variables) == len(values) and fits_rows(body)
+    return Operation("$let", operands, evaluate, batch if plain else None)
 
 
 def _measured(expression: Expression) -> Evaluator:
