@@ -25,12 +25,13 @@ def collation_of(spec: Document | None) -> Collation | None:
 
 
 class Rules:
-    __slots__ = ("collation", "reads_clock", "validator")
+    __slots__ = ("collation", "names_read", "reads_clock", "validator")
 
     def __init__(self, operation: Operation, namespace: Namespace, options: Document) -> None:
         self.collation = collation_of(options.get("collation"))
         self.validator: Validator | None = None
         self.reads_clock = False
+        self.names_read: list[Namespace] = []  # by a view, once somebody has asked
         if options.get("validator"):
             from mongoemu.query.validation import Validator
 

@@ -11,6 +11,11 @@ from mongoemu_storage.values import Document, cluster_time
 
 _ENDINGS = {"commitTransaction": "a commit", "abortTransaction": "an abort"}
 _WITHOUT_SESSION = ("hello", "isMaster", "ping", "buildInfo")
+# mongod finds these before it joins the transaction, which therefore goes on.
+_PARSING_ERRORS = {
+    "aggregate": (16990, 40323, 40324),
+    **dict.fromkeys(("insert", "update", "delete", "bulkWrite"), (codes.InvalidLength,)),
+}
 
 
 def check_transaction_arguments(command: Command, arguments: Document) -> None:
@@ -107,11 +112,17 @@ async def run_in_session(operation: Operation, run: Handler) -> Reply:
         _join_transaction(operation, number)
         try:
             return await run(operation)
-        except BaseException:
-            session.abort()
+        except BaseException as error:
+            if "startTransaction" in operation.arguments or not _is_of_parsing(operation, error):
+                session.abort()
             raise
     finally:
         session.release()
+
+
+def _is_of_parsing(operation: Operation, error: BaseException) -> bool:
+    parsing = _PARSING_ERRORS.get(operation.command.name, ())
+    return isinstance(error, MongoError) and error.code in parsing
 
 
 def _join_transaction(operation: Operation, number: int) -> None:

@@ -46,6 +46,7 @@ class Durability:
         self._current_sync: trio.Event | None = None
         self._failure: MongoError | None = None  # the latest
         node.log.on_append = self._want_sync
+        node.catalog.drop_temporary()
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
         if operation.command.name in _SEE_NO_DATA:

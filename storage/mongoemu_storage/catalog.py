@@ -12,6 +12,8 @@ from mongoemu_storage.isolation import Isolations
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
+TEMPORARY = "temp"  # the option of a collection that is to be renamed once it is filled
+
 
 def new_uuid() -> Binary:
     data = bytearray(urandom(16))
@@ -87,6 +89,11 @@ class Catalog:
         self._remove(collection)
         self.log.append([Change("drop", collection.source)])
 
+    def drop_temporary(self) -> None:
+        for collection in self:
+            if TEMPORARY in collection.options:
+                self.drop(collection)
+
     def drop_database(self, db: str) -> None:
         if db in self._undropped:
             self._undropped.remove(db)
@@ -103,7 +110,8 @@ class Catalog:
         source = collection.source
         self.bind(to, collection)
         self.bind(source.namespace, None)
-        collection.source = source._replace(namespace=to)
+        lasting = {name: value for name, value in source.options.items() if name != TEMPORARY}
+        collection.source = source._replace(namespace=to, options=lasting)
         self.log.append([Change("rename", source, detail=detail)])
 
     def add_indexes(self, collection: Collection, indexes: list[Index]) -> None:

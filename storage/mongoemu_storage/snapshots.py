@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import takewhile
 from operator import attrgetter, itemgetter
+from typing import Any
 
 from bson import Binary
 
@@ -37,7 +39,7 @@ class Snapshot:
         self.catalog = catalog
         self.log = log = catalog.log
         self.time = log.time if time is None else time
-        if self.time < log.floor:
+        if self.time < log.floor or self.time < log.first_time:
             when = render(timestamp(self.time))
             message = f"Read timestamp {when} is older than the oldest available timestamp."
             raise MongoError(codes.SnapshotTooOld, message)
@@ -122,6 +124,9 @@ class SnapshotTable(Table):
         self._twins: dict[Index, Index] = {}  # the shadow's index for each of the collection's
         self._mirrored: tuple[Index, ...] = ()
         self._version = 0
+        # By the start of a scan, the last of the live entries there that are all hidden. Draining
+        # a queue would otherwise pass over everything that it has taken, each time.
+        self._passed: dict[Hashable, Any] = {}
 
     @property
     def collection(self) -> Collection:
@@ -193,14 +198,23 @@ class SnapshotTable(Table):
         self.shadow.indexes = tuple(self._twins.values())
         self._mirrored = self.base.indexes
 
+    def _leading_hidden(self, scan: Hashable, start: Any, ids: Iterable[int]) -> int:
+        """How many more entries the scan can pass over from now on."""
+        if start != self._passed.get(scan):
+            return 0
+        return len(list(takewhile(self.hidden.__contains__, ids)))
+
     def _read(
         self, after: int | None, reverse: bool, count: int
     ) -> tuple[list[Record], int | None]:
         self.catch_up()
-        records = self.base.records.heap.read(after, reverse, count)
+        start = self._passed.get(reverse) if after is None else after
+        records = self.base.records.heap.read(start, reverse, count)
         last = records[-1].id if len(records) == count else None
         if not self.hidden:
             return records, last
+        if hidden := self._leading_hidden(reverse, start, map(_by_id, records)):
+            self._passed[reverse] = records[hidden - 1].id
         older = self.shadow.heap.read(after, reverse, count)
         merged = sorted(records + older, key=_by_id, reverse=reverse)
         if len(merged) < count:
@@ -223,11 +237,16 @@ class SnapshotTable(Table):
         self.catch_up()
         if index not in self._twins:
             self.base.require_index(index)
-        keys, ids = index.read(low, high, reverse, after, count)
+        scan, start = (index, reverse, high is None, high if reverse and high else low), after
+        if after is None and (passed := self._passed.get(scan)):
+            start = passed if high is None or low <= passed[0] < high else None
+        keys, ids = index.read(low, high, reverse, start, count)
         last = (keys[-1], ids[-1]) if len(ids) == count else None
         records = self.base.records.heap.fetch(ids)
         if not self.hidden:
             return keys, records, last
+        if hidden := self._leading_hidden(scan, start, ids):
+            self._passed[scan] = keys[hidden - 1], ids[hidden - 1]
         rows = [(entry, r) for entry, r in zip(zip(keys, ids), records) if r.id not in self.hidden]
         keys, ids = self._twins[index].read(low, high, reverse, after, count)
         rows += zip(zip(keys, ids), self.shadow.heap.fetch(ids))

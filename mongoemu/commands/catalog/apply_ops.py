@@ -14,6 +14,7 @@ from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, STRING, Fields, one_of
 from mongoemu.query.updates.diffs import with_diff
 from mongoemu_storage import codes
+from mongoemu_storage.catalog import TEMPORARY
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, SYSTEM_VIEWS, Namespace
@@ -172,6 +173,7 @@ async def _apply_command(operation: Operation, db: str, entry: Document) -> None
         for inner in _checked_entries(body[name]):
             await _apply(operation, inner)
         return
+    body = {field: value for field, value in body.items() if field != TEMPORARY}
     if name == "create" and "ui" in entry:
         namespace = collection_namespace(db, body[name])
         if await _make_way(operation, namespace, entry["ui"]):

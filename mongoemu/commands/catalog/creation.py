@@ -1,9 +1,12 @@
 """Brings a collection into being, for `create` or for the first write to it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from mongoemu.commands.operation import Operation
 from mongoemu.query.indexes import make_index
 from mongoemu_storage import codes
-from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.catalog import TEMPORARY, new_uuid
 from mongoemu_storage.changelog import Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
@@ -48,6 +51,20 @@ def create_collection(
     else:
         operation.transaction.create(collection)
     return collection
+
+
+@contextmanager
+def temporary_collection(
+    operation: Operation, name: Namespace, options: Document, index_specs: list[Document] | None
+) -> Iterator[Collection]:
+    """Unless it is renamed, it is dropped: in the end, or at the next start."""
+    catalog = operation.node.catalog
+    collection = create_collection(operation, name, {TEMPORARY: True, **options}, index_specs)
+    try:
+        yield collection
+    finally:
+        if catalog.get(name) is collection:
+            catalog.drop(collection)
 
 
 def new_collection(

@@ -4,7 +4,7 @@ from secrets import token_hex
 from typing import Any
 
 from mongoemu.commands.catalog.collection_options import invalid_options, stored_options
-from mongoemu.commands.catalog.creation import check_database_case, create_collection
+from mongoemu.commands.catalog.creation import check_database_case, temporary_collection
 from mongoemu.commands.names import check_uuid, check_writable, collection_namespace, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
@@ -106,8 +106,7 @@ async def _copy_to(
     """Fill a temporary collection and rename it, so that the target appears whole."""
     catalog = operation.node.catalog
     name = Namespace(target.db, f"tmp{token_hex(3)[:5]}.{operation.command.name}")
-    copy = create_collection(operation, name, options, index_specs)
-    try:
+    with temporary_collection(operation, name, options, index_specs) as copy:
         for records in source.scan():
             if records:
                 copy.insert([record.raw for record in records], documents_of(records))
@@ -116,9 +115,6 @@ async def _copy_to(
             await operation.checkpoint()
         copy.require_present()
         catalog.rename(copy, target)
-    finally:
-        if catalog.get(name) is copy:
-            catalog.drop(copy)
 
 
 async def _copy_as_capped(operation: Operation, source: Namespace, target: Namespace) -> Document:

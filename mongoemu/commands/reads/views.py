@@ -1,12 +1,16 @@
 """Views: checking a definition, and `find`, `count` and `distinct` on one as pipelines."""
 
+from collections.abc import Callable
+
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import Aggregation
-from mongoemu.commands.rules import collation_of
+from mongoemu.commands.rules import collation_of, rules_of
+from mongoemu.query.collation import Collation
 from mongoemu.query.pipeline import stage_types
 from mongoemu.query.pipeline.view_graph import references
 from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, same_collation
 from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
@@ -74,36 +78,45 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
             if kind.name == "$changeStream":
                 message = "$changeStream cannot be used in a view definition"
                 raise MongoError(codes.OptionNotSupportedOnView, message)
-        references(operation, namespace, options)
+        read = references(operation, namespace, options)
     except MongoError as error:
         raise error.within(f"Invalid pipeline for view {namespace}") from None
-    views = {
-        entry.namespace: entry.options
-        for entry in operation.node.catalog.collections_of(namespace.db)
-        if entry.is_view
-    }
-    _Graph(operation, views | {namespace: options}).check(namespace)
+    _Graph(operation, namespace, options, read).check(namespace)
+
+
+def _names_read(operation: Operation, view: Collection) -> list[Namespace]:
+    rules = rules_of(operation, view)
+    if not rules.names_read:
+        rules.names_read = references(operation, view.namespace, view.options)
+    return rules.names_read
 
 
 class _Graph:
-    """The views of a database, each with those that it reads and those that read it."""
+    """The views of a database, of which one has a new definition."""
 
-    def __init__(self, operation: Operation, views: dict[Namespace, Document]) -> None:
-        self._views = views
-        self._children = {
-            name: [child for child in references(operation, name, options) if child in views]
-            for name, options in views.items()
+    def __init__(
+        self, operation: Operation, view: Namespace, options: Document, read: list[Namespace]
+    ) -> None:
+        self._operation = operation
+        self._changed = {view: options}
+        self._reads = {
+            entry.namespace: _names_read(operation, entry)
+            for entry in operation.node.catalog.collections_of(view.db)
+            if entry.is_view
         }
-        self._parents: dict[Namespace, list[Namespace]] = {name: [] for name in views}
-        for name, children in self._children.items():
-            for child in children:
-                self._parents[child].append(name)
+        self._reads[view] = read
+
+    def _children(self, view: Namespace) -> list[Namespace]:
+        return [name for name in self._reads[view] if name in self._reads]
+
+    def _parents(self, view: Namespace) -> list[Namespace]:
+        return [name for name, read in self._reads.items() if view in read]
 
     def check(self, view: Namespace) -> None:
         below = self._height([view], self._children, {})
-        self._check_collations(view, self._children[view], "has conflicting collation with")
+        self._check_collations(view, self._children(view), "has conflicting collation with")
         self._check_collations(
-            view, self._parents[view], "has a collation that does not match the collation of"
+            view, self._parents(view), "has a collation that does not match the collation of"
         )
         if below + self._height([view], self._parents, {}) - 1 > MAX_VIEW_DEPTH:
             message = f"View depth limit exceeded; maximum depth is {MAX_VIEW_DEPTH}"
@@ -112,7 +125,7 @@ class _Graph:
     def _height(
         self,
         trail: list[Namespace],
-        edges: dict[Namespace, list[Namespace]],
+        edges: Callable[[Namespace], list[Namespace]],
         known: dict[Namespace, int],
     ) -> int:
         """The views in the longest chain from the trail's end. A cycle goes through its start."""
@@ -121,14 +134,17 @@ class _Graph:
             cycle = " => ".join(map(str, [view, *reversed(trail)]))
             raise MongoError(codes.GraphContainsCycle, f"View cycle detected: {cycle}")
         if view not in known:
-            heights = [self._height([*trail, other], edges, known) for other in edges[view]]
+            heights = [self._height([*trail, other], edges, known) for other in edges(view)]
             known[view] = 1 + max(heights, default=0)
         return known[view]
 
+    def _collation(self, view: Namespace) -> Collation | None:
+        options = self._changed.get(view) or self._operation.view(view) or {}
+        return collation_of(options.get("collation"))
+
     def _check_collations(self, view: Namespace, others: list[Namespace], conflict: str) -> None:
-        own = collation_of(self._views[view].get("collation"))
         for other in others:
-            if not same_collation(own, collation_of(self._views[other].get("collation"))):
+            if not same_collation(self._collation(view), self._collation(other)):
                 raise MongoError(
                     codes.OptionNotSupportedOnView, f"View {view} {conflict} view {other}"
                 )

@@ -32,6 +32,7 @@ _INTERRUPTIONS = frozenset(
         codes.TransactionExceededLifetimeLimitSeconds,
     }
 )
+_WRITTEN = {"n": 1, "nModified": 1}  # if the first attempt was another command
 _FULL_MESSAGE_BYTES = 1024 * 1024  # past this much, errors lose their text so that the reply fits
 
 
@@ -74,7 +75,7 @@ class Batch:
         """Run one statement, unless an earlier attempt did."""
         retry = self.operation.retry
         if retry is not None and self.ids[index] in retry.results:
-            self.results[index] = retry.results[self.ids[index]]
+            self.results[index] = _WRITTEN | retry.results[self.ids[index]]
             self.retried.append(self.ids[index])
             return
         try:

@@ -66,7 +66,10 @@ async def find_and_modify(operation: Operation) -> Reply:
     options = operation.arguments
     statement_id = options.get("stmtId", 0)
     if operation.retry is not None and statement_id in operation.retry.results:
-        return {**operation.retry.results[statement_id], "retriedStmtId": statement_id}
+        return {
+            **_first_result(operation.retry.results[statement_id]),
+            "retriedStmtId": statement_id,
+        }
     statement = compile_statement(operation)
     project = None
     if options.get("fields"):
@@ -84,10 +87,18 @@ async def find_and_modify(operation: Operation) -> Reply:
         raise statement.executor_error(error, "findAndModify") from None
     outcome = {"lastErrorObject": _last_error_object(statement)}
     if operation.retry is not None and statement.before is not statement.after:
-        remember(operation, [statement_id], {**outcome, "value": value})
+        whole = None if record is None else record.document  # mongod's retry ignores `fields`
+        remember(operation, [statement_id], {**outcome, "value": whole})
     if record is None or project is not None:
         return {**outcome, "value": value}
     return [codec.encode_fields(outcome), b"\x03value\0", record.raw]
+
+
+def _first_result(result: Document) -> Document:
+    if "lastErrorObject" not in result:
+        message = "findAndModify retry request is not compatible with previous write"
+        raise MongoError(40608, message)
+    return result
 
 
 def _last_error_object(statement: Statement) -> Document:

@@ -1,6 +1,6 @@
 """One update or delete statement: find each match and change it, with no checkpoint between."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from mongoemu.commands import arguments
@@ -21,6 +21,7 @@ from mongoemu_storage.values import Document, is_true
 _ISOLATION = ("$isolated", "$atomic")
 _GUIDANCE = frozenset({"sort", "hint", "collation"})
 _WRITES_A_CHECKPOINT = 64
+_DELETED_TOGETHER = 10
 
 
 @sees_null
@@ -52,6 +53,17 @@ def is_isolated(operation: Operation, spec: Document) -> bool:
     if "$isolated" not in spec and "$atomic" not in spec:
         return False
     return not operation.strict and any(is_true(spec.get(name)) for name in _ISOLATION)
+
+
+def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
+    """mongod gathers matches before it deletes them, and spares those if the filter then fails."""
+    gathered: list[Record] = []
+    for records in batches:
+        gathered += records
+        whole = len(gathered) - len(gathered) % _DELETED_TOGETHER
+        yield gathered[:whole]
+        del gathered[:whole]
+    yield gathered
 
 
 class Statement:
@@ -167,7 +179,10 @@ class Statement:
             plan = make_plan(operation, table, self.query())
             few = plan.at_once()
         self._executing = True
-        for records in plan.batches() if few is None else (few,):
+        batches: Iterable[list[Record]] = plan.batches() if few is None else (few,)
+        if self.multi and self.update is None and self.context.features:
+            batches = _in_whole_groups(batches)
+        for records in batches:
             for found in records:
                 while record := self._current(table, found):
                     try:

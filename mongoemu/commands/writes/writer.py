@@ -45,9 +45,9 @@ class Writer:
     __slots__ = ("namespace", "operation")
 
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
-        check_writable(namespace)
         if operation.transaction is not None:
             check_write_in_transaction(operation, namespace)
+        check_writable(namespace)
         self.operation = operation
         self.namespace = namespace
 

@@ -182,6 +182,34 @@ KEY_CONFLICTS = [
 ]
 
 
+def take(**options):
+    return inside({"findAndModify": "c", "remove": True, **options})
+
+
+STORIES += [
+    *(
+        [start(insert({"a": 3})), inside(unparsable), inside(COMMIT)]
+        for unparsable in (insert(), aggregate({"$x": 1}), aggregate({"$match": {"$x": 1}}))
+    ),
+    [start(insert({}, into="system.x"))],
+    [retryable({"findAndModify": "c", "update": INC, "fields": {"_id": 0}})] * 2,
+    [retryable({"findAndModify": "c", "update": INC}), retryable(update({}))],
+    [{**FIND, "readConcern": {"level": "snapshot", "atClusterTime": Timestamp(1, 1)}}],
+    *(
+        [
+            insert(*({"_id": n, "a": n} for n in range(3, 7))),
+            start(FIND),
+            *[take(**options)] * 2,
+            inside(insert({"_id": 0, "a": 0}, {"_id": 9, "a": 9})),
+            take(query={"a": {"$gte": 0, "$lt": 1}}),
+            *[take(**options)] * 2,
+            inside(COMMIT),
+        ]
+        for options in ({}, {"sort": {"a": -1}}, {"query": {"a": {"$gte": 0}}})
+    ),
+]
+
+
 def told(story, **how):
     unique = [{"key": {"a": 1}, "unique": True}]
     return script(*story, FIND, documents=[{"a": 1}, {"a": 2}], indexes=unique, **how)

@@ -216,3 +216,11 @@ CASES = [
         )
     ),
 ]
+CASES += [
+    script(
+        {"delete": "c", "deletes": [{"q": {"$expr": {"$divide": [1, "$a"]}}, "limit": 0}]},
+        {"count": "c"},
+        documents=[{"a": 1}] * before + [{"a": 0}, {"a": 1}],
+    )
+    for before in (3, 10, 15)
+]

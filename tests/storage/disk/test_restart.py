@@ -8,6 +8,7 @@ import pytest
 from bson import Binary, Int64
 
 import mongoemu
+from mongoemu_storage.catalog import Catalog
 from tests.compat.client import Client
 
 SESSION = {"id": Binary(uuid.UUID(int=7).bytes, 4)}
@@ -116,3 +117,14 @@ def test_replaced_and_recreated_collections_keep_only_their_own_documents(tmp_pa
         assert sorted(client.db.list_collection_names()) == ["a", "b"]
         assert list(client.db.a.find()) == [{"_id": "a", "copied": True}]
         assert list(client.db.b.find()) == [{"_id": "a"}]
+
+
+def test_a_copy_that_a_kill_left_unfinished_is_dropped(tmp_path, monkeypatch):
+    with opened(tmp_path) as client, monkeypatch.context() as killed:
+        client.shop.orders.insert_one({})
+        for step in ("rename", "drop"):
+            killed.setattr(Catalog, step, lambda *_: None)
+        client.shop.command("convertToCapped", "orders", size=100)
+        assert len(client.shop.list_collection_names()) == 2
+    with opened(tmp_path) as client:
+        assert client.shop.list_collection_names() == ["orders"]
