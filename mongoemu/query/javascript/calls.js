@@ -46,7 +46,12 @@ function enterScript(script, self, values) {
 const actions = {
   compile: Boolean,
   define: (_, [scope]) => Boolean(Object.assign(globalThis, scope)),
-  call: (script, values) => pack(enterScript(script, {}, values)),
+  call(script, values) {
+    const result = enterScript(script, {}, values);
+    // mongod keeps the closing slash of a regular expression that is the whole result.
+    if (result instanceof RegExp) return ["regex", `${patternOf(result)}/`, `${result.flags}`];
+    return pack(result);
+  },
   test: (script, [document]) => Boolean(enterScript(script, globalThis.obj = document, [])),
   fold(script, [state, argumentLists]) {
     for (const values of argumentLists) state = enterScript(script, {}, [state, ...values]);

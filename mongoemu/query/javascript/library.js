@@ -1,22 +1,5 @@
 // The functions that mongod adds to JavaScript's own.
 
-function addMethods(target, methods) {
-  for (const [name, value] of Object.entries(methods)) {
-    Object.defineProperty(target, name, { value, writable: true, configurable: true });
-  }
-}
-
-addMethods(Array, {
-  sum: (values) => (values.length ? values.reduce((total, value) => total + value) : null),
-  avg: (values) => (values.length ? Array.sum(values) / values.length : null),
-  stdDev(values) {
-    const mean = Array.avg(values);
-    return Math.sqrt(Array.avg(values.map((value) => (value - mean) ** 2)) ?? NaN);
-  },
-  contains: (values, wanted) => values.some((value) => value == wanted),
-  unique: (values) => values.filter((value, at) => !Array.contains(values.slice(0, at), value)),
-});
-
 const utf8Length = (text) => unescape(encodeURIComponent(text)).length;
 
 const fieldsSize = (names, values) =>
@@ -40,38 +23,6 @@ function packedSize(packed) {
   return typeof size === "function" ? size(packed[1], packed[2]) : size;
 }
 
-addMethods(Object, {
-  extend: (target, source) => Object.assign(target, source),
-  merge: (first, second) => ({ ...first, ...second }),
-  keySet: Object.keys,
-  bsonsize: (object) => (object === null ? 0 : packedSize(pack(object))),
-});
-
-addMethods(String.prototype, {
-  ltrim: String.prototype.trimStart,
-  rtrim: String.prototype.trimEnd,
-});
-
-addMethods(RegExp.prototype, {
-  toJSON() { return { $regex: this.source, $options: this.flags }; },
-  tojson: RegExp.prototype.toString,
-});
-
-// Scripts see UTC wherever the server runs, as in mongod's container.
-for (const unit of "FullYear Month Date Day Hours Minutes Seconds Milliseconds".split(" ")) {
-  for (const verb of unit === "Day" ? ["get"] : ["get", "set"]) {
-    addMethods(Date.prototype, { [verb + unit]: Date.prototype[`${verb}UTC${unit}`] });
-  }
-}
-
-addMethods(Date.prototype, {
-  getTimezoneOffset: () => 0,
-  tojson() { return `ISODate("${this.toISOString().replace(/^\+?(-?)0*(?=\d{4})/, "$1")}")`; },
-  toString() {
-    return this.toUTCString().replace(/(\w+), (\d+) (\w+) (.*)/, "$1 $3 $2 $4+0000 (UTC)");
-  },
-});
-
 /** Text on one line if that is short, and otherwise with a line for each member. */
 function tojson(value, indent = "", oneLine = undefined) {
   if (typeof value === "string") return JSON.stringify(value);
@@ -89,6 +40,9 @@ function tojson(value, indent = "", oneLine = undefined) {
 }
 
 function hex_md5(text) {
+  if (typeof text !== "string") {
+    throw new Refusal(10261, "hex_md5 takes a single string argument -- hex_md5(string)");
+  }
   const bytes = Array.from(unescape(encodeURIComponent(text)), (c) => c.charCodeAt(0));
   const padded = new Uint8Array((((bytes.length + 8) >> 6) + 1) << 6);
   padded.set([...bytes, 0x80]);
@@ -112,26 +66,44 @@ function hex_md5(text) {
   return toHex(new Uint8Array(state.buffer));
 }
 
-function assert(holds, message = "") {
-  if (!holds) throw new Error(`assert failed : ${message}`);
+function doassert(message) {
+  throw new Error(message);
 }
 
-assert.eq = (left, right, message) => assert(tojson(left) === tojson(right), message);
-assert.neq = (left, right, message) => assert(tojson(left) !== tojson(right), message);
+function assert(holds, message = "") {
+  if (!holds) doassert(`assert failed : ${message}`);
+}
 
-let sleptMillis = 0;
+for (const [name, holds] of Object.entries({
+  eq: (left, right) => left == right || tojson(left) === tojson(right),
+  neq: (left, right) => left != right && tojson(left) !== tojson(right),
+  lt: (left, right) => left < right,
+  lte: (left, right) => left <= right,
+  gt: (left, right) => left > right,
+  gte: (left, right) => left >= right,
+})) {
+  assert[name] = (left, right, message) => assert(holds(left, right), message);
+}
 
-Object.assign(globalThis, {
-  assert,
-  hex_md5,
-  tojson,
-  tojsononeline: (value) => tojson(value, " ", true),
-  isNumber: (value) => typeof value === "number",
-  isObject: (value) => typeof value === "object",
-  isString: (value) => typeof value === "string",
-  sleep(millis) { sleptMillis += Math.max(0, Number(millis) || 0); },
-  // mongod writes these to its log, which never holds users' text here.
-  print() {},
-  printjson() {},
-  printjsononeline() {},
-});
+function sleep(millis) {
+  if (typeof millis !== "number") {
+    throw new Refusal(16259, "sleep takes a single numeric argument -- sleep(milliseconds)");
+  }
+  sleptMillis += millis > 0 ? millis : 0;
+}
+
+function sortDoc(value) {
+  if (Array.isArray(value)) return value.map(sortDoc);
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(Object.keys(value).sort().map((name) => [name, sortDoc(value[name])]));
+}
+
+const bsonObjToArray = Object.values;
+const tojsonObject = (value, indent, oneLine = false) => tojson(value, indent, oneLine);
+const tojsononeline = (value) => tojson(value, " ", true);
+const isNumber = (value) => typeof value === "number";
+const isObject = (value) => typeof value === "object";
+const isString = (value) => typeof value === "string";
+
+// mongod prints to its log, which never holds users' text here. Garbage is collected unasked.
+const print = () => {}, printjson = print, printjsononeline = print, gc = print;

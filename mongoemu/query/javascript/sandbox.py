@@ -28,7 +28,6 @@ HEAP_BYTES = 512 * 1024 * 1024
 _SLEEP_SLICE_MILLIS = 100
 _FIRST_CALLS, _MOST_CALLS = 4, 256  # in one request
 _QUICK_SECONDS = 0.02
-_SCRIPTS = ("types.js", "library.js", "transfer.js", "calls.js")
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
 
@@ -40,10 +39,15 @@ def source_of(value: Any) -> str | None:
     return None
 
 
+def _scripts(*names: str) -> str:
+    return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
+
+
 @cache
 def _runtime() -> str:
-    scripts = "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in _SCRIPTS)
-    return f"(() => {{{scripts}\nreturn serve;}})()"
+    library = json.dumps(_scripts("types.js", "library.js"))
+    core = _scripts("globals.js", "transfer.js", "calls.js")
+    return f"((LIBRARY_SOURCE) => {{{core}\nreturn serve;}})({library})"
 
 
 class Sandbox:

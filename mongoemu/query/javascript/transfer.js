@@ -2,6 +2,18 @@
 
 const DEEPEST = 150;
 const DOCUMENT = Symbol("document");
+const BAD_VALUE = 2;
+
+/** An error that reaches the client under its own code. */
+class Refusal extends Error {
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A refusal that comes after the script has ended, and so has no stack. */
+class Unpackable extends Refusal {}
 
 /**
  * A document keeps the order of its fields, and unpacks each when it is first read. Until it is
@@ -50,20 +62,20 @@ function readField(document, place) {
 const unpackers = {
   undefined: () => undefined,
   double: Number,
-  long: NumberLong,
-  decimal: NumberDecimal,
+  long: (text) => library().NumberLong(text),
+  decimal: (text) => library().NumberDecimal(text),
   object: (names, packed) =>
     new Proxy({ names, packed, values: [], altered: false }, documentTraps),
   array: (items) => unpackAll(items.slice()),
-  binData: HexData,
-  objectId: ObjectId,
-  date: (millis) => new Date(millis),
+  binData: (type, digits) => library().HexData(type, digits),
+  objectId: (digits) => library().ObjectId(digits),
+  date: (millis) => new PlainDate(millis),
   regex: (pattern, options) => new RegExp(pattern, options),
-  dbPointer: (namespace, digits) => DBPointer(namespace, ObjectId(digits)),
+  dbPointer: (namespace, digits) => library().DBPointer(namespace, unpackers.objectId(digits)),
   javascript: (source) => compile(source),
-  timestamp: Timestamp,
-  minKey: MinKey,
-  maxKey: MaxKey,
+  timestamp: (time, increment) => library().Timestamp(time, increment),
+  minKey: () => library().MinKey,
+  maxKey: () => library().MaxKey,
 };
 
 function unpack(packed) {
@@ -80,18 +92,12 @@ function unpackAll(items) {
 
 const patternOf = (regex) => regex.source.toWellFormed().replaceAll("\0", "\\0");
 
+/** By prototype. `types.js` adds its own. */
 const packers = new Map([
-  [Array, packArray],
-  [Date, (date) => ["date", date.getTime() || 0]],
-  [RegExp, (regex) => ["regex", patternOf(regex), `${regex.flags}`]],
-  [NumberInt, (number) => number.value | 0],
-  [NumberLong, (number) => ["long", `${exactLong(number)}`]],
-  [NumberDecimal, (number) => ["decimal", number.text]],
-  [ObjectId, (id) => ["objectId", id.str]],
-  [Timestamp, ({ t, i }) => ["timestamp", t, i]],
-  [BinData, ({ type, digits }) => ["binData", type, digits]],
-  [DBPointer, ({ ns, id }) => ["dbPointer", `${ns}`.toWellFormed(), id.str]],
-].map(([type, packer]) => [type.prototype, packer]));
+  [Array.prototype, packArray],
+  [Date.prototype, (date) => ["date", date.getTime() || 0]],
+  [RegExp.prototype, (regex) => ["regex", patternOf(regex), `${regex.flags}`]],
+]);
 
 function pack(value, depth = 0) {
   switch (typeof value) {
@@ -100,8 +106,8 @@ function pack(value, depth = 0) {
     case "undefined": return ["undefined"];
     case "number": return value % 1 ? value : ["double", Object.is(value, -0) ? "-0" : `${value}`];
     case "function":
-      if (value === MinKey) return ["minKey"];
-      return value === MaxKey ? ["maxKey"] : ["javascript", `${value}`.toWellFormed()];
+      if (value === loaded?.MinKey) return ["minKey"];
+      return value === loaded?.MaxKey ? ["maxKey"] : ["javascript", `${value}`.toWellFormed()];
     case "object": break;
     default: throw new Unpackable(BAD_VALUE, "unable to get type");
   }
@@ -113,9 +119,6 @@ function pack(value, depth = 0) {
   return (packers.get(Object.getPrototypeOf(value)) ?? packObject)(value, depth);
 }
 
-/** A refusal that comes after the script has ended, and so has no stack. */
-class Unpackable extends Refusal {}
-
 function packArray(array, depth) {
   const items = [];
   for (const index of Object.keys(array)) items.push(pack(array[index], depth + 1));
@@ -126,17 +129,18 @@ function packObject(object, depth) {
   const document = object[DOCUMENT];
   if (document && !document.altered) return ["object", document.names, document.packed];
   let names = Object.keys(object);
-  if (!depth && names.includes("_id")) names = ["_id", ...names.filter((name) => name !== "_id")];
-  if (names.some((name) => name.includes("\0"))) {
-    throw new Unpackable(16985,
-      "JavaScript property (name) contains a null char which is not allowed in BSON. ");
-  }
+  if (!depth && names.indexOf("_id") > 0) names = ["_id", ...names.filter((n) => n !== "_id")];
   const values = [];
-  for (const name of names) {
-    const value = object[name];
-    const wasInt = Number.isInteger(document?.packed[document.names.indexOf(name)]);
-    const isInt = typeof value === "number" && (value | 0) === value;
-    values.push(wasInt && isInt ? value : pack(value, depth + 1));
+  for (let place = 0; place < names.length; place++) {
+    const name = names[place], value = object[name];
+    if (name.includes("\0")) {
+      throw new Unpackable(16985,
+        "JavaScript property (name) contains a null char which is not allowed in BSON. ");
+    }
+    const staysInt = document && typeof value === "number" && (value | 0) === value
+      && Number.isInteger(document.packed[document.names.indexOf(name)]);
+    values[place] = staysInt ? value : pack(value, depth + 1);
+    names[place] = name.toWellFormed();
   }
-  return ["object", names.map((name) => name.toWellFormed()), values];
+  return ["object", names, values];
 }

@@ -1,16 +1,6 @@
 // The BSON types that JavaScript lacks, as mongod's scripts know them.
 
-/** An error that reaches the client under its own code. */
-class Refusal extends Error {
-  constructor(code, message) {
-    super(message);
-    this.code = code;
-  }
-}
-
-const BAD_VALUE = 2;
-
-/** Define a global constructor that also works without `new`. */
+/** Define a constructor that also works without `new`. */
 function defineType(name, fields, methods) {
   const type = function (...values) {
     return Object.assign(Object.create(type.prototype), fields(...values));
@@ -20,7 +10,6 @@ function defineType(name, fields, methods) {
   for (const [key, member] of Object.entries(Object.getOwnPropertyDescriptors(methods))) {
     Object.defineProperty(type.prototype, key, { ...member, enumerable: false });
   }
-  globalThis[name] = type;
   return type;
 }
 
@@ -36,6 +25,7 @@ function exactLong(value = 0) {
     throw new Refusal(BAD_VALUE, "could not convert string to long long");
   }
   if (value instanceof NumberLong) return value.value;
+  if (value === null) return 0n;
   const whole = typeof value === "string" || Number.isInteger(+value) ? BigInt(value) : null;
   if (whole === null || BigInt.asIntN(64, whole) !== whole) {
     throw new Refusal(BAD_VALUE, "number passed to NumberLong must be representable as an int64_t");
@@ -43,7 +33,12 @@ function exactLong(value = 0) {
   return whole;
 }
 
-const NumberLong = defineType("NumberLong", (value) => ({ value: exactLong(value) }), {
+function longFields(value, top, bottom) {
+  if (bottom === undefined) return { value: exactLong(value) };
+  return { value: BigInt.asIntN(64, BigInt(top) << 32n | BigInt(bottom)) };
+}
+
+const NumberLong = defineType("NumberLong", longFields, {
   valueOf() { return Number(this.value); },
   toNumber() { return Number(this.value); },
   toJSON() { return { $numberLong: `${this.value}` }; },
@@ -62,6 +57,7 @@ function decimalText(value = "0") {
   if (value instanceof NumberDecimal) return value.text;
   if (value instanceof NumberInt || value instanceof NumberLong) return `${value.value}`;
   if (typeof value === "number") return value ? value.toPrecision(15) : `${value}`;
+  if (typeof value !== "string") throw new Refusal(BAD_VALUE, "Unable to write Decimal128 value.");
   if (/^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,6})?|inf(inity)?|nan)$/i.test(value)) return `${value}`;
   throw new Refusal(BAD_VALUE, "Input is not a valid Decimal128 value.");
 }
@@ -92,29 +88,52 @@ const ObjectId = defineType("ObjectId", (value) => ({ str: objectIdDigits(value)
   isObjectId: true,
 });
 
-const Timestamp = defineType("Timestamp", (t = 0, i = 0) => ({ t: t >>> 0, i: i >>> 0 }), {
+ObjectId.fromDate = (date) =>
+  ObjectId(Math.floor(date / 1000).toString(16).padStart(8, "0").padEnd(24, "0"));
+
+function timestampPart(name, value) {
+  const refuse = (need) => new Refusal(BAD_VALUE, `Timestamp ${name} must be ${need}`);
+  if (typeof value !== "number") throw refuse("a number");
+  if (value >= 0 && value < 2 ** 32) return value >>> 0;
+  throw refuse(`non-negative and not greater than 4294967295, got ${value}`);
+}
+
+function timestampFields(...parts) {
+  if (!parts.length) return { t: 0, i: 0 };
+  if (parts.length !== 2) throw new Refusal(BAD_VALUE, "Timestamp needs 0 or 2 arguments");
+  return { t: timestampPart("time (seconds)", parts[0]), i: timestampPart("increment", parts[1]) };
+}
+
+const Timestamp = defineType("Timestamp", timestampFields, {
   getTime() { return this.t; },
   getInc() { return this.i; },
   toJSON() { return { $timestamp: { t: this.t, i: this.i } }; },
   toString() { return `Timestamp(${this.t}, ${this.i})`; },
 });
 
-const BinData = defineType(
-  "BinData",
-  (type, base64) => ({ type, digits: toHex(Array.from(atob(base64), (c) => c.charCodeAt(0))) }),
-  {
-    hex() { return this.digits; },
-    base64() { return btoa(fromHex(this.digits).map((b) => String.fromCharCode(b)).join("")); },
-    subtype() { return this.type; },
-    length() { return this.len; },
-    get len() { return this.digits.length / 2; },
-    toJSON() { return { $binary: this.base64(), $type: toHex([this.type]) }; },
-    toString() {
-      if (this.type !== 4) return `BinData(${this.type},"${this.base64()}")`;
-      return `UUID("${this.digits.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}")`;
-    },
+function binaryFields(type, base64) {
+  if (base64 === undefined) {
+    throw new Refusal(BAD_VALUE, "BinData takes 2 arguments -- BinData(subtype,data)");
+  }
+  if (!(type >= 0 && type < 256)) {
+    throw new Refusal(BAD_VALUE, "BinData subtype must be a Number between 0 and 255 inclusive");
+  }
+  if (base64.length % 4 || /[^a-z0-9+/=]/i.test(base64)) throw new Refusal(10270, "invalid base64");
+  return { type, digits: toHex(Array.from(atob(base64), (c) => c.charCodeAt(0))) };
+}
+
+const BinData = defineType("BinData", binaryFields, {
+  hex() { return this.digits; },
+  base64() { return btoa(fromHex(this.digits).map((b) => String.fromCharCode(b)).join("")); },
+  subtype() { return this.type; },
+  length() { return this.len; },
+  get len() { return this.digits.length / 2; },
+  toJSON() { return { $binary: this.base64(), $type: toHex([this.type]) }; },
+  toString() {
+    if (this.type !== 4) return `BinData(${this.type},"${this.base64()}")`;
+    return `UUID("${this.digits.replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-")}")`;
   },
-);
+});
 
 function HexData(type, digits) {
   if (!/^([0-9a-f]{2})*$/i.test(digits)) {
@@ -124,7 +143,18 @@ function HexData(type, digits) {
 }
 
 function UUID(text = `${randomHex(6)}4${randomHex(2).slice(1)}a${randomHex(8).slice(1)}`) {
-  return HexData(4, text.replaceAll("-", ""));
+  const digits = text.replaceAll("-", "");
+  if (digits.length !== 32) throw new Refusal(207, `Invalid UUID string: ${text}`);
+  return HexData(4, digits);
+}
+
+function MD5(digits) {
+  if (digits.length !== 32) throw new Refusal(BAD_VALUE, "MD5 string must have 32 characters");
+  return HexData(5, digits);
+}
+
+function Code(code, scope) {
+  return scope === undefined ? { code } : { code, scope };
 }
 
 const DBPointer = defineType("DBPointer", (ns, id) => ({ ns, id }), {
@@ -161,6 +191,14 @@ function ISODate(text) {
   return new Date(midnight + (hour * 60 + (minute - offset)) * 60000 + Math.round(second * 1000));
 }
 
-Object.assign(globalThis, {
-  DBRef, HexData, ISODate, MaxKey, MinKey, UUID, MD5: (digits) => HexData(5, digits),
-});
+for (const [type, packer] of [
+  [NumberInt, (number) => number.value | 0],
+  [NumberLong, (number) => ["long", `${exactLong(number)}`]],
+  [NumberDecimal, (number) => ["decimal", number.text]],
+  [ObjectId, (id) => ["objectId", id.str]],
+  [Timestamp, ({ t, i }) => ["timestamp", t, i]],
+  [BinData, ({ type, digits }) => ["binData", type, digits]],
+  [DBPointer, ({ ns, id }) => ["dbPointer", `${ns}`.toWellFormed(), id.str]],
+]) {
+  packers.set(type.prototype, packer);
+}

@@ -22,7 +22,7 @@ from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
 from mongoemu_storage.values import Document
 
-_FEW = 40  # a cell with more entries is split, rather than read
+_FEW = 32  # a cell with more entries is split, rather than read
 _MANY = 256  # what that limit grows to as a search goes on
 _CELLS_A_PAUSE = 16
 
@@ -120,7 +120,7 @@ class NearScan(IndexScan):
 
     def _few_records(self, span: tuple[int, int], table: Table) -> list[Record] | None:
         """Those in a range of cells; None if there are too many."""
-        most = min(_FEW + self.returned // 4, _MANY)
+        most = min(_FEW + self.returned // 8, _MANY)
         if len(self.fields) == 1:
             low, high = between(*span, True)[:2]
             if self.index.estimate(low, high) > most:

@@ -72,6 +72,33 @@ RESULTS = [
     "[HexData(0, 'ab'), BinData(0, 'YQ==').hex(), Timestamp(1, 2), MaxKey, DBRef('a', 1)]",
     *(f"[ObjectId('{OID}').getTimestamp(), ObjectId().str.length]", "[typeof db, typeof emit]"),
 ]
+RESULTS += [
+    "/a/i",
+    "bsonObjToArray({a:1})",
+    "Code('a',{b:1})",
+    "ObjectId.fromDate(ISODate('2020-01-02'))",
+    "gc()",
+    "Array.tojson([1])",
+    "tojsonObject({a:1})",
+    "sortDoc({b:1,a:{d:1,c:[2]}})",
+    "'a'.pad(3,true,'x')",
+    "(5).zeroPad(3)",
+    "(.5).toPercentStr()",
+    "assert.eq(1,'1')",
+    "assert.lt(1,2)",
+    "NumberLong(1,2,3)",
+    "NumberLong(null)",
+    "Object.bsonsize({a:1.5})",
+    "Date().length",
+    "Date.parse('2020-01-02T03:04')",
+    "new(Date)(2020,1)",
+    "new(Date)(0).toDateString()",
+    "new(Date)(0).toTimeString()",
+]
+RESULTS += [
+    f"new Date('{text}')"
+    for text in ("2020-01-02", "2020-01-02T03:04+01:00", "Jan 2 2020", "2020-01-02 03:04", "x")
+]
 BODIES = [
     "function() { throw new Error('x') }",
     *("return 1", "1 + 1;", "/* c */ function() { return 1 };", "var a = 1; a", "if (1) return 2"),
@@ -86,6 +113,19 @@ FAILURES = [
     "",
     "(function r() { r() })()",
     "ObjectId('x')",
+]
+FAILURES += [
+    "sleep('a')",
+    "hex_md5(1)",
+    "Timestamp(1)",
+    "Timestamp(-1,1)",
+    "Timestamp(1,'a')",
+    "BinData(0)",
+    "BinData(300,'')",
+    "BinData(0,'!')",
+    "UUID('a')",
+    "MD5('ab')",
+    "NumberDecimal(null)",
 ]
 EDITS = [
     "",
@@ -102,6 +142,7 @@ FUNCTION = {"body": "1", "args": [], "lang": "js"}
 WHERE = [
     *("this.n > 2", "obj.k == 'a'", "function() { return this.n % 2 }", "return this.nope", "''"),
     *("var m = this.n; m < 2", "'k' in this && this.hasOwnProperty('n')", "/^a/i.test(this.k)"),
+    *("this.n == this._id", "this.n > 1 && Object.keys(this).length", "this.n && obj.k == 'b'"),
     *(Code("this.n == 1"), Code("true", {}), 1, "", "sleep(1) || true", "throw 'x'"),
 ]
 
