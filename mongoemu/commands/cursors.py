@@ -18,6 +18,7 @@ from mongoemu import machine
 from mongoemu.query.turns import in_turns
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, too_large
+from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, timestamp
 
 if TYPE_CHECKING:
@@ -159,7 +160,9 @@ class BatchCursor(Cursor, Generic[Item]):
 def _fitting(raws: list[bytes], room: int, at_least: int) -> list[bytes]:
     sizes = list(accumulate(len(raw) + BYTES_AN_ELEMENT for raw in raws))
     if at_least and sizes[0] > codec.MAX_INTERNAL_BYTES:
-        raise too_large(len(raws[0]), codec.MAX_INTERNAL_BYTES)
+        error = too_large(len(raws[0]), codec.MAX_INTERNAL_BYTES)
+        name, value = next(iter(codec.decode(raws[0]).items()))
+        raise MongoError(error.code, f"{error.message} First element: {name}: {render(value)}")
     return raws[: max(at_least, bisect_right(sizes, room))]
 
 

@@ -15,6 +15,7 @@ COMPATIBILITY_VERSION = "8.0"
 
 _HONOURED: dict[str, Any] = {
     "acceptApiVersion2": False,
+    "allowDiskUseByDefault": True,
     "cursorTimeoutMillis": Int64(600_000),
     "enableLocalhostAuthBypass": True,
     "enableTestCommands": True,

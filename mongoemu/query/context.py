@@ -27,6 +27,9 @@ LOOPS = "loops"
 UNOPTIMIZED = "unoptimized"
 """The feature of an update's pipeline or a validator: mongod folds and trims nothing there."""
 
+NO_DISK = "no disk"
+"""The feature of a query with `allowDiskUse: false`; see `spilling`."""
+
 SLOT_BASED = "\0slot-based"
 """A variable that no expression can name, bound where mongod would use its slot-based engine."""
 

@@ -13,7 +13,10 @@ from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, date_from_millis, timestamp
 
-_GET_OPTIONS = Fields({"showDetails": BOOL, "allParameters": BOOL})
+_GET_OPTIONS = Fields(
+    {"showDetails": BOOL, "allParameters": BOOL, "setAt": one_of("startup", "runtime")}
+)
+_SET_AT = {"startup": "settableAtStartup", "runtime": "settableAtRuntime"}
 _OLDER_VERSIONS = ("7.0", "7.3")
 _IMPLICIT_CONCERNS = {
     "defaultReadConcern": {"level": "local"},
@@ -27,6 +30,8 @@ async def get_parameter(operation: Operation) -> Document:
     options = _GET_OPTIONS(request, "getParameter") if type(request) is dict else {}
     everything = request == "*" or options.get("allParameters")
     names = sorted(name for name in parameters if everything or name in operation.arguments)
+    if "setAt" in options:
+        names = [name for name in names if _details(name, None)[_SET_AT[options["setAt"]]]]
     if not names:
         raise MongoError(codes.InvalidOptions, "no option found to get")
     if options.get("showDetails"):
@@ -119,13 +124,14 @@ async def get_default_concerns(operation: Operation) -> Document:
 
 
 def _default_concerns(operation: Operation) -> Document:
+    cached = {"inMemory": True} if operation.arguments.get("inMemory") else {}
     chosen = operation.node.default_concerns
     sources = {
         f"{name}Source": "global" if name in chosen else "implicit"
         for name in reversed(_IMPLICIT_CONCERNS)
     }
     now = date_from_millis(operation.node.clock.millis())
-    return {**_IMPLICIT_CONCERNS, **chosen, **sources, "localUpdateWallClockTime": now}
+    return {**_IMPLICIT_CONCERNS, **chosen, **sources, **cached, "localUpdateWallClockTime": now}
 
 
 @command(

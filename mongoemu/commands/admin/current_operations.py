@@ -77,7 +77,8 @@ def _of_client(node: Node, client: Client, active: bool) -> Document:
 def _of_operation(operation: Operation, truncated: bool) -> Document:
     node, session = operation.node, operation.session
     seconds = node.clock.monotonic() - operation.started
-    row = {**_of_client(node, operation.client, True), "opid": operation.id}
+    row = _of_client(node, operation.client, True)
+    row |= {"isFromUserConnection": True, "threaded": True, "opid": operation.id}
     if operation.killed is not None:
         row["killPending"] = True
     if session is not None:
@@ -90,6 +91,7 @@ def _of_operation(operation: Operation, truncated: bool) -> Document:
         "microsecs_running": Int64(seconds * 1e6),
         "op": _KINDS.get(operation.command.name, "command"),
         "ns": str(operation.entered[0] if operation.entered else named),
+        "redacted": False,
         "command": _shown_command(operation, truncated),
     }
     if operation.plan is not None:

@@ -18,7 +18,7 @@ from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values import Document, is_true, timestamp
 
 _NON_COMPLIANT = (
     "Detected one or more documents not compliant with the collection's schema. "
@@ -90,12 +90,15 @@ async def validate(operation: Operation) -> Document:
         "keysPerIndex": {index.name: index.entries for index in rebuilt},
         "indexDetails": {name: {"valid": valid} for name, valid in sound.items()},
     }
+    if is_true(operation.arguments.get("metadata")):
+        counts = {}
     return {
         "ns": str(namespace),
         "uuid": collection.source.uuid,
-        **({} if is_true(operation.arguments.get("metadata")) else counts),
+        **counts,
         "valid": not errors,
         "repaired": False,
+        **({"readTimestamp": timestamp(operation.node.log.time)} if counts else {}),
         "warnings": [_NON_COMPLIANT] if non_compliant else [],
         "errors": errors,
         "extraIndexEntries": [],

@@ -14,11 +14,12 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 _SESSION_IDS = array_of(session_id)
-_USER = Fields({"user": STRING, "db": STRING}, required=["user", "db"])
+_USER = Fields({"user": STRING, "db": STRING}, required=["db", "user"])
 
 
 def identities(users: Any, path: str) -> list[bytes]:
-    named = (_USER(user, path) for user in ARRAY(users, path))
+    given = [(place, user) for place, user in enumerate(ARRAY(users, path)) if user is not None]
+    named = (_USER(OBJECT(user, f"{path}.{place}"), path) for place, user in given)
     return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
 
 

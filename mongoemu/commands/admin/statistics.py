@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from bson import Int64
+from bson import Int64, MinKey
 
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import COMMANDS, LOCAL, command
@@ -16,6 +16,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import OPLOG, Namespace
+from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import Document, date_from_millis
@@ -202,6 +203,8 @@ def _latencies(operation: Operation, namespace: Namespace) -> Document:
 async def data_size(operation: Operation) -> Document:
     options = operation.arguments
     namespace = Namespace.parse(options["dataSize"])
+    if not namespace.db:
+        raise MongoError(28539, "need a valid database name")
     if not namespace.name:
         message = f"Namespace {namespace} is not a valid collection name"
         raise MongoError(codes.InvalidNamespace, message)
@@ -225,8 +228,11 @@ async def data_size(operation: Operation) -> Document:
 
 
 async def _size_of_range(operation: Operation, table: Table) -> tuple[int, int]:
-    low, high = operation.arguments["min"], operation.arguments["max"]
-    pattern = operation.arguments.get("keyPattern") or dict.fromkeys(low, 1)
+    options = operation.arguments
+    pattern = _index_starting_with(options.get("keyPattern") or options["min"], table)
+    low, high = (_whole_key(options[end], pattern) for end in ("min", "max"))
+    if compare(low, high) >= 0:
+        return 0, 0
     context = Context(operation, table.collection.namespace)
     query = Query(compile_filter({}, context), context, hint=pattern, min=low, max=high)
     size = count = 0
@@ -235,3 +241,17 @@ async def _size_of_range(operation: Operation, table: Table) -> tuple[int, int]:
         count += len(records)
         await operation.checkpoint()
     return size, count
+
+
+def _index_starting_with(fields: Document, table: Table) -> Document:
+    for index in table.collection.indexes:
+        if list(index.spec["key"].items())[: len(fields)] == [(name, 1) for name in fields]:
+            return dict(index.spec["key"])
+    raise MongoError(codes.OperationFailed, "Couldn't find valid index containing key pattern")
+
+
+def _whole_key(bound: Document, pattern: Document) -> Document:
+    if list(bound) != list(pattern)[: len(bound)]:
+        shown = f"{render(bound)} do not match those of keyPattern {render(pattern)}"
+        raise MongoError(16634, f"field names of bound {shown}")
+    return dict.fromkeys(pattern, MinKey()) | bound

@@ -9,25 +9,28 @@ from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.commands.transactions import check_namespace_in_transaction
 from mongoemu.query import fields
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag
+from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline import COLLECTIONLESS, stage_list, stage_types
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import NUMBER_TYPES, type_name
+from mongoemu_storage.render import render
+from mongoemu_storage.values import NUMBER_TYPES, Document, type_name
 
 _CURSOR = Fields({"batchSize": NON_NEGATIVE})
 _CANNOT_RUN = (
     "Operation not permitted in transaction :: caused by :: "
-    "Aggregation stage {} cannot run within a multi-document transaction."
+    "{} cannot run within a multi-document transaction"
 )
+_STAGE_CANNOT_RUN = _CANNOT_RUN.format("Aggregation stage {}") + "."
 _NOT_IN_TRANSACTION = {
     **dict.fromkeys(("$out", "$merge"), "{} cannot be used in a transaction"),
     **dict.fromkeys(
-        ("$unionWith", "$indexStats", "$collStats", "$listCatalog"),
+        ("$unionWith", "$indexStats", "$collStats", "$listCatalog", "$listClusterCatalog"),
         "Stage not supported inside of a multi-document transaction: {}",
     ),
 }
+_ONLY_LOCAL = ("$currentOp", "$listLocalSessions", "$planCacheStats")
 
 
 @command(
@@ -86,7 +89,7 @@ def check_request(operation: Operation) -> None:
 
 def _namespace(db: str, target: Any) -> Namespace:
     if type(target) in NUMBER_TYPES:
-        if compare(target, 1):
+        if as_double(target) != 1:
             message = (
                 "Invalid command format: the 'aggregate' field must specify a collection name or 1"
             )
@@ -104,7 +107,28 @@ def _check_stages_allowed(operation: Operation) -> None:
             message = f"{kind.name} is not allowed with 'apiStrict: true' in API Version 1"
             raise MongoError(codes.APIStrictError, message)
         if not kind.in_transaction and operation.transaction is not None:
-            message = _NOT_IN_TRANSACTION.get(kind.name, _CANNOT_RUN).format(kind.name)
+            message = _NOT_IN_TRANSACTION.get(kind.name, _STAGE_CANNOT_RUN).format(kind.shown_as)
             raise MongoError(codes.OperationNotSupportedInTransaction, message)
+        if "readConcern" in options:
+            _check_read_concern(kind.name, options["readConcern"])
     if operation.transaction is not None:
+        if options.get("explain"):
+            message = _CANNOT_RUN.format("Explain for the aggregate command")
+            raise MongoError(codes.OperationNotSupportedInTransaction, message)
         check_namespace_in_transaction(operation.namespace)
+
+
+def _check_read_concern(stage: str, concern: Document) -> None:
+    level = concern.get("level") or "local"
+    if stage in _ONLY_LOCAL and level != "local":
+        message = (
+            f"Aggregation stage {stage} cannot run with a readConcern other than 'local'. "
+            f"Current readConcern: {level}"
+        )
+    elif stage in ("$out", "$merge") and level == "linearizable":
+        message = f"{stage} cannot be used with a 'linearizable' read concern level"
+    else:
+        return
+    shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
+    error = MongoError(codes.InvalidOptions, message)
+    raise error.within(f"Command aggregate does not support {shown}")

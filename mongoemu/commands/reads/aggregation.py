@@ -19,10 +19,11 @@ from mongoemu.commands.cursors import (
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.plan_cursors import PipelineInput, PlanCursor
 from mongoemu.commands.reads.projected import with_metadata
-from mongoemu.commands.reads.reading import make_plan, raw_bytes
+from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes
 from mongoemu.commands.reads.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.commands.table import Pieces
+from mongoemu.query.context import NO_DISK
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.pipeline.engines import push_down
@@ -60,6 +61,8 @@ class Aggregation:
             collation = view.collation.spec if view.collation else {"locale": "simple"}
         self.context = query_context(operation, namespace, collation)
         self.context.features.add(OF_RECORDS)
+        if not may_use_disk(operation):
+            self.context.features.add(NO_DISK)
         stages = expanded(compile_stages(specs, self.context))
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records
             self.context.features.remove(OF_RECORDS)

@@ -16,7 +16,7 @@ from mongoemu.commands.cursors import (
 from mongoemu.commands.names import check_uuid
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.plan_cursors import Encoder, PlanCursor
-from mongoemu.commands.reads.reading import make_plan, raw_bytes, records_by_id
+from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes, records_by_id
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.query.context import Context
@@ -31,6 +31,7 @@ from mongoemu.query.fields import (
 )
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query
+from mongoemu.query.spilling import find_meter
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
 from mongoemu_storage.codec import encode_many
@@ -162,6 +163,8 @@ async def find(operation: Operation) -> Reply:
 
         check_tailable(operation)
     query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
+    if query.sort is not None and not may_use_disk(operation):
+        query.sort_meter = find_meter(query)
     encode = _encoder(operation, query)
     if table is None and operation.view(namespace) is not None:
         from mongoemu.commands.reads.views import as_aggregation

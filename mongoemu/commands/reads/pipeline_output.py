@@ -4,7 +4,7 @@ from typing import Any
 
 from bson import ObjectId
 
-from mongoemu.commands.catalog.creation import create_collection
+from mongoemu.commands.catalog.creation import temporary_collection
 from mongoemu.commands.names import check_writable, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import EXECUTING, Aggregation
@@ -22,8 +22,7 @@ from mongoemu_storage import codec, codes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, is_nullish
+from mongoemu_storage.values import MISSING, Document, is_nullish
 
 _OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
 
@@ -32,6 +31,10 @@ async def write_output(aggregation: Aggregation) -> None:
     operation, context = aggregation.operation, aggregation.context
     stage = aggregation.stages[-1]
     _check_may_write(operation, stage.name)
+    if isinstance(stage, Out) and stage.timeseries is not None:
+        from mongoemu.commands.catalog.time_series import SERIES_FIELDS
+
+        stage.timeseries = SERIES_FIELDS(stage.timeseries, "$out.timeseries")
     batches = aggregation.batches(await aggregation.start())
     batches = (without_metadata(batch, context) for batch in batches)
     try:
@@ -46,20 +49,20 @@ async def write_output(aggregation: Aggregation) -> None:
 def _check_may_write(operation: Operation, name: str) -> None:
     if not operation.node.topology.writable:
         raise MongoError(codes.NotWritablePrimary, "not primary")
-    concern = operation.arguments.get("readConcern", {})
-    if concern.get("level") == "linearizable":
-        shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
-        error = MongoError(
-            codes.InvalidOptions, f"{name} cannot be used with a 'linearizable' read concern level"
-        )
-        raise error.within(f"Command aggregate does not support {shown}")
     if operation.snapshot is not None:
         raise unsupported(f"{name} with read concern 'snapshot'")
+
+
+def _refuse_dollar_database(namespace: Namespace) -> None:
+    if "$" in namespace.db:
+        raise MongoError(codes.InvalidNamespace, f"Invalid namespace: {namespace}")
 
 
 async def _replace_collection(operation: Operation, stage: Out, batches: Batches) -> None:
     """Fill a temporary collection like the target, then rename it: readers see all or none."""
     catalog, target = operation.node.catalog, stage.target
+    name = Namespace(target.db, f"tmp.agg_out.{new_uuid().as_uuid()}")
+    _refuse_dollar_database(name)
     try:
         check_writable(target)
     except MongoError as error:
@@ -70,9 +73,7 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
         options = _series_options(operation, stage, options)
     if options.get("capped"):
         raise MongoError(17152, f"namespace '{target}' is capped so it can't be used for $out")
-    name = Namespace(target.db, f"tmp.agg_out.{new_uuid().as_uuid()}")
-    temporary = create_collection(operation, name, options, index_specs)
-    try:
+    with temporary_collection(operation, name, options, index_specs) as temporary:
         writer = Writer(operation, name)
         for batch in batches:
             temporary.require_present()
@@ -87,9 +88,6 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
                 )
                 raise MongoError(codes.CommandFailed, message)
             catalog.rename(temporary, target)
-    finally:
-        if catalog.get(name) is temporary:
-            catalog.drop(temporary)
 
 
 def _modest_parts(batch: list[Document]) -> list[list[Document]]:
@@ -100,9 +98,9 @@ def _modest_parts(batch: list[Document]) -> list[list[Document]]:
 
 
 def _series_options(operation: Operation, stage: Out, existing: Document) -> Document:
-    from mongoemu.commands.catalog.time_series import SERIES_FIELDS, series_options
+    from mongoemu.commands.catalog.time_series import series_options
 
-    series = series_options(SERIES_FIELDS(stage.timeseries, "$out.timeseries"), stage.target)
+    series = series_options(stage.timeseries or {}, stage.target)
     if operation.collection(stage.target) is None:
         return {"timeseries": series}
     if "timeseries" not in existing:
@@ -128,6 +126,7 @@ class _Merging:
     """Like mongod, it writes in large unordered batches, and stops after one that had an error."""
 
     def __init__(self, operation: Operation, stage: Merge, context: Context) -> None:
+        _refuse_dollar_database(stage.target)
         self._writer = Writer(operation, stage.target)
         target = operation.collection(stage.target)
         if target is not None and "timeseries" in target.options:
@@ -192,7 +191,8 @@ class _Merging:
         elif stage.when_matched == "pipeline":
             stage.let.bind(document)
             update = stage.pipeline
-            options["c"] = {name: cell.value for name, cell in stage.let.variables.items()}
+            cells = stage.let.variables.items()
+            options["c"] = {name: cell.value for name, cell in cells if cell.value is not MISSING}
         if stage.when_matched != "fail":
             statement = Statement(self._writer, spec, update, False, options)
             await statement.run()

@@ -29,6 +29,11 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
     return plan
 
 
+def may_use_disk(operation: Operation) -> bool:
+    default = operation.node.parameters["allowDiskUseByDefault"]
+    return bool(operation.arguments.get("allowDiskUse", default))
+
+
 def records_by_id(operation: Operation, table: Table, spec: Document) -> list[Record] | None:
     """The match of a filter that is just an `_id`, which needs no plan unless one is to be shown.
 

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from mongoemu.query.context import Context
+from mongoemu.query.context import NO_DISK, Context
 from mongoemu.query.pipeline.field_order import settle_field_order
 from mongoemu.query.pipeline.growth import mark_explosive, watched
 from mongoemu.query.pipeline.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
+from mongoemu.query.spilling import set_meters
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.nested_fields import with_nested_field
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Alias, Batches, Stage, StageType
@@ -48,6 +49,8 @@ class Pipeline:
             stages = optimize(stages, context)
             settle_field_order(stages, context)
         mark_explosive(stages)
+        if NO_DISK in context.features:
+            set_meters(stages, context)
         self.stages = stages
         self.context = context
 
@@ -89,7 +92,7 @@ def run_stages(stages: list[Stage], batches: Batches) -> Batches:
     for stage in stages:
         for name in stage.unfetched:
             batches = _without(name, batches)
-        batches = stage.run(batches)
+        batches = stage.run(batches) if stage.meter is None else stage.meter.run(stage, batches)
         if stage.may_explode:
             batches = watched(stage.name, batches)
     return batches

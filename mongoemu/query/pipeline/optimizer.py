@@ -57,6 +57,8 @@ def split_query(
         del rest[0]
     query = Query(matcher or compile_filter({}, context), context, sort, skip, limit, hint)
     query.in_pipeline = True
+    if sort is not None:
+        query.sort_meter = sorting.meter
     if rest and not skip and not limit:
         query.distinct = rest[0].firsts_by()
     return query, rest

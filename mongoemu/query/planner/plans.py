@@ -52,7 +52,8 @@ class Plan:
         self.query = query
         self.blocking_sort = query.sort is not None and not ordered
         if query.sort is not None and not ordered:
-            source = BlockingSort(source, query.sort, query.limit and query.limit + query.skip)
+            limit = query.limit and query.limit + query.skip
+            source = BlockingSort(source, query.sort, limit, query.sort_meter)
         if query.skip:
             source = Skip(source, query.skip)
         if query.limit and not self.blocking_sort:

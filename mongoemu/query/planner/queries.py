@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from mongoemu.query.context import Context
     from mongoemu.query.filters import Filter
     from mongoemu.query.sorting import Sort
+    from mongoemu.query.spilling import Meter
 
 
 class Query:
@@ -35,6 +36,7 @@ class Query:
         "search",
         "skip",
         "sort",
+        "sort_meter",
     )
 
     def __init__(
@@ -67,6 +69,7 @@ class Query:
             raise MongoError(51176, "min and max must have the same field names")
         self.counts = counts  # if so, a `$text` needs no collection
         self.in_pipeline = False
+        self.sort_meter: Meter | None = None
         self.search = None  # its `$text` or `$near`
         if context.features and not SEARCHES.isdisjoint(context.features):
             self.search = checked_search(self, isinstance(sort, dict) and "$natural" in sort)

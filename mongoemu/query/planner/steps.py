@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import Record, column_of
+from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.tables import Sizes, Table
 from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.sorting import Sort
+    from mongoemu.query.spilling import Meter
 
 Records = Iterator[list[Record]]
 
@@ -232,13 +233,16 @@ class BlockingSort(Step):
     stage = "SORT"
     bytes_sorted = 0
 
-    def __init__(self, source: Step, sort: Sort, limit: int) -> None:
+    def __init__(self, source: Step, sort: Sort, limit: int, meter: Meter | None) -> None:
+        self._meter = meter
         self.inputs = (source,)
         self.sort = sort
         self.limit = limit
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         unsorted = self.inputs[0].batches(table, sizes)
+        if self._meter is not None:
+            unsorted = self._meter.watch(unsorted, documents_of)
         for records in self.sort.batches(unsorted, column_of, self.limit):
             self.returned += len(records)
             self.bytes_sorted += sum([len(record.raw) for record in records])

@@ -128,6 +128,8 @@ class _Partition:
 
 
 class _Densify(Stage):
+    sorts = True
+
     def __init__(self, field: str, partition_fields: list[str], span: _Range, context: Context):
         self.path = parse_field_path(field)
         self.range = span
@@ -136,6 +138,7 @@ class _Densify(Stage):
         self.collator = context.collator
         order = [field] if span.full else [*partition_fields, field]
         self._sort = compile_sort(dict.fromkeys(order, 1), context)
+        self.sorts_by = self._sort.fields
 
     def run(self, batches: Batches) -> Batches:
         run = _Run(self)

@@ -24,7 +24,9 @@ class Facet(Stage):
         for name, specs in spec.items():
             _check_facet(name, specs)
         self._context = context
-        parsed = {name: compile_stages(specs, context, IN_FACET) for name, specs in spec.items()}
+        parsed = {
+            str(name): compile_stages(specs, context, IN_FACET) for name, specs in spec.items()
+        }
         if any(type(s) is Match and s.searches_text for stages in parsed.values() for s in stages):
             raise MongoError(40218, "query requires text score metadata, but it is not available")
         self._facets = {name: inner_pipeline(stages, context) for name, stages in parsed.items()}

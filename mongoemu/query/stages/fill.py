@@ -4,10 +4,11 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null
-from mongoemu.query.projections import compile_add_fields
+from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.stages import find_stage
+from mongoemu.query.stages.change_streams import STREAM_STAGE
 from mongoemu.query.stages.partitioning import object_of_fields, stage_options
-from mongoemu.query.stages.registry import Batches, Stage, each_batch, stage
-from mongoemu.query.stages.windows import compile_window_stage
+from mongoemu.query.stages.registry import Alias, Stage, stage
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, type_name
@@ -34,21 +35,23 @@ _OUTPUT = Fields({"value": anything, "method": STRING})
 _METHODS = {"locf": "$locf", "linear": "$linearFill"}
 
 
-@stage("$fill")
+@stage("$fill", in_change_stream=True)
 def compile_fill(spec: Any, context: Context) -> Stage:
     options = stage_options("$fill", spec, _OPTIONS)
     by_method, by_value = _split_output(options["output"])
     window = {"output": by_method, "sortBy": options.get("sortBy"), **_partitioning(options)}
-    stages = [compile_window_stage(window, context)] if by_method else []
-    if by_value:
-        stages.append(each_batch(compile_add_fields(by_value, context, "$addFields")))
-
-    def run(batches: Batches) -> Batches:
-        for step in stages:
-            batches = step.run(batches)
-        return batches
-
-    return Stage(run)
+    if by_method and STREAM_STAGE in context.features:
+        first = (
+            "$sort"
+            if any(map(window.get, ("sortBy", "partitionBy")))
+            else "$_internalSetWindowFields"
+        )
+        message = f"{first} is not permitted in a $changeStream pipeline"
+        raise MongoError(codes.IllegalOperation, message)
+    parts = {"$setWindowFields": by_method and window, "$addFields": by_value}
+    return Alias(
+        *(compile_stage(find_stage(n), part, context) for n, part in parts.items() if part)
+    )
 
 
 def _split_output(output: Document) -> tuple[Document, Document]:

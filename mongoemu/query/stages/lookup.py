@@ -37,6 +37,7 @@ class Lookup(Stage):
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
+        spec = {str(name): value for name, value in spec.items()}  # the last of a name counts
         if "from" not in spec and "pipeline" not in spec:
             raise MongoError(codes.FailedToParse, "must specify 'pipeline' when 'from' is empty")
         named = parse_from("$lookup", spec["from"], context) if "from" in spec else None

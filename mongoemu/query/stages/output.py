@@ -26,7 +26,7 @@ _MERGE = Fields(
     required=["into"],
 )
 _WHEN_MATCHED = one_of("replace", "keepExisting", "merge", "fail")
-_NOT_IN_DATABASE_NAMES = frozenset('/\\. "\0')
+_NOT_IN_DATABASE_NAMES = frozenset('/\\. "')
 _LONGEST_DATABASE_NAME = 63
 
 
@@ -43,6 +43,9 @@ class Output(Stage):
     ) -> None:
         """The messages' beginnings, and the codes for a special collection and database."""
         db = target.db
+        if "\0" in db:
+            message = "namespace cannot have embedded null characters"
+            raise MongoError(codes.InvalidNamespace, message)
         if not (
             target.name
             and 0 < len(db) <= _LONGEST_DATABASE_NAME

@@ -12,6 +12,7 @@ from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
+    from mongoemu.query.spilling import Meter
     from mongoemu_storage.namespaces import Namespace
 
 Batches = Iterator[list[Document]]
@@ -32,8 +33,10 @@ class Stage:
     writes: tuple[Namespace, ...] = ()
     one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
     may_explode = False  # its results have to be measured; see `growth`
+    meter: Meter | None = None  # runs it, if it may not use the disk
     failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
     assigned: Set[str] = frozenset()  # top-level fields that it overwrites whole
+    sorts = False  # mongod puts a `$sort` before it
     sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
     removed: Set[str] = frozenset()  # top-level fields that it may remove
     entered: Set[str] = frozenset()  # top-level fields in which it sets others, making them objects

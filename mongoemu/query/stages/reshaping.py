@@ -97,10 +97,10 @@ def _unset(spec: Any, context: Context) -> Stage:
         raise MongoError(31002, problem)
     if not paths:
         raise MongoError(31119, f"{problem} with at least one field")
+    if any(type(path) is not str for path in paths):
+        raise MongoError(31120, f"{problem} containing only string values")
     exclusion: Document = {}
     for path in paths:
-        if type(path) is not str:
-            raise MongoError(31120, f"{problem} containing only string values")
         if "\0" in path:
             raise MongoError(9527900, "illegal embedded NUL byte")
         exclusion[RepeatedName(path) if path in exclusion else path] = 0

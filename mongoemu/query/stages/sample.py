@@ -33,8 +33,8 @@ class Sample(Stage):
                 raise MongoError(28746, "size argument to $sample must be a number")
         if not spec:
             raise MongoError(28749, "$sample stage must specify a size")
-        self._size = clamped_long(spec["size"])
-        if self._size < 0:
+        self.limit = clamped_long(spec["size"])
+        if self.limit < 0:
             raise MongoError(28747, "size argument to $sample must not be negative")
 
     def draw(self, table: Table) -> list[Record] | None:
@@ -42,15 +42,15 @@ class Sample(Stage):
         ids = range(1, table.collection.next_id)
         if not table.count or "$meta:randVal" in self._features:
             return None
-        guesses = 2 * self._size * len(ids) // table.count
+        guesses = 2 * self.limit * len(ids) // table.count
         if guesses > min(table.count // 10, 4 * BATCH_SIZE):
             return None
-        records = list(filter(None, map(table.get, _chance.sample(ids, guesses))))[: self._size]
-        return records if len(records) == self._size else None
+        records = list(filter(None, map(table.get, _chance.sample(ids, guesses))))[: self.limit]
+        return records if len(records) == self.limit else None
 
     def run(self, batches: Batches) -> Batches:
         """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
-        size = self._size
+        size = self.limit
         kept: list[Document] = []
         threshold = 1.0
         position = -1  # of the next document to take, from this batch's start; negative until drawn

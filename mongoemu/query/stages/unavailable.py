@@ -19,11 +19,10 @@ NO_SEARCH_INDEXES = (
     f"{_CONNECT} {_SEE}"
 )
 
+_SEARCHES = ("$search", "$searchBeta", "$searchMeta", "$vectorSearch")
+_UNSTABLE = (*_SEARCHES, "$listSearchIndexes", "$operationMetrics")
 REFUSALS = {
-    **dict.fromkeys(
-        ("$search", "$searchBeta", "$searchMeta", "$vectorSearch"),
-        (codes.SearchNotEnabled, _SEARCH),
-    ),
+    **dict.fromkeys(_SEARCHES, (codes.SearchNotEnabled, _SEARCH)),
     "$listSearchIndexes": (codes.SearchNotEnabled, NO_SEARCH_INDEXES),
     "$rankFusion": (
         codes.QueryFeatureNotAllowed,
@@ -63,7 +62,7 @@ def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
 
 
 for _name in (*REFUSALS, *MISSING_STAGES):
-    stage(_name)(partial(_refuse, _name))
+    stage(_name, stable=_name not in _UNSTABLE)(partial(_refuse, _name))
 
 
 @stage("$_internalInhibitOptimization")

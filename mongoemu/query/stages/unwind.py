@@ -133,6 +133,8 @@ def _unwind(spec: Any, _: Context) -> Stage:
     path, index = spec.get("path"), spec.get("includeArrayIndex")
     if not path:
         raise MongoError(28812, "no path specified to $unwind stage")
+    if path[0] == "$" and "\0" in path:
+        raise MongoError(16419, "field path must not contain embedded null characters")
     if path[0] != "$":
         message = f"path option to $unwind stage should be prefixed with a '$': {path}"
         raise MongoError(28818, message)

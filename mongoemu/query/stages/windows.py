@@ -37,6 +37,7 @@ class _WindowStage(Stage):
         self._write = _writer(list(functions), scope.context)
         self.assigned = {field for field in functions if "." not in field}
         self._entered = [tuple(field.split(".")) for field in functions if "." in field]
+        self.sorts = bool(self._sort.fields) or type(partition_by) is not Constant
         if type(partition_by) is FieldPath:
             self.sorts_by = [(".".join(partition_by.path), 1), *self._sort.fields]
         elif type(partition_by) is Constant:
@@ -131,7 +132,7 @@ def _nested_writer(fields: list[str], context: Context) -> Writer:
 
 
 @stage("$setWindowFields")
-def compile_window_stage(spec: Any, context: Context) -> Stage:
+def _set_window_fields(spec: Any, context: Context) -> Stage:
     options = stage_options("$setWindowFields", spec, _OPTIONS, article="the")
     folding = "Failed to optimize partitionBy expression"
     partition_by = compile_expression(options.get("partitionBy"), context, folding)

@@ -1,6 +1,7 @@
 """The aggregate command: its options, and where each stage may stand."""
 
-from tests.compat.tables import CURSOR, SESSION, L, script
+from mongoemu_storage.values import RepeatedName
+from tests.compat.tables import CURSOR, DB, SESSION, D, L, script
 
 ROWS = [{"a": "x"}, {"a": "X"}, {"a": "y"}]
 CASELESS = {"locale": "en", "strength": 2}
@@ -101,4 +102,47 @@ ELSEWHERE = [
         "$_internalInhibitOptimization",
     )
 ]
-CASES = [*COMMAND, *ERRORS, *PLACEMENT, *IN_TRANSACTIONS, *SOURCES, *ELSEWHERE]
+REPORTS = [
+    reading(aggregate({name: {}}, {"$match": {"no": 1}}, on=on, **where, **option))
+    for name, on, where in (
+        ("$listLocalSessions", 1, {}),
+        ("$currentOp", 1, {"$db": "admin"}),
+        ("$planCacheStats", "c", {}),
+        ("$indexStats", "c", {}),
+    )
+    for option in ({"readConcern": {"level": "majority"}}, {"readConcern": {"level": "local"}})
+]
+ODDITIES = [
+    *(
+        reading(aggregate({name: {}}, apiVersion="1", apiStrict=True))
+        for name in ("$search", "$listSearchIndexes", "$rankFusion")
+    ),
+    *(
+        reading(aggregate({"$listLocalSessions": {"users": users}}, {"$match": {"no": 1}}, on=1))
+        for users in ([None], [None, "x"], [{}])
+    ),
+    *(
+        reading(aggregate(stage))
+        for stage in (
+            {"$unset": ["a\0", 1]},
+            {"$unwind": "$a\0"},
+            {"$facet": {"f": [ONE], RepeatedName("f"): [COUNT]}},
+            {"$lookup": {"from": "c", "pipeline": [COUNT], "as": "j", RepeatedName("as"): "k"}},
+            *({"$out": {"db": db, "coll": "o"}} for db in ("a$", "a\0")),
+            {"$merge": {"into": {"db": "$a", "coll": "o"}}},
+            {"$merge": {"into": "c", "let": {"v": "$no"}, "whenMatched": [{"$set": {"b": "$$v"}}]}},
+            {"$out": {"db": DB, "coll": "o", "timeseries": {"timeField": 1}}},
+        )
+    ),
+    *(
+        script(aggregate({"$changeStream": {}}, {"$fill": fill}), ignore=("cursor",))
+        for fill in (
+            {"output": {"a": {"value": 0}}},
+            {"output": {"a": {"method": "locf"}}},
+            {"output": {"a": {"method": "locf"}}, "sortBy": {"a": 1}},
+        )
+    ),
+    reading(aggregate(DOCUMENTS, on=D("0.99999999999999999"))),
+    reading(aggregate(explain=True, **TRANSACTION)),
+]
+CASES = [*COMMAND, *REPORTS, *ODDITIES, *ERRORS, *PLACEMENT, *IN_TRANSACTIONS, *SOURCES, *ELSEWHERE]

@@ -156,3 +156,30 @@ CASES = [
         for numbers in ((2, 0, 1), (0, 2))
     ),
 ]
+CASES += [
+    *(
+        script(
+            {"dataSize": name, **options},
+            documents=[{}],
+            indexes=[{"y": 1, "z": 1}],
+            ignore=("millis",),
+        )
+        for name, options in (
+            ("", {}),
+            *(
+                (f"{DB}.c", {"min": low, "max": high})
+                for low, high in (
+                    ({"y": None}, {"y": 1}),
+                    ({"y": 1}, {"y": 1}),
+                    ({"y": 1}, {"z": 1}),
+                    ({"z": 1}, {"z": 2}),
+                )
+            ),
+        )
+    ),
+    *(
+        script({"getParameter": {"setAt": when}, "notablescan": 1, "maxSessions": 1, **ADMIN})
+        for when in ("startup", "runtime", "never", 1)
+    ),
+    script({"validate": "c"}, documents=[{}], keep=("readTimestamp",)),
+]
