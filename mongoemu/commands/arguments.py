@@ -8,7 +8,6 @@ from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, sees_null
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
 from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
 
 _LEAST_STALENESS = 90
@@ -42,7 +41,7 @@ def max_time(value: Any, _: str) -> int:
     if not 0 <= millis <= INT32_MAX:
         message = f"{millis} value for maxTimeMS is out of range [0, {INT32_MAX}]"
         raise MongoError(codes.BadValue, message)
-    if compare(value, millis):
+    if type(value) is float and value != millis:
         raise MongoError(codes.BadValue, "maxTimeMS has non-integral value")
     return millis
 

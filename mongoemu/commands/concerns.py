@@ -7,9 +7,10 @@ from bson import Int64, Timestamp
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import ALL_LEVELS
 from mongoemu.query import fields
-from mongoemu.query.fields import OBJECT, STRING, Fields, anything
+from mongoemu.query.fields import OBJECT, Fields, anything
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, code_name
+from mongoemu_storage.order import NAN_KEY, order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
     INT32_MAX,
@@ -28,12 +29,21 @@ _FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
 _LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
 _TIME = fields.extracted("timestamp", "17")
+_PROVENANCE = fields.one_of(
+    "clientSupplied",
+    "implicitDefault",
+    "customDefault",
+    "getLastErrorDefaults",
+    "internalWriteDefault",
+)
 _DOCUMENT = fields.extracted("object")
 
 
 @fields.sees_null
 def _nodes(value: Any, _: str) -> int | str | Document:
-    if type(value) in NUMBER_TYPES:
+    if order_key(value) == NAN_KEY:
+        problem = "w cannot be NaN"
+    elif type(value) in NUMBER_TYPES:
         if 0 <= (count := clamped_long(value)) <= _MOST_NODES:
             return count
         problem = f"w has to be a non-negative number and not greater than 50; found: {count}"
@@ -69,7 +79,7 @@ _READ_CONCERN = Fields(
         "afterClusterTime": _TIME,
         "atClusterTime": _TIME,
         "afterOpTime": OBJECT,
-        "provenance": STRING,
+        "provenance": _PROVENANCE,
     }
 )
 _WRITE_CONCERN = Fields(
@@ -79,7 +89,7 @@ _WRITE_CONCERN = Fields(
         "fsync": fields.flag,
         "wtimeout": _timeout,
         "getLastError": anything,
-        "provenance": STRING,
+        "provenance": _PROVENANCE,
     }
 )
 
@@ -154,7 +164,7 @@ def _check_times(concern: Document, level: str) -> None:
     if "atClusterTime" in concern and level != "snapshot":
         raise _invalid("atClusterTime field can be set only if level is equal to snapshot")
     for name in ("afterClusterTime", "atClusterTime"):
-        if name in concern and not cluster_time(concern[name]):
+        if name in concern and not concern[name].time:
             raise _invalid(f"{name} cannot be a null timestamp")
 
 
@@ -163,7 +173,11 @@ def check_write_concern(operation: Operation) -> None:
     command = operation.command
     if not command.write_concern:
         raise _invalid("Command does not support writeConcern")
-    if "autocommit" in operation.arguments and not command.name.endswith("Transaction"):
+    is_ending, in_transaction = (
+        command.name.endswith("Transaction"),
+        "autocommit" in operation.arguments,
+    )
+    if in_transaction and not is_ending:
         raise _invalid("writeConcern is not allowed within a multi-statement transaction")
     given = operation.arguments["writeConcern"]
     if given in _USUAL and given["w"] is not True:
@@ -174,7 +188,7 @@ def check_write_concern(operation: Operation) -> None:
     nodes = concern.get("w", 1)
     if nodes == 0:
         operation.unacknowledged = not concern.get("j") and not concern.get("fsync")
-    elif nodes not in (1, "majority"):
+    elif nodes not in (1, "majority") and is_ending == in_transaction:
         operation.write_concern_error = _unmet(nodes, concern)
 
 

@@ -54,6 +54,7 @@ def compile_statement(operation: Operation) -> Statement:
         **dict.fromkeys(("remove", "new", "upsert"), flag),
         **{name: kind for name, kind in BATCH_FIELDS.items() if name not in _OF_BATCHES},
         "maxTimeMS": arguments.max_time,
+        "writeConcern": OBJECT,
     },
     aliases=("findandmodify",),
     on_collection=True,
