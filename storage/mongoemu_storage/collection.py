@@ -41,7 +41,18 @@ def change_of(
 class Collection(Table):
     """A view is an entry too, with `viewOn` among its options and no records or indexes."""
 
-    __slots__ = ("_version", "claims", "gone", "log", "next_id", "records", "rules", "source")
+    __slots__ = (
+        "_version",
+        "claims",
+        "gone",
+        "log",
+        "next_id",
+        "records",
+        "rules",
+        "scans",
+        "source",
+        "tailable_scans",
+    )
 
     def __init__(self, source: Source, indexes: tuple[Index, ...], log: ChangeLog) -> None:
         self.source = source
@@ -51,6 +62,7 @@ class Collection(Table):
         self.claims: dict[Hashable, Transaction] = {}
         self.gone: str | None = None  # why it has left the catalog
         self.rules: Any = None  # the options as the command layer compiled them
+        self.scans = self.tailable_scans = 0  # queries that have used no index
         self._version = 0
 
     @property

@@ -149,8 +149,8 @@ def _collection_statistics_stage(spec: Any, context: Context) -> Stage:
     options = _STAGE(spec, "$collStats")
     if given := options.get("count") or options.get("queryExecStats"):
         raise MongoError(31170, f"expected an empty object, but got {render(given)}")
-    if "queryExecStats" in options or options.get("latencyStats", {}).get("histograms"):
-        raise unsupported("queryExecStats and latency histograms in $collStats")
+    if options.get("latencyStats", {}).get("histograms"):
+        raise unsupported("latency histograms in $collStats")
     operation = cast(Operation, context.environment)
     if operation.arguments.get("apiStrict") and options.keys() - {"count"}:
         message = "only the 'count' option to $collStats is supported in API Version 1"
@@ -182,6 +182,11 @@ def _report(operation: Operation, namespace: Namespace, options: Document) -> Do
         report["storageStats"] = _storage(operation, table_for("storageStats"), scale)
     if "count" in options:
         report["count"] = table_for("count").count
+    if "queryExecStats" in options:
+        collection = table_for("queryExecStats").collection
+        total = Int64(collection.scans + collection.tailable_scans)
+        scans = {"total": total, "nonTailable": Int64(collection.scans)}
+        report["queryExecStats"] = {"collectionScans": scans}
     return report
 
 

@@ -42,6 +42,15 @@ def _describe(collection: Collection) -> Iterator[Document]:
         yield row
 
 
+def collection_rows(operation: Operation, db: str) -> list[Document]:
+    collections = operation.node.catalog.collections_of(db)
+    if db == OPLOG.db:
+        collections.append(oplog_of(operation).collection)
+    if guard := operation.node.guard:
+        collections = [each for each in collections if guard.lists(operation, each.namespace)]
+    return [row for collection in collections for row in _describe(collection)]
+
+
 @command(
     "listCollections",
     {
@@ -56,12 +65,7 @@ def _describe(collection: Collection) -> Iterator[Document]:
 )
 async def list_collections(operation: Operation) -> Reply:
     options = operation.arguments
-    collections = operation.node.catalog.collections_of(operation.db)
-    if operation.db == OPLOG.db:
-        collections.append(oplog_of(operation).collection)
-    if guard := operation.node.guard:
-        collections = [each for each in collections if guard.lists(operation, each.namespace)]
-    rows = [row for collection in collections for row in _describe(collection)]
+    rows = collection_rows(operation, operation.db)
     if options.get("nameOnly"):
         rows = [{"name": row["name"], "type": row["type"]} for row in rows]
     rows = _filtered(operation, rows)

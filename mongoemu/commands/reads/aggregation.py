@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
+    cluster_stages,
     current_operations,
     session_listing,
     statistics,

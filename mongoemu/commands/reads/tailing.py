@@ -49,6 +49,7 @@ class TailableCursor(BatchCursor[Record]):
         _check_capped(table, query)
         super().__init__(operation, operation.namespace, iter(()), encode, limit=query.limit)
         self.awaits_data = operation.arguments.get("awaitData", False)
+        table.collection.tailable_scans += 1
         self.table = table
         self.filter = query.filter
         self.reverse = operation.arguments.get("hint") == {"$natural": -1}

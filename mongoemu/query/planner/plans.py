@@ -113,6 +113,8 @@ def plan_query(table: Table, query: Query) -> Plan:
     plan = ranked_plans(table, query, 1)[0]
     for definition in {scan.definition for scan in plan.scans}:
         definition.accesses += 1
+    if not plan.scans and plan.scans_collection:
+        table.collection.scans += 1
     return plan
 
 

@@ -50,9 +50,7 @@ REFUSALS = {
 }
 MISSING_STAGES = (
     "$listCachedAndActiveUsers",
-    "$listClusterCatalog",
     "$listSampledQueries",
-    "$querySettings",
     "$queryStats",
 )
 

@@ -145,4 +145,39 @@ ODDITIES = [
     reading(aggregate(DOCUMENTS, on=D("0.99999999999999999"))),
     reading(aggregate(explain=True, **TRANSACTION)),
 ]
-CASES = [*COMMAND, *REPORTS, *ODDITIES, *ERRORS, *PLACEMENT, *IN_TRANSACTIONS, *SOURCES, *ELSEWHERE]
+CLUSTER = [
+    *(
+        reading(command)
+        for name, option in (
+            ("$listClusterCatalog", "shards"),
+            ("$querySettings", "showDebugQueryShape"),
+        )
+        for command in (
+            *(aggregate({name: spec}, on=1) for spec in ({}, 1, {"x": 1}, {option: 1})),
+            aggregate({name: {}}),
+            aggregate(DOCUMENTS, {name: {}}, on=1),
+            aggregate({name: {}}, on=1, apiVersion="1", apiStrict=True),
+            aggregate({name: {}}, on=1, **TRANSACTION),
+        )
+    ),
+    script(
+        {"create": "v", "viewOn": "c"},
+        aggregate({"$listClusterCatalog": {"shards": True, "tracked": True}}, on=1),
+        aggregate(
+            {"$listClusterCatalog": {}}, {"$match": {"db": DB}}, COUNT, on=1, **{"$db": "admin"}
+        ),
+        documents=ROWS,
+        unordered=True,
+    ),
+]
+CASES = [
+    *CLUSTER,
+    *COMMAND,
+    *REPORTS,
+    *ODDITIES,
+    *ERRORS,
+    *PLACEMENT,
+    *IN_TRANSACTIONS,
+    *SOURCES,
+    *ELSEWHERE,
+]

@@ -183,3 +183,21 @@ CASES += [
     ),
     script({"validate": "c"}, documents=[{}], keep=("readTimestamp",)),
 ]
+SCANS = [{"$collStats": {"queryExecStats": {}}}, {"$project": {"queryExecStats": 1}}]
+CASES += [
+    script(
+        {"create": "c", "capped": True, "size": 4096},
+        {"insert": "c", "documents": [{"_id": 1, "a": 1}]},
+        query,
+        {"aggregate": "c", "pipeline": SCANS, "cursor": {}},
+    )
+    for query in (
+        {"find": "c", "filter": {"_id": 1}},
+        {"find": "c", "filter": {"a": 1}},
+        {"find": "c", "tailable": True},
+        {"count": "c"},
+        {"distinct": "c", "key": "a"},
+        {"aggregate": "c", "pipeline": [{"$count": "n"}], "cursor": {}},
+        {"update": "c", "updates": [{"q": {"a": 2}, "u": {}}]},
+    )
+]
