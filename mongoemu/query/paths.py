@@ -1,6 +1,7 @@
 """The values that a filter's dotted path reaches in a document, through objects and arrays."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from mongoemu_storage.values import MISSING
@@ -49,6 +50,12 @@ def array_index(part: str) -> int | None:
 def has_position(path: str) -> bool:
     """Whether a part of a dotted path could be a position in an array."""
     return "." in path and any(map(str.isdigit, path.split(".")))
+
+
+def before_position(path: str) -> tuple[str, ...]:
+    """A dotted path's parts, up to any that could be a position in an array."""
+    first, *rest = path.split(".")
+    return first, *takewhile(lambda part: not part.isdigit(), rest)
 
 
 def overlap(path: str, other: str) -> bool:

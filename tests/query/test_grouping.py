@@ -6,6 +6,7 @@ import pytest
 from bson import Int64, ObjectId
 
 from mongoemu.query.context import Context
+from mongoemu.query.pipeline import expanded, run_stages
 from mongoemu.query.stages import densify, find_stage
 from mongoemu.query.stages.registry import in_batches
 from mongoemu_storage import codes
@@ -15,7 +16,8 @@ from tests.compat.notation import show
 
 
 def started(name, spec, batches):
-    return find_stage(name).compile(spec, Context(None, None)).run(iter(batches))
+    stage = find_stage(name).compile(spec, Context(None, None))
+    return run_stages(expanded([stage]), iter(batches))
 
 
 def run(name, spec, documents):

@@ -9,13 +9,12 @@ from mongoemu.query.pipeline.optimizer import optimize, split_query
 from mongoemu.query.planner import plan_query
 from mongoemu.query.spilling import set_meters
 from mongoemu.query.stages import find_stage
-from mongoemu.query.stages.nested_fields import with_nested_field
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Alias, Batches, Stage, StageType
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import Document
 
 COLLECTIONLESS = "$cmd.aggregate"
 """The collection name of `aggregate: 1`."""
@@ -90,17 +89,12 @@ def expanded(stages: list[Stage]) -> list[Stage]:
 
 def run_stages(stages: list[Stage], batches: Batches) -> Batches:
     for stage in stages:
-        for name in stage.unfetched:
-            batches = _without(name, batches)
+        for transform in stage.intake:
+            batches = map(transform, batches)
         batches = stage.run(batches) if stage.meter is None else stage.meter.run(stage, batches)
         if stage.may_explode:
             batches = watched(stage.name, batches)
     return batches
-
-
-def _without(name: str, batches: Batches) -> Batches:
-    for batch in batches:
-        yield [with_nested_field(d, (name,), MISSING) if name in d else d for d in batch]
 
 
 def namespaces_read(stages: list[Stage]) -> list[Namespace]:

@@ -7,54 +7,48 @@ And it remembers the place of a field that is removed, so one that is set again 
 from itertools import dropwhile
 
 from mongoemu.query.context import UNOPTIMIZED, Context
-from mongoemu.query.stages.registry import Stage
+from mongoemu.query.stages.dependencies import fetched_paths, keeping
+from mongoemu.query.stages.registry import WHOLE, Stage
 from mongoemu.query.stages.reshaping import Projection
-from mongoemu.query.stages.selection import Match, Slice, Sort
+from mongoemu.query.stages.selection import Match, after_query
+from mongoemu_storage.values import Document
 
 
 def settle_field_order(stages: list[Stage], context: Context) -> None:
-    # The stages that become the query read the stored documents.
-    rest = list(dropwhile(lambda stage: type(stage) in (Match, Sort, Slice), stages))
+    rest = after_query(stages)
     # Exclusions at the start work on the stored bytes, which have no places to keep.
     changing = list(dropwhile(lambda s: isinstance(s, Projection) and s.excludes, rest))
     for after, stage in enumerate(changing[:-1], 1):
         if held := {name for name in stage.removed if _is_set_again(name, changing[after:])}:
             stage.hold(held)
     if UNOPTIMIZED not in context.features:
-        _mark_unfetched(rest)
+        _drop_unfetched(rest)
 
 
 def _is_set_again(name: str, stages: list[Stage]) -> bool:
     """Whether one sets it before any could notice that its place is held."""
-    if not any(_sets(stage, name) for stage in stages):
-        return False
-    for stage in stages:
-        if isinstance(stage, Projection) and stage.includes:
-            return False
-        needed = stage.needs()
-        if needed is None or (not isinstance(stage, Projection) and name in needed):
-            return False
-        if _sets(stage, name):
-            return True
-    return False
+    setters = (n for n, stage in enumerate(stages, 1) if any(p[0] == name for p in stage.written))
+    on_the_way = stages[: next(setters, 0)]
+    return bool(on_the_way) and not any(_notices(stage, name) for stage in on_the_way)
 
 
-def _sets(stage: Stage, name: str) -> bool:
-    return name in stage.assigned or name in stage.entered
+def _notices(stage: Stage, name: str) -> bool:
+    needed = stage.needs()
+    tests_it = type(stage) is Match and any(path[:1] == (name,) for path in needed)
+    return stage.replaces or WHOLE in needed or tests_it
 
 
-def _mark_unfetched(stages: list[Stage]) -> None:
-    inclusions = (n for n, s in enumerate(stages) if isinstance(s, Projection) and s.includes)
-    earlier = stages[: next(inclusions, 0)]
-    if not any(stage.assigned for stage in earlier):
+def _drop_unfetched(stages: list[Stage]) -> None:
+    last = next((n for n, stage in enumerate(stages) if stage.replaces), 0)
+    if not last or not isinstance(stages[last], Projection):
         return
-    fetched: set[str] = set()
-    first_writers: dict[str, Stage] = {}
-    for stage in stages[: len(earlier) + 1]:
-        needed = stage.needs()
-        if needed is None:
-            return
-        fetched |= needed - first_writers.keys()
-        first_writers = dict.fromkeys(stage.assigned, stage) | first_writers
-    for name in (needed or set()) - fetched:
-        first_writers[name].unfetched += (name,)
+    names = {path[0] for stage in stages[:last] for path in stage.written}
+    names.intersection_update(path[0] for path in stages[last].needs() if path)
+    fetched = fetched_paths(stages) if names else None
+    if fetched is None or not (names := {name for name in names if (name,) not in fetched}):
+        return
+
+    def fetch(documents: list[Document]) -> list[Document]:
+        return documents if all(map(names.isdisjoint, documents)) else keeping(fetched)(documents)
+
+    stages[0].intake = (fetch,)

@@ -9,11 +9,15 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.paths import before_position
+from mongoemu.query.pipeline.renaming import renamed, tests_existence
 from mongoemu.query.planner import Query
 from mongoemu.query.stages.registry import Stage
 from mongoemu.query.stages.selection import Match, Slice, Sort, filter_paths
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
+
+_JOINS = ("$lookup", "$graphLookup")
 
 
 def optimize(stages: list[Stage], context: Context) -> list[Stage]:
@@ -25,6 +29,8 @@ def optimize(stages: list[Stage], context: Context) -> list[Stage]:
             _place_match(placed, stage, context)
         elif type(stage) is Slice:
             _place_slice(placed, stage)
+        elif type(stage) is Sort:
+            _place_sort(placed, stage)
         elif placed and isinstance(last := placed[-1], Sort) and _undoes(stage, last):
             placed[-1] = stage
         else:
@@ -37,7 +43,7 @@ def optimize(stages: list[Stage], context: Context) -> list[Stage]:
 def _undoes(stage: Stage, sort: Sort) -> bool:
     """Whether the stage sorts anew, so that mongod drops the sort before it."""
     own = list(stage.sorts_by)
-    return type(stage) is Sort or own != sort.order.fields[: len(own)]
+    return own != sort.order.fields[: len(own)]
 
 
 def split_query(
@@ -87,17 +93,8 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
     stops: dict[int, list[Document]] = {}
     for condition in conjuncts(match.spec):
-        paths = filter_paths(condition, context)
-        stop = len(placed)
-        while stop:
-            if not _lets_pass(placed[stop - 1], paths):
-                ((path, operand),) = condition.items()
-                earlier = placed[stop - 1].renamed_from(path)
-                if earlier is None:
-                    break
-                condition, paths = {earlier: operand}, [earlier]
-            stop -= 1
-        stops.setdefault(stop, []).append(condition)
+        for stop, moved in _stops(condition, placed, context):
+            stops.setdefault(stop, []).append(moved)
     changed = list(stops.values()) != [list(conjuncts(match.spec))]
     for stop in sorted(stops, reverse=True):
         if stop < len(placed) and type(placed[stop]) is Match:
@@ -106,11 +103,60 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
             placed.insert(stop, match_all(stops[stop], context) if changed else match)
 
 
-def _lets_pass(stage: Stage, paths: list[str] | None) -> bool:
-    """A condition that reads no field goes only as far as one on `_id` would."""
-    if type(stage) in (Match, Sort):
-        return True
-    return paths is not None and all(map(stage.keeps, paths or ["_id"]))
+def _stops(
+    condition: Document, placed: list[Stage], context: Context
+) -> Iterator[tuple[int, Document]]:
+    """Where a condition ends up, and in what form. A copy stays after each union that it passes."""
+    paths = filter_paths(condition, context)
+    stop = len(placed)
+    while stop:
+        stage = placed[stop - 1]
+        if stage.name == "$unionWith" and paths is not None:
+            yield stop, condition
+        elif type(stage) not in (Match, Sort):
+            if paths is None or (names := _names_before(stage, paths, condition)) is None:
+                break
+            if names:
+                condition = renamed(condition, names)
+                paths = [names.get(path, path) for path in paths]
+        stop -= 1
+    yield stop, condition
+
+
+def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
+    """The earlier name of each path that the stage renames; None if it changes one otherwise."""
+    if not paths:  # it goes only as far as a condition on `_id` would
+        return {} if stage.keeps("_id") else None
+    names = {}
+    for path in paths:
+        if not stage.keeps(".".join(before_position(path))):
+            if (earlier := stage.renamed_from(path)) is None:
+                return None
+            names[path] = earlier
+    # A group makes null of a missing key.
+    return None if stage.name == "$group" and tests_existence(condition) else names
+
+
+def _place_sort(placed: list[Stage], sort: Sort) -> None:
+    """It goes ahead of joins and unwindings that leave its fields alone, and replaces a sort."""
+    paths = [".".join(path) for path in sort.needs()]
+    stop = len(placed)
+    while stop and _may_follow_sort(placed[:stop]) and all(map(placed[stop - 1].keeps, paths)):
+        stop -= 1
+    placed[stop - 1 if stop and type(placed[stop - 1]) is Sort else stop : stop] = [sort]
+
+
+def _may_follow_sort(stages: list[Stage]) -> bool:
+    """Of the last of these stages."""
+    return stages[-1].name in (*_JOINS, "$unwind") and not is_unwound_join(stages[-2:])
+
+
+def is_unwound_join(pair: list[Stage]) -> bool:
+    """mongod makes one stage of a join and the `$unwind` of its results."""
+    match pair:
+        case [join, unwind] if join.name in _JOINS and unwind.name == "$unwind":
+            return unwind.needs() == set(join.written)
+    return False
 
 
 def _place_slice(placed: list[Stage], window: Slice) -> None:

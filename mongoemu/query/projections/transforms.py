@@ -12,7 +12,7 @@ Tree = dict[str, Any]
 
 
 class Held:
-    """A node to drop or compute that leaves `MISSING` in its place, for a later stage to fill."""
+    """A node that leaves `MISSING` in its place, for a later stage to fill."""
 
     __slots__ = ("node",)
 
@@ -71,8 +71,10 @@ def _computes(node: Any) -> bool:
 
 
 def _keep_in_batch(tree: Tree) -> Transform:
-    pick = _picker({name for name, node in tree.items() if node is True or type(node) is dict})
-    inner = [_keep_inside(name, node) for name, node in tree.items() if type(node) is dict]
+    held = {name: node.node for name, node in tree.items() if type(node) is Held}
+    trees = {name: node for name, node in (tree | held).items() if type(node) is dict}
+    pick = _picker({name for name, node in tree.items() if node is True or name in trees})
+    inner = [_keep_inside(name, node, name in held) for name, node in trees.items()]
     if not inner:
         return pick
 
@@ -124,7 +126,7 @@ def _common_order(kept: set[str], documents: list[Document]) -> tuple[str, ...] 
     return first if all(map(first.__eq__, orders)) else None
 
 
-def _keep_inside(name: str, tree: Tree) -> Callable[[list[Document]], None]:
+def _keep_inside(name: str, tree: Tree, held: bool) -> Callable[[list[Document]], None]:
     keep_in_objects = _keep_in_batch(tree)
     computes = _computes(tree)
 
@@ -144,7 +146,7 @@ def _keep_inside(name: str, tree: Tree) -> Callable[[list[Document]], None]:
         for holder, value in zip(
             holders, keep_in_objects(values) if only_objects else map(keep, values)
         ):
-            if value is MISSING:
+            if value is MISSING and not held:
                 del holder[name]
             else:
                 holder[name] = value
@@ -198,7 +200,7 @@ def _hold_field(name: str, held: Held) -> _Write:
             for target in targets:
                 if name in target:
                     target[name] = MISSING
-        else:
+        elif type(held.node) is not dict:
             for target, value in zip(targets, held.node.column(roots)):
                 target[name] = value
 

@@ -5,6 +5,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Alias, Batches, Stage, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import integer
@@ -24,15 +25,25 @@ def _count(name: Any, _: Context) -> Stage:
     if name == "_id":
         raise MongoError(15948, "a group's _id may only be specified once")
 
-    def run(batches: Batches) -> Batches:
+    return _Count(name)
+
+
+class _Count(Stage):
+    replaces = True
+
+    def __init__(self, field: str) -> None:
+        self._field = field
+
+    def needs(self) -> set[Path]:
+        return set()
+
+    def run(self, batches: Batches) -> Batches:
         count = 0
         for batch in batches:
             count += len(batch)
             yield []
         if count:
-            yield [{name: integer(count)}]
-
-    return Stage(run)
+            yield [{self._field: integer(count)}]
 
 
 @stage("$sortByCount", shown_as="$group")

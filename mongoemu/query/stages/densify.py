@@ -11,10 +11,11 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import NUMBER, STRING, Fields, anything, array_of
 from mongoemu.query.numbers import add, exact_long, subtract
-from mongoemu.query.sorting import compile_sort
-from mongoemu.query.stages.nested_fields import nested_field, with_nested_field
+from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.stages import find_stage
+from mongoemu.query.stages.nested_fields import Path, nested_field, with_nested_field
 from mongoemu.query.stages.partitioning import object_of_fields, stage_options
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage
+from mongoemu.query.stages.registry import BATCH_SIZE, Alias, Batches, Stage, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Key, compare, order_key
 from mongoemu_storage.values import (
@@ -128,7 +129,9 @@ class _Partition:
 
 
 class _Densify(Stage):
-    sorts = True
+    """Its input is sorted."""
+
+    name = "$densify"
 
     def __init__(self, field: str, partition_fields: list[str], span: _Range, context: Context):
         self.path = parse_field_path(field)
@@ -136,13 +139,14 @@ class _Densify(Stage):
         self.partitioned = bool(partition_fields)
         self.fields_of = compile_expression(object_of_fields(partition_fields), context).evaluate
         self.collator = context.collator
-        order = [field] if span.full else [*partition_fields, field]
-        self._sort = compile_sort(dict.fromkeys(order, 1), context)
-        self.sorts_by = self._sort.fields
+        self._partition_paths = set(map(parse_field_path, partition_fields))
+
+    def needs(self) -> set[Path]:
+        return {self.path, *self._partition_paths}
 
     def run(self, batches: Batches) -> Batches:
         run = _Run(self)
-        for documents in self._sort.batches(batches, lambda documents: documents):
+        for documents in batches:
             yield from _batched(each for document in documents for each in run.up_to(document))
             yield []
         yield from _batched(run.rest())
@@ -247,4 +251,7 @@ def compile_densify(spec: Any, context: Context) -> Stage:
             "One cannot specify the bounds as 'partition' without specifying a non-empty array "
             "of partitionByFields. You may have meant to specify 'full' bounds.",
         )
-    return _Densify(options["field"], partition_fields, span, context)
+    densify = _Densify(options["field"], partition_fields, span, context)
+    densify.spec = spec
+    order = dict.fromkeys([*(() if span.full else partition_fields), options["field"]], 1)
+    return Alias(compile_stage(find_stage("$sort"), order, context), densify)

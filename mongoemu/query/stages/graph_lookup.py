@@ -7,6 +7,7 @@ from typing import Any
 from bson import Int64, Regex
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import compile_filter
@@ -15,7 +16,7 @@ from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.stages.correlation import varies
 from mongoemu.query.stages.joins import Join, values_at
 from mongoemu.query.stages.nested_fields import Path, with_nested_field
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage, top_level
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
@@ -61,7 +62,7 @@ class GraphLookup(Stage):
                 "'connectToField' to be specified.",
             )
         self._as, self._from_path, self._to_path = (parse_field_path(spec[name]) for name in _PATHS)
-        self._start = options["startWith"]
+        self._start: Expression = options["startWith"]
         self._max_depth = options.get("maxDepth", INT64_MAX)
         self._depth_path = options.get("depthField")
         restriction = options.get("restrictSearchWithMatch")
@@ -70,10 +71,10 @@ class GraphLookup(Stage):
         self._regroups = varies(restriction, context)
         self._join: Join | None = None
         self.reads = self._foreign.reads
-        self.assigned = {*self._as} if len(self._as) == 1 else set()
+        self.written = [self._as]
 
-    def needs(self) -> set[str] | None:
-        return top_level(self._start.paths())
+    def needs(self) -> set[Path]:
+        return self._start.paths()
 
     def keeps(self, path: str) -> bool:
         return not overlap(path, self._as[0])

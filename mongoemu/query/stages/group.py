@@ -9,16 +9,22 @@ from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.stages.grouping import Groups, Outputs
-from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.stages.nested_fields import Path
+from mongoemu.query.stages.registry import WHOLE, Batches, Stage, stage
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_true
 
+# What these read is not among their operands.
+_READ_UNNAMED = frozenset({"$meta", "$accumulator"})
+
 
 class GroupStage(Stage):
     """`names` are the fields of an `_id` that is written as an object."""
+
+    replaces = True
 
     def __init__(
         self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
@@ -35,6 +41,24 @@ class GroupStage(Stage):
         self._slot_operators = operators
         for accumulator in self.outputs.values():
             accumulator.push_down()
+
+    def expressions(self) -> list[Expression]:
+        return [*self._parts, *(output.argument for output in self.outputs.values())]
+
+    def needs(self) -> set[Path]:
+        nodes = [node for expression in self.expressions() for node in expression.walk()]
+        names = {node.name for node in nodes} | {each.name for each in self.outputs.values()}
+        if names & _READ_UNNAMED:
+            return {WHOLE}
+        return {node.path for node in nodes if type(node) is FieldPath}
+
+    def renamed_from(self, path: str) -> str | None:
+        """A key that is a top-level field renames it."""
+        for name, part in zip(self._names or [""], self._parts):
+            key = f"_id.{name}" if name else "_id"
+            if type(part) is FieldPath and len(part.path) == 1 and f"{path}.".startswith(f"{key}."):
+                return part.path[0] + path.removeprefix(key)
+        return None
 
     def firsts_by(self) -> str | None:
         key = self._parts[0] if len(self._parts) == 1 else None

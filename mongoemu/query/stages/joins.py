@@ -137,7 +137,7 @@ def local_values(path: Path, documents: list[Document]) -> list[list[Any]]:
     name, *rest = path
     return [
         values_at(document, path) or [None]
-        if rest or type(value := document.get(name)) is list
+        if rest or type(value := document.get(name)) is list or value is MISSING
         else [value]
         for document in documents
     ]

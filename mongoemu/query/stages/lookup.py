@@ -6,11 +6,11 @@ from typing import Any
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.paths import overlap
+from mongoemu.query.paths import before_position, overlap
 from mongoemu.query.pipeline import IN_LOOKUP, stage_list
 from mongoemu.query.stages.correlation import Search, search_by_fields, search_by_variables, varies
-from mongoemu.query.stages.nested_fields import with_nested_fields
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage, top_level
+from mongoemu.query.stages.nested_fields import Path, with_nested_fields
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage
 from mongoemu.query.stages.subpipelines import (
     MAX_RESULT_BYTES,
     Let,
@@ -59,10 +59,10 @@ class Lookup(Stage):
         self._search: Search | None = None
         self._unwound = False
         self.reads = self._foreign.reads
-        self.assigned = {*self._as} if len(self._as) == 1 else set()
+        self.written = [self._as]
 
-    def needs(self) -> set[str] | None:
-        return top_level([*self._fields[:1], *self._let.paths()])
+    def needs(self) -> set[Path]:
+        return {*(before_position(".".join(path)) for path in self._fields[:1]), *self._let.paths()}
 
     def keeps(self, path: str) -> bool:
         return not overlap(path, self._as[0])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from mongoemu.query.context import Context
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
@@ -20,6 +21,7 @@ Batches = Iterator[list[Document]]
 
 Transform = Callable[[list[Document]], list[Document]]
 
+WHOLE: Path = ()
 BATCH_SIZE = 1000
 OPTIMIZING = "Failed to optimize pipeline"
 
@@ -35,12 +37,12 @@ class Stage:
     may_explode = False  # its results have to be measured; see `growth`
     meter: Meter | None = None  # runs it, if it may not use the disk
     failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
-    assigned: Set[str] = frozenset()  # top-level fields that it overwrites whole
+    written: Sequence[Path] = ()  # the fields that it sets
+    replaces = False  # no field passes through it but those that it needs
     sorts = False  # mongod puts a `$sort` before it
     sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
     removed: Set[str] = frozenset()  # top-level fields that it may remove
-    entered: Set[str] = frozenset()  # top-level fields in which it sets others, making them objects
-    unfetched: tuple[str, ...] = ()  # assigned fields that mongod's input to it would lack
+    intake: tuple[Transform, ...] = ()  # what mongod does to documents on their way to it
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
         self._run = run
@@ -56,9 +58,9 @@ class Stage:
         """The path in its input whose value it copies to this one, if any."""
         return None
 
-    def needs(self) -> set[str] | None:
-        """The top-level fields that it reads; None if it reads more than can be named."""
-        return None
+    def needs(self) -> set[Path]:
+        """The paths that it reads; `WHOLE` if it reads more than can be named."""
+        return {WHOLE}
 
     def input_filter(self) -> Filter | None:
         """The query by which a first stage chooses the documents that it is to be given."""
@@ -98,12 +100,6 @@ def transformed(transform: Transform, batches: Batches) -> Batches:
                 yield transform([document])
         else:
             yield results
-
-
-def top_level(paths: Iterable[tuple[str, ...]]) -> set[str] | None:
-    """The fields in which these paths start; None if one is the whole document."""
-    starts = {path[:1] for path in paths}
-    return None if () in starts else {name for (name,) in starts}
 
 
 def in_batches(documents: list[Document]) -> Batches:

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu.query.expressions import Expression, FieldPath, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
+from mongoemu.query.metadata import own_fields
 from mongoemu.query.paths import overlap
 from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Held, Tree
-from mongoemu.query.stages.registry import Batches, Stage, stage, top_level, transformed
-from mongoemu.query.stages.selection import Match, Slice, Sort
+from mongoemu.query.stages.dependencies import fetched_paths, keeping
+from mongoemu.query.stages.nested_fields import Path
+from mongoemu.query.stages.registry import Batches, Stage, stage, transformed
+from mongoemu.query.stages.selection import after_query
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document, RepeatedName, type_name
 
@@ -28,47 +30,55 @@ class Projection(Stage):
     def __init__(self, parser: Parser) -> None:
         self._parser = parser
         self._transform = transform_of(parser)
-        self.includes = bool(parser.includes)
+        self.replaces = self.includes = bool(parser.includes)
         self.tree = tree = parser.tree
-        self.assigned = {name for name, node in tree.items() if isinstance(node, Expression)}
-        if parser.includes is None:
-            self.entered = tree.keys() - self.assigned
-        self.excludes = parser.includes is False and not self.assigned
-        dropped = () if self.includes else [name for name, node in tree.items() if node is False]
-        self.removed = {*self.assigned, *dropped}
+        self._leaves = list(_leaves(tree))
+        self.written = [path for path, node in self._leaves if isinstance(node, Expression)]
+        self.excludes = parser.includes is False and not self.written
+        self.removed = {name for name, node in tree.items() if _may_remove(node, self.includes)}
 
     def run(self, batches: Batches) -> Batches:
         return transformed(self._transform, batches)
 
     def keeps(self, path: str) -> bool:
-        leaves = _leaves(self.tree)
+        leaves = [(".".join(leaf), node) for leaf, node in self._leaves]
         if self.includes:
             return any(node is True and f"{path}.".startswith(f"{name}.") for name, node in leaves)
         return not any(node is not True and overlap(path, name) for name, node in leaves)
 
     def renamed_from(self, path: str) -> str | None:
-        name, dot, rest = path.partition(".")
-        node = self.tree.get(name)
-        return (
-            node.path[0] + dot + rest if type(node) is FieldPath and len(node.path) == 1 else None
-        )
+        parts = tuple(path.split("."))
+        for leaf, node in self._leaves:
+            if parts[: len(leaf)] == leaf and type(node) is FieldPath and len(node.path) == 1:
+                return ".".join(node.path + parts[len(leaf) :])
+        return None
 
-    def needs(self) -> set[str] | None:
-        kept = [(name,) for name, node in self.tree.items() if node is True or type(node) is dict]
-        read = [node.paths() for _, node in _leaves(self.tree) if isinstance(node, Expression)]
-        return top_level(chain(kept, *read))
+    def needs(self) -> set[Path]:
+        kept = [path for path, node in self._leaves if node is True]
+        entered = [path[:-1] for path in self.written if len(path) > 1]
+        return {*kept, *entered}.union(*(each.paths() for each in self.expressions()))
+
+    def expressions(self) -> list[Expression]:
+        return [node for _, node in self._leaves if isinstance(node, Expression)]
 
     def hold(self, names: set[str]) -> None:
         self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}
         self._transform = transform_of(self._parser)
 
 
-def _leaves(tree: Tree, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(tree: Tree, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
     for name, node in tree.items():
         if type(node) is dict:
-            yield from _leaves(node, f"{prefix}{name}.")
+            yield from _leaves(node, (*prefix, name))
         else:
-            yield f"{prefix}{name}", node
+            yield (*prefix, name), node
+
+
+def _may_remove(node: Any, includes: bool) -> bool:
+    """An inclusion of inner fields removes a scalar."""
+    if type(node) is dict:
+        return includes and all(leaf is True for _, leaf in _leaves(node))
+    return not includes if node is False else node is not True
 
 
 @_reshaping("$project")
@@ -125,7 +135,7 @@ def _replace_with(spec: Any, context: Context) -> Stage:
 
 
 class ReplaceRoot(Stage):
-    one_to_one = True
+    one_to_one = replaces = True
 
     def __init__(self, spec: Any, context: Context, subject: str) -> None:
         self._expression = compile_expression(spec, context)
@@ -136,6 +146,9 @@ class ReplaceRoot(Stage):
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         self._earlier = earlier
 
+    def needs(self) -> set[Path]:
+        return self._expression.paths()
+
     def run(self, batches: Batches) -> Batches:
         return transformed(self._replace, batches)
 
@@ -143,8 +156,7 @@ class ReplaceRoot(Stage):
         roots = self._expression.column(documents)
         for root, document in zip(roots, documents):
             if type(root) is not dict:
-                shown = {name: value for name, value in document.items() if self._is_fetched(name)}
-                raise not_an_object(self._subject, root, shown)
+                raise not_an_object(self._subject, root, own_fields(self._as_fetched(document)))
         if METADATA not in self._features:
             return roots
         return [
@@ -152,14 +164,13 @@ class ReplaceRoot(Stage):
             for root, document in zip(roots, documents)
         ]
 
-    def _is_fetched(self, name: str) -> bool:
+    def _as_fetched(self, document: Document) -> Document:
         """mongod's message shows only the fields that the pipeline has read or made."""
-        changers = [s for s in self._earlier if type(s) not in (Match, Sort, Slice)]
-        return name != METADATA and (
-            UNOPTIMIZED in self._features
-            or any(path[:1] in ((), (name,)) for path in self._expression.paths())
-            or any(s.name == "$project" or not s.keeps(name) for s in changers)
-        )
+        earlier = after_query(self._earlier)
+        fetched = fetched_paths([*earlier, self])
+        if fetched is None or UNOPTIMIZED in self._features or any(s.replaces for s in earlier):
+            return document
+        return keeping(fetched.union(*(stage.written for stage in earlier)))([document])[0]
 
 
 def not_an_object(subject: str, value: Any, document: Document) -> MongoError:

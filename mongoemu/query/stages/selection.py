@@ -1,14 +1,18 @@
 """Stages that choose and order documents without changing them."""
 
+from itertools import dropwhile
 from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
 from mongoemu.query.filters.operands import parse_long
+from mongoemu.query.paths import before_position
 from mongoemu.query.sorting import compile_sort
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import (
     OPTIMIZING,
+    WHOLE,
     Batches,
     Stage,
     stage,
@@ -34,9 +38,9 @@ class Match(Stage):
             folding = error.message.startswith("Failed to optimize expression")
             raise error.within(OPTIMIZING) if folding else error from None
 
-    def needs(self) -> set[str] | None:
+    def needs(self) -> set[Path]:
         paths = filter_paths(self.spec, self._context)
-        return None if paths is None else {path.partition(".")[0] for path in paths}
+        return {WHOLE} if paths is None else set(map(before_position, paths))
 
     @property
     def searches_text(self) -> bool:
@@ -87,8 +91,8 @@ class Sort(Stage):
         self.order = compile_sort(spec, context)
         self.limit = 0
 
-    def needs(self) -> set[str] | None:
-        return {path.partition(".")[0] for path, _ in self.order.fields}
+    def needs(self) -> set[Path]:
+        return {before_position(path) for path, _ in self.order.fields}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if type(following) is Slice and following.limit:
@@ -107,7 +111,7 @@ class Slice(Stage):
         self.skip = skip
         self.limit = limit
 
-    def needs(self) -> set[str] | None:
+    def needs(self) -> set[Path]:
         return set()
 
     def then(self, other: "Slice") -> "Slice | None":
@@ -127,6 +131,11 @@ class Slice(Stage):
             stop -= len(batch)
             if stop <= 0:
                 return
+
+
+def after_query(stages: list[Stage]) -> list[Stage]:
+    """Without the leading stages that become the query, and so read the stored documents."""
+    return list(dropwhile(lambda stage: type(stage) in (Match, Sort, Slice), stages))
 
 
 stage("$match", in_change_stream=True)(Match)

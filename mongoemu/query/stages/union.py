@@ -6,6 +6,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.pipeline import IN_UNION, Pipeline, stage_list
 from mongoemu.query.stages.correlation import varies
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import (
@@ -36,6 +37,9 @@ class Union(Stage):
         self._other = SubPipeline(self._namespace, specs, context, IN_UNION)
         self._pipeline = inner_pipeline(self._other.stages, self._other.context)
         self.reads = self._other.reads
+
+    def needs(self) -> set[Path]:
+        return set()
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         """A `$match` that follows also ends the other pipeline, where it may use an index."""

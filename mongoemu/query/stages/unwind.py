@@ -9,9 +9,8 @@ from bson import Int64
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.paths import overlap
-from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.nested_fields import Path, with_nested_field, with_nested_fields
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, stage
+from mongoemu.query.stages.registry import BATCH_SIZE, WHOLE, Batches, Stage, stage
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
@@ -26,8 +25,7 @@ _OPTIONS = {
     "includeArrayIndex": (str, 28810, "a non-empty string for the includeArrayIndex  option to"),
 }
 _EMPTY = object()  # in the place of an element, for an empty array that is preserved
-# What these read is not among their operands.
-_READ_UNNAMED = frozenset({"$meta", "$accumulator"})
+_REDUCING = ("$group", "$bucket", "$count")
 
 
 class Unwind(Stage):
@@ -36,23 +34,21 @@ class Unwind(Stage):
         self._preserve = preserve
         self._index_path = index_path
         self._wanted: set[str] | None = None  # the other fields that are read later; None is all
-        self.assigned = {*index_path} if index_path and len(index_path) == 1 else set()
+        self.written = [index_path] if index_path else []
         self.removed = {*path} if preserve and len(path) == 1 else set()
         self._holds = False
 
     def hold(self, names: set[str]) -> None:
         self._holds = True
 
-    def needs(self) -> set[str] | None:
-        return {self.path[0]}
+    def needs(self) -> set[Path]:
+        return {self.path}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        if isinstance(following, GroupStage) and len(self.path) == 1:
-            self._wanted = _fields_read(following)
-            if self._wanted is not None:
-                self._wanted.discard(self.path[0])
-        elif following is not None and following.name == "$count":
-            self._wanted = set()
+        if following is None or following.name not in _REDUCING or len(self.path) > 1:
+            return
+        if WHOLE not in (needed := following.needs()):
+            self._wanted = {path[0] for path in needed} - {self.path[0]}
 
     def keeps(self, path: str) -> bool:
         # Setting the index replaces whatever is not an object on its way.
@@ -111,14 +107,6 @@ def _with_only(names: set[str], documents: list[Document]) -> list[Document]:
     if not names:
         return [{}] * len(documents)
     return [{name: d[name] for name in names if name in d} for d in documents]
-
-
-def _fields_read(group: GroupStage) -> set[str] | None:
-    expressions = [group.key, *(output.argument for output in group.outputs.values())]
-    paths = {path for expression in expressions for path in expression.paths()}
-    operators = {node.name for expression in expressions for node in expression.walk()}
-    operators |= {output.name for output in group.outputs.values()}
-    return None if () in paths or operators & _READ_UNNAMED else {path[0] for path in paths}
 
 
 @stage("$unwind")

@@ -10,9 +10,11 @@ from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, Fields, anything
+from mongoemu.query.paths import before_position
 from mongoemu.query.projections import compile_add_fields
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.partitioning import stage_options
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage, top_level
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
 from mongoemu_storage import codes
 from mongoemu_storage.columns import missing_as_null
@@ -35,19 +37,18 @@ class _WindowStage(Stage):
         self._collator = scope.context.collator
         self._functions = list(functions.values())
         self._write = _writer(list(functions), scope.context)
-        self.assigned = {field for field in functions if "." not in field}
-        self._entered = [tuple(field.split(".")) for field in functions if "." in field]
+        self.written = [tuple(field.split(".")) for field in functions]
         self.sorts = bool(self._sort.fields) or type(partition_by) is not Constant
         if type(partition_by) is FieldPath:
             self.sorts_by = [(".".join(partition_by.path), 1), *self._sort.fields]
         elif type(partition_by) is Constant:
             self.sorts_by = self._sort.fields
 
-    def needs(self) -> set[str] | None:
+    def needs(self) -> set[Path]:
         operands = [operand for function in self._functions for operand in function.operands]
-        sorted_by = [tuple(path.split(".")) for path, _ in self._sort.fields]
-        read = [each.paths() for each in (self._partition_by, *operands)]
-        return top_level(chain(self._entered, sorted_by, *read))
+        sorted_by = [before_position(path) for path, _ in self._sort.fields]
+        entered = [path[:-1] for path in self.written if len(path) > 1]
+        return {*sorted_by, *entered}.union(*(e.paths() for e in (self._partition_by, *operands)))
 
     def run(self, batches: Batches) -> Batches:
         if self._sort.fields:
