@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import Context
+from mongoemu.query.metadata import own_fields
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values import MISSING, Document, is_true
 
 if TYPE_CHECKING:
     from mongoemu.query.planner import Query
@@ -61,7 +62,8 @@ class Meter:
             yield batch
 
     def _size(self, document: Document) -> int:
-        kept = {n: value for n, value in document.items() if n != METADATA and self._keeps(n)}
+        fields = own_fields(document).items()
+        kept = {name: value for name, value in fields if value is not MISSING and self._keeps(name)}
         return len(codec.encode(kept)) + _DOCUMENT_OVERHEAD
 
     def run(self, stage: Stage, batches: Batches) -> Batches:
