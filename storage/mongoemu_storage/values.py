@@ -58,11 +58,10 @@ class RepeatedName(str):
 
     __slots__ = ()
 
+    __hash__ = object.__hash__
+
     def __eq__(self, other: object) -> bool:
         return self is other
-
-    def __hash__(self) -> int:
-        return id(self)
 
 
 # Taken from the decoder, because freezegun swaps the datetime class in every loaded module.

@@ -1,6 +1,6 @@
 """A pipeline compiled for a command's collection or view, and the ways to run it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
 
@@ -18,13 +18,14 @@ from mongoemu.commands.cursors import (
     first_reply,
 )
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts, excerpts_for
 from mongoemu.commands.reads.plan_cursors import PipelineInput, PlanCursor
 from mongoemu.commands.reads.projected import with_metadata
 from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes
 from mongoemu.commands.reads.results import encode_results
 from mongoemu.commands.rules import collation_of, query_context
 from mongoemu.commands.table import Pieces
-from mongoemu.query.context import NO_DISK
+from mongoemu.query.context import METADATA, NO_DISK
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.pipeline.engines import push_down
@@ -45,10 +46,14 @@ from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
+_Take = Callable[[list[Record]], list[Document]]
 
 
 class Aggregation:
     """`query` does the work of the leading stages through the planner, and `stages` the rest."""
+
+    _excerpts: Excerpts | None = None
+    _weighed_excerpts = False  # not until there are enough records to be worth it
 
     def __init__(self, operation: Operation, specs: list[Document], hint: Any = None) -> None:
         self.operation = operation
@@ -87,7 +92,7 @@ class Aggregation:
         table = None if pipeline.has_source else operation.table(self.context.namespace)
         return None if table is None else make_plan(operation, table, self.query)
 
-    def batches(self, plan: Plan | None) -> Batches:
+    def batches(self, plan: Plan | None, take: _Take = column_of) -> Batches:
         if plan is None:
             batches = run_stages(self.stages, iter(()))
         elif drawn := self._drawn(plan):
@@ -95,21 +100,21 @@ class Aggregation:
         elif self.stages and _only_counts(self.stages[0]):
             batches = run_stages(self.stages, _blanks(plan))
         else:
-            return PipelineInput(self.operation, plan).results(partial(self._run, plan))
+            return PipelineInput(self.operation, plan).results(partial(self._run, plan, take))
         return in_turns(batches, self.context)
 
-    def _run(self, plan: Plan, records: Records) -> Batches:
-        return in_turns(run_stages(self.stages, self._documents(plan, records)), self.context)
+    def _run(self, plan: Plan, take: _Take, records: Records) -> Batches:
+        return in_turns(run_stages(self.stages, self._documents(plan, take, records)), self.context)
 
     def _drawn(self, plan: Plan) -> list[Record] | None:
         first = self.pipeline.stages[0] if self.pipeline.stages else None
         return first.draw(plan.table) if isinstance(first, Sample) else None
 
-    def _documents(self, plan: Plan, records: Records) -> Batches:
+    def _documents(self, plan: Plan, take: _Take, records: Records) -> Batches:
         first = self.stages[0] if self.stages else None
         if wanted := self._wanted_metadata(first):
             return ([with_metadata(plan, r, wanted) for r in each] for each in records)
-        batches = map(column_of, records)
+        batches = map(take, records)
         includes = isinstance(first, Projection) and first.includes and first.tree
         if includes and (paths := covered_paths(plan, includes)):
             return map(partial(from_keys, paths), batches)
@@ -143,12 +148,13 @@ class Aggregation:
         if plan is not None and not self.stages:
             cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
         elif plan is not None and self._is_all_a_query():
-            run = partial(self._run, plan)
+            run = partial(self._run, plan, take)
             cursor = PlanCursor(operation, plan, self._encode, EXECUTING, convert=run)
         elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
             cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
         else:
-            cursor = BatchCursor(operation, namespace, self.batches(plan), self._encode, EXECUTING)
+            batches = self.batches(plan, self._take)
+            cursor = BatchCursor(operation, namespace, batches, self._encode, EXECUTING)
         return await first_reply(cursor, batch_size)
 
     def _is_all_a_query(self) -> bool:
@@ -159,7 +165,16 @@ class Aggregation:
             stage.name == "$lookup" and "pipeline" not in stage.spec for stage in lookups
         )
 
+    def _take(self, records: list[Record]) -> list[Document]:
+        if len(records) >= FEWEST_RECORDS and not self._weighed_excerpts:
+            self._weighed_excerpts = True
+            if METADATA not in self.context.features:
+                self._excerpts = excerpts_for(self.stages)
+        return column_of(records) if self._excerpts is None else self._excerpts.take(records)
+
     def _encode(self, documents: list[Document]) -> list[bytes]:
+        if self._excerpts is not None:
+            return self._excerpts.encode(documents)
         return encode_results(without_metadata(documents, self.context))
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bson import Int64
-
 from mongoemu.commands import arguments
 from mongoemu.commands.cursors import (
     FIRST_BATCH_SIZE,
@@ -36,7 +34,7 @@ from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
 from mongoemu_storage.codec import encode_many
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.records import Record
 from mongoemu_storage.values import Document
 
 _NOTHING_BUT_A_FILTER = frozenset(
@@ -82,17 +80,9 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
         return lambda records: encode_many(_index_keys(operation, records))
     if not options.get("projection") and not options.get("showRecordId"):
         return raw_bytes
-    from mongoemu.commands.reads.projected import projector
+    from mongoemu.commands.reads.projected import projecting_encoder
 
-    project = projector(operation, query) if options.get("projection") else documents_of
-
-    def encode(records: list[Record]) -> list[bytes]:
-        documents = project(records)
-        if options.get("showRecordId"):
-            documents = [{**d, "$recordId": Int64(r.id)} for d, r in zip(documents, records)]
-        return encode_many(documents)
-
-    return encode
+    return projecting_encoder(operation, query)
 
 
 def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:

@@ -6,12 +6,15 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts
+from mongoemu.commands.reads.plan_cursors import Encoder
 from mongoemu.query.context import METADATA
 from mongoemu.query.metadata import OF_RECORDS, provide
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import find_transform, parse_projection
 from mongoemu_storage import codes
+from mongoemu_storage.codec import encode_many
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import MISSING, Document
@@ -29,14 +32,19 @@ _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
 }
 
 
-def projector(operation: Operation, query: Query) -> Callable[[list[Record]], list[Document]]:
+def projecting_encoder(operation: Operation, query: Query) -> Encoder:
+    """For a find with a `projection`, `showRecordId` or both."""
+    options = operation.arguments
+    if not options.get("projection"):
+        return _with_record_ids(documents_of)
     query.context.features.add(OF_RECORDS)
-    parser = parse_projection(operation.arguments["projection"], query.context, query.filter)
+    parser = parse_projection(options["projection"], query.context, query.filter)
     wanted = [name for name in _METADATA if provide(query.context, name)]
     transform = find_transform(parser)
     if "sortKey" in wanted and query.sort is None:
         raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
     coverable = parser.includes and not parser.array_cuts
+    only_drops = not (parser.includes or parser.array_cuts or METADATA in query.context.features)
 
     def project(records: list[Record]) -> list[Document]:
         plan = operation.plan
@@ -46,7 +54,19 @@ def projector(operation: Operation, query: Query) -> Callable[[list[Record]], li
             return from_keys(paths, documents_of(records))
         return transform(column_of(records))
 
-    return project
+    def encode(records: list[Record]) -> list[bytes]:
+        if len(records) < FEWEST_RECORDS or not only_drops:
+            return encode_many(project(records))
+        excerpts = Excerpts((), parser.tree)
+        return excerpts.encode(transform(excerpts.take(records)))
+
+    return _with_record_ids(project) if options.get("showRecordId") else encode
+
+
+def _with_record_ids(project: Callable[[list[Record]], list[Document]]) -> Encoder:
+    return lambda records: encode_many(
+        [{**d, "$recordId": Int64(record.id)} for d, record in zip(project(records), records)]
+    )
 
 
 def with_metadata(plan: Plan, record: Record, wanted: list[str]) -> Document:

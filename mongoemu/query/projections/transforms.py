@@ -1,10 +1,12 @@
 """Runs a projection's tree: first fields are kept or dropped, then computed ones are written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from mongoemu.query.expressions import Expression
-from mongoemu_storage.columns import field_of, shapes_of
+from mongoemu_storage.columns import elements_of, ends_of, field_of, kinds_of, shapes_of
 from mongoemu_storage.values import MISSING, Document
 
 Tree = dict[str, Any]
@@ -21,7 +23,7 @@ class Held:
 
 
 Transform = Callable[[list[Document]], list[Document]]
-_Reshape = Callable[[Any], Any]
+_Reshape = Callable[[list[Any]], list[Any]]
 _Write = Callable[[list[Document], list[Document]], None]
 """Changes fresh documents in place, given the root document of each."""
 
@@ -33,21 +35,7 @@ def inclusion(tree: Tree) -> Transform:
 
 
 def exclusion(tree: Tree) -> Transform:
-    dropped, inner = _dropped(tree)
-
-    def drop(documents: list[Document]) -> list[Document]:
-        results = _copies(documents)
-        for name in dropped:
-            for result in results:
-                if name in result:
-                    del result[name]
-        for name, reshape in inner.items():
-            for result in results:
-                if name in result:
-                    result[name] = reshape(result[name])
-        return results
-
-    return _then_compute(drop, tree)
+    return _then_compute(_drop_in_batch(tree), tree)
 
 
 def add_fields(tree: Tree) -> Transform:
@@ -56,12 +44,6 @@ def add_fields(tree: Tree) -> Transform:
 
 def _copies(documents: list[Document]) -> list[Document]:
     return list(map(dict.copy, documents))
-
-
-def _dropped(tree: Tree) -> tuple[list[str], dict[str, _Reshape]]:
-    """The fields to drop whole, and those to drop from."""
-    whole = [name for name, node in tree.items() if node is False]
-    return whole, {name: _dropper(node) for name, node in tree.items() if type(node) is dict}
 
 
 def _computes(node: Any) -> bool:
@@ -74,17 +56,34 @@ def _keep_in_batch(tree: Tree) -> Transform:
     held = {name: node.node for name, node in tree.items() if type(node) is Held}
     trees = {name: node for name, node in (tree | held).items() if type(node) is dict}
     pick = _picker({name for name, node in tree.items() if node is True or name in trees})
-    inner = [_keep_inside(name, node, name in held) for name, node in trees.items()]
-    if not inner:
-        return pick
+    inner = {
+        name: _inside(_keep_in_batch(node), partial(_kept_of_scalar, _computes(node)))
+        for name, node in trees.items()
+    }
+    return _then_reshape(pick, inner, held)
 
-    def keep(documents: list[Document]) -> list[Document]:
-        results = pick(documents)
-        for trim in inner:
-            trim(results)
+
+def _kept_of_scalar(computes: bool, _: Any) -> Any:
+    return {} if computes else MISSING  # computed fields take its place
+
+
+def _drop_in_batch(tree: Tree) -> Transform:
+    dropped = [name for name, node in tree.items() if node is False]
+
+    def drop(documents: list[Document]) -> list[Document]:
+        results = _copies(documents)
+        for name in dropped:
+            for result in results:
+                if name in result:
+                    del result[name]
         return results
 
-    return keep
+    inner = {
+        name: _inside(_drop_in_batch(node), lambda scalar: scalar)
+        for name, node in tree.items()
+        if type(node) is dict
+    }
+    return _then_reshape(drop, inner)
 
 
 def _picker(kept: set[str]) -> Transform:
@@ -126,49 +125,46 @@ def _common_order(kept: set[str], documents: list[Document]) -> tuple[str, ...] 
     return first if all(map(first.__eq__, orders)) else None
 
 
-def _keep_inside(name: str, tree: Tree, held: bool) -> Callable[[list[Document]], None]:
-    keep_in_objects = _keep_in_batch(tree)
-    computes = _computes(tree)
+def _then_reshape(
+    select: Transform, inner: dict[str, _Reshape], held: Container[str] = ()
+) -> Transform:
+    if not inner:
+        return select
 
-    def keep(value: Any) -> Any:
-        if type(value) is dict:
-            return keep_in_objects([value])[0]
-        if type(value) is not list:
-            return {} if computes else MISSING  # computed fields take a scalar's place
-        if set(map(type, value)) == {dict}:
-            return keep_in_objects(value)
-        return [kept for item in value if (kept := keep(item)) is not MISSING]
-
-    def trim(results: list[Document]) -> None:
-        holders = [result for result in results if name in result]
-        values = [holder[name] for holder in holders]
-        only_objects = set(map(type, values)) == {dict}
-        for holder, value in zip(
-            holders, keep_in_objects(values) if only_objects else map(keep, values)
-        ):
-            if value is MISSING and not held:
-                del holder[name]
-            else:
-                holder[name] = value
-
-    return trim
-
-
-def _dropper(tree: Tree) -> _Reshape:
-    dropped, inner = _dropped(tree)
-
-    def drop(value: Any) -> Any:
-        if type(value) is not dict:
-            return list(map(drop, value)) if type(value) is list else value
-        result = value.copy()
-        for name in dropped:
-            result.pop(name, None)
+    def transform(documents: list[Document]) -> list[Document]:
+        results = select(documents)
         for name, reshape in inner.items():
-            if name in result:
-                result[name] = reshape(result[name])
-        return result
+            holders = [result for result in results if name in result]
+            for holder, value in zip(holders, reshape([holder[name] for holder in holders])):
+                if value is MISSING and name not in held:
+                    del holder[name]
+                else:
+                    holder[name] = value
+        return results
 
-    return drop
+    return transform
+
+
+def _inside(of_objects: Transform, of_scalar: Callable[[Any], Any]) -> _Reshape:
+    """Reaches the objects in arrays at any depth. What becomes `MISSING` leaves its array."""
+
+    def reshape(values: list[Any]) -> list[Any]:
+        kinds = kinds_of(values)
+        if kinds == {dict}:
+            return of_objects(values)
+        if kinds == {list}:
+            elements = reshape(elements_of(values))
+            arrays = [elements[start:end] for start, end in pairwise([0, *ends_of(values)])]
+            if type(MISSING) in kinds_of(elements):
+                return [[item for item in array if item is not MISSING] for array in arrays]
+            return arrays
+        nested = {
+            kind: iter(reshape([value for value in values if type(value) is kind]))
+            for kind in kinds & {dict, list}
+        }
+        return [next(nested[type(v)]) if type(v) in nested else of_scalar(v) for v in values]
+
+    return reshape
 
 
 def _then_compute(select: Transform, tree: Tree) -> Transform:

@@ -1,6 +1,6 @@
 """$lookup: each document gets an array of the foreign documents that belong to it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
@@ -63,6 +63,9 @@ class Lookup(Stage):
 
     def needs(self) -> set[Path]:
         return {*(before_position(".".join(path)) for path in self._fields[:1]), *self._let.paths()}
+
+    def changes(self) -> Iterable[str] | None:
+        return self._as[:1]
 
     def keeps(self, path: str) -> bool:
         return not overlap(path, self._as[0])

@@ -62,6 +62,10 @@ class Stage:
         """The paths that it reads; `WHOLE` if it reads more than can be named."""
         return {WHOLE}
 
+    def changes(self) -> Iterable[str] | None:
+        """The top-level fields that it may change, if it hands each batch on with all others."""
+        return None
+
     def input_filter(self) -> Filter | None:
         """The query by which a first stage chooses the documents that it is to be given."""
         return None

@@ -1,6 +1,6 @@
 """Stages that make one document of each: $project, $set, $unset and $replaceRoot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -60,6 +60,9 @@ class Projection(Stage):
 
     def expressions(self) -> list[Expression]:
         return [node for _, node in self._leaves if isinstance(node, Expression)]
+
+    def changes(self) -> Iterable[str] | None:
+        return None if self.includes else self.tree
 
     def hold(self, names: set[str]) -> None:
         self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}

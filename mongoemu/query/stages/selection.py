@@ -1,5 +1,6 @@
 """Stages that choose and order documents without changing them."""
 
+from collections.abc import Iterable
 from itertools import dropwhile
 from typing import Any
 
@@ -41,6 +42,9 @@ class Match(Stage):
     def needs(self) -> set[Path]:
         paths = filter_paths(self.spec, self._context)
         return {WHOLE} if paths is None else set(map(before_position, paths))
+
+    def changes(self) -> Iterable[str] | None:
+        return ()
 
     @property
     def searches_text(self) -> bool:
@@ -110,6 +114,9 @@ class Slice(Stage):
         self.spec = limit or skip
         self.skip = skip
         self.limit = limit
+
+    def changes(self) -> Iterable[str] | None:
+        return ()
 
     def needs(self) -> set[Path]:
         return set()

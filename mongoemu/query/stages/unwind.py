@@ -44,6 +44,9 @@ class Unwind(Stage):
     def needs(self) -> set[Path]:
         return {self.path}
 
+    def changes(self) -> Iterable[str] | None:
+        return self.path[:1] + (self._index_path or ())[:1]
+
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if following is None or following.name not in _REDUCING or len(self.path) > 1:
             return

@@ -1,0 +1,58 @@
+"""Results that are spliced into stored bytes are those that encoding them whole gives."""
+
+import pytest
+
+from mongoemu.commands.reads.excerpts import FEWEST_RECORDS
+from tests.compat.notation import show
+from tests.differential.values import Dice, documents
+
+PIPELINES = [
+    [{"$set": {"new": "$a", "b": {"$type": "$a"}}}],
+    [{"$set": {"a": "$b", "c.d": 1, "pad": "$missing"}}],
+    [{"$set": {"new": 1.5, "text": "\x02\x7f~\x1f\0"}}],
+    [{"$unset": ["a", "b.a", "_id"]}],
+    [{"$unset": "a"}, {"$set": {"a": "$b"}}],
+    [{"$set": {"a": "$missing"}}, {"$set": {"z": 1, "a": 2}}],
+    [{"$unwind": "$a"}, {"$match": {"a": {"$ne": 1}}}, {"$skip": 1}],
+    [{"$unwind": {"path": "$b.a", "includeArrayIndex": "i", "preserveNullAndEmptyArrays": True}}],
+    [{"$lookup": {"from": "c", "localField": "_id", "foreignField": "_id", "as": "b"}}],
+    [{"$set": {"n": {"$getField": "a"}, "keys": {"$size": {"$objectToArray": "$$ROOT"}}}}],
+    [{"$set": {"n": {"$getField": "a"}}}],
+]
+
+
+def results(bare, command):
+    return [show(document) for document in bare.run(command)["cursor"]["firstBatch"]]
+
+
+def in_small_batches(bare, count, command_for):
+    """Too few records at a time for excerpts."""
+    step = FEWEST_RECORDS - 1
+    ranges = [{"place": {"$gte": n, "$lt": n + step}} for n in range(0, count, step)]
+    return [result for within in ranges for result in results(bare, command_for(within))]
+
+
+@pytest.fixture(params=range(6))
+def count(request, bare):
+    dice = Dice(request.param)
+    drawn = documents(dice, 4 * FEWEST_RECORDS)
+    if request.param % 2:  # without inner names, every field is found
+        drawn = [{k: v for k, v in d.items() if "{" not in show(v)} for d in drawn]
+    stored = [d | {"_id": n, "place": n, "pad": "x" * 500} for n, d in enumerate(drawn)]
+    assert bare.run({"insert": "c", "documents": stored})["n"] == len(stored)
+    return len(stored)
+
+
+def test_pipelines_give_what_they_give_on_whole_documents(bare, count):
+    for stages in PIPELINES:
+        command = {"aggregate": "c", "pipeline": stages, "cursor": {"batchSize": 10_000}}
+        whole = command | {"pipeline": [*stages, {"$replaceWith": "$$ROOT"}]}
+        assert results(bare, command) == results(bare, whole), stages
+
+
+@pytest.mark.parametrize("projection", [{"a": 0}, {"_id": 0, "b.a": 0, "pad": 0}])
+def test_find_drops_the_same_from_many_as_from_few(bare, count, projection):
+    def find(filter):
+        return {"find": "c", "filter": filter, "projection": projection, "batchSize": 10_000}
+
+    assert results(bare, find({})) == in_small_batches(bare, count, find)
