@@ -39,7 +39,7 @@ _FAMILIES = (
     "catalog.modification",
     "catalog.renaming",
     "writes.bulk_write",
-    "reads.explain",
+    "explain.command",
     "catalog.plan_cache",
     "reads.map_reduce",
     "catalog.apply_ops",

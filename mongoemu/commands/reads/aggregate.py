@@ -53,7 +53,7 @@ async def aggregate(operation: Operation) -> Reply:
     options = operation.arguments
     specs = options["pipeline"]
     if options.get("explain"):
-        from mongoemu.commands.reads.explain import explain_aggregate_option
+        from mongoemu.commands.explain.command import explain_aggregate_option
 
         return await explain_aggregate_option(operation)
     if specs and "$changeStream" in specs[0]:

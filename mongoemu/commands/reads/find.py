@@ -107,7 +107,7 @@ def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
     context = f"Executor error during find command: {operation.namespace}"
     # After how many results mongod knows, without looking further, that there are no more.
     known_end = 0 if plan.blocking_sort else plan.query.limit
-    if not plan.scans and plan.summary.startswith(("IDHACK", "EXPRESS")):
+    if not plan.scans and plan.summary == "IDHACK":
         known_end = 1
     cursor = PlanCursor(operation, plan, encode, context, known_end)
     if encode is raw_bytes:

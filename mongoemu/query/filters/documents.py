@@ -14,10 +14,11 @@ if TYPE_CHECKING:
 
 
 class ExprMatch(Node):
-    __slots__ = ("expression", "spec")
+    __slots__ = ("_context", "expression", "spec")
     operator = "$expr"
 
-    def __init__(self, spec: Any, expression: "Expression") -> None:
+    def __init__(self, spec: Any, expression: "Expression", context: Context) -> None:
+        self._context = context
         self.spec = spec
         self.expression = expression
 
@@ -28,7 +29,9 @@ class ExprMatch(Node):
         return [v if type(v) is bool else is_true(v) for v in self.expression.column(documents)]
 
     def serialize(self) -> Document:
-        return {"$expr": _with_constants_marked(self.spec)}
+        from mongoemu.query.expressions.serialization import serialize
+
+        return {"$expr": serialize(self.spec, self._context)}
 
 
 class SchemaMatch(Node):
@@ -66,13 +69,3 @@ class SampleRate(Node):
 
 
 _RANDOM = random.Random()
-
-
-def _with_constants_marked(spec: Any) -> Any:
-    if type(spec) is list:
-        return [_with_constants_marked(item) for item in spec]
-    if type(spec) is not dict:
-        return spec if type(spec) is str and spec.startswith("$") else {"$const": spec}
-    if "$literal" in spec or "$const" in spec:
-        return {"$const": next(iter(spec.values()))}
-    return {name: _with_constants_marked(item) for name, item in spec.items()}

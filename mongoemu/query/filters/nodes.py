@@ -96,7 +96,10 @@ class Logical(Node):
         return sorted(self.children, key=Node.sort_key)
 
     def serialize(self) -> Document:
-        return {self.operator: [child.serialize() for child in self.sorted_children()]}
+        clauses = [child.serialize() for child in self.sorted_children()]
+        distinct = list({repr(clause): clause for clause in clauses}.values())
+        alone = len(distinct) == 1 and self.operator != "$nor"
+        return distinct[0] if alone else {self.operator: distinct}
 
 
 class And(Logical):

@@ -71,7 +71,7 @@ def _expr(parser: Parser, operand: Any) -> Node:
     expression = compile_expression(operand, parser.context, OPTIMIZING)
     if isinstance(expression, Constant):
         return ALWAYS_TRUE if is_true(expression.value) else ALWAYS_FALSE
-    return ExprMatch(operand, expression)
+    return ExprMatch(operand, expression, parser.context)
 
 
 @top_level_operator("$jsonSchema")

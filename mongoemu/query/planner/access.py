@@ -213,9 +213,11 @@ class Access:
                 break
             first = [each[:1] for each in bounds[:count]] + bounds[count:]
             if direction := self.sort_direction(first):
+                ways = self.definition.directions
+                leading = [each[:: direction * way] for each, way in zip(bounds[:count], ways)]
                 scans = [
                     self._scan([[each] for each in points] + bounds[count:], direction)
-                    for points in product(*bounds[:count])
+                    for points in product(*leading)
                 ]
                 return Candidate(merge(scans, self.goal.query), scans, self.met, True)
         return None

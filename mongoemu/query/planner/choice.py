@@ -41,6 +41,8 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
         for candidate in access_for(index).candidates(index, goal, hinted)
     ]
     found += _unions(indexes, goal)
+    if goal.query.sort is not None and any(each.ordered and each.bounded_by for each in found):
+        found = [candidate for candidate in found if candidate.bounded_by]
     if goal.query.search is not None:
         needed = {node for node in goal.conditions if any(searches_in(node))}
         found = [candidate for candidate in found if needed.issubset(candidate.met)]

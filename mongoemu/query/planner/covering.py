@@ -1,13 +1,13 @@
 """Projections that mongod answers from index keys: in the keys' order, with null for missing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mongoemu.query.filters.nodes import And, Node
-from mongoemu.query.filters.traversal import PathNode
-from mongoemu.query.planner.explanation import without_fetch
-from mongoemu.query.planner.index_scans import Lookup
+from mongoemu.query.filters.nodes import ALWAYS_TRUE
+from mongoemu.query.planner.index_scans import IndexScan, Lookup
 from mongoemu.query.planner.plans import Plan
+from mongoemu.query.planner.predicates import conditions_of, seeks_null
+from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
 from mongoemu.query.stages.nested_fields import nested_field, with_nested_field
 from mongoemu_storage.values import MISSING, Document
 
@@ -16,9 +16,11 @@ def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:
     """The paths that an inclusion keeps, in the order of the index; None if it lacks any."""
     fields = _key_fields(plan)
     paths = fields and _kept_paths(tree)
-    if not paths or not {*paths} <= {*fields} or _seeks_null(plan.query.filter.root):
+    if not paths or not {*paths} <= {*fields}:
         return None
-    if plan.scans and not without_fetch(plan.root, paths):
+    if any(map(seeks_null, conditions_of(plan.query.filter.root))):
+        return None
+    if plan.scans and not needs_only_keys(plan.root, paths):
         return None
     return [path for path in fields if path in paths]
 
@@ -32,10 +34,29 @@ def _key_fields(plan: Plan) -> Sequence[str]:
     return plan.scans[0].fields if len(plan.scans) == 1 else ()
 
 
-def _seeks_null(root: Node) -> bool:
-    """Null and missing share a key, so mongod reads the documents."""
-    nodes = root.children if type(root) is And else (root,)
-    return any(isinstance(node, PathNode) and node.matches({}) for node in nodes)
+def needs_only_keys(root: Step, paths: Iterable[str]) -> bool:
+    """Whether the keys of the plan's indexes answer for its tests, its sort and these paths."""
+    paths = list(paths)
+    while type(root) in (Limit, Skip, BlockingSort):
+        paths += [path for path, _ in root.sort.fields] if type(root) is BlockingSort else []
+        root = root.inputs[0]
+    if type(root) is not Fetch or root.condition is not ALWAYS_TRUE:
+        return False
+    return not any(
+        type(step) is Fetch or (isinstance(step, IndexScan) and not holds(step, paths))
+        for step in root.inputs[0].walk()
+    )
+
+
+def holds(scan: IndexScan, paths: Iterable[str]) -> bool:
+    definition = scan.definition
+    return all(
+        path in scan.fields
+        and definition.collator is None
+        and definition.pattern.get(path) != "hashed"
+        and not definition.arrays_on(tuple(path.split(".")))
+        for path in paths
+    )
 
 
 def _kept_paths(tree: dict[str, Any], prefix: str = "") -> list[str] | None:

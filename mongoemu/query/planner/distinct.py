@@ -7,6 +7,7 @@ from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.index_scans import IndexScan
 from mongoemu.query.planner.intervals import EVERYTHING
+from mongoemu.query.planner.predicates import seeks_null
 from mongoemu.query.planner.steps import Records
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.order import NULL_RANK
@@ -28,6 +29,7 @@ class DistinctScan(IndexScan):
         for records in self._entries(table, iter(lambda: min(max(self._found, 1), 1024), 0)):
             self.returned += len(records)
             yield records
+        self.exhausted = True
 
     def _read(
         self, table: Table, low: IndexKey, high: IndexKey | None, after: Entry | None, count: int
@@ -83,6 +85,7 @@ def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate 
             access.bounds = [[EVERYTHING] for _ in access.fields]
         else:
             usable = not has_arrays and access.bind() and {*goal.conditions} <= {*access.met}
+            usable = usable and not any(map(seeks_null, goal.conditions))
         if usable and (direction := 1 if sort is None else access.sort_direction(access.bounds)):
             scan = DistinctScan(index, access.fields, access.bounds, direction < 0, ())
             scan.place, scan.whole = place, whole

@@ -34,7 +34,7 @@ _FEW = 64
 class Lookup(Step):
     """The records with one key, in natural order."""
 
-    stage = "EXPRESS_IXSCAN"
+    stage = "IXSCAN"
     _start: Entry | None = None
 
     def __init__(self, index: Index, key: IndexKey, condition: Node) -> None:
@@ -71,12 +71,6 @@ class Lookup(Step):
     def key_of(self, document: Document) -> IndexKey | None:
         return self.key
 
-    def details(self) -> Document:
-        return {"keyPattern": render(self.index.spec["key"]), "indexName": self.index.name}
-
-    def counts(self) -> Document:
-        return {"keysExamined": self.keys_examined, "docsExamined": self.documents_examined}
-
     def summary(self) -> str:
         if self.index.name == "_id_":
             return "IDHACK"
@@ -93,6 +87,7 @@ class IndexScan(Deduplicating):
     stage = "IXSCAN"
     seeks = 0
     exhausted = False
+    limits: Range | None = None  # the one range to read, if not those of the bounds
     _start: Entry | None = None  # it reads only what lies past this
 
     def __init__(
@@ -115,18 +110,36 @@ class IndexScan(Deduplicating):
             for intervals, direction in zip(bounds, self.definition.directions)
         ]
         self._ranged = _count_leading_points(self._stored)
-        # The fields after the one that gives the ranges: where each lies in a key, and its cuts.
-        self._checks: list[tuple[int, list[Cut]]] = [
+        self._checks = self._checks_from(self._ranged + 1)
+
+    def _checks_from(self, first: int) -> list[tuple[int, list[Cut]]]:
+        """For the fields that the ranges leave open: where each lies in a key, and its cuts."""
+        return [
             (2 * place, [cut for each in self._stored[place] for cut in each[:2]])
-            for place in range(self._ranged + 1, len(bounds))
-            if not is_everything(bounds[place])
+            for place in range(first, len(self.bounds))
+            if not is_everything(self.bounds[place])
         ]
+
+    def read_key_by_key(self) -> None:
+        """As mongod does, learn from a key that is out of bounds where to go on."""
+        if self.limits is None and all(self._stored):
+            self._checks = self._checks_from(0)
+            start: IndexKey = ()
+            for intervals in self._stored:
+                start += (cut := intervals[-1].high if self.reverse else intervals[0].low)[:2]
+                if (len(cut) == 3) != self.reverse:  # that value itself is out of bounds
+                    break
+            start += cut[2:]
+            self.limits = ((), start) if self.reverse else (start, AFTER)
 
     @property
     def is_one_range(self) -> bool:
         return not self._checks and all(len(intervals) == 1 for intervals in self.bounds)
 
     def ranges(self) -> Iterator[Range]:
+        if self.limits is not None:
+            yield self.limits
+            return
         fields = [each[::-1] for each in self._stored] if self.reverse else self._stored
         if not all(fields):
             return
@@ -154,7 +167,8 @@ class IndexScan(Deduplicating):
         if is_everything(self.bounds[0]):
             return self.index.entries
         sizes = [self.index.estimate(*each) for each in islice(self.ranges(), _SAMPLED_RANGES)]
-        return sum(sizes) * prod(map(len, self.bounds[: self._ranged + 1])) / (len(sizes) or 1)
+        total = sum(sizes) * prod(map(len, self.bounds[: self._ranged + 1])) / (len(sizes) or 1)
+        return total / (1 + len(self._checks))  # it passes over keys that fail a check
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         definition, version = self.definition, table.version
@@ -215,7 +229,8 @@ class IndexScan(Deduplicating):
                 if after is None:
                     break
                 if (target := self._next_place(after[0])) is not None:
-                    if high is None:
+                    if high is None or target in ((), AFTER):
+                        self.keys_past_end = 1
                         break
                     low, high, after = (low, target, None) if reverse else (target, high, None)
                     self.seeks += 1
@@ -300,11 +315,6 @@ class IndexScan(Deduplicating):
 
 class KeyRangeScan(IndexScan):
     """A scan between the whole keys that `min` and `max` give."""
-
-    limits: Range
-
-    def ranges(self) -> Iterator[Range]:
-        yield self.limits
 
     def _shown_bounds(self) -> Document:
         return {}

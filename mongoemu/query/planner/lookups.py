@@ -42,15 +42,3 @@ def find_lookup(collection: Collection, query: Query) -> Lookup | None:
         ):
             return Lookup(index, definition.key(row), ALWAYS_TRUE if exact else root)
     return None
-
-
-def express_lookup(collection: Collection, query: Query) -> Lookup | None:
-    """The lookup, if it is of the kind that mongod too runs without planning."""
-    lookup = find_lookup(collection, query)
-    if lookup is None or query.skip or type(query.filter.root) is And:
-        return None
-    index = lookup.index
-    if "clustered" in index.spec:
-        lookup.stage = "EXPRESS_CLUSTERED_IXSCAN"
-    simple = query.sort is None and not query.projection and (index.unique or query.limit == 1)
-    return lookup if simple or index.on_id else None

@@ -52,6 +52,11 @@ def conditions_of(root: Node) -> Sequence[Node]:
     return () if root is ALWAYS_TRUE else (root,)
 
 
+def seeks_null(node: Node) -> bool:
+    """Null, undefined and missing share a key, so for such a test mongod reads the documents."""
+    return isinstance(node, PathNode) and node.matches({})
+
+
 def tested_path(node: Node) -> str | None:
     """The one path whose values decide the node, if there is one."""
     if isinstance(node, PathNode):

@@ -34,6 +34,8 @@ class Step:
     returned = 0
     keys_examined = 0
     documents_examined = 0
+    keys_past_end = 0  # of those examined, the one that told a scan that it had ended
+    stops_early = False  # whether it had enough before its input ended
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         raise NotImplementedError
@@ -142,7 +144,9 @@ class Fetch(Step):
         return self.inputs[0].move_past(record)
 
     def counts(self) -> Document:
-        return {"docsExamined": self.documents_examined, "alreadyHasObj": 0}
+        fetched = sum(each.returned for each in self.inputs[0].inputs if type(each) is Fetch)
+        had = min(fetched, self.documents_examined)
+        return {"docsExamined": self.documents_examined, "alreadyHasObj": had}
 
 
 class Deduplicating(Step):
@@ -205,7 +209,9 @@ class Merge(Union):
     def _all(self, table: Table, sizes: Sizes) -> Records:
         first = itemgetter(0)
         waiting: dict[Records, list[tuple[Any, Record]]] = {
-            branch.batches(table, (size // len(self.inputs) + _SPARE for size in own)): []
+            branch.batches(
+                table, (min(size, size // len(self.inputs) + _SPARE) for size in own)
+            ): []
             for branch, own in zip(self.inputs, tee(sizes, len(self.inputs)))
         }
         while True:
@@ -232,6 +238,7 @@ class Merge(Union):
 class BlockingSort(Step):
     stage = "SORT"
     bytes_sorted = 0
+    sorts_documents = True  # in mongod, and not keys or records with their ids
 
     def __init__(self, source: Step, sort: Sort, limit: int, meter: Meter | None) -> None:
         self._meter = meter
@@ -254,7 +261,7 @@ class BlockingSort(Step):
             (f"$computed{place}", {"$meta": path[1:]}) if path[:1] == "$" else (path, direction)
             for place, (path, direction) in enumerate(self.sort.fields)
         )
-        kind = "simple" if pattern == dict(self.sort.fields) else "default"
+        kind = "simple" if self.sorts_documents and pattern == dict(self.sort.fields) else "default"
         return {"sortPattern": pattern, "memLimit": _SORT_MEMORY, **limit, "type": kind}
 
     def counts(self) -> Document:

@@ -69,7 +69,11 @@ class WildcardAccess(Access):
         bounds = super().bounds_of(predicate, place, arrays)
         if bounds is None or place != self.definition.place + 1:
             return bounds
-        if passes_missing(node) or (arrays and any(map(str.isdigit, path[len(arrays[0]) :]))):
+        if (
+            _compares_array(node)
+            or passes_missing(node)
+            or (arrays and any(map(str.isdigit, path[len(arrays[0]) :])))
+        ):
             return None
         if intersection(bounds.intervals, _NON_EMPTY_OBJECTS):
             tests = node.children or [node]
@@ -81,6 +85,12 @@ class WildcardAccess(Access):
 
     def orders_by(self, place: int, bounds: Sequence[Intervals]) -> bool:
         return self.fields[place] != _PATH and super().orders_by(place, bounds)
+
+
+def _compares_array(node: Node) -> bool:
+    """Whether it compares with an array that has elements, which is no key here."""
+    values = node.members.values() if type(node) is In else [getattr(node, "value", None)]
+    return any(type(value) is list and value for value in values)
 
 
 def _compares(node: Node) -> bool:

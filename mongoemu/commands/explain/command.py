@@ -1,26 +1,32 @@
 """The `explain` command. It runs the query for its counts, and writes nothing."""
 
 from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
 
 from mongoemu.commands import names
+from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads import count, find
-from mongoemu.commands.reads.explanations import Explanation
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import LOCAL, command, find_command
 from mongoemu.commands.writes import find_and_modify, update
 from mongoemu.commands.writes.statements import Statement
 from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.fields import OBJECT, one_of
-from mongoemu.query.filters.nodes import ALWAYS_TRUE
-from mongoemu.query.planner.explanation import ExpressWrite, Outer, projected, without_fetch
-from mongoemu.query.planner.index_scans import IndexScan, Lookup
-from mongoemu.query.planner.steps import Limit, Skip, Step
+from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
+from mongoemu.query.planner.explanation import Express, Outer
+from mongoemu.query.planner.express import is_id_query
+from mongoemu.query.planner.shapes import shape_of
+from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import Document
 
+if TYPE_CHECKING:
+    from mongoemu.commands.reads.aggregation import Aggregation
+
+_EXPRESS_COUNTS = ("nWouldModify", "nWouldUpsert", "nWouldDelete")
 _NOT_EXPLAINED_HERE = ("bulkWrite", "mapReduce")
 
 
@@ -48,12 +54,12 @@ async def explain(operation: Operation) -> Document:
         name = "view"
     reply = await _EXPLAINERS[name](explanation)
     shown = body if name == "findAndModify" else {**body, "$db": operation.db}
-    return reply | explanation.surroundings(shown)
+    return explanation.completed(reply, shown)
 
 
 async def explain_aggregate_option(operation: Operation) -> Document:
     explanation = Explanation(operation, "queryPlanner")
-    return await _aggregate(explanation) | explanation.surroundings(operation.body)
+    return explanation.completed(await _aggregate(explanation), operation.body)
 
 
 async def _become(operation: Operation, body: Document) -> str:
@@ -88,10 +94,12 @@ async def _find(explanation: Explanation) -> Document:
 
     def finish(root: Step) -> Step:
         if options.get("returnKey"):
-            return Outer("RETURN_KEY", without_fetch(root, ()) or root)
-        return projected(root, projection) if projection else root
+            return Outer("RETURN_KEY", on_keys(root, ()) or root)
+        return projected(root, projection) if projection and root.stage != "EOF" else root
 
-    return await explanation.of_query(query, finish, express=True)
+    explanation.shape = None if is_id_query(query) else shape_of(query)
+    explanation.express = not options.get("returnKey") and not options.get("showRecordId")
+    return await explanation.of_query(query, finish, included_paths(projection or {}))
 
 
 async def _count(explanation: Explanation) -> Document:
@@ -99,32 +107,46 @@ async def _count(explanation: Explanation) -> Document:
     table = explanation.operation.table(explanation.operation.namespace)
     if table is not None and not query.filter.spec and query.hint is None:
         skipped = min(table.count, query.skip)
-        counted = min(table.count - skipped, query.limit or table.count)
-        counts = {"nCounted": counted, "nSkipped": skipped}
+        total = min(table.count - skipped, query.limit or table.count)
+        counts = {"nCounted": total, "nSkipped": skipped}
+        explanation.parsed = False
         return explanation.of_steps(query, [Outer("RECORD_STORE_FAST_COUNT", None, counts=counts)])
 
     def finish(root: Step) -> Step:
-        counted = root.returned
-        while type(root) in (Limit, Skip):
-            root = root.inputs[0]
-        counts = {"nCounted": counted, "nSkipped": min(query.skip, root.returned)}
-        root = without_fetch(root, ()) or root
-        if type(root) is IndexScan and root.is_one_range and root.condition is ALWAYS_TRUE:
-            root.stage = "COUNT_SCAN"
-            root.keys_examined += root.exhausted  # mongod counts the read that finds the end
-        return Outer("COUNT", root, counts=counts, returned=0)
+        source = _unlimited(root)
+        counts = {"nCounted": root.returned, "nSkipped": min(query.skip, source.returned)}
+        source = _id_hack(source) if by_id else counted(source)
+        step = Outer("COUNT", source, counts=counts, returned=0)
+        step.stops_early = by_id or 0 < query.limit == root.returned
+        return step
 
-    return await explanation.of_query(query, finish)
+    explanation.express, by_id = False, table is not None and is_id_query(query)
+    return await explanation.of_query(query, finish, ())
+
+
+def _unlimited(root: Step) -> Step:
+    """For a stage that skips and limits by itself."""
+    if type(root) is Fetch and type(root.inputs[0]) is Skip:
+        root.inputs = root.inputs[0].inputs
+    return _unlimited(root.inputs[0]) if type(root) in (Limit, Skip) else root
+
+
+def _id_hack(root: Step) -> Step:
+    found = root.returned
+    step = Outer("IDHACK", None, {}, {"keysExamined": found, "docsExamined": found}, found)
+    step.keys_examined = step.documents_examined = found
+    return step
 
 
 async def _distinct(explanation: Explanation) -> Document:
     key = explanation.operation.arguments["key"]
 
     def finish(root: Step) -> Step:
-        return projected(root, {"_id": 0, key: 1}) if without_fetch(root, [key]) else root
+        return projected(root, {"_id": 0, key: 1}) if on_keys(root, [key]) else root
 
     query = count.compile_query(explanation.operation)
     query.distinct = key
+    explanation.shape = shape_of(query) + key
     return await explanation.of_query(query, finish)
 
 
@@ -144,23 +166,38 @@ async def _find_and_modify(explanation: Explanation) -> Document:
 async def _write(explanation: Explanation, statement: Statement, returns: bool) -> Document:
     statement.writer.table()  # refuses a view
 
+    query, change = statement.query(), statement.update
+    fields = statement.options.get("fields") if returns else None
+    by_id = is_id_query(query)
+
     def finish(root: Step) -> Step:
         matched = root.returned
-        returned = matched if returns else 0
-        root = root.inputs[0] if type(root) is Limit else root
-        if statement.update is None:
-            stage = "BATCHED_DELETE" if statement.multi else "DELETE"
+        upserts = int(statement.upsert and not matched)
+        returned = matched + (upserts and statement.options.get("new", 0)) if returns else 0
+        stage, counts = (
+            "UPDATE",
+            {"nMatched": matched, "nWouldModify": matched, "nWouldUpsert": upserts},
+        )
+        if change is None:
+            stage = "BATCHED_DELETE" if statement.multi and not by_id else "DELETE"
             counts = {"nWouldDelete": matched}
-        else:
-            upserts = int(statement.upsert and not matched)
-            stage = "UPDATE"
-            counts = {"nMatched": matched, "nWouldModify": matched, "nWouldUpsert": upserts}
-        if isinstance(root, Lookup):
-            return ExpressWrite(stage, root, counts, returned)
-        return Outer(stage, root, counts=counts, returned=returned)
+        if type(root) is Express:
+            root.stage, root.returned = f"EXPRESS_{stage}", returned
+            root.written = {name: counts.get(name, 0) for name in _EXPRESS_COUNTS}
+            return root
+        if root.stage == "EOF" and not statement.upsert:
+            return root
+        for step in root.walk():
+            if type(step) is BlockingSort:
+                step.sorts_documents = False
+        source = _id_hack(root) if by_id else root if query.sort else _unlimited(root)
+        root = Outer(stage, source, counts=counts, returned=returned)
+        root.stops_early = bool(matched) and not statement.multi and (returns or not by_id)
+        return Outer("PROJECTION_DEFAULT", root, {"transformBy": fields}) if fields else root
 
-    express = not statement.multi and list(statement.filter.spec) == ["_id"]
-    return await explanation.of_query(statement.query(), finish, express)
+    explanation.express = by_id and not fields and not statement.upsert
+    explanation.parsed = not by_id or bool(fields)
+    return await explanation.of_query(query, finish)
 
 
 async def _aggregate(explanation: Explanation) -> Document:
@@ -171,13 +208,20 @@ async def _aggregate(explanation: Explanation) -> Document:
         message = "Aggregation explain does not support the'writeConcern' option"
         raise MongoError(codes.FailedToParse, message)
     aggregation = Aggregation(explanation.operation, options["pipeline"], options.get("hint"))
-    return await explanation.of_pipeline(aggregation)
+    return await _pipeline(explanation, aggregation)
 
 
 async def _view(explanation: Explanation) -> Document:
     from mongoemu.commands.reads.views import as_aggregation
 
-    return await explanation.of_pipeline(as_aggregation(explanation.operation))
+    return await _pipeline(explanation, as_aggregation(explanation.operation))
+
+
+async def _pipeline(explanation: Explanation, aggregation: "Aggregation") -> Document:
+    from mongoemu.commands.explain.pipelines import PipelineExplanation
+
+    explanation.shape = shape_of(aggregation.query) + str([s.name for s in aggregation.stages])
+    return await PipelineExplanation(explanation, aggregation).reply()
 
 
 _EXPLAINERS: dict[str, Callable[[Explanation], Awaitable[Document]]] = {

@@ -1,0 +1,1 @@
+"""`explain`: the command, the sections of its reply, and pipelines."""

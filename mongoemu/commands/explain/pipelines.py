@@ -1,0 +1,176 @@
+"""`explain` of a pipeline: the stages that mongod's query takes over, and those that are left."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.commands.explain.sections import Explanation, stepwise
+from mongoemu.commands.reads.aggregation import Aggregation
+from mongoemu.query.context import Context
+from mongoemu.query.pipeline.dependencies import dependencies
+from mongoemu.query.pipeline.engines import _run_in_slots as run_in_slots
+from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
+from mongoemu.query.planner import Plan
+from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
+from mongoemu.query.planner.distinct import DistinctScan
+from mongoemu.query.planner.explanation import UNSHOWN, Express, Outer
+from mongoemu.query.planner.steps import Step
+from mongoemu.query.stages.group import GroupStage
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values import Document
+
+_SYSTEM_VARIABLES = ("$$NOW", "$$CLUSTER_TIME", "$$USER_ROLES")
+
+
+class PipelineExplanation:
+    """`_rest` are the serialized stages that the query has not taken over."""
+
+    def __init__(self, explanation: Explanation, aggregation: Aggregation) -> None:
+        self._explanation = explanation
+        self._aggregation = aggregation
+        self._context = aggregation.context
+        self._shown = [serialize_stage(stage, self._context) for stage in aggregation.stages]
+        self._rest = [stage for stages in self._shown for stage in stages]
+
+    async def reply(self) -> Document:
+        explanation, query = self._explanation, self._aggregation.query
+        await self._aggregation.start()
+        if self._aggregation.pipeline.has_source:
+            await self._run([])
+            return {"explainVersion": "1", "stages": absorbed(self._rest)}
+        paths = dependencies(self._rest, self._context)
+        projects = self._projects_first()
+        query.projection = self._rest[0]["$project"] if projects else _inclusion(paths)
+        plans = explanation.plans(query, paths)
+        await self._run(plans)
+        self._rest = absorbed(self._rest[projects:])
+        roots = explanation.roots(query, plans)
+        pushed = self._in_slots(roots[0]) if plans else 0
+        roots = [self._finished(root, projects, pushed) if plans else root for root in roots]
+        rest = self._rest[pushed:]
+        reply = explanation.of_steps(query, roots, not rest, bool(pushed))
+        if not rest:
+            return reply
+        name = "$cursor"
+        if "$geoNear" in rest[0]:
+            name, rest = "$geoNearCursor", rest[1:]
+        if _skips_to_firsts(roots[0]):
+            rest[0] = _group_by_distinct_scan(rest[0])
+        cursor = {name: reply, **self._counts(roots[0].returned)}
+        return {"explainVersion": reply.pop("explainVersion"), "stages": [cursor, *rest]}
+
+    def _projects_first(self) -> bool:
+        constant = self._context.features.isdisjoint(_SYSTEM_VARIABLES)
+        return bool(self._rest) and "$project" in self._rest[0] and constant
+
+    async def _run(self, plans: list[Plan]) -> None:
+        if not self._explanation.runs:
+            return
+        counts = [0] * len(self._shown)
+        batches: Any = map(documents_of, stepwise(plans[0]) if plans else ())
+        for place, stage in enumerate(self._aggregation.stages):
+            batches = _counted(batches if stage.writes else stage.run(batches), counts, place)
+        await self._explanation.drain(batches)
+        await self._explanation.try_rejected(plans)
+        for stages, count in zip(self._shown, counts):
+            for shown in stages:
+                shown |= self._counts(count)
+
+    def _counts(self, returned: int) -> Document:
+        counts = {"nReturned": Int64(returned), "executionTimeMillisEstimate": Int64(0)}
+        return counts if self._explanation.runs else {}
+
+    def _in_slots(self, root: Step) -> int:
+        """How many of the stages left mongod's slot-based engine takes: groups and plain joins."""
+        stages = self._aggregation.pipeline.stages
+        first = next(
+            (s for s in stages if s.name in ("$count", "$lookup") or isinstance(s, GroupStage)),
+            None,
+        )
+        if first is None or type(root) is Express or _skips_to_firsts(root):
+            return 0
+        if not run_in_slots(stages[: stages.index(first)], self._context):
+            return 0
+        groups = iter([s for s in stages if s.name == "$count" or isinstance(s, GroupStage)])
+        for count, stage in enumerate(self._rest):
+            if "$group" in stage:
+                if getattr(next(groups), "_slot_operators", ()) is None:
+                    return count
+            elif "$lookup" not in stage or not self._is_plain(stage["$lookup"]):
+                return count
+        return len(self._rest)
+
+    def _is_plain(self, join: Document) -> bool:
+        foreign = self._context.namespace._replace(name=join.get("from", ""))
+        return (
+            len(join) == 4 and "localField" in join and not self._context.environment.view(foreign)
+        )
+
+    def _finished(self, root: Step, projects: bool, pushed: int) -> Step:
+        projection = self._aggregation.query.projection
+        if projection == {}:
+            root = counted(root)
+        elif projection is not None:
+            covered = (paths := included_paths(projection)) and on_keys(root, paths)
+            if pushed and not covered and "$group" in self._rest[0]:
+                root = Outer(UNSHOWN, root)
+            elif projects or covered or not _skips_to_firsts(root):
+                root = projected(root, projection)
+        for stage in self._rest[:pushed]:
+            returned = int(stage.get("nReturned", 0))
+            if "$group" in stage:
+                root = Outer("GROUP", root, returned=returned)
+            else:
+                root = Outer(
+                    "EQ_LOOKUP", root, _join(stage["$lookup"], self._context), {}, returned
+                )
+        return root
+
+
+def _inclusion(paths: list[str] | None) -> Document | None:
+    if not paths:
+        return None if paths is None else {}
+    without_id = all(path.partition(".")[0] != "_id" for path in paths)
+    return dict.fromkeys(paths, 1) | ({"_id": 0} if without_id else {})
+
+
+def _join(spec: Document, context: Context) -> Document:
+    foreign = context.namespace._replace(name=spec["from"])
+    table = context.environment.table(foreign)
+    details = {
+        "foreignCollection": str(foreign),
+        "localField": spec["localField"],
+        "foreignField": spec["foreignField"],
+        "asField": spec["as"],
+    }
+    usable = [
+        index
+        for index in (table.collection.indexes if table else ())
+        if index.definition.fields[0] == spec["foreignField"]
+        and index.definition.kind in ("", "hashed")
+        and not (index.definition.partial or index.definition.sparse or index.spec.get("hidden"))
+        and index.definition.has_collation(context.collation)
+    ]
+    if not usable:
+        strategy = "NonExistentForeignCollection" if table is None else "HashJoin"
+        return details | {"strategy": strategy, "scanDirection": "forward"}
+    index = min(usable, key=lambda index: len(index.definition.fields))
+    shown = {"indexName": index.name, "indexKeyPattern": index.spec["key"]}
+    return details | {"strategy": "IndexedLoopJoin", **shown, "scanDirection": "forward"}
+
+
+def _skips_to_firsts(root: Step) -> bool:
+    return any(type(step) is DistinctScan for step in root.walk())
+
+
+def _group_by_distinct_scan(stage: Document) -> Document:
+    group = stage.pop("$group")
+    fields = {name: spec if name == "_id" else spec["$first"] for name, spec in group.items()}
+    return {"$groupByDistinctScan": {"newRoot": fields}, **stage}
+
+
+def _counted(batches: Iterator[list[Any]], counts: list[int], place: int) -> Iterator[list[Any]]:
+    for batch in batches:
+        counts[place] += len(batch)
+        yield batch

@@ -1,0 +1,192 @@
+"""The sections of `explain`'s reply, at each verbosity."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, repeat
+
+from mongoemu.commands.admin.handshake import VERSION_TEXT
+from mongoemu.commands.operation import Operation
+from mongoemu.query.filters.nodes import Or
+from mongoemu.query.planner import Plan, Query
+from mongoemu.query.planner.arrangement import arrange
+from mongoemu.query.planner.explanation import Describer, Express, Outer, shown_filter
+from mongoemu.query.planner.express import express_index
+from mongoemu.query.planner.plans import ranked_plans
+from mongoemu.query.planner.shapes import index_filter, shape_of
+from mongoemu.query.planner.steps import Nothing, Records, Step
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document
+
+_MEMORY_LIMIT = 100 * 2**20
+_SERVER_PARAMETERS = {
+    "internalQueryFacetBufferSizeBytes": _MEMORY_LIMIT,
+    "internalQueryFacetMaxOutputDocSizeBytes": _MEMORY_LIMIT,
+    "internalLookupStageIntermediateDocumentMaxSizeBytes": _MEMORY_LIMIT,
+    "internalDocumentSourceGroupMaxMemoryBytes": _MEMORY_LIMIT,
+    "internalQueryMaxBlockingSortMemoryUsageBytes": _MEMORY_LIMIT,
+    "internalQueryProhibitBlockingMergeOnMongoS": 0,
+    "internalQueryMaxAddToSetBytes": _MEMORY_LIMIT,
+    "internalDocumentSourceSetWindowFieldsMaxMemoryBytes": _MEMORY_LIMIT,
+    "internalQueryFrameworkControl": "trySbeRestricted",
+    "internalQueryPlannerIgnoreIndexWithCollationForRegex": 1,
+}
+_LIMITS_REACHED = (
+    "maxIndexedOrSolutionsReached",
+    "maxIndexedAndSolutionsReached",
+    "maxScansToExplodeReached",
+    "prunedSimilarIndexes",
+)
+_SINGLE_READS = 10_000
+
+
+_COMMAND_STAGES = ("COUNT", "UPDATE", "DELETE", "BATCHED_DELETE")
+
+
+class Explanation:
+    shape: str | None = None  # of the query, for the commands whose reply has its hash
+    express = True  # whether mongod has an express stage for the command
+    parsed = True  # false where mongod answers without parsing the filter
+    _failure: MongoError | None = None
+
+    def __init__(self, operation: Operation, verbosity: str) -> None:
+        self.operation = operation
+        self.verbosity = verbosity
+        self.runs = verbosity != "queryPlanner"
+
+    async def of_query(
+        self,
+        query: Query,
+        finish: Callable[[Step], Step],
+        paths: Sequence[str] | None = None,
+    ) -> Document:
+        """`finish` adds the command's own stages to a plan's. `paths` are all that it reads."""
+        plans = self.plans(query, paths)
+        if plans and self.runs:
+            try:
+                await self.drain(stepwise(plans[0]))
+            except MongoError as error:
+                self.operation.check_interrupt()
+                self._failure = error
+            else:
+                await self.try_rejected(plans)
+        return self.of_steps(query, list(map(finish, self.roots(query, plans))))
+
+    def plans(self, query: Query, paths: Sequence[str] | None) -> list[Plan]:
+        """The first is the winner."""
+        table = self.operation.table(query.context.namespace)
+        plans = [] if table is None else ranked_plans(table, query)
+        for plan in plans:
+            arrange(plan, paths)
+        return plans
+
+    def roots(self, query: Query, plans: list[Plan]) -> list[Step]:
+        if plans and self.express and (index := express_index(plans[0].table.collection, query)):
+            return [Express(index, plans[0].root.returned)]
+        return [plan.root for plan in plans] or [Nothing()]
+
+    async def try_rejected(self, plans: list[Plan]) -> None:
+        for plan in plans[1:] if self.verbosity == "allPlansExecution" else ():
+            await self.drain(stepwise(plan))
+
+    async def drain(self, work: Iterator[object]) -> None:
+        for _ in work:
+            await self.operation.checkpoint()
+
+    def of_steps(
+        self,
+        query: Query,
+        roots: Sequence[Step],
+        whole_pipeline: bool = False,
+        slot_based: bool = False,
+    ) -> Document:
+        table = self.operation.table(query.context.namespace)
+        if table and type(query.filter.root) is Or and query.is_unguided and not slot_based:
+            roots = [_subplanned(roots[0])]
+        shapes = [Describer(numbered=slot_based).describe(root) for root in roots]
+        winner, *rejected = (
+            {"isCached": False, **({"queryPlan": shape} if slot_based else shape)}
+            for shape in shapes
+        )
+        reply: Document = {
+            "explainVersion": "2" if slot_based else "1",
+            "queryPlanner": {
+                "namespace": str(query.context.namespace),
+                **(self._parsed(query) if self.parsed else {}),
+                "optimizationTimeMillis": 0,
+                **({"optimizedPipeline": True} if whole_pipeline else {}),
+                **dict.fromkeys(_LIMITS_REACHED, False),
+                "winningPlan": winner,
+                "rejectedPlans": rejected,
+            },
+        }
+        if self.runs:
+            stats = self._outcome() | self._statistics(roots[0], "executionTimeMillis")
+            if self.verbosity == "allPlansExecution":
+                stats["allPlansExecution"] = [
+                    self._statistics(root, "executionTimeMillisEstimate")
+                    for root in (roots if rejected else ())
+                ]
+            reply["executionStats"] = stats
+        return reply
+
+    def completed(self, reply: Document, command: Document) -> Document:
+        topology = self.operation.node.topology
+        server = {
+            "serverInfo": {
+                "host": topology.host.rpartition(":")[0],
+                "port": topology.port,
+                "version": VERSION_TEXT,
+                "gitVersion": "mongoemu",
+            },
+            "serverParameters": _SERVER_PARAMETERS,
+        }
+        reply |= {} if self.shape is None else {"queryShapeHash": _digest(self.shape)}
+        if "stages" in reply:
+            return {**reply, **server, "command": command}
+        return {**reply, "command": command, **server}
+
+    def _parsed(self, query: Query) -> Document:
+        table, collation = self.operation.table(query.context.namespace), query.context.collation
+        digest = _digest(shape_of(query))
+        hashes = {"queryHash": digest[:8], "planCacheShapeHash": digest[:8]}
+        return {
+            "parsedQuery": shown_filter(query.filter.root),
+            **({"collation": collation.spec} if collation else {}),
+            "indexFilterSet": bool(table and index_filter(table.collection, query)),
+            **({**hashes, "planCacheKey": digest[8:16]} if table else {}),
+        }
+
+    def _outcome(self) -> Document:
+        if (error := self._failure) is None:
+            return {"executionSuccess": True}
+        return {"executionSuccess": False, "errorMessage": error.message, "errorCode": error.code}
+
+    def _statistics(self, root: Step, time_name: str) -> Document:
+        elapsed = self.operation.node.clock.monotonic() - self.operation.started
+        failed = self._failure is not None
+        return {
+            "nReturned": root.returned,
+            time_name: int(elapsed * 1000),
+            "totalKeysExamined": sum(step.keys_examined for step in root.walk()),
+            "totalDocsExamined": sum(step.documents_examined for step in root.walk()),
+            **({"failed": True} if failed else {}),
+            "executionStages": {"isCached": False, **Describer(True).describe(root, failed)},
+        }
+
+
+def stepwise(plan: Plan) -> Records:
+    """A record at a time, at first, so that a limit stops the plan where it stops mongod's."""
+    return plan.batches(chain(repeat(1, _SINGLE_READS), repeat(128)))
+
+
+def _subplanned(root: Step) -> Step:
+    """mongod plans the branches of a top-level `$or` one by one, below a command's own stage."""
+    for step in root.walk():
+        if step.stage in _COMMAND_STAGES:
+            step.inputs = [Outer("SUBPLAN", each) for each in step.inputs]
+            return root
+    return Outer("SUBPLAN", root)
+
+
+def _digest(shape: str) -> str:
+    return hashlib.sha256(shape.encode(errors="surrogateescape")).hexdigest().upper()

@@ -1,0 +1,45 @@
+"""The queries that mongod runs without planning, which `explain` shows as an express stage."""
+
+from bson import Regex
+
+from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.parser import is_operator_object
+from mongoemu.query.planner.queries import Query
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.indexes import Index
+
+
+def is_id_query(query: Query) -> bool:
+    """Whether it asks just for a value of `_id`, written without an operator."""
+    spec = query.filter.spec
+    written = list(spec) == ["_id"] and not is_operator_object(spec["_id"])
+    return written and _is_equality(query) and not query.skip
+
+
+def _is_equality(query: Query) -> bool:
+    root = query.filter.root
+    return (
+        type(root) is Comparison
+        and root.operator == "$eq"
+        and root.value is not None
+        and type(root.value) not in (list, Regex)
+        and query.is_unguided
+    )
+
+
+def express_index(collection: Collection, query: Query) -> Index | None:
+    """The index for an equality that can have only one result, with nothing to do to it."""
+    by_id = is_id_query(query)
+    plain = _is_equality(query) and not (query.sort or query.skip or query.projection)
+    if not by_id and (not plain or collection.records.index_filters):
+        return None
+    usable = [
+        index
+        for index in collection.indexes
+        if index.definition.fields[0] == query.filter.root.path
+        and index.definition.plain
+        and not index.spec.get("hidden")
+        and index.definition.has_collation(query.context.collation)
+        and (query.limit == 1 or (index.unique and len(index.definition.fields) == 1))
+    ]
+    return min(usable, key=lambda index: len(index.definition.fields), default=None)
