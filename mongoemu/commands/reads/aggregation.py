@@ -148,7 +148,7 @@ class Aggregation:
         if plan is not None and not self.stages:
             cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
         elif plan is not None and self._is_all_a_query():
-            run = partial(self._run, plan, take)
+            run = partial(self._run, plan, self._take)
             cursor = PlanCursor(operation, plan, self._encode, EXECUTING, convert=run)
         elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
             cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
