@@ -16,7 +16,7 @@ from mongoemu.query.fields import OBJECT, one_of
 from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
 from mongoemu.query.planner.explanation import Express, Outer
 from mongoemu.query.planner.express import is_id_query
-from mongoemu.query.planner.shapes import shape_of
+from mongoemu.query.planner.shapes import outline, shape_of
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage import codes
@@ -97,7 +97,9 @@ async def _find(explanation: Explanation) -> Document:
             return Outer("RETURN_KEY", on_keys(root, ()) or root)
         return projected(root, projection) if projection and root.stage != "EOF" else root
 
-    explanation.shape = None if is_id_query(query) else shape_of(query)
+    explanation.shape = (
+        None if is_id_query(query) else shape_of(query) + outline(options.get("filter"))
+    )
     explanation.express = not options.get("returnKey") and not options.get("showRecordId")
     return await explanation.of_query(query, finish, included_paths(projection or {}))
 
@@ -192,7 +194,7 @@ async def _write(explanation: Explanation, statement: Statement, returns: bool) 
                 step.sorts_documents = False
         source = _id_hack(root) if by_id else root if query.sort else _unlimited(root)
         root = Outer(stage, source, counts=counts, returned=returned)
-        root.stops_early = bool(matched) and not statement.multi and (returns or not by_id)
+        root.stops_early = bool(matched) and not statement.multi
         return Outer("PROJECTION_DEFAULT", root, {"transformBy": fields}) if fields else root
 
     explanation.express = by_id and not fields and not statement.upsert
@@ -220,7 +222,9 @@ async def _view(explanation: Explanation) -> Document:
 async def _pipeline(explanation: Explanation, aggregation: "Aggregation") -> Document:
     from mongoemu.commands.explain.pipelines import PipelineExplanation
 
-    explanation.shape = shape_of(aggregation.query) + str([s.name for s in aggregation.stages])
+    explanation.shape = shape_of(aggregation.query) + outline(
+        [{s.name: s.spec} for s in aggregation.pipeline.stages]
+    )
     return await PipelineExplanation(explanation, aggregation).reply()
 
 

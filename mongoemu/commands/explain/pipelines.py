@@ -16,6 +16,7 @@ from mongoemu.query.planner.arrangement import counted, included_paths, on_keys,
 from mongoemu.query.planner.distinct import DistinctScan
 from mongoemu.query.planner.explanation import UNSHOWN, Express, Outer
 from mongoemu.query.planner.steps import Step
+from mongoemu.query.sorting import compile_sort
 from mongoemu.query.stages.group import GroupStage
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import Document
@@ -39,6 +40,12 @@ class PipelineExplanation:
         if self._aggregation.pipeline.has_source:
             await self._run([])
             return {"explainVersion": "1", "stages": absorbed(self._rest)}
+        if (
+            self._rest
+            and "$sort" in self._rest[0]
+            and not (query.sort or query.skip or query.limit)
+        ):
+            query.sort = compile_sort(self._rest.pop(0)["$sort"]["sortKey"], self._context)
         paths = dependencies(self._rest, self._context)
         projects = self._projects_first()
         query.projection = self._rest[0]["$project"] if projects else _inclusion(paths)

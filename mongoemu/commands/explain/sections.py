@@ -148,12 +148,13 @@ class Explanation:
     def _parsed(self, query: Query) -> Document:
         table, collation = self.operation.table(query.context.namespace), query.context.collation
         digest = _digest(shape_of(query))
+        names = str([index.name for index in table.collection.indexes]) if table else ""
         hashes = {"queryHash": digest[:8], "planCacheShapeHash": digest[:8]}
         return {
             "parsedQuery": shown_filter(query.filter.root),
             **({"collation": collation.spec} if collation else {}),
             "indexFilterSet": bool(table and index_filter(table.collection, query)),
-            **({**hashes, "planCacheKey": digest[8:16]} if table else {}),
+            **({**hashes, "planCacheKey": _digest(digest + names)[:8]} if table else {}),
         }
 
     def _outcome(self) -> Document:

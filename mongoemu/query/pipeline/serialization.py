@@ -143,6 +143,16 @@ def _union(stage: Stage, _: Context) -> list[Document]:
     return [{"$unionWith": {**spec, "pipeline": spec.get("pipeline", [])}}]
 
 
+def _window_fields(stage: Stage, context: Context) -> list[Document]:
+    spec = {name: stage.spec[name] for name in ("partitionBy", "sortBy") if stage.spec.get(name)}
+    sort = [{"$sort": {"sortKey": dict(stage.sorts_by)}}] if stage.sorts_by else []
+    return [*sort, {"$_internalSetWindowFields": {**spec, "output": stage.spec["output"]}}]
+
+
+def _densify(stage: Stage, _: Context) -> list[Document]:
+    return [{"$_internalDensify": {"field": "", "partitionByFields": [], **stage.spec}}]
+
+
 def _facet(stage: Stage, context: Context) -> list[Document]:
     facets = {}
     for name, specs in stage.spec.items():
@@ -189,6 +199,8 @@ _STAGES: dict[str, Callable[[Any, Context], list[Document]]] = {
     "$sample": lambda stage, _: [{"$sample": {"size": Int64(clamped_long(stage.spec["size"]))}}],
     "$graphLookup": _reordered("from", "as", "connectToField", "connectFromField", "startWith"),
     "$unionWith": _union,
+    "$setWindowFields": _window_fields,
+    "$densify": _densify,
     "$count": _count,
     "$bucket": _bucket,
     "$bucketAuto": _bucket_auto,

@@ -173,4 +173,5 @@ def _works(step: Step, cut: bool) -> int:
     below = sum(_works(each, _cuts(step, cut)) for each in step.inputs)
     if type(step) is BlockingSort:
         return below + step.returned + (not cut)
-    return below + (_had_enough(step) and not cut)
+    asked_again = not cut and (step.returned > 0 or step.stage == "COUNT")
+    return below + (_had_enough(step) and asked_again)

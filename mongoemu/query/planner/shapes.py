@@ -7,18 +7,29 @@ from mongoemu.query.planner.queries import Query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.order import compare
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 
 
 def shape_of(query: Query) -> str:
     collation = query.context.collation
     projection = sorted((name, is_true(value)) for name, value in (query.projection or {}).items())
     sort = query.sort and query.sort.fields
-    return repr((_outline(query.filter.root), sort, projection, collation and collation.spec))
+    return repr((_tests(query.filter.root), sort, projection, collation and collation.spec))
 
 
-def _outline(node: Node) -> tuple[Any, ...]:
-    return node.operator, node.path, sorted(map(_outline, node.children))
+def _tests(node: Node) -> tuple[Any, ...]:
+    return node.operator, node.path, sorted(map(_tests, node.children))
+
+
+def outline(spec: Any) -> str:
+    """A specification with the types of its literals in their place."""
+    if type(spec) is dict:
+        return str([(name, outline(value)) for name, value in spec.items()])
+    if type(spec) is list:
+        return str(list(dict.fromkeys(map(outline, spec))))
+    if type(spec) is str and spec.startswith("$"):
+        return spec
+    return "number" if type(spec) in NUMBER_TYPES else type_name(spec)
 
 
 def index_filter(collection: Collection, query: Query) -> Document | None:
