@@ -28,6 +28,7 @@ _USUAL = ({"w": 1}, {"w": "majority"})
 _FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
 _LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
+_NULL_BELOW = {"afterClusterTime": 1, "atClusterTime": 1 << 32}
 _TIME = fields.extracted("timestamp", "17")
 _PROVENANCE = fields.one_of(
     "clientSupplied",
@@ -49,6 +50,8 @@ def _nodes(value: Any, _: str) -> int | str | Document:
         problem = f"w has to be a non-negative number and not greater than 50; found: {count}"
     elif type(value) is dict:
         return _tags(value)
+    elif type(value) is str and "\0" in value:
+        raise MongoError(103742, f"illegal embedded NUL byte in write concern {value}")
     elif type(value) is str or value is None or value is UNDEFINED:
         return value if type(value) is str else ""
     else:
@@ -88,7 +91,7 @@ _WRITE_CONCERN = Fields(
         "j": fields.flag,
         "fsync": fields.flag,
         "wtimeout": _timeout,
-        "getLastError": anything,
+        **dict.fromkeys(("getLastError", "wOpTime", "wElectionId"), anything),
         "provenance": _PROVENANCE,
     }
 )
@@ -163,8 +166,8 @@ def _check_times(concern: Document, level: str) -> None:
         )
     if "atClusterTime" in concern and level != "snapshot":
         raise _invalid("atClusterTime field can be set only if level is equal to snapshot")
-    for name in ("afterClusterTime", "atClusterTime"):
-        if name in concern and not concern[name].time:
+    for name, null in _NULL_BELOW.items():
+        if name in concern and cluster_time(concern[name]) < null:
             raise _invalid(f"{name} cannot be a null timestamp")
 
 

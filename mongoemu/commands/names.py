@@ -16,10 +16,11 @@ from mongoemu_storage.namespaces import (
     Namespace,
     check_collection_name,
 )
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import Document, binary_subtype, type_name
 
 if TYPE_CHECKING:
     from mongoemu.commands.operation import Operation
+    from mongoemu_storage.collection import Collection
 
 _LONGEST_DATABASE = 63
 _LONGEST_NAMESPACE = 255
@@ -37,6 +38,11 @@ def _invalid(message: str) -> MongoError:
     return MongoError(codes.InvalidNamespace, message)
 
 
+def _check_length(db: str) -> None:
+    if (size := len(db.encode(errors="surrogateescape"))) > _LONGEST_DATABASE:
+        raise _invalid(f"db name must be at most {_LONGEST_DATABASE} characters, found: {size}")
+
+
 def check_database(db: str, name: str = "") -> None:
     if db and len(db) < 16 and not _has_illegal_character(db):
         return
@@ -44,18 +50,32 @@ def check_database(db: str, name: str = "") -> None:
         raise _invalid(f"'.' is an invalid character in a db name: {db}")
     if "\0" in db:
         raise _invalid("database names cannot have embedded null characters")
-    if (size := len(db.encode(errors="surrogateescape"))) > _LONGEST_DATABASE:
-        raise _invalid(f"db name must be at most {_LONGEST_DATABASE} characters, found: {size}")
+    _check_length(db)
     if not db or _has_illegal_character(db):
         if name:
             raise _invalid(f"Invalid namespace specified: {db}.{name}")
         raise _invalid(f"Invalid database name: '{db}'")
 
 
+def parse_namespace(text: str) -> Namespace:
+    """From "db.name", with only the checks that any name must pass."""
+    namespace = Namespace.parse(text)
+    if "\0" in namespace.db:
+        raise _invalid("namespace cannot have embedded null characters")
+    _check_length(namespace.db)
+    check_collection_name(namespace.name)
+    return namespace
+
+
 def collection_namespace(db: str, name: Any, command: str = "") -> Namespace:
     """The namespace that a command's value names."""
     if type(name) is not str:
-        code = codes.InvalidNamespace if command in _WORDED_APART else codes.TypeMismatch
+        is_uuid = type_name(name) == "binData" and binary_subtype(name) == 4
+        usual = codes.BadValue if is_uuid else codes.TypeMismatch
+        code = codes.InvalidNamespace if command in _WORDED_APART else usual
+        if is_uuid:
+            message = "Collection name must be provided. UUID is not valid in this context"
+            raise MongoError(code, message)
         raise MongoError(code, f"collection name has invalid type {type_name(name)}")
     check_database(db, "" if command in _WORDED_APART else name)
     if not name:
@@ -96,8 +116,26 @@ def check_creatable(namespace: Namespace) -> None:
         raise _invalid(f"Invalid system namespace: {namespace}")
 
 
+def bare_buckets() -> MongoError:
+    message = "Creation of a timeseries bucket collection without timeseries options is not allowed"
+    return MongoError(codes.IllegalOperation, message)
+
+
 def no_buckets(namespace: Namespace) -> MongoError:
     return unsupported(f"this use of {namespace}: buckets can only be read and inserted")
+
+
+def require_collection(entry: Collection) -> None:
+    if entry.is_view:
+        raise is_view_error(entry.namespace)
+    if entry.is_view_in_mongod:
+        message = f"Taking {entry.namespace} lock for timeseries is not allowed"
+        raise MongoError(codes.CommandNotSupportedOnView, message)
+
+
+def view_exists(entry: Collection) -> MongoError:
+    what = "view" if entry.is_view else "timeseries collection"
+    return MongoError(codes.NamespaceExists, f"A {what} already exists. NS: {entry.namespace}")
 
 
 def is_view_error(namespace: Namespace) -> MongoError:

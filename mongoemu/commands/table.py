@@ -43,6 +43,7 @@ _FAMILIES = (
     "catalog.plan_cache",
     "reads.map_reduce",
     "catalog.apply_ops",
+    "catalog.api_audit",
     "controls.fail_points",
     "admin.elections",
     "admin.diagnostics",

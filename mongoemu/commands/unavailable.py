@@ -16,7 +16,7 @@ _NAMES = """
     replSetGetRBID replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
     rotateCertificates setClusterParameter setIndexCommitQuorum setProfilingFilterGlobally
     setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split splitVector
-    startRecordingTraffic stopRecordingTraffic validateDBMetadata waitForFailPoint whatsmysni
+    startRecordingTraffic stopRecordingTraffic waitForFailPoint whatsmysni
 """
 MONGODB_HAS = frozenset(_NAMES.split())
 

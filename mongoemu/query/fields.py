@@ -6,6 +6,8 @@ from typing import Any
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import (
+    INT32_MAX,
+    INT32_MIN,
     INT64_MAX,
     NUMBER_TYPES,
     TYPE_NAMES,
@@ -112,9 +114,14 @@ def whole(value: Any, path: str) -> int:
     return value if type(value) is int else clamped_long(NUMBER(value, path))
 
 
-def bounded(lowest: int, highest: int = INT64_MAX) -> Kind:
+@passing(int)
+def int32(value: Any, path: str) -> int:
+    return min(max(whole(value, path), INT32_MIN), INT32_MAX)
+
+
+def bounded(lowest: int, highest: int = INT64_MAX, kind: Kind = whole) -> Kind:
     def check(value: Any, path: str) -> int:
-        number = value if type(value) is int else whole(value, path)
+        number: int = value if type(value) is int else kind(value, path)
         if lowest <= number <= highest:
             return number
         bound = f">= {lowest}" if number < lowest else f"<= {highest}"
@@ -151,9 +158,15 @@ def one_of(*choices: str) -> Kind:
     return check
 
 
-def array_of(kind: Kind) -> Kind:
+def array_of(kind: Kind, numbered: bool = True) -> Kind:
+    """Nulls are left out. Unless `numbered`, messages about an object's fields lack its index."""
+
     def check(value: Any, path: str) -> list[Any]:
-        return [kind(item, f"{path}.{index}") for index, item in enumerate(ARRAY(value, path))]
+        return [
+            kind(item, f"{path}.{index}" if numbered or type(item) is not dict else path)
+            for index, item in enumerate(ARRAY(value, path))
+            if item is not None and item is not UNDEFINED
+        ]
 
     return check
 
@@ -210,6 +223,5 @@ class Fields:
                 codes.IDLDuplicateField, f"BSON field '{path}.{name}' is a duplicate field"
             )
         if not self.allow_unknown:
-            raise MongoError(
-                codes.IDLUnknownField, f"BSON field '{path}.{name}' is an unknown field."
-            )
+            shown = f"{path}.{name}" if name else path
+            raise MongoError(codes.IDLUnknownField, f"BSON field '{shown}' is an unknown field.")

@@ -51,6 +51,10 @@ class Catalog:
         db = self.databases.get(namespace.db)
         return None if db is None else db.get(namespace.name)
 
+    def is_open(self, db: str) -> bool:
+        """Whether it has had a collection since it was last dropped."""
+        return db in self._undropped
+
     def collections_of(self, db: str) -> list[Collection]:
         return list(self.databases.get(db, {}).values())
 

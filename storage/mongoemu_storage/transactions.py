@@ -86,7 +86,7 @@ class Transaction(Snapshot):
             collection.claims[claim] = self
             self.claimed.append((collection, claim))
         elif holder is not self:
-            raise _conflict()
+            raise _conflict() if type(claim) is int else _conflict("")
 
     def _open(self, namespace: Namespace, collection: Collection) -> SnapshotTable:
         return _TransactionTable(self, namespace, collection)

@@ -237,6 +237,7 @@ _RULES: dict[str, Rule] = {
     "cloneCollectionAsCapped": _clone_as_capped,
     "filemd5": _file_md5,
     "dataSize": lambda request: [(Namespace.parse(str(request.value)), "find")],
+    "validateDBMetadata": lambda asked: [(database(asked.arguments.get("db", "")), "validate")],
     "listCollections": _list_collections,
     "listDatabases": _list_databases,
     "currentOp": _current_op,

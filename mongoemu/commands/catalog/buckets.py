@@ -13,14 +13,15 @@ from bson import Binary, ObjectId
 from mongoemu.commands.catalog.measurements import by_bucket
 from mongoemu.commands.catalog.system_views import computed_table
 from mongoemu.commands.catalog.time_series import bucket_options, series_of
+from mongoemu.commands.names import bare_buckets
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import Rules, rules_of
 from mongoemu.commands.writes.batches import Batch
 from mongoemu.commands.writes.insert_groups import INSERTED
 from mongoemu.commands.writes.writer import Writer
-from mongoemu_storage import bson_column, codec, codes
+from mongoemu_storage import bson_column, codec
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, bad_value, too_large
+from mongoemu_storage.errors import bad_value, too_large
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import Collator, order_key
 from mongoemu_storage.values import MISSING, Document, date_from_millis
@@ -112,11 +113,7 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
     async def statement(index: int) -> Document:
         collection = operation.collection(writer.namespace)
         if collection is None or "timeseries" not in collection.options:
-            raise MongoError(
-                codes.IllegalOperation,
-                "Creation of a timeseries bucket collection without timeseries options is not "
-                "allowed",
-            )
+            raise bare_buckets()
         validator = Rules(operation, writer.namespace, bucket_options(collection.options)).validator
         assert validator is not None
         validator.check([{"_id": ObjectId(), **buckets[index]}])

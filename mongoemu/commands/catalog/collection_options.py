@@ -14,19 +14,19 @@ from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, flag
 from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.namespaces import INTERNAL_DATABASES
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, integer
 
-_PETABYTE = 1 << 50
+PETABYTE = 1 << 50
 _CLUSTERED_INDEX = Fields(
-    {"v": fields.whole, "key": OBJECT, "name": STRING, "unique": flag}, required=["key", "unique"]
+    {"v": fields.int32, "key": OBJECT, "name": STRING, "unique": flag}, required=["key", "unique"]
 )
 
 
 def capped_size(value: Any, path: str) -> int:
-    return integer(fields.bounded(1, _PETABYTE)(value, path))
+    return integer(fields.bounded(1, PETABYTE)(value, path))
 
 
 def capped_max(value: Any, path: str) -> int:
@@ -76,6 +76,7 @@ CREATE_FIELDS: dict[str, Kind] = {
     "idIndex": OBJECT,
     "temp": flag,
     "flags": fields.whole,
+    "recordIdsReplicated": flag,
 }
 _NOT_WITH_SERIES = (
     *("capped", "autoIndexId", "idIndex", "size", "max", *VALIDATION_FIELDS, *VIEW_FIELDS),
@@ -100,6 +101,12 @@ def collection_options(operation: Operation) -> Document:
     given = operation.arguments
     if "encryptedFields" in given:
         raise unsupported("Queryable Encryption (the option 'encryptedFields')")
+    if given.get("recordIdsReplicated"):
+        raise MongoError(
+            codes.CommandNotSupported,
+            "'recordIdsReplicated' option may not be run without featureFlagRecordIdsReplicated "
+            "enabled",
+        )
     if "temp" in given:
         raise invalid_options("the 'temp' field is an invalid option")
     if "pipeline" in given and "viewOn" not in given:
@@ -121,11 +128,12 @@ def collection_options(operation: Operation) -> Document:
         collation = collation_of(given["collation"])
         options["collation"] = {} if collation is None else collation.spec
     _check_id_index_allowed(operation)
+    _check_storage_engines(given.get("storageEngine", {}))
+    _check_index_defaults(given.get("indexOptionDefaults", {}).get("storageEngine", {}))
     if "viewOn" in given:
         return _view_options(options)
-    for engines in (given, given.get("indexOptionDefaults", {})):
-        _check_storage_engines(engines.get("storageEngine", {}))
-    check_validator(operation, options)
+    check_validator_allowed(operation.namespace, options)
+    Rules(operation, operation.namespace, options)
     return stored_options(options)
 
 
@@ -139,14 +147,17 @@ def id_index(operation: Operation, options: Document) -> Document | None:
     return stored_id_spec(operation.arguments["idIndex"], context)
 
 
-def check_validator(operation: Operation, options: Document) -> None:
-    namespace = operation.namespace
-    if options.get("validator") and namespace.db in INTERNAL_DATABASES:
+def check_validator_allowed(namespace: Namespace, options: Document) -> None:
+    if not options.get("validator"):
+        return
+    shown = f"collection {namespace} with UUID {new_uuid().as_uuid()}"
+    if namespace.name.startswith("system."):
+        raise invalid_options(f"Document validators not allowed on system {shown}")
+    if namespace.db in INTERNAL_DATABASES:
         raise invalid_options(
-            f"Document validators are not allowed on collection {namespace} with UUID "
-            f"{new_uuid().as_uuid()} in the {namespace.db} internal database"
+            f"Document validators are not allowed on {shown} in the {namespace.db} internal "
+            "database"
         )
-    Rules(operation, namespace, options)
 
 
 def check_not_negative(seconds: int) -> None:
@@ -172,7 +183,7 @@ def _check_capped(options: Document) -> None:
                 "the 'capped' field needs to be true when either the 'size' or 'max' fields are "
                 "present"
             )
-    elif options.get("clusteredIndex"):
+    elif "clusteredIndex" in options:
         for name, code in (("size", 6049200), ("max", 6049204)):
             if name in options:
                 raise MongoError(
@@ -193,19 +204,27 @@ def _series(operation: Operation) -> Document:
     for name in _NOT_WITH_SERIES:
         if given.get(name, False) is not False:
             raise invalid_options(f"{namespace}: 'timeseries' is not allowed with '{name}'")
+    if "clusteredIndex" in given:
+        raise invalid_options(
+            "Invalid option 'clusteredIndex: false': clustered index can't be disabled for "
+            "timeseries collection"
+        )
     return series_options(given["timeseries"], namespace)
 
 
 def _clustered(given: Document) -> Document:
     index = given["clusteredIndex"]
+    if "viewOn" in given:
+        raise MongoError(6026500, "The 'clusteredIndex' option is not supported with views")
+    if given.get("autoIndexId") is False:
+        message = "The 'clusteredIndex' option does not support {autoIndexId: false}"
+        raise MongoError(6026501, message)
     if index is True:
         raise MongoError(
             5979703,
             "The 'clusteredIndex' legacy format {clusteredIndex: <bool>} is only supported for "
             "specific internal collections and vice versa",
         )
-    if "viewOn" in given:
-        raise MongoError(6026500, "The 'clusteredIndex' option is not supported with views")
     if "idIndex" in given:
         raise invalid_options(
             "The 'clusteredIndex' option is not supported with the 'idIndex' option"
@@ -245,6 +264,13 @@ def _view_options(options: Document) -> Document:
         raise invalid_options("option not supported on a view: changeStreamPreAndPostImages")
     view = {name: options[name] for name in (*VIEW_FIELDS, "collation") if name in options}
     return stored_options({"pipeline": [], **view})
+
+
+def _check_index_defaults(engines: Document) -> None:
+    for name, settings in engines.items():
+        if type(settings) is not dict:
+            raise MongoError(codes.BadValue, f"'storageEngine.{name}' must be an embedded document")
+    _check_storage_engines(engines)
 
 
 def _check_storage_engines(engines: Document) -> None:

@@ -3,14 +3,15 @@
 from mongoemu.commands.catalog.collection_options import CREATE_FIELDS, collection_options, id_index
 from mongoemu.commands.catalog.creation import create_collection
 from mongoemu.commands.catalog.system_views import view_definition
-from mongoemu.commands.names import check_creatable, check_uuid
+from mongoemu.commands.catalog.time_series import series_of
+from mongoemu.commands.names import bare_buckets, check_creatable, check_uuid, view_exists
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
 from mongoemu.query import fields
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document
@@ -24,6 +25,8 @@ _DROPPABLE_SYSTEM = ("system.js", PROFILE, SYSTEM_VIEWS)
 @command("create", CREATE_FIELDS, on_collection=True, writes=True, in_transaction=True, stable=True)
 async def create(operation: Operation) -> Document:
     namespace = operation.namespace
+    if namespace.name.startswith(BUCKETS_PREFIX) and "timeseries" not in operation.arguments:
+        raise bare_buckets()
     check_creatable(namespace)
     options = collection_options(operation)
     id_spec = id_index(operation, options)
@@ -31,6 +34,9 @@ async def create(operation: Operation) -> Document:
     existing = operation.collection(namespace)
     if operation.transaction is not None:
         _check_in_transaction(namespace, options, existing)
+    is_view = "viewOn" in options or "timeseries" in options
+    if is_view and (existing is None or namespace.name == SYSTEM_VIEWS):
+        _check_view_name(namespace.name, "view" if "viewOn" in options else "timeseries collection")
     if existing is not None:
         if compare(options, existing.options):
             raise _name_taken(operation, existing, options)
@@ -38,7 +44,6 @@ async def create(operation: Operation) -> Document:
     if "viewOn" in options:
         from mongoemu.commands.reads.views import validate_view
 
-        _check_view_name(namespace.name)
         validate_view(operation, namespace, options)
     create_collection(operation, namespace, options, [id_spec] if id_spec else None)
     return reply
@@ -55,9 +60,9 @@ def _check_in_transaction(
         raise MongoError(codes.NamespaceExists, f"Collection {namespace} already exists.")
 
 
-def _check_view_name(name: str) -> None:
+def _check_view_name(name: str, what: str) -> None:
     if name == PROFILE:
-        raise MongoError(codes.IllegalOperation, "Cannot create system.profile as a view")
+        raise MongoError(codes.IllegalOperation, f"Cannot create {name} as a {what}")
     if name == SYSTEM_VIEWS:
         message = f"Cannot create a view called '{name}': this is a reserved system namespace"
         raise MongoError(codes.InvalidNamespace, message)
@@ -72,8 +77,7 @@ def _name_taken(operation: Operation, existing: Collection, options: Document) -
         difference = _difference(existing, options, operation.arguments.get("collation", {}))
         message = f"namespace {namespace} already exists, but {difference}"
     elif existing.is_view_in_mongod:
-        what = "view" if existing.is_view else "timeseries collection"
-        message = f"A {what} already exists. NS: {namespace}"
+        return view_exists(existing)
     else:
         message = f"Collection {namespace} already exists."
     return MongoError(codes.NamespaceExists, message)
@@ -98,6 +102,8 @@ async def drop(operation: Operation) -> Document:
     catalog, namespace = operation.node.catalog, operation.namespace
     if namespace == OPLOG:
         raise MongoError(5255000, "can't drop live oplog while replicating")
+    if (series := catalog.get(series_of(namespace))) and "timeseries" in series.options:
+        namespace = series.namespace
     async with operation.node.gates.exclusive(operation, namespace):
         check_uuid(operation)
         collection = catalog.get(namespace)

@@ -1,6 +1,8 @@
 """The `listCollections` and `listDatabases` commands."""
 
 from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
 
 from bson import Int64
 
@@ -14,7 +16,13 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.namespaces import INTERNAL_DATABASES, OPLOG, Namespace
+from mongoemu_storage.namespaces import (
+    BUCKETS_PREFIX,
+    INTERNAL_DATABASES,
+    OPLOG,
+    Namespace,
+    check_collection_name,
+)
 from mongoemu_storage.values import Document
 
 _FILTER_FEATURES = frozenset({"$expr", "$jsonSchema"})
@@ -42,12 +50,19 @@ def _describe(collection: Collection) -> Iterator[Document]:
         yield row
 
 
-def collection_rows(operation: Operation, db: str) -> list[Document]:
-    collections = operation.node.catalog.collections_of(db)
+def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Document]:
+    """Given a `name`, it may leave out the others."""
+    catalog = operation.node.catalog
+    if type(name) is str and not name.startswith(BUCKETS_PREFIX):
+        check_collection_name(name)
+        collections = [entry] if (entry := catalog.get(Namespace(db, name))) else []
+    else:
+        collections = catalog.collections_of(db)
     if db == OPLOG.db:
         collections.append(oplog_of(operation).collection)
     if guard := operation.node.guard:
         collections = [each for each in collections if guard.lists(operation, each.namespace)]
+    collections.sort(key=attrgetter("is_view"))
     return [row for collection in collections for row in _describe(collection)]
 
 
@@ -65,7 +80,7 @@ def collection_rows(operation: Operation, db: str) -> list[Document]:
 )
 async def list_collections(operation: Operation) -> Reply:
     options = operation.arguments
-    rows = collection_rows(operation, operation.db)
+    rows = collection_rows(operation, operation.db, options.get("filter", {}).get("name"))
     if options.get("nameOnly"):
         rows = [{"name": row["name"], "type": row["type"]} for row in rows]
     rows = _filtered(operation, rows)

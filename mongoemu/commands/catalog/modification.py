@@ -11,7 +11,7 @@ from mongoemu.commands.catalog.collection_options import (
     capped_max,
     capped_size,
     check_not_negative,
-    check_validator,
+    check_validator_allowed,
     invalid_options,
     lifetime,
     stored_options,
@@ -19,6 +19,7 @@ from mongoemu.commands.catalog.collection_options import (
 from mongoemu.commands.catalog.time_series import BUCKETING_FIELDS, buckets_of, rebucketed
 from mongoemu.commands.names import check_uuid
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import Rules
 from mongoemu.commands.table import command
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, STRING, Fields, Kind, flag
@@ -26,11 +27,13 @@ from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.namespaces import BUCKETS_PREFIX
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long
 
 _INDEX_FLAGS = ("hidden", "unique", "prepareUnique", "forceNonUnique")
+_MIXED_SCHEMA = "timeseriesBucketsMayHaveMixedSchemaData"
 _CAPPED_OPTIONS = {"cappedSize": "size", "cappedMax": "max"}
 _OF_PLAIN_COLLECTIONS: dict[str, Kind] = {
     **VALIDATION_FIELDS,
@@ -62,6 +65,7 @@ _CHANGES: dict[str, Kind] = {
     "timeseries": BUCKETING_FIELDS,
     "cappedSize": capped_size,
     "cappedMax": capped_max,
+    _MIXED_SCHEMA: flag,  # mongorestore may set it; it means nothing without buckets
 }
 
 
@@ -75,6 +79,11 @@ _CHANGES: dict[str, Kind] = {
 async def modify(operation: Operation) -> Document:
     node, given = operation.node, operation.arguments
     change = {name: given[name] for name in _CHANGES if name in given}
+    if operation.namespace.name.startswith(BUCKETS_PREFIX):
+        raise MongoError(
+            codes.InvalidNamespace,
+            "collMod on a time-series collection's underlying buckets collection is not supported.",
+        )
     if given.get("dryRun"):
         _check_dry_run(change)
     async with node.gates.exclusive(operation, operation.namespace):
@@ -117,8 +126,9 @@ def _check_applicable(collection: Collection, change: Document) -> None:
     for name in reversed(VIEW_FIELDS):
         if name in change and not collection.is_view:
             raise invalid_options(f"option only supported on a view: {name}")
-    if "timeseries" in change and not is_series:
-        raise invalid_options("option only supported on a time-series collection: timeseries")
+    for name in ("timeseries", _MIXED_SCHEMA):
+        if name in change and not is_series:
+            raise invalid_options(f"option only supported on a time-series collection: {name}")
     if change.keys() & _CAPPED_OPTIONS and not ("capped" in collection.options or is_series):
         raise invalid_options("Collection must be capped.")
 
@@ -130,8 +140,9 @@ def _changed_options(operation: Operation, collection: Collection, change: Docum
         options |= {_CAPPED_OPTIONS[name]: change[name] for name in change.keys() & _CAPPED_OPTIONS}
     if change.keys() & VALIDATION_FIELDS:
         options = {"validationLevel": "strict", "validationAction": "error", **options}
+        check_validator_allowed(operation.namespace, options)
         try:
-            check_validator(operation, options)
+            Rules(operation, operation.namespace, options)
         except MongoError as error:
             raise error.within("Parsing of collection validator failed") from None
     if "expireAfterSeconds" in change:
@@ -194,7 +205,7 @@ def _changed_spec(
     collection: Collection, index: Index, change: Document
 ) -> tuple[Document, Document]:
     """The index's new specification, and the reply's account of it."""
-    _check_index_change(index, change)
+    _check_index_change(collection, index, change)
     spec = dict(index.spec)
     reply: Document = {}
     if "expireAfterSeconds" in change:
@@ -217,7 +228,7 @@ def _changed_spec(
     return spec, reply
 
 
-def _check_index_change(index: Index, change: Document) -> None:
+def _check_index_change(collection: Collection, index: Index, change: Document) -> None:
     if "expireAfterSeconds" in change:
         if index.on_id:
             raise invalid_options("the _id field does not support TTL indexes")
@@ -229,7 +240,9 @@ def _check_index_change(index: Index, change: Document) -> None:
     prepares = change.get("prepareUnique", prepared) != prepared and "unique" not in index.spec
     if prepares and len(change) > 2:
         raise invalid_options("prepareUnique cannot be combined with any other modification.")
-    if change.get("hidden") and index.on_id:
+    if "hidden" in change and collection.namespace.name.startswith("system."):
+        raise MongoError(codes.BadValue, "Can't hide index on system collection")
+    if "hidden" in change and index.on_id:
         raise MongoError(codes.BadValue, "can't hide _id index")
     if change.get("unique") is False:
         raise MongoError(codes.BadValue, "Cannot make index non-unique")

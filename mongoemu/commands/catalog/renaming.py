@@ -3,48 +3,69 @@
 from secrets import token_hex
 from typing import Any
 
-from mongoemu.commands.catalog.collection_options import invalid_options, stored_options
+from bson import Binary
+
+from mongoemu.commands.catalog.collection_options import PETABYTE, invalid_options, stored_options
 from mongoemu.commands.catalog.creation import check_database_case, temporary_collection
-from mongoemu.commands.names import check_uuid, check_writable, collection_namespace, is_view_error
+from mongoemu.commands.names import (
+    bare_buckets,
+    check_uuid,
+    check_writable,
+    collection_namespace,
+    parse_namespace,
+    require_collection,
+    view_exists,
+)
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
 from mongoemu.commands.writes.writer import evict
 from mongoemu.query import fields
-from mongoemu.query.fields import STRING, anything
+from mongoemu.query.fields import STRING
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, Namespace, check_collection_name
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long, integer, type_name
+from mongoemu_storage.values import (
+    NUMBER_TYPES,
+    Document,
+    binary_subtype,
+    clamped_long,
+    integer,
+    type_name,
+)
 
 
+@fields.sees_null
 def _flag_or_uuid(value: Any, path: str) -> Any:
     if type(value) is bool:
         return value
     if type_name(value) != "binData":
         raise fields.wrong_type(value, path, "")
-    return fields.uuid(value, path)
+    return fields.uuid(Binary(bytes(value) if binary_subtype(value) == 4 else b"", 4), path)
 
 
-def _renamed_namespace(text: str, role: str) -> Namespace:
-    namespace = Namespace.parse(text)
-    if "\0" in text or namespace.name.startswith("."):
-        return collection_namespace(*namespace)  # it raises
+def _check_renamable(namespace: Namespace, role: str) -> None:
     try:
         collection_namespace(*namespace)
     except MongoError:
         raise MongoError(codes.InvalidNamespace, f"Invalid {role} namespace: {namespace}") from None
+    if namespace.db == OPLOG.db and namespace.name.startswith("oplog."):
+        direction = "to " if role == "target" else ""
+        raise _illegal(f"can't rename {direction}live oplog while replicating")
     try:
         check_writable(namespace)
     except MongoError as error:
-        message = f"error with {role} namespace: {error.message}"
-        raise MongoError(codes.IllegalOperation, message) from None
-    if namespace.name in ("system.js", "system.users"):
-        name = namespace.name
-        message = f"renaming {name} collection or renaming to {name} is not allowed"
-        raise MongoError(codes.IllegalOperation, message)
-    return namespace
+        problem = f"Invalid namespace: {namespace}" if "$" in namespace.db else error.message
+        raise _illegal(f"error with {role} namespace: {problem}") from None
+    if (name := namespace.name) in ("system.js", "system.users"):
+        raise _illegal(f"renaming {name} collection or renaming to {name} is not allowed")
+    if namespace == ("admin", "system.version") and role == "source":
+        raise _illegal(f"renaming the server configuration collection ({namespace}) is not allowed")
+
+
+def _illegal(message: str) -> MongoError:
+    return MongoError(codes.IllegalOperation, message)
 
 
 @command(
@@ -62,10 +83,15 @@ def _renamed_namespace(text: str, role: str) -> Namespace:
 )
 async def rename(operation: Operation) -> Document:
     node, options = operation.node, operation.arguments
-    source = _renamed_namespace(options["renameCollection"], "source")
-    target = _renamed_namespace(options["to"], "target")
+    source, target = parse_namespace(options["renameCollection"]), parse_namespace(options["to"])
     if source == target:
-        raise MongoError(codes.IllegalOperation, "Can't rename a collection to itself")
+        raise _illegal("Can't rename a collection to itself")
+    _check_renamable(source, "source")
+    _check_renamable(target, "target")
+    expects_uuid = "collectionUUID" in options or type(options.get("dropTarget", False)) is not bool
+    if expects_uuid and source.db != target.db:
+        message = "Cannot provide an expected collection UUID when renaming across databases"
+        raise invalid_options(message)
     async with node.gates.exclusive(operation, source, target):
         collection = _renamed_collection(operation, source, target)
         check_database_case(operation, target.db)
@@ -84,6 +110,9 @@ def _renamed_collection(operation: Operation, source: Namespace, target: Namespa
     if type(replace) is not bool:
         check_uuid(operation, target, {"collectionUUID": replace})
     collection, replaced = catalog.get(source), catalog.get(target)
+    if source.db == target.db and not catalog.is_open(source.db):
+        message = f"Database {source.db} does not exist or is drop pending"
+        raise MongoError(codes.NamespaceNotFound, message)
     if collection is None:
         what = f"Source collection {source}" if source.db == target.db else "source namespace"
         raise MongoError(codes.NamespaceNotFound, f"{what} does not exist")
@@ -121,16 +150,18 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
     catalog, size = operation.node.catalog, operation.arguments.get("size")
     if type(size) not in NUMBER_TYPES or clamped_long(size) <= 0:
         raise invalid_options("Capped collection size must be greater than zero")
-    check_writable(target)
     async with operation.node.gates.exclusive(operation, source, target):
         collection = catalog.get(source)
+        if not catalog.is_open(source.db):
+            raise MongoError(codes.NamespaceNotFound, f"database {source.db} not found")
         if collection is None:
             raise MongoError(codes.NamespaceNotFound, f"source collection {source} does not exist")
-        if collection.is_view:
-            raise is_view_error(source)
-        if "timeseries" in collection.options:
-            message = f"Taking {source} lock for timeseries is not allowed"
-            raise MongoError(codes.CommandNotSupportedOnView, message)
+        require_collection(collection)
+        if target.name.startswith(BUCKETS_PREFIX):
+            raise bare_buckets()
+        check_writable(target)
+        if clamped_long(size) > PETABYTE:
+            raise MongoError(codes.BadValue, "size cannot exceed 1 PB")
         if operation.command.name == "cloneCollectionAsCapped":
             _require_unused(catalog.get(target), source)
         bounds = {"capped": True, "size": integer(clamped_long(size))}
@@ -143,10 +174,10 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
 def _require_unused(target: Collection | None, source: Namespace) -> None:
     if target is None:
         return
+    if target.is_view_in_mongod:
+        raise view_exists(target)
     message = (
-        f"A view already exists. NS: {target.namespace}"
-        if target.is_view
-        else f"cloneCollectionAsCapped failed - destination collection {target.namespace} already "
+        f"cloneCollectionAsCapped failed - destination collection {target.namespace} already "
         f"exists. source collection: {source}"
     )
     raise MongoError(codes.NamespaceExists, message)
@@ -157,14 +188,16 @@ async def convert_to_capped(operation: Operation) -> Document:
     return await _copy_as_capped(operation, operation.namespace, operation.namespace)
 
 
-@command("cloneCollectionAsCapped", {"toCollection": anything, "size": anything}, writes=True)
+@command("cloneCollectionAsCapped", writes=True)
 async def clone_as_capped(operation: Operation) -> Document:
     namespaces = []
     for field, role in (("cloneCollectionAsCapped", "source"), ("toCollection", "target")):
         name = operation.arguments.get(field)
         if type(name) is not str:
             raise MongoError(codes.TypeMismatch, f"'{field}' must be of type String")
-        if not name:
-            raise MongoError(codes.InvalidNamespace, f"Invalid {role} collection name: ")
+        if role == "source":
+            check_collection_name(name)
+        if name[:1] in ("", ".") or "$" in name or "\0" in name:
+            raise MongoError(codes.InvalidNamespace, f"Invalid {role} collection name: {name}")
         namespaces.append(collection_namespace(operation.db, name))
     return await _copy_as_capped(operation, *namespaces)

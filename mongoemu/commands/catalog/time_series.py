@@ -6,7 +6,7 @@ mongod packs measurements into buckets. Here they are plain documents with no in
 from collections.abc import Iterator
 from typing import Any
 
-from mongoemu.query.fields import STRING, Fields, bounded, one_of
+from mongoemu.query.fields import STRING, Fields, bounded, int32, one_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
@@ -21,7 +21,7 @@ _GRANULARITIES = {
 }
 _BUCKETING = {
     "granularity": one_of(*_GRANULARITIES),
-    **dict.fromkeys((_ROUNDING, _SPAN), bounded(1, 365 * 86400)),
+    **dict.fromkeys((_ROUNDING, _SPAN), bounded(1, 365 * 86400, int32)),
 }
 _FIELD_OPTIONS = ("timeField", "metaField")
 
@@ -35,6 +35,9 @@ def _invalid(message: str) -> MongoError:
 
 def series_options(given: Document, namespace: Namespace) -> Document:
     for name in _FIELD_OPTIONS:
+        if "\0" in given.get(name, ""):
+            message = "The 'timeField' or the 'metaField' cannot contain embedded null bytes"
+            raise MongoError(codes.BadValue, message)
         if "." in given.get(name, ""):
             raise _invalid(f"{namespace}: '{name}' must be a top-level field and not contain a '.'")
     if given.get("metaField") == "_id":

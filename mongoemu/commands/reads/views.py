@@ -9,12 +9,13 @@ from mongoemu.query.collation import Collation
 from mongoemu.query.pipeline import stage_types
 from mongoemu.query.pipeline.view_graph import references
 from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, same_collation
-from mongoemu_storage import codes
+from mongoemu_storage import codec, codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import Namespace, check_collection_name
 from mongoemu_storage.values import Document
 
+_MOST_PIPELINE_BYTES = 16_000_000
 _NOT_IN_AGGREGATION = (
     "min",
     "max",
@@ -40,6 +41,8 @@ def as_aggregation(operation: Operation) -> Aggregation:
     check_find_options(options)
     if "$natural" in options.get("sort", ()):
         options["hint"] = options.pop("sort")
+    if options.get("limit") == 0 and operation.command.name == "count":
+        raise MongoError(15958, "the limit must be positive")
     options["limit"] = abs(options.get("limit", 0))
     specs = [
         {stage: options[name]} for name, stage in _STAGES_OF_OPTIONS.items() if options.get(name)
@@ -63,7 +66,8 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
     source = options["viewOn"]
     if not source:
         raise MongoError(codes.BadValue, "'viewOn' cannot be empty")
-    if "$" in source or "\0" in source or source[0] == ".":
+    check_collection_name(source)
+    if "$" in source:
         raise MongoError(codes.InvalidNamespace, f"invalid name for 'viewOn': {source}")
     kinds = stage_types(options.get("pipeline", []))
     try:
@@ -82,6 +86,12 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
     except MongoError as error:
         raise error.within(f"Invalid pipeline for view {namespace}") from None
     _Graph(operation, namespace, options, read).check(namespace)
+    if len(codec.encode({"": options.get("pipeline", [])})) > _MOST_PIPELINE_BYTES:
+        raise MongoError(
+            codes.ViewPipelineMaxSizeExceeded,
+            f"View pipeline is too large and exceeds the maximum size of "
+            f"{_MOST_PIPELINE_BYTES} bytes",
+        )
 
 
 def _names_read(operation: Operation, view: Collection) -> list[Namespace]:

@@ -1,7 +1,7 @@
 """What the write commands share: a batch of statements, each retried and failing alone."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from functools import partial
 
 from mongoemu.commands import labels
 from mongoemu.commands.operation import Operation
@@ -36,16 +36,7 @@ _WRITTEN = {"n": 1, "nModified": 1}  # if the first attempt was another command
 _FULL_MESSAGE_BYTES = 1024 * 1024  # past this much, errors lose their text so that the reply fits
 
 
-def statements_of(kind: Kind) -> Kind:
-    """An array of statements, in whose messages mongod leaves the index out."""
-
-    def check(value: Any, path: str) -> list[Any]:
-        return [
-            kind(item, path) if type(item) is dict else fields.OBJECT(item, f"{path}.{index}")
-            for index, item in enumerate(fields.ARRAY(value, path))
-        ]
-
-    return check
+statements_of = partial(fields.array_of, numbered=False)
 
 
 class Batch:

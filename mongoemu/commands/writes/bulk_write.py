@@ -4,7 +4,7 @@ from itertools import groupby, takewhile
 from typing import Any
 
 from mongoemu.commands.cursors import documents_cursor, first_reply
-from mongoemu.commands.names import check_uuid, collection_namespace
+from mongoemu.commands.names import check_uuid, collection_namespace, parse_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Pieces, command
 from mongoemu.commands.transactions import check_namespace_in_transaction
@@ -14,18 +14,29 @@ from mongoemu.commands.writes.insert_groups import insert_in_groups
 from mongoemu.commands.writes.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
 from mongoemu.commands.writes.update import run_statement
 from mongoemu.commands.writes.writer import Writer
-from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, STRING, Fields, uuid
+from mongoemu.query.fields import (
+    BOOL,
+    NON_NEGATIVE,
+    OBJECT,
+    STRING,
+    Fields,
+    array_of,
+    bounded,
+    int32,
+    uuid,
+)
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document
 
+_INDEX = bounded(0, kind=int32)
 _OPS = {
-    "insert": Fields({"insert": NON_NEGATIVE, "document": OBJECT}, required=["insert", "document"]),
+    "insert": Fields({"insert": _INDEX, "document": OBJECT}, required=["insert", "document"]),
     "update": Fields(
         {
-            "update": NON_NEGATIVE,
+            "update": _INDEX,
             "filter": OBJECT,
             "multi": BOOL,
             "updateMods": update_spec,
@@ -35,17 +46,19 @@ _OPS = {
         required=["update", "filter", "updateMods"],
     ),
     "delete": Fields(
-        {"delete": NON_NEGATIVE, "filter": OBJECT, "multi": BOOL, **QUERY_OPTIONS},
+        {"delete": _INDEX, "filter": OBJECT, "multi": BOOL, **QUERY_OPTIONS},
         required=["delete", "filter"],
     ),
 }
-_NAMESPACES = statements_of(Fields({"ns": STRING, "collectionUUID": uuid}, required=["ns"]))
+_NAMESPACES = array_of(
+    Fields({"ns": STRING, "collectionUUID": uuid}, required=["ns"]), numbered=False
+)
 _STATEMENT_NAMES = {"filter": "q", "updateMods": "u", "constants": "c"}
 _COUNTS = ("nErrors", "nInserted", "nMatched", "nModified", "nUpserted", "nDeleted")
 
 
 def _op(value: Any, path: str) -> Document:
-    kind = next(iter(value), "")
+    kind = next(iter(OBJECT(value, path)), "")
     if kind not in _OPS:
         name = f"bulkWrite.{kind}" if kind else "bulkWrite"
         raise MongoError(codes.IDLUnknownField, f"BSON field '{name}' is an unknown field.")
@@ -59,8 +72,9 @@ def _with_defaults(op: Document) -> Document:
 
 
 def _namespace(text: str) -> Namespace:
+    namespace = parse_namespace(text)
     try:
-        return collection_namespace(*Namespace.parse(text))
+        return collection_namespace(*namespace)
     except MongoError as error:
         message = f"Invalid namespace specified for bulkWrite: '{text}'"
         raise MongoError(error.code, message) from None

@@ -1,18 +1,25 @@
 """The `findAndModify` command. It needs no lock: nothing else runs between match and write."""
 
+from typing import Any
+
 from mongoemu.commands import arguments
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Reply, command
 from mongoemu.commands.writes.batches import BATCH_FIELDS, remember
 from mongoemu.commands.writes.statements import UPDATE_OPTIONS, Statement, update_spec
 from mongoemu.commands.writes.writer import Writer
-from mongoemu.query.fields import OBJECT, flag
+from mongoemu.query.fields import OBJECT, flag, sees_null
 from mongoemu.query.projections import POSITIONAL, compile_projection
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import Document, is_nullish
 
 _OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
+
+
+@sees_null
+def _write_concern(value: Any, path: str) -> Any:
+    return value if is_nullish(value) else OBJECT(value, path)
 
 
 def _contradiction(options: Document) -> str | None:
@@ -54,7 +61,7 @@ def compile_statement(operation: Operation) -> Statement:
         **dict.fromkeys(("remove", "new", "upsert"), flag),
         **{name: kind for name, kind in BATCH_FIELDS.items() if name not in _OF_BATCHES},
         "maxTimeMS": arguments.max_time,
-        "writeConcern": OBJECT,
+        "writeConcern": _write_concern,
     },
     aliases=("findandmodify",),
     on_collection=True,

@@ -17,13 +17,14 @@ from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.fields import BOOL, OBJECT, Fields, sees_null
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import compare
 from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long
 
 
 @sees_null
 def _delete_limit(value: Any, _: str) -> int:
     limit = clamped_long(value) if type(value) in NUMBER_TYPES else 0
-    if limit not in (0, 1) or (type(value) is float and value != limit):
+    if limit not in (0, 1) or (type(value) in NUMBER_TYPES and compare(value, limit)):
         message = f"The limit field in delete objects must be 0 or 1. Got {float(str(value)):g}"
         raise MongoError(codes.FailedToParse, message)
     return limit

@@ -490,3 +490,48 @@ CASES = [
     *WRONG_UUID,
     *APPLY,
 ]
+
+
+def audit(**options):
+    strict = {"version": "1", "strict": True}
+    return {"validateDBMetadata": 1, "db": DB, "apiParameters": strict, **options}
+
+
+def moved(**options):
+    return {"renameCollection": f"{DB}.c", "to": f"{DB}.d", "$db": "admin", **options}
+
+
+CASES += [
+    script(command, documents=[{}], indexes=[{"a": "text"}, {"key": {"b": 1}, "sparse": True}])
+    for command in (
+        *(audit(collection=name) for name in ("c", "d", "", ".c")),
+        *(audit(db=name) for name in ("", "a.b", "a b")),
+        *(audit(apiParameters=given) for given in ({}, {"version": "1"}, {"version": "2"})),
+        *(moved(dropTarget=value) for value in (None, b"x")),
+        *(moved(to=name) for name in ("a$b.c", "a\0.c", "x" * 64 + ".c", "local.oplog.x")),
+        *({"drop": "d", "writeConcern": {"w": w}} for w in (float("nan"), "a\0")),
+        {"drop": "d", "writeConcern": {"provenance": "x"}},
+        {"drop": "d", "": 1},
+        {"convertToCapped": "c", "size": 1e18},
+        {"cloneCollectionAsCapped": "c", "toCollection": "$d", "size": 1, "x": 1},
+        {"collMod": "c", "index": {"name": "_id_", "hidden": False}},
+        {"collMod": "system.buckets.c"},
+        {"create": "system.buckets.d"},
+        {"create": "system.js", "validator": {"a": 1}},
+        {"create": "d", "viewOn": ".c"},
+        {"create": "d", "viewOn": "c", "pipeline": [None], "storageEngine": {"x": 1}},
+        {"create": "d", "timeseries": {"timeField": "t\0"}},
+        {"create": "d", "timeseries": {"timeField": "t", "bucketMaxSpanSeconds": 1e18}},
+        {"create": "d", "indexOptionDefaults": {"storageEngine": {"wiredTiger": 1}}},
+    )
+]
+CASES += [
+    script({"convertToCapped": "c", "size": 1}, moved()),
+    script({"create": "d", "viewOn": "c"}, {"count": "d", "limit": 0}),
+    script({"create": "d", "viewOn": "c", "pipeline": [{"$indexStats": {}}]}, audit()),
+    script(
+        {"create": "d", "timeseries": {"timeField": "t"}},
+        {"drop": "system.buckets.d"},
+        {"listCollections": 1, "nameOnly": True},
+    ),
+]
