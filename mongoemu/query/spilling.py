@@ -74,7 +74,7 @@ class _GroupMeter(Meter):
     """Groups are about as large as their results, so none goes on until all are measured."""
 
     def run(self, stage: Stage, batches: Batches) -> Batches:
-        if getattr(stage, "slot_operators", None) is not None:
+        if stage.slot_based:
             self._message = _SLOT_GROUP
         results = []
         for batch in self.watch(stage.run(batches), list):

@@ -12,9 +12,6 @@ Only what MongoDB leaves open is set aside:
 - Stages take documents in turn or a batch at a time. So if both servers fail, but differently, and
   they agree on each document alone, the case is counted apart.
 
-One fault of mongod's is not copied, and is set aside too: from its slot-based engine to a later
-stage, MinKey and MaxKey arrive wrapped in an object, and symbols and code as strings.
-
 A case that makes mongod crash is counted and skipped.
 """
 

@@ -1,6 +1,5 @@
 """A server's answer to a case, with only what MongoDB leaves open taken out of it."""
 
-import re
 from typing import NamedTuple
 
 from bson import ObjectId
@@ -12,8 +11,6 @@ from tests.differential.values import RARE
 
 DB = "differential"
 PLAIN, INDEXED = "plain", "indexed"
-_SLOT_STAGES = re.compile(r"\$(group|sortByCount|bucket|lookup):")
-_MANGLED = re.compile(r'\{"":(MinKey|MaxKey)\}|Symbol\(("a")\)|Code\(("f"),null\)')
 
 
 class Answer(NamedTuple):
@@ -53,8 +50,6 @@ class Subject:
             cursor = reply["cursor"]
             results += cursor["nextBatch"]
         shown = list(map(show, results))
-        if _SLOT_STAGES.search(show(case.command)):
-            shown = [_MANGLED.sub(lambda found: found[found.lastindex], text) for text in shown]
         return Answer("\n".join(shown if case.ordered else sorted(shown)))
 
     def answers_alone(self, case):

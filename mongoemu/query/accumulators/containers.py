@@ -34,6 +34,8 @@ class _Array(State):
 
 @accumulator("$push")
 class _Push(Accumulator):
+    positional = True
+
     def start(self, group_id: Any) -> State:
         return _Array()
 
@@ -89,7 +91,7 @@ class _Merged(State):
                 raise MongoError(5911200, "$mergeObjects only supports objects")
             else:
                 raise MongoError(
-                    8745900 if self.owner.in_auto_buckets else 40400,
+                    8745900 if self.owner.position_of else 40400,
                     f"$mergeObjects requires object inputs, but input {render_value(value)} "
                     f"is of type {type_name(value)}",
                 )
@@ -98,7 +100,28 @@ class _Merged(State):
         return self.fields.copy()
 
 
+class _MergedInBucket(_Merged):
+    """A field keeps its first value against those of documents that were earlier in the input."""
+
+    __slots__ = ("firsts",)
+
+    def __init__(self, owner: Accumulator) -> None:
+        super().__init__(owner)
+        self.firsts: dict[str, int] = {}
+
+    def extend(self, values: list[Any]) -> None:
+        for value, position in values:
+            if type(value) is dict:
+                names = [n for n in value if self.firsts.setdefault(n, position) <= position]
+                value = {name: value[name] for name in names}
+            super().extend([value])
+
+
 @accumulator("$mergeObjects")
 class _MergeObjects(Accumulator):
+    def inputs(self, documents: list[Document]) -> list[Any]:
+        values = super().inputs(documents)
+        return list(zip(values, map(self.position_of, documents))) if self.position_of else values
+
     def start(self, group_id: Any) -> State:
-        return _Merged(self)
+        return _MergedInBucket(self) if self.position_of else _Merged(self)

@@ -2,7 +2,8 @@
 
 import heapq
 from bisect import insort
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -19,8 +20,10 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import FieldPath, Operation
+from mongoemu.query.indexes.extraction import Path, follow
 from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
+from mongoemu.query.sorting.keys import parallel_arrays
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
@@ -194,7 +197,9 @@ class _SortedOutput(Ranking):
         paths = [path for path, _ in sort.fields]
         sorted_by = [FieldPath(tuple(path.split("."))) for path in paths]
         classic = _sort_by_values(sort, context) if "." in "".join(paths) else sort
-        in_slots = _sort_without_positions(sort, context) if any(map(has_position, paths)) else sort
+        apart = len({path.partition(".")[0] for path in paths}) == len(paths)
+        by_names = apart and any(map(has_position, paths))
+        in_slots = _sort_by_names(sort, context) if by_names else sort
 
         def entries(documents: list[Document]) -> list[Entry]:
             keys = sort_keys(in_slots if self.slot_based else classic, self.collator, documents)
@@ -221,15 +226,24 @@ def _sort_by_values(sort: Sort, context: Context) -> Sort:
     return Sort(sort.fields, lambda documents: flat.columns(values(documents)), context.collator)
 
 
-def _sort_without_positions(sort: Sort, context: Context) -> Sort:
-    """The slot-based engine takes a number in a path for a name, and finding nothing for null."""
-    parts = [
-        _sort_by_values(compile_sort(dict([field]), context), context) for field in sort.fields
-    ]
+def _sort_by_names(sort: Sort, context: Context) -> Sort:
+    """For paths that start apart, the slot-based engine takes a number for a field's name."""
+    fields = [(tuple(path.split(".")), min if way > 0 else max) for path, way in sort.fields]
+    key = partial(order_key, collator=context.collator)
+
+    def first(value: Any, path: Path, choose: Callable[..., Any]) -> Any:
+        value, rest = value.get(path[0]) if type(value) is dict else None, path[1:]
+        if type(value) is not list:
+            return first(value, rest, choose) if rest else value
+        if not rest:
+            return choose(value, key=key, default=UNDEFINED)
+        return choose((first(item, rest, choose) for item in value), key=key, default=None)
 
     def columns(documents: list[Document]) -> list[list[Any]]:
-        found = [part.columns(documents)[0] for part in parts]
-        return [[None if value is UNDEFINED else value for value in column] for column in found]
+        for document in documents:
+            if sum(type(follow(document, path)[0]) is list for path, _ in fields) > 1:
+                raise parallel_arrays()
+        return [[first(d, path, choose) for d in documents] for path, choose in fields]
 
     return Sort(sort.fields, columns, context.collator)
 

@@ -6,8 +6,32 @@ from typing import Any
 from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import Expression
 from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.values import Missing
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import Document, Missing
+
+
+def _values_or_errors(argument: Expression, documents: list[Document]) -> list[Any]:
+    """mongod stops feeding some accumulators, so only the errors of values that they take count."""
+
+    def attempt(document: Document) -> Any:
+        try:
+            return argument.evaluate(document)
+        except MongoError as error:
+            return MongoError(error.code, error.message)
+
+    try:
+        return argument.column(documents)
+    except MongoError:
+        return list(map(attempt, documents))
+
+
+def _taken(values: list[Any]) -> list[Any]:
+    for value in values:
+        if isinstance(value, MongoError):
+            raise value
+    return missing_as_null(values)
 
 
 class _End(State):
@@ -19,7 +43,7 @@ class _End(State):
 
     def extend(self, values: list[Any]) -> None:
         if self.index or not self.chosen:
-            self.chosen = missing_as_null([values[self.index]])
+            self.chosen = _taken([values[self.index]])
 
     def value(self) -> Any:
         return self.chosen[0] if self.chosen else None
@@ -27,15 +51,22 @@ class _End(State):
 
 @accumulator("$first", "$last")
 class _EndOf(Accumulator):
+    positional = True
+
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         super().__init__(name, spec, context)
         self.index = 0 if name == "$first" else -1
+
+    def inputs(self, documents: list[Document]) -> list[Any]:
+        if self.index or self.slot_based or self.position_of:
+            return super().inputs(documents)
+        return _values_or_errors(self.argument, documents)
 
     def start(self, group_id: Any) -> State:
         return _End(self.index)
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
-        return None if Missing in kinds else itemgetter(self.index)
+        return None if Missing in kinds or MongoError in kinds else itemgetter(self.index)
 
 
 class _Ends(State):
@@ -49,7 +80,7 @@ class _Ends(State):
 
     def extend(self, values: list[Any]) -> None:
         room = self.n - len(self.chosen)
-        taken = missing_as_null(values[-self.n :] if self.last else values[:room])
+        taken = missing_as_null(values[-self.n :]) if self.last else _taken(values[:room])
         self.budget.spend(taken[:room])
         self.chosen += taken
         del self.chosen[: -self.n]
@@ -60,8 +91,15 @@ class _Ends(State):
 
 @accumulator("$firstN", "$lastN")
 class _EndsOf(Limited):
+    positional = True
+
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         super().__init__(name, *input_and_n(name, spec, 5787801), context)
+
+    def inputs(self, documents: list[Document]) -> list[Any]:
+        if self.name == "$firstN" and self.slot_based:
+            return _values_or_errors(self.argument, documents)
+        return super().inputs(documents)
 
     def start(self, group_id: Any) -> State:
         return _Ends(self.name, self.limit(group_id))

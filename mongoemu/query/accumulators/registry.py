@@ -31,12 +31,19 @@ class Accumulator:
 
     slot_based = False
     """Whether mongod would run it in its slot-based engine, whose errors and ties differ."""
-    in_auto_buckets = False
+    positional = False
+    """Whether `$bucketAuto` gives it documents in the order of the input, not of their keys."""
+    position_of: Callable[[Document], int] | None = None
+    """In `$bucketAuto`, a document's place in the input."""
 
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         self.name = name
         self.argument: Expression = compile_expression(spec, context)
         self.collator = context.collator
+
+    def inputs(self, documents: list[Document]) -> list[Any]:
+        """What a grouping stage gives its states for these documents."""
+        return self.argument.column(documents)
 
     def start(self, group_id: Any) -> State:
         raise NotImplementedError

@@ -17,15 +17,7 @@ DATE_LIKE_TYPES = DATE_TYPES | {ObjectId, Timestamp}
 _WEEKDAYS = {name: n for n, full in enumerate(WEEKDAY_NAMES) for name in (full, full[:3])}
 
 
-class NotADate(MongoError):
-    """Its message does not say which operator it comes from, but the slot-based engine's does."""
-
-    def __init__(self, value: Any, operator: str) -> None:
-        super().__init__(16006, f"can't convert from BSON type {type_name(value)} to Date")
-        self.operator = operator
-
-
-def as_date(value: Any, operator: str = "") -> Any:
+def as_date(value: Any) -> Any:
     """A date, or the second in which an ObjectId or a timestamp was made."""
     if type(value) in DATE_TYPES:
         return value
@@ -33,7 +25,7 @@ def as_date(value: Any, operator: str = "") -> Any:
         return date_from_millis(value.time * SECOND)
     if type(value) is ObjectId:
         return date_from_millis(int.from_bytes(value.binary[:4], signed=True) * SECOND)
-    raise NotADate(value, operator)
+    raise MongoError(16006, f"can't convert from BSON type {type_name(value)} to Date")
 
 
 def as_zone(value: Any, name: str | None = None) -> Zone | None:

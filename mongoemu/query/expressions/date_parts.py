@@ -10,11 +10,11 @@ from bson import Int64
 from mongoemu.query.calendar import gregorian
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, DAY, HOUR, MINUTE, SECOND
 from mongoemu.query.calendar.zones import Zone
-from mongoemu.query.context import SLOT_BASED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.date_operands import always_null, as_date, as_zone
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, call, special
+from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, special
 from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu.query.numbers import exact_long
@@ -85,7 +85,7 @@ def _part_reader(name: str, timezone: Any) -> Function:
             return part(date)
         if is_nullish(date):
             return None
-        date = as_date(date, name)
+        date = as_date(date)
         zone = zone or _part_zone(name, timezone)
         if zone is None:
             return None
@@ -114,15 +114,6 @@ for _name in _PARTS:
     special(_name)(partial(_parse_part, _name))
 
 
-@special("$isoWeekYear")
-def _parse_iso_year(spec: Any, context: Context) -> Expression:
-    """A long, but an int in the slot-based engine."""
-    year = _parse_part("$isoWeekYear", spec, context)
-    if SLOT_BASED in context.variables and type(year) is not Constant:
-        return call("$isoWeekYear", int, [year], null=True)
-    return year
-
-
 _CALENDAR_FIELDS = {"year": "$year", "month": "$month", "day": "$dayOfMonth"}
 _ISO_FIELDS = {name: f"${name}" for name in ("isoWeekYear", "isoWeek", "isoDayOfWeek")}
 _TIME_FIELDS = {name: f"${name}" for name in ("hour", "minute", "second", "millisecond")}
@@ -147,7 +138,7 @@ def _splitter(timezone: Any, iso: Any) -> Function:
     def split(date: Any) -> Document | None:
         if is_nullish(date):
             return None
-        moment, years = zone.clock(as_date(date, "$dateToParts"))
+        moment, years = zone.clock(as_date(date))
         parts = {field: read(moment) for field, read in readers}
         parts[year] += years
         return parts

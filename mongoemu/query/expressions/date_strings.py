@@ -65,7 +65,7 @@ def _writer(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
     def to_string(date: Any) -> Any:
         if type(date) in DATE_TYPES:
             return write(date)
-        return fallbacks.on_null if is_nullish(date) else write(as_date(date, "$dateToString"))
+        return fallbacks.on_null if is_nullish(date) else write(as_date(date))
 
     return to_string
 

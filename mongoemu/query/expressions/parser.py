@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mongoemu.query.context import Context, Variable
+from mongoemu.query.context import SLOT_BASED, Context, Variable
 from mongoemu.query.expressions.tree import (
     Constant,
     Element,
@@ -85,12 +85,17 @@ def parse(spec: Any, context: Context) -> Expression:
         return _parse_path(spec, context)
     if kind is dict and spec:
         name = next(iter(spec))
-        if name[:1] == "$":
-            return _parse_operator(name, spec, context)
-        return _parse_object(spec, context)
-    if kind is list:
-        return _parse_array(spec, context)
-    return Constant(spec)
+        is_operator = name[:1] == "$"
+        parsed = (
+            _parse_operator(name, spec, context) if is_operator else _parse_object(spec, context)
+        )
+    elif kind is list:
+        parsed = _parse_array(spec, context)
+    else:
+        return Constant(spec)
+    if isinstance(parsed, Operation):
+        parsed.source = spec, context
+    return parsed
 
 
 def parse_literal(spec: Any, context: Context) -> Constant | None:
@@ -112,6 +117,10 @@ def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
     parser = find_operator(name)
     if parser is None:
         raise MongoError(codes.InvalidPipelineOperator, f"Unrecognized expression '{name}'")
+    if SLOT_BASED in context.variables:
+        from mongoemu.query.expressions.slots import parse_in_slots
+
+        return parse_in_slots(name, parser, spec[name], context)
     return parser(spec[name], context)
 
 

@@ -5,7 +5,7 @@ from itertools import chain, filterfalse
 from operator import not_
 from typing import Any
 
-from mongoemu.query.context import SLOT_BASED, UNOPTIMIZED, Context
+from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.columnwise import (
     Columnwise,
     flattened,
@@ -152,7 +152,6 @@ def is_subset(spec: Any, context: Context) -> Expression:
         "$setIsSubset",
         evaluate,
         operands,
-        null=SLOT_BASED in context.variables,
         columnwise=None if collator else _SUBSETS,
     )
 
@@ -180,8 +179,6 @@ def set_equals(spec: Any, context: Context) -> Expression:
                 return False
         return True
 
-    if SLOT_BASED in context.variables:
-        return call("$setEquals", lambda *arrays: all_equal(arrays), operands, null=True)
     plain = len(operands) == 2 and context.collator is None
     return call_lazily("$setEquals", all_equal, operands, _EQUALS if plain else None)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from mongoemu.query.context import Variable
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.columnwise import (
     flattened,
     regrouped,
@@ -136,7 +136,7 @@ class Operation(Expression):
     fails, the documents are taken one at a time, which meets the error that mongod meets, or none.
     """
 
-    __slots__ = ("_batch", "costly", "failure", "name", "operands")
+    __slots__ = ("_batch", "costly", "failure", "name", "operands", "source")
 
     def __init__(
         self,
@@ -149,6 +149,7 @@ class Operation(Expression):
         self.name = name
         self.operands = operands
         self.evaluate = evaluate
+        self.source: tuple[Any, Context] | None = None  # what it was parsed from, if anything
         self.failure = None
         for operand in operands:
             self.failure = self.failure or operand.failure
@@ -163,6 +164,11 @@ class Operation(Expression):
             except MongoError:
                 pass
         return list(map(self.evaluate, documents))
+
+    def replace(self, evaluate: Evaluator, batched: bool) -> None:
+        """For an operation that is no other's operand."""
+        self.evaluate = evaluate
+        self._batch = self._batch if batched else None
 
     def folded(self) -> Expression:
         """Its value, if all its operands are constants."""

@@ -1,16 +1,19 @@
-"""Which grouping stages mongod runs in its slot-based engine, whose errors and ties differ."""
+"""Which leading stages mongod runs in its slot-based engine, whose errors and ties differ."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from mongoemu.query.context import SLOT_BASED, Context, Variable
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Constant, Expression
+from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.paths import has_position
-from mongoemu.query.pipeline import compile_stage
-from mongoemu.query.stages import find_stage
+from mongoemu.query.pipeline.optimizer import conjuncts, is_unwound_join
+from mongoemu.query.stages.dependencies import fetched_paths
 from mongoemu.query.stages.group import GroupStage
-from mongoemu.query.stages.registry import Stage
+from mongoemu.query.stages.registry import WHOLE, Stage
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.selection import Match, Slice, Sort
 
@@ -18,7 +21,7 @@ _CLASSIC = frozenset(
     "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
     "$bitsAllClear $bitsAllSet $bitsAnyClear $bitsAnySet $convert $filter $first $firstN $function "
     "$geoIntersects $geoWithin $getField $in $indexOfArray $jsonSchema $last $lastN $log $map $max "
-    "$replaceAll "
+    "$rand $replaceAll $sampleRate "
     "$maxN $median $mergeObjects $min $minN $percentile $reduce $setField $size $slice $split "
     "$stdDevPop $stdDevSamp $strLenCP $strcasecmp $substr $substrBytes $substrCP $sum $text "
     "$toBool $toDate $toDecimal $toDouble $toHashedIndexKey $toInt $toLong $toObjectId $toString "
@@ -26,28 +29,73 @@ _CLASSIC = frozenset(
 )
 _ONLY_AS_EXPRESSIONS = frozenset({"$in", "$size", "$type"})  # the filters of these names do run
 _CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
-# These give other values there, so they are compiled again.
-_TWO_FACED = frozenset({"$isoWeekYear", "$setEquals", "$setIsSubset"})
+_NO_IDS = (type(None), list, Regex)
+# These can give other values there, where the classic ones do not fail.
+_TWO_FACED = frozenset({"$dateFromParts", "$isoWeekYear", "$setEquals"})
 
 
 def push_down(stages: list[Stage], context: Context) -> None:
-    """Mark the groups that only the query, simple lookups or other such groups precede."""
-    for position, stage in enumerate(stages):
-        if not isinstance(stage, GroupStage):
-            continue
-        accumulators = stage.outputs.values()
-        operators = _group_operators(stage)
-        if (
-            not _CLASSIC.isdisjoint(operators)
-            or any(each.name in _CLASSIC_ACCUMULATORS for each in accumulators)
-            or not _run_in_slots(stages[:position], context)
-        ):
-            return
-        if not _TWO_FACED.isdisjoint(operators):
-            scope = context.scope({SLOT_BASED: Variable()})
-            stage = stages[position] = compile_stage(find_stage(stage.name), stage.spec, scope)
-            assert isinstance(stage, GroupStage)
-        stage.push_down(operators)
+    """Mark the groups and simple lookups that follow the query, and the query with them."""
+    start = 0
+    for kind in (Match, Sort, Slice, Projection):
+        start += start < len(stages) and type(stages[start]) is kind
+    end = start
+    while end < len(stages) and _runs_in_slots(stages[end : end + 2], context):
+        end += 1
+    if end == start or not all(map(_fits_the_query, stages[:start])):
+        return
+    if start and _is_by_id(stages, context):
+        return
+    if start and isinstance(projection := stages[start - 1], Projection):
+        _skip_unread(projection, stages[start])
+    for stage in stages[:end]:
+        _move(stage)
+    if end < len(stages):
+        from mongoemu.query.pipeline.handover import handover
+
+        stages[end].intake += (handover(stages[:end]),)
+
+
+def _move(stage: Stage) -> None:
+    stage.slot_based = True
+    for accumulator in stage.outputs.values() if isinstance(stage, GroupStage) else ():
+        accumulator.push_down()
+    for expression in stage.expressions():
+        _move_expression(expression)
+
+
+def _move_expression(expression: Expression) -> None:
+    if isinstance(expression, Operation) and expression.source is not None:
+        from mongoemu.query.expressions.slots import move_to_slots
+
+        move_to_slots(expression, any(node.name in _TWO_FACED for node in expression.walk()))
+    else:  # a stage may have built it around others
+        for operand in expression.operands:
+            _move_expression(operand)
+
+
+def _skip_unread(projection: Projection, following: Stage) -> None:
+    if following.replaces and WHOLE not in (needed := following.needs()):
+        projection.narrow({path[0] for path in needed})
+
+
+def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
+    """Of the first stage, which the second follows."""
+    stage = stages[0]
+    if stage.name == "$lookup":
+        return (
+            "pipeline" not in stage.spec
+            and not any(has_position(stage.spec[name]) for name in ("localField", "foreignField"))
+            and not is_unwound_join(stages)
+            and context.environment.view(stage.reads[0]) is None
+        )
+    if not isinstance(stage, GroupStage):
+        return stage.name == "$count"
+    if any(each.name in _CLASSIC_ACCUMULATORS for each in stage.outputs.values()):
+        return False
+    return not any(map(_is_classic_expression, stage.expressions())) and _CLASSIC.isdisjoint(
+        _group_operators(stage)
+    )
 
 
 def _group_operators(stage: GroupStage) -> list[str]:
@@ -57,6 +105,15 @@ def _group_operators(stage: GroupStage) -> list[str]:
         key, outputs = stage.spec["_id"], stage.spec
     arguments = [[*spec.values()] for name, spec in outputs.items() if name != "_id"]
     return _operators([key, arguments])
+
+
+def _is_classic_expression(expression: Expression) -> bool:
+    """An `$and` or `$or` that constants leave with one operand becomes a classic conversion."""
+    return any(
+        len(node.operands) > 1 == sum(type(operand) is not Constant for operand in node.operands)
+        for node in expression.walk()
+        if node.name in ("$and", "$or")
+    )
 
 
 def _operators(spec: Any) -> list[str]:
@@ -73,34 +130,14 @@ def _operators(spec: Any) -> list[str]:
     return found
 
 
-def _run_in_slots(stages: list[Stage], context: Context) -> bool:
-    rest = stages[::-1]
-    for kind in (Match, Sort, Slice, Projection):
-        if rest and type(rest[-1]) is kind and not _fits_the_query(rest.pop(), context):
-            return False
-    return all(
-        isinstance(stage, GroupStage) or (stage.name == "$lookup" and "pipeline" not in stage.spec)
-        for stage in rest
-    )
-
-
-def _fits_the_query(stage: Stage, context: Context) -> bool:
+def _fits_the_query(stage: Stage) -> bool:
     if isinstance(stage, Match):
-        by_id = len(stage.spec) == 1 and type(stage.spec.get("_id", {})) not in (dict, list)
-        return not (by_id and context.collation is None) and not any(
-            map(_is_classic, _nodes(stage.filter.root))
-        )
+        return not any(map(_is_classic, stage.nodes()))
     if isinstance(stage, Sort):
         return not any(has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
         return stage.includes and _CLASSIC.isdisjoint(_operators(stage.spec))
     return True
-
-
-def _nodes(node: Node) -> Iterator[Node]:
-    yield node
-    for child in node.children:
-        yield from _nodes(child)
 
 
 def _is_classic(node: Node) -> bool:
@@ -109,3 +146,21 @@ def _is_classic(node: Node) -> bool:
     if node.operator in _CLASSIC and node.operator not in _ONLY_AS_EXPRESSIONS:
         return True
     return has_position(node.path)
+
+
+def _is_by_id(stages: list[Stage], context: Context) -> bool:
+    """Whether mongod takes a short cut to the one document, which rules the engine out."""
+    spec = stages[0].spec if type(stages[0]) is Match else {}
+    conditions = list(conjuncts(spec))
+    if len(conditions) != 1 or "_id" not in conditions[0]:
+        return False
+    value = conditions[0]["_id"]
+    operators = [name for name in value if name[:1] == "$"] if type(value) is dict else []
+    if not operators and "_id" in spec and context.collation is None:
+        return type(value) not in _NO_IDS
+    if operators == ["$in"] and len(value["$in"]) == 1:
+        value = value["$in"][0]
+    elif operators == ["$eq"]:
+        value = value["$eq"]
+    unprojected = (fetched_paths(stages[1:]) or set()) <= {("_id",)}
+    return unprojected and type(value) not in (dict, *_NO_IDS)

@@ -48,7 +48,7 @@ class Sort:
     def batches(
         self,
         batches: Iterable[list[T]],
-        documents_of: Callable[[list[T]], list[Document]],
+        documents_of: Callable[[list[T]], list[Any]],
         limit: int | None = 0,
     ) -> Iterator[list[T]]:
         items: list[T] = []

@@ -84,14 +84,17 @@ class SortKeys:
         except MongoError as error:
             if error.code != codes.CannotIndexParallelArrays:
                 raise
-            message = "cannot sort with keys that are parallel arrays"
-            raise MongoError(codes.BadValue, message) from None
+            raise parallel_arrays() from None
         rows = [[None if value is MISSING else value for value in row] for row in rows]
         for place, index in enumerate(self._paths):
             keys = [order_key(row[place], self._collator) for row in rows]
             first = min(keys) if self.fields[index][1] > 0 else max(keys)
             rows = [row for row, key in zip(rows, keys) if key == first]
         return rows[0]
+
+
+def parallel_arrays() -> MongoError:
+    return MongoError(codes.BadValue, "cannot sort with keys that are parallel arrays")
 
 
 def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any], Any] | None:

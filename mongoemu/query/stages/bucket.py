@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,11 +14,11 @@ from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.numbers import as_double, exact_int
-from mongoemu.query.sorting import ascending
+from mongoemu.query.sorting import Sort
 from mongoemu.query.stages.granularities import Rounder, parse_granularity
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.grouping import Groups, Outputs
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu.query.stages.registry import Batches, Stage, in_batches, stage
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
@@ -28,6 +29,7 @@ _COUNT = {"count": {"$sum": 1}}
 _NO_BRANCH = "$switch could not find a matching branch for an input, and no default was specified."
 
 Option = Callable[[Any, Context], Any]
+Buckets = list[tuple[slice, Document]]
 
 
 def _read_options(
@@ -47,10 +49,10 @@ def _of_type(value: Any, kind: type, code: int, complaint: str) -> Any:
     return value
 
 
-def _group_by(code: int, complaint: str) -> Option:
+def _group_by(code: int, complaint: str, shortest: int = 1) -> Option:
     def read(spec: Any, context: Context) -> Expression:
         start = next(iter(spec), "") if type(spec) is dict else spec
-        if type(start) is not str or not start.startswith("$"):
+        if type(start) is not str or not start.startswith("$") or len(start) < shortest:
             raise MongoError(code, complaint.format(render(spec)))
         return compile_expression(spec, context)
 
@@ -144,7 +146,7 @@ class _BucketStage(GroupStage):
             values, bounds = [order_key(value, self._collator) for value in values], self._keys
         ids = [self._ids[bisect_right(bounds, value)] for value in values]
         if self._default is MISSING and MISSING in ids:
-            raise MongoError(40066, _NO_BRANCH)
+            raise MongoError(7158303 if self.slot_based else 40066, _NO_BRANCH)
         return ids
 
     def run(self, batches: Batches) -> Batches:
@@ -192,6 +194,7 @@ _AUTO_OPTIONS: dict[str, Option] = {
         40239,
         "The $bucketAuto 'groupBy' field must be defined as a $-prefixed path or an expression "
         "object, but found: {}",
+        shortest=2,
     ),
     "buckets": _bucket_count,
     "output": _auto_outputs,
@@ -218,8 +221,6 @@ class _AutoBuckets(Stage):
         self._round: Rounder | None = options.get("granularity")
         self._outputs = options.get("output") or _compile_outputs(_COUNT, context)
         self._collator = context.collator
-        for accumulator in self._outputs.values():
-            accumulator.in_auto_buckets = True
 
     def run(self, batches: Batches) -> Batches:
         documents: list[Document] = []
@@ -231,30 +232,37 @@ class _AutoBuckets(Stage):
             documents += batch
             values += missing_as_null(column)
             yield []
-        key = ordering_of(values, self._collator)
-        ordered: list[Any] = []
-        for part in ascending(values, self._collator):
-            ordered += part
+        order: list[int] = []
+        by_value = Sort([("", 1)], lambda places: [[values[n] for n in places]], self._collator)
+        for part in by_value.batches([list(range(len(values)))], list):
+            order += part
             yield []
-        groups = Groups(self._outputs)
-        starts = []
-        for start, bounds in self._divide(ordered, key):
-            starts.append(key(ordered[start]))
-            groups.waiting[len(starts)] = []
-            groups.ids.append(bounds)
-        # Accumulators see a bucket's documents in the order of the input.
-        for start in range(0, len(documents), BATCH_SIZE):
-            keys = map(key, values[start : start + BATCH_SIZE])
-            numbers = [bisect_right(starts, each) for each in keys]
-            groups.add(numbers, documents[start : start + BATCH_SIZE])
-            yield from groups.sweep_if_due()
-            yield []
-        yield from groups.results()
+        ordered = list(map(values.__getitem__, order))
+        buckets = list(self._divide(ordered, ordering_of(values, self._collator)))
+        yield from self._accumulate(documents, order, buckets)
+
+    def _accumulate(self, documents: list[Document], order: list[int], buckets: Buckets) -> Batches:
+        positions = cache(lambda: dict(zip(map(id, documents), range(len(documents)))))
+        for accumulator in self._outputs.values():
+            accumulator.position_of = lambda document: positions()[id(document)]
+        results = [{"_id": bounds, **dict.fromkeys(self._outputs)} for _, bounds in buckets]
+        for positional in {output.positional for output in self._outputs.values()}:
+            groups = Groups({n: o for n, o in self._outputs.items() if o.positional is positional})
+            for number, (span, bounds) in enumerate(buckets):
+                places = sorted(order[span]) if positional else order[span]
+                groups.waiting[number] = list(map(documents.__getitem__, places))
+                groups.ids.append(bounds)
+            unfilled = iter(results)
+            for batch in groups.results():
+                for fields, result in zip(batch, unfilled):
+                    result.update(fields)
+                yield []
+        yield from in_batches(results)
 
     def _divide(
         self, values: list[Any], key: Callable[[Any], Any]
-    ) -> Iterator[tuple[int, Document]]:
-        """Where each bucket starts among the sorted values, and its `_id`."""
+    ) -> Iterator[tuple[slice, Document]]:
+        """Where each bucket lies among the sorted values, and its `_id`."""
         size = max(1, math.floor(len(values) / self._count + 0.5))
         start, highest = 0, None
         for number in range(1, self._count + 1):
@@ -271,7 +279,7 @@ class _AutoBuckets(Stage):
                 stop = bisect_left(values, key(highest), stop, key=key)
                 if as_double(highest) == 0 and stop < len(values):
                     highest = self._round(values[stop], False)
-            yield start, {"min": lowest, "max": highest}
+            yield slice(start, stop), {"min": lowest, "max": highest}
             start = stop
 
 

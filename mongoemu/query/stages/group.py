@@ -1,6 +1,6 @@
 """`$group`."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +11,7 @@ from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_
 from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import WHOLE, Batches, Stage, stage
+from mongoemu_storage import codes
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
@@ -19,6 +20,8 @@ from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_true
 
 # What these read is not among their operands.
 _READ_UNNAMED = frozenset({"$meta", "$accumulator"})
+_RETRACED = 100
+_NOT_OF_A_DOCUMENT = (codes.ExceededMemoryLimit, codes.MaxTimeMSExpired, codes.Interrupted)
 
 
 class GroupStage(Stage):
@@ -31,16 +34,9 @@ class GroupStage(Stage):
     ) -> None:
         self.key = key
         self.outputs = outputs
-        self._slot_operators: list[str] | None = None
         self._names = names
         self._parts = key.operands if self._names else [key]
         self._collator = context.collator
-
-    def push_down(self, operators: list[str]) -> None:
-        """Behave as mongod's slot-based engine does with these operators, which are all it has."""
-        self._slot_operators = operators
-        for accumulator in self.outputs.values():
-            accumulator.push_down()
 
     def expressions(self) -> list[Expression]:
         return [*self._parts, *(output.argument for output in self.outputs.values())]
@@ -68,9 +64,11 @@ class GroupStage(Stage):
 
     def run(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs)
+        earliest: list[Document] = []
         try:
             for documents in batches:
                 if documents:
+                    earliest += documents[: _RETRACED - len(earliest)]
                     self._add(groups, documents)
                     yield from groups.sweep_if_due()
                 yield []
@@ -80,11 +78,16 @@ class GroupStage(Stage):
                     results.sort(key=lambda result: order_key(result["_id"], self._collator))
                 yield results
         except MongoError as error:
-            if self._slot_operators is None:
-                raise
-            from mongoemu.query.expressions.slot_errors import slot_error
+            if error.code not in _NOT_OF_A_DOCUMENT:
+                self._retrace(earliest)
+            raise
 
-            raise slot_error(error, self._slot_operators) from None
+    def _retrace(self, documents: list[Document]) -> None:
+        """Take them one at a time, as mongod does, to meet the earliest one's error."""
+        groups = Groups(self.outputs)
+        for document in documents:
+            self._add(groups, [document])
+            deque(groups.sweep(1), 0)
 
     def _add(self, groups: Groups, documents: list[Document]) -> None:
         if type(self.key) is Constant:

@@ -10,7 +10,6 @@ from typing import Any
 
 from mongoemu.query.accumulators import Accumulator, State
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 Outputs = dict[str, Accumulator]
@@ -44,11 +43,11 @@ class Groups:
 
     def sweep_if_due(self) -> Batches:
         if self._unswept >= _SWEEP_INTERVAL + 2 * len(self.ids):
-            yield from self._sweep(_MOST_WAITING)
+            yield from self.sweep(_MOST_WAITING)
 
     def results(self) -> Batches:
         """A document for each group, in the order in which they were first seen."""
-        yield from self._sweep(_LONG_GROUP)
+        yield from self.sweep(_LONG_GROUP)
         groups = list(self.waiting.values())
         batches = []
         for start in range(0, len(groups), _GROUPS_AT_ONCE):
@@ -57,7 +56,8 @@ class Groups:
             batches.append(self._finish(start, groups[start : start + _GROUPS_AT_ONCE]))
         yield from batches
 
-    def _sweep(self, least: int) -> Batches:
+    def sweep(self, least: int) -> Batches:
+        """Hand over the documents of the groups that have so many waiting."""
         self._unswept = fed = 0
         least, step = (1, 1) if self._costly else (least, BATCH_SIZE)
         for position, documents in enumerate(self.waiting.values()):
@@ -79,14 +79,7 @@ class Groups:
             state.extend(column)
 
     def _columns(self, documents: list[Document]) -> list[list[Any]]:
-        arguments = [output.argument for output in self._outputs.values()]
-        try:
-            return [argument.column(documents) for argument in arguments]
-        except MongoError:
-            for document in documents:  # mongod meets the earliest document's error
-                for argument in arguments:
-                    argument.evaluate(document)
-            raise
+        return [output.inputs(documents) for output in self._outputs.values()]
 
     def _finish(self, start: int, groups: list[list[Document]]) -> list[Document]:
         ids = self.ids[start : start + len(groups)]

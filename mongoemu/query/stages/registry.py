@@ -12,6 +12,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 if TYPE_CHECKING:
+    from mongoemu.query.expressions import Expression
     from mongoemu.query.filters import Filter
     from mongoemu.query.spilling import Meter
     from mongoemu_storage.namespaces import Namespace
@@ -36,6 +37,7 @@ class Stage:
     one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
     may_explode = False  # its results have to be measured; see `growth`
     meter: Meter | None = None  # runs it, if it may not use the disk
+    slot_based = False  # mongod runs it in its slot-based engine; see `engines`
     failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
     written: Sequence[Path] = ()  # the fields that it sets
     replaces = False  # no field passes through it but those that it needs
@@ -65,6 +67,10 @@ class Stage:
     def changes(self) -> Iterable[str] | None:
         """The top-level fields that it may change, if it hands each batch on with all others."""
         return None
+
+    def expressions(self) -> list[Expression]:
+        """Those that it evaluates, if the slot-based engine can run it."""
+        return []
 
     def input_filter(self) -> Filter | None:
         """The query by which a first stage chooses the documents that it is to be given."""

@@ -64,6 +64,13 @@ class Projection(Stage):
     def changes(self) -> Iterable[str] | None:
         return None if self.includes else self.tree
 
+    def narrow(self, names: set[str]) -> None:
+        """Of an inclusion: compute only these top-level fields."""
+        unread = {path[0] for path in self.written} - names
+        if unread:
+            self._parser.tree = {n: node for n, node in self.tree.items() if n not in unread}
+            self._transform = transform_of(self._parser)
+
     def hold(self, names: set[str]) -> None:
         self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}
         self._transform = transform_of(self._parser)

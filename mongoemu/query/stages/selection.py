@@ -1,12 +1,14 @@
 """Stages that choose and order documents without changing them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import compile_expression
+from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
+from mongoemu.query.filters.documents import ExprMatch
+from mongoemu.query.filters.nodes import Node
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.paths import before_position
 from mongoemu.query.sorting import compile_sort
@@ -45,6 +47,15 @@ class Match(Stage):
 
     def changes(self) -> Iterable[str] | None:
         return ()
+
+    def nodes(self) -> Iterator[Node]:
+        pending = [self.filter.root]
+        while pending:
+            yield (node := pending.pop())
+            pending += node.children
+
+    def expressions(self) -> list[Expression]:
+        return [node.expression for node in self.nodes() if type(node) is ExprMatch]
 
     @property
     def searches_text(self) -> bool:
