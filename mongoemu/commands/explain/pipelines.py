@@ -9,7 +9,6 @@ from mongoemu.commands.explain.sections import Explanation, stepwise
 from mongoemu.commands.reads.aggregation import Aggregation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.dependencies import dependencies
-from mongoemu.query.pipeline.engines import _run_in_slots as run_in_slots
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
@@ -17,7 +16,6 @@ from mongoemu.query.planner.distinct import DistinctScan
 from mongoemu.query.planner.explanation import UNSHOWN, Express, Outer
 from mongoemu.query.planner.steps import Step
 from mongoemu.query.sorting import compile_sort
-from mongoemu.query.stages.group import GroupStage
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import Document
 
@@ -90,29 +88,10 @@ class PipelineExplanation:
 
     def _in_slots(self, root: Step) -> int:
         """How many of the stages left mongod's slot-based engine takes: groups and plain joins."""
-        stages = self._aggregation.pipeline.stages
-        first = next(
-            (s for s in stages if s.name in ("$count", "$lookup") or isinstance(s, GroupStage)),
-            None,
-        )
-        if first is None or type(root) is Express or _skips_to_firsts(root):
+        if type(root) is Express or _skips_to_firsts(root):
             return 0
-        if not run_in_slots(stages[: stages.index(first)], self._context):
-            return 0
-        groups = iter([s for s in stages if s.name == "$count" or isinstance(s, GroupStage)])
-        for count, stage in enumerate(self._rest):
-            if "$group" in stage:
-                if getattr(next(groups), "_slot_operators", ()) is None:
-                    return count
-            elif "$lookup" not in stage or not self._is_plain(stage["$lookup"]):
-                return count
-        return len(self._rest)
-
-    def _is_plain(self, join: Document) -> bool:
-        foreign = self._context.namespace._replace(name=join.get("from", ""))
-        return (
-            len(join) == 4 and "localField" in join and not self._context.environment.view(foreign)
-        )
+        stages = self._aggregation.stages
+        return sum(stage.slot_based and stage.name != "$project" for stage in stages)
 
     def _finished(self, root: Step, projects: bool, pushed: int) -> Step:
         projection = self._aggregation.query.projection
