@@ -13,6 +13,10 @@ class Namespace(NamedTuple):
     def __str__(self) -> str:
         return f"{self.db}.{self.name}" if self.name else self.db
 
+    @property
+    def is_oplog(self) -> bool:
+        return self.db == "local" and self.name.startswith("oplog.")
+
     @classmethod
     def parse(cls, text: str) -> "Namespace":
         db, _, name = text.partition(".")

@@ -11,7 +11,7 @@ from mongoemu.query import fields
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import Document
@@ -100,7 +100,7 @@ def _difference(existing: Collection, options: Document, collation: Document) ->
 @command("drop", {"collectionUUID": fields.uuid}, on_collection=True, writes=True, stable=True)
 async def drop(operation: Operation) -> Document:
     catalog, namespace = operation.node.catalog, operation.namespace
-    if namespace == OPLOG:
+    if namespace.is_oplog:
         raise MongoError(5255000, "can't drop live oplog while replicating")
     if (series := catalog.get(series_of(namespace))) and "timeseries" in series.options:
         namespace = series.namespace

@@ -24,7 +24,7 @@ from mongoemu.query.fields import STRING
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, Namespace, check_collection_name
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace, check_collection_name
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import (
     NUMBER_TYPES,
@@ -50,7 +50,7 @@ def _check_renamable(namespace: Namespace, role: str) -> None:
         collection_namespace(*namespace)
     except MongoError:
         raise MongoError(codes.InvalidNamespace, f"Invalid {role} namespace: {namespace}") from None
-    if namespace.db == OPLOG.db and namespace.name.startswith("oplog."):
+    if namespace.is_oplog:
         direction = "to " if role == "target" else ""
         raise _illegal(f"can't rename {direction}live oplog while replicating")
     try:
