@@ -1,5 +1,7 @@
 """The Stable API's arguments: `apiVersion`, `apiStrict` and `apiDeprecationErrors`."""
 
+from typing import Any
+
 from mongoemu.commands.operation import Operation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -44,12 +46,23 @@ def check_api(operation: Operation) -> None:
             if name in _UNSTABLE_FIELDS.get(command.name, ()):
                 message = f"BSON field '{command.path}.{name}' is not allowed with apiStrict:true."
                 raise MongoError(codes.APIStrictError, message)
+        if command.name == "createIndexes" and type(arguments.get("indexes")) is list:
+            _refuse_text_indexes(arguments["indexes"])
     elif arguments.get("apiDeprecationErrors") and version == "1" and command.deprecated:
         raise MongoError(
             codes.APIDeprecationError,
             f"Provided apiDeprecationErrors:true, but the command {command.name} is deprecated in "
             "API Version 1.",
         )
+
+
+def _refuse_text_indexes(specs: list[Any]) -> None:
+    for spec in specs:
+        if type(spec) is dict and type(spec.get("key")) is dict and "text" in spec["key"].values():
+            error = MongoError(
+                codes.APIStrictError, "text indexes cannot be created with apiStrict: true"
+            )
+            raise error.within(f"Error in specification {render(spec)}")
 
 
 def check_same_api(arguments: Document, first: Document, this: str, that: str) -> None:

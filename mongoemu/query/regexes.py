@@ -5,9 +5,9 @@ loses `\\x{e9}`, and its `search` takes several times as long as the match.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import repeat
 from typing import Any
 
 from mongoemu.query.turns import give_way
@@ -17,7 +17,7 @@ from mongoemu_storage.values import Document
 
 # Compile options from pcre2.h.
 _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
-_ALT_BSUX, _UCP = 0x2, 0x20000
+_ALT_BSUX, _UCP, _UTF, _NO_UTF_CHECK = 0x2, 0x20000, 0x80000, 0x40000000
 _LONGEST_PATTERN = 32764
 _DEPTH_LIMIT = "(*LIMIT_DEPTH=4000)"  # built into mongod's PCRE2
 _QUICK_MATCH = "(*LIMIT_MATCH=10000)"  # for a batch that is searched without a pause
@@ -26,9 +26,9 @@ _SHALLOW_TEXT = 400  # repeating a group over a text this short stays well withi
 # mongod's PCRE2 is older than ours: to it, `{,2}` and `{1, 2}` are plain text.
 # The first group passes over escapes and ordinary quantifiers.
 _NEWER_QUANTIFIER = r"(\\Q.*?(?:\\E|$)|\\.|\{\d+,?\d*\})|\{(?=[\d, \t]+\})"
-_OLDER_WORDING = {
-    "length of lookbehind assertion is not limited": "lookbehind assertion is not fixed length"
-}
+# Nor may a lookbehind vary in length. Ours refuses that too if these repeats become unlimited.
+_LIMITED_REPEAT = r"(?<![(\\*+?}])\?|(?<!\\)\{(\d+),(?!\1\})\d+\}"
+_UNLIMITED_LOOKBEHIND = "length of lookbehind assertion is not limited"
 
 
 class InvalidRegex(MongoError):
@@ -40,8 +40,6 @@ class InvalidRegex(MongoError):
 
 
 def _compile(pattern: str, options: str) -> Any:
-    from pcre2 import _cy
-
     if "\0" in pattern:
         raise MongoError(codes.BadValue, "Regular expression cannot contain an embedded null byte")
     flags = 0
@@ -53,11 +51,22 @@ def _compile(pattern: str, options: str) -> Any:
         raise InvalidRegex("pattern string is longer than the limit set by the application")
     if "{" in pattern:
         pattern = re.sub(_NEWER_QUANTIFIER, lambda found: found[1] or r"\{", pattern, flags=re.S)
+    if "(?<=" in pattern or "(?<!" in pattern:
+        try:
+            _translate(re.sub(_LIMITED_REPEAT, "*", pattern), flags)
+        except InvalidRegex as error:
+            if error.reason == _UNLIMITED_LOOKBEHIND:
+                raise InvalidRegex("lookbehind assertion is not fixed length") from None
+    return _translate(pattern, flags)
+
+
+def _translate(pattern: str, flags: int) -> Any:
+    from pcre2 import _cy
+
     try:
-        return _cy.compile(_DEPTH_LIMIT + pattern, flags, _ALT_BSUX | _UCP)
+        return _cy.compile((_DEPTH_LIMIT + pattern).encode(), flags | _UTF, _ALT_BSUX | _UCP)
     except _cy.LibraryError as error:
-        reason = str(error).partition("; ")[2]
-        raise InvalidRegex(_OLDER_WORDING.get(reason, reason)) from None
+        raise InvalidRegex(str(error).partition("; ")[2]) from None
     except UnicodeEncodeError:
         raise MongoError(5108300, "Regular expression is invalid UTF-8") from None
 
@@ -98,35 +107,54 @@ class Searcher:
         except (InvalidRegex, *self.failures):
             return self
 
-    def search(self, text: str, start: int = 0) -> Any:
-        """PCRE2's match data, or None."""
+    def search(self, data: bytes, start: int = 0) -> Any:
+        """PCRE2's match data, or None. In a `str`, each offset would be counted from its start."""
         if self.slow:
             give_way()
-        return self._pcre.match(self._code, text, len(text), start, self._limits)[0]
+        return self._pcre.match(self._code, data, len(data), start, self._limits, _NO_UTF_CHECK)[0]
 
-    def first(self, text: str, start: int = 0) -> Document | None:
+    def first(self, text: str) -> Document | None:
         """The match as `$regexFind` gives it."""
-        if (found := self.search(text, start)) is None:
-            return None
+        found = self.search(data := text.encode())
+        return None if found is None else self._describe(found, data, 0, 0)[0]
+
+    def matches(self, text: str) -> Iterator[Document]:
+        """After an empty match it moves on a character. It never starts again at the end."""
+        data, start, index = text.encode(), 0, 0
+        while (found := self.search(data, start)) is not None:
+            match, start = self._describe(found, data, start, index)
+            yield match
+            index = match["idx"] + (len(match["match"]) or 1)
+            if index >= len(text):
+                return
+            if not match["match"]:
+                start += len(text[index - 1].encode())
+
+    def _describe(self, found: Any, data: bytes, start: int, index: int) -> tuple[Document, int]:
+        """A match, and its end. The search began at byte `start`, which is character `index`."""
         pcre, captures = self._pcre, []
-        for group in self._groups:  # a comprehension would cost as much as the search
-            captures.append(pcre.match_substring_bynumber(found, text, group))
-        start, end = pcre.match_substring_span_bynumber(found, text, 0)
-        return {"match": text[start:end], "idx": start, "captures": captures}
+        begin, end = pcre.match_substring_span_bynumber(found, data, 0)
+        for group in self._groups:
+            capture = pcre.match_substring_bynumber(found, data, group)
+            captures.append(capture if capture is None else capture.decode())
+        index += len(data[start:begin].decode())
+        return {"match": data[begin:end].decode(), "idx": index, "captures": captures}, end
 
     def finds(self, text: str) -> bool:
         """As in mongod's filters, a search past a limit finds nothing."""
         try:
-            return self.search(text) is not None
+            return self.search(text.encode()) is not None
         except self.failures:
             return False
 
     def finds_each(self, texts: list[str]) -> list[bool]:
         if (quick := self.for_batch(texts)) is not self:
-            code, limits = repeat(quick._code), repeat(self._limits)
-            results = map(self._pcre.match, code, texts, map(len, texts), repeat(0), limits)
+            match, code, limits = self._pcre.match, quick._code, self._limits
             with suppress(*self.failures):
-                return [result[0] is not None for result in results]
+                return [
+                    match(code, data, len(data), 0, limits, _NO_UTF_CHECK)[0] is not None
+                    for data in map(str.encode, texts)
+                ]
         return list(map(self.finds, texts))
 
 

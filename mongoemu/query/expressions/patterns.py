@@ -100,9 +100,8 @@ def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> 
 
 
 def _all(pattern: Searcher, text: str) -> list[Document]:
-    """After an empty match the search moves on a character, and never starts again at the end."""
-    found, size, start = [], 0, 0
-    while (described := pattern.first(text, start)) is not None:
+    found, size = [], 0
+    for described in pattern.matches(text):
         found.append(described)
         size += _MATCH_BYTES + len(described["match"])
         for capture in described["captures"]:
@@ -110,12 +109,9 @@ def _all(pattern: Searcher, text: str) -> list[Document]:
         if size > _MOST_MATCH_BYTES:
             message = "$regexFindAll: the size of buffer to store output exceeded the 64MB limit"
             raise MongoError(51151, message)
-        start = described["idx"] + (len(described["match"]) or 1)
-        if start >= len(text):
-            break
     return found
 
 
-_register("$regexMatch", lambda pattern, text: pattern.search(text) is not None, False)
+_register("$regexMatch", lambda pattern, text: pattern.search(text.encode()) is not None, False)
 _register("$regexFind", Searcher.first, None)
 _register("$regexFindAll", _all, [])

@@ -81,7 +81,7 @@ def _json_schema(parser: Parser, operand: Any) -> Node:
     parser.require("$jsonSchema")
     if type(operand) is not dict:
         raise MongoError(codes.TypeMismatch, "$jsonSchema must be an object")
-    return SchemaMatch(operand, Schema(operand), parser.context)
+    return SchemaMatch(operand, Schema(operand, is_root=True), parser.context)
 
 
 @top_level_operator("$sampleRate")

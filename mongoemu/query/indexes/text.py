@@ -8,7 +8,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Row, follow
 from mongoemu.query.indexes.patterns import cannot_create
-from mongoemu.query.text.languages import Analyzer, language_named
+from mongoemu.query.text.languages import Analyzer, before_null, language_named
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import IndexKey
@@ -99,7 +99,7 @@ class Text(Definition):
     def _collect(self, value: Any, path: str, language: str, found: list[WeightedText]) -> None:
         if type(value) is str:
             if self._wildcard or path in self._weights:
-                found.append((value, language, self._weights.get(path, 1)))
+                found.append((before_null(value), language, self._weights.get(path, 1)))
         elif type(value) is dict:
             if self._wildcard or path in self._parents:
                 self._collect_fields(value, f"{path}.", language, found)

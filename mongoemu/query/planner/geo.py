@@ -42,7 +42,7 @@ class GeoAccess(Access):
     def bind(self) -> bool:
         """The index lacks documents without a location, so the filter has to ask for one."""
         self.bounds = [self.bind_field(0)]
-        if not self.used and not self._is_located(0):
+        if not (self.used or self._is_located(0) or (self.near and self.goal.query.hint)):
             return False
         self.bounds += map(self.bind_field, range(1, len(self.fields)))
         self.met = []  # a key's fields may come from different elements of one array

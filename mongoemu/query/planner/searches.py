@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from mongoemu.query.filters import ALL_FEATURES, compile_filter
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.planner.predicates import conditions_of
 from mongoemu_storage import codes
@@ -32,8 +33,10 @@ def checked_search(query: Query, natural_sort: bool) -> Node | None:
     found = list(searches_in(root))
     texts = [node for node in found if node.operator == "$text"]
     nears = [node for node in found if node.operator == "$near"]
-    if texts:
+    if texts or "$text" in query.filter.spec:  # even if the filter can never match
         _require_text_index(query)
+    if nears and "$geoNear" not in query.context.features:
+        _refuse_near_on_series(query)
     hinted = query.hint is not None or query.natural
     for broken, message in (
         (len(texts) > 1, "Too many text expressions"),
@@ -78,6 +81,13 @@ def _require_text_index(query: Query) -> None:
         raise MongoError(
             codes.IndexNotFound, f"{_NO_TEXT_INDEX} (no such collection '{namespace}')"
         )
+
+
+def _refuse_near_on_series(query: Query) -> None:
+    """mongod makes the filter of such a query into a `$match`, where `$near` may not stand."""
+    table = query.context.environment.table(query.context.namespace)
+    if table is not None and "timeseries" in table.collection.options:
+        compile_filter(query.filter.spec, query.context, ALL_FEATURES - {"$near"})
 
 
 def bind_text(search: Any, indexes: Sequence[Index]) -> None:

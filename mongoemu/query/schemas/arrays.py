@@ -14,7 +14,7 @@ from mongoemu_storage.values import Document, type_name
 
 
 @keyword("minItems", "maxItems", applies_to=[list])
-def _count(name: str, operand: Any, schema: Document) -> Rule:
+def _count(name: str, operand: Any, schema: Schema) -> Rule:
     def explain(array: list[Any]) -> Document:
         found = {"consideredValue": array, "numberOfItems": len(array)}
         return violation(name, operand, "array did not match specified length", **found)
@@ -23,7 +23,7 @@ def _count(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("uniqueItems", applies_to=[list])
-def _unique_items(name: str, operand: Any, schema: Document) -> Rule | None:
+def _unique_items(name: str, operand: Any, schema: Schema) -> Rule | None:
     if type(operand) is not bool:
         raise mistyped(name, "a boolean")
 
@@ -77,7 +77,7 @@ def _positional_schema(spec: Any) -> Schema:
 
 
 @keyword("items", applies_to=[list])
-def _items(name: str, operand: Any, schema: Document) -> Rule:
+def _items(name: str, operand: Any, schema: Schema) -> Rule:
     if type(operand) is dict:
         return _each_item(name, Schema(operand), 0, "item")
     if type(operand) is not list:
@@ -96,13 +96,13 @@ def _items(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("additionalItems", applies_to=[list])
-def _additional_items(name: str, operand: Any, schema: Document) -> Rule | None:
+def _additional_items(name: str, operand: Any, schema: Schema) -> Rule | None:
     if type(operand) not in (dict, bool):
         raise mistyped(name, f"either an object or a boolean, but got a {type_name(operand)}")
     item_schema = Schema(operand) if type(operand) is dict else None
-    if type(schema.get("items")) is not list or operand is True:
+    if type(schema.spec.get("items")) is not list or operand is True:
         return None
-    start = len(schema["items"])
+    start = len(schema.spec["items"])
     if item_schema is not None:
         return _each_item(name, item_schema, start, "additional item")
     return Rule(

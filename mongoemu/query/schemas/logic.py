@@ -9,7 +9,7 @@ from mongoemu_storage import codes
 from mongoemu_storage.values import Document, type_name
 
 
-def _schemas(name: str, operand: Any) -> list[Schema]:
+def _schemas(name: str, operand: Any, is_root: bool) -> list[Schema]:
     if type(operand) is not list:
         raise mistyped(name, "an array")
     if not operand:
@@ -19,13 +19,13 @@ def _schemas(name: str, operand: Any) -> list[Schema]:
         if type(spec) is not dict:
             found = f"but found an element of type {type_name(spec)}"
             raise mistyped(name, f"an array of objects, {found}")
-        schemas.append(Schema(spec))
+        schemas.append(Schema(spec, is_root))
     return schemas
 
 
 @keyword("allOf", "anyOf", "oneOf")
-def _combination(name: str, operand: Any, schema: Document) -> Rule:
-    schemas = _schemas(name, operand)
+def _combination(name: str, operand: Any, schema: Schema) -> Rule:
+    schemas = _schemas(name, operand, schema.is_root)
     # How many of them a value may satisfy.
     allowed = {"allOf": [len(schemas)], "anyOf": range(1, len(schemas) + 1), "oneOf": [1]}[name]
 
@@ -38,7 +38,7 @@ def _combination(name: str, operand: Any, schema: Document) -> Rule:
             reason = "more than one subschema matched"
             return {"operatorName": name, "reason": reason, "matchingSchemaIndexes": matching}
         failures = [
-            {"index": index, **schemas[index].annotations, "details": details}
+            {"index": index, **schemas[index].fault(details, annotated=True)}
             for index, details in enumerate(results)
             if details
         ]
@@ -52,10 +52,10 @@ def _combination(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("not")
-def _not(name: str, operand: Any, schema: Document) -> Rule:
+def _not(name: str, operand: Any, schema: Schema) -> Rule:
     if type(operand) is not dict:
         raise mistyped(name, f"an object, but found an element of type {type_name(operand)}")
-    nested = Schema(operand)
+    nested = Schema(operand, schema.is_root)
     failure = {"operatorName": name, "reason": "child expression matched"}
     return Rule(
         lambda value: None if nested.violations(value) else failure,

@@ -46,7 +46,7 @@ def _absent(fields: Document, names: list[str]) -> list[str]:
 
 
 @keyword("properties", applies_to=[dict])
-def _properties(name: str, operand: Any, schema: Document) -> Rule:
+def _properties(name: str, operand: Any, schema: Schema) -> Rule:
     if type(operand) is not dict:
         raise mistyped(name, "an object")
     properties = []
@@ -60,10 +60,10 @@ def _properties(name: str, operand: Any, schema: Document) -> Rule:
         failures = []
         for field, nested in properties:
             value = _lookup(fields, field) if "." in field else fields.get(field, MISSING)
-            if value is MISSING or (type(value) not in nested.rules and type(value) is not Several):
+            if value is MISSING and field not in schema.spec.get("required", ()):
                 continue
-            if details := nested.violations(value):
-                failures.append({"propertyName": field, **nested.annotations, "details": details})
+            if (details := nested.violations(value)) and any(details):
+                failures.append({"propertyName": field, **nested.fault(details, annotated=True)})
         return {"operatorName": name, "propertiesNotSatisfied": failures} if failures else None
 
     def mask(objects: list[Any]) -> Mask:
@@ -73,8 +73,8 @@ def _properties(name: str, operand: Any, schema: Document) -> Rule:
     return Rule(check, None if any("." in field for field in operand) else mask)
 
 
-def _pattern_tests(schema: Document) -> list[Callable[[str], bool]]:
-    patterns = schema.get("patternProperties", {})
+def _pattern_tests(schema: Schema) -> list[Callable[[str], bool]]:
+    patterns = schema.spec.get("patternProperties", {})
     if type(patterns) is not dict:
         raise mistyped("patternProperties", "an object")
     try:
@@ -84,7 +84,7 @@ def _pattern_tests(schema: Document) -> list[Callable[[str], bool]]:
 
 
 @keyword("patternProperties", applies_to=[dict])
-def _pattern_properties(name: str, operand: Any, schema: Document) -> Rule:
+def _pattern_properties(name: str, operand: Any, schema: Schema) -> Rule:
     patterns = []
     for finds, (pattern, spec) in zip(_pattern_tests(schema), operand.items() if operand else ()):
         if type(spec) is not dict:
@@ -106,8 +106,8 @@ def _pattern_properties(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("additionalProperties", applies_to=[dict])
-def _additional_properties(name: str, operand: Any, schema: Document) -> Rule | None:
-    declared, tests = schema.get("properties", {}), _pattern_tests(schema)
+def _additional_properties(name: str, operand: Any, schema: Schema) -> Rule | None:
+    declared, tests = schema.spec.get("properties", {}), _pattern_tests(schema)
     if type(operand) not in (dict, bool):
         raise mistyped(name, "an object or a boolean")
 
@@ -139,7 +139,7 @@ def _additional_properties(name: str, operand: Any, schema: Document) -> Rule | 
 
 
 @keyword("required", applies_to=[dict])
-def _required(name: str, operand: Any, schema: Document) -> Rule:
+def _required(name: str, operand: Any, schema: Schema) -> Rule:
     if type(operand) is not list:
         raise mistyped(name, f"an array, but found an element of type {type_name(operand)}")
     unique: set[str] = set()
@@ -163,7 +163,7 @@ def _required(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("minProperties", "maxProperties", applies_to=[dict])
-def _count(name: str, operand: Any, schema: Document) -> Rule:
+def _count(name: str, operand: Any, schema: Schema) -> Rule:
     reason = "specified number of properties was not satisfied"
     return length_rule(
         name,
@@ -172,10 +172,12 @@ def _count(name: str, operand: Any, schema: Document) -> Rule:
     )
 
 
-def _dependency(field: str, spec: Any) -> Check:
+def _dependency(field: str, spec: Any, is_root: bool) -> Check:
     if type(spec) is dict:
-        nested = Schema(spec)
-        return lambda fields: {"details": found} if (found := nested.violations(fields)) else None
+        nested = Schema(spec, is_root)
+        return lambda fields: (
+            nested.fault(found, annotated=False) if (found := nested.violations(fields)) else None
+        )
     subject = f"'{field}' in $jsonSchema keyword 'dependencies'"
     if type(spec) is not list:
         raise MongoError(
@@ -199,10 +201,12 @@ def _dependency(field: str, spec: Any) -> Check:
 
 
 @keyword("dependencies", applies_to=[dict])
-def _dependencies(name: str, operand: Any, schema: Document) -> Rule:
+def _dependencies(name: str, operand: Any, schema: Schema) -> Rule:
     if type(operand) is not dict:
         raise mistyped(name, "an object")
-    rules = [(str(field), _dependency(field, spec)) for field, spec in operand.items()]
+    rules = [
+        (str(field), _dependency(field, spec, schema.is_root)) for field, spec in operand.items()
+    ]
 
     def check(fields: Document) -> Document | None:
         failures = [

@@ -32,7 +32,7 @@ class Several(list[Any]):
     """The values that a dotted name reaches through an array. One of them must pass each rule."""
 
 
-KeywordParser = Callable[[str, Any, Document], Rule | None]
+KeywordParser = Callable[[str, Any, "Schema"], Rule | None]
 """Given the keyword, its operand and the schema that holds it. None if nothing is to be checked."""
 
 _KEYWORDS: dict[str, tuple[Collection[type], KeywordParser]] = {}
@@ -45,6 +45,7 @@ _ORDER = (
     *("encryptMetadata", "encrypt", "type", "bsonType"),
 )
 ANNOTATIONS: tuple[str, ...] = ("title", "description")
+NEVER = "expression always evaluates to false"
 _LOGICAL = ("allOf", "anyOf", "oneOf", "not")
 _UNSUPPORTED = ("$ref", "$schema", "default", "definitions", "format", "id")
 _JSON_TYPES = {name: name for name in ("array", "null", "number", "object", "string")} | {
@@ -81,21 +82,28 @@ def parse_count(name: str, operand: Any) -> int:
 
 
 class Schema:
-    __slots__ = ("_keywords", "annotations", "rules", "types")
+    """One that `is_root` applies to the whole document, so it can only ever meet an object."""
 
-    def __init__(self, spec: Document) -> None:
+    __slots__ = ("_keywords", "annotations", "is_impossible", "is_root", "rules", "spec", "types")
+
+    def __init__(self, spec: Document, is_root: bool = False) -> None:
         _check_keywords(spec)
+        self.spec = spec
+        self.is_root = is_root
         self.annotations = {name: spec[name] for name in ANNOTATIONS if name in spec}
         self.types = _stated_types(spec)
+        self.is_impossible = is_root and self.types is not None and dict not in self.types.kinds
         self.rules: dict[type, list[Rule]] = {}  # a value of any other type satisfies it
         self._keywords: dict[str, Rule] = {}
         for name in filter(spec.__contains__, _ORDER):
             kinds, parse = _KEYWORDS[name]
-            rule = parse(name, spec[name], spec)
+            rule = parse(name, spec[name], self)
             if rule is not None:
                 self._keywords[name] = rule
                 for kind in self._kinds_to_check(name, kinds):
                     self.rules.setdefault(kind, []).append(rule)
+        if self.is_impossible:
+            self.rules = {dict: [Rule(lambda _: violation("$jsonSchema", spec, NEVER))]}
 
     def _kinds_to_check(self, name: str, kinds: Collection[type]) -> Collection[type]:
         if self.types is None or name == "dependencies":
@@ -108,11 +116,25 @@ class Schema:
     def violations(self, value: Any) -> list[Document]:
         if type(value) is Several:
             return self._violations_by_all(value)
+        if value is MISSING:
+            return self._violations_by_missing()
         found = []
         for rule in self.rules.get(type(value), ()):
             if (details := rule.check(value)) is not None:
                 found.append(details)
         return found
+
+    def fault(self, details: list[Document], annotated: bool) -> Document:
+        """The entry for its violations in the list of a keyword that applies it to one value."""
+        if self.is_impossible:
+            return {"details": details[0]}
+        return {**(self.annotations if annotated else {}), "details": list(filter(None, details))}
+
+    def _violations_by_missing(self) -> list[Document]:
+        """It has no type and is in no `enum`, but mongod does not say so: those stay empty."""
+        rules = [rule for name, rule in self._keywords.items() if name in _LOGICAL]
+        found = [details for rule in rules if (details := rule.check(MISSING))]
+        return [*found, {}] if self.types is not None or "enum" in self.spec else found
 
     def _violations_by_all(self, several: Several) -> list[Document]:
         found = []

@@ -11,8 +11,10 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.numbers import DECIMAL128, as_decimal
 from mongoemu.query.regexes import compile_searcher
 from mongoemu.query.schemas.rules import (
+    NEVER,
     Check,
     Rule,
+    Schema,
     keyword,
     malformed,
     mistyped,
@@ -37,7 +39,7 @@ def _rule(
 
 
 @keyword("type", "bsonType")
-def _type(name: str, operand: Any, schema: Document) -> Rule:
+def _type(name: str, operand: Any, schema: Schema) -> Rule:
     def explain(value: Any) -> Document:
         found = {"consideredValue": value, "consideredType": type_name(value)}
         return violation(name, operand, "type did not match", **found)
@@ -47,7 +49,7 @@ def _type(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("enum")
-def _enum(name: str, operand: Any, schema: Document) -> Rule:
+def _enum(name: str, operand: Any, schema: Schema) -> Rule:
     if type(operand) is not list:
         raise mistyped(name, f"an array, but found an element of type {type_name(operand)}")
     if not operand:
@@ -55,6 +57,8 @@ def _enum(name: str, operand: Any, schema: Document) -> Rule:
     keys = set(map(unordered_key, operand))
     if len(keys) < len(operand):
         raise malformed(name, "array cannot contain duplicate values.")
+    if schema.is_root and dict not in map(type, operand):
+        return Rule(lambda _: violation(name, operand, NEVER))
     strings = {item for item in operand if type(item) is str}
     strings.update(item.text for item in operand if type(item) is Symbol)
 
@@ -77,9 +81,11 @@ def unordered_key(value: Any) -> Any:
 
 
 @keyword("pattern", applies_to=[str])
-def _pattern(name: str, operand: Any, schema: Document) -> Rule:
+def _pattern(name: str, operand: Any, schema: Schema) -> Rule | None:
     if type(operand) is not str:
         raise mistyped(name, "a string")
+    if schema.is_root:
+        return None
     searcher = compile_searcher(operand, "")
     explain = _considering(name, operand, "regular expression did not match")
     return _rule(searcher.finds, explain, searcher.finds_each)
@@ -95,18 +101,20 @@ def length_rule(name: str, operand: Any, explain: Check) -> Rule:
 
 
 @keyword("minLength", "maxLength", applies_to=[str])
-def _length(name: str, operand: Any, schema: Document) -> Rule:
+def _length(name: str, operand: Any, schema: Schema) -> Rule:
     explain = _considering(name, operand, "specified string length was not satisfied")
     return length_rule(name, operand, explain)
 
 
 @keyword("multipleOf", applies_to=NUMBER_TYPES)
-def _multiple_of(name: str, operand: Any, schema: Document) -> Rule:
+def _multiple_of(name: str, operand: Any, schema: Schema) -> Rule | None:
     if type(operand) not in NUMBER_TYPES:
         raise mistyped(name, "a number")
     divisor = as_decimal(operand)
     if divisor.is_signed() or divisor.is_zero():
         raise malformed(name, "must have a positive value")
+    if schema.is_root:
+        return None
     if not divisor.is_finite():
         problem = "NaN" if divisor.is_nan() else "infinite"
         raise MongoError(codes.BadValue, f"divisor cannot be {problem}")
@@ -123,9 +131,9 @@ def _multiple_of(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("minimum", "maximum", applies_to=NUMBER_TYPES)
-def _bound(name: str, operand: Any, schema: Document) -> Rule:
+def _bound(name: str, operand: Any, schema: Schema) -> Rule:
     flag = f"exclusive{name.title()}"
-    exclusive = schema.get(flag, False)
+    exclusive = schema.spec.get(flag, False)
     if type(exclusive) is not bool:
         raise mistyped(flag, "a boolean")
     if type(operand) not in NUMBER_TYPES:
@@ -141,14 +149,14 @@ def _bound(name: str, operand: Any, schema: Document) -> Rule:
 
 
 @keyword("exclusiveMinimum", "exclusiveMaximum")
-def _exclusive(name: str, operand: Any, schema: Document) -> None:
+def _exclusive(name: str, operand: Any, schema: Schema) -> None:
     bound = name.removeprefix("exclusive").lower()
-    if bound not in schema:
+    if bound not in schema.spec:
         raise malformed(bound, f"must be a present if {name} is present")
 
 
 @keyword("encrypt", "encryptMetadata")
-def _encrypt(name: str, operand: Any, schema: Document) -> None:
+def _encrypt(name: str, operand: Any, schema: Schema) -> None:
     if type(operand) is not dict:
         raise mistyped(name, "an object ")
     raise unsupported(f"the $jsonSchema keyword '{name}'")

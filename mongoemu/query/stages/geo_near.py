@@ -1,18 +1,21 @@
 """The `$geoNear` stage: a `$near` query, and the fields that it adds to the documents found."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
+from mongoemu.query.geo.near import Near
 from mongoemu.query.numbers import as_double
 from mongoemu.query.stages.nested_fields import Path, with_nested_fields
-from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.stages.registry import BATCH_SIZE, OPTIMIZING, Batches, Stage, stage
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.lossless import MAX_DEPTH
 from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 
 _OPTIONS = frozenset(
@@ -47,6 +50,7 @@ _NOT_FIRST = (
     "$geoNear was not the first stage in the pipeline after optimization. Is optimization "
     "disabled or inhibited?",
 )
+_ON_SERIES = "for $geoNear on a time-series collection"
 # The options that may be expressions, each with its error for one that reads the document.
 _COMPUTED = {
     "near": (5860402, "$geoNear requires a constant near argument"),
@@ -58,6 +62,7 @@ _COMPUTED = {
 @stage("$geoNear", in_facet=False)
 class GeoNear(Stage):
     _is_planned = False
+    _unindexed: Near | None = None  # mongod sorts the measurements of a time series itself
 
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) not in (dict, list):
@@ -78,13 +83,13 @@ class GeoNear(Stage):
         self._key: str | None = spec.get("key")
         if self._key is not None:
             parse_field_path(self._key)
-        context.features.update(("$near", "$meta:geoNearDistance"))
+        context.features.update(("$near", "$geoNear", "$meta:geoNearDistance"))
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if earlier:
             raise MongoError(*_NOT_FIRST)
 
-    def input_filter(self) -> Filter:
+    def input_filter(self) -> Filter | None:
         context, self._is_planned = self._context, True
         operators = {self._operator: self._centre()}
         for name in ("maxDistance", "minDistance"):
@@ -96,9 +101,29 @@ class GeoNear(Stage):
                 f"$geoNear requires a geo index to run, but {context.namespace} does not exist"
             )
             raise MongoError(codes.NamespaceNotFound, message)
+        series = table.collection.options.get("timeseries")
+        if series is not None and not self._is_metadata(series.get("metaField")):
+            self._unindexed = Near(str(self._key), operators)
+            return None
         near = {self._key or self._only_geo_field(table.collection.indexes): operators}
         spec = {"$and": [self._query, near]} if self._query else near
         return compile_filter(spec, context, ALL_FEATURES - {"$where"})
+
+    def _is_metadata(self, meta_field: str | None) -> bool:
+        """Whether the key lies in the metadata of a time series."""
+        is_metadata = str(self._key).partition(".")[0] == meta_field
+        if self._query:
+            code, message = 1938439, f"Must not specify 'query' {_ON_SERIES}; use $match instead"
+        elif self._key is None:
+            code, message = 5892921, f"Must specify 'key' option {_ON_SERIES}"
+        elif self._location_path is not None and not is_metadata:
+            code, message = (
+                5860208,
+                "$geoNear 'includeLocs' is not supported on time-series metrics",
+            )
+        else:
+            return is_metadata
+        raise MongoError(code, message).within(OPTIMIZING)
 
     def _value(self, name: str) -> Any:
         if self._computed[name].paths():
@@ -139,14 +164,37 @@ class GeoNear(Stage):
     def run(self, batches: Batches) -> Batches:
         if not self._is_planned:
             raise MongoError(*_NOT_FIRST)
+        if self._unindexed is not None:
+            yield from self._sorted(batches, self._unindexed)
+            return
         for batch in batches:
             metadata = [document[METADATA] for document in batch]
-            distances = [each["geoNearDistance"] * self._multiplier for each in metadata]
-            batch = with_nested_fields(batch, self._distance_path, distances)
+            batch = self._with_distances(batch, [each["geoNearDistance"] for each in metadata])
             if self._location_path is not None:
                 locations = [each["geoNearPoint"] for each in metadata]
-                batch = with_nested_fields(batch, self._location_path, locations)
+                batch = _with_fields(batch, self._location_path, locations)
             yield batch
+
+    def _sorted(self, batches: Batches, near: Near) -> Batches:
+        found: list[tuple[float, Document]] = []
+        for batch in batches:
+            for document, (distance, location) in zip(batch, near.measure_each(batch)):
+                if location is not None and near.nearest <= distance / near.unit <= near.farthest:
+                    found.append((distance / near.unit, document))
+            yield []
+        found.sort(key=itemgetter(0))
+        for start in range(0, len(found), BATCH_SIZE):
+            distances, documents = zip(*found[start : start + BATCH_SIZE])
+            yield self._with_distances(list(documents), distances)
+
+    def _with_distances(self, batch: list[Document], distances: Sequence[float]) -> list[Document]:
+        return _with_fields(batch, self._distance_path, [d * self._multiplier for d in distances])
+
+
+def _with_fields(batch: list[Document], path: Path, values: list[Any]) -> list[Document]:
+    if batch and len(path) >= MAX_DEPTH:
+        raise MongoError(5984700, "Field path exceeds path length limit")
+    return with_nested_fields(batch, path, values)
 
 
 def _non_negative(name: str, number: Any) -> float:

@@ -36,6 +36,11 @@ def language_named(name: str) -> str | None:
     return _NAMES.get(name.lower()) if name.isascii() else None
 
 
+def before_null(text: str) -> str:
+    """mongod reads no further."""
+    return text.partition("\0")[0]
+
+
 def _stemmer(language: str) -> Callable[[str], str]:
     if language == "none":
         return str

@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import Node
-from mongoemu.query.text.languages import language_named
+from mongoemu.query.text.languages import before_null, language_named
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.values import Document, type_name
@@ -69,10 +69,10 @@ class TextSearch(Node):
             raise bad_value(f'unsupported language: "{self.language}" for {version}')
         self._definition, self.is_bound = definition, True
         analyzer = definition.analyzer(language, self.case, self.diacritics)
-        words = " ".join(self.string.words)
+        words = before_null(" ".join(self.string.words))
         self.index_terms = sorted(set(definition.analyzer(language).terms(words)))
         self._terms = set(analyzer.terms(words))
-        self._negated_terms = set(analyzer.terms(" ".join(self.string.negated_words)))
+        self._negated_terms = set(analyzer.terms(before_null(" ".join(self.string.negated_words))))
 
     @property
     def is_answered_by_index(self) -> bool:

@@ -3,8 +3,6 @@
 A clause is explained when it fails, or, under a negation (`inverted`), when it matches.
 """
 
-from typing import Any
-
 from bson import Regex
 
 from mongoemu.query.context import Context
@@ -18,6 +16,7 @@ from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.values import MISSING, Document
 
 VALIDATOR_FEATURES = frozenset({"$expr", "$jsonSchema"})
+_UNEXPLAINED = frozenset({"$alwaysTrue", "$alwaysFalse"})  # mongod gives up on meeting one
 
 
 def _clauses(spec: Document) -> list[Document]:
@@ -62,6 +61,8 @@ class Explainer:
         return compile_filter(spec, self.context, VALIDATOR_FEATURES).matches(self.document)
 
     def _is_at_fault(self, spec: Document, inverted: bool) -> bool:
+        if not _UNEXPLAINED.isdisjoint(spec):
+            return True
         try:
             return self._matches(spec) == inverted
         except MongoError:
@@ -125,14 +126,10 @@ class Explainer:
         return heading | {"reason": reason} | shown
 
     def _schema(self, clause: Document, inverted: bool) -> Document:
-        schema = Schema(clause["$jsonSchema"])
-        heading: dict[str, Any] = {"operatorName": "$jsonSchema"}
-        if schema.types is not None and dict not in schema.types.kinds:
-            return heading | {
-                "specifiedAs": clause,
-                "reason": "expression always evaluates to false",
-            }
-        heading |= schema.annotations
+        schema = Schema(clause["$jsonSchema"], is_root=True)
+        if schema.is_impossible:
+            return schema.violations(self.document)[0]
+        heading = {"operatorName": "$jsonSchema", **schema.annotations}
         if inverted:
             return heading | {"reason": "schema matched"}
         return heading | {"schemaRulesNotSatisfied": schema.violations(self.document)}

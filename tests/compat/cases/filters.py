@@ -116,3 +116,8 @@ CASES += [
     matching([{"a": Binary(b"\x06", 2)}, {"a": 1}], {"a": {"$bitsAllSet": bits}})
     for bits in (1, [33], Binary(b"\x06", 2))
 ]
+
+CASES += [
+    matching([{"a": "ab"}], {"a": {"$regex": f"(?<={behind})b"}})
+    for behind in ("a?", "a{1,2}", "a{1,1}", "a|cc", "[]a?]", r"a\?")
+]

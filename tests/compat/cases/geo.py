@@ -1,6 +1,6 @@
 """Geospatial indexes, operators and the `$geoNear` stage."""
 
-from tests.compat.tables import INF, NAN, D, L, find, matching, pipeline, script, update
+from tests.compat.tables import INF, NAN, D, L, date, find, matching, pipeline, script, update
 
 SPHERE, FLAT = {"g": "2dsphere"}, {"g": "2d"}
 UNSTABLE = ("queryHash", "planCacheKey", "planCacheShapeHash", "optimizationTimeMillis")
@@ -606,5 +606,42 @@ CASES = [
     ),
     matching(
         [{"g": point(46, 33)}], {"g": {"$geoWithin": {"$geometry": polygon(ring(44, 35, 46, 36))}}}
+    ),
+]
+
+
+def on_series(command):
+    places = [{"_id": n, "t": date("2020-01-01"), "g": point(n, 1)} for n in (3, 1, 2)]
+    create = {"create": "c", "timeseries": {"timeField": "t", "metaField": "m"}}
+    return script(create, {"insert": "c", "documents": places}, command, drain=True)
+
+
+FROM_ORIGIN = {"near": point(0, 0), "distanceField": "d"}
+CASES += [
+    on_series({"find": "c", "filter": {"g": {"$near": point(0, 0)}}}),
+    *(
+        on_series(
+            {
+                "aggregate": "c",
+                "pipeline": [{"$geoNear": FROM_ORIGIN | options}, {"$project": {"d": 1}}],
+                "cursor": {},
+            }
+        )
+        for options in (
+            *({}, {"key": "g"}, {"key": "x"}, {"key": "g", "includeLocs": "l"}),
+            {"key": "g", "query": {"_id": 1}},
+            {"key": "g", "minDistance": 2e5, "maxDistance": 3e5, "distanceMultiplier": 2},
+        )
+    ),
+    pipeline(
+        [{"g": [1, 1]}],
+        [{"$geoNear": FROM_ORIGIN | {"includeLocs": ".".join("a" * 200)}}],
+        indexes=[SPHERE],
+    ),
+    matching(
+        [{"k": n, "g": [-n, 1]} for n in (3, 1, 2)],
+        {"g": {"$near": point(0, 0)}},
+        indexes=[{"k": 1, **SPHERE}],
+        hint="index0",
     ),
 ]

@@ -340,3 +340,16 @@ CASES = [
     ),
     scored({"$search": "tea -the", "$language": "de"}, TEXT),
 ]
+
+WITH_NULLS = [{"t": "tea pot"}, {"t": "tea\0pot"}, {"t": "\0 tea"}]
+CASES += [
+    *(
+        find(WITH_NULLS, {"$text": {"$search": text}}, sort={"s": SCORE}, indexes=[TEXT])
+        for text in ("tea\0 cup", "pot", '"tea\0pot"')
+    ),
+    matching(DOCUMENTS, {**TEA, "k": {"$in": []}}),
+    script(
+        {"createIndexes": "c", "indexes": [{"key": TEXT, "name": "t"}]}
+        | {"apiVersion": "1", "apiStrict": True}
+    ),
+]

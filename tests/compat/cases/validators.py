@@ -36,6 +36,7 @@ POSITIVE = {"title": "positive", "description": "above zero", "minimum": 1}
 SCALARS = [0, 2, 4.5, L(6), D("0.3"), "", "añ", None]
 ARRAYS = [[], [0, 0], [1, 1.0, 0], [{"x": 1, "y": 2}, {"y": 2, "x": 1}]]
 OBJECTS = [{}, {"x": 0}, {"y": 0, "x": 1}, {"xy": 0, "z": 0}]
+ALL_KINDS = SCALARS + ARRAYS + OBJECTS
 KEYWORDS = [
     ({"type": "number"}, SCALARS),
     ({"bsonType": ["long", "null"]}, SCALARS),
@@ -70,6 +71,16 @@ MALFORMED += [{"type": "null", "bsonType": "null"}, {"minimum": 1, "exclusiveMin
 MALFORMED += [{"dependencies": {"b": names}} for names in ([], [1], ["c", "c"])]
 MALFORMED += [{"patternProperties": {"(": {}}}, {"multipleOf": 0}, {"enum": [1, 1.0]}]
 
+# Schemas for the whole document, and for a required property that is missing.
+BRANCHES = [{"type": "null", "title": "T"}, {"enum": [1]}, {"minimum": 1}, {"not": {"minimum": 1}}]
+LOGIC = [{name: [one, BRANCHES[2]]} for name in ("allOf", "oneOf") for one in BRANCHES]
+QUERIES += [{"$jsonSchema": schema} for schema in (*LOGIC, {"dependencies": {"a": BRANCHES[0]}})]
+QUERIES += [{"$jsonSchema": {"pattern": "(", "required": ["a"]}}, {"$alwaysTrue": 1, "a": 1}]
+MISSING_A = [{"$jsonSchema": {"properties": {"a": schema}, "required": ["a"]}} for schema in LOGIC]
+
+DOTTED = [{"a": [{"b": b} for b in values]} for values in ([0, 2], [2, 0], [0, "x"], [0, 0], [])]
+OF_DOTTED = [{"minimum": 1}, {"bsonType": "string"}, {"enum": [2]}, {"not": {"minimum": 1}}]
+
 REFUSED = [{"$where": "1"}, {"$text": {"$search": "a"}}, {"a": {"$near": [0, 0]}}, {"$foo": 1}]
 
 CASES = [
@@ -78,6 +89,8 @@ CASES = [
     validating({"a": -1}, {"a": list(range(10))}, {"a": list(range(11))}),
     validating({"a": "x"}, {"a": "X"}, {"a": "y"}, collation={"locale": "en", "strength": 2}),
     *(validating(of_a(schema), *({"a": v} for v in values)) for schema, values in KEYWORDS),
-    *(validating(validator, {}) for validator in REFUSED),
+    *(validating(validator, {}) for validator in REFUSED + MISSING_A),
+    *(matching(DOTTED, {"$jsonSchema": {"properties": {"a.b": schema}}}) for schema in OF_DOTTED),
+    *(matching([{}, *({"a": v} for v in ALL_KINDS)], of_a(schema)) for schema, _ in KEYWORDS),
     *(matching(SAMPLES, of_a(schema)) for schema in MALFORMED),
 ]
