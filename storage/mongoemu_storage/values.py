@@ -153,7 +153,11 @@ def integer(number: int) -> int:
 
 
 def date_millis(date: Any) -> int:
-    return int(date) if type(date) is DatetimeMS else int((date - EPOCH) // _MILLISECOND)
+    if type(date) is DatetimeMS:
+        return int(date)
+    since = date - EPOCH  # dividing it would take half as long again
+    millis: int = since.days * 86_400_000 + since.seconds * 1000 + since.microseconds // 1000
+    return millis
 
 
 def date_from_millis(millis: int) -> Any:

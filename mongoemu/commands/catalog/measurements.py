@@ -6,6 +6,8 @@ from collections.abc import Hashable, Sequence
 from operator import itemgetter
 from typing import Any
 
+from bson import DatetimeMS
+
 from mongoemu.commands.catalog.time_series import bucket_millis
 from mongoemu_storage import codec
 from mongoemu_storage.errors import bad_value
@@ -36,11 +38,13 @@ def _sorted_fields(value: Any) -> Any:
 
 def by_bucket(series: Document, rows: list[Document]) -> list[tuple[int, list[Document]]]:
     """Each bucket's start and measurements. Both are in the order of time."""
-    span, rounding = bucket_millis(series)
-    times = list(map(date_millis, map(itemgetter(series["timeField"]), rows)))
+    times = list(map(itemgetter(series["timeField"]), rows))
+    if DatetimeMS in map(type, times):  # it cannot be compared with a datetime
+        times = list(map(DatetimeMS, map(date_millis, times)))
     by_source: defaultdict[Hashable, list[int]] = defaultdict(list)
     for number, source in enumerate(_sources(rows, series.get("metaField"))):
         by_source[source].append(number)
+    span, rounding = bucket_millis(series)
     buckets = [each for own in by_source.values() for each in _filled(own, times, span, rounding)]
     return [
         (start, [rows[number] for number in sorted(numbers, key=times.__getitem__)])
@@ -48,20 +52,21 @@ def by_bucket(series: Document, rows: list[Document]) -> list[tuple[int, list[Do
     ]
 
 
-def _filled(numbers: list[int], times: list[int], span: int, rounding: int) -> list[_Bucket]:
+def _filled(numbers: list[int], times: list[Any], span: int, rounding: int) -> list[_Bucket]:
     """A measurement goes to the bucket of the one before, to an earlier bucket, or to a new one."""
-    buckets: list[_Bucket] = []
-    start = end = 0
+    dates = [times[number] for number in numbers]
+    start = date_millis(dates[0]) // rounding * rounding
+    if start <= date_millis(min(dates)) and date_millis(max(dates)) < start + span:
+        return [(start, numbers[at : at + _FULL_COUNT]) for at in range(0, len(dates), _FULL_COUNT)]
     own: list[int] = []
-    for number in numbers:
-        time = times[number]
-        if not start <= time < end or len(own) == _FULL_COUNT:
+    buckets = [(start, own)]
+    for number, time in zip(numbers, map(date_millis, dates)):
+        if not start <= time < start + span or len(own) == _FULL_COUNT:
             place = bisect_right(buckets, time, key=itemgetter(0))
             start, own = buckets[place - 1] if place else (time - span, [])
             if time >= start + span or len(own) == _FULL_COUNT:
-                start, own = time - time % rounding, []
+                start, own = time // rounding * rounding, []
                 insort(buckets, (start, own), key=itemgetter(0))
-            end = start + span
         own.append(number)
     return buckets
 
