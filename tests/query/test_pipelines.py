@@ -1,6 +1,8 @@
 """What recorded cases cannot show: chance, cost, limits, and what others see of an output."""
 
 from collections import Counter
+from itertools import takewhile
+from operator import not_
 
 import pytest
 from pymongo.errors import OperationFailure
@@ -77,6 +79,16 @@ def test_a_limit_stops_the_reading():
 def test_a_long_array_is_unwound_a_batch_at_a_time():
     sizes = list(map(len, compiled({"$unwind": "$a"}).run(iter([[{"a": [0] * 5000}]]))))
     assert (sum(sizes), max(sizes)) == (5000, 1000)
+
+
+def test_a_window_over_a_whole_partition_gives_way_while_it_adds_up():
+    def pauses(window):
+        output = {"r": {"$stdDevPop": "$n", "window": {"documents": window}}}
+        stage = {"$setWindowFields": {"sortBy": {"n": 1}, "output": output}}
+        batches = compiled(stage).run(iter([[{"n": n} for n in range(5000)]]))
+        return len(list(takewhile(not_, batches)))
+
+    assert pauses(["unbounded", "unbounded"]) >= pauses([0, 0]) + 4
 
 
 def test_a_pipeline_lists_the_namespaces_that_it_reads_and_writes():

@@ -9,6 +9,7 @@ from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
+from mongoemu_storage.values import Document
 
 _REPORT = {"collectionless": True, "stable": False, "in_transaction": False}
 _CATALOG = Fields(dict.fromkeys(("shards", "tracked", "balancingConfiguration"), optional_bool))
@@ -26,7 +27,7 @@ def _cluster_catalog(spec: Any, context: Context) -> Stage:
         message = "The $listClusterCatalog stage must run on a database, not a collection."
         raise MongoError(9621301, message)
     options = _CATALOG(spec, "$listClusterCatalog")
-    asked = {
+    asked: Document = {
         name: value for name, value in (("tracked", False), ("shards", [])) if options.get(name)
     }
     operation, own = cast(Operation, context.environment), context.namespace.db

@@ -8,6 +8,7 @@ from mongoemu.commands.catalog.creation import temporary_collection
 from mongoemu.commands.names import check_writable, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import EXECUTING, Aggregation
+from mongoemu.commands.reads.reading import records_by_id
 from mongoemu.commands.writes.batches import MAX_BATCH_SIZE
 from mongoemu.commands.writes.insert import insert_one
 from mongoemu.commands.writes.statements import Statement
@@ -22,6 +23,7 @@ from mongoemu_storage import codec, codes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
 from mongoemu_storage.values import MISSING, Document, is_nullish
 
 _OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
@@ -183,9 +185,15 @@ class _Merging:
         """Whether it had a match."""
         stage = self._stage
         inserts = stage.when_not_matched == "insert"
-        options: Document = {"collation": self._collation}
+        options: Document = {"collation": self._collation} if self._collation else {}
         update: Any = {"_id": None, **document} if "_id" in document else document
         if stage.when_matched in _OPERATORS:
+            found = self._found_at_once(document, spec)
+            if found:
+                document = _differing(document, found[0].document)
+            elif found is not None and inserts:
+                self._writer.insert([spec | dict(sorted(document.items()))], upserting=True)
+                return False
             update = {_OPERATORS[stage.when_matched]: document}
             options["upsert"], inserts = inserts, False
         elif stage.when_matched == "pipeline":
@@ -201,6 +209,17 @@ class _Merging:
         if inserts:
             await insert_one(self._writer, document)
         return False
+
+    def _found_at_once(self, document: Document, spec: Document) -> list[Record] | None:
+        """Its match by `_id`, if that is sure to stay, and setting its fields is just copying them.
+
+        Compiling an update of every field takes far longer than the write.
+        """
+        table, names = self._writer.table(), "".join(document)
+        if table is None or table.collection.claims or self._collation:
+            return None
+        plain = names.isascii() and all(map(str.isidentifier, document))
+        return records_by_id(self._writer.operation, table, spec) if plain else None
 
     def _explained(self, error: MongoError) -> MongoError:
         if error.code == codes.ImmutableField:
@@ -219,3 +238,7 @@ class _Merging:
                 "with the same values for the 'on' fields"
             )
         return error.within("$merge failed due to a DuplicateKey error")
+
+
+def _differing(new: Document, old: Document) -> Document:
+    return {n: value for n, value in new.items() if not codec.identical(value, old.get(n, MISSING))}

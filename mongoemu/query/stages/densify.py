@@ -1,13 +1,14 @@
 """`$densify`: documents made up for the steps of a range that the input lacks."""
 
 from collections.abc import Generator, Iterator
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, DAY, MILLISECOND
 from mongoemu.query.calendar.units import UNIT_MILLIS, add_units, parse_unit
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
+from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import NUMBER, STRING, Fields, anything, array_of
 from mongoemu.query.numbers import add, exact_long, subtract
@@ -25,10 +26,10 @@ from mongoemu_storage.values import (
     Document,
     date_from_millis,
     date_millis,
-    is_nullish,
 )
 
 _MOST_GENERATED = 500_000
+_ONLY = order_key({})  # the key of the partition that is the whole input
 _RANGE = Fields({"step": NUMBER, "unit": STRING, "bounds": anything}, ("bounds", "step"))
 _OPTIONS = Fields(
     {"field": STRING, "partitionByFields": array_of(STRING), "range": _RANGE}, ("field", "range")
@@ -147,7 +148,7 @@ class _Densify(Stage):
     def run(self, batches: Batches) -> Batches:
         run = _Run(self)
         for documents in batches:
-            yield from _batched(each for document in documents for each in run.up_to(document))
+            yield from _batched(run.through(documents))
             yield []
         yield from _batched(run.rest())
 
@@ -166,23 +167,29 @@ class _Run:
         self.lowest, self.highest = span.start, span.end
         self.partitions: dict[Key, _Partition] = {}
         if span.start is not None and not stage.partitioned:
-            self.partitions[order_key({})] = _Partition({}, span.moved(span.start, -1))
+            self.partitions[_ONLY] = _Partition({}, span.moved(span.start, -1))
 
-    def up_to(self, document: Document) -> Iterator[Document]:
-        """What its partition lacks before the document, then the document."""
-        value = nested_field(document, self.stage.path)
-        if not is_nullish(value):
-            self.range.check(value)
-            if self.range.full:
-                self.lowest, self.highest = value if self.lowest is None else self.lowest, value
-            fields = self.stage.fields_of(document) if self.stage.partitioned else {}
-            key = order_key(fields, self.stage.collator)
-            if key in self.partitions:
-                yield from self._catch_up(self.partitions[key], fields, value)
-            else:
-                self.partitions[key] = partition = _Partition(fields, value)
-                yield from self._begin(partition, value)
-        yield document
+    def through(self, documents: list[Document]) -> Iterator[Document]:
+        """For each document, what its partition lacks before it, then the document."""
+        stage, span, partitions = self.stage, self.range, self.partitions
+        fields: Document = {}
+        key, checked = _ONLY, None
+        for document, value in zip(documents, map(nested_field, documents, repeat(stage.path))):
+            if type(value) not in NULLISH_TYPES:
+                if type(value) is not checked:
+                    span.check(value)
+                    checked = type(value)
+                if span.full:
+                    self.lowest, self.highest = value if self.lowest is None else self.lowest, value
+                if stage.partitioned:
+                    fields = stage.fields_of(document)
+                    key = order_key(fields, stage.collator)
+                if key in partitions:
+                    yield from self._catch_up(partitions[key], fields, value)
+                else:
+                    partitions[key] = partition = _Partition(fields, value)
+                    yield from self._begin(partition, value)
+            yield document
 
     def _begin(self, partition: _Partition, value: Any) -> Iterator[Document]:
         if self.lowest is None or compare(value, self.lowest) <= 0:

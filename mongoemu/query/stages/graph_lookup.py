@@ -7,7 +7,7 @@ from typing import Any
 from bson import Int64, Regex
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import Expression
+from mongoemu.query.expressions import Expression, FieldPath
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import compile_filter
@@ -41,6 +41,7 @@ from mongoemu_storage.values import (
 )
 
 _PATHS = ("as", "connectFromField", "connectToField")
+_PATTERNS = frozenset({Regex, Undefined})
 _WORTH_MEASURING = 100  # documents
 
 
@@ -84,6 +85,8 @@ class GraphLookup(Stage):
             foreign = Pipeline(self._foreign.stages, self._foreign.context)
             self._join = Join(foreign, self._to_path, partial(_connections, self._to_path))
         for batch in batches:
+            if type(self._start) is FieldPath:  # one search for all, where each would make its own
+                yield from self._join.load(map(_as_frontier, self._start.column(batch)))
             results: list[Document] = []
             work = 0
             for document in batch:
@@ -96,18 +99,20 @@ class GraphLookup(Stage):
             yield results
 
     def _search(self, join: Join, start: Any) -> Generator[list[Document], None, list[Document]]:
-        frontier = start if type(start) is list else [] if start is MISSING else [start]
+        frontier = _as_frontier(start)
         visited: dict[Key, Document] = {}
         depth = size = 0
         while frontier and depth <= self._max_depth:
             yield from join.load([frontier])
-            nodes = join.find(frontier).copy()
-            if patterns := [value for value in frontier if type(value) in (Regex, Undefined)]:
-                for batch in self._matching(patterns):
-                    nodes += batch
+            nodes = join.find(frontier)
+            if not _PATTERNS.isdisjoint(map(type, frontier)):
+                for batch in self._matching([v for v in frontier if type(v) in _PATTERNS]):
+                    nodes = nodes + batch
                     yield []
             level = self._visit(nodes, visited, depth)
-            frontier = [value for node in level for value in values_at(node, self._from_path)]
+            frontier = []
+            for node in level:
+                frontier += values_at(node, self._from_path)
             depth += 1
             if len(visited) > _WORTH_MEASURING:
                 size += estimated_bytes(level)
@@ -140,6 +145,10 @@ class GraphLookup(Stage):
                 path = self._depth_path
                 visited[key] = with_nested_field(node, path, Int64(depth)) if path else node
         return level
+
+
+def _as_frontier(start: Any) -> list[Any]:
+    return start if type(start) is list else [] if start is MISSING else [start]
 
 
 def _option(name: str, value: Any, context: Context) -> Any:
@@ -183,6 +192,8 @@ def _check_restriction(spec: Any, context: Context) -> None:
 
 def _connections(path: Path, node: Document) -> list[Any]:
     """Unlike in a filter, null does not find the documents that lack the field."""
+    if len(path) == 1 and type(own := node.get(path[0], [])) is not list:
+        return [own]
     values = [value for value, _ in reach(node, path, True)]
     if all(value is MISSING for value in values):
         return []

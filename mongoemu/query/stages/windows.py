@@ -1,21 +1,23 @@
 """`$setWindowFields`: sort, divide into partitions, and add each window function's column."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, combinations, islice
 from typing import Any
 
-from mongoemu.query.accumulators.keys import equality_keys, ordering_of
+from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, Fields, anything
 from mongoemu.query.paths import before_position
 from mongoemu.query.projections import compile_add_fields
+from mongoemu.query.sorting import ascending
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.partitioning import stage_options
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
+from mongoemu.query.windows.registry import PAUSE
 from mongoemu_storage import codes
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
@@ -65,7 +67,10 @@ class _WindowStage(Stage):
             results.append(chain.from_iterable(_by_partition(function, columns, partitions)))
         for start in range(0, len(documents), _ROWS_AT_ONCE):
             batch = documents[start : start + _ROWS_AT_ONCE]
-            yield self._write(batch, [list(islice(result, len(batch))) for result in results])
+            taken = []
+            for result in results:
+                taken.append((yield from _take(result, len(batch))))
+            yield self._write(batch, taken)
 
     def _partition(self, batches: Batches) -> Generator[list[Document], None, list[list[Document]]]:
         """The partitions in the order of their values."""
@@ -76,11 +81,13 @@ class _WindowStage(Stage):
             _refuse_arrays(column)
             keys = equality_keys(column, self._collator)
             values.update(zip(keys, column))
-            for key, document in zip(keys, documents):
-                members[key].append(document)
+            deque(map(list.append, map(members.__getitem__, keys), documents), 0)
             yield []
-        ordering = ordering_of(list(values.values()), self._collator)
-        return [members[key] for key in sorted(values, key=lambda key: ordering(values[key]))]
+        partitions: list[list[Document]] = []
+        for ordered in ascending(list(values.values()), self._collator):
+            partitions += map(members.pop, equality_keys(ordered, self._collator))
+            yield []
+        return partitions
 
 
 def _by_partition(
@@ -90,6 +97,15 @@ def _by_partition(
     for partition in partitions:
         start, stop = stop, stop + len(partition)
         yield function.run(*[column[start:stop] for column in columns])
+
+
+def _take(results: Iterator[Any], count: int) -> Generator[list[Document], None, list[Any]]:
+    values: list[Any] = []
+    while True:
+        values += islice(iter(results.__next__, PAUSE), count - len(values))
+        if len(values) == count:
+            return values
+        yield []
 
 
 def _refuse_arrays(values: list[Any]) -> None:

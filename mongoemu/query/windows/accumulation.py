@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from operator import ge, lt
 from typing import Any
 
 from mongoemu.query.accumulators import ACCUMULATORS, State
@@ -10,6 +9,7 @@ from mongoemu.query.accumulators.containers import present
 from mongoemu.query.accumulators.extremes import keyed
 from mongoemu.query.windows import sliding
 from mongoemu.query.windows.bounds import parse_window
+from mongoemu.query.windows.plain_numbers import OUTDOES, moving
 from mongoemu.query.windows.registry import (
     Column,
     Scope,
@@ -33,8 +33,7 @@ _SLIDING: dict[str, Callable[[Any], State]] = {
     "$avg": lambda _: sliding.SlidingMean(),
     "$stdDevPop": lambda _: sliding.SlidingDeviation(0),
     "$stdDevSamp": lambda _: sliding.SlidingDeviation(1),
-    "$min": partial(_sliding_extreme, lt),
-    "$max": partial(_sliding_extreme, ge),  # of equals the newest, where `$min` has the oldest
+    **{name: partial(_sliding_extreme, outdoes) for name, outdoes in OUTDOES.items()},
     "$addToSet": lambda accumulator: sliding.SlidingSet(accumulator.collator),
     **dict.fromkeys(
         ("$minN", "$maxN", "$top", "$topN", "$bottom", "$bottomN"), sliding.sliding_ranking
@@ -71,14 +70,17 @@ def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
     refuse_other_fields(name, spec, by_name=name not in _ANONYMOUS_IN_ERRORS)
     # A t-digest would have to be merged again for each row of a growing window.
     grows_cheaply = window.upper is None or name not in ("$median", "$percentile")
+    moves = window.lower is not None or (window.upper is not None and name not in OUTDOES)
 
     def run(column: Column, positions: Column) -> Iterator[Any]:
         spans = window.spans(positions)
+        if moves and (values := moving(name, column, spans)) is not None:
+            return values
         if window.lower is None and grows_cheaply:
             return sliding.slide(accumulator.start(None), column, spans)
         if name in _SLIDING:
             return sliding.slide(_SLIDING[name](accumulator), column, spans)
-        values = (_SLICED[name](accumulator, column, *span) for span in spans)
-        return (None if value is MISSING else value for value in values)
+        sliced = (_SLICED[name](accumulator, column, *span) for span in spans)
+        return (None if value is MISSING else value for value in sliced)
 
     return WindowFunction(run, accumulator.argument, window.position)

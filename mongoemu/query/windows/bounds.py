@@ -1,22 +1,25 @@
 """A `window`: which rows around each row a function sees."""
 
+import math
+import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from itertools import repeat
 from typing import Any
 
-from mongoemu.query.accumulators.keys import ordering_of
-from mongoemu.query.calendar.units import add_units, parse_unit
+from mongoemu.query.calendar.units import UNIT_MILLIS, add_units, parse_unit
 from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.numbers import add, exact_int
-from mongoemu.query.windows.registry import Column, Scope, malformed
+from mongoemu.query.windows.registry import Column, Scope, malformed, millis_of
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
+from mongoemu_storage.order import compare, natively_ordered, order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import DATE_TYPES, NUMBER_TYPES, Document, date_millis, type_name
+from mongoemu_storage.values import DATE_TYPES, NUMBER_TYPES, Document, type_name
 
 _CURRENT = "current"
+_MODEST = 2**48  # below this, no addition overflows or meets an oddity of dates
 
 Span = tuple[int, int]
 """Rows as a slice. From one row to the next, neither end goes back."""
@@ -56,29 +59,37 @@ class _RangeWindow(Window):
         self.position = position
 
     def spans(self, positions: Column) -> Iterator[Span]:
-        self._check(positions)
-        move: Callable[[Any, Any], Any] = self._later if self.unit else add
+        if not kinds_of(positions) <= (DATE_TYPES if self.unit else NUMBER_TYPES):
+            self._refuse(positions)
         if self.unit:
-            positions = list(map(date_millis, positions))
+            positions = millis_of(positions)
         offsets = [bound for bound in (self.lower, self.upper) if type(bound) in NUMBER_TYPES]
-        key = ordering_of(positions + offsets, None)
-        keys = list(map(key, positions))
+        numbers = positions + offsets
+        native = natively_ordered(numbers, kinds_of(numbers), None)
+        keys = positions if native else list(map(order_key, positions))
+        lows, highs = (self._limits(positions, bound, native) for bound in (self.lower, self.upper))
         start, stop = 0, len(keys) if self.upper is None else 0
-        for row, position in enumerate(positions):
-            if self.lower == _CURRENT:
-                start = row
-            elif self.lower is not None:
-                start = bisect_left(keys, key(move(position, self.lower)), start)
-            if self.upper == _CURRENT:
-                stop = row + 1
-            elif self.upper is not None:
-                stop = bisect_right(keys, key(move(position, self.upper)), max(start, stop))
+        for row, low, high in zip(range(len(keys)), lows, highs):
+            if low is not None:
+                start = row if low is _CURRENT else bisect_left(keys, low, start)
+            if high is not None:
+                stop = row + 1 if high is _CURRENT else bisect_right(keys, high, max(start, stop))
             yield start, stop
+
+    def _limits(self, positions: Column, bound: Any, native: bool) -> Iterator[Any]:
+        """For each row, the key at which its window starts or ends."""
+        if bound is None or bound is _CURRENT:
+            return repeat(bound)
+        distance = bound * UNIT_MILLIS.get(self.unit, math.inf) if self.unit else bound
+        if native and 0 <= positions[0] <= positions[-1] < _MODEST and abs(distance) < _MODEST:
+            return map(operator.add, positions, repeat(distance))
+        limits = map(self._later if self.unit else add, positions, repeat(bound))
+        return limits if native else map(order_key, limits)
 
     def _later(self, millis: int, amount: int) -> int:
         return add_units(millis, self.unit or "", amount)
 
-    def _check(self, positions: Column) -> None:
+    def _refuse(self, positions: Column) -> None:
         wanted = DATE_TYPES if self.unit else NUMBER_TYPES
         for position in positions:
             if type(position) in wanted:

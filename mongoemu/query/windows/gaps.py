@@ -1,26 +1,33 @@
 """Window functions that fill in nulls: `$locf` and `$linearFill`."""
 
-from collections.abc import Iterator
+import math
+import operator
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
 
 from bson import ObjectId, Timestamp
 
 from mongoemu.query.expressions.arithmetic import divide_values as divide
 from mongoemu.query.expressions.arithmetic import subtract_values as subtract
+from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.numbers import add, multiply
 from mongoemu.query.windows.registry import (
     Column,
     Scope,
     WindowFunction,
     malformed,
+    millis_of,
     refuse_other_fields,
     window_function,
 )
 from mongoemu_storage import codes
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import compare
 from mongoemu_storage.values import (
     DATE_TYPES,
+    EPOCH,
     MISSING,
     NUMBER_TYPES,
     Document,
@@ -29,6 +36,9 @@ from mongoemu_storage.values import (
 )
 
 _POSITION_TYPES = NUMBER_TYPES | DATE_TYPES | {Timestamp, ObjectId}
+_PLAIN_VALUES = NULLISH_TYPES | {int, float}
+
+_Function = Callable[..., Any]
 
 
 def _carry_forward(column: Column) -> Iterator[Any]:
@@ -40,20 +50,46 @@ def _carry_forward(column: Column) -> Iterator[Any]:
 
 
 def _interpolate(column: Column, positions: Column) -> Iterator[Any]:
-    known = (row for row, value in enumerate(column) if not is_nullish(value))
-    left, right = None, next(known, None)
-    for row, (value, position) in enumerate(zip(column, positions)):
-        _check_point(value, position, positions[row - 1] if row else MISSING)
-        if row == right:
-            left, right = row, next(known, None)
-            yield value
-        elif left is None or right is None:
-            yield None
-        else:
-            rise = subtract(column[right], column[left])
-            slope = divide(rise, subtract(positions[right], positions[left]))
-            climb = None if slope is None else multiply(subtract(position, positions[left]), slope)
-            yield None if climb is None else add(column[left], climb)
+    plain = _plain_positions(positions) if kinds_of(column) <= _PLAIN_VALUES else None
+    if plain is not None:
+        return _between_known(column, plain, operator.sub, operator.truediv, _plain_point)
+    checks = map(_check_point, column, positions, [MISSING, *positions])
+    values = _between_known(column, positions, subtract, divide, _point)
+    return (value for _, value in zip(checks, values))
+
+
+def _plain_positions(positions: Column) -> Column | None:
+    """As numbers, if they are distinct and Python's arithmetic is right for them."""
+    kinds = kinds_of(positions)
+    numbers = millis_of(positions) if kinds == {type(EPOCH)} else positions
+    plain = numbers is not positions or (kinds <= {int, float} and math.isfinite(sum(numbers)))
+    return numbers if plain and len(set(numbers)) == len(numbers) else None
+
+
+def _plain_point(start: Any, distance: Any, slope: Any) -> Any:
+    return start + distance * slope
+
+
+def _point(start: Any, distance: Any, slope: Any) -> Any:
+    climb = None if slope is None else multiply(distance, slope)
+    return None if climb is None else add(start, climb)
+
+
+def _between_known(
+    column: Column, positions: Column, minus: _Function, over: _Function, point: _Function
+) -> Iterator[Any]:
+    left = -1
+    for right in (row for row, value in enumerate(column) if type(value) not in NULLISH_TYPES):
+        if left < 0:
+            yield from repeat(None, right)
+        elif right > left + 1:
+            start, origin = column[left], positions[left]
+            slope = over(minus(column[right], start), minus(positions[right], origin))
+            for position in positions[left + 1 : right]:
+                yield point(start, minus(position, origin), slope)
+        yield column[right]
+        left = right
+    yield from repeat(None, len(column) - left - 1)
 
 
 def _check_point(value: Any, position: Any, previous: Any) -> None:

@@ -1,16 +1,23 @@
 """The table of window functions, and the form that they share."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from operator import floordiv, sub
 from typing import Any
 
+from mongoemu.query.calendar.gregorian import MILLISECOND
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.sorting import compile_sort
 from mongoemu_storage import codes
+from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import EPOCH, Document, date_millis
 
 Column = list[Any]
+
+PAUSE = object()
+"""Among a function's results: it has more to do for the next one, and others may run first."""
 
 
 class WindowFunction:
@@ -54,6 +61,12 @@ def window_function(*names: str) -> Callable[[Parser], Parser]:
         return parser
 
     return register
+
+
+def millis_of(dates: Column) -> list[int]:
+    if kinds_of(dates) != {type(EPOCH)}:
+        return list(map(date_millis, dates))
+    return list(map(floordiv, map(sub, dates, repeat(EPOCH)), repeat(MILLISECOND)))
 
 
 def malformed(message: str) -> MongoError:

@@ -15,9 +15,11 @@ from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
 from mongoemu.query.accumulators.sums import Sum
 from mongoemu.query.numbers import DECIMAL128, as_decimal, as_double, exact_long, to_decimal128
 from mongoemu.query.windows.bounds import Span
-from mongoemu.query.windows.registry import Column
+from mongoemu.query.windows.registry import PAUSE, Column
 from mongoemu_storage.order import Collator, order_key
 from mongoemu_storage.values import MISSING, NUMBER_TYPES, integer
+
+_ADDED_AT_ONCE = 1000
 
 
 class SlidingState(State):
@@ -33,10 +35,14 @@ def slide(state: Any, column: Column, spans: Iterable[Span]) -> Iterator[Any]:
     for span in spans:
         if span != held:
             start, stop = held = span
-            if added := column[max(start, newest) : stop]:
-                state.extend(added)
+            newest, kept = max(start, newest), newest
+            while stop - newest > _ADDED_AT_ONCE:
+                state.extend(column[newest : (newest := newest + _ADDED_AT_ONCE)])
+                yield PAUSE
+            if newest < stop:
+                state.extend(column[newest:stop])
             if start > oldest:
-                state.drop(column[oldest : min(start, newest)])
+                state.drop(column[oldest : min(start, kept)])
             oldest, newest, value = start, stop, state.value()
         yield value
 

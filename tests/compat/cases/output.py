@@ -162,3 +162,16 @@ BOTH = [
     )
 ]
 CASES = PARSING + MODES + ON + BOTH
+CASES += [
+    writing(
+        {"$replaceWith": {"$literal": {"z": 1, "_id": key, **fields}}},
+        {"$merge": {"into": "o", "whenMatched": mode}},
+    )
+    for mode in ("merge", "keepExisting")
+    for key in (2, L(2), 5)
+    for fields in (
+        {"k": 3, "B": 1, "_a": 1},
+        {"k": 3.0, "a": {"$x": 1}},
+        {"10": 1, "9": 1, "x.y": 1},
+    )
+]

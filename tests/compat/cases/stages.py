@@ -144,3 +144,28 @@ RESULTS = [
     ),
 ]
 CASES = [*SPECIFICATIONS, *PARSING, *UNWINDING, *REDACTING, *ORDERINGS, *REORDERING, *RESULTS]
+NESTS = [
+    {
+        "s": s,
+        "o": {"s": "a", "l": [{"s": "b"}, [{"s": "a"}, 1]]},
+        "l": [{"s": "c", "o": {"s": "b"}}],
+    }
+    for s in "abc"
+]
+CASES += [
+    pipeline(
+        NESTS,
+        [
+            {
+                "$redact": {
+                    "$cond": [
+                        test,
+                        "$$PRUNE",
+                        {"$cond": [{"$eq": ["$s", "c"]}, "$$KEEP", "$$DESCEND"]},
+                    ]
+                }
+            }
+        ],
+    )
+    for test in ({"$eq": ["$s", "b"]}, {"$ne": ["$s", "$$ROOT.s"]}, {"$eq": ["$$CURRENT.o.s", "b"]})
+]
