@@ -128,6 +128,8 @@ class Statement:
         while True:
             log_end = node.log.end
             table = self.writer.table()
+            if table is None and self.upsert and self._query and self._query.search:
+                table = self.writer.created_table()  # to find that it has no index for `$near`
             if table is not None and not await self._write_matches(table, write):
                 continue
             if self.matched or not self.upsert:

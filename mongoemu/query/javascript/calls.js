@@ -1,6 +1,5 @@
 // What the server asks of the sandbox: to compile users' functions and call them.
 
-const UNKNOWN_ERROR = 8;
 const INTERPRETER_FAILURE = 139;
 const EACH_MILLIS = 5;
 
@@ -26,6 +25,12 @@ function asFunction(source) {
   if (!parses(source)) return `function() { ${source}\n}`;
   if (!parses(`(${bare}\n)`)) return `function() { return eval(${stringify(source)}) }`;
   return `function() { return ${bare.trimStart()}${bare.includes("//") ? "\n" : " "}}`;
+}
+
+/** The text to which the positions in its errors refer. */
+function asSeen(source) {
+  const text = /[^\s;]/.test(source) ? asFunction(source) : source;
+  return text.startsWith("function() { return eval(") ? `(function() { ${source}` : `(${text}`;
 }
 
 function compile(source) {
@@ -75,25 +80,6 @@ function callSome(action, script, argumentLists) {
   return ["array", outcomes];
 }
 
-/** The script's own frames, as mongod's engine writes them. */
-function frames(error) {
-  const own = `${error.stack}`.split(/.*\n.*at enterScript/)[0];
-  const found = Array.from(own.matchAll(/at (\S+) \(<input>:(\d+):(\d+)\)/g));
-  if (found.length && error.constructor === Error) found[0][3] -= "new ".length;
-  return found.slice(error instanceof Refusal ? -1 : 0)
-    .map(([, name, line, column]) => `${name.replace("<anonymous>", "")}@:${line}:${column}\n`)
-    .join("");
-}
-
-function describe(error) {
-  if (error instanceof Unpackable) return [error.code, error.message];
-  if (error instanceof Refusal) return [error.code, `${error.message} :\n${frames(error)}`];
-  if (error instanceof SyntaxError) return [INTERPRETER_FAILURE, `${error}`];
-  if (error instanceof Error) return [INTERPRETER_FAILURE, `${error} :\n${frames(error)}`];
-  if (error !== Object(error)) return [UNKNOWN_ERROR, `uncaught exception: ${String(error)}`];
-  return [INTERPRETER_FAILURE, `uncaught exception: ${error} :\n${error.stack}`];
-}
-
 /** Answers `[action, source, calls]` with `[milliseconds to sleep, error code, outcome]`. */
 function serve(request) {
   const [action, source, argumentLists] = parse(request);
@@ -103,8 +89,9 @@ function serve(request) {
     return stringify([sleptMillis, 0, outcome]);
   } catch (error) {
     // With no memory left for an error, the engine throws null.
-    if (error === null || error?.message === "out of memory") throw error;
-    const [code, message] = describe(error);
+    const mayBeThrown = /throw null/.test(source);
+    if ((error === null && !mayBeThrown) || error?.message === "out of memory") throw error;
+    const [code, message] = library().describe(error, asSeen(source));
     return stringify([sleptMillis, code, message.toWellFormed()]);
   }
 }

@@ -9,7 +9,8 @@ const LIBRARY_NAMES = `
 
 let loaded, sleptMillis = 0;
 
-const library = () => loaded ??= eval(`${LIBRARY_SOURCE}; ({${LIBRARY_NAMES.join()}, packedSize})`);
+const library = () =>
+  loaded ??= eval(`${LIBRARY_SOURCE}; ({${LIBRARY_NAMES.join()}, describe, packedSize})`);
 
 for (const name of LIBRARY_NAMES) {
   const set = (value) => Object.defineProperty(globalThis, name, { value, writable: true })[name];

@@ -45,7 +45,7 @@ def _scripts(*names: str) -> str:
 
 @cache
 def _runtime() -> str:
-    library = json.dumps(_scripts("types.js", "library.js"))
+    library = json.dumps(_scripts("types.js", "library.js", "errors.js"))
     core = _scripts("globals.js", "transfer.js", "calls.js")
     return f"((LIBRARY_SOURCE) => {{{core}\nreturn serve;}})({library})"
 

@@ -645,3 +645,4 @@ CASES += [
         hint="index0",
     ),
 ]
+CASES += [update(None, {"g": {"$near": [0, 0]}}, {"$set": {"_id": 1}}, upsert=True)]

@@ -142,6 +142,8 @@ FUNCTION = {"body": "1", "args": [], "lang": "js"}
 WHERE = [
     *("this.n > 2", "obj.k == 'a'", "function() { return this.n % 2 }", "return this.nope", "''"),
     *("var m = this.n; m < 2", "'k' in this && this.hasOwnProperty('n')", "/^a/i.test(this.k)"),
+    *("nope > 1", "var a = 1; nope", "this.a.b", "null.a", "not a script", "throw null"),
+    "throw new TypeError('x')",
     *("this.n == this._id", "this.n > 1 && Object.keys(this).length", "this.n && obj.k == 'b'"),
     *(Code("this.n == 1"), Code("true", {}), 1, "", "sleep(1) || true", "throw 'x'"),
 ]
