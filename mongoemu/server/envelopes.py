@@ -48,8 +48,10 @@ def check_sizes(request: Request) -> None:
 
 
 async def split_sequences(request: Request) -> None:
-    for name, documents in request.unsplit.items():
-        request.sequences[name] = await _paced_list(documents)
+    for name, parts in request.unsplit.items():
+        for part in parts:
+            request.sequences[name] += part
+            await trio.lowlevel.checkpoint()
 
 
 async def _paced_list(documents: Iterator[bytes]) -> list[bytes]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from mongoemu_storage.indexes import Index, IndexKey
-from mongoemu_storage.records import Heap, Record, documents_of
+from mongoemu_storage.records import Heap, Record
 from mongoemu_storage.values import Document
 
 KeyChange = tuple[Index, Collection[IndexKey], Collection[IndexKey]]
@@ -56,19 +56,17 @@ class IndexedRecords:
 
     def add_batch(self, records: list[Record]) -> bool:
         """Add new records. False, with nothing changed, if a unique key would be repeated."""
-        documents = documents_of(records)
-        ids = [record.id for record in records]
         additions = []
         for index in self.indexes:
-            keys = list(map(index.keys_of, documents))
-            unshared = index.unshared(keys, ids) if index.unique else None
+            entries = index.entries_of(records)
+            unshared = index.unshared(entries) if index.unique else None
             if index.unique and unshared is None:
                 return False
-            additions.append((index, keys, unshared))
+            additions.append((index, entries, unshared))
         self.heap.extend(records)
-        for index, keys, unshared in additions:
+        for index, entries, unshared in additions:
             if unshared is None:
-                index.add_batch(keys, ids)
+                index.add_entries(entries)
             else:
                 index.add_unshared(unshared)
         return True

@@ -1,13 +1,14 @@
 """An index: record ids by key, in a hash table, with the keys in order once somebody needs that."""
 
 from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
-from itertools import filterfalse, islice
+from itertools import chain, filterfalse, islice, repeat
 from math import isqrt
 from typing import Any
 
-from mongoemu_storage.records import Record
+from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values import MISSING, Document
 
 IndexKey = tuple[Any, ...]
@@ -16,10 +17,15 @@ IndexKey = tuple[Any, ...]
 KeysOf = Callable[[Document], Collection[IndexKey]]
 """A document's distinct keys: none if the index leaves it out, several for arrays. May raise."""
 
+OneKeyEach = Callable[[list[Document]], list[IndexKey] | None]
+"""A short cut to the keys of a batch; None unless it is plain that each document has just one."""
+
 Entry = tuple[IndexKey, int]
+Entries = tuple[list[IndexKey], list[int]]
 
 _LONGEST_LIST = 8192  # beyond this, moving a plain list's tail costs more than a SortedList does
 _ORDERING_STEP = 1024
+_FEWEST_IN_COLUMNS = 8
 
 
 def _sorted_list(items: Iterable[Any] = ()) -> Any:
@@ -33,6 +39,7 @@ class Index:
 
     __slots__ = (
         "_backlog",
+        "_one_key_each",
         "_ordered",
         "_shared",
         "_withdrawn",
@@ -48,11 +55,17 @@ class Index:
     )
 
     def __init__(
-        self, spec: Document, keys_of: KeysOf, definition: Any = None, roots: Collection[str] = ()
+        self,
+        spec: Document,
+        keys_of: KeysOf,
+        definition: Any = None,
+        roots: Collection[str] = (),
+        one_key_each: OneKeyEach = lambda _: None,
     ) -> None:
         self._specify(spec)
         self.roots = roots  # the top-level fields that its keys depend on; none if any may count
         self.keys_of = keys_of
+        self._one_key_each = one_key_each
         self.definition = definition
         # One record id, or several in order: a list, or a SortedList once they are very many.
         self.postings: dict[IndexKey, Any] = {}
@@ -70,7 +83,7 @@ class Index:
         self.unique = bool(spec.get("unique") or spec.get("prepareUnique")) or self.on_id
 
     def empty_copy(self) -> "Index":
-        return Index(self.spec, self.keys_of, self.definition, self.roots)
+        return Index(self.spec, self.keys_of, self.definition, self.roots, self._one_key_each)
 
     def successor(self, spec: Document) -> "Index":
         """An index that takes over these entries, under options that do not change the keys."""
@@ -85,26 +98,45 @@ class Index:
                 return True
         return not self.roots
 
+    def entries_of(self, records: list[Record]) -> Entries:
+        documents, ids = column_of(records), [record.id for record in records]
+        if len(records) >= _FEWEST_IN_COLUMNS and (keys := self._one_key_each(documents)):
+            return keys, ids
+        each = list(map(self.keys_of, documents))
+        return list(chain(*each)), list(chain(*map(repeat, ids, map(len, each))))
+
     def add_records(self, records: Iterable[Record]) -> None:
-        records = list(records)
-        keys = [self.keys_of(record.document) for record in records]
-        self.add_batch(keys, [record.id for record in records])
+        self.add_entries(self.entries_of(records if isinstance(records, list) else list(records)))
 
-    def add_batch(self, keys: list[Collection[IndexKey]], record_ids: list[int]) -> None:
-        """Each record's keys; the two lists are parallel."""
-        if (entries := self.unshared(keys, record_ids)) is not None:
-            self.add_unshared(entries)
+    def add_entries(self, entries: Entries) -> None:
+        keys, ids = entries
+        if (unshared := self.unshared(entries)) is not None:
+            self.add_unshared(unshared)
+        elif len(set(keys)) * _FEWEST_IN_COLUMNS > len(keys):
+            deque(map(self.add, zip(keys), ids), 0)
         else:
-            for own_keys, record_id in zip(keys, record_ids):
-                self.add(own_keys, record_id)
+            groups: defaultdict[IndexKey, list[int]] = defaultdict(list)
+            deque(map(list.append, map(groups.__getitem__, keys), ids), 0)
+            for key, group in groups.items():
+                self._add_holders(key, sorted(group))
 
-    def unshared(
-        self, keys: list[Collection[IndexKey]], record_ids: list[int]
-    ) -> dict[IndexKey, int] | None:
-        """The entries of a batch, if none has the key of another entry, here or in the batch."""
-        entries = {key: record_id for own, record_id in zip(keys, record_ids) for key in own}
-        if len(entries) == sum(map(len, keys)) and self.postings.keys().isdisjoint(entries):
-            return entries
+    def _add_holders(self, key: IndexKey, ids: list[int]) -> None:
+        """`add` makes the first two a list, and with the last it judges that list's length."""
+        for record_id in ids[:2]:
+            self.add((key,), record_id)
+        held, rest = self.postings[key], ids[2:]
+        if rest and (type(held) is not list or held[-1] < rest[0]):
+            (held.extend if type(held) is list else held.update)(rest[:-1])
+            self.entries += len(rest) - 1
+            rest = rest[-1:]
+        for record_id in rest:
+            self.add((key,), record_id)
+
+    def unshared(self, entries: Entries) -> dict[IndexKey, int] | None:
+        """The entries by key, if none has the key of another entry, here or among them."""
+        by_key = dict(zip(*entries))
+        if len(by_key) == len(entries[0]) and self.postings.keys().isdisjoint(by_key):
+            return by_key
         return None
 
     def add_unshared(self, entries: dict[IndexKey, int]) -> None:

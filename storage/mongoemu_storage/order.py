@@ -5,6 +5,7 @@ Values are equal in MongoDB exactly when their keys are equal.
 """
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any
 
 from bson import Binary, Code, Decimal128, Int64, MaxKey, MinKey, ObjectId, Regex
@@ -82,6 +83,15 @@ def order_key(value: Any, collator: Collator | None = None) -> Key:
     if kind is float:
         return (NUMBER_RANK, value) if value == value else NAN_KEY
     return _KEYS[kind](value, collator)
+
+
+def order_keys(values: list[Any], kinds: set[type], collator: Collator | None) -> list[Key]:
+    """`order_key` for each of the values, which are of these types."""
+    if kinds == {str} and collator is None:
+        return list(zip(repeat(STRING_RANK), values))
+    if kinds <= {int, float} and natively_ordered(values, kinds, collator):
+        return list(zip(repeat(NUMBER_RANK), values))
+    return list(map(order_key, values, repeat(collator)))
 
 
 def compare(left: Any, right: Any, collator: Collator | None = None) -> int:

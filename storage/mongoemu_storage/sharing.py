@@ -20,17 +20,32 @@ class _Shapes(dict[tuple[str, ...], Document]):
 
 
 def with_shared_names(documents: list[Document], levels: int = _MOST_LEVELS) -> list[Document]:
-    """Equal copies of freshly decoded documents. The first shows where to look for inner ones."""
+    """Copies of freshly decoded documents. The first shows where to look for inner ones.
+
+    Where the first few have their fields in one order, all with those fields are given it. So the
+    caller has to check the copies against their bytes.
+    """
     if len(documents) < _FEWEST or not levels:
         return documents
-    blanks = map(_Shapes().__getitem__, map(tuple, documents))
-    documents = list(map(or_, blanks, documents))  # a union keeps the keys of its left side
+    documents = _of_one_shape(documents) or _of_own_shapes(documents)
     for name, value in documents[0].items():
         if type(value) is dict:
             _share_in_objects(documents, name, levels - 1)
         elif type(value) is list and value and type(value[0]) is dict:
             _share_in_arrays(documents, name, levels - 1)
     return documents
+
+
+def _of_one_shape(documents: list[Document]) -> list[Document] | None:
+    first, *others = map(tuple, documents[:_FEWEST])
+    if others.count(first) < len(others) or set(map(len, documents)) != {len(first)}:
+        return None
+    shared = list(map(dict.fromkeys(first).__or__, documents))  # it keeps the keys of the left
+    return shared if set(map(len, shared)) == {len(first)} else None
+
+
+def _of_own_shapes(documents: list[Document]) -> list[Document]:
+    return list(map(or_, map(_Shapes().__getitem__, map(tuple, documents)), documents))
 
 
 def _share_in_objects(documents: list[Document], name: str, levels: int) -> None:

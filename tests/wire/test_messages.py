@@ -106,4 +106,4 @@ def test_damage_gives_a_protocol_error_or_a_request(whole, data):
 def test_a_long_sequence_is_left_for_the_caller_to_split():
     documents = DOCUMENTS * 20_000
     request = parse_request(message(sequence(b"documents", documents), b"\0" + BODY))
-    assert list(request.unsplit["documents"]) == documents
+    assert [raw for part in request.unsplit["documents"] for raw in part] == documents

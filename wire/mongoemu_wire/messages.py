@@ -41,7 +41,7 @@ class Request:
         self.flags = flags
         self.body = body
         self.sequences = sequences
-        self.unsplit: dict[str, Iterator[bytes]] = {}
+        self.unsplit: dict[str, Iterator[list[bytes]]] = {}
         self.legacy_namespace: str | None = None
         self.compressor: int | None = None
 
@@ -77,7 +77,9 @@ def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
     request = Request(request_id, flags, b"", sequences)
     while position < end:
         kind, start = frame[position], position + 1
-        position = _end_of_sized(frame, start, end)
+        position = start + _read_length(frame, start)[0]
+        if not start + _EMPTY_DOCUMENT_BYTES <= position <= end:
+            raise ProtocolError("a section does not fit its message")
         if kind == 0 and not request.body:
             request.body = frame[start:position]
         elif kind == 1 and len(sequences) < _MOST_SEQUENCES:
@@ -85,11 +87,10 @@ def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
             name = frame[start + 4 : name_end].decode()
             if name in sequences:
                 raise ProtocolError("two document sequences have the same name")
-            documents = _split_documents(frame, name_end + 1, position)
             if position - start > _LONG_SEQUENCE_BYTES:
-                sequences[name], request.unsplit[name] = [], documents
+                sequences[name], request.unsplit[name] = [], _parts(frame, name_end + 1, position)
             else:
-                sequences[name] = list(documents)
+                sequences[name] = _documents(frame, name_end + 1, position, position)
         else:
             raise ProtocolError(f"unexpected section of kind {kind}")
     if not request.body:
@@ -97,23 +98,30 @@ def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
     return request
 
 
-def _end_of_sized(frame: bytes, start: int, limit: int) -> int:
-    """Where something ends that starts with its own length."""
-    size: int = _read_length(frame, start)[0]
-    if size < _EMPTY_DOCUMENT_BYTES or start + size > limit:
-        raise ProtocolError(f"a length of {size} does not fit its message")
-    return start + size
+def _documents(frame: bytes, position: int, stop: int, end: int) -> list[bytes]:
+    """Those that start before `stop`, in a sequence that lasts until `end`."""
+    documents = []
+    while position < stop:
+        size = _read_length(frame, position)[0]
+        if size < _EMPTY_DOCUMENT_BYTES:
+            break
+        documents.append(frame[position : (position := position + size)])
+    if not stop <= position <= end:
+        raise ProtocolError("a document does not fit its sequence")
+    return documents
 
 
-def _split_documents(frame: bytes, position: int, end: int) -> Iterator[bytes]:
-    for _ in range(_MOST_DOCUMENTS):
-        if position == end:
-            return
-        start, least = position, position + _EMPTY_DOCUMENT_BYTES
-        if least > end or not least <= (position := start + _read_length(frame, start)[0]) <= end:
-            raise ProtocolError("a document does not fit its sequence")
-        yield frame[start:position]
-    raise ProtocolError("a sequence has too many documents")
+def _parts(frame: bytes, position: int, end: int) -> Iterator[list[bytes]]:
+    count = 0
+    while position < end:
+        try:
+            part = _documents(frame, position, min(position + _LONG_SEQUENCE_BYTES, end), end)
+        except struct.error:
+            raise ProtocolError("a document's length is cut short") from None
+        position += sum(map(len, part))
+        if (count := count + len(part)) > _MOST_DOCUMENTS:
+            raise ProtocolError("a sequence has too many documents")
+        yield part
 
 
 def _verify_checksum(frame: bytes) -> int:
@@ -127,7 +135,8 @@ def _verify_checksum(frame: bytes) -> int:
 def _parse_query(frame: bytes, request_id: int) -> Request:
     name_end = frame.index(0, HEADER_BYTES + 4)
     start = name_end + 1 + 8  # past numberToSkip and numberToReturn
-    request = Request(request_id, 0, frame[start : _end_of_sized(frame, start, len(frame))], {})
+    (body,) = _documents(frame, start, start + 1, len(frame))
+    request = Request(request_id, 0, body, {})
     request.legacy_namespace = frame[HEADER_BYTES + 4 : name_end].decode()
     return request
 

@@ -21,4 +21,4 @@ def make_index(spec: Document, namespace: Namespace) -> Index:
     collation = parse_collation(spec["collation"]) if "collation" in spec else None
     definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, namespace, collation))
     roots = () if definition.partial else definition.roots()
-    return Index(spec, definition.key_maker(), definition, roots)
+    return Index(spec, definition.key_maker(), definition, roots, definition.one_key_each)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from importlib import import_module
+from operator import add
 from typing import Any
 
 from mongoemu.query.collation import Collation
@@ -9,10 +10,11 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
 from mongoemu.query.indexes.keys import descending
+from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import unsupported
 from mongoemu_storage.indexes import IndexKey, KeysOf
-from mongoemu_storage.order import NULL_KEY, compare, order_key
-from mongoemu_storage.values import MISSING, Document, is_true
+from mongoemu_storage.order import NULL_KEY, compare, order_key, order_keys
+from mongoemu_storage.values import MISSING, Document, Missing, is_true
 
 
 class Definition:
@@ -100,6 +102,23 @@ class Definition:
             return keys_of
         matches = self.partial.matches
         return lambda document: keys_of(document) if matches(document) else ()
+
+    def one_key_each(self, documents: list[Document]) -> list[IndexKey] | None:
+        """The keys of a batch, if each of its documents has a plain value at every path."""
+        if not self.plain:
+            return None
+        joined: list[IndexKey] = []
+        for path, direction in zip(self.paths, self.directions):
+            values: list[Any] = documents
+            for name in path:
+                values = field_of(values, name)
+                if not (kinds := kinds_of(values)).isdisjoint((list, Missing)):
+                    return None
+            keys = order_keys(values, kinds, self.collator)
+            if direction < 0:
+                keys = list(map(descending, keys))
+            joined = list(map(add, joined, keys)) if joined else keys
+        return joined
 
     def _keys(self, document: Document) -> Collection[IndexKey]:
         return sorted(set(map(self.key, self.rows(document))))
