@@ -22,7 +22,7 @@ from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.changelog import Change, Source
 from mongoemu_storage.codec import enclose, encode_fields
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, date_from_millis, timestamp
+from mongoemu_storage.values import MISSING, Document, date_from_millis, timestamp
 
 _pack_time = struct.Struct("<Q").pack
 _pack_wall = struct.Struct("<q").pack
@@ -33,6 +33,7 @@ _ID_SIZES = {1: 8, 7: 12, 9: 8, 16: 4, 18: 8}
 _ID_OVERHEADS = {2: 4, 3: 0, 5: 5}  # types that begin with their length, and what that leaves out
 _OBJECT_ID, _INT32 = 7, 16
 _KEPT_FRAMES = 64
+_FULL_DOCUMENT = b"\x03fullDocument\0"
 
 _REQUIRED = {
     "fullDocument": "a post-image for all update events, but the post-image",
@@ -68,12 +69,46 @@ class Event:
         )
 
 
-def decode_events(events: list[Event]) -> list[Document]:
-    """Their documents, with one call of the decoder."""
-    encoded = [event for event in events if event.decoded is None]
-    for event, document in zip(encoded, codec.decode_many([event.raw for event in encoded])):
-        event.decoded = document
-    return [event.document for event in events]
+class FullDocuments:
+    """What some inserts and replacements wrote. Each is decoded once, unless it is still stored."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._known: dict[Change, Any] = {}
+
+    def of(self, changes: list[Change]) -> list[Any]:
+        """`MISSING` for any other change."""
+        known = self._known
+        known.update({change: self._at_hand(change) for change in changes if change not in known})
+        gone = [change for change in changes if known[change] is None]
+        known.update(zip(gone, codec.decode_many([change.after or b"" for change in gone])))
+        return list(map(known.__getitem__, changes))
+
+    def _at_hand(self, change: Change) -> Any:
+        if change.after is None or change.kind == "update":
+            return MISSING
+        collection = self._catalog.get(change.source.namespace)
+        record = None if collection is None else collection.get(change.record_id)
+        return record.document if record is not None and record.raw is change.after else None
+
+    def decode(self, events: list[Event], changes: list[Change]) -> list[Document]:
+        """The documents of these changes' events."""
+        wanted = [pair for pair in zip(events, changes) if pair[0].decoded is None]
+        written = self.of([change for _, change in wanted])
+        raws = [
+            event.raw if full is MISSING else _hollowed(event.raw, change.after or b"")
+            for (event, change), full in zip(wanted, written)
+        ]
+        for (event, _), full, document in zip(wanted, written, codec.decode_many(raws)):
+            if full is not MISSING:
+                document["fullDocument"] = full
+            event.decoded = document
+        return [event.document for event in events]
+
+
+def _hollowed(event: bytes, full_document: bytes) -> bytes:
+    head, _, rest = event.partition(_FULL_DOCUMENT)
+    return enclose(b"%b\x0afullDocument\0%b" % (head[4:], rest[len(full_document) : -1]))
 
 
 def document_key(raw: bytes) -> bytes:
@@ -146,7 +181,7 @@ class Formatter:
             after, lacks = self._post_image(change, frame, key)
             rest = self._describe_update(change.detail or {})
         elif change.after is not None:
-            after = b"\x03fullDocument\0" + change.after
+            after = _FULL_DOCUMENT + change.after
         if change.before is not None and self.form.before_change != "off":
             rest += _image(b"fullDocumentBeforeChange", change.before if frame.has_images else None)
             if not frame.has_images and self.form.before_change == "required":

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from mongoemu.changes.events import Event, decode_events
+from mongoemu.changes.events import Event, FullDocuments
 from mongoemu.query.context import Context
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.pipeline import IN_CHANGE_STREAM, compile_pipeline
 from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
 from mongoemu.query.stages.registry import STAGES
 from mongoemu_storage import codec, codes
+from mongoemu_storage.changelog import Change
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document
@@ -35,7 +36,7 @@ class EventPipeline:
         if any(splits[:-1]):
             raise MongoError(7182802, f"{SPLIT_STAGE} must be the last stage in the pipeline")
         self.splits = any(splits)
-        self._is_empty = all(splits)
+        self._is_all_conditions = all("$match" in spec or SPLIT_STAGE in spec for spec in specs)
         self._context = context
         self._conditions = [
             {name: condition}
@@ -51,14 +52,22 @@ class EventPipeline:
         spec = {"$and": conditions}
         return compile_filter(spec, self._context), set(_fields_read(spec))
 
-    def apply(self, events: list[Event]) -> list[Event | None]:
-        """What becomes of each."""
+    def only_matches(self, known: set[str]) -> bool:
+        """Whether the `early_filter` of these fields is all that it does."""
+        return self._is_all_conditions and all(
+            known.issuperset(_fields_read(each)) for each in self._conditions
+        )
+
+    def apply(
+        self, events: list[Event], changes: list[Change], full: FullDocuments, matched: bool
+    ) -> list[Event | None]:
+        """What becomes of each. Those that are `matched` have been through all that it does."""
         for event in events:
             if event.lacks:
                 self._require_image(event)
-        if self._is_empty:
+        if matched:
             return list(events)
-        documents = decode_events(events)
+        documents = full.decode(events, changes)
         # Most stages pass on the very `_id` object, which then tells what came from what.
         outputs = {id(output.get("_id")): output for output in self._run(documents)}
         results = [outputs.pop(id(document["_id"]), None) for document in documents]

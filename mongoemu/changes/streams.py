@@ -2,11 +2,11 @@
 
 from collections import deque
 
-from mongoemu.changes.events import Event, token_of
+from mongoemu.changes.events import Event, FullDocuments, token_of
 from mongoemu.changes.feed import Feed, namespaces_of
 from mongoemu.changes.options import DEPLOYMENT, Options
 from mongoemu.changes.pipelines import EventPipeline, non_resumable
-from mongoemu.changes.screening import compile_screen
+from mongoemu.changes.screening import compile_screen, screened_fields
 from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
 from mongoemu.query.expressions.messages import render_value
@@ -35,7 +35,9 @@ class ChangeStream:
         self.ready: deque[Event] = deque()
         self.invalidation: Event | None = None  # once it is set, nothing follows `ready`
         self._feed = feed
-        self._screen = compile_screen(pipeline, options.format, feed.catalog)
+        self._catalog = feed.catalog
+        self._screen = compile_screen(pipeline, known := screened_fields(options.format))
+        self._screen_suffices = pipeline.only_matches(known)
         start = options.start or Token(log.time + 1, options.format.token_version)
         if start.fragment is not None and not pipeline.splits:
             raise non_resumable(
@@ -88,12 +90,14 @@ class ChangeStream:
         if self._position < self.log.start:
             raise _history_lost()
         changes, ending = self._scan(count)
+        full = FullDocuments(self._catalog)
         if self._screen is not None:
-            changes = self._screen(changes)
-        self._offer(self._events.events(changes), changes)
+            changes = self._screen(changes, full)
+        events = self._events.events(changes)
+        self._offer(self.pipeline.apply(events, changes, full, self._screen_suffices), changes)
         if ending is not None:  # the stream ends even if the pipeline hides the event
             self.invalidation = self._events.formatter.invalidate(ending)
-            self._offer([self.invalidation], [ending])
+            self._offer(self.pipeline.apply([self.invalidation], [ending], full, False), [ending])
 
     def _scan(self, count: float) -> tuple[list[Change], Change | None]:
         """The next changes that it shows, and the one that invalidates it, if that comes."""
@@ -192,8 +196,8 @@ class ChangeStream:
             return False
         return self.options.scope in namespaces_of(change)
 
-    def _offer(self, events: list[Event], changes: list[Change]) -> None:
-        for event, change in zip(self.pipeline.apply(events), changes):
+    def _offer(self, events: list[Event | None], changes: list[Change]) -> None:
+        for event, change in zip(events, changes):
             if event is None:
                 continue
             self._token_time = change.time
