@@ -5,6 +5,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import Command, Handler, Reply
 from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document, cluster_time
@@ -96,6 +97,18 @@ def check_write_in_transaction(operation: Operation, namespace: Namespace) -> No
         from mongoemu.commands.catalog.time_series import not_in_transaction
 
         raise not_in_transaction(operation.command.name, namespace)
+
+
+def check_uncapped(command: Command, collection: Collection) -> None:
+    if "capped" not in collection.options or command.name == "createIndexes":
+        return
+    if command.name == "delete":
+        message = "Cannot remove from a capped collection in a multi-document transaction"
+        raise MongoError(codes.IllegalOperation, f"{message}: {collection.namespace}")
+    raise _not_in_transaction(
+        f"Collection '{collection.namespace}' is a capped collection. Writes in transactions are "
+        "not allowed on capped collections."
+    )
 
 
 async def run_in_session(operation: Operation, run: Handler) -> Reply:

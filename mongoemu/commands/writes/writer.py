@@ -10,7 +10,7 @@ from mongoemu.commands.catalog.creation import create_collection
 from mongoemu.commands.names import check_uuid, check_writable, is_view_error
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import rules_of
-from mongoemu.commands.transactions import check_write_in_transaction
+from mongoemu.commands.transactions import check_uncapped, check_write_in_transaction
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
@@ -58,6 +58,8 @@ class Writer:
         table = operation.table(self.namespace)
         if table is None and operation.view(self.namespace) is not None:
             raise is_view_error(self.namespace)
+        if operation.transaction is not None and table is not None:
+            check_uncapped(operation.command, table.collection)
         return table
 
     def created_table(self) -> Table:
@@ -146,12 +148,6 @@ class Writer:
 
     def _validator(self, table: Table) -> "Validator | None":
         options = table.collection.options
-        if "capped" in options and self.operation.transaction is not None:
-            raise MongoError(
-                codes.OperationNotSupportedInTransaction,
-                f"Collection '{self.namespace}' is a capped collection. Writes in transactions are "
-                "not allowed on capped collections.",
-            )
         if (
             options.get("validationLevel") == "off"
             or options.get("validationAction") == "warn"

@@ -192,6 +192,10 @@ STORIES += [
         for unparsable in (insert(), aggregate({"$x": 1}), aggregate({"$match": {"$x": 1}}))
     ),
     [start(insert({}, into="system.x"))],
+    *(
+        [{"convertToCapped": "c", "size": 999}, start(write)]
+        for write in (delete({}), update({"z": 1}), {"findAndModify": "c", "remove": True})
+    ),
     [retryable({"findAndModify": "c", "update": INC, "fields": {"_id": 0}})] * 2,
     [retryable({"findAndModify": "c", "update": INC}), retryable(update({}))],
     [{**FIND, "readConcern": {"level": "snapshot", "atClusterTime": Timestamp(1, 1)}}],
