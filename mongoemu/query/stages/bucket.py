@@ -248,10 +248,9 @@ class _AutoBuckets(Stage):
         results = [{"_id": bounds, **dict.fromkeys(self._outputs)} for _, bounds in buckets]
         for positional in {output.positional for output in self._outputs.values()}:
             groups = Groups({n: o for n, o in self._outputs.items() if o.positional is positional})
-            for number, (span, bounds) in enumerate(buckets):
+            for span, bounds in buckets:
                 places = sorted(order[span]) if positional else order[span]
-                groups.waiting[number] = list(map(documents.__getitem__, places))
-                groups.ids.append(bounds)
+                groups.add_whole(bounds, list(map(documents.__getitem__, places)))
             unfilled = iter(results)
             for batch in groups.results():
                 for fields, result in zip(batch, unfilled):

@@ -1,6 +1,6 @@
 """A $lookup's sub-pipeline in two parts: one that runs once, and one for each local document."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Batches, Stage, in_batches
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import Let, SubPipeline
+from mongoemu_storage.columns import elements_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
@@ -52,8 +53,13 @@ class Search:
                 yield []
             self._everything = documents
 
-    def candidates(self, sought: Sequence[Sought]) -> Iterator[list[Document]]:
+    def candidates(self, sought: Sequence[Sought]) -> Iterable[list[Document]]:
+        """A list only if that takes no memory to speak of, as the arrays are shared."""
         join, everything = self.join, self._everything or []
+        if join is not None and all(sought):
+            values = elements_of(list(sought))
+            if len(values) == len(sought):
+                return join.find_each(values)
         return (everything if v is None or join is None else join.find(v) for v in sought)
 
     def run_own(self, candidates: list[Document]) -> Batches:

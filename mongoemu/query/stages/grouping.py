@@ -2,13 +2,17 @@
 
 Documents wait in their group. A group that grows long hands them to its accumulators' states, a
 column at a time; the short groups are reduced many at once in the end, mostly without states.
+Where accumulators take only fields and constants, the fields' values wait in a document's place.
 """
 
 from collections import defaultdict, deque
-from itertools import accumulate, chain, islice, pairwise, starmap
+from collections.abc import Iterable
+from itertools import accumulate, chain, islice, pairwise, repeat, starmap
 from typing import Any
 
 from mongoemu.query.accumulators import Accumulator, State
+from mongoemu.query.expressions import Constant, FieldPath
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches
 from mongoemu_storage.values import Document
 
@@ -18,6 +22,16 @@ _LONG_GROUP = 64
 _MOST_WAITING = 300  # documents of one group, while the input lasts
 _SWEEP_INTERVAL = 4000
 _GROUPS_AT_ONCE = 250
+
+
+def _plain_fields(outputs: Outputs) -> dict[Path, FieldPath] | None:
+    """The fields that the accumulators take as they are; None if any takes more."""
+    for output in outputs.values():
+        if type(output).inputs is not Accumulator.inputs:
+            return None
+        if type(output.argument) not in (FieldPath, Constant):
+            return None
+    return {a.path: a for output in outputs.values() if type(a := output.argument) is FieldPath}
 
 
 class Groups:
@@ -30,16 +44,21 @@ class Groups:
         self._states: dict[int, list[State]] = {}  # by the group's position
         self._unswept = 0
         self._costly = any(output.argument.costly for output in outputs.values())
+        self._fields = _plain_fields(outputs)
 
     def add(self, keys: list[Any] | None, documents: list[Document]) -> list[Any]:
         """Give each document to its key's group, or all to one. Returns the keys that are new."""
         waiting, before = self.waiting, len(self.waiting)
         if keys is None:
-            waiting[None] += documents
+            waiting[None] += self._rows(documents)
         else:
-            deque(map(list.append, map(waiting.__getitem__, keys), documents), 0)
+            deque(map(list.append, map(waiting.__getitem__, keys), self._rows(documents)), 0)
         self._unswept += len(documents)
         return list(islice(reversed(waiting), len(waiting) - before))[::-1]
+
+    def add_whole(self, group_id: Any, documents: list[Document]) -> None:
+        self.waiting[len(self.ids)] += self._rows(documents)
+        self.ids.append(group_id)
 
     def sweep_if_due(self) -> Batches:
         if self._unswept >= _SWEEP_INTERVAL + 2 * len(self.ids):
@@ -78,8 +97,22 @@ class Groups:
         for state, column in zip(self._states[position], self._columns(documents)):
             state.extend(column)
 
-    def _columns(self, documents: list[Document]) -> list[list[Any]]:
-        return [output.inputs(documents) for output in self._outputs.values()]
+    def _rows(self, documents: list[Document]) -> Iterable[Any]:
+        if self._fields is None:
+            return documents
+        columns = [field.column(documents) for field in self._fields.values()]
+        if len(columns) > 1:
+            return zip(*columns)
+        return columns[0] if columns else repeat(None, len(documents))
+
+    def _columns(self, rows: list[Any]) -> list[list[Any]]:
+        outputs = self._outputs.values()
+        if self._fields is None or not rows:
+            return [output.inputs(rows) for output in outputs]
+        columns = zip(*rows) if len(self._fields) > 1 else [rows]
+        by_path = dict(zip(self._fields, columns))
+        arguments = [output.argument for output in outputs]
+        return [[*by_path[a.path]] if type(a) is FieldPath else a.column(rows) for a in arguments]
 
     def _finish(self, start: int, groups: list[list[Document]]) -> list[Document]:
         ids = self.ids[start : start + len(groups)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import count
+from itertools import count, filterfalse
 from typing import Any
 
 from bson import Regex
@@ -14,7 +14,8 @@ from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Batches
 from mongoemu.query.stages.selection import Match
-from mongoemu_storage.order import Key, order_key
+from mongoemu_storage.columns import kinds_of
+from mongoemu_storage.order import Key, order_key, order_keys
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import MISSING, Document, Missing, Undefined
 
@@ -81,14 +82,18 @@ class Join:
                 yield []
             self._groups, self._complete = groups, True
 
+    def find_each(self, values: list[Any]) -> list[list[Document]]:
+        """The documents that have each value. Equal values share one array."""
+        keys = order_keys(values, kinds_of(values), self._collator)
+        for key in filterfalse(self._arrays.__contains__, keys):
+            self._arrays[key] = [*self._groups.get(key, {}).values()]
+        return list(map(self._arrays.__getitem__, keys))
+
     def find(self, values: list[Any]) -> list[Document]:
         """The documents that have any of the values, in the order of the index or the scan."""
         if len(values) == 1:
-            key = order_key(values[0], self._collator)
-            array = self._arrays.get(key)
-            if array is None:
-                array = self._arrays[key] = [*self._groups.get(key, {}).values()]
-            return array
+            known = self._arrays.get(order_key(values[0], self._collator))
+            return self.find_each(values)[0] if known is None else known
         found: dict[int, Document] = {}
         for key in sorted({order_key(value, self._collator) for value in values}):
             found.update(self._groups.get(key, ()))

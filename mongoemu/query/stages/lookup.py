@@ -95,9 +95,13 @@ class Lookup(Stage):
         sought = search.sought(batch)
         yield from search.load(sought)
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
+        candidates = search.candidates(sought)
+        if not has_own_stages and type(candidates) is list and _are_light(candidates):
+            yield self._with_arrays(batch, candidates)
+            return
         arrays: list[list[Document]] = []
         start = work = 0
-        for document, found in zip(batch, search.candidates(sought)):
+        for document, found in zip(batch, candidates):
             work += len(found)
             if binds:
                 self._let.bind(document)
@@ -139,6 +143,10 @@ class Lookup(Stage):
                 f"Total size of documents in {self._namespace.name} matching pipeline's $lookup "
                 f"stage exceeds {MAX_RESULT_BYTES} bytes",
             )
+
+
+def _are_light(arrays: list[list[Document]]) -> bool:
+    return max(sizes := list(map(len, arrays))) <= _WORTH_MEASURING and sum(sizes) < _WORK_A_BATCH
 
 
 def _check_arguments(spec: Document) -> None:
