@@ -31,6 +31,7 @@ Item = TypeVar("Item")
 
 FIRST_BATCH_SIZE = 101
 BYTES_AN_ELEMENT = 8  # an array element's type and name
+SURELY_FITS = 15 * 1024 * 1024  # bytes of documents, in a first batch
 MOST_CURSORS = 100_000
 END_OF_REPLY: list[Any] = []  # the batch before those that belong in another reply
 _FEW_CURSORS = 100  # each may hold a whole sorted result

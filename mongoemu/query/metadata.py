@@ -13,6 +13,7 @@ _SOURCES = (
     ("$meta:geoNearPoint", "$near", "$geoNear point"),
 )
 _OF_RECORDS = ("recordId", "sortKey")
+_ASKING = frozenset([*(each[0] for each in _SOURCES), *(f"$meta:{name}" for name in _OF_RECORDS)])
 
 OF_RECORDS = "records"
 """The feature of a `find` or pipeline, which can tell each result's record id and sort key."""
@@ -71,7 +72,11 @@ def own_fields(document: Document) -> Document:
 
 def require_metadata(context: Context) -> None:
     features = context.features
-    if features and METADATA not in features and UNOPTIMIZED not in features:
+    if (
+        not features.isdisjoint(_ASKING)
+        and METADATA not in features
+        and UNOPTIMIZED not in features
+    ):
         for wanted, source, words in _SOURCES:
             if wanted in features and source not in features:
                 raise MongoError(40218, f"query requires {words} metadata, but it is not available")

@@ -30,6 +30,7 @@ _NOT_IN_TRANSACTION = {
         "Stage not supported inside of a multi-document transaction: {}",
     ),
 }
+_RESTRICTING = frozenset({"apiStrict", "autocommit", "readConcern"})  # which stages may run
 _ONLY_LOCAL = ("$currentOp", "$listLocalSessions", "$planCacheStats")
 
 
@@ -84,7 +85,8 @@ def check_request(operation: Operation) -> None:
     if "cursor" not in options and "explain" not in options:
         message = "The 'cursor' option is required, except for aggregate with the explain argument"
         raise MongoError(codes.FailedToParse, message)
-    _check_stages_allowed(operation)
+    if not _RESTRICTING.isdisjoint(options):
+        _check_stages_allowed(operation)
 
 
 def _namespace(db: str, target: Any) -> Namespace:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
@@ -12,10 +13,12 @@ from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
 )
 from mongoemu.commands.catalog import catalog_stage, index_stats  # noqa: F401 (so do these)
 from mongoemu.commands.cursors import (
+    SURELY_FITS,
     BatchCursor,
     Cursor,
     documents_cursor,
     first_reply,
+    only_reply,
 )
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts, excerpts_for
@@ -39,13 +42,16 @@ from mongoemu.query.planner.steps import Records
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
-from mongoemu.query.turns import in_turns
+from mongoemu.query.turns import in_turns, may_be_slow
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
+_FROM_THE_PLAN = ("$meta:indexKey", "$meta:recordId", "$meta:sortKey")
+_FEW_STEPS = 8
+_FEW_RESULTS = 8  # each may be as large as a reply
 _Take = Callable[[list[Record]], list[Document]]
 
 
@@ -85,7 +91,7 @@ class Aggregation:
     async def start(self) -> Plan | None:
         """Enter all its collections, and plan the query. None if there is nothing to read."""
         operation, pipeline = self.operation, self.pipeline
-        reads = underlying(operation, pipeline.reads)
+        reads = pipeline.reads and underlying(operation, pipeline.reads)
         await operation.node.gates.enter(
             operation, self.context.namespace, *reads, *pipeline.writes
         )
@@ -122,6 +128,8 @@ class Aggregation:
 
     def _wanted_metadata(self, first: Stage | None) -> list[str]:
         """In mongod, record ids reach only a `$project` that the query takes over."""
+        if self.context.features.isdisjoint(_FROM_THE_PLAN):
+            return []
         projects = first is not None and first.name == "$project" and self.query.sort is None
         known = {"indexKey": True, "recordId": projects, "sortKey": True}
         return [name for name in known if known[name] and provide(self.context, name)]
@@ -139,12 +147,17 @@ class Aggregation:
     async def reply(self, batch_size: int | None) -> Pieces:
         operation, namespace = self.operation, self.operation.namespace
         cursor: Cursor
-        if self.pipeline.writes:
+        if self.stages and self.stages[-1].writes:
             from mongoemu.commands.reads.pipeline_output import write_output
 
             await write_output(self)
             return await first_reply(documents_cursor(operation, namespace, []))
         plan = await self.start()
+        if plan is not None and batch_size is None and (few := self._few_records(plan)) is not None:
+            if self.stages:
+                return await self._short_reply(plan, few)
+            if len(few) < 2:
+                return only_reply(namespace, raw_bytes(few))
         if plan is not None and not self.stages:
             cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
         elif plan is not None and self._is_all_a_query():
@@ -156,6 +169,30 @@ class Aggregation:
             batches = self.batches(plan, self._take)
             cursor = BatchCursor(operation, namespace, batches, self._encode, EXECUTING)
         return await first_reply(cursor, batch_size)
+
+    def _few_records(self, plan: Plan) -> list[Record] | None:
+        operation = self.operation
+        plain = operation.snapshot is operation.transaction and operation.trace is None
+        return plan.at_once() if plain and not may_be_slow(self.context) else None
+
+    async def _short_reply(self, plan: Plan, records: list[Record]) -> Pieces:
+        """A few records seldom make so much work, or so many results, as to need a cursor."""
+        batches = run_stages(self.stages, self._documents(plan, documents_of, iter([records])))
+        documents: list[Document] = []
+        try:
+            for steps, batch in enumerate(batches):
+                documents += batch
+                if steps > _FEW_STEPS or len(documents) > _FEW_RESULTS:
+                    break
+            else:
+                if sum(map(len, raws := self._encode(documents))) < SURELY_FITS:
+                    return only_reply(self.operation.namespace, raws)
+        except MongoError as error:
+            raise error.within(EXECUTING) from None
+        rest = chain([documents], batches)
+        return await first_reply(
+            BatchCursor(self.operation, self.operation.namespace, rest, self._encode, EXECUTING)
+        )
 
     def _is_all_a_query(self) -> bool:
         """Whether mongod does the rest in the query too: a projection, and simple lookups."""

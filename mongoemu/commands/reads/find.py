@@ -6,6 +6,7 @@ from typing import Any
 from mongoemu.commands import arguments
 from mongoemu.commands.cursors import (
     FIRST_BATCH_SIZE,
+    SURELY_FITS,
     BatchCursor,
     Cursor,
     first_reply,
@@ -40,7 +41,6 @@ from mongoemu_storage.values import Document
 _NOTHING_BUT_A_FILTER = frozenset(
     ("find", "filter", "limit", "singleBatch", *arguments.GENERIC_ARGUMENTS)
 ) - {"readConcern"}
-_SURELY_FITS = 15 * 1024 * 1024
 _FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
 _FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
 
@@ -100,7 +100,7 @@ def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[byt
         batch = encode(records)
     except MongoError:  # a cursor will report it
         return None
-    return batch if sum(map(len, batch)) < _SURELY_FITS else None
+    return batch if sum(map(len, batch)) < SURELY_FITS else None
 
 
 def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:

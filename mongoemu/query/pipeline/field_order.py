@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.stages.dependencies import fetched_paths, keeping
-from mongoemu.query.stages.registry import WHOLE, Stage
+from mongoemu.query.stages.registry import WHOLE, Stage, Transform
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.selection import Match, after_query
 from mongoemu_storage.values import Document
@@ -43,12 +43,23 @@ def _drop_unfetched(stages: list[Stage]) -> None:
     if not last or not isinstance(stages[last], Projection):
         return
     names = {path[0] for stage in stages[:last] for path in stage.written}
-    names.intersection_update(path[0] for path in stages[last].needs() if path)
-    fetched = fetched_paths(stages) if names else None
-    if fetched is None or not (names := {name for name in names if (name,) not in fetched}):
+    if not names:
         return
+    trim: Transform | None = None
 
     def fetch(documents: list[Document]) -> list[Document]:
-        return documents if all(map(names.isdisjoint, documents)) else keeping(fetched)(documents)
+        nonlocal trim
+        if all(map(names.isdisjoint, documents)):  # nearly always, the fields that it sets are new
+            return documents
+        trim = trim or _trimming(names, stages[: last + 1])
+        return trim(documents)
 
     stages[0].intake = (fetch,)
+
+
+def _trimming(names: set[str], stages: list[Stage]) -> Transform:
+    """For stages that set these fields and end with an inclusion."""
+    fetched, shown = fetched_paths(stages), {path[:1] for path in stages[-1].needs()}
+    if fetched is None or all((name,) in fetched or (name,) not in shown for name in names):
+        return list
+    return keeping(fetched)
