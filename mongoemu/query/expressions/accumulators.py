@@ -7,17 +7,24 @@ from typing import Any
 from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
 from mongoemu.query.accumulators.sums import doubles_in
-from mongoemu.query.context import Context
+from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.columnwise import (
     flattened,
 )
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import call, call_lazily, parse_operands, special
+from mongoemu.query.expressions.registry import (
+    call,
+    call_lazily,
+    parse_operands,
+    rearranged,
+    special,
+)
 from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.order import natively_ordered
 
 _EXTREMES = {"$min": min, "$max": max}
+_COMMUTATIVE = ("$sum", *_EXTREMES)
 
 
 def _spread(value: Any) -> list[Any]:
@@ -46,6 +53,8 @@ def _parse_reduction(name: str, spec: Any, context: Context) -> Expression:
         shortcut = accumulator.shortcut(kinds)
         return list(map(shortcut, rows)) if shortcut else None
 
+    if name in _COMMUTATIVE and len(operands) > 1 and UNOPTIMIZED not in context.features:
+        operands = rearranged(name, reduce, operands, commutative=True)
     return call_lazily(name, reduce, operands, reduce_all)
 
 

@@ -249,7 +249,12 @@ def _pair(
         decided = lazy and type(first) not in _OPERAND_TYPES
         return pairwise(first, None if decided else read_right(document))
 
-    return Calculation(name, operands, evaluate, columnwise, pairwise).folded()
+    def right_first(document: Document) -> Any:
+        second = read_right(document)
+        return pairwise(read_left(document), second)
+
+    one = right_first if name in ("$subtract", "$divide") else evaluate
+    return Calculation(name, operands, one, columnwise, pairwise).folded()
 
 
 def _chain(

@@ -161,8 +161,9 @@ def _all_in(
 @special("$indexOfArray")
 def index_of_array(spec: Any, context: Context) -> Expression:
     operands = parse_operands("$indexOfArray", spec, context, (2, 4))
-    expression = call("$indexOfArray", partial(_index_of, context.collator), operands, required=1)
-    array = operands[0]
+    array, value, *bounds = operands
+    search = partial(_index_of, context.collator, len(bounds))
+    expression = call("$indexOfArray", search, [array, *bounds, value], required=1)
     if type(array) is Constant and not all(type(operand) is Constant for operand in operands):
         if is_nullish(array.value):
             return Constant(None)
@@ -173,16 +174,15 @@ def index_of_array(spec: Any, context: Context) -> Expression:
     return expression
 
 
-def _index_of(
-    collator: Collator | None, array: Any, value: Any = MISSING, *bounds: Any
-) -> int | None:
+def _index_of(collator: Collator | None, count: int, array: Any, *rest: Any) -> int | None:
+    """So many bounds come before the value, as mongod evaluates them."""
     if type(array) is not list:
         if is_nullish(array):
             return None
         message = f"$indexOfArray requires an array as a first argument, found: {type_name(array)}"
         raise MongoError(40090, message)
-    start, end, *_ = *(search_range("$indexOfArray", bounds) or [0]), len(array)
-    place = _place_of(value, array[start:end], collator)
+    start, end, *_ = *(search_range("$indexOfArray", rest[:count]) or [0]), len(array)
+    place = _place_of(rest[-1] if rest else MISSING, array[start:end], collator)
     return place if place < 0 else start + place
 
 

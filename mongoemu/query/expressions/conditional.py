@@ -152,7 +152,7 @@ def if_null(spec: Any, context: Context) -> Expression:
         return values
 
     operation = Operation("$ifNull", operands, evaluate, batch)
-    first = operands[0]
-    if type(first) is Constant and not is_nullish(first.value) and operation.failure is None:
+    given = (each for each in operands if type(each) is not Constant or not is_nullish(each.value))
+    if type(first := next(given, None)) is Constant and operation.failure is None:
         return first
     return operation.folded()

@@ -150,7 +150,7 @@ def _parse_addition(name: str, spec: Any, context: Context) -> Expression:
         [date, amount],
         settings,
         checks,
-        in_turn=True,
+        turns=(0, 2, 1, 3),
         columnwise=partial(_column_adder, name),
     )
 
@@ -202,7 +202,7 @@ def _counter(unit: Any, week_start: Any, timezone: Any) -> Function:
 def parse_date_diff(spec: Any, context: Context) -> Expression:
     start, end, *settings = _DIFF.parse("$dateDiff", spec, context)
     return configured(
-        "$dateDiff", _counter, [start, end], settings, _calendar_checks("$dateDiff"), in_turn=True
+        "$dateDiff", _counter, [start, end], settings, _calendar_checks("$dateDiff"), turns=range(5)
     )
 
 
@@ -264,4 +264,4 @@ def _truncator_in_utc(unit: str, size: int, general: Function) -> Function:
 def parse_date_trunc(spec: Any, context: Context) -> Expression:
     date, *settings = _TRUNC.parse("$dateTrunc", spec, context)
     checks = [*_calendar_checks("$dateTrunc"), _bin_size]
-    return configured("$dateTrunc", _truncator, [date], settings, checks)
+    return configured("$dateTrunc", _truncator, [date], settings, checks, turns=(0, 4, 1, 2, 3))

@@ -100,7 +100,7 @@ def _parse_part(name: str, spec: Any, context: Context) -> Expression:
     date, timezone = _part_operands(name, spec, context)
     if type(timezone) is not Constant or timezone.value is not ABSENT:
         reader, check = partial(_part_reader, name), partial(_part_zone, name)
-        return configured(name, reader, [date], [timezone], [check], null=False)
+        return configured(name, reader, [date], [timezone], [check], null=False, turns=(0, 1))
     read, read_date = _part_reader(name, ABSENT), date.evaluate
 
     def batch(documents: list[Document]) -> list[Any]:
@@ -223,6 +223,6 @@ def parse_date_from_parts(spec: Any, context: Context) -> Expression:
     operands = dict(zip(_FROM_PARTS.names, _FROM_PARTS.parse(name, spec, context)))
     fields = [*_TIME_FIELDS, *(_ISO_FIELDS if iso else _CALENDAR_FIELDS)]
     parts = [operands[field] for field in fields]
-    return configured(
-        name, partial(_joiner, iso), parts, [operands["timezone"]], [as_zone], in_turn=True
-    )
+    turns = (0, 1, 2, 3, 7, 4, 5, 6)  # the time, its zone, then the day
+    zone = [operands["timezone"]]
+    return configured(name, partial(_joiner, iso), parts, zone, [as_zone], turns=turns)

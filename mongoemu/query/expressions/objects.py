@@ -1,5 +1,6 @@
 """Operators that build objects, take them apart, or reach fields that a path cannot name."""
 
+from collections.abc import Iterable
 from functools import partial, reduce
 from operator import or_
 from typing import Any
@@ -10,7 +11,14 @@ from mongoemu.query.expressions.columnwise import (
 )
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse_literal
-from mongoemu.query.expressions.registry import Arguments, call, operator, parse_operands, special
+from mongoemu.query.expressions.registry import (
+    Arguments,
+    call,
+    call_lazily,
+    operator,
+    parse_operands,
+    special,
+)
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, unoptimized
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
@@ -19,18 +27,20 @@ from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
 @special("$mergeObjects")
 def merge_objects(spec: Any, context: Context) -> Expression:
     operands = parse_operands("$mergeObjects", spec, context)
-    return (
-        call("$mergeObjects", _merge, operands, columnwise=_merge_all) if operands else Constant({})
-    )
+    if len(operands) == 1:
+        return call(
+            "$mergeObjects", lambda one: _merge(one if type(one) is list else [one]), operands
+        )
+    return call_lazily("$mergeObjects", _merge, operands, _merge_all) if operands else Constant({})
 
 
 def _merge_all(*columns: list[Any]) -> list[Document] | None:
     return list(reduce(partial(map, or_), columns)) if all_are(dict, *columns) else None
 
 
-def _merge(*values: Any) -> Document:
+def _merge(values: Iterable[Any]) -> Document:
     merged: Document = {}
-    for value in values[0] if len(values) == 1 and type(values[0]) is list else values:
+    for value in values:
         if type(value) is dict:
             merged |= value
         elif not is_nullish(value):
@@ -199,12 +209,15 @@ def _field_name(op: str, spec: Any, context: Context) -> str:
 
 
 class _WithField(Operation):
-    __slots__ = ("_holds", "_name", "_source", "_value")
+    __slots__ = ("_holds", "_name", "_places", "_source", "_value")
 
     def __init__(self, name: str, value: Expression, source: Expression) -> None:
         super().__init__("$setField", (source, value), self._evaluate)
         unoptimized(self)
         self._name, self._value, self._source = name, value, source
+        # An object expression keeps the places of the fields that are missing.
+        written = source.source if type(source) is Operation and source.name == "object" else None
+        self._places = written[0] if written else ()
         self._holds = False  # the field's place, which mongod remembers for an outer `$setField`
         while isinstance(source, _WithField):
             source._holds |= source._name == name
@@ -218,6 +231,8 @@ class _WithField(Operation):
             raise MongoError(4161105, "$setField requires 'input' to evaluate to type Object")
         value = self._value.evaluate(document)
         result = {**original, self._name: value}
+        if self._name in self._places and self._name not in original:
+            result = {name: result[name] for name in self._places if name in result}
         if value is MISSING and not self._holds:
             del result[self._name]
         return result

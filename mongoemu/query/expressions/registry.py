@@ -50,6 +50,7 @@ def operator(
     collated: bool = False,
     costly: bool = False,
     required: int | None = None,
+    turns: Sequence[int] = (),
     reported_as: str | None = None,
     columnwise: Columnwise | None = None,
 ) -> Callable[[F], F]:
@@ -57,7 +58,7 @@ def operator(
 
     With `null`, any null, undefined or missing operand gives null. With `collated`, the function's
     first parameter is the collator, and a collation rules out `columnwise`. Errors name an alias
-    as `reported_as`. For `required`, which is the least arity unless given, see `call`.
+    as `reported_as`. For `turns`, and `required`, the least arity unless given, see `call`.
     """
     if required is None and isinstance(arity, tuple):
         required = arity[0]
@@ -69,7 +70,14 @@ def operator(
             bound = partial(function, context.collator) if collated else function
             quick = None if collated and context.collator else columnwise
             return call(
-                name, bound, operands, null=null, costly=costly, required=required, columnwise=quick
+                name,
+                bound,
+                operands,
+                null=null,
+                costly=costly,
+                required=required,
+                turns=turns,
+                columnwise=quick,
             )
 
         return function
@@ -87,8 +95,7 @@ def variadic(
 ) -> Callable[[F], F]:
     """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand.
 
-    If it is `associative`, neighbouring constants fold into one. If it is `commutative`, they all
-    do, and go last. Both show in which error comes first.
+    If it is `associative` or `commutative`, its operands are `rearranged`.
     """
 
     def register(function: F) -> F:
@@ -97,9 +104,7 @@ def variadic(
             bound = partial(function, context.collator) if collated else function
             operands = parse_operands(name, spec, context)
             if (associative or commutative) and UNOPTIMIZED not in context.features:
-                if commutative:
-                    operands.sort(key=_is_constant)
-                operands = _fold_runs(name, bound, operands)
+                operands = rearranged(name, bound, operands, commutative)
             return call_lazily(
                 name, bound, operands, None if collated and context.collator else columnwise
             )
@@ -199,12 +204,15 @@ def call(
     costly: bool = False,
     fold: bool = True,
     required: int | None = None,
+    turns: Sequence[int] = (),
     columnwise: Columnwise | None = None,
 ) -> Expression:
     """The expression `function(*values)`. `columnwise` is a quicker way to map it.
 
     mongod does not `fold` some operators' constant operands, so their errors wait for a document.
     If only the first few operands are `required`, the function must do without the others.
+    `turns` are the operands' places in the order in which mongod evaluates them. Unless `null` is
+    set, it checks each before it goes on to the next, and stops at a null.
     """
     guarded = _null_on_null(function) if null else function
 
@@ -216,7 +224,9 @@ def call(
             return list(map(function, *columns))
         return list(map(guarded, *columns))
 
-    if required is None or required == len(operands):
+    if turns and any(isinstance(operand, Operation) for operand in operands):
+        evaluate = _caller_in_turns(guarded, operands, turns, stops=not null)
+    elif required is None or required == len(operands):
         evaluate = _caller(guarded, operands)
     else:
         evaluate = _lenient_caller(guarded, operands, required)
@@ -229,6 +239,7 @@ def call_lazily(
     function: Function,
     operands: Sequence[Expression],
     columnwise: Columnwise | None = None,
+    fold: bool = True,
 ) -> Expression:
     """The expression `function(values)`, which evaluates only as many operands as it takes."""
     readers = [operand.evaluate for operand in operands]
@@ -240,14 +251,28 @@ def call_lazily(
         columns = [operand.view(documents) for operand in operands]
         return (columnwise and columnwise(*columns)) or list(map(function, zip(*columns)))
 
-    return Operation(name, operands, evaluate, batch).folded()
+    operation = Operation(name, operands, evaluate, batch)
+    return operation.folded() if fold else operation
 
 
 def _is_constant(operand: Expression) -> bool:
     return type(operand) is Constant
 
 
-def _fold_runs(name: str, function: Function, operands: list[Expression]) -> list[Expression]:
+def rearranged(
+    name: str, function: Function, written: list[Expression], commutative: bool
+) -> list[Expression]:
+    """An associative operator's operands as mongod has them, which shows in errors and ties.
+
+    Those of a nested call take its place, and neighbouring constants fold into one. If the operator
+    is `commutative`, they all do, and go last.
+    """
+    operands: list[Expression] = []
+    for operand in written:
+        nested = operand.name == name and len(operand.operands) > 1 and operand.failure is None
+        operands += operand.operands if nested else [operand]
+    if commutative:
+        operands.sort(key=_is_constant)
     folded: list[Expression] = []
     for constant, group in groupby(operands, _is_constant):
         run = list(group)
@@ -270,6 +295,26 @@ def _lenient_caller(function: Function, operands: Sequence[Expression], required
             if len(values) >= required and function(*values) is None:
                 return None
             raise
+        return function(*values)
+
+    return evaluate
+
+
+def _caller_in_turns(
+    function: Function, operands: Sequence[Expression], turns: Sequence[int], stops: bool
+) -> Evaluator:
+    readers = [(place, operands[place].evaluate) for place in turns if place < len(operands)]
+
+    def evaluate(document: Document) -> Any:
+        values = [None] * len(operands)
+        for turn, (place, read) in enumerate(readers):
+            try:
+                values[place] = read(document)
+            except MongoError:
+                function(*values)  # which gets as far as this one, taking it for null
+                if stops and any(type(values[p]) in NULLISH_TYPES for p, _ in readers[:turn]):
+                    return None
+                raise
         return function(*values)
 
     return evaluate

@@ -180,7 +180,7 @@ def set_equals(spec: Any, context: Context) -> Expression:
         return True
 
     plain = len(operands) == 2 and context.collator is None
-    return call_lazily("$setEquals", all_equal, operands, _EQUALS if plain else None)
+    return call_lazily("$setEquals", all_equal, operands, _EQUALS if plain else None, fold=False)
 
 
 def _not_comparable(code: int, place: int, value: Any) -> MongoError:

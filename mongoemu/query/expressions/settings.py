@@ -8,9 +8,9 @@ from mongoemu.query.expressions.columnwise import (
     Columnwise,
 )
 from mongoemu.query.expressions.registry import Function, call
-from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
+from mongoemu.query.expressions.tree import Constant, Expression, failed
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, is_nullish
+from mongoemu_storage.values import is_nullish
 
 
 def configured(
@@ -22,24 +22,22 @@ def configured(
     *,
     null: bool = True,
     fold: bool = True,
-    in_turn: bool = False,
+    turns: Sequence[int] = (),
     columnwise: Callable[..., Columnwise | None] | None = None,
 ) -> Expression:
     """`configure(*settings)(*subjects)`, configured only once if the settings are constant.
 
     mongod checks the first few settings before it reads a document, if they are constant: `checks`
     has a function for each. With `null`, a null among them makes the whole expression null.
-    With `in_turn`, a null subject gives null before the next one is evaluated.
-    `columnwise` takes the settings too.
+    `turns`, as for `call`, counts the subjects and then the settings. `columnwise` takes the
+    settings too.
     """
     count = len(subjects)
 
     def general(*values: Any) -> Any:
         return configure(*values[count:])(*values[:count])
 
-    if in_turn:
-        subjects = [_unless_null_in(subjects[:n], subject) for n, subject in enumerate(subjects)]
-    expression = call(name, general, [*subjects, *settings], fold=fold)
+    expression = call(name, general, [*subjects, *settings], fold=fold, turns=turns)
     if type(expression) is Constant or expression.failure is not None:
         return expression
     for check, setting in zip(checks, settings):
@@ -57,20 +55,5 @@ def configured(
         with suppress(MongoError):  # mongod reports it at the first document, if there is one
             function = configure(*constants)
             quick = columnwise and columnwise(*constants)
-            return call(name, function, subjects, fold=fold, columnwise=quick)
+            return call(name, function, subjects, fold=fold, turns=turns, columnwise=quick)
     return expression
-
-
-def _unless_null_in(earlier: Sequence[Expression], subject: Expression) -> Expression:
-    if not earlier or not isinstance(subject, Operation):
-        return subject
-
-    def evaluate(document: Document) -> Any:
-        try:
-            return subject.evaluate(document)
-        except MongoError:
-            if any(is_nullish(each.evaluate(document)) for each in earlier):
-                return None
-            raise
-
-    return Operation(subject.name, [subject], evaluate, subject.column)

@@ -264,7 +264,7 @@ _ADDEND = Check(
     "only numbers and dates are allowed in an $add expression",
 )
 _NULL_IF_ANY = (
-    *("$multiply", "$atan2", "$concat", "$concatArrays"),
+    *("$subtract", "$multiply", "$divide", "$mod", "$atan2", "$concat", "$concatArrays"),
     *("$setUnion", "$setIntersection", "$setDifference", "$setEquals", "$setIsSubset"),
 )
 

@@ -31,9 +31,11 @@ def move_to_slots(operation: Operation, always: bool) -> None:
 
     def evaluate(document: Document) -> Any:
         try:
-            return classic(document)
+            value = classic(document)
         except MongoError:
-            return in_slots()(document)
+            value = None
+        # A null may have spared an operand that this engine would have evaluated.
+        return in_slots()(document) if value is None else value
 
     operation.replace(in_slots() if always else evaluate, batched=not always)
 

@@ -77,7 +77,7 @@ real_function(
 )
 
 
-@operator("$atan2", 2)
+@operator("$atan2", 2, turns=(0, 1))
 def angle(y: Any, x: Any) -> Any:
     for number, code in ((y, 51044), (x, 51045)):
         if is_nullish(number):

@@ -81,7 +81,7 @@ def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate 
         if not access.same_collation or not access.has_every_match():
             continue
         if not goal.conditions:
-            usable = place == 0
+            usable = place == 0 and not goal.query.filter.spec
             access.bounds = [[EVERYTHING] for _ in access.fields]
         else:
             usable = not has_arrays and access.bind() and {*goal.conditions} <= {*access.met}

@@ -1,7 +1,7 @@
 """Sort patterns, and the value by which a document sorts in each of a pattern's fields."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from bson import ObjectId
@@ -9,7 +9,7 @@ from bson import ObjectId
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.indexes.extraction import Extraction, Path
+from mongoemu.query.indexes.extraction import Extraction, Path, values_at
 from mongoemu.query.metadata import require_metadata
 from mongoemu_storage import codes
 from mongoemu_storage.columns import field_of, kinds_of, missing_as_null
@@ -23,6 +23,7 @@ from mongoemu_storage.values import (
     UNDEFINED,
     Document,
     Missing,
+    Symbol,
     clamped_long,
 )
 
@@ -35,10 +36,11 @@ _NATIVE_TYPES = frozenset({bool, type(EPOCH)})
 
 
 class SortKeys:
-    __slots__ = ("_collator", "_paths", "_readers", "fields")
+    __slots__ = ("_collation", "_collator", "_paths", "_readers", "fields")
 
     def __init__(self, spec: Document, context: Context) -> None:
         self.fields: list[tuple[str, int]] = []
+        self._collation = context.collation
         self._collator = context.collator
         self._paths: dict[int, Path] = {}
         self._readers: list[_Reader] = []
@@ -59,6 +61,9 @@ class SortKeys:
 
     def columns(self, documents: list[Document]) -> list[list[Any]]:
         columns = [read(documents) for read in self._readers]
+        if self._collation and any(kinds_of(column) & {dict, list} for column in columns):
+            for document, *values in zip(documents, *columns):
+                self._refuse_symbols(document, values)
         crossing = [index for index in self._paths if list in kinds_of(columns[index])]
         if len(crossing) == 1 and len(self._paths[index := crossing[0]]) == 1:
             columns[index] = self._first_elements(columns[index], self.fields[index][1])
@@ -69,6 +74,20 @@ class SortKeys:
             for index, value in zip(self._paths, self._first_row(documents[n])):
                 columns[index][n] = value
         return columns
+
+    def _refuse_symbols(self, document: Document, values: list[Any]) -> None:
+        """A collation has no key for them. One that stands alone is compared without a key."""
+        has_arrays = list in map(type, values)
+        if has_arrays:
+            values = [{p[-1]: v} for p in self._paths.values() for v in values_at(document, p)]
+        if self._collation and (found := next(_symbols(values, inside=False), None)):
+            fault = f"Cannot index type Symbol with a collation. Failed to index element: {found}."
+            raise MongoError(
+                codes.CannotBuildIndexKeys,
+                f"KeyString format error: {fault}"
+                if has_arrays
+                else f"{fault} Index collation: {render(self._collation.spec)}",
+            )
 
     def _first_elements(self, column: list[Any], direction: int) -> list[Any]:
         """An array sorts by its element that sorts first; an empty one as undefined."""
@@ -91,6 +110,14 @@ class SortKeys:
             first = min(keys) if self.fields[index][1] > 0 else max(keys)
             rows = [row for row, key in zip(rows, keys) if key == first]
         return rows[0]
+
+
+def _symbols(container: Any, inside: bool = True) -> Iterator[str]:
+    for name, value in container.items() if type(container) is dict else enumerate(container):
+        if type(value) is dict or type(value) is list:
+            yield from _symbols(value)
+        elif inside and type(value) is Symbol:
+            yield f"{name}: {render(value.text)}"
 
 
 def parallel_arrays() -> MongoError:

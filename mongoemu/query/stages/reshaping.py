@@ -18,7 +18,7 @@ from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Batches, Stage, stage, transformed
 from mongoemu.query.stages.selection import after_query
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, RepeatedName, type_name
+from mongoemu_storage.values import MISSING, Document, RepeatedName, type_name
 
 _reshaping = partial(stage, in_update=True, in_change_stream=True)
 _REPLACE_ROOT = Fields({"newRoot": anything}, required=["newRoot"])
@@ -152,6 +152,13 @@ class ReplaceRoot(Stage):
         self._features = context.features
         self._subject = subject
         self._earlier: list[Stage] = []
+        self._held: set[str] = set()
+        if self._expression.name == "object" and type(spec) is dict and next(iter(spec))[:1] != "$":
+            self._names = list(spec)
+            self.removed = set(spec)
+
+    def hold(self, names: set[str]) -> None:
+        self._held = names
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         self._earlier = earlier
@@ -167,6 +174,10 @@ class ReplaceRoot(Stage):
         for root, document in zip(roots, documents):
             if type(root) is not dict:
                 raise not_an_object(self._subject, root, own_fields(self._as_fetched(document)))
+        if held := self._held:
+            roots = [
+                {n: r.get(n, MISSING) for n in self._names if n in r or n in held} for r in roots
+            ]
         if METADATA not in self._features:
             return roots
         return [

@@ -1,0 +1,127 @@
+"""Where it shows which of mongod's two engines runs a stage, and in what order it works."""
+
+from itertools import product
+
+from bson import Code, MaxKey, MinKey
+
+from mongoemu_storage.values import Symbol
+from tests.compat.tables import D, L, date, expression, pipeline
+
+CLASSIC = {"$set": {"z": 1}}  # no stage after it runs in the slot-based engine
+JOIN = {"$lookup": {"from": "c", "localField": "k", "foreignField": "k", "as": "j"}}
+ROW = {"s": "x", "n": 2.5, "k": 1, "t": date("2020-01-02"), "v": [1], "null": None, "less": -1}
+FAILS, FAILS_TOO = {"$abs": "$s"}, {"$ceil": "$s"}
+
+TWO_FAULTS = [
+    *({op: ["$v", "$null"]} for op in ("$add", "$multiply", "$concat", "$atan2")),
+    *({op: ["$s", "$none"]} for op in ("$concatArrays", "$setUnion", "$setEquals", "$round")),
+    *({op: [FAILS, FAILS_TOO]} for op in ("$add", "$subtract", "$divide", "$mod", "$pow")),
+    {"$add": ["$t", "$t", "$s"]},
+    {"$atan2": ["$v", FAILS]},
+    {"$mergeObjects": ["$s", FAILS]},
+    {"$indexOfCP": ["$s", "x", "$null", "$less"]},
+    {"$indexOfArray": ["$v", FAILS, "$less"]},
+    {"$range": ["$n", "$s"]},
+    {"$range": [0, "$none"]},
+    {"$regexMatch": {"input": "$null", "regex": "$n"}},
+    {"$regexFind": {"input": "$s", "regex": {"$concat": ["(", "$s"]}}},
+    {"$regexFind": {"input": "$s", "regex": "a", "options": "$s"}},
+    {"$dateAdd": {"startDate": "$s", "unit": "$s", "amount": 1}},
+    {"$dateAdd": {"startDate": "$t", "unit": "$v", "amount": FAILS}},
+    {"$dateDiff": {"startDate": "$t", "endDate": "$s", "unit": "$s", "timezone": "$null"}},
+    {"$dateTrunc": {"date": "$s", "unit": "day", "binSize": "$less"}},
+    {"$dateTrunc": {"date": "$null", "unit": "day", "binSize": FAILS}},
+    {"$dateToString": {"date": "$null", "format": "$n", "onNull": 1}},
+    {"$dateFromString": {"dateString": "$n", "timezone": "$s"}},
+    {"$year": {"date": "$s", "timezone": "$null"}},
+    {"$year": {"date": "$t", "timezone": "$s"}},
+    {"$dateFromParts": {"year": "$s", "hour": "$v"}},
+    {"$dateFromParts": {"year": "$s", "hour": "$null"}},
+    *({"$dateFromParts": {"year": 2000, "timezone": zone}} for zone in ("$null", "$none")),
+    {"$and": [FAILS, True]},
+]
+CASES = [
+    pipeline([ROW], [stage])
+    for spec in TWO_FAULTS
+    for stage in ({"$group": {"_id": spec}}, {"$project": {"_id": spec}})
+]
+
+# What the slot-based engine takes over, and what it then leaves out.
+ROWS = [{"k": 1, "s": 1}, {"k": 1, "s": "x"}]
+CASES += [
+    pipeline(ROWS, [first, second])
+    for first, second in product(
+        ({"$project": {"k": 1, "r": FAILS}}, {"$match": {"$expr": FAILS}}),
+        ({"$group": {"_id": "$k"}}, {"$group": {"_id": "$r"}}, {"$count": "n"}, JOIN),
+    )
+]
+CASES += [
+    pipeline(ROWS, [{"$match": {"_id": by_id}}, {"$group": {"_id": {"$abs": key}}}])
+    for by_id, key in product((2, {"$eq": 2}, {"$in": [2]}), ("$s", "$$ROOT"))
+]
+CASES += [
+    pipeline(ROWS, [*before, {"$group": {"_id": "$k", "r": first}}])
+    for before in ([], [CLASSIC])
+    for first in ({"$first": FAILS}, {"$firstN": {"input": FAILS, "n": 1}})
+]
+CASES.append(  # the earliest document's error, whichever group it is in
+    pipeline(
+        [{"k": 1, "o": {}}, {"k": 2, "o": "early"}, {"k": 1, "o": "late"}],
+        [CLASSIC, {"$group": {"_id": "$k", "r": {"$mergeObjects": "$o"}}}],
+    )
+)
+
+# Values on their way to a later stage.
+ODD = [{"k": 1, "m": MinKey(), "y": Symbol("a"), "f": Code("f"), "o": {"m": MaxKey()}}]
+GATHERED = {
+    "_id": {"m": "$m", "o": "$o"},
+    "last": {"$last": "$f"},
+    "all": {"$push": "$y"},
+    "top": {"$topN": {"n": 1, "sortBy": {"k": 1}, "output": ["$m", "$o"]}},
+    "merged": {"$mergeObjects": "$o"},
+}
+CASES += [
+    pipeline(ODD, [*before, first, *after])
+    for first in ({"$group": GATHERED}, JOIN)
+    for before, after in (([], []), ([], [CLASSIC]), ([CLASSIC], [CLASSIC]))
+]
+
+# The keys of `$top`.
+NESTED = [1, [], [3, 2], [{"x": 5}, {"x": []}], {"0": 6, "x": [9, 0]}, [{"1": {"x": 8}}, {"x": 7}]]
+CASES += [
+    pipeline(
+        [{"a": value, "b": [] if value == [3, 2] else 1} for value in NESTED],
+        [{"$group": {"_id": 1, "r": {"$topN": {"n": 9, "output": "$_id", "sortBy": order}}}}],
+        allowDiskUse=False,
+    )
+    for paths in (["a.0"], ["a.1.x"], ["a.x", "a.0"], ["a.0", "b"])
+    for order in ({**dict.fromkeys(paths, way), "_id": 1} for way in (1, -1))
+]
+CASES += [
+    pipeline([{"a": value}], [{"$sort": {"a": 1}}], collation={"locale": "en"})
+    for value in (Symbol("a"), {"x": Symbol("a")}, [1, Symbol("a")])
+]
+
+# `$bucketAuto` gives most accumulators a bucket's documents in the order of their keys.
+SHUFFLED = [
+    {"k": k, "n": two, "o": {"x": k, name: 1}}
+    for k, two, name in zip((3, 1, 4, 2), (2, 2.0, L(2), D("2")), "abcd")
+]
+OUTPUTS = {"merged": {"$mergeObjects": "$o"}, "all": {"$push": "$k"}, "least": {"$min": "$n"}}
+CASES += [
+    pipeline(SHUFFLED, [{"$bucketAuto": {"groupBy": key, "buckets": 1, "output": OUTPUTS}}])
+    for key in ("$k", {"$multiply": ["$k", -1]}, "$")
+]
+
+# Constants are folded and moved.
+CASES += [
+    expression(spec, {"n": 2.0, "k": -5})
+    for spec in (
+        {"$min": [2, "$n"]},
+        {"$max": [L(2), {"$max": [2, "$n"]}]},
+        {"$sum": [L(2**63 - 1), "$k", 2]},
+        {"$switch": {"branches": [{"case": {"$setEquals": [[], [1]]}, "then": 1}]}},
+        {"$switch": {"branches": [{"case": {"$ifNull": [None, False, "$n"]}, "then": 1}]}},
+        {"$setField": {"field": "x", "input": {"x": "$none", "y": "$n"}, "value": 1}},
+    )
+]

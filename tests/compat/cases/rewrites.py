@@ -1,0 +1,78 @@
+"""Where it shows that mongod reorders stages, and fetches only the fields that they need."""
+
+from tests.compat.tables import pipeline, script
+
+FAILS = {"$abs": "$s"}
+ROWS = [{"k": 1, "s": 1, "w": []}, {"k": 2, "s": "x", "w": []}]
+
+
+def join(local="k", into="w"):
+    return {"$lookup": {"from": "none", "localField": local, "foreignField": "k", "as": into}}
+
+
+# A document that a `$match` drops early does not meet the error.
+CASES = [
+    pipeline(ROWS, [{"$group": {"_id": key, "r": {"$sum": FAILS}}}, {"$match": query}])
+    for key, query in (
+        ("$k", {"_id": 1}),
+        ("$k", {"_id": {"$exists": False}}),
+        ("$k", {"$expr": {"$lt": ["$_id", 2]}}),
+        ("$k.x", {"_id": 1}),
+        ({"a": "$k", "b": "$s"}, {"$or": [{"_id.a": 1}, {"_id.b": 1}]}),
+    )
+]
+CASES += [
+    pipeline(ROWS, [{"$set": {"r": FAILS, "o.y": 1, "to": "$k"}}, *between, {"$match": query}])
+    for between, query in (
+        ([{"$unionWith": "c"}], {"k": 1}),
+        ([], {"$nor": [{"to": 2}]}),
+        ([], {"o.x": 1}),
+        ([], {"o.0": 1}),
+    )
+]
+CASES.append(pipeline(ROWS, [{"$set": {"w.x": "$k"}}, {"$match": {"w.x": 1}}]))
+
+# A `$sort` goes ahead, which shows in its ties, or is dropped for a later one.
+TIED = [{"k": n % 2, "v": [1, 2, 3]} for n in range(6)]
+CASES += [
+    pipeline(TIED, [{"$unwind": "$v"}, last])
+    for last in (
+        {"$sort": {"k": 1}},
+        {"$densify": {"field": "k", "range": {"step": 1, "bounds": "full"}}},
+    )
+]
+CASES.append(
+    pipeline(
+        [{"v": [], "w": []}],
+        [
+            {"$sort": {"v": 1, "w": 1}},
+            {"$fill": {"sortBy": {"_id": 1}, "output": {"m": {"method": "locf"}}}},
+        ],
+    )
+)
+
+# The places of fields.
+PLACES = [{"w": 1, "o": {"x": 1, "y": 2}, "e": [], "v": [1], "b": 1}]
+NUMBERED = {"$unwind": {"path": "$v", "includeArrayIndex": "o.x"}}
+CASES += [
+    pipeline(PLACES, stages)
+    for stages in (
+        [NUMBERED, {"$project": {"b": 1, "o.x": 1}}],
+        [NUMBERED, {"$project": {"b": 1, "o.x": 1, "o.y": 1}}],
+        [join(), {"$unionWith": "none"}, {"$project": {"o.x": 1, "w.y": 1}}],
+        [{"$project": {"w.x": 1, "b": 1, "r": "$b"}}, {"$set": {"w": 2}}],
+        [{"$unwind": {"path": "$e", "preserveNullAndEmptyArrays": True}}, join("e", "e")],
+        [{"$replaceWith": {"x": "$none", "y": "$b"}}, {"$set": {"x": 1}}],
+        [{"$replaceWith": "$o.x"}],
+        [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
+    )
+]
+
+# A filter that always matches is still a filter: the index's keys are not used.
+CASES.append(
+    script(
+        {"distinct": "c", "key": "v", "query": {"a": {"$nin": []}}},
+        documents=[{"v": []}, {"v": [1]}, {}],
+        indexes=[{"v": 1}],
+    )
+)
