@@ -22,11 +22,18 @@ _MOST_KEPT = 32
 class Column(list[Any]):
     """Stored values. Never change one, nor let it become a value: it is not exactly a `list`."""
 
-    __slots__ = ("parts",)
+    __slots__ = ("is_compact", "parts")
 
     def __init__(self, values: list[Any]) -> None:
         super().__init__(values)
         self.parts: dict[tuple[Any, ...], Any] = {}
+        self.is_compact = False
+
+    def compact(self) -> None:
+        """Let equal strings be one object, so that far fewer have to be fetched from memory."""
+        self.is_compact = True
+        if kinds_of(self) == {str}:
+            self[:] = map(dict(zip(self, self)).__getitem__, self)
 
 
 def kept_by_columns(take_part: _Function) -> _Function:
@@ -40,6 +47,8 @@ def kept_by_columns(take_part: _Function) -> _Function:
                 values.parts.clear()
             part = take_part(values, *name)
             part = values.parts[key] = Column(part) if type(part) is list else part
+        elif type(part) is Column and not part.is_compact:
+            part.compact()
         return part
 
     return cast(_Function, take)

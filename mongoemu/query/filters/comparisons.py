@@ -13,7 +13,7 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.filters.traversal import PathNode, element_kinds
 from mongoemu.query.numbers import is_nan
-from mongoemu_storage.columns import field_of, with_native_decimals
+from mongoemu_storage.columns import Column, field_of, with_native_decimals
 from mongoemu_storage.decimals import from_decimal128
 from mongoemu_storage.order import (
     NAN_KEY,
@@ -127,8 +127,10 @@ class Comparison(PathNode):
         return Comparison("$eq", "", last, self.collator).test_column(ends)
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
+        operand = self.value
+        if type(arrays) is Column and type(operand) is str:  # its elements' column is compact
+            return super().test_arrays(arrays)
         if self._relation is eq and self._native and element_kinds(arrays) <= self._native:
-            operand = self.value
             return [operand in array for array in arrays]
         return super().test_arrays(arrays)
 

@@ -11,7 +11,7 @@ from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.paths import overlap
 from mongoemu.query.stages.nested_fields import Path, with_nested_field, with_nested_fields
 from mongoemu.query.stages.registry import BATCH_SIZE, WHOLE, Batches, Stage, stage
-from mongoemu_storage.columns import field_of, kinds_of
+from mongoemu_storage.columns import Column, elements_of, field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
 
@@ -71,7 +71,7 @@ class Unwind(Stage):
         regular = kinds_of(values) == {list} and (not self._preserve or all(values))
         arrays = values if regular else list(map(self._as_array, values))
         owners = chain.from_iterable(map(repeat, batch, map(len, arrays)))
-        elements = chain.from_iterable(arrays)
+        elements = iter(elements_of(arrays) if type(arrays) is Column else chain(*arrays))
         indexes = chain.from_iterable(map(_indexes, arrays))
         alone = self._wanted == set() and not self._preserve and self._index_path is None
         while some := list(islice(elements, BATCH_SIZE)):
