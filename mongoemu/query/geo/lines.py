@@ -141,10 +141,15 @@ class Loop(Line):
         return zip([self.corners[-1], *self.corners], self.corners, self.vertices[1:])
 
     @cached_property
+    def _is_plainly_convex(self) -> bool:
+        """With more than four corners, a loop that always turns left may go round twice."""
+        return len(self.corners) <= 4 and all(turn(a, b, c) > 0 for a, b, c in self._wedges())
+
+    @cached_property
     def is_small(self) -> bool:
         """Whether it holds at most half of the sphere: on the whole, it turns left."""
         bends = (turn(a, b, c) * angle(normal(a, b), normal(b, c)) for a, b, c in self._wedges())
-        return sum(bends) >= -1e-14
+        return self._is_plainly_convex or sum(bends) >= -1e-14
 
     @cached_property
     def smaller_side(self) -> "Loop":
@@ -165,7 +170,7 @@ class Loop(Line):
             if first.setdefault(corner, number) != number:
                 return first[corner], number, False
         crossings = ((one, other, True) for other, one, crossed in self.meetings(self) if crossed)
-        return next(crossings, None)
+        return None if self._is_plainly_convex else next(crossings, None)
 
     @cached_property
     def _holds_pole(self) -> bool:
@@ -190,17 +195,14 @@ class Loop(Line):
         return separated
 
     def holds(self, point: Vector) -> bool:
-        if len(self.edges) <= _FEW_EDGES and self._is_left_of_all(point):
-            return True
+        if len(self.edges) <= _FEW_EDGES:
+            (px, py, pz), depth = point, 1.0  # how far it is to the left of every edge
+            for x, y, z in self._normals:
+                if (left := x * px + y * py + z * pz) < depth:
+                    depth = left
+            if depth > _SLACK or (depth < -_SLACK and self._is_plainly_convex):
+                return depth > 0
         return self._holds_pole != self._separates_from_pole(point)
-
-    def _is_left_of_all(self, point: Vector) -> bool:
-        """Clearly so. Such a point is inside, and in a convex loop nearly all inside are such."""
-        px, py, pz = point
-        for x, y, z in self._normals:  # noqa: SIM110 (a generator costs more than the test)
-            if x * px + y * py + z * pz < _SLACK:
-                return False
-        return True
 
     def _holds_start_of(self, other: "Loop") -> bool | None:
         """None if that is a corner of both."""

@@ -137,7 +137,7 @@ class Schema:
         return [*found, {}] if self.types is not None or "enum" in self.spec else found
 
     def _violations_by_all(self, several: Several) -> list[Document]:
-        found = []
+        found: list[Document] = []
         for name, rule in self._keywords.items():
             values = [value for value in several if type(value) in _KEYWORDS[name][0]]
             results = list(map(rule.check, [several] if name in _LOGICAL else values))

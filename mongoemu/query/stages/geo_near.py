@@ -1,6 +1,6 @@
 """The `$geoNear` stage: a `$near` query, and the fields that it adds to the documents found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -88,6 +88,14 @@ class GeoNear(Stage):
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if earlier:
             raise MongoError(*_NOT_FIRST)
+
+    def needs(self) -> set[Path]:
+        return set() if self._key is None else {parse_field_path(self._key)}
+
+    def changes(self) -> Iterable[str] | None:
+        if self._unindexed is not None:
+            return None
+        return self._distance_path[:1] + (self._location_path or ())[:1]
 
     def input_filter(self) -> Filter | None:
         context, self._is_planned = self._context, True
