@@ -192,6 +192,8 @@ class Sessions:
         self._node.cursors.kill_where(lambda cursor: cursor.session is session)
 
     def end(self, session: Session) -> None:
+        if session.transaction is not None:  # mongod ends sessions late, so it can still commit
+            return
         session.interrupt()
         self._node.cursors.kill_where(lambda cursor: cursor.session is session)
         self._node.retries.discard(session.key)

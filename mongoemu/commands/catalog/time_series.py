@@ -159,7 +159,18 @@ def not_in_transaction(command: str, namespace: Namespace) -> MongoError:
     )
 
 
-def check_update(series: Document, query: Document, update: Any, options: Document) -> None:
+def check_statement(series: Document, query: Document, update: Any, options: Document) -> None:
+    if update is not None:
+        _check_update(series, query, update, options)
+    elif options.get("sort"):
+        raise _invalid(
+            "Cannot perform a findAndModify with a query and sort on a time-series collection."
+        )
+    elif "$where" in _queried_paths(query):
+        raise MongoError(codes.BadValue, "$where is not allowed in this context")
+
+
+def _check_update(series: Document, query: Document, update: Any, options: Document) -> None:
     """Only the metadata can be updated, and only by itself."""
     cannot = "Cannot perform an update on a time-series collection"
     meta = series.get("metaField")

@@ -94,10 +94,10 @@ class Statement:
         if ("$isolated" in spec or "$atomic" in spec) and not operation.strict:
             spec = {name: value for name, value in spec.items() if name not in _ISOLATION}
         entry = operation.collection(writer.namespace)
-        if update is not None and entry is not None and "timeseries" in entry.options:
-            from mongoemu.commands.catalog.time_series import check_update
+        if entry is not None and "timeseries" in entry.options:
+            from mongoemu.commands.catalog.time_series import check_statement
 
-            check_update(entry.options["timeseries"], spec, update, options)
+            check_statement(entry.options["timeseries"], spec, update, options)
         try:
             self.filter = compile_filter(spec, context)
         except MongoError:

@@ -249,8 +249,9 @@ def _check_id(document: Document) -> None:
 def evict(table: Table) -> None:
     """Bring a capped collection back within its bounds. The newest document always stays."""
     collection = table.collection
-    most = collection.options.get("max") or collection.count
-    room = collection.options["size"] or collection.size  # a clustered one is bounded by age
+    if "clusteredIndex" in collection.options:  # it is bounded by age alone
+        return
+    most, room = collection.options.get("max") or collection.count, collection.options["size"]
     for records in table.scan():
         for record in records:
             too_large = collection.size > room and collection.count > 1

@@ -97,6 +97,7 @@ STEPS = [
         update({}, {"m": 1}),
         FIND,
     ],
+    [delete({"$where": "true"}), {"findAndModify": "c", "remove": True, "sort": {"v": 1}}],
     [FILL, delete({"v": 1}), delete({"m.k": 0}, 1), {"count": "c"}, delete({}), FIND],
     [
         FILL,

@@ -192,6 +192,7 @@ STORIES += [
         for unparsable in (insert(), aggregate({"$x": 1}), aggregate({"$match": {"$x": 1}}))
     ),
     [start(insert({}, into="system.x"))],
+    [start(insert({"a": 3})), {"endSessions": [SESSION]}, inside(COMMIT)],
     *(
         [{"convertToCapped": "c", "size": 999}, start(write)]
         for write in (delete({}), update({"z": 1}), {"findAndModify": "c", "remove": True})
