@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import TYPE_CHECKING, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import own_fields
+from mongoemu.query.stages.dependencies import fetched_paths
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
 from mongoemu_storage.values import MISSING, Document, is_true
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ Item = TypeVar("Item")
 _MEMORY = 100 * 1024 * 1024
 _DOCUMENT_OVERHEAD = 100
 _SAMPLE_STRIDE = 16
-_REPLACING = ("$group", "$count", "$bucket", "$bucketAuto", "$replaceRoot", "$replaceWith")
 _SORTING = ("$sort", "$sample", "$bucketAuto")
 _NO_ROOM = codes.QueryExceededMemoryLimitNoDiskUseAllowed
 _SORT = f"Sort exceeded memory limit of {_MEMORY} bytes, but did not opt in to external sorting."
@@ -116,13 +114,9 @@ def _has_index_for(stage: Stage, context: Context) -> bool:
 
 
 def _needed(stages: list[Stage]) -> Callable[[str], bool]:
-    """mongod drops a field that is unset next, or that none names before all are replaced."""
-    for end, stage in enumerate(stages, 1):
-        if stage.name in _REPLACING or getattr(stage, "includes", False):
-            words = set(re.findall(r"\w+", render([each.spec for each in stages[:end]])))
-            if words.isdisjoint(("ROOT", "CURRENT")):
-                return words.__contains__
-            break
+    """mongod drops a field that is unset next, or that no stage reads before all are replaced."""
+    if (fetched := fetched_paths(stages)) is not None:
+        return {path[0] for path in fetched}.__contains__
     exclusions = takewhile(lambda stage: getattr(stage, "excludes", False), stages[1:])
     unset = {name for stage in exclusions for name in stage.removed}
     return lambda name: name not in unset

@@ -18,8 +18,7 @@ _USER = Fields({"user": STRING, "db": STRING}, required=["db", "user"])
 
 
 def identities(users: Any, path: str) -> list[bytes]:
-    given = [(place, user) for place, user in enumerate(ARRAY(users, path)) if user is not None]
-    named = (_USER(OBJECT(user, f"{path}.{place}"), path) for place, user in given)
+    named = array_of(_USER, numbered=False)(users, path)
     return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
 
 

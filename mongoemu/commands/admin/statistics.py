@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from bson import Int64, MinKey
 
+from mongoemu.commands.names import require_collection
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import COMMANDS, LOCAL, command
 from mongoemu.query.context import Context
@@ -218,7 +219,9 @@ async def data_size(operation: Operation) -> Document:
     if "max" in options and "min" not in options:
         raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
     await operation.node.gates.enter(operation, namespace)
-    table = _stored_table(operation, namespace)
+    if (entry := operation.collection(namespace)) is not None:
+        require_collection(entry)
+    table = operation.table(namespace)
     if table is None or not table.count:
         return {"size": Int64(0), "numObjects": Int64(0), "millis": Int64(0)}
     size, count = table.collection.size, table.count

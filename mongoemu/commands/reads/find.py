@@ -30,7 +30,6 @@ from mongoemu.query.fields import (
 )
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query
-from mongoemu.query.spilling import find_meter
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
 from mongoemu_storage.codec import encode_many
@@ -154,6 +153,8 @@ async def find(operation: Operation) -> Reply:
         check_tailable(operation)
     query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
     if query.sort is not None and not may_use_disk(operation):
+        from mongoemu.query.spilling import find_meter
+
         query.sort_meter = find_meter(query)
     encode = _encoder(operation, query)
     if table is None and operation.view(namespace) is not None:

@@ -129,6 +129,7 @@ class SlidingDeviation(SlidingState):
             return
         if not_finite(value) is not None:
             self.specials += sign
+            self.count += sign  # as in mongod, where this skews all later results
             return
         before, self.count = self.count, self.count + sign
         if not before:

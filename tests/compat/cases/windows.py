@@ -278,3 +278,17 @@ DENSE = [
 ]
 
 CASES = [*SLIDING, *RANGES, *ORDERS, *CALCULUS, *STAGES, *REFUSALS, *FILLS, *DENSE]
+CASES += [
+    pipeline(
+        [{"a": a} for a in (INF, 10, 20, 30, 40)],
+        [
+            {
+                "$setWindowFields": {
+                    "sortBy": {"_id": 1},
+                    "output": {"r": {name: "$a", "window": {"documents": [-1, 0]}}},
+                }
+            }
+        ],
+    )
+    for name in ("$stdDevPop", "$stdDevSamp")
+]
