@@ -118,5 +118,5 @@ def _needed(stages: list[Stage]) -> Callable[[str], bool]:
     if (fetched := fetched_paths(stages)) is not None:
         return {path[0] for path in fetched}.__contains__
     exclusions = takewhile(lambda stage: getattr(stage, "excludes", False), stages[1:])
-    unset = {name for stage in exclusions for name in stage.removed}
+    unset = {path[0] for stage in exclusions for path in stage.removed if len(path) == 1}
     return lambda name: name not in unset

@@ -28,7 +28,8 @@ from mongoemu.query.fields import (
     sees_null,
     uuid,
 )
-from mongoemu.query.filters import compile_filter
+from mongoemu.query.filters import Filter, compile_filter
+from mongoemu.query.filters.parser import OPTIMIZING
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
@@ -53,10 +54,21 @@ def _document(value: Any, path: str) -> Any:
     return value
 
 
+def _filter(options: Document, context: Context) -> Filter:
+    try:
+        return compile_filter(options.get("filter", {}), context)
+    except MongoError as error:  # mongod parses the projection before it folds the filter
+        if error.message.startswith(OPTIMIZING) and options.get("projection"):
+            from mongoemu.query.projections.parser import FindParser
+
+            FindParser(context, compile_filter({}, context)).parse(options["projection"])
+        raise
+
+
 def compile_query(operation: Operation, context: Context) -> Query:
     options = operation.arguments
     return Query(
-        compile_filter(options.get("filter", {}), context),
+        _filter(options, context),
         context,
         options.get("sort") or None,
         options.get("skip", 0),

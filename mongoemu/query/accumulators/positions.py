@@ -70,9 +70,10 @@ class _EndOf(Accumulator):
 
 
 class _Ends(State):
-    __slots__ = ("budget", "chosen", "last", "n")
+    __slots__ = ("budget", "chosen", "evaluated", "last", "n")
 
-    def __init__(self, name: str, n: int) -> None:
+    def __init__(self, name: str, n: int, slot_based: bool) -> None:
+        self.evaluated = n if slot_based else n + 1  # how many more mongod takes of `$firstN`
         self.last = name == "$lastN"
         self.n = n
         self.budget = Budget(name)
@@ -80,7 +81,11 @@ class _Ends(State):
 
     def extend(self, values: list[Any]) -> None:
         room = self.n - len(self.chosen)
-        taken = missing_as_null(values[-self.n :]) if self.last else _taken(values[:room])
+        if self.last:
+            taken = missing_as_null(values[-self.n :])
+        else:
+            taken = _taken(values[: self.evaluated])[:room]
+            self.evaluated = max(0, self.evaluated - len(values))
         self.budget.spend(taken[:room])
         self.chosen += taken
         del self.chosen[: -self.n]
@@ -97,9 +102,9 @@ class _EndsOf(Limited):
         super().__init__(name, *input_and_n(name, spec, 5787801), context)
 
     def inputs(self, documents: list[Document]) -> list[Any]:
-        if self.name == "$firstN" and self.slot_based:
+        if self.name == "$firstN" and not self.position_of:
             return _values_or_errors(self.argument, documents)
         return super().inputs(documents)
 
     def start(self, group_id: Any) -> State:
-        return _Ends(self.name, self.limit(group_id))
+        return _Ends(self.name, self.limit(group_id), self.slot_based)

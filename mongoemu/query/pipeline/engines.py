@@ -47,6 +47,8 @@ def push_down(stages: list[Stage], context: Context) -> None:
     if start and _is_by_id(stages, context):
         return
     if start and isinstance(projection := stages[start - 1], Projection):
+        if projection.excludes and fetched_paths(stages[start:]) is not None:
+            return  # the query projects what the pipeline needs, and the exclusion stays a stage
         _skip_unread(projection, stages[start])
     for stage in stages[:end]:
         _move(stage)
@@ -75,7 +77,7 @@ def _move_expression(expression: Expression) -> None:
 
 
 def _skip_unread(projection: Projection, following: Stage) -> None:
-    if following.replaces and WHOLE not in (needed := following.needs()):
+    if projection.includes and following.replaces and WHOLE not in (needed := following.needs()):
         projection.narrow({path[0] for path in needed})
 
 
@@ -136,7 +138,7 @@ def _fits_the_query(stage: Stage) -> bool:
     if isinstance(stage, Sort):
         return not any(has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
-        return stage.includes and _CLASSIC.isdisjoint(_operators(stage.spec))
+        return stage.name in ("$project", "$unset") and _CLASSIC.isdisjoint(_operators(stage.spec))
     return True
 
 

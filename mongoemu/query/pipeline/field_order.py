@@ -8,7 +8,8 @@ from itertools import dropwhile
 
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.stages.dependencies import fetched_paths, keeping
-from mongoemu.query.stages.registry import WHOLE, Stage, Transform
+from mongoemu.query.stages.nested_fields import Path
+from mongoemu.query.stages.registry import Stage, Transform
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.selection import Match, after_query
 from mongoemu_storage.values import Document
@@ -16,26 +17,33 @@ from mongoemu_storage.values import Document
 
 def settle_field_order(stages: list[Stage], context: Context) -> None:
     rest = after_query(stages)
-    # Exclusions at the start work on the stored bytes, which have no places to keep.
-    changing = list(dropwhile(lambda s: isinstance(s, Projection) and s.excludes, rest))
+    # Projections at the start that compute nothing work on the stored bytes, which keep no places.
+    changing = list(dropwhile(lambda s: isinstance(s, Projection) and not s.written, rest))
     for after, stage in enumerate(changing[:-1], 1):
-        if held := {name for name in stage.removed if _is_set_again(name, changing[after:])}:
+        if held := {path for path in stage.removed if _is_set_again(path, changing[after:])}:
             stage.hold(held)
     if UNOPTIMIZED not in context.features:
         _drop_unfetched(rest)
 
 
-def _is_set_again(name: str, stages: list[Stage]) -> bool:
+def _is_set_again(path: Path, stages: list[Stage]) -> bool:
     """Whether one sets it before any could notice that its place is held."""
-    setters = (n for n, stage in enumerate(stages, 1) if any(p[0] == name for p in stage.written))
+    setters = (n for n, s in enumerate(stages, 1) if any(p[: len(path)] == path for p in s.written))
     on_the_way = stages[: next(setters, 0)]
-    return bool(on_the_way) and not any(_notices(stage, name) for stage in on_the_way)
+    return bool(on_the_way) and not any(_notices(stage, path) for stage in on_the_way)
 
 
-def _notices(stage: Stage, name: str) -> bool:
-    needed = stage.needs()
-    tests_it = type(stage) is Match and any(path[:1] == (name,) for path in needed)
-    return stage.replaces or WHOLE in needed or tests_it
+def _notices(stage: Stage, path: Path) -> bool:
+    """A filter would, and so would whatever takes an object around it for a value."""
+    if isinstance(stage, Projection):
+        read = {each for expression in stage.expressions() for each in expression.paths()}
+    elif len(path) == 1 or stage.name == "$unwind":
+        read = stage.needs()
+    else:
+        return True
+    if stage.replaces or (type(stage) is Match and any(each[:1] == path[:1] for each in read)):
+        return True
+    return any(path[:length] in read for length in range(len(path)))
 
 
 def _drop_unfetched(stages: list[Stage]) -> None:

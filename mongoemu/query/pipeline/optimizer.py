@@ -10,6 +10,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.paths import before_position
+from mongoemu.query.pipeline.redaction import is_redact_safe
 from mongoemu.query.pipeline.renaming import renamed, tests_existence
 from mongoemu.query.planner import Query
 from mongoemu.query.stages.registry import Stage
@@ -106,12 +107,14 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
 def _stops(
     condition: Document, placed: list[Stage], context: Context
 ) -> Iterator[tuple[int, Document]]:
-    """Where a condition ends up, and in what form. A copy stays after each union that it passes."""
+    """Where a condition ends up, and in what form. A copy stays after a union or a redaction."""
     paths = filter_paths(condition, context)
     stop = len(placed)
     while stop:
         stage = placed[stop - 1]
-        if stage.name == "$unionWith" and paths is not None:
+        if (stage.name == "$unionWith" and paths is not None) or (
+            stage.name == "$redact" and is_redact_safe(condition)
+        ):
             yield stop, condition
         elif type(stage) not in (Match, Sort):
             if paths is None or (names := _names_before(stage, paths, condition)) is None:
@@ -126,7 +129,7 @@ def _stops(
 def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
     """The earlier name of each path that the stage renames; None if it changes one otherwise."""
     if not paths:  # it goes only as far as a condition on `_id` would
-        return {} if stage.keeps("_id") else None
+        return {} if stage.keeps("_id") or stage.name == "$group" else None
     names = {}
     for path in paths:
         if not stage.keeps(".".join(before_position(path))):

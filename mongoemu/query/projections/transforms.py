@@ -49,7 +49,7 @@ def _copies(documents: list[Document]) -> list[Document]:
 def _computes(node: Any) -> bool:
     if type(node) is dict:
         return any(map(_computes, node.values()))
-    return type(node) is not bool
+    return isinstance(node.node if type(node) is Held else node, Expression)
 
 
 def _keep_in_batch(tree: Tree) -> Transform:
@@ -69,6 +69,7 @@ def _kept_of_scalar(computes: bool, _: Any) -> Any:
 
 def _drop_in_batch(tree: Tree) -> Transform:
     dropped = [name for name, node in tree.items() if node is False]
+    held = [name for name, node in tree.items() if type(node) is Held and node.node is False]
 
     def drop(documents: list[Document]) -> list[Document]:
         results = _copies(documents)
@@ -76,6 +77,10 @@ def _drop_in_batch(tree: Tree) -> Transform:
             for result in results:
                 if name in result:
                     del result[name]
+        for name in held:
+            for result in results:
+                if name in result:
+                    result[name] = MISSING
         return results
 
     inner = {
@@ -192,13 +197,8 @@ def _writes(tree: Tree) -> list[_Write]:
 
 def _hold_field(name: str, held: Held) -> _Write:
     def write(targets: list[Document], roots: list[Document]) -> None:
-        if held.node is False:
-            for target in targets:
-                if name in target:
-                    target[name] = MISSING
-        elif type(held.node) is not dict:
-            for target, value in zip(targets, held.node.column(roots)):
-                target[name] = value
+        for target, value in zip(targets, held.node.column(roots)):
+            target[name] = value
 
     return write
 

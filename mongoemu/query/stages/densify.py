@@ -10,7 +10,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.fields import NUMBER, STRING, Fields, anything, array_of
+from mongoemu.query.fields import STRING, Fields, anything, array_of, of_type
 from mongoemu.query.numbers import add, exact_long, subtract
 from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
@@ -30,7 +30,8 @@ from mongoemu_storage.values import (
 
 _MOST_GENERATED = 500_000
 _ONLY = order_key({})  # the key of the partition that is the whole input
-_RANGE = Fields({"step": NUMBER, "unit": STRING, "bounds": anything}, ("bounds", "step"))
+_STEP = of_type("decimal", "int", "long", "double")
+_RANGE = Fields({"step": _STEP, "unit": STRING, "bounds": anything}, ("bounds", "step"))
 _OPTIONS = Fields(
     {"field": STRING, "partitionByFields": array_of(STRING), "range": _RANGE}, ("field", "range")
 )

@@ -105,10 +105,10 @@ class Groups:
             return zip(*columns)
         return columns[0] if columns else repeat(None, len(documents))
 
-    def _columns(self, rows: list[Any]) -> list[list[Any]]:
+    def _columns(self, rows: list[Any]) -> Iterable[list[Any]]:
         outputs = self._outputs.values()
         if self._fields is None or not rows:
-            return [output.inputs(rows) for output in outputs]
+            return (output.inputs(rows) for output in outputs)
         columns = zip(*rows) if len(self._fields) > 1 else [rows]
         by_path = dict(zip(self._fields, columns))
         arguments = [output.argument for output in outputs]

@@ -1,6 +1,7 @@
 """$lookup: each document gets an array of the foreign documents that belong to it."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
@@ -24,7 +25,7 @@ from mongoemu.query.stages.unwind import Unwind
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import Document, Undefined, type_name
 
 _WORTH_MEASURING = 100  # foreign documents
 _WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the results so far go on
@@ -93,6 +94,8 @@ class Lookup(Stage):
 
     def _attach(self, batch: list[Document], search: Search) -> Batches:
         sought = search.sought(batch)
+        if self._fields and not self.slot_based:
+            _refuse_undefined(sought)
         yield from search.load(sought)
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
         candidates = search.candidates(sought)
@@ -147,6 +150,14 @@ class Lookup(Stage):
 
 def _are_light(arrays: list[list[Document]]) -> bool:
     return max(sizes := list(map(len, arrays))) <= _WORTH_MEASURING and sum(sizes) < _WORK_A_BATCH
+
+
+def _refuse_undefined(sought: Sequence[Any]) -> None:
+    """The classic engine makes a filter of each document's values."""
+    if Undefined in map(type, chain.from_iterable(sought)):
+        values = next(values for values in sought if Undefined in map(type, values))
+        alone, among = "cannot compare to undefined", "Cannot insert undefined into InListData"
+        raise MongoError(codes.BadValue, among if len(values) > 1 else alone)
 
 
 def _check_arguments(spec: Document) -> None:

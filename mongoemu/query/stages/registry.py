@@ -43,7 +43,7 @@ class Stage:
     replaces = False  # no field passes through it but those that it needs
     sorts = False  # mongod puts a `$sort` before it
     sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
-    removed: Set[str] = frozenset()  # top-level fields that it may remove
+    removed: Set[Path] = frozenset()  # the fields that it may remove
     intake: tuple[Transform, ...] = ()  # what mongod does to documents on their way to it
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
@@ -80,7 +80,7 @@ class Stage:
         """A path, if of the documents with one value there it needs only the first."""
         return None
 
-    def hold(self, names: set[str]) -> None:
+    def hold(self, paths: set[Path]) -> None:
         """Leave `MISSING` in the place of these fields when it removes them, for a later stage."""
         raise NotImplementedError
 

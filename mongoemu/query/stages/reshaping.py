@@ -35,7 +35,7 @@ class Projection(Stage):
         self._leaves = list(_leaves(tree))
         self.written = [path for path, node in self._leaves if isinstance(node, Expression)]
         self.excludes = parser.includes is False and not self.written
-        self.removed = {name for name, node in tree.items() if _may_remove(node, self.includes)}
+        self.removed = set(_removable(tree, self.includes))
 
     def run(self, batches: Batches) -> Batches:
         return transformed(self._transform, batches)
@@ -55,7 +55,7 @@ class Projection(Stage):
 
     def needs(self) -> set[Path]:
         kept = [path for path, node in self._leaves if node is True]
-        entered = [path[:-1] for path in self.written if len(path) > 1]
+        entered = [path[:1] for path in self.written if len(path) > 1]
         return {*kept, *entered}.union(*(each.paths() for each in self.expressions()))
 
     def expressions(self) -> list[Expression]:
@@ -71,8 +71,8 @@ class Projection(Stage):
             self._parser.tree = {n: node for n, node in self.tree.items() if n not in unread}
             self._transform = transform_of(self._parser)
 
-    def hold(self, names: set[str]) -> None:
-        self._parser.tree = {n: Held(node) if n in names else node for n, node in self.tree.items()}
+    def hold(self, paths: set[Path]) -> None:
+        self._parser.tree = _holding(self.tree, paths)
         self._transform = transform_of(self._parser)
 
 
@@ -84,11 +84,24 @@ def _leaves(tree: Tree, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield (*prefix, name), node
 
 
-def _may_remove(node: Any, includes: bool) -> bool:
+def _removable(tree: Tree, includes: bool, prefix: Path = ()) -> Iterator[Path]:
     """An inclusion of inner fields removes a scalar."""
-    if type(node) is dict:
-        return includes and all(leaf is True for _, leaf in _leaves(node))
-    return not includes if node is False else node is not True
+    for name, node in tree.items():
+        if type(node) is not dict:
+            if isinstance(node, Expression) or not (node or includes):
+                yield *prefix, name
+        elif includes and all(leaf is True for _, leaf in _leaves(node)):
+            yield *prefix, name
+        else:
+            yield from _removable(node, includes, (*prefix, name))
+
+
+def _holding(node: Any, paths: set[Path], path: Path = ()) -> Any:
+    if path in paths:
+        return Held(node)
+    if type(node) is not dict:
+        return node
+    return {name: _holding(inner, paths, (*path, name)) for name, inner in node.items()}
 
 
 @_reshaping("$project")
@@ -155,10 +168,10 @@ class ReplaceRoot(Stage):
         self._held: set[str] = set()
         if self._expression.name == "object" and type(spec) is dict and next(iter(spec))[:1] != "$":
             self._names = list(spec)
-            self.removed = set(spec)
+            self.removed = {(name,) for name in spec}
 
-    def hold(self, names: set[str]) -> None:
-        self._held = names
+    def hold(self, paths: set[Path]) -> None:
+        self._held = {name for (name,) in paths}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         self._earlier = earlier
@@ -191,7 +204,11 @@ class ReplaceRoot(Stage):
         fetched = fetched_paths([*earlier, self])
         if fetched is None or UNOPTIMIZED in self._features or any(s.replaces for s in earlier):
             return document
-        return keeping(fetched.union(*(stage.written for stage in earlier)))([document])[0]
+        written = [path for stage in earlier for path in stage.written]
+        (shown,) = keeping([*fetched, *written])([document])
+        stored = {path[0] for path in fetched}
+        made = [path[0] for path in written if path[0] in shown and path[0] not in stored]
+        return {name: shown[name] for name in [*filter(stored.__contains__, shown), *made]}
 
 
 def not_an_object(subject: str, value: Any, document: Document) -> MongoError:

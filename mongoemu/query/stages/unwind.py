@@ -35,10 +35,10 @@ class Unwind(Stage):
         self._index_path = index_path
         self._wanted: set[str] | None = None  # the other fields that are read later; None is all
         self.written = [index_path] if index_path else []
-        self.removed = {*path} if preserve and len(path) == 1 else set()
+        self.removed = {path} if preserve and len(path) == 1 else set()
         self._holds = False
 
-    def hold(self, names: set[str]) -> None:
+    def hold(self, paths: set[Path]) -> None:
         self._holds = True
 
     def needs(self) -> set[Path]:

@@ -4,7 +4,7 @@ from itertools import product
 
 from bson import Code, MaxKey, MinKey
 
-from mongoemu_storage.values import Symbol
+from mongoemu_storage.values import UNDEFINED, Symbol
 from tests.compat.tables import D, L, date, expression, pipeline
 
 CLASSIC = {"$set": {"z": 1}}  # no stage after it runs in the slot-based engine
@@ -60,7 +60,8 @@ CASES += [
     for by_id, key in product((2, {"$eq": 2}, {"$in": [2]}), ("$s", "$$ROOT"))
 ]
 CASES += [
-    pipeline(ROWS, [*before, {"$group": {"_id": "$k", "r": first}}])
+    pipeline([*[{"k": 1, "s": 2}] * more, *ROWS], [*before, {"$group": {"_id": "$k", "r": first}}])
+    for more in (0, 1)
     for before in ([], [CLASSIC])
     for first in ({"$first": FAILS}, {"$firstN": {"input": FAILS, "n": 1}})
 ]
@@ -70,6 +71,15 @@ CASES.append(  # the earliest document's error, whichever group it is in
         [CLASSIC, {"$group": {"_id": "$k", "r": {"$mergeObjects": "$o"}}}],
     )
 )
+
+CASES += [
+    pipeline(ROWS, [{"$unset": "z"}, {"$group": {"_id": FAILS}}]),
+    pipeline([{"k": MinKey()}], [{"$unset": "z"}, JOIN, CLASSIC]),
+    pipeline(
+        [ROW], [CLASSIC, {"$group": {"_id": 1, "a": {"$mergeObjects": "$s"}, "b": {"$max": FAILS}}}]
+    ),
+    *(pipeline([{"k": k}], [CLASSIC, JOIN]) for k in (UNDEFINED, [1, UNDEFINED])),
+]
 
 # Values on their way to a later stage.
 ODD = [{"k": 1, "m": MinKey(), "y": Symbol("a"), "f": Code("f"), "o": {"m": MaxKey()}}]

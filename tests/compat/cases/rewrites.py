@@ -1,6 +1,6 @@
 """Where it shows that mongod reorders stages, and fetches only the fields that they need."""
 
-from tests.compat.tables import pipeline, script
+from tests.compat.tables import find, pipeline, script
 
 FAILS = {"$abs": "$s"}
 ROWS = [{"k": 1, "s": 1, "w": []}, {"k": 2, "s": "x", "w": []}]
@@ -18,6 +18,7 @@ CASES = [
         ("$k", {"_id": {"$exists": False}}),
         ("$k", {"$expr": {"$lt": ["$_id", 2]}}),
         ("$k.x", {"_id": 1}),
+        (None, {"$expr": False}),
         ({"a": "$k", "b": "$s"}, {"$or": [{"_id.a": 1}, {"_id.b": 1}]}),
     )
 ]
@@ -25,6 +26,8 @@ CASES += [
     pipeline(ROWS, [{"$set": {"r": FAILS, "o.y": 1, "to": "$k"}}, *between, {"$match": query}])
     for between, query in (
         ([{"$unionWith": "c"}], {"k": 1}),
+        ([{"$redact": "$$KEEP"}], {"k": 1}),
+        ([{"$redact": "$$KEEP"}], {"k": {"$ne": 2}}),
         ([], {"$nor": [{"to": 2}]}),
         ([], {"o.x": 1}),
         ([], {"o.0": 1}),
@@ -63,10 +66,18 @@ CASES += [
         [{"$project": {"w.x": 1, "b": 1, "r": "$b"}}, {"$set": {"w": 2}}],
         [{"$unwind": {"path": "$e", "preserveNullAndEmptyArrays": True}}, join("e", "e")],
         [{"$replaceWith": {"x": "$none", "y": "$b"}}, {"$set": {"x": 1}}],
+        [{"$project": {"w.x": 1, "b": 1}}, {"$set": {"w": 2}}],
+        [{"$set": {"o.x": "$none"}}, {"$set": {"o.x": 3}}],
+        [{"$set": {"z": 1}}, {"$unset": "o.x"}, NUMBERED],
+        [join(), {"$set": {"o.a.b": "$b"}}, {"$replaceWith": "$e"}],
         [{"$replaceWith": "$o.x"}],
         [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
     )
 ]
+
+CASES.append(  # the projection is parsed before the filter's constants are folded
+    find(ROWS, {"$expr": {"$abs": "x"}}, projection={"w": 1, "w.x": 1})
+)
 
 # A filter that always matches is still a filter: the index's keys are not used.
 CASES.append(
