@@ -35,6 +35,7 @@ _FAMILIES = (
     "reads.count",
     "reads.get_more",
     "reads.aggregate",
+    "reads.distinct",
     "catalog.listing",
     "catalog.modification",
     "catalog.renaming",

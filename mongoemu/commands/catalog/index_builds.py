@@ -15,6 +15,7 @@ from mongoemu.query.indexes.conflicts import exists_among
 from mongoemu.query.indexes.specifications import known_options, not_clustered, stored_spec
 from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.codec import identical
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
@@ -70,28 +71,43 @@ async def create_indexes(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, "Must specify at least one index to create")
     context = query_context(operation, namespace)
     lenient = options.get("ignoreUnknownIndexOptions")
-    specs = [stored_spec(known_options(s) if lenient else s, context) for s in options["indexes"]]
+    collection = operation.collection(namespace)
+    unknown = [s for s in options["indexes"] if not _is_stored(s, collection, context)]
+    specs = [stored_spec(known_options(s) if lenient else s, context) for s in unknown]
     table = Writer(operation, namespace).table()
     if table is not None and "timeseries" in table.collection.options:
         from mongoemu.commands.catalog.time_series import check_index
 
         for spec in specs:
             check_index(table.collection.options["timeseries"], spec)
-    indexes = _new_indexes(specs, table, context)
+    indexes = _new_indexes(specs, table, context) if specs else []
     collection = table.collection if table else create_collection(operation, namespace, {})
     reply: Document = {"numIndexesBefore": count_indexes(collection)}
     if indexes and operation.transaction is not None:
         _add_in_transaction(operation, collection, indexes)
-    elif indexes:
+    elif indexes and table is None:
+        _add(operation, collection, indexes)
+    elif indexes and not await _add_if_empty(operation, collection, indexes):
         operation.node.memory.claim_entries(collection.count * len(indexes))
         await _build(operation, collection, indexes, context)
     reply["numIndexesAfter"] = count_indexes(collection)
     if indexes or table is None:
         reply["createdCollectionAutomatically"] = table is None
     reply["commitQuorum"] = options.get("commitQuorum", "votingMembers")
-    if len(indexes) < len(specs):
+    if len(indexes) < len(options["indexes"]):
         reply["note"] = "index already exists" if indexes else "all indexes already exist"
     return reply
+
+
+def _is_stored(given: Document, collection: Collection | None, context: Context) -> bool:
+    """Applications ask for their indexes at each start, in the very words that made them."""
+    if collection is None or context.collation or "timeseries" in collection.options:
+        return False
+    given = {"v": 2, **given}
+    for index in collection.indexes:
+        if index.name == given.get("name") and index.spec.keys() == given.keys():
+            return all(identical(index.spec[name], given[name]) for name in given)
+    return False
 
 
 def _new_indexes(specs: list[Document], table: Table | None, context: Context) -> list[Index]:
@@ -151,6 +167,25 @@ def _add_in_transaction(operation: Operation, collection: Collection, indexes: l
     collection.records.indexes += tuple(indexes)  # the commit logs them with the collection
 
 
+def _add(operation: Operation, collection: Collection, indexes: list[Index]) -> None:
+    operation.node.catalog.add_indexes(collection, indexes)
+    for index in indexes:
+        index.definition.count_from(operation.node.clock.millis())
+
+
+async def _add_if_empty(operation: Operation, collection: Collection, indexes: list[Index]) -> bool:
+    """There is nothing to build, unless the collection changes while its users leave."""
+    if collection.count:
+        return False
+    node, before = operation.node, collection.indexes
+    async with node.gates.exclusive(operation, operation.namespace):
+        same = node.catalog.get(operation.namespace) is collection and collection.indexes == before
+        if same and not collection.count:
+            _add(operation, collection, indexes)
+            return True
+    return False
+
+
 async def _build(
     operation: Operation, collection: Collection, indexes: list[Index], context: Context
 ) -> None:
@@ -179,9 +214,7 @@ async def _build(
             for index in indexes:
                 if index.spec.get("unique"):
                     _require_unique(collection, index)
-            node.catalog.add_indexes(collection, indexes)
-            for index in indexes:
-                index.definition.count_from(node.clock.millis())
+            _add(operation, collection, indexes)
     finally:
         snapshot.close()
 

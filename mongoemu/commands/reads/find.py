@@ -1,14 +1,13 @@
 """The `find` command."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from mongoemu.commands import arguments
 from mongoemu.commands.cursors import (
     FIRST_BATCH_SIZE,
     SURELY_FITS,
-    BatchCursor,
     Cursor,
+    documents_cursor,
     first_reply,
     only_reply,
 )
@@ -98,15 +97,18 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
 
 def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
     """The commonest finds need no cursor."""
-    if "batchSize" in operation.arguments or operation.snapshot is not operation.transaction:
+    if operation.snapshot is not operation.transaction:
         return None
-    records = plan.at_once()
-    if records is None or len(records) >= FIRST_BATCH_SIZE:
+    options = operation.arguments
+    if (size := options.get("batchSize")) is not None and not 0 < plan.query.limit <= size:
+        if size < FIRST_BATCH_SIZE:
+            return None
+    elif size is not None and plan.blocking_sort and not options.get("singleBatch"):
+        return None  # mongod leaves its cursor open if that fills the batch
+    if (records := plan.at_once()) is None:
         return None
     if encode is raw_bytes and len(records) < 2:
         return raw_bytes(records)
-    if may_be_slow(plan.query.context):
-        return None
     try:
         batch = encode(records)
     except MongoError:  # a cursor will report it
@@ -179,14 +181,14 @@ async def find(operation: Operation) -> Reply:
         check_find_options(options)
     cursor: Cursor
     if table is None:
-        nothing: Iterator[list[Record]] = iter(())
-        cursor = BatchCursor(operation, namespace, nothing, encode)
-        cursor.exhausted = True
+        cursor = documents_cursor(operation, namespace, [])
     elif options.get("tailable"):
         cursor = TailableCursor(operation, table, query, encode)
     else:
         plan = make_plan(operation, table, query)
         if (batch := _whole_result(operation, plan, encode)) is not None:
+            if operation.trace is not None:
+                operation.trace.add_batch(documents_cursor(operation, namespace, []), len(batch))
             return only_reply(namespace, batch)
         cursor = _plan_cursor(operation, plan, encode)
     if options.get("noCursorTimeout"):

@@ -8,11 +8,13 @@ from bson import Int64
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts
 from mongoemu.commands.reads.plan_cursors import Encoder
-from mongoemu.query.context import METADATA
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.metadata import OF_RECORDS, provide
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
-from mongoemu.query.projections import find_transform, parse_projection
+from mongoemu.query.projections import Transform, find_transform, parse_projection
+from mongoemu.query.projections.parser import FindParser
+from mongoemu.query.recurring import Recurring
 from mongoemu_storage import codes
 from mongoemu_storage.codec import encode_many
 from mongoemu_storage.errors import MongoError
@@ -32,15 +34,26 @@ _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
 }
 
 
+def _compile(spec: Document, context: Context) -> tuple[FindParser, Transform]:
+    parser = parse_projection(spec, context, None)
+    return parser, find_transform(parser)
+
+
+_plain_projection = Recurring(_compile, int, float, bool)
+
+
 def projecting_encoder(operation: Operation, query: Query) -> Encoder:
     """For a find with a `projection`, `showRecordId` or both."""
     options = operation.arguments
     if not options.get("projection"):
         return _with_record_ids(documents_of)
-    query.context.features.add(OF_RECORDS)
-    parser = parse_projection(options["projection"], query.context, query.filter)
-    wanted = [name for name in _METADATA if provide(query.context, name)]
-    transform = find_transform(parser)
+    if not query.context.features and (plain := _plain_projection(options["projection"])):
+        (parser, transform), wanted = plain, []
+    else:
+        query.context.features.add(OF_RECORDS)
+        parser = parse_projection(options["projection"], query.context, query.filter)
+        wanted = [name for name in _METADATA if provide(query.context, name)]
+        transform = find_transform(parser)
     if "sortKey" in wanted and query.sort is None:
         raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
     coverable = parser.includes and not parser.array_cuts

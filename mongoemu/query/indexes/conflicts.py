@@ -28,10 +28,11 @@ def exists_among(spec: Document, existing: Sequence[Document], context: Context)
     """Raises if it has the name of another index, or differs from one only in name or options."""
     if is_id_pattern(spec["key"]) and any(is_id_pattern(other["key"]) for other in existing):
         return True
-    identity = _identity(spec, context)
-    for other in sorted(existing, key=lambda other: other["name"] != spec["name"]):
-        named = other["name"] == spec["name"]
-        if _identity(other, context) != identity:
+    name, fields = spec["name"], spec["key"].keys()
+    rivals = [other for other in existing if other["name"] == name or other["key"].keys() == fields]
+    for other in sorted(rivals, key=lambda other: other["name"] != name):
+        named = other["name"] == name
+        if _identity(other, context) != _identity(spec, context):
             if named:
                 raise MongoError(
                     codes.IndexKeySpecsConflict,

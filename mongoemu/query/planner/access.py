@@ -19,11 +19,13 @@ from mongoemu.query.planner.intervals import (
     Intervals,
     bracket,
     intersection,
+    intersection_of_all,
     is_everything,
 )
+from mongoemu.query.planner.merges import PointMerge
 from mongoemu.query.planner.predicates import ExprComparison, Predicate, predicates_of
 from mongoemu.query.planner.queries import Query
-from mongoemu.query.planner.steps import Merge, Step
+from mongoemu.query.planner.steps import Step
 from mongoemu_storage.indexes import Index
 
 _MOST_MERGED_SCANS = 200
@@ -65,8 +67,10 @@ class Candidate:
         return sum(scan.estimate() for scan in self.scans)
 
     def residue(self, conditions: Sequence[Node]) -> Node:
-        left = [node for node in conditions if node not in self.met]
-        return all_of(left) if left else ALWAYS_TRUE
+        met = set(self.met)
+        if met.issuperset(conditions):
+            return ALWAYS_TRUE
+        return all_of([node for node in conditions if node not in met])
 
 
 class Access:
@@ -118,7 +122,7 @@ class Access:
         return True
 
     def bind_field(self, place: int) -> Intervals:
-        intervals = None
+        found = []
         path = self.paths[place]
         arrays = self.definition.arrays_on(path)
         for predicate in self.goal.predicates.get(self.fields[place], ()):
@@ -126,12 +130,11 @@ class Access:
                 continue
             if (bounds := self.bounds_of(predicate, place, arrays)) is None:
                 continue
-            found = bounds.intervals
-            intervals = found if intervals is None else intersection(intervals, found)
+            found.append(bounds.intervals)
             self.used.append((path, predicate))
             if bounds.exact and predicate.node is predicate.source:
                 self.met.append(predicate.source)
-        return [EVERYTHING] if intervals is None else intervals
+        return intersection_of_all(found)
 
     def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
         node, path = predicate.node, self.paths[place]
@@ -219,15 +222,17 @@ class Access:
                     self._scan([[each] for each in points] + bounds[count:], direction)
                     for points in product(*leading)
                 ]
-                return Candidate(merge(scans, self.goal.query), scans, self.met, True)
+                return Candidate(self._merge(scans, count), scans, self.met, True)
         return None
+
+    def _merge(self, scans: list[IndexScan], count: int) -> PointMerge:
+        query = self.goal.query
+        assert query.sort is not None
+        step = PointMerge(scans, dict(query.sort.fields), query.context)
+        places = [self.fields.index(name) for name in step.pattern]
+        if min(places) >= count:  # else the sort names a field that differs between the scans
+            step.span = slice(2 * count, 2 * max(places) + 2)
+        return step
 
     def _scan(self, bounds: Sequence[Intervals], direction: int) -> IndexScan:
         return IndexScan(self.index, self.fields, bounds, direction < 0, self.met)
-
-
-def merge(branches: Sequence[Step], query: Query) -> Merge:
-    assert query.sort is not None
-    pattern = dict(query.sort.fields)
-    keys_of = Definition({"key": pattern}, query.context).key_maker()
-    return Merge(branches, pattern, lambda document: min(keys_of(document)))

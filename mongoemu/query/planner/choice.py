@@ -5,7 +5,8 @@ from importlib import import_module
 from math import inf
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node, Or
-from mongoemu.query.planner.access import Access, Candidate, Goal, merge
+from mongoemu.query.planner.access import Access, Candidate, Goal
+from mongoemu.query.planner.merges import Merge
 from mongoemu.query.planner.predicates import conditions_of, tested_path
 from mongoemu.query.planner.searches import searches_in
 from mongoemu.query.planner.steps import Fetch, Step, Union
@@ -13,6 +14,7 @@ from mongoemu_storage.indexes import Index
 
 _Branch = tuple[Goal, Candidate]
 _MOST_UNIONS = 10
+_MOST_OUTER = 32  # conditions beside an `$or` that may narrow each of its branches
 
 # The module and `Access` class for each kind of index. They are imported on first use.
 _KINDS = {
@@ -34,32 +36,35 @@ def access_for(index: Index) -> type[Access]:
 
 def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> list[Candidate]:
     """The best first. If the index is hinted, that may be a scan of all of it."""
-    found = [
-        candidate
-        for index in indexes
-        if hinted or _may_serve(index, goal)
-        for candidate in access_for(index).candidates(index, goal, hinted)
-    ]
-    found += _unions(indexes, goal)
-    if goal.query.sort is not None and any(each.ordered and each.bounded_by for each in found):
-        found = [candidate for candidate in found if candidate.bounded_by]
+    found: list[Candidate] = []
+    for index in indexes:
+        if hinted or index.definition.kind or index.definition.fields[0] in goal.predicates:
+            found += access_for(index).candidates(index, goal, hinted)
+    if Or in map(type, goal.conditions):
+        found += _unions(indexes, goal)
+    if (sort := goal.query.sort) is not None and not hinted:
+        found = _with_scans_for_order(found, indexes, goal, sort.fields[0][0])
     if goal.query.search is not None:
         needed = {node for node in goal.conditions if any(searches_in(node))}
         found = [candidate for candidate in found if needed.issubset(candidate.met)]
-    return _ranked(found, goal)
+    return _ranked(found, goal) if len(found) > 1 else found
 
 
-def _may_serve(index: Index, goal: Goal) -> bool:
-    first, sort = index.definition.fields[0], goal.query.sort
-    if first in goal.predicates or index.definition.kind:
-        return True
-    return sort is not None and first == sort.fields[0][0]
+def _with_scans_for_order(
+    found: list[Candidate], indexes: Sequence[Index], goal: Goal, path: str
+) -> list[Candidate]:
+    """As in mongod, a whole index is read for its order only if no bounds give that too."""
+    for candidate in found:
+        if candidate.ordered and candidate.bounded_by and goal.query.search is None:
+            return found if len(found) == 1 else [each for each in found if each.bounded_by]
+    for index in indexes if path not in goal.predicates else ():
+        if index.definition.fields[0] == path and not index.definition.kind:
+            found += Access.candidates(index, goal, False)
+    return found
 
 
 def _ranked(candidates: list[Candidate], goal: Goal) -> list[Candidate]:
     """By the work until the query has all that it wants, as mongod's trial runs would find."""
-    if len(candidates) < 2:
-        return candidates
     query = goal.query
     sizes = {candidate: candidate.estimate() for candidate in candidates}
     matches = max(min(sizes.values()), 1)
@@ -79,7 +84,9 @@ def _unions(indexes: Sequence[Index], goal: Goal) -> Iterator[Candidate]:
         if len(branches := _branches(node)) == 1:
             continue
         others = [*(other for other in goal.conditions if other is not node), *goal.outer]
-        goals = [Goal(goal.query, conditions_of(branch), others) for branch in branches]
+        goals = [
+            Goal(goal.query, conditions_of(branch), others[:_MOST_OUTER]) for branch in branches
+        ]
         options = []
         for each in goals:
             useful = [c for c in ranked_candidates(indexes, each, False) if _narrows(c, each)]
@@ -103,7 +110,7 @@ def _branches(node: Or) -> list[Node]:
 
 def _narrows(candidate: Candidate, goal: Goal) -> bool:
     """Whether it makes use of the branch's own conditions."""
-    return any(node in goal.conditions for node in candidate.bounded_by)
+    return not set(candidate.bounded_by).isdisjoint(goal.conditions)
 
 
 def _union(
@@ -114,7 +121,12 @@ def _union(
         residue = candidate.residue(goal.conditions)
         steps.append(candidate.step if residue is ALWAYS_TRUE else Fetch(candidate.step, residue))
     met = [other for other in goals[0].outer if all(other in each.met for each in chosen)]
-    step = merge(steps, goals[0].query) if ordered else Union(steps)
+    query = goals[0].query
+    step = (
+        Merge(steps, dict(query.sort.fields), query.context)
+        if ordered and query.sort
+        else Union(steps)
+    )
     union = Candidate(step, [scan for each in chosen for scan in each.scans], [node, *met], ordered)
     union.bounded_by = [node]
     return union

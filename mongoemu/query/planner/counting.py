@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE
-from mongoemu.query.planner.index_scans import IndexScan, Lookup
+from mongoemu.query.planner.index_scans import IndexScan
+from mongoemu.query.planner.lookups import Lookup
 from mongoemu.query.planner.plans import Plan
 from mongoemu.query.planner.steps import CollectionScan, Fetch
 from mongoemu_storage.collection import Collection
@@ -13,7 +14,7 @@ def partial_counts(plan: Plan) -> Iterator[int]:
     """Numbers that add up to that of the plan's records. Others may run between them."""
     root, table = plan.root, plan.table
     if type(table) is not Collection or root.condition is not ALWAYS_TRUE:
-        yield from map(len, plan.batches())
+        yield from _by_reading(plan)
     elif type(root) is CollectionScan:
         yield table.count
     elif type(root) is Lookup:
@@ -32,4 +33,9 @@ def partial_counts(plan: Plan) -> Iterator[int]:
             scan.keys_examined = scan.index.count(low, high)
             yield scan.keys_examined
     else:
-        yield from map(len, plan.batches())
+        yield from _by_reading(plan)
+
+
+def _by_reading(plan: Plan) -> Iterator[int]:
+    few = plan.at_once()
+    return map(len, plan.batches() if few is None else [few])

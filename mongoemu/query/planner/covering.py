@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE
-from mongoemu.query.planner.index_scans import IndexScan, Lookup
+from mongoemu.query.planner.index_scans import IndexScan
+from mongoemu.query.planner.lookups import Lookup
 from mongoemu.query.planner.plans import Plan
 from mongoemu.query.planner.predicates import conditions_of, seeks_null
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step

@@ -14,7 +14,7 @@ from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everything, mirrored
-from mongoemu.query.planner.steps import Deduplicating, Records, Step
+from mongoemu.query.planner.steps import FEW, Deduplicating, Records, Step
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.render import render
@@ -24,57 +24,9 @@ from mongoemu_storage.values import INT64_MAX, Document, RepeatedName
 Range = tuple[IndexKey, IndexKey | None]
 """`low <= key < high`, or the one key `low` if `high` is None."""
 
+
 _MOST_RANGES = 50_000  # of several fields' points combined; beyond it, keys are checked instead
 _SAMPLED_RANGES = 16
-
-
-_FEW = 64
-
-
-class Lookup(Step):
-    """The records with one key, in natural order."""
-
-    stage = "IXSCAN"
-    _start: Entry | None = None
-
-    def __init__(self, index: Index, key: IndexKey, condition: Node) -> None:
-        self.index = index
-        self.key = key
-        self.condition = condition
-
-    def batches(self, table: Table, sizes: Sizes) -> Records:
-        return self._examine(self._entries(table, sizes))
-
-    def at_once(self, table: Table, limit: int) -> list[Record] | None:
-        held = self.index.postings.get(self.key, 0)
-        if self.condition is not ALWAYS_TRUE or (type(held) is not int and len(held) > _FEW):
-            return None
-        records = table.lookup(self.index, self.key)
-        if limit:
-            del records[limit:]
-        self.keys_examined = self.documents_examined = len(records)
-        return records
-
-    def move_past(self, record: Record) -> bool:
-        self._start = self.key, INT64_MAX if self.index.on_id else record.id
-        return True
-
-    def _entries(self, table: Table, sizes: Sizes) -> Records:
-        after = self._start
-        for size in sizes:
-            _, records, after = table.read_index(self.index, self.key, None, False, after, size)
-            self.keys_examined += len(records)
-            yield records
-            if after is None:
-                return
-
-    def key_of(self, document: Document) -> IndexKey | None:
-        return self.key
-
-    def summary(self) -> str:
-        if self.index.name == "_id_":
-            return "IDHACK"
-        return f"IXSCAN {render(self.index.spec['key'])}"
 
 
 class IndexScan(Deduplicating):
@@ -105,12 +57,11 @@ class IndexScan(Deduplicating):
         self.reverse = reverse
         self.met = met
         self._arrays_known = len(self.definition.arrays)
-        self._stored = [
-            intervals if direction > 0 else mirrored(intervals)
-            for intervals, direction in zip(bounds, self.definition.directions)
-        ]
+        self._stored = bounds
+        if -1 in (ways := self.definition.directions):
+            self._stored = [each if way > 0 else mirrored(each) for each, way in zip(bounds, ways)]
         self._ranged = _count_leading_points(self._stored)
-        self._checks = self._checks_from(self._ranged + 1)
+        self._checks = self._checks_from(self._ranged + 1) if self._ranged + 1 < len(bounds) else []
 
     def _checks_from(self, first: int) -> list[tuple[int, list[Cut]]]:
         """For the fields that the ranges leave open: where each lies in a key, and its cuts."""
@@ -190,6 +141,41 @@ class IndexScan(Deduplicating):
             self.returned += len(records)
             yield records
         self.exhausted = True
+
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        entries = self.entries_at_once(table, most) if type(self) is IndexScan else None
+        return entries and entries[1]
+
+    def entries_at_once(
+        self, table: Table, most: int
+    ) -> tuple[list[IndexKey], list[Record]] | None:
+        """With their keys, unless a record may have several."""
+        index, postings = self.index, self.index.postings
+        keys: list[IndexKey] = []
+        records: list[Record] = []
+        after = None
+        if prod(map(len, self.bounds)) > FEW:
+            return None
+        for low, high in self.ranges():
+            if high is None and not self.reverse and type(postings.get(low, 0)) is int:
+                records += (found := table.lookup(index, low))
+                keys += [low] * len(found)
+            elif high is None or index.order_some():
+                room = FEW if self._checks else most - len(keys)
+                more, found, after = table.read_index(index, low, high, self.reverse, None, room)
+                keys += more
+                records += found
+            else:
+                return None
+            if after is not None or len(keys) >= most:
+                after = after or (low, 0)
+                break
+        self.keys_examined = len(keys)
+        if self._checks:
+            keys, records = self._checked(keys, records)
+        if self.definition.multiple_keys:
+            keys, records = [], self._unseen(records, set())
+        return None if after and len(records) < most else (keys[:most], records[:most])
 
     def move_past(self, record: Record) -> bool:
         if (key := self.key_of(record.document)) is None:

@@ -121,6 +121,14 @@ def intersection(these: Intervals, those: Intervals) -> Intervals:
     return common
 
 
+def intersection_of_all(sets: list[Intervals]) -> Intervals:
+    """By halves, as each of thousands of negations adds an interval to the result."""
+    if len(sets) < 2:
+        return sets[0] if sets else [EVERYTHING]
+    half = len(sets) // 2
+    return intersection(intersection_of_all(sets[:half]), intersection_of_all(sets[half:]))
+
+
 def complement(intervals: Intervals) -> Intervals:
     starts = [(EVERYTHING.low, MinKey()), *((each.high, each.high_value) for each in intervals)]
     ends = [*((each.low, each.low_value) for each in intervals), (EVERYTHING.high, MaxKey())]

@@ -1,22 +1,24 @@
 """A plan: the steps that lead to a query's records, sorted, skipped and limited."""
 
 from collections.abc import Sequence, Set
+from operator import attrgetter
 
-from mongoemu.query.context import LENGTHY, METADATA
+from mongoemu.query.context import LENGTHY, LOOPS, METADATA
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
 from mongoemu.query.metadata import MetadataById
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.choice import ranked_candidates
 from mongoemu.query.planner.distinct import distinct_scan
 from mongoemu.query.planner.hints import hinted_index, key_range, planning_error
-from mongoemu.query.planner.index_scans import ClusteredScan, IndexScan, Lookup
+from mongoemu.query.planner.index_scans import ClusteredScan, IndexScan
 from mongoemu.query.planner.intervals import EVERYTHING
-from mongoemu.query.planner.lookups import find_lookup
+from mongoemu.query.planner.lookups import Lookup, find_lookup
 from mongoemu.query.planner.predicates import conditions_of
 from mongoemu.query.planner.queries import Query
 from mongoemu.query.planner.searches import bind_text, branch_of, why_unplanned
 from mongoemu.query.planner.shapes import index_filter, is_allowed
 from mongoemu.query.planner.steps import (
+    FEW,
     BlockingSort,
     CollectionScan,
     Fetch,
@@ -29,10 +31,13 @@ from mongoemu.query.planner.steps import (
 )
 from mongoemu.query.turns import in_turns
 from mongoemu_storage import codes
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
 from mongoemu_storage.values import Document
+
+_DEFINITION = attrgetter("definition")
 
 
 class Plan:
@@ -79,8 +84,18 @@ class Plan:
         return in_turns(rest.batches(self.table, growing_sizes()), self.query.context)
 
     def at_once(self) -> list[Record] | None:
-        """The whole result, if it is a few records that take no searching; else use `batches`."""
-        return None if LENGTHY in self.query.context.features else self.root.at_once(self.table, 0)
+        """The whole result, if it is under `FEW` records and takes little reading."""
+        if LENGTHY in self.query.context.features or LOOPS in self.query.context.features:
+            return None
+        try:
+            records = self.root.at_once(self.table, FEW)
+        except MongoError:  # `batches` meets it in its turn, if a limit does not come first
+            records = None
+        if records is not None and len(records) < FEW:
+            return records
+        for step in self.root.walk():
+            step.keys_examined = step.documents_examined = 0
+        return None
 
     @property
     def summary(self) -> str:
@@ -111,7 +126,7 @@ def plan_query(table: Table, query: Query) -> Plan:
         lookup.index.definition.accesses += 1
         return Plan(table, query, lookup, True)
     plan = ranked_plans(table, query, 1)[0]
-    for definition in {scan.definition for scan in plan.scans}:
+    for definition in set(map(_DEFINITION, plan.scans)):
         definition.accesses += 1
     if not plan.scans and plan.scans_collection:
         table.collection.scans += 1

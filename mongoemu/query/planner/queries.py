@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mongoemu.query.planner.searches import SEARCHES, checked_search
+from mongoemu.query.recurring import Recurring
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import compare
@@ -85,9 +86,10 @@ class Query:
 
     def _compile_sort(self, spec: Document) -> Sort | None:
         if "$natural" not in spec:
-            from mongoemu.query.sorting import compile_sort
-
-            return compile_sort(spec, self.context) if spec else None
+            if not spec:
+                return None
+            plain = None if self.context.collator else _plain_sort(spec)
+            return plain or _compile_sort(spec, self.context)
         direction = _natural_direction(spec, "sort")
         if self.hint is not None:
             raise MongoError(codes.BadValue, "index hint not allowed with $natural sort order")
@@ -96,6 +98,15 @@ class Query:
             raise MongoError(codes.BadValue, message)
         self.natural = direction
         return None
+
+
+def _compile_sort(spec: Document, context: Context) -> Sort:
+    from mongoemu.query.sorting import compile_sort
+
+    return compile_sort(spec, context)
+
+
+_plain_sort = Recurring(_compile_sort, int, float)
 
 
 def _natural_direction(spec: Document, option: str) -> int:

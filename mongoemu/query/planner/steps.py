@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence, Set
-from itertools import tee
-from operator import itemgetter
-from typing import TYPE_CHECKING, Any
+from itertools import chain, repeat
+from typing import TYPE_CHECKING
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.tables import Sizes, Table
@@ -20,10 +19,12 @@ if TYPE_CHECKING:
 
 Records = Iterator[list[Record]]
 
+FEW = 101
+"""The most records that a step reads at once. It is also the size of a first batch."""
+
+_READ_FOR_A_MATCH = 16  # at once, where a condition may refuse them
 _COSTLY_BATCH = 6
 _SORT_MEMORY = 100 * 2**20
-
-_SPARE = 2  # records that a merged branch reads beyond its share of a batch
 
 
 class Step:
@@ -40,8 +41,8 @@ class Step:
     def batches(self, table: Table, sizes: Sizes) -> Records:
         raise NotImplementedError
 
-    def at_once(self, table: Table, limit: int) -> list[Record] | None:
-        """All that `batches` would give, up to a limit, if that is a few records and at hand."""
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        """The first results, up to `most`, if they take little reading; else use `batches`."""
         return None
 
     def move_past(self, record: Record) -> bool:
@@ -77,6 +78,36 @@ class Step:
             else:
                 self.returned += len(passed)
                 yield passed
+
+    def _examine_at_once(
+        self, read: Callable[[Table, int], list[Record] | None], table: Table, most: int
+    ) -> list[Record] | None:
+        condition = self.condition
+        count = most if condition is ALWAYS_TRUE else min(most * _READ_FOR_A_MATCH, FEW)
+        if (records := read(table, count)) is None:
+            return None
+        self.documents_examined = len(records)
+        if condition is ALWAYS_TRUE:
+            return records
+        if len(records) > _COSTLY_BATCH and condition.is_costly():
+            return None
+        passed = (
+            _passing(condition, records) if most >= len(records) else self._until(most, records)
+        )
+        return passed if len(passed) == most or len(records) < count else None
+
+    def _until(self, most: int, records: list[Record]) -> list[Record]:
+        """The first that pass. The records after them do not count as read."""
+        passed, matches = [], self.condition.matches
+        for count, record in enumerate(records, 1):
+            if matches(record.document):
+                passed.append(record)
+                if len(passed) == most:
+                    reader = self.inputs[0] if self.inputs else self
+                    reader.keys_examined = min(reader.keys_examined, count)
+                    self.documents_examined = count
+                    break
+        return passed
 
 
 def _a_few_at_a_time(batches: Records) -> Records:
@@ -114,6 +145,14 @@ class CollectionScan(Step):
     def batches(self, table: Table, sizes: Sizes) -> Records:
         return self._examine(table.scan(self.reverse, self._after, sizes))
 
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        if type(table) is not Collection or table.count >= most >= FEW:
+            return None
+        return self._examine_at_once(self._first, table, most)
+
+    def _first(self, table: Table, count: int) -> list[Record]:
+        return next(table.scan(self.reverse, None, repeat(count)))
+
     def move_past(self, record: Record) -> bool:
         self._after = record.id
         return True
@@ -139,6 +178,9 @@ class Fetch(Step):
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         return self._examine(self.inputs[0].batches(table, sizes))
+
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        return self._examine_at_once(self.inputs[0].at_once, table, most)
 
     def move_past(self, record: Record) -> bool:
         return self.inputs[0].move_past(record)
@@ -189,50 +231,20 @@ class Union(Deduplicating):
             self.returned += len(records)
             yield records
 
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        found: dict[int, Record] = {}
+        for branch in self.inputs:
+            if len(self.inputs) > FEW or (records := branch.at_once(table, most)) is None:
+                return None
+            for record in records:
+                found[record.id] = record
+            if len(found) >= most:
+                break
+        return list(found.values())[:most]
+
     def _all(self, table: Table, sizes: Sizes) -> Records:
         for branch in self.inputs:
             yield from branch.batches(table, sizes)
-
-
-class Merge(Union):
-    """The union of branches that are each in the order of `key`, in that order."""
-
-    stage = "SORT_MERGE"
-
-    def __init__(
-        self, branches: Sequence[Step], pattern: Document, key: Callable[[Document], Any]
-    ) -> None:
-        self.inputs = branches
-        self.pattern = pattern
-        self.key = key
-
-    def _all(self, table: Table, sizes: Sizes) -> Records:
-        first = itemgetter(0)
-        waiting: dict[Records, list[tuple[Any, Record]]] = {
-            branch.batches(
-                table, (min(size, size // len(self.inputs) + _SPARE) for size in own)
-            ): []
-            for branch, own in zip(self.inputs, tee(sizes, len(self.inputs)))
-        }
-        while True:
-            for source, rows in list(waiting.items()):
-                while not rows and (records := next(source, None)) is not None:
-                    rows += [(self.key(record.document), record) for record in records]
-                    yield []
-                if not rows:
-                    del waiting[source]
-            if not waiting:
-                return
-            frontier = min(rows[-1][0] for rows in waiting.values())
-            ready = []
-            for rows in waiting.values():
-                count = bisect_right(rows, frontier, key=first)
-                ready += rows[:count]
-                del rows[:count]
-            yield [record for _, record in sorted(ready, key=first)]
-
-    def details(self) -> Document:
-        return {"sortPattern": self.pattern}
 
 
 class BlockingSort(Step):
@@ -254,6 +266,12 @@ class BlockingSort(Step):
             self.returned += len(records)
             self.bytes_sorted += sum([len(record.raw) for record in records])
             yield records
+
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        records = None if self._meter else self.inputs[0].at_once(table, FEW)
+        if records is None or len(records) == FEW:
+            return None
+        return list(chain.from_iterable(self.sort.batches([records], column_of, self.limit)))[:most]
 
     def details(self) -> Document:
         limit = {"limitAmount": self.limit} if self.limit else {}
@@ -288,6 +306,10 @@ class Skip(Step):
             self.returned += len(records)
             yield records
 
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        records = None if self.amount > FEW else self.inputs[0].at_once(table, most + self.amount)
+        return records and records[self.amount :]
+
     def details(self) -> Document:
         return {"skipAmount": self.amount}
 
@@ -309,8 +331,8 @@ class Limit(Step):
             if not left:
                 return
 
-    def at_once(self, table: Table, limit: int) -> list[Record] | None:
-        return self.inputs[0].at_once(table, self.amount)
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        return self.inputs[0].at_once(table, min(most, self.amount))
 
     def details(self) -> Document:
         return {"limitAmount": self.amount}

@@ -1,0 +1,100 @@
+"""The `distinct` command."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from mongoemu.commands.operation import Operation
+from mongoemu.commands.reads.count import SHARED_FIELDS, compile_query, matches
+from mongoemu.commands.table import ALL_LEVELS, Pieces, Reply, command
+from mongoemu.query.accumulators.keys import equality_keys
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.fields import STRING
+from mongoemu.query.paths import array_index
+from mongoemu.query.sorting import ascending
+from mongoemu_storage import codec, codes
+from mongoemu_storage.columns import field_of, kinds_of
+from mongoemu_storage.errors import MongoError
+from mongoemu_storage.render import render
+from mongoemu_storage.values import (
+    MISSING,
+    timestamp,
+)
+
+_VALUES, _EMPTY_ARRAY = b"\x04values\0", codec.encode({})
+
+
+def _values_at(values: list[Any], path: tuple[str, ...]) -> list[Any]:
+    """`_collect` for a batch, a column at a time up to the first array."""
+    while path and list not in kinds_of(values):
+        values, path = field_of(values, path[0]), path[1:]
+    if not path and kinds_of(values).isdisjoint((list, type(MISSING))):
+        return values
+    found: list[Any] = []
+    for value in values:
+        _collect(value, path, found)
+    return found
+
+
+def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
+    """Add the values at a path. An array at its end gives its elements."""
+    if not path:
+        if type(value) is list:
+            found += value
+        elif value is not MISSING:
+            found.append(value)
+    elif type(value) is dict:
+        _collect(value.get(path[0], MISSING), path[1:], found)
+    elif type(value) is list:
+        index = array_index(path[0])
+        if index is None:
+            for item in value:
+                if type(item) is dict:
+                    _collect(item, path, found)
+        elif index < len(value):
+            _collect(value[index], path[1:], found)
+
+
+@command(
+    "distinct",
+    {**SHARED_FIELDS, "key": STRING},
+    required=["key"],
+    path="distinctCommandRequest",
+    on_collection=True,
+    read_concerns=ALL_LEVELS,
+    in_transaction=True,
+)
+async def distinct(operation: Operation) -> Reply:
+    hint = operation.arguments.get("hint")
+    if type(hint) is dict and "$natural" in hint and len(hint) > 1:
+        message = f"Cannot include '$natural' in compound hint: {render(hint)}"
+        raise MongoError(codes.BadValue, message)
+    query = compile_query(operation)
+    query.distinct = operation.arguments["key"]
+    if "\0" in query.distinct:
+        raise MongoError(31032, "Key field cannot contain an embedded null byte")
+    path = parse_field_path(query.distinct)
+    collator = query.context.collator
+    values: dict[Any, Any] = {}
+    async for documents in matches(operation, query):
+        found = _values_at(documents, path)[::-1]  # so that the first of equal values is kept
+        for key, value in dict(zip(equality_keys(found, collator), found)).items():
+            values.setdefault(key, value)
+    pieces = await _values_field(operation, ascending([*values.values()], collator))
+    if operation.snapshot is not None and operation.transaction is None:
+        pieces.append(codec.encode_fields({"atClusterTime": timestamp(operation.snapshot.time)}))
+    return pieces
+
+
+async def _values_field(operation: Operation, parts: Iterator[list[Any]]) -> Pieces:
+    """Encoded a part at a time, so that others are served meanwhile."""
+    pieces: Pieces = []
+    count, size = 0, len(_EMPTY_ARRAY)
+    for part in parts:
+        if pieces or not part:
+            await operation.checkpoint()
+        pieces.append(codec.encode_fields(dict(zip(map(str, itertools.count(count)), part))))
+        count, size = count + len(part), size + len(pieces[-1])
+        if len(_VALUES) + size > codec.MAX_DOCUMENT_BYTES:
+            raise MongoError(17217, "distinct too big, 16mb cap")
+    return [_VALUES, size.to_bytes(4, "little"), *pieces, b"\0"]
