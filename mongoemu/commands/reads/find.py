@@ -176,9 +176,11 @@ async def find(operation: Operation) -> Reply:
 
         return await as_aggregation(operation).reply(options.get("batchSize"))
     if table is not None and "timeseries" in table.collection.options:
-        from mongoemu.commands.reads.views import check_find_options
+        from mongoemu.commands.reads.views import as_aggregation, check_find_options
 
         check_find_options(options)
+        if options.get("projection") or "$where" in query.context.features:
+            as_aggregation(operation)  # for its errors: to mongod, a time series is a view
     cursor: Cursor
     if table is None:
         cursor = documents_cursor(operation, namespace, [])

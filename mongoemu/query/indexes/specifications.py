@@ -322,6 +322,11 @@ def _check_buildable(spec: Document, kind: str, context: Context) -> None:
         _check_partial_filter(as_written(spec["partialFilterExpression"], context), 1)
     if "clustered" in spec and not is_id_pattern(spec["key"]):
         raise not_clustered()
+    if spec.get("storageEngine") == {}:
+        raise cannot_create(
+            'Empty "storageEngine" options are invalid. '
+            "Please remove the field or include valid options."
+        )
     check_storage_engine(spec.get("storageEngine", {}))
 
 
@@ -354,3 +359,7 @@ def check_storage_engine(options: Any) -> None:
             raise MongoError(codes.InvalidOptions, message)
         for option in value.keys() - {"configString"}:
             raise MongoError(codes.InvalidOptions, f"'{option}' is not a supported option.")
+        if type(text := value.get("configString", "")) is not str:
+            raise MongoError(codes.TypeMismatch, "'configString' must be a string.")
+        if "\0" in text:
+            raise MongoError(codes.FailedToParse, "malformed 'configString' value.")

@@ -84,9 +84,8 @@ def _unions(indexes: Sequence[Index], goal: Goal) -> Iterator[Candidate]:
         if len(branches := _branches(node)) == 1:
             continue
         others = [*(other for other in goal.conditions if other is not node), *goal.outer]
-        goals = [
-            Goal(goal.query, conditions_of(branch), others[:_MOST_OUTER]) for branch in branches
-        ]
+        del others[_MOST_OUTER:]
+        goals = [Goal(goal.query, conditions_of(branch), others) for branch in branches]
         options = []
         for each in goals:
             useful = [c for c in ranked_candidates(indexes, each, False) if _narrows(c, each)]

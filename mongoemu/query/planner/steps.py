@@ -91,9 +91,8 @@ class Step:
             return records
         if len(records) > _COSTLY_BATCH and condition.is_costly():
             return None
-        passed = (
-            _passing(condition, records) if most >= len(records) else self._until(most, records)
-        )
+        every = most >= len(records)
+        passed = _passing(condition, records) if every else self._until(most, records)
         return passed if len(passed) == most or len(records) < count else None
 
     def _until(self, most: int, records: list[Record]) -> list[Record]:

@@ -225,3 +225,11 @@ CASES = [
         ignore=("host", "since"),
     ),
 ]
+CASES += [
+    script(create(named(A, storageEngine=engines)))
+    for engines in ({}, *({"wiredTiger": {"configString": text}} for text in (1, "a\0", "")))
+]
+CASES += [
+    script({"create": "c", "timeseries": {"timeField": "t"}}, {"find": "c", **options})
+    for options in ({"filter": {"$where": "true"}}, {"projection": {"a": {"$slice": 1}}})
+]
