@@ -14,7 +14,7 @@ from mongoemu_storage.render import render
 from mongoemu_storage.values import Document, date_from_millis, timestamp
 
 _GET_OPTIONS = Fields(
-    {"showDetails": BOOL, "allParameters": BOOL, "setAt": one_of("startup", "runtime")}
+    {"showDetails": flag, "allParameters": flag, "setAt": one_of("startup", "runtime")}
 )
 _SET_AT = {"startup": "settableAtStartup", "runtime": "settableAtRuntime"}
 _OLDER_VERSIONS = ("7.0", "7.3")

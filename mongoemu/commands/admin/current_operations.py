@@ -22,6 +22,8 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.values import (
+    INT32_MAX,
+    INT32_MIN,
     NUMBER_TYPES,
     Document,
     clamped_long,
@@ -225,6 +227,8 @@ async def kill_operation(operation: Operation) -> Document:
             'Expected field "op" to have a value exactly representable as a 64-bit integer, but '
             f"found op: {render(number)}",
         )
+    if not INT32_MIN <= opid <= INT32_MAX:
+        raise MongoError(26823, f"invalid op : {opid}. Op ID cannot be represented with 32 bits")
     if target := operation.node.operations.get(opid):
         target.kill()
     return {"info": "attempting to kill op"}

@@ -8,7 +8,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import query_context, rules_of
 from mongoemu.commands.table import LOCAL, command
 from mongoemu.commands.topology import STANDALONE
-from mongoemu.query.fields import STRING, array_of, flag
+from mongoemu.query.fields import STRING, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query, plan_query
 from mongoemu_storage import codes
@@ -115,9 +115,13 @@ def _same_entries(index: Index, rebuilt: Index) -> bool:
     )
 
 
-@command("dbHash", {"collections": array_of(STRING)}, aliases=("dbhash",), read_concerns=LOCAL)
+@command("dbHash", aliases=("dbhash",), read_concerns=LOCAL)
 async def database_hash(operation: Operation) -> Document:
     node, wanted = operation.node, operation.arguments.get("collections")
+    if type(wanted) is not list:
+        wanted = []
+    elif any(type(name) is not str for name in wanted):
+        raise MongoError(codes.BadValue, "collections entries have to be strings")
     collections = {
         each.namespace.name: each
         for each in stored_collections(operation)

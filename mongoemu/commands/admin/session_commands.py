@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from mongoemu.commands.arguments import SESSION_ID, session_id
+from mongoemu.commands.arguments import SESSION_ID
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.sessions import Session
 from mongoemu.commands.table import command
-from mongoemu.commands.writes.batches import statements_of
-from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, array_of
+from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, Kind, array_of, uuid
 from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import UNDEFINED, Document
 
-_SESSION_IDS = array_of(session_id)
 _USER = Fields({"user": STRING, "db": STRING}, required=["db", "user"])
+_SESSION_IDS = array_of(SESSION_ID, numbered=False)
 
 
 def identities(users: Any, path: str) -> list[bytes]:
@@ -22,13 +21,23 @@ def identities(users: Any, path: str) -> list[bytes]:
     return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
 
 
-def _patterns(patterns: Any, path: str) -> list[Document]:
-    fields = Fields({"lsid": session_id, "uid": BINARY, "users": identities})
-    return [fields(pattern, path) for pattern in ARRAY(patterns, path)]
+_FULL_ID = Fields({"id": uuid, "uid": BINARY}, required=["id", "uid"])
+_PATTERN = Fields({"lsid": _FULL_ID, "uid": BINARY, "users": identities})
 
 
-def _from_client(value: Any, path: str) -> Any:
-    return statements_of(SESSION_ID)(ARRAY(value, path), f"{path}FromClient")
+def _from_client(operation: Operation) -> list[Document]:
+    name = operation.command.name
+    given = operation.arguments.get(name)
+    if given is None or given is UNDEFINED:
+        return []
+    return list(_SESSION_IDS(ARRAY(given, f"{name}.{name}"), f"{name}.{name}FromClient"))
+
+
+def _to_kill(operation: Operation, kind: Kind) -> Any:
+    """The value of a command that kills sessions. It may have any other fields."""
+    name = operation.command.name
+    fields = Fields({name: kind}, required=[name], allow_unknown=True)
+    return fields(operation.arguments, f"K{name[1:]}Cmd")[name]
 
 
 def _session_in_transaction(operation: Operation) -> Session:
@@ -38,10 +47,10 @@ def _session_in_transaction(operation: Operation) -> Session:
     return operation.session
 
 
-def _named_sessions(operation: Operation) -> list[Session]:
-    """Those of the command's list that exist. A client can name only its own."""
+def _named_sessions(operation: Operation, ids: list[Document]) -> list[Session]:
+    """Those that exist. A client can name only its own."""
     known, identity = operation.node.sessions.by_key, operation.client.identity
-    keys = {lsid["id"] + identity for lsid in operation.arguments[operation.command.name]}
+    keys = {lsid["id"] + identity for lsid in ids}
     return [known[key] for key in keys if key in known]
 
 
@@ -81,47 +90,39 @@ async def start_session(operation: Operation) -> Document:
     return {"id": {"id": session.lsid["id"]}, "timeoutMinutes": minutes}
 
 
-@command("refreshSessions", {"refreshSessions": _from_client}, stable=True)
+@command("refreshSessions", {}, stable=True)
 async def refresh_sessions(operation: Operation) -> Document:
-    for lsid in operation.arguments["refreshSessions"]:
+    for lsid in _from_client(operation):
         operation.node.sessions.use(lsid["id"], operation.client.identity)
     return {}
 
 
-@command("endSessions", {"endSessions": _from_client}, write_concern=True, stable=True)
+@command("endSessions", {}, write_concern=True, stable=True)
 async def end_sessions(operation: Operation) -> Document:
-    for session in _named_sessions(operation):
+    for session in _named_sessions(operation, _from_client(operation)):
         operation.node.sessions.end(session)
     return {}
 
 
-@command("killSessions", {"killSessions": _SESSION_IDS})
+@command("killSessions")
 async def kill_sessions(operation: Operation) -> Document:
     sessions, identity = operation.node.sessions, operation.client.identity
+    ids = _to_kill(operation, _SESSION_IDS)
     own = [session for session in sessions.by_key.values() if session.identity == identity]
-    for session in _named_sessions(operation) if operation.arguments["killSessions"] else own:
+    for session in _named_sessions(operation, ids) if ids else own:
         sessions.kill(session)
     return {}
 
 
-@command(
-    "killAllSessions",
-    {"killAllSessions": identities},
-    required=["killAllSessions"],
-    path="KillAllSessionsCmd",
-)
+@command("killAllSessions")
 async def kill_all_sessions(operation: Operation) -> Document:
-    return _kill_matching(operation, [{"users": operation.arguments["killAllSessions"]}])
+    return _kill_matching(operation, [{"users": _to_kill(operation, identities)}])
 
 
-@command(
-    "killAllSessionsByPattern",
-    {"killAllSessionsByPattern": _patterns},
-    required=["killAllSessionsByPattern"],
-    path="KillAllSessionsByPatternCmd",
-)
+@command("killAllSessionsByPattern")
 async def kill_all_sessions_by_pattern(operation: Operation) -> Document:
-    return _kill_matching(operation, operation.arguments["killAllSessionsByPattern"] or [{}])
+    patterns = _to_kill(operation, array_of(_PATTERN, numbered=False))
+    return _kill_matching(operation, patterns or [{}])
 
 
 def _kill_matching(operation: Operation, patterns: list[Document]) -> Document:

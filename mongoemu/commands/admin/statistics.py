@@ -8,7 +8,7 @@ from mongoemu.commands.names import require_collection
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import COMMANDS, LOCAL, command
 from mongoemu.query.context import Context
-from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, bounded, flag, whole
+from mongoemu.query.fields import OBJECT, STRING, Fields, bounded, flag, optional_bool, whole
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query, plan_query
 from mongoemu.query.stages.registry import Batches, Stage, stage
@@ -29,7 +29,7 @@ _READS = {"find", "getMore", "aggregate", "count", "distinct"}
 _STORAGE_OPTIONS = {"scale": bounded(1), "verbose": flag, "waitForLock": flag, "numericOnly": flag}
 _STAGE = Fields(
     {
-        "latencyStats": Fields({"histograms": BOOL}),
+        "latencyStats": Fields({"histograms": optional_bool}),
         "storageStats": Fields(_STORAGE_OPTIONS, allow_unknown=True),
         "count": OBJECT,
         "queryExecStats": OBJECT,
@@ -218,6 +218,8 @@ async def data_size(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, "Max must be set if min is set.")
     if "max" in options and "min" not in options:
         raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
+    if bool(options.get("min")) != bool(options.get("max")):
+        raise MongoError(codes.BadValue, "Only one of min or max specified")
     await operation.node.gates.enter(operation, namespace)
     if (entry := operation.collection(namespace)) is not None:
         require_collection(entry)

@@ -24,9 +24,9 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts, excerpts_for
 from mongoemu.commands.reads.plan_cursors import PipelineInput, PlanCursor
 from mongoemu.commands.reads.projected import with_metadata
-from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes
+from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes, reading_context
 from mongoemu.commands.reads.results import encode_results
-from mongoemu.commands.rules import collation_of, query_context
+from mongoemu.commands.rules import collation_of
 from mongoemu.commands.table import Pieces
 from mongoemu.query.context import METADATA, NO_DISK
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
@@ -71,7 +71,7 @@ class Aggregation:
                 view.check_collation(collation_of(collation))
             namespace, specs = view.namespace, view.pipeline + specs
             collation = view.collation.spec if view.collation else {"locale": "simple"}
-        self.context = query_context(operation, namespace, collation)
+        self.context = reading_context(operation, namespace, collation)
         self.context.features.add(OF_RECORDS)
         if not may_use_disk(operation):
             self.context.features.add(NO_DISK)

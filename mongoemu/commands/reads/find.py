@@ -14,8 +14,13 @@ from mongoemu.commands.cursors import (
 from mongoemu.commands.names import check_uuid
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.plan_cursors import Encoder, PlanCursor
-from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes, records_by_id
-from mongoemu.commands.rules import query_context
+from mongoemu.commands.reads.reading import (
+    make_plan,
+    may_use_disk,
+    raw_bytes,
+    reading_context,
+    records_by_id,
+)
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.query.context import Context
 from mongoemu.query.fields import (
@@ -165,7 +170,9 @@ async def find(operation: Operation) -> Reply:
         from mongoemu.commands.reads.tailing import TailableCursor, check_tailable
 
         check_tailable(operation)
-    query = compile_query(operation, query_context(operation, namespace, options.get("collation")))
+    query = compile_query(
+        operation, reading_context(operation, namespace, options.get("collation"))
+    )
     if query.sort is not None and not may_use_disk(operation):
         from mongoemu.query.spilling import find_meter
 

@@ -3,15 +3,18 @@
 from bson import Binary, Int64, ObjectId
 
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.rules import query_context
+from mongoemu.query.context import Context
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.namespaces import INTERNAL_DATABASES
+from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.order import order_key
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import Document
 
+_NOT_YET_KNOWN = ("$$NOW", "$$CLUSTER_TIME", "$$USER_ROLES")
 _ID_TYPES = frozenset({ObjectId, int, Int64, str, Binary})
 
 
@@ -27,6 +30,17 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
                 "No indexed plans available, and running with 'notablescan'",
             ).within(f"error processing query: ns={db}.{name} planner returned error")
     return plan
+
+
+def reading_context(
+    operation: Operation, namespace: Namespace, collation: Document | None
+) -> Context:
+    """Of a `find` or `aggregate`, whose `let` mongod evaluates before it knows the time."""
+    context = query_context(operation, namespace, collation)
+    for name in _NOT_YET_KNOWN if context.features else ():
+        if name in context.features:
+            raise MongoError(51144, f"Builtin variable '{name}' is not available")
+    return context
 
 
 def may_use_disk(operation: Operation) -> bool:

@@ -159,6 +159,8 @@ def _option(name: str, value: Any, context: Context) -> Any:
     if name == "restrictSearchWithMatch":
         _check_restriction(value, context)
     elif name in (*_PATHS, "depthField"):
+        if type(value) is dict and name == "connectFromField":
+            raise MongoError(13111, f"wrong type for field ({name}) object != string")
         if type(value) is not str:
             message = f"expected string as argument for {name}, found: {type_name(value)}"
             raise MongoError(40103, message)

@@ -1,7 +1,7 @@
 """States that can also forget their oldest values, so that a window slides in linear time."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Any
@@ -60,7 +60,7 @@ class SlidingSum(SlidingState):
     def __init__(self) -> None:
         self.total = Sum()
         self.count = self.doubles = self.decimals = 0
-        self.specials = {"nan": 0, "inf": 0, "-inf": 0}
+        self.specials: Counter[str] = Counter()  # "nan", "inf" and "-inf", while any are there
 
     def extend(self, values: list[Any]) -> None:
         self._update(values, 1)
@@ -78,8 +78,10 @@ class SlidingSum(SlidingState):
                 self.doubles += sign
             elif kind is Decimal128:
                 self.decimals += sign
-            if kind is not int and (special := not_finite(value)) is not None:
-                self.specials[repr(special)] += sign
+            if kind is float and value - value == 0:
+                self.total.add(value * sign)
+            elif kind is not int and (special := not_finite(value)) is not None:
+                self.specials += Counter({repr(special): sign})
             elif sign > 0:
                 self.total.add(value)
             elif kind is Decimal128:
@@ -88,11 +90,11 @@ class SlidingSum(SlidingState):
                 self.total.add(kind(-value))
 
     def value(self) -> Any:
-        if any(self.specials.values()):
-            special = sum(float(name) for name, seen in self.specials.items() if seen)
+        if self.specials:
+            special = sum(map(float, self.specials))
             return to_decimal128(as_decimal(special)) if self.decimals else special
         total = self.total.value()
-        if self.decimals or type(total) is int:
+        if self.decimals or type(total) is int or (self.doubles and type(total) is float):
             return total
         if self.doubles:
             return as_double(total)

@@ -144,6 +144,11 @@ ODDITIES = [
     ),
     reading(aggregate(DOCUMENTS, on=D("0.99999999999999999"))),
     reading(aggregate(explain=True, **TRANSACTION)),
+    *(
+        reading(command | {"let": {"v": f"$${name}"}})
+        for command in (aggregate(COUNT), {"find": "c"})
+        for name in ("NOW", "CLUSTER_TIME", "USER_ROLES")
+    ),
 ]
 CLUSTER = [
     *(

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from tests.compat.tables import DB, L, script
+from tests.compat.tables import DB, SESSION, L, script
 
 ADMIN = {"$db": "admin"}
 DOCUMENTS = [{"_id": 2, "a": [1, 2]}, {"_id": 1, "a": "x"}, {"_id": 3}]
@@ -199,5 +199,20 @@ CASES += [
         {"distinct": "c", "key": "a"},
         {"aggregate": "c", "pipeline": [{"$count": "n"}], "cursor": {}},
         {"update": "c", "updates": [{"q": {"a": 2}, "u": {}}]},
+    )
+]
+CASES += [
+    script(command, keep=("ok",))
+    for command in (
+        *(
+            {name: value}
+            for name in ("endSessions", "refreshSessions")
+            for value in (None, [1], [{}])
+        ),
+        *({"killSessions": value} for value in (None, [{"x": 1}])),
+        {"killSessions": [SESSION], "other": 1},
+        *({"killAllSessionsByPattern": [each]} for each in (1, {"lsid": SESSION})),
+        {"killOp": 1, "op": L(2**40), **ADMIN},
+        {"dbHash": 1, "collections": [1]},
     )
 ]
