@@ -61,6 +61,8 @@ parser.add_argument(
     "--publish", action="store_true", help="rewrite docs/performance.md and its chart"
 )
 options = parser.parse_args()
+if options.publish and options.only.pattern:
+    parser.error("--publish rewrites whole tables, so it cannot go with --only")
 tables, rows = {}, {}
 for group in options.group or GROUPS:
     print(f"\n{group}\n")

@@ -45,13 +45,18 @@ def _memory(name, make):
     seeded = random.Random(1)
     documents = [make(number, seeded) for number in range(50_000)]
     size = len(bson.encode(documents[-1]))
+    batched, singly = (_bytes_each(documents, at_once) for at_once in (20_000, 1))
+    measured = f"{batched:,.0f} B; {singly:,.0f} B if inserted singly"
+    return Figure(name, measured, f"{12 * size + 500:,} B for {size} B of BSON")
+
+
+def _bytes_each(documents, at_once):
     with _server() as (process, wire):
-        wire.load("c", documents[:10])
+        wire.load("first", documents[:10])
         before = resident_bytes(process)
-        wire.load("c", documents)
+        wire.sender(inserts("c", documents, at_once))()
         wire.reader_of(bulk.find({"_id": {"$exists": False}}))()
-        each = (resident_bytes(process) - before) / len(documents)
-    return Figure(name, f"{each:,.0f} B", f"{12 * size + 500:,} B for {size} B of BSON")
+        return (resident_bytes(process) - before) / len(documents)
 
 
 def _flatness(name, commands):

@@ -96,7 +96,7 @@ def decode_many(raws: Sequence[bytes]) -> list[Document]:
     if len(raws) > 1:
         data = b"".join(raws)
         try:
-            documents = with_shared_names(bson.decode_all(data, _options_for(data)))
+            documents = with_shared_names(bson.decode_all(data, _options_for(data)), guessing=True)
             exact = bson.encode({"": documents})[_ARRAY_START:-2] == array_elements(raws)
         except _REFUSALS:
             exact = False

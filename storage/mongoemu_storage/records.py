@@ -2,20 +2,23 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from operator import attrgetter
 
 from mongoemu_storage.columns import Column
+from mongoemu_storage.sharing import with_shared_names
 from mongoemu_storage.values import Document
 
 _PAGE_BITS = 9
 PAGE_SIZE = 1 << _PAGE_BITS
+_SHARED_TOGETHER = 64
 _id_of = attrgetter("id")
 
 
 class Record:
     """One version of a document: its bytes, for replies, and its decoded form, for queries.
 
-    It never changes. The versions of a document share an `id`, which gives the natural order.
+    Its content never changes. A document's versions share an `id`, which gives the natural order.
     """
 
     __slots__ = ("document", "id", "raw")
@@ -43,6 +46,12 @@ def documents_of(records: Iterable[Record]) -> list[Document]:
 def column_of(records: list[Record]) -> list[Document]:
     """`documents_of`, for those who neither change the list nor make a value of it."""
     return records.documents if type(records) is Page else documents_of(records)
+
+
+def _share_names(records: list[Record]) -> None:
+    """For records that came one at a time. Each gets an equal document that takes less memory."""
+    for record, document in zip(records, with_shared_names(documents_of(records))):
+        record.document = document
 
 
 class Heap:
@@ -78,6 +87,8 @@ class Heap:
             insort(self._numbers, number)
         elif record.id > next(reversed(page)):
             page[record.id] = record
+            if record.id % _SHARED_TOGETHER == _SHARED_TOGETHER - 1:
+                _share_names(list(islice(reversed(page.values()), _SHARED_TOGETHER)))
         else:  # a late commit, or a restore
             self._pages[number] = dict(sorted([*page.items(), (record.id, record)]))
         self.count += 1
