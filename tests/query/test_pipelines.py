@@ -147,6 +147,16 @@ def test_a_failed_out_leaves_nothing_behind(db):
     assert db.list_collection_names() == ["c"]
 
 
+def test_a_merge_reads_at_its_snapshot_and_writes_to_the_present(db):
+    then = db.command("insert", "c", documents=[{"_id": -1}])["operationTime"]
+    db.c.delete_many({})
+    db.copy.insert_one({"_id": -1, "kept": True})
+    at = {"level": "snapshot", "atClusterTime": then}
+    db.command("aggregate", "c", pipeline=[{"$merge": "copy"}], cursor={}, readConcern=at)
+    assert db.copy.count_documents({}) == 1001
+    assert db.copy.find_one({"_id": -1})["kept"]
+
+
 def test_a_merge_shows_in_change_streams(db):
     db.o.insert_one({"_id": 0})
     with db.o.watch() as stream:

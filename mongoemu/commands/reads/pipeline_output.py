@@ -21,9 +21,10 @@ from mongoemu.query.stages.registry import Batches
 from mongoemu.query.stages.subpipelines import estimated_bytes
 from mongoemu_storage import codec, codes
 from mongoemu_storage.catalog import new_uuid
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
+from mongoemu_storage.snapshots import Snapshot
 from mongoemu_storage.values import MISSING, Document, is_nullish
 
 _OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
@@ -32,13 +33,16 @@ _OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
 async def write_output(aggregation: Aggregation) -> None:
     operation, context = aggregation.operation, aggregation.context
     stage = aggregation.stages[-1]
-    _check_may_write(operation, stage.name)
+    if not operation.node.topology.writable:
+        raise MongoError(codes.NotWritablePrimary, "not primary")
     if isinstance(stage, Out) and stage.timeseries is not None:
         from mongoemu.commands.catalog.time_series import SERIES_FIELDS
 
         stage.timeseries = SERIES_FIELDS(stage.timeseries, "$out.timeseries")
     batches = aggregation.batches(await aggregation.start())
     batches = (without_metadata(batch, context) for batch in batches)
+    if (snapshot := operation.snapshot) is not None:
+        batches, operation.snapshot = _read_at(snapshot, operation, batches), None
     try:
         if isinstance(stage, Merge):
             await _Merging(operation, stage, context).run(batches)
@@ -46,13 +50,21 @@ async def write_output(aggregation: Aggregation) -> None:
             await _replace_collection(operation, stage, batches)
     except MongoError as error:
         raise error.within(EXECUTING) from None
+    finally:
+        operation.snapshot = snapshot
 
 
-def _check_may_write(operation: Operation, name: str) -> None:
-    if not operation.node.topology.writable:
-        raise MongoError(codes.NotWritablePrimary, "not primary")
-    if operation.snapshot is not None:
-        raise unsupported(f"{name} with read concern 'snapshot'")
+def _read_at(snapshot: Snapshot, operation: Operation, batches: Batches) -> Batches:
+    """The pipeline sees the snapshot, while the writes between its batches see the present."""
+    while True:
+        operation.snapshot = snapshot
+        try:
+            batch = next(batches, None)
+        finally:
+            operation.snapshot = None
+        if batch is None:
+            return
+        yield batch
 
 
 def _refuse_dollar_database(namespace: Namespace) -> None:

@@ -154,8 +154,8 @@ def test_idle_transactions_and_cursors_are_listed_and_can_be_killed(client):
         next(cursor)
         assert idle() == ["idleSession", "idleCursor"]
         listed = client.admin.aggregate([{"$listLocalSessions": {}}])
-        assert session.session_id["id"] in [row["_id"]["id"] for row in listed]
-        client.admin.command("killAllSessionsByPattern", [{"lsid": session.session_id}])
+        (lsid,) = [row["_id"] for row in listed if row["_id"]["id"] == session.session_id["id"]]
+        client.admin.command("killAllSessionsByPattern", [{"lsid": lsid}])
         assert idle() == []
 
 

@@ -175,3 +175,13 @@ CASES += [
         {"10": 1, "9": 1, "x.y": 1},
     )
 ]
+CASES += [
+    writing(
+        {"$unionWith": "o"},
+        {"$unset": "_id"},
+        {"$set": {"_id": "$k"}},
+        *last,
+        readConcern={"level": "snapshot"},
+    )
+    for last in ([{"$limit": 3}, {"$out": "o"}], [{"$merge": "o"}])
+]
