@@ -85,7 +85,8 @@ function serve(request) {
   const [action, source, argumentLists] = parse(request);
   sleptMillis = 0;
   try {
-    const outcome = callSome(actions[action], action === "define" || compile(source), argumentLists);
+    const script = action === "define" ? null : compile(source);
+    const outcome = callSome(actions[action], script, argumentLists);
     return stringify([sleptMillis, 0, outcome]);
   } catch (error) {
     // With no memory left for an error, the engine throws null.
