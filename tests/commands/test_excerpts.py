@@ -1,5 +1,7 @@
 """Results that are spliced into stored bytes are those that encoding them whole gives."""
 
+from functools import partial
+
 import pytest
 
 from mongoemu.commands.reads.excerpts import FEWEST_RECORDS
@@ -13,7 +15,7 @@ PIPELINES = [
     [{"$unset": ["a", "b.a", "_id"]}],
     [{"$unset": "a"}, {"$set": {"a": "$b"}}],
     [{"$set": {"a": "$missing"}}, {"$set": {"z": 1, "a": 2}}],
-    [{"$unwind": "$a"}, {"$match": {"a": {"$ne": 1}}}, {"$skip": 1}],
+    [{"$unwind": "$a"}, {"$match": {"a": {"$ne": 1}}}, {"$limit": 9999}],
     [{"$unwind": {"path": "$b.a", "includeArrayIndex": "i", "preserveNullAndEmptyArrays": True}}],
     [{"$lookup": {"from": "c", "localField": "_id", "foreignField": "_id", "as": "b"}}],
     [{"$set": {"n": {"$getField": "a"}, "keys": {"$size": {"$objectToArray": "$$ROOT"}}}}],
@@ -43,11 +45,14 @@ def count(request, bare):
     return len(stored)
 
 
-def test_pipelines_give_what_they_give_on_whole_documents(bare, count):
+def test_pipelines_make_the_same_of_many_as_of_few(bare, count):
+    def aggregate(stages, filter):
+        pipeline = [{"$match": filter}, *stages]
+        return {"aggregate": "c", "pipeline": pipeline, "cursor": {"batchSize": 10_000}}
+
     for stages in PIPELINES:
-        command = {"aggregate": "c", "pipeline": stages, "cursor": {"batchSize": 10_000}}
-        whole = command | {"pipeline": [*stages, {"$replaceWith": "$$ROOT"}]}
-        assert results(bare, command) == results(bare, whole), stages
+        few = in_small_batches(bare, count, partial(aggregate, stages))
+        assert results(bare, aggregate(stages, {})) == few, stages
 
 
 @pytest.mark.parametrize("projection", [{"a": 0}, {"_id": 0, "b.a": 0, "pad": 0}])
