@@ -1,6 +1,6 @@
 """The step that reads a geospatial index in order of distance from a point."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count, repeat
 from math import inf
@@ -24,6 +24,7 @@ from mongoemu_storage.values import Document
 
 _FEW = 32  # a cell with more entries is split, rather than read
 _MANY = 256  # what that limit grows to as a search goes on
+_NEARBY = 0.1  # radians
 _CELLS_A_PAUSE = 16
 
 
@@ -52,8 +53,8 @@ class NearScan(IndexScan):
         while not self.index.order_some():
             yield []
         cells, found, opened = self._cells, self._found, count(1)
-        for face in range(self.definition.grid.faces):
-            self._enqueue(Cell(face, 0, 0, 0))
+        for cell in self._first_cells():
+            self._enqueue(cell)
         for size in sizes:
             batch: list[Record] = []
             while len(batch) < size and (cells or found):
@@ -68,6 +69,14 @@ class NearScan(IndexScan):
             yield batch
             if len(batch) < size:
                 return
+
+    def _first_cells(self) -> Iterable[Cell]:
+        """Those around all that is in reach, unless a shape's key may lie above them."""
+        definition, reach = self.definition, self._farthest / EARTH_RADIUS
+        pays = reach < _NEARBY and self.index.entries > _FEW
+        if not pays or isinstance(definition, Flat) or definition.coarse_levels:
+            return [Cell(face, 0, 0, 0) for face in range(definition.grid.faces)]
+        return SPHERE_GRID.covering(self.near.vector, reach, finer=1)
 
     def _check_centre(self) -> None:
         definition, (x, y) = self.definition, self.near.centre

@@ -646,3 +646,10 @@ CASES += [
     ),
 ]
 CASES += [update(None, {"g": {"$near": [0, 0]}}, {"$set": {"_id": 1}}, upsert=True)]
+
+# Enough points, around a corner of the grid's cube, for a search to start below its faces.
+LATTICE = [{"g": point(44 + x * 0.31, 34.5 + y * 0.29)} for x in range(7) for y in range(7)]
+CASES += [
+    matching(LATTICE, {"g": {"$near": {"$geometry": point(45, 35.3), **limit}}}, indexes=[SPHERE])
+    for limit in ({"$maxDistance": 50_000}, {"$minDistance": 40_000, "$maxDistance": 70_000})
+]
