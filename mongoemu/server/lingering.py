@@ -4,6 +4,7 @@ After a reply, a connection waits here if nothing else in the server can run. It
 loop as soon as any other socket stirs, and at least once a time slice, for timers and signals.
 """
 
+import math
 import os
 import selectors
 import socket
@@ -14,7 +15,7 @@ from mongoemu.commands.operation import TIME_SLICE_SECONDS
 
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken
-_CAN_YIELD = hasattr(os, "sched_yield")
+_CROWDED_SECONDS = 0.25  # no spinning for so long, once it has cost the core
 _MOST_WAITING_OPERATIONS = 32  # past this, looking at each costs more than the loop
 
 
@@ -24,6 +25,7 @@ class Lingering:
         self._monotonic = node.clock.monotonic
         self._selector = selectors.DefaultSelector()
         self._until = 0.0
+        self._spin_from = 0.0 if hasattr(os, "sched_yield") else math.inf
 
     def watch(self, watched: socket.socket) -> None:
         self._selector.register(watched, selectors.EVENT_READ)
@@ -45,12 +47,14 @@ class Lingering:
         if operations and not all(operation.is_asleep for operation in operations.values()):
             return None
         ready = self._selector.select(0)
-        if not ready and _CAN_YIELD and threading.active_count() == 1:
+        if not ready and now > self._spin_from and threading.active_count() == 1:
             while self._monotonic() < now + _SPIN_SECONDS:
                 try:
                     return own.recv(most)
                 except BlockingIOError:
                     os.sched_yield()  # the client may be waiting for this very core
+            if self._monotonic() > now + _WAIT_SECONDS:  # but another process has had it
+                self._spin_from = now + _CROWDED_SECONDS
         ready = ready or self._selector.select(_WAIT_SECONDS)
         try:
             return own.recv(most) if len(ready) == 1 and ready[0][0].fileobj is own else None

@@ -1,10 +1,11 @@
 """Results that are spliced into stored bytes are those that encoding them whole gives."""
 
-from functools import partial
+from functools import partial, reduce
 
 import pytest
 
 from mongoemu.commands.reads.excerpts import FEWEST_RECORDS
+from mongoemu_storage import codes
 from tests.compat.notation import show
 from tests.differential.values import Dice, documents
 
@@ -61,3 +62,13 @@ def test_find_drops_the_same_from_many_as_from_few(bare, count, projection):
         return {"find": "c", "filter": filter, "projection": projection, "batchSize": 10_000}
 
     assert results(bare, find({})) == in_small_batches(bare, count, find)
+
+
+@pytest.mark.parametrize(("levels", "code"), [(20, None), (30, codes.Overflow)])
+def test_a_result_that_nests_too_deeply_is_refused_among_many_as_among_few(bare, levels, code):
+    value = reduce(lambda inner, _: {"v": inner}, range(170), 1)
+    bare.run({"insert": "c", "documents": [{"_id": n, "v": value} for n in range(40)]})
+    deeper = {"$set": {"w": reduce(lambda inner, _: [inner], range(levels), "$v")}}
+    for count in (1, 40):
+        reply = bare.run({"aggregate": "c", "pipeline": [{"$limit": count}, deeper], "cursor": {}})
+        assert reply.get("code") == code

@@ -9,7 +9,7 @@ from itertools import repeat
 from operator import is_not
 
 from mongoemu.commands.reads.reading import raw_bytes
-from mongoemu.commands.reads.results import check_depth, encode_results
+from mongoemu.commands.reads.results import check_depth, encode_results, may_be_deep
 from mongoemu.query.stages.registry import WHOLE, Stage
 from mongoemu_storage.columns import field_of, shapes_of
 from mongoemu_storage.records import Record, column_of, documents_of
@@ -50,7 +50,8 @@ class Excerpts:
             raws = self._splice(results)
         except NotFound:
             return encode_results(list(map(self._whole, results)))
-        check_depth(raws, results)
+        if may_be_deep(raws):
+            check_depth(results)
         return raws
 
     def _splice(self, results: list[Document]) -> list[bytes]:
