@@ -6,14 +6,12 @@ Records carry their documents, so mongoemu has no use for a late fetch or an ear
 from collections.abc import Iterable, Sequence
 from copy import copy
 
-from mongoemu.query.filters.comparisons import In
-from mongoemu.query.filters.elements import Exists, Mod, TypeMatch
+from mongoemu.query.filters.elements import Exists
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
 from mongoemu.query.filters.normalization import all_of
-from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.paths import overlap
 from mongoemu.query.planner.bounds import Field, bounds_of
-from mongoemu.query.planner.covering import holds, needs_only_keys
+from mongoemu.query.planner.covering import holds, is_tested_on_keys, needs_only_keys
 from mongoemu.query.planner.explanation import CountScan, Express, Outer
 from mongoemu.query.planner.implication import implies
 from mongoemu.query.planner.index_scans import IndexScan
@@ -43,7 +41,7 @@ def _move_tests(fetch: Fetch, paths: Sequence[str] | None) -> None:
     conditions = [*conditions_of(fetch.condition)]
     if type(scan := fetch.inputs[0]) is IndexScan:
         conditions = [node for node in conditions if not _goes_without_saying(node, scan)]
-        moved = [node for node in conditions if _needs_only_key(node, scan)]
+        moved = [node for node in conditions if is_tested_on_keys(node, scan)]
         conditions = [node for node in conditions if node not in moved]
         scan.condition = all_of(moved)
     if scans and all(each.met is scans[0].met for each in scans):
@@ -69,12 +67,6 @@ def _goes_without_saying(node: Node, scan: IndexScan) -> bool:
         and bounds is not None
         and includes(bounds.intervals, scan.bounds[scan.fields.index(path)])
     )
-
-
-def _needs_only_key(node: Node, scan: IndexScan) -> bool:
-    if not isinstance(node, RegexMatch | Mod | TypeMatch | In):
-        return False
-    return not node.matches({}) and holds(scan, [node.path])
 
 
 def _fetching_late(root: Step) -> Step:

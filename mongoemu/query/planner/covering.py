@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from mongoemu.query.filters.nodes import ALWAYS_TRUE
+from mongoemu.query.filters.comparisons import In
+from mongoemu.query.filters.elements import Mod, TypeMatch
+from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.planner.index_scans import IndexScan
 from mongoemu.query.planner.lookups import Lookup
 from mongoemu.query.planner.plans import Plan
@@ -41,12 +44,21 @@ def needs_only_keys(root: Step, paths: Iterable[str]) -> bool:
     while type(root) in (Limit, Skip, BlockingSort):
         paths += [path for path, _ in root.sort.fields] if type(root) is BlockingSort else []
         root = root.inputs[0]
-    if type(root) is not Fetch or root.condition is not ALWAYS_TRUE:
+    if type(root) is not Fetch:
         return False
+    for node in conditions_of(root.condition):
+        if type(scan := root.inputs[0]) is not IndexScan or not is_tested_on_keys(node, scan):
+            return False
     return not any(
         type(step) is Fetch or (isinstance(step, IndexScan) and not holds(step, paths))
         for step in root.inputs[0].walk()
     )
+
+
+def is_tested_on_keys(node: Node, scan: IndexScan) -> bool:
+    if not isinstance(node, RegexMatch | Mod | TypeMatch | In):
+        return False
+    return not node.matches({}) and holds(scan, [node.path])
 
 
 def holds(scan: IndexScan, paths: Iterable[str]) -> bool:

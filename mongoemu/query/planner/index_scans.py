@@ -150,14 +150,14 @@ class IndexScan(Deduplicating):
         self, table: Table, most: int
     ) -> tuple[list[IndexKey], list[Record]] | None:
         """With their keys, unless a record may have several."""
-        index, postings = self.index, self.index.postings
+        index = self.index
         keys: list[IndexKey] = []
         records: list[Record] = []
         after = None
         if prod(map(len, self.bounds)) > FEW:
             return None
         for low, high in self.ranges():
-            if high is None and not self.reverse and type(postings.get(low, 0)) is int:
+            if high is None and self._has_one_at_most(low):
                 records += (found := table.lookup(index, low))
                 keys += [low] * len(found)
             elif high is None or index.order_some():
@@ -176,6 +176,11 @@ class IndexScan(Deduplicating):
         if self.definition.multiple_keys:
             keys, records = [], self._unseen(records, set())
         return None if after and len(records) < most else (keys[:most], records[:most])
+
+    def _has_one_at_most(self, key: IndexKey) -> bool:
+        """Whether a key of the ranges may simply be looked up."""
+        plain = type(self) is IndexScan and not self.reverse
+        return plain and type(self.index.postings.get(key, 0)) is int
 
     def move_past(self, record: Record) -> bool:
         if (key := self.key_of(record.document)) is None:
@@ -204,6 +209,11 @@ class IndexScan(Deduplicating):
                 yield batch
                 batch = []
             self.seeks += 1
+            if high is None and after is None and room > 0 and self._has_one_at_most(low):
+                batch += (records := table.lookup(index, low))
+                self.keys_examined += len(records)
+                room -= 1
+                continue
             while True:
                 if room <= 0:
                     yield batch

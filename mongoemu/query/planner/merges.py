@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import chain, tee
-from operator import ge, itemgetter, le
+from operator import itemgetter
 
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import Definition
@@ -68,7 +68,7 @@ class PointMerge(Merge):
     span: slice | None = None
 
     def at_once(self, table: Table, most: int) -> list[Record] | None:
-        """Each scan gives its share. Those that may have more of the first results read again."""
+        """Each scan gives its share. One whose whole share is taken reads again."""
         scan, share = self.inputs[0], self._share(most)
         if self.span is None or scan.definition.multiple_keys:
             return None
@@ -77,10 +77,9 @@ class PointMerge(Merge):
         if rows is None or len(rows) >= FEW:
             return None
         if share < most:
-            ahead = ge if scan.reverse else le
+            taken = {record for _, record in rows}
             for place, part in enumerate(parts):
-                is_cut = part and len(part) == share
-                if part and is_cut and (len(rows) < most or ahead(part[-1][0], rows[-1][0])):
+                if part and len(part) == share and part[-1][1] in taken:
                     parts[place] = self._rows(self.inputs[place], table, most)
             rows = self._first_rows(parts, most)
         return None if rows is None else [record for _, record in rows]

@@ -182,3 +182,13 @@ CASES = [
 ]
 CASES += [script({"count": "c", "limit": limit}) for limit in (NAN, D("1.5"))]
 CASES += [script({"distinct": "c", "key": "a", "hint": {"$natural": 1, "a": 1}})]
+CASES += [
+    find(
+        [{"b": 1, "a": 2}, {"a": 4}, {"b": 3, "a": "xy"}],
+        {"a": test},
+        projection={"_id": 0, "a": 1, "b": 1},
+        indexes=[{"a": 1, "b": 1}],
+    )
+    for test in ({"$mod": [2, 0]}, Regex("y"), {"$type": "int"}, {"$in": [2, Regex("y")]})
+]
+CASES += [script({"distinct": "c", "key": "a", "query": {"a": None}}, documents=[{}], indexes=[A])]
