@@ -60,7 +60,11 @@ CASES += [
     for by_id, key in product((2, {"$eq": 2}, {"$in": [2]}), ("$s", "$$ROOT"))
 ]
 CASES += [
-    pipeline([*[{"k": 1, "s": 2}] * more, *ROWS], [*before, {"$group": {"_id": "$k", "r": first}}])
+    pipeline(
+        [*[{"k": 1, "s": 2}] * more, *ROWS],
+        [*before, {"$group": {"_id": "$k", "r": first}}],
+        allowDiskUse=False,
+    )
     for more in (0, 1)
     for before in ([], [CLASSIC])
     for first in ({"$first": FAILS}, {"$firstN": {"input": FAILS, "n": 1}})
