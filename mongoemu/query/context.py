@@ -92,6 +92,12 @@ class Context:
         # What compiling has met, for those who must know afterwards. Inner scopes share it.
         self.features: set[str] = set()
 
+    def apart(self, *features: str) -> Context:
+        """The same scope, with features of its own."""
+        other = self.scope({})
+        other.features = set(features)
+        return other
+
     def scope(self, variables: dict[str, Variable], namespace: Namespace | None = None) -> Context:
         """An inner scope with more variables and, for a sub-pipeline, another collection."""
         inner = Context(self.environment, namespace or self.namespace, self.collation)

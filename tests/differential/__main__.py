@@ -9,6 +9,8 @@ Only what MongoDB leaves open is set aside:
 - Of values that are equal, `distinct` over an index gives any.
 - Which document's fault is met first, if any, depends on the plan. So if a case fails on either
   server with indexes, it is compared again with a hint to scan the collection.
+- On some runs and not on others, mongod meets a `find`'s error while it plans, and so leaves the
+  executor out of the message. It is then asked again with that hint, which rules planning out.
 - Stages take documents in turn or a batch at a time. So if both servers fail, but differently, and
   they agree on each document alone, the case is counted apart.
 
@@ -37,6 +39,13 @@ class Mongod(ExitStack):
         self.client = self.enter_context(Client(port))
 
 
+def _failed_in_planning(expected, actual):
+    executing = "Executor error during find command"
+    return actual.message.startswith(executing) and actual.message.endswith(
+        f":: {expected.message}"
+    )
+
+
 def compare(case, theirs, ours):
     """The verdict, and the collection and the answers that it is about."""
     verdict = ("same",)
@@ -46,6 +55,8 @@ def compare(case, theirs, ours):
             expected, actual = (
                 s.answer(case, INDEXED, hint={"$natural": 1}) for s in (theirs, ours)
             )
+        if _failed_in_planning(expected, actual):
+            expected = theirs.answer(case, collection, hint={"$natural": 1})
         if expected[:2] != actual[:2]:
             both_fail = expected.code and actual.code and case.documents is None
             if both_fail and list(theirs.answers_alone(case)) == list(ours.answers_alone(case)):

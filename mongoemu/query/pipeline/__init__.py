@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.context import NO_DISK, Context
+from mongoemu.query.context import NO_DISK, UNOPTIMIZED, Context
 from mongoemu.query.pipeline.field_order import settle_field_order
 from mongoemu.query.pipeline.growth import mark_explosive, watched
 from mongoemu.query.pipeline.optimizer import optimize, split_query
@@ -149,11 +149,18 @@ def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:
     except MongoError as error:
         if not error.message.startswith(OPTIMIZING):
             raise
+        _check_parsing(kind, spec, context)
         stage = Stage(iter)
         stage.failure = error
     stage.name = kind.name
     stage.spec = spec
     return stage
+
+
+def _check_parsing(kind: StageType, spec: Any, context: Context) -> None:
+    """Read on past a constant that could not be folded."""
+    if UNOPTIMIZED not in context.features:
+        compile_stage(kind, spec, context.apart(UNOPTIMIZED, *context.features))
 
 
 def _check_positions(kinds: list[StageType], collectionless: bool) -> None:

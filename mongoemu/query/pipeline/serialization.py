@@ -83,8 +83,7 @@ def _bucket(stage: Stage, context: Context) -> list[Document]:
     ]
     default = {"default": spec["default"]} if "default" in spec else {}
     outputs = spec.get("output", {"count": _COUNT})
-    group = _group({"_id": {"$switch": {"branches": branches, **default}}, **outputs}, context)
-    return [group, {"$sort": {"sortKey": {"_id": 1}}}]
+    return [_group({"_id": {"$switch": {"branches": branches, **default}}, **outputs}, context)]
 
 
 def _bucket_auto(stage: Stage, context: Context) -> list[Document]:

@@ -14,11 +14,13 @@ from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.numbers import as_double, exact_int
+from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.sorting import Sort
+from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.granularities import Rounder, parse_granularity
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.grouping import Groups, Outputs
-from mongoemu.query.stages.registry import Batches, Stage, in_batches, stage
+from mongoemu.query.stages.registry import Alias, Batches, Stage, in_batches, stage
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
@@ -64,8 +66,9 @@ def _compile_outputs(spec: Document, context: Context) -> Outputs:
 
 
 def _constant(spec: Any, context: Context, code: int, complaint: str) -> Any:
-    expression = compile_expression(spec, context, folding=None)
-    if type(expression) is not Constant:
+    scope = context.apart()
+    expression = compile_expression(spec, scope, folding=None)
+    if type(expression) is not Constant or any(name[:2] == "$$" for name in scope.features):
         raise MongoError(code, complaint.format(render(spec)))
     return expression.value
 
@@ -149,14 +152,6 @@ class _BucketStage(GroupStage):
             raise MongoError(7158303 if self.slot_based else 40066, _NO_BRANCH)
         return ids
 
-    def run(self, batches: Batches) -> Batches:
-        buckets: list[Document] = []
-        for batch in super().run(batches):
-            buckets += batch
-            yield []
-        buckets.sort(key=lambda bucket: order_key(bucket["_id"], self._collator))
-        yield from in_batches(buckets)
-
 
 @stage("$bucket")
 def compile_bucket(spec: Any, context: Context) -> Stage:
@@ -165,7 +160,9 @@ def compile_bucket(spec: Any, context: Context) -> Stage:
     options = _read_options(spec, _BUCKET_OPTIONS, context, unknown)
     if "groupBy" not in options or "boundaries" not in options:
         raise MongoError(40198, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
-    return _BucketStage(options, context)
+    group = _BucketStage(options, context)
+    group.name, group.spec = "$bucket", spec
+    return Alias(group, compile_stage(find_stage("$sort"), {"_id": 1}, context))
 
 
 def _bucket_count(spec: Any, _: Context) -> int:

@@ -100,6 +100,11 @@ CASES += [
     for before, after in (([], []), ([], [CLASSIC]), ([CLASSIC], [CLASSIC]))
 ]
 
+CASES += [
+    pipeline(ODD, [{"$bucket": {"groupBy": "$k", "boundaries": [5, 6], "default": default}}])
+    for default in (MinKey(), "$$NOW")
+]
+
 # The keys of `$top`.
 NESTED = [1, [], [3, 2], [{"x": 5}, {"x": []}], {"0": 6, "x": [9, 0]}, [{"1": {"x": 8}}, {"x": 7}]]
 CASES += [
@@ -127,7 +132,8 @@ CASES += [
     for key in ("$k", {"$multiply": ["$k", -1]}, "$")
 ]
 
-# Constants are folded and moved.
+# Constants are folded and moved, once all is parsed.
+CASES.append(pipeline(ROWS, [{"$group": {"_id": {"$abs": "x"}, "n": {"$count": 1}}}]))
 CASES += [
     expression(spec, {"n": 2.0, "k": -5})
     for spec in (
