@@ -29,7 +29,7 @@ _WRITABLE_SYSTEM = re.compile(r"system\.(js|users|views|profile)")
 _WRITABLE_IN_ADMIN = {"system.roles", "system.version", "system.new_users", "system.backup_users"}
 # mongod parses their names another way.
 _WORDED_APART = (
-    *("count", "distinct", "convertToCapped", "validate", "compact"),
+    *("count", "distinct", "convertToCapped", "validate", "compact", "reIndex"),
     *("planCacheClear", "planCacheClearFilters", "planCacheListFilters", "planCacheSetFilter"),
 )
 

@@ -60,6 +60,7 @@ def _strength(value: Any, path: str) -> Any:
     return fields.bounded(0, 5)(max(INT32_MIN, min(INT32_MAX, fields.whole(value, path))), path)
 
 
+@fields.sees_null
 def _backwards(value: Any, _: str) -> Any:
     if type(value) is not bool:
         message = f"Field 'backwards' should be a boolean value, but found: {type_name(value)}"

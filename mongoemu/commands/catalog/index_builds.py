@@ -29,6 +29,8 @@ _MOST_INDEXES = 64
 
 
 def _commit_quorum(value: Any, path: str) -> int | str:
+    if value == "":
+        raise MongoError(codes.FailedToParse, "commitQuorum can't be an empty string")
     if type(value) is str:
         if value not in ("majority", "votingMembers"):
             message = f"No write concern mode named '{value}' found in replica set configuration"
@@ -78,7 +80,13 @@ async def create_indexes(operation: Operation) -> Document:
     if table is not None and "timeseries" in table.collection.options:
         from mongoemu.commands.catalog.time_series import check_index
 
-        for spec in specs:
+        for given, spec in zip(unknown, specs):
+            if "partialFilterExpression" in given and "collation" in given:
+                raise MongoError(
+                    codes.IndexOptionsConflict,
+                    "On a time-series collection, partialFilterExpression and collation arguments "
+                    "are incompatible",
+                )
             check_index(table.collection.options["timeseries"], spec)
     indexes = _new_indexes(specs, table, context) if specs else []
     collection = table.collection if table else create_collection(operation, namespace, {})

@@ -26,7 +26,6 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import (
     NON_NEGATIVE,
     OBJECT,
-    flag,
     optional_bool,
     passing,
     sees_null,
@@ -40,7 +39,7 @@ from mongoemu_storage import codes
 from mongoemu_storage.codec import encode_many
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import NUMBER_TYPES, Document
 
 _NOTHING_BUT_A_FILTER = frozenset(
     ("find", "filter", "limit", "singleBatch", *arguments.GENERIC_ARGUMENTS)
@@ -67,6 +66,11 @@ def _filter(options: Document, context: Context) -> Filter:
 
             FindParser(context, compile_filter({}, context)).parse(options["projection"])
         raise
+
+
+@sees_null
+def _oplog_replay(value: Any, path: str) -> Any:
+    return value if type(value) is bool or type(value) in NUMBER_TYPES else _document(None, path)
 
 
 def compile_query(operation: Operation, context: Context) -> Query:
@@ -141,7 +145,7 @@ def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
         **dict.fromkeys(("filter", "projection", "sort", "min", "max", "collation"), _document),
         **dict.fromkeys(("skip", "limit", "batchSize"), NON_NEGATIVE),
         **dict.fromkeys((*_FLAGS, *_FLAGS_WITHOUT_EFFECT, "noCursorTimeout"), optional_bool),
-        "oplogReplay": flag,
+        "oplogReplay": _oplog_replay,
         "hint": arguments.hint,
         "let": OBJECT,
         "collectionUUID": uuid,

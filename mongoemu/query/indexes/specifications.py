@@ -179,6 +179,8 @@ def _check_options(given: Document) -> None:
         wanted = _OPTIONS[name]
         if name == "weights" and type(value) is str:
             continue
+        if name == "wildcardProjection" and not _is_wildcard(given.get("key")):
+            continue  # it has no place there, whatever it is
         if wanted is not None and type(value) not in _TYPES[wanted]:
             shown = "name" if name == "hidden" else name  # mongod's slip
             message = f"The field '{shown}' must be {wanted}, but got {type_name(value)}"
@@ -191,9 +193,9 @@ def _check_options(given: Document) -> None:
         if name in ("collation", "originalSpec") and not value:
             raise MongoError(codes.BadValue, f"The field '{name}' cannot be an empty object.")
     version = given.get("v", 2)
-    if compare(version, clamped_long(version)):
-        message = f"Index version must be representable as a 32-bit integer, but got {version}"
-        raise MongoError(codes.BadValue, message)
+    if compare(version, clamped_long(version)) or abs(clamped_long(version)) > INT32_MAX:
+        message = "Index version must be representable as a 32-bit integer, but got "
+        raise MongoError(codes.BadValue, message + render(version))
     if clamped_long(version) not in (1, 2):
         raise _invalid(given, f"cannot create an index with v={clamped_long(version)}")
     if "key" in given:
@@ -202,6 +204,10 @@ def _check_options(given: Document) -> None:
         if name not in given:
             message = f"The '{name}' field is a required property of an index specification"
             raise MongoError(codes.FailedToParse, message)
+
+
+def _is_wildcard(pattern: Any) -> bool:
+    return type(pattern) is dict and kind_name(pattern) == "wildcard"
 
 
 def _invalid(given: Document, reason: str) -> MongoError:

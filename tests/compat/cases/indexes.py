@@ -233,3 +233,11 @@ CASES += [
     script({"create": "c", "timeseries": {"timeField": "t"}}, {"find": "c", **options})
     for options in ({"filter": {"$where": "true"}}, {"projection": {"a": {"$slice": 1}}})
 ]
+CASES += [
+    script(create(named(A, v=L(2**40))), create(named(A, wildcardProjection=None))),
+    script(create(named(A), commitQuorum=""), {"reIndex": 1}),
+    script(
+        {"create": "c", "timeseries": {"timeField": "t", "metaField": "a"}},
+        create(named(A, partialFilterExpression=A, collation=ENGLISH)),
+    ),
+]

@@ -192,3 +192,7 @@ CASES += [
     for test in ({"$mod": [2, 0]}, Regex("y"), {"$type": "int"}, {"$in": [2, Regex("y")]})
 ]
 CASES += [script({"distinct": "c", "key": "a", "query": {"a": None}}, documents=[{}], indexes=[A])]
+CASES += [
+    script({"find": "c", "oplogReplay": None}, {"distinct": "c", "key": "a", "readConcern": None}),
+    script({"find": "c", "collation": {"locale": "en", "backwards": None}}),
+]
