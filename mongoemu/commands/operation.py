@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 TIME_SLICE_SECONDS = 0.002
 _REST_SECONDS = 0.005
 _GIL_HANDOVER_SECONDS = 0.00001
+_WITHOUT_VARIABLES = ("count", "distinct", "listCollections", "listDatabases")
+_WITHOUT_ROLES = ("delete", "mapReduce", "")  # a validator runs under no command
 
 
 class CloseConnection(Exception):
@@ -139,6 +141,11 @@ class Operation:
         return collection is not None and collection.is_view_in_mongod
 
     def system_variable(self, name: str) -> Any:
+        command = next(iter(self.body), "")
+        if command in ("count", "distinct") and self.reads_as_view():
+            command = "aggregate"
+        if command in _WITHOUT_VARIABLES or (name == "USER_ROLES" and command in _WITHOUT_ROLES):
+            return None
         if name == "USER_ROLES":
             from mongoemu.commands.access.login import user_roles
 
@@ -146,6 +153,10 @@ class Operation:
         if self._now is None:
             self._now = self.node.clock.millis(), self.node.log.time
         return date_from_millis(self._now[0]) if name == "NOW" else timestamp(self._now[1])
+
+    def forget_time(self) -> None:
+        """What follows gets its own `$$NOW` and `$$CLUSTER_TIME`."""
+        self._now = None
 
     def next_timestamp(self) -> Any:
         return timestamp(self.node.log.tick())

@@ -8,6 +8,7 @@ from mongoemu.commands.node import Client
 from mongoemu.commands.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
@@ -64,5 +65,7 @@ def query_context(
     if "let" in operation.arguments:
         from mongoemu.query.expressions import bind_let
 
-        return bind_let(operation.arguments["let"], context)
+        context = bind_let(operation.arguments["let"], context)
+        if "$$USER_ROLES" in context.features:
+            raise MongoError(51144, "Builtin variable '$$USER_ROLES' is not available")
     return context

@@ -48,7 +48,10 @@ class Environment(Protocol):
         """A view's options (`viewOn`, `pipeline`, `collation`); None if it is not a view."""
 
     def system_variable(self, name: str) -> Any:
-        """`NOW`, `CLUSTER_TIME` or `USER_ROLES`; each is constant through the operation."""
+        """`NOW`, `CLUSTER_TIME` or `USER_ROLES`; each is constant through the operation.
+
+        None if its command does not have that one.
+        """
 
     def next_timestamp(self) -> Any:
         """A cluster time that nothing else has, for an update to store."""

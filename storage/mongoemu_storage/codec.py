@@ -11,7 +11,7 @@ from bson.errors import BSONError
 
 from mongoemu_storage import lossless
 from mongoemu_storage.sharing import with_shared_names
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import EPOCH, MISSING, Document
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
 MAX_INTERNAL_BYTES = MAX_DOCUMENT_BYTES + 16 * 1024  # a document with something around it
@@ -21,6 +21,7 @@ _OPTIONS: CodecOptions[Document] = CodecOptions(
 )
 _REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
 _NESTED = frozenset({dict, list})
+_PLAINLY_EQUAL = frozenset({str, int, bool, bson.Int64, bson.ObjectId, type(EPOCH)})
 _SIZED_TYPES = (3, 4, 15)  # object, array, code with scope: each starts with its size
 _MANY = 16  # values, of which it pays to ask first whether any is nested
 _WORTH_REUSING = 400  # bytes a field
@@ -197,6 +198,6 @@ def identical(left: Any, right: Any) -> bool:
     kind = type(left)
     if kind is not type(right):
         return False
-    if kind is str or kind is int or kind is bool:
+    if kind in _PLAINLY_EQUAL or (kind is float and left and left == left):
         return bool(left == right)
     return left is right or encode({"": left}) == encode({"": right})

@@ -19,6 +19,7 @@ from mongoemu_storage.values import (
     Missing,
     Symbol,
     Undefined,
+    binary_data,
     binary_subtype,
     date_millis,
     regex_options,
@@ -123,7 +124,7 @@ def _decimal_key(value: Decimal128, _: Collator | None) -> Key:
 
 
 def _binary_key(value: bytes, _: Collator | None) -> Key:
-    return BINARY_RANK, (len(value), binary_subtype(value), bytes(value))
+    return BINARY_RANK, (len(binary_data(value)), binary_subtype(value), bytes(value))
 
 
 def _code_key(code: Any, _: Collator | None) -> Key:

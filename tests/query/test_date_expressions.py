@@ -29,10 +29,8 @@ def test_frozen_time_does_not_change_the_type_of_dates(spec):
     assert result == expected
 
 
-@pytest.mark.parametrize(
-    "ending", ["first monday of", "+3 weekdays", "back of 7", ". " * 2000], ids=len
-)
-def test_a_notation_that_is_missing_is_refused_even_with_on_error(ending):
+def test_a_very_long_string_is_refused_even_with_on_error():
+    ending = ". " * 2000
     with pytest.raises(MongoError) as refusal:
         evaluate(
             {"$convert": {"input": "$a", "to": "date", "onError": 0}}, {"a": f"2020-01-15 {ending}"}

@@ -9,7 +9,7 @@ from mongoemu_storage.errors import MongoError
 from tests.compat.cases import expression_operands
 from tests.compat.notation import show
 
-MEGABYTE = {"text": "x" * 2**20, "zero": 0}
+MEGABYTE = {"text": "x" * 2**20, "zero": 0, "data": bytes(2**23)}
 
 
 class Unhurried:
@@ -63,6 +63,11 @@ def test_a_batch_gives_what_its_documents_give_one_by_one(operator):
             assert outcome(expression.column, documents) == one_by_one
 
 
+@pytest.mark.parametrize("wrap", [str, lambda text: {"$literal": text}])
+def test_a_string_literal_of_16_megabytes_is_refused(wrap):
+    assert outcome(compiled, wrap("é" * 2**23)) == 16493
+
+
 def accumulate(steps, step):
     return {"$reduce": {"input": count_to(steps), "initialValue": [1], "in": step}}
 
@@ -72,6 +77,7 @@ def accumulate(steps, step):
     [
         (count_to(2**31 - 1), codes.ExceededMemoryLimit),
         ({"$concat": ["$text"] * 16}, 16493),
+        ({"$convert": {"input": "$data", "to": "string", "format": "hex"}}, 241),
         ({"$replaceAll": {"input": "$text", "find": "x", "replacement": "$text"}}, 13548),
         ({"$map": {"input": count_to(10**4), "in": "$text"}}, codes.ExceededMemoryLimit),
         (accumulate(99, {"$concatArrays": ["$$value", "$$value"]}), codes.ExceededMemoryLimit),

@@ -12,7 +12,7 @@ from mongoemu.commands.cursors import documents_cursor, first_reply
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.oplog import oplog_of
 from mongoemu.commands.table import LOCAL, Reply, command
-from mongoemu.query.context import Context
+from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.collection import Collection
@@ -30,6 +30,7 @@ _FILTER_FEATURES = frozenset({"$expr", "$jsonSchema"})
 
 def _filtered(operation: Operation, rows: list[Document]) -> list[Document]:
     context = Context(operation, Namespace(operation.db, ""))
+    context.features.add(UNOPTIMIZED)
     spec = operation.arguments.get("filter", {})
     return compile_filter(spec, context, _FILTER_FEATURES).select(rows, rows)
 

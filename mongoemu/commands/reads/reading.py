@@ -14,7 +14,7 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import Document
 
-_NOT_YET_KNOWN = ("$$NOW", "$$CLUSTER_TIME", "$$USER_ROLES")
+_NOT_YET_KNOWN = ("$$NOW", "$$CLUSTER_TIME")
 _ID_TYPES = frozenset({ObjectId, int, Int64, str, Binary})
 
 

@@ -151,6 +151,7 @@ class _BulkWrite:
         return writer
 
     async def _statement(self, index: int) -> Document:
+        self.operation.forget_time()
         op = self.ops[index]
         writer = await self._enter(next(iter(op.values())))
         if op.get("multi") and self.operation.retry is not None:

@@ -42,11 +42,13 @@ def _contradiction(options: Document) -> str | None:
     return None
 
 
-def compile_statement(operation: Operation) -> Statement:
+def compile_statement(operation: Operation, creating: bool = False) -> Statement:
     options = operation.arguments
     if problem := _contradiction(options):
         raise MongoError(codes.FailedToParse, problem)
     writer = Writer(operation, operation.namespace)
+    if creating:
+        writer.created_table()
     return Statement(writer, options.get("query", {}), options.get("update"), False, options)
 
 
@@ -78,7 +80,7 @@ async def find_and_modify(operation: Operation) -> Reply:
             **_first_result(operation.retry.results[statement_id]),
             "retriedStmtId": statement_id,
         }
-    statement = compile_statement(operation)
+    statement = compile_statement(operation, creating=options.get("upsert", False))
     project = None
     if options.get("fields"):
         project = compile_projection(options["fields"], statement.context, statement.filter)

@@ -60,6 +60,8 @@ def compile_statement(writer: Writer, entry: Document) -> Statement:
 
 async def run_statement(writer: Writer, entry: Document) -> Document:
     operation = writer.operation
+    if entry.get("upsert"):
+        writer.created_table()  # as in mongod, even if the statement then fails
     statement = compile_statement(writer, entry)
     try:
         if is_isolated(operation, entry["q"]):

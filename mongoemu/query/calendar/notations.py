@@ -42,7 +42,7 @@ _SPANS = {
     ("days", 7): ("week",),
     ("days", 14): ("fortnight", "forthnight"),
     ("months", 1): ("month",),
-    ("months", 12): ("year",),
+    ("years", 1): ("year",),
 }
 SPANS: Final = {
     name + plural: span for span, names in _SPANS.items() for name in names for plural in ("", "s")
@@ -101,8 +101,8 @@ _NOTATIONS = (
     ("named_day", "(?i:yesterday|now|noon|midnight|today|tomorrow)"),
     ("timestamp", r"@(?P<seconds>-?\d+)(?:\.(?P<fraction>\d{{0,6}}))?"),
     ("month_end", "(?i:first|last) (?i:day of)"),
-    ("refuse", "(?i:back|front) (?i:of) {H}"),
-    ("refuse", "{ordinal}{space}{weekday}{space}(?i:of)"),
+    ("quarter_hour", "(?P<side>(?i:back|front)) (?i:of) {H}(?:{space}?{meridian})?"),
+    ("weekday_in_month", "{ordinal}{space}{weekday}{space}(?i:of)"),
     ("fields", "{h}(?:[:.]{M2})?{space}?{meridian}"),
     ("fields", "{h}[:.]{M}[:.]{S2}{space}?{meridian}"),
     ("fields", "{h}:{M2}:{S2}[:.]{fraction}{meridian}"),

@@ -3,7 +3,16 @@
 from collections import Counter
 from re import Match
 
-from mongoemu.query.calendar.gregorian import day_number, iso_day_number, weekday_of
+from mongoemu.query.calendar.gregorian import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    clock_at,
+    day_number,
+    iso_day_number,
+    weekday_of,
+)
 from mongoemu.query.calendar.notations import NOTATIONS, ORDINALS, SPANS, WEEKDAYS
 from mongoemu.query.calendar.reading import MONTHS, UNSET, Reading
 from mongoemu.query.calendar.zones import Zone
@@ -30,7 +39,9 @@ class _Scanner(Reading):
         self.dates = self.times = self.zones = 0
         self.moves: Counter[str] = Counter()
         self.target_weekday: int | None = None
-        self.skips_today = self.within_week = False
+        self.skips_today = self.within_week = self.weekday_ago = False
+        self.months_to_start: int | None = None  # where "first monday of" counts from
+        self.working_days: int | None = None
         self.day_of_month: str | None = None  # "first" or "last"
 
     def read(self) -> None:
@@ -58,9 +69,6 @@ class _Scanner(Reading):
 
     def unexpected(self, _: Match[str]) -> None:
         self.error("Unexpected character")
-
-    def refuse(self, match: Match[str]) -> None:
-        raise unsupported(f"'{match[0]}' in a date string")
 
     def _claim_date(self) -> bool:
         if self.dates:
@@ -162,14 +170,29 @@ class _Scanner(Reading):
         self._clear_time()
         self.day_of_month = match[0].split()[0].lower()
 
-    def ago(self, match: Match[str]) -> None:
-        if self.target_weekday is not None:
-            self.refuse(match)
+    def quarter_hour(self, match: Match[str]) -> None:
+        hour, minute = int(match["hour"]), 15
+        if match["side"][0] != "b":  # mongod takes a capital B for the front
+            hour, minute = hour - 1, 45
+        if match["meridian"]:
+            hour += (12 if match["meridian"] in "Pp" else 0) - (12 if hour == 12 else 0)
+        self.times, self.time = 1, [hour, minute, 0, 0]
+
+    def weekday_in_month(self, match: Match[str]) -> None:
+        self.relative(match)
+        from_start = ORDINALS[match["amount"].lower()] > 0
+        self.months_to_start, self.working_days = int(not from_start), None
+        self.skips_today &= not from_start
+
+    def ago(self, _: Match[str]) -> None:
         self.moves = Counter({field: -amount for field, amount in self.moves.items()})
+        self.working_days = self.working_days and -self.working_days
+        self.weekday_ago = self.target_weekday is not None and not self.weekday_ago
 
     def weekday(self, match: Match[str]) -> None:
         self._clear_time()
-        self.target_weekday, self.skips_today = WEEKDAYS[match[0].lower()], False
+        self.target_weekday = WEEKDAYS[match[0].lower()]
+        self.skips_today = self.weekday_ago = False
 
     def relative(self, match: Match[str]) -> None:
         word, unit = match["amount"].lower(), match["unit"].lower().replace("\xe2", "\xc2")
@@ -179,26 +202,40 @@ class _Scanner(Reading):
         if unit in SPANS:
             field, size = SPANS[unit]
             self.moves[field] += amount * size
-        elif unit in WEEKDAYS:
-            if word in ORDINALS:
-                self._clear_time()
+            return
+        if word in ORDINALS:
+            self._clear_time()
+        if unit in WEEKDAYS:
             self.moves["days"] += 7 * (amount - 1 if amount > 0 else amount)
-            self.target_weekday = WEEKDAYS[unit]
+            self.target_weekday, self.weekday_ago = WEEKDAYS[unit], False
             self.skips_today = word in ORDINALS and word != "this"
         else:
-            self.refuse(match)
+            self.months_to_start, self.working_days = None, amount
 
     def week(self, match: Match[str]) -> None:
         self.relative(match)
         self.within_week = True
         self.target_weekday = self.target_weekday or 0
 
+    def _weekday(self) -> int:
+        return weekday_of(day_number(self.year, self.month, self.day))
+
+    def _days_to(self, weekday: int) -> int:
+        today = self._weekday()
+        if self.weekday_ago and not self.within_week:
+            return weekday - 6 - (today + 1) % 7
+        wait = weekday - today if self.within_week else (weekday - today) % 7
+        return wait or (7 if self.skips_today and self.moves["days"] >= 0 else 0)
+
     def apply_moves(self) -> None:
+        if self.months_to_start is not None:
+            self.month += self.months_to_start + self.moves.pop("months", 0)
+            self.day = 1
         if self.target_weekday is not None:
-            today = weekday_of(day_number(self.year, self.month, self.day))
-            wait = self.target_weekday - today
-            wait = wait if self.within_week else wait % 7
-            self.day += wait or (7 if self.skips_today and self.moves["days"] >= 0 else 0)
+            day = self.day + self._days_to(self.target_weekday)
+            moment, years = clock_at(day_number(self.year, self.month, day) * DAY)
+            self.year, self.month, self.day = moment.year + years, moment.month, moment.day
+        self.year += self.moves["years"]
         self.month += self.moves["months"]
         self.day += self.moves["days"]
         if self.day_of_month is not None:
@@ -207,6 +244,16 @@ class _Scanner(Reading):
         self.time = self.time or [0, 0, 0, 0]
         self.time[2] += self.moves["seconds"]
         self.time[3] += self.moves["microseconds"]
+        if self.working_days is not None:
+            later = (self.time[0] * HOUR + self.time[1] * MINUTE + self.time[2] * SECOND) // DAY
+            self.day += _working_span((self._weekday() + later) % 7, self.working_days)
+
+
+def _working_span(today: int, count: int) -> int:
+    """The days that hold so many from Monday to Friday. Monday is 0."""
+    start = today if today < 5 else 4 if count > 0 else 5
+    weeks, weekday = divmod(start + count, 5)
+    return 7 * weeks + weekday - today
 
 
 def _microseconds(fraction: str | None) -> int:

@@ -8,6 +8,9 @@ from uuid import UUID
 from bson.binary import OLD_BINARY_SUBTYPE, UUID_SUBTYPE
 
 from mongoemu.query.expressions.casts import failure
+from mongoemu.query.expressions.text_sizes import (
+    checked_text,
+)
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import binary_data, binary_subtype, make_binary
@@ -105,7 +108,7 @@ def read_binary(format_name: str, subtype: int, text: str) -> bytes:
 
 def write_binary(format_name: str, data: bytes) -> str:
     try:
-        return WRITERS[format_name](binary_data(data))
+        return checked_text(WRITERS[format_name](binary_data(data)))
     except MongoError as error:
         shown = f'BinData({binary_subtype(data)}, "{binary_data(data).hex().upper()}")'
         raise failure(f"Failed to convert '{shown}' to string", error.message) from None

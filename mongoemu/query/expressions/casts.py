@@ -46,9 +46,9 @@ Cast = Callable[[Any], Any]
 _DIGITS = re.compile(r"([+-]?)0*([0-9]*)")
 _DECIMAL = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf(?:inity)?|nan"
 _HEXADECIMAL = r"0x(?:[0-9a-f]+(?:\.[0-9a-f]*)?|\.[0-9a-f]+)(?:p[+-]?[0-9]+)?"
-_DOUBLE_TEXT = re.compile(rf"[+-]?(?:({_HEXADECIMAL})|{_DECIMAL})", re.I | re.A)
+_DOUBLE_TEXT = re.compile(rf"[+-]?(?:({_HEXADECIMAL})|nan\(\w*\)|{_DECIMAL})", re.I | re.A)
 _DECIMAL_TEXT = re.compile(rf"[+-]?(?:{_DECIMAL})", re.I | re.A)
-_NONZERO = re.compile(r"[^eE1-9]*[1-9]")
+_NONZERO = re.compile(r"[^eE(1-9]*[1-9]")
 _NOT_HEX = re.compile(r"[^0-9a-fA-F]")
 _LEAST_NORMAL_DOUBLE = 2.0**-1022
 _TRUNCATING = decimal_context(34, ROUND_DOWN)
@@ -125,7 +125,7 @@ def _parse_double(text: str) -> float:
         reason = "Leading whitespace" if text[:1].isspace() else "Did not consume any digits"
         raise _unparsable(text, reason if text else "Empty string")
     try:
-        number = float.fromhex(match[0]) if match[1] else float(match[0])
+        number = float.fromhex(match[0]) if match[1] else float(match[0].partition("(")[0])
     except OverflowError:
         number = math.inf
     if not _LEAST_NORMAL_DOUBLE <= abs(number) < math.inf and _NONZERO.match(match[0]):

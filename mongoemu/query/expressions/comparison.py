@@ -5,7 +5,7 @@ from decimal import Decimal
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
-from bson import Decimal128, Int64
+from bson import Decimal128, Int64, ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.columnwise import (
@@ -15,9 +15,11 @@ from mongoemu.query.expressions.registry import call, operator, parse_operands, 
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.columns import kinds_of, with_native_decimals
 from mongoemu_storage.order import Collator, compare, natively_ordered, order_key
+from mongoemu_storage.values import Missing
 
 _INTS, _STRINGS = frozenset({int}), frozenset({str})
 _EXACT = frozenset({int, Int64, Decimal})
+_PLAINLY_EQUAL = frozenset({str, int, Int64, ObjectId, type(None), Missing})
 _FEW = 32
 
 
@@ -51,7 +53,9 @@ def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
 
         def test_columns(*columns: list[Any]) -> list[Any] | None:
             kinds = kinds_of(columns[0]) | kinds_of(columns[1])
-            if Decimal128 in kinds:
+            if holds in (eq, ne) and kinds <= _PLAINLY_EQUAL:
+                native = collator is None
+            elif Decimal128 in kinds:
                 columns = tuple(map(_with_decimals, columns))
                 native = all(kinds_of(column) <= _EXACT for column in columns)
             else:

@@ -4,6 +4,9 @@ from typing import Any
 
 from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
+from mongoemu.query.expressions.text_sizes import (
+    byte_length,
+)
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.render import render
@@ -12,14 +15,6 @@ from mongoemu_storage.values import BINARY_TYPES, type_name
 MEMORY_LIMIT = 100 * 1024 * 1024
 VALUE_BYTES = 16
 _CONTAINER_BYTES = 40
-
-
-def utf8(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")
-
-
-def byte_length(text: str) -> int:
-    return len(text) if text.isascii() else len(utf8(text))
 
 
 def measure(value: Any) -> tuple[int, int]:

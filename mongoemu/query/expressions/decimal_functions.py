@@ -286,8 +286,9 @@ def _power(base: Decimal, exponent: Decimal) -> Decimal:
     else:
         result = _exp_of_product(size, exponent)
     odd = whole and exponent.is_finite() and exponent.adjusted() < 34 and exponent % 2
+    representable = base.is_infinite() or exponent == 1
     result = _padded(result)
-    signed = odd and result and (result.is_finite() or base.is_infinite())
+    signed = odd and result and (result.is_finite() or representable)
     return result.copy_sign(base if signed else _ONE)
 
 

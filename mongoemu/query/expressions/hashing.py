@@ -8,9 +8,9 @@ from typing import Any
 from bson import Code, Int64
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.data_size import utf8
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, special
+from mongoemu.query.expressions.text_sizes import utf8
 from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu_storage import codec
 from mongoemu_storage.order import order_key

@@ -174,16 +174,16 @@ _UNSET_FIELD = _field_arguments("field", "input")
 @special("$setField")
 def set_field(spec: Any, context: Context) -> Expression:
     _, value, source = _SET_FIELD.parse("$setField", spec, context)
-    return _WithField(_field_name("$setField", spec["field"], context), value, source)
+    return _WithField(_field_name(spec["field"], context), value, source)
 
 
 @special("$unsetField")
 def unset_field(spec: Any, context: Context) -> Expression:
     _, source = _UNSET_FIELD.parse("$unsetField", spec, context)
-    return _WithField(_field_name("$unsetField", spec["field"], context), Constant(MISSING), source)
+    return _WithField(_field_name(spec["field"], context), Constant(MISSING), source)
 
 
-def _field_name(op: str, spec: Any, context: Context) -> str:
+def _field_name(spec: Any, context: Context) -> str:
     if type(spec) is str and spec.startswith("$"):
         path = spec[1:] if spec.startswith("$$") else f"$CURRENT.{spec[1:]}"
         raise MongoError(
@@ -204,7 +204,7 @@ def _field_name(op: str, spec: Any, context: Context) -> str:
         )
         raise MongoError(4161107, message)
     if "\0" in name:
-        raise MongoError(9534700, f"{op}: 'field' cannot contain an embedded null byte")
+        raise MongoError(9534700, "$setField: 'field' cannot contain an embedded null byte")
     return name
 
 

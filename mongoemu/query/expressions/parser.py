@@ -6,6 +6,9 @@ from importlib import import_module
 from typing import Any
 
 from mongoemu.query.context import SLOT_BASED, Context, Variable
+from mongoemu.query.expressions.text_sizes import (
+    checked_text,
+)
 from mongoemu.query.expressions.tree import (
     Constant,
     Element,
@@ -92,7 +95,7 @@ def parse(spec: Any, context: Context) -> Expression:
     elif kind is list:
         parsed = _parse_array(spec, context)
     else:
-        return Constant(spec)
+        return Constant(checked_text(spec) if kind is str else spec)
     if isinstance(parsed, Operation):
         parsed.source = spec, context
     return parsed
@@ -172,9 +175,9 @@ def _parse_path(text: str, context: Context) -> Expression:
         path = parse_field_path(text[2:])[1:]
         return FieldPath(path, None if path else own_fields)
     check_variable_name(name, system=True)
-    if name in _MAP_REDUCE_VARIABLES:
-        return Operation(text, (), partial(_unavailable, name))
     variable = context.variables.get(name) or _system_variable(name, context)
+    if variable is None:
+        return Operation(text, (), partial(_unavailable, name))
     return _variable_path(variable, parse_field_path(text[2:])[1:])
 
 
@@ -190,10 +193,14 @@ def _unavailable(name: str, _: Document) -> Any:
     raise MongoError(51144, f"Builtin variable '$${name}' is not available")
 
 
-def _system_variable(name: str, context: Context) -> Variable:
+def _system_variable(name: str, context: Context) -> Variable | None:
+    """None if this command gives it no value."""
     if name in OPERATION_VARIABLES:
         context.features.add(f"$${name}")
-        return Variable(context.environment.system_variable(name), constant=True)
+        value = context.environment.system_variable(name)
+        return None if value is None else Variable(value, constant=True)
+    if name in _MAP_REDUCE_VARIABLES:
+        return None
     if name == "REMOVE":
         return Variable(MISSING, constant=True)
     if name == "SEARCH_META":

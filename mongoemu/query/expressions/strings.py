@@ -11,10 +11,15 @@ from mongoemu.query.expressions.columnwise import (
     is_constant,
     natively,
 )
-from mongoemu.query.expressions.data_size import byte_length, utf8
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.positions import coerce_to_long, search_range
 from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
+from mongoemu.query.expressions.text_sizes import (
+    SURELY_SHORT,
+    byte_length,
+    check_length,
+    utf8,
+)
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.errors import MongoError
@@ -30,8 +35,6 @@ from mongoemu_storage.values import (
 _UPPER = str.maketrans(ascii_lowercase, ascii_uppercase)
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
 _WHITESPACE = "\0 \t\n\v\f\r\xa0\u1680" + "".join(map(chr, range(0x2000, 0x200B)))
-_SURELY_SHORT = MAX_DOCUMENT_BYTES // 4  # code points
-_LARGEST_BUFFER = 125 * 1024 * 1024
 
 
 def _date_text(date: Any) -> str:
@@ -67,17 +70,8 @@ def _as_text(value: Any) -> str:
     return convert(value)
 
 
-def _check_length(size: int) -> None:
-    if size > _LARGEST_BUFFER:
-        message = f"BufBuilder attempted to grow() to {size} bytes, past the 125MB limit."
-        raise MongoError(13548, message)
-    if size >= MAX_DOCUMENT_BYTES:
-        message = f"RCString too large. Requires size={size} < limit={MAX_DOCUMENT_BYTES}"
-        raise MongoError(16493, message)
-
-
 def _concat_all(*columns: list[Any]) -> list[str] | None:
-    if all_are(str, *columns) and sum(max(map(len, texts)) for texts in columns) < _SURELY_SHORT:
+    if all_are(str, *columns) and sum(max(map(len, texts)) for texts in columns) < SURELY_SHORT:
         return list(map("".join, zip(*columns)))
     return None
 
@@ -92,8 +86,8 @@ def concat(values: Iterable[Any]) -> str | None:
             raise MongoError(16702, f"$concat only supports strings, not {type_name(value)}")
         parts.append(value)
         length += len(value)
-    if length >= _SURELY_SHORT:
-        _check_length(sum(map(byte_length, parts)))
+    if length >= SURELY_SHORT:
+        check_length(sum(map(byte_length, parts)))
     return "".join(parts)
 
 
@@ -314,9 +308,9 @@ def _register_replace(op: str, most: int) -> None:
                     )
                     raise MongoError(code, message)
             return None
-        if (len(text) + 1) * (len(new) + 1) >= _SURELY_SHORT:
+        if (len(text) + 1) * (len(new) + 1) >= SURELY_SHORT:
             count = min(text.count(old), most)
-            _check_length(byte_length(text) + count * (byte_length(new) - byte_length(old)))
+            check_length(byte_length(text) + count * (byte_length(new) - byte_length(old)))
         if not old:  # mongod finds it before every byte, even inside a character
             return utf8(text).replace(b"", utf8(new), most).decode(errors="surrogateescape")
         return text.replace(old, new, most)

@@ -8,6 +8,9 @@ from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
 from mongoemu.query.expressions.rows import Rows, fits_rows
+from mongoemu.query.expressions.text_sizes import (
+    checked_text,
+)
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -98,7 +101,7 @@ def _measured(expression: Expression) -> Evaluator:
 @special("$literal")
 @special("$const")
 def literal(spec: Any, _: Context) -> Expression:
-    return Constant(spec)
+    return Constant(checked_text(spec) if type(spec) is str else spec)
 
 
 special("$expr")(parse)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from importlib import import_module
+from itertools import repeat
 from operator import add
 from typing import Any
 
@@ -13,8 +14,10 @@ from mongoemu.query.indexes.keys import descending
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import unsupported
 from mongoemu_storage.indexes import IndexKey, KeysOf
-from mongoemu_storage.order import NULL_KEY, compare, order_key, order_keys
+from mongoemu_storage.order import NULL_KEY, Collator, compare, order_key, order_keys
 from mongoemu_storage.values import MISSING, Document, Missing, is_true
+
+_LONG_ARRAY = 16
 
 
 class Definition:
@@ -133,7 +136,7 @@ class Definition:
                 value = document.get(name, MISSING)
                 if type(value) is list:
                     if value and self.arrays:
-                        return sorted({order_key(element, collator) for element in value})
+                        return _element_keys(value, collator)
                 elif value is not MISSING:
                     return (order_key(value, collator),)
                 return absent if value is MISSING else general(document)
@@ -155,6 +158,12 @@ class Definition:
             return (joined,)
 
         return any_fields
+
+
+def _element_keys(array: list[Any], collator: Collator | None) -> list[IndexKey]:
+    if len(array) > _LONG_ARRAY and collator is None and kinds_of(array) in ({int}, {str}):
+        return list(zip(repeat(order_key(array[0])[0]), sorted(set(array))))
+    return sorted({order_key(element, collator) for element in array})
 
 
 # The module and class of each kind, by mongod's name for it. They are imported on first use.

@@ -9,12 +9,21 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 _ENTRY_OVERHEAD = 15  # the bytes of `{$v: 2, diff: ...}` around a diff
+_SECTION_BYTES = 8
 
 
 def oplog_diff(before: Document, after: Document) -> Document | None:
     """None if the diff would be no smaller than the new document."""
     diff = _object_diff(before, after)
-    return diff if _size(diff) + _ENTRY_OVERHEAD < _size(after) else None
+    smaller = _surely_smaller(diff, after) or _size(diff) + _ENTRY_OVERHEAD < _size(after)
+    return diff if smaller else None
+
+
+def _surely_smaller(diff: Document, after: Document) -> bool:
+    """A diff that only repeats fields leaves out at least the names of the others."""
+    repeated = [*diff.get("u", ()), *diff.get("i", ())]
+    left_out = len("".join(after)) - len("".join(repeated)) + 2 * (len(after) - len(repeated))
+    return diff.keys() <= {"u", "i"} and left_out > _ENTRY_OVERHEAD + _SECTION_BYTES * len(diff)
 
 
 def _size(value: Any) -> int:
@@ -32,12 +41,12 @@ def _inner_diff(before: Any, after: Any) -> Document | None:
 def _object_diff(before: Document, after: Document) -> Document:
     """Fields that are out of their old order count as inserted, like new ones."""
     names = list(after)
-    matched = 0
+    matched, count = 0, len(names)
     updated: Document = {}
     inner: Document = {}
     passed, trailing = [], []
     for name, old in before.items():
-        if matched == len(names):
+        if matched == count:
             trailing.append(name)
         elif name != names[matched]:
             passed.append(name)

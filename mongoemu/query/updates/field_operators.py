@@ -19,7 +19,7 @@ from mongoemu.query.updates.tree import (
 from mongoemu_storage import codes
 from mongoemu_storage.codec import identical
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
+from mongoemu_storage.order import NATIVE_NUMBERS, compare
 from mongoemu_storage.values import (
     INT32_MAX,
     INT32_MIN,
@@ -99,6 +99,8 @@ class Increment(Arithmetic):
         step = self.operand
         if type(value) is int and type(step) is int and INT32_MIN <= value + step <= INT32_MAX:
             return value + step if step else UNCHANGED
+        if type(value) is float and type(step) in NATIVE_NUMBERS:
+            return UNCHANGED if value + step == value else value + step
         return step if value is MISSING else self.combined(numbers.add, value, walk, path)
 
 

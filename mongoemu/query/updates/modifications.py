@@ -48,9 +48,8 @@ class OperatorUpdate:
         self._tests = tests
         self._unused = set(tests)
         self._spec = spec
-        self._walk = Walk()
-        self._root = Fields({})
-        children = self._root.children
+        children: dict[str, Node] = {}
+        self._root = Fields(children)
         for name, fields in spec.items():
             kind = OPERATORS.get(name)
             if kind is None or type(fields) is not dict:
@@ -58,10 +57,15 @@ class OperatorUpdate:
             for field, operand in fields.items():
                 if kind is field_operators.Rename:
                     self._add_rename(field, operand)
-                elif "." in field or field < "%" or field == "_id" or str(field) in children:
-                    self._attach(self._parse_path(field), kind(field, operand, context))
+                elif (
+                    field.isidentifier()
+                    and type(field) is str
+                    and field not in children
+                    and field != "_id"
+                ):
+                    children[field] = kind(field, operand, context)
                 else:
-                    children[str(field)] = kind(field, operand, context)
+                    self._attach(self._parse_path(field), kind(field, operand, context))
         if "$rename" in spec:
             renames = spec["$rename"].items()
             self._root.follow_renames(
@@ -75,10 +79,8 @@ class OperatorUpdate:
             )
 
     def apply(self, document: Document) -> tuple[Document, Document | None]:
-        walk = self._walk
+        walk = Walk()
         walk.root = document
-        walk.diff = None
-        walk.padding = walk.growth = 0
         if self._positional:
             walk.position = self._filter.array_position(document)
         result = self._root.apply(document, walk, ())

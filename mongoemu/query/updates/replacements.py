@@ -77,11 +77,14 @@ class PipelineUpdate:
 
 def _replace(document: Document, replacement: Document) -> Document:
     rules.check_same_id(document, replacement)
-    return {"_id": document["_id"]} | replacement if "_id" in document else replacement
+    if "_id" not in document or next(iter(replacement), None) == "_id":
+        return replacement
+    return {"_id": document["_id"]} | replacement
 
 
 def _same(replacement: Document, document: Document) -> bool:
     """mongod asks this before it restores the `_id`, so leaving that out counts as a change."""
     if list(replacement) != list(document):
         return not replacement and len(document) == 1
-    return all(map(identical, replacement.values(), document.values()))
+    pairs = zip(replacement.values(), document.values())
+    return all(new is old or identical(new, old) for new, old in pairs)

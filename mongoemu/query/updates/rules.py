@@ -4,6 +4,7 @@ from typing import Any
 
 from bson import Regex
 
+from mongoemu.query.updates.array_operators import AddToSet, Push
 from mongoemu.query.updates.tree import (
     UNCHANGED,
     Node,
@@ -19,6 +20,11 @@ from mongoemu_storage.order import compare
 from mongoemu_storage.values import MISSING, Document, Undefined, type_name
 
 _MOST_NULLS_SHOWN = 1000
+_ADDING = (Push, AddToSet)
+_ARRAY_ID = (
+    "After applying the update to the document, the {} '_id' was found to be an array or array"
+    " descendant."
+)
 
 
 class _Guard(Node):
@@ -45,6 +51,8 @@ class _IdGuard(_Guard):
         depth = len(existing)
         created = _with_created(existing[-1] if existing else walk.root, path[depth:], new)
         if not existing:  # an upsert may make its `_id`, in one step
+            if len(path) == 1 and isinstance(self.leaf, _ADDING) and new:
+                raise MongoError(codes.NotSingleValueField, _ARRAY_ID.format("field"))
             walk.root = created
             return new
         raise MongoError(
@@ -141,11 +149,7 @@ def _check_inside_id(value: Any, path: str) -> None:
 def check_same_id(document: Document, replacement: Document) -> None:
     new_id = replacement.get("_id", document.get("_id"))
     if type(new_id) is list:
-        raise MongoError(
-            codes.NotSingleValueField,
-            "After applying the update to the document, the (immutable) field '_id' was found to be"
-            " an array or array descendant.",
-        )
+        raise MongoError(codes.NotSingleValueField, _ARRAY_ID.format("(immutable) field"))
     old_id = document.get("_id", new_id)
     if new_id is not old_id and compare(new_id, old_id) != 0:
         raise MongoError(

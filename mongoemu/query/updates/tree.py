@@ -30,18 +30,15 @@ _FRAME_BYTES = 5
 class Walk:
     """The state of applying an update to one document."""
 
-    __slots__ = ("diff", "growth", "inserting", "obstacle", "padding", "position", "root")
-
-    def __init__(self) -> None:
-        self.root: Document = {}
-        self.position: int | None = None  # what `$` stands for
-        self.inserting = False
-        self.padding = 0  # nulls added to arrays
-        self.growth = 0  # at most this many bytes were added through `$[]`
-        # Left by a node that changed its value only in part, and taken by its parent.
-        self.diff: Document | None = None
-        # The path and value of a scalar or array that the current path cannot go through.
-        self.obstacle: tuple[Path, Any] | None = None
+    root: Document
+    position: int | None = None  # what `$` stands for
+    inserting = False
+    padding = 0  # nulls added to arrays
+    growth = 0  # at most this many bytes were added through `$[]`
+    # Left by a node that changed its value only in part, and taken by its parent.
+    diff: Document | None = None
+    # The path and value of a scalar or array that the current path cannot go through.
+    obstacle: tuple[Path, Any] | None = None
 
     def document_id(self) -> str:
         return element("_id", self.root["_id"]) if "_id" in self.root else "no id"
@@ -247,7 +244,7 @@ def _apply_to_object(
     diff: Document = {}
     for name, child in children:
         old = document.get(name, MISSING)
-        new = child.apply(old, walk, (*path, name))
+        new = child.apply(old, walk, (*path, name) if path else (name,))
         if new is UNCHANGED:
             continue
         if result is None:

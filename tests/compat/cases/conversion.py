@@ -62,3 +62,5 @@ CASES = [
         for fallbacks in ({}, {"onError": None, "onNull": 0}, {"onError": "$a", "onNull": "$to"})
     ),
 ]
+
+CASES += [expression({"$toDouble": text}) for text in ("nan(7)", "NaN()", "nan(", "nan(7)x")]

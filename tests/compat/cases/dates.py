@@ -192,3 +192,13 @@ CASES = [
         ["2020-01-15", "x", 1, None],
     ),
 ]
+
+CASES += [
+    expression({"$toDate": f"{day} {move}"})
+    for day in ("2023-08-17 09:30", "2023-09-02")
+    for move in (
+        *("second friday of", "last sun of +1 month", "this monday of next year"),
+        *("+7 weekdays", "3 weekdays ago", "this weekday", "previous weekday +30 hours"),
+        *("back of 7pm", "front of 0", "Back of 9", "tue ago", "next sunday ago +1 month"),
+    )
+]

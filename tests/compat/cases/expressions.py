@@ -355,3 +355,6 @@ CASES = [
         )
     ),
 ]
+
+CASES += [expression({"$cmp": [Binary(bytes(size), 2), Binary(bytes(8), 5)]}) for size in (3, 4, 5)]
+CASES += [expression({"$unsetField": {"field": "a\0", "input": {}}})]

@@ -3,7 +3,7 @@
 from bson import Code, MaxKey, MinKey, Regex, Timestamp
 
 from mongoemu_storage.values import UNDEFINED, RepeatedName
-from tests.compat.tables import INF, NAN, OID, D, L, date, update
+from tests.compat.tables import INF, NAN, OID, D, L, date, script, update
 
 CASELESS = {"locale": "en", "strength": 2}
 ODD = [None, "x", True, [], [1], {}, {"x": 1}]
@@ -268,3 +268,22 @@ UPSERTS = [
 ]  # fmt: skip
 
 CASES = OPERATORS + PATHS_AND_NAMES + POSITIONS + WHOLE_DOCUMENTS + UPSERTS
+
+CASES += [
+    update([], {}, {operator: {"_id": operand}}, upsert=True)
+    for operator, operand in (("$push", 1), ("$addToSet", 1), ("$push", {"$each": []}))
+]
+# An upsert makes its collection before it can fail.
+CASES += [
+    script(command, {"listCollections": 1, "nameOnly": True})
+    for query, change, options in (
+        ({}, {"$inc": {"n": "x"}}, {"upsert": True}),
+        ({}, {"$pop": {"n.$": 1}}, {"upsert": True}),
+        ({"$bad": 1}, {"n": 1}, {"upsert": True}),
+        ({}, {"$inc": {"n": "x"}}, {}),
+    )
+    for command in (
+        {"update": "c", "updates": [{"q": query, "u": change, **options}]},
+        {"findAndModify": "c", "query": query, "update": change, **options},
+    )
+]
