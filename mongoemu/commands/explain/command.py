@@ -5,19 +5,24 @@ from typing import TYPE_CHECKING
 
 from mongoemu.commands import names
 from mongoemu.commands.explain.sections import Explanation
+from mongoemu.commands.explain.writes import explain_batch, explain_find_and_modify
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads import count, find
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import LOCAL, command, find_command
-from mongoemu.commands.writes import find_and_modify, update
-from mongoemu.commands.writes.statements import Statement
-from mongoemu.commands.writes.writer import Writer
 from mongoemu.query.fields import OBJECT, one_of
-from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
-from mongoemu.query.planner.explanation import Express, Outer
+from mongoemu.query.planner.arrangement import (
+    counted,
+    included_paths,
+    is_simple,
+    on_keys,
+    projected,
+    unlimited,
+)
+from mongoemu.query.planner.explanation import IdHack, Outer
 from mongoemu.query.planner.express import is_id_query
 from mongoemu.query.planner.shapes import outline, shape_of
-from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
+from mongoemu.query.planner.steps import Step
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
@@ -26,7 +31,6 @@ from mongoemu_storage.values import Document
 if TYPE_CHECKING:
     from mongoemu.commands.reads.aggregation import Aggregation
 
-_EXPRESS_COUNTS = ("nWouldModify", "nWouldUpsert", "nWouldDelete")
 _NOT_EXPLAINED_HERE = ("bulkWrite", "mapReduce")
 
 
@@ -89,19 +93,21 @@ async def _find(explanation: Explanation) -> Document:
     options = operation.arguments
     context = query_context(operation, operation.namespace, options.get("collation"))
     query = find.compile_query(operation, context)
-    if projection := options.get("projection"):
+    projection = options.get("projection", {})
+    if projection:
         compile_projection(projection, context, query.filter)
+    if options.get("showRecordId"):
+        projection = {**projection, "$recordId": {"$meta": "recordId"}}
 
     def finish(root: Step) -> Step:
         if options.get("returnKey"):
             return Outer("RETURN_KEY", on_keys(root, ()) or root)
         return projected(root, projection) if projection and root.stage != "EOF" else root
 
-    explanation.shape = (
-        None if is_id_query(query) else shape_of(query) + outline(options.get("filter"))
-    )
-    explanation.express = not options.get("returnKey") and not options.get("showRecordId")
-    return await explanation.of_query(query, finish, included_paths(projection or {}))
+    if not is_id_query(query):
+        explanation.shape = shape_of(query) + outline(options.get("filter"))
+    explanation.express = is_simple(projection) and not options.get("returnKey")
+    return await explanation.of_query(query, finish, included_paths(projection))
 
 
 async def _count(explanation: Explanation) -> Document:
@@ -115,29 +121,14 @@ async def _count(explanation: Explanation) -> Document:
         return explanation.of_steps(query, [Outer("RECORD_STORE_FAST_COUNT", None, counts=counts)])
 
     def finish(root: Step) -> Step:
-        source = _unlimited(root)
+        source = unlimited(root)
         counts = {"nCounted": root.returned, "nSkipped": min(query.skip, source.returned)}
-        source = _id_hack(source) if by_id else counted(source)
-        step = Outer("COUNT", source, counts=counts, returned=0)
-        step.stops_early = by_id or 0 < query.limit == root.returned
+        step = Outer("COUNT", counted(source), counts=counts, returned=0)
+        step.stops_early = type(source) is IdHack or 0 < query.limit == root.returned
         return step
 
-    explanation.express, by_id = False, table is not None and is_id_query(query)
+    explanation.express, explanation.parsed = False, table is not None
     return await explanation.of_query(query, finish, ())
-
-
-def _unlimited(root: Step) -> Step:
-    """For a stage that skips and limits by itself."""
-    if type(root) is Fetch and type(root.inputs[0]) is Skip:
-        root.inputs = root.inputs[0].inputs
-    return _unlimited(root.inputs[0]) if type(root) in (Limit, Skip) else root
-
-
-def _id_hack(root: Step) -> Step:
-    found = root.returned
-    step = Outer("IDHACK", None, {}, {"keysExamined": found, "docsExamined": found}, found)
-    step.keys_examined = step.documents_examined = found
-    return step
 
 
 async def _distinct(explanation: Explanation) -> Document:
@@ -149,56 +140,6 @@ async def _distinct(explanation: Explanation) -> Document:
     query = count.compile_query(explanation.operation)
     query.distinct = key
     explanation.shape = shape_of(query) + key
-    return await explanation.of_query(query, finish)
-
-
-async def _batch(explanation: Explanation) -> Document:
-    operation = explanation.operation
-    entries = operation.arguments["updates" if "updates" in operation.arguments else "deletes"]
-    if len(entries) != 1:
-        raise MongoError(codes.InvalidLength, "explained write batches must be of size 1")
-    writer = Writer(operation, operation.namespace)
-    return await _write(explanation, update.compile_statement(writer, entries[0]), False)
-
-
-async def _find_and_modify(explanation: Explanation) -> Document:
-    return await _write(explanation, find_and_modify.compile_statement(explanation.operation), True)
-
-
-async def _write(explanation: Explanation, statement: Statement, returns: bool) -> Document:
-    statement.writer.table()  # refuses a view
-
-    query, change = statement.query(), statement.update
-    fields = statement.options.get("fields") if returns else None
-    by_id = is_id_query(query)
-
-    def finish(root: Step) -> Step:
-        matched = root.returned
-        upserts = int(statement.upsert and not matched)
-        returned = matched + (upserts and statement.options.get("new", 0)) if returns else 0
-        stage, counts = (
-            "UPDATE",
-            {"nMatched": matched, "nWouldModify": matched, "nWouldUpsert": upserts},
-        )
-        if change is None:
-            stage = "BATCHED_DELETE" if statement.multi and not by_id else "DELETE"
-            counts = {"nWouldDelete": matched}
-        if type(root) is Express:
-            root.stage, root.returned = f"EXPRESS_{stage}", returned
-            root.written = {name: counts.get(name, 0) for name in _EXPRESS_COUNTS}
-            return root
-        if root.stage == "EOF" and not statement.upsert:
-            return root
-        for step in root.walk():
-            if type(step) is BlockingSort:
-                step.sorts_documents = False
-        source = _id_hack(root) if by_id else root if query.sort else _unlimited(root)
-        root = Outer(stage, source, counts=counts, returned=returned)
-        root.stops_early = bool(matched) and not statement.multi
-        return Outer("PROJECTION_DEFAULT", root, {"transformBy": fields}) if fields else root
-
-    explanation.express = by_id and not fields and not statement.upsert
-    explanation.parsed = not by_id or bool(fields)
     return await explanation.of_query(query, finish)
 
 
@@ -216,15 +157,15 @@ async def _aggregate(explanation: Explanation) -> Document:
 async def _view(explanation: Explanation) -> Document:
     from mongoemu.commands.reads.views import as_aggregation
 
-    return await _pipeline(explanation, as_aggregation(explanation.operation))
+    counts = [{"$count": "count"}] if "count" in explanation.operation.arguments else []
+    return await _pipeline(explanation, as_aggregation(explanation.operation, *counts))
 
 
 async def _pipeline(explanation: Explanation, aggregation: "Aggregation") -> Document:
     from mongoemu.commands.explain.pipelines import PipelineExplanation
 
-    explanation.shape = shape_of(aggregation.query) + outline(
-        [{s.name: s.spec} for s in aggregation.pipeline.stages]
-    )
+    specs = [{stage.name: stage.spec} for stage in aggregation.pipeline.stages]
+    explanation.shape = shape_of(aggregation.query) + outline(specs)
     return await PipelineExplanation(explanation, aggregation).reply()
 
 
@@ -232,9 +173,9 @@ _EXPLAINERS: dict[str, Callable[[Explanation], Awaitable[Document]]] = {
     "find": _find,
     "count": _count,
     "distinct": _distinct,
-    "update": _batch,
-    "delete": _batch,
-    "findAndModify": _find_and_modify,
+    "update": explain_batch,
+    "delete": explain_batch,
+    "findAndModify": explain_find_and_modify,
     "aggregate": _aggregate,
     "view": _view,
 }

@@ -38,12 +38,7 @@ class PipelineExplanation:
         if self._aggregation.pipeline.has_source:
             await self._run([])
             return {"explainVersion": "1", "stages": absorbed(self._rest)}
-        if (
-            self._rest
-            and "$sort" in self._rest[0]
-            and not (query.sort or query.skip or query.limit)
-        ):
-            query.sort = compile_sort(self._rest.pop(0)["$sort"]["sortKey"], self._context)
+        self._take_over_sort()
         paths = dependencies(self._rest, self._context)
         projects = self._projects_first()
         query.projection = self._rest[0]["$project"] if projects else _inclusion(paths)
@@ -51,7 +46,7 @@ class PipelineExplanation:
         await self._run(plans)
         self._rest = absorbed(self._rest[projects:])
         roots = explanation.roots(query, plans)
-        pushed = self._in_slots(roots[0]) if plans else 0
+        pushed = self._in_slots(roots[0])
         roots = [self._finished(root, projects, pushed) if plans else root for root in roots]
         rest = self._rest[pushed:]
         reply = explanation.of_steps(query, roots, not rest, bool(pushed))
@@ -64,6 +59,12 @@ class PipelineExplanation:
             rest[0] = _group_by_distinct_scan(rest[0])
         cursor = {name: reply, **self._counts(roots[0].returned)}
         return {"explainVersion": reply.pop("explainVersion"), "stages": [cursor, *rest]}
+
+    def _take_over_sort(self) -> None:
+        """That which mongod puts before a stage, where mongoemu's stage sorts for itself."""
+        query, rest = self._aggregation.query, self._rest
+        if rest and "$sort" in rest[0] and not (query.sort or query.skip or query.limit):
+            query.sort = compile_sort(rest.pop(0)["$sort"]["sortKey"], self._context)
 
     def _projects_first(self) -> bool:
         constant = self._context.features.isdisjoint(_SYSTEM_VARIABLES)

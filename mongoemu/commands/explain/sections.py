@@ -6,11 +6,11 @@ from itertools import chain, repeat
 
 from mongoemu.commands.admin.handshake import VERSION_TEXT
 from mongoemu.commands.operation import Operation
-from mongoemu.query.filters.nodes import Or
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, Or
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.arrangement import arrange
-from mongoemu.query.planner.explanation import Describer, Express, Outer, shown_filter
-from mongoemu.query.planner.express import express_index
+from mongoemu.query.planner.explanation import Describer, Express, IdHack, Outer, shown_filter
+from mongoemu.query.planner.express import express_index, is_id_query
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.planner.shapes import index_filter, shape_of
 from mongoemu.query.planner.steps import Nothing, Records, Step
@@ -80,9 +80,14 @@ class Explanation:
         return plans
 
     def roots(self, query: Query, plans: list[Plan]) -> list[Step]:
-        if plans and self.express and (index := express_index(plans[0].table.collection, query)):
-            return [Express(index, plans[0].root.returned)]
-        return [plan.root for plan in plans] or [Nothing()]
+        if not plans or (query.filter.root is ALWAYS_FALSE and query.is_unguided):
+            return [Nothing()]
+        index, found = express_index(plans[0].table.collection, query), plans[0].root.returned
+        if index is not None and self.express:
+            return [Express(index, found)]
+        if index is not None and is_id_query(query) and "clustered" not in index.spec:
+            return [IdHack(found)]
+        return [plan.root for plan in plans]
 
     async def try_rejected(self, plans: list[Plan]) -> None:
         for plan in plans[1:] if self.verbosity == "allPlansExecution" else ():

@@ -35,7 +35,7 @@ _STAGES_OF_OPTIONS = {
 }
 
 
-def as_aggregation(operation: Operation) -> Aggregation:
+def as_aggregation(operation: Operation, *further: Document) -> Aggregation:
     """The pipeline that gives the documents which a `find`, `count` or `distinct` asks for."""
     options = dict(operation.arguments)
     check_find_options(options)
@@ -47,7 +47,7 @@ def as_aggregation(operation: Operation) -> Aggregation:
     specs = [
         {stage: options[name]} for name, stage in _STAGES_OF_OPTIONS.items() if options.get(name)
     ]
-    return Aggregation(operation, specs, options.get("hint"))
+    return Aggregation(operation, [*specs, *further], options.get("hint"))
 
 
 def check_find_options(options: Document) -> None:

@@ -97,6 +97,13 @@ def counted(root: Step) -> Step:
     return scan
 
 
+def unlimited(root: Step) -> Step:
+    """An arranged plan for a stage that skips and limits by itself."""
+    if type(root) is Fetch and type(root.inputs[0]) is Skip:
+        return _above(root, root.inputs[0].inputs[0])
+    return unlimited(root.inputs[0]) if type(root) in (Limit, Skip) else root
+
+
 def _above(step: Step, source: Step) -> Step:
     step = copy(step)
     step.inputs = (source,)
@@ -109,6 +116,12 @@ def included_paths(projection: Document) -> list[str] | None:
     if flags is None or not _includes(flags):
         return None
     return [path for path, included in {"_id": True, **flags}.items() if included]
+
+
+def is_simple(projection: Document) -> bool:
+    """Whether it only keeps or drops top-level fields."""
+    flags = _flags(projection)
+    return flags is not None and "." not in "".join(flags)
 
 
 def _flags(projection: Document, prefix: str = "") -> dict[str, bool] | None:
@@ -140,7 +153,7 @@ def projected(root: Step, projection: Document) -> Step:
         return inner if sort is root else _above(root, inner)
     stage = "COVERED" if keys else "SIMPLE"
     merged = keys and any(len(step.inputs) > 1 for step in keys.walk())
-    if flags is None or any("." in path for path in flags) or merged:
+    if merged or not is_simple(projection):
         stage = "DEFAULT"
     return Outer(f"PROJECTION_{stage}", keys or root, {"transformBy": projection})
 

@@ -64,17 +64,32 @@ def _ends(scan: IndexScan) -> Document:
     return ends
 
 
+class IdHack(Step):
+    """A lookup by `_id` for a command that has no express stage."""
+
+    stage = "IDHACK"
+
+    def __init__(self, found: int) -> None:
+        self.keys_examined = self.documents_examined = self.returned = found
+
+    def counts(self) -> Document:
+        return {"keysExamined": self.keys_examined, "docsExamined": self.documents_examined}
+
+
 class Express(Step):
     """A query for one key, and its write, which mongod runs without planning, as one stage."""
 
     def __init__(self, index: Index, found: int) -> None:
-        self.stage = "EXPRESS_CLUSTERED_IXSCAN" if "clustered" in index.spec else "EXPRESS_IXSCAN"
-        self.index = index
-        self.keys_examined = self.documents_examined = self.returned = found
+        clustered = "clustered" in index.spec
+        self.stage = "EXPRESS_CLUSTERED_IXSCAN" if clustered else "EXPRESS_IXSCAN"
+        self.index = None if clustered else index
+        self.keys_examined = 0 if clustered else found
+        self.documents_examined = self.returned = found
         self.written: Document = {}
 
     def details(self) -> Document:
-        return {"keyPattern": render(self.index.spec["key"]), "indexName": self.index.name}
+        index = self.index
+        return {"keyPattern": render(index.spec["key"]), "indexName": index.name} if index else {}
 
     def counts(self) -> Document:
         read = {"keysExamined": self.keys_examined, "docsExamined": self.documents_examined}
@@ -102,7 +117,9 @@ class Describer:
         shown: Document = {"stage": step.stage}
         if self.numbered:
             shown["planNodeId"] = self._number
-        if step.condition is not ALWAYS_TRUE or (self.numbered and step.stage == "COLLSCAN"):
+        if step.condition is not ALWAYS_TRUE or (
+            self.numbered and step.stage in ("COLLSCAN", "CLUSTERED_IXSCAN")
+        ):
             scans = [each for each in step.walk() if isinstance(each, IndexScan)]
             shown["filter"] = shown_filter(step.condition, [f for s in scans for f in s.fields])
         if self.with_counts:
@@ -155,7 +172,7 @@ def _effort(step: Step, cut: bool) -> Document:
         "advanced": step.returned,
         "needTime": max(works - step.returned - ended, 0),
         **dict.fromkeys(("needYield", "saveState", "restoreState"), 0),
-        "isEOF": int(ended or _had_enough(step) or step.stage == "IDHACK"),
+        "isEOF": int(ended or _had_enough(step) or type(step) is IdHack),
     }
 
 
@@ -165,7 +182,7 @@ def _has_ended(step: Step, cut: bool) -> bool:
 
 def _works(step: Step, cut: bool) -> int:
     """A unit for each thing read, and one to find the end."""
-    if step.stage == "IDHACK":
+    if type(step) is IdHack:
         return 1
     if not step.inputs:
         read = max(step.keys_examined - step.keys_past_end, step.documents_examined)

@@ -35,6 +35,8 @@ QUERIES = [
     {"distinct": "c", "key": "a", "query": {"a": None}},
     {"distinct": "c", "key": "b", "query": {"$or": [A, {"b": 1}]}},
     {"update": "c", "updates": [{"q": {"_id": 3}, "u": SET, "upsert": True}]},
+    {"find": "c", "filter": {"a": {"$in": []}}, "projection": A, "limit": 1},
+    {"delete": "none", "deletes": [{"q": A, "limit": 0}]},
     {"findAndModify": "c", "query": {"_id": 3}, "fields": A, "update": SET},
 ]
 EXPRESSIONS = [
