@@ -137,11 +137,12 @@ class BatchCursor(Cursor, Generic[Item]):
             taken = sum(map(len, raws)) + BYTES_AN_ELEMENT * len(raws)
             if taken > room:
                 raws = _fitting(raws, room, at_least=0 if gathered else 1)
-                size = 0
+                if len(raws) < len(items):
+                    size = 0
             gathered += raws
             self.pending = self.pending[len(raws) :]
             room -= taken
-            step = room * len(raws) // taken + 1  # about as many as will still fit
+            step = max(room, 0) * len(raws) // taken + 1  # about as many as will still fit
         self.returned += len(gathered)
         self.left -= len(gathered)
         if not self.left:

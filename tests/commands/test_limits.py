@@ -28,6 +28,13 @@ def aggregate(*stages):
     return {"aggregate": "c", "pipeline": list(stages), "cursor": {}}
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_result_that_overfills_a_batch_closes_the_cursor_if_it_is_the_last(bare, count):
+    bare.run({"insert": "c", "documents": [{"s": "x" * (8 * MB)}] * count})
+    cursor = bare.run(aggregate({"$set": {"t": "$s"}}))["cursor"]
+    assert (len(cursor["firstBatch"]), bool(cursor["id"])) == (1, count > 1)
+
+
 def update(change, **options):
     return {"update": "c", "updates": [{"q": {"_id": 0}, "u": change}], **options}
 

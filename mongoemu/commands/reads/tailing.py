@@ -15,7 +15,9 @@ from mongoemu_storage.tables import Table
 
 def check_tailable(operation: Operation) -> None:
     options = operation.arguments
-    if options.get("sort") not in (None, {}, {"$natural": 1}):
+    sort = options.get("sort", {})
+    is_malformed = "$natural" in sort and len(sort) > 1  # which the query reports
+    if sort not in ({}, {"$natural": 1}) and not is_malformed:
         raise MongoError(
             codes.BadValue, "cannot use tailable option with a sort other than {$natural: 1}"
         )

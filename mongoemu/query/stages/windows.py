@@ -2,7 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
 from itertools import chain, combinations, islice
+from operator import is_not
 from typing import Any
 
 from mongoemu.query.accumulators.keys import equality_keys
@@ -15,7 +17,14 @@ from mongoemu.query.projections import compile_add_fields
 from mongoemu.query.sorting import ascending
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.partitioning import stage_options
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu.query.stages.registry import (
+    BATCH_SIZE,
+    Batches,
+    Stage,
+    in_batches,
+    stage,
+    transformed,
+)
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
 from mongoemu.query.windows.registry import PAUSE
 from mongoemu_storage import codes
@@ -59,18 +68,22 @@ class _WindowStage(Stage):
         documents = list(chain.from_iterable(partitions))
         results = []
         for function in self._functions:
-            columns: list[list[Any]] = [[] for _ in function.operands]
-            for batch in in_batches(documents):
-                for column, operand in zip(columns, function.operands):
-                    column += operand.column(batch)
-                yield []
-            results.append(chain.from_iterable(_by_partition(function, columns, partitions)))
+            columns, failure = yield from _operand_columns(function, documents)
+            results.append(
+                chain.from_iterable(_by_partition(function, columns, partitions, failure))
+            )
         for start in range(0, len(documents), _ROWS_AT_ONCE):
             batch = documents[start : start + _ROWS_AT_ONCE]
-            taken = []
-            for result in results:
-                taken.append((yield from _take(result, len(batch))))
+            failure = None
+            taken: list[list[Any]] = [[] for _ in results]
+            for result, values in zip(results, taken):
+                try:
+                    yield from _take(result, len(batch), values)
+                except MongoError as error:  # mongod goes by rows, so those before it are given
+                    batch, failure = batch[: len(values)], error
             yield self._write(batch, taken)
+            if failure is not None:
+                raise failure
 
     def _partition(self, batches: Batches) -> Generator[list[Document], None, list[list[Document]]]:
         """The partitions in the order of their values."""
@@ -90,21 +103,46 @@ class _WindowStage(Stage):
         return partitions
 
 
+def _operand_columns(
+    function: WindowFunction, documents: list[Document]
+) -> Generator[list[Document], None, tuple[list[list[Any]], MongoError | None]]:
+    """As far as the first document on which one fails, and that error."""
+    columns: list[list[Any]] = [[] for _ in function.operands]
+
+    def evaluate(batch: list[Document]) -> list[Document]:
+        for column, values in zip(columns, [each.column(batch) for each in function.operands]):
+            column += values
+        return []
+
+    try:
+        yield from transformed(evaluate, in_batches(documents))
+    except MongoError as error:
+        return columns, error
+    return columns, None
+
+
 def _by_partition(
-    function: WindowFunction, columns: list[list[Any]], partitions: list[list[Document]]
+    function: WindowFunction,
+    columns: list[list[Any]],
+    partitions: list[list[Document]],
+    failure: MongoError | None,
 ) -> Iterator[Iterable[Any]]:
-    stop = 0
+    stop, known = 0, len(columns[0])
     for partition in partitions:
         start, stop = stop, stop + len(partition)
-        yield function.run(*[column[start:stop] for column in columns])
+        own = [column[start:stop] for column in columns]
+        if failure is not None and stop > known:
+            if function.ahead is not None and (unaffected := known - start - function.ahead) > 0:
+                yield islice(filter(partial(is_not, PAUSE), function.run(*own)), unaffected)
+            raise failure
+        yield function.run(*own)
 
 
-def _take(results: Iterator[Any], count: int) -> Generator[list[Document], None, list[Any]]:
-    values: list[Any] = []
+def _take(results: Iterator[Any], count: int, values: list[Any]) -> Batches:
     while True:
         values += islice(iter(results.__next__, PAUSE), count - len(values))
         if len(values) == count:
-            return values
+            return
         yield []
 
 

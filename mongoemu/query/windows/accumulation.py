@@ -83,4 +83,4 @@ def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
         sliced = (_SLICED[name](accumulator, column, *span) for span in spans)
         return (None if value is MISSING else value for value in sliced)
 
-    return WindowFunction(run, accumulator.argument, window.position)
+    return WindowFunction(run, accumulator.argument, window.position, ahead=window.ahead)

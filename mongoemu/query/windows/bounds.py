@@ -32,6 +32,7 @@ class Window:
         self.lower = lower
         self.upper = upper
         self.position: Expression = Constant(None)
+        self.ahead = max(upper, 0) if type(self) is Window and upper is not None else None
 
     def spans(self, positions: Column) -> Iterator[Span]:
         """A span for each row, given the column of `position`."""

@@ -152,7 +152,8 @@ def _parse_over_position(name: str, spec: Document, scope: Scope) -> WindowFunct
     if name == "$derivative" and "window" not in spec:
         raise malformed("$derivative requires explicit window bounds")
     run = _derivatives if name == "$derivative" else _integrals
-    return WindowFunction(partial(run, window, unit), scope.compile(arguments["input"]), position)
+    argument = scope.compile(arguments["input"])
+    return WindowFunction(partial(run, window, unit), argument, position, ahead=window.ahead)
 
 
 def _unit_millis(unit: Any) -> Int64:
@@ -283,4 +284,4 @@ def _parse_covariance(name: str, spec: Document, scope: Scope) -> WindowFunction
     def run(column: Column, positions: Column) -> Iterator[Any]:
         return slide(_Covariance(int(name == "$covarianceSamp")), column, window.spans(positions))
 
-    return WindowFunction(run, argument, window.position)
+    return WindowFunction(run, argument, window.position, ahead=window.ahead)

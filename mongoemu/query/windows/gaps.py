@@ -126,4 +126,4 @@ def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
     )
     if not scope.sorts_by_one:
         raise needs_one_field
-    return WindowFunction(_interpolate, argument, scope.position(needs_one_field))
+    return WindowFunction(_interpolate, argument, scope.position(needs_one_field), ahead=None)

@@ -55,8 +55,9 @@ def _parse_rank(name: str, spec: Document, scope: Scope) -> WindowFunction:
 @window_function("$shift")
 def _parse_shift(name: str, spec: Document, scope: Scope) -> WindowFunction:
     arguments = _check_shift(spec[name])
-    default = compile_expression(arguments.get("default"), scope.context, folding=None)
-    if type(default) is not Constant:
+    context = scope.context.apart()
+    default = compile_expression(arguments.get("default"), context, folding=None)
+    if type(default) is not Constant or any(each[:2] == "$$" for each in context.features):
         raise malformed("'$shift:default' expression must yield a constant value.")
     offset = exact_int(arguments["by"])
     if offset is None:
@@ -73,7 +74,7 @@ def _parse_shift(name: str, spec: Document, scope: Scope) -> WindowFunction:
             value = column[row] if 0 <= row < len(column) else MISSING
             yield default.value if value is MISSING else value
 
-    return WindowFunction(run, scope.compile(arguments["output"]))
+    return WindowFunction(run, scope.compile(arguments["output"]), ahead=max(offset, 0))
 
 
 def _check_shift(arguments: Any) -> Document:

@@ -21,10 +21,16 @@ PAUSE = object()
 
 
 class WindowFunction:
-    """`run(*columns)` gets each operand's values over one partition, and gives a result a row."""
+    """`run(*columns)` gets each operand's values over one partition, and gives a result a row.
 
-    def __init__(self, run: Callable[..., Iterable[Any]], *operands: Expression) -> None:
+    `ahead` is how many rows past its own a result depends on; None if that may be any number.
+    """
+
+    def __init__(
+        self, run: Callable[..., Iterable[Any]], *operands: Expression, ahead: int | None = 0
+    ) -> None:
         self.run = run
+        self.ahead = ahead
         self.operands: Sequence[Expression] = operands
 
 

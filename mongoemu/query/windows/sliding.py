@@ -13,7 +13,14 @@ from mongoemu.query.accumulators import State
 from mongoemu.query.accumulators.extremes import Entry, Ranking
 from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
 from mongoemu.query.accumulators.sums import Sum
-from mongoemu.query.numbers import DECIMAL128, as_decimal, as_double, exact_long, to_decimal128
+from mongoemu.query.numbers import (
+    DECIMAL128,
+    as_decimal,
+    as_double,
+    exact_long,
+    is_nan,
+    to_decimal128,
+)
 from mongoemu.query.windows.bounds import Span
 from mongoemu.query.windows.registry import PAUSE, Column
 from mongoemu_storage.order import Collator, order_key
@@ -224,16 +231,19 @@ class SlidingQuantiles(SlidingState):
     def __init__(self, quantiles: Quantiles) -> None:
         self.quantiles = quantiles
         self.numbers: SortedList[float] = SortedList()
+        self.nans = 0
 
     def extend(self, values: list[Any]) -> None:
+        self.nans += sum(map(is_nan, values))
         self.numbers.update(ranked_numbers(values))
 
     def drop(self, values: list[Any]) -> None:
+        self.nans -= sum(map(is_nan, values))
         for number in ranked_numbers(values):
             self.numbers.remove(number)
 
     def value(self) -> Any:
-        return self.quantiles.of_sorted(self.numbers)
+        return self.quantiles.of_sorted(self.numbers or [math.nan] * bool(self.nans))
 
 
 class SlidingSet(SlidingState):

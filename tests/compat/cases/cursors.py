@@ -63,6 +63,7 @@ FINDS = [
     {"filter": {"$expr": FAILS_AT_3}},
     {"filter": {"$expr": {"$eq": ["$a", "$$v"]}}, "let": {"v": 1}},
     {"awaitData": True},
+    {"tailable": True, "sort": {"$natural": 1, "a": 1}},
     {"allowDiskUse": True, "allowPartialResults": True, "noCursorTimeout": True, "comment": [1]},
     *({"readConcern": {"level": level}} for level in ("available", "majority", "linearizable")),
 ]

@@ -292,3 +292,29 @@ CASES += [
     )
     for name in ("$stdDevPop", "$stdDevSamp")
 ]
+FAILS_AT_4 = {"$divide": [1, {"$subtract": ["$_id", 4]}]}
+CASES += [
+    pipeline(
+        [{}] * 6,
+        [{"$setWindowFields": {"sortBy": {"_id": 1}, "output": output}}, {"$limit": limit}],
+    )
+    for output in (
+        *(
+            {"r": {"$sum": FAILS_AT_4, "window": {"documents": [-1, n]}}}
+            for n in (0, 1, "unbounded")
+        ),
+        {"r": {"$shift": {"output": FAILS_AT_4, "by": 1}}},
+        {"r": {"$locf": FAILS_AT_4}},
+        {"q": {"$locf": FAILS_AT_4}, "r": {"$integral": {"input": "$no"}}},
+    )
+    for limit in (2, 3, 4)
+]
+CASES += [
+    pipeline(
+        [{"a": NAN}], [{"$setWindowFields": {"sortBy": {"_id": 1}, "output": {"r": function}}}]
+    )
+    for function in (
+        {"$shift": {"output": "$a", "by": 1, "default": "$$NOW"}},
+        {"$median": {"input": "$a", "method": "approximate"}, "window": {"documents": [-1, 0]}},
+    )
+]
