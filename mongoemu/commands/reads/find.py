@@ -42,7 +42,7 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.values import NUMBER_TYPES, Document
 
 _NOTHING_BUT_A_FILTER = frozenset(
-    ("find", "filter", "limit", "singleBatch", *arguments.GENERIC_ARGUMENTS)
+    ("find", "filter", "limit", "singleBatch", "batchSize", *arguments.GENERIC_ARGUMENTS)
 ) - {"readConcern"}
 _FLAGS = ("singleBatch", "allowDiskUse", "returnKey", "showRecordId", "tailable", "awaitData")
 _FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
@@ -106,15 +106,12 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
 
 def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
     """The commonest finds need no cursor."""
+    options = operation.arguments
     if operation.snapshot is not operation.transaction:
         return None
-    options = operation.arguments
-    if (size := options.get("batchSize")) is not None and not 0 < plan.query.limit <= size:
-        if size < FIRST_BATCH_SIZE:
-            return None
-    elif size is not None and plan.blocking_sort and not options.get("singleBatch"):
-        return None  # mongod leaves its cursor open if that fills the batch
-    if (records := plan.at_once()) is None:
+    # mongod leaves its cursor open after a full batch.
+    room = options.get("batchSize", FIRST_BATCH_SIZE) - (not options.get("singleBatch"))
+    if (records := plan.at_once(room)) is None:
         return None
     if encode is raw_bytes and len(records) < 2:
         return raw_bytes(records)
@@ -160,7 +157,11 @@ def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
 async def find(operation: Operation) -> Reply:
     options, namespace = operation.arguments, operation.namespace
     table = operation.table(namespace)
-    if table is not None and _NOTHING_BUT_A_FILTER.issuperset(options):
+    if (
+        table is not None
+        and _NOTHING_BUT_A_FILTER.issuperset(options)
+        and options.get("batchSize", 1)
+    ):
         records = records_by_id(operation, table, options.get("filter", {}))
         if records is not None:
             return only_reply(namespace, raw_bytes(records))

@@ -40,6 +40,7 @@ class IndexScan(Deduplicating):
     seeks = 0
     exhausted = False
     limits: Range | None = None  # the one range to read, if not those of the bounds
+    _edges: tuple[IndexKey, IndexKey] = ((), AFTER)  # there is nothing to seek outside these
     _start: Entry | None = None  # it reads only what lies past this
 
     def __init__(
@@ -75,13 +76,18 @@ class IndexScan(Deduplicating):
         """As mongod does, learn from a key that is out of bounds where to go on."""
         if self.limits is None and all(self._stored):
             self._checks = self._checks_from(0)
-            start: IndexKey = ()
-            for intervals in self._stored:
-                start += (cut := intervals[-1].high if self.reverse else intervals[0].low)[:2]
-                if (len(cut) == 3) != self.reverse:  # that value itself is out of bounds
-                    break
-            start += cut[2:]
-            self.limits = ((), start) if self.reverse else (start, AFTER)
+            self._edges = low, high = self._edge(False), self._edge(True)
+            self.limits = ((), high) if self.reverse else (low, AFTER)
+
+    def _edge(self, upper: bool) -> IndexKey:
+        """The place just below all keys within the bounds, or just above them."""
+        edge: IndexKey = ()
+        for intervals in self._stored:
+            cut = intervals[-1].high if upper else intervals[0].low
+            edge += cut[:2]
+            if (len(cut) == 3) != upper:  # that value itself is out of bounds
+                break
+        return edge + cut[2:]
 
     @property
     def is_one_range(self) -> bool:
@@ -225,12 +231,15 @@ class IndexScan(Deduplicating):
                 if after is None:
                     break
                 if (target := self._next_place(after[0])) is not None:
-                    if high is None or target in ((), AFTER):
+                    if high is None or self._is_past_end(target):
                         self.keys_past_end = 1
                         break
                     low, high, after = (low, target, None) if reverse else (target, high, None)
                     self.seeks += 1
         yield batch
+
+    def _is_past_end(self, target: IndexKey) -> bool:
+        return target <= self._edges[0] if self.reverse else target >= self._edges[1]
 
     def _read(
         self, table: Table, low: IndexKey, high: IndexKey | None, after: Entry | None, count: int
@@ -282,7 +291,10 @@ class IndexScan(Deduplicating):
         }
 
     def counts(self) -> Document:
-        return {"keysExamined": self.keys_examined, "seeks": self.seeks, **super().counts()}
+        repeats = super().counts()
+        if self.definition.kind == "wildcard" and not self.details()["isMultiKey"]:
+            repeats = dict.fromkeys(repeats, 0)
+        return {"keysExamined": self.keys_examined, "seeks": self.seeks or 1, **repeats}
 
     def summary(self) -> str:
         return f"IXSCAN {render(self._pattern())}"

@@ -84,6 +84,10 @@ class PointMerge(Merge):
             rows = self._first_rows(parts, most)
         return None if rows is None else [record for _, record in rows]
 
+    def counts(self) -> Document:
+        counts = super().counts()
+        return counts if self.inputs[0].definition.multiple_keys else dict.fromkeys(counts, 0)
+
     def _rows(self, scan: IndexScan, table: Table, most: int) -> _Rows | None:
         entries = scan.entries_at_once(table, most)
         return entries and list(zip(map(itemgetter(self.span), entries[0]), entries[1]))

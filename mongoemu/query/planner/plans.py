@@ -83,15 +83,15 @@ class Plan:
         rest = Limit(rest, limit - returned) if limit else rest
         return in_turns(rest.batches(self.table, growing_sizes()), self.query.context)
 
-    def at_once(self) -> list[Record] | None:
-        """The whole result, if it is under `FEW` records and takes little reading."""
+    def at_once(self, most: int = FEW) -> list[Record] | None:
+        """The whole result, if it is a few records, up to `most`, that take little reading."""
         if LENGTHY in self.query.context.features or LOOPS in self.query.context.features:
             return None
         try:
             records = self.root.at_once(self.table, FEW)
         except MongoError:  # `batches` meets it in its turn, if a limit does not come first
             records = None
-        if records is not None and len(records) < FEW:
+        if records is not None and len(records) < FEW and len(records) <= most:
             return records
         for step in self.root.walk():
             step.keys_examined = step.documents_examined = 0
