@@ -37,7 +37,7 @@ def _notices(stage: Stage, path: Path) -> bool:
     """A filter would, and so would whatever takes an object around it for a value."""
     if isinstance(stage, Projection):
         read = {each for expression in stage.expressions() for each in expression.paths()}
-    elif len(path) == 1 or stage.name == "$unwind":
+    elif len(path) == 1 or stage.name in ("$unwind", "$lookup", "$graphLookup"):
         read = stage.needs()
     else:
         return True

@@ -129,7 +129,7 @@ def _stops(
 def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
     """The earlier name of each path that the stage renames; None if it changes one otherwise."""
     if not paths:  # it goes only as far as a condition on `_id` would
-        return {} if stage.keeps("_id") or stage.name == "$group" else None
+        return {} if stage.keeps("_id") or stage.name in ("$group", "$bucket") else None
     names = {}
     for path in paths:
         if not stage.keeps(".".join(before_position(path))):

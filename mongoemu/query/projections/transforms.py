@@ -88,7 +88,7 @@ def _drop_in_batch(tree: Tree) -> Transform:
         for name, node in tree.items()
         if type(node) is dict
     }
-    return _then_reshape(drop, inner)
+    return _then_reshape(drop, inner, held=inner)
 
 
 def _picker(kept: set[str]) -> Transform:

@@ -100,13 +100,17 @@ def each_batch(transform: Transform) -> Stage:
     return Stage(partial(transformed, transform))
 
 
-def transformed(transform: Transform, batches: Batches) -> Batches:
-    """A document's error comes only once those before it are taken, as a reader may stop first."""
+def transformed(transform: Transform, batches: Batches, ahead: int = 0) -> Batches:
+    """A document's error comes only once those before it are taken, as a reader may stop first.
+
+    The first few of a batch may be made `ahead` of that.
+    """
     for batch in batches:
         try:
             results = transform(batch)
         except MongoError:
-            for document in batch:
+            yield [result for document in batch[:ahead] for result in transform([document])]
+            for document in batch[ahead:]:
                 yield transform([document])
         else:
             yield results

@@ -9,7 +9,7 @@ from mongoemu.query.expressions import Expression, FieldPath, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.metadata import own_fields
-from mongoemu.query.paths import overlap
+from mongoemu.query.paths import before_position, overlap
 from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Held, Tree
@@ -22,6 +22,7 @@ from mongoemu_storage.values import MISSING, Document, RepeatedName, type_name
 
 _reshaping = partial(stage, in_update=True, in_change_stream=True)
 _REPLACE_ROOT = Fields({"newRoot": anything}, required=["newRoot"])
+_READ_AHEAD = 32  # documents that the query projects before the next stage is given one
 
 
 class Projection(Stage):
@@ -35,16 +36,22 @@ class Projection(Stage):
         self._leaves = list(_leaves(tree))
         self.written = [path for path, node in self._leaves if isinstance(node, Expression)]
         self.excludes = parser.includes is False and not self.written
+        self._ahead = 0
         self.removed = set(_removable(tree, self.includes))
 
     def run(self, batches: Batches) -> Batches:
-        return transformed(self._transform, batches)
+        return transformed(self._transform, batches, self._ahead)
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        if self.includes and following is not None and not after_query(earlier):
+            self._ahead = _READ_AHEAD
 
     def keeps(self, path: str) -> bool:
         leaves = [(".".join(leaf), node) for leaf, node in self._leaves]
         if self.includes:
             return any(node is True and f"{path}.".startswith(f"{name}.") for name, node in leaves)
-        return not any(node is not True and overlap(path, name) for name, node in leaves)
+        changed = [".".join(before_position(name)) for name, node in leaves if node is not True]
+        return not any(overlap(path, name) for name in changed)
 
     def renamed_from(self, path: str) -> str | None:
         parts = tuple(path.split("."))

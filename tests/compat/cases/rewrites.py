@@ -33,6 +33,10 @@ CASES += [
         ([], {"o.0": 1}),
     )
 ]
+CASES += [
+    pipeline(ROWS, [{"$set": {"w.0": FAILS}}, {"$match": {"w.y": 1}}]),
+    pipeline(ROWS, [{"$project": {"r": FAILS}}, {"$match": {"r": 1}}, {"$limit": 1}]),
+]
 CASES.append(pipeline(ROWS, [{"$set": {"w.x": "$k"}}, {"$match": {"w.x": 1}}]))
 
 # A `$sort` goes ahead, which shows in its ties, or is dropped for a later one.
@@ -70,6 +74,8 @@ CASES += [
         [{"$set": {"o.x": "$none"}}, {"$set": {"o.x": 3}}],
         [{"$set": {"z": 1}}, {"$unset": "o.x"}, NUMBERED],
         [join(), {"$set": {"o.a.b": "$b"}}, {"$replaceWith": "$e"}],
+        [{"$set": {"z": 1}}, {"$unset": "o.x"}, join(), {"$set": {"o.x": 3}}],
+        [{"$set": {"o": "$none"}}, {"$unset": "o.x"}, {"$set": {"o": 3}}],
         [{"$replaceWith": "$o.x"}],
         [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
     )
