@@ -45,6 +45,7 @@ def over_a(operator, **options):
 
 
 PAIR = ["$a", "$b"]
+PARTS = {"year": "$a", "month": "$b", "minute": 5, "millisecond": "$b"}
 SHORTCUTS = [
     (NUMBERS, NUMBERS, on(PAIR, "add subtract multiply divide mod gt eq max sum avg")),
     (NUMBERS, NUMBERS, on(["$a", "$b", "$a"], "add multiply")),
@@ -57,6 +58,8 @@ SHORTCUTS = [
     (ARRAYS, ARRAYS, [*on(PAIR, "concatArrays"), {"$zip": {"inputs": PAIR}}]),
     (ARRAYS, [[]], on("$a", "size sum min max avg") + on("$a.n", "sum")),
     (NUMBERS[:4] + TEXTS, ARRAYS, on(PAIR, "in")),
+    (ARRAYS, [[]], [over_a("$sortArray", sortBy=order) for order in (1, -1, {"n": -1})]),
+    ([[2020, 1, 9999], *NUMBERS], [[1, 12, 7], *NUMBERS], on(PARTS, "dateFromParts")),
     (OBJECTS, OBJECTS, on(PAIR, "mergeObjects")),
     (TRUTHS, TRUTHS, on(PAIR, "and or ifNull") + on(["$a", "$b", 2], "cond and") + on("$a", "not")),
     (DATES, NUMBERS[:3], on({"startDate": "$a", "unit": "day", "amount": "$b"}, "dateSubtract")),

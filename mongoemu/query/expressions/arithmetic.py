@@ -12,9 +12,7 @@ from bson import Decimal128, Int64
 from mongoemu.query import numbers
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, MILLISECOND
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-)
+from mongoemu.query.expressions.columnwise import Columnwise
 from mongoemu.query.expressions.number_columns import DECIMALS, Calculation, Numbers, as_decimals
 from mongoemu.query.expressions.registry import parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation

@@ -1,7 +1,7 @@
 """Array operators that bind no variable."""
 
 from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from functools import partial
 from itertools import repeat
 from operator import add
 from typing import Any
@@ -9,11 +9,7 @@ from typing import Any
 from bson import Decimal128, ObjectId
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import (
-    all_are,
-    flattened,
-    natively,
-)
+from mongoemu.query.expressions.columnwise import all_are, flattened, natively
 from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, VALUE_BYTES, too_big
 from mongoemu.query.expressions.messages import render_value
@@ -91,13 +87,14 @@ _register_end("$first", 0)
 _register_end("$last", -1)
 
 
-def _concat_all(*columns: list[Any]) -> list[Any] | None:
-    if all_are(list, *columns) and sum(max(map(len, each)) for each in columns) < _SURELY_SHORT:
-        return list(reduce(partial(map, add), columns))
-    return None
+def _concat_pairs(*columns: list[Any]) -> list[Any] | None:
+    if len(columns) != 2 or not all_are(list, *columns):
+        return None
+    short = sum(max(map(len, arrays)) for arrays in columns) < _SURELY_SHORT
+    return list(map(add, *columns)) if short else None
 
 
-@variadic("$concatArrays", associative=True, columnwise=_concat_all)
+@variadic("$concatArrays", associative=True, columnwise=_concat_pairs)
 def concat_arrays(arrays: Iterable[Any]) -> list[Any] | None:
     result: list[Any] = []
     for array in arrays:

@@ -5,11 +5,7 @@ from operator import not_
 from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
-from mongoemu.query.expressions.columnwise import (
-    interleaved,
-    natively,
-    truths_of,
-)
+from mongoemu.query.expressions.columnwise import interleaved, natively, truths_of
 from mongoemu.query.expressions.registry import operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.values import Document, is_true

@@ -11,10 +11,7 @@ from bson import Decimal128, Int64, ObjectId
 
 from mongoemu.query.calendar.formatting import iso_string
 from mongoemu.query.calendar.free_form import parse_date
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-    all_are,
-)
+from mongoemu.query.expressions.columnwise import Columnwise, all_are
 from mongoemu.query.expressions.date_operands import as_date
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.numbers import (

@@ -8,9 +8,7 @@ from typing import Any
 from bson import Decimal128, Int64, ObjectId
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import (
-    is_constant,
-)
+from mongoemu.query.expressions.columnwise import is_constant
 from mongoemu.query.expressions.registry import call, operator, parse_operands, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.columns import kinds_of, with_native_decimals

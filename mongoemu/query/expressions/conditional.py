@@ -5,10 +5,7 @@ from operator import not_
 from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
-from mongoemu.query.expressions.columnwise import (
-    interleaved,
-    truths_of,
-)
+from mongoemu.query.expressions.columnwise import interleaved, truths_of
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed

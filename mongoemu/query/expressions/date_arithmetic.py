@@ -11,10 +11,7 @@ from mongoemu.query.calendar import units
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, MILLISECOND
 from mongoemu.query.calendar.units import UNIT_MILLIS, UNIT_MONTHS
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-    all_are,
-)
+from mongoemu.query.expressions.columnwise import Columnwise, all_are
 from mongoemu.query.expressions.date_operands import (
     DATE_LIKE_TYPES,
     as_date,

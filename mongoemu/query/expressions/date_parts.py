@@ -1,8 +1,10 @@
 """Operators that take a date apart, or put one together."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from operator import attrgetter
+from itertools import repeat
+from operator import attrgetter, mul
 from typing import Any
 
 from bson import Int64
@@ -11,6 +13,7 @@ from mongoemu.query.calendar import gregorian
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, DAY, HOUR, MINUTE, SECOND
 from mongoemu.query.calendar.zones import Zone
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import Columnwise, all_are
 from mongoemu.query.expressions.date_operands import always_null, as_date, as_zone
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
@@ -209,6 +212,24 @@ def _joiner(iso: bool, timezone: Any) -> Function:
     return join
 
 
+def _column_joiner(timezone: Any) -> Columnwise | None:
+    """For calendar dates in UTC whose parts carry nothing over."""
+
+    def join_all(*columns: list[Any]) -> list[Any] | None:
+        parts = [
+            [default] * len(column) if column[0] is ABSENT else column
+            for column, default in zip(columns, (0, 0, 0, 0, 1, 1, 1))
+        ]
+        if all_are(int, *parts):
+            *time, milliseconds, year, month, day = parts
+            with suppress(ValueError, OverflowError):
+                microseconds = map(mul, milliseconds, repeat(1000))
+                return list(map(type(EPOCH), year, month, day, *time, microseconds))
+        return None
+
+    return join_all if timezone is ABSENT else None
+
+
 @special("$dateFromParts")
 def parse_date_from_parts(spec: Any, context: Context) -> Expression:
     name = "$dateFromParts"
@@ -225,4 +246,7 @@ def parse_date_from_parts(spec: Any, context: Context) -> Expression:
     parts = [operands[field] for field in fields]
     turns = (0, 1, 2, 3, 7, 4, 5, 6)  # the time, its zone, then the day
     zone = [operands["timezone"]]
-    return configured(name, partial(_joiner, iso), parts, zone, [as_zone], turns=turns)
+    quick = None if iso else _column_joiner
+    return configured(
+        name, partial(_joiner, iso), parts, zone, [as_zone], turns=turns, columnwise=quick
+    )

@@ -14,10 +14,7 @@ from mongoemu.query.calendar.formatting import (
 from mongoemu.query.calendar.free_form import parse_date
 from mongoemu.query.calendar.zones import UTC
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-    all_are,
-)
+from mongoemu.query.expressions.columnwise import Columnwise, all_are
 from mongoemu.query.expressions.date_operands import as_date, as_zone
 from mongoemu.query.expressions.fallbacks import Fallbacks
 from mongoemu.query.expressions.messages import render_value

@@ -121,6 +121,8 @@ def _all_elements(
     documents: list[Document],
 ) -> list[Any] | None:
     """Evaluates the body as one column, over the elements of all the arrays."""
+    if not rows.bare and max(map(len, arrays)) > _STRIDE:
+        return None  # each element may search its document, with no look at the time
     owners = chain.from_iterable(map(repeat, documents, map(len, arrays)))
     inputs = rows.of(owners, flattened(arrays))
     if not inputs or measure(rows.body.evaluate(inputs[0]))[0] * len(inputs) >= MEMORY_LIMIT:

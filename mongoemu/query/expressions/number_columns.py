@@ -6,10 +6,7 @@ from typing import Any
 
 from bson import Decimal128
 
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-    is_constant,
-)
+from mongoemu.query.expressions.columnwise import Columnwise, is_constant
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu.query.numbers import as_decimal, to_decimal128s
 from mongoemu_storage.columns import kinds_of, with_native_decimals
@@ -19,7 +16,7 @@ from mongoemu_storage.values import Document
 Numbers = tuple[list[Any], set[type]]
 """A column and its types. It holds `Decimal`s only if it holds nothing else."""
 
-DECIMALS = {Decimal}
+DECIMALS: set[type] = {Decimal}
 
 
 class Calculation(Operation):

@@ -1,14 +1,11 @@
 """Operators that build objects, take them apart, or reach fields that a path cannot name."""
 
 from collections.abc import Iterable
-from functools import partial, reduce
 from operator import or_
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import (
-    all_are,
-)
+from mongoemu.query.expressions.columnwise import natively
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse_literal
 from mongoemu.query.expressions.registry import (
@@ -31,11 +28,8 @@ def merge_objects(spec: Any, context: Context) -> Expression:
         return call(
             "$mergeObjects", lambda one: _merge(one if type(one) is list else [one]), operands
         )
-    return call_lazily("$mergeObjects", _merge, operands, _merge_all) if operands else Constant({})
-
-
-def _merge_all(*columns: list[Any]) -> list[Document] | None:
-    return list(reduce(partial(map, or_), columns)) if all_are(dict, *columns) else None
+    pairs = natively(or_, dict) if len(operands) == 2 else None
+    return call_lazily("$mergeObjects", _merge, operands, pairs) if operands else Constant({})
 
 
 def _merge(values: Iterable[Any]) -> Document:

@@ -3,9 +3,11 @@
 import heapq
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.columnwise import flattened
 from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
@@ -14,8 +16,9 @@ from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Expression, unoptimized
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu.query.sorting.elements import check_element_order
+from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, Key, order_key
+from mongoemu_storage.order import Collator, Key, natively_ordered, order_key
 from mongoemu_storage.render import render
 from mongoemu_storage.values import NUMBER_TYPES, is_nullish, type_name
 
@@ -53,7 +56,18 @@ def sort_array(spec: Any, context: Context) -> Expression:
             result.sort(key=key, reverse=descending)
         return result
 
-    return call("$sortArray", sort, [source], null=True, fold=False)
+    def sort_all(arrays: list[Any]) -> list[Any] | None:
+        elements, key = flattened(arrays), None
+        if type(order) is dict:
+            name = next(iter(order))
+            if len(order) > 1 or "." in name:
+                return None
+            elements, key = field_of(elements, name), itemgetter(name)
+        if not elements or not natively_ordered(elements, kinds_of(elements), collator):
+            return None
+        return list(map(partial(sorted, key=key, reverse=passes[0][1]), arrays))
+
+    return call("$sortArray", sort, [source], null=True, fold=False, columnwise=sort_all)
 
 
 def _sort_passes(spec: Any, collator: Collator | None) -> list[tuple[Callable[[Any], Key], bool]]:

@@ -23,14 +23,14 @@ class Rows:
         self._spec, self._first, self._names, self._context = spec, body, names, context
 
     @cached_property
-    def _bare(self) -> bool:
+    def bare(self) -> bool:
         kinds = set(map(type, self._first.walk()))
         return len(self._names) == 1 and kinds.isdisjoint((FieldPath, ElementPath))
 
     @cached_property
     def body(self) -> Expression:
         """Compiled a second time, and only once a batch needs it."""
-        if self._bare:
+        if self.bare:
             return parse(self._spec, self._context.scope({self._names[0]: Element()}))
         outer = dict.fromkeys(("CURRENT", "ROOT"), Element()) | self._context.variables
         variables: dict[str, Variable] = {
@@ -40,4 +40,4 @@ class Rows:
         return parse(self._spec, self._context.scope(variables))
 
     def of(self, documents: Iterable[Any], *values: list[Any]) -> list[Any]:
-        return values[0] if self._bare else list(zip(documents, *values))
+        return values[0] if self.bare else list(zip(documents, *values))

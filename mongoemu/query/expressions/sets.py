@@ -6,11 +6,7 @@ from operator import not_
 from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-    flattened,
-    is_constant,
-)
+from mongoemu.query.expressions.columnwise import Columnwise, flattened, is_constant
 from mongoemu.query.expressions.comparison import python_orders
 from mongoemu.query.expressions.registry import (
     call,

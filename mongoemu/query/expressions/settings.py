@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-)
+from mongoemu.query.expressions.columnwise import Columnwise
 from mongoemu.query.expressions.registry import Function, call
 from mongoemu.query.expressions.tree import Constant, Expression, failed
 from mongoemu_storage.errors import MongoError

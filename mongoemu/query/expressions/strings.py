@@ -5,12 +5,7 @@ from operator import itemgetter
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
-from mongoemu.query.expressions.columnwise import (
-    Columnwise,
-    all_are,
-    is_constant,
-    natively,
-)
+from mongoemu.query.expressions.columnwise import Columnwise, all_are, is_constant, natively
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.positions import coerce_to_long, search_range
 from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic

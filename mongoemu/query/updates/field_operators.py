@@ -246,8 +246,9 @@ class Rename(Operator):
             if sources:
                 self._check_viable(sources)
             return UNCHANGED
-        _refuse_arrays("source", self.source, sources, walk)
-        _refuse_arrays("destination", path, values_along(walk.root, path), walk)
+        if len(sources) > 1 or len(path) > 1:
+            _refuse_arrays("source", self.source, sources, walk)
+            _refuse_arrays("destination", path, values_along(walk.root, path), walk)
         return sources[-1]
 
     def _check_viable(self, sources: list[Any]) -> None:
