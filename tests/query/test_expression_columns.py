@@ -62,6 +62,7 @@ SHORTCUTS = [
     ([[2020, 1, 9999], *NUMBERS], [[1, 12, 7], *NUMBERS], on(PARTS, "dateFromParts")),
     (OBJECTS, OBJECTS, on(PAIR, "mergeObjects")),
     (TRUTHS, TRUTHS, on(PAIR, "and or ifNull") + on(["$a", "$b", 2], "cond and") + on("$a", "not")),
+    (TRUTHS, TRUTHS, on(["$a", {"$toBool": "$b"}, "$b"], "cond and or")),
     (DATES, NUMBERS[:3], on({"startDate": "$a", "unit": "day", "amount": "$b"}, "dateSubtract")),
     (DATES, [[]], on({"date": "$a", "format": "%d.%m.%Y %%"}, "dateToString")),
     (

@@ -6,6 +6,7 @@ from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.columnwise import interleaved, natively, truths_of
+from mongoemu.query.expressions.comparison import only_compares
 from mongoemu.query.expressions.registry import operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.values import Document, is_true
@@ -28,6 +29,9 @@ def _register(name: str, decisive: bool) -> None:
             return otherwise
 
         def batch(documents: list[Document]) -> list[Any]:
+            if only_compares(operands):
+                columns = [truths_of(operand.view(documents)) for operand in operands]
+                return list(map(any if decisive else all, zip(*columns)))
             steps = []
             for operand in operands[:-1]:
                 truths = truths_of(operand.view(documents))

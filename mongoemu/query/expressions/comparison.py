@@ -1,6 +1,6 @@
 """Comparison operators. Unlike those of filters, they compare values of any two types."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
@@ -10,7 +10,7 @@ from bson import Decimal128, Int64, ObjectId
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.columnwise import is_constant
 from mongoemu.query.expressions.registry import call, operator, parse_operands, special
-from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu_storage.columns import kinds_of, with_native_decimals
 from mongoemu_storage.order import Collator, compare, natively_ordered, order_key
 from mongoemu_storage.values import Missing
@@ -19,12 +19,23 @@ _INTS, _STRINGS = frozenset({int}), frozenset({str})
 _EXACT = frozenset({int, Int64, Decimal})
 _PLAINLY_EQUAL = frozenset({str, int, Int64, ObjectId, type(None), Missing})
 _FEW = 32
+_TESTS = {"$eq": eq, "$ne": ne, "$gt": gt, "$gte": ge, "$lt": lt, "$lte": le}
+_COMPARING = frozenset({"", *_TESTS, "$and", "$or", "$not", "$ifNull"})  # a path has no name
 
 
 def python_orders(values: list[Any], collator: Collator | None) -> bool:
     """Whether Python's own order and equality are MongoDB's for these values."""
     kinds = kinds_of(values) if len(values) > _FEW else set(map(type, values))
     return kinds <= _INTS or (collator is None and kinds == _STRINGS)
+
+
+def only_compares(expressions: Iterable[Expression]) -> bool:
+    """Then it costs less to evaluate them on a whole batch than to part the batch."""
+    return all(
+        node.name in _COMPARING or (node.name == "$in" and type(node.operands[1]) is Constant)
+        for expression in expressions
+        for node in expression.walk()
+    )
 
 
 def _with_decimals(values: list[Any]) -> list[Any]:
@@ -63,7 +74,7 @@ def _register(name: str, holds: Callable[[Any, Any], bool]) -> None:
         return call(name, test, parse_operands(name, spec, context, 2), columnwise=test_columns)
 
 
-for _name, _holds in {"$eq": eq, "$ne": ne, "$gt": gt, "$gte": ge, "$lt": lt, "$lte": le}.items():
+for _name, _holds in _TESTS.items():
     _register(_name, _holds)
 
 

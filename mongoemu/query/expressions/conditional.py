@@ -1,11 +1,12 @@
 """`$cond`, `$switch` and `$ifNull`, which evaluate only the branch that they take."""
 
-from itertools import compress
-from operator import not_
+from itertools import chain, compress
+from operator import getitem, not_
 from typing import Any
 
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.expressions.columnwise import interleaved, truths_of
+from mongoemu.query.expressions.comparison import only_compares
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
@@ -114,6 +115,12 @@ def _no_branch(_: Document) -> Any:
 
 def _choose(branches: list[Branch], default: Expression, documents: list[Document]) -> list[Any]:
     """Part the batch by branch, evaluate each part as a column, and merge them back in order."""
+    if only_compares([*chain.from_iterable(branches), default]):
+        results = default.view(documents)
+        for case, then in reversed(branches):
+            pairs = zip(results, then.view(documents))
+            results = list(map(getitem, pairs, truths_of(case.view(documents))))
+        return results
     parts = []
     for case, then in branches:
         truths = truths_of(case.view(documents))
