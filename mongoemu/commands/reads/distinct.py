@@ -9,7 +9,7 @@ from mongoemu.commands.reads.count import SHARED_FIELDS, compile_query, matches
 from mongoemu.commands.table import ALL_LEVELS, Pieces, Reply, command
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.fields import OBJECT, STRING, sees_null
+from mongoemu.query.fields import OBJECT, STRING, extracted, sees_null
 from mongoemu.query.paths import array_index
 from mongoemu.query.sorting import ascending
 from mongoemu_storage import codec, codes
@@ -58,9 +58,8 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
 @sees_null
 def _read_concern(value: Any, path: str) -> Any:
     if value is None:
-        message = '"readConcern" had the wrong type. Expected object, found null'
-        raise MongoError(codes.TypeMismatch, message)
-    return OBJECT(value, path)
+        return extracted("object")(value, path)
+    return OBJECT(value, "request.readConcern")
 
 
 @command(

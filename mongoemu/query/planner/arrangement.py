@@ -47,7 +47,7 @@ def _move_tests(fetch: Fetch, paths: Sequence[str] | None) -> None:
     if scans and all(each.met is scans[0].met for each in scans):
         nulls = [node for node in scans[0].met if seeks_null(node)]
         covered = paths is not None and holds(scans[0], paths) and not conditions
-        if not covered or any(node.path in (paths or ()) for node in nulls):
+        if not covered or any(tested_path(node) in (paths or ()) for node in nulls):
             conditions += nulls
     fetch.condition = all_of(conditions)
 

@@ -54,6 +54,8 @@ def conditions_of(root: Node) -> Sequence[Node]:
 
 def seeks_null(node: Node) -> bool:
     """Null, undefined and missing share a key, so for such a test mongod reads the documents."""
+    if type(node) is Or:
+        return any(map(seeks_null, node.children))
     return isinstance(node, PathNode) and node.matches({})
 
 

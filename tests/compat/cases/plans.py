@@ -196,3 +196,11 @@ CASES += [
     script({"find": "c", "oplogReplay": None}, {"distinct": "c", "key": "a", "readConcern": None}),
     script({"find": "c", "collation": {"locale": "en", "backwards": None}}),
 ]
+CASES += [
+    script({"distinct": "c", "key": "a", "readConcern": 1}),
+    script(
+        {"distinct": "c", "key": "b", "query": {"$or": [{"a": {"$gt": 5}}, {"a": None}]}},
+        documents=[{}, {"a": 6, "b": 1}],
+        indexes=[{"a": 1, "b": 1}],
+    ),
+]
