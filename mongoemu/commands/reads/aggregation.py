@@ -28,7 +28,7 @@ from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes, 
 from mongoemu.commands.reads.results import encode_results
 from mongoemu.commands.rules import collation_of
 from mongoemu.commands.table import Pieces
-from mongoemu.query.context import METADATA, NO_DISK
+from mongoemu.query.context import METADATA, NO_DISK, Context
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.pipeline.engines import push_down
@@ -53,6 +53,7 @@ _FROM_THE_PLAN = ("$meta:indexKey", "$meta:recordId", "$meta:sortKey")
 _FEW_STEPS = 8
 _FEW_RESULTS = 8  # each may be as large as a reply
 _Take = Callable[[list[Record]], list[Document]]
+_CHOOSING_SCAN = "Failed to determine whether query system can provide a DISTINCT_SCAN grouping"
 
 
 class Aggregation:
@@ -75,7 +76,7 @@ class Aggregation:
         self.context.features.add(OF_RECORDS)
         if not may_use_disk(operation):
             self.context.features.add(NO_DISK)
-        stages = expanded(compile_stages(specs, self.context))
+        stages = _compile(specs, self.context)
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records
             self.context.features.remove(OF_RECORDS)
         require_metadata(self.context)
@@ -213,6 +214,20 @@ class Aggregation:
         if self._excerpts is not None:
             return self._excerpts.encode(documents)
         return encode_results(without_metadata(documents, self.context))
+
+
+def _compile(specs: list[Document], context: Context) -> list[Stage]:
+    try:
+        return expanded(compile_stages(specs, context))
+    except MongoError as error:
+        first = (
+            next((spec for spec in specs if "$match" not in spec), {})
+            if error.code == 40218
+            else {}
+        )
+        if "$meta" in repr(first.get("$sort")):
+            error.within(_CHOOSING_SCAN)
+        raise
 
 
 def _keys_without_sort(stages: list[Stage]) -> bool:

@@ -63,6 +63,7 @@ _DIFF = Arguments(
     },
     not_object=(5166301, _NOT_OBJECT),
     unknown=(5166302, _UNKNOWN),
+    names_first=True,
 )
 _TRUNC = Arguments(
     {"date": (5439009, _MISSING), "unit": (5439010, _MISSING)}
@@ -73,6 +74,7 @@ _TRUNC = Arguments(
         _UNKNOWN + ". Expected arguments are date, unit, and optionally, binSize, timezone, "
         "startOfWeek",
     ),
+    names_first=True,
 )
 
 

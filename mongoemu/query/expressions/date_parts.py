@@ -125,6 +125,7 @@ _TO_PARTS = Arguments(
     {"date": (40522, "Missing '{name}' parameter to {op}"), "timezone": None, "iso8601": None},
     not_object=(40524, "{op} only supports an object as its argument"),
     unknown=(40520, "Unrecognized argument to {op}: {name}"),
+    names_first=True,
 )
 
 

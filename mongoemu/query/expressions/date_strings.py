@@ -30,11 +30,13 @@ _TO_STRING = Arguments(
     {"date": (18628, _MISSING), "timezone": None, "format": None, "onNull": None},
     not_object=(18629, "{op} only supports an object as its argument"),
     unknown=(18534, _UNKNOWN),
+    names_first=True,
 )
 _FROM_STRING = Arguments(
     {"dateString": (40542, _MISSING)} | dict.fromkeys(("timezone", "format", "onNull", "onError")),
     not_object=(40540, "{op} only supports an object as an argument, found: {type}"),
     unknown=(40541, _UNKNOWN),
+    names_first=True,
 )
 
 

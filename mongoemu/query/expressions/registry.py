@@ -6,7 +6,7 @@ Each returns its function unchanged. A new family module is listed in `parser._F
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import Any, Final, TypeVar
 
 from mongoemu.query.context import UNOPTIMIZED, Context
@@ -115,9 +115,12 @@ def variadic(
 
 
 class Arguments:
-    """The named operands of an operator, in order, each with any error for leaving it out."""
+    """The named operands of an operator, in order, each with any error for leaving it out.
 
-    __slots__ = ("names", "not_object", "unknown")
+    mongod parses each as it comes to it, unless it first checks all the names.
+    """
+
+    __slots__ = ("names", "names_first", "not_object", "unknown")
 
     def __init__(
         self,
@@ -125,7 +128,9 @@ class Arguments:
         *,
         not_object: Complaint = (codes.FailedToParse, "{op} requires an object"),
         unknown: Complaint,
+        names_first: bool = False,
     ) -> None:
+        self.names_first = names_first
         self.names = names
         self.not_object = not_object
         self.unknown = unknown
@@ -143,7 +148,11 @@ class Arguments:
 
     def parse(self, op: str, spec: Any, context: Context) -> list[Expression]:
         """The operands in their declared order, with a constant `ABSENT` for each left out."""
-        given = {name: parse(item, context) for name, item in self.check(op, spec).items()}
+        if self.names_first or type(spec) is not dict:
+            self.check(op, spec)
+        known = takewhile(self.names.__contains__, spec)
+        given = {name: parse(spec[name], context) for name in known}
+        self.check(op, spec)
         return [given.get(name) or Constant(ABSENT) for name in self.names]
 
 

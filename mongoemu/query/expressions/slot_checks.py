@@ -44,6 +44,10 @@ def _is_given(value: Any) -> bool:
     return not is_nullish(value)
 
 
+def _is_present(value: Any) -> bool:
+    return value is not MISSING
+
+
 def _is_a(*kinds: type) -> Test:
     return lambda value: type(value) in kinds
 
@@ -80,6 +84,7 @@ _is_zone = _parses(as_zone)
 _is_unit = _parses(partial(as_unit, name=""))
 _NULL = Check(EACH, _is_given)
 _PARAMETER = "{op} parameter '{key}' must be"
+_REGEX_FAILED = "error occurred while executing the regular expression"
 _COERCIBLE = f"{_PARAMETER} coercible to date"
 
 
@@ -208,6 +213,9 @@ def _search(nothing: Any) -> list[Check]:
     return [
         Check("input", _is_given, value=nothing),
         Check("input", _is_string, 5073401, "{op}: input must be of type string"),
+        Check("regex", _is_present),
+        Check("regex", _is_given, value=nothing),
+        Check("options", _is_present, 5073403, f"{{op}}: {_REGEX_FAILED}"),
         Check(
             "options",
             _or_null(_is_string),
@@ -243,7 +251,7 @@ _RANGE = [
         check
         for n, name in _BOUNDS
         for check in (
-            Check(n, lambda value: value is not MISSING, value=MISSING),
+            Check(n, _is_present, value=MISSING),
             Check(n, _is_number, 7157711 + n, f"$range only supports numeric types for {name}"),
         )
     ),

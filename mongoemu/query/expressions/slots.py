@@ -41,6 +41,9 @@ def move_to_slots(operation: Operation, always: bool) -> None:
 
 
 def parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> Expression:
+    if name == "$let":  # a variable that nothing reads is never evaluated
+        body = repr(spec["in"])
+        spec = spec | {"vars": {n: v for n, v in dict(spec["vars"]).items() if _is_read(n, body)}}
     if name not in CHECKS:
         return _with_slot_errors(name, parser(spec, context))
     written = _written_operands(name, spec)
@@ -76,6 +79,10 @@ def parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> Ex
         return int(value) if name == "$isoWeekYear" else value  # a long in the classic engine
 
     return Operation(name, [*operands.values(), classic], evaluate)
+
+
+def _is_read(variable: str, body: str) -> bool:
+    return variable == "CURRENT" or f"$${variable}" in body
 
 
 def _written_operands(name: str, spec: Any) -> dict[Any, Any]:

@@ -30,8 +30,6 @@ _CLASSIC = frozenset(
 _ONLY_AS_EXPRESSIONS = frozenset({"$in", "$size", "$type"})  # the filters of these names do run
 _CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
 _NO_IDS = (type(None), list, Regex)
-# These can give other values there, where the classic ones do not fail.
-_TWO_FACED = frozenset({"$dateFromParts", "$isoWeekYear", "$setEquals"})
 
 
 def push_down(stages: list[Stage], context: Context) -> None:
@@ -70,10 +68,17 @@ def _move_expression(expression: Expression) -> None:
     if isinstance(expression, Operation) and expression.source is not None:
         from mongoemu.query.expressions.slots import move_to_slots
 
-        move_to_slots(expression, any(node.name in _TWO_FACED for node in expression.walk()))
+        move_to_slots(expression, any(map(_is_two_faced, expression.walk())))
     else:  # a stage may have built it around others
         for operand in expression.operands:
             _move_expression(operand)
+
+
+def _is_two_faced(node: Expression) -> bool:
+    """Whether it can give another value in that engine, where the classic one does not fail."""
+    if node.name.startswith("$regex"):
+        return any(type(operand) is not Constant for operand in node.operands[1:])
+    return node.name in ("$dateFromParts", "$isoWeekYear", "$setEquals")
 
 
 def _skip_unread(projection: Projection, following: Stage) -> None:
@@ -164,5 +169,5 @@ def _is_by_id(stages: list[Stage], context: Context) -> bool:
         value = value["$in"][0]
     elif operators == ["$eq"]:
         value = value["$eq"]
-    unprojected = (fetched_paths(stages[1:]) or set()) <= {("_id",)}
+    unprojected = not fetched_paths(stages[1:])
     return unprojected and type(value) not in (dict, *_NO_IDS)

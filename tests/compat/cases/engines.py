@@ -38,6 +38,9 @@ TWO_FAULTS = [
     {"$dateFromParts": {"year": "$s", "hour": "$v"}},
     {"$dateFromParts": {"year": "$s", "hour": "$null"}},
     *({"$dateFromParts": {"year": 2000, "timezone": zone}} for zone in ("$null", "$none")),
+    {"$regexFindAll": {"input": "$s", "regex": "$none"}},
+    {"$regexMatch": {"input": "$s", "regex": "a", "options": "$none"}},
+    {"$let": {"vars": {"unread": FAILS}, "in": "$k"}},
     {"$and": [FAILS, True]},
 ]
 CASES = [
@@ -57,7 +60,7 @@ CASES += [
 ]
 CASES += [
     pipeline(ROWS, [{"$match": {"_id": by_id}}, {"$group": {"_id": {"$abs": key}}}])
-    for by_id, key in product((2, {"$eq": 2}, {"$in": [2]}), ("$s", "$$ROOT"))
+    for by_id, key in product((2, {"$eq": 2}, {"$in": [2]}), ("$s", "$$ROOT", {"$toLower": "$_id"}))
 ]
 CASES += [
     pipeline(
@@ -142,6 +145,15 @@ CASES += [
         {"$sum": [L(2**63 - 1), "$k", 2]},
         {"$switch": {"branches": [{"case": {"$setEquals": [[], [1]]}, "then": 1}]}},
         {"$switch": {"branches": [{"case": {"$ifNull": [None, False, "$n"]}, "then": 1}]}},
+        {
+            "$switch": {
+                "branches": [{"case": "$n", "then": {"$abs": "x"}}],
+                "default": {"$ceil": "x"},
+            }
+        },
+        {"$getField": {"field": "x", "input": {"$switch": {"branches": [{"case": 0, "then": 1}]}}}},
+        {"$trim": {"input": "$", "unknown": 1}},
+        {"$dateToString": {"date": "$", "unknown": 1}},
         {"$setField": {"field": "x", "input": {"x": "$none", "y": "$n"}, "value": 1}},
     )
 ]

@@ -58,6 +58,9 @@ CASES.append(
     )
 )
 
+BY_SCORE = {"$sort": {"score": {"$meta": "textScore"}}}
+CASES += [pipeline(ROWS, [first, BY_SCORE]) for first in ({"$match": {"k": 1}}, {"$limit": 1})]
+
 # The places of fields.
 PLACES = [{"w": 1, "o": {"x": 1, "y": 2}, "e": [], "v": [1], "b": 1}]
 NUMBERED = {"$unwind": {"path": "$v", "includeArrayIndex": "o.x"}}
