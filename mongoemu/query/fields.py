@@ -162,6 +162,8 @@ def array_of(kind: Kind, numbered: bool = True) -> Kind:
     """Nulls are left out. Unless `numbered`, messages about an object's fields lack its index."""
 
     def check(value: Any, path: str) -> list[Any]:
+        if not numbered and type(value) is list and len(value) == 1 and type(value[0]) is dict:
+            return [kind(value[0], path)]
         return [
             kind(item, f"{path}.{index}" if numbered or type(item) is not dict else path)
             for index, item in enumerate(ARRAY(value, path))
@@ -182,7 +184,7 @@ class Fields:
     ) -> None:
         self.kinds = dict(kinds)
         # By the names and types of a document that was valid, the fields whose values matter.
-        self._valid_shapes: dict[tuple[object, ...], list[str]] = {}
+        self._valid_shapes: dict[tuple[object, ...], list[tuple[str, Kind, str]]] = {}
         self.required = required
         self.allow_unknown = allow_unknown
 
@@ -190,11 +192,11 @@ class Fields:
         """The checked fields. A null counts as absent, but for `anything` and `sees_null`."""
         if type(value) is not dict:
             raise wrong_type(value, path, "object")
-        shape = (*value, *map(type, value.values()))
+        shape = (path, *value, *map(type, value.values()))
         checked = value.copy()
         if (to_check := self._valid_shapes.get(shape)) is not None:
-            for name in to_check:
-                checked[name] = self.kinds[name](checked[name], f"{path}.{name}")
+            for name, check, inner_path in to_check:
+                checked[name] = check(checked[name], inner_path)
             return checked
         to_check = []
         for name, item in value.items():
@@ -207,7 +209,7 @@ class Fields:
                 del checked[name]
             else:
                 checked[name] = kind(item, f"{path}.{name}")
-                to_check.append(name)
+                to_check.append((name, kind, f"{path}.{name}"))
         for name in self.required:
             if name not in checked:
                 message = f"BSON field '{path}.{name}' is missing but a required field"

@@ -20,7 +20,7 @@ def _blank(names: tuple[str, ...]) -> Document:
     """Copies of an instance's `__dict__` share its whole table of keys, and hold only values."""
     kind = type("Shape", (), {})
     for _ in range(_MOST_SHARED_KEYS + 1):  # each has less spare room than the one before
-        attributes = vars(kind())
+        attributes: Document = vars(kind())
         for name in names:
             attributes[name] = None
     return attributes.copy()
@@ -56,7 +56,7 @@ def _of_one_shape(documents: list[Document], guessing: bool) -> list[Document] |
     if countOf(map(tuple, compared), names) < len(compared):
         return None
     blank = _blank(names) if len(names) <= _MOST_SHARED_KEYS else dict.fromkeys(names)
-    shared = list(map(blank.__or__, documents))  # a union keeps the keys of its left side
+    shared = [blank | document for document in documents]  # with the keys of the left side
     return shared if sum(map(len, shared)) == sum(map(len, documents)) else None
 
 

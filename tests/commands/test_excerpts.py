@@ -72,3 +72,13 @@ def test_a_result_that_nests_too_deeply_is_refused_among_many_as_among_few(bare,
     for count in (1, 40):
         reply = bare.run({"aggregate": "c", "pipeline": [{"$limit": count}, deeper], "cursor": {}})
         assert reply.get("code") == code
+
+
+def test_a_search_can_set_its_metadata_in_many_documents(bare):
+    stored = [{"_id": n, "at": [n, 0], "pad": "x" * 500} for n in range(3 * FEWEST_RECORDS)]
+    bare.run({"createIndexes": "c", "indexes": [{"key": {"at": "2d"}, "name": "at"}]})
+    bare.run({"insert": "c", "documents": stored})
+    near = {"$geoNear": {"near": [0, 0], "distanceField": "d"}}
+    stages = [near, {"$set": {"again": {"$meta": "geoNearDistance"}}}]
+    found = results(bare, {"aggregate": "c", "pipeline": stages, "cursor": {"batchSize": 10_000}})
+    assert found == [show(d | dict.fromkeys(("d", "again"), float(d["_id"]))) for d in stored]

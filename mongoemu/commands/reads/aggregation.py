@@ -28,7 +28,7 @@ from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes, 
 from mongoemu.commands.reads.results import encode_results
 from mongoemu.commands.rules import collation_of
 from mongoemu.commands.table import Pieces
-from mongoemu.query.context import METADATA, NO_DISK, Context
+from mongoemu.query.context import NO_DISK, Context
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
 from mongoemu.query.pipeline.engines import push_down
@@ -206,14 +206,12 @@ class Aggregation:
     def _take(self, records: list[Record]) -> list[Document]:
         if len(records) >= FEWEST_RECORDS and not self._weighed_excerpts:
             self._weighed_excerpts = True
-            if METADATA not in self.context.features:
-                self._excerpts = excerpts_for(self.stages)
+            self._excerpts = excerpts_for(self.stages, self.context)
         return column_of(records) if self._excerpts is None else self._excerpts.take(records)
 
     def _encode(self, documents: list[Document]) -> list[bytes]:
-        if self._excerpts is not None:
-            return self._excerpts.encode(documents)
-        return encode_results(without_metadata(documents, self.context))
+        encode = encode_results if self._excerpts is None else self._excerpts.encode
+        return encode(without_metadata(documents, self.context))
 
 
 def _compile(specs: list[Document], context: Context) -> list[Stage]:

@@ -10,6 +10,8 @@ from operator import is_not
 
 from mongoemu.commands.reads.reading import raw_bytes
 from mongoemu.commands.reads.results import check_depth, encode_results, may_be_deep
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.metadata import own_fields
 from mongoemu.query.stages.registry import WHOLE, Stage
 from mongoemu_storage.columns import field_of, shapes_of
 from mongoemu_storage.records import Record, column_of, documents_of
@@ -82,7 +84,7 @@ class Excerpts:
     def _whole(self, result: Document) -> Document:
         names = list(result)
         in_place = names[: names.index(_REST)]
-        whole: Document = result[_REST].document.copy()
+        whole: Document = own_fields(result[_REST].document).copy()
         for name in self._changed:
             if name not in in_place:
                 whole.pop(name, None)
@@ -91,9 +93,9 @@ class Excerpts:
         return whole
 
 
-def excerpts_for(stages: list[Stage]) -> Excerpts | None:
+def excerpts_for(stages: list[Stage], context: Context) -> Excerpts | None:
     """None unless each stage names all that it reads and changes."""
-    read: set[str] = set()
+    read = {METADATA} & context.features
     changed: list[str] = []
     # An unwound array is cut out first, or each of its documents would copy it.
     for stage in sorted(stages, key=lambda stage: stage.name != "$unwind"):

@@ -87,7 +87,9 @@ async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
     def statement(index: int) -> Awaitable[Document]:
         return run_statement(writer, entries[index])
 
-    if len(entries) > 1 and all(is_isolated(operation, entry["q"]) for entry in entries):
+    if len(entries) == 1:
+        await batch.run(0, statement)
+    elif all(is_isolated(operation, entry["q"]) for entry in entries):
         async with operation.node.gates.isolated(operation, writer.namespace):
             await batch.run_all(statement)
     else:
