@@ -1,6 +1,7 @@
 """Times the same work on mongod ($MONGOD, or on PATH) and on mongoemu, and prints tables."""
 
 import argparse
+import compileall
 import re
 from importlib import import_module
 from pathlib import Path
@@ -10,7 +11,8 @@ from benchmarks.chart import chart
 
 GROUPS = ("short", "bulk", "drivers", "whole_server", "growth", "features")
 CHARTED = ("short", "bulk", "drivers", "whole_server")
-DOCS = Path(__file__).parent.parent / "docs"
+ROOT = Path(__file__).parent.parent
+DOCS = ROOT / "docs"
 
 
 def amount(value, unit):
@@ -63,6 +65,8 @@ parser.add_argument(
 options = parser.parse_args()
 if options.publish and options.only.pattern:
     parser.error("--publish rewrites whole tables, so it cannot go with --only")
+for package in ("mongoemu", "storage", "wire"):  # as pip does when it installs them
+    compileall.compile_dir(ROOT / package, quiet=1)
 tables, rows = {}, {}
 for group in options.group or GROUPS:
     print(f"\n{group}\n")
