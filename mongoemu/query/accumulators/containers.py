@@ -119,6 +119,10 @@ class _MergedInBucket(_Merged):
 
 @accumulator("$mergeObjects")
 class _MergeObjects(Accumulator):
+    @property
+    def needs_positions(self) -> bool:
+        return self.position_of is not None
+
     def inputs(self, documents: list[Document]) -> list[Any]:
         values = super().inputs(documents)
         return list(zip(values, map(self.position_of, documents))) if self.position_of else values

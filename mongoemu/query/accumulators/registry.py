@@ -41,6 +41,11 @@ class Accumulator:
         self.argument: Expression = compile_expression(spec, context)
         self.collator = context.collator
 
+    @property
+    def needs_positions(self) -> bool:
+        """Whether its inputs hold more than its argument's values."""
+        return False
+
     def inputs(self, documents: list[Document]) -> list[Any]:
         """What a grouping stage gives its states for these documents."""
         return self.argument.column(documents)

@@ -27,9 +27,7 @@ _GROUPS_AT_ONCE = 250
 def _plain_fields(outputs: Outputs) -> dict[Path, FieldPath] | None:
     """The fields that the accumulators take as they are; None if any takes more."""
     for output in outputs.values():
-        if type(output).inputs is not Accumulator.inputs:
-            return None
-        if type(output.argument) not in (FieldPath, Constant):
+        if output.needs_positions or type(output.argument) not in (FieldPath, Constant):
             return None
     return {a.path: a for output in outputs.values() if type(a := output.argument) is FieldPath}
 
