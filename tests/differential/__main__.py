@@ -57,12 +57,14 @@ def compare(case, theirs, ours):
             )
         if _failed_in_planning(expected, actual):
             expected = theirs.answer(case, collection, hint={"$natural": 1})
+        if expected == actual:
+            continue
+        both_fail = expected.code and actual.code and case.documents is None
+        if both_fail and list(theirs.answers_alone(case)) == list(ours.answers_alone(case)):
+            return "another document's fault first", collection, expected, actual
         if expected[:2] != actual[:2]:
-            both_fail = expected.code and actual.code and case.documents is None
-            if both_fail and list(theirs.answers_alone(case)) == list(ours.answers_alone(case)):
-                return "another document's fault first", collection, expected, actual
             return "different", collection, expected, actual
-        if expected != actual and verdict == ("same",):
+        if verdict == ("same",):
             verdict = "other message", collection, expected, actual
     return verdict
 

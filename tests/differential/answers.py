@@ -56,7 +56,7 @@ class Subject:
         """For each of the round's documents, the answer when the collection holds only that."""
         for document in self.documents:
             self._fill("alone", [document])
-            yield self.answer(case, "alone")[:2]
+            yield self.answer(case, "alone")
 
     def _fill(self, collection, documents):
         self._run({"delete": collection, "deletes": [{"q": {}, "limit": 0}]})

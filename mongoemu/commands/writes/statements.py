@@ -103,7 +103,6 @@ class Statement:
         except MongoError:
             if update is not None:  # its own error comes first
                 self.filter = compile_filter({}, context)
-                self.upsert = False
                 self._compile_update(update, options)
             raise
         if update is not None:

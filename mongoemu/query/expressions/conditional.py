@@ -9,7 +9,7 @@ from mongoemu.query.expressions.columnwise import interleaved, truths_of
 from mongoemu.query.expressions.comparison import only_compares
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, parse_operands, special
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import Constant, Expression, Operation, unfoldable
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, UNDEFINED, Document, is_nullish, is_true, type_name
 
@@ -70,7 +70,7 @@ def switch(spec: Any, context: Context) -> Expression:
     if UNOPTIMIZED in context.features:
         return _switch(branches, default)
     if default is not None and default.failure is not None:
-        return _failing(_switch(branches, default), default.failure)
+        return unfoldable(_switch(branches, default), default.failure)
     live: list[Branch] = []
     for case, then in branches:
         if type(case) is not Constant:
@@ -83,12 +83,7 @@ def switch(spec: Any, context: Context) -> Expression:
     message = (
         "Cannot execute a switch statement where all the cases evaluate to false without a default"
     )
-    return default or _failing(_switch([], None), MongoError(40069, message))
-
-
-def _failing(switch: Expression, failure: MongoError) -> Expression:
-    switch.failure = failure
-    return switch
+    return default or unfoldable(_switch([], None), MongoError(40069, message))
 
 
 def _parse_branches(specs: Any, context: Context) -> list[Branch]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mongoemu.query.expressions.columnwise import Columnwise
 from mongoemu.query.expressions.registry import Function, call
-from mongoemu.query.expressions.tree import Constant, Expression, failed
+from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import is_nullish
 
@@ -45,7 +45,7 @@ def configured(
             try:
                 check(setting.value)
             except MongoError as error:
-                return failed(name, expression.operands, error)
+                return unfoldable(expression, error)
         elif null:
             return Constant(None)
     constants = [setting.value for setting in settings if type(setting) is Constant]

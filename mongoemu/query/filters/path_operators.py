@@ -173,7 +173,8 @@ def _elem_match(parser: Parser, path: str, name: str, operators: Document) -> No
         raise bad_value("$elemMatch needs an Object")
     inner = Parser(parser.context, parser.allowed, nested=True)
     if tests_element_itself(operand):
-        return ElemMatchValue(path, inner.conditions("", operand))
+        tests = inner.conditions("", operand)
+        return ALWAYS_FALSE if tests is ALWAYS_FALSE else ElemMatchValue(path, tests)
     child = inner.filter(operand)
     return child if child is ALWAYS_FALSE else ElemMatchObject(path, child)
 

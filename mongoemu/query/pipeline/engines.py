@@ -95,6 +95,7 @@ def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
             and not any(has_position(stage.spec[name]) for name in ("localField", "foreignField"))
             and not is_unwound_join(stages)
             and context.environment.view(stage.reads[0]) is None
+            and not _has_only_other_collations(stage, context)
         )
     if not isinstance(stage, GroupStage):
         return stage.name == "$count"
@@ -103,6 +104,15 @@ def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
     return not any(map(_is_classic_expression, stage.expressions())) and _CLASSIC.isdisjoint(
         _group_operators(stage)
     )
+
+
+def _has_only_other_collations(lookup: Stage, context: Context) -> bool:
+    """Of the indexes on the foreign field. The classic engine can still use those for numbers."""
+    table = context.environment.table(lookup.reads[0])
+    specs = [index.spec for index in table.collection.indexes] if table is not None else []
+    field = lookup.spec["foreignField"]
+    collations = [spec.get("collation") for spec in specs if next(iter(spec["key"])) == field]
+    return bool(collations) and (context.collation and context.collation.spec) not in collations
 
 
 def _group_operators(stage: GroupStage) -> list[str]:

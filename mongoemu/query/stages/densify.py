@@ -155,7 +155,17 @@ class _Densify(Stage):
 
 
 def _batched(documents: Iterator[Document]) -> Batches:
-    return iter(lambda: list(islice(documents, BATCH_SIZE)), [])
+    """Those before an error are given first."""
+    while True:
+        batch: list[Document] = []
+        try:
+            batch += islice(documents, BATCH_SIZE)
+        except MongoError:
+            yield batch
+            raise
+        if not batch:
+            return
+        yield batch
 
 
 class _Run:

@@ -30,11 +30,13 @@ from mongoemu.query.windows.registry import PAUSE
 from mongoemu_storage import codes
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
+from mongoemu_storage.order import Key, order_key
 from mongoemu_storage.values import MISSING, Document
 
 _OPTIONS = Fields({"partitionBy": anything, "sortBy": OBJECT, "output": OBJECT}, ("output",))
 _ROWS_AT_ONCE = BATCH_SIZE // 2
 
+_Partitions = tuple[list[list[Document]], bool]
 Writer = Callable[[list[Document], list[list[Any]]], list[Document]]
 """Copies of the documents, with a field from each column."""
 
@@ -58,13 +60,13 @@ class _WindowStage(Stage):
     def needs(self) -> set[Path]:
         operands = [operand for function in self._functions for operand in function.operands]
         sorted_by = [before_position(path) for path, _ in self._sort.fields]
-        entered = [path[:-1] for path in self.written if len(path) > 1]
+        entered = [path[:1] for path in self.written if len(path) > 1]
         return {*sorted_by, *entered}.union(*(e.paths() for e in (self._partition_by, *operands)))
 
     def run(self, batches: Batches) -> Batches:
         if self._sort.fields:
             batches = self._sort.batches(batches, lambda documents: documents)
-        partitions = yield from self._partition(batches)
+        partitions, meets_array = yield from self._partition(batches)
         documents = list(chain.from_iterable(partitions))
         results = []
         for function in self._functions:
@@ -81,26 +83,37 @@ class _WindowStage(Stage):
                     yield from _take(result, len(batch), values)
                 except MongoError as error:  # mongod goes by rows, so those before it are given
                     batch, failure = batch[: len(values)], error
-            yield self._write(batch, taken)
+            # mongod looks one document ahead, so it meets an array before it gives the last row.
+            yield self._write(batch[: len(documents) - meets_array - start], taken)
             if failure is not None:
                 raise failure
+        if meets_array:
+            raise _array_refusal()
 
-    def _partition(self, batches: Batches) -> Generator[list[Document], None, list[list[Document]]]:
-        """The partitions in the order of their values."""
+    def _partition(self, batches: Batches) -> Generator[list[Document], None, _Partitions]:
+        """The partitions in the order of their values, up to where an array sorts, if one does."""
+        arrays: list[Key] = []
         members: defaultdict[Any, list[Document]] = defaultdict(list)
         values: dict[Any, Any] = {}
         for documents in batches:
             column = missing_as_null(self._partition_by.column(documents))
-            _refuse_arrays(column)
+            if list in map(type, column):
+                arrays += (self._lowest(value) for value in column if type(value) is list)
             keys = equality_keys(column, self._collator)
             values.update(zip(keys, column))
             deque(map(list.append, map(members.__getitem__, keys), documents), 0)
             yield []
         partitions: list[list[Document]] = []
         for ordered in ascending(list(values.values()), self._collator):
+            if arrays:
+                stop = min(arrays)
+                ordered = [v for v in ordered if type(v) is not list and self._lowest([v]) < stop]
             partitions += map(members.pop, equality_keys(ordered, self._collator))
             yield []
-        return partitions
+        return partitions, bool(arrays)
+
+    def _lowest(self, array: list[Any]) -> Key:
+        return min(order_key(value, self._collator) for value in array or [None])
 
 
 def _operand_columns(
@@ -146,10 +159,9 @@ def _take(results: Iterator[Any], count: int, values: list[Any]) -> Batches:
         yield []
 
 
-def _refuse_arrays(values: list[Any]) -> None:
-    if list in map(type, values):
-        message = "An expression used to partition cannot evaluate to value of type array"
-        raise MongoError(codes.TypeMismatch, message)
+def _array_refusal() -> MongoError:
+    message = "An expression used to partition cannot evaluate to value of type array"
+    return MongoError(codes.TypeMismatch, message)
 
 
 def _writer(fields: list[str], context: Context) -> Writer:
@@ -201,6 +213,6 @@ def _set_window_fields(spec: Any, context: Context) -> Stage:
     for field, item in output.items():
         functions[field] = compile_window_function(field, item, scope)
         parse_field_path(field)
-    if type(partition_by) is Constant:
-        _refuse_arrays([partition_by.value])
+    if type(partition_by) is Constant and type(partition_by.value) is list:
+        raise _array_refusal()
     return _WindowStage(partition_by, scope, functions)

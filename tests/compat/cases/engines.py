@@ -5,7 +5,7 @@ from itertools import product
 from bson import Code, MaxKey, MinKey
 
 from mongoemu_storage.values import UNDEFINED, Symbol
-from tests.compat.tables import D, L, date, expression, pipeline
+from tests.compat.tables import D, L, date, expression, pipeline, update
 
 CLASSIC = {"$set": {"z": 1}}  # no stage after it runs in the slot-based engine
 JOIN = {"$lookup": {"from": "c", "localField": "k", "foreignField": "k", "as": "j"}}
@@ -108,6 +108,8 @@ CASES += [
     for default in (MinKey(), "$$NOW")
 ]
 
+CASES.append(pipeline(ODD, [JOIN, CLASSIC], indexes=[{"k": 1}], collation={"locale": "en"}))
+
 # The keys of `$top`.
 NESTED = [1, [], [3, 2], [{"x": 5}, {"x": []}], {"0": 6, "x": [9, 0]}, [{"1": {"x": 8}}, {"x": 7}]]
 CASES += [
@@ -133,6 +135,27 @@ OUTPUTS = {"merged": {"$mergeObjects": "$o"}, "all": {"$push": "$k"}, "least": {
 CASES += [
     pipeline(SHUFFLED, [{"$bucketAuto": {"groupBy": key, "buckets": 1, "output": OUTPUTS}}])
     for key in ("$k", {"$multiply": ["$k", -1]}, "$")
+]
+
+# A later stage fails on a document before an earlier one has come to its own fault.
+CASES += [
+    pipeline([{"k": 1, "s": "x"}, {"k": 1.5}, {"k": k}], [stage, {"$set": {"r": FAILS}}])
+    for k, stage in (
+        ("x", {"$densify": {"field": "k", "range": {"step": 1, "bounds": "full"}}}),
+        *(([k], {"$setWindowFields": {"partitionBy": "$k", "output": {}}}) for k in (0, 2)),
+    )
+]
+
+# An update's pipeline is not folded, and its filter is parsed and simplified before an upsert.
+CASES += [
+    update([{}], {}, [{"$set": {"r": {"$dateTrunc": {"date": "$none", "unit": 1}}}}]),
+    update([{}], {"$expr": 1, "k": {"$mod": []}}, {}, upsert=True),
+    update(
+        [{}],
+        {"_id": 5, "k": 1, "v": {"$elemMatch": {"$in": []}}},
+        {"$set": {"_id": 6}},
+        upsert=True,
+    ),
 ]
 
 # Constants are folded and moved, once all is parsed.
