@@ -20,12 +20,12 @@ _SETTINGS = Fields({"showDebugQueryShape": optional_bool})
 def _cluster_catalog(spec: Any, context: Context) -> Stage:
     from mongoemu.commands.catalog.listing import collection_rows
 
-    if type(spec) is not dict:
-        found = f"$listClusterCatalog: {render(spec)}"
-        raise MongoError(9621302, f"$listClusterCatalog must take an object but found: {found}")
     if context.namespace.name != COLLECTIONLESS:
         message = "The $listClusterCatalog stage must run on a database, not a collection."
         raise MongoError(9621301, message)
+    if type(spec) is not dict:
+        found = f"$listClusterCatalog: {render(spec)}"
+        raise MongoError(9621302, f"$listClusterCatalog must take an object but found: {found}")
     options = _CATALOG(spec, "$listClusterCatalog")
     asked: Document = {
         name: value for name, value in (("tracked", False), ("shards", [])) if options.get(name)

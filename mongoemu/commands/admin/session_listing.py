@@ -18,21 +18,23 @@ _OPTIONS = Fields({"allUsers": BOOL, "users": identities})
 
 @stage("$listLocalSessions", collectionless=True, stable=False, in_transaction=False)
 def _list_local_sessions(spec: Any, context: Context) -> Stage:
+    listing = _sessions("$listLocalSessions", spec, context)
     if context.namespace.name != COLLECTIONLESS:
         raise MongoError(
             codes.InvalidNamespace,
             "$listLocalSessions must be run against the database with {aggregate: 1}, not a "
             "collection",
         )
-    return _sessions("$listLocalSessions", spec, context)
+    return listing
 
 
 @stage("$listSessions", source=True, stable=False, in_transaction=False)
 def _list_sessions(spec: Any, context: Context) -> Stage:
+    listing = _sessions("$listSessions", spec, context)
     if context.namespace != Namespace("config", "system.sessions"):
         message = "$listSessions may only be run against config.system.sessions"
         raise MongoError(codes.InvalidNamespace, message)
-    return _sessions("$listSessions", spec, context)
+    return listing
 
 
 def _sessions(name: str, spec: Any, context: Context) -> Stage:

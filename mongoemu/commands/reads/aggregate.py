@@ -10,7 +10,7 @@ from mongoemu.commands.transactions import check_namespace_in_transaction
 from mongoemu.query import fields
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag
 from mongoemu.query.numbers import as_double
-from mongoemu.query.pipeline import COLLECTIONLESS, stage_list, stage_types
+from mongoemu.query.pipeline import COLLECTIONLESS, nested_stage_types, stage_list
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -104,7 +104,7 @@ def _namespace(db: str, target: Any) -> Namespace:
 
 def _check_stages_allowed(operation: Operation) -> None:
     options = operation.arguments
-    for kind in stage_types(options["pipeline"]):
+    for kind in nested_stage_types(options["pipeline"]):
         if not kind.stable and options.get("apiStrict") and options["apiVersion"] == "1":
             message = f"{kind.name} is not allowed with 'apiStrict: true' in API Version 1"
             raise MongoError(codes.APIStrictError, message)

@@ -8,6 +8,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.reading import make_plan, records_by_id
 from mongoemu.commands.rules import query_context
 from mongoemu.commands.writes.writer import Writer
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
@@ -21,6 +22,7 @@ from mongoemu_storage.values import Document, is_true
 _ISOLATION = ("$isolated", "$atomic")
 _GUIDANCE = frozenset({"sort", "hint", "collation"})
 _WRITES_A_CHECKPOINT = 64
+_SYSTEM_VARIABLES = ("ROOT", "REMOVE", "NOW", "CLUSTER_TIME", "USER_ROLES", "SEARCH_META")
 _DELETED_TOGETHER = 10
 
 
@@ -66,6 +68,19 @@ def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
     yield gathered
 
 
+def _with_constants(constants: Document, update: Any, context: Context) -> Context:
+    """The filter sees them too."""
+    from mongoemu.query.expressions.parser import check_variable_name
+
+    if type(update) is not list:
+        raise MongoError(51198, "Constant values may only be specified for pipeline updates")
+    for name in constants:
+        check_variable_name(name, system=True)
+        if name in _SYSTEM_VARIABLES:
+            raise MongoError(17275, "Can't redefine a non-user-writable variable")
+    return context.scope({name: Variable(v, constant=True) for name, v in constants.items()})
+
+
 class Statement:
     """Compiled when made, then `run` once. Without an update it deletes.
 
@@ -91,6 +106,8 @@ class Statement:
         self.context = context = query_context(
             operation, writer.namespace, options.get("collation")
         )
+        if "c" in options:
+            self.context = context = _with_constants(options["c"], update, context)
         if ("$isolated" in spec or "$atomic" in spec) and not operation.strict:
             spec = {name: value for name, value in spec.items() if name not in _ISOLATION}
         entry = operation.collection(writer.namespace)
@@ -153,15 +170,6 @@ class Statement:
 
     def _compile_update(self, spec: Any, options: Document) -> Update:
         context = self.context
-        if "c" in options:
-            from mongoemu.query.expressions import bind_let
-
-            if type(spec) is not list:
-                raise MongoError(
-                    51198, "Constant values may only be specified for pipeline updates"
-                )
-            constants = {name: {"$literal": value} for name, value in options["c"].items()}
-            context = bind_let(constants, context)
         has_expr = "$expr" in context.features
         update = compile_update(spec, context, self.filter, options.get("arrayFilters"))
         if self.upsert and has_expr:

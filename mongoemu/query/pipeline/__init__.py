@@ -1,5 +1,6 @@
 """Pipelines: stage specifications checked and compiled, then joined to a collection."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mongoemu.query.context import NO_DISK, UNOPTIMIZED, Context
@@ -73,17 +74,19 @@ class Pipeline:
     def read(self, by_choice: bool = False) -> Batches:
         """Run on the context's collection. `by_choice`: a scan is quicker than the index."""
         context = self.context
-        table = None if self.has_source else context.environment.table(context.namespace)
-        if table is None:
+        if self.has_source:
             return self.run(iter(()))
         query, stages = split_query(self.stages, context)
+        table = context.environment.table(context.namespace)
+        if table is None:
+            return run_stages(stages, iter(()))
         plan = plan_query(table, query)
         if not by_choice:
             context.environment.note_join(plan)
         return run_stages(stages, map(documents_of, plan.batches()))
 
 
-def expanded(stages: list[Stage]) -> list[Stage]:
+def expanded(stages: Sequence[Stage]) -> list[Stage]:
     return [part for stage in stages for part in (stage.parts if type(stage) is Alias else [stage])]
 
 
@@ -111,14 +114,24 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     if len(kinds) > _MAX_STAGES:
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
     stages = [compile_stage(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
-    if place is not None:
-        for kind in kinds:
-            if not getattr(kind, place):
-                code, message = _REFUSALS[place]
-                raise MongoError(code, message.format(kind.shown_as))
+    if place is not None and (refused := _first_refused(stages, place)):
+        code, message = _REFUSALS[place]
+        raise MongoError(code, message.format(_shown_name(refused)))
     if place in (None, IN_LOOKUP, IN_UNION):
-        _check_positions(kinds, context.namespace.name == COLLECTIONLESS)
+        _check_positions(stages, context.namespace.name == COLLECTIONLESS)
     return stages
+
+
+def _first_refused(stages: Sequence[Stage], place: str) -> Stage | None:
+    """A stage may stand only where all the stages inside it may."""
+    for stage in expanded(stages):
+        if not getattr(STAGES[stage.name], place) or _first_refused(stage.inner, place):
+            return stage
+    return None
+
+
+def _shown_name(stage: Stage) -> str:
+    return "$sort" if stage.sorts else STAGES[stage.name].shown_as
 
 
 def stage_list(value: Any) -> list[Document]:
@@ -143,6 +156,19 @@ def stage_types(specs: list[Any]) -> list[StageType]:
     return kinds
 
 
+def nested_stage_types(specs: list[Any]) -> Iterator[StageType]:
+    """With those of sub-pipelines. What is malformed there is left for compiling to refuse."""
+    for kind, spec in zip(stage_types(specs), specs):
+        yield kind
+        if (
+            kind.name in ("$facet", "$lookup", "$unionWith")
+            and type(own := spec[kind.name]) is dict
+        ):
+            for inner in own.values() if kind.name == "$facet" else [own.get("pipeline")]:
+                if type(inner) is list:
+                    yield from nested_stage_types([each for each in inner if type(each) is dict])
+
+
 def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:
     try:
         stage = kind.compile(spec, context)
@@ -163,13 +189,14 @@ def _check_parsing(kind: StageType, spec: Any, context: Context) -> None:
         compile_stage(kind, spec, context.apart(UNOPTIMIZED, *context.features))
 
 
-def _check_positions(kinds: list[StageType], collectionless: bool) -> None:
+def _check_positions(stages: list[Stage], collectionless: bool) -> None:
+    kinds = [STAGES[stage.name] for stage in stages]
     if collectionless and not kinds:
         raise MongoError(
             codes.InvalidNamespace, "{aggregate: 1} is not valid for an empty pipeline."
         )
     if kinds and kinds[0].collectionless != collectionless:
-        name = kinds[0].shown_as
+        name = _shown_name(expanded(stages)[0])
         raise MongoError(
             codes.InvalidNamespace,
             f"{{aggregate: 1}} is not valid for '{name}'; a collection is required."

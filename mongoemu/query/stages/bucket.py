@@ -153,7 +153,7 @@ class _BucketStage(GroupStage):
         return ids
 
 
-@stage("$bucket")
+@stage("$bucket", shown_as="$group")
 def compile_bucket(spec: Any, context: Context) -> Stage:
     _of_type(spec, dict, 40201, "Argument to $bucket stage must be an object, but found type: {}.")
     unknown = (40197, "Unrecognized option to $bucket: {}.")

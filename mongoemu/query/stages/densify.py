@@ -271,5 +271,10 @@ def compile_densify(spec: Any, context: Context) -> Stage:
         )
     densify = _Densify(options["field"], partition_fields, span, context)
     densify.spec = spec
-    order = dict.fromkeys([*(() if span.full else partition_fields), options["field"]], 1)
+    order: Document = {}
+    for name in (*(() if span.full else partition_fields), options["field"]):
+        if name in order:
+            message = f"$sort key must not contain duplicate keys (field: '{name}')"
+            raise MongoError(7472501, message)
+        order[name] = 1
     return Alias(compile_stage(find_stage("$sort"), order, context), densify)

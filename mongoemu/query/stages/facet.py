@@ -55,6 +55,8 @@ class Facet(Stage):
                         f"which exceeds the limit of {MAX_RESULT_BYTES} bytes",
                     )
                 yield []
+        for _ in batches:  # mongod reads the input first, so it meets an error that no facet would
+            yield []
         yield [result]
 
 

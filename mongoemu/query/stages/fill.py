@@ -6,7 +6,6 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null
 from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
-from mongoemu.query.stages.change_streams import STREAM_STAGE
 from mongoemu.query.stages.partitioning import object_of_fields, stage_options
 from mongoemu.query.stages.registry import Alias, Stage, stage
 from mongoemu_storage import codes
@@ -35,19 +34,11 @@ _OUTPUT = Fields({"value": anything, "method": STRING})
 _METHODS = {"locf": "$locf", "linear": "$linearFill"}
 
 
-@stage("$fill", in_change_stream=True)
+@stage("$fill", in_update=True, in_change_stream=True)
 def compile_fill(spec: Any, context: Context) -> Stage:
     options = stage_options("$fill", spec, _OPTIONS)
     by_method, by_value = _split_output(options["output"])
     window = {"output": by_method, "sortBy": options.get("sortBy"), **_partitioning(options)}
-    if by_method and STREAM_STAGE in context.features:
-        first = (
-            "$sort"
-            if any(map(window.get, ("sortBy", "partitionBy")))
-            else "$_internalSetWindowFields"
-        )
-        message = f"{first} is not permitted in a $changeStream pipeline"
-        raise MongoError(codes.IllegalOperation, message)
     parts = {"$setWindowFields": by_method and window, "$addFields": by_value}
     return Alias(
         *(compile_stage(find_stage(n), part, context) for n, part in parts.items() if part)

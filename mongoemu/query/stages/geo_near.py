@@ -215,12 +215,12 @@ def _check_options(spec: Document) -> None:
     for name, refusal in _REFUSED.items():
         if name in spec:
             raise MongoError(*refusal)
-    for name in spec:
-        if name not in _OPTIONS:
-            raise bad_value(f"Unknown argument to $geoNear: {name}")
     for name, code in (("near", 5860400), ("distanceField", 25278)):
         if name not in spec:
             raise MongoError(code, f"$geoNear requires a '{name}' argument")
+    for name in spec:
+        if name not in _OPTIONS:
+            raise bad_value(f"Unknown argument to $geoNear: {name}")
     if type(spec["distanceField"]) is not str:
         raise MongoError(16606, "$geoNear requires a 'distanceField' option as a String")
     if type(multiplier := spec.get("distanceMultiplier", 1)) not in NUMBER_TYPES:

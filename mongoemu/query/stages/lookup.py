@@ -59,7 +59,7 @@ class Lookup(Stage):
         )
         self._search: Search | None = None
         self._unwound = False
-        self.reads = self._foreign.reads
+        self.reads, self.inner = self._foreign.reads, self._foreign.stages
         self.written = [self._as]
 
     def needs(self) -> set[Path]:

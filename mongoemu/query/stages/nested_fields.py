@@ -31,7 +31,7 @@ def with_nested_field(document: Document, path: Path, value: Any) -> Document:
 
 
 def with_nested_fields(documents: list[Document], path: Path, values: list[Any]) -> list[Document]:
-    """`with_nested_field` for as many documents as there are values, none of them `MISSING`."""
+    """`with_nested_field` for as many documents as there are values. `MISSING` holds a place."""
     name = path[0]
     if len(path) > 1:
         inner = [v if type(v) is dict else {} for v in field_of(documents[: len(values)], name)]

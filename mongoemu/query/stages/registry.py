@@ -34,6 +34,7 @@ class Stage:
     spec: Any = None
     reads: tuple[Namespace, ...] = ()  # collections and views besides the pipeline's input
     writes: tuple[Namespace, ...] = ()
+    inner: Sequence[Stage] = ()  # the stages of its sub-pipeline
     one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
     may_explode = False  # its results have to be measured; see `growth`
     meter: Meter | None = None  # runs it, if it may not use the disk

@@ -1,5 +1,6 @@
 """What the stages that hold a pipeline share: its collection, its variables and its limits."""
 
+import re
 from typing import Any
 
 from mongoemu.query.context import Context, Variable
@@ -18,6 +19,8 @@ from mongoemu_storage.values import Document, type_name
 MAX_RESULT_BYTES = 100 * 1024 * 1024
 NAMESPACE_FIELDS = Fields({"db": STRING, "coll": STRING})
 
+# The collections that may be read from any database.
+_SHARED = re.compile(r"local oplog\.rs|config (collections|chunks|cache\.chunks\..*)")
 _MAX_DEPTH = 20
 _DEPTH = "\0depth"  # a variable that no expression can name, so that scopes hand it down
 
@@ -68,7 +71,7 @@ def parse_from(stage_name: str, value: Any, context: Context) -> Namespace:
     if type(value) is dict:
         parts = NAMESPACE_FIELDS(value, "from")
         db, name = parts.get("db", ""), parts.get("coll", "")
-        if (db, name) == ("local", "oplog.rs"):
+        if _SHARED.fullmatch(f"{db} {name}"):
             return Namespace(db, name)
         raise MongoError(
             codes.FailedToParse,

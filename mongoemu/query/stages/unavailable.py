@@ -63,8 +63,8 @@ for _name in (*REFUSALS, *MISSING_STAGES):
     stage(_name, stable=_name not in _UNSTABLE)(partial(_refuse, _name))
 
 
-@stage("$_internalInhibitOptimization")
-@stage("$_internalSplitPipeline")
+@stage("$_internalInhibitOptimization", stable=False)
+@stage("$_internalSplitPipeline", stable=False)
 def _barrier(spec: Any, context: Context) -> Stage:
     """Passes all on. No stage is moved across it."""
     return Stage(iter)

@@ -35,8 +35,8 @@ class Unwind(Stage):
         self._index_path = index_path
         self._wanted: set[str] | None = None  # the other fields that are read later; None is all
         self.written = [index_path] if index_path else []
-        self.removed = {path} if preserve and len(path) == 1 else set()
-        self._holds = False
+        self.removed = {path} if preserve else set()
+        self._holds = index_path is not None and index_path[: len(path)] == path
 
     def hold(self, paths: set[Path]) -> None:
         self._holds = True
@@ -96,7 +96,7 @@ class Unwind(Stage):
 
     def _preserved(self, document: Document, element: Any, result: Document) -> Document:
         if element is _EMPTY and self._holds:
-            return {**document, self.path[0]: MISSING}
+            return with_nested_fields([document], self.path, [MISSING])[0]
         if element is _EMPTY:
             return with_nested_field(document, self.path, MISSING)
         return document if element is MISSING else result

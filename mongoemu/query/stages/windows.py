@@ -198,7 +198,7 @@ def _nested_writer(fields: list[str], context: Context) -> Writer:
     return write
 
 
-@stage("$setWindowFields")
+@stage("$setWindowFields", shown_as="$_internalSetWindowFields")
 def _set_window_fields(spec: Any, context: Context) -> Stage:
     options = stage_options("$setWindowFields", spec, _OPTIONS, article="the")
     folding = "Failed to optimize partitionBy expression"

@@ -9,6 +9,7 @@ from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.expressions import Constant, compile_expression
 from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.numbers import exact_int
+from mongoemu.query.stages.nested_fields import with_nested_field
 from mongoemu.query.windows.registry import (
     Column,
     Scope,
@@ -34,6 +35,15 @@ def _dense_ranks(keys: Column) -> Iterator[int]:
     return (rank for rank, (_, tied) in enumerate(groupby(keys), 1) for _ in tied)
 
 
+def _rank_keys(scope: Scope, documents: list[Document]) -> list[Any]:
+    """Ties go by the path's value as an expression, which differs from a sort's inside arrays."""
+    ((field, _),) = scope.sort.fields
+    if "." in field:
+        path, values = tuple(field.split(".")), scope.compile(f"${field}").column(documents)
+        documents = [with_nested_field({}, path, value) for value in values]
+    return sort_keys(scope.sort, scope.context.collator, documents)
+
+
 @window_function("$rank", "$denseRank", "$documentNumber")
 def _parse_rank(name: str, spec: Document, scope: Scope) -> WindowFunction:
     if len(spec) != 1:
@@ -47,7 +57,7 @@ def _parse_rank(name: str, spec: Document, scope: Scope) -> WindowFunction:
         )
     if name == "$documentNumber":
         return WindowFunction(lambda rows: range(1, len(rows) + 1), Constant(None))
-    keys = partial(sort_keys, scope.sort, scope.context.collator)
+    keys = partial(_rank_keys, scope)
     ranks = _ranks if name == "$rank" else _dense_ranks
     return WindowFunction(ranks, Operation(name, (), lambda one: keys([one])[0], keys))
 

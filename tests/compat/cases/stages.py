@@ -169,3 +169,13 @@ CASES += [
     )
     for test in ({"$eq": ["$s", "b"]}, {"$ne": ["$s", "$$ROOT.s"]}, {"$eq": ["$$CURRENT.o.s", "b"]})
 ]
+KEEPING_EMPTY = {"path": "$d.x", "preserveNullAndEmptyArrays": True}
+CASES += [
+    pipeline([{"d": {"x": [], "y": 1}}, {"d": {"x": [0]}}], stages)
+    for stages in (
+        [{"$unwind": {**KEEPING_EMPTY, "includeArrayIndex": "d.x"}}],
+        [{"$unwind": KEEPING_EMPTY}, {"$set": {"d.x": 1}}],
+        [{"$unwind": KEEPING_EMPTY}, {"$lookup": {"from": "o", "pipeline": [], "as": "d.x.r"}}],
+        [{"$set": {"q": {"$divide": [1, {"$first": "$d.x"}]}}}, {"$facet": {"f": [{"$limit": 1}]}}],
+    )
+]

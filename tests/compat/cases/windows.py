@@ -318,3 +318,11 @@ CASES += [
         {"$median": {"input": "$a", "method": "approximate"}, "window": {"documents": [-1, 0]}},
     )
 ]
+THROUGH_ARRAYS = [[{"b": None}], [], {"b": None}, [{"c": 1}], [1], {"b": []}, [{"b": 1}], {"b": 1}]
+CASES += [
+    pipeline(
+        [{"a": value} for value in THROUGH_ARRAYS],
+        [{"$setWindowFields": {"sortBy": {"a.b": direction}, "output": {"r": {"$rank": {}}}}}],
+    )
+    for direction in (1, -1)
+]

@@ -84,6 +84,8 @@ MULTI_UPDATES = [
     {"q": {}, "u": INC, "multi": True, "sort": {"a": 1}},
     {"q": {}, "u": [{"$set": {"b": "$$v"}}], "multi": True, "c": {"v": "$a"}},
     {"q": {}, "u": INC, "c": {"v": 1}},
+    {"q": {"$expr": {"$eq": ["$_id", "$$V"]}}, "u": [{"$set": {"b": "$$V"}}], "c": {"V": 2}},
+    *({"q": {}, "u": [], "c": {name: 1}} for name in ("ROOT", "NOW", "SEARCH_META", "$a")),
 ]
 DELETES = [
     *({"q": {}, "limit": limit} for limit in (0, 1, 2, 1.0, True)),
