@@ -17,7 +17,7 @@ from mongoemu.query.expressions.registry import (
     rearranged,
     special,
 )
-from mongoemu.query.expressions.tree import Expression, unoptimized
+from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.order import natively_ordered
 
@@ -64,10 +64,10 @@ def _parse_quantiles(name: str, not_object: int, spec: Any, context: Context) ->
             return quantiles.of_sorted(doubles_in([value]))
         return quantiles.of_sorted(sorted(ranked_numbers(value)))
 
-    return unoptimized(call(name, exactly, [parse(quantiles.input, context)], fold=False))
+    return call(name, exactly, [parse(quantiles.input, context)], fold=False)
 
 
 for _name in ("$sum", "$avg", "$min", "$max", "$stdDevPop", "$stdDevSamp"):
     special(_name)(partial(_parse_reduction, _name))
 for _name, _code in (("$median", 7436201), ("$percentile", 7436200)):
-    special(_name)(partial(_parse_quantiles, _name, _code))
+    special(_name, optimized=False)(partial(_parse_quantiles, _name, _code))

@@ -11,7 +11,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, special
 from mongoemu.query.expressions.text_sizes import utf8
-from mongoemu.query.expressions.tree import Expression, unoptimized
+from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage import codec
 from mongoemu_storage.order import order_key
 from mongoemu_storage.values import INT64_MIN, MISSING, NUMBER_TYPES, clamped_long
@@ -19,9 +19,9 @@ from mongoemu_storage.values import INT64_MIN, MISSING, NUMBER_TYPES, clamped_lo
 _SEED = _END = bytes(4)
 
 
-@special("$toHashedIndexKey")
+@special("$toHashedIndexKey", optimized=False)
 def to_hashed_index_key(spec: Any, context: Context) -> Expression:
-    return unoptimized(call("$toHashedIndexKey", hashed_key, [parse(spec, context)], fold=False))
+    return call("$toHashedIndexKey", hashed_key, [parse(spec, context)], fold=False)
 
 
 def hashed_key(value: Any) -> Int64:

@@ -16,7 +16,7 @@ from mongoemu.query.expressions.registry import (
     parse_operands,
     special,
 )
-from mongoemu.query.expressions.tree import Constant, Expression, Operation, unoptimized
+from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
 
@@ -133,12 +133,12 @@ _GET_FIELD = Arguments(
 )
 
 
-@special("$getField")
+@special("$getField", optimized=False)
 def get_field(spec: Any, context: Context) -> Expression:
     if type(spec) is not dict or next(iter(spec), "").startswith("$"):
         spec = {"field": spec, "input": "$$CURRENT"}
     operands = _GET_FIELD.parse("$getField", spec, context)
-    return unoptimized(call("$getField", _field_of, operands, fold=False, required=1))
+    return call("$getField", _field_of, operands, fold=False, required=1)
 
 
 def _field_of(name: Any, document: Any = MISSING) -> Any:
@@ -165,13 +165,13 @@ _SET_FIELD = _field_arguments("field", "value", "input")
 _UNSET_FIELD = _field_arguments("field", "input")
 
 
-@special("$setField")
+@special("$setField", optimized=False)
 def set_field(spec: Any, context: Context) -> Expression:
     _, value, source = _SET_FIELD.parse("$setField", spec, context)
     return _WithField(_field_name(spec["field"], context), value, source)
 
 
-@special("$unsetField")
+@special("$unsetField", optimized=False)
 def unset_field(spec: Any, context: Context) -> Expression:
     _, source = _UNSET_FIELD.parse("$unsetField", spec, context)
     return _WithField(_field_name(spec["field"], context), Constant(MISSING), source)
@@ -207,7 +207,6 @@ class _WithField(Operation):
 
     def __init__(self, name: str, value: Expression, source: Expression) -> None:
         super().__init__("$setField", (source, value), self._evaluate)
-        unoptimized(self)
         self._name, self._value, self._source = name, value, source
         # An object expression keeps the places of the fields that are missing.
         written = source.source if type(source) is Operation and source.name == "object" else None

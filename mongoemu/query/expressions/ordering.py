@@ -13,7 +13,7 @@ from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.positions import coerce_to_long
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
-from mongoemu.query.expressions.tree import Expression, unoptimized
+from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu.query.sorting.elements import check_element_order
 from mongoemu_storage.columns import field_of, kinds_of
@@ -99,7 +99,7 @@ def _field_key(path: list[str], collator: Collator | None, value: Any) -> Key:
 
 
 def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[Any]]) -> None:
-    @special(op)
+    @special(op, optimized=False)
     def parser(spec: Any, context: Context) -> Expression:
         if type(spec) is not dict:
             code = 5787801 if op in ("$firstN", "$lastN") else 5787900
@@ -114,7 +114,7 @@ def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[
             return pick(array, count, context.collator)
 
         operands = _N_OF.parse(op, spec, context)
-        return unoptimized(call(op, evaluate, operands, fold=False, required=1))
+        return call(op, evaluate, operands, fold=False, required=1)
 
 
 def checked_n(n: Any) -> int:

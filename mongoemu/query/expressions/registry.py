@@ -14,7 +14,7 @@ from mongoemu.query.expressions.columnwise import (
     Columnwise,
 )
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
-from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
+from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation, unfoldable
 from mongoemu_storage import codes
 from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
@@ -32,14 +32,27 @@ ABSENT: Final[Any] = object()
 NULLISH_TYPES: Final[frozenset[type]] = frozenset({type(None), Missing, Undefined})
 
 
-def special(name: str) -> Callable[[Parser], Parser]:
-    """An operator that parses its own operand: `(spec, context) -> Expression`."""
+def special(name: str, *, optimized: bool = True) -> Callable[[Parser], Parser]:
+    """An operator that parses its own operand: `(spec, context) -> Expression`.
+
+    mongod folds nothing inside one that is not `optimized`, so errors there wait for a document.
+    """
 
     def register(parser: Parser) -> Parser:
-        OPERATORS[name] = parser
+        OPERATORS[name] = parser if optimized else partial(_parse_unoptimized, parser)
         return parser
 
     return register
+
+
+def _parse_unoptimized(parser: Parser, spec: Any, context: Context) -> Expression:
+    added = {UNOPTIMIZED} - context.features
+    context.features |= added
+    try:
+        expression = parser(spec, context)
+    finally:
+        context.features -= added
+    return unfoldable(expression, None)
 
 
 def operator(

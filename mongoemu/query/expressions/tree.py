@@ -234,14 +234,8 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
     return operation
 
 
-def unfoldable(expression: Expression, error: MongoError) -> Expression:
-    """Like `failed`, but where mongod folds nothing it is evaluated as any other."""
-    expression.failure = error
-    return expression
-
-
-def unoptimized(expression: Expression) -> Expression:
-    """mongod folds nothing inside some operators, so all errors there wait for a document."""
+def unfoldable(expression: Expression, error: MongoError | None) -> Expression:
+    """Set its `failure`. Unlike a `failed` one, it runs as usual where nothing is folded."""
     assert isinstance(expression, Operation)
-    expression.failure = None
+    expression.failure = error
     return expression

@@ -224,7 +224,8 @@ def _bit_test(parser: Parser, path: str, name: str, operators: Document) -> Node
         operand = parse_long(name, operand, negative=False).to_bytes(8, "little")
     elif type(operand) not in BINARY_TYPES:
         raise bad_value(
-            f"{path} takes an Array, a number, or a BinData but received: {name}: {render(operand)}"
+            f"{path or '(None)'} takes an Array, a number, or a BinData but received: "
+            f"{name}: {render(operand)}"
         )
     positions = [
         index * 8 + bit

@@ -40,6 +40,8 @@ def push_down(stages: list[Stage], context: Context) -> None:
     end = start
     while end < len(stages) and _runs_in_slots(stages[end : end + 2], context):
         end += 1
+        if stages[end - 1].name == "$count":  # it ends in a `$project`, which is classic
+            break
     if end == start or not all(map(_fits_the_query, stages[:start])):
         return
     if start and _is_by_id(stages, context):

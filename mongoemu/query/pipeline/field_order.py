@@ -7,11 +7,12 @@ And it remembers the place of a field that is removed, so one that is set again 
 from itertools import dropwhile
 
 from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.paths import has_position
 from mongoemu.query.stages.dependencies import fetched_paths, keeping
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Stage, Transform
 from mongoemu.query.stages.reshaping import Projection
-from mongoemu.query.stages.selection import Match, after_query
+from mongoemu.query.stages.selection import Match, Sort, after_query
 from mongoemu_storage.values import Document
 
 
@@ -48,6 +49,10 @@ def _notices(stage: Stage, path: Path) -> bool:
 
 def _drop_unfetched(stages: list[Stage]) -> None:
     last = next((n for n, stage in enumerate(stages) if stage.replaces), 0)
+    sorted_by = [p for s in stages[:last] if type(s) is Sort for p, _ in s.order.fields]
+    if any(map(has_position, sorted_by)) and (fetched := fetched_paths(stages)) is not None:
+        stages[0].intake = (keeping(fetched),)  # which takes the position for a field's name
+        return
     if not last or not isinstance(stages[last], Projection):
         return
     names = {path[0] for stage in stages[:last] for path in stage.written}

@@ -9,12 +9,12 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.paths import before_position
+from mongoemu.query.paths import before_position, overlap
 from mongoemu.query.pipeline.redaction import is_redact_safe
 from mongoemu.query.pipeline.renaming import renamed, tests_existence
 from mongoemu.query.planner import Query
 from mongoemu.query.stages.registry import Stage
-from mongoemu.query.stages.selection import Match, Slice, Sort, filter_paths
+from mongoemu.query.stages.selection import Match, Slice, Sort, after_query, filter_paths
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
@@ -132,7 +132,7 @@ def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[s
         return {} if stage.keeps("_id") or stage.name in ("$group", "$bucket") else None
     names = {}
     for path in paths:
-        if not stage.keeps(".".join(before_position(path))):
+        if not stage.keeps(path if "$expr" in condition else ".".join(before_position(path))):
             if (earlier := stage.renamed_from(path)) is None:
                 return None
             names[path] = earlier
@@ -142,11 +142,21 @@ def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[s
 
 def _place_sort(placed: list[Stage], sort: Sort) -> None:
     """It goes ahead of joins and unwindings that leave its fields alone, and replaces a sort."""
-    paths = [".".join(path) for path in sort.needs()]
+    paths = [".".join(before_position(path)) for path, _ in sort.order.fields]
     stop = len(placed)
     while stop and _may_follow_sort(placed[:stop]) and all(map(placed[stop - 1].keeps, paths)):
         stop -= 1
+    if stop and _leaves_sorted(placed[stop - 1], sort):
+        return
     placed[stop - 1 if stop and type(placed[stop - 1]) is Sort else stop : stop] = [sort]
+
+
+def _leaves_sorted(stage: Stage, sort: Sort) -> bool:
+    """Whether it has sorted its input that way, and changes none of those fields."""
+    fields = sort.order.fields
+    return list(stage.sorts_by[: len(fields)]) == fields and not any(
+        overlap(path, ".".join(written)) for path, _ in fields for written in stage.written
+    )
 
 
 def _may_follow_sort(stages: list[Stage]) -> bool:
@@ -166,6 +176,8 @@ def _place_slice(placed: list[Stage], window: Slice) -> None:
     stop = len(placed)
     while stop and placed[stop - 1].one_to_one:
         stop -= 1
+    if window.skip and after_query(placed[:stop]):  # it passes a join only on its way to the query
+        stop = max((n for n in range(stop, len(placed)) if placed[n].name in _JOINS), default=stop)
     before = placed[stop - 1] if stop else None
     if type(before) is Slice and (merged := before.then(window)) is not None:
         placed[stop - 1] = merged

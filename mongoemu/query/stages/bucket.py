@@ -18,8 +18,9 @@ from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.sorting import Sort
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.granularities import Rounder, parse_granularity
-from mongoemu.query.stages.group import GroupStage
+from mongoemu.query.stages.group import GroupStage, paths_read
 from mongoemu.query.stages.grouping import Groups, Outputs
+from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Alias, Batches, Stage, in_batches, stage
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
@@ -212,12 +213,17 @@ def _check_roundable(values: list[Any]) -> None:
 
 
 class _AutoBuckets(Stage):
+    replaces = True
+
     def __init__(self, options: Document, context: Context) -> None:
         self._group_by: Expression = options["groupBy"]
         self._count: int = options["buckets"]
         self._round: Rounder | None = options.get("granularity")
         self._outputs = options.get("output") or _compile_outputs(_COUNT, context)
         self._collator = context.collator
+
+    def needs(self) -> set[Path]:
+        return paths_read([self._group_by], self._outputs)
 
     def run(self, batches: Batches) -> Batches:
         documents: list[Document] = []

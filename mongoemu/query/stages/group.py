@@ -24,6 +24,14 @@ _RETRACED = 100
 _NOT_OF_A_DOCUMENT = (codes.ExceededMemoryLimit, codes.MaxTimeMSExpired, codes.Interrupted)
 
 
+def paths_read(keys: Sequence[Expression], outputs: Outputs) -> set[Path]:
+    expressions = [*keys, *(output.argument for output in outputs.values())]
+    nodes = [node for expression in expressions for node in expression.walk()]
+    if _READ_UNNAMED & ({node.name for node in nodes} | {each.name for each in outputs.values()}):
+        return {WHOLE}
+    return {node.path for node in nodes if type(node) is FieldPath}
+
+
 class GroupStage(Stage):
     """`names` are the fields of an `_id` that is written as an object."""
 
@@ -42,11 +50,7 @@ class GroupStage(Stage):
         return [*self._parts, *(output.argument for output in self.outputs.values())]
 
     def needs(self) -> set[Path]:
-        nodes = [node for expression in self.expressions() for node in expression.walk()]
-        names = {node.name for node in nodes} | {each.name for each in self.outputs.values()}
-        if names & _READ_UNNAMED:
-            return {WHOLE}
-        return {node.path for node in nodes if type(node) is FieldPath}
+        return paths_read(self._parts, self.outputs)
 
     def renamed_from(self, path: str) -> str | None:
         """A key that is a top-level field renames it."""

@@ -208,6 +208,8 @@ class ReplaceRoot(Stage):
     def _as_fetched(self, document: Document) -> Document:
         """mongod's message shows only the fields that the pipeline has read or made."""
         earlier = after_query(self._earlier)
+        if earlier and earlier[-1].slot_based and not self.needs():
+            return {}
         fetched = fetched_paths([*earlier, self])
         if fetched is None or UNOPTIMIZED in self._features or any(s.replaces for s in earlier):
             return document

@@ -107,7 +107,7 @@ class Sort(Stage):
         self.limit = 0
 
     def needs(self) -> set[Path]:
-        return {before_position(path) for path, _ in self.order.fields}
+        return {tuple(path.split(".")) for path, _ in self.order.fields}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if type(following) is Slice and following.limit:

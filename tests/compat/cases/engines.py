@@ -175,6 +175,7 @@ CASES += [
             }
         },
         {"$getField": {"field": "x", "input": {"$switch": {"branches": [{"case": 0, "then": 1}]}}}},
+        {"$median": {"input": {"$bitOr": [2.0, "$none"]}, "method": "approximate"}},
         {"$trim": {"input": "$", "unknown": 1}},
         {"$dateToString": {"date": "$", "unknown": 1}},
         {"$setField": {"field": "x", "input": {"x": "$none", "y": "$n"}, "value": 1}},

@@ -112,6 +112,7 @@ CASES = [
     *(matching(TEXTS, {"a": condition}) for condition in REGEXES),
     *(find(POSITIONED, query, projection={"z.$": 1}) for query in POSITIONS),
 ]
+CASES += [matching([{}], {"a": {"$elemMatch": {"$bitsAllSet": True}}})]
 CASES += [
     matching([{"a": Binary(b"\x06", 2)}, {"a": 1}], {"a": {"$bitsAllSet": bits}})
     for bits in (1, [33], Binary(b"\x06", 2))

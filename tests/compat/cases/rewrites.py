@@ -58,6 +58,25 @@ CASES.append(
     )
 )
 
+WINDOW = {"sortBy": {"_id": 1}, "output": {"r": {"$sum": FAILS, "window": {"documents": [0, 0]}}}}
+CASES += [
+    pipeline(
+        [ROWS[0], *ROWS], [{"$setWindowFields": WINDOW}, {"$sort": {"_id": 1}}, {"$limit": 1}]
+    ),
+    *(
+        pipeline(ROWS[::-1], [*first, {"$set": {"r": FAILS}}, join(), {"$skip": 1}])
+        for first in ([], [{"$unwind": "$k"}])
+    ),
+    pipeline(ROWS, [{"$set": {"r": FAILS}}, {"$unset": "w.x"}, {"$match": {"$expr": "$w.1.x"}}]),
+    pipeline(ROWS, [{"$group": {"_id": None}}, {"$replaceWith": 1}]),
+    pipeline(ROWS, [{"$count": "n"}, {"$group": {"_id": {"$strLenBytes": "$n"}}}]),
+]
+CASES += [  # only a field of that name is fetched for a position
+    pipeline(
+        [{"v": [0, 2]}, {"v": [0, 1]}], [{"$unset": "z"}, {"$sort": {"v.1": 1, "_id": 1}}, *after]
+    )
+    for after in ([], [{"$project": {"_id": 1}}])
+]
 BY_SCORE = {"$sort": {"score": {"$meta": "textScore"}}}
 CASES += [pipeline(ROWS, [first, BY_SCORE]) for first in ({"$match": {"k": 1}}, {"$limit": 1})]
 
