@@ -16,7 +16,7 @@ from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.namespaces import OPLOG, Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import Table
@@ -104,7 +104,7 @@ async def collection_statistics(operation: Operation) -> Document:
     namespace, scale = operation.namespace, operation.arguments.get("scale", 1)
     table = _stored_table(operation, namespace)
     if table is not None:
-        return {"ns": str(namespace), **_storage(operation, table, scale)}
+        return {"ns": _stored_name(operation, namespace), **_storage(operation, table, scale)}
     zeros = ("size", "count", "numOrphanDocs", "storageSize", "totalSize", "nindexes")
     return {
         "ns": str(namespace),
@@ -132,6 +132,7 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
         "freeStorageSize": 0,
         "capped": bool(limits),
         **limits,
+        **({"timeseries": _buckets(operation, collection)} if "timeseries" in options else {}),
         "nindexes": len(index_sizes if "timeseries" in options else collection.indexes),
         "indexDetails": {name: {} for name in index_sizes},
         "indexBuilds": [],
@@ -140,6 +141,20 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
         "totalSize": (_in_pages(size) + sum(index_sizes.values())) // scale,
         "scaleFactor": scale,
     }
+
+
+def _stored_name(operation: Operation, namespace: Namespace) -> str:
+    collection = operation.collection(namespace)
+    is_series = collection is not None and "timeseries" in collection.options
+    return f"{namespace.db}.{BUCKETS_PREFIX}{namespace.name}" if is_series else str(namespace)
+
+
+def _buckets(operation: Operation, collection: Collection) -> Document:
+    from mongoemu.commands.catalog.buckets import buckets_table
+
+    name = _stored_name(operation, collection.namespace)
+    buckets = buckets_table(operation, Namespace.parse(name))
+    return {"bucketsNs": name, "bucketCount": buckets.count if buckets else 0}
 
 
 @stage("$collStats", source=True, in_transaction=False)
@@ -172,7 +187,7 @@ def _report(operation: Operation, namespace: Namespace, options: Document) -> Do
 
     node = operation.node
     report = {
-        "ns": str(namespace),
+        "ns": _stored_name(operation, namespace),
         "host": node.topology.host,
         "localTime": date_from_millis(node.clock.millis()),
     }

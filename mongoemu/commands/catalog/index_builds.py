@@ -12,14 +12,19 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, array_of, flag, uuid, whole, wrong_type
 from mongoemu.query.indexes import duplicate_key_error, make_index
 from mongoemu.query.indexes.conflicts import exists_among
-from mongoemu.query.indexes.specifications import known_options, not_clustered, stored_spec
+from mongoemu.query.indexes.specifications import (
+    is_id_pattern,
+    known_options,
+    not_clustered,
+    stored_spec,
+)
 from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.codec import identical
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.records import Record
+from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.render import render
 from mongoemu_storage.snapshots import Snapshot, SnapshotTable
 from mongoemu_storage.tables import DuplicateKey, Table
@@ -122,6 +127,10 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
     existing = [index.spec for index in table.collection.indexes] if table else [id_index_spec({})]
     if any("clustered" in spec for spec in specs) and all("clustered" not in s for s in existing):
         raise not_clustered()
+    clustered = table and table.collection.options.get("clusteredIndex")
+    for spec in specs:
+        if clustered and spec["name"] == clustered["name"]:
+            _require_clustered_key(spec, clustered)
     wanted = [spec for spec in specs if not exists_among(spec, existing, context)]
     was_full = len(existing) >= _MOST_INDEXES
     indexes = []
@@ -144,6 +153,15 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
             raise _failed(table.collection, error) from None
         existing.append(spec)
     return indexes
+
+
+def _require_clustered_key(spec: Document, clustered: Document) -> None:
+    if not is_id_pattern(spec["key"]):
+        raise MongoError(
+            6100906,
+            "Cannot create an index where the name matches the clusteredIndex but the key does "
+            f"not - indexSpec: {render(spec)}, clusteredIndex: {render(clustered)}",
+        )
 
 
 def _repeated(spec: Document, table: Table | None) -> MongoError:
@@ -205,6 +223,7 @@ async def _build(
         for records in table.scan():
             for index in indexes:
                 try:
+                    _check_measurements(collection, index, records)
                     index.add_records(records)
                 except MongoError as error:
                     error.within(_stopped(index, records, count, last))
@@ -225,6 +244,13 @@ async def _build(
             _add(operation, collection, indexes)
     finally:
         snapshot.close()
+
+
+def _check_measurements(collection: Collection, index: Index, records: list[Record]) -> None:
+    if series := collection.options.get("timeseries"):
+        from mongoemu.commands.catalog.measurements import refuse_indexed_arrays
+
+        refuse_indexed_arrays(series, [index], documents_of(records))
 
 
 def _stopped(index: Index, records: list[Record], count: int, last: Record | None) -> str:

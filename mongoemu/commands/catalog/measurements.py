@@ -9,8 +9,10 @@ from typing import Any
 from bson import DatetimeMS
 
 from mongoemu.commands.catalog.time_series import bucket_millis
+from mongoemu.query.indexes.extraction import follow
 from mongoemu_storage import codec
-from mongoemu_storage.errors import bad_value
+from mongoemu_storage.errors import MongoError, bad_value
+from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import DATE_TYPES, MISSING, Document, Missing, date_millis
 
 _Bucket = tuple[int, list[int]]  # its start, and the numbers of its measurements
@@ -28,6 +30,21 @@ def as_measurements(series: Document, documents: Sequence[Document]) -> list[Doc
         if type(row.get(meta)) in (dict, list):
             row[meta] = _sorted_fields(row[meta])
     return [row for _, own in by_bucket(series, rows) for row in own] if len(rows) > 1 else rows
+
+
+def refuse_indexed_arrays(
+    series: Document, indexes: Sequence[Index], documents: Sequence[Document]
+) -> None:
+    """mongod indexes a bucket's least and greatest value, which an array does not have."""
+    for index in indexes:
+        for path, kind in zip(index.definition.paths, index.spec["key"].values()):
+            measured = path[0] not in (series["timeField"], series.get("metaField"))
+            if (
+                measured
+                and kind != "2dsphere"
+                and any(type(follow(d, path)[0]) is list for d in documents)
+            ):
+                raise MongoError(5930501, "Indexed measurement field contains an array value")
 
 
 def _sorted_fields(value: Any) -> Any:

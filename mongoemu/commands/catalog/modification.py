@@ -229,7 +229,15 @@ def _changed_spec(
 
 
 def _check_index_change(collection: Collection, index: Index, change: Document) -> None:
+    is_series = "timeseries" in collection.options
+    if is_series and "prepareUnique" in change:
+        raise invalid_options("cannot set 'prepareUnique' for indexes of a time-series collection.")
     if "expireAfterSeconds" in change:
+        if is_series and "expireAfterSeconds" not in index.spec:
+            raise invalid_options(
+                "TTL indexes are not supported for time-series collections. Please refer to the "
+                "documentation and use the top-level 'expireAfterSeconds' option instead"
+            )
         if index.on_id:
             raise invalid_options("the _id field does not support TTL indexes")
         if len(index.spec["key"]) > 1:

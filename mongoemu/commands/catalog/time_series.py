@@ -166,8 +166,8 @@ def check_statement(series: Document, query: Document, update: Any, options: Doc
         raise _invalid(
             "Cannot perform a findAndModify with a query and sort on a time-series collection."
         )
-    elif "$where" in _queried_paths(query):
-        raise MongoError(codes.BadValue, "$where is not allowed in this context")
+    elif refused := {"$text", "$where"}.intersection(_queried_paths(query)):
+        raise MongoError(codes.BadValue, f"{min(refused)} is not allowed in this context")
 
 
 def _check_update(series: Document, query: Document, update: Any, options: Document) -> None:

@@ -38,6 +38,7 @@ from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.covering import covered_paths, from_keys
+from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu.query.planner.steps import Records
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.stages.reshaping import Projection
@@ -80,6 +81,7 @@ class Aggregation:
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records
             self.context.features.remove(OF_RECORDS)
         require_metadata(self.context)
+        refuse_text_on_series(self.context)
         if "$meta:sortKey" in self.context.features and _keys_without_sort(stages):
             raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
         if "$$SEARCH_META" in self.context.features:

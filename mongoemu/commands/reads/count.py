@@ -13,6 +13,7 @@ from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.counting import partial_counts
+from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import column_of
@@ -45,6 +46,8 @@ def compile_query(operation: Operation) -> Query:
     context = query_context(operation, operation.namespace, options.get("collation"))
     skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
     matcher = compile_filter(options.get("query", {}), context)
+    if "count" in options:
+        refuse_text_on_series(context)
     return Query(matcher, context, None, skip, limit, options.get("hint"), counts=True)
 
 

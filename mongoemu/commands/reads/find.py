@@ -24,6 +24,7 @@ from mongoemu.commands.reads.reading import (
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.query.context import Context
 from mongoemu.query.fields import (
+    BOOL,
     NON_NEGATIVE,
     OBJECT,
     optional_bool,
@@ -34,11 +35,11 @@ from mongoemu.query.fields import (
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.filters.parser import OPTIMIZING
 from mongoemu.query.planner import Plan, Query
+from mongoemu.query.planner.express import express_index
+from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage import codes
-from mongoemu_storage.codec import encode_many
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.records import Record
+from mongoemu_storage.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values import NUMBER_TYPES, Document
 
 _NOTHING_BUT_A_FILTER = frozenset(
@@ -73,6 +74,18 @@ def _oplog_replay(value: Any, path: str) -> Any:
     return value if type(value) is bool or type(value) in NUMBER_TYPES else _document(None, path)
 
 
+def _refuse_resuming(options: Document) -> MongoError:
+    """A new member of a replica set copies a collection in this way."""
+    enabled = "if 'requestResumeToken' is enabled"
+    if not options.get("$_requestResumeToken"):
+        return bad_value("'requestResumeToken' must be true if 'resumeAfter' is specified")
+    if options.get("hint") != {"$natural": 1}:
+        return bad_value(f"hint must be {{$natural:1}} {enabled}")
+    if options.get("sort", {}) not in ({}, {"$natural": 1}):
+        return bad_value(f"sort must be unset or {{$natural:1}} {enabled}")
+    return unsupported("$_requestResumeToken")
+
+
 def compile_query(operation: Operation, context: Context) -> Query:
     options = operation.arguments
     return Query(
@@ -88,20 +101,20 @@ def compile_query(operation: Operation, context: Context) -> Query:
     )
 
 
-def _index_keys(operation: Operation, records: list[Record]) -> list[Document]:
-    plan = operation.plan
-    return [plan.key_of(record.document) if plan else {} for record in records]
-
-
 def _encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
-    if options.get("returnKey"):
-        return lambda records: encode_many(_index_keys(operation, records))
-    if not options.get("projection") and not options.get("showRecordId"):
+    if not (options.get("projection") or options.get("showRecordId") or options.get("returnKey")):
         return raw_bytes
-    from mongoemu.commands.reads.projected import projecting_encoder
+    from mongoemu.commands.reads.projected import key_encoder, projecting_encoder
 
-    return projecting_encoder(operation, query)
+    return (
+        key_encoder(operation) if options.get("returnKey") else projecting_encoder(operation, query)
+    )
+
+
+def _is_raced(plan: Plan) -> bool:
+    """If there are several plans, mongod's trial runs read a short result to its end."""
+    return bool(plan.scans) and len(ranked_plans(plan.table, plan.query, 2)) > 1
 
 
 def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
@@ -111,7 +124,7 @@ def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[byt
         return None
     # mongod leaves its cursor open after a full batch.
     room = options.get("batchSize", FIRST_BATCH_SIZE) - (not options.get("singleBatch"))
-    if (records := plan.at_once(room)) is None:
+    if (records := plan.at_once(room + 1)) is None or (len(records) > room and not _is_raced(plan)):
         return None
     if encode is raw_bytes and len(records) < 2:
         return raw_bytes(records)
@@ -126,9 +139,10 @@ def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
     context = f"Executor error during find command: {operation.namespace}"
     # After how many results mongod knows, without looking further, that there are no more.
     known_end = 0 if plan.blocking_sort else plan.query.limit
-    if not plan.scans and plan.summary == "IDHACK":
+    if express_index(plan.table.collection, plan.query) is not None:
         known_end = 1
     cursor = PlanCursor(operation, plan, encode, context, known_end)
+    cursor.exhausted = plan.root.stage == "EOF"
     if encode is raw_bytes:
         cursor.first_step = FIRST_BATCH_SIZE
     elif may_be_slow(plan.query.context):
@@ -145,6 +159,8 @@ def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
         "oplogReplay": _oplog_replay,
         "hint": arguments.hint,
         "let": OBJECT,
+        "$_requestResumeToken": BOOL,
+        "$_resumeAfter": OBJECT,
         "collectionUUID": uuid,
         "maxTimeMS": arguments.typed_max_time,
     },
@@ -167,6 +183,8 @@ async def find(operation: Operation) -> Reply:
             return only_reply(namespace, raw_bytes(records))
     if "collectionUUID" in options:
         check_uuid(operation)
+    if options.get("$_requestResumeToken") or options.get("$_resumeAfter"):
+        raise _refuse_resuming(options)
     if options.get("awaitData") and not options.get("tailable"):
         raise MongoError(
             codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"

@@ -55,6 +55,8 @@ class PlanCursor(BatchCursor[Any]):
             table.collection.require_named(self._name)
             for scan in () if plan.blocking_sort else plan.scans:
                 table.collection.require_index(scan.index)
+        if plan.query.limit and not plan.blocking_sort:
+            self.left = plan.query.limit - self.returned
         if not plan.blocking_sort and self._writes_seen != self._writes():
             self._catch_up()
 

@@ -9,6 +9,7 @@ from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts
 from mongoemu.commands.reads.plan_cursors import Encoder
 from mongoemu.query.context import METADATA, Context
+from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.metadata import OF_RECORDS, provide
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
@@ -23,12 +24,26 @@ from mongoemu_storage.values import MISSING, Document
 
 
 def _sort_key(plan: Plan, record: Record) -> list[Any]:
-    sort = plan.query.sort
-    return [] if sort is None else [value for (value,) in sort.columns([record.document])]
+    query, documents = plan.query, [record.document]
+    if query.sort is None:
+        return []
+    if query.filter.metadata is not None:
+        documents = query.filter.metadata.attach(documents)
+    return [collated(value, query.context.collator) for (value,) in query.sort.columns(documents)]
+
+
+def _record_id(plan: Plan | None, record: Record) -> Any:
+    """That of a clustered collection is the key of the `_id`."""
+    if plan is None or "clusteredIndex" not in plan.table.collection.options:
+        return Int64(record.id)
+    from mongoemu.changes import keystring
+
+    collator = plan.table.collection.indexes[0].definition.collator
+    return keystring.encode([collated(record.document["_id"], collator)])[0][:-1]
 
 
 _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
-    "recordId": lambda _, record: Int64(record.id),
+    "recordId": _record_id,
     "indexKey": lambda plan, record: plan.key_of(record.document) or MISSING,
     "sortKey": _sort_key,
 }
@@ -46,7 +61,7 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
     """For a find with a `projection`, `showRecordId` or both."""
     options = operation.arguments
     if not options.get("projection"):
-        return _with_record_ids(documents_of)
+        return _with_record_ids(operation, documents_of)
     if not query.context.features and (plain := _plain_projection(options["projection"])):
         (parser, transform), wanted = plain, []
     else:
@@ -73,13 +88,32 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
         excerpts = Excerpts((), parser.tree)
         return excerpts.encode(transform(excerpts.take(records)))
 
-    return _with_record_ids(project) if options.get("showRecordId") else encode
+    return _with_record_ids(operation, project) if options.get("showRecordId") else encode
 
 
-def _with_record_ids(project: Callable[[list[Record]], list[Document]]) -> Encoder:
+def _with_record_ids(
+    operation: Operation, project: Callable[[list[Record]], list[Document]]
+) -> Encoder:
     return lambda records: encode_many(
-        [{**d, "$recordId": Int64(record.id)} for d, record in zip(project(records), records)]
+        [
+            {**d, "$recordId": _record_id(operation.plan, record)}
+            for d, record in zip(project(records), records)
+        ]
     )
+
+
+def key_encoder(operation: Operation) -> Encoder:
+    """For a find with `returnKey`, which keeps of its projection only the sort key."""
+    projection = operation.arguments.get("projection", {})
+    names = [name for name, value in projection.items() if value == {"$meta": "sortKey"}]
+
+    def key_of(record: Record) -> Document:
+        plan = operation.plan
+        if plan is None:
+            return {}
+        return plan.key_of(record.document) | {name: _sort_key(plan, record) for name in names}
+
+    return lambda records: encode_many(list(map(key_of, records)))
 
 
 def with_metadata(plan: Plan, record: Record, wanted: list[str]) -> Document:

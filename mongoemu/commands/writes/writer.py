@@ -136,9 +136,11 @@ class Writer:
         self.operation.node.memory.claim(len(raw) - freed)
 
     def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
-        from mongoemu.commands.catalog.measurements import as_measurements
+        from mongoemu.commands.catalog.measurements import as_measurements, refuse_indexed_arrays
 
-        documents = as_measurements(table.collection.options["timeseries"], documents)
+        series = table.collection.options["timeseries"]
+        documents = as_measurements(series, documents)
+        refuse_indexed_arrays(series, table.collection.indexes, documents)
         raws = codec.encode_many(documents)
         for raw, document in zip(raws, documents):
             if len(raw) > _PLAIN_SIZE:

@@ -64,7 +64,7 @@ class Parser:
         for name, value in spec.items():
             if type(name) is not str:
                 name = str(name)
-            if name[:1] == "$" and name not in DBREF_FIELDS:
+            if name[:1] == "$":
                 nodes.append(self._top_level(name, value, len(spec) > 1))
                 continue
             if len(name) > _MOST_DOTS and name.count(".") > _MOST_DOTS:
@@ -119,6 +119,10 @@ class Parser:
         self.context.features.add(feature)
 
     def _top_level(self, name: str, operand: Any, has_siblings: bool) -> Node:
+        if name in DBREF_FIELDS:
+            return Comparison(
+                "$eq", name, operand, self.context.collator if name == "$id" else None
+            )
         parse = TOP_LEVEL_OPERATORS.get(name)
         if parse is not None:
             try:

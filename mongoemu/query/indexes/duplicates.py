@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bson import Int64
+
 from mongoemu.query.collation import as_in_mongod
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu_storage import codes
@@ -10,7 +12,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import Collator
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import DuplicateKey
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import INT32_MAX, INT32_MIN, Document
 
 
 def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> MongoError:
@@ -18,6 +20,8 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
     definition: Definition = index.definition
     values = shown = definition.describe(duplicate.document, duplicate.key)
     clustered = index.spec.get("clustered")
+    if clustered:
+        values = shown = {"_id": _without_type(values["_id"])}
     where = "" if clustered else f" index: {index.name}"
     details: Document = {}
     if (collator := definition.collator) is not None:
@@ -43,9 +47,15 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
     )
 
 
-def collated(value: Any, collator: Collator) -> Any:
+def _without_type(value: Any) -> Any:
+    """A record id keeps a number's value, and not its type."""
+    fits = type(value) in (float, Int64) and INT32_MIN <= value <= INT32_MAX
+    return int(value) if fits and value % 1 == 0 else value
+
+
+def collated(value: Any, collator: Collator | None) -> Any:
     """A value as a collated index holds it: each string replaced by its collation key."""
-    if type(value) is str:
+    if type(value) is str and collator is not None:
         return as_in_mongod(collator(value)).decode(errors="surrogateescape")
     if type(value) is dict:
         return {name: collated(item, collator) for name, item in value.items()}

@@ -11,6 +11,7 @@ from mongoemu.query.filters.nodes import Node
 from mongoemu.query.indexes.definitions import kind_name, kind_of
 from mongoemu.query.indexes.filter_text import as_written, filter_text
 from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
+from mongoemu.query.indexes.storage_options import check_storage_engine
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import NAN_KEY, compare, order_key
@@ -351,21 +352,3 @@ def _check_partial_filter(node: Node, depth: int) -> None:
         raise cannot_create(f"Expression not supported in partial index: {filter_text(node)}")
     for child in node.children:
         _check_partial_filter(child, depth + 1)
-
-
-def check_storage_engine(options: Any) -> None:
-    if type(options) is not dict:
-        raise cannot_create('"storageEngine" options must be a document if present')
-    for name, value in options.items():
-        if type(value) is not dict:
-            message = f"'storageEngine.{name}' has to be an embedded document."
-            raise MongoError(codes.BadValue, message)
-        if name != "wiredTiger":
-            message = f"{name} is not a registered storage engine for this server"
-            raise MongoError(codes.InvalidOptions, message)
-        for option in value.keys() - {"configString"}:
-            raise MongoError(codes.InvalidOptions, f"'{option}' is not a supported option.")
-        if type(text := value.get("configString", "")) is not str:
-            raise MongoError(codes.TypeMismatch, "'configString' must be a string.")
-        if "\0" in text:
-            raise MongoError(codes.FailedToParse, "malformed 'configString' value.")

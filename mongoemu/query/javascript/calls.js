@@ -1,6 +1,8 @@
 // What the server asks of the sandbox: to compile users' functions and call them.
 
 const INTERPRETER_FAILURE = 139;
+const EMPTY_FUNCTION =
+  `TypeError: can't access property "type", parseTree.body[lastStatement] is undefined`;
 const EACH_MILLIS = 5;
 
 const { parse, stringify } = JSON;
@@ -20,11 +22,11 @@ function parses(source) {
 /** The source may be a function, an expression, or statements with or without `return`. */
 function asFunction(source) {
   const bare = source.replace(/[\s;]+$/, "");
-  if (/^(\s|\/\*[^]*?\*\/|\/\/.*\n)*function\b/.test(source)) return `${bare}\n`;
-  if (!bare) throw new Unpackable(INTERPRETER_FAILURE, "TypeError: the function is empty");
+  if (/^(\s|\/\*[^]*?\*\/|\/\/.*\n)*function\b/.test(source)) return bare;
+  if (!bare) throw new Unpackable(INTERPRETER_FAILURE, EMPTY_FUNCTION);
   if (!parses(source)) return `function() { ${source}\n}`;
-  if (!parses(`(${bare}\n)`)) return `function() { return eval(${stringify(source)}) }`;
-  return `function() { return ${bare.trimStart()}${bare.includes("//") ? "\n" : " "}}`;
+  if (/^\s*{/.test(bare) || !parses(`(${bare}\n)`)) return `function() { return eval(${stringify(source)}) }`;
+  return `function() { return ${bare.trimStart()} }`;
 }
 
 /** The text to which the positions in its errors refer. */

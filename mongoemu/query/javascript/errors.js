@@ -13,6 +13,15 @@ function framesOf(error) {
   return frames.slice(error instanceof Refusal ? -1 : 0);
 }
 
+/** Moves a frame to where mongod's engine places its call, and gives the callee's text. */
+function placeCall(text, frame) {
+  const [start] = text.slice(0, frame[2]).match(/[\w$.]*$/);
+  const [name] = text.slice(frame[2]).match(/^[\w$]*/);
+  const isStatement = /[;{}]\s*$/.test(text.slice(0, frame[2]));
+  frame[2] += 1 + (isStatement ? name.length : 0);
+  return start + name;
+}
+
 /** Mends the message, and the innermost frame. `text` is the line on which that stands. */
 function reworded(message, text, frame) {
   const before = (end, pattern) => text.slice(0, end).search(pattern) + 1 || frame[2];
@@ -24,9 +33,12 @@ function reworded(message, text, frame) {
     const cause = access[1] === absent ? ` of ${absent}` : `, ${access[1]} is ${absent}`;
     return `TypeError: can't access property "${name}"${cause}`;
   }
+  if (message.endsWith("not a function")) {
+    return `TypeError: ${placeCall(text, frame) || "(intermediate value)"} is not a function`;
+  }
   if (message.startsWith("ReferenceError")) frame[2] = statementAt(frame[2]);
   else frame[2] = before(frame[2], /new \w$/);
-  return message;
+  return message.replace(/('\w+') is read-only/, "invalid assignment to const $1");
 }
 
 /** `[code, message]`, for a script that was compiled as `text`. */
@@ -37,13 +49,18 @@ function describe(error, text) {
     return [INTERPRETER_FAILURE, `uncaught exception: ${error} :\n${error.stack}`];
   }
   if (error instanceof SyntaxError) {
+    const cutShort = text.endsWith("\n}") && error.message.endsWith("in expression: '}'");
+    if (cutShort) return [INTERPRETER_FAILURE, "SyntaxError: expected expression, got end of script"];
     const message = `${error}`.replace("expecting ';'", "unexpected token: identifier");
     return [INTERPRETER_FAILURE, message];
   }
   const frames = framesOf(error), [first] = frames;
   let [code, message] = [INTERPRETER_FAILURE, `${error}`];
-  if (error instanceof Refusal) ({ code, message } = error);
-  else if (first) message = reworded(message, text.split("\n")[first[1] - 1] ?? "", first);
+  const line = text.split("\n")[first?.[1] - 1] ?? "";
+  if (error instanceof Refusal) {
+    ({ code, message } = error);
+    if (first) placeCall(line, first);
+  } else if (first) message = reworded(message, line, first);
   const stack = frames.map(([name, line, column]) => `${name}@:${line}:${column}\n`);
   return [code, `${message} :\n${stack.join("")}`];
 }

@@ -3,8 +3,9 @@
 /** They come from `types.js` and `library.js`, which are compiled only if a script needs one. */
 const LIBRARY_NAMES = `
   BinData Code DBPointer DBRef HexData ISODate MD5 MaxKey MinKey NumberDecimal NumberInt NumberLong
-  ObjectId Timestamp UUID assert bsonObjToArray doassert gc hex_md5 isNumber isObject isString print
-  printjson printjsononeline sleep sortDoc tojson tojsonObject tojsononeline
+  ObjectId Timestamp UUID assert bsonBinaryEqual bsonObjToArray doassert gc hex_md5 isNumber
+  isObject isString print printjson printjsononeline sleep sortDoc tojson tojsonObject
+  tojsononeline
 `.trim().split(/\s+/);
 
 let loaded, sleptMillis = 0;
@@ -33,6 +34,12 @@ addMethods(Array, {
   },
   tojson: (values, indent, oneLine = false) => library().tojson(values, indent, oneLine),
   contains: (values, wanted) => values.some((value) => value == wanted),
+  shuffle(values) {
+    for (let end = values.length; end > 1; end--) {
+      values.push(...values.splice(Math.random() * end, 1));
+    }
+    return values;
+  },
   unique: (values) => values.filter((value, at) => !Array.contains(values.slice(0, at), value)),
 });
 
@@ -43,7 +50,16 @@ addMethods(Object, {
   bsonsize: (object) => (object === null ? 0 : library().packedSize(pack(object))),
 });
 
+// mongod's engine has no Unicode library.
+delete String.prototype.normalize;
+
 addMethods(String.prototype, {
+  localeCompare(other) {
+    const [left, right] = [`${this}`, `${other}`];
+    let at = 0;
+    while (at < left.length && left[at] === right[at]) at++;
+    return left.charCodeAt(at) - right.charCodeAt(at) || left.length - right.length;
+  },
   ltrim: String.prototype.trimStart,
   rtrim: String.prototype.trimEnd,
   pad(length, right, fill = " ") { return this[right ? "padEnd" : "padStart"](length, fill); },
@@ -66,9 +82,11 @@ for (const unit of "FullYear Month Date Day Hours Minutes Seconds Milliseconds".
   }
 }
 
+const shortISO = (date) => date.toISOString().replace(/^\+?(-?)0*(?=\d{4})|\.000/g, "$1");
+
 addMethods(Date.prototype, {
   getTimezoneOffset: () => 0,
-  tojson() { return `ISODate("${this.toISOString().replace(/^\+?(-?)0*(?=\d{4})/, "$1")}")`; },
+  tojson() { return `ISODate("${shortISO(this)}")`; },
   toDateString() { return this.toString().replace(/ \d+:.*/, ""); },
   toTimeString() { return this.toString().replace(/.* (?=\d+:)/, ""); },
   toString() {

@@ -98,6 +98,7 @@ function sortDoc(value) {
   return Object.fromEntries(Object.keys(value).sort().map((name) => [name, sortDoc(value[name])]));
 }
 
+const bsonBinaryEqual = (left, right) => stringify(pack(left)) === stringify(pack(right));
 const bsonObjToArray = Object.values;
 const tojsonObject = (value, indent, oneLine = false) => tojson(value, indent, oneLine);
 const tojsononeline = (value) => tojson(value, " ", true);

@@ -142,10 +142,10 @@ function HexData(type, digits) {
   return Object.assign(BinData(type, ""), { digits: digits.toLowerCase() });
 }
 
-function UUID(text = `${randomHex(6)}4${randomHex(2).slice(1)}a${randomHex(8).slice(1)}`) {
+function UUID(text = `${randomHex(6)}-4${randomHex(2).slice(1)}a${randomHex(8).slice(1)}`) {
   const digits = text.replaceAll("-", "");
   if (digits.length !== 32) throw new Refusal(207, `Invalid UUID string: ${text}`);
-  return HexData(4, digits);
+  return HexData(digits === text ? 3 : 4, digits); // without dashes it is of the old subtype
 }
 
 function MD5(digits) {

@@ -29,6 +29,7 @@ from mongoemu.query.planner.steps import Step
 from mongoemu_storage.indexes import Index
 
 _MOST_MERGED_SCANS = 200
+_MOST_RIVALS = 9
 
 
 class Goal:
@@ -76,6 +77,8 @@ class Candidate:
 class Access:
     """The use of an ordinary index. Other kinds are subclasses, listed in `choice._KINDS`."""
 
+    lead: Predicate | None = None  # of those that cannot all give bounds, the one that does
+
     def __init__(self, index: Index, goal: Goal) -> None:
         self.index = index
         self.definition: Definition = index.definition
@@ -94,6 +97,8 @@ class Access:
         bounded = access.candidate() if whole and access.bind() else None
         if bounded is not None:
             yield bounded
+            if access.definition.arrays and cls is Access:
+                yield from access._rivals()
             if bounded.ordered or not access.definition.arrays:
                 return
         if goal.query.sort or (hinted and bounded is None):
@@ -101,6 +106,17 @@ class Access:
             candidate = cls(index, goal).unbounded()
             if (candidate.ordered and whole and not access.sparse) or (hinted and bounded is None):
                 yield candidate
+
+    def _rivals(self) -> Iterator[Candidate]:
+        """The scans by those tests of an array that these bounds had to leave out."""
+        used = [predicate for _, predicate in self.used]
+        for predicate in self.goal.predicates[self.fields[0]][: _MOST_RIVALS + 1]:
+            if predicate not in used:
+                rival = Access(self.index, self.goal)
+                rival.lead = predicate
+                if rival.bind() and rival.used[0][1] is predicate:
+                    used += [predicate for _, predicate in rival.used]
+                    yield rival.candidate()
 
     def unbounded(self) -> Candidate:
         self.bounds = [[EVERYTHING] for _ in self.fields]
@@ -125,7 +141,10 @@ class Access:
         found = []
         path = self.paths[place]
         arrays = self.definition.arrays_on(path)
-        for predicate in self.goal.predicates.get(self.fields[place], ()):
+        predicates = self.goal.predicates.get(self.fields[place], ())
+        if arrays and len(predicates) > 1:
+            predicates = sorted(predicates, key=self._precedence)
+        for predicate in predicates:
             if arrays and not self._combines(predicate, arrays):
                 continue
             if (bounds := self.bounds_of(predicate, place, arrays)) is None:
@@ -135,6 +154,10 @@ class Access:
             if bounds.exact and predicate.node is predicate.source:
                 self.met.append(predicate.source)
         return intersection_of_all(found)
+
+    def _precedence(self, predicate: Predicate) -> tuple[bool, bool]:
+        """Of plans that are equally good, mongod takes the one with a value or an upper bound."""
+        return predicate is not self.lead, predicate.node.operator not in ("$eq", "$lt", "$lte")
 
     def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
         node, path = predicate.node, self.paths[place]

@@ -67,7 +67,7 @@ def holds(scan: IndexScan, paths: Iterable[str]) -> bool:
         path in scan.fields
         and definition.collator is None
         and definition.pattern.get(path) != "hashed"
-        and not definition.arrays_on(tuple(path.split(".")))
+        and (scan.stage == "DISTINCT_SCAN" or not definition.arrays_on(tuple(path.split("."))))
         for path in paths
     )
 

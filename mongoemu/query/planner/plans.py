@@ -5,6 +5,8 @@ from operator import attrgetter
 
 from mongoemu.query.context import LENGTHY, LOOPS, METADATA
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.indexes import Definition
+from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.metadata import MetadataById
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.choice import ranked_candidates
@@ -117,7 +119,9 @@ class Plan:
         """What `returnKey` gives for one of the plan's documents: the index key that led to it."""
         for step in self.root.walk():
             if isinstance(step, Lookup | IndexScan) and (key := step.key_of(document)):
-                return step.index.definition.describe(document, key)  # type: ignore[no-any-return]
+                definition: Definition = step.index.definition
+                values = definition.describe(document, key)
+                return {name: collated(v, definition.collator) for name, v in values.items()}
         return {}
 
 

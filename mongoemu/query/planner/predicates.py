@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bson import Regex
+from bson import MaxKey, MinKey, Regex
 
 from mongoemu.query.filters.arrays import ElemMatch
+from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Node, Not, Or
 from mongoemu.query.filters.traversal import PathNode
@@ -56,6 +57,8 @@ def seeks_null(node: Node) -> bool:
     """Null, undefined and missing share a key, so for such a test mongod reads the documents."""
     if type(node) is Or:
         return any(map(seeks_null, node.children))
+    if type(node) is Comparison and type(node.value) in (MinKey, MaxKey):
+        return False
     return isinstance(node, PathNode) and node.matches({})
 
 

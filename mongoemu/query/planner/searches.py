@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from mongoemu.query.context import Context
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.planner.predicates import conditions_of
@@ -75,18 +76,29 @@ def _text_index(indexes: Sequence[Index]) -> Index:
 
 def _require_text_index(query: Query) -> None:
     namespace = query.context.namespace
-    if (table := query.context.environment.table(namespace)) is not None:
+    table = query.context.environment.table(namespace)
+    if table is not None and not _is_series(query.context):
         _text_index(table.collection.indexes)
-    elif not query.counts:
+    elif table is not None or not query.counts:
         raise MongoError(
             codes.IndexNotFound, f"{_NO_TEXT_INDEX} (no such collection '{namespace}')"
         )
 
 
+def _is_series(context: Context) -> bool:
+    table = context.environment.table(context.namespace)
+    return table is not None and "timeseries" in table.collection.options
+
+
+def refuse_text_on_series(context: Context) -> None:
+    """For what mongod runs as a pipeline, whose first stage then unpacks the buckets."""
+    if "$text" in context.features and _is_series(context):
+        raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
+
+
 def _refuse_near_on_series(query: Query) -> None:
     """mongod makes the filter of such a query into a `$match`, where `$near` may not stand."""
-    table = query.context.environment.table(query.context.namespace)
-    if table is not None and "timeseries" in table.collection.options:
+    if _is_series(query.context):
         compile_filter(query.filter.spec, query.context, ALL_FEATURES - {"$near"})
 
 

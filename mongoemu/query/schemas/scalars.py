@@ -23,7 +23,7 @@ from mongoemu.query.schemas.rules import (
     violation,
 )
 from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import order_key
 from mongoemu_storage.values import NUMBER_TYPES, Document, Symbol, type_name
 
@@ -153,10 +153,3 @@ def _exclusive(name: str, operand: Any, schema: Schema) -> None:
     bound = name.removeprefix("exclusive").lower()
     if bound not in schema.spec:
         raise malformed(bound, f"must be a present if {name} is present")
-
-
-@keyword("encrypt", "encryptMetadata")
-def _encrypt(name: str, operand: Any, schema: Schema) -> None:
-    if type(operand) is not dict:
-        raise mistyped(name, "an object ")
-    raise unsupported(f"the $jsonSchema keyword '{name}'")
