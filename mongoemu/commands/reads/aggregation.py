@@ -84,9 +84,6 @@ class Aggregation:
         refuse_text_on_series(self.context)
         if "$meta:sortKey" in self.context.features and _keys_without_sort(stages):
             raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
-        if "$$SEARCH_META" in self.context.features:
-            message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
-            raise MongoError(6347902, message)
         self.pipeline = Pipeline(stages, self.context)
         push_down(self.pipeline.stages, self.context)
         self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)

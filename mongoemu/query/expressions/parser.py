@@ -204,8 +204,8 @@ def _system_variable(name: str, context: Context) -> Variable | None:
     if name == "REMOVE":
         return Variable(MISSING, constant=True)
     if name == "SEARCH_META":
-        message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
-        raise MongoError(6347902, message)
+        context.features.add("$$SEARCH_META")
+        return Variable(MISSING, constant=True)
     raise MongoError(17276, f"Use of undefined variable: {name}")
 
 

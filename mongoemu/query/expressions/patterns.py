@@ -11,7 +11,7 @@ from bson import Regex
 from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.expressions.data_size import VALUE_BYTES
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
-from mongoemu.query.expressions.tree import Constant, Expression, failed
+from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
 from mongoemu.query.regexes import InvalidRegex, Searcher, compile_searcher
 from mongoemu.query.turns import give_way
 from mongoemu_storage.columns import kinds_of
@@ -92,7 +92,7 @@ def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> 
             try:
                 pattern = _compile(op, regex.value, options.value)
             except MongoError as error:
-                return failed(op, operands, error)
+                return unfoldable(call(op, partial(run, None), operands, fold=False), error)
         if pattern is not None and pattern.slow:
             context.features.add(LENGTHY)
         each = partial(run_each, pattern)

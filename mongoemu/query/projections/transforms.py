@@ -191,14 +191,18 @@ def _writes(tree: Tree) -> list[_Write]:
     return [
         writers.get(type(node), _write_field)(name, node)
         for name, node in tree.items()
-        if _computes(node)
+        if _computes(node) or (type(node) is Held and type(node.node) is dict and _computes(tree))
     ]
 
 
 def _hold_field(name: str, held: Held) -> _Write:
     def write(targets: list[Document], roots: list[Document]) -> None:
-        for target, value in zip(targets, held.node.column(roots)):
-            target[name] = value
+        if type(held.node) is dict:  # beside computed fields, it gets a place even if it had none
+            for target in targets:
+                target.setdefault(name, MISSING)
+        else:
+            for target, value in zip(targets, held.node.column(roots)):
+                target[name] = value
 
     return write
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from mongoemu.query.accumulators import compile_accumulated_field
 from mongoemu.query.accumulators.keys import ordering_of
+from mongoemu.query.accumulators.limits import Limited
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
@@ -179,7 +180,10 @@ def _bucket_count(spec: Any, _: Context) -> int:
 
 def _auto_outputs(spec: Any, context: Context) -> Outputs:
     complaint = "The $bucketAuto 'output' field must be an object, but found type: {}"
-    return _compile_outputs(_of_type(spec, dict, 40244, complaint), context)
+    outputs = _compile_outputs(_of_type(spec, dict, 40244, complaint), context)
+    if any(isinstance(each, Limited) and type(each.n) is not Constant for each in outputs.values()):
+        raise MongoError(4544714, "Can't refer to the group key in $bucketAuto")
+    return outputs
 
 
 def _granularity(spec: Any, _: Context) -> Rounder:

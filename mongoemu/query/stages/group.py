@@ -16,7 +16,15 @@ from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.order import order_key
 from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, is_true
+from mongoemu_storage.values import (
+    MISSING,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Document,
+    Missing,
+    Undefined,
+    is_true,
+)
 
 # What these read is not among their operands.
 _READ_UNNAMED = frozenset({"$meta", "$accumulator"})
@@ -102,7 +110,7 @@ class GroupStage(Stage):
         if len(columns) == 1:
             values, keys = self._single_keys(columns[0])
         else:
-            keys = list(zip(*[equality_keys(column, self._collator) for column in columns]))
+            keys = list(zip(*map(self._part_keys, columns)))
             values = list(zip(*columns))
         new = groups.add(keys, documents)
         if new and keys is not values:
@@ -115,6 +123,13 @@ class GroupStage(Stage):
         if type(MISSING) in kinds:
             values = missing_as_null(values)
         return values, equality_keys(values, self._collator, kinds)
+
+    def _part_keys(self, values: list[Any]) -> list[Any]:
+        """Among several parts, the classic engine takes undefined for missing."""
+        kinds = set(map(type, values))
+        if Undefined in kinds and not self.slot_based:
+            values, kinds = [MISSING if v is UNDEFINED else v for v in values], kinds | {Missing}
+        return equality_keys(values, self._collator, kinds)
 
     def _object_id(self, value: Any) -> Document:
         if len(self._names) == 1:
@@ -164,8 +179,12 @@ def _merge_refusal(value: Any) -> MongoError:
 
 
 def _compile_key(spec: Any, context: Context) -> Expression:
-    if type(spec) is dict and not next(iter(spec), "$").startswith("$"):
+    is_object = type(spec) is dict and not next(iter(spec), "$").startswith("$")
+    if is_object:
         for item in spec.values():
             if type(item) is bool or type(item) in NUMBER_TYPES:
                 raise MongoError(17390, "$group does not support inclusion-style expressions")
-    return compile_expression(spec, context)
+    key = compile_expression(spec, context)
+    if is_object and len(spec) == 1 and type(key) is Constant:
+        return Constant(dict.fromkeys(spec) | key.value)  # its one part is null if missing
+    return key

@@ -9,7 +9,7 @@ from mongoemu.query.expressions import Expression, FieldPath, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.metadata import own_fields
-from mongoemu.query.paths import before_position, overlap
+from mongoemu.query.paths import overlap
 from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Held, Tree
@@ -50,8 +50,7 @@ class Projection(Stage):
         leaves = [(".".join(leaf), node) for leaf, node in self._leaves]
         if self.includes:
             return any(node is True and f"{path}.".startswith(f"{name}.") for name, node in leaves)
-        changed = [".".join(before_position(name)) for name, node in leaves if node is not True]
-        return not any(overlap(path, name) for name in changed)
+        return not any(node is not True and overlap(path, name) for name, node in leaves)
 
     def renamed_from(self, path: str) -> str | None:
         parts = tuple(path.split("."))

@@ -110,6 +110,17 @@ CASES += [
 
 CASES.append(pipeline(ODD, [JOIN, CLASSIC], indexes=[{"k": 1}], collation={"locale": "en"}))
 
+# The keys of groups.
+CASES += [
+    pipeline([{}, {"o": UNDEFINED}], [*before, {"$group": {"_id": key}}], unordered=True)
+    for before in ([], [CLASSIC])
+    for key in ({"x": "$none", "y": "$o"}, {"x": "$$REMOVE"})
+]
+FIRST_FEW = {"r": {"$firstN": {"input": 1, "n": "$k"}}}
+CASES.append(
+    pipeline(ROWS, [{"$bucketAuto": {"groupBy": "$k", "buckets": 1, "output": FIRST_FEW}}])
+)
+
 # The keys of `$top`.
 NESTED = [1, [], [3, 2], [{"x": 5}, {"x": []}], {"0": 6, "x": [9, 0]}, [{"1": {"x": 8}}, {"x": 7}]]
 CASES += [
@@ -149,6 +160,8 @@ CASES += [
 # An update's pipeline is not folded, and its filter is parsed and simplified before an upsert.
 CASES += [
     update([{}], {}, [{"$set": {"r": {"$dateTrunc": {"date": "$none", "unit": 1}}}}]),
+    update([{"k": 1}], {}, [{"$set": {"r": {"$regexFind": {"input": "$k", "regex": "("}}}}]),
+    update([{}], {}, [{"$set": {"r": "$$SEARCH_META"}}]),
     update([{}], {"$expr": 1, "k": {"$mod": []}}, {}, upsert=True),
     update(
         [{}],
@@ -163,6 +176,7 @@ CASES.append(pipeline(ROWS, [{"$group": {"_id": {"$abs": "x"}, "n": {"$count": 1
 CASES += [
     expression(spec, {"n": 2.0, "k": -5})
     for spec in (
+        "$$SEARCH_META",
         {"$min": [2, "$n"]},
         {"$max": [L(2), {"$max": [2, "$n"]}]},
         {"$sum": [L(2**63 - 1), "$k", 2]},

@@ -34,7 +34,7 @@ CASES += [
     )
 ]
 CASES += [
-    pipeline(ROWS, [{"$set": {"w.0": FAILS}}, {"$match": {"w.y": 1}}]),
+    pipeline(ROWS, [{"$set": {"o.0": FAILS}}, {"$match": {"o.y": 1}}]),
     pipeline(ROWS, [{"$project": {"r": FAILS}}, {"$match": {"r": 1}}, {"$limit": 1}]),
 ]
 CASES.append(pipeline(ROWS, [{"$set": {"w.x": "$k"}}, {"$match": {"w.x": 1}}]))
@@ -98,6 +98,7 @@ CASES += [
         [join(), {"$set": {"o.a.b": "$b"}}, {"$replaceWith": "$e"}],
         [{"$set": {"z": 1}}, {"$unset": "o.x"}, join(), {"$set": {"o.x": 3}}],
         [{"$set": {"o": "$none"}}, {"$unset": "o.x"}, {"$set": {"o": 3}}],
+        [{"$project": {"new.x": 1, "r": "$b"}}, {"$set": {"new": 2}}],
         [{"$replaceWith": "$o.x"}],
         [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
     )
