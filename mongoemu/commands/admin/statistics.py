@@ -104,7 +104,7 @@ async def collection_statistics(operation: Operation) -> Document:
     namespace, scale = operation.namespace, operation.arguments.get("scale", 1)
     table = _stored_table(operation, namespace)
     if table is not None:
-        return {"ns": _stored_name(operation, namespace), **_storage(operation, table, scale)}
+        return {"ns": str(namespace), **_storage(operation, table, scale)}
     zeros = ("size", "count", "numOrphanDocs", "storageSize", "totalSize", "nindexes")
     return {
         "ns": str(namespace),

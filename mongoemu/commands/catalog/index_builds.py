@@ -144,7 +144,7 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
                     f"add index fails, too many indexes for {context.namespace} "
                     f"key:{render(spec['key'])}",
                 )
-            indexes.append(make_index(spec, context.namespace))
+            indexes.append(_started(spec, wanted, table, context))
         except MongoError as error:
             if table is None or (error.code == codes.CannotCreateIndex and was_full):
                 raise
@@ -153,6 +153,21 @@ def _new_indexes(specs: list[Document], table: Table | None, context: Context) -
             raise _failed(table.collection, error) from None
         existing.append(spec)
     return indexes
+
+
+def _started(
+    spec: Document, wanted: list[Document], table: Table | None, context: Context
+) -> Index:
+    try:
+        return make_index(spec, context.namespace)
+    except MongoError as error:
+        if table is not None and table.count and (own := table.collection.source.uuid):
+            error.within(
+                f"Caught exception during index builder ({new_uuid().as_uuid()}) initialization "
+                f"on namespace{context.namespace} ({own.as_uuid()}). {len(wanted)} index specs "
+                f"provided. First index spec: {render(wanted[0])}"
+            )
+        raise
 
 
 def _require_clustered_key(spec: Document, clustered: Document) -> None:

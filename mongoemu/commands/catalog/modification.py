@@ -233,7 +233,7 @@ def _check_index_change(collection: Collection, index: Index, change: Document) 
     if is_series and "prepareUnique" in change:
         raise invalid_options("cannot set 'prepareUnique' for indexes of a time-series collection.")
     if "expireAfterSeconds" in change:
-        if is_series and "expireAfterSeconds" not in index.spec:
+        if is_series:
             raise invalid_options(
                 "TTL indexes are not supported for time-series collections. Please refer to the "
                 "documentation and use the top-level 'expireAfterSeconds' option instead"

@@ -98,6 +98,8 @@ class PipelineExplanation:
         projection = self._aggregation.query.projection
         if projection == {}:
             root = counted(root)
+            if pushed and root.stage == "COUNT_SCAN":  # that engine does not count the last read
+                root.keys_examined = root.returned
         elif projection is not None:
             covered = (paths := included_paths(projection)) and on_keys(root, paths)
             if pushed and not covered and "$group" in self._rest[0]:

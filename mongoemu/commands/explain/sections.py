@@ -11,6 +11,7 @@ from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.arrangement import arrange
 from mongoemu.query.planner.explanation import Describer, Express, IdHack, Outer, shown_filter
 from mongoemu.query.planner.express import express_index, is_id_query
+from mongoemu.query.planner.lookups import find_lookup
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.planner.shapes import index_filter, shape_of
 from mongoemu.query.planner.steps import Nothing, Records, Step
@@ -75,6 +76,9 @@ class Explanation:
         """The first is the winner."""
         table = self.operation.table(query.context.namespace)
         plans = [] if table is None else ranked_plans(table, query)
+        lookup = table and find_lookup(table.collection, query)
+        if lookup and lookup.index.unique:  # mongod considers no other index then
+            plans = [p for p in plans if [s.index for s in p.scans] == [lookup.index]][:1] or plans
         for plan in plans:
             arrange(plan, paths)
         return plans

@@ -83,6 +83,8 @@ async def matches(operation: Operation, query: Query) -> AsyncIterator[list[Docu
 async def count(operation: Operation) -> Document:
     query = compile_query(operation)
     table = operation.table(operation.namespace)
+    if operation.arguments.get("limit") == 0 and operation.reads_as_view():
+        raise MongoError(15958, "the limit must be positive")
     if table is not None and not query.filter.spec and query.hint is None:
         total = max(table.count - query.skip, 0)
         return {"n": integer(min(total, query.limit or total))}

@@ -41,8 +41,6 @@ def as_aggregation(operation: Operation, *further: Document) -> Aggregation:
     check_find_options(options)
     if "$natural" in options.get("sort", ()):
         options["hint"] = options.pop("sort")
-    if options.get("limit") == 0 and operation.command.name == "count":
-        raise MongoError(15958, "the limit must be positive")
     options["limit"] = abs(options.get("limit", 0))
     specs = [
         {stage: options[name]} for name, stage in _STAGES_OF_OPTIONS.items() if options.get(name)

@@ -92,6 +92,8 @@ def _sample_rate(parser: Parser, operand: Any) -> Node:
     rate = as_double(operand)
     if not 0 <= rate <= 1:
         raise bad_value("numeric argument to $sampleRate must be in [0, 1]")
+    if 0 < rate < 1:
+        parser.context.features.add("$rand")
     return ALWAYS_FALSE if rate == 0 else ALWAYS_TRUE if rate == 1 else SampleRate(rate)
 
 

@@ -22,11 +22,12 @@ function parses(source) {
 /** The source may be a function, an expression, or statements with or without `return`. */
 function asFunction(source) {
   const bare = source.replace(/[\s;]+$/, "");
-  if (/^(\s|\/\*[^]*?\*\/|\/\/.*\n)*function\b/.test(source)) return bare;
+  const code = bare.replace(/^(\s|\/\*[^]*?\*\/|\/\/.*\n)*/, "");
+  if (/^function\b/.test(code)) return bare;
   if (!bare) throw new Unpackable(INTERPRETER_FAILURE, EMPTY_FUNCTION);
-  if (!parses(source)) return `function() { ${source}\n}`;
-  if (/^\s*{/.test(bare) || !parses(`(${bare}\n)`)) return `function() { return eval(${stringify(source)}) }`;
-  return `function() { return ${bare.trimStart()} }`;
+  if (code.startsWith("{") || !parses(source)) return `function() { ${source}\n}`;
+  if (!parses(`(${bare}\n)`)) return `function() { return eval(${stringify(source)}) }`;
+  return `function() { return ${code} }`;
 }
 
 /** The text to which the positions in its errors refer. */

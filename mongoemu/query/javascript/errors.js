@@ -14,11 +14,12 @@ function framesOf(error) {
 }
 
 /** Moves a frame to where mongod's engine places its call, and gives the callee's text. */
-function placeCall(text, frame) {
+function placeCall(text, frame, isBuiltIn = false) {
+  if (frame[1] > 1) frame[2]--; // only the first line's columns count from 0
   const [start] = text.slice(0, frame[2]).match(/[\w$.]*$/);
   const [name] = text.slice(frame[2]).match(/^[\w$]*/);
   const isStatement = /[;{}]\s*$/.test(text.slice(0, frame[2]));
-  frame[2] += 1 + (isStatement ? name.length : 0);
+  frame[2] += 1 + (isBuiltIn && isStatement ? name.length : 0);
   return start + name;
 }
 
@@ -27,11 +28,11 @@ function reworded(message, text, frame) {
   const before = (end, pattern) => text.slice(0, end).search(pattern) + 1 || frame[2];
   const statementAt = (end) => before(end, /(?<=(?:^|[;{}])\s*)[^\s;{}][^;{}]*$/);
   const [, name, absent] = /cannot read property '(\w+)' of (\w+)/.exec(message) ?? [];
-  const access = name && new RegExp(`([\\w$.]+)\\.${name}\\b`).exec(text);
+  const access = name && new RegExp(`([\\w$.]+)[.[]${name}\\b`).exec(text);
   if (access) {
     frame[2] = statementAt(access.index + 1);
     const cause = access[1] === absent ? ` of ${absent}` : `, ${access[1]} is ${absent}`;
-    return `TypeError: can't access property "${name}"${cause}`;
+    return `TypeError: can't access property ${isNaN(name) ? `"${name}"` : name}${cause}`;
   }
   if (message.endsWith("not a function")) {
     return `TypeError: ${placeCall(text, frame) || "(intermediate value)"} is not a function`;
@@ -59,7 +60,7 @@ function describe(error, text) {
   const line = text.split("\n")[first?.[1] - 1] ?? "";
   if (error instanceof Refusal) {
     ({ code, message } = error);
-    if (first) placeCall(line, first);
+    if (first) placeCall(line, first, true);
   } else if (first) message = reworded(message, line, first);
   const stack = frames.map(([name, line, column]) => `${name}@:${line}:${column}\n`);
   return [code, `${message} :\n${stack.join("")}`];

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
 
+from mongoemu.query.filters.arrays import ElemMatchObject
 from mongoemu.query.filters.elements import Exists
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node, Not
 from mongoemu.query.filters.normalization import all_of
@@ -161,6 +162,12 @@ class Access:
 
     def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
         node, path = predicate.node, self.paths[place]
+        if (
+            type(node) is Not
+            and predicate.scopes
+            and type(predicate.scopes[-1][0]) is ElemMatchObject
+        ):
+            return None
         if self.sparse and (passes_missing(node) or type(node) is ExprComparison):
             return None
         field = Field(self.definition.collator, self.same_collation, bool(arrays))

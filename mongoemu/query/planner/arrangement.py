@@ -147,10 +147,12 @@ def projected(root: Step, projection: Document) -> Step:
         return _above(root, projected(root.inputs[0], projection))
     flags, included = _flags(projection), included_paths(projection)
     keys = included and on_keys(root, included)
-    sort = root.inputs[0] if type(root) is Skip else root
-    if not keys and flags and type(sort) is BlockingSort and _may_precede(flags, sort):
-        inner = _above(sort, projected(sort.inputs[0], projection))
-        return inner if sort is root else _above(root, inner)
+    top = keys or root
+    sort = top.inputs[0] if type(top) is Skip else top
+    if flags and type(sort) is BlockingSort and _may_precede(flags, sort):
+        source = Fetch(sort.inputs[0], ALWAYS_TRUE) if keys else sort.inputs[0]
+        inner = _above(sort, projected(source, projection))
+        return inner if sort is top else _above(top, inner)
     stage = "COVERED" if keys else "SIMPLE"
     merged = keys and any(len(step.inputs) > 1 for step in keys.walk())
     if merged or not is_simple(projection):

@@ -38,9 +38,10 @@ def hinted_index(indexes: Sequence[Index], query: Query) -> Index:
 
 def _entry_text(index: Index) -> str:
     flags = "".join(f" {name}" for name in ("sparse", "unique") if index.spec.get(name))
-    return (
-        f"kp: {render(index.spec['key'])}{flags} name: '({index.name}, )' io: {render(index.spec)}"
-    )
+    text = f"kp: {render(index.spec['key'])}{flags} name: '({index.name}, )'"
+    if (partial := index.definition.partial) is not None:
+        text += f" filterExpr: {filter_text(partial.root)}"
+    return f"{text} io: {render(index.spec)}"
 
 
 def key_range(indexes: Sequence[Index], goal: Goal) -> Candidate:

@@ -10,7 +10,7 @@ from mongoemu.query.expressions.parser import find_operator
 from mongoemu.query.expressions.parser import parse as parse_expression
 from mongoemu.query.expressions.tree import Path
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.filters import Filter, compile_filter
+from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
 from mongoemu.query.projections import arrays
 from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage import codes
@@ -22,7 +22,6 @@ POSITIONAL = "positional projection"
 """The feature of a projection that uses `$`."""
 
 _FLAG_TYPES = NUMBER_TYPES | {bool}
-_BESIDE_POSITIONAL = frozenset({"$near", "$text", "$where"})
 _MAX_DEPTH = 200
 
 
@@ -161,8 +160,8 @@ class FindParser(Parser):
         path = parse_field_path(name[:-2])
         if self.filter is None:
             raise MongoError(51050, "Projections with a positional operator require a matcher")
-        if not self.context.features.isdisjoint(("$expr", "$jsonSchema")):
-            compile_filter(self.filter.spec, self.context, _BESIDE_POSITIONAL)  # which refuses them
+        if not self.context.features.isdisjoint(ALL_FEATURES):
+            compile_filter(self.filter.spec, self.context, frozenset())  # which refuses them
         _add(parent, path, True)
         self.decide(name, True)
         self.operators.add("$")

@@ -535,3 +535,24 @@ CASES += [
         {"listCollections": 1, "nameOnly": True},
     ),
 ]
+
+CASES += [
+    script(
+        {"create": "w", "storageEngine": {"wiredTiger": {"configString": text}}}, ignore=("errmsg",)
+    )
+    for text in (
+        *("block_compressor=zstd, leaf_page_max=32KB", "log=(enabled=false)", "x=1", "a=("),
+        *("block_compressor=x", "leaf_page_max=x", "type=("),
+    )
+]
+CASES += [
+    script(
+        {"create": "w", "clusteredIndex": {"key": {"_id": 1}, "unique": True, "name": "k"}},
+        {"insert": "w", "documents": [{"_id": 3}, {"_id": "a"}]},
+        command,
+    )
+    for command in (
+        {"find": "w", "showRecordId": True},
+        {"insert": "w", "documents": [{"_id": 3.0}]},
+    )
+]

@@ -160,3 +160,25 @@ CASES = [
         find(), find(batchSize=0), find(hint="x"), {"count": "c"}, {"distinct": "c", "key": "a"}
     ),
 ]
+
+# Whether a batch that is exactly full closes its cursor.
+CASES += [
+    script(
+        {"find": "c", "batchSize": size, "filter": query},
+        documents=[{"a": 1}, {"a": 2}],
+        indexes=[{"a": 1}, {"key": {"a": -1}, "unique": True}],
+    )
+    for size, query in (
+        *((1, {"a": 1}), (1, {"_id": 1, "a": 1})),
+        *((2, {"a": {"$gt": 0}, "b": None}), (0, {"$alwaysFalse": 1})),
+    )
+]
+CASES += [
+    script(
+        {"aggregate": "c", "pipeline": [{"$limit": 2}], "cursor": {"batchSize": 1}},
+        {"getMore": CURSOR, "collection": "c", "batchSize": 1},
+        documents=[{}, {}, {}],
+    ),
+    script({"find": "c", "$_requestResumeToken": True}),
+    script({"find": "c", "$_resumeAfter": {"$recordId": L(1)}}),
+]

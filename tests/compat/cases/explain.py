@@ -1,5 +1,7 @@
 """What `explain` shows of plans, expressions and pipelines."""
 
+from bson import MinKey
+
 from tests.compat.tables import script
 
 ROWS = [{"a": n % 4, "b": n % 3, "c": n, "w": {"x": n % 2}} for n in range(12)]
@@ -82,4 +84,12 @@ CASES = [
     *(explained(aggregate(stages), "queryPlanner") for stages in PIPELINES),
     explained({**aggregate([{"$documents": [A]}]), "aggregate": 1}, "queryPlanner"),
     explained({**aggregate([]), "writeConcern": {}}, "queryPlanner"),
+]
+CASES += [
+    explained({"find": "c", **options}, "queryPlanner")
+    for options in (
+        {"filter": {"a": {"$gt": MinKey()}}},
+        {"filter": {"_id": 3, "a": 3}},
+        {"filter": {"a": {"$gt": 1}}, "sort": {"b": 1}, "projection": {"_id": 0, "b": 1}},
+    )
 ]

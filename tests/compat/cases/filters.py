@@ -122,3 +122,9 @@ CASES += [
     matching([{"a": "ab"}], {"a": {"$regex": f"(?<={behind})b"}})
     for behind in ("a?", "a{1,2}", "a{1,1}", "a|cc", "[]a?]", r"a\?")
 ]
+
+# At the top of a filter, a DBRef's fields take their operand as a value.
+CASES += [
+    matching([{"r": [{"$ref": "x", "$id": 1}]}], {"r": {"$elemMatch": {"$id": operand}}})
+    for operand in (1, {"$gt": 0})
+]

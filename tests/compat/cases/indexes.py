@@ -241,3 +241,10 @@ CASES += [
         create(named(A, partialFilterExpression=A, collation=ENGLISH)),
     ),
 ]
+
+CASES.append(
+    script(
+        {"createIndexes": "c", "indexes": [{"key": {"a": "hashed"}, "name": "a", "unique": True}]},
+        documents=[{"a": 1}],
+    )
+)

@@ -280,3 +280,14 @@ CASES = [
         documents=ROWS,
     ),
 ]
+
+CASES += [
+    function(body)
+    for body in (
+        *("{a: 1}", "// note\n1 + 1", "function(){return tojson(new Date(1000))}"),
+        "function(){return ['a'.localeCompare('z'), bsonBinaryEqual({a: 1}, {a: 1})]}",
+        "function(){return UUID('00112233445566778899aabbccddeeff')}",
+        "function(){\n  var a = 1;\n  return a.b();\n}",
+        *("function(){const x=1;x=2}", "function(a){return a[0]}", "function(){return UUID('x')}"),
+    )
+]

@@ -204,3 +204,17 @@ CASES += [
         indexes=[{"a": 1, "b": 1}],
     ),
 ]
+
+# Of two tests of an array, the one that reads less gives the bounds, and so the order.
+SPREAD = [{"m": [n, 9 - n]} for n in range(4)] + [{"m": [n]} for n in range(10, 30)]
+CASES += [
+    matching(SPREAD, {"m": test}, indexes=[{"m": 1}])
+    for test in ({"$gt": 1, "$lt": 3}, {"$lt": 99, "$gt": 27})
+]
+CASES.append(
+    matching(
+        [{"e": [{"k": 3}]}, {"e": [{"k": 2}]}],
+        {"e": {"$elemMatch": {"k": {"$ne": 1}}}},
+        indexes=[{"e.k": 1}],
+    )
+)

@@ -85,3 +85,21 @@ CASES = [
         collation={"locale": "en", "strength": 2},
     ),
 ]  # fmt: skip
+
+SORT_KEY = {"k": {"$meta": "sortKey"}}
+ENGLISH = {"collation": {"locale": "en"}}
+WORDS = [{"s": "b", "t": "x y", "n": [1]}, {"s": "a", "t": "x", "n": [1]}]
+CASES += [
+    find(WORDS, query, indexes=[{"t": "text"}, {"key": {"s": 1}, **ENGLISH}], **options)
+    for query, options in (
+        ({}, {"hint": "index1", "returnKey": True}),
+        ({}, {"sort": {"s": 1}, "projection": SORT_KEY, **ENGLISH}),
+        ({}, {"sort": {"_id": 1}, "projection": SORT_KEY, "returnKey": True}),
+        (
+            {"$text": {"$search": "x"}},
+            {"sort": {"z": {"$meta": "textScore"}}, "projection": SORT_KEY},
+        ),
+        ({"$text": {"$search": "x"}, "n": 1}, {"projection": {"n.$": 1}}),
+        ({"$where": "true", "n": 1}, {"projection": {"n.$": 1}}),
+    )
+]

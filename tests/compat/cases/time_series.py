@@ -171,3 +171,22 @@ CASES = [
         documents=[{"t": T0}],
     ),
 ]
+
+TEXT = {"$text": {"$search": "a"}}
+CASES += [
+    script(SERIES, FILL, command)
+    for command in (
+        {"find": "c", "filter": TEXT},
+        {"count": "c", "query": TEXT},
+        {"aggregate": "c", "pipeline": [{"$match": TEXT}], "cursor": {}},
+        delete(TEXT),
+        {"count": "c", "limit": 0},
+        {"collMod": "c", "index": {"name": "m_1_t_1", "prepareUnique": True}},
+        {"collMod": "c", "index": {"name": "m_1_t_1", "expireAfterSeconds": 5}},
+    )
+]
+CASES += [
+    script(SERIES, index({"v": 1}), insert({"t": T0, "v": [1]})),
+    script(SERIES, insert({"t": T0, "v": [1]}), index({"v": 1}), ignore=("errmsg",)),
+    script(SERIES, FILL, {"collStats": "c"}, keep=("ns",)),
+]

@@ -1,5 +1,7 @@
 """Validators with their `errInfo`, and `$jsonSchema` as a filter."""
 
+from bson import Binary
+
 from mongoemu_storage.values import make_regex as regex
 from tests.compat.tables import D, L, matching, script
 
@@ -93,4 +95,31 @@ CASES = [
     *(matching(DOTTED, {"$jsonSchema": {"properties": {"a.b": schema}}}) for schema in OF_DOTTED),
     *(matching([{}, *({"a": v} for v in ALL_KINDS)], of_a(schema)) for schema, _ in KEYWORDS),
     *(matching(SAMPLES, of_a(schema)) for schema in MALFORMED),
+]
+
+CIPHERTEXTS = [{"a": 1}, {}, *({"a": Binary(bytes([n, *[0] * 16, 2]), 6)} for n in range(3))]
+ENCRYPTIONS = [
+    *({}, 1, {"x": 1}, {"algorithm": "x"}),
+    *({"bsonType": names} for names in ("string", ["int"], [], 1)),
+    *({"keyId": key} for key in ("/k", "k", 1, [1], [b"k"])),
+]
+CASES += [
+    matching(CIPHERTEXTS, {"$jsonSchema": {"properties": {"a": {name: options}}}})
+    for name in ("encrypt", "encryptMetadata")
+    for options in ENCRYPTIONS
+]
+CASES += [
+    script(
+        {"create": "v", "validator": validator},
+        {
+            "insert": "v",
+            "documents": [{"_id": 1, **CIPHERTEXTS[0]}, {"_id": 2, **CIPHERTEXTS[3]}],
+            "ordered": False,
+        },
+    )
+    for validator in (
+        {"$jsonSchema": {"properties": {"a": {"encrypt": {"bsonType": "int"}}}}},
+        {"$expr": {"$rand": {}}},
+        {"$sampleRate": 0.5},
+    )
 ]
