@@ -114,7 +114,8 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
 
 def _is_raced(plan: Plan) -> bool:
     """If there are several plans, mongod's trial runs read a short result to its end."""
-    return bool(plan.scans) and len(ranked_plans(plan.table, plan.query, 2)) > 1
+    query = plan.query
+    return bool(plan.scans and query.is_unguided) and len(ranked_plans(plan.table, query, 2)) > 1
 
 
 def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
@@ -122,10 +123,11 @@ def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[byt
     options = operation.arguments
     if operation.snapshot is not operation.transaction:
         return None
-    # mongod leaves its cursor open after a full batch.
-    room = options.get("batchSize", FIRST_BATCH_SIZE) - (not options.get("singleBatch"))
-    if (records := plan.at_once(room + 1)) is None or (len(records) > room and not _is_raced(plan)):
+    size = options.get("batchSize", FIRST_BATCH_SIZE)
+    if (records := plan.at_once(size)) is None:
         return None
+    if len(records) == size and not options.get("singleBatch") and not _is_raced(plan):
+        return None  # mongod leaves its cursor open after a full batch
     if encode is raw_bytes and len(records) < 2:
         return raw_bytes(records)
     try:

@@ -179,6 +179,11 @@ CASES += [
         {"getMore": CURSOR, "collection": "c", "batchSize": 1},
         documents=[{}, {}, {}],
     ),
+    script(
+        {"find": "c", "filter": {"a": {"$gt": 0}, "b": 1}, "batchSize": 1, "singleBatch": True},
+        documents=[{"a": 1, "b": 1}, {"a": 2, "b": 1}],
+        indexes=[{"a": 1}, {"b": 1}],
+    ),
     script({"find": "c", "$_requestResumeToken": True}),
     script({"find": "c", "$_resumeAfter": {"$recordId": L(1)}}),
 ]
