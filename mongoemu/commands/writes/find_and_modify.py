@@ -83,6 +83,9 @@ async def find_and_modify(operation: Operation) -> Reply:
     statement = compile_statement(operation, creating=options.get("upsert", False))
     project = None
     if options.get("fields"):
+        if {"$meta": "sortKey"} in options["fields"].values():
+            message = "Cannot use a $meta sortKey projection in findAndModify commands."
+            raise MongoError(codes.BadValue, message)
         project = compile_projection(options["fields"], statement.context, statement.filter)
         if options.get("new") and POSITIONAL in statement.context.features:
             message = "cannot use a positional projection and return the new document"

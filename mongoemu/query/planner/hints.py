@@ -88,7 +88,8 @@ def planning_error(query: Query, code: int, message: str) -> MongoError:
 
 def processing(query: Query) -> str:
     """How mongod starts an error about a whole query."""
-    options = {} if query.projection is None else {"limit": query.limit, "skip": query.skip}
+    is_find = query.projection is not None or query.in_pipeline
+    options = {"limit": query.limit, "skip": query.skip} if is_find else {}
     shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)
     root = query.filter.root
     simple = {"locale": "simple"} if query.in_pipeline else None

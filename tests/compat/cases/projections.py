@@ -3,7 +3,7 @@
 from bson import Regex
 
 from mongoemu_storage.values import RepeatedName
-from tests.compat.tables import NAN, D, L, find, pipeline
+from tests.compat.tables import NAN, D, L, find, pipeline, script
 
 DOCUMENTS = [
     {"b": 2, "a": {"y": 2, "x": 1}, "c": 3},
@@ -102,4 +102,8 @@ CASES += [
         ({"$text": {"$search": "x"}, "n": 1}, {"projection": {"n.$": 1}}),
         ({"$where": "true", "n": 1}, {"projection": {"n.$": 1}}),
     )
+]
+CASES += [
+    script({"findAndModify": "c", "remove": True, "fields": SORT_KEY}, documents=WORDS),
+    pipeline(WORDS, [{"$skip": 1}, {"$limit": 2}], hint="none"),
 ]
