@@ -114,6 +114,9 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     if len(kinds) > _MAX_STAGES:
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
     stages = [compile_stage(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
+    if "$$SEARCH_META" in context.features:
+        message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
+        raise MongoError(6347902, message)
     if place is not None and (refused := _first_refused(stages, place)):
         code, message = _REFUSALS[place]
         raise MongoError(code, message.format(_shown_name(refused)))
