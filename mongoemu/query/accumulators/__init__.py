@@ -38,4 +38,6 @@ def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumu
         raise unsupported(f"the internal accumulator {name}")
     if name not in ACCUMULATORS:
         raise MongoError(15952, f"unknown group operator '{name}'")
+    if name == "$sum" and type(spec[name]) is float:
+        return sums.ConstantSum(name, spec[name], context)
     return ACCUMULATORS[name](name, spec[name], context)

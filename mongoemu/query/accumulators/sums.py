@@ -1,7 +1,9 @@
 """Accumulators that add numbers up: `$sum`, `$count`, `$avg` and the standard deviations."""
 
 import math
+import operator
 from decimal import Decimal
+from functools import reduce
 from typing import Any
 
 from bson import Decimal128, Int64
@@ -151,6 +153,26 @@ class _SumOf(Accumulator):
         if kinds == _INTS:
             return lambda values: integer(sum(values))
         return _sum_of_doubles if kinds == _DOUBLES else None
+
+
+class _PlainSum(State):
+    __slots__ = ("total",)
+
+    def __init__(self) -> None:
+        self.total = 0.0
+
+    def extend(self, values: list[Any]) -> None:
+        self.total = reduce(operator.add, values, self.total)
+
+    def value(self) -> Any:
+        return self.total
+
+
+class ConstantSum(Accumulator):
+    """A group's `$sum` of a constant double, which the classic engine does not compensate."""
+
+    def start(self, group_id: Any) -> State:
+        return Sum() if self.slot_based else _PlainSum()
 
 
 @accumulator("$avg")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from bson import Regex
+
 from mongoemu.query.calendar.formatting import check_format
 from mongoemu.query.context import Variable
 from mongoemu.query.expressions.date_operands import (
@@ -34,10 +36,13 @@ class Check(NamedTuple):
     message: str = ""
     value: Any = None
     fallback: str = ""
+    unless: str = ""  # it is left out if this operand is written
     constant: bool | None = None  # whether it is only for constants, or only for others
 
     def applies(self, cells: Mapping[Any, Variable]) -> bool:
-        return self.operand != "startOfWeek" or cells["unit"].value == "week"
+        if self.operand == "startOfWeek":
+            return bool(cells["unit"].value == "week")
+        return self.unless not in cells
 
 
 def _is_given(value: Any) -> bool:
@@ -215,6 +220,13 @@ def _search(nothing: Any) -> list[Check]:
         Check("input", _is_string, 5073401, "{op}: input must be of type string"),
         Check("regex", _is_present),
         Check("regex", _is_given, value=nothing),
+        Check(
+            "regex",
+            _is_a(str, Regex),
+            5126601,
+            "{op}: regex pattern must have either string or BSON RegEx type",
+            unless="options",
+        ),
         Check("options", _is_present, 5073403, f"{{op}}: {_REGEX_FAILED}"),
         Check(
             "options",

@@ -15,7 +15,7 @@ from mongoemu.query.stages.dependencies import fetched_paths
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.registry import WHOLE, Stage
 from mongoemu.query.stages.reshaping import Projection
-from mongoemu.query.stages.selection import Match, Slice, Sort
+from mongoemu.query.stages.selection import Match, Sort, after_query
 
 _CLASSIC = frozenset(
     "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
@@ -34,9 +34,8 @@ _NO_IDS = (type(None), list, Regex)
 
 def push_down(stages: list[Stage], context: Context) -> None:
     """Mark the groups and simple lookups that follow the query, and the query with them."""
-    start = 0
-    for kind in (Match, Sort, Slice, Projection):
-        start += start < len(stages) and type(stages[start]) is kind
+    rest = after_query(stages)
+    start = len(stages) - len(rest) + (bool(rest) and type(rest[0]) is Projection)
     end = start
     while end < len(stages) and _runs_in_slots(stages[end : end + 2], context):
         end += 1

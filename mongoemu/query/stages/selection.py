@@ -1,7 +1,6 @@
 """Stages that choose and order documents without changing them."""
 
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile
 from typing import Any
 
 from mongoemu.query.context import Context
@@ -153,7 +152,10 @@ class Slice(Stage):
 
 def after_query(stages: list[Stage]) -> list[Stage]:
     """Without the leading stages that become the query, and so read the stored documents."""
-    return list(dropwhile(lambda stage: type(stage) in (Match, Sort, Slice), stages))
+    start = 0
+    for kind in (Match, Sort, Slice):
+        start += start < len(stages) and type(stages[start]) is kind
+    return stages[start:]
 
 
 stage("$match", in_change_stream=True)(Match)

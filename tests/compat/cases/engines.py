@@ -38,6 +38,7 @@ TWO_FAULTS = [
     {"$dateFromParts": {"year": "$s", "hour": "$v"}},
     {"$dateFromParts": {"year": "$s", "hour": "$null"}},
     *({"$dateFromParts": {"year": 2000, "timezone": zone}} for zone in ("$null", "$none")),
+    {"$regexFind": {"input": "$s", "regex": "$n"}},
     {"$regexFindAll": {"input": "$s", "regex": "$none"}},
     {"$regexMatch": {"input": "$s", "regex": "a", "options": "$none"}},
     {"$let": {"vars": {"unread": FAILS}, "in": "$k"}},
@@ -109,6 +110,11 @@ CASES += [
 ]
 
 CASES.append(pipeline(ODD, [JOIN, CLASSIC], indexes=[{"k": 1}], collation={"locale": "en"}))
+
+CASES += [
+    pipeline([{}] * 6, [*before, {"$group": {"_id": 1, "n": {"$sum": 0.1}}}], allowDiskUse=False)
+    for before in ([], [CLASSIC])
+]
 
 # The keys of groups.
 CASES += [

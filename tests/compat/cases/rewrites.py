@@ -100,6 +100,7 @@ CASES += [
         [{"$set": {"o": "$none"}}, {"$unset": "o.x"}, {"$set": {"o": 3}}],
         [{"$project": {"new.x": 1, "r": "$b"}}, {"$set": {"new": 2}}],
         [{"$replaceWith": "$o.x"}],
+        [{"$limit": 1}, {"$sort": {"b": 1}}, {"$replaceWith": 1}],
         [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
     )
 ]
