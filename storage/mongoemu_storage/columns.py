@@ -57,6 +57,8 @@ def kept_by_columns(take_part: _Function) -> _Function:
 @kept_by_columns
 def shapes_of(documents: list[Any]) -> set[tuple[str, ...]]:
     """Each sequence of field names that occurs."""
+    if documents and countOf(map(tuple, documents), first := tuple(documents[0])) == len(documents):
+        return {first}
     return set(map(tuple, documents))
 
 

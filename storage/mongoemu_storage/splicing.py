@@ -4,9 +4,7 @@ A field is found by searching for its type and name. That is sure only where the
 """
 
 import struct
-from collections.abc import Iterable
 from itertools import repeat
-from operator import add
 from typing import Any
 
 from bson import Decimal128, Int64, ObjectId
@@ -102,10 +100,8 @@ class Splice:
     def documents(self) -> list[bytes]:
         if self._framed:
             return self._columns[0]
-        sizes: Iterable[int] = repeat(5)
-        for column in self._columns:
-            sizes = map(add, sizes, map(len, column))
-        return list(map(b"".join, zip(map(_pack_length, sizes), *self._columns, repeat(b"\0"))))
+        bodies = map(b"".join, zip(*self._columns, repeat(b"\0")))
+        return [_pack_length(len(body) + 4) + body for body in bodies]
 
 
 def _field_columns(name: str, values: list[Any]) -> list[list[bytes]]:

@@ -5,18 +5,16 @@ make of them is spliced into the record's bytes.
 """
 
 from collections.abc import Iterable
-from itertools import repeat
-from operator import is_not
 
 from mongoemu.commands.reads.reading import raw_bytes
 from mongoemu.commands.reads.results import check_depth, encode_results, may_be_deep
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.metadata import own_fields
 from mongoemu.query.stages.registry import WHOLE, Stage
-from mongoemu_storage.columns import field_of, shapes_of
+from mongoemu_storage.columns import field_of, kinds_of, shapes_of
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.splicing import NotFound, Splice
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import MISSING, Document, Missing
 
 FEWEST_RECORDS = 16
 
@@ -29,6 +27,7 @@ class Excerpts:
     def __init__(self, read: Iterable[str], changed: Iterable[str]) -> None:
         self._changed = list(dict.fromkeys(changed))
         self._names = list({*read, *self._changed})
+        self._met: set[str] = set()  # the names that some stored document has had
 
     def take(self, records: list[Record]) -> list[Document]:
         """Excerpts, or the whole documents where those cost no more."""
@@ -37,9 +36,11 @@ class Excerpts:
             return documents
         excerpts: list[Document] = [{} for _ in records]
         for name in self._names:
-            for excerpt, value in zip(excerpts, field_of(documents, name)):
-                if value is not MISSING:
-                    excerpt[name] = value
+            if kinds_of(values := field_of(documents, name)) != {Missing}:
+                self._met.add(name)
+                for excerpt, value in zip(excerpts, values):
+                    if value is not MISSING:
+                        excerpt[name] = value
         for excerpt, record in zip(excerpts, records):
             excerpt[_REST] = record
         return excerpts
@@ -70,13 +71,10 @@ class Excerpts:
     def _splice_alike(self, results: list[Document], shape: tuple[str, ...]) -> list[bytes]:
         end = shape.index(_REST)
         records = field_of(results, _REST)
-        splice, stored = Splice(raw_bytes(records)), documents_of(records)
-        for name in self._changed:
-            old = field_of(stored, name)
-            if name in shape[:end]:
-                splice.replace(name, old, field_of(results, name))
-            elif any(map(is_not, old, repeat(MISSING))):
-                splice.replace(name, old, None)
+        splice = Splice(raw_bytes(records))
+        for name in filter(self._met.__contains__, self._changed):
+            new = field_of(results, name) if name in shape[:end] else None
+            splice.replace(name, field_of(documents_of(records), name), new)
         for name in shape[end + 1 :]:
             splice.append(name, field_of(results, name))
         return splice.documents()
