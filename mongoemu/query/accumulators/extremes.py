@@ -23,7 +23,7 @@ from mongoemu.query.expressions.tree import FieldPath, Operation
 from mongoemu.query.indexes.extraction import Path, follow
 from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
-from mongoemu.query.sorting.keys import parallel_arrays
+from mongoemu.query.sorting.keys import parallel_arrays, refuse_symbols
 from mongoemu_storage.columns import missing_as_null
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.order import natively_ordered, order_key
@@ -198,7 +198,8 @@ class _SortedOutput(Ranking):
         sorted_by = [FieldPath(tuple(path.split("."))) for path in paths]
         classic = _sort_by_values(sort, context) if "." in "".join(paths) else sort
         apart = len({path.partition(".")[0] for path in paths}) == len(paths)
-        by_names = apart and any(map(has_position, paths))
+        differs = context.collation or any(map(has_position, paths))
+        by_names = apart and differs and not any(path[0] == "$" for path in paths)
         in_slots = _sort_by_names(sort, context) if by_names else sort
 
         def entries(documents: list[Document]) -> list[Entry]:
@@ -243,7 +244,10 @@ def _sort_by_names(sort: Sort, context: Context) -> Sort:
         for document in documents:
             if sum(type(follow(document, path)[0]) is list for path, _ in fields) > 1:
                 raise parallel_arrays()
-        return [[first(d, path, choose) for d in documents] for path, choose in fields]
+        found = [[first(d, path, choose) for d in documents] for path, choose in fields]
+        if context.collation:
+            refuse_symbols([{"": value} for column in found for value in column], context.collation)
+        return found
 
     return Sort(sort.fields, columns, context.collator)
 

@@ -24,7 +24,7 @@ from mongoemu.query.expressions.registry import (
     special,
     variadic,
 )
-from mongoemu.query.expressions.tree import Constant, Expression, Operation, failed
+from mongoemu.query.expressions.tree import Constant, Expression, Operation, unfoldable
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
@@ -167,7 +167,7 @@ def index_of_array(spec: Any, context: Context) -> Expression:
         if type(array.value) is not list:
             found = f"First argument is of type: {type_name(array.value)}"
             error = MongoError(50809, f"First operand of $indexOfArray must be an array. {found}")
-            return failed("$indexOfArray", operands, error)
+            return unfoldable(expression, error)
     return expression
 
 

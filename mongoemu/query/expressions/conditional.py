@@ -67,10 +67,8 @@ def switch(spec: Any, context: Context) -> Expression:
     default = parse(spec["default"], context) if "default" in spec else None
     if not branches:
         raise MongoError(40068, "$switch requires at least one branch")
-    if UNOPTIMIZED in context.features:
+    if UNOPTIMIZED in context.features or (default is not None and default.failure is not None):
         return _switch(branches, default)
-    if default is not None and default.failure is not None:
-        return unfoldable(_switch(branches, default), default.failure)
     live: list[Branch] = []
     for case, then in branches:
         if type(case) is not Constant:
@@ -104,7 +102,7 @@ def _switch(branches: list[Branch], given: Expression | None) -> Expression:
                 return result(document)
         return default.evaluate(document)
 
-    operands = [*(operand for branch in branches for operand in branch), default]
+    operands = [default, *(operand for branch in branches for operand in branch)]  # as folded
     return Operation("$switch", operands, evaluate, lambda rows: _choose(branches, default, rows))
 
 

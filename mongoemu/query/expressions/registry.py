@@ -14,7 +14,7 @@ from mongoemu.query.expressions.columnwise import (
     Columnwise,
 )
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
-from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation, unfoldable
+from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
 from mongoemu_storage.columns import kinds_of
 from mongoemu_storage.errors import MongoError
@@ -52,7 +52,9 @@ def _parse_unoptimized(parser: Parser, spec: Any, context: Context) -> Expressio
         expression = parser(spec, context)
     finally:
         context.features -= added
-    return unfoldable(expression, None)
+    assert isinstance(expression, Operation)
+    expression.failure = None
+    return expression
 
 
 def operator(

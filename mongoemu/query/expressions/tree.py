@@ -234,8 +234,8 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
     return operation
 
 
-def unfoldable(expression: Expression, error: MongoError | None) -> Expression:
-    """Set its `failure`. Unlike a `failed` one, it runs as usual where nothing is folded."""
+def unfoldable(expression: Expression, error: MongoError) -> Expression:
+    """Unlike one that has `failed`, it runs as usual where nothing is folded."""
     assert isinstance(expression, Operation)
-    expression.failure = error
+    expression.failure = expression.failure or error
     return expression

@@ -12,19 +12,25 @@ from mongoemu.query.stages.dependencies import fetched_paths, keeping
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Stage, Transform
 from mongoemu.query.stages.reshaping import Projection
-from mongoemu.query.stages.selection import Match, Sort, after_query
+from mongoemu.query.stages.selection import Match, Slice, Sort, after_query
 from mongoemu_storage.values import Document
 
 
 def settle_field_order(stages: list[Stage], context: Context) -> None:
     rest = after_query(stages)
-    # Projections at the start that compute nothing work on the stored bytes, which keep no places.
-    changing = list(dropwhile(lambda s: isinstance(s, Projection) and not s.written, rest))
+    changing = list(dropwhile(_keeps_bytes, rest))
     for after, stage in enumerate(changing[:-1], 1):
         if held := {path for path in stage.removed if _is_set_again(path, changing[after:])}:
             stage.hold(held)
     if UNOPTIMIZED not in context.features:
         _drop_unfetched(rest)
+
+
+def _keeps_bytes(stage: Stage) -> bool:
+    """Whether mongod's stage makes stored bytes of stored bytes, which have no places to keep."""
+    if isinstance(stage, Projection):
+        return not stage.written
+    return type(stage) in (Match, Sort, Slice) or stage.name in ("$unionWith", "$densify")
 
 
 def _is_set_again(path: Path, stages: list[Stage]) -> bool:

@@ -1,8 +1,10 @@
 """Sort patterns, and the value by which a document sorts in each of a pattern's fields."""
 
+from __future__ import annotations
+
 import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from bson import ObjectId
 
@@ -26,6 +28,9 @@ from mongoemu_storage.values import (
     Symbol,
     clamped_long,
 )
+
+if TYPE_CHECKING:
+    from mongoemu.query.collation import Collation
 
 _Reader = Callable[[list[Document]], list[Any]]
 
@@ -63,7 +68,7 @@ class SortKeys:
         columns = [read(documents) for read in self._readers]
         if self._collation and any(kinds_of(column) & {dict, list} for column in columns):
             for document, *values in zip(documents, *columns):
-                self._refuse_symbols(document, values)
+                self._refuse_symbols(document, values, self._collation)
         crossing = [index for index in self._paths if list in kinds_of(columns[index])]
         if len(crossing) == 1 and len(self._paths[index := crossing[0]]) == 1:
             columns[index] = self._first_elements(columns[index], self.fields[index][1])
@@ -75,19 +80,14 @@ class SortKeys:
                 columns[index][n] = value
         return columns
 
-    def _refuse_symbols(self, document: Document, values: list[Any]) -> None:
-        """A collation has no key for them. One that stands alone is compared without a key."""
-        has_arrays = list in map(type, values)
-        if has_arrays:
-            values = [{p[-1]: v} for p in self._paths.values() for v in values_at(document, p)]
-        if self._collation and (found := next(_symbols(values, inside=False), None)):
-            fault = f"Cannot index type Symbol with a collation. Failed to index element: {found}."
-            raise MongoError(
-                codes.CannotBuildIndexKeys,
-                f"KeyString format error: {fault}"
-                if has_arrays
-                else f"{fault} Index collation: {render(self._collation.spec)}",
-            )
+    def _refuse_symbols(self, document: Document, values: list[Any], collation: Collation) -> None:
+        """One that stands alone is compared without a key, unless a path meets an array."""
+        if list in map(type, values):
+            paths = self._paths.values()
+            found = [{path[-1]: value} for path in paths for value in values_at(document, path)]
+            refuse_symbols(found, None)
+        else:
+            refuse_symbols([value for value in values if type(value) is dict], collation)
 
     def _first_elements(self, column: list[Any], direction: int) -> list[Any]:
         """An array sorts by its element that sorts first; an empty one as undefined."""
@@ -112,12 +112,22 @@ class SortKeys:
         return rows[0]
 
 
-def _symbols(container: Any, inside: bool = True) -> Iterator[str]:
+def refuse_symbols(container: Any, collation: Collation | None) -> None:
+    """A collation has no key for them. Where mongod makes index keys, it does not name it."""
     for name, value in container.items() if type(container) is dict else enumerate(container):
         if type(value) is dict or type(value) is list:
-            yield from _symbols(value)
-        elif inside and type(value) is Symbol:
-            yield f"{name}: {render(value.text)}"
+            refuse_symbols(value, collation)
+        elif type(value) is Symbol:
+            element = f"{name}: {render(value.text)}"
+            fault = (
+                f"Cannot index type Symbol with a collation. Failed to index element: {element}."
+            )
+            raise MongoError(
+                codes.CannotBuildIndexKeys,
+                f"{fault} Index collation: {render(collation.spec)}"
+                if collation
+                else f"KeyString format error: {fault}",
+            )
 
 
 def parallel_arrays() -> MongoError:

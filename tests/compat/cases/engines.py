@@ -139,7 +139,11 @@ CASES += [
     for order in ({**dict.fromkeys(paths, way), "_id": 1} for way in (1, -1))
 ]
 CASES += [
-    pipeline([{"a": value}], [{"$sort": {"a": 1}}], collation={"locale": "en"})
+    pipeline([{"a": value}], [stage], collation={"locale": "en"})
+    for stage in (
+        {"$sort": {"a": 1}},
+        {"$group": {"_id": 1, "r": {"$top": {"output": 1, "sortBy": {"a": 1}}}}},
+    )
     for value in (Symbol("a"), {"x": Symbol("a")}, [1, Symbol("a")])
 ]
 
@@ -168,6 +172,7 @@ CASES += [
     update([{}], {}, [{"$set": {"r": {"$dateTrunc": {"date": "$none", "unit": 1}}}}]),
     update([{"k": 1}], {}, [{"$set": {"r": {"$regexFind": {"input": "$k", "regex": "("}}}}]),
     update([{}], {}, [{"$set": {"r": "$$SEARCH_META"}}]),
+    update([{}], {}, [{"$set": {"r": {"$indexOfArray": [1, "$k"]}}}]),
     update([{}], {"$expr": 1, "k": {"$mod": []}}, {}, upsert=True),
     update(
         [{}],
@@ -183,6 +188,7 @@ CASES += [
     expression(spec, {"n": 2.0, "k": -5})
     for spec in (
         "$$SEARCH_META",
+        {"$regexFind": {"input": {"$abs": "x"}, "regex": "("}},
         {"$min": [2, "$n"]},
         {"$max": [L(2), {"$max": [2, "$n"]}]},
         {"$sum": [L(2**63 - 1), "$k", 2]},

@@ -99,6 +99,7 @@ CASES += [
         [{"$set": {"z": 1}}, {"$unset": "o.x"}, join(), {"$set": {"o.x": 3}}],
         [{"$set": {"o": "$none"}}, {"$unset": "o.x"}, {"$set": {"o": 3}}],
         [{"$project": {"new.x": 1, "r": "$b"}}, {"$set": {"new": 2}}],
+        [{"$unionWith": "none"}, {"$unset": "w"}, {"$set": {"w": 2}}],
         [{"$replaceWith": "$o.x"}],
         [{"$limit": 1}, {"$sort": {"b": 1}}, {"$replaceWith": 1}],
         [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
