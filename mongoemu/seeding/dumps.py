@@ -30,7 +30,8 @@ def dump_steps(db: str, stem: str, data: Path | None, metadata: Path | None) -> 
     place, options = str(metadata or data), described.get("options", {})
     yield Step(place, db, {"create": name, **options})
     if data is not None:
-        target = Namespace(db, BUCKETS_PREFIX + name if "timeseries" in options else name)
+        has_buckets = data.name.startswith(BUCKETS_PREFIX)
+        target = Namespace(db, BUCKETS_PREFIX + name if has_buckets else name)
         yield from inserts(data, target, _documents(data), **_AS_DUMPED)
     # An index that has no collation would otherwise be given the collection's.
     binary = {"collation": {"locale": "simple"}} if "collation" in options else {}

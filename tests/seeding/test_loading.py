@@ -122,6 +122,16 @@ def test_a_dump_brings_a_time_series_in_its_buckets(tmp_path):
         assert list(client.shop.c.find()) == [bound]
 
 
+def test_measurements_load_without_buckets_too(tmp_path):
+    measurement = {"t": datetime(2020, 1, 1)}
+    files = {
+        "shop/c.metadata.json": '{"options": {"timeseries": {"timeField": "t"}}}',
+        "shop/c.bson": bson.encode(measurement),
+    }
+    with loaded(write(tmp_path, files)) as client:
+        assert list(client.shop.c.find({}, {"_id": 0})) == [measurement]
+
+
 def test_a_dumped_index_does_not_take_on_its_collections_collation(tmp_path):
     index = {"v": 2, "key": {"a": 1}, "name": "a_1"}
     metadata = {"options": {"collation": {"locale": "fr"}}, "indexes": [index]}

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from bson import Int64, MinKey
 
+from mongoemu.commands.catalog.time_series import stored_as
 from mongoemu.commands.names import require_collection
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import COMMANDS, LOCAL, command
@@ -16,7 +17,7 @@ from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, Namespace
+from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.order import compare
 from mongoemu_storage.render import render
 from mongoemu_storage.tables import Table
@@ -132,7 +133,7 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
         "freeStorageSize": 0,
         "capped": bool(limits),
         **limits,
-        **({"timeseries": _buckets(operation, collection)} if "timeseries" in options else {}),
+        **({"timeseries": _buckets(table)} if "timeseries" in options else {}),
         "nindexes": len(index_sizes if "timeseries" in options else collection.indexes),
         "indexDetails": {name: {} for name in index_sizes},
         "indexBuilds": [],
@@ -143,18 +144,14 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
     }
 
 
-def _stored_name(operation: Operation, namespace: Namespace) -> str:
-    collection = operation.collection(namespace)
-    is_series = collection is not None and "timeseries" in collection.options
-    return f"{namespace.db}.{BUCKETS_PREFIX}{namespace.name}" if is_series else str(namespace)
+def _buckets(table: Table) -> Document:
+    """They are counted without being packed, which would take ten times as long."""
+    from mongoemu.commands.catalog.measurements import by_bucket
 
-
-def _buckets(operation: Operation, collection: Collection) -> Document:
-    from mongoemu.commands.catalog.buckets import buckets_table
-
-    name = _stored_name(operation, collection.namespace)
-    buckets = buckets_table(operation, Namespace.parse(name))
-    return {"bucketsNs": name, "bucketCount": buckets.count if buckets else 0}
+    collection = table.collection
+    measurements = [record.document for records in table.scan() for record in records]
+    count = len(by_bucket(collection.options["timeseries"], measurements))
+    return {"bucketsNs": str(stored_as(collection)), "bucketCount": count}
 
 
 @stage("$collStats", source=True, in_transaction=False)
@@ -185,9 +182,9 @@ def _report(operation: Operation, namespace: Namespace, options: Document) -> Do
             raise error.within(f"Unable to retrieve {section} in $collStats stage")
         return table
 
-    node = operation.node
+    node, entry = operation.node, operation.collection(namespace)
     report = {
-        "ns": _stored_name(operation, namespace),
+        "ns": str(namespace if entry is None else stored_as(entry)),
         "host": node.topology.host,
         "localTime": date_from_millis(node.clock.millis()),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mongoemu.commands.catalog.time_series import buckets_of
+from mongoemu.commands.catalog.time_series import stored_as
 from mongoemu.commands.names import check_database, parse_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import LOCAL, command
@@ -11,7 +11,6 @@ from mongoemu.query.pipeline import stage_types
 from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError, code_name
-from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document, is_true
 
 _PARAMETERS = Fields(
@@ -43,7 +42,7 @@ def _chosen(operation: Operation) -> list[Collection]:
     return [
         entry
         for entry in operation.node.catalog
-        if db in (None, entry.namespace.db) and name in (None, _stored_as(entry).name)
+        if db in (None, entry.namespace.db) and name in (None, stored_as(entry).name)
     ]
 
 
@@ -59,10 +58,6 @@ def _check_database(db: str) -> None:
         raise MongoError(13280, f"invalid db name: {db}") from None
 
 
-def _stored_as(entry: Collection) -> Namespace:
-    return buckets_of(entry.namespace) if "timeseries" in entry.options else entry.namespace
-
-
 def _errors(entry: Collection) -> Iterator[Document]:
     for kind in stage_types(entry.options.get("pipeline", [])):
         if not kind.stable:
@@ -71,7 +66,7 @@ def _errors(entry: Collection) -> Iterator[Document]:
     for index in entry.indexes:
         if "text" in index.spec["key"].values() or is_true(index.spec.get("sparse")):
             yield {
-                "ns": str(_stored_as(entry)),
+                "ns": str(stored_as(entry)),
                 "code": codes.APIStrictError,
                 "codeName": code_name(codes.APIStrictError),
                 "errmsg": f"The index with name {index.name} is not allowed in API version 1.",

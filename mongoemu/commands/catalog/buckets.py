@@ -5,30 +5,33 @@ Buckets are not stored: they are packed when they are read, and unpacked when th
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, repeat
+from itertools import count
 from typing import Any
 
 from bson import Binary, ObjectId
 
+from mongoemu.commands.catalog.creation import id_index_spec
 from mongoemu.commands.catalog.measurements import by_bucket
 from mongoemu.commands.catalog.system_views import computed_table
 from mongoemu.commands.catalog.time_series import bucket_options, series_of
 from mongoemu.commands.names import bare_buckets
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.rules import Rules, rules_of
-from mongoemu.commands.writes.batches import Batch
+from mongoemu.commands.writes.batches import MAX_BATCH_SIZE, Batch
 from mongoemu.commands.writes.insert_groups import INSERTED
 from mongoemu.commands.writes.writer import Writer
+from mongoemu.query.indexes import make_index
 from mongoemu_storage import bson_column, codec
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import bad_value, too_large
+from mongoemu_storage.errors import MongoError, bad_value, too_large
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import MISSING, Document, date_from_millis
+from mongoemu_storage.values import INT64_MIN, MISSING, Document, date_from_millis
 
 _FULL_BYTES = 125 * 1024
 _MOST_UNPACKED_BYTES = 2 * codec.MAX_DOCUMENT_BYTES
 _UNCOMPRESSED = 1
+_OPTIONS = {"clusteredIndex": {"v": 2, "key": {"_id": 1}, "name": "_id_", "unique": True}}
 
 
 class _MixedTypes(Exception):
@@ -77,7 +80,7 @@ class _Bucket:
         least, greatest = (
             {name: bound[name] for name in data} for bound in (self.least, self.greatest)
         )
-        least[time] = date_from_millis(start)
+        least[time] = date_from_millis(max(start, INT64_MIN))
         return {
             "_id": ObjectId((start // 1000 % 2**32).to_bytes(4) + suffix),
             "control": {"version": _UNCOMPRESSED, "min": least, "max": greatest},
@@ -101,8 +104,9 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
             if not buckets or not buckets[-1].takes(row, len(raw)):
                 buckets.append(_Bucket(row, len(raw), collator))
         packed += [each.packed(series, start, next(numbers).to_bytes(8)) for each in buckets]
-    source = collection.source._replace(namespace=namespace, options={"clusteredIndex": True})
-    return computed_table(Collection(source, (), collection.log), packed)
+    source = collection.source._replace(namespace=namespace, options=_OPTIONS)
+    index = make_index(id_index_spec(_OPTIONS), namespace)
+    return computed_table(Collection(source, (index,), collection.log), packed)
 
 
 async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
@@ -117,14 +121,15 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
         validator = Rules(operation, writer.namespace, bucket_options(collection.options)).validator
         assert validator is not None
         validator.check([{"_id": ObjectId(), **buckets[index]}])
-        if measurements := _unpacked(collection.options["timeseries"], buckets[index]):
+        series = collection.options["timeseries"]
+        if measurements := await _unpacked(operation, series, buckets[index]):
             writer.insert(measurements)
         return INSERTED
 
     await batch.run_all(statement)
 
 
-def _unpacked(series: Document, bucket: Document) -> list[Document]:
+async def _unpacked(operation: Operation, series: Document, bucket: Document) -> list[Document]:
     metadata = (
         {series["metaField"]: bucket["meta"]} if "metaField" in series and "meta" in bucket else {}
     )
@@ -134,19 +139,34 @@ def _unpacked(series: Document, bucket: Document) -> list[Document]:
         size += len(codec.encode(measurements[-1])) + len(row)
         if size > _MOST_UNPACKED_BYTES:
             raise too_large(size, _MOST_UNPACKED_BYTES)
+        if len(measurements) > MAX_BATCH_SIZE:
+            raise bad_value(f"A bucket has more than {MAX_BATCH_SIZE} measurements")
+        await operation.checkpoint()
     return measurements
 
 
 def _rows(data: Document, time: str) -> Iterator[Document]:
-    """A column is compressed, or else an object whose names are the measurements' numbers."""
-    numbers = data[time] if type(data.get(time)) is dict else ()
-    columns: dict[str, Iterator[Any]] = {}
-    for name, column in data.items():
-        if type(column) is Binary and column.subtype == bson_column.SUBTYPE:
-            columns[name] = bson_column.decompress(column)
-        elif type(column) is dict:
-            columns[name] = map(column.get, numbers, repeat(MISSING))
-        else:
-            raise bad_value(f"The column '{name}' of a bucket must be an object or compressed")
+    times = data.get(time, {})
+    columns = {name: _values(name, column, times) for name, column in data.items()}
     for moment in columns.pop(time, ()):
         yield {time: moment} | {name: next(values, MISSING) for name, values in columns.items()}
+    for name, values in columns.items():
+        if next(values, MISSING) is not MISSING:
+            raise _without_time(name)
+
+
+def _values(name: str, column: Any, times: Any) -> Iterator[Any]:
+    """Either all columns are compressed, or all are objects whose names number the rows."""
+    if type(times) is not dict:
+        if type(column) is not Binary or column.subtype != bson_column.SUBTYPE:
+            raise bad_value(f"The column '{name}' of this bucket must be compressed")
+        return bson_column.decompress(column)
+    if type(column) is not dict:
+        raise bad_value(f"The column '{name}' of this bucket must be an object")
+    if not column.keys() <= times.keys():
+        raise _without_time(name)
+    return (column.get(number, MISSING) for number in times)
+
+
+def _without_time(name: str) -> MongoError:
+    return bad_value(f"The column '{name}' of a bucket has values that have no time")

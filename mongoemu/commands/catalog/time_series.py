@@ -8,6 +8,7 @@ from typing import Any
 
 from mongoemu.query.fields import STRING, Fields, bounded, int32, one_of
 from mongoemu_storage import codes
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.render import render
@@ -225,6 +226,11 @@ def series_of(buckets: Namespace) -> Namespace:
 
 def buckets_of(namespace: Namespace) -> Namespace:
     return Namespace(namespace.db, BUCKETS_PREFIX + namespace.name)
+
+
+def stored_as(entry: Collection) -> Namespace:
+    """Where mongod keeps its documents."""
+    return buckets_of(entry.namespace) if "timeseries" in entry.options else entry.namespace
 
 
 def bucket_view(namespace: Namespace, options: Document) -> Document:

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pymongo
 import pytest
-from pymongo.errors import ExecutionTimeout, OperationFailure
+from bson import Binary, DatetimeMS
+from pymongo.errors import ExecutionTimeout, OperationFailure, WriteError
 
 import mongoemu
 
@@ -42,6 +43,43 @@ def test_buckets_carry_measurements_to_another_collection(client):
     assert [bucket["control"]["max"]["v"] for bucket in buckets] == [2.5, "a", {"x": [2, 3]}]
     client.db["system.buckets.b"].insert_many(buckets)
     assert list(target.find()) == list(source.find())
+
+
+def test_buckets_have_a_clustered_index(client):
+    client.db.create_collection("c", timeseries=SERIES).insert_one({"t": datetime(2020, 1, 1)})
+    found = client.db["system.buckets.c"].find_one(hint=[("_id", 1)], show_record_id=True)
+    assert found["_id"].binary in found["$recordId"]
+    assert client.db.command("validate", "system.buckets.c")["valid"]
+
+
+def test_the_earliest_date_has_a_bucket(client):
+    client.db.create_collection("c", timeseries=SERIES).insert_one({"t": DatetimeMS(-(2**63))})
+    assert client.db["system.buckets.c"].estimated_document_count() == 1
+
+
+def column(repeats):
+    """One date, and then runs that each repeat it 30,720 times."""
+    return Binary(b"\x09\0" + bytes(8) + (b"\x8f" + (b"\xff" + bytes(7)) * 16) * repeats + b"\0", 7)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"t": column(0), "v": {"0": 1}}, "must be compressed"),
+        ({"t": {"0": datetime(2020, 1, 1)}, "v": column(0)}, "must be an object"),
+        ({"t": {"0": datetime(2020, 1, 1)}, "v": {"1": 1}}, "values that have no time"),
+        ({"t": column(0), "v": column(1)}, "values that have no time"),
+        ({"v": {"0": 1}}, "values that have no time"),
+        ({"t": column(1000)}, "more than 100000 measurements"),
+    ],
+)
+def test_a_bucket_that_cannot_be_unpacked_whole_is_refused(client, data, message):
+    series = client.db.create_collection("c", timeseries=SERIES)
+    bound = {"t": datetime(2020, 1, 1)}
+    bucket = {"control": {"version": 2, "min": bound, "max": bound}, "data": data}
+    with pytest.raises(WriteError, match=message):
+        client.db["system.buckets.c"].insert_one(bucket)
+    assert series.count_documents({}) == 0
 
 
 def test_changes_to_buckets_are_refused_by_name(client):
