@@ -46,7 +46,9 @@ def over_a(operator, **options):
 
 PAIR = ["$a", "$b"]
 PARTS = {"year": "$a", "month": "$b", "minute": 5, "millisecond": "$b"}
+UNFOLDED = {"$firstN": {"n": 3, "input": over_a("$map", **{"in": {"$max": [1.0, "$$this"]}})}}
 SHORTCUTS = [
+    (ARRAYS, [[]], [UNFOLDED]),
     (NUMBERS, NUMBERS, on(PAIR, "add subtract multiply divide mod gt eq max sum avg")),
     (NUMBERS, NUMBERS, on(["$a", "$b", "$a"], "add multiply")),
     (NUMBERS, NUMBERS, on([{"$multiply": PAIR}, 1], "round trunc add")),

@@ -20,16 +20,24 @@ class Rows:
     """A row is a document and each variable's value, or one value if the body reads no more."""
 
     def __init__(self, spec: Any, body: Expression, names: list[str], context: Context) -> None:
-        self._spec, self._first, self._names, self._context = spec, body, names, context
+        self._spec, self._first, self._names = spec, body, names
+        self._context = context.apart(*context.features)  # `UNOPTIMIZED` may be gone later
+        self._body: Expression | None = None
 
     @cached_property
     def bare(self) -> bool:
         kinds = set(map(type, self._first.walk()))
         return len(self._names) == 1 and kinds.isdisjoint((FieldPath, ElementPath))
 
-    @cached_property
+    @property
     def body(self) -> Expression:
         """Compiled a second time, and only once a batch needs it."""
+        # Folding may give way to another thread, and Python 3.11's `cached_property` holds a lock.
+        if self._body is None:
+            self._body = self._compile()
+        return self._body
+
+    def _compile(self) -> Expression:
         if self.bare:
             return parse(self._spec, self._context.scope({self._names[0]: Element()}))
         outer = dict.fromkeys(("CURRENT", "ROOT"), Element()) | self._context.variables
