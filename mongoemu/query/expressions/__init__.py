@@ -26,7 +26,7 @@ def bind_let(spec: Document | None, context: Context) -> Context:
     for name, item in (spec or {}).items():
         _check_let_name(name)
         expression = parse(item, context)
-        if expression.paths():
+        if expression.paths() or any(node.name == "$meta" for node in expression.walk()):
             raise MongoError(
                 4890500,
                 "Command let Expression tried to access a field, but this is not allowed because"

@@ -42,6 +42,7 @@ COMMAND = [
     script(aggregate(hint="none"), documents=ROWS, ignore=("errmsg",)),
     reading(aggregate(MATCH, collation=CASELESS)),
     reading(aggregate({"$set": {"v": "$$v"}}, let={"v": {"$add": [1, 2]}})),
+    reading(aggregate({"$set": {"v": "$$v"}}, let={"v": [{"$meta": "randVal"}]})),
     reading(aggregate(on="missing", cursor={"batchSize": 0})),
     reading(aggregate({"$limit": 3}, cursor={"batchSize": 3}), GET_MORE),
     reading(aggregate({"$unwind": "$a"}, cursor={"batchSize": 3}), GET_MORE),
