@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from mongoemu_storage.values import MISSING, Document
 
@@ -67,6 +67,10 @@ class Environment(Protocol):
 
     def rest(self) -> None:
         """The query is waiting, so its driver should not come back at once."""
+
+
+NO_OPERATION = cast(Environment, None)
+"""For what outlives the operation that compiles it, and needs nothing of one."""
 
 
 class Variable:

@@ -72,16 +72,11 @@ def own_fields(document: Document) -> Document:
 
 def require_metadata(context: Context) -> None:
     features = context.features
-    if (
-        not features.isdisjoint(_ASKING)
-        and METADATA not in features
-        and UNOPTIMIZED not in features
-    ):
-        for wanted, source, words in _SOURCES:
-            if wanted in features and source not in features:
-                raise MongoError(40218, f"query requires {words} metadata, but it is not available")
-        for name in () if OF_RECORDS in features else _OF_RECORDS:
-            if f"$meta:{name}" in features:
-                raise unsupported(
-                    f"{{$meta: '{name}'}} outside a find or a pipeline on one collection"
-                )
+    if features.isdisjoint(_ASKING) or METADATA in features or UNOPTIMIZED in features:
+        return
+    for wanted, source, words in _SOURCES:
+        if wanted in features and source not in features:
+            raise MongoError(40218, f"query requires {words} metadata, but it is not available")
+    for name in () if OF_RECORDS in features else _OF_RECORDS:
+        if f"$meta:{name}" in features:
+            raise unsupported(f"{{$meta: '{name}'}} outside a find or a pipeline on one collection")

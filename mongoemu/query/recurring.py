@@ -5,9 +5,9 @@ What they compile to holds nothing of an operation, so it is made once for all.
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
-from mongoemu.query.context import Context, Environment
+from mongoemu.query.context import NO_OPERATION, Context
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document
 
@@ -34,4 +34,4 @@ class Recurring(Generic[Compiled]):
         return self._compiled(*spec.items())
 
     def _compile_items(self, *items: tuple[str, Any]) -> Compiled:
-        return self._compile(dict(items), Context(cast(Environment, None), Namespace("", "")))
+        return self._compile(dict(items), Context(NO_OPERATION, Namespace("", "")))

@@ -124,13 +124,11 @@ def is_in(spec: Any, context: Context) -> Expression:
     collator, choices = context.collator, operands[1]
     if type(choices) is Constant and type(choices.value) is list:
         keys = {order_key(item, collator) for item in choices.value}
-        columnwise = partial(_all_in, keys, collator)
-        return call(
-            "$in",
-            lambda value, _: order_key(value, collator) in keys,
-            operands,
-            columnwise=columnwise,
-        )
+
+        def is_listed(value: Any, _: Any) -> bool:
+            return order_key(value, collator) in keys
+
+        return call("$in", is_listed, operands, columnwise=partial(_all_in, keys, collator))
 
     def contains(value: Any, array: Any) -> bool:
         if type(array) is not list:

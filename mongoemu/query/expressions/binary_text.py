@@ -8,9 +8,7 @@ from uuid import UUID
 from bson.binary import OLD_BINARY_SUBTYPE, UUID_SUBTYPE
 
 from mongoemu.query.expressions.casts import failure
-from mongoemu.query.expressions.text_sizes import (
-    checked_text,
-)
+from mongoemu.query.expressions.text_sizes import checked_text
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.values import binary_data, binary_subtype, make_binary

@@ -14,13 +14,7 @@ from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import (
-    MISSING,
-    NUMBER_TYPES,
-    TYPE_CODES,
-    is_nullish,
-    type_name,
-)
+from mongoemu_storage.values import MISSING, NUMBER_TYPES, TYPE_CODES, is_nullish, type_name
 
 _REQUIRED = (codes.FailedToParse, "Missing '{name}' parameter to {op}")
 _CONVERT = Arguments(

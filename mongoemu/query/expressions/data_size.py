@@ -4,9 +4,7 @@ from typing import Any
 
 from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
-from mongoemu.query.expressions.text_sizes import (
-    byte_length,
-)
+from mongoemu.query.expressions.text_sizes import byte_length
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError, too_large
 from mongoemu_storage.render import render

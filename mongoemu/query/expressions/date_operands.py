@@ -13,6 +13,10 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import DATE_TYPES, date_from_millis, is_nullish, type_name
 
 DATE_LIKE_TYPES = DATE_TYPES | {ObjectId, Timestamp}
+DATE_PARTS = (
+    *("$year", "$month", "$dayOfMonth", "$hour", "$minute", "$second", "$millisecond", "$week"),
+    *("$dayOfYear", "$dayOfWeek", "$isoWeekYear", "$isoWeek", "$isoDayOfWeek"),
+)
 
 _WEEKDAYS = {name: n for n, full in enumerate(WEEKDAY_NAMES) for name in (full, full[:3])}
 

@@ -4,15 +4,12 @@ from contextlib import suppress
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.date_operands import DATE_PARTS
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.tree import Constant
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import MISSING, Document
 
-_DATE_PARTS = """
-    $year $month $dayOfMonth $hour $minute $second $millisecond $dayOfYear $dayOfWeek $week
-    $isoWeekYear $isoWeek $isoDayOfWeek
-"""
 _WITH_NAMED_OPERANDS = """
     $let $map $filter $reduce $switch $zip $sortArray $convert $function $getField $setField
     $unsetField $trim $ltrim $rtrim $replaceOne $replaceAll $regexMatch $regexFind $regexFindAll
@@ -62,7 +59,7 @@ def _operator(name: str, operand: Any, context: Context) -> Document:
         name, operand = "$convert", {"input": operands[0], "to": _CASTS[name], **form}
     elif name == "$cond" and type(operand) is dict:
         operands = [operand["if"], operand["then"], operand["else"]]
-    elif name in _DATE_PARTS.split():
+    elif name in DATE_PARTS:
         is_named = type(operand) is dict and "date" in operand
         return {name: _named(operand if is_named else {"date": operands[0]}, context)}
     if name in _WITH_NAMED_OPERANDS.split() and type(operand) is dict:

@@ -144,12 +144,7 @@ def is_subset(spec: Any, context: Context) -> Expression:
         members = fixed or _members(right, collator)
         return all(order_key(item, collator) in members for item in left)
 
-    return call(
-        "$setIsSubset",
-        evaluate,
-        operands,
-        columnwise=None if collator else _SUBSETS,
-    )
+    return call("$setIsSubset", evaluate, operands, columnwise=None if collator else _SUBSETS)
 
 
 @special("$setEquals")

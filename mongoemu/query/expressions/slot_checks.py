@@ -10,6 +10,7 @@ from mongoemu.query.calendar.formatting import check_format
 from mongoemu.query.context import Variable
 from mongoemu.query.expressions.date_operands import (
     DATE_LIKE_TYPES,
+    DATE_PARTS,
     as_unit,
     as_week_start,
     as_zone,
@@ -20,10 +21,8 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import DATE_TYPES, MISSING, NUMBER_TYPES, Missing, is_nullish
 
 EACH = None
-DATE_PARTS = (
-    *("$year", "$month", "$dayOfMonth", "$hour", "$minute", "$second", "$millisecond", "$week"),
-    *("$dayOfYear", "$dayOfWeek", "$isoWeekYear", "$isoWeek", "$isoDayOfWeek"),
-)
+"""In the place of a check's operand: it applies to all."""
+
 Test = Callable[[Any], bool]
 
 

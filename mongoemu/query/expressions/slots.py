@@ -8,8 +8,9 @@ from functools import cache
 from typing import Any
 
 from mongoemu.query.context import SLOT_BASED, Context, Variable
+from mongoemu.query.expressions.date_operands import DATE_PARTS
 from mongoemu.query.expressions.parser import Parser, parse
-from mongoemu.query.expressions.slot_checks import CHECKS, DATE_PARTS, EACH, Check
+from mongoemu.query.expressions.slot_checks import CHECKS, EACH, Check
 from mongoemu.query.expressions.slot_errors import slot_error
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu_storage.errors import MongoError

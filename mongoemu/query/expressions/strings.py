@@ -9,12 +9,7 @@ from mongoemu.query.expressions.columnwise import Columnwise, all_are, is_consta
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.positions import coerce_to_long, search_range
 from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
-from mongoemu.query.expressions.text_sizes import (
-    SURELY_SHORT,
-    byte_length,
-    check_length,
-    utf8,
-)
+from mongoemu.query.expressions.text_sizes import SURELY_SHORT, byte_length, check_length, utf8
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.errors import MongoError

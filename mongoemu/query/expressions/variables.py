@@ -8,9 +8,7 @@ from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
 from mongoemu.query.expressions.rows import Rows, fits_rows
-from mongoemu.query.expressions.text_sizes import (
-    checked_text,
-)
+from mongoemu.query.expressions.text_sizes import checked_text
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError

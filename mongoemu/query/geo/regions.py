@@ -69,9 +69,8 @@ class GeoMatch(PathNode):
     def test(self, value: Any) -> bool:
         location, region = stored_location(value), self.region
         if isinstance(location, tuple):
-            return (isinstance(region, Rectangle) or is_on_earth(location)) and self._holds(
-                location
-            )
+            comparable = isinstance(region, Rectangle) or is_on_earth(location)
+            return comparable and self._holds(location)
         if location is None or isinstance(region, Rectangle):
             return False
         if self.operator == "$geoWithin":

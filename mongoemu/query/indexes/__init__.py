@@ -1,9 +1,7 @@
 """What indexes mean: their specifications, and the keys that each kind makes of a document."""
 
-from typing import cast
-
 from mongoemu.query.collation import parse_collation
-from mongoemu.query.context import Context, Environment
+from mongoemu.query.context import NO_OPERATION, Context
 from mongoemu.query.indexes.definitions import Definition, kind_of
 from mongoemu.query.indexes.duplicates import duplicate_key_error
 from mongoemu_storage.indexes import Index
@@ -12,13 +10,10 @@ from mongoemu_storage.values import Document
 
 __all__ = ["Definition", "duplicate_key_error", "make_index"]
 
-# An index outlives the operation that makes it, and nothing in its specification needs one.
-_NO_OPERATION = cast(Environment, None)
-
 
 def make_index(spec: Document, namespace: Namespace) -> Index:
     """An empty index from a specification that has been checked and normalised."""
     collation = parse_collation(spec["collation"]) if "collation" in spec else None
-    definition = kind_of(spec["key"])(spec, Context(_NO_OPERATION, namespace, collation))
+    definition = kind_of(spec["key"])(spec, Context(NO_OPERATION, namespace, collation))
     roots = () if definition.partial else definition.roots()
     return Index(spec, definition.key_maker(), definition, roots, definition.one_key_each)

@@ -45,8 +45,9 @@ def check_storage_engine(options: Any) -> None:
         if name != "wiredTiger":
             message = f"{name} is not a registered storage engine for this server"
             raise MongoError(codes.InvalidOptions, message)
-        for option in value.keys() - {"configString"}:
-            raise MongoError(codes.InvalidOptions, f"'{option}' is not a supported option.")
+        for option in value:
+            if option != "configString":
+                raise MongoError(codes.InvalidOptions, f"'{option}' is not a supported option.")
         _check_config_string(value.get("configString", ""))
 
 

@@ -24,7 +24,6 @@ from mongoemu_storage.values import INT64_MAX, Document, RepeatedName
 Range = tuple[IndexKey, IndexKey | None]
 """`low <= key < high`, or the one key `low` if `high` is None."""
 
-
 _MOST_RANGES = 50_000  # of several fields' points combined; beyond it, keys are checked instead
 _SAMPLED_RANGES = 16
 

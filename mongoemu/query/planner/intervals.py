@@ -9,13 +9,7 @@ from bson import Code, DatetimeMS, MaxKey, MinKey, ObjectId, Timestamp
 from mongoemu.query.indexes.keys import AFTER, descending
 from mongoemu_storage import order
 from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import (
-    INT64_MAX,
-    INT64_MIN,
-    UNDEFINED,
-    DBPointer,
-    make_regex,
-)
+from mongoemu_storage.values import INT64_MAX, INT64_MIN, UNDEFINED, DBPointer, make_regex
 
 Cut = tuple[Any, ...]
 """A place between keys: an order key stands just before its value, and with `AFTER` just past."""

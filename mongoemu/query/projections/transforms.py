@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Container
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from mongoemu.query.expressions import Expression
+from mongoemu.query.expressions.columnwise import regrouped
 from mongoemu_storage.columns import elements_of, ends_of, field_of, kinds_of, shapes_of
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import MISSING, Document, Missing
 
 Tree = dict[str, Any]
 """By field name: True to keep it, False to drop it, an `Expression`, or a tree for its inside."""
@@ -159,8 +159,8 @@ def _inside(of_objects: Transform, of_scalar: Callable[[Any], Any]) -> _Reshape:
             return of_objects(values)
         if kinds == {list}:
             elements = reshape(elements_of(values))
-            arrays = [elements[start:end] for start, end in pairwise([0, *ends_of(values)])]
-            if type(MISSING) in kinds_of(elements):
+            arrays = regrouped(elements, ends_of(values))
+            if Missing in kinds_of(elements):
                 return [[item for item in array if item is not MISSING] for array in arrays]
             return arrays
         nested = {

@@ -125,10 +125,8 @@ class GeoNear(Stage):
         elif self._key is None:
             code, message = 5892921, f"Must specify 'key' option {_ON_SERIES}"
         elif self._location_path is not None and not is_metadata:
-            code, message = (
-                5860208,
-                "$geoNear 'includeLocs' is not supported on time-series metrics",
-            )
+            code = 5860208
+            message = "$geoNear 'includeLocs' is not supported on time-series metrics"
         else:
             return is_metadata
         raise MongoError(code, message).within(OPTIMIZING)

@@ -5,13 +5,7 @@ from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
-from mongoemu.query.stages.registry import (
-    BATCH_SIZE,
-    Batches,
-    Stage,
-    in_batches,
-    stage,
-)
+from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table

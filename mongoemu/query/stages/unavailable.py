@@ -48,11 +48,7 @@ REFUSALS = {
         )
     },
 }
-MISSING_STAGES = (
-    "$listCachedAndActiveUsers",
-    "$listSampledQueries",
-    "$queryStats",
-)
+MISSING_STAGES = ("$listCachedAndActiveUsers", "$listSampledQueries", "$queryStats")
 
 
 def _refuse(name: str, spec: Any, context: Context) -> NoReturn:

@@ -32,7 +32,11 @@ class Window:
         self.lower = lower
         self.upper = upper
         self.position: Expression = Constant(None)
-        self.ahead = max(upper, 0) if type(self) is Window and upper is not None else None
+
+    @property
+    def ahead(self) -> int | None:
+        """How many rows past its own a window reaches; None if that may be any number."""
+        return None if self.upper is None else max(self.upper, 0)
 
     def spans(self, positions: Column) -> Iterator[Span]:
         """A span for each row, given the column of `position`."""
@@ -58,6 +62,10 @@ class _RangeWindow(Window):
         super().__init__(lower, upper)
         self.unit = unit
         self.position = position
+
+    @property
+    def ahead(self) -> None:
+        return None
 
     def spans(self, positions: Column) -> Iterator[Span]:
         if not kinds_of(positions) <= (DATE_TYPES if self.unit else NUMBER_TYPES):
