@@ -246,12 +246,16 @@ class _AutoBuckets(Stage):
             yield []
         ordered = list(map(values.__getitem__, order))
         buckets = list(self._divide(ordered, ordering_of(values, self._collator)))
-        yield from self._accumulate(documents, order, buckets)
-
-    def _accumulate(self, documents: list[Document], order: list[int], buckets: Buckets) -> Batches:
         positions = cache(lambda: dict(zip(map(id, documents), range(len(documents)))))
         for accumulator in self._outputs.values():
             accumulator.position_of = lambda document: positions()[id(document)]
+        try:
+            yield from self._accumulate(documents, order, buckets)
+        except MongoError:  # mongod gives the buckets before the one that fails
+            for bucket in buckets:
+                yield from self._accumulate(documents, order, [bucket])
+
+    def _accumulate(self, documents: list[Document], order: list[int], buckets: Buckets) -> Batches:
         results = [{"_id": bounds, **dict.fromkeys(self._outputs)} for _, bounds in buckets]
         for positional in {output.positional for output in self._outputs.values()}:
             groups = Groups({n: o for n, o in self._outputs.items() if o.positional is positional})

@@ -60,7 +60,7 @@ class Projection(Stage):
         return None
 
     def needs(self) -> set[Path]:
-        kept = [path for path, node in self._leaves if node is True]
+        kept = [path for path, node in self._leaves if node is True and self.includes]
         entered = [path[:1] for path in self.written if len(path) > 1]
         return {*kept, *entered}.union(*(each.paths() for each in self.expressions()))
 
@@ -207,7 +207,7 @@ class ReplaceRoot(Stage):
     def _as_fetched(self, document: Document) -> Document:
         """mongod's message shows only the fields that the pipeline has read or made."""
         earlier = after_query(self._earlier)
-        if earlier and earlier[-1].slot_based and not self.needs():
+        if earlier and earlier[-1].slot_based and earlier[-1].name != "$count" and not self.needs():
             return {}
         fetched = fetched_paths([*earlier, self])
         if fetched is None or UNOPTIMIZED in self._features or any(s.replaces for s in earlier):

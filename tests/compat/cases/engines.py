@@ -116,6 +116,9 @@ CASES += [
     for before in ([], [CLASSIC])
 ]
 
+TWO_BUCKETS = {"groupBy": "$s", "buckets": 2, "output": {"r": {"$sum": FAILS}}}
+CASES.append(pipeline(ROWS, [{"$bucketAuto": TWO_BUCKETS}, {"$limit": 1}]))
+
 # The keys of groups.
 CASES += [
     pipeline([{}, {"o": UNDEFINED}], [*before, {"$group": {"_id": key}}], unordered=True)

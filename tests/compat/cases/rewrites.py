@@ -101,6 +101,8 @@ CASES += [
         [{"$project": {"new.x": 1, "r": "$b"}}, {"$set": {"new": 2}}],
         [{"$unionWith": "none"}, {"$unset": "w"}, {"$set": {"w": 2}}],
         [{"$replaceWith": "$o.x"}],
+        [{"$project": {"o.y": 0, "_id": 1}}, {"$replaceWith": "$o.x"}],
+        [{"$count": "n"}, {"$replaceWith": 1}],
         [{"$limit": 1}, {"$sort": {"b": 1}}, {"$replaceWith": 1}],
         [{"$set": {"r": "$b"}}, {"$replaceWith": "$w"}],
     )
