@@ -176,10 +176,8 @@ def check_write_concern(operation: Operation) -> None:
     command = operation.command
     if not command.write_concern:
         raise _invalid("Command does not support writeConcern")
-    is_ending, in_transaction = (
-        command.name.endswith("Transaction"),
-        "autocommit" in operation.arguments,
-    )
+    is_ending = command.name.endswith("Transaction")
+    in_transaction = "autocommit" in operation.arguments
     if in_transaction and not is_ending:
         raise _invalid("writeConcern is not allowed within a multi-statement transaction")
     given = operation.arguments["writeConcern"]

@@ -121,3 +121,9 @@ def without_secrets(operation: Operation) -> Document:
     if operation.command.name not in _COMMANDS_WITH_SECRETS:
         return body
     return {name: "xxx" if name in _SECRET_FIELDS else value for name, value in body.items()}
+
+
+def without_sequences(operation: Operation) -> Document:
+    """The command as `currentOp` and refusals show it, with its secrets masked too."""
+    shown = without_secrets(operation)
+    return {name: value for name, value in shown.items() if name not in operation.sequences}

@@ -16,6 +16,7 @@ from mongoemu.commands.access.request import Request
 from mongoemu.commands.cursors import Cursor
 from mongoemu.commands.node import Node
 from mongoemu.commands.operation import Operation
+from mongoemu.commands.traces import without_sequences
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -84,14 +85,9 @@ class Guard:
 
 
 def _refusal(operation: Operation) -> str:
-    body = operation.body
     if operation.command.name == "getMore":
-        return f"not authorized for getMore with cursor id {body['getMore']:d}"
+        return f"not authorized for getMore with cursor id {operation.body['getMore']:d}"
     if operation.command.name == "listDatabases":
         return "Insufficient permissions to list all databases"
-    shown = {
-        name: "xxx" if name == "pwd" else value
-        for name, value in body.items()
-        if name not in operation.sequences
-    }
-    return f"not authorized on {operation.db} to execute command {render(shown)}"
+    shown = render(without_sequences(operation))
+    return f"not authorized on {operation.db} to execute command {shown}"

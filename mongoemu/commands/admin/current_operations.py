@@ -11,6 +11,7 @@ from mongoemu.commands.node import Client, Node
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.sessions import Session
 from mongoemu.commands.table import LOCAL, command
+from mongoemu.commands.traces import without_sequences
 from mongoemu.query.context import Context
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.filters import compile_filter
@@ -41,7 +42,6 @@ _KINDS = {
     "update": "update",
     "delete": "remove",
 }
-_SECRETS = ("pwd", "payload", "speculativeAuthenticate")
 _TRUNCATED_BYTES = 1024
 
 
@@ -51,11 +51,7 @@ def _time_text(seconds: float) -> str:
 
 
 def _shown_command(operation: Operation, truncated: bool) -> Document:
-    shown = {
-        name: "xxx" if name in _SECRETS else value
-        for name, value in operation.body.items()
-        if name not in operation.sequences
-    }
+    shown = without_sequences(operation)
     if not truncated or len(codec.encode(shown)) <= _TRUNCATED_BYTES:
         return shown
     comment = {"comment": shown["comment"]} if "comment" in shown else {}

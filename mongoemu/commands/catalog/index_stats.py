@@ -52,11 +52,13 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
         raise MongoError(codes.FailedToParse, message)
+    may_contain = "$planCacheStats parameters object may contain"
     for name, value in spec.items():
-        problem = f"only 'allHosts' field. Found: {name}" if name != "allHosts" else None
-        if problem or len(spec) > 1:
-            message = "$planCacheStats parameters object may contain "
-            raise MongoError(codes.FailedToParse, message + (problem or "at most one field."))
+        if name != "allHosts":
+            message = f"{may_contain} only 'allHosts' field. Found: {name}"
+            raise MongoError(codes.FailedToParse, message)
+        if len(spec) > 1:
+            raise MongoError(codes.FailedToParse, f"{may_contain} at most one field.")
         if type(value) is not bool:
             raise MongoError(13111, f"wrong type for field (allHosts) {type_name(value)} != bool")
         if value:

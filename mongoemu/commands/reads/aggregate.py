@@ -5,6 +5,7 @@ from typing import Any
 from mongoemu.commands import arguments, names
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import Aggregation
+from mongoemu.commands.reads.pipeline_replies import pipeline_reply
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
 from mongoemu.commands.transactions import check_namespace_in_transaction
 from mongoemu.query import fields
@@ -63,7 +64,7 @@ async def aggregate(operation: Operation) -> Reply:
         return await open_change_stream(operation)
     names.check_uuid(operation)
     aggregation = Aggregation(operation, specs, options.get("hint"))
-    return await aggregation.reply(options.get("cursor", {}).get("batchSize"))
+    return await pipeline_reply(aggregation, options.get("cursor", {}).get("batchSize"))
 
 
 def check_request(operation: Operation) -> None:

@@ -1,8 +1,7 @@
-"""A pipeline compiled for a command's collection or view, and the ways to run it."""
+"""A pipeline compiled for a command's collection or view, and how its stages are fed."""
 
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from itertools import chain
 from typing import Any
 
 from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
@@ -12,22 +11,11 @@ from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
     statistics,
 )
 from mongoemu.commands.catalog import catalog_stage, index_stats  # noqa: F401 (so do these)
-from mongoemu.commands.cursors import (
-    SURELY_FITS,
-    BatchCursor,
-    Cursor,
-    documents_cursor,
-    first_reply,
-    only_reply,
-)
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.excerpts import FEWEST_RECORDS, Excerpts, excerpts_for
-from mongoemu.commands.reads.plan_cursors import PipelineInput, PlanCursor
+from mongoemu.commands.reads.plan_cursors import PipelineInput
 from mongoemu.commands.reads.projected import with_metadata
-from mongoemu.commands.reads.reading import make_plan, may_use_disk, raw_bytes, reading_context
-from mongoemu.commands.reads.results import encode_results
+from mongoemu.commands.reads.reading import make_plan, may_use_disk, reading_context
 from mongoemu.commands.rules import collation_of
-from mongoemu.commands.table import Pieces
 from mongoemu.query.context import NO_DISK, Context
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
@@ -43,7 +31,7 @@ from mongoemu.query.planner.steps import Records
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
-from mongoemu.query.turns import in_turns, may_be_slow
+from mongoemu.query.turns import in_turns
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of
@@ -51,17 +39,12 @@ from mongoemu_storage.values import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
 _FROM_THE_PLAN = ("$meta:indexKey", "$meta:recordId", "$meta:sortKey")
-_FEW_STEPS = 8
-_FEW_RESULTS = 8  # each may be as large as a reply
 _Take = Callable[[list[Record]], list[Document]]
 _CHOOSING_SCAN = "Failed to determine whether query system can provide a DISTINCT_SCAN grouping"
 
 
 class Aggregation:
     """`query` does the work of the leading stages through the planner, and `stages` the rest."""
-
-    _excerpts: Excerpts | None = None
-    _weighed_excerpts = False  # not until there are enough records to be worth it
 
     def __init__(self, operation: Operation, specs: list[Document], hint: Any = None) -> None:
         self.operation = operation
@@ -101,22 +84,23 @@ class Aggregation:
     def batches(self, plan: Plan | None, take: _Take = column_of) -> Batches:
         if plan is None:
             batches = run_stages(self.stages, iter(()))
-        elif drawn := self._drawn(plan):
+        elif drawn := self.drawn(plan):
             batches = run_stages(self.stages[1:], in_batches(documents_of(drawn)))
         elif self.stages and _only_counts(self.stages[0]):
             batches = run_stages(self.stages, _blanks(plan))
         else:
-            return PipelineInput(self.operation, plan).results(partial(self._run, plan, take))
+            return PipelineInput(self.operation, plan).results(partial(self.run, plan, take))
         return in_turns(batches, self.context)
 
-    def _run(self, plan: Plan, take: _Take, records: Records) -> Batches:
-        return in_turns(run_stages(self.stages, self._documents(plan, take, records)), self.context)
+    def run(self, plan: Plan, take: _Take, records: Records) -> Batches:
+        return in_turns(run_stages(self.stages, self.inputs(plan, take, records)), self.context)
 
-    def _drawn(self, plan: Plan) -> list[Record] | None:
+    def drawn(self, plan: Plan) -> list[Record] | None:
+        """The records of a leading `$sample`, if they can be picked without a scan."""
         first = self.pipeline.stages[0] if self.pipeline.stages else None
         return first.draw(plan.table) if isinstance(first, Sample) else None
 
-    def _documents(self, plan: Plan, take: _Take, records: Records) -> Batches:
+    def inputs(self, plan: Plan, take: _Take, records: Records) -> Batches:
         first = self.stages[0] if self.stages else None
         if wanted := self._wanted_metadata(first):
             return ([with_metadata(plan, r, wanted) for r in each] for each in records)
@@ -143,74 +127,6 @@ class Aggregation:
                 await self.operation.checkpoint()
         except MongoError as error:
             raise error.within(EXECUTING) from None
-
-    async def reply(self, batch_size: int | None) -> Pieces:
-        operation, namespace = self.operation, self.operation.namespace
-        cursor: Cursor
-        if self.stages and self.stages[-1].writes:
-            from mongoemu.commands.reads.pipeline_output import write_output
-
-            await write_output(self)
-            return await first_reply(documents_cursor(operation, namespace, []))
-        plan = await self.start()
-        if plan is not None and batch_size is None and (few := self._few_records(plan)) is not None:
-            if self.stages:
-                return await self._short_reply(plan, few)
-            if len(few) < 2:
-                return only_reply(namespace, raw_bytes(few))
-        if plan is not None and not self.stages:
-            cursor = PlanCursor(operation, plan, raw_bytes, EXECUTING)
-        elif plan is not None and self._is_all_a_query():
-            run = partial(self._run, plan, self._take)
-            cursor = PlanCursor(operation, plan, self._encode, EXECUTING, convert=run)
-        elif plan is not None and len(self.stages) == 1 and (drawn := self._drawn(plan)):
-            cursor = BatchCursor(operation, namespace, iter([drawn]), raw_bytes, EXECUTING)
-        else:
-            batches = self.batches(plan, self._take)
-            cursor = BatchCursor(operation, namespace, batches, self._encode, EXECUTING)
-        return await first_reply(cursor, batch_size)
-
-    def _few_records(self, plan: Plan) -> list[Record] | None:
-        operation = self.operation
-        plain = operation.snapshot is operation.transaction and operation.trace is None
-        return plan.at_once() if plain and not may_be_slow(self.context) else None
-
-    async def _short_reply(self, plan: Plan, records: list[Record]) -> Pieces:
-        """A few records seldom make so much work, or so many results, as to need a cursor."""
-        batches = run_stages(self.stages, self._documents(plan, documents_of, iter([records])))
-        documents: list[Document] = []
-        try:
-            for steps, batch in enumerate(batches):
-                documents += batch
-                if steps > _FEW_STEPS or len(documents) > _FEW_RESULTS:
-                    break
-            else:
-                if sum(map(len, raws := self._encode(documents))) < SURELY_FITS:
-                    return only_reply(self.operation.namespace, raws)
-        except MongoError as error:
-            raise error.within(EXECUTING) from None
-        rest = chain([documents], batches)
-        return await first_reply(
-            BatchCursor(self.operation, self.operation.namespace, rest, self._encode, EXECUTING)
-        )
-
-    def _is_all_a_query(self) -> bool:
-        """Whether mongod does the rest in the query too: a projection, and simple lookups."""
-        first, *rest = self.stages
-        lookups = rest if first.name in ("$project", "$unset") else self.stages
-        return self.query.search is None and all(
-            stage.name == "$lookup" and "pipeline" not in stage.spec for stage in lookups
-        )
-
-    def _take(self, records: list[Record]) -> list[Document]:
-        if len(records) >= FEWEST_RECORDS and not self._weighed_excerpts:
-            self._weighed_excerpts = True
-            self._excerpts = excerpts_for(self.stages, self.context)
-        return column_of(records) if self._excerpts is None else self._excerpts.take(records)
-
-    def _encode(self, documents: list[Document]) -> list[bytes]:
-        encode = encode_results if self._excerpts is None else self._excerpts.encode
-        return encode(without_metadata(documents, self.context))
 
 
 def _compile(specs: list[Document], context: Context) -> list[Stage]:

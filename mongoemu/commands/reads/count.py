@@ -17,12 +17,7 @@ from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu_storage import codec, codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import column_of
-from mongoemu_storage.values import (
-    INT64_MIN,
-    NUMBER_TYPES,
-    Document,
-    integer,
-)
+from mongoemu_storage.values import INT64_MIN, NUMBER_TYPES, Document, integer
 
 
 @sees_null

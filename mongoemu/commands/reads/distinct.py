@@ -11,15 +11,13 @@ from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, extracted, sees_null
 from mongoemu.query.paths import array_index
+from mongoemu.query.planner import Query
 from mongoemu.query.sorting import ascending
 from mongoemu_storage import codec, codes
 from mongoemu_storage.columns import field_of, kinds_of
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.render import render
-from mongoemu_storage.values import (
-    MISSING,
-    timestamp,
-)
+from mongoemu_storage.values import MISSING, timestamp
 
 _VALUES, _EMPTY_ARRAY = b"\x04values\0", codec.encode({})
 
@@ -55,6 +53,16 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
             _collect(value[index], path[1:], found)
 
 
+def _key_path(key: str, query: Query) -> tuple[str, ...]:
+    """mongod checks it as a projection, so it may end in `.$`. That is then a plain name."""
+    if ".$" not in key:
+        return parse_field_path(key)
+    from mongoemu.query.projections import parse_projection
+
+    parse_projection({key: 1}, query.context, query.filter)
+    return tuple(key.split("."))
+
+
 @sees_null
 def _read_concern(value: Any, path: str) -> Any:
     if value is None:
@@ -80,7 +88,7 @@ async def distinct(operation: Operation) -> Reply:
     query.distinct = operation.arguments["key"]
     if "\0" in query.distinct:
         raise MongoError(31032, "Key field cannot contain an embedded null byte")
-    path = parse_field_path(query.distinct)
+    path = _key_path(query.distinct, query)
     collator = query.context.collator
     values: dict[Any, Any] = {}
     async for documents in matches(operation, query):

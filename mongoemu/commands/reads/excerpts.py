@@ -47,7 +47,7 @@ class Excerpts:
 
     def encode(self, results: list[Document]) -> list[bytes]:
         """What the stages made of one batch from `take`, or of whole documents."""
-        if not results or _REST not in results[0]:
+        if not are_excerpts(results):
             return encode_results(results)
         try:
             raws = self._splice(results)
@@ -89,6 +89,10 @@ class Excerpts:
         whole.update(result)
         del whole[_REST]
         return whole
+
+
+def are_excerpts(batch: list[Document]) -> bool:
+    return bool(batch) and _REST in batch[0]
 
 
 def excerpts_for(stages: list[Stage], context: Context) -> Excerpts | None:

@@ -204,9 +204,10 @@ async def find(operation: Operation) -> Reply:
         query.sort_meter = find_meter(query)
     encode = _encoder(operation, query)
     if table is None and operation.view(namespace) is not None:
+        from mongoemu.commands.reads.pipeline_replies import pipeline_reply
         from mongoemu.commands.reads.views import as_aggregation
 
-        return await as_aggregation(operation).reply(options.get("batchSize"))
+        return await pipeline_reply(as_aggregation(operation), options.get("batchSize"))
     if table is not None and "timeseries" in table.collection.options:
         from mongoemu.commands.reads.views import as_aggregation, check_find_options
 

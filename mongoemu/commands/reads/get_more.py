@@ -3,20 +3,12 @@
 import math
 
 from mongoemu.commands import arguments
-from mongoemu.commands.cursors import (
-    Cursor,
-    cursor_fields,
-)
+from mongoemu.commands.cursors import Cursor, cursor_fields
 from mongoemu.commands.names import collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
-from mongoemu.query.fields import (
-    LONG,
-    NON_NEGATIVE,
-    STRING,
-    array_of,
-)
+from mongoemu.query.fields import LONG, NON_NEGATIVE, STRING, array_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace

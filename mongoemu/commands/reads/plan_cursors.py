@@ -1,5 +1,6 @@
 """Cursors on a plan's records. They read ahead, so they have to reckon with later writes."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
@@ -35,17 +36,17 @@ class PlanCursor(BatchCursor[Any]):
         self._plan = plan
         self._convert = convert
         self._name = plan.table.collection.namespace
-        self._last: Record | None = None  # returned before the latest start
+        self._last: Record | None = None  # of those returned and noted
         self._seen: set[int] = set()  # likewise, where an index has several keys for a record
+        self._noted = 0
         self._start(plan.batches(), [])
 
     def _start(self, source: Records, first: list[Record]) -> None:
         self._source = source
-        self._read: list[list[Record]] = []
-        self._returned_before = self.returned
+        self._read: deque[list[Record]] = deque()  # since the last that was noted
         self._writes_seen = self._writes()
         self.batches = self._convert(
-            _noted(chain([first], source) if first else source, self._read)
+            _copied(chain([first], source) if first else source, self._read)
         )
         self.pending = []
 
@@ -57,17 +58,23 @@ class PlanCursor(BatchCursor[Any]):
                 table.collection.require_index(scan.index)
         if plan.query.limit and not plan.blocking_sort:
             self.left = plan.query.limit - self.returned
+        while self._read and len(self._read[0]) <= self.returned - self._noted:
+            self._note_returned(self._read.popleft())
         if not plan.blocking_sort and self._writes_seen != self._writes():
             self._catch_up()
+
+    def _note_returned(self, records: list[Record]) -> None:
+        self._noted += len(records)
+        if records:
+            self._last = records[-1]
+        if any(scan.definition.multiple_keys for scan in self._plan.scans):
+            self._seen.update(record.id for record in records)
 
     def _catch_up(self) -> None:
         plan = self._plan
         read = list(chain.from_iterable(self._read))
-        count = self.returned - self._returned_before
-        if count:
-            self._last = read[count - 1]
-        if any(scan.definition.multiple_keys for scan in plan.scans):
-            self._seen.update(record.id for record in read[:count])
+        count = self.returned - self._noted
+        self._note_returned(read[:count])
         if self._last is not None and (
             rest := plan.batches_past(self._last, self.returned, self._seen)
         ):
@@ -92,7 +99,7 @@ class PlanCursor(BatchCursor[Any]):
             )
 
 
-def _noted(batches: Records, read: list[list[Record]]) -> Records:
+def _copied(batches: Records, read: deque[list[Record]]) -> Records:
     for records in batches:
         read.append(records)
         yield records

@@ -124,12 +124,15 @@ class Statement:
             raise
         if update is not None:
             self.update = self._compile_update(update, options)
-        if context.features or not _GUIDANCE.isdisjoint(options):
-            self._query = self.query()  # now, for its errors
+        self._needs_plan = bool(context.features) or not _GUIDANCE.isdisjoint(options)
+        if self._needs_plan:
+            self.query()  # now, for its errors
 
     def query(self) -> Query:
-        sort, hint = self.options.get("sort") or None, self.options.get("hint")
-        return self._query or Query(self.filter, self.context, sort, 0, int(not self.multi), hint)
+        if self._query is None:
+            sort, hint = self.options.get("sort") or None, self.options.get("hint")
+            self._query = Query(self.filter, self.context, sort, 0, int(not self.multi), hint)
+        return self._query
 
     @property
     def upserted(self) -> Record | None:
@@ -144,8 +147,6 @@ class Statement:
         while True:
             log_end = node.log.end
             table = self.writer.table()
-            if table is None and self.upsert and self._query and self._query.search:
-                table = self.writer.created_table()  # to find that it has no index for `$near`
             if table is not None and not await self._write_matches(table, write):
                 continue
             if self.matched or not self.upsert:
@@ -183,7 +184,7 @@ class Statement:
     async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:
         """False if the one match was lost to another writer, and the search must start again."""
         operation = self.writer.operation
-        few = None if self._query else records_by_id(operation, table, self.filter.spec)
+        few = None if self._needs_plan else records_by_id(operation, table, self.filter.spec)
         if few is None:
             plan = make_plan(operation, table, self.query())
             few = plan.at_once()

@@ -161,6 +161,11 @@ CASES = [
     ),
 ]
 
+CASES += [
+    script({"distinct": "c", "key": key}, documents=[{"a": [1, {"$": 2}]}])
+    for key in ("a.$", "a.$.$", ".$", "a.$.b", "a.$b", "a.$id")
+]
+
 # Whether a batch that is exactly full closes its cursor.
 CASES += [
     script(
