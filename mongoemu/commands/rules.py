@@ -26,30 +26,45 @@ def collation_of(spec: Document | None) -> Collation | None:
 
 
 class Rules:
-    __slots__ = ("collation", "names_read", "reads_clock", "validator")
+    __slots__ = ("collation", "names_read", "validator")
 
-    def __init__(self, operation: Operation, namespace: Namespace, options: Document) -> None:
+    def __init__(self, options: Document) -> None:
         self.collation = collation_of(options.get("collation"))
-        self.validator: Validator | None = None
-        self.reads_clock = False
+        self.validator: Validator | None = None  # once a write has needed it
         self.names_read: list[Namespace] = []  # by a view, once somebody has asked
-        if options.get("validator"):
-            from mongoemu.query.validation import Validator
-
-            context = Context(operation, namespace, self.collation)
-            self.validator = Validator(options["validator"], context)
-            self.reads_clock = "$$NOW" in context.features
 
 
-def rules_of(operation: Operation, collection: Collection) -> Rules:
-    rules: Rules | None = collection.rules
-    if rules is None:
-        # They outlive this operation, so they get one that is never killed or out of time.
-        timeless = Operation(operation.node, Client(0, "validator"), {}, {})
-        rules = collection.rules = Rules(timeless, collection.namespace, collection.options)
-    if rules.reads_clock:
-        return Rules(operation, collection.namespace, collection.options)
+def rules_of(collection: Collection) -> Rules:
+    rules: Rules = collection.rules or Rules(collection.options)
+    collection.rules = rules
     return rules
+
+
+def compile_validator(operation: Operation, namespace: Namespace, options: Document) -> Validator:
+    from mongoemu.query.validation import Validator
+
+    context = Context(operation, namespace, collation_of(options.get("collation")))
+    return Validator(options["validator"], context)
+
+
+def check_rules(operation: Operation, options: Document) -> None:
+    """Of a collection that is being made or changed. A stored one may have what this refuses."""
+    collation_of(options.get("collation"))
+    if not options.get("validator"):
+        return
+    if "$rand" in compile_validator(operation, operation.namespace, options).features:
+        raise MongoError(3040500, "$rand not allowed inside collection validators")
+
+
+def validator_of(operation: Operation, collection: Collection) -> Validator | None:
+    options, rules = collection.options, rules_of(collection)
+    if rules.validator is None and options.get("validator"):
+        # It outlives this operation, so it gets one that is never killed or out of time.
+        timeless = Operation(operation.node, Client(0, "validator"), {}, {})
+        rules.validator = compile_validator(timeless, collection.namespace, options)
+    if rules.validator is not None and "$$NOW" in rules.validator.features:
+        return compile_validator(operation, collection.namespace, options)
+    return rules.validator
 
 
 def query_context(
@@ -61,7 +76,7 @@ def query_context(
     elif (collection := operation.collection(namespace)) is None:
         context = Context(operation, namespace)
     else:
-        context = Context(operation, namespace, rules_of(operation, collection).collation)
+        context = Context(operation, namespace, rules_of(collection).collation)
     if "let" in operation.arguments:
         from mongoemu.query.expressions import bind_let
 

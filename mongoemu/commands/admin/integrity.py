@@ -5,7 +5,7 @@ from hashlib import md5
 
 from mongoemu.commands.admin.statistics import stored_collections
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import query_context, rules_of
+from mongoemu.commands.rules import query_context, validator_of
 from mongoemu.commands.table import LOCAL, command
 from mongoemu.commands.topology import STANDALONE
 from mongoemu.query.fields import STRING, flag
@@ -68,7 +68,7 @@ async def validate(operation: Operation) -> Document:
             raise MongoError(codes.NamespaceNotFound, message)
         collection = table.collection
         rebuilt = {index: index.empty_copy() for index in collection.indexes}
-        validator = rules_of(operation, collection).validator
+        validator = validator_of(operation, collection)
         count = non_compliant = 0
         async for records in _batches(operation, collection):
             count += len(records)

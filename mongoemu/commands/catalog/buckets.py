@@ -16,7 +16,7 @@ from mongoemu.commands.catalog.system_views import computed_table
 from mongoemu.commands.catalog.time_series import bucket_options, series_of
 from mongoemu.commands.names import bare_buckets
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import Rules, rules_of
+from mongoemu.commands.rules import compile_validator, rules_of
 from mongoemu.commands.writes.batches import MAX_BATCH_SIZE, Batch
 from mongoemu.commands.writes.insert_groups import INSERTED
 from mongoemu.commands.writes.writer import Writer
@@ -94,7 +94,7 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
     if table is None or "timeseries" not in table.collection.options:
         return None
     collection, series = table.collection, table.collection.options["timeseries"]
-    collation = rules_of(operation, collection).collation
+    collation = rules_of(collection).collation
     collator = None if collation is None else collation.key
     measurements = [record.document for records in table.scan() for record in records]
     packed, numbers = [], count(1)
@@ -118,8 +118,9 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
         collection = operation.collection(writer.namespace)
         if collection is None or "timeseries" not in collection.options:
             raise bare_buckets()
-        validator = Rules(operation, writer.namespace, bucket_options(collection.options)).validator
-        assert validator is not None
+        validator = compile_validator(
+            operation, writer.namespace, bucket_options(collection.options)
+        )
         validator.check([{"_id": ObjectId(), **buckets[index]}])
         series = collection.options["timeseries"]
         if measurements := await _unpacked(operation, series, buckets[index]):

@@ -6,7 +6,7 @@ from bson import Int64
 
 from mongoemu.commands.catalog.time_series import SERIES_FIELDS, series_options
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import Rules, collation_of
+from mongoemu.commands.rules import check_rules, collation_of
 from mongoemu.query import fields
 from mongoemu.query.collation import collection_collation
 from mongoemu.query.context import Context
@@ -133,7 +133,7 @@ def collection_options(operation: Operation) -> Document:
     if "viewOn" in given:
         return _view_options(options)
     check_validator_allowed(operation.namespace, options)
-    Rules(operation, operation.namespace, options)
+    check_rules(operation, options)
     return stored_options(options)
 
 

@@ -19,7 +19,7 @@ from mongoemu.commands.catalog.collection_options import (
 from mongoemu.commands.catalog.time_series import BUCKETING_FIELDS, buckets_of, rebucketed
 from mongoemu.commands.names import check_uuid
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import Rules
+from mongoemu.commands.rules import check_rules
 from mongoemu.commands.table import command
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, STRING, Fields, Kind, flag
@@ -142,7 +142,7 @@ def _changed_options(operation: Operation, collection: Collection, change: Docum
         options = {"validationLevel": "strict", "validationAction": "error", **options}
         check_validator_allowed(operation.namespace, options)
         try:
-            Rules(operation, operation.namespace, options)
+            check_rules(operation, options)
         except MongoError as error:
             raise error.within("Parsing of collection validator failed") from None
     if "expireAfterSeconds" in change:

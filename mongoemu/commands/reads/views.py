@@ -93,7 +93,7 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
 
 
 def _names_read(operation: Operation, view: Collection) -> list[Namespace]:
-    rules = rules_of(operation, view)
+    rules = rules_of(view)
     if not rules.names_read:
         rules.names_read = references(operation, view.namespace, view.options)
     return rules.names_read

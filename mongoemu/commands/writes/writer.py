@@ -9,7 +9,7 @@ from bson.timestamp import Timestamp
 from mongoemu.commands.catalog.creation import create_collection
 from mongoemu.commands.names import check_uuid, check_writable, is_view_error
 from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import rules_of
+from mongoemu.commands.rules import validator_of
 from mongoemu.commands.transactions import check_uncapped, check_write_in_transaction
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage import codec, codes
@@ -156,7 +156,7 @@ class Writer:
             or self.operation.arguments.get("bypassDocumentValidation")
         ):
             return None
-        return rules_of(self.operation, table.collection).validator
+        return validator_of(self.operation, table.collection)
 
     def _prepare(self, raw: bytes, document: Document, upserting: bool) -> tuple[bytes, Document]:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""

@@ -20,8 +20,10 @@ class Validator:
         self._filter = compile_filter(spec, context, VALIDATOR_FEATURES)
         if "javascript" in context.features:
             raise MongoError(4660800, "$function cannot be used inside a validator.")
-        if "$rand" in context.features:
-            raise MongoError(3040500, "$rand not allowed inside collection validators")
+
+    @property
+    def features(self) -> set[str]:
+        return self._context.features
 
     def accepts(self, document: Document) -> bool:
         try:

@@ -1,6 +1,6 @@
 import shutil
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pymongo
@@ -85,6 +85,22 @@ def test_the_stored_database_of_format_1_opens(tmp_path):
     shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "data")
     with opened(tmp_path / "data") as client:
         check_filled(client)
+
+
+@pytest.mark.parametrize(
+    ("validator", "takes_writes"), [({"$sampleRate": 1}, True), ({"$unknown": 1}, False)]
+)
+def test_a_stored_validator_that_create_would_refuse_leaves_the_data_readable(
+    tmp_path, monkeypatch, validator, takes_writes
+):
+    with monkeypatch.context() as patch, opened(tmp_path) as client:
+        patch.setattr("mongoemu.commands.catalog.collection_options.check_rules", lambda *_: None)
+        client.db.create_collection("c", validator=validator)
+        client.db.c.insert_one({"_id": 1}, bypass_document_validation=True)
+    with opened(tmp_path) as client:
+        with nullcontext() if takes_writes else pytest.raises(pymongo.errors.OperationFailure):
+            client.db.c.insert_one({"_id": 2})
+        assert client.db.c.count_documents({}) == 1 + takes_writes
 
 
 def test_a_trimmed_log_resumes_what_it_kept_and_refuses_the_rest(tmp_path):
