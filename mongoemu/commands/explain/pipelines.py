@@ -92,7 +92,7 @@ class PipelineExplanation:
         if type(root) is Express or _skips_to_firsts(root):
             return 0
         stages = self._aggregation.stages
-        return sum(stage.slot_based and stage.name != "$project" for stage in stages)
+        return sum(each.slot_based and each.name not in ("$project", "$unset") for each in stages)
 
     def _finished(self, root: Step, projects: bool, pushed: int) -> Step:
         projection = self._aggregation.query.projection
