@@ -31,6 +31,14 @@ def test_a_plain_lookup_shows_whether_it_has_an_index(db, field, strategy):
     assert (join["stage"], join["strategy"]) == ("EQ_LOOKUP", strategy)
 
 
+def test_an_unset_before_a_lookup_is_part_of_the_query(db):
+    reply = explain_pipeline(db, {"$unset": "b"}, {"$lookup": JOIN}, {"$set": {"z": 1}})
+    cursor, last = reply["stages"]
+    join = cursor["$cursor"]["queryPlanner"]["winningPlan"]["queryPlan"]
+    assert (join["stage"], join["inputStage"]["stage"]) == ("EQ_LOOKUP", "PROJECTION_SIMPLE")
+    assert last == {"$set": {"z": {"$const": 1}}}
+
+
 def test_an_error_while_running_is_reported_in_the_statistics(db):
     stats = db.c.find({"$expr": {"$divide": [1, "$a"]}}).explain()["executionStats"]
     assert (stats["executionSuccess"], stats["errorCode"]) == (False, 2)

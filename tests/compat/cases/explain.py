@@ -56,7 +56,6 @@ PIPELINES = [
     [{"$unwind": "$a"}, {"$match": A}, {"$sort": {"b": 1}}, {"$skip": 1}, {"$limit": 2}],
     [{"$unwind": "$a"}, COUNT],
     [{"$lookup": JOIN}, {"$unwind": "$r"}],
-    [{"$unset": "a"}, {"$lookup": JOIN}, {"$set": {"z": 1}}],
     [{"$sort": A}, {"$group": {"_id": "$a", "f": {"$first": "$c"}}}],
     [{"$facet": {"x": [{"$limit": 1}], "y": [{"$count": "n"}]}}],
     [{"$replaceWith": "$w"}, {"$out": "o"}],
