@@ -32,7 +32,8 @@ def test_a_plain_lookup_shows_whether_it_has_an_index(db, field, strategy):
 
 
 def test_an_unset_before_a_lookup_is_part_of_the_query(db):
-    reply = explain_pipeline(db, {"$unset": "b"}, {"$lookup": JOIN}, {"$set": {"z": 1}})
+    by_id = {**JOIN, "foreignField": "_id"}
+    reply = explain_pipeline(db, {"$unset": "b"}, {"$lookup": by_id}, {"$set": {"z": 1}})
     cursor, last = reply["stages"]
     join = cursor["$cursor"]["queryPlanner"]["winningPlan"]["queryPlan"]
     assert (join["stage"], join["inputStage"]["stage"]) == ("EQ_LOOKUP", "PROJECTION_SIMPLE")
