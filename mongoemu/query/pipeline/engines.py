@@ -54,7 +54,7 @@ def push_down(stages: list[Stage], context: Context) -> None:
     if end < len(stages):
         from mongoemu.query.pipeline.handover import handover
 
-        stages[end].intake += (handover(stages[:end]),)
+        stages[end].intake += (handover(stages[:end], stages[end:]),)
 
 
 def _move(stage: Stage) -> None:

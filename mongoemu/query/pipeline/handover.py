@@ -11,8 +11,10 @@ from typing import Any
 from bson import Code, MaxKey, MinKey
 
 from mongoemu.query.expressions import Constant, Expression
+from mongoemu.query.stages.dependencies import fetched_paths
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.registry import Stage, Transform
+from mongoemu_storage.columns import field_of
 from mongoemu_storage.values import Document, Symbol
 
 _CONVERSIONS: dict[type, Callable[[Any], Any]] = {
@@ -24,8 +26,10 @@ _GATHERING = ("$push", "$addToSet", "$mergeObjects", "$firstN", "$lastN", "$minN
 _ANY_DEPTH = 100
 
 
-def handover(stages: list[Stage]) -> Transform:
-    """For the results of these stages."""
+def handover(stages: list[Stage], later: list[Stage]) -> Transform:
+    """For the results of these stages, on their way to the later ones."""
+    paths = fetched_paths(later)
+    read = None if paths is None else {path[0] for path in paths}
     groups = [stage for stage in stages if isinstance(stage, GroupStage)]
     depths = _built_depths(groups[-1]) if groups else {}
 
@@ -33,9 +37,9 @@ def handover(stages: list[Stage]) -> Transform:
         return {name: _converted(value, depths.get(name, 0)) for name, value in document.items()}
 
     def transform(documents: list[Document]) -> list[Document]:
-        changes = _any_changes(documents, 1) or any(
-            _any_changes([document.get(name) for document in documents], depth)
-            for name, depth in depths.items()
+        changes = (read is None and _any_changes(documents, 1)) or any(
+            _any_changes(field_of(documents, name), depths.get(name, 0))
+            for name in (depths if read is None else read)
         )
         return list(map(convert, documents)) if changes else documents
 
