@@ -6,13 +6,17 @@ the second gives the same answers a column at a time.
 
 from collections.abc import Sequence
 from itertools import compress
-from operator import not_
+from operator import and_, not_
 from typing import Any, TypeVar
 
+from mongoemu_storage.columns import Column
 from mongoemu_storage.values import Document
 
 Item = TypeVar("Item")
 Mask = list[bool]
+
+_COMPARISONS = frozenset({"$eq", "$lt", "$lte", "$gt", "$gte"})
+_WORTH_NARROWING = 5  # once under one in so many documents is left
 
 # The order in which mongod sorts the children of a logical node.
 _ORDER = """
@@ -116,16 +120,38 @@ class And(Logical):
         return all(child.test(value) for child in self.children)
 
     def mask(self, documents: list[Document]) -> Mask:
-        mask = [False] * len(documents)
-        for index in self.select(range(len(documents)), documents):
-            mask[index] = True
+        mask, rest = self._leading_mask(documents)
+        if rest:
+            places = self._narrowed(range(len(documents)), documents, mask, rest)
+            mask = [False] * len(documents)
+            for index in places:
+                mask[index] = True
         return mask
 
     def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
-        for child in self.children[:-1]:
-            mask = child.mask(documents)
+        return self._narrowed(items, documents, *self._leading_mask(documents))
+
+    def _leading_mask(self, documents: list[Document]) -> tuple[Mask, list[Node]]:
+        """And the children that are left. Comparing all of a kept column beats fetching a part."""
+        first, *rest = self.children
+        mask = first.mask(documents)
+        while (
+            type(documents) is Column
+            and rest
+            and rest[0].operator in _COMPARISONS
+            and mask.count(True) * _WORTH_NARROWING > len(mask)
+        ):
+            mask = list(map(and_, mask, rest.pop(0).mask(documents)))
+        return mask, rest
+
+    @staticmethod
+    def _narrowed(
+        items: Sequence[Item], documents: list[Document], mask: Mask, children: list[Node]
+    ) -> list[Item]:
+        for child in children:
             items, documents = list(compress(items, mask)), list(compress(documents, mask))
-        return self.children[-1].select(items, documents)
+            mask = child.mask(documents)
+        return list(compress(items, mask))
 
     def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
         return list(map(all, zip(*[child.test_many(values, kinds) for child in self.children])))
