@@ -81,7 +81,7 @@ class Writer:
             return self._insert_measurements(table, documents)
         if raws is None:
             raws = [codec.encode(document) for document in documents]
-        unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw)]
+        unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw, documents[place])]
         if unusual:
             raws, documents = list(raws), list(documents)
             for place in unusual:
@@ -162,7 +162,7 @@ class Writer:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
         (_check_updated if upserting else _check_new)(raw, document)
         raw, document = _with_id_first(raw, document)
-        if not upserting and _may_lack_time(raw) and Timestamp in map(type, document.values()):
+        if not upserting and _may_lack_time(raw, document):
             document = self._with_timestamps(document)
             raw = codec.encode(document)
         return raw, document
@@ -177,13 +177,16 @@ class Writer:
         }
 
 
-def _is_plain(raw: bytes) -> bool:
-    """Whether the bytes alone show that a new document can be stored as it is."""
-    return raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE and not _may_lack_time(raw)
+def _is_plain(raw: bytes, document: Document) -> bool:
+    """Whether a glance shows that a new document can be stored as it is."""
+    is_usual = raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE
+    return is_usual and not _may_lack_time(raw, document)
 
 
-def _may_lack_time(raw: bytes) -> bool:
-    return 0x11 in raw and _EMPTY_TIMESTAMP_BYTES in raw
+def _may_lack_time(raw: bytes, document: Document) -> bool:
+    return (
+        0x11 in raw and _EMPTY_TIMESTAMP_BYTES in raw and Timestamp in map(type, document.values())
+    )
 
 
 def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
