@@ -4,7 +4,7 @@ import random
 
 from bson import Int64
 
-from benchmarks import deployments
+from benchmarks import bulk, deployments
 from benchmarks.bulk import reading
 from benchmarks.documents import STATES, TAGS
 from benchmarks.feature_reads import CASELESS, READS, SCHEMA, some
@@ -98,7 +98,19 @@ def watching(*stages):
     return prepare
 
 
+def first_scan(make):
+    def prepare(wire, number):
+        wire.load("c", shaped("orders"))
+        return reading(make)(wire, number)
+
+    return prepare
+
+
 WRITES = {
+    **{
+        f"first {name}": first_scan(bulk.READS[name])
+        for name in ("scan, scalar", "scan, nested", "scan, array")
+    },
     **{f"insert: {s}": inserting(s) for s in ("linked", "wide", "deep", "large", "mixed", "sales")},
     "insert: $jsonSchema validator": inserting("orders", validator={"$jsonSchema": SCHEMA}),
     "insert: query validator": inserting("orders", validator={"state": {"$in": STATES}}),
