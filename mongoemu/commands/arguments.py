@@ -46,12 +46,18 @@ def max_time(value: Any, _: str) -> int:
     return millis
 
 
-@sees_null
-def typed_max_time(value: Any, path: str) -> Any:
+def max_time_of(kind: Kind) -> Kind:
     """For the commands that declare `maxTimeMS` among their own fields."""
-    if value is not None:
-        fields.NON_NEGATIVE(value, path)
-    return max_time(value, path)
+
+    def check(value: Any, path: str) -> Any:
+        if value is not None:
+            kind(value, path)
+        return max_time(value, path)
+
+    return sees_null(check)
+
+
+typed_max_time = max_time_of(fields.NON_NEGATIVE)
 
 
 @sees_null

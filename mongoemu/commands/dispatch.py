@@ -143,10 +143,12 @@ def _run(operation: Operation) -> Awaitable[Reply]:
         operation.namespace = check(operation.db, name, command.name)
     else:
         names.check_database(operation.db)
+    operation.arguments = arguments = command.fields(body, command.path)
     if command.admin_only and operation.db != "admin":
+        if "txnNumber" in arguments:
+            transactions.check_transaction_arguments(command, arguments)
         message = f"{command.name} may only be run against the admin database."
         raise MongoError(codes.Unauthorized, message)
-    operation.arguments = arguments = command.fields(body, command.path)
     if node.guard is not None:
         node.guard.authorize(operation)
     if node.parameters["requireApiVersion"] or not _API_ARGUMENTS.isdisjoint(arguments):

@@ -11,7 +11,7 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import Document, cluster_time
 
 _ENDINGS = {"commitTransaction": "a commit", "abortTransaction": "an abort"}
-_WITHOUT_SESSION = ("hello", "isMaster", "ping", "buildInfo")
+_WITHOUT_SESSION = ("hello", "isMaster", "ping", "buildInfo", "connectionStatus", "listCommands")
 # mongod finds these before it joins the transaction, which therefore goes on.
 _PARSING_ERRORS = {
     "aggregate": (16990, 40323, 40324),

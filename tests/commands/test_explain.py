@@ -43,3 +43,11 @@ def test_an_unset_before_a_lookup_is_part_of_the_query(db):
 def test_an_error_while_running_is_reported_in_the_statistics(db):
     stats = db.c.find({"$expr": {"$divide": [1, "$a"]}}).explain()["executionStats"]
     assert (stats["executionSuccess"], stats["errorCode"]) == (False, 2)
+
+
+def test_a_deeply_nested_expression_can_be_explained(bare):
+    deep = "$a"
+    for _ in range(40):
+        deep = {"$abs": [deep]}
+    command = {"aggregate": "c", "pipeline": [{"$set": {"b": deep}}], "cursor": {}}
+    assert bare.run({"explain": command})["ok"]

@@ -183,3 +183,12 @@ def test_a_fault_in_a_background_task_does_not_end_the_server(monkeypatch):
     monkeypatch.setattr(Node, "expire", lambda _: passes.release() or broken())
     with mongoemu.Server():
         assert passes.acquire(timeout=10) and passes.acquire(timeout=10)
+
+
+@pytest.mark.parametrize(
+    ("stage", "count", "total"),
+    [({"$set": {"n": {"$add": ["$n", 1]}}}, 1000, 1000), ({"$match": {"n": 0}}, 400, 0)],
+)
+def test_a_long_pipeline_does_not_run_out_of_stack(bare, stage, count, total):
+    bare.run({"insert": "c", "documents": [{"_id": 1, "n": 0}]})
+    assert bare.run(aggregate(*[stage] * count))["cursor"]["firstBatch"] == [{"_id": 1, "n": total}]

@@ -13,7 +13,7 @@ from mongoemu.commands.sessions import Session
 from mongoemu.commands.table import LOCAL, command
 from mongoemu.commands.traces import without_sequences
 from mongoemu.query.context import Context
-from mongoemu.query.fields import Fields, anything
+from mongoemu.query.fields import Fields, anything, optional_bool
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.registry import Stage, in_batches, stage
@@ -33,8 +33,17 @@ from mongoemu_storage.values import (
     type_name,
 )
 
-_OPTIONS = ("allUsers", "idleConnections", "idleCursors", "idleSessions", "localOps", "truncateOps")
-_STAGE = Fields(dict.fromkeys((*_OPTIONS, "backtrace", "targetAllNodes"), anything))
+_SWITCHES = (
+    "backtrace",
+    "idleConnections",
+    "idleCursors",
+    "idleSessions",
+    "targetAllNodes",
+    "truncateOps",
+)
+_STAGE = Fields(
+    {**dict.fromkeys(_SWITCHES, optional_bool), "allUsers": anything, "localOps": anything}
+)
 _KINDS = {
     "find": "query",
     "getMore": "getmore",
@@ -189,6 +198,14 @@ def _current_operations_stage(spec: Any, context: Context) -> Stage:
     if context.namespace != Namespace("admin", COLLECTIONLESS):
         message = "$currentOp must be run against the 'admin' database with {aggregate: 1}"
         raise MongoError(codes.InvalidNamespace, message)
+    if spec.get("targetAllNodes"):
+        raise MongoError(
+            codes.FailedToParse,
+            "The 'localOps' parameter of the $currentOp stage cannot be true when 'targetAllNodes' "
+            "is also true"
+            if spec.get("localOps")
+            else "$currentOp supports targetAllNodes parameter only for sharded clusters",
+        )
     return Stage(lambda _: in_batches(list(_rows(cast(Operation, context.environment), spec))))
 
 

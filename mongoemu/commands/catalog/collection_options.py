@@ -168,6 +168,11 @@ def check_not_negative(seconds: int) -> None:
 def lifetime(operation: Operation, seconds: int) -> Int64:
     """A whole collection's `expireAfterSeconds`."""
     check_not_negative(seconds)
+    if seconds * 1000 >= 2**63:
+        raise invalid_options(
+            "TTL index 'expireAfterSeconds' option cannot overflow int64_t when cast as "
+            f"milliseconds, found {seconds}"
+        )
     if seconds > (now := operation.node.clock.millis() // 1000):
         raise invalid_options(
             f"TTL index 'expireAfterSeconds' option cannot exceed time since last epoch ({now}s) "
@@ -177,6 +182,13 @@ def lifetime(operation: Operation, seconds: int) -> Int64:
 
 
 def _check_capped(options: Document) -> None:
+    for name, code in (("size", 6049200), ("max", 6049204)):
+        if name in options and "clusteredIndex" in options:
+            raise MongoError(
+                code,
+                f"'{name}' field for capped collections is not allowed on clustered "
+                "collections. Did you mean 'capped: true' with 'expireAfterSeconds'?",
+            )
     if not options.get("capped"):
         if "size" in options or "max" in options:
             raise invalid_options(
@@ -184,13 +196,6 @@ def _check_capped(options: Document) -> None:
                 "present"
             )
     elif "clusteredIndex" in options:
-        for name, code in (("size", 6049200), ("max", 6049204)):
-            if name in options:
-                raise MongoError(
-                    code,
-                    f"'{name}' field for capped collections is not allowed on clustered "
-                    "collections. Did you mean 'capped: true' with 'expireAfterSeconds'?",
-                )
         if "expireAfterSeconds" not in options:
             message = "A capped clustered collection requires the 'expireAfterSeconds' field"
             raise MongoError(6049201, message)
@@ -260,7 +265,7 @@ def _check_id_index_allowed(operation: Operation) -> None:
 
 def _view_options(options: Document) -> Document:
     """Like mongod, it drops what means nothing for a view."""
-    if "changeStreamPreAndPostImages" in options:
+    if options.get("changeStreamPreAndPostImages", {}).get("enabled"):
         raise invalid_options("option not supported on a view: changeStreamPreAndPostImages")
     view = {name: options[name] for name in (*VIEW_FIELDS, "collation") if name in options}
     return stored_options({"pipeline": [], **view})

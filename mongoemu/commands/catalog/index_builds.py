@@ -105,7 +105,8 @@ async def create_indexes(operation: Operation) -> Document:
         await _build(operation, collection, indexes, context)
     reply["numIndexesAfter"] = count_indexes(collection)
     if indexes or table is None:
-        reply["createdCollectionAutomatically"] = table is None
+        # In a transaction the collection is always a new one, and mongod takes it for its own.
+        reply["createdCollectionAutomatically"] = table is None or operation.transaction is not None
     reply["commitQuorum"] = options.get("commitQuorum", "votingMembers")
     if len(indexes) < len(options["indexes"]):
         reply["note"] = "index already exists" if indexes else "all indexes already exist"

@@ -8,7 +8,6 @@ from bson import Int64
 from mongoemu.commands.explain.sections import Explanation, stepwise
 from mongoemu.commands.reads.aggregation import Aggregation
 from mongoemu.query.context import Context
-from mongoemu.query.pipeline.dependencies import dependencies
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
@@ -16,6 +15,7 @@ from mongoemu.query.planner.distinct import DistinctScan
 from mongoemu.query.planner.explanation import UNSHOWN, Express, Outer
 from mongoemu.query.planner.steps import Step
 from mongoemu.query.sorting import compile_sort
+from mongoemu.query.stages.dependencies import fetched_paths, outermost
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import Document
 
@@ -39,7 +39,8 @@ class PipelineExplanation:
             await self._run([])
             return {"explainVersion": "1", "stages": absorbed(self._rest)}
         self._take_over_sort()
-        paths = dependencies(self._rest, self._context)
+        fetched = fetched_paths(self._aggregation.stages)
+        paths = None if fetched is None else sorted(map(".".join, outermost(fetched)))
         projects = self._projects_first()
         query.projection = self._rest[0]["$project"] if projects else _inclusion(paths)
         plans = explanation.plans(query, paths)

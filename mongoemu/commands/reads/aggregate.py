@@ -35,11 +35,18 @@ _RESTRICTING = frozenset({"apiStrict", "autocommit", "readConcern"})  # which st
 _ONLY_LOCAL = ("$currentOp", "$listLocalSessions", "$planCacheStats")
 
 
+@fields.sees_null
+def _write_concern(value: Any, path: str) -> Any:
+    """Null is refused later, as in other commands."""
+    return value if value is None else OBJECT(value, path)
+
+
 @command(
     "aggregate",
     {
         **dict.fromkeys(("pipeline", "cursor", "explain", "allowDiskUse", "hint"), anything),
         **dict.fromkeys(("collation", "let"), OBJECT),
+        "writeConcern": _write_concern,
         "bypassDocumentValidation": flag,
         "collectionUUID": fields.uuid,
         "maxTimeMS": arguments.typed_max_time,

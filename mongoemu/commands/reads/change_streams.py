@@ -9,6 +9,7 @@ from mongoemu.commands.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.aggregation import EXECUTING
 from mongoemu.commands.rules import query_context
+from mongoemu.commands.stable_api import check_stream_api
 from mongoemu.commands.table import Pieces
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.change_streams import STREAM_STAGE
@@ -28,6 +29,7 @@ async def open_change_stream(operation: Operation) -> Pieces:
     watched = Namespace(operation.db, name)
     _check_command(operation, watched)
     first, *rest = arguments["pipeline"]
+    check_stream_api(arguments, first[STREAM_STAGE])
     version = node.settings.resume_token_version
     options = parse_options(first[STREAM_STAGE], watched, version, operation.strict)
     namespace = Namespace(operation.db, name or COLLECTIONLESS)

@@ -111,5 +111,6 @@ async def _values_field(operation: Operation, parts: Iterator[list[Any]]) -> Pie
         pieces.append(codec.encode_fields(dict(zip(map(str, itertools.count(count)), part))))
         count, size = count + len(part), size + len(pieces[-1])
         if len(_VALUES) + size > codec.MAX_DOCUMENT_BYTES:
-            raise MongoError(17217, "distinct too big, 16mb cap")
+            error = MongoError(17217, "distinct too big, 16mb cap")
+            raise error.within("Executor error during distinct command")
     return [_VALUES, size.to_bytes(4, "little"), *pieces, b"\0"]

@@ -8,7 +8,7 @@ from mongoemu.commands.names import collection_namespace
 from mongoemu.commands.operation import Operation
 from mongoemu.commands.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
-from mongoemu.query.fields import LONG, NON_NEGATIVE, STRING, array_of
+from mongoemu.query.fields import LONG, NON_NEGATIVE, NUMBER, STRING, array_of
 from mongoemu_storage import codes
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
@@ -75,7 +75,7 @@ def _check_same_session(operation: Operation, cursor: Cursor) -> None:
         "collection": STRING,
         "batchSize": NON_NEGATIVE,
         "term": LONG,  # of a secondary that reads the oplog
-        "maxTimeMS": arguments.typed_max_time,
+        "maxTimeMS": arguments.max_time_of(NUMBER),
     },
     required=["collection"],
     read_concerns=ALL_LEVELS,  # drivers repeat that of a snapshot session; the cursor's own holds

@@ -24,6 +24,7 @@ from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
+from mongoemu_storage.render import render
 from mongoemu_storage.snapshots import Snapshot
 from mongoemu_storage.values import MISSING, Document, is_nullish
 
@@ -82,9 +83,9 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
     except MongoError as error:
         message = f"error with target namespace: {error.message}"
         raise MongoError(codes.IllegalOperation, message) from None
+    series = None if stage.timeseries is None else _series_options(operation, stage)
     options, index_specs = shape = _shape(operation, target)
-    if stage.timeseries is not None:
-        options = _series_options(operation, stage, options)
+    options = series or options
     if options.get("capped"):
         raise MongoError(17152, f"namespace '{target}' is capped so it can't be used for $out")
     with temporary_collection(operation, name, options, index_specs) as temporary:
@@ -111,20 +112,26 @@ def _modest_parts(batch: list[Document]) -> list[list[Document]]:
     return [batch] if batch else []
 
 
-def _series_options(operation: Operation, stage: Out, existing: Document) -> Document:
+def _series_options(operation: Operation, stage: Out) -> Document:
     from mongoemu.commands.catalog.time_series import series_options
 
     series = series_options(stage.timeseries or {}, stage.target)
-    if operation.collection(stage.target) is None:
+    if (collection := operation.collection(stage.target)) is None:
         return {"timeseries": series}
+    existing = collection.options
     if "timeseries" not in existing:
         message = (
             "Cannot create a time-series collection from a non time-series collection or view."
         )
         raise MongoError(7268700, message)
     if series != existing["timeseries"]:
-        message = "Time-series options inputted must match the existing time-series collection."
-        raise MongoError(7406103, message)
+        given = stage.timeseries or {}
+        received = {name: given[name] for name in series if name in given}
+        raise MongoError(
+            7406103,
+            "Time-series options inputted must match the existing time-series collection. "
+            f"Received: {render(received)}Found: timeseries: {render(existing['timeseries'])}",
+        )
     return existing
 
 

@@ -134,6 +134,11 @@ class Sum(State):
 class Mean(Sum):
     __slots__ = ()
 
+    def __init__(self, exact_integers: bool = True) -> None:
+        super().__init__()
+        if not exact_integers:
+            self.doubles = (0.0, 0.0)
+
     def value(self) -> Any:
         return self.mean()
 
@@ -178,10 +183,10 @@ class ConstantSum(Accumulator):
 @accumulator("$avg")
 class _MeanOf(Accumulator):
     def start(self, group_id: Any) -> State:
-        return Mean()
+        return Mean(exact_integers=self.slot_based)
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
-        if kinds <= INTEGER_TYPES:
+        if kinds <= (INTEGER_TYPES if self.slot_based else _INTS):
             return lambda values: float(sum(values)) / len(values)
         if kinds == _DOUBLES:
             return lambda values: _sum_of_doubles(values) / len(values)

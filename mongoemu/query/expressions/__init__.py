@@ -8,7 +8,15 @@ from mongoemu.query.expressions.tree import Constant, Expression, FieldPath, Var
 from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
-__all__ = ["Constant", "Expression", "FieldPath", "VariablePath", "bind_let", "compile_expression"]
+__all__ = [
+    "Constant",
+    "Expression",
+    "FieldPath",
+    "VariablePath",
+    "bind_let",
+    "compile_constant",
+    "compile_expression",
+]
 
 
 def compile_expression(
@@ -18,6 +26,15 @@ def compile_expression(
     expression = parse(spec, context)
     if expression.failure is not None and UNOPTIMIZED not in context.features:
         raise expression.failure.within(folding) if folding else expression.failure
+    return expression
+
+
+def compile_constant(spec: Any, context: Context) -> Constant | None:
+    """None if it is no constant. System variables such as `$$NOW` are none."""
+    scope = context.apart()
+    expression = compile_expression(spec, scope, folding=None)
+    if type(expression) is not Constant or any(name[:2] == "$$" for name in scope.features):
+        return None
     return expression
 
 

@@ -236,7 +236,8 @@ def _exponential(rate: Decimal, x: Decimal) -> Decimal:
 
 @_working
 def exp(x: Decimal) -> Decimal:
-    return _exponential(_ONE, x)
+    result = _exponential(_ONE, x)
+    return result if result or x.is_infinite() else Decimal(0).scaleb(DECIMAL128.Etiny())
 
 
 def _ln(x: Decimal) -> Decimal:

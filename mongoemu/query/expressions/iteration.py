@@ -231,7 +231,7 @@ def _filter_limit(value: Any) -> int:
         )
         raise MongoError(327391, message)
     if limit <= 0:
-        raise MongoError(327392, f"$filter: limit must be greater than 0: {limit}")
+        raise MongoError(327392, f"$filter: limit must be greater than 0: {render_value(value)}")
     return limit
 
 

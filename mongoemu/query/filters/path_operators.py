@@ -41,7 +41,7 @@ from mongoemu_storage.values import (
 def _comparison(parser: Parser, path: str, name: str, operators: Document) -> Node:
     operand = operators[name]
     if type(operand) is Regex and str(name) != "$eq":
-        field = "(None)" if parser.nested and not path else path
+        field = _shown(parser, path)
         raise bad_value(f"Can't have RegEx as arg to non-equality predicate over field '{field}'.")
     return parser.comparison(str(name), path, operand)
 
@@ -96,7 +96,9 @@ def _exists(parser: Parser, path: str, name: str, operators: Document) -> Node:
 def _type(parser: Parser, path: str, name: str, operators: Document) -> Node:
     types = parse_type_set(operators[name])
     if not types.names:
-        raise MongoError(codes.FailedToParse, f"{path} must match at least one type")
+        raise MongoError(
+            codes.FailedToParse, f"{_shown(parser, path)} must match at least one type"
+        )
     return TypeMatch(path, types)
 
 
@@ -188,6 +190,10 @@ def tests_element_itself(operand: Document) -> bool:
 def is_path_operator(name: str | None) -> bool:
     """mongod's own list of these leaves out `$not`."""
     return name in PATH_OPERATORS and name != "$not"
+
+
+def _shown(parser: Parser, path: str) -> str:
+    return "(None)" if parser.nested and not path else path
 
 
 def _first_name(value: Any) -> str | None:

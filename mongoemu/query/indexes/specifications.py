@@ -151,8 +151,12 @@ def stored_spec(given: Document, context: Context) -> Document:
 def stored_id_spec(given: Document, context: Context) -> Document:
     """For the `idIndex` of `create`."""
     _check_options(given)
-    _check_id_options({name: value for name, value in given.items() if name != "ns"})
-    spec = {"v": clamped_long(given.get("v", 2)), "key": given["key"], "name": "_id_"}
+    named = {name: value for name, value in given.items() if name != "ns"}
+    named.setdefault("v", 2)
+    _check_id_options(named)
+    with _within("Error in specification", named):
+        _check_buildable(named, "", context)
+    spec = {"v": clamped_long(named["v"]), "key": given["key"], "name": "_id_"}
     own = parse_collation(given["collation"]) if "collation" in given else context.collation
     if (own and own.spec) != (context.collation and context.collation.spec):
         message = "'idIndex' must have the same collation as the collection."
@@ -178,7 +182,7 @@ def _check_options(given: Document) -> None:
             )
     for name, value in given.items():
         wanted = _OPTIONS[name]
-        if name == "weights" and type(value) is str:
+        if name == "weights" and type(value) in (str, list):
             continue
         if name == "wildcardProjection" and not _is_wildcard(given.get("key")):
             continue  # it has no place there, whatever it is

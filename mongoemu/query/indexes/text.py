@@ -188,7 +188,7 @@ def _stored_pattern(pattern: Document) -> Document:
 def _weights(spec: Document) -> dict[str, int]:
     weights = {name: 1 for name, kind in spec["key"].items() if kind == "text" and name != "_fts"}
     given = spec.get("weights", {})
-    if type(given) is str:
+    if type(given) is not dict:
         if given != _WILDCARD:
             raise cannot_create("text index option 'weights' must be an object")
         given = {_WILDCARD: 1}

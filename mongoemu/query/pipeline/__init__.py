@@ -20,6 +20,7 @@ from mongoemu_storage.values import Document
 COLLECTIONLESS = "$cmd.aggregate"
 """The collection name of `aggregate: 1`."""
 _MAX_STAGES = 1000
+_MOST_CHAINED = 200
 
 # Where a pipeline stands, if not in an aggregate command. Each names a constraint of `StageType`.
 IN_UPDATE = "in_update"
@@ -91,6 +92,8 @@ def expanded(stages: Sequence[Stage]) -> list[Stage]:
 
 
 def run_stages(stages: list[Stage], batches: Batches) -> Batches:
+    if len(stages) > _MOST_CHAINED:
+        return _run_in_parts(stages, batches)
     for stage in stages:
         for transform in stage.intake:
             batches = map(transform, batches)
@@ -98,6 +101,17 @@ def run_stages(stages: list[Stage], batches: Batches) -> Batches:
         if stage.may_explode:
             batches = watched(stage.name, batches)
     return batches
+
+
+def _run_in_parts(stages: list[Stage], batches: Batches) -> Batches:
+    """Each part runs to its end before the next starts, as the stack has no room for them all."""
+    while len(stages) > _MOST_CHAINED:
+        results = []
+        for batch in run_stages(stages[:_MOST_CHAINED], batches):
+            results.append(batch)
+            yield []
+        stages, batches = stages[_MOST_CHAINED:], filter(None, results)
+    yield from run_stages(stages, batches)
 
 
 def namespaces_read(stages: list[Stage]) -> list[Namespace]:

@@ -99,7 +99,7 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
     changed = list(stops.values()) != [list(conjuncts(match.spec))]
     for stop in sorted(stops, reverse=True):
         if stop < len(placed) and type(placed[stop]) is Match:
-            placed[stop] = match_all([placed[stop].spec, *stops[stop]], context)
+            placed[stop] = match_all([*conjuncts(placed[stop].spec), *stops[stop]], context)
         else:
             placed.insert(stop, match_all(stops[stop], context) if changed else match)
 

@@ -10,9 +10,10 @@ from mongoemu_storage.order import compare
 from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
 
 
-def shape_of(query: Query) -> str:
+def shape_of(query: Query, implied_projection: Document | None = None) -> str:
     collation = query.context.collation
-    projection = sorted((name, is_true(value)) for name, value in (query.projection or {}).items())
+    spec = query.projection or implied_projection or {}
+    projection = sorted((name, is_true(value)) for name, value in spec.items())
     sort = query.sort and query.sort.fields
     return repr((_tests(query.filter.root), sort, projection, collation and collation.spec))
 
@@ -24,17 +25,22 @@ def _tests(node: Node) -> tuple[Any, ...]:
 def outline(spec: Any) -> str:
     """A specification with the types of its literals in their place."""
     if type(spec) is dict:
-        return str([(name, outline(value)) for name, value in spec.items()])
+        return "{" + ",".join(f"{name!r}:{outline(value)}" for name, value in spec.items()) + "}"
     if type(spec) is list:
-        return str(list(dict.fromkeys(map(outline, spec))))
+        return "[" + ",".join(dict.fromkeys(map(outline, spec))) + "]"
     if type(spec) is str and spec.startswith("$"):
-        return spec
+        return repr(spec)
     return "number" if type(spec) in NUMBER_TYPES else type_name(spec)
 
 
 def index_filter(collection: Collection, query: Query) -> Document | None:
     filters = collection.records.index_filters
-    return filters.get(shape_of(query)) if filters else None
+    if not filters:
+        return None
+    key = query.distinct
+    if key and any(key in index.definition.fields for index in collection.indexes):
+        return filters.get(shape_of(query, {"_id": 0, key: 1}))  # as `distinct` then projects
+    return filters.get(shape_of(query))
 
 
 def is_allowed(index: Index, allowed: Document) -> bool:

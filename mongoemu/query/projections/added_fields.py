@@ -14,32 +14,45 @@ from mongoemu_storage.values import Document
 
 class AddFieldsParser(Parser):
     def parse(self, spec: Document) -> None:
-        places = [
-            (self._reserve(path, spec), path[-1], value)
-            for name, outer in spec.items()
-            for path, value in _leaves(parse_field_path(name), outer, spec)
-        ]
-        for parent, name, value in places:
-            parent[name] = self.expression(value)
+        leaves = []
+        taken: Tree = {}
+        for name, outer in spec.items():
+            for path, value in _leaves(parse_field_path(name), outer, spec):
+                if type(value) is not dict or value:  # an empty object conflicts with nothing
+                    _take(taken, path, spec)
+                leaves.append((path, value))
+        for path, value in leaves:
+            self._place(path, self.expression(value))
 
-    def _reserve(self, path: Path, spec: Document) -> Tree:
-        """Hold the path's place in the tree, for now with the path itself."""
-        parent = node = self.tree
+    def _place(self, path: Path, leaf: Any) -> None:
+        """Where an empty object lets paths overlap, the longer one counts."""
+        parent = self.tree
         for name in path[:-1]:
-            parent = node = parent.setdefault(name, {})
-            if type(node) is not dict:
-                break
-        else:
-            node = parent.setdefault(path[-1], path)
-        if node is path:
-            return parent
-        while type(node) is dict:
-            node = node[min(node)]
-        raise MongoError(
-            40176,
-            "specification contains two conflicting paths. Cannot specify both"
-            f" '{'.'.join(path)}' and '{'.'.join(node)}': {render(spec)}",
-        )
+            if type(parent.get(name)) is not dict:
+                parent[name] = {}
+            parent = parent[name]
+        if type(parent.get(path[-1])) is not dict:
+            parent[path[-1]] = leaf
+
+
+def _take(taken: Tree, path: Path, spec: Document) -> None:
+    """Put the path at its place in the tree, unless it overlaps one that is there."""
+    node = taken
+    for name in path[:-1]:
+        node = node.setdefault(name, {})
+        if type(node) is not dict:
+            break
+    else:
+        node = node.setdefault(path[-1], path)
+    if node is path:
+        return
+    while type(node) is dict:
+        node = node[min(node)]
+    raise MongoError(
+        40176,
+        "specification contains two conflicting paths. Cannot specify both"
+        f" '{'.'.join(path)}' and '{'.'.join(node)}': {render(spec)}",
+    )
 
 
 def _leaves(path: Path, value: Any, spec: Document) -> Iterator[tuple[Path, Any]]:

@@ -11,7 +11,7 @@ from mongoemu.query.accumulators import compile_accumulated_field
 from mongoemu.query.accumulators.keys import ordering_of
 from mongoemu.query.accumulators.limits import Limited
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import Constant, Expression, compile_expression
+from mongoemu.query.expressions import Constant, Expression, compile_constant, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.numbers import as_double, exact_int
@@ -68,11 +68,9 @@ def _compile_outputs(spec: Document, context: Context) -> Outputs:
 
 
 def _constant(spec: Any, context: Context, code: int, complaint: str) -> Any:
-    scope = context.apart()
-    expression = compile_expression(spec, scope, folding=None)
-    if type(expression) is not Constant or any(name[:2] == "$$" for name in scope.features):
+    if (constant := compile_constant(spec, context)) is None:
         raise MongoError(code, complaint.format(render(spec)))
-    return expression.value
+    return constant.value
 
 
 def _boundaries(spec: Any, context: Context) -> list[Any]:

@@ -25,15 +25,17 @@ def fetched_paths(stages: list[Stage]) -> set[Path] | None:
 
 def keeping(paths: Iterable[Path]) -> Transform:
     """Documents with only these paths."""
-    paths = {*paths, (METADATA,)}
     tree: Tree = {}
-    for path in paths:
-        if not _within(path[:-1], paths):
-            node = tree
-            for name in path[:-1]:
-                node = node.setdefault(name, {})
-            node[path[-1]] = True
+    for path in outermost({*paths, (METADATA,)}):
+        node = tree
+        for name in path[:-1]:
+            node = node.setdefault(name, {})
+        node[path[-1]] = True
     return inclusion(tree)
+
+
+def outermost(paths: set[Path]) -> list[Path]:
+    return [path for path in paths if not _within(path[:-1], paths)]
 
 
 def _within(path: Path, outer: set[Path]) -> bool:

@@ -99,7 +99,7 @@ class Lookup(Stage):
         yield from search.load(sought)
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
         candidates = search.candidates(sought)
-        if not has_own_stages and type(candidates) is list and _are_light(candidates):
+        if not (binds or has_own_stages) and type(candidates) is list and _are_light(candidates):
             yield self._with_arrays(batch, candidates)
             return
         arrays: list[list[Document]] = []

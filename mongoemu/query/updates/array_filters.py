@@ -10,6 +10,7 @@ from mongoemu_storage.errors import MongoError
 from mongoemu_storage.values import Document
 
 _LOGICAL = ("$and", "$or", "$nor")
+_FIELDLESS: list[Document] = [{"$all": []}, {"$not": {"$all": []}}]  # constants to mongod
 
 
 def parse_array_filters(specs: list[Document], context: Context) -> dict[str, ElementTest]:
@@ -35,7 +36,7 @@ def parse_array_filters(specs: list[Document], context: Context) -> dict[str, El
 def _top_level_names(spec: Document) -> Iterator[str]:
     for name, operand in spec.items():
         if name not in _LOGICAL:
-            if operand != {"$all": []}:  # which mongod reads as false, with no field
+            if operand not in _FIELDLESS:
                 yield name
         elif type(operand) is list:
             for clause in operand:

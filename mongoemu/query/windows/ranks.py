@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from mongoemu.query.accumulators.keys import sort_keys
-from mongoemu.query.expressions import Constant, compile_expression
+from mongoemu.query.expressions import Constant, compile_constant
 from mongoemu.query.expressions.tree import Operation
 from mongoemu.query.numbers import exact_int
 from mongoemu.query.stages.nested_fields import with_nested_field
@@ -65,9 +65,8 @@ def _parse_rank(name: str, spec: Document, scope: Scope) -> WindowFunction:
 @window_function("$shift")
 def _parse_shift(name: str, spec: Document, scope: Scope) -> WindowFunction:
     arguments = _check_shift(spec[name])
-    context = scope.context.apart()
-    default = compile_expression(arguments.get("default"), context, folding=None)
-    if type(default) is not Constant or any(each[:2] == "$$" for each in context.features):
+    default = compile_constant(arguments.get("default"), scope.context)
+    if default is None:
         raise malformed("'$shift:default' expression must yield a constant value.")
     offset = exact_int(arguments["by"])
     if offset is None:
