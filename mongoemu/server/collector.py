@@ -1,4 +1,4 @@
-"""How a process that is only a server runs Python's cycle collector.
+"""How a process that is only a server frees memory: mostly, when it runs the cycle collector.
 
 A full pass over 200,000 documents takes a third of a second, and finds nothing: reference counts
 free documents, operations and cursors. So objects are examined once, young, and again only when
@@ -12,6 +12,7 @@ import trio
 from mongoemu.commands.node import Node
 
 _YOUNG_OBJECTS = 700  # few, as each may be a long list
+_REUSED_BYTES = 8 * 1024 * 1024
 _NEVER = 2**31 - 1
 _QUIET_SECONDS = 15
 _HEARTBEATS = 20  # as many commands as idle drivers may send meanwhile
@@ -19,6 +20,8 @@ _HEARTBEATS = 20  # as many commands as idle drivers may send meanwhile
 
 async def collect_garbage(node: Node) -> None:
     """Runs for as long as the server does."""
+    # Once glibc has freed so large a block, it reuses smaller ones and does not map each afresh.
+    bytes(_REUSED_BYTES)
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS, _NEVER)
     gc.enable()

@@ -4,7 +4,7 @@ Documents lie all over memory, so reaching a field in each costs far more than t
 `Column` keeps the columns that lie within it, and so a page's fields are reached only once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import accumulate
 from operator import countOf, itemgetter
@@ -17,23 +17,27 @@ from mongoemu_storage.values import MISSING
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_KEPT = 32
+_SAMPLE, _MOST_DISTINCT = 48, 43
 
 
 class Column(list[Any]):
     """Stored values. Never change one, nor let it become a value: it is not exactly a `list`."""
 
-    __slots__ = ("is_compact", "parts")
+    __slots__ = ("parts",)
 
-    def __init__(self, values: list[Any]) -> None:
+    def __init__(self, values: Iterable[Any]) -> None:
         super().__init__(values)
         self.parts: dict[tuple[Any, ...], Any] = {}
-        self.is_compact = False
 
-    def compact(self) -> None:
-        """Let equal strings be one object, so that far fewer have to be fetched from memory."""
-        self.is_compact = True
-        if kinds_of(self) == {str}:
-            self[:] = map(dict(zip(self, self)).__getitem__, self)
+
+def _compact(values: list[Any]) -> Iterable[Any]:
+    """Strings that repeat become one object, so that far fewer have to be fetched from memory."""
+    sample = values[:_SAMPLE]
+    repeats = set(map(type, sample)) == {str} and len(set(sample)) <= _MOST_DISTINCT
+    if not repeats or kinds_of(values) != {str}:
+        return values
+    known: dict[str, str] = {}
+    return map(known.setdefault, values, values)
 
 
 def kept_by_columns(take_part: _Function) -> _Function:
@@ -46,9 +50,7 @@ def kept_by_columns(take_part: _Function) -> _Function:
             if len(values.parts) == _MOST_KEPT:
                 values.parts.clear()
             part = take_part(values, *name)
-            part = values.parts[key] = Column(part) if type(part) is list else part
-        elif type(part) is Column and not part.is_compact:
-            part.compact()
+            part = values.parts[key] = Column(_compact(part)) if type(part) is list else part
         return part
 
     return cast(_Function, take)
