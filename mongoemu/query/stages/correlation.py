@@ -1,6 +1,6 @@
 """A $lookup's sub-pipeline in two parts: one that runs once, and one for each local document."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -53,13 +53,15 @@ class Search:
                 yield []
             self._everything = documents
 
-    def candidates(self, sought: Sequence[Sought]) -> Iterable[list[Document]]:
-        """A list only if that takes no memory to speak of, as the arrays are shared."""
+    def candidates_at_once(self, sought: Sequence[Sought]) -> list[list[Document]] | None:
+        """Only if each seeks one value: those arrays are shared, so they take little memory."""
+        if self.join is None or not all(sought):
+            return None
+        values = elements_of(list(sought))
+        return self.join.find_each(values) if len(values) == len(sought) else None
+
+    def candidates(self, sought: Sequence[Sought]) -> Iterator[list[Document]]:
         join, everything = self.join, self._everything or []
-        if join is not None and all(sought):
-            values = elements_of(list(sought))
-            if len(values) == len(sought):
-                return join.find_each(values)
         return (everything if v is None or join is None else join.find(v) for v in sought)
 
     def run_own(self, candidates: list[Document]) -> Batches:

@@ -98,13 +98,13 @@ class Lookup(Stage):
             _refuse_undefined(sought)
         yield from search.load(sought)
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
-        candidates = search.candidates(sought)
-        if not (binds or has_own_stages) and type(candidates) is list and _are_light(candidates):
+        candidates = search.candidates_at_once(sought)
+        if candidates and not (binds or has_own_stages) and _are_light(candidates):
             yield self._with_arrays(batch, candidates)
             return
         arrays: list[list[Document]] = []
         start = work = 0
-        for document, found in zip(batch, candidates):
+        for document, found in zip(batch, candidates or search.candidates(sought)):
             work += len(found)
             if binds:
                 self._let.bind(document)
