@@ -26,6 +26,7 @@ Entries = tuple[list[IndexKey], list[int]]
 _LONGEST_LIST = 8192  # beyond this, moving a plain list's tail costs more than a SortedList does
 _ORDERING_STEP = 1024
 _FEWEST_IN_COLUMNS = 8
+_WORTH_GROUPING = 8  # entries a key
 
 
 def _sorted_list(items: Iterable[Any] = ()) -> Any:
@@ -112,7 +113,7 @@ class Index:
         keys, ids = entries
         if (unshared := self.unshared(entries)) is not None:
             self.add_unshared(unshared)
-        elif len(set(keys)) * _FEWEST_IN_COLUMNS > len(keys):
+        elif len(set(keys)) * _WORTH_GROUPING > len(keys):
             deque(map(self.add, zip(keys), ids), 0)
         else:
             groups: defaultdict[IndexKey, list[int]] = defaultdict(list)

@@ -105,9 +105,8 @@ class Heap:
                 self._pages[number] = {}
                 self._numbers.append(number)
             self._pages[number].update({record.id: record for record in records[start:stop]})
-            if stop < len(
-                records
-            ):  # it is full, and its records are still in the processor's cache
+            if stop < len(records):
+                # It is full, and its records are still in the processor's cache.
                 self._scanned[number] = Page(self._pages[number].values())
             start = stop
         self.count += len(records)

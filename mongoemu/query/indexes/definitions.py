@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from importlib import import_module
-from itertools import repeat
 from operator import add
 from typing import Any
 
@@ -162,7 +161,7 @@ class Definition:
 
 def _element_keys(array: list[Any], collator: Collator | None) -> list[IndexKey]:
     if len(array) > _LONG_ARRAY and collator is None and kinds_of(array) in ({int}, {str}):
-        return list(zip(repeat(order_key(array[0])[0]), sorted(set(array))))
+        return order_keys(sorted(set(array)), {type(array[0])}, None)
     return sorted({order_key(element, collator) for element in array})
 
 
