@@ -11,7 +11,7 @@ from statistics import median
 
 from bson import Binary, Int64
 
-from mongoemu_storage import codec
+from mongoemu_storage.values import codec
 from tests.compat.client import Client
 from tests.mongod import running_mongod
 from tests.processes import server_process

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mongoemu.settings import StartupError
+    from mongoemu.node.settings import StartupError
     from mongoemu.testing.server import Server
 
 __all__ = ["Server", "StartupError"]
 
 # Imported on first use, because pytest loads this package in every run.
-_HOMES = {"Server": "mongoemu.testing.server", "StartupError": "mongoemu.settings"}
+_HOMES = {"Server": "mongoemu.testing.server", "StartupError": "mongoemu.node.settings"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,6 @@
 
 import sys
 
-from mongoemu.cli import main
+from mongoemu.launch.cli import main
 
 sys.exit(main())

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from mongoemu_storage.changelog import Change
+from mongoemu_storage.log.changelog import Change
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 _Path = tuple[str | int, ...]  # an int is a place in an array
 _NUMERIC = re.compile("0|[1-9][0-9]*")

@@ -17,12 +17,12 @@ from mongoemu.changes.keystring_numbers import encode_count
 from mongoemu.changes.options import Format
 from mongoemu.changes.tokens import EVENT, Token, identify
 from mongoemu.query.expressions.messages import render_value
-from mongoemu_storage import codec, codes
 from mongoemu_storage.catalog import Catalog
-from mongoemu_storage.changelog import Change, Source
-from mongoemu_storage.codec import enclose, encode_fields
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, date_from_millis, timestamp
+from mongoemu_storage.log.changelog import Change, Source
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.codec import enclose, encode_fields
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, date_from_millis, timestamp
 
 _pack_time = struct.Struct("<Q").pack
 _pack_wall = struct.Struct("<q").pack

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from mongoemu.changes.events import Event, Formatter
 from mongoemu.changes.options import DEPLOYMENT, Format, Options
 from mongoemu_storage.catalog import Catalog
-from mongoemu_storage.changelog import Change
+from mongoemu_storage.log.changelog import Change
 from mongoemu_storage.namespaces import Namespace
 
 _SHARED_BYTES = 4 * 1024 * 1024

@@ -7,9 +7,9 @@ from bson import Code, MaxKey, MinKey, ObjectId, Timestamp
 
 from mongoemu.changes import keystring_numbers as numbers
 from mongoemu.changes.keystring_buffers import Reader, Writer, malformed
-from mongoemu_storage import codes
-from mongoemu_storage.lossless import MAX_DEPTH
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.lossless import MAX_DEPTH
+from mongoemu_storage.values.types import (
     UNDEFINED,
     DBPointer,
     Document,

@@ -1,7 +1,7 @@
 """The two streams of a KeyString: its bytes, which sort, and its type bits, which do not."""
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 _SHORT_BITS = 127  # bytes of type bits whose count fits the size byte
 _SIZE_FLAG = 0x80

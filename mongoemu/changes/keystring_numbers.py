@@ -21,7 +21,7 @@ from bson import Decimal128, Int64
 
 from mongoemu.changes.keystring_buffers import Reader, Writer, malformed
 from mongoemu.query.numbers import DECIMAL128, decimal_context, to_decimal128
-from mongoemu_storage.decimals import from_decimal128
+from mongoemu_storage.values.decimals import from_decimal128
 
 NAN, _ZERO, LAST_MARKER = 30, 41, 51
 _SMALL, _LARGE = 1, 10  # distances from _ZERO; between them, 1 + the bytes of the whole part

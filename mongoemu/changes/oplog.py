@@ -8,14 +8,14 @@ from bson import Binary, Int64, Timestamp
 
 from mongoemu.changes.descriptions import operation_description, state_before
 from mongoemu.changes.events import document_key, transaction_fields
-from mongoemu_storage import codec, codes
-from mongoemu_storage.changelog import Change, ChangeLog, Source
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.log.changelog import Change, ChangeLog, Source
 from mongoemu_storage.namespaces import OPLOG, PROFILE
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
-from mongoemu_storage.values import Document, cluster_time, date_from_millis, timestamp
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document, cluster_time, date_from_millis, timestamp
 
 _UUID = Binary(bytes.fromhex("6f706c6f672e42738000000000000000"), 4)
 _LARGEST_ENTRY = codec.MAX_DOCUMENT_BYTES + 16 * 1024

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from mongoemu.changes.tokens import Token, check_shape, parse_token
 from mongoemu.query import fields
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, cluster_time, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, cluster_time, type_name
 
 DEPLOYMENT = Namespace("", "")
 

@@ -10,11 +10,11 @@ from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.pipeline import IN_CHANGE_STREAM, compile_pipeline
 from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
 from mongoemu.query.stages.registry import STAGES
-from mongoemu_storage import codec, codes
-from mongoemu_storage.changelog import Change
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.log.changelog import Change
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, Document
 
 _LOGICAL = ("$and", "$or", "$nor")
 

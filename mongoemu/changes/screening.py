@@ -7,9 +7,9 @@ from mongoemu.changes.descriptions import namespace_fields
 from mongoemu.changes.events import FullDocuments, document_key
 from mongoemu.changes.options import Format
 from mongoemu.changes.pipelines import EventPipeline
-from mongoemu_storage import codec
-from mongoemu_storage.changelog import Change
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.log.changelog import Change
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import MISSING, Document
 
 Screen = Callable[[list[Change], FullDocuments], list[Change]]
 

@@ -2,9 +2,9 @@
 
 from mongoemu.changes.events import Event
 from mongoemu.changes.tokens import Token, parse_token
-from mongoemu_storage import codec
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 LARGEST_WHOLE_EVENT = codec.MAX_DOCUMENT_BYTES + 8 * 1024
 

@@ -11,11 +11,11 @@ from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.stages.change_streams import SPLIT_STAGE
-from mongoemu_storage import codec, codes
-from mongoemu_storage.changelog import Change
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.log.changelog import Change
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
-from mongoemu_storage.render import render
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
 
 _SCAN_STEP = 256  # changes that one call of `read` looks at
 _STEP_BYTES = 1024 * 1024

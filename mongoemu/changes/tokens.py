@@ -17,9 +17,9 @@ from bson import Binary, Timestamp
 
 from mongoemu.changes import keystring
 from mongoemu.query.expressions.messages import render_value
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, cluster_time, timestamp
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, cluster_time, timestamp
 
 BINARY = -1  # it has no number of its own
 VERSIONS = (0, 1, 2)

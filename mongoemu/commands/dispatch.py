@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING
 
 from bson import Int64
 
-from mongoemu.commands import concerns, labels, names, transactions
-from mongoemu.commands.faults import as_mongo_error
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import CloseConnection, Operation
-from mongoemu.commands.stable_api import check_api
+from mongoemu.commands.checks import concerns, labels, transactions
+from mongoemu.commands.checks.stable_api import check_api
 from mongoemu.commands.table import COMMANDS, Handler, Pieces, Reply, find_command
 from mongoemu.commands.unavailable import missing_command
+from mongoemu.execution import names
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.state import Node
+from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError, code_name, too_large
-from mongoemu_storage.snapshots import Snapshot
-from mongoemu_storage.values import Document, cluster_time, timestamp
+from mongoemu_storage.transactions.snapshots import Snapshot
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError, code_name, too_large
+from mongoemu_storage.values.types import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
     from mongoemu.commands.admin.maintenance import WriteLock

@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from mongoemu.commands.arguments import GENERIC_ARGUMENTS
+from mongoemu.commands.checks.arguments import GENERIC_ARGUMENTS
 from mongoemu.query.fields import Fields, Kind, anything
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu.commands.operation import Operation
+    from mongoemu.node.operation import Operation
 
 Pieces = list[bytes]
 """Bytes that are joined only on their way out, as a reply may be too large to copy often."""

@@ -1,7 +1,7 @@
 """The answer to a command that is not in the table."""
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
 
 _ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "updateSearchIndex")
 

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 from mongoemu.query import fields
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.order import Collator
-from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, INT32_MIN, Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import Collator
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, Document, type_name
 
 _VERSION = "57.1"  # of the ICU inside mongod, whose locales and variants these are
 _WEIGHT_OF_A = 0x29  # in that version; the other letters follow at every second number

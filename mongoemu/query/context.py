@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.types import MISSING, Document
 
 if TYPE_CHECKING:
     from mongoemu.query.collation import Collation
     from mongoemu_storage.namespaces import Namespace
-    from mongoemu_storage.order import Collator
     from mongoemu_storage.tables import Table
+    from mongoemu_storage.values.order import Collator
 
 METADATA = "\0metadata"
 """The top-level key under which a document in flight carries its `$meta` values.

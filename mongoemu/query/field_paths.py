@@ -1,7 +1,7 @@
 """Dotted field paths, as aggregation spells and checks them."""
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 _MAX_PARTS = 200
 _DOLLAR_NAMES = frozenset({"$id", "$ref", "$db", "$sortKey", "$recordId", "$searchScore"})

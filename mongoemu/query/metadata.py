@@ -1,10 +1,10 @@
 """The `$meta` values of a query: whether it makes those asked for, and how records carry them."""
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.order import Key, order_key
 from mongoemu_storage.records import Record
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import Key, order_key
+from mongoemu_storage.values.types import Document
 
 # The feature that asks, the feature that provides, and mongod's words for the value.
 _SOURCES = (

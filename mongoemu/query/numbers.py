@@ -13,8 +13,8 @@ from typing import Any, Final
 
 from bson import Decimal128, Int64
 
-from mongoemu_storage.decimals import EXPONENT_BIAS, from_decimal128
-from mongoemu_storage.values import INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN
+from mongoemu_storage.values.decimals import EXPONENT_BIAS, from_decimal128
+from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN
 
 
 def decimal_context(digits: int, rounding: str = decimal.ROUND_HALF_EVEN) -> decimal.Context:

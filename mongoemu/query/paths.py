@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from mongoemu_storage.values import MISSING
+from mongoemu_storage.values.types import MISSING
 
 Reached = Iterator[tuple[Any, int | None]]
 """Values, each with its place in the outermost array on the way to it, if there is one."""

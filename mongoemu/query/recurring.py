@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from mongoemu.query.context import NO_OPERATION, Context
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 Compiled = TypeVar("Compiled")
 

@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from mongoemu.query.turns import give_way
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 # Compile options from pcre2.h.
 _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}

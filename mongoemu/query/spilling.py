@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import own_fields
 from mongoemu.query.stages.dependencies import fetched_paths
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, is_true
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, is_true
 
 if TYPE_CHECKING:
     from mongoemu.query.planner import Query

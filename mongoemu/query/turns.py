@@ -13,7 +13,7 @@ from threading import Condition, Thread, current_thread
 from typing import Any, TypeVar
 
 from mongoemu.query.context import LENGTHY, LOOPS, Context
-from mongoemu_storage.clock import Clock
+from mongoemu_storage.log.clock import Clock
 
 Item = TypeVar("Item")
 

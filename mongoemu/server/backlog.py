@@ -3,7 +3,7 @@
 import socket
 from contextlib import suppress
 
-from mongoemu.commands.memory import Memory
+from mongoemu.node.limits.memory import Memory
 from mongoemu_wire import MAX_MESSAGE_BYTES
 
 _LEAST_BYTES = 2 * MAX_MESSAGE_BYTES

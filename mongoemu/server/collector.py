@@ -9,7 +9,7 @@ import gc
 
 import trio
 
-from mongoemu.commands.node import Node
+from mongoemu.node.state import Node
 
 _YOUNG_OBJECTS = 700  # few, as each may be a long list
 _REUSED_BYTES = 8 * 1024 * 1024

@@ -6,9 +6,9 @@ from itertools import count
 import trio
 
 from mongoemu.commands.dispatch import error_reply, execute
-from mongoemu.commands.faults import as_mongo_error, contained
-from mongoemu.commands.node import Client, Node
-from mongoemu.commands.operation import CloseConnection, Operation
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.state import Client, Node
+from mongoemu.node.unexpected import as_mongo_error, contained
 from mongoemu.server.envelopes import (
     LARGE_BODY_BYTES,
     CommandDecoder,
@@ -17,9 +17,9 @@ from mongoemu.server.envelopes import (
     split_sequences,
 )
 from mongoemu.server.transport import Transport
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 from mongoemu_wire import FrameReader, ProtocolError, Request, encode_reply, parse_request
 
 _LEGACY_COMMANDS = (

@@ -9,15 +9,15 @@ from queue import SimpleQueue
 import trio
 from bson import Binary
 
-from mongoemu.commands.faults import as_mongo_error
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply
+from mongoemu.node.operation import Operation
+from mongoemu.node.settings import StartupError
+from mongoemu.node.state import Node
+from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.indexes import make_index
-from mongoemu.settings import StartupError
-from mongoemu_storage import codes
 from mongoemu_storage.disk import Disk, DiskError
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 _SEE_NO_DATA = frozenset({"hello", "isMaster", "ping", "buildInfo"})
 _ENDS_TRANSACTION = "commitTransaction"

@@ -13,9 +13,9 @@ import trio
 from bson import Int64
 from bson.timestamp import Timestamp
 
-from mongoemu_storage import codec
-from mongoemu_storage.errors import MongoError, too_large
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError, too_large
+from mongoemu_storage.values.types import Document
 from mongoemu_wire import Request
 
 LARGE_BODY_BYTES = 16 * 1024

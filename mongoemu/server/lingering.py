@@ -10,8 +10,8 @@ import selectors
 import socket
 import threading
 
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import TIME_SLICE_SECONDS
+from mongoemu.node.operation import TIME_SLICE_SECONDS
+from mongoemu.node.state import Node
 
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken

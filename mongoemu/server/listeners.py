@@ -9,13 +9,13 @@ from functools import partial
 
 import trio
 
-from mongoemu.commands.node import Node
+from mongoemu.node.settings import Settings, StartupError
+from mongoemu.node.state import Node
 from mongoemu.server.admission import Admission
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.connections import Connection
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
-from mongoemu.settings import Settings, StartupError
 
 MakeTransport = Callable[[socket.socket], Transport]
 

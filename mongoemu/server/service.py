@@ -6,15 +6,15 @@ from os import PathLike
 
 import trio
 
-from mongoemu.commands.faults import contained
-from mongoemu.commands.node import Node
-from mongoemu.commands.topology import Topology
-from mongoemu.commands.writes.expiry import expire_documents
+from mongoemu.execution.writes.expiry import expire_documents
+from mongoemu.node.settings import Settings
+from mongoemu.node.state import Node
+from mongoemu.node.topology import Topology
+from mongoemu.node.unexpected import contained
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, is_loopback, listen, transport_maker
-from mongoemu.settings import Settings
-from mongoemu_storage.clock import Clock
+from mongoemu_storage.log.clock import Clock
 
 _EXPIRY_INTERVAL_SECONDS = 1
 
@@ -81,7 +81,7 @@ class Service:
         """The seed is loaded before there is anything to stop it, or to store half of it."""
         node, settings = self.node, self.node.settings
         if settings.load or settings.root_username is not None:
-            from mongoemu.seeding.seeder import seed
+            from mongoemu.launch.seeding.seeder import seed
 
             interceptors, node.interceptors = node.interceptors, []
             await seed(node)

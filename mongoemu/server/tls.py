@@ -4,10 +4,10 @@ import socket
 import ssl
 from contextlib import suppress
 
+from mongoemu.node.settings import Settings, StartupError
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
-from mongoemu.settings import Settings, StartupError
 
 _RECORD_BYTES = 1 << 14
 _HEADER_BYTES = 12

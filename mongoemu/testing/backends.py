@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from mongoemu.commands.controls.reports import CommandReport, Reporter, one_line
-from mongoemu.commands.instruments import clear_instruments
-from mongoemu.commands.node import Node
+from mongoemu.node.monitoring.instruments import clear_instruments
+from mongoemu.node.state import Node
 from mongoemu.testing.server import Server
-from mongoemu_storage.render import render
+from mongoemu_storage.values.render import render
 
 _COMMANDS_SHOWN = 10
 _LONGEST_COMMAND = 300

@@ -7,11 +7,11 @@ from datetime import timedelta
 from typing import TypeVar, Unpack
 
 from mongoemu.commands.controls.reports import CommandReport, Reporter
-from mongoemu.commands.node import Node
-from mongoemu.commands.topology import REPLICA_SET
+from mongoemu.node.state import Node
+from mongoemu.node.topology import REPLICA_SET
 from mongoemu.testing.faults import Delay, DroppedReply, Failure, Fault, Hold, Target
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 Result = TypeVar("Result")
 SomeFault = TypeVar("SomeFault", bound=Fault)

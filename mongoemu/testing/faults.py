@@ -8,12 +8,12 @@ from typing import Self, TypedDict
 
 import trio
 
-from mongoemu.commands.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.table import Command, Handler, Reply, find_command
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.state import Node
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _PATIENCE_SECONDS = 10.0
 

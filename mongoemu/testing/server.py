@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import trio
 
-from mongoemu.commands.node import Node
+from mongoemu.node.settings import Settings
+from mongoemu.node.state import Node
 from mongoemu.server.service import Service
-from mongoemu.settings import Settings
 from mongoemu.testing.controls import Controls
 
 Result = TypeVar("Result")

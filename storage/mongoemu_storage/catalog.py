@@ -5,12 +5,12 @@ from os import urandom
 
 from bson import Binary
 
-from mongoemu_storage.changelog import ENTRY_BYTES, Change, ChangeLog, Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.isolation import Isolations
+from mongoemu_storage.log.changelog import ENTRY_BYTES, Change, ChangeLog, Source
+from mongoemu_storage.log.isolation import Isolations
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 TEMPORARY = "temp"  # the option of a collection that is to be renamed once it is filled
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from mongoemu_storage import codes
-from mongoemu_storage.changelog import Change, ChangeLog, Source
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexed import IndexedRecords, KeyChange
 from mongoemu_storage.indexes import Entry, Index, IndexKey
+from mongoemu_storage.log.changelog import Change, ChangeLog, Source
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import PAGE_SIZE, Record
 from mongoemu_storage.tables import Blocked, DuplicateKey, Table
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu_storage.transactions import Transaction
+    from mongoemu_storage.transactions.transaction import Transaction
 
 
 def claims_of(record_id: int, changes: list[KeyChange]) -> Iterator[Hashable]:

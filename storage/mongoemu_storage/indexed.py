@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from mongoemu_storage.indexes import Index, IndexKey
 from mongoemu_storage.records import Heap, Record
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 KeyChange = tuple[Index, Collection[IndexKey], Collection[IndexKey]]
 """An index, the keys that a write takes out of it, and those that it puts in."""

@@ -9,7 +9,7 @@ from math import isqrt
 from typing import Any
 
 from mongoemu_storage.records import Record, column_of
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.types import MISSING, Document
 
 IndexKey = tuple[Any, ...]
 """The order keys of the indexed fields, joined into one flat tuple."""

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 
 class Namespace(NamedTuple):

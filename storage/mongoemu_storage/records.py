@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 
-from mongoemu_storage.columns import Column
-from mongoemu_storage.sharing import with_shared_names
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.columns import Column
+from mongoemu_storage.values.sharing import with_shared_names
+from mongoemu_storage.values.types import Document
 
 _PAGE_BITS = 9
 PAGE_SIZE = 1 << _PAGE_BITS

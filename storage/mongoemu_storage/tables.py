@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu_storage.collection import Collection
-    from mongoemu_storage.transactions import Transaction
+    from mongoemu_storage.transactions.transaction import Transaction
 
 Sizes = Iterator[int]
 """How much each read asks for. It never ends."""

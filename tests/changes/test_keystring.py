@@ -8,10 +8,10 @@ import pytest
 from bson import Binary, Code, Decimal128, Int64, Timestamp
 
 from mongoemu.changes import keystring
-from mongoemu_storage import codec
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import order_key
-from mongoemu_storage.values import Symbol
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import Symbol
 
 D = Decimal128
 

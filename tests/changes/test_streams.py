@@ -9,12 +9,12 @@ from mongoemu.changes.options import parse_options
 from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
 from mongoemu.query.context import Context
-from mongoemu_storage import codec
 from mongoemu_storage.catalog import Catalog, new_uuid
-from mongoemu_storage.changelog import Change, ChangeLog, Source
-from mongoemu_storage.clock import Clock
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.log.changelog import Change, ChangeLog, Source
+from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
 
 LIMIT = 10_000
 

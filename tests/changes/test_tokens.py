@@ -7,7 +7,7 @@ import pytest
 from bson import Binary, Int64, ObjectId, Timestamp
 
 from mongoemu.changes.tokens import BINARY, EVENT, Token, identify, parse_token
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values.errors import MongoError
 
 PHOENIX = "c9824837-3238-4d28-ae57-c6500c6018bf"
 FIRST = {"_id": ObjectId("5f156b3f0de1faaef1b3df83")}

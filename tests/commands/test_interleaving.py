@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from bson import Binary
 
-from mongoemu.commands import operation
+from mongoemu.node import operation
 from tests.commands.test_waiting import COMMIT, IN_TRANSACTION, START, begin, increment
 from tests.compat.client import Client
 

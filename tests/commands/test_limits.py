@@ -7,15 +7,16 @@ import pytest
 from bson import Binary, Int64, Regex
 
 import mongoemu
-from mongoemu import machine
-from mongoemu.commands import cursors, dispatch, watchdog
+from mongoemu.commands import dispatch
 from mongoemu.commands.controls import rewinding
-from mongoemu.commands.node import Node
+from mongoemu.node import cursors
+from mongoemu.node.limits import machine, watchdog
+from mongoemu.node.settings import StartupError
+from mongoemu.node.state import Node
 from mongoemu.query.expressions import data_size
 from mongoemu.server.envelopes import CommandDecoder
-from mongoemu.settings import StartupError
-from mongoemu_storage import codec, codes
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import codec, codes
 from tests.compat.client import Client
 
 MB = 1 << 20

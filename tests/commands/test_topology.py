@@ -1,7 +1,7 @@
 import pytest
 
-from mongoemu.commands.topology import Topology
-from mongoemu.settings import Settings
+from mongoemu.node.settings import Settings
+from mongoemu.node.topology import Topology
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import socket
 import struct
 
-from mongoemu_storage import codec
+from mongoemu_storage.values import codec
 
 
 class Client:

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from bson import Code, Decimal128, Int64
 
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Symbol, binary_subtype
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Symbol, binary_subtype
 
 
 def show(value):

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from bson import Binary, Int64, ObjectId, Timestamp
 
-from mongoemu_storage.values import date_millis
+from mongoemu_storage.values.types import date_millis
 from tests.compat import tables
 from tests.compat.notation import show
 

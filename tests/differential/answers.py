@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bson import ObjectId
 
-from mongoemu_storage.order import order_key
+from mongoemu_storage.values.order import order_key
 from tests.compat.notation import show
 from tests.differential.pipelines import COLLECTION
 from tests.differential.values import RARE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mongoemu_storage import codes
+from mongoemu_storage.values import codes
 from tests.compat.notation import show
 from tests.differential.answers import INDEXED, PLAIN, Subject
 from tests.differential.cases import rounds

@@ -4,7 +4,7 @@ from random import Random
 
 from bson import Binary, Code, DatetimeMS, MaxKey, MinKey, ObjectId, Regex, Timestamp
 
-from mongoemu_storage.values import UNDEFINED, DBPointer, Symbol
+from mongoemu_storage.values.types import UNDEFINED, DBPointer, Symbol
 from tests.compat.tables import INF, NAN, OID, D, L, date
 
 SMALL = [0, 1, 1, 2, 2, 3, 5, -1, -2, 10, L(1), L(3), 2.0, D("2")]

@@ -10,12 +10,12 @@ import trio
 from mongoemu.changes import keystring
 from mongoemu.changes.tokens import Token, identify, parse_token
 from mongoemu.commands.dispatch import execute
-from mongoemu.commands.node import Client, Node
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.topology import Topology
-from mongoemu.settings import Settings
-from mongoemu_storage import codec, codes, lossless
-from mongoemu_storage.errors import MongoError
+from mongoemu.node.operation import Operation
+from mongoemu.node.settings import Settings
+from mongoemu.node.state import Client, Node
+from mongoemu.node.topology import Topology
+from mongoemu_storage.values import codec, codes, lossless
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_wire import COMPRESSORS, FrameReader, ProtocolError, parse_request
 from mongoemu_wire.compression import compress
 from tests.differential import cases, queries, values

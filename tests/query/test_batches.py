@@ -4,7 +4,7 @@ import pytest
 
 from mongoemu.query.planner.steps import CollectionScan
 from mongoemu.query.stages import grouping
-from mongoemu_storage import codec, codes
+from mongoemu_storage.values import codec, codes
 from tests.compat.notation import show
 from tests.differential import pipelines, queries, values
 from tests.differential.expressions import expression

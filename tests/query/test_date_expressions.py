@@ -3,9 +3,9 @@ import pytest
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import DATE_TYPES, date_from_millis
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import DATE_TYPES, date_from_millis
 
 
 def evaluate(spec, document):

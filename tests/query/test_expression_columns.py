@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from mongoemu_storage.columns import Column
+from mongoemu_storage.values.columns import Column
 from tests.compat.tables import INF, NAN, D, L
 from tests.query.test_expressions import compiled, outcome
 

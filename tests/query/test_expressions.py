@@ -4,8 +4,8 @@ import pytest
 
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Constant, compile_expression
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 from tests.compat.cases import expression_operands
 from tests.compat.notation import show
 

@@ -6,8 +6,8 @@ import pytest
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_element_filter, compile_filter
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import make_regex
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import make_regex
 from tests.compat.cases import filters as cases
 from tests.compat.notation import show
 

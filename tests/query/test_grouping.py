@@ -9,8 +9,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.pipeline import expanded, run_stages
 from mongoemu.query.stages import densify, find_stage
 from mongoemu.query.stages.registry import in_batches
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 from tests.compat.cases.groups import ACCUMULATORS
 from tests.compat.notation import show
 

@@ -6,8 +6,8 @@ import pytest
 
 from mongoemu.query.context import Context
 from mongoemu.query.javascript import sandbox
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 
 class Unhurried:

@@ -12,15 +12,15 @@ from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes import make_index
 from mongoemu.query.planner import Query, plan_query
 from mongoemu.query.planner.counting import partial_counts
-from mongoemu_storage import codec
 from mongoemu_storage.catalog import Catalog, new_uuid
-from mongoemu_storage.changelog import ChangeLog, Source
-from mongoemu_storage.clock import Clock
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.log.changelog import ChangeLog, Source
+from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.order import order_key
-from mongoemu_storage.transactions import Transaction
+from mongoemu_storage.transactions.transaction import Transaction
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import order_key
 
 NAMESPACE = Namespace("db", "c")
 CONTEXT = Context(None, NAMESPACE)

@@ -8,7 +8,7 @@ import pytest
 from bson import Binary, Int64
 
 import mongoemu
-from mongoemu import machine
+from mongoemu.node.limits import machine
 from mongoemu.server import backlog
 from tests.compat.client import Client
 

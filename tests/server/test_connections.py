@@ -10,7 +10,7 @@ import trio
 from motor.motor_asyncio import AsyncIOMotorClient
 
 import mongoemu
-from mongoemu_storage import codec
+from mongoemu_storage.values import codec
 from tests.compat.client import Client
 from tests.processes import server_process
 

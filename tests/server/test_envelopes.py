@@ -3,9 +3,9 @@ import trio
 from bson import Binary, Int64, Timestamp
 
 from mongoemu.server.envelopes import CommandDecoder, lift_documents
-from mongoemu_storage import codec
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import RepeatedName
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import RepeatedName
 from mongoemu_wire import Request
 
 LSID = {"id": Binary(bytes(16), 4)}

@@ -7,7 +7,7 @@ import pytest
 import trustme
 
 import mongoemu
-from mongoemu.ping import why_not_ready
+from mongoemu.launch.ping import why_not_ready
 from tests.processes import server_process
 
 

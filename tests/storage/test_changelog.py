@@ -1,8 +1,8 @@
 import pytest
 
-from mongoemu_storage import changelog
-from mongoemu_storage.changelog import Change, ChangeLog, Source
-from mongoemu_storage.clock import Clock
+from mongoemu_storage.log import changelog
+from mongoemu_storage.log.changelog import Change, ChangeLog, Source
+from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.namespaces import Namespace
 
 MB = 1024 * 1024

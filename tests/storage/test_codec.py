@@ -3,8 +3,8 @@ import struct
 import bson
 import pytest
 
-from mongoemu_storage import codec, lossless
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codec, lossless
+from mongoemu_storage.values.errors import MongoError
 
 
 def document(*elements):

@@ -3,24 +3,24 @@
 from importlib import import_module
 from ipaddress import ip_address
 
-from mongoemu.commands.access.directory import COLLECTIONS, Account
 from mongoemu.commands.access.login import account_of
 from mongoemu.commands.access.needs import BEFORE_LOGIN, needs_of
-from mongoemu.commands.access.privileges import (
+from mongoemu.commands.access.request import Request
+from mongoemu.node.cursors import Cursor
+from mongoemu.node.monitoring.traces import without_sequences
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
+from mongoemu.node.users.directory import COLLECTIONS, Account
+from mongoemu.node.users.privileges import (
     ANY_NORMAL,
     CLUSTER,
     Privileges,
     database,
 )
-from mongoemu.commands.access.request import Request
-from mongoemu.commands.cursors import Cursor
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.traces import without_sequences
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.render import render
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
 
 _NOBODY = Account(None, [], Privileges())
 # Until there is a user or a role, a client on this machine may make the first.
@@ -42,8 +42,8 @@ class Guard:
         self._node = node
         self._localhost_exception = bool(node.parameters["enableLocalhostAuthBypass"])
         # Now, so that the first login does not hold up other clients, and all stages are known.
-        for module in ("access.scram", "reads.aggregation"):
-            import_module(f"mongoemu.commands.{module}")
+        for module in ("node.users.scram", "execution.pipelines.aggregation"):
+            import_module(f"mongoemu.{module}")
 
     def admit(self, operation: Operation) -> None:
         """Before anything else looks at the command."""

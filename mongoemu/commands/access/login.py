@@ -6,16 +6,16 @@ from base64 import b64decode
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from mongoemu.commands.access.directory import Account, Name, role_documents
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
+from mongoemu.node.operation import Operation
+from mongoemu.node.users.directory import Account, Name, role_documents
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu.commands.access.scram import Exchange
+    from mongoemu.node.users.scram import Exchange
 
 MECHANISMS = ("SCRAM-SHA-1", "SCRAM-SHA-256")
 _X509 = "MONGODB-X509"
@@ -102,7 +102,7 @@ def _step(payload: bytes | None, done: bool) -> Document:
 
 
 def _start(operation: Operation, db: str, options: Document) -> Document:
-    from mongoemu.commands.access.scram import Exchange
+    from mongoemu.node.users.scram import Exchange
 
     operation.client.conversation = None
     if options["mechanism"] not in MECHANISMS:

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from mongoemu.commands.access.pipeline_needs import pipeline_needs
-from mongoemu.commands.access.privileges import CLUSTER, ROOT, Need, database
 from mongoemu.commands.access.request import Request, Rule
 from mongoemu.commands.access.user_needs import USER_RULES
 from mongoemu.commands.reads.map_reduce import output_of
 from mongoemu.commands.table import find_command
 from mongoemu.commands.writes.bulk_write import namespaces_of
+from mongoemu.node.users.privileges import CLUSTER, ROOT, Need, database
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 BEFORE_LOGIN = frozenset(
     (

@@ -7,11 +7,11 @@ its own name, as in mongod.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from mongoemu.commands.access.privileges import ANY_NORMAL, CLUSTER, ROOT, Need
+from mongoemu.node.users.privileges import ANY_NORMAL, CLUSTER, ROOT, Need
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages import all_stages
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import UNDEFINED
+from mongoemu_storage.values.types import UNDEFINED
 
 _Rule = Callable[[Any, Namespace], Iterator[Need]]
 

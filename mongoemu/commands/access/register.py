@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from mongoemu.commands.access.directory import COLLECTIONS, Name, parse_name
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
+from mongoemu.node.users.directory import COLLECTIONS, Name, parse_name
 from mongoemu.query.indexes import make_index
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.order import compare
 from mongoemu_storage.tables import Table
-from mongoemu_storage.values import NUMBER_TYPES, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import NUMBER_TYPES, Document
 
 _VERSIONS = Namespace("admin", "system.version")
 _AUTH_SCHEMA = {"_id": "authSchema", "currentVersion": 5}

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mongoemu.commands.access.directory import Account
-from mongoemu.commands.access.privileges import Need, database
-from mongoemu.commands.operation import Operation
+from mongoemu.node.operation import Operation
+from mongoemu.node.users.directory import Account
+from mongoemu.node.users.privileges import Need, database
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 
 class Request:

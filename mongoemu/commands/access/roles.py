@@ -2,16 +2,6 @@
 
 from typing import Any
 
-from mongoemu.commands.access.builtin_roles import ACTIONS, builtin_grants, builtin_names
-from mongoemu.commands.access.directory import (
-    ROLE_NAMES,
-    Name,
-    grants_of,
-    role_documents,
-    role_names,
-    roles_of,
-)
-from mongoemu.commands.access.privileges import PRIVILEGE, Grant, Privileges, parse_grant
 from mongoemu.commands.access.register import (
     Register,
     no_restrictions,
@@ -19,13 +9,23 @@ from mongoemu.commands.access.register import (
     selects_all,
     subject,
 )
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Command, command
+from mongoemu.node.operation import Operation
+from mongoemu.node.users.builtin_roles import ACTIONS, builtin_grants, builtin_names
+from mongoemu.node.users.directory import (
+    ROLE_NAMES,
+    Name,
+    grants_of,
+    role_documents,
+    role_names,
+    roles_of,
+)
+from mongoemu.node.users.privileges import PRIVILEGE, Grant, Privileges, parse_grant
 from mongoemu.query.fields import ARRAY, OBJECT, STRING, flag
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document
 
 
 def _privileges(value: Any, path: str) -> list[Grant]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from mongoemu.commands.access.directory import Name, role_names
-from mongoemu.commands.access.privileges import ANY_NORMAL, CLUSTER, Need, database
 from mongoemu.commands.access.register import Register, selects_all
 from mongoemu.commands.access.request import Request, Rule
 from mongoemu.commands.access.users import for_all_databases
+from mongoemu.node.users.directory import Name, role_names
+from mongoemu.node.users.privileges import ANY_NORMAL, CLUSTER, Need, database
 from mongoemu_storage.namespaces import Namespace
 
 _CHANGES = {"pwd": "Password", "mechanisms": "Password", "customData": "CustomData"}

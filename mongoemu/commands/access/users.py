@@ -2,14 +2,6 @@
 
 from typing import Any
 
-from mongoemu.commands.access.directory import (
-    ROLE_NAMES,
-    Name,
-    parse_name,
-    role_documents,
-    role_names,
-    roles_of,
-)
 from mongoemu.commands.access.login import MECHANISMS, mechanisms_of
 from mongoemu.commands.access.register import (
     Register,
@@ -18,17 +10,25 @@ from mongoemu.commands.access.register import (
     selects_all,
     subject,
 )
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
+from mongoemu.node.operation import Operation
+from mongoemu.node.users.directory import (
+    ROLE_NAMES,
+    Name,
+    parse_name,
+    role_documents,
+    role_names,
+    roles_of,
+)
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, OBJECT, STRING, anything, array_of, flag
 from mongoemu.query.filters import compile_filter
-from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
-from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document
 
 _SETTINGS = {
     "pwd": STRING,
@@ -52,7 +52,7 @@ def _mechanisms(options: Document) -> list[str]:
 
 def _settings(operation: Operation, user: Name) -> Document:
     """The fields of a user's document that the command sets."""
-    from mongoemu.commands.access.scram import make_credential
+    from mongoemu.node.users.scram import make_credential
 
     options, fields = operation.arguments, dict[str, Any]()
     if "pwd" in options:

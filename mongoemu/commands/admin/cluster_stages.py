@@ -2,14 +2,14 @@
 
 from typing import Any, cast
 
-from mongoemu.commands.operation import Operation
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import Fields, optional_bool
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.registry import Batches, Stage, stage
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 _REPORT = {"collectionless": True, "stable": False, "in_transaction": False}
 _CATALOG = Fields(dict.fromkeys(("shards", "tracked", "balancingConfiguration"), optional_bool))

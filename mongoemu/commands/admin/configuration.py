@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from mongoemu.commands.arguments import own_arguments
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.parameters import COMPATIBILITY_VERSION, READ_ONLY, STARTUP_ONLY, coerce
+from mongoemu.commands.checks.arguments import own_arguments
 from mongoemu.commands.table import ALL_LEVELS, command
-from mongoemu.commands.topology import REPLICA_SET
+from mongoemu.node.operation import Operation
+from mongoemu.node.parameters import COMPATIBILITY_VERSION, READ_ONLY, STARTUP_ONLY, coerce
+from mongoemu.node.topology import REPLICA_SET
 from mongoemu.query.fields import BOOL, STRING, Fields, anything, flag, one_of, whole
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, date_from_millis, timestamp
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
 _GET_OPTIONS = Fields(
     {"showDetails": flag, "allParameters": flag, "setAt": one_of("startup", "runtime")}

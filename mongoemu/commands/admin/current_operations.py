@@ -5,24 +5,24 @@ from typing import Any, cast
 
 from bson import Int64
 
-from mongoemu.commands.arguments import own_arguments
-from mongoemu.commands.cursors import Cursor
-from mongoemu.commands.node import Client, Node
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.sessions import Session
+from mongoemu.commands.checks.arguments import own_arguments
 from mongoemu.commands.table import LOCAL, command
-from mongoemu.commands.traces import without_sequences
+from mongoemu.node.cursors import Cursor
+from mongoemu.node.monitoring.traces import without_sequences
+from mongoemu.node.operation import Operation
+from mongoemu.node.sessions import Session
+from mongoemu.node.state import Client, Node
 from mongoemu.query.context import Context
 from mongoemu.query.fields import Fields, anything, optional_bool
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.registry import Stage, in_batches, stage
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.order import compare
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
     NUMBER_TYPES,

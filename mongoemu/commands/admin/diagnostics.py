@@ -6,12 +6,12 @@ import sys
 
 from bson import Int64
 
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Command, all_commands, command
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import STRING
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, date_from_millis
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, date_from_millis
 
 _LOGS = ["global", "startupWarnings"]
 

@@ -3,14 +3,20 @@
 from typing import Any
 
 from mongoemu.commands.admin.replication import replica_set
-from mongoemu.commands.instruments import Instrument
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.node.monitoring.instruments import Instrument
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
 from mongoemu.query.fields import whole
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long, date_from_millis, is_true
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
+    NUMBER_TYPES,
+    Document,
+    clamped_long,
+    date_from_millis,
+    is_true,
+)
 
 _DEFAULT_STEP_DOWN_SECONDS = 60
 _DEFAULT_CATCH_UP_SECONDS = 10

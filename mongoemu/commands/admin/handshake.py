@@ -2,16 +2,16 @@
 
 from bson import ObjectId
 
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
-from mongoemu.commands.topology import REPLICA_SET, ROUTER
-from mongoemu.commands.writes.batches import MAX_BATCH_SIZE
+from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
+from mongoemu.node.topology import REPLICA_SET, ROUTER
 from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, array_of, of_type
-from mongoemu_storage import codes
-from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, date_from_millis
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, date_from_millis
 from mongoemu_wire import COMPRESSORS, MAX_MESSAGE_BYTES
 
 VERSION = (8, 0, 23)

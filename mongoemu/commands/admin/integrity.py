@@ -4,21 +4,21 @@ from collections.abc import AsyncIterator
 from hashlib import md5
 
 from mongoemu.commands.admin.statistics import stored_collections
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import query_context, validator_of
 from mongoemu.commands.table import LOCAL, command
-from mongoemu.commands.topology import STANDALONE
+from mongoemu.execution.rules import query_context, validator_of
+from mongoemu.node.operation import Operation
+from mongoemu.node.topology import STANDALONE
 from mongoemu.query.fields import STRING, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query, plan_query
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, is_true, timestamp
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, is_true, timestamp
 
 _NON_COMPLIANT = (
     "Detected one or more documents not compliant with the collection's schema. "

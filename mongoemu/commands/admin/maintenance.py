@@ -5,14 +5,14 @@ import ipaddress
 import trio
 from bson import Int64
 
-from mongoemu.commands.operation import CloseConnection, Operation
 from mongoemu.commands.table import command
-from mongoemu.commands.topology import REPLICA_SET
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.topology import REPLICA_SET
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.transactions import Transaction
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.transactions.transaction import Transaction
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, is_true
 
 _DRAIN_INTERVAL_SECONDS = 0.002
 

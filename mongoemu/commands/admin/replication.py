@@ -4,14 +4,14 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
-from mongoemu.commands.topology import ROUTER, STANDALONE, Topology
 from mongoemu.commands.unavailable import missing_command
+from mongoemu.node.operation import Operation
+from mongoemu.node.topology import ROUTER, STANDALONE, Topology
 from mongoemu.query.fields import NUMBER, OBJECT, STRING, Fields, array_of, bounded, flag, whole
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import INT32_MAX, Document, date_from_millis, timestamp
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import INT32_MAX, Document, date_from_millis, timestamp
 
 _PRIMARY, _SECONDARY = (1, "PRIMARY"), (2, "SECONDARY")
 _MEMBER_DEFAULTS = {

@@ -6,13 +6,13 @@ import sys
 from bson import Int64
 
 from mongoemu.commands.admin.handshake import VERSION_TEXT, describe_role
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.sessions import ABORTED, COMMITTED
 from mongoemu.commands.table import COMMANDS, all_commands, command
-from mongoemu.commands.topology import REPLICA_SET, ROUTER
+from mongoemu.node.operation import Operation
+from mongoemu.node.sessions import ABORTED, COMMITTED
+from mongoemu.node.state import Node
+from mongoemu.node.topology import REPLICA_SET, ROUTER
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document, date_from_millis, is_true
+from mongoemu_storage.values.types import Document, date_from_millis, is_true
 
 _OWN_COUNTER = {
     "find": "queries",

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from mongoemu.commands.arguments import SESSION_ID
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.sessions import Session
+from mongoemu.commands.checks.arguments import SESSION_ID
 from mongoemu.commands.table import command
+from mongoemu.node.operation import Operation
+from mongoemu.node.sessions import Session
 from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, Kind, array_of, uuid
-from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import UNDEFINED, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import UNDEFINED, Document
 
 _USER = Fields({"user": STRING, "db": STRING}, required=["db", "user"])
 _SESSION_IDS = array_of(SESSION_ID, numbered=False)

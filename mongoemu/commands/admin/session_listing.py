@@ -3,15 +3,15 @@
 from typing import Any, cast
 
 from mongoemu.commands.admin.session_commands import identities
-from mongoemu.commands.operation import Operation
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.registry import Batches, Stage, in_batches, stage
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import date_from_millis, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import date_from_millis, type_name
 
 _OPTIONS = Fields({"allUsers": BOOL, "users": identities})
 

@@ -4,24 +4,24 @@ from typing import Any, cast
 
 from bson import Int64, MinKey
 
-from mongoemu.commands.catalog.time_series import stored_as
-from mongoemu.commands.names import require_collection
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import COMMANDS, LOCAL, command
+from mongoemu.execution.kinds.time_series import stored_as
+from mongoemu.execution.names import require_collection
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, bounded, flag, optional_bool, whole
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query, plan_query
 from mongoemu.query.stages.registry import Batches, Stage, stage
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import OPLOG, Namespace
-from mongoemu_storage.order import compare
-from mongoemu_storage.render import render
 from mongoemu_storage.tables import Table
-from mongoemu_storage.values import Document, date_from_millis
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, date_from_millis
 
 # There are no files to measure. Sizes in storage are estimates, in whole pages as mongod's are.
 _PAGE_BYTES = 4096
@@ -146,7 +146,7 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
 
 def _buckets(table: Table) -> Document:
     """They are counted without being packed, which would take ten times as long."""
-    from mongoemu.commands.catalog.measurements import by_bucket
+    from mongoemu.execution.kinds.measurements import by_bucket
 
     collection = table.collection
     measurements = [record.document for records in table.scan() for record in records]

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from mongoemu.commands.catalog.time_series import stored_as
-from mongoemu.commands.names import check_database, parse_namespace
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import LOCAL, command
+from mongoemu.execution.kinds.time_series import stored_as
+from mongoemu.execution.names import check_database, parse_namespace
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import STRING, Fields, optional_bool
 from mongoemu.query.pipeline import stage_types
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, code_name
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.types import Document, is_true
 
 _PARAMETERS = Fields(
     {"version": STRING, **dict.fromkeys(("strict", "deprecationErrors"), optional_bool)},

@@ -5,21 +5,21 @@ from typing import Any
 
 from bson import Timestamp
 
-from mongoemu.commands.names import collection_namespace, no_buckets
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command, find_command
-from mongoemu.commands.writes.statements import Statement
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.names import collection_namespace, no_buckets
+from mongoemu.execution.writes.statements import Statement
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, STRING, Fields, one_of
 from mongoemu.query.updates.diffs import with_diff
-from mongoemu_storage import codes
 from mongoemu_storage.catalog import TEMPORARY
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, code_name
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, SYSTEM_VIEWS, Namespace
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, date_from_millis, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, date_from_millis, type_name
 
 _ENTRY = Fields(
     {"op": one_of(*"ciudn"), "ui": fields.uuid, "o": OBJECT, "o2": OBJECT},

@@ -4,13 +4,13 @@ from typing import Any, cast
 
 from bson import Int64
 
-from mongoemu.commands.operation import Operation
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document
 
 
 @stage("$listCatalog", source=True, stable=False, in_transaction=False)

@@ -1,20 +1,24 @@
 """The commands that make and drop collections and databases."""
 
-from mongoemu.commands.catalog.collection_options import CREATE_FIELDS, collection_options, id_index
-from mongoemu.commands.catalog.creation import create_collection
-from mongoemu.commands.catalog.system_views import view_definition
-from mongoemu.commands.catalog.time_series import series_of
-from mongoemu.commands.names import bare_buckets, check_creatable, check_uuid, view_exists
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
+from mongoemu.execution.catalog.collection_options import (
+    CREATE_FIELDS,
+    collection_options,
+    id_index,
+)
+from mongoemu.execution.catalog.creation import create_collection
+from mongoemu.execution.kinds.system_views import view_definition
+from mongoemu.execution.kinds.time_series import series_of
+from mongoemu.execution.names import bare_buckets, check_creatable, check_uuid, view_exists
+from mongoemu.node.operation import Operation
 from mongoemu.query import fields
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, PROFILE, SYSTEM_VIEWS, Namespace
-from mongoemu_storage.order import compare
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 _DEPRECATION = {
     "note": "The autoIndexId option is deprecated and will be removed in a future release"
@@ -42,7 +46,7 @@ async def create(operation: Operation) -> Document:
             raise _name_taken(operation, existing, options)
         return reply
     if "viewOn" in options:
-        from mongoemu.commands.reads.views import validate_view
+        from mongoemu.execution.reads.views import validate_view
 
         validate_view(operation, namespace, options)
     create_collection(operation, namespace, options, [id_spec] if id_spec else None)

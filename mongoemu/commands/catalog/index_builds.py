@@ -3,11 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-from mongoemu.commands.catalog.creation import create_collection, id_index_spec
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import command
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.catalog.creation import create_collection, id_index_spec
+from mongoemu.execution.rules import query_context
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, array_of, flag, uuid, whole, wrong_type
 from mongoemu.query.indexes import duplicate_key_error, make_index
@@ -18,17 +18,17 @@ from mongoemu.query.indexes.specifications import (
     not_clustered,
     stored_spec,
 )
-from mongoemu_storage import codes
 from mongoemu_storage.catalog import new_uuid
-from mongoemu_storage.codec import identical
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record, documents_of
-from mongoemu_storage.render import render
-from mongoemu_storage.snapshots import Snapshot, SnapshotTable
 from mongoemu_storage.tables import DuplicateKey, Table
-from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long
+from mongoemu_storage.transactions.snapshots import Snapshot, SnapshotTable
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import identical
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 _MOST_INDEXES = 64
 
@@ -83,7 +83,7 @@ async def create_indexes(operation: Operation) -> Document:
     specs = [stored_spec(known_options(s) if lenient else s, context) for s in unknown]
     table = Writer(operation, namespace).table()
     if table is not None and "timeseries" in table.collection.options:
-        from mongoemu.commands.catalog.time_series import check_index
+        from mongoemu.execution.kinds.time_series import check_index
 
         for given, spec in zip(unknown, specs):
             if "partialFilterExpression" in given and "collation" in given:
@@ -264,7 +264,7 @@ async def _build(
 
 def _check_measurements(collection: Collection, index: Index, records: list[Record]) -> None:
     if series := collection.options.get("timeseries"):
-        from mongoemu.commands.catalog.measurements import refuse_indexed_arrays
+        from mongoemu.execution.kinds.measurements import refuse_indexed_arrays
 
         refuse_indexed_arrays(series, [index], documents_of(records))
 

@@ -4,13 +4,13 @@ from typing import Any, cast
 
 from bson import Int64
 
-from mongoemu.commands.operation import Operation
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.stages.registry import Batches, Stage, stage
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.values import Document, date_from_millis, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, date_from_millis, type_name
 
 
 @stage("$indexStats", source=True, stable=False, in_transaction=False)

@@ -3,19 +3,19 @@
 from typing import Any
 
 from mongoemu.commands.catalog.index_builds import count_indexes
-from mongoemu.commands.cursors import documents_cursor, first_reply
-from mongoemu.commands.names import check_uuid, is_view_error
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import LOCAL, Reply, command
+from mongoemu.execution.names import check_uuid, is_view_error
+from mongoemu.node.cursors import documents_cursor, first_reply
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import NON_NEGATIVE, Fields, anything, flag, uuid
 from mongoemu.query.indexes.specifications import listed
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.order import compare
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, type_name
 
 
 def indexed_collection(operation: Operation) -> Collection | None:

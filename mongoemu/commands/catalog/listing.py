@@ -6,12 +6,12 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.commands.catalog.collection_options import stored_options
-from mongoemu.commands.catalog.time_series import bucket_options, buckets_of
-from mongoemu.commands.cursors import documents_cursor, first_reply
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.oplog import oplog_of
 from mongoemu.commands.table import LOCAL, Reply, command
+from mongoemu.execution.catalog.collection_options import stored_options
+from mongoemu.execution.kinds.oplog import oplog_of
+from mongoemu.execution.kinds.time_series import bucket_options, buckets_of
+from mongoemu.node.cursors import documents_cursor, first_reply
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
@@ -23,7 +23,7 @@ from mongoemu_storage.namespaces import (
     Namespace,
     check_collection_name,
 )
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 _FILTER_FEATURES = frozenset({"$expr", "$jsonSchema"})
 

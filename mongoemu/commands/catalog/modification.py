@@ -4,7 +4,8 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.commands.catalog.collection_options import (
+from mongoemu.commands.table import command
+from mongoemu.execution.catalog.collection_options import (
     IMAGES,
     VALIDATION_FIELDS,
     VIEW_FIELDS,
@@ -16,21 +17,20 @@ from mongoemu.commands.catalog.collection_options import (
     lifetime,
     stored_options,
 )
-from mongoemu.commands.catalog.time_series import BUCKETING_FIELDS, buckets_of, rebucketed
-from mongoemu.commands.names import check_uuid
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import check_rules
-from mongoemu.commands.table import command
+from mongoemu.execution.kinds.time_series import BUCKETING_FIELDS, buckets_of, rebucketed
+from mongoemu.execution.names import check_uuid
+from mongoemu.execution.rules import check_rules
+from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, STRING, Fields, Kind, flag
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import BUCKETS_PREFIX
-from mongoemu_storage.order import compare
-from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long
 
 _INDEX_FLAGS = ("hidden", "unique", "prepareUnique", "forceNonUnique")
 _MIXED_SCHEMA = "timeseriesBucketsMayHaveMixedSchemaData"
@@ -150,7 +150,7 @@ def _changed_options(operation: Operation, collection: Collection, change: Docum
     if "timeseries" in change:
         options["timeseries"] = rebucketed(old["timeseries"], change["timeseries"])
     if collection.is_view:
-        from mongoemu.commands.reads.views import validate_view
+        from mongoemu.execution.reads.views import validate_view
 
         validate_view(operation, collection.namespace, options)
     return stored_options(options)

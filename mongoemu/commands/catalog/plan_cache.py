@@ -1,19 +1,19 @@
 """The `planCache` commands. Plans are not cached, so only the index filters hold anything."""
 
 from mongoemu.commands.catalog.indexes import indexed_collection
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.rules import collation_of
 from mongoemu.commands.table import command
+from mongoemu.execution.rules import collation_of
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.shapes import shape_of
 from mongoemu.query.projections import compile_projection
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.order import order_key
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import Document
 
 _OPTIONAL = ("sort", "projection", "collation")
 

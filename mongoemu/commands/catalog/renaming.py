@@ -5,9 +5,10 @@ from typing import Any
 
 from bson import Binary
 
-from mongoemu.commands.catalog.collection_options import PETABYTE, invalid_options, stored_options
-from mongoemu.commands.catalog.creation import check_database_case, temporary_collection
-from mongoemu.commands.names import (
+from mongoemu.commands.table import command
+from mongoemu.execution.catalog.collection_options import PETABYTE, invalid_options, stored_options
+from mongoemu.execution.catalog.creation import check_database_case, temporary_collection
+from mongoemu.execution.names import (
     bare_buckets,
     check_uuid,
     check_writable,
@@ -16,17 +17,16 @@ from mongoemu.commands.names import (
     require_collection,
     view_exists,
 )
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.table import command
-from mongoemu.commands.writes.writer import evict
+from mongoemu.execution.writes.writer import evict
+from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import STRING
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace, check_collection_name
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
     NUMBER_TYPES,
     Document,
     binary_subtype,

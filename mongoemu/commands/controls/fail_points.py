@@ -9,16 +9,16 @@ from typing import Any
 import trio
 from bson import Int64
 
-from mongoemu.commands.cursors import Cursor
-from mongoemu.commands.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import CloseConnection, Operation, time_limit_exceeded
 from mongoemu.commands.table import Handler, Reply, command
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
-from mongoemu_storage.render import render
-from mongoemu_storage.values import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
+from mongoemu.node.cursors import Cursor
+from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
+from mongoemu.node.operation import CloseConnection, Operation, time_limit_exceeded
+from mongoemu.node.state import Node
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
 
 _NAMES = (
     "failCommand",

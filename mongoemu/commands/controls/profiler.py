@@ -8,23 +8,23 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.commands.catalog.creation import new_collection
-from mongoemu.commands.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply, command
-from mongoemu.commands.traces import Trace, Work, traced, without_secrets
-from mongoemu.commands.writes.statements import Statement
-from mongoemu.commands.writes.writer import evict
+from mongoemu.execution.catalog.creation import new_collection
+from mongoemu.execution.writes.statements import Statement
+from mongoemu.execution.writes.writer import evict
+from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
+from mongoemu.node.monitoring.traces import Trace, Work, traced, without_secrets
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
 from mongoemu.query.context import Context
 from mongoemu.query.fields import NUMBER, anything, whole
 from mongoemu.query.filters import Filter, compile_filter
-from mongoemu_storage import codec, codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError, code_name, unsupported
 from mongoemu_storage.namespaces import PROFILE, Namespace
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, date_from_millis, integer
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError, code_name, unsupported
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, date_from_millis, integer
 
 _COLLECTION_OPTIONS = {"capped": True, "size": 1024 * 1024}
 _LARGEST_COMMAND_BYTES = 50 * 1024

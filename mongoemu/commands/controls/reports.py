@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from mongoemu.commands.instruments import app_name_of, namespace_of
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import Handler, Reply
-from mongoemu.commands.traces import Trace, traced, without_secrets
-from mongoemu_storage.errors import code_name
-from mongoemu_storage.values import Document
+from mongoemu.node.monitoring.instruments import app_name_of, namespace_of
+from mongoemu.node.monitoring.traces import Trace, traced, without_secrets
+from mongoemu.node.operation import Operation
+from mongoemu_storage.values.errors import code_name
+from mongoemu_storage.values.types import Document
 
 # Drivers send these on their own, at times that no test controls.
 _HOUSEKEEPING = frozenset({"hello", "isMaster", "saslStart", "saslContinue", "endSessions"})

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from mongoemu.commands.instruments import clear_instruments
-from mongoemu.commands.node import Node
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.parameters import initial_parameters
 from mongoemu.commands.table import command
-from mongoemu.commands.writes.expiry import expire_documents
+from mongoemu.execution.writes.expiry import expire_documents
+from mongoemu.node.monitoring.instruments import clear_instruments
+from mongoemu.node.operation import Operation
+from mongoemu.node.parameters import initial_parameters
+from mongoemu.node.state import Node
 from mongoemu.query.fields import NUMBER, STRING
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.saved_states import SavedStates
-from mongoemu_storage.values import Document, date_from_millis
+from mongoemu_storage.transactions.saved_states import SavedStates
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, date_from_millis
 
 MOST_SNAPSHOTS = 1000
 

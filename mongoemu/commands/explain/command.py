@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from mongoemu.commands import names
 from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.explain.writes import explain_batch, explain_find_and_modify
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads import count, find
-from mongoemu.commands.rules import query_context
 from mongoemu.commands.table import LOCAL, command, find_command
+from mongoemu.execution import names
+from mongoemu.execution.rules import query_context
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, one_of
 from mongoemu.query.planner.arrangement import (
     counted,
@@ -24,12 +24,12 @@ from mongoemu.query.planner.express import is_id_query
 from mongoemu.query.planner.shapes import outline, shape_of
 from mongoemu.query.planner.steps import Step
 from mongoemu.query.projections import compile_projection
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu.commands.reads.aggregation import Aggregation
+    from mongoemu.execution.pipelines.aggregation import Aggregation
 
 _NOT_EXPLAINED_HERE = ("bulkWrite", "mapReduce")
 
@@ -144,7 +144,7 @@ async def _distinct(explanation: Explanation) -> Document:
 
 
 async def _aggregate(explanation: Explanation) -> Document:
-    from mongoemu.commands.reads.aggregation import Aggregation
+    from mongoemu.execution.pipelines.aggregation import Aggregation
 
     options = explanation.operation.arguments
     if "writeConcern" in options:
@@ -155,7 +155,7 @@ async def _aggregate(explanation: Explanation) -> Document:
 
 
 async def _view(explanation: Explanation) -> Document:
-    from mongoemu.commands.reads.views import as_aggregation
+    from mongoemu.execution.reads.views import as_aggregation
 
     counts = [{"$count": "count"}] if "count" in explanation.operation.arguments else []
     return await _pipeline(explanation, as_aggregation(explanation.operation, *counts))

@@ -6,7 +6,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.commands.explain.sections import Explanation, stepwise
-from mongoemu.commands.reads.aggregation import Aggregation
+from mongoemu.execution.pipelines.aggregation import Aggregation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
 from mongoemu.query.planner import Plan
@@ -17,7 +17,7 @@ from mongoemu.query.planner.steps import Step
 from mongoemu.query.sorting import compile_sort
 from mongoemu.query.stages.dependencies import fetched_paths, outermost
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 _SYSTEM_VARIABLES = ("$$NOW", "$$CLUSTER_TIME", "$$USER_ROLES")
 

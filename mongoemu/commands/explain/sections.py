@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 
 from mongoemu.commands.admin.handshake import VERSION_TEXT
-from mongoemu.commands.operation import Operation
+from mongoemu.node.operation import Operation
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, Or
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.arrangement import arrange
@@ -15,8 +15,8 @@ from mongoemu.query.planner.lookups import find_lookup
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.planner.shapes import index_filter, shape_of
 from mongoemu.query.planner.steps import Nothing, Records, Step
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _MEMORY_LIMIT = 100 * 2**20
 _SERVER_PARAMETERS = {

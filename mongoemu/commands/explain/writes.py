@@ -4,15 +4,15 @@ from functools import partial
 
 from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.writes import find_and_modify, update
-from mongoemu.commands.writes.statements import Statement
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.writes.statements import Statement
+from mongoemu.execution.writes.writer import Writer
 from mongoemu.query.planner.arrangement import unlimited
 from mongoemu.query.planner.explanation import Express, IdHack, Outer
 from mongoemu.query.planner.express import is_id_query
 from mongoemu.query.planner.steps import BlockingSort, Step
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _EXPRESS_COUNTS = ("nWouldModify", "nWouldUpsert", "nWouldDelete")
 

@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from mongoemu.commands import arguments, names
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.aggregation import Aggregation
-from mongoemu.commands.reads.pipeline_replies import pipeline_reply
+from mongoemu.commands.checks import arguments
+from mongoemu.commands.checks.transactions import check_namespace_in_transaction
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
-from mongoemu.commands.transactions import check_namespace_in_transaction
+from mongoemu.execution import names
+from mongoemu.execution.pipelines.aggregation import Aggregation
+from mongoemu.execution.pipelines.replies import pipeline_reply
+from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag
 from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline import COLLECTIONLESS, nested_stage_types, stage_list
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
 _CURSOR = Fields({"batchSize": NON_NEGATIVE})
 _CANNOT_RUN = (
@@ -66,7 +67,7 @@ async def aggregate(operation: Operation) -> Reply:
 
         return await explain_aggregate_option(operation)
     if specs and "$changeStream" in specs[0]:
-        from mongoemu.commands.reads.change_streams import open_change_stream
+        from mongoemu.execution.pipelines.change_streams import open_change_stream
 
         return await open_change_stream(operation)
     names.check_uuid(operation)

@@ -3,21 +3,21 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from mongoemu.commands import arguments
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.reading import make_plan
-from mongoemu.commands.rules import query_context
+from mongoemu.commands.checks import arguments
 from mongoemu.commands.table import ALL_BUT_SNAPSHOT, command
+from mongoemu.execution.reads.reading import make_plan
+from mongoemu.execution.rules import query_context
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, anything, sees_null
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.searches import refuse_text_on_series
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import column_of
-from mongoemu_storage.values import INT64_MIN, NUMBER_TYPES, Document, integer
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MIN, NUMBER_TYPES, Document, integer
 
 
 @sees_null
@@ -62,7 +62,7 @@ async def matches(operation: Operation, query: Query) -> AsyncIterator[list[Docu
                 error.within("Executor error during distinct command")
             raise
     elif operation.view(operation.namespace) is not None:
-        from mongoemu.commands.reads.views import as_aggregation
+        from mongoemu.execution.reads.views import as_aggregation
 
         async for documents in as_aggregation(operation).results():
             yield documents

@@ -4,20 +4,20 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.reads.count import SHARED_FIELDS, compile_query, matches
 from mongoemu.commands.table import ALL_LEVELS, Pieces, Reply, command
+from mongoemu.node.operation import Operation
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, extracted, sees_null
 from mongoemu.query.paths import array_index
 from mongoemu.query.planner import Query
 from mongoemu.query.sorting import ascending
-from mongoemu_storage import codec, codes
-from mongoemu_storage.columns import field_of, kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, timestamp
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.columns import field_of, kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, timestamp
 
 _VALUES, _EMPTY_ARRAY = b"\x04values\0", codec.encode({})
 

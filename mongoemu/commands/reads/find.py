@@ -2,8 +2,18 @@
 
 from typing import Any
 
-from mongoemu.commands import arguments
-from mongoemu.commands.cursors import (
+from mongoemu.commands.checks import arguments
+from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.execution.names import check_uuid
+from mongoemu.execution.reads.plan_cursors import Encoder, PlanCursor
+from mongoemu.execution.reads.reading import (
+    make_plan,
+    may_use_disk,
+    raw_bytes,
+    reading_context,
+    records_by_id,
+)
+from mongoemu.node.cursors import (
     FIRST_BATCH_SIZE,
     SURELY_FITS,
     Cursor,
@@ -11,17 +21,7 @@ from mongoemu.commands.cursors import (
     first_reply,
     only_reply,
 )
-from mongoemu.commands.names import check_uuid
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.plan_cursors import Encoder, PlanCursor
-from mongoemu.commands.reads.reading import (
-    make_plan,
-    may_use_disk,
-    raw_bytes,
-    reading_context,
-    records_by_id,
-)
-from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import (
     BOOL,
@@ -38,9 +38,9 @@ from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.express import express_index
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.turns import may_be_slow
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value, unsupported
-from mongoemu_storage.values import NUMBER_TYPES, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
+from mongoemu_storage.values.types import NUMBER_TYPES, Document
 
 _NOTHING_BUT_A_FILTER = frozenset(
     ("find", "filter", "limit", "singleBatch", "batchSize", *arguments.GENERIC_ARGUMENTS)
@@ -105,7 +105,7 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
     if not (options.get("projection") or options.get("showRecordId") or options.get("returnKey")):
         return raw_bytes
-    from mongoemu.commands.reads.projected import key_encoder, projecting_encoder
+    from mongoemu.execution.reads.projected import key_encoder, projecting_encoder
 
     return (
         key_encoder(operation) if options.get("returnKey") else projecting_encoder(operation, query)
@@ -192,7 +192,7 @@ async def find(operation: Operation) -> Reply:
             codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
         )
     if options.get("tailable"):
-        from mongoemu.commands.reads.tailing import TailableCursor, check_tailable
+        from mongoemu.execution.reads.tailing import TailableCursor, check_tailable
 
         check_tailable(operation)
     query = compile_query(
@@ -204,12 +204,12 @@ async def find(operation: Operation) -> Reply:
         query.sort_meter = find_meter(query)
     encode = _encoder(operation, query)
     if table is None and operation.view(namespace) is not None:
-        from mongoemu.commands.reads.pipeline_replies import pipeline_reply
-        from mongoemu.commands.reads.views import as_aggregation
+        from mongoemu.execution.pipelines.replies import pipeline_reply
+        from mongoemu.execution.reads.views import as_aggregation
 
         return await pipeline_reply(as_aggregation(operation), options.get("batchSize"))
     if table is not None and "timeseries" in table.collection.options:
-        from mongoemu.commands.reads.views import as_aggregation, check_find_options
+        from mongoemu.execution.reads.views import as_aggregation, check_find_options
 
         check_find_options(options)
         if options.get("projection") or "$where" in query.context.features:

@@ -2,16 +2,16 @@
 
 import math
 
-from mongoemu.commands import arguments
-from mongoemu.commands.cursors import Cursor, cursor_fields
-from mongoemu.commands.names import collection_namespace
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.stable_api import check_same_api
+from mongoemu.commands.checks import arguments
+from mongoemu.commands.checks.stable_api import check_same_api
 from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.execution.names import collection_namespace
+from mongoemu.node.cursors import Cursor, cursor_fields
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import LONG, NON_NEGATIVE, NUMBER, STRING, array_of
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 _DEFAULT_WAIT_MILLIS = 1000
 

@@ -3,18 +3,18 @@
 from functools import partial
 from typing import Any
 
-from mongoemu.commands.operation import Operation
-from mongoemu.commands.reads.aggregation import EXECUTING, Aggregation
-from mongoemu.commands.reads.pipeline_output import write_output
 from mongoemu.commands.table import ALL_BUT_SNAPSHOT, Reply, command
+from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
+from mongoemu.execution.pipelines.output import write_output
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import BOOL, OBJECT, flag, sees_null, whole
 from mongoemu.query.javascript.map_reduce import MapReduce
 from mongoemu.query.javascript.sandbox import source_of
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import Document
 
 _MODES = ("replace", "merge", "reduce")
 _SELECTION = {"query": "$match", "sort": "$sort", "limit": "$limit"}

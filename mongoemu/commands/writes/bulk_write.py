@@ -3,17 +3,17 @@
 from itertools import groupby, takewhile
 from typing import Any
 
-from mongoemu.commands.cursors import documents_cursor, first_reply
-from mongoemu.commands.names import check_uuid, collection_namespace, parse_namespace
-from mongoemu.commands.operation import Operation
+from mongoemu.commands.checks.transactions import check_namespace_in_transaction
 from mongoemu.commands.table import Pieces, command
-from mongoemu.commands.transactions import check_namespace_in_transaction
-from mongoemu.commands.writes.batches import BATCH_FIELDS, Batch, statements_of
 from mongoemu.commands.writes.insert import insert_one
-from mongoemu.commands.writes.insert_groups import insert_in_groups
-from mongoemu.commands.writes.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
 from mongoemu.commands.writes.update import run_statement
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.names import check_uuid, collection_namespace, parse_namespace
+from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch, statements_of
+from mongoemu.execution.writes.insert_groups import insert_in_groups
+from mongoemu.execution.writes.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.cursors import documents_cursor, first_reply
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import (
     BOOL,
     NON_NEGATIVE,
@@ -25,11 +25,11 @@ from mongoemu.query.fields import (
     int32,
     uuid,
 )
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 _INDEX = bounded(0, kind=int32)
 _OPS = {

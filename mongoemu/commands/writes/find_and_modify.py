@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from mongoemu.commands import arguments
-from mongoemu.commands.operation import Operation
+from mongoemu.commands.checks import arguments
 from mongoemu.commands.table import Reply, command
-from mongoemu.commands.writes.batches import BATCH_FIELDS, remember
-from mongoemu.commands.writes.statements import UPDATE_OPTIONS, Statement, update_spec
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.writes.batches import BATCH_FIELDS, remember
+from mongoemu.execution.writes.statements import UPDATE_OPTIONS, Statement, update_spec
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, flag, sees_null
 from mongoemu.query.projections import POSITIONAL, compile_projection
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, is_nullish
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, is_nullish
 
 _OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
 

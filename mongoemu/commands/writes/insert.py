@@ -3,16 +3,16 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
-from mongoemu.commands.writes.batches import BATCH_FIELDS, Batch
-from mongoemu.commands.writes.insert_groups import INSERTED, insert_in_groups
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch
+from mongoemu.execution.writes.insert_groups import INSERTED, insert_in_groups
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import ARRAY, OBJECT, array_of
-from mongoemu_storage import codec
 from mongoemu_storage.namespaces import BUCKETS_PREFIX
 from mongoemu_storage.tables import Blocked
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import Document
 
 
 def _documents(value: Any, path: str) -> Any:
@@ -43,7 +43,7 @@ async def insert(operation: Operation) -> Document:
     raws = operation.sequences.get("documents") or list(map(codec.encode, documents))
     batch = Batch(operation, len(documents))
     if operation.namespace.name.startswith(BUCKETS_PREFIX):
-        from mongoemu.commands.catalog.buckets import insert_buckets
+        from mongoemu.execution.kinds.buckets import insert_buckets
 
         await insert_buckets(batch, documents)
         return batch.reply(len(batch.results))

@@ -3,22 +3,22 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from mongoemu.commands.operation import Operation
 from mongoemu.commands.table import command
-from mongoemu.commands.writes.batches import BATCH_FIELDS, Batch, statements_of
-from mongoemu.commands.writes.statements import (
+from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch, statements_of
+from mongoemu.execution.writes.statements import (
     QUERY_OPTIONS,
     UPDATE_OPTIONS,
     Statement,
     is_isolated,
     update_spec,
 )
-from mongoemu.commands.writes.writer import Writer
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
 from mongoemu.query.fields import BOOL, OBJECT, Fields, sees_null
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 
 @sees_null

@@ -7,9 +7,9 @@ from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.accumulators.limits import Budget
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.expressions.messages import render_value
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator
-from mongoemu_storage.values import MISSING, Document, Missing, is_nullish, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Collator
+from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, type_name
 
 
 def present(values: list[Any]) -> list[Any]:

@@ -24,10 +24,10 @@ from mongoemu.query.indexes.extraction import Path, follow
 from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu.query.sorting.keys import parallel_arrays, refuse_symbols
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import natively_ordered, order_key
-from mongoemu_storage.values import EPOCH, UNDEFINED, Document
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import natively_ordered, order_key
+from mongoemu_storage.values.types import EPOCH, UNDEFINED, Document
 
 Entry = tuple[Any, Any]
 """A sort key, and the value to give for it."""

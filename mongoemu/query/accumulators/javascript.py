@@ -7,8 +7,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import type_name
 
 _FUNCTIONS = ("init", "accumulate", "merge", "finalize")
 _REQUIRED = {"init": 4544707, "accumulate": 4544708, "merge": 4544709, "accumulateArgs": 4544710}

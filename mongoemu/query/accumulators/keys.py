@@ -6,7 +6,7 @@ from typing import Any
 from bson import Int64, ObjectId
 
 from mongoemu.query.sorting import Sort
-from mongoemu_storage.order import (
+from mongoemu_storage.values.order import (
     NAN_KEY,
     NUMBER_RANK,
     STRING_RANK,
@@ -15,7 +15,7 @@ from mongoemu_storage.order import (
     natively_ordered,
     order_key,
 )
-from mongoemu_storage.values import EPOCH, Document, Missing
+from mongoemu_storage.values.types import EPOCH, Document, Missing
 
 _OWN_KEYS = frozenset({int, Int64, type(None), Missing, type(EPOCH)})
 _OWN_KEYS_UNCOLLATED = _OWN_KEYS | {str}

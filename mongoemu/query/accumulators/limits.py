@@ -7,9 +7,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
 from mongoemu.query.expressions.ordering import checked_n
 from mongoemu.query.numbers import exact_long
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 MEMORY_LIMIT = 100 * 1024 * 1024
 

@@ -12,10 +12,10 @@ from mongoemu.query.expressions import Constant, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.numbers import as_double
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import NUMBER_TYPES
 
 _ARGUMENTS = {
     "$median": Fields({"input": anything, "method": STRING}, ("input", "method")),

@@ -7,9 +7,9 @@ from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, Missing
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, Missing
 
 
 def _values_or_errors(argument: Expression, documents: list[Document]) -> list[Any]:

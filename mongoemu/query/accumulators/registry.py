@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 Reducer = Callable[[list[Any]], Any]
 

@@ -18,10 +18,10 @@ from mongoemu.query.numbers import (
     to_decimal128,
     whole_as,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.decimals import from_decimal128
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import INTEGER_TYPES, NUMBER_TYPES, integer
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INTEGER_TYPES, NUMBER_TYPES, integer
 
 _INTS, _DOUBLES, _SHORT_TYPES = {int}, {float}, {int, float}
 _ZERO = Decimal(0)

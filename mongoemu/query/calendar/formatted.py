@@ -16,7 +16,7 @@ from mongoemu.query.calendar.gregorian import (
 )
 from mongoemu.query.calendar.reading import MONTHS, UNSET, Reading, as_bytes
 from mongoemu.query.calendar.zones import Zone
-from mongoemu_storage.values import EPOCH
+from mongoemu_storage.values.types import EPOCH
 
 
 class _Number(NamedTuple):

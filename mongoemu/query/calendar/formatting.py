@@ -15,8 +15,8 @@ from mongoemu.query.calendar.gregorian import (
     week_of_year,
 )
 from mongoemu.query.calendar.zones import UTC, Zone
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import EPOCH, date_millis
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import EPOCH, date_millis
 
 ISO_LOCAL: Final = "%Y-%m-%dT%H:%M:%S.%L"
 ISO_UTC: Final = ISO_LOCAL + "Z"

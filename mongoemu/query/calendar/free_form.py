@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mongoemu.query.calendar.gregorian import MILLISECOND
 from mongoemu.query.calendar.zones import UTC, Zone
-from mongoemu_storage.values import EPOCH
+from mongoemu_storage.values.types import EPOCH
 
 _ISO = re.compile(
     r"(\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{3})?)?)?)(Z?)", re.A

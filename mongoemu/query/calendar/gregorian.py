@@ -7,9 +7,9 @@ included, so any other year is worked out on its twin.
 from datetime import timedelta
 from typing import Any, Final
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import EPOCH
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import EPOCH
 
 SECOND: Final = 1000
 MINUTE: Final = 60 * SECOND

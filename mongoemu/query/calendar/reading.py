@@ -14,9 +14,9 @@ from mongoemu.query.calendar.gregorian import (
     duration_overflow,
 )
 from mongoemu.query.calendar.zones import UTC, Zone
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import INT64_MAX, INT64_MIN
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MAX, INT64_MIN
 
 UNSET: Final = -9999999
 ROMAN_MONTHS: Final = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")

@@ -16,7 +16,7 @@ from mongoemu.query.calendar.gregorian import (
 from mongoemu.query.calendar.notations import NOTATIONS, ORDINALS, SPANS, WEEKDAYS
 from mongoemu.query.calendar.reading import MONTHS, UNSET, Reading
 from mongoemu.query.calendar.zones import Zone
-from mongoemu_storage.errors import unsupported
+from mongoemu_storage.values.errors import unsupported
 
 _BLANKS = " \t\n\r\v\f"
 _LONGEST_TEXT = 2000

@@ -15,9 +15,9 @@ from mongoemu.query.calendar.gregorian import (
 )
 from mongoemu.query.calendar.zones import UTC, Zone
 from mongoemu.query.numbers import wrapped_long
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import INT64_MAX, INT64_MIN
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MAX, INT64_MIN
 
 UNIT_MILLIS: Final = {
     "millisecond": 1,

@@ -14,8 +14,8 @@ from mongoemu.query.calendar.gregorian import (
     Clock,
     clock_at,
 )
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import EPOCH, date_millis
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import EPOCH, date_millis
 
 _OFFSET = re.compile(r"([+-])([0-9]{2})(?::?([0-9]{2}))?")
 # No zone has changes before this span, and after it every zone's rules repeat with the calendar.

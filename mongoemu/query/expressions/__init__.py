@@ -5,8 +5,8 @@ from typing import Any
 from mongoemu.query.context import UNOPTIMIZED, Context, Variable
 from mongoemu.query.expressions.parser import OPERATION_VARIABLES, check_variable_name, parse
 from mongoemu.query.expressions.tree import Constant, Expression, FieldPath, VariablePath
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 __all__ = [
     "Constant",

@@ -18,8 +18,8 @@ from mongoemu.query.expressions.registry import (
     special,
 )
 from mongoemu.query.expressions.tree import Expression
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.order import natively_ordered
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.order import natively_ordered
 
 _EXTREMES = {"$min": min, "$max": max}
 _COMMUTATIVE = ("$sum", *_EXTREMES)

@@ -17,10 +17,10 @@ from mongoemu.query.expressions.number_columns import DECIMALS, Calculation, Num
 from mongoemu.query.expressions.registry import parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu.query.numbers import DECIMAL128, as_decimal, to_decimal128
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import NATIVE_NUMBERS
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import NATIVE_NUMBERS
+from mongoemu_storage.values.types import (
     DATE_TYPES,
     INT32_MAX,
     INT32_MIN,

@@ -26,10 +26,17 @@ from mongoemu.query.expressions.registry import (
 )
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, unfoldable
 from mongoemu.query.numbers import as_double, exact_int
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, Key, order_key
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, Symbol, is_nullish, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Collator, Key, order_key
+from mongoemu_storage.values.types import (
+    MISSING,
+    NUMBER_TYPES,
+    Document,
+    Symbol,
+    is_nullish,
+    type_name,
+)
 
 _LARGE_RANGE_BYTES = 64 * 1024
 _EMPTY_RANGE_BYTES = 40

@@ -9,9 +9,9 @@ from bson.binary import OLD_BINARY_SUBTYPE, UUID_SUBTYPE
 
 from mongoemu.query.expressions.casts import failure
 from mongoemu.query.expressions.text_sizes import checked_text
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import binary_data, binary_subtype, make_binary
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import binary_data, binary_subtype, make_binary
 
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]*={0,2}")
 _BASE64_URL = re.compile(rb"[A-Za-z0-9_-]*={0,2}")

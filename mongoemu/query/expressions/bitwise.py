@@ -8,9 +8,9 @@ from bson import Decimal128, Int64
 
 from mongoemu.query.expressions.numeric import by_type
 from mongoemu.query.expressions.registry import variadic
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import is_nullish, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import is_nullish, type_name
 
 
 def _register(name: str, combine: Callable[[int, int], int], identity: int) -> None:

@@ -9,7 +9,7 @@ from mongoemu.query.expressions.columnwise import interleaved, natively, truths_
 from mongoemu.query.expressions.comparison import only_compares
 from mongoemu.query.expressions.registry import operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values.types import Document, is_true
 
 
 def _register(name: str, decisive: bool) -> None:

@@ -22,10 +22,10 @@ from mongoemu.query.numbers import (
     is_nan,
     to_decimal128,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.columns import kinds_of, with_native_decimals
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import kinds_of, with_native_decimals
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
     INT64_MAX,

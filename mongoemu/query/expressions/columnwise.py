@@ -5,8 +5,8 @@ from itertools import repeat
 from operator import is_
 from typing import Any
 
-from mongoemu_storage.columns import elements_of, kinds_of
-from mongoemu_storage.values import is_true
+from mongoemu_storage.values.columns import elements_of, kinds_of
+from mongoemu_storage.values.types import is_true
 
 Columnwise = Callable[..., list[Any] | None]
 """Takes each operand's column, and gives a new list. None leaves them to the general rule."""

@@ -11,9 +11,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.columnwise import is_constant
 from mongoemu.query.expressions.registry import call, operator, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression
-from mongoemu_storage.columns import kinds_of, with_native_decimals
-from mongoemu_storage.order import Collator, compare, natively_ordered, order_key
-from mongoemu_storage.values import Missing
+from mongoemu_storage.values.columns import kinds_of, with_native_decimals
+from mongoemu_storage.values.order import Collator, compare, natively_ordered, order_key
+from mongoemu_storage.values.types import Missing
 
 _INTS, _STRINGS = frozenset({int}), frozenset({str})
 _EXACT = frozenset({int, Int64, Decimal})

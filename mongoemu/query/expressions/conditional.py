@@ -10,8 +10,15 @@ from mongoemu.query.expressions.comparison import only_compares
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, parse_operands, special
 from mongoemu.query.expressions.tree import Constant, Expression, Operation, unfoldable
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, UNDEFINED, Document, is_nullish, is_true, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
+    MISSING,
+    UNDEFINED,
+    Document,
+    is_nullish,
+    is_true,
+    type_name,
+)
 
 Branch = tuple[Expression, Expression]
 

@@ -12,9 +12,9 @@ from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.numbers import exact_int
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, TYPE_CODES, is_nullish, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, TYPE_CODES, is_nullish, type_name
 
 _REQUIRED = (codes.FailedToParse, "Missing '{name}' parameter to {op}")
 _CONVERT = Arguments(

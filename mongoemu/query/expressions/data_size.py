@@ -5,10 +5,10 @@ from typing import Any
 from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
 from mongoemu.query.expressions.text_sizes import byte_length
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError, too_large
-from mongoemu_storage.render import render
-from mongoemu_storage.values import BINARY_TYPES, type_name
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError, too_large
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import BINARY_TYPES, type_name
 
 MEMORY_LIMIT = 100 * 1024 * 1024
 VALUE_BYTES = 16

@@ -24,8 +24,8 @@ from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, spe
 from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import exact_long
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import (
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
     EPOCH,
     INT64_MIN,
     date_from_millis,

@@ -9,8 +9,8 @@ from mongoemu.query.calendar.gregorian import SECOND, WEEKDAY_NAMES
 from mongoemu.query.calendar.units import SUNDAY, parse_unit
 from mongoemu.query.calendar.zones import UTC, Zone, parse_zone
 from mongoemu.query.expressions.registry import ABSENT
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import DATE_TYPES, date_from_millis, is_nullish, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import DATE_TYPES, date_from_millis, is_nullish, type_name
 
 DATE_LIKE_TYPES = DATE_TYPES | {ObjectId, Timestamp}
 DATE_PARTS = (

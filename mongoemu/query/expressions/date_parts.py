@@ -21,9 +21,9 @@ from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, spe
 from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
 from mongoemu.query.numbers import exact_long
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     EPOCH,
     INT64_MAX,
     INT64_MIN,

@@ -20,9 +20,9 @@ from mongoemu.query.expressions.fallbacks import Fallbacks
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, special
 from mongoemu.query.expressions.tree import Expression
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import DATE_TYPES, EPOCH, date_from_millis, is_nullish, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import DATE_TYPES, EPOCH, date_from_millis, is_nullish, type_name
 
 _MISSING = "Missing '{name}' parameter to {op}"
 _UNKNOWN = "Unrecognized argument to {op}: {name}"

@@ -10,9 +10,9 @@ from mongoemu.query.expressions.columnwise import (
 from mongoemu.query.expressions.registry import ABSENT, Function
 from mongoemu.query.expressions.settings import configured
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 
 class Fallbacks:

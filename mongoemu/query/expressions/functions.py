@@ -7,9 +7,9 @@ from mongoemu.query.expressions.parser import parse, parse_literal
 from mongoemu.query.expressions.registry import special
 from mongoemu.query.expressions.tree import Expression, Operation
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, type_name
 
 
 class _Function(Operation):

@@ -12,9 +12,9 @@ from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, special
 from mongoemu.query.expressions.text_sizes import utf8
 from mongoemu.query.expressions.tree import Expression
-from mongoemu_storage import codec
-from mongoemu_storage.order import order_key
-from mongoemu_storage.values import INT64_MIN, MISSING, NUMBER_TYPES, clamped_long
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import INT64_MIN, MISSING, NUMBER_TYPES, clamped_long
 
 _SEED = _END = bytes(4)
 

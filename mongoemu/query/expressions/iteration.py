@@ -28,10 +28,10 @@ from mongoemu.query.expressions.tree import (
     Operation,
 )
 from mongoemu.query.numbers import exact_int
-from mongoemu_storage import codes
-from mongoemu_storage.columns import elements_of, ends_of, kinds_of, missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, Missing, is_nullish, is_true, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import elements_of, ends_of, kinds_of, missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, is_true, type_name
 
 # Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
 _STRIDE = 32

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from mongoemu_storage.render import render
-from mongoemu_storage.values import binary_subtype, date_from_millis, date_millis, type_name
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import binary_subtype, date_from_millis, date_millis, type_name
 
 _YEAR_0, _YEAR_10000 = -62167219200000, 253402300800000
 _400_YEARS = 146097 * 86400000

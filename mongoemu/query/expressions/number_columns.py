@@ -9,9 +9,9 @@ from bson import Decimal128
 from mongoemu.query.expressions.columnwise import Columnwise, is_constant
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
 from mongoemu.query.numbers import as_decimal, to_decimal128s
-from mongoemu_storage.columns import kinds_of, with_native_decimals
-from mongoemu_storage.order import NATIVE_NUMBERS
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.columns import kinds_of, with_native_decimals
+from mongoemu_storage.values.order import NATIVE_NUMBERS
+from mongoemu_storage.values.types import Document
 
 Numbers = tuple[list[Any], set[type]]
 """A column and its types. It holds `Decimal`s only if it holds nothing else."""

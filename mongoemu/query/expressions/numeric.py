@@ -9,9 +9,9 @@ from bson import Decimal128, Int64
 
 from mongoemu.query.expressions.registry import operator
 from mongoemu.query.numbers import to_decimal128
-from mongoemu_storage.decimals import from_decimal128
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, is_nullish, type_name
+from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import NUMBER_TYPES, is_nullish, type_name
 
 Rule = Callable[[Any], Any]
 

@@ -17,8 +17,8 @@ from mongoemu.query.expressions.registry import (
     special,
 )
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, is_nullish, type_name
 
 
 @special("$mergeObjects")

@@ -16,11 +16,11 @@ from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu.query.sorting.elements import check_element_order
-from mongoemu_storage.columns import field_of, kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, Key, natively_ordered, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, is_nullish, type_name
+from mongoemu_storage.values.columns import field_of, kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Collator, Key, natively_ordered, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import NUMBER_TYPES, is_nullish, type_name
 
 _SORT_ARRAY = Arguments(
     {

@@ -22,11 +22,11 @@ from mongoemu.query.expressions.tree import (
 )
 from mongoemu.query.field_paths import check_field_name, parse_field_path
 from mongoemu.query.metadata import own_fields
-from mongoemu_storage import codes
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, Document
 
 Parser = Callable[[Any, Context], Expression]
 

@@ -14,9 +14,9 @@ from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
 from mongoemu.query.regexes import InvalidRegex, Searcher, compile_searcher
 from mongoemu.query.turns import give_way
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, is_nullish, regex_options
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, is_nullish, regex_options
 
 _MOST_MATCH_BYTES = 64 * 1024 * 1024
 _MATCH_BYTES = 256

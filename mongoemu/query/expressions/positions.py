@@ -7,8 +7,8 @@ from bson import Decimal128
 
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.numbers import DECIMAL128, as_decimal, exact_int, exact_long, to_decimal128
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import INT64_MAX, INT64_MIN, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MAX, INT64_MIN, type_name
 
 
 def coerce_to_long(number: Any) -> int:

@@ -19,8 +19,8 @@ from mongoemu.query.numbers import (
     whole_as,
     widest,
 )
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import NUMBER_TYPES, type_name
 
 
 def _square_root(number: Any) -> Any:

@@ -15,10 +15,17 @@ from mongoemu.query.expressions.columnwise import (
 )
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
-from mongoemu_storage import codes
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, UNDEFINED, Document, Missing, Undefined, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
+    MISSING,
+    UNDEFINED,
+    Document,
+    Missing,
+    Undefined,
+    type_name,
+)
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)

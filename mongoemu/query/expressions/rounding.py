@@ -21,8 +21,8 @@ from mongoemu.query.numbers import (
     to_decimal128,
     whole_as,
 )
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import (
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
     INT32_MIN,
     INT64_MAX,
     INT64_MIN,

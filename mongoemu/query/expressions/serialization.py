@@ -7,8 +7,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.date_operands import DATE_PARTS
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.tree import Constant
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document
 
 _WITH_NAMED_OPERANDS = """
     $let $map $filter $reduce $switch $zip $sortArray $convert $function $getField $setField

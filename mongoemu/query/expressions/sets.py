@@ -17,10 +17,10 @@ from mongoemu.query.expressions.registry import (
     variadic,
 )
 from mongoemu.query.expressions.tree import Constant, Expression, failed
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator, Key, order_key
-from mongoemu_storage.values import is_nullish, is_true, type_name
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Collator, Key, order_key
+from mongoemu_storage.values.types import is_nullish, is_true, type_name
 
 
 def _members(array: list[Any], collator: Collator | None) -> dict[Key, Any]:

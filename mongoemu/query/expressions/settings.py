@@ -7,8 +7,8 @@ from typing import Any
 from mongoemu.query.expressions.columnwise import Columnwise
 from mongoemu.query.expressions.registry import Function, call
 from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import is_nullish
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import is_nullish
 
 
 def configured(

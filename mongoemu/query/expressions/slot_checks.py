@@ -16,9 +16,9 @@ from mongoemu.query.expressions.date_operands import (
     as_zone,
 )
 from mongoemu.query.numbers import exact_int, exact_long
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import DATE_TYPES, MISSING, NUMBER_TYPES, Missing, is_nullish
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import DATE_TYPES, MISSING, NUMBER_TYPES, Missing, is_nullish
 
 EACH = None
 """In the place of a check's operand: it applies to all."""

@@ -1,7 +1,7 @@
 """The errors of operators as mongod's slot-based engine reports them."""
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 _ONLY_NUMERIC = "{op} only supports numeric types"
 _NUMERIC_ONLY = "{op} supports only numeric types"

@@ -13,8 +13,8 @@ from mongoemu.query.expressions.parser import Parser, parse
 from mongoemu.query.expressions.slot_checks import CHECKS, EACH, Check
 from mongoemu.query.expressions.slot_errors import slot_error
 from mongoemu.query.expressions.tree import Constant, Expression, Operation
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _LAST_FIRST = frozenset(
     {"$add", "$multiply", "$concat", "$concatArrays", *DATE_PARTS}

@@ -11,9 +11,9 @@ from mongoemu.query.expressions.positions import coerce_to_long, search_range
 from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
 from mongoemu.query.expressions.text_sizes import SURELY_SHORT, byte_length, check_length, utf8
 from mongoemu.query.numbers import exact_int
-from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import (
+from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
     INT32_MAX,
     NUMBER_TYPES,
     date_from_millis,

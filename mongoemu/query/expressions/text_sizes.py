@@ -1,7 +1,7 @@
 """The bytes of strings, and mongod's limit on them."""
 
-from mongoemu_storage.codec import MAX_DOCUMENT_BYTES
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
+from mongoemu_storage.values.errors import MongoError
 
 SURELY_SHORT = MAX_DOCUMENT_BYTES // 4  # code points
 _LARGEST_BUFFER = 125 * 1024 * 1024

@@ -9,9 +9,9 @@ from mongoemu.query.expressions.columnwise import (
     flattened,
     regrouped,
 )
-from mongoemu_storage.columns import ends_of, field_of, kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, Missing
+from mongoemu_storage.values.columns import ends_of, field_of, kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, Missing
 
 Path = tuple[str, ...]
 Evaluator = Callable[[Document], Any]

@@ -18,8 +18,8 @@ from mongoemu.query.expressions.numeric import (
 )
 from mongoemu.query.expressions.registry import operator
 from mongoemu.query.numbers import DECIMAL128, as_decimal, is_nan, to_decimal128, widest
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import is_nullish
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import is_nullish
 
 _DOMAINS: dict[str, Callable[[Any], bool]] = {
     "[-1,1]": lambda number: -1 <= number <= 1,

@@ -5,8 +5,8 @@ from typing import Any
 from bson import Int64, Timestamp
 
 from mongoemu.query.expressions.registry import operator
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import NUMBER_TYPES, type_name
 
 operator("$type")(type_name)
 

@@ -10,9 +10,9 @@ from mongoemu.query.expressions.registry import Arguments, special
 from mongoemu.query.expressions.rows import Rows, fits_rows
 from mongoemu.query.expressions.text_sizes import checked_text
 from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document
 
 _METADATA_NAMES = frozenset(
     {

@@ -12,7 +12,7 @@ from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Mask, Node
 from mongoemu.query.filters.parser import ALL_FEATURES, Parser
 from mongoemu.query.filters.path_operators import is_path_operator
 from mongoemu.query.metadata import MetadataById
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 __all__ = ["ALL_FEATURES", "ElementTest", "Filter", "compile_element_filter", "compile_filter"]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Node, Not
 from mongoemu.query.filters.traversal import LONG_ARRAY, PathNode, any_within
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.types import Document
 
 
 class Size(PathNode):

@@ -13,9 +13,9 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.filters.traversal import PathNode, element_kinds
 from mongoemu.query.numbers import is_nan
-from mongoemu_storage.columns import Column, field_of, with_native_decimals
-from mongoemu_storage.decimals import from_decimal128
-from mongoemu_storage.order import (
+from mongoemu_storage.values.columns import Column, field_of, with_native_decimals
+from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.order import (
     NAN_KEY,
     NULL_KEY,
     NUMBER_RANK,
@@ -24,7 +24,7 @@ from mongoemu_storage.order import (
     Key,
     order_key,
 )
-from mongoemu_storage.values import EPOCH, MISSING, NUMBER_TYPES, Missing, make_regex
+from mongoemu_storage.values.types import EPOCH, MISSING, NUMBER_TYPES, Missing, make_regex
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": eq,

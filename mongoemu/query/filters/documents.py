@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mongoemu.query.context import Context
 from mongoemu.query.filters.nodes import Mask, Node
 from mongoemu.query.metadata import own_fields, without_metadata
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values.types import Document, is_true
 
 if TYPE_CHECKING:
     from mongoemu.query.expressions import Expression

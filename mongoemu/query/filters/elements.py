@@ -11,7 +11,13 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.operands import TypeSet, truncated_long
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.numbers import exact_long
-from mongoemu_storage.values import BINARY_TYPES, INTEGER_TYPES, MISSING, NUMBER_TYPES, binary_data
+from mongoemu_storage.values.types import (
+    BINARY_TYPES,
+    INTEGER_TYPES,
+    MISSING,
+    NUMBER_TYPES,
+    binary_data,
+)
 
 
 class Exists(PathNode):

@@ -9,8 +9,8 @@ from itertools import compress
 from operator import and_, not_
 from typing import Any, TypeVar
 
-from mongoemu_storage.columns import Column
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.columns import Column
+from mongoemu_storage.values.types import Document
 
 Item = TypeVar("Item")
 Mask = list[bool]

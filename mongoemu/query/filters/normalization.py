@@ -9,7 +9,7 @@ from bson import Regex
 from mongoemu.query.filters.comparisons import Comparison, In
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, And, Node, Nor, Not, Or
 from mongoemu.query.filters.patterns import RegexMatch
-from mongoemu_storage.order import Collator
+from mongoemu_storage.values.order import Collator
 
 # As in mongod, so that a document which the other clauses decide cannot make these fail.
 _RUN_LAST = frozenset({"$expr", "$where"})

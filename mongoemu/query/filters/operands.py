@@ -6,11 +6,11 @@ from typing import Any
 from bson import Code, Decimal128
 
 from mongoemu.query.numbers import as_double, exact_long, is_nan
-from mongoemu_storage import codes
-from mongoemu_storage.decimals import from_decimal128
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
     INT64_MAX,

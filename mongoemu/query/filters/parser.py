@@ -11,9 +11,9 @@ from mongoemu.query.filters.nodes import Node
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.regexes import may_backtrack
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value, unsupported
-from mongoemu_storage.values import DBREF_FIELDS, UNDEFINED, Document, regex_options
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
+from mongoemu_storage.values.types import DBREF_FIELDS, UNDEFINED, Document, regex_options
 
 ALL_FEATURES = frozenset({"$expr", "$jsonSchema", "$near", "$text", "$where"})
 """The operators that only some contexts allow. "$near" stands for its other spellings too."""

@@ -23,10 +23,10 @@ from mongoemu.query.filters.parser import (
     path_operator,
 )
 from mongoemu.query.numbers import as_decimal
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     BINARY_TYPES,
     NUMBER_TYPES,
     UNDEFINED,

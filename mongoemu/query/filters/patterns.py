@@ -8,7 +8,7 @@ from bson import Regex
 from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.regexes import compile_searcher
-from mongoemu_storage.values import Document, Symbol, regex_options
+from mongoemu_storage.values.types import Document, Symbol, regex_options
 
 _REPEATED_REPETITION = r"[*+}][^()*+}]*\)+[*+{]"  # as in (a+)+, which may backtrack without end
 

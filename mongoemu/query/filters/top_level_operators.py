@@ -8,9 +8,9 @@ from mongoemu.query.filters.normalization import all_of, any_of, none_of
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.filters.parser import OPTIMIZING, Parser, top_level_operator
 from mongoemu.query.numbers import as_double
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.values import NUMBER_TYPES, is_true
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.types import NUMBER_TYPES, is_true
 
 
 def _clauses(parser: Parser, name: str, operand: Any) -> list[Node]:

@@ -9,8 +9,8 @@ from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Node
 from mongoemu.query.paths import array_index, reach
-from mongoemu_storage.columns import as_arrays, elements_of, ends_of, field_of, kinds_of
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.columns import as_arrays, elements_of, ends_of, field_of, kinds_of
+from mongoemu_storage.values.types import MISSING, Document
 
 Parts = tuple[str, ...]
 

@@ -10,10 +10,10 @@ from mongoemu.query.geo.plane import Pair
 from mongoemu.query.geo.shapes import BigPolygon, Geometry, Polygon
 from mongoemu.query.geo.sphere import Vector, degrees_of, unit_vector
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.columns import kept_by_columns
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values.columns import kept_by_columns
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, type_name
 
 Location = Pair | Geometry
 """A single point stays a pair of coordinates, since it has a place on the plane too."""

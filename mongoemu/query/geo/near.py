@@ -21,10 +21,10 @@ from mongoemu.query.geo.plane import Pair, flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, angle, unit_vector
 from mongoemu.query.indexes.extraction import Path, values_at
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.columns import field_of
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.render import render
-from mongoemu_storage.values import NUMBER_TYPES, Document
+from mongoemu_storage.values.columns import field_of
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import NUMBER_TYPES, Document
 
 _SPELLINGS = ("$near", "$nearSphere", "$geoNear")
 # The codes for a limit beside the operator that is not a number, and that is negative.

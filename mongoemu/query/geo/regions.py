@@ -18,9 +18,9 @@ from mongoemu.query.geo.plane import Disc, FlatPolygon, Pair, Rectangle
 from mongoemu.query.geo.shapes import Cap, Geometry
 from mongoemu.query.geo.sphere import unit_vector
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.errors import bad_value
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document
+from mongoemu_storage.values.errors import bad_value
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document
 
 Region = Rectangle | Cap | Geometry
 

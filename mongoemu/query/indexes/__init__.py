@@ -6,7 +6,7 @@ from mongoemu.query.indexes.definitions import Definition, kind_of
 from mongoemu.query.indexes.duplicates import duplicate_key_error
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 __all__ = ["Definition", "duplicate_key_error", "make_index"]
 

@@ -7,11 +7,11 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.specifications import is_id_pattern
 from mongoemu.query.indexes.wildcard import projected_paths
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, is_true
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, is_true
 
 _IDENTIFYING = (
     "key",

@@ -10,11 +10,11 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
 from mongoemu.query.indexes.keys import descending
-from mongoemu_storage.columns import field_of, kinds_of
-from mongoemu_storage.errors import unsupported
 from mongoemu_storage.indexes import IndexKey, KeysOf
-from mongoemu_storage.order import NULL_KEY, Collator, compare, order_key, order_keys
-from mongoemu_storage.values import MISSING, Document, Missing, is_true
+from mongoemu_storage.values.columns import field_of, kinds_of
+from mongoemu_storage.values.errors import unsupported
+from mongoemu_storage.values.order import NULL_KEY, Collator, compare, order_key, order_keys
+from mongoemu_storage.values.types import MISSING, Document, Missing, is_true
 
 _LONG_ARRAY = 16
 

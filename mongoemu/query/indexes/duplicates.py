@@ -6,13 +6,13 @@ from bson import Int64
 
 from mongoemu.query.collation import as_in_mongod
 from mongoemu.query.indexes.definitions import Definition
-from mongoemu_storage import codes
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Collator
-from mongoemu_storage.render import render
 from mongoemu_storage.tables import DuplicateKey
-from mongoemu_storage.values import INT32_MAX, INT32_MIN, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Collator
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, Document
 
 
 def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> MongoError:

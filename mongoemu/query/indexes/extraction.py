@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from mongoemu.query.paths import reach
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, UNDEFINED, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, UNDEFINED, Document
 
 Path = tuple[str, ...]
 Row = list[Any]

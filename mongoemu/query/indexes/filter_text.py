@@ -10,8 +10,8 @@ from mongoemu.query.filters.elements import BIT_TESTS
 from mongoemu.query.filters.nodes import Always, Node
 from mongoemu.query.filters.parser import PATH_OPERATORS, Parser, is_operator_object
 from mongoemu.query.filters.traversal import PathNode
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 _TESTS: dict[str, Callable[[Any], str]] = {
     "$regex": lambda node: f"regex /{node.pattern}/{node.options}",

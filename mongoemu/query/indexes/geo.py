@@ -21,12 +21,12 @@ from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, values_at
 from mongoemu.query.indexes.patterns import cannot_create
 from mongoemu.query.numbers import as_double, exact_long
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.indexes import IndexKey
-from mongoemu_storage.order import NUMBER_RANK
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, clamped_long, is_nullish
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
+from mongoemu_storage.values.order import NUMBER_RANK
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, clamped_long, is_nullish
 
 _VERSION = "2dsphereIndexVersion"
 _LEVELS = {"coarsestIndexedLevel": 2, "finestIndexedLevel": 16}

@@ -7,9 +7,9 @@ from mongoemu.query.expressions.hashing import hashed_key
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.indexes.extraction import Row, follow
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, Document
 
 
 class Hashed(Definition):

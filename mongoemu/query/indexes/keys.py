@@ -5,8 +5,8 @@ from decimal import Decimal
 from functools import total_ordering
 from typing import Any
 
-from mongoemu_storage import order
-from mongoemu_storage.order import Key
+from mongoemu_storage.values import order
+from mongoemu_storage.values.order import Key
 
 AFTER = (128,)
 """Above every rank, so `prefix + AFTER` lies just past all keys that start with `prefix`."""

@@ -6,10 +6,10 @@ from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import kind_name
 from mongoemu.query.indexes.wildcard import projected_paths
 from mongoemu.query.paths import overlap
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import NAN_KEY, order_key
-from mongoemu_storage.values import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import NAN_KEY, order_key
+from mongoemu_storage.values.types import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
 
 _NAMED_KINDS = ("2d", "2dsphere", "2dsphere_bucket", "text", "hashed", "wildcard")
 _REFUSED_KINDS = {

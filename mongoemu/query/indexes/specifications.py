@@ -12,11 +12,11 @@ from mongoemu.query.indexes.definitions import kind_name, kind_of
 from mongoemu.query.indexes.filter_text import as_written, filter_text
 from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
 from mongoemu.query.indexes.storage_options import check_storage_engine
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import NAN_KEY, compare, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import NAN_KEY, compare, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
     NUMBER_TYPES,

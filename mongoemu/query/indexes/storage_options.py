@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
 
 _SIZES = """
     allocation_size dictionary internal_item_max internal_key_max internal_page_max key_gap

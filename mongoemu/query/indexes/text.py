@@ -9,12 +9,12 @@ from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Row, follow
 from mongoemu.query.indexes.patterns import cannot_create
 from mongoemu.query.text.languages import Analyzer, before_null, language_named
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
 from mongoemu_storage.indexes import IndexKey
-from mongoemu_storage.order import NUMBER_RANK, STRING_RANK
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, clamped_long
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import NUMBER_RANK, STRING_RANK
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, clamped_long
 
 WeightedText = tuple[str, str, int]
 """A string, its language and its field's weight."""

@@ -8,10 +8,10 @@ from bson import MinKey
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Path, Row, follow
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import IndexKey
-from mongoemu_storage.order import order_key
-from mongoemu_storage.values import MISSING, UNDEFINED, Document, is_true
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import MISSING, UNDEFINED, Document, is_true
 
 
 def projected_paths(projection: Document, prefix: Path = ()) -> Iterator[tuple[Path, bool]]:

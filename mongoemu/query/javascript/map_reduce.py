@@ -11,8 +11,8 @@ from mongoemu.query.metadata import without_metadata
 from mongoemu.query.pipeline import compile_pipeline
 from mongoemu.query.stages.registry import Batches, Stage
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.order import Key, order_key
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.order import Key, order_key
+from mongoemu_storage.values.types import Document
 
 _KEYS_A_BATCH = 128
 

@@ -2,7 +2,7 @@
 
 import re
 
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 _THIS = r"\bthis\b(?:\.(\w++)(?![$\\]|[\s)]*(?:\?\.)?[(`]))?"  # with a field that is not called
 _OTHER_WAYS_IN = r"\b(?:obj|eval|Function|constructor|globalThis)\b|\\u"

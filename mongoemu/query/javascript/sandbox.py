@@ -14,10 +14,10 @@ from bson.errors import BSONError
 from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.javascript.transfer import pack_all, unpack
 from mongoemu.query.turns import aside, takes_turns
-from mongoemu_storage import codes
-from mongoemu_storage.clock import Clock
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.values import UNDEFINED, Document
+from mongoemu_storage.log.clock import Clock
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import UNDEFINED, Document
 
 CALL_SECONDS = 10
 """The longest that one call may run. Nothing else can stop it, not even `killOp`."""

@@ -2,7 +2,7 @@
 
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline import compile_pipeline
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 
 def stored_globals(context: Context) -> Document:

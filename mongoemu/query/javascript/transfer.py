@@ -12,7 +12,7 @@ from bson import Code, Int64, MaxKey, MinKey, ObjectId, Timestamp
 
 from mongoemu.query.expressions.messages import stored_binary
 from mongoemu.query.numbers import decimal_to_string, to_decimal128
-from mongoemu_storage.values import (
+from mongoemu_storage.values.types import (
     UNDEFINED,
     DBPointer,
     binary_subtype,

@@ -10,9 +10,9 @@ from mongoemu.query.javascript.narrowing import fields_read, narrowed
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu.query.javascript.stored import stored_globals
 from mongoemu.query.metadata import own_fields
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 
 class Where(Node):

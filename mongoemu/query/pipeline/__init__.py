@@ -11,11 +11,11 @@ from mongoemu.query.planner import plan_query
 from mongoemu.query.spilling import set_meters
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Alias, Batches, Stage, StageType
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 COLLECTIONLESS = "$cmd.aggregate"
 """The collection name of `aggregate: 1`."""

@@ -13,7 +13,7 @@ from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Stage, Transform
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.selection import Match, Slice, Sort, after_query
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 
 def settle_field_order(stages: list[Stage], context: Context) -> None:

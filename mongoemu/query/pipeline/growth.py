@@ -6,7 +6,7 @@ compared, and a few such stages in a row make gigabytes.
 
 from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.stages.registry import Batches, Stage
-from mongoemu_storage import codec
+from mongoemu_storage.values import codec
 
 _COPYING = frozenset(
     {"$addFields", "$set", "$project", "$replaceRoot", "$replaceWith", "$group", "$lookup"}

@@ -14,8 +14,8 @@ from mongoemu.query.expressions import Constant, Expression
 from mongoemu.query.stages.dependencies import fetched_paths
 from mongoemu.query.stages.group import GroupStage
 from mongoemu.query.stages.registry import Stage, Transform
-from mongoemu_storage.columns import field_of
-from mongoemu_storage.values import Document, Symbol
+from mongoemu_storage.values.columns import field_of
+from mongoemu_storage.values.types import Document, Symbol
 
 _CONVERSIONS: dict[type, Callable[[Any], Any]] = {
     **dict.fromkeys((MinKey, MaxKey), lambda key: {"": key}),

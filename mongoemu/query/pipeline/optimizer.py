@@ -15,8 +15,8 @@ from mongoemu.query.pipeline.renaming import renamed, tests_existence
 from mongoemu.query.planner import Query
 from mongoemu.query.stages.registry import Stage
 from mongoemu.query.stages.selection import Match, Slice, Sort, after_query, filter_paths
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _JOINS = ("$lookup", "$graphLookup")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mongoemu.query.paths import has_position
-from mongoemu_storage.values import Document, is_nullish
+from mongoemu_storage.values.types import Document, is_nullish
 
 _COMPARISONS = ("$eq", "$gt", "$gte", "$lt", "$lte")
 _ALWAYS_SAFE = ("$regex", "$options", "$mod", "$type")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 _LOGICAL = ("$and", "$or", "$nor")
 

@@ -11,7 +11,7 @@ from mongoemu.query.expressions.serialization import serialize, serialize_accumu
 from mongoemu.query.pipeline import IN_FACET, compile_pipeline
 from mongoemu.query.planner.explanation import shown_filter
 from mongoemu.query.stages.registry import Stage
-from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long, is_true
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long, is_true
 
 _COUNT = {"$sum": 1}
 

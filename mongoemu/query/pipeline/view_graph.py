@@ -6,7 +6,7 @@ from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import Context, Environment
 from mongoemu.query.pipeline import compile_stages, namespaces_read
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 
 class _WithoutViews:

@@ -2,10 +2,10 @@
 
 from mongoemu.query.collation import Collation, parse_collation
 from mongoemu.query.context import Environment
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 MAX_VIEW_DEPTH = 20
 

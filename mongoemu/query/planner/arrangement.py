@@ -19,7 +19,7 @@ from mongoemu.query.planner.intervals import includes
 from mongoemu.query.planner.plans import Plan
 from mongoemu.query.planner.predicates import conditions_of, seeks_null, tested_path
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step, Union
-from mongoemu_storage.values import NUMBER_TYPES, Document, is_true
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_true
 
 
 def arrange(plan: Plan, paths: Sequence[str] | None) -> None:

@@ -24,9 +24,9 @@ from mongoemu.query.planner.intervals import (
     union,
 )
 from mongoemu.query.planner.predicates import ExprComparison
-from mongoemu_storage import order
-from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import MISSING, UNDEFINED, make_regex
+from mongoemu_storage.values import order
+from mongoemu_storage.values.order import Collator, order_key
+from mongoemu_storage.values.types import MISSING, UNDEFINED, make_regex
 
 COLLATED_RANKS = frozenset({order.STRING_RANK, order.OBJECT_RANK, order.ARRAY_RANK})
 

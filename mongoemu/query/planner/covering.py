@@ -13,7 +13,7 @@ from mongoemu.query.planner.plans import Plan
 from mongoemu.query.planner.predicates import conditions_of, seeks_null
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
 from mongoemu.query.stages.nested_fields import nested_field, with_nested_field
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.types import MISSING, Document
 
 
 def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:

@@ -10,10 +10,10 @@ from mongoemu.query.planner.intervals import EVERYTHING
 from mongoemu.query.planner.predicates import seeks_null
 from mongoemu.query.planner.steps import Records
 from mongoemu_storage.indexes import Entry, Index, IndexKey
-from mongoemu_storage.order import NULL_RANK
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.order import NULL_RANK
+from mongoemu_storage.values.types import Document
 
 
 class DistinctScan(IndexScan):

@@ -5,8 +5,8 @@ from mongoemu.query.planner.index_scans import IndexScan
 from mongoemu.query.planner.predicates import ExprComparison, conditions_of, predicates_of
 from mongoemu.query.planner.steps import BlockingSort, Limit, Step
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 UNSHOWN = "UNSHOWN"
 """A projection that the slot-based engine drops, but for the gap in its stages' numbers."""

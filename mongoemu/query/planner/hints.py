@@ -11,12 +11,12 @@ from mongoemu.query.planner.bounds import COLLATED_RANKS
 from mongoemu.query.planner.choice import access_for
 from mongoemu.query.planner.index_scans import IndexScan, KeyRangeScan
 from mongoemu.query.planner.queries import Query
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index, IndexKey
-from mongoemu_storage.order import compare, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 
 def hinted_index(indexes: Sequence[Index], query: Query) -> Index:

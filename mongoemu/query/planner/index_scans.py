@@ -17,9 +17,9 @@ from mongoemu.query.planner.intervals import Cut, Interval, Intervals, is_everyt
 from mongoemu.query.planner.steps import FEW, Deduplicating, Records, Step
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record, documents_of
-from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table
-from mongoemu_storage.values import INT64_MAX, Document, RepeatedName
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import INT64_MAX, Document, RepeatedName
 
 Range = tuple[IndexKey, IndexKey | None]
 """`low <= key < high`, or the one key `low` if `high` is None."""

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from bson import Code, DatetimeMS, MaxKey, MinKey, ObjectId, Timestamp
 
 from mongoemu.query.indexes.keys import AFTER, descending
-from mongoemu_storage import order
-from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import INT64_MAX, INT64_MIN, UNDEFINED, DBPointer, make_regex
+from mongoemu_storage.values import order
+from mongoemu_storage.values.order import Collator, order_key
+from mongoemu_storage.values.types import INT64_MAX, INT64_MIN, UNDEFINED, DBPointer, make_regex
 
 Cut = tuple[Any, ...]
 """A place between keys: an order key stands just before its value, and with `AFTER` just past."""

@@ -11,9 +11,9 @@ from mongoemu.query.planner.steps import Records, Step
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record
-from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table
-from mongoemu_storage.values import DATE_TYPES, INT64_MAX, Document
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import DATE_TYPES, INT64_MAX, Document
 
 # Neither null nor arrays, whose keys other values share.
 _KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, dict, *DATE_TYPES})

@@ -12,7 +12,7 @@ from mongoemu.query.planner.steps import FEW, Records, Step, Union
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 _Rows = list[tuple[IndexKey, Record]]
 

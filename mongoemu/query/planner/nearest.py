@@ -15,12 +15,12 @@ from mongoemu.query.metadata import Annotated
 from mongoemu.query.planner.index_scans import IndexScan
 from mongoemu.query.planner.intervals import Intervals, between
 from mongoemu.query.planner.steps import Records
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
-from mongoemu_storage.render import render
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 _FEW = 32  # a cell with more entries is split, rather than read
 _MANY = 256  # what that limit grows to as a search goes on

@@ -32,12 +32,12 @@ from mongoemu.query.planner.steps import (
     Unseen,
 )
 from mongoemu.query.turns import in_turns
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _DEFINITION = attrgetter("definition")
 

@@ -11,7 +11,7 @@ from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Node, Not, Or
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.indexes.extraction import Path
-from mongoemu_storage.values import MISSING, UNDEFINED
+from mongoemu_storage.values.types import MISSING, UNDEFINED
 
 _FLIPPED = {"$eq": "$eq", "$lt": "$gt", "$lte": "$gte", "$gt": "$lt", "$gte": "$lte"}
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from mongoemu.query.planner.searches import SEARCHES, checked_search
 from mongoemu.query.recurring import Recurring
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.context import Context

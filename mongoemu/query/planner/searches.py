@@ -9,9 +9,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.planner.predicates import conditions_of
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
 
 if TYPE_CHECKING:
     from mongoemu.query.planner.queries import Query

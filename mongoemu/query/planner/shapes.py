@@ -6,8 +6,8 @@ from mongoemu.query.filters.nodes import Node
 from mongoemu.query.planner.queries import Query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_true, type_name
 
 
 def shape_of(query: Query, implied_projection: Document | None = None) -> str:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.tables import Sizes, Table
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.sorting import Sort

@@ -14,10 +14,10 @@ from mongoemu.query.planner.intervals import EVERYTHING, Intervals, point
 from mongoemu.query.planner.steps import Fetch, Records, Step, Union
 from mongoemu.query.text.search import TextSearch
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.order import order_key
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import Document
 
 _BATCH_SIZE = 1000
 

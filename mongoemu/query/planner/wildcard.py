@@ -19,7 +19,7 @@ from mongoemu.query.planner.intervals import (
 )
 from mongoemu.query.planner.predicates import ExprComparison, Predicate
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.order import OBJECT_RANK
+from mongoemu_storage.values.order import OBJECT_RANK
 
 _PATH = "$_path"
 _NON_EMPTY_OBJECTS = intersection([bracket(OBJECT_RANK)], complement([point({})]))

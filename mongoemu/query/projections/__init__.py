@@ -9,8 +9,8 @@ from mongoemu.query.metadata import require_metadata, without_metadata
 from mongoemu.query.projections.added_fields import AddFieldsParser
 from mongoemu.query.projections.parser import POSITIONAL, FindParser, Parser
 from mongoemu.query.projections.transforms import Transform, add_fields, exclusion, inclusion
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.filters import Filter

@@ -7,9 +7,9 @@ from mongoemu.query.expressions.tree import Path
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Tree
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 
 class AddFieldsParser(Parser):

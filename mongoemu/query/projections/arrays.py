@@ -8,8 +8,8 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.tree import Expression, FieldPath, Operation, Path
 from mongoemu.query.filters import Filter, compile_filter
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import (
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
     MISSING,

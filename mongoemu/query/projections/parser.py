@@ -13,10 +13,10 @@ from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
 from mongoemu.query.projections import arrays
 from mongoemu.query.projections.transforms import Tree
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, code_name
-from mongoemu_storage.render import render
-from mongoemu_storage.values import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
 
 POSITIONAL = "positional projection"
 """The feature of a projection that uses `$`."""

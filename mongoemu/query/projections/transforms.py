@@ -6,8 +6,8 @@ from typing import Any
 
 from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.columnwise import regrouped
-from mongoemu_storage.columns import elements_of, ends_of, field_of, kinds_of, shapes_of
-from mongoemu_storage.values import MISSING, Document, Missing
+from mongoemu_storage.values.columns import elements_of, ends_of, field_of, kinds_of, shapes_of
+from mongoemu_storage.values.types import MISSING, Document, Missing
 
 Tree = dict[str, Any]
 """By field name: True to keep it, False to drop it, an `Expression`, or a tree for its inside."""

@@ -9,8 +9,8 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.traversal import any_within, element_kinds
 from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, violation
 from mongoemu.query.schemas.scalars import length_rule, unordered_key
-from mongoemu_storage import codes
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.types import Document, type_name
 
 
 @keyword("minItems", "maxItems", applies_to=[list])

@@ -4,9 +4,15 @@ from typing import Any
 
 from mongoemu.query.fields import Fields, one_of
 from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, parse_types
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import BINARY_TYPES, TYPE_CODES, Document, binary_subtype, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
+    BINARY_TYPES,
+    TYPE_CODES,
+    Document,
+    binary_subtype,
+    type_name,
+)
 
 _UUID, _ENCRYPTED = 4, 6  # subtypes
 _CIPHERTEXTS = (b"\x01", b"\x02")  # the first byte, for each algorithm

@@ -5,8 +5,8 @@ from typing import Any
 
 from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped
-from mongoemu_storage import codes
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.types import Document, type_name
 
 
 def _schemas(name: str, operand: Any, is_root: bool) -> list[Schema]:

@@ -18,10 +18,10 @@ from mongoemu.query.schemas.rules import (
     violation,
 )
 from mongoemu.query.schemas.scalars import length_rule
-from mongoemu_storage import codes
-from mongoemu_storage.columns import field_of, shapes_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import field_of, shapes_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, type_name
 
 
 def _lookup(fields: Document, name: str) -> Any:

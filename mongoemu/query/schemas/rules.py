@@ -9,10 +9,10 @@ from bson import Code
 
 from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.operands import TypeSet, parse_long, parse_type_alias
-from mongoemu_storage import codes
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, TYPE_NAMES, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, TYPE_NAMES, Document
 
 Check = Callable[[Any], Document | None]
 """None if a value satisfies the keyword; otherwise the details that a validation error shows."""

@@ -22,10 +22,10 @@ from mongoemu.query.schemas.rules import (
     parse_types,
     violation,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import order_key
-from mongoemu_storage.values import NUMBER_TYPES, Document, Symbol, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, Symbol, type_name
 
 
 def _considering(name: str, operand: Any, reason: str) -> Check:

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from mongoemu.query.context import Context
 from mongoemu.query.sorting.keys import SortKeys, cheapest_key
 from mongoemu.query.sorting.ties import INSERTION_SORT_ITEMS, order_of_heap, order_of_quicksort
-from mongoemu_storage.order import Collator, Key, order_key
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.order import Collator, Key, order_key
+from mongoemu_storage.values.types import Document
 
 T = TypeVar("T")
 Column = list[Any]

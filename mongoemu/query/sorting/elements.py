@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import NUMBER_TYPES
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import NUMBER_TYPES
 
 Refusal = Callable[[str], MongoError]
 

@@ -13,12 +13,12 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.indexes.extraction import Extraction, Path, values_at
 from mongoemu.query.metadata import require_metadata
-from mongoemu_storage import codes
-from mongoemu_storage.columns import field_of, kinds_of, missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import NATIVE_NUMBERS, Collator, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import field_of, kinds_of, missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import NATIVE_NUMBERS, Collator, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     EPOCH,
     MISSING,
     NUMBER_TYPES,

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from mongoemu.query.stages.registry import STAGES, StageType
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, unsupported
 
 # Imported one by one, the most used first, until a stage is found.
 _MODULES = (

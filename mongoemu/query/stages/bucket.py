@@ -23,11 +23,11 @@ from mongoemu.query.stages.group import GroupStage, paths_read
 from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Alias, Batches, Stage, in_batches, stage
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import natively_ordered, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import natively_ordered, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, type_name
 
 _COUNT = {"count": {"$sum": 1}}
 _NO_BRANCH = "$switch could not find a matching branch for an input, and no default was specified."

@@ -4,8 +4,8 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.stages.registry import Stage, stage
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 STREAM_STAGE = "$changeStream"
 SPLIT_STAGE = "$changeStreamSplitLargeEvent"

@@ -13,9 +13,9 @@ from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Batches, Stage, in_batches
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import Let, SubPipeline
-from mongoemu_storage.columns import elements_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.columns import elements_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 Sought = list[Any] | None
 """The values that a local document's candidates have in the join. None stands for any."""

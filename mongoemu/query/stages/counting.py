@@ -7,8 +7,8 @@ from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Alias, Batches, Stage, stage
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import integer
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import integer
 
 
 @stage("$count", shown_as="$group")

@@ -17,9 +17,9 @@ from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.nested_fields import Path, nested_field, with_nested_field
 from mongoemu.query.stages.partitioning import object_of_fields, stage_options
 from mongoemu.query.stages.registry import BATCH_SIZE, Alias, Batches, Stage, stage
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Key, compare, order_key
-from mongoemu_storage.values import (
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Key, compare, order_key
+from mongoemu_storage.values.types import (
     DATE_TYPES,
     MISSING,
     NUMBER_TYPES,

@@ -13,8 +13,8 @@ from mongoemu.query.stages.registry import (
     transformed,
 )
 from mongoemu.query.stages.reshaping import not_an_object
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _FIELD = "_tempDocumentsField"  # mongod projects the array into it, and its errors tell
 

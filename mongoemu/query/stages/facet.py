@@ -10,9 +10,9 @@ from mongoemu.query.pipeline import IN_FACET, compile_stages
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu.query.stages.selection import Match
 from mongoemu.query.stages.subpipelines import MAX_RESULT_BYTES, estimated_bytes, inner_pipeline
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, type_name
 
 
 @stage("$facet", in_facet=False)

@@ -8,9 +8,9 @@ from mongoemu.query.pipeline import compile_stage
 from mongoemu.query.stages import find_stage
 from mongoemu.query.stages.partitioning import object_of_fields, stage_options
 from mongoemu.query.stages.registry import Alias, Stage, stage
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, type_name
 
 
 @sees_null

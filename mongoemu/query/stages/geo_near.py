@@ -12,11 +12,11 @@ from mongoemu.query.geo.near import Near
 from mongoemu.query.numbers import as_double
 from mongoemu.query.stages.nested_fields import Path, with_nested_fields
 from mongoemu.query.stages.registry import BATCH_SIZE, OPTIMIZING, Batches, Stage, stage
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.lossless import MAX_DEPTH
-from mongoemu_storage.values import NUMBER_TYPES, Document, is_true, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.lossless import MAX_DEPTH
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_true, type_name
 
 _OPTIONS = frozenset(
     [

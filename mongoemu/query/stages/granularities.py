@@ -9,7 +9,7 @@ from typing import Any
 from bson import Decimal128
 
 from mongoemu.query.numbers import DECIMAL128, as_decimal, as_double, to_decimal128, whole_as
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values.errors import MongoError
 
 
 def _e_series(steps: int) -> list[int]:

@@ -25,12 +25,12 @@ from mongoemu.query.stages.subpipelines import (
     parse_from,
     require_object,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Key, compare, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Key, compare, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     INT64_MAX,
     MISSING,
     NUMBER_TYPES,

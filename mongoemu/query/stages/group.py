@@ -11,12 +11,12 @@ from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_
 from mongoemu.query.stages.grouping import Groups, Outputs
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import WHOLE, Batches, Stage, stage
-from mongoemu_storage import codes
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError, unsupported
-from mongoemu_storage.order import order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     MISSING,
     NUMBER_TYPES,
     UNDEFINED,

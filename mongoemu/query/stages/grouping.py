@@ -14,7 +14,7 @@ from mongoemu.query.accumulators import Accumulator, State
 from mongoemu.query.expressions import Constant, FieldPath
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.types import Document
 
 Outputs = dict[str, Accumulator]
 

@@ -14,10 +14,10 @@ from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Batches
 from mongoemu.query.stages.selection import Match
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.order import Key, order_key, order_keys
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import MISSING, Document, Missing, Undefined
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.order import Key, order_key, order_keys
+from mongoemu_storage.values.types import MISSING, Document, Missing, Undefined
 
 Groups = dict[Key, dict[int, Document]]
 """Documents by value, each under a number that tells it apart and gives the order of the scan."""

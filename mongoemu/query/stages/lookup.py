@@ -22,10 +22,10 @@ from mongoemu.query.stages.subpipelines import (
     require_object,
 )
 from mongoemu.query.stages.unwind import Unwind
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, Undefined, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, Undefined, type_name
 
 _WORTH_MEASURING = 100  # foreign documents
 _WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the results so far go on

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mongoemu_storage.columns import field_of
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.columns import field_of
+from mongoemu_storage.values.types import MISSING, Document
 
 Path = tuple[str, ...]
 

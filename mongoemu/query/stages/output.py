@@ -8,10 +8,10 @@ from mongoemu.query.fields import OBJECT, STRING, Fields, anything, one_of
 from mongoemu.query.pipeline import stage_types
 from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu.query.stages.subpipelines import NAMESPACE_FIELDS, Let, sibling
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, type_name
 
 _LAST = {"last": True, "in_lookup": False, "in_union": False, "in_transaction": False}
 _OUT = Fields({"db": STRING, "coll": STRING, "timeseries": OBJECT}, required=["coll", "db"])

@@ -5,9 +5,9 @@ from typing import Any
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import Fields
 from mongoemu.query.stages.nested_fields import with_nested_field
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, type_name
 
 
 def stage_options(name: str, spec: Any, fields: Fields, article: str = "The") -> Document:

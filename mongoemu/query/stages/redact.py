@@ -14,9 +14,9 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.metadata import own_fields
 from mongoemu.query.stages.registry import Stage, each_batch, stage
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document
 
 _NESTED = frozenset({dict, list})
 _VERDICTS = ("keep", "descend", "prune")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.stages.nested_fields import Path
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.query.expressions import Expression

@@ -17,8 +17,8 @@ from mongoemu.query.stages.dependencies import fetched_paths, keeping
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import Batches, Stage, stage, transformed
 from mongoemu.query.stages.selection import after_query
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, RepeatedName, type_name
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, RepeatedName, type_name
 
 _reshaping = partial(stage, in_update=True, in_change_stream=True)
 _REPLACE_ROOT = Fields({"newRoot": anything}, required=["newRoot"])

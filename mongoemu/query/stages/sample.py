@@ -6,10 +6,10 @@ from typing import Any
 
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
-from mongoemu_storage.values import NUMBER_TYPES, Document, clamped_long
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 _chance = Random()
 

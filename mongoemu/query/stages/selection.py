@@ -13,8 +13,8 @@ from mongoemu.query.paths import before_position
 from mongoemu.query.sorting import compile_sort
 from mongoemu.query.stages.nested_fields import Path
 from mongoemu.query.stages.registry import OPTIMIZING, WHOLE, Batches, Stage, stage, transformed
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import INT64_MAX, Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MAX, Document
 
 _MATCH_FEATURES = ALL_FEATURES - {"$near", "$where"}
 

@@ -11,10 +11,10 @@ from mongoemu.query.fields import STRING, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages, namespaces_read
 from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.stages.registry import OPTIMIZING, Stage
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace, check_collection_name
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, type_name
 
 MAX_RESULT_BYTES = 100 * 1024 * 1024
 NAMESPACE_FIELDS = Fields({"db": STRING, "coll": STRING})

@@ -5,8 +5,8 @@ from typing import Any, NoReturn
 
 from mongoemu.query.context import Context
 from mongoemu.query.stages.registry import Stage, stage
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, unsupported
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, unsupported
 
 _CONNECT = (
     "requires additional configuration. "

@@ -16,8 +16,8 @@ from mongoemu.query.stages.subpipelines import (
     require_object,
     sibling,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
 
 _FIELDS = Fields({"coll": STRING, "pipeline": anything})
 

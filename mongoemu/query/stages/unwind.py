@@ -11,9 +11,9 @@ from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.paths import overlap
 from mongoemu.query.stages.nested_fields import Path, with_nested_field, with_nested_fields
 from mongoemu.query.stages.registry import BATCH_SIZE, WHOLE, Batches, Stage, stage
-from mongoemu_storage.columns import Column, elements_of, field_of, kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import MISSING, Document, is_nullish, type_name
+from mongoemu_storage.values.columns import Column, elements_of, field_of, kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, is_nullish, type_name
 
 _OPTIONS = {
     "path": (str, 28808, "a string as the path for"),

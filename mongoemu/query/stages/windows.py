@@ -27,11 +27,11 @@ from mongoemu.query.stages.registry import (
 )
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
 from mongoemu.query.windows.registry import PAUSE
-from mongoemu_storage import codes
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import Key, order_key
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Key, order_key
+from mongoemu_storage.values.types import MISSING, Document
 
 _OPTIONS = Fields({"partitionBy": anything, "sortBy": OBJECT, "output": OBJECT}, ("output",))
 _ROWS_AT_ONCE = BATCH_SIZE // 2

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.filters.nodes import Node
 from mongoemu.query.text.languages import before_null, language_named
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.types import Document, type_name
 
 if TYPE_CHECKING:
     from mongoemu.query.indexes.text import Text

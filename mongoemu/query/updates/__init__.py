@@ -7,9 +7,9 @@ from mongoemu.query.filters import Filter
 from mongoemu.query.updates.array_filters import parse_array_filters
 from mongoemu.query.updates.modifications import OperatorUpdate
 from mongoemu.query.updates.replacements import PipelineUpdate, Replacement
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 __all__ = ["Update", "compile_update"]
 

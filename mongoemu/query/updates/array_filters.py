@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import ElementTest, compile_filter
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _LOGICAL = ("$and", "$or", "$nor")
 _FIELDLESS: list[Document] = [{"$all": []}, {"$not": {"$all": []}}]  # constants to mongod

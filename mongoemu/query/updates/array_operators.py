@@ -13,11 +13,11 @@ from mongoemu.query.sorting import Sort
 from mongoemu.query.sorting.elements import check_element_order
 from mongoemu.query.updates.field_operators import Operator
 from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, element, values_along
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError, bad_value
-from mongoemu_storage.order import NUMBER_RANK, STRING_RANK, Collator, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.order import NUMBER_RANK, STRING_RANK, Collator, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, type_name
 
 _PUSH_CLAUSES = ("$each", "$slice", "$sort", "$position")
 _PLAIN_RANKS = (NUMBER_RANK, STRING_RANK)

@@ -3,10 +3,10 @@
 from typing import Any
 
 from mongoemu.query.updates.tree import MAX_PADDING
-from mongoemu_storage import codes
-from mongoemu_storage.codec import encode, identical
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import encode, identical
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 _ENTRY_OVERHEAD = 15  # the bytes of `{$v: 2, diff: ...}` around a diff
 _SECTION_BYTES = 8

@@ -16,11 +16,11 @@ from mongoemu.query.updates.tree import (
     element,
     values_along,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.codec import identical
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import NATIVE_NUMBERS, compare
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import identical
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import NATIVE_NUMBERS, compare
+from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
     INTEGER_TYPES,

@@ -8,11 +8,11 @@ from mongoemu.query.updates import array_operators, field_operators, rules
 from mongoemu.query.updates.field_operators import Operator, is_array_filter
 from mongoemu.query.updates.tree import UNCHANGED, Branch, Elements, Fields, Node, Walk, element
 from mongoemu.query.updates.upserts import seed_document
-from mongoemu_storage import codes
-from mongoemu_storage.codec import encode
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import Document, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import encode
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, type_name
 
 _MAX_PARTS = 255
 

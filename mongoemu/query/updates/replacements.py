@@ -7,8 +7,8 @@ from mongoemu.query.filters import Filter
 from mongoemu.query.updates import rules
 from mongoemu.query.updates.diffs import oplog_diff
 from mongoemu.query.updates.upserts import seed_document, seed_id
-from mongoemu_storage.codec import identical
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.codec import identical
+from mongoemu_storage.values.types import Document
 
 
 class Replacement:

@@ -14,10 +14,10 @@ from mongoemu.query.updates.tree import (
     element,
     values_along,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import MISSING, Document, Undefined, type_name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import MISSING, Document, Undefined, type_name
 
 _MOST_NULLS_SHOWN = 1000
 _ADDING = (Push, AddToSet)

@@ -13,11 +13,11 @@ from itertools import compress, count
 from typing import Any, Final
 
 from mongoemu.query.filters import ElementTest
-from mongoemu_storage import codes
-from mongoemu_storage.codec import MAX_DOCUMENT_BYTES, encode
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES, encode
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, Document
 
 Path = tuple[str, ...]
 

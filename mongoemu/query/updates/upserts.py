@@ -3,9 +3,9 @@
 from typing import Any
 
 from mongoemu.query.filters import Filter
-from mongoemu_storage import codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 
 def seed_document(filter: Filter) -> Document:

@@ -7,8 +7,8 @@ from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.validation.clauses import VALIDATOR_FEATURES, Explainer
 from mongoemu.query.validation.failures import validation_failure
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
 
 
 class Validator:

@@ -12,8 +12,8 @@ from mongoemu.query.filters.parser import TOP_LEVEL_OPERATORS, is_operator_objec
 from mongoemu.query.schemas import Schema
 from mongoemu.query.schemas.rules import ANNOTATIONS
 from mongoemu.query.validation.reasons import explain_path_operator
-from mongoemu_storage.errors import MongoError, code_name
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.types import MISSING, Document
 
 VALIDATOR_FEATURES = frozenset({"$expr", "$jsonSchema"})
 _UNEXPLAINED = frozenset({"$alwaysTrue", "$alwaysFalse"})  # mongod gives up on meeting one

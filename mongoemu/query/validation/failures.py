@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from mongoemu_storage import codec, codes
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.lossless import MAX_DEPTH
-from mongoemu_storage.values import Document
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.lossless import MAX_DEPTH
+from mongoemu_storage.values.types import Document
 
 _LARGEST_DETAILS = 12 * 1024 * 1024
 _REPLY_DEPTH = 4  # the reply, its writeErrors, one error, and its errInfo

@@ -6,7 +6,7 @@ from typing import Any
 from mongoemu.query.filters.comparisons import RELATIONS
 from mongoemu.query.filters.elements import BIT_TESTS
 from mongoemu.query.paths import reach
-from mongoemu_storage.values import MISSING, Document, is_true, type_name
+from mongoemu_storage.values.types import MISSING, Document, is_true, type_name
 
 _MOST_VALUES = 10
 _NUMBERS = ("decimal", "double", "int", "long")

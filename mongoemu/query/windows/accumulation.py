@@ -18,8 +18,8 @@ from mongoemu.query.windows.registry import (
     refuse_other_fields,
     window_function,
 )
-from mongoemu_storage.columns import missing_as_null
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.types import MISSING, Document
 
 
 def _sliding_extreme(outdoes: Callable[[Any, Any], bool], accumulator: Any) -> State:

@@ -12,11 +12,11 @@ from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.messages import render_value
 from mongoemu.query.numbers import add, exact_int
 from mongoemu.query.windows.registry import Column, Scope, malformed, millis_of
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare, natively_ordered, order_key
-from mongoemu_storage.render import render
-from mongoemu_storage.values import DATE_TYPES, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare, natively_ordered, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import DATE_TYPES, NUMBER_TYPES, Document, type_name
 
 _CURRENT = "current"
 _MODEST = 2**48  # below this, no addition overflows or meets an oddity of dates

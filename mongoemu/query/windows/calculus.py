@@ -31,9 +31,9 @@ from mongoemu.query.windows.registry import (
     window_function,
 )
 from mongoemu.query.windows.sliding import SlidingMean, SlidingState, SlidingSum, not_finite, slide
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import (
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
     DATE_TYPES,
     NUMBER_TYPES,
     Document,

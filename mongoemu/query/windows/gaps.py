@@ -21,11 +21,11 @@ from mongoemu.query.windows.registry import (
     refuse_other_fields,
     window_function,
 )
-from mongoemu_storage import codes
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.order import compare
-from mongoemu_storage.values import (
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.types import (
     DATE_TYPES,
     EPOCH,
     MISSING,

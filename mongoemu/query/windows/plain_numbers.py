@@ -9,9 +9,9 @@ from typing import Any
 from mongoemu.query.accumulators.sums import add_doubles
 from mongoemu.query.windows.bounds import Span
 from mongoemu.query.windows.registry import Column
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.order import natively_ordered
-from mongoemu_storage.values import INT64_MAX, integer
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.order import natively_ordered
+from mongoemu_storage.values.types import INT64_MAX, integer
 
 Total = tuple[Any, int]
 """A window's sum, and how many values it has."""

@@ -18,9 +18,9 @@ from mongoemu.query.windows.registry import (
     refuse_other_fields,
     window_function,
 )
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.render import render
-from mongoemu_storage.values import MISSING, Document
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import MISSING, Document
 
 
 def _ranks(keys: Column) -> Iterator[int]:

@@ -9,10 +9,10 @@ from mongoemu.query.calendar.gregorian import MILLISECOND
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.sorting import compile_sort
-from mongoemu_storage import codes
-from mongoemu_storage.columns import kinds_of
-from mongoemu_storage.errors import MongoError
-from mongoemu_storage.values import EPOCH, Document, date_millis
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import EPOCH, Document, date_millis
 
 Column = list[Any]
 

@@ -23,8 +23,8 @@ from mongoemu.query.numbers import (
 )
 from mongoemu.query.windows.bounds import Span
 from mongoemu.query.windows.registry import PAUSE, Column
-from mongoemu_storage.order import Collator, order_key
-from mongoemu_storage.values import MISSING, NUMBER_TYPES, integer
+from mongoemu_storage.values.order import Collator, order_key
+from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, integer
 
 _ADDED_AT_ONCE = 1000
 

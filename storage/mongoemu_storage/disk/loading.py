@@ -3,16 +3,16 @@
 import sqlite3
 from collections.abc import Callable
 
-from mongoemu_storage import codec
 from mongoemu_storage.catalog import Catalog
-from mongoemu_storage.changelog import Change, ChangeLog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.disk import rows
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.log.changelog import Change, ChangeLog
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.retries import RetryRecord
-from mongoemu_storage.values import Document, cluster_time
+from mongoemu_storage.transactions.retries import RetryRecord
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import Document, cluster_time
 
 MakeIndex = Callable[[Document, Namespace], Index]
 Claim = Callable[[int], None]

@@ -9,12 +9,12 @@ from zlib import crc32
 
 from bson import Int64
 
-from mongoemu_storage import codec
-from mongoemu_storage.changelog import Change, Origin, Source
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.log.changelog import Change, Origin, Source
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.retries import RetryRecord
-from mongoemu_storage.values import Document
+from mongoemu_storage.transactions.retries import RetryRecord
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import Document
 
 RECORD_ID_BITS = 40  # a document's key is its collection's number, then its record id
 

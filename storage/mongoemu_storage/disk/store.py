@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from bson import Binary, Int64
 
-from mongoemu_storage import codec
 from mongoemu_storage.catalog import Catalog
-from mongoemu_storage.changelog import Change, Source
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.disk import loading, rows
 from mongoemu_storage.disk.folder import DiskError, Folder
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.log.changelog import Change, Source
 from mongoemu_storage.records import Record
-from mongoemu_storage.retries import RetryRecords
-from mongoemu_storage.values import timestamp
+from mongoemu_storage.transactions.retries import RetryRecords
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import timestamp
 
 # The last run may have shown cluster times that it did not live to store.
 _RESTART_TICKS = 1_000_000

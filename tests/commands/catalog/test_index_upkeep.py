@@ -7,14 +7,14 @@ import trio
 import trio.testing
 from bson import Binary, Int64
 
-from mongoemu.commands import operation
 from mongoemu.commands.dispatch import execute
-from mongoemu.commands.node import Node
-from mongoemu.commands.topology import Topology
-from mongoemu.commands.writes.expiry import expire_documents
-from mongoemu.settings import Settings
-from mongoemu_storage import codec
-from mongoemu_storage.values import date_from_millis
+from mongoemu.execution.writes.expiry import expire_documents
+from mongoemu.node import operation
+from mongoemu.node.settings import Settings
+from mongoemu.node.state import Node
+from mongoemu.node.topology import Topology
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import date_from_millis
 
 IN_TRANSACTION = {"lsid": {"id": Binary(bytes(16), 4)}, "txnNumber": Int64(1), "autocommit": False}
 

@@ -11,7 +11,7 @@ from pymongo.errors import OperationFailure
 
 import mongoemu
 from mongoemu.changes.tokens import BINARY, parse_token
-from mongoemu.cli import main
+from mongoemu.launch.cli import main
 from tests.compat.client import Client
 
 SPLIT = [{"$changeStreamSplitLargeEvent": {}}]

@@ -4,8 +4,8 @@ from functools import partial, reduce
 
 import pytest
 
-from mongoemu.commands.reads.excerpts import FEWEST_RECORDS
-from mongoemu_storage import codes
+from mongoemu.execution.reads.excerpts import FEWEST_RECORDS
+from mongoemu_storage.values import codes
 from tests.compat.notation import show
 from tests.differential.values import Dice, documents
 

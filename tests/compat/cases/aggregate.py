@@ -1,6 +1,6 @@
 """The aggregate command: its options, and where each stage may stand."""
 
-from mongoemu_storage.values import RepeatedName
+from mongoemu_storage.values.types import RepeatedName
 from tests.compat.tables import CURSOR, DB, SESSION, D, L, script
 
 ROWS = [{"a": "x"}, {"a": "X"}, {"a": "y"}]

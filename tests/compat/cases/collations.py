@@ -1,6 +1,6 @@
 """Collation options: how they order and match strings, and how they are refused."""
 
-from mongoemu_storage.values import make_regex as regex
+from mongoemu_storage.values.types import make_regex as regex
 from tests.compat.tables import L, matching, script
 
 WORDS = ["a", "A", "á", "a\u0301", "ä", "ae", "aa", "b", "a b", "a-b", "ab", "a10", "a2", "côte"]

@@ -2,7 +2,7 @@
 
 from bson import Binary, Code, DatetimeMS, MinKey, Regex, Timestamp
 
-from mongoemu_storage.values import UNDEFINED, Symbol
+from mongoemu_storage.values.types import UNDEFINED, Symbol
 from tests.compat.tables import INF, NAN, OID, D, L, date, expression, pipeline
 
 UUID_TEXT = "0f8fad5b-d9cb-469f-a165-70867728950e"

@@ -4,7 +4,7 @@ from itertools import product
 
 from bson import Code, MaxKey, MinKey
 
-from mongoemu_storage.values import UNDEFINED, Symbol
+from mongoemu_storage.values.types import UNDEFINED, Symbol
 from tests.compat.tables import D, L, date, expression, pipeline, update
 
 CLASSIC = {"$set": {"z": 1}}  # no stage after it runs in the slot-based engine

@@ -2,7 +2,7 @@
 
 from bson import Binary, Code, DatetimeMS, MaxKey, Regex, Timestamp
 
-from mongoemu_storage.values import UNDEFINED, Symbol
+from mongoemu_storage.values.types import UNDEFINED, Symbol
 from tests.compat.tables import NAN, OID, D, L, date, expression, pipeline, update
 
 DOCUMENT = {

@@ -2,8 +2,8 @@
 
 from bson import Binary, Code, DatetimeMS, MaxKey, MinKey, Timestamp
 
-from mongoemu_storage.values import TYPE_CODES, UNDEFINED, DBPointer, Symbol
-from mongoemu_storage.values import make_regex as regex
+from mongoemu_storage.values.types import TYPE_CODES, UNDEFINED, DBPointer, Symbol
+from mongoemu_storage.values.types import make_regex as regex
 from tests.compat.tables import INF, NAN, OID, D, L, date, find, matching, pipeline
 
 DBREF = {"$ref": "c", "$id": 1}

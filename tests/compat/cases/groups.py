@@ -2,7 +2,7 @@
 
 from bson import MinKey
 
-from mongoemu_storage.values import MISSING, UNDEFINED, Symbol
+from mongoemu_storage.values.types import MISSING, UNDEFINED, Symbol
 from tests.compat.tables import INF, NAN, OID, D, L, date, expression, pipeline
 
 DAY = date("2020-01-01")

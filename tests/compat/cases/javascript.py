@@ -2,7 +2,7 @@
 
 from bson import Binary, Code, MinKey, Regex, Timestamp
 
-from mongoemu_storage.values import UNDEFINED, DBPointer, Symbol
+from mongoemu_storage.values.types import UNDEFINED, DBPointer, Symbol
 from tests.compat.tables import (
     DB,
     INF,

@@ -2,7 +2,7 @@
 
 from bson import Regex
 
-from mongoemu_storage.values import RepeatedName
+from mongoemu_storage.values.types import RepeatedName
 from tests.compat.tables import NAN, D, L, find, pipeline, script
 
 DOCUMENTS = [

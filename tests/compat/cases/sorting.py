@@ -2,7 +2,7 @@
 
 from bson import MaxKey, MinKey, ObjectId, Regex, Timestamp
 
-from mongoemu_storage.values import UNDEFINED, RepeatedName
+from mongoemu_storage.values.types import UNDEFINED, RepeatedName
 from tests.compat.tables import INF, NAN, OID, D, L, date, find, pipeline
 
 MIXED = [

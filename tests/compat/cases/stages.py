@@ -1,6 +1,6 @@
 """Stages that read one stream: their results, and their parse and placement errors."""
 
-from mongoemu_storage.values import UNDEFINED
+from mongoemu_storage.values.types import UNDEFINED
 from tests.compat.tables import INF, NAN, D, L, pipeline
 
 ROWS = [{"a": 3, "b": "x"}, {"a": 1, "b": "y"}, {"a": 2, "b": "x"}, {"b": None}, {"a": 2.5}]

@@ -2,7 +2,7 @@
 
 from bson import Binary
 
-from mongoemu_storage.values import make_regex as regex
+from mongoemu_storage.values.types import make_regex as regex
 from tests.compat.tables import D, L, matching, script
 
 

@@ -2,7 +2,7 @@
 
 from bson import Regex, Timestamp
 
-from mongoemu_storage.values import UNDEFINED
+from mongoemu_storage.values.types import UNDEFINED
 from tests.compat.tables import CURSOR, DB, L, script
 
 ROWS = [{"a": 1, "p": [1, 2]}, {"a": "x"}, {"a": 3}]

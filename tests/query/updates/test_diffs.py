@@ -5,8 +5,8 @@ import pytest
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.updates import compile_update
-from mongoemu_storage.errors import MongoError
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values.errors import MongoError
 from tests.compat.notation import show
 
 LONG = "x" * 40

@@ -94,7 +94,7 @@ def test_a_stored_validator_that_create_would_refuse_leaves_the_data_readable(
     tmp_path, monkeypatch, validator, takes_writes
 ):
     with monkeypatch.context() as patch, opened(tmp_path) as client:
-        patch.setattr("mongoemu.commands.catalog.collection_options.check_rules", lambda *_: None)
+        patch.setattr("mongoemu.execution.catalog.collection_options.check_rules", lambda *_: None)
         client.db.create_collection("c", validator=validator)
         client.db.c.insert_one({"_id": 1}, bypass_document_validation=True)
     with opened(tmp_path) as client:

@@ -1,0 +1,1 @@
+"""What the dispatcher checks in every command before its handler runs."""

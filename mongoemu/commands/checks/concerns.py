@@ -1,0 +1,211 @@
+"""Read and write concerns, checked as a one-node replica set checks them."""
+
+from typing import Any
+
+from bson import Int64, Timestamp
+
+from mongoemu.commands.table import ALL_LEVELS
+from mongoemu.node.operation import Operation
+from mongoemu.query import fields
+from mongoemu.query.fields import OBJECT, Fields, anything
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.order import NAN_KEY, order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
+    INT32_MAX,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Document,
+    clamped_long,
+    cluster_time,
+    timestamp,
+    type_name,
+)
+
+_MOST_NODES = 50
+_USUAL = ({"w": 1}, {"w": "majority"})
+_FURTHEST_GOSSIP = 365 * 86400 << 32
+_TRANSACTION_LEVELS = ("local", "majority", "snapshot")
+_LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
+_NULL_BELOW = {"afterClusterTime": 1, "atClusterTime": 1 << 32}
+_TIME = fields.extracted("timestamp", "17")
+_PROVENANCE = fields.one_of(
+    "clientSupplied",
+    "implicitDefault",
+    "customDefault",
+    "getLastErrorDefaults",
+    "internalWriteDefault",
+)
+_DOCUMENT = fields.extracted("object")
+
+
+@fields.sees_null
+def _nodes(value: Any, _: str) -> int | str | Document:
+    if order_key(value) == NAN_KEY:
+        problem = "w cannot be NaN"
+    elif type(value) in NUMBER_TYPES:
+        if 0 <= (count := clamped_long(value)) <= _MOST_NODES:
+            return count
+        problem = f"w has to be a non-negative number and not greater than 50; found: {count}"
+    elif type(value) is dict:
+        return _tags(value)
+    elif type(value) is str and "\0" in value:
+        raise MongoError(103742, f"illegal embedded NUL byte in write concern {value}")
+    elif type(value) is str or value is None or value is UNDEFINED:
+        return value if type(value) is str else ""
+    else:
+        problem = f"w has to be a number, string, or object; found: {type_name(value)}"
+    raise MongoError(codes.FailedToParse, problem)
+
+
+def _tags(tags: Document) -> Document:
+    if not tags:
+        raise MongoError(codes.FailedToParse, "tagged write concern requires tags")
+    for name, count in tags.items():
+        if type(count) not in NUMBER_TYPES:
+            message = "tags must be a single level document with only number values; found: "
+            raise MongoError(codes.FailedToParse, f"{message}{name}: {render(count)}")
+    return {name: Int64(clamped_long(count)) for name, count in tags.items()}
+
+
+def _timeout(value: Any, _: str) -> int:
+    millis = clamped_long(value) if type(value) in NUMBER_TYPES else 0
+    if millis > INT32_MAX:
+        raise MongoError(codes.FailedToParse, "wtimeout must be a 32-bit integer")
+    return millis
+
+
+_READ_CONCERN = Fields(
+    {
+        "level": fields.one_of(*ALL_LEVELS),
+        "afterClusterTime": _TIME,
+        "atClusterTime": _TIME,
+        "afterOpTime": OBJECT,
+        "provenance": _PROVENANCE,
+    }
+)
+_WRITE_CONCERN = Fields(
+    {
+        "w": _nodes,
+        "j": fields.flag,
+        "fsync": fields.flag,
+        "wtimeout": _timeout,
+        **dict.fromkeys(("getLastError", "wOpTime", "wElectionId"), anything),
+        "provenance": _PROVENANCE,
+    }
+)
+
+
+def _invalid(message: str) -> MongoError:
+    return MongoError(codes.InvalidOptions, message)
+
+
+def check_read_concern(operation: Operation) -> Document:
+    concern = _READ_CONCERN(operation.arguments["readConcern"], "readConcern")
+    level = concern.get("level", "local")
+    _check_times(concern, level)
+    command = operation.command
+    if "startTransaction" in operation.arguments:
+        if level not in _TRANSACTION_LEVELS:
+            raise _invalid(
+                "The readConcern level must be either 'local' (default), 'majority' or "
+                "'snapshot' in order to run in a transaction"
+            )
+    elif "autocommit" in operation.arguments:
+        if concern:
+            raise _invalid("Only the first command in a transaction may specify a readConcern")
+    elif level != "local" and level not in command.read_concerns:
+        what = "read concern snapshot" if "majority" in command.read_concerns else "read concern"
+        raise _unsupported_level(command.name, "", concern, what)
+    elif "afterClusterTime" in concern and not command.read_concerns:
+        raise _invalid("afterClusterTime is not allowed for this command")
+    now = _gossiped_time(operation)
+    for name in ("afterClusterTime", "atClusterTime"):
+        if name in concern and cluster_time(concern[name]) > now:
+            raise _invalid(
+                f"readConcern {name} value must not be greater than the current clusterTime. "
+                f"Requested clusterTime: {render({'ts': concern[name]})}; "
+                f"current clusterTime: {render({'ts': timestamp(now)})}"
+            )
+    return concern
+
+
+def _gossiped_time(operation: Operation) -> int:
+    """The cluster time, moved up to the client's, which may be from before a restart."""
+    log, gossip = operation.node.log, operation.arguments.get("$clusterTime")
+    if type(gossip) is dict and type(known := gossip.get("clusterTime")) is Timestamp:
+        log.time = max(log.time, min(cluster_time(known), log.time + _FURTHEST_GOSSIP))
+    return log.time
+
+
+def check_level_of_transaction(name: str, first_arguments: Document) -> None:
+    concern = first_arguments.get("readConcern", {})
+    if name in _LOCAL_IN_TRANSACTIONS and concern.get("level", "local") != "local":
+        raise _unsupported_level(name, "this transaction's ", concern, "read concern")
+
+
+def _unsupported_level(name: str, whose: str, concern: Document, what: str) -> MongoError:
+    shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
+    return _invalid(f"{what} not supported").within(
+        f"Command {name} does not support {whose}{shown}"
+    )
+
+
+def _check_times(concern: Document, level: str) -> None:
+    if "afterClusterTime" in concern and "atClusterTime" in concern:
+        raise _invalid(
+            "Specifying a timestamp for readConcern snapshot in a causally consistent session is "
+            "not allowed. See https://docs.mongodb.com/manual/core/read-isolation-consistency-"
+            "recency/#causal-consistency"
+        )
+    if "afterClusterTime" in concern and level not in _TRANSACTION_LEVELS:
+        raise _invalid(
+            "afterClusterTime field can be set only if level is equal to majority, local, or "
+            "snapshot"
+        )
+    if "atClusterTime" in concern and level != "snapshot":
+        raise _invalid("atClusterTime field can be set only if level is equal to snapshot")
+    for name, null in _NULL_BELOW.items():
+        if name in concern and cluster_time(concern[name]) < null:
+            raise _invalid(f"{name} cannot be a null timestamp")
+
+
+def check_write_concern(operation: Operation) -> None:
+    """A concern that one node cannot meet lets the write happen, and is reported beside it."""
+    command = operation.command
+    if not command.write_concern:
+        raise _invalid("Command does not support writeConcern")
+    is_ending = command.name.endswith("Transaction")
+    in_transaction = "autocommit" in operation.arguments
+    if in_transaction and not is_ending:
+        raise _invalid("writeConcern is not allowed within a multi-statement transaction")
+    given = operation.arguments["writeConcern"]
+    if given in _USUAL and given["w"] is not True:
+        return
+    concern = _WRITE_CONCERN(_DOCUMENT(given, "writeConcern"), "WriteConcernOptions")
+    if concern.get("j") and concern.get("fsync"):
+        raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
+    nodes = concern.get("w", 1)
+    if nodes == 0:
+        operation.unacknowledged = not concern.get("j") and not concern.get("fsync")
+    elif nodes not in (1, "majority") and is_ending == in_transaction:
+        operation.write_concern_error = _unmet(nodes, concern)
+
+
+def _unmet(nodes: int | str | Document, concern: Document) -> Document:
+    code, message = codes.UnsatisfiableWriteConcern, "Not enough data-bearing nodes"
+    if isinstance(nodes, dict):
+        code, message = codes.NoSuchKey, f"No replica set tag key {next(iter(nodes))} in config"
+    elif isinstance(nodes, str):
+        code = codes.UnknownReplWriteConcern
+        message = f"No write concern mode named '{nodes}' found in replica set configuration"
+    shown = {
+        "w": nodes,
+        **({"j": concern["j"]} if "j" in concern else {}),
+        "wtimeout": concern.get("wtimeout", 0),
+        **({"fsync": True} if concern.get("fsync") else {}),
+        "provenance": "clientSupplied",
+    }
+    error = {"code": code, "codeName": code_name(code), "errmsg": message}
+    return {**error, "errInfo": {"writeConcern": shown}}

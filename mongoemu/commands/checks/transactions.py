@@ -1,0 +1,160 @@
+"""Runs a command that has a `txnNumber`: in its transaction, or as a retryable write."""
+
+from mongoemu.commands.checks.concerns import check_level_of_transaction
+from mongoemu.commands.checks.stable_api import check_same_api
+from mongoemu.commands.table import Command, Handler, Reply
+from mongoemu.node.operation import Operation
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, cluster_time
+
+_ENDINGS = {"commitTransaction": "a commit", "abortTransaction": "an abort"}
+_WITHOUT_SESSION = ("hello", "isMaster", "ping", "buildInfo", "connectionStatus", "listCommands")
+# mongod finds these before it joins the transaction, which therefore goes on.
+_PARSING_ERRORS = {
+    "aggregate": (16990, 40323, 40324),
+    **dict.fromkeys(("insert", "update", "delete", "bulkWrite"), (codes.InvalidLength,)),
+}
+
+
+def check_transaction_arguments(command: Command, arguments: Document) -> None:
+    if command.name in _WITHOUT_SESSION and "txnNumber" in arguments:
+        if "autocommit" in arguments:
+            raise _not_in_transaction("This command is not supported in transactions")
+        raise MongoError(50889, "It is illegal to provide a txnNumber for this command")
+    if problem := _contradiction(arguments):
+        raise MongoError(codes.InvalidOptions, problem)
+    if "autocommit" not in arguments:
+        if not command.retryable:
+            raise MongoError(
+                codes.NotARetryableWriteCommand,
+                "txnNumber may only be provided for multi-document transactions and retryable "
+                "write commands. autocommit:false was not provided, and "
+                f"{command.name} is not a retryable write command.",
+            )
+    elif not command.in_transaction:
+        raise _not_in_transaction(_why_not(command))
+    elif "startTransaction" in arguments and command.name in _ENDINGS:
+        raise _not_in_transaction(f"Cannot start a transaction with {_ENDINGS[command.name]}")
+
+
+def _contradiction(arguments: Document) -> str | None:
+    if "txnNumber" in arguments:
+        if "lsid" not in arguments:
+            return "Transaction number requires a session ID to also be specified"
+        if arguments["txnNumber"] < 0:
+            return "Transaction number cannot be negative"
+    elif "autocommit" in arguments:
+        return "'autocommit' field requires a transaction number to also be specified"
+    if arguments.get("autocommit"):
+        return "Specifying autocommit=true is not allowed."
+    if "startTransaction" in arguments:
+        if "autocommit" not in arguments:
+            return "'startTransaction' field requires 'autocommit' field to also be specified"
+        if not arguments["startTransaction"]:
+            return "Specifying startTransaction=false is not allowed."
+    return None
+
+
+def _not_in_transaction(message: str) -> MongoError:
+    return MongoError(codes.OperationNotSupportedInTransaction, message)
+
+
+def _why_not(command: Command) -> str:
+    if command.name == "count":
+        return (
+            "Cannot run 'count' in a multi-document transaction. Please see "
+            "http://dochub.mongodb.org/core/transaction-count for a recommended alternative."
+        )
+    return f"Cannot run '{command.name}' in a multi-document transaction."
+
+
+def check_namespace_in_transaction(namespace: Namespace) -> None:
+    if namespace.db == "local":
+        raise _not_in_transaction(
+            "Cannot run command against the 'local' database in a transaction."
+        )
+    if namespace.db == "config":
+        raise _not_in_transaction(
+            "Cannot run command against the config database in a transaction."
+        )
+    if namespace.name in ("system.views", "system.profile"):
+        raise _not_in_transaction(
+            f"Cannot run command against the '{namespace}' collection in a transaction."
+        )
+
+
+def check_write_in_transaction(operation: Operation, namespace: Namespace) -> None:
+    if namespace.name.startswith("system."):
+        message = f"Cannot write to system collection {namespace} within a transaction."
+        raise MongoError(50791, message)
+    assert operation.transaction is not None
+    operation.transaction.adopt(namespace)
+    collection = operation.collection(namespace)
+    if collection is not None and "timeseries" in collection.options:
+        from mongoemu.execution.kinds.time_series import not_in_transaction
+
+        raise not_in_transaction(operation.command.name, namespace)
+
+
+def check_uncapped(command: Command, collection: Collection) -> None:
+    if "capped" not in collection.options or command.name == "createIndexes":
+        return
+    if command.name == "delete":
+        message = "Cannot remove from a capped collection in a multi-document transaction"
+        raise MongoError(codes.IllegalOperation, f"{message}: {collection.namespace}")
+    raise _not_in_transaction(
+        f"Collection '{collection.namespace}' is a capped collection. Writes in transactions are "
+        "not allowed on capped collections."
+    )
+
+
+async def run_in_session(operation: Operation, run: Handler) -> Reply:
+    session = operation.session
+    assert session is not None
+    if session.holder is not None:
+        await session.wait_until_free(operation)
+    session.holder = operation
+    try:
+        number = int(operation.arguments["txnNumber"])
+        if "autocommit" not in operation.arguments:
+            operation.retry = session.begin_retryable_write(number)
+            return await run(operation)
+        _join_transaction(operation, number)
+        try:
+            return await run(operation)
+        except BaseException as error:
+            if "startTransaction" in operation.arguments or not _is_of_parsing(operation, error):
+                session.abort()
+            raise
+    finally:
+        session.release()
+
+
+def _is_of_parsing(operation: Operation, error: BaseException) -> bool:
+    parsing = _PARSING_ERRORS.get(operation.command.name, ())
+    return isinstance(error, MongoError) and error.code in parsing
+
+
+def _join_transaction(operation: Operation, number: int) -> None:
+    session, arguments, name = operation.session, operation.arguments, operation.command.name
+    assert session is not None
+    if "startTransaction" in arguments:
+        time = arguments.get("readConcern", {}).get("atClusterTime")
+        session.start_transaction(number, None if time is None else cluster_time(time))
+        session.first_arguments = {
+            name: arguments[name] for name in arguments if name.startswith(("api", "readConcern"))
+        }
+    else:
+        session.continue_transaction(number, committing=name == "commitTransaction")
+        check_same_api(
+            arguments,
+            session.first_arguments,
+            name,
+            "the transaction's first command",
+        )
+    if name not in _ENDINGS:
+        check_level_of_transaction(name, session.first_arguments)
+    operation.snapshot = operation.transaction = session.transaction

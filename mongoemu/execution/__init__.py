@@ -1,0 +1,1 @@
+"""Reading, writing and running pipelines on a server's collections."""

@@ -1,0 +1,1 @@
+"""Creates collections and checks their options."""

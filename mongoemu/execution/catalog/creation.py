@@ -1,0 +1,95 @@
+"""Brings a collection into being, for `create` or for the first write to it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mongoemu.node.operation import Operation
+from mongoemu.query.indexes import make_index
+from mongoemu_storage.catalog import TEMPORARY, new_uuid
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.log.changelog import Source
+from mongoemu_storage.namespaces import PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+
+def id_index_spec(options: Document) -> Document:
+    spec = {"v": 2, "key": {"_id": 1}, "name": "_id_"}
+    if "clusteredIndex" in options:
+        spec = {**options["clusteredIndex"], "clustered": True}
+    return _with_collation(spec, options)
+
+
+def _with_collation(spec: Document, options: Document) -> Document:
+    return {**spec, "collation": options["collation"]} if "collation" in options else spec
+
+
+def _first_indexes(namespace: Namespace, options: Document) -> list[Document]:
+    if "timeseries" in options:
+        from mongoemu.execution.kinds.time_series import default_indexes
+
+        return [_with_collation(spec, options) for spec in default_indexes(options["timeseries"])]
+    unindexed = "viewOn" in options or namespace.name == PROFILE
+    return [] if unindexed else [id_index_spec(options)]
+
+
+def create_collection(
+    operation: Operation,
+    namespace: Namespace,
+    options: Document,
+    index_specs: list[Document] | None = None,
+) -> Collection:
+    """The name is free, and the options and any specifications are checked and normalised."""
+    node = operation.node
+    collection = new_collection(operation, namespace, options, index_specs)
+    definitions = Namespace(namespace.db, SYSTEM_VIEWS)
+    if collection.is_view_in_mongod and node.catalog.get(definitions) is None:
+        create_collection(operation, definitions, {})
+    if operation.transaction is None:
+        node.catalog.add(collection)
+    else:
+        operation.transaction.create(collection)
+    return collection
+
+
+@contextmanager
+def temporary_collection(
+    operation: Operation, name: Namespace, options: Document, index_specs: list[Document] | None
+) -> Iterator[Collection]:
+    """Unless it is renamed, it is dropped: in the end, or at the next start."""
+    catalog = operation.node.catalog
+    collection = create_collection(operation, name, {TEMPORARY: True, **options}, index_specs)
+    try:
+        yield collection
+    finally:
+        if catalog.get(name) is collection:
+            catalog.drop(collection)
+
+
+def new_collection(
+    operation: Operation,
+    namespace: Namespace,
+    options: Document,
+    index_specs: list[Document] | None = None,
+) -> Collection:
+    """One that is not in the catalog yet."""
+    check_database_case(operation, namespace.db)
+    if index_specs is None:
+        index_specs = _first_indexes(namespace, options)
+    indexes = tuple(make_index(spec, namespace) for spec in index_specs)
+    uuid = None if "viewOn" in options else operation.replayed_uuids.get(namespace) or new_uuid()
+    return Collection(Source(namespace, uuid, options), indexes, operation.node.log)
+
+
+def check_database_case(operation: Operation, db: str) -> None:
+    databases = operation.node.catalog.databases
+    if db not in databases:
+        folded = db.lower()
+        for other in databases:
+            if other.lower() == folded:
+                raise MongoError(
+                    codes.DatabaseDifferCase,
+                    f"db already exists with different case already have: [{other}] "
+                    f"trying to create [{db}]",
+                )

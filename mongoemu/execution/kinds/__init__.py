@@ -1,0 +1,1 @@
+"""The kinds of collection that are not plain stored documents."""

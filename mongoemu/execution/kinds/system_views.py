@@ -1,0 +1,29 @@
+"""The documents of `system.views`, which are derived from the catalog when they are read."""
+
+from mongoemu.execution.kinds.time_series import bucket_view
+from mongoemu.node.operation import Operation
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import Document
+
+
+def view_definition(entry: Collection) -> Document:
+    return entry.options if entry.is_view else bucket_view(entry.namespace, entry.options)
+
+
+def views_table(operation: Operation, stored: Collection) -> Collection:
+    """`stored` is the catalog's `system.views`, which stays empty."""
+    documents = [
+        {"_id": str(entry.namespace), **view_definition(entry)}
+        for entry in operation.node.catalog.collections_of(stored.namespace.db)
+        if entry.is_view_in_mongod
+    ]
+    indexes = tuple(index.empty_copy() for index in stored.indexes)
+    return computed_table(Collection(stored.source, indexes, stored.log), documents)
+
+
+def computed_table(table: Collection, documents: list[Document]) -> Collection:
+    """Fill a collection that is in no catalog."""
+    if documents:
+        table.load(table.new_records(list(map(codec.encode, documents)), documents))
+    return table

@@ -1,0 +1,1 @@
+"""Runs an aggregation pipeline on a collection, a view or a change stream."""

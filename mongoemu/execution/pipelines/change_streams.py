@@ -1,0 +1,130 @@
+"""`aggregate` with `$changeStream`: a cursor that waits until a write in its scope wakes it."""
+
+import trio
+
+from mongoemu.changes.options import parse_options
+from mongoemu.changes.pipelines import EventPipeline
+from mongoemu.changes.streams import ChangeStream
+from mongoemu.commands.checks.stable_api import check_stream_api
+from mongoemu.commands.table import Pieces
+from mongoemu.execution.pipelines.aggregation import EXECUTING
+from mongoemu.execution.rules import query_context
+from mongoemu.node.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
+from mongoemu.node.operation import Operation
+from mongoemu.query.pipeline import COLLECTIONLESS
+from mongoemu.query.stages.change_streams import STREAM_STAGE
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+
+_SIMPLE_COLLATION = {"locale": "simple"}  # a stream does not take its collection's
+_INVALIDATED = codec.encode_fields({"invalidated": True})
+
+
+async def open_change_stream(operation: Operation) -> Pieces:
+    arguments, node = operation.arguments, operation.node
+    operation.is_change_stream = True
+    name = arguments["aggregate"] if type(arguments["aggregate"]) is str else ""
+    watched = Namespace(operation.db, name)
+    _check_command(operation, watched)
+    first, *rest = arguments["pipeline"]
+    check_stream_api(arguments, first[STREAM_STAGE])
+    version = node.settings.resume_token_version
+    options = parse_options(first[STREAM_STAGE], watched, version, operation.strict)
+    namespace = Namespace(operation.db, name or COLLECTIONLESS)
+    context = query_context(operation, namespace, arguments.get("collation") or _SIMPLE_COLLATION)
+    stream = ChangeStream(node.feed, options, EventPipeline(rest, context))
+    cursor = _StreamCursor(operation, namespace, stream)
+    return await first_reply(cursor, arguments.get("cursor", {}).get("batchSize"))
+
+
+def _check_command(operation: Operation, watched: Namespace) -> None:
+    if operation.transaction is not None:
+        raise MongoError(
+            codes.OperationNotSupportedInTransaction,
+            f"Aggregation stage {STREAM_STAGE} cannot run within a multi-document transaction.",
+        ).within("Operation not permitted in transaction")
+    concern = operation.arguments.get("readConcern", {})
+    if (level := concern.get("level", "majority")) != "majority":
+        shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
+        raise MongoError(
+            codes.InvalidOptions,
+            f"Aggregation stage {STREAM_STAGE} cannot run with a readConcern other than "
+            f"'majority'. Current readConcern: {level}",
+        ).within(f"Command aggregate does not support {shown}")
+    collection = operation.collection(watched)
+    if collection is not None and "timeseries" in collection.options:
+        message = f"Cannot run aggregation on timeseries with namespace {watched}"
+        raise MongoError(codes.CommandNotSupportedOnView, message)
+    if collection is not None and collection.is_view:
+        message = f"Namespace {watched} is a view, not a collection"
+        raise MongoError(codes.CommandNotSupportedOnView, message)
+
+
+class _StreamCursor(Cursor):
+    awaits_data = True
+
+    def __init__(self, operation: Operation, namespace: Namespace, stream: ChangeStream) -> None:
+        super().__init__(operation, namespace)
+        self.entered = ()  # it reads the log, and holds up no change to the collection
+        self.stream = stream
+
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        monotonic = operation.node.clock.monotonic
+        until = monotonic() + wait
+        try:
+            while True:
+                batch = await self._gather(operation, size)
+                left = until - monotonic()
+                if batch and self.stream.options.format.full_document == "updateLookup":
+                    operation.has_looked_up = True
+                if batch or self.exhausted or left <= 0:
+                    return batch
+                await self._sleep(operation, left)
+        except MongoError as error:
+            if operation.killed is not None:
+                raise
+            raise error.within(
+                EXECUTING if operation is self.operation else "Executor error during getMore"
+            ) from None
+
+    def extra_fields(self) -> bytes:
+        token = b"\x03postBatchResumeToken\0" + self.stream.resume_token()
+        return token + _INVALIDATED if self.exhausted else token
+
+    def close(self) -> None:
+        self.stream.close()
+
+    async def _gather(self, operation: Operation, size: float) -> list[bytes]:
+        stream = self.stream
+        ready = stream.ready
+        batch: list[bytes] = []
+        room = codec.MAX_DOCUMENT_BYTES
+        has_read = False
+        while len(batch) < size:
+            if ready:
+                room -= len(ready[0].raw) + BYTES_AN_ELEMENT
+                if room < len(ready[0].token) and batch:
+                    break
+                batch.append(stream.take())
+            elif stream.invalidation is not None:
+                self.exhausted = True
+                break
+            elif has_read and stream.caught_up:
+                break
+            else:
+                if has_read:
+                    await operation.checkpoint()
+                stream.read(size - len(batch))
+                has_read = True
+        return batch
+
+    async def _sleep(self, operation: Operation, seconds: float) -> None:
+        touched = trio.Event()
+        sleepers = self.stream.channel.sleepers
+        sleepers.add(touched.set)
+        try:
+            await operation.wait(touched, seconds)
+        finally:
+            sleepers.discard(touched.set)

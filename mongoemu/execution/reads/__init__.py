@@ -1,0 +1,1 @@
+"""Runs a query's plan, and hands its results to a cursor."""

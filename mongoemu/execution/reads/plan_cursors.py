@@ -1,0 +1,138 @@
+"""Cursors on a plan's records. They read ahead, so they have to reckon with later writes."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
+
+from mongoemu.node.cursors import END_OF_REPLY, BatchCursor
+from mongoemu.node.operation import Operation
+from mongoemu.query.planner import Plan
+from mongoemu.query.planner.steps import Records
+from mongoemu.query.stages.registry import Batches
+from mongoemu_storage.records import Record
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+
+Encoder = Callable[[list[Record]], list[bytes]]
+
+
+class PlanCursor(BatchCursor[Any]):
+    """Goes on from its last result as the collection is by then.
+
+    `convert` makes one result of each record. Without it, the records are the results.
+    """
+
+    def __init__(
+        self,
+        operation: Operation,
+        plan: Plan,
+        encode: Callable[[list[Any]], list[bytes]],
+        error_context: str,
+        limit: int = 0,
+        convert: Callable[[Records], Iterator[list[Any]]] = iter,
+    ) -> None:
+        super().__init__(operation, operation.namespace, iter(()), encode, error_context, limit)
+        self._plan = plan
+        self._convert = convert
+        self._name = plan.table.collection.namespace
+        self._last: Record | None = None  # of those returned and noted
+        self._seen: set[int] = set()  # likewise, where an index has several keys for a record
+        self._noted = 0
+        self._start(plan.batches(), [])
+
+    def _start(self, source: Records, first: list[Record]) -> None:
+        self._source = source
+        self._read: deque[list[Record]] = deque()  # since the last that was noted
+        self._writes_seen = self._writes()
+        self.batches = self._convert(
+            _copied(chain([first], source) if first else source, self._read)
+        )
+        self.pending = []
+
+    def resume(self) -> None:
+        plan, table = self._plan, self._plan.table
+        if self.snapshot is None:
+            table.collection.require_named(self._name)
+            for scan in () if plan.blocking_sort else plan.scans:
+                table.collection.require_index(scan.index)
+        if plan.query.limit and not plan.blocking_sort:
+            self.left = plan.query.limit - self.returned
+        while self._read and len(self._read[0]) <= self.returned - self._noted:
+            self._note_returned(self._read.popleft())
+        if not plan.blocking_sort and self._writes_seen != self._writes():
+            self._catch_up()
+
+    def _note_returned(self, records: list[Record]) -> None:
+        self._noted += len(records)
+        if records:
+            self._last = records[-1]
+        if any(scan.definition.multiple_keys for scan in self._plan.scans):
+            self._seen.update(record.id for record in records)
+
+    def _catch_up(self) -> None:
+        plan = self._plan
+        read = list(chain.from_iterable(self._read))
+        count = self.returned - self._noted
+        self._note_returned(read[:count])
+        if self._last is not None and (
+            rest := plan.batches_past(self._last, self.returned, self._seen)
+        ):
+            self._require_place(self._last.id)
+            self._start(rest, [])
+        else:
+            current = filter(None, map(plan.table.get, [record.id for record in read[count:]]))
+            self._start(self._source, [r for r in current if plan.query.filter.matches(r.document)])
+
+    def _writes(self) -> tuple[int, int]:
+        table = self._plan.table
+        return table.version, table.collection.next_id
+
+    def _require_place(self, record_id: int) -> None:
+        table = self._plan.table
+        evicts = "capped" in table.collection.options and self._plan.scans_collection
+        if evicts and table.get(record_id) is None:
+            raise MongoError(
+                codes.CappedPositionLost,
+                "CollectionScan died due to position in capped collection being deleted. "
+                f"Last seen record id: RecordId({record_id})",
+            )
+
+
+def _copied(batches: Records, read: deque[list[Record]]) -> Records:
+    for records in batches:
+        read.append(records)
+        yield records
+
+
+class PipelineInput:
+    """The records for stages that mongod does not make part of the query.
+
+    As there, what has been read ahead is given out without another look at the collection. But
+    no reply mixes that with documents from after an `$isolated` write.
+    """
+
+    def __init__(self, operation: Operation, plan: Plan) -> None:
+        self._gates = operation.node.gates
+        self._plan = plan
+        self._reads_live = operation.snapshot is None and not plan.blocking_sort
+        self._has_crossed_a_write = False
+
+    def results(self, run: Callable[[Records], Batches]) -> Batches:
+        for batch in run(self._records()):
+            if self._has_crossed_a_write:
+                self._has_crossed_a_write = False
+                yield END_OF_REPLY
+            yield batch
+
+    def _records(self) -> Records:
+        table, gates = self._plan.table, self._gates
+        name = table.collection.namespace
+        version, isolated = table.version, gates.isolated_writes
+        for records in self._plan.batches():
+            if self._reads_live:
+                table.collection.require_named(name)
+                if table.version != version and gates.isolated_writes != isolated:
+                    self._has_crossed_a_write = True
+                version, isolated = table.version, gates.isolated_writes
+            yield records

@@ -1,0 +1,121 @@
+"""A find's projection, with what it takes from the plan: `$meta` values, or the keys themselves."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts
+from mongoemu.execution.reads.plan_cursors import Encoder
+from mongoemu.node.operation import Operation
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.indexes.duplicates import collated
+from mongoemu.query.metadata import OF_RECORDS, provide
+from mongoemu.query.planner import Plan, Query
+from mongoemu.query.planner.covering import covered_paths, from_keys
+from mongoemu.query.projections import Transform, find_transform, parse_projection
+from mongoemu.query.projections.parser import FindParser
+from mongoemu.query.recurring import Recurring
+from mongoemu_storage.records import Record, column_of, documents_of
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import encode_many
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document
+
+
+def _sort_key(plan: Plan, record: Record) -> list[Any]:
+    query, documents = plan.query, [record.document]
+    if query.sort is None:
+        return []
+    if query.filter.metadata is not None:
+        documents = query.filter.metadata.attach(documents)
+    return [collated(value, query.context.collator) for (value,) in query.sort.columns(documents)]
+
+
+def _record_id(plan: Plan | None, record: Record) -> Any:
+    """That of a clustered collection is the key of the `_id`."""
+    if plan is None or "clusteredIndex" not in plan.table.collection.options:
+        return Int64(record.id)
+    from mongoemu.changes import keystring
+
+    collator = plan.table.collection.indexes[0].definition.collator
+    return keystring.encode([collated(record.document["_id"], collator)])[0][:-1]
+
+
+_METADATA: dict[str, Callable[[Plan, Record], Any]] = {
+    "recordId": _record_id,
+    "indexKey": lambda plan, record: plan.key_of(record.document) or MISSING,
+    "sortKey": _sort_key,
+}
+
+
+def _compile(spec: Document, context: Context) -> tuple[FindParser, Transform]:
+    parser = parse_projection(spec, context, None)
+    return parser, find_transform(parser)
+
+
+_plain_projection = Recurring(_compile, int, float, bool)
+
+
+def projecting_encoder(operation: Operation, query: Query) -> Encoder:
+    """For a find with a `projection`, `showRecordId` or both."""
+    options = operation.arguments
+    if not options.get("projection"):
+        return _with_record_ids(operation, documents_of)
+    if not query.context.features and (plain := _plain_projection(options["projection"])):
+        (parser, transform), wanted = plain, []
+    else:
+        query.context.features.add(OF_RECORDS)
+        parser = parse_projection(options["projection"], query.context, query.filter)
+        wanted = [name for name in _METADATA if provide(query.context, name)]
+        transform = find_transform(parser)
+    if "sortKey" in wanted and query.sort is None:
+        raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
+    coverable = parser.includes and not parser.array_cuts
+    only_drops = not (parser.includes or parser.array_cuts or METADATA in query.context.features)
+
+    def project(records: list[Record]) -> list[Document]:
+        plan = operation.plan
+        if plan is not None and wanted:
+            return transform([with_metadata(plan, record, wanted) for record in records])
+        if plan is not None and coverable and (paths := covered_paths(plan, parser.tree)):
+            return from_keys(paths, documents_of(records))
+        return transform(column_of(records))
+
+    def encode(records: list[Record]) -> list[bytes]:
+        if len(records) < FEWEST_RECORDS or not only_drops:
+            return encode_many(project(records))
+        excerpts = Excerpts((), parser.tree)
+        return excerpts.encode(transform(excerpts.take(records)))
+
+    return _with_record_ids(operation, project) if options.get("showRecordId") else encode
+
+
+def _with_record_ids(
+    operation: Operation, project: Callable[[list[Record]], list[Document]]
+) -> Encoder:
+    return lambda records: encode_many(
+        [
+            {**d, "$recordId": _record_id(operation.plan, record)}
+            for d, record in zip(project(records), records)
+        ]
+    )
+
+
+def key_encoder(operation: Operation) -> Encoder:
+    """For a find with `returnKey`, which keeps of its projection only the sort key."""
+    projection = operation.arguments.get("projection", {})
+    names = [name for name, value in projection.items() if value == {"$meta": "sortKey"}]
+
+    def key_of(record: Record) -> Document:
+        plan = operation.plan
+        if plan is None:
+            return {}
+        return plan.key_of(record.document) | {name: _sort_key(plan, record) for name in names}
+
+    return lambda records: encode_many(list(map(key_of, records)))
+
+
+def with_metadata(plan: Plan, record: Record, wanted: list[str]) -> Document:
+    values = {name: _METADATA[name](plan, record) for name in wanted}
+    return {**record.document, METADATA: record.document.get(METADATA, {}) | values}

@@ -1,0 +1,86 @@
+"""A collection's options in compiled form, and the scope that its queries are compiled in."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Client
+from mongoemu.query.context import Context
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.query.collation import Collation
+    from mongoemu.query.validation import Validator
+
+
+def collation_of(spec: Document | None) -> Collation | None:
+    if not spec:
+        return None
+    from mongoemu.query.collation import parse_collation
+
+    return parse_collation(spec)
+
+
+class Rules:
+    __slots__ = ("collation", "names_read", "validator")
+
+    def __init__(self, options: Document) -> None:
+        self.collation = collation_of(options.get("collation"))
+        self.validator: Validator | None = None  # once a write has needed it
+        self.names_read: list[Namespace] = []  # by a view, once somebody has asked
+
+
+def rules_of(collection: Collection) -> Rules:
+    rules: Rules = collection.rules or Rules(collection.options)
+    collection.rules = rules
+    return rules
+
+
+def compile_validator(operation: Operation, namespace: Namespace, options: Document) -> Validator:
+    from mongoemu.query.validation import Validator
+
+    context = Context(operation, namespace, collation_of(options.get("collation")))
+    return Validator(options["validator"], context)
+
+
+def check_rules(operation: Operation, options: Document) -> None:
+    """Of a collection that is being made or changed. A stored one may have what this refuses."""
+    collation_of(options.get("collation"))
+    if not options.get("validator"):
+        return
+    if "$rand" in compile_validator(operation, operation.namespace, options).features:
+        raise MongoError(3040500, "$rand not allowed inside collection validators")
+
+
+def validator_of(operation: Operation, collection: Collection) -> Validator | None:
+    options, rules = collection.options, rules_of(collection)
+    if rules.validator is None and options.get("validator"):
+        # It outlives this operation, so it gets one that is never killed or out of time.
+        timeless = Operation(operation.node, Client(0, "validator"), {}, {})
+        rules.validator = compile_validator(timeless, collection.namespace, options)
+    if rules.validator is not None and "$$NOW" in rules.validator.features:
+        return compile_validator(operation, collection.namespace, options)
+    return rules.validator
+
+
+def query_context(
+    operation: Operation, namespace: Namespace, collation: Document | None = None
+) -> Context:
+    """With the given collation or else the collection's, and with the command's `let`."""
+    if collation:
+        context = Context(operation, namespace, collation_of(collation))
+    elif (collection := operation.collection(namespace)) is None:
+        context = Context(operation, namespace)
+    else:
+        context = Context(operation, namespace, rules_of(collection).collation)
+    if "let" in operation.arguments:
+        from mongoemu.query.expressions import bind_let
+
+        context = bind_let(operation.arguments["let"], context)
+        if "$$USER_ROLES" in context.features:
+            raise MongoError(51144, "Builtin variable '$$USER_ROLES' is not available")
+    return context

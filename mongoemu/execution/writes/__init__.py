@@ -1,0 +1,1 @@
+"""Runs insert, update and delete statements."""

@@ -1,0 +1,129 @@
+"""What the write commands share: a batch of statements, each retried and failing alone."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+
+from mongoemu.commands.checks import labels
+from mongoemu.node.operation import Operation
+from mongoemu.query import fields
+from mongoemu.query.fields import BOOL, Kind
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+MAX_BATCH_SIZE = 100_000
+
+BATCH_FIELDS: dict[str, Kind] = {
+    "ordered": BOOL,
+    "bypassDocumentValidation": fields.flag,
+    "bypassEmptyTsReplacement": fields.optional_bool,
+    "collectionUUID": fields.uuid,
+    "stmtId": fields.INT,
+    "stmtIds": fields.array_of(fields.INT),
+}
+
+# These say nothing about one statement, so they fail the whole command.
+_INTERRUPTIONS = frozenset(
+    {
+        *labels.NOT_PRIMARY,
+        *labels.SHUTDOWN,
+        codes.MaxTimeMSExpired,
+        codes.Interrupted,
+        codes.TransactionExceededLifetimeLimitSeconds,
+    }
+)
+_WRITTEN = {"n": 1, "nModified": 1}  # if the first attempt was another command
+_FULL_MESSAGE_BYTES = 1024 * 1024  # past this much, errors lose their text so that the reply fits
+
+
+statements_of = partial(fields.array_of, numbered=False)
+
+
+class Batch:
+    """Statement results are documents, which a retryable write keeps for its retry."""
+
+    __slots__ = ("_message_bytes", "errors", "ids", "operation", "results", "retried", "stopped")
+
+    def __init__(self, operation: Operation, size: int) -> None:
+        if not 1 <= size <= MAX_BATCH_SIZE:
+            message = (
+                f"Write batch sizes must be between 1 and {MAX_BATCH_SIZE}. Got {size} operations."
+            )
+            raise MongoError(codes.InvalidLength, message)
+        self.operation = operation
+        first = operation.arguments.get("stmtId", 0)
+        self.ids: Sequence[int] = operation.arguments.get("stmtIds", range(first, first + size))
+        if len(self.ids) != size:
+            message = "Number of statement ids must match the number of batch entries"
+            raise MongoError(codes.InvalidLength, message)
+        self.results: dict[int, Document] = {}  # by index
+        self.errors: list[Document] = []
+        self.retried: list[int] = []
+        self.stopped = False
+        self._message_bytes = 0
+
+    async def run(self, index: int, statement: Callable[[int], Awaitable[Document]]) -> None:
+        """Run one statement, unless an earlier attempt did."""
+        retry = self.operation.retry
+        if retry is not None and self.ids[index] in retry.results:
+            self.results[index] = _WRITTEN | retry.results[self.ids[index]]
+            self.retried.append(self.ids[index])
+            return
+        try:
+            result = await statement(index)
+        except MongoError as error:
+            self._fail(index, error)
+        else:
+            self.succeed(index, index + 1, result)
+
+    async def run_all(self, statement: Callable[[int], Awaitable[Document]]) -> None:
+        for index in range(len(self.ids)):
+            if index:
+                await self.operation.checkpoint()
+            await self.run(index, statement)
+            if self.stopped:
+                break
+
+    def succeed(self, start: int, stop: int, result: Document) -> None:
+        """Call with no checkpoint since the write, so that a disk stores the two together."""
+        for index in range(start, stop):
+            self.results[index] = result
+        if self.operation.retry is not None and _has_written(result):
+            remember(self.operation, self.ids[start:stop], result)
+
+    def reply(self, count: int) -> Document:
+        if self.operation.unacknowledged:
+            return {"n": 0}
+        reply: Document = {"n": count}
+        if self.errors:
+            reply["writeErrors"] = self.errors
+        if self.retried:
+            reply["retriedStmtIds"] = self.retried
+        return reply
+
+    def _fail(self, index: int, error: MongoError) -> None:
+        operation = self.operation
+        in_transaction = operation.transaction is not None
+        if error.code in _INTERRUPTIONS or (in_transaction and labels.is_transient(error.code)):
+            raise error
+        entry = {"index": index, "code": error.code, "errmsg": ""}
+        if self._message_bytes < _FULL_MESSAGE_BYTES or len(self.errors) < 2:
+            self._message_bytes += len(error.message)
+            entry |= {"errmsg": error.message, **error.details}
+        self.errors.append(entry)
+        self.stopped = in_transaction or operation.arguments.get("ordered", True)
+        if in_transaction and operation.session is not None:
+            operation.session.abort()
+
+
+def _has_written(result: Document) -> bool:
+    """Like mongod, a retry runs a statement again if it changed nothing."""
+    return bool(result.get("nModified", result["n"]) or "upserted" in result)
+
+
+def remember(operation: Operation, statement_ids: Sequence[int], result: Document) -> None:
+    retry, session = operation.retry, operation.session
+    assert retry is not None and session is not None
+    for statement_id in statement_ids:
+        retry.results[statement_id] = result
+    operation.node.retries.save(session.key, retry)

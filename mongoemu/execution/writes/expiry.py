@@ -1,0 +1,60 @@
+"""TTL: deleting the documents whose time is up by the server's wall clock."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mongoemu.commands.table import find_command
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Client, Node
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MIN, Document, date_from_millis
+
+
+async def expire_documents(node: Node) -> None:
+    """One pass over all collections."""
+    for collection in node.catalog:
+        if not node.topology.writable or node.write_lock is not None:
+            return
+        if any(_deletions(collection, node.clock.millis())):
+            with suppress(MongoError):  # killed; the next pass tries again
+                await _expire(node, collection.namespace)
+
+
+def _deletions(collection: Collection, now: int) -> Iterator[Document]:
+    options = collection.options
+    if options.keys() >= {"timeseries", "expireAfterSeconds"}:
+        limit = date_from_millis(now - options["expireAfterSeconds"] * 1000)
+        yield {"q": {options["timeseries"]["timeField"]: {"$lte": limit}}}
+    for index in collection.indexes:
+        spec = index.spec
+        seconds = (options if "clustered" in spec else spec).get("expireAfterSeconds")
+        if seconds is not None and not index.definition.kind:
+            limit = date_from_millis(max(now - seconds * 1000, INT64_MIN))
+            expired = {index.definition.fields[0]: {"$lte": limit}}
+            yield {
+                "q": {"$and": [expired, spec.get("partialFilterExpression", {})]},
+                "collation": spec.get("collation", {"locale": "simple"}),
+            }
+
+
+async def _expire(node: Node, namespace: Namespace) -> None:
+    from mongoemu.execution.writes.statements import Statement
+    from mongoemu.execution.writes.writer import Writer
+
+    body = {"delete": namespace.name, "$db": namespace.db}
+    operation = Operation(node, Client(0, "TTLMonitor"), body, {})
+    command = find_command("delete")
+    assert command is not None
+    operation.command, operation.arguments = command, body
+    operation.db, operation.namespace = namespace.db, namespace
+    node.operations[operation.id] = operation
+    try:
+        await node.gates.enter(operation, namespace)
+        collection = node.catalog.get(namespace)  # it may have changed during any wait
+        for deletion in _deletions(collection, node.clock.millis()) if collection else ():
+            await Statement(Writer(operation, namespace), deletion["q"], None, True, deletion).run()
+    finally:
+        del node.operations[operation.id]
+        node.gates.leave(operation)

@@ -1,0 +1,233 @@
+"""One update or delete statement: find each match and change it, with no checkpoint between."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from mongoemu.commands.checks import arguments
+from mongoemu.execution.reads.reading import make_plan, records_by_id
+from mongoemu.execution.rules import query_context
+from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.operation import Operation
+from mongoemu.query.context import Context, Variable
+from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.planner import Query
+from mongoemu.query.updates import Update, compile_update
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import Blocked, Table
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, is_true
+
+_ISOLATION = ("$isolated", "$atomic")
+_GUIDANCE = frozenset({"sort", "hint", "collation"})
+_WRITES_A_CHECKPOINT = 64
+_SYSTEM_VARIABLES = ("ROOT", "REMOVE", "NOW", "CLUSTER_TIME", "USER_ROLES", "SEARCH_META")
+_DELETED_TOGETHER = 10
+
+
+@sees_null
+@passing(dict)
+def update_spec(value: Any, path: str) -> Any:
+    if type(value) is list:
+        for stage in value:
+            if type(stage) is not dict:
+                message = "Each element of the 'pipeline' array must be an object"
+                raise MongoError(codes.TypeMismatch, message)
+    elif type(value) is not dict:
+        raise MongoError(
+            codes.FailedToParse, "Update argument must be either an object or an array"
+        )
+    return value
+
+
+QUERY_OPTIONS: dict[str, Kind] = {"hint": arguments.hint, "collation": OBJECT}
+UPDATE_OPTIONS: dict[str, Kind] = {
+    **QUERY_OPTIONS,
+    "arrayFilters": array_of(OBJECT),
+    "upsert": BOOL,
+    "sort": OBJECT,
+}
+
+
+def is_isolated(operation: Operation, spec: Document) -> bool:
+    """Whether a filter asks for `$isolated`, and is allowed to."""
+    if "$isolated" not in spec and "$atomic" not in spec:
+        return False
+    return not operation.strict and any(is_true(spec.get(name)) for name in _ISOLATION)
+
+
+def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
+    """mongod gathers matches before it deletes them, and spares those if the filter then fails."""
+    gathered: list[Record] = []
+    for records in batches:
+        gathered += records
+        whole = len(gathered) - len(gathered) % _DELETED_TOGETHER
+        yield gathered[:whole]
+        del gathered[:whole]
+    yield gathered
+
+
+def _with_constants(constants: Document, update: Any, context: Context) -> Context:
+    """The filter sees them too."""
+    from mongoemu.query.expressions.parser import check_variable_name
+
+    if type(update) is not list:
+        raise MongoError(51198, "Constant values may only be specified for pipeline updates")
+    for name in constants:
+        check_variable_name(name, system=True)
+        if name in _SYSTEM_VARIABLES:
+            raise MongoError(17275, "Can't redefine a non-user-writable variable")
+    return context.scope({name: Variable(v, constant=True) for name, v in constants.items()})
+
+
+class Statement:
+    """Compiled when made, then `run` once. Without an update it deletes.
+
+    `options` may hold `QUERY_OPTIONS`, `UPDATE_OPTIONS` and a pipeline's constants, `c`.
+    """
+
+    matched = 0
+    modified = 0
+    before: Record | None = None  # the last match
+    after: Record | None = None  # what that became, or what was upserted
+    update: Update | None = None
+    _executing = False
+    _query: Query | None = None
+
+    def __init__(
+        self, writer: Writer, spec: Document, update: Any, multi: bool, options: Document
+    ) -> None:
+        operation = writer.operation
+        self.writer = writer
+        self.options = options
+        self.multi = multi
+        self.upsert = options.get("upsert", False)
+        self.context = context = query_context(
+            operation, writer.namespace, options.get("collation")
+        )
+        if "c" in options:
+            self.context = context = _with_constants(options["c"], update, context)
+        if ("$isolated" in spec or "$atomic" in spec) and not operation.strict:
+            spec = {name: value for name, value in spec.items() if name not in _ISOLATION}
+        entry = operation.collection(writer.namespace)
+        if entry is not None and "timeseries" in entry.options:
+            from mongoemu.execution.kinds.time_series import check_statement
+
+            check_statement(entry.options["timeseries"], spec, update, options)
+        try:
+            self.filter = compile_filter(spec, context)
+        except MongoError:
+            if update is not None:  # its own error comes first
+                self.filter = compile_filter({}, context)
+                self._compile_update(update, options)
+            raise
+        if update is not None:
+            self.update = self._compile_update(update, options)
+        self._needs_plan = bool(context.features) or not _GUIDANCE.isdisjoint(options)
+        if self._needs_plan:
+            self.query()  # now, for its errors
+
+    def query(self) -> Query:
+        if self._query is None:
+            sort, hint = self.options.get("sort") or None, self.options.get("hint")
+            self._query = Query(self.filter, self.context, sort, 0, int(not self.multi), hint)
+        return self._query
+
+    @property
+    def upserted(self) -> Record | None:
+        return self.after if self.before is None else None
+
+    async def run(self) -> None:
+        operation = self.writer.operation
+        if operation.trace is not None:
+            operation.trace.add_statement(self)
+        write = self._delete if self.update is None else self._update
+        node, may_race = operation.node, operation.transaction is None
+        while True:
+            log_end = node.log.end
+            table = self.writer.table()
+            if table is not None and not await self._write_matches(table, write):
+                continue
+            if self.matched or not self.upsert:
+                return
+            assert self.update is not None
+            self._executing = True
+            try:
+                (self.after,) = self.writer.insert([self.update.upsert()], upserting=True)
+                return
+            except Blocked as blocked:
+                await operation.wait_for_end(blocked.holder)
+            except MongoError as error:
+                if error.code != codes.DuplicateKey or not may_race or node.log.end == log_end:
+                    raise
+                may_race = False  # another may have upserted it during the search: look once more
+
+    def executor_error(self, error: MongoError, step: str) -> MongoError:
+        """An error of `run`, as `findAndModify` and `bulkWrite` report it."""
+        if self._executing and error.code != codes.WriteConflict:
+            return error.within(f"Plan executor error during {step}")
+        return error
+
+    def _compile_update(self, spec: Any, options: Document) -> Update:
+        context = self.context
+        has_expr = "$expr" in context.features
+        update = compile_update(spec, context, self.filter, options.get("arrayFilters"))
+        if self.upsert and has_expr:
+            message = "$expr is not allowed in the query predicate for an upsert"
+            raise MongoError(codes.QueryFeatureNotAllowed, message)
+        if self.multi and update.is_replacement:
+            message = "multi update is not supported for replacement-style update"
+            raise MongoError(codes.FailedToParse, message)
+        return update
+
+    async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:
+        """False if the one match was lost to another writer, and the search must start again."""
+        operation = self.writer.operation
+        few = None if self._needs_plan else records_by_id(operation, table, self.filter.spec)
+        if few is None:
+            plan = make_plan(operation, table, self.query())
+            few = plan.at_once()
+        self._executing = True
+        batches: Iterable[list[Record]] = plan.batches() if few is None else (few,)
+        if self.multi and self.update is None and self.context.features:
+            batches = _in_whole_groups(batches)
+        for records in batches:
+            for found in records:
+                while record := self._current(table, found):
+                    try:
+                        write(table, record)
+                        break
+                    except Blocked as blocked:
+                        await operation.wait_for_end(blocked.holder)
+                if not self.multi:
+                    return record is not None
+                if not self.matched % _WRITES_A_CHECKPOINT:
+                    await operation.checkpoint()
+            await operation.checkpoint()
+        return True
+
+    def _current(self, table: Table, found: Record) -> Record | None:
+        """The record as it is now, if it still matches. Others may have run since it was found."""
+        record = table.get(found.id)
+        if record is found:
+            return record
+        if record is None or self.options.get("sort") or not self.filter.matches(record.document):
+            return None
+        return record
+
+    def _update(self, table: Table, record: Record) -> None:
+        assert self.update is not None
+        document, diff = self.update.apply(record.document)
+        if document is record.document:
+            self.after = record
+        else:
+            self.after = self.writer.replace(table, record, document, diff)
+            self.modified += 1
+        self.before = record
+        self.matched += 1
+
+    def _delete(self, table: Table, record: Record) -> None:
+        self.writer.delete(table, record)
+        self.before = record
+        self.matched += 1

@@ -1,0 +1,265 @@
+"""The one path by which documents are written: storage rules, validators, then the table."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from bson import ObjectId, Regex
+from bson.timestamp import Timestamp
+
+from mongoemu.commands.checks.transactions import check_uncapped, check_write_in_transaction
+from mongoemu.execution.catalog.creation import create_collection
+from mongoemu.execution.names import check_uuid, check_writable, is_view_error
+from mongoemu.execution.rules import validator_of
+from mongoemu.node.operation import Operation
+from mongoemu.query.indexes import duplicate_key_error
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import DuplicateKey, Table
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import (
+    DBREF_FIELDS,
+    UNDEFINED,
+    Document,
+    RepeatedName,
+    timestamp,
+    type_name,
+)
+
+if TYPE_CHECKING:
+    from mongoemu.query.validation import Validator
+
+MAX_STORED_DEPTH = 180
+
+_EMPTY_TIMESTAMP = Timestamp(0, 0)
+_EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
+_OBJECT_ID_FIELD_BYTES = 17
+# How the bytes of a document start if a scalar `_id` is its first field.
+_PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
+_PLAIN_SIZE = MAX_STORED_DEPTH * codec.BYTES_A_LEVEL  # too few bytes to nest too deeply
+
+
+class Writer:
+    """Writes to one collection. Any write may raise `Blocked`, and then has changed nothing."""
+
+    __slots__ = ("namespace", "operation")
+
+    def __init__(self, operation: Operation, namespace: Namespace) -> None:
+        if operation.transaction is not None:
+            check_write_in_transaction(operation, namespace)
+        check_writable(namespace)
+        self.operation = operation
+        self.namespace = namespace
+
+    def table(self) -> Table | None:
+        operation = self.operation
+        if "collectionUUID" in operation.arguments and operation.command.on_collection:
+            check_uuid(operation)
+        table = operation.table(self.namespace)
+        if table is None and operation.view(self.namespace) is not None:
+            raise is_view_error(self.namespace)
+        if operation.transaction is not None and table is not None:
+            check_uncapped(operation.command, table.collection)
+        return table
+
+    def created_table(self) -> Table:
+        table = self.table()
+        if table is None:
+            create_collection(self.operation, self.namespace, {})
+            return self.created_table()
+        return table
+
+    def insert(
+        self,
+        documents: Sequence[Document],
+        raws: Sequence[bytes] | None = None,
+        upserting: bool = False,
+    ) -> list[Record]:
+        """All or none, under one cluster time. `raws` are the documents' bytes, if at hand."""
+        table = self.table()
+        if table is not None and "timeseries" in table.collection.options:
+            return self._insert_measurements(table, documents)
+        if raws is None:
+            raws = [codec.encode(document) for document in documents]
+        unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw, documents[place])]
+        if unusual:
+            raws, documents = list(raws), list(documents)
+            for place in unusual:
+                raws[place], documents[place] = self._prepare(
+                    raws[place], documents[place], upserting
+                )
+        if table is None:
+            table = self.created_table()
+        if table.collection.options and (validator := self._validator(table)):
+            validator.check(documents)
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        self.operation.node.memory.claim(sum(map(len, raws)))
+        try:
+            records = table.insert(raws, documents)
+        except DuplicateKey as duplicate:
+            raise duplicate_key_error(table.collection, duplicate) from None
+        if "capped" in table.collection.options:
+            evict(table)
+        return records
+
+    def replace(
+        self, table: Table, old: Record, document: Document, diff: Document | None
+    ) -> Record:
+        if len(old.raw) > _PLAIN_SIZE:
+            raw = codec.encode_changed(document, old.document, old.raw)
+        else:
+            raw = codec.encode(document)
+        if len(raw) > _PLAIN_SIZE:
+            _check_updated(raw, document, diff)
+        options = table.collection.options
+        if options and (validator := self._validator(table)):
+            lenient = options.get("validationLevel") == "moderate"
+            if not lenient or validator.accepts(old.document):
+                validator.check([document])
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        if len(raw) > len(old.raw) or self.operation.transaction is not None:
+            self._claim_growth(old, raw)
+        try:
+            return table.replace(old, raw, document, diff)
+        except DuplicateKey as duplicate:
+            raise duplicate_key_error(table.collection, duplicate) from None
+
+    def delete(self, table: Table, old: Record) -> None:
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        table.delete(old)
+
+    def _claim_growth(self, old: Record, raw: bytes) -> None:
+        freed = len(old.raw) if self.operation.transaction is None else 0  # it keeps both
+        self.operation.node.memory.claim(len(raw) - freed)
+
+    def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
+        from mongoemu.execution.kinds.measurements import as_measurements, refuse_indexed_arrays
+
+        series = table.collection.options["timeseries"]
+        documents = as_measurements(series, documents)
+        refuse_indexed_arrays(series, table.collection.indexes, documents)
+        raws = codec.encode_many(documents)
+        for raw, document in zip(raws, documents):
+            if len(raw) > _PLAIN_SIZE:
+                _check_new(raw, document)
+        self.operation.node.memory.claim(sum(map(len, raws)))
+        return table.insert(raws, documents)
+
+    def _validator(self, table: Table) -> "Validator | None":
+        options = table.collection.options
+        if (
+            options.get("validationLevel") == "off"
+            or options.get("validationAction") == "warn"
+            or self.operation.arguments.get("bypassDocumentValidation")
+        ):
+            return None
+        return validator_of(self.operation, table.collection)
+
+    def _prepare(self, raw: bytes, document: Document, upserting: bool) -> tuple[bytes, Document]:
+        """Give a new document its `_id` first and its timestamps, and check it for storage."""
+        (_check_updated if upserting else _check_new)(raw, document)
+        raw, document = _with_id_first(raw, document)
+        if not upserting and _may_lack_time(raw, document):
+            document = self._with_timestamps(document)
+            raw = codec.encode(document)
+        return raw, document
+
+    def _with_timestamps(self, document: Document) -> Document:
+        if self.operation.arguments.get("bypassEmptyTsReplacement"):
+            return document
+        log = self.operation.node.log
+        return {
+            name: timestamp(log.tick()) if name != "_id" and value == _EMPTY_TIMESTAMP else value
+            for name, value in document.items()
+        }
+
+
+def _is_plain(raw: bytes, document: Document) -> bool:
+    """Whether a glance shows that a new document can be stored as it is."""
+    is_usual = raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE
+    return is_usual and not _may_lack_time(raw, document)
+
+
+def _may_lack_time(raw: bytes, document: Document) -> bool:
+    return (
+        0x11 in raw and _EMPTY_TIMESTAMP_BYTES in raw and Timestamp in map(type, document.values())
+    )
+
+
+def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
+    """The usual cases, an ObjectId that is missing or comes last, need no encoding."""
+    if "_id" not in document:
+        key, others = ObjectId(), raw[4:-1]
+    elif type(key := document["_id"]) is ObjectId and next(reversed(document)) == "_id":
+        others = raw[4 : -_OBJECT_ID_FIELD_BYTES - 1]
+    else:
+        _check_id(document)
+        if next(iter(document)) == "_id":
+            return raw, document
+        document = {"_id": key, **document}
+        return codec.encode(document), document
+    return codec.enclose(b"\x07_id\0" + key.binary + others), {"_id": key, **document}
+
+
+def _check_new(raw: bytes, document: Document) -> None:
+    if len(raw) > codec.MAX_DOCUMENT_BYTES:
+        raise MongoError(
+            codes.BSONObjectTooLarge,
+            f"object to insert too large. size in bytes: {len(raw)}, "
+            f"max size: {codec.MAX_DOCUMENT_BYTES}",
+        )
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
+        message = f"cannot insert document because it exceeds {MAX_STORED_DEPTH} levels of nesting"
+        raise MongoError(codes.Overflow, message)
+
+
+def _check_updated(raw: bytes, document: Document, diff: Document | None = None) -> None:
+    if len(raw) > codec.MAX_DOCUMENT_BYTES:
+        message = f"Resulting document after update is larger than {codec.MAX_DOCUMENT_BYTES}"
+        raise MongoError(17419, message)
+    if diff is not None and not codec.nests_beyond(diff, MAX_STORED_DEPTH - 1):
+        return  # a diff is at least as deep as what it changes
+    if codec.exceeds_depth(raw, document, MAX_STORED_DEPTH - 1, or_empty=False):
+        message = f"Document exceeds maximum nesting depth of {MAX_STORED_DEPTH}"
+        raise MongoError(codes.Overflow, message)
+
+
+def _check_id(document: Document) -> None:
+    value = document["_id"]
+    if type(value) is list or type(value) is Regex or value is UNDEFINED:
+        raise MongoError(
+            codes.InvalidIdField, f"The '_id' value cannot be of type {type_name(value)}"
+        )
+    if RepeatedName in map(type, document) and list(map(str, document)).count("_id") > 1:
+        raise MongoError(codes.BadValue, "can't have multiple _id fields in one document")
+    nested = [value] if type(value) is dict else []
+    while nested:
+        part = nested.pop()
+        for name in part if type(part) is dict else ():
+            if name.startswith("$") and not (
+                name in DBREF_FIELDS and "$ref" in part and "$id" in part
+            ):
+                raise MongoError(
+                    codes.DollarPrefixedFieldName,
+                    f"_id fields may not contain '$'-prefixed fields: {name} is not valid for "
+                    "storage.",
+                )
+        items = part.values() if type(part) is dict else part
+        nested += [item for item in items if type(item) in (dict, list)]
+
+
+def evict(table: Table) -> None:
+    """Bring a capped collection back within its bounds. The newest document always stays."""
+    collection = table.collection
+    if "clusteredIndex" in collection.options:  # it is bounded by age alone
+        return
+    most, room = collection.options.get("max") or collection.count, collection.options["size"]
+    for records in table.scan():
+        for record in records:
+            too_large = collection.size > room and collection.count > 1
+            if not too_large and collection.count <= most:
+                return
+            table.delete(record)

@@ -1,0 +1,1 @@
+"""Starting a server: the command line, the official image's conventions, and seeding."""

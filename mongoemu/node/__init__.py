@@ -1,0 +1,1 @@
+"""A server's state: its operations, sessions, cursors, locks, users and topology."""

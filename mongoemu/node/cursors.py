@@ -1,0 +1,295 @@
+"""Cursors: results that a client takes a batch at a time, and the register of the open ones."""
+
+from __future__ import annotations
+
+import math
+import struct
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import accumulate
+from os import urandom
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import trio
+
+from mongoemu.node.limits import machine
+from mongoemu.query.turns import in_turns
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError, too_large
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, timestamp
+
+if TYPE_CHECKING:
+    from mongoemu.commands.table import Pieces
+    from mongoemu.node.operation import Operation
+    from mongoemu.query.context import Context
+    from mongoemu_storage.namespaces import Namespace
+
+Item = TypeVar("Item")
+
+FIRST_BATCH_SIZE = 101
+BYTES_AN_ELEMENT = 8  # an array element's type and name
+SURELY_FITS = 15 * 1024 * 1024  # bytes of documents, in a first batch
+MOST_CURSORS = 100_000
+END_OF_REPLY: list[Any] = []  # the batch before those that belong in another reply
+_FEW_CURSORS = 100  # each may hold a whole sorted result
+_DOCUMENTS_A_PIECE = 1024
+_PIECES_A_TURN = 8
+_NO_ID = b"\x12id\0" + bytes(8)
+_pack_int32 = struct.Struct("<i").pack
+_pack_int64 = struct.Struct("<q").pack
+
+
+class Cursor(ABC):
+    id = 0
+    exhausted = False
+    awaits_data = False  # a `getMore`'s maxTimeMS is how long to wait
+    no_timeout = False
+    last_used = 0.0
+    user: Operation | None = None  # the `getMore` that has it now
+
+    def __init__(self, operation: Operation, namespace: Namespace) -> None:
+        self.operation = operation
+        self.namespace = namespace
+        self.identity = operation.client.identity
+        self.session = operation.session
+        self.snapshot = operation.snapshot
+        self.entered = operation.entered
+        self.seconds_left = math.inf  # of the first command's maxTimeMS
+
+    @abstractmethod
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        """At most `size` documents and 16 MB. `wait` is in seconds, for one that `awaits_data`."""
+
+    def resume(self) -> None:  # noqa: B027 (most cursors need nothing)
+        """Called before each `getMore`."""
+
+    def extra_fields(self) -> bytes:
+        """Further fields of the reply's `cursor`."""
+        if self.snapshot is None or self.operation.transaction is not None:
+            return b""
+        return codec.encode_fields({"atClusterTime": timestamp(self.snapshot.time)})
+
+    def close(self) -> None:
+        if self.snapshot is not None and self.operation.transaction is None:
+            self.snapshot.close()
+
+
+class BatchCursor(Cursor, Generic[Item]):
+    """Reads batches of records or documents, and encodes only as many as each reply takes."""
+
+    first_step = 1  # a computed document may be of any size
+    slow_context: Context | None = None  # set if encoding runs a projection that may be slow
+    returned = 0
+
+    def __init__(
+        self,
+        operation: Operation,
+        namespace: Namespace,
+        batches: Iterator[list[Item]],
+        encode: Callable[[list[Item]], list[bytes]],
+        error_context: str | None = None,
+        limit: int = 0,
+    ) -> None:
+        super().__init__(operation, namespace)
+        self.batches = batches
+        self.encode = encode
+        self.error_context = error_context
+        self.left = limit or math.inf
+        self.pending: list[Item] = []
+
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        try:
+            return await self._gather(operation, min(size, self.left))
+        except MongoError as error:
+            context = (
+                self.error_context
+                if operation is self.operation
+                else "Executor error during getMore"
+            )
+            raise error.within(context) if context else error from None
+
+    async def _gather(self, operation: Operation, size: float) -> list[bytes]:
+        gathered: list[bytes] = []
+        room = codec.MAX_DOCUMENT_BYTES
+        step = self.first_step
+        fresh = True
+        while len(gathered) < size:
+            if not self.pending:
+                if not fresh:
+                    await operation.checkpoint()
+                batch = next(self.batches, None)
+                if batch is None:
+                    self.exhausted = True
+                    break
+                if batch is END_OF_REPLY and gathered:
+                    break
+                self.pending, fresh = batch, False
+                continue
+            count = int(min(step, size - len(gathered)))
+            items = self.pending[:count] if count < len(self.pending) else self.pending
+            if self.slow_context is None:
+                raws = self.encode(items)
+            else:
+                raws = await self._encode_in_turns(operation, items, self.slow_context)
+            taken = sum(map(len, raws)) + BYTES_AN_ELEMENT * len(raws)
+            if taken > room:
+                raws = _fitting(raws, room, at_least=0 if gathered else 1)
+                if len(raws) < len(items):
+                    size = 0
+            gathered += raws
+            self.pending = self.pending[len(raws) :]
+            room -= taken
+            step = max(room, 0) * len(raws) // taken + 1  # about as many as will still fit
+        self.returned += len(gathered)
+        self.left -= len(gathered)
+        if not self.left:
+            self.exhausted = True
+        return gathered
+
+    async def _encode_in_turns(
+        self, operation: Operation, items: list[Item], context: Context
+    ) -> list[bytes]:
+        raws = []
+        for encoded in in_turns(map(self.encode, [items]), context):
+            raws += encoded
+            await operation.checkpoint()
+        return raws
+
+
+def _fitting(raws: list[bytes], room: int, at_least: int) -> list[bytes]:
+    sizes = list(accumulate(len(raw) + BYTES_AN_ELEMENT for raw in raws))
+    if at_least and sizes[0] > codec.MAX_INTERNAL_BYTES:
+        error = too_large(len(raws[0]), codec.MAX_INTERNAL_BYTES)
+        name, value = next(iter(codec.decode(raws[0]).items()))
+        raise MongoError(error.code, f"{error.message} First element: {name}: {render(value)}")
+    return raws[: max(at_least, bisect_right(sizes, room))]
+
+
+def documents_cursor(
+    operation: Operation, namespace: Namespace, documents: list[Document]
+) -> Cursor:
+    """For a command that has all its results at hand."""
+    cursor = BatchCursor(
+        operation, namespace, iter([documents]), codec.encode_many, limit=len(documents)
+    )
+    cursor.exhausted = not documents
+    return cursor
+
+
+@lru_cache(256)
+def _namespace_field(namespace: Namespace) -> bytes:
+    return codec.encode_fields({"ns": str(namespace)})
+
+
+def _cursor_field(before: bytes, name: bytes, elements: Pieces, after: bytes) -> Pieces:
+    array_size = sum(map(len, elements)) + 5
+    size = _pack_int32(len(before) + len(name) + array_size + len(after) + 7)
+    head = b"\x03cursor\0%b%b\x04%b\0%b" % (size, before, name, _pack_int32(array_size))
+    return [head, *elements, b"\0%b\0" % after]
+
+
+def only_reply(namespace: Namespace, batch: list[bytes]) -> Pieces:
+    """The reply's `cursor` field, for a result that is whole in its first batch."""
+    elements = [codec.array_elements(batch)]
+    return _cursor_field(b"", b"firstBatch", elements, _NO_ID + _namespace_field(namespace))
+
+
+async def cursor_fields(
+    cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False
+) -> Pieces:
+    """The reply's `cursor` field, spliced from bytes."""
+    before, after = _around_batch(cursor, id_first)
+    elements: Pieces = []
+    for start in range(0, len(batch), _DOCUMENTS_A_PIECE):
+        if start and not len(elements) % _PIECES_A_TURN:
+            await trio.lowlevel.checkpoint()  # not the operation's: it is too late to fail
+        elements.append(codec.array_elements(batch[start : start + _DOCUMENTS_A_PIECE], start))
+    return _cursor_field(before, name, elements, after)
+
+
+def _around_batch(cursor: Cursor, id_first: bool) -> tuple[bytes, bytes]:
+    """The fields before and after it. Their order is mongod's, which varies."""
+    namespace = _namespace_field(cursor.namespace)
+    cursor_id = _NO_ID if cursor.exhausted else b"\x12id\0" + _pack_int64(cursor.id)
+    if not id_first:
+        if cursor.operation.is_change_stream:
+            return b"", cursor.extra_fields() + cursor_id + namespace
+        return b"", cursor_id + namespace + cursor.extra_fields()
+    if cursor.namespace.name == "$cmd.bulkWrite":
+        return cursor_id, namespace
+    return cursor_id + namespace, b""
+
+
+async def first_reply(
+    cursor: Cursor, size: int | None = None, single_batch: bool = False, id_first: bool = False
+) -> Pieces:
+    """Take the first batch, and keep the cursor if it has more."""
+    operation = cursor.operation
+    try:
+        batch = await cursor.next_batch(operation, FIRST_BATCH_SIZE if size is None else size, 0)
+    except BaseException:
+        cursor.close()
+        raise
+    if operation.trace is not None:
+        operation.trace.add_batch(cursor, len(batch))
+    if single_batch or cursor.exhausted:
+        cursor.exhausted = True
+        cursor.close()
+    else:
+        clock = operation.node.clock
+        if not cursor.awaits_data:
+            cursor.seconds_left = operation.deadline - clock.monotonic()
+        cursor.last_used = clock.seconds()
+        operation.node.cursors.add(cursor)
+    return await cursor_fields(cursor, b"firstBatch", batch, id_first)
+
+
+class Cursors:
+    def __init__(self) -> None:
+        self.by_id: dict[int, Cursor] = {}
+        self.timed_out = 0
+        self.reasons: dict[int, str] = {}  # why those of the last `kill_all` are gone
+
+    def add(self, cursor: Cursor) -> None:
+        count = len(self.by_id)
+        if count >= MOST_CURSORS or (count >= _FEW_CURSORS and machine.is_nearly_full()):
+            cursor.close()
+            message = f"mongoemu has no room for more than the {count} open cursors; close some"
+            raise MongoError(codes.ExceededMemoryLimit, message)
+        cursor.id = int.from_bytes(urandom(8)) >> 2 | 1 << 62
+        cursor.operation.has_cursor = True
+        self.by_id[cursor.id] = cursor
+
+    def remove(self, cursor: Cursor) -> None:
+        if self.by_id.pop(cursor.id, None) is not None:
+            cursor.operation.plan = None
+            cursor.close()
+
+    def kill(self, cursor: Cursor) -> None:
+        if cursor.user is not None:
+            cursor.user.kill(codes.CursorKilled)
+        self.remove(cursor)
+
+    def kill_where(self, condition: Callable[[Cursor], bool]) -> None:
+        for cursor in list(filter(condition, self.by_id.values())):
+            self.kill(cursor)
+
+    def kill_all(self, reason: str) -> None:
+        if self.by_id:
+            self.reasons = dict.fromkeys(self.by_id, reason)
+            self.kill_where(lambda _: True)
+
+    def not_found(self, number: int) -> MongoError:
+        reason = f": {self.reasons[number]}" if number in self.reasons else ""
+        return MongoError(codes.CursorNotFound, f"cursor id {number} not found{reason}")
+
+    def any_reads(self, snapshot: object) -> bool:
+        return any(cursor.snapshot is snapshot for cursor in self.by_id.values())
+
+    def expire(self, oldest: float) -> None:
+        before = len(self.by_id)
+        self.kill_where(lambda c: c.last_used < oldest and not c.no_timeout and c.user is None)
+        self.timed_out += before - len(self.by_id)

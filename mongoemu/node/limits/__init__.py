@@ -1,0 +1,1 @@
+"""How much memory and time the data and one operation may take."""

@@ -1,0 +1,92 @@
+"""`--max-memory`: how much the data may take.
+
+A write only subtracts the most that it can take from the room that was left at the last count.
+The data is counted again when that room is used up.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from mongoemu.node.limits import machine
+from mongoemu_storage.log.changelog import DEFAULT_LIMIT_BYTES, READER_ALLOWANCE
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+
+if TYPE_CHECKING:
+    from mongoemu.node.settings import Settings
+    from mongoemu.node.state import Node
+    from mongoemu_storage.indexed import IndexedRecords
+
+_MB = 1024 * 1024
+_LOG_BYTES_ON_DISK = 512 * _MB
+# A record is held as BSON and decoded. What that takes depends on how many values it has.
+_LEAST_FACTOR, _MOST_FACTOR = 2, 10
+_BYTES_A_ZERO = 30  # zero bytes end names and pad numbers, so they tell how many values there are
+_RECORD_BYTES = 300
+_INDEX_ENTRY_BYTES = 150
+_SAMPLE_RECORDS, _SAMPLE_BYTES = 8, 16 * 1024
+_MOST_UNCOUNTED = 1 / 16  # of the limit, since a claim leaves out records' and indexes' own bytes
+
+
+def log_bytes(settings: Settings) -> int:
+    """By default, a log that has grown for a slow reader still fits beside the data."""
+    if settings.oplogSize is not None:
+        return int(settings.oplogSize * _MB)
+    usual = DEFAULT_LIMIT_BYTES if settings.dbpath is None else _LOG_BYTES_ON_DISK
+    return min(usual, machine.memory_bytes() // 2 // READER_ALLOWANCE)
+
+
+class Memory:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._room = 0
+
+    @cached_property
+    def limit(self) -> int:
+        """By default half of what there is. The rest is for the log, queries and messages."""
+        megabytes = self._node.settings.max_memory
+        return machine.memory_bytes() // 2 if megabytes is None else int(megabytes * _MB)
+
+    def claim(self, size: int) -> None:
+        """Raise unless the data may grow by this much BSON."""
+        self._room -= size * _MOST_FACTOR
+        if self._room < 0:
+            used = self.used()
+            if used + size * _LEAST_FACTOR > self.limit:
+                raise MongoError(
+                    codes.ExceededMemoryLimit,
+                    f"mongoemu holds all data in memory, and it has reached {used // _MB} MB of "
+                    f"the {self.limit // _MB} MB allowed; remove some, or raise --max-memory",
+                )
+            self._room = int((self.limit - used) * _MOST_UNCOUNTED)
+
+    def claim_entries(self, count: int) -> None:
+        """The same for new indexes."""
+        self.claim(count * _INDEX_ENTRY_BYTES // _LEAST_FACTOR)
+
+    def used(self) -> int:
+        """An estimate, with the writes of open transactions."""
+        node = self._node
+        pending = [new for t in node.sessions.transactions for _, _, new, _ in t.writes if new]
+        return sum(_footprint(collection.records) for collection in node.catalog) + sum(
+            _RECORD_BYTES + int(len(record.raw) * _factor(record.raw[:_SAMPLE_BYTES]))
+            for record in pending
+        )
+
+
+def _footprint(records: IndexedRecords) -> int:
+    heap = records.heap
+    if not heap.count:
+        return 0
+    ends = heap.read(None, False, _SAMPLE_RECORDS) + heap.read(None, True, _SAMPLE_RECORDS)
+    factor = _factor(b"".join([record.raw[:_SAMPLE_BYTES] for record in ends]))
+    entries = sum(max(heap.count, len(index.postings)) for index in records.indexes)
+    return int(heap.size * factor) + heap.count * _RECORD_BYTES + entries * _INDEX_ENTRY_BYTES
+
+
+def _factor(sample: bytes) -> float:
+    """The bytes of memory for each byte of such BSON. Long runs of zeros are binary data."""
+    zeros = sample.count(0) - 16 * sample.count(bytes(16))
+    return min(_MOST_FACTOR, _LEAST_FACTOR + _BYTES_A_ZERO * zeros / len(sample))

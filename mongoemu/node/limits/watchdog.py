@@ -1,0 +1,60 @@
+"""Stops an operation that holds up the server for too long, or is about to exhaust its memory."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mongoemu.node.limits import machine
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+
+if TYPE_CHECKING:
+    from mongoemu.node.state import Node
+
+LONGEST_HOLD_SECONDS = 5
+_LOOK_SECONDS = 0.02
+_LEAST_ALLOWANCE = 512 << 20
+_HARMLESS_GROWTH = 64 << 20
+
+
+class Watchdog:
+    """Of one operation. Memory is measured for the whole process, since Python knows no better."""
+
+    __slots__ = ("_first_resident", "_held_since", "_look_at", "_node", "_turn")
+
+    def __init__(self, node: Node, now: float) -> None:
+        self._node = node
+        self._look_at = now + _LOOK_SECONDS
+        self._first_resident: int | None = None
+        self._turn = (0, 0)
+        self._held_since = now
+
+    def check(self, now: float, under_way: bool) -> None:
+        """A validator's operation is not `under_way`: it lasts, and the growth is others'."""
+        if now >= self._look_at:
+            self._check_hold(now)
+            if under_way:
+                self._check_memory()
+            self._look_at = now + _LOOK_SECONDS
+
+    def _check_hold(self, now: float) -> None:
+        turn = self._node.operations_seen, self._node.yields
+        if turn != self._turn:
+            self._turn, self._held_since = turn, now
+        elif now - self._held_since > LONGEST_HOLD_SECONDS:
+            raise MongoError(
+                codes.ExceededTimeLimit,
+                f"mongoemu stops work that it cannot pause after {LONGEST_HOLD_SECONDS} seconds",
+            )
+
+    def _check_memory(self) -> None:
+        resident = machine.resident_bytes()
+        if self._first_resident is None:
+            self._first_resident = resident
+        growth = resident - self._first_resident
+        allowance = max(self._node.memory.limit, _LEAST_ALLOWANCE)
+        if growth > allowance or (growth > _HARMLESS_GROWTH and machine.is_nearly_full()):
+            raise MongoError(
+                codes.ExceededMemoryLimit,
+                f"mongoemu cannot spill to disk, and stopped the operation at {growth >> 20} MB",
+            )

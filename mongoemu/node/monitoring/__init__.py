@@ -1,0 +1,1 @@
+"""What the server records about the commands that it runs."""

@@ -1,0 +1,129 @@
+"""What a command did, gathered only while the profiler, `--verbose` or a test is watching."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from mongoemu.commands.table import Handler, Reply
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.execution.writes.statements import Statement
+    from mongoemu.node.cursors import Cursor
+    from mongoemu.query.planner import Plan
+
+_SECRET_FIELDS = ("pwd", "payload", "key", "speculativeAuthenticate")
+_COMMANDS_WITH_SECRETS = frozenset(
+    {"createUser", "updateUser", "saslStart", "saslContinue", "authenticate", "hello", "isMaster"}
+)
+
+
+class Work:
+    """Some plans, and how much they have read since they were added."""
+
+    __slots__ = ("_documents_before", "_keys_before", "plans")
+
+    def __init__(self) -> None:
+        self.plans: list[Plan] = []
+        self._keys_before = self._documents_before = 0
+
+    def continue_plan(self, plan: Plan) -> None:
+        self.plans.append(plan)
+        self._keys_before += plan.keys_examined
+        self._documents_before += plan.documents_examined
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(dict.fromkeys(plan.summary for plan in self.plans))
+
+    @property
+    def keys_examined(self) -> int:
+        return sum(plan.keys_examined for plan in self.plans) - self._keys_before
+
+    @property
+    def documents_examined(self) -> int:
+        return sum(plan.documents_examined for plan in self.plans) - self._documents_before
+
+
+class Trace(Work):
+    """The command layer fills it in as it goes, through `operation.trace`."""
+
+    __slots__ = ("cursor", "error", "joins", "reply", "returned", "statements")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.statements: list[tuple[Statement, Work]] = []
+        self.joins: dict[tuple[str, str], None] = {}  # other collections read, and by which plans
+        self.cursor: Cursor | None = None
+        self.returned = 0
+        self.reply: Reply = {}
+        self.error: MongoError | None = None
+
+    def add_statement(self, statement: Statement) -> None:
+        self.statements.append((statement, Work()))
+
+    def add_plan(self, plan: Plan) -> None:
+        self.plans.append(plan)
+        if self.statements:
+            self.statements[-1][1].plans.append(plan)
+
+    def add_batch(self, cursor: Cursor, size: int) -> None:
+        self.cursor, self.returned = cursor, size
+
+    @property
+    def outcome(self) -> Document:
+        """The reply's fields. A cursor's batch is not worth decoding."""
+        if isinstance(self.reply, list):
+            self.reply = {} if self.cursor else codec.decode(codec.enclose(b"".join(self.reply)))
+        return self.reply
+
+    @property
+    def write_errors(self) -> list[Document]:
+        errors: list[Document] = self.outcome.get("writeErrors", [])
+        return errors
+
+
+async def traced(
+    operation: Operation, proceed: Handler, finished: Callable[[Operation, Trace], None]
+) -> Reply:
+    """Run the command, and call `finished` before its reply goes out."""
+    outer = operation.trace
+    trace = operation.trace = outer or _new_trace(operation)
+    try:
+        trace.reply = reply = await proceed(operation)
+        return reply
+    except MongoError as error:
+        trace.error = error
+        raise
+    except CloseConnection:
+        trace.error = MongoError(codes.SocketException, "the connection was closed")
+        raise
+    finally:
+        operation.trace = outer  # a cursor keeps its first operation
+        finished(operation, trace)
+
+
+def _new_trace(operation: Operation) -> Trace:
+    trace = Trace()
+    if isinstance(number := operation.body.get("getMore"), int):
+        trace.cursor = operation.node.cursors.by_id.get(number)
+        if trace.cursor is not None and trace.cursor.operation.plan is not None:
+            trace.continue_plan(trace.cursor.operation.plan)
+    return trace
+
+
+def without_secrets(operation: Operation) -> Document:
+    body = operation.body
+    if operation.command.name not in _COMMANDS_WITH_SECRETS:
+        return body
+    return {name: "xxx" if name in _SECRET_FIELDS else value for name, value in body.items()}
+
+
+def without_sequences(operation: Operation) -> Document:
+    """The command as `currentOp` and refusals show it, with its secrets masked too."""
+    shown = without_secrets(operation)
+    return {name: value for name, value in shown.items() if name not in operation.sequences}

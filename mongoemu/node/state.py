@@ -1,0 +1,161 @@
+"""The state of one server, and of each of its clients."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+
+import trio
+
+from mongoemu.node.cursors import Cursors
+from mongoemu.node.limits import machine
+from mongoemu.node.limits.memory import Memory, log_bytes
+from mongoemu.node.locks import Gates
+from mongoemu.node.monitoring.activity import Activity
+from mongoemu.node.parameters import initial_parameters
+from mongoemu.node.sessions import Sessions
+from mongoemu.node.settings import Settings
+from mongoemu.node.topology import Topology
+from mongoemu_storage.catalog import Catalog
+from mongoemu_storage.log.changelog import ChangeLog
+from mongoemu_storage.log.clock import Clock
+from mongoemu_storage.transactions.retries import RetryRecords
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.changes.feed import Feed
+    from mongoemu.commands.access.guard import Guard
+    from mongoemu.commands.access.login import Conversation
+    from mongoemu.commands.admin.maintenance import WriteLock
+    from mongoemu.commands.controls.fail_points import FailPoints
+    from mongoemu.commands.controls.profiler import Profiler
+    from mongoemu.commands.controls.rewinding import Rewinder
+    from mongoemu.commands.table import Handler, Reply
+    from mongoemu.node.operation import Operation
+    from mongoemu.node.users.directory import Directory, Name
+    from mongoemu_storage.disk import Disk
+
+_FILES_FOR_CLIENTS = 0.8  # the rest are for the disk and for imports
+# As in mongod, a write goes on when its client has left.
+_ENDED_WITH_CLIENT = frozenset(
+    {"aggregate", "count", "distinct", "find", "getMore", "hello", "isMaster"}
+)
+
+
+class Interceptor(Protocol):
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        """Runs around every known command, before its arguments are checked."""
+
+
+class Client:
+    """One connection."""
+
+    user: Name | None = None  # who has logged in, which is possible without `--auth` too
+    user_id: object = None
+    conversation: Conversation | None = None
+
+    def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
+        self.id = id
+        self.address = address
+        self.has_left = has_left
+        self.metadata: Document | None = None  # from its first `hello`
+        self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
+
+    @property
+    def app_name(self) -> str | None:
+        name: str | None = (self.metadata or {}).get("application", {}).get("name")
+        return name
+
+
+class Node:
+    def __init__(self, settings: Settings, topology: Topology) -> None:
+        self.settings = settings
+        self.topology = topology
+        self.parameters: dict[str, Any] = initial_parameters(settings.setParameter)
+        self.clock = Clock()
+        self.started = self.clock.monotonic()
+        self.log = ChangeLog(self.clock)
+        self.catalog = Catalog(self.log)
+        self.log.set_limit(log_bytes(settings))
+        if settings.oplogSize is None and settings.dbpath is None:
+            self.log.economize(self.catalog.data_bytes)
+        self.retries = RetryRecords()
+        self.disk: Disk | None = None
+        self.guard: Guard | None = None  # with `--auth`
+        self.memory = Memory(self)
+        self.cursors = Cursors()
+        self.sessions = Sessions(self)
+        self.gates = Gates(self)
+        self.clients: dict[int, Client] = {}
+        self.operations: dict[int, Operation] = {}  # those under way
+        self.most_clients = min(settings.maxConns, int(machine.open_files() * _FILES_FOR_CLIENTS))
+        self.clients_seen = 0
+        self.clients_rejected = 0
+        self.operations_seen = 0
+        self.yields = 0  # how often an operation has let others run
+        self.command_counts: Counter[str] = Counter()
+        self.activity = Activity(self.catalog)
+        self.default_concerns: Document = {}
+        self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
+        self.shutdown = trio.Event()
+        self.interceptors: list[Interceptor] = []  # the first is the outermost
+
+    @cached_property
+    def feed(self) -> Feed:
+        from mongoemu.changes.feed import Feed
+
+        return Feed(self.catalog)
+
+    @cached_property
+    def fail_points(self) -> FailPoints:
+        from mongoemu.commands.controls.fail_points import FailPoints
+
+        return FailPoints(self)
+
+    @cached_property
+    def profiler(self) -> Profiler:
+        from mongoemu.commands.controls.profiler import Profiler
+
+        return Profiler(self)
+
+    @cached_property
+    def rewinder(self) -> Rewinder:
+        from mongoemu.commands.controls.rewinding import Rewinder
+
+        return Rewinder(self)
+
+    @cached_property
+    def directory(self) -> Directory:
+        from mongoemu.node.users.directory import Directory
+
+        return Directory(self.catalog)
+
+    def connect(self, address: str, has_left: Callable[[], bool] = lambda: False) -> Client:
+        self.clients_seen += 1
+        client = self.clients[self.clients_seen] = Client(self.clients_seen, address, has_left)
+        return client
+
+    def disconnect(self, client: Client) -> None:
+        del self.clients[client.id]
+
+    def end_abandoned_reads(self) -> None:
+        for operation in self.operations.values():
+            if _only_reads(operation) and operation.client.has_left():
+                operation.kill(codes.ClientDisconnect)
+
+    def expire(self) -> None:
+        """End the cursors, transactions and sessions whose time is up by the wall clock."""
+        now = self.clock.seconds()
+        self.cursors.expire(now - self.parameters["cursorTimeoutMillis"] / 1000)
+        self.sessions.expire(now)
+        if now >= self.topology.frozen_until:
+            self.topology.elect()
+
+
+def _only_reads(operation: Operation) -> bool:
+    stages = operation.body.get("pipeline")
+    last = stages[-1] if type(stages) is list and stages and type(stages[-1]) is dict else {}
+    return operation.command.name in _ENDED_WITH_CLIENT and not last.keys() & {"$out", "$merge"}

@@ -1,0 +1,1 @@
+"""Users, roles, their privileges and their credentials."""

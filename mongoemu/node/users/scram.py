@@ -1,0 +1,82 @@
+"""SCRAM as MongoDB uses it: the credentials that it stores, and one client's exchange."""
+
+from base64 import b64decode, b64encode
+from hashlib import md5
+from os import urandom
+from typing import Any, NamedTuple
+
+from scramp import ScramException, ScramMechanism
+
+from mongoemu.node.users.directory import Directory, Name
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+
+class _Strength(NamedTuple):
+    iterations: int
+    salt_bytes: int
+
+
+_STRENGTHS = {"SCRAM-SHA-1": _Strength(10_000, 16), "SCRAM-SHA-256": _Strength(15_000, 28)}
+_KEYS = ("salt", "storedKey", "serverKey")
+
+
+def make_credential(mechanism: str, user: str, password: str, digest: bool) -> Document:
+    if mechanism == "SCRAM-SHA-1":
+        if digest:
+            text = f"{user}:mongo:{password}".encode(errors="surrogateescape")
+            password = md5(text, usedforsecurity=False).hexdigest()
+    elif not digest:
+        raise MongoError(codes.BadValue, "Use of SCRAM-SHA-256 requires undigested passwords")
+    elif not password:
+        message = "Error preflighting UTF-8 conversion: U_STRING_NOT_TERMINATED_WARNING"
+        raise MongoError(50687, message)
+    iterations, salt_bytes = _STRENGTHS[mechanism]
+    try:
+        *keys, _ = ScramMechanism(mechanism).make_auth_info(
+            password, iterations, urandom(salt_bytes)
+        )
+    except ScramException:
+        message = "Error preflighting normalization: U_STRINGPREP_PROHIBITED_ERROR"
+        raise MongoError(50692, message) from None
+    encoded = {name: b64encode(key).decode() for name, key in zip(_KEYS, keys)}
+    return {"iterationCount": iterations, **encoded}
+
+
+class Exchange:
+    """The server's side. The client proves that it knows the password, so nothing here is slow."""
+
+    user: Name
+
+    def __init__(self, directory: Directory, db: str, mechanism: str) -> None:
+        self._directory = directory
+        self._db = db
+        self._mechanism = mechanism
+        self._server = ScramMechanism(mechanism).make_server(self._look_up)
+        self._document: Any = None
+
+    def challenge(self, payload: bytes) -> bytes | None:
+        """The answer to the client's first message. None is a failure."""
+        try:
+            self._server.set_client_first(payload.decode())
+            return str(self._server.get_server_first()).encode()
+        except (ScramException, UnicodeError):
+            return None
+
+    def verify(self, payload: bytes) -> bytes | None:
+        """The answer to the client's proof. It fails if the user has changed meanwhile."""
+        if self._directory.document("user", self.user) is not self._document:
+            return None
+        try:
+            self._server.set_client_final(payload.decode())
+            return str(self._server.get_server_final()).encode()
+        except (ScramException, ValueError):
+            return None
+
+    def _look_up(self, name: str) -> tuple[Any, ...]:
+        """scramp turns whatever this raises into a failure."""
+        self.user = Name(name, self._db)
+        self._document = self._directory.document("user", self.user)
+        credential = self._document["credentials"][self._mechanism]
+        return *(b64decode(credential[key]) for key in _KEYS), int(credential["iterationCount"])

@@ -1,0 +1,1 @@
+"""The change log, and the clocks that date its entries."""

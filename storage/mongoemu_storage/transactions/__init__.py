@@ -1,0 +1,1 @@
+"""Views of the data at another time: snapshots, transactions and saved states."""

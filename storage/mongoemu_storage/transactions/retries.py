@@ -1,0 +1,30 @@
+"""What a session's latest retryable write or transaction did, so that a retry repeats nothing."""
+
+from mongoemu_storage.values.types import Document
+
+
+class RetryRecord:
+    __slots__ = ("committed", "number", "results", "saved")
+
+    def __init__(self, number: int) -> None:
+        self.number = number  # txnNumber
+        self.committed = False  # it was a transaction, and it committed
+        self.results: dict[int, Document] = {}  # by statement id
+        self.saved = 0  # how many of them a disk has
+
+
+class RetryRecords:
+    """A record changes in the same step as its write, so a disk stores the two together."""
+
+    def __init__(self) -> None:
+        self.by_session: dict[bytes, RetryRecord] = {}
+        self.unsaved: set[bytes] | None = None  # a disk puts a set here
+
+    def save(self, session: bytes, record: RetryRecord) -> None:
+        self.by_session[session] = record
+        if self.unsaved is not None:
+            self.unsaved.add(session)
+
+    def discard(self, session: bytes) -> None:
+        if self.by_session.pop(session, None) is not None and self.unsaved is not None:
+            self.unsaved.add(session)

@@ -1,0 +1,138 @@
+"""A transaction: a snapshot with private writes, and claims on what they touch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from mongoemu_storage.catalog import Catalog, creation_changes
+from mongoemu_storage.collection import Collection, change_of, claims_of
+from mongoemu_storage.indexed import KeyChange
+from mongoemu_storage.log.changelog import Origin
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import DuplicateKey
+from mongoemu_storage.transactions.snapshots import Snapshot, SnapshotTable
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+_Write = tuple[Collection, Record | None, Record | None, Document | None]
+
+
+def _conflict(
+    cause: str = "Write conflict during plan execution and yielding is disabled.",
+) -> MongoError:
+    return MongoError(
+        codes.WriteConflict,
+        f"Caused by :: {cause} :: Please retry your operation or multi-document transaction.",
+    )
+
+
+class Transaction(Snapshot):
+    """The first writer of a record or unique key wins; a second gets `WriteConflict` at once."""
+
+    def __init__(self, catalog: Catalog, origin: Origin, time: int | None = None) -> None:
+        super().__init__(catalog, time)
+        self.origin = origin
+        self.open = True
+        self.created: list[Collection] = []
+        self.writes: list[_Write] = []
+        self.claimed: list[tuple[Collection, Hashable]] = []
+        self.on_end: list[Callable[[], object]] = []
+
+    def create(self, collection: Collection) -> None:
+        """Add a collection that nobody else sees before the commit."""
+        self._require_unused(collection.namespace)
+        self._names[collection.namespace] = collection
+        self.created.append(collection)
+
+    def adopt(self, namespace: Namespace) -> None:
+        """Write to a collection that was made after the snapshot, rather than make it again."""
+        if self.collection(namespace) is None:
+            self._names.pop(namespace, None)
+
+    def commit(self) -> None:
+        try:
+            for collection in self.created:
+                self._require_unused(collection.namespace)
+            changes = []
+            for collection in self.created:
+                self.catalog.bind(collection.namespace, collection)
+                changes += creation_changes(collection)
+            for collection, old, new, diff in self.writes:
+                change = change_of(collection.source, old, new, diff)
+                collection.put(change.record_id, new)
+                changes.append(change)
+            if changes:
+                self.log.append(changes, self.origin)
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        """End the transaction; what is not committed is gone."""
+        super().close()
+        self.open = False
+        for collection, claim in self.claimed:
+            del collection.claims[claim]
+        waiting, self.on_end = self.on_end, []
+        self.claimed.clear()
+        self.writes.clear()
+        for wake in waiting:
+            wake()
+
+    def claim(self, collection: Collection, claim: Hashable) -> None:
+        holder = collection.claims.get(claim)
+        if holder is None:
+            collection.claims[claim] = self
+            self.claimed.append((collection, claim))
+        elif holder is not self:
+            raise _conflict() if type(claim) is int else _conflict("")
+
+    def _open(self, namespace: Namespace, collection: Collection) -> SnapshotTable:
+        return _TransactionTable(self, namespace, collection)
+
+    def _require_unused(self, namespace: Namespace) -> None:
+        if self.catalog.get(namespace) is not None:
+            raise _conflict(f"Collection namespace '{namespace}' is already in use.")
+
+
+class _TransactionTable(SnapshotTable):
+    """A failed write may leave claims and part of a batch behind, as it ends the transaction."""
+
+    snapshot: Transaction
+
+    def __init__(self, transaction: Transaction, name: Namespace, base: Collection) -> None:
+        super().__init__(transaction, base)
+        self.name = name  # the collection's, at the time of the snapshot
+
+    def _write(self, old: Record | None, new: Record | None, diff: Document | None) -> None:
+        transaction = self.snapshot
+        if not transaction.open:
+            raise MongoError(codes.NoSuchTransaction, "Transaction has been aborted.")
+        self.catch_up()
+        record = old or new
+        assert record is not None
+        if self.base.gone or self.base.namespace != self.name:
+            raise _conflict(
+                f"Unable to write to collection '{self.name}' due to catalog changes; "
+                "please retry the operation"
+            )
+        if record.id in self.changed:
+            raise _conflict()
+        changes = self.base.records.key_changes(old, new)
+        if new is not None:
+            self._check_unique(new, changes)
+        for claim in claims_of(record.id, changes):
+            transaction.claim(self.base, claim)
+        self.shadow.put(record.id, new)
+        self.hidden.add(record.id)
+        self._version += 1
+        transaction.writes.append((self.base, old, new, diff))
+
+    def _check_unique(self, new: Record, changes: list[KeyChange]) -> None:
+        for index, _, added in changes:
+            for key in added if index.unique else ():
+                if self.lookup(index, key):
+                    raise DuplicateKey(index, key, new.document)
+                if not self.changed.isdisjoint(index.holders(key)):
+                    raise _conflict()

@@ -1,0 +1,1 @@
+"""BSON values: their types, encoding, order and text, and MongoDB's errors."""

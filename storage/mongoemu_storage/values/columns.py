@@ -1,0 +1,114 @@
+"""The values of one field across a batch of documents.
+
+Documents lie all over memory, so reaching a field in each costs far more than testing it. A
+`Column` keeps the columns that lie within it, and so a page's fields are reached only once.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from itertools import accumulate
+from operator import countOf, itemgetter
+from typing import Any, TypeVar, cast
+
+from bson import Decimal128
+
+from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.types import MISSING
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_MOST_KEPT = 32
+_SAMPLE, _MOST_DISTINCT = 48, 43
+
+
+class Column(list[Any]):
+    """Stored values. Never change one, nor let it become a value: it is not exactly a `list`."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        super().__init__(values)
+        self.parts: dict[tuple[Any, ...], Any] = {}
+
+
+def _compact(values: list[Any]) -> Iterable[Any]:
+    """Strings that repeat become one object, so that far fewer have to be fetched from memory."""
+    sample = values[:_SAMPLE]
+    repeats = set(map(type, sample)) == {str} and len(set(sample)) <= _MOST_DISTINCT
+    if not repeats or kinds_of(values) != {str}:
+        return values
+    known: dict[str, str] = {}
+    return map(known.setdefault, values, values)
+
+
+def kept_by_columns(take_part: _Function) -> _Function:
+    @wraps(take_part)
+    def take(values: list[Any], *name: str) -> Any:
+        if type(values) is not Column:
+            return take_part(values, *name)
+        part = values.parts.get(key := (take_part, name))
+        if part is None:
+            if len(values.parts) == _MOST_KEPT:
+                values.parts.clear()
+            part = take_part(values, *name)
+            part = values.parts[key] = Column(_compact(part)) if type(part) is list else part
+        return part
+
+    return cast(_Function, take)
+
+
+@kept_by_columns
+def shapes_of(documents: list[Any]) -> set[tuple[str, ...]]:
+    """Each sequence of field names that occurs."""
+    if documents and countOf(map(tuple, documents), first := tuple(documents[0])) == len(documents):
+        return {first}
+    return set(map(tuple, documents))
+
+
+@kept_by_columns
+def kinds_of(values: list[Any]) -> set[type]:
+    """The exact types among the values."""
+    if values and countOf(map(type, values), first := type(values[0])) == len(values):
+        return {first}
+    return set(map(type, values))
+
+
+@kept_by_columns
+def field_of(values: list[Any], name: str) -> list[Any]:
+    """`MISSING` for each value that is not an object with the field."""
+    try:
+        return list(map(itemgetter(name), values))
+    except (KeyError, TypeError):
+        return [value.get(name, MISSING) if type(value) is dict else MISSING for value in values]
+
+
+@kept_by_columns
+def with_native_decimals(values: list[Any]) -> list[Any]:
+    """A `Decimal` for each decimal128 but NaN, which Python cannot order."""
+    return [
+        number if type(v) is Decimal128 and not (number := from_decimal128(v)).is_nan() else v
+        for v in values
+    ]
+
+
+@kept_by_columns
+def as_arrays(values: list[Any]) -> list[Any]:
+    """Each value that is not an array stands for an array of itself."""
+    return [value if type(value) is list else (value,) for value in values]
+
+
+@kept_by_columns
+def elements_of(arrays: list[Any]) -> list[Any]:
+    elements: list[Any] = []
+    for array in arrays:
+        elements += array
+    return elements
+
+
+@kept_by_columns
+def ends_of(arrays: list[Any]) -> list[int]:
+    """Where each array ends among `elements_of` them."""
+    return list(accumulate(map(len, arrays)))
+
+
+def missing_as_null(values: list[Any]) -> list[Any]:
+    return [None if value is MISSING else value for value in values]
