@@ -73,10 +73,10 @@ async def execute(operation: Operation) -> Pieces:
         del node.operations[operation.id]
         if not operation.has_cursor:
             operation.plan = None
-        if operation.entered:
+        if operation.locked:
             node.activity.record(operation, node.clock.monotonic() - operation.started)
-        if node.gates.closed:
-            node.gates.leave(operation)
+        if node.locks.requested:
+            node.locks.release(operation)
 
 
 def error_reply(operation: Operation, error: MongoError) -> Pieces:
@@ -168,10 +168,10 @@ def _run(operation: Operation) -> Awaitable[Reply]:
     if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
         operation.limit_time(arguments["maxTimeMS"])
     if numbered:
-        return transactions.run_in_session(operation, _enter_and_handle)
+        return transactions.run_in_session(operation, _lock_and_handle)
     if read_concern and read_concern.get("level") == "snapshot":
         return _run_at_snapshot(operation, read_concern)
-    return _enter_and_handle(operation)
+    return _lock_and_handle(operation)
 
 
 async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
@@ -179,28 +179,28 @@ async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Repl
     catalog = operation.node.catalog
     snapshot = operation.snapshot = Snapshot(catalog, None if time is None else cluster_time(time))
     try:
-        return await _enter_and_handle(operation)
+        return await _lock_and_handle(operation)
     finally:
         if not operation.node.cursors.any_reads(snapshot):
             snapshot.close()
 
 
-def _enter_and_handle(operation: Operation) -> Awaitable[Reply]:
+def _lock_and_handle(operation: Operation) -> Awaitable[Reply]:
     command = operation.command
     if (lock := operation.node.write_lock) is not None and lock.stops(operation):
         return _wait_for_unlock_and_handle(operation, lock)
     if command.on_collection:
-        if operation.node.gates.closed:
-            return _pass_gate_and_handle(operation)
-        operation.entered = (operation.namespace,)
+        if operation.node.locks.requested:
+            return _wait_for_lock_and_handle(operation)
+        operation.locked = (operation.namespace,)
     return command.handler(operation)
 
 
 async def _wait_for_unlock_and_handle(operation: Operation, lock: "WriteLock") -> Reply:
     await lock.wait(operation)
-    return await _enter_and_handle(operation)
+    return await _lock_and_handle(operation)
 
 
-async def _pass_gate_and_handle(operation: Operation) -> Reply:
-    await operation.node.gates.enter(operation, operation.namespace)
+async def _wait_for_lock_and_handle(operation: Operation) -> Reply:
+    await operation.node.locks.acquire(operation, operation.namespace)
     return await operation.command.handler(operation)

@@ -56,7 +56,7 @@ class Cursor(ABC):
         self.identity = operation.client.identity
         self.session = operation.session
         self.snapshot = operation.snapshot
-        self.entered = operation.entered
+        self.locked = operation.locked
         self.seconds_left = math.inf  # of the first command's maxTimeMS
 
     @abstractmethod

@@ -1,9 +1,9 @@
 """Exclusive use of collections, for `$isolated` and for changes to the catalog.
 
-An operation enters all the collections that it will use at once, so it never waits at one gate
-while somebody waits for it at another. Whoever wants a gate first closes it to newcomers, then
-waits for those inside. A transaction that is under way passes a gate until it is actually held,
-because the gate may be waiting for that very transaction.
+An operation enters all the collections that it will use at once, so it never waits at one lock
+while somebody waits for it at another. Whoever wants a lock first closes it to newcomers, then
+waits for those inside. A transaction that is under way passes a lock until it is actually held,
+because the lock may be waiting for that very transaction.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.transaction import Transaction
 
 
-class _Gate:
+class _Lock:
     def __init__(self, owner: Operation) -> None:
         self.owner = owner
         self.held = False
@@ -33,24 +33,24 @@ class _Gate:
         return operation is not self.owner and (self.held or not under_way)
 
 
-class Gates:
+class Locks:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self.closed: dict[Namespace, _Gate] = {}  # nearly always empty
+        self.requested: dict[Namespace, _Lock] = {}  # nearly always empty
         self.isolated_writes = 0
 
-    async def enter(self, operation: Operation, *namespaces: Namespace) -> None:
-        """Use these collections from now on, and no longer those entered before."""
-        if self.closed:
-            self.leave(operation)
-            while gate := self._stopping(operation, namespaces):
-                await operation.wait(gate.opened)
-        operation.entered = namespaces
+    async def acquire(self, operation: Operation, *namespaces: Namespace) -> None:
+        """Use these collections from now on, and no longer those acquired before."""
+        if self.requested:
+            self.release(operation)
+            while lock := self._stopping(operation, namespaces):
+                await operation.wait(lock.opened)
+        operation.locked = namespaces
 
-    def leave(self, operation: Operation) -> None:
-        operation.entered = ()
-        for gate in self.closed.values():
-            gate.somebody_left.set()
+    def release(self, operation: Operation) -> None:
+        operation.locked = ()
+        for lock in self.requested.values():
+            lock.somebody_left.set()
 
     @asynccontextmanager
     async def exclusive(
@@ -60,24 +60,24 @@ class Gates:
         if operation.transaction is not None:  # its writes are private anyway
             yield
             return
-        await self.enter(operation, *namespaces)
-        gate = _Gate(operation)
-        mine = [name for name in dict.fromkeys(namespaces) if name not in self.closed]
-        self.closed.update(dict.fromkeys(mine, gate))
+        await self.acquire(operation, *namespaces)
+        lock = _Lock(operation)
+        mine = [name for name in dict.fromkeys(namespaces) if name not in self.requested]
+        self.requested.update(dict.fromkeys(mine, lock))
         try:
-            await self._drain(gate, set(namespaces), writers_only)
-            gate.held = True
+            await self._drain(lock, set(namespaces), writers_only)
+            lock.held = True
             yield
         finally:
             for namespace in mine:
-                del self.closed[namespace]
-            gate.opened.set()
+                del self.requested[namespace]
+            lock.opened.set()
 
     @asynccontextmanager
     async def isolated(self, operation: Operation, namespace: Namespace) -> AsyncIterator[None]:
         """What `$isolated` asks for. Within such a block, or a transaction, it adds nothing."""
-        gate = self.closed.get(namespace)
-        if operation.transaction is not None or (gate is not None and gate.owner is operation):
+        lock = self.requested.get(namespace)
+        if operation.transaction is not None or (lock is not None and lock.owner is operation):
             yield
             return
         async with self.exclusive(operation, namespace, writers_only=True):
@@ -85,18 +85,18 @@ class Gates:
             with self._node.catalog.isolations.of(namespace):
                 yield
 
-    def _stopping(self, operation: Operation, namespaces: Iterable[Namespace]) -> _Gate | None:
-        gates = filter(None, map(self.closed.get, namespaces))
-        return next((gate for gate in gates if gate.stops(operation)), None)
+    def _stopping(self, operation: Operation, namespaces: Iterable[Namespace]) -> _Lock | None:
+        locks = filter(None, map(self.requested.get, namespaces))
+        return next((lock for lock in locks if lock.stops(operation)), None)
 
-    async def _drain(self, gate: _Gate, namespaces: set[Namespace], writers_only: bool) -> None:
+    async def _drain(self, lock: _Lock, namespaces: set[Namespace], writers_only: bool) -> None:
         while True:
-            others = (other for other in self._node.operations.values() if other is not gate.owner)
-            if any(not namespaces.isdisjoint(other.entered) for other in others):
-                gate.somebody_left = trio.Event()
-                await gate.owner.wait(gate.somebody_left)
+            others = (other for other in self._node.operations.values() if other is not lock.owner)
+            if any(not namespaces.isdisjoint(other.locked) for other in others):
+                lock.somebody_left = trio.Event()
+                await lock.owner.wait(lock.somebody_left)
             elif transaction := self._transaction_in(namespaces, writers_only):
-                await gate.owner.wait_for_end(transaction)
+                await lock.owner.wait_for_end(transaction)
             else:
                 return
 

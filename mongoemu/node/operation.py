@@ -64,7 +64,7 @@ class Operation:
     transaction: Transaction | None = None
     snapshot: Snapshot | None = None  # the transaction, or that of read concern `snapshot`
     retry: RetryRecord | None = None  # set in a retryable write
-    entered: tuple[Namespace, ...] = ()  # the collections that it is using; see `gates`
+    locked: tuple[Namespace, ...] = ()  # the collections that it is using; see `locks`
     plan: Plan | None = None  # its latest; it refers back to here, so it is unset in the end
     has_cursor = False  # which outlives the command, and keeps the plan
     trace: Trace | None = None  # only while somebody is watching

@@ -12,7 +12,7 @@ import trio
 from mongoemu.node.cursors import Cursors
 from mongoemu.node.limits import machine
 from mongoemu.node.limits.memory import Memory, log_bytes
-from mongoemu.node.locks import Gates
+from mongoemu.node.locks import Locks
 from mongoemu.node.monitoring.activity import Activity
 from mongoemu.node.parameters import initial_parameters
 from mongoemu.node.sessions import Sessions
@@ -88,7 +88,7 @@ class Node:
         self.memory = Memory(self)
         self.cursors = Cursors()
         self.sessions = Sessions(self)
-        self.gates = Gates(self)
+        self.locks = Locks(self)
         self.clients: dict[int, Client] = {}
         self.operations: dict[int, Operation] = {}  # those under way
         self.most_clients = min(settings.maxConns, int(machine.open_files() * _FILES_FOR_CLIENTS))

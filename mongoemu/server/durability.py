@@ -64,7 +64,7 @@ class Durability:
         if operation.is_change_stream and not operation.has_looked_up:
             return  # it has read only what is durable
         if operation.transaction is None or operation.command.name == _ENDS_TRANSACTION:
-            self._node.gates.leave(operation)
+            self._node.locks.release(operation)
             await self.wait_for_sync(operation)
         if self._failure is not None and self._failure is not earlier_failure:
             raise MongoError(self._failure.code, self._failure.message)
@@ -149,7 +149,7 @@ class Durability:
             session.abort()
         node.cursors.kill_where(lambda cursor: not cursor.operation.is_change_stream)
         for operation in node.operations.values():
-            if operation.entered:
+            if operation.locked:
                 operation.kill(failure.code, failure.message)
         for key in self.disk.undo():
             if key in node.sessions.by_key:

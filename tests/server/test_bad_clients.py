@@ -39,7 +39,7 @@ def leave_during(server, command, flags=0):
 
 
 def only_one_idle_client(node):
-    return len(node.clients) == 1 and not node.operations and not node.gates.closed
+    return len(node.clients) == 1 and not node.operations and not node.locks.requested
 
 
 @pytest.fixture
@@ -107,7 +107,7 @@ def test_behind_a_transaction_a_departed_clients_write_goes_on_and_its_read_ends
     bare.run(increment({"_id": 0}, **TRANSACTION, startTransaction=True))
     leave_during(server, increment({"_id": 0}))
     leave_during(server, increment({"$isolated": 1}))
-    leave_during(server, {"find": "c"})  # it waits at the gate
+    leave_during(server, {"find": "c"})  # it waits for the lock
     eventually(server, lambda node: len(node.operations) == 2)
     bare.run({"commitTransaction": 1, **TRANSACTION}, "admin")
     eventually(server, only_one_idle_client)

@@ -97,7 +97,7 @@ def _of_operation(operation: Operation, truncated: bool) -> Document:
         "secs_running": Int64(seconds),
         "microsecs_running": Int64(seconds * 1e6),
         "op": _KINDS.get(operation.command.name, "command"),
-        "ns": str(operation.entered[0] if operation.entered else named),
+        "ns": str(operation.locked[0] if operation.locked else named),
         "redacted": False,
         "command": _shown_command(operation, truncated),
     }
@@ -107,8 +107,8 @@ def _of_operation(operation: Operation, truncated: bool) -> Document:
         if cursor.user is operation:
             row["cursor"] = _of_cursor(cursor, truncated)
     held_back = node.write_lock is not None and operation in node.write_lock.waiting
-    at_gate = named in node.gates.closed and not operation.entered
-    return {**row, "waitingForLock": held_back or at_gate}
+    queued = named in node.locks.requested and not operation.locked
+    return {**row, "waitingForLock": held_back or queued}
 
 
 def _of_transaction(node: Node, session: Session) -> Document:

@@ -48,7 +48,7 @@ class _Secondary(Instrument):
 def step_down(node: Node, seconds: float) -> None:
     """Interrupt writes and transactions, and stand for election again after `seconds`."""
     for operation in node.operations.values():
-        if operation.entered and operation.command.writes:
+        if operation.locked and operation.command.writes:
             operation.kill(codes.InterruptedDueToReplStateChange)
     for session in list(node.sessions.transactions.values()):
         session.interrupt(codes.InterruptedDueToReplStateChange)

@@ -60,7 +60,7 @@ async def validate(operation: Operation) -> Document:
     """Builds each index afresh from the records, and compares."""
     _check_validate_options(operation)
     namespace = operation.namespace
-    async with operation.node.gates.exclusive(operation, namespace, writers_only=True):
+    async with operation.node.locks.exclusive(operation, namespace, writers_only=True):
         if operation.view(namespace) is not None:
             raise MongoError(codes.CommandNotSupportedOnView, "Cannot validate a view")
         if (table := operation.table(namespace)) is None:
@@ -129,7 +129,7 @@ async def database_hash(operation: Operation) -> Document:
     }
     collections.pop("system.profile", None)  # only what is replicated counts
     namespaces = [each.namespace for each in collections.values()]
-    async with node.gates.exclusive(operation, *namespaces, writers_only=True):
+    async with node.locks.exclusive(operation, *namespaces, writers_only=True):
         hashes = {name: await _hash(operation, each) for name, each in collections.items()}
     return {
         "host": node.topology.host,
@@ -156,7 +156,7 @@ async def _hash(operation: Operation, collection: Collection) -> str:
 @command("filemd5", {"root": STRING, "partialOk": flag}, read_concerns=LOCAL)
 async def file_md5(operation: Operation) -> Document:
     namespace = Namespace(operation.db, f"{operation.arguments.get('root') or 'fs'}.chunks")
-    await operation.node.gates.enter(operation, namespace)
+    await operation.node.locks.acquire(operation, namespace)
     digest, count = md5(usedforsecurity=False), 0
     for chunk in await _chunks(operation, namespace):
         if chunk.get("n") != count:

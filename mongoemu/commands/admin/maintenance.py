@@ -51,7 +51,7 @@ class WriteLock:
     async def drain(self, operation: Operation) -> None:
         node = operation.node
         while not self.released.is_set() and (
-            any(other.entered and _writes(other) for other in node.operations.values())
+            any(other.locked and _writes(other) for other in node.operations.values())
             or any(map(_has_written, node.sessions.transactions))
         ):
             await operation.wait(self.released, _DRAIN_INTERVAL_SECONDS)

@@ -43,7 +43,7 @@ def _connections(node: Node) -> Document:
 
 
 def _global_lock(node: Node) -> Document:
-    busy = [operation for operation in node.operations.values() if operation.entered]
+    busy = [operation for operation in node.operations.values() if operation.locked]
     writers = sum(operation.command.writes for operation in busy)
     queued = 0 if node.write_lock is None else len(node.write_lock.waiting)
     return {

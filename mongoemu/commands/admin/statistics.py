@@ -232,7 +232,7 @@ async def data_size(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
     if bool(options.get("min")) != bool(options.get("max")):
         raise MongoError(codes.BadValue, "Only one of min or max specified")
-    await operation.node.gates.enter(operation, namespace)
+    await operation.node.locks.acquire(operation, namespace)
     if (entry := operation.collection(namespace)) is not None:
         require_collection(entry)
     table = operation.table(namespace)

@@ -99,7 +99,7 @@ async def _apply(operation: Operation, given: Document) -> None:
         return
     collection = _by_uuid(operation, entry.get("ui")) or operation.collection(namespace)
     if collection is not None:
-        await operation.node.gates.enter(operation, collection.namespace)
+        await operation.node.locks.acquire(operation, collection.namespace)
         await _apply_write(Writer(operation, collection.namespace), entry)
     elif entry["op"] != "d":
         raise MongoError(
@@ -192,7 +192,7 @@ async def _make_way(operation: Operation, namespace: Namespace, uuid: Any) -> bo
     """Before a `create`: move another collection off the name. True if the UUID has it now."""
     catalog, wanted = operation.node.catalog, _by_uuid(operation, uuid)
     others = [] if wanted is None else [wanted.namespace]
-    async with operation.node.gates.exclusive(operation, namespace, *others):
+    async with operation.node.locks.exclusive(operation, namespace, *others):
         occupant, wanted = catalog.get(namespace), _by_uuid(operation, uuid)
         if occupant is not wanted:
             if occupant is not None and not occupant.is_view:

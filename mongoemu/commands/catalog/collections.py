@@ -108,7 +108,7 @@ async def drop(operation: Operation) -> Document:
         raise MongoError(5255000, "can't drop live oplog while replicating")
     if (series := catalog.get(series_of(namespace))) and "timeseries" in series.options:
         namespace = series.namespace
-    async with operation.node.gates.exclusive(operation, namespace):
+    async with operation.node.locks.exclusive(operation, namespace):
         check_uuid(operation)
         collection = catalog.get(namespace)
         if collection is None:
@@ -147,7 +147,7 @@ async def drop_database(operation: Operation) -> Document:
         raise MongoError(5255100, "Have to pass 1 as 'drop' parameter")
     names: set[Namespace] = set()
     while True:
-        async with node.gates.exclusive(operation, *names):
+        async with node.locks.exclusive(operation, *names):
             present = {collection.namespace for collection in node.catalog.collections_of(db)}
             if present <= names:
                 node.catalog.drop_database(db)

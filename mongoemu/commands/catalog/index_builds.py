@@ -220,7 +220,7 @@ async def _add_if_empty(operation: Operation, collection: Collection, indexes: l
     if collection.count:
         return False
     node, before = operation.node, collection.indexes
-    async with node.gates.exclusive(operation, operation.namespace):
+    async with node.locks.exclusive(operation, operation.namespace):
         same = node.catalog.get(operation.namespace) is collection and collection.indexes == before
         if same and not collection.count:
             _add(operation, collection, indexes)
@@ -246,7 +246,7 @@ async def _build(
                     raise _failed(collection, error) from None
                 await operation.checkpoint()
             count, last = count + len(records), records[-1] if records else last
-        async with node.gates.exclusive(operation, operation.namespace):
+        async with node.locks.exclusive(operation, operation.namespace):
             if node.catalog.get(operation.namespace) is not collection:
                 message = collection.gone or "collection renamed"
                 raise _failed(collection, MongoError(codes.IndexBuildAborted, message))

@@ -86,7 +86,7 @@ async def modify(operation: Operation) -> Document:
         )
     if given.get("dryRun"):
         _check_dry_run(change)
-    async with node.gates.exclusive(operation, operation.namespace):
+    async with node.locks.exclusive(operation, operation.namespace):
         check_uuid(operation)
         collection = node.catalog.get(operation.namespace)
         if collection is None:

@@ -92,7 +92,7 @@ async def rename(operation: Operation) -> Document:
     if expects_uuid and source.db != target.db:
         message = "Cannot provide an expected collection UUID when renaming across databases"
         raise invalid_options(message)
-    async with node.gates.exclusive(operation, source, target):
+    async with node.locks.exclusive(operation, source, target):
         collection = _renamed_collection(operation, source, target)
         check_database_case(operation, target.db)
         if source.db == target.db:
@@ -150,7 +150,7 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
     catalog, size = operation.node.catalog, operation.arguments.get("size")
     if type(size) not in NUMBER_TYPES or clamped_long(size) <= 0:
         raise invalid_options("Capped collection size must be greater than zero")
-    async with operation.node.gates.exclusive(operation, source, target):
+    async with operation.node.locks.exclusive(operation, source, target):
         collection = catalog.get(source)
         if not catalog.is_open(source.db):
             raise MongoError(codes.NamespaceNotFound, f"database {source.db} not found")

@@ -82,7 +82,7 @@ async def _become(operation: Operation, body: Document) -> str:
         raise MongoError(codes.InvalidNamespace, f"{message}{body['$db']}")
     if inner.on_collection:
         operation.namespace = names.collection_namespace(operation.db, body[name], inner.name)
-        await operation.node.gates.enter(operation, operation.namespace)
+        await operation.node.locks.acquire(operation, operation.namespace)
     operation.arguments = operation.arguments | inner.fields(body, inner.path)
     del operation.arguments["explain"]
     return inner.name

@@ -90,7 +90,7 @@ async def get_more(operation: Operation) -> Reply:
     operation.deadline = min(operation.deadline, operation.started + cursor.seconds_left)
     wait = options.get("maxTimeMS", _DEFAULT_WAIT_MILLIS) / 1000
     try:
-        await node.gates.enter(operation, *cursor.entered)
+        await node.locks.acquire(operation, *cursor.locked)
         cursor.resume()
         batch = await cursor.next_batch(operation, options.get("batchSize") or math.inf, wait)
     except BaseException:

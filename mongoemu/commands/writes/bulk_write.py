@@ -105,7 +105,7 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
 async def bulk_write(operation: Operation) -> Pieces:
     bulk = _BulkWrite(operation)
     await bulk.run()
-    operation.node.gates.leave(operation)
+    operation.node.locks.release(operation)
     return await _reply(operation, bulk.ops, bulk.batch)
 
 
@@ -145,8 +145,8 @@ class _BulkWrite:
 
     async def _enter(self, target: int) -> Writer:
         operation, writer = self.operation, self.writers[target]
-        if operation.entered != (writer.namespace,):
-            await operation.node.gates.enter(operation, writer.namespace)
+        if operation.locked != (writer.namespace,):
+            await operation.node.locks.acquire(operation, writer.namespace)
         check_uuid(operation, writer.namespace, operation.arguments["nsInfo"][target])
         return writer
 

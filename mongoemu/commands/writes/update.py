@@ -65,7 +65,7 @@ async def run_statement(writer: Writer, entry: Document) -> Document:
     statement = compile_statement(writer, entry)
     try:
         if is_isolated(operation, entry["q"]):
-            async with operation.node.gates.isolated(operation, writer.namespace):
+            async with operation.node.locks.isolated(operation, writer.namespace):
                 await statement.run()
         else:
             await statement.run()
@@ -90,7 +90,7 @@ async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
     if len(entries) == 1:
         await batch.run(0, statement)
     elif all(is_isolated(operation, entry["q"]) for entry in entries):
-        async with operation.node.gates.isolated(operation, writer.namespace):
+        async with operation.node.locks.isolated(operation, writer.namespace):
             await batch.run_all(statement)
     else:
         await batch.run_all(statement)

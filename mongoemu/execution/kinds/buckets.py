@@ -112,7 +112,7 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
 async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
     operation = batch.operation
     writer = Writer(operation, series_of(operation.namespace))
-    await operation.node.gates.enter(operation, writer.namespace)
+    await operation.node.locks.acquire(operation, writer.namespace)
 
     async def statement(index: int) -> Document:
         collection = operation.collection(writer.namespace)

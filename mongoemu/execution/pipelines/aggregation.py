@@ -75,7 +75,7 @@ class Aggregation:
         """Enter all its collections, and plan the query. None if there is nothing to read."""
         operation, pipeline = self.operation, self.pipeline
         reads = pipeline.reads and underlying(operation, pipeline.reads)
-        await operation.node.gates.enter(
+        await operation.node.locks.acquire(
             operation, self.context.namespace, *reads, *pipeline.writes
         )
         table = None if pipeline.has_source else operation.table(self.context.namespace)

@@ -67,7 +67,7 @@ class _StreamCursor(Cursor):
 
     def __init__(self, operation: Operation, namespace: Namespace, stream: ChangeStream) -> None:
         super().__init__(operation, namespace)
-        self.entered = ()  # it reads the log, and holds up no change to the collection
+        self.locked = ()  # it reads the log, and holds up no change to the collection
         self.stream = stream
 
     async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:

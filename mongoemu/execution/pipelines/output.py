@@ -95,7 +95,7 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
             for part in _modest_parts(batch):
                 writer.insert(part)
             await operation.checkpoint()
-        async with operation.node.gates.exclusive(operation, target):
+        async with operation.node.locks.exclusive(operation, target):
             temporary.require_present()
             if not codec.identical(_shape(operation, target), shape):
                 message = (

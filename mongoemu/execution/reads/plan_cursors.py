@@ -113,7 +113,7 @@ class PipelineInput:
     """
 
     def __init__(self, operation: Operation, plan: Plan) -> None:
-        self._gates = operation.node.gates
+        self._locks = operation.node.locks
         self._plan = plan
         self._reads_live = operation.snapshot is None and not plan.blocking_sort
         self._has_crossed_a_write = False
@@ -126,13 +126,13 @@ class PipelineInput:
             yield batch
 
     def _records(self) -> Records:
-        table, gates = self._plan.table, self._gates
+        table, locks = self._plan.table, self._locks
         name = table.collection.namespace
-        version, isolated = table.version, gates.isolated_writes
+        version, isolated = table.version, locks.isolated_writes
         for records in self._plan.batches():
             if self._reads_live:
                 table.collection.require_named(name)
-                if table.version != version and gates.isolated_writes != isolated:
+                if table.version != version and locks.isolated_writes != isolated:
                     self._has_crossed_a_write = True
-                version, isolated = table.version, gates.isolated_writes
+                version, isolated = table.version, locks.isolated_writes
             yield records

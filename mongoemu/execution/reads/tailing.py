@@ -59,7 +59,7 @@ class TailableCursor(BatchCursor[Record]):
         self.position: int | None = None  # the id of the last record read
 
     async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
-        clock, gates = operation.node.clock, operation.node.gates
+        clock, locks = operation.node.clock, operation.node.locks
         until = clock.monotonic() + wait
         while True:
             self._check_position()
@@ -70,9 +70,9 @@ class TailableCursor(BatchCursor[Record]):
             left = until - clock.monotonic()
             if batch or self.exhausted or not self.awaits_data or left <= 0:
                 return batch
-            gates.leave(operation)
+            locks.release(operation)
             await operation.wait_for_change(left)
-            await gates.enter(operation, *self.entered)
+            await locks.acquire(operation, *self.locked)
 
     def _check_position(self) -> None:
         self.table.collection.require_named(self.namespace)

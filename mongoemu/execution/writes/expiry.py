@@ -51,10 +51,10 @@ async def _expire(node: Node, namespace: Namespace) -> None:
     operation.db, operation.namespace = namespace.db, namespace
     node.operations[operation.id] = operation
     try:
-        await node.gates.enter(operation, namespace)
+        await node.locks.acquire(operation, namespace)
         collection = node.catalog.get(namespace)  # it may have changed during any wait
         for deletion in _deletions(collection, node.clock.millis()) if collection else ():
             await Statement(Writer(operation, namespace), deletion["q"], None, True, deletion).run()
     finally:
         del node.operations[operation.id]
-        node.gates.leave(operation)
+        node.locks.release(operation)

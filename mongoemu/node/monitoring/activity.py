@@ -32,7 +32,7 @@ class Activity:
 
     def record(self, operation: Operation, seconds: float) -> None:
         """Count a finished command that has used a collection."""
-        name, namespace = operation.command.name, operation.entered[0]
+        name, namespace = operation.command.name, operation.locked[0]
         if name in _STATEMENTS:
             self.statements[name] += len(operation.arguments.get(_STATEMENTS[name], ()))
         try:
