@@ -16,6 +16,8 @@ from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, is_loopback, listen, transport_maker
 from mongoemu_storage.log.clock import Clock
 
+Seed = Callable[[Node], Awaitable[None]]
+
 _EXPIRY_INTERVAL_SECONDS = 1
 
 
@@ -38,7 +40,8 @@ class Service:
     wait_for_disk: Callable[[], Awaitable[None]] | None = None
     _store_now: Callable[[], None] | None = None
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, seed: Seed | None = None) -> None:
+        self._seed = seed
         with ExitStack() as resources:
             self._listeners = [resources.enter_context(opened) for opened in listen(settings)]
             host, self.port = self._listeners[0].getsockname()[:2]
@@ -80,11 +83,9 @@ class Service:
     async def _prepare(self) -> None:
         """The seed is loaded before there is anything to stop it, or to store half of it."""
         node, settings = self.node, self.node.settings
-        if settings.load or settings.root_username is not None:
-            from mongoemu.launch.seeding.seeder import seed
-
+        if self._seed is not None:
             interceptors, node.interceptors = node.interceptors, []
-            await seed(node)
+            await self._seed(node)
             node.interceptors = interceptors
             if self._store_now is not None:
                 self._store_now()

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import trio
 
+from mongoemu.launch.startup import open_service
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Node
 from mongoemu.server.service import Service
@@ -49,7 +50,7 @@ class Server(Controls):
     def start(self) -> None:
         if self._service is not None:
             raise RuntimeError("the server is running already")
-        service = Service(self._settings)
+        service = open_service(self._settings)
         ready: Future[trio.lowlevel.TrioToken] = Future()
         self._stop = stop = trio.Event()
 
