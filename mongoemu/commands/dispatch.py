@@ -8,20 +8,22 @@ from bson import Int64
 
 from mongoemu.commands.checks import concerns, labels, transactions
 from mongoemu.commands.checks.stable_api import check_api
-from mongoemu.commands.table import COMMANDS, Handler, Pieces, Reply, find_command
+from mongoemu.commands.table import COMMANDS, find_command
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.execution import names
+from mongoemu.node.command import Handler, Pieces, Reply
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
 from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
 from mongoemu_storage.transactions.snapshots import Snapshot
 from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.error_categories import NOT_PRIMARY
 from mongoemu_storage.values.errors import MongoError, code_name, too_large
 from mongoemu_storage.values.types import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
-    from mongoemu.commands.admin.maintenance import WriteLock
+    from mongoemu.node.fsync_lock import WriteLock
 
 _BYTES_DECODED_AT_ONCE = 32 * 1024  # what they become still fits the processor's cache
 _FEWEST_DECODED_AT_ONCE = 16
@@ -83,7 +85,7 @@ def error_reply(operation: Operation, error: MongoError) -> Pieces:
     operation.next_body = None
     operation.node.activity.record_failure(operation)
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
-    if error.code in labels.NOT_PRIMARY:
+    if error.code in NOT_PRIMARY:
         reply["topologyVersion"] = operation.node.topology.version
     return _with_gossip(operation.node, [codec.encode_fields(reply | _failure(error))])
 

@@ -1,25 +1,9 @@
 """The command table. An entry says what its command needs, and the dispatcher applies that."""
 
-from __future__ import annotations
-
-from collections.abc import Awaitable, Callable, Collection, Mapping
+from mongoemu.node.command import ALL_LEVELS as ALL_LEVELS
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from mongoemu.commands.checks.arguments import GENERIC_ARGUMENTS
-from mongoemu.query.fields import Fields, Kind, anything
-from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
-
-Pieces = list[bytes]
-"""Bytes that are joined only on their way out, as a reply may be too large to copy often."""
-
-Reply = Document | Pieces
-"""A reply's own fields, without `ok`: as a document, or encoded by `codec.encode_fields`."""
-
-Handler = Callable[["Operation"], Awaitable[Reply]]
+from mongoemu.node.command import Command, Handler
 
 # Modules of this package. Each is imported when a command is not found in those before it.
 _FAMILIES = (
@@ -62,59 +46,9 @@ _FAMILIES = (
     "access.roles",
 )
 
-# Read concern levels that a command takes outside a transaction.
-NO_READ_CONCERN: tuple[str, ...] = ()
-LOCAL = ("local",)
-ALL_BUT_SNAPSHOT = ("local", "available", "majority", "linearizable")
-ALL_LEVELS = (*ALL_BUT_SNAPSHOT, "snapshot")
 
-
-class Command:
-    """
-    fields            its own, by name; None takes any. Generic arguments are added.
-    path              what mongod calls it in messages about fields
-    on_collection     its value names a collection, which becomes `operation.namespace`
-    writes            it changes data, needs a primary and takes a write concern
-    in_transaction    it may run in one
-    retryable         it takes a `txnNumber` outside a transaction
-    stable            it is part of version 1 of the Stable API
-    deprecated        version 1 of the Stable API deprecates it
-    """
-
-    def __init__(
-        self,
-        name: str,
-        fields: Mapping[str, Kind] | None = None,
-        *,
-        required: Collection[str] = (),
-        aliases: tuple[str, ...] = (),
-        path: str | None = None,
-        on_collection: bool = False,
-        admin_only: bool = False,
-        writes: bool = False,
-        write_concern: bool = False,
-        read_concerns: tuple[str, ...] = NO_READ_CONCERN,
-        in_transaction: bool = False,
-        retryable: bool = False,
-        stable: bool = False,
-        deprecated: bool = False,
-    ) -> None:
-        self.name = name
-        self.names = (name, *aliases)
-        kinds = {**GENERIC_ARGUMENTS, **dict.fromkeys(self.names, anything), **(fields or {})}
-        if name in (fields or ()) and not aliases:
-            required = (name, *required)
-        self.fields = Fields(kinds, required, allow_unknown=fields is None)
-        self.path = path or name
-        self.on_collection = on_collection
-        self.admin_only = admin_only
-        self.writes = writes
-        self.write_concern = writes or write_concern
-        self.read_concerns = read_concerns or (LOCAL if writes else ())
-        self.in_transaction = in_transaction
-        self.retryable = retryable
-        self.stable = stable
-        self.deprecated = deprecated
+class _Declaration(Command):
+    """As a decorator, it puts the command and its handler in the table."""
 
     def __call__(self, handler: Handler) -> Handler:
         self.handler = handler
@@ -122,7 +56,7 @@ class Command:
         return handler
 
 
-command = Command
+command = _Declaration
 COMMANDS: dict[str, Command] = {}
 
 

@@ -22,7 +22,7 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, timestamp
 
 if TYPE_CHECKING:
-    from mongoemu.commands.table import Pieces
+    from mongoemu.node.command import Pieces
     from mongoemu.node.operation import Operation
     from mongoemu.query.context import Context
     from mongoemu_storage.namespaces import Namespace

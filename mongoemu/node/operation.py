@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
-from mongoemu.execution.kinds.oplog import oplog_of
 from mongoemu.node.limits.watchdog import Watchdog
 from mongoemu.query.turns import give_way
-from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, SYSTEM_VIEWS
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.errors import MongoError
@@ -22,7 +20,7 @@ from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 if TYPE_CHECKING:
     from bson import Binary
 
-    from mongoemu.commands.table import Command
+    from mongoemu.node.command import Command
     from mongoemu.node.monitoring.traces import Trace
     from mongoemu.node.sessions import Session
     from mongoemu.node.state import Client, Node
@@ -113,23 +111,7 @@ class Operation:
         return self.snapshot.collection(namespace)
 
     def table(self, namespace: Namespace) -> Table | None:
-        snapshot = self.snapshot
-        collection = (
-            self.node.catalog.get(namespace) if snapshot is None else snapshot.collection(namespace)
-        )
-        if collection is None:
-            if namespace.name.startswith(BUCKETS_PREFIX):
-                from mongoemu.execution.kinds.buckets import buckets_table
-
-                return buckets_table(self, namespace)
-            return oplog_of(self) if namespace == OPLOG else None
-        if "viewOn" in collection.source.options:
-            return None
-        if namespace.name == SYSTEM_VIEWS:
-            from mongoemu.execution.kinds.system_views import views_table
-
-            return views_table(self, collection)
-        return collection if snapshot is None else snapshot.table(namespace)
+        return self.node.tables(self, namespace)
 
     def view(self, namespace: Namespace) -> Document | None:
         collection = self.collection(namespace)
@@ -147,9 +129,9 @@ class Operation:
         if command in _WITHOUT_VARIABLES or (name == "USER_ROLES" and command in _WITHOUT_ROLES):
             return None
         if name == "USER_ROLES":
-            from mongoemu.commands.access.login import user_roles
-
-            return user_roles(self)
+            account = self.node.account_of(self.client)
+            roles = account.roles if account else []
+            return [{"_id": f"{role.db}.{role.name}", **role.document("role")} for role in roles]
         if self._now is None:
             self._now = self.node.clock.millis(), self.node.log.time
         return date_from_millis(self._now[0]) if name == "NOW" else timestamp(self._now[1])

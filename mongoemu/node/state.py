@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import trio
 
-from mongoemu.node.cursors import Cursors
+from mongoemu.node.cursors import Cursor, Cursors
 from mongoemu.node.limits import machine
 from mongoemu.node.limits.memory import Memory, log_bytes
 from mongoemu.node.locks import Locks
@@ -21,22 +21,23 @@ from mongoemu.node.topology import Topology
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.clock import Clock
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.tables import Table
 from mongoemu_storage.transactions.retries import RetryRecords
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.changes.feed import Feed
-    from mongoemu.commands.access.guard import Guard
-    from mongoemu.commands.access.login import Conversation
-    from mongoemu.commands.admin.maintenance import WriteLock
-    from mongoemu.commands.controls.fail_points import FailPoints
-    from mongoemu.commands.controls.profiler import Profiler
     from mongoemu.commands.controls.rewinding import Rewinder
-    from mongoemu.commands.table import Handler, Reply
+    from mongoemu.node.command import Handler, Reply
+    from mongoemu.node.fsync_lock import WriteLock
     from mongoemu.node.operation import Operation
-    from mongoemu.node.users.directory import Directory, Name
+    from mongoemu.node.users.directory import Account, Directory, Name
+    from mongoemu.node.users.scram import Conversation
     from mongoemu_storage.disk import Disk
+
+Part = TypeVar("Part")
 
 _FILES_FOR_CLIENTS = 0.8  # the rest are for the disk and for imports
 # As in mongod, a write goes on when its client has left.
@@ -48,6 +49,23 @@ _ENDED_WITH_CLIENT = frozenset(
 class Interceptor(Protocol):
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
         """Runs around every known command, before its arguments are checked."""
+
+
+class Tables(Protocol):
+    def __call__(self, operation: Operation, namespace: Namespace) -> Table | None:
+        """The documents under a name as the operation sees them, whether stored or computed."""
+
+
+class Guard(Protocol):
+    """The checks of privileges that `--auth` turns on."""
+
+    def admit(self, operation: Operation) -> None: ...
+
+    def authorize(self, operation: Operation) -> None: ...
+
+    def may_kill(self, operation: Operation, cursor: Cursor) -> bool: ...
+
+    def lists(self, operation: Operation, entry: Namespace) -> bool: ...
 
 
 class Client:
@@ -69,9 +87,13 @@ class Client:
         name: str | None = (self.metadata or {}).get("application", {}).get("name")
         return name
 
+    def log_out(self) -> None:
+        self.user, self.identity = None, b""
+
 
 class Node:
-    def __init__(self, settings: Settings, topology: Topology) -> None:
+    def __init__(self, settings: Settings, topology: Topology, tables: Tables) -> None:
+        self.tables = tables
         self.settings = settings
         self.topology = topology
         self.parameters: dict[str, Any] = initial_parameters(settings.setParameter)
@@ -102,6 +124,7 @@ class Node:
         self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
         self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
+        self.parts: dict[object, Any] = {}  # by class; see `part`
 
     @cached_property
     def feed(self) -> Feed:
@@ -109,17 +132,12 @@ class Node:
 
         return Feed(self.catalog)
 
-    @cached_property
-    def fail_points(self) -> FailPoints:
-        from mongoemu.commands.controls.fail_points import FailPoints
-
-        return FailPoints(self)
-
-    @cached_property
-    def profiler(self) -> Profiler:
-        from mongoemu.commands.controls.profiler import Profiler
-
-        return Profiler(self)
+    def part(self, kind: Callable[[Node], Part]) -> Part:
+        """This server's one object of a class that few tests need, such as the profiler."""
+        if kind not in self.parts:
+            self.parts[kind] = kind(self)
+        part: Part = self.parts[kind]
+        return part
 
     @cached_property
     def rewinder(self) -> Rewinder:
@@ -132,6 +150,16 @@ class Node:
         from mongoemu.node.users.directory import Directory
 
         return Directory(self.catalog)
+
+    def account_of(self, client: Client) -> Account | None:
+        """Who is logged in. A dropped user is logged out, even if the name has been used again."""
+        if client.user is None:
+            return None
+        account = self.directory.account(client.user)
+        if account is None or account.user_id != client.user_id:
+            client.log_out()
+            return None
+        return account
 
     def connect(self, address: str, has_left: Callable[[], bool] = lambda: False) -> Client:
         self.clients_seen += 1

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 import trio
 from bson import Binary
 
-from mongoemu.commands.table import Handler, Reply
+from mongoemu.node.command import Handler, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.node.settings import StartupError
 from mongoemu.node.state import Node

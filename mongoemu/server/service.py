@@ -6,6 +6,7 @@ from os import PathLike
 
 import trio
 
+from mongoemu.execution.kinds.tables import table_of
 from mongoemu.execution.writes.expiry import expire_documents
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Node
@@ -46,7 +47,7 @@ class Service:
             self._listeners = [resources.enter_context(opened) for opened in listen(settings)]
             host, self.port = self._listeners[0].getsockname()[:2]
             on_loopback = all(map(is_loopback, self._listeners))
-            self.node = Node(settings, Topology(settings, self.port, on_loopback))
+            self.node = Node(settings, Topology(settings, self.port, on_loopback), table_of)
             self._lingering = resources.enter_context(closing(Lingering(self.node)))
             backlog = Backlog(self.node.memory)
             self._make_transport = transport_maker(settings, self._lingering, backlog)

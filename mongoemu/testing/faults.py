@@ -8,7 +8,8 @@ from typing import Self, TypedDict
 
 import trio
 
-from mongoemu.commands.table import Command, Handler, Reply, find_command
+from mongoemu.commands.table import find_command
+from mongoemu.node.command import Command, Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node

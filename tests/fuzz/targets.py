@@ -10,6 +10,7 @@ import trio
 from mongoemu.changes import keystring
 from mongoemu.changes.tokens import Token, identify, parse_token
 from mongoemu.commands.dispatch import execute
+from mongoemu.execution.kinds.tables import table_of
 from mongoemu.node.operation import Operation
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Client, Node
@@ -85,7 +86,7 @@ def with_odd_value(dice, spec):
 @cache
 def _node():
     settings = Settings()
-    return Node(settings, Topology(settings, settings.port, True))
+    return Node(settings, Topology(settings, settings.port, True), table_of)
 
 
 async def _run(commands):

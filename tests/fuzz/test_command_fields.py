@@ -4,8 +4,8 @@ import os
 
 from bson import Binary, Int64
 
-from mongoemu.commands.checks.arguments import GENERIC_ARGUMENTS
 from mongoemu.commands.table import all_commands
+from mongoemu.node.arguments import GENERIC_ARGUMENTS
 from mongoemu_storage.values import codes
 from tests.differential.values import Dice, damaged
 from tests.fuzz.targets import EVERY_VALUE, with_odd_value

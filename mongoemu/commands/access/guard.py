@@ -3,7 +3,6 @@
 from importlib import import_module
 from ipaddress import ip_address
 
-from mongoemu.commands.access.login import account_of
 from mongoemu.commands.access.needs import BEFORE_LOGIN, needs_of
 from mongoemu.commands.access.request import Request
 from mongoemu.node.cursors import Cursor
@@ -42,12 +41,12 @@ class Guard:
         self._node = node
         self._localhost_exception = bool(node.parameters["enableLocalhostAuthBypass"])
         # Now, so that the first login does not hold up other clients, and all stages are known.
-        for module in ("node.users.scram", "execution.pipelines.aggregation"):
+        for module in ("node.users.scram", "commands.reads.aggregate"):
             import_module(f"mongoemu.{module}")
 
     def admit(self, operation: Operation) -> None:
         """Before anything else looks at the command."""
-        account = account_of(operation)
+        account = self._node.account_of(operation.client)
         if self._localhost_exception and any(map(self._node.directory.records, COLLECTIONS)):
             self._localhost_exception = False  # for good
         if account is None:

@@ -1,21 +1,16 @@
 """Logging in and out, and who a connection is logged in as."""
 
-from __future__ import annotations
-
 from base64 import b64decode
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
-from mongoemu.node.users.directory import Account, Name, role_documents
+from mongoemu.node.users.directory import Name, role_documents
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu.node.users.scram import Exchange
 
 MECHANISMS = ("SCRAM-SHA-1", "SCRAM-SHA-256")
 _X509 = "MONGODB-X509"
@@ -32,34 +27,6 @@ def _payload(value: Any, path: str) -> bytes:
 _START = {"mechanism": STRING, "payload": _payload, "options": OBJECT, "autoAuthorize": flag}
 _START_REQUIRED = ("mechanism", "payload")
 _SPECULATION = Fields({**_START, "db": STRING}, (*_START_REQUIRED, "db"), allow_unknown=True)
-
-
-class Conversation:
-    """A login under way."""
-
-    def __init__(self, exchange: Exchange, skips_empty: bool) -> None:
-        self.exchange = exchange
-        self.skips_empty = skips_empty
-        self.verified = False
-
-
-def account_of(operation: Operation) -> Account | None:
-    """A user who has been dropped is logged out, also if another has the name by now."""
-    client = operation.client
-    if client.user is None:
-        return None
-    account = operation.node.directory.account(client.user)
-    if account is None or account.user_id != client.user_id:
-        _log_out(operation)
-        return None
-    return account
-
-
-def user_roles(operation: Operation) -> list[Document]:
-    """The value of `$$USER_ROLES`."""
-    account = account_of(operation)
-    roles = account.roles if account else []
-    return [{"_id": f"{role.db}.{role.name}", **role.document("role")} for role in roles]
 
 
 def mechanisms_of(user: Document) -> list[str]:
@@ -102,7 +69,7 @@ def _step(payload: bytes | None, done: bool) -> Document:
 
 
 def _start(operation: Operation, db: str, options: Document) -> Document:
-    from mongoemu.node.users.scram import Exchange
+    from mongoemu.node.users.scram import Conversation, Exchange
 
     operation.client.conversation = None
     if options["mechanism"] not in MECHANISMS:
@@ -116,16 +83,13 @@ def _start(operation: Operation, db: str, options: Document) -> Document:
 
 def _log_in(operation: Operation, user: Name) -> None:
     client, account = operation.client, operation.node.directory.account(user)
-    if account is None or (account_of(operation) is not None and client.user != user):
+    if account is None or (
+        operation.node.account_of(operation.client) is not None and client.user != user
+    ):
         raise _failure()
     client.user, client.user_id = user, account.user_id
     if operation.node.settings.auth:
         client.identity = str(user).encode()
-
-
-def _log_out(operation: Operation) -> None:
-    operation.client.user = None
-    operation.client.identity = b""
 
 
 @command("saslStart", _START, required=_START_REQUIRED, stable=True)
@@ -168,13 +132,13 @@ async def authenticate(operation: Operation) -> Document:
 async def logout(operation: Operation) -> Document:
     user = operation.client.user
     if user is not None and user.db == operation.db:
-        _log_out(operation)
+        operation.client.log_out()
     return {}
 
 
 @command("connectionStatus", {"showPrivileges": flag})
 async def connection_status(operation: Operation) -> Document:
-    account, user = account_of(operation), operation.client.user
+    account, user = operation.node.account_of(operation.client), operation.client.user
     info: Document = {
         "authenticatedUsers": [user.document("user")] if user else [],
         "authenticatedUserRoles": role_documents(sorted(account.roles)) if account else [],

@@ -1,5 +1,7 @@
 """The commands that manage roles."""
 
+from collections.abc import Callable
+from mongoemu.node.command import Handler
 from typing import Any
 
 from mongoemu.commands.access.register import (
@@ -9,7 +11,8 @@ from mongoemu.commands.access.register import (
     selects_all,
     subject,
 )
-from mongoemu.commands.table import Command, command
+from mongoemu.commands.table import command
+from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
 from mongoemu.node.users.builtin_roles import ACTIONS, builtin_grants, builtin_names
 from mongoemu.node.users.directory import (
@@ -56,7 +59,7 @@ _SETTINGS = {
 }
 
 
-def _changing(name: str, field: str) -> Command:
+def _changing(name: str, field: str) -> Callable[[Handler], Handler]:
     return command(name, {name: STRING, field: _SETTINGS[field]}, required=[field], writes=True)
 
 

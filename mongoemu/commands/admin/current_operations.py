@@ -5,8 +5,9 @@ from typing import Any, cast
 
 from bson import Int64
 
-from mongoemu.commands.checks.arguments import own_arguments
-from mongoemu.commands.table import LOCAL, command
+from mongoemu.commands.table import command
+from mongoemu.node.arguments import own_arguments
+from mongoemu.node.command import LOCAL
 from mongoemu.node.cursors import Cursor
 from mongoemu.node.monitoring.traces import without_sequences
 from mongoemu.node.operation import Operation

@@ -6,7 +6,8 @@ import sys
 
 from bson import Int64
 
-from mongoemu.commands.table import Command, all_commands, command
+from mongoemu.commands.table import all_commands, command
+from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import STRING
 from mongoemu_storage.values import codes

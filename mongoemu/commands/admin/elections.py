@@ -3,7 +3,8 @@
 from typing import Any
 
 from mongoemu.commands.admin.replication import replica_set
-from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.commands.table import command
+from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node

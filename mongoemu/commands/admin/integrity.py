@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from hashlib import md5
 
 from mongoemu.commands.admin.statistics import stored_collections
-from mongoemu.commands.table import LOCAL, command
+from mongoemu.commands.table import command
 from mongoemu.execution.rules import query_context, validator_of
+from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.node.topology import STANDALONE
 from mongoemu.query.fields import STRING, flag

@@ -2,59 +2,16 @@
 
 import ipaddress
 
-import trio
 from bson import Int64
 
 from mongoemu.commands.table import command
+from mongoemu.node.fsync_lock import WriteLock
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.topology import REPLICA_SET
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag
-from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, is_true
-
-_DRAIN_INTERVAL_SECONDS = 0.002
-
-
-def _writes(operation: Operation) -> bool:
-    arguments, name = operation.arguments, operation.command.name
-    if name == "aggregate" and type(stages := arguments["pipeline"]) is list:
-        return any(type(spec) is dict and ("$out" in spec or "$merge" in spec) for spec in stages)
-    if name == "mapReduce":
-        return type(out := arguments.get("out")) is not dict or "inline" not in out
-    return operation.command.writes
-
-
-def _has_written(transaction: Transaction | None) -> bool:
-    return transaction is not None and any(table.version for table in transaction.tables.values())
-
-
-class WriteLock:
-    """Holds back new writes. Those under way go on to their end, and so do their transactions."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.waiting: set[Operation] = set()
-        self.released = trio.Event()
-
-    def stops(self, operation: Operation) -> bool:
-        return _writes(operation) and not _has_written(operation.transaction)
-
-    async def wait(self, operation: Operation) -> None:
-        self.waiting.add(operation)
-        try:
-            await operation.wait(self.released)
-        finally:
-            self.waiting.remove(operation)
-
-    async def drain(self, operation: Operation) -> None:
-        node = operation.node
-        while not self.released.is_set() and (
-            any(other.locked and _writes(other) for other in node.operations.values())
-            or any(map(_has_written, node.sessions.transactions))
-        ):
-            await operation.wait(self.released, _DRAIN_INTERVAL_SECONDS)
 
 
 @command("fsync", admin_only=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mongoemu.commands.checks.arguments import SESSION_ID
 from mongoemu.commands.table import command
+from mongoemu.node.arguments import SESSION_ID
 from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import Session
 from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, Kind, array_of, uuid

@@ -4,9 +4,10 @@ from typing import Any, cast
 
 from bson import Int64, MinKey
 
-from mongoemu.commands.table import COMMANDS, LOCAL, command
+from mongoemu.commands.table import COMMANDS, command
 from mongoemu.execution.kinds.time_series import stored_as
 from mongoemu.execution.names import require_collection
+from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, bounded, flag, optional_bool, whole

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from mongoemu.commands.table import LOCAL, command
+from mongoemu.commands.table import command
 from mongoemu.execution.kinds.time_series import stored_as
 from mongoemu.execution.names import check_database, parse_namespace
+from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import STRING, Fields, optional_bool
 from mongoemu.query.pipeline import stage_types

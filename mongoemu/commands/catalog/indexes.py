@@ -3,8 +3,9 @@
 from typing import Any
 
 from mongoemu.commands.catalog.index_builds import count_indexes
-from mongoemu.commands.table import LOCAL, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.names import check_uuid, is_view_error
+from mongoemu.node.command import LOCAL, Reply
 from mongoemu.node.cursors import documents_cursor, first_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import NON_NEGATIVE, Fields, anything, flag, uuid

@@ -6,10 +6,11 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.commands.table import LOCAL, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.catalog.collection_options import stored_options
 from mongoemu.execution.kinds.oplog import oplog_of
 from mongoemu.execution.kinds.time_series import bucket_options, buckets_of
+from mongoemu.node.command import LOCAL, Reply
 from mongoemu.node.cursors import documents_cursor, first_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import UNOPTIMIZED, Context

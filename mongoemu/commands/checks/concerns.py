@@ -4,7 +4,7 @@ from typing import Any
 
 from bson import Int64, Timestamp
 
-from mongoemu.commands.table import ALL_LEVELS
+from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, Fields, anything

@@ -2,50 +2,13 @@
 
 from mongoemu.node.operation import Operation
 from mongoemu_storage.values import codes
-
-NOT_PRIMARY = frozenset(
-    {
-        codes.NotWritablePrimary,
-        codes.NotPrimaryNoSecondaryOk,
-        codes.NotPrimaryOrSecondary,
-        codes.PrimarySteppedDown,
-        codes.InterruptedDueToReplStateChange,
-    }
+from mongoemu_storage.values.error_categories import (
+    NON_RESUMABLE,
+    RESUMABLE,
+    RETRIABLE,
+    TRANSIENT,
+    is_transient,
 )
-SHUTDOWN = frozenset({codes.ShutdownInProgress, codes.InterruptedAtShutdown})
-_RETRIABLE = frozenset(
-    {
-        *NOT_PRIMARY,
-        *SHUTDOWN,
-        codes.HostUnreachable,
-        codes.HostNotFound,
-        codes.NetworkTimeout,
-        codes.SocketException,
-        codes.ConnectionError,
-        codes.ExceededTimeLimit,
-        codes.ReadConcernMajorityNotAvailableYet,
-    }
-)
-_STALE_ROUTING = frozenset({63, 150, 249, 13388})
-_TRANSIENT = frozenset(
-    {
-        *_STALE_ROUTING,
-        codes.WriteConflict,
-        codes.LockTimeout,
-        codes.PreparedTransactionInProgress,
-        codes.SnapshotTooOld,
-        codes.SnapshotUnavailable,
-    }
-)
-_RESUMABLE = frozenset(
-    {*_RETRIABLE, *_STALE_ROUTING, codes.RetryChangeStream, codes.FailedToSatisfyReadPreference}
-)
-_NON_RESUMABLE = frozenset({codes.ChangeStreamFatalError, codes.ChangeStreamHistoryLost})
-
-
-def is_transient(code: int) -> bool:
-    """Whether the error, met in a transaction's statement, asks for the whole to be run again."""
-    return code in _TRANSIENT or code in _RETRIABLE or code == codes.NoSuchTransaction
 
 
 def error_labels(operation: Operation, code: int | None) -> list[str]:
@@ -60,11 +23,11 @@ def error_labels(operation: Operation, code: int | None) -> list[str]:
     labels = []
     if in_transaction and code is not None and _repeats_transaction(code, ending, concern_code):
         labels.append("TransientTransactionError")
-    elif retryable and (code in _RETRIABLE or concern_code in _RETRIABLE):
+    elif retryable and (code in RETRIABLE or concern_code in RETRIABLE):
         labels.append("RetryableWriteError")
-    if code in _NON_RESUMABLE:
+    if code in NON_RESUMABLE:
         labels.append("NonResumableChangeStreamError")
-    elif code in _RESUMABLE and (operation.is_change_stream or _opens_change_stream(operation)):
+    elif code in RESUMABLE and (operation.is_change_stream or _opens_change_stream(operation)):
         labels.append("ResumableChangeStreamError")
     return labels
 
@@ -72,7 +35,7 @@ def error_labels(operation: Operation, code: int | None) -> list[str]:
 def _repeats_transaction(code: int, ending: bool, concern_code: int | None) -> bool:
     if not ending:
         return is_transient(code)
-    return code in _TRANSIENT or (code == codes.NoSuchTransaction and concern_code is None)
+    return code in TRANSIENT or (code == codes.NoSuchTransaction and concern_code is None)
 
 
 def _opens_change_stream(operation: Operation) -> bool:

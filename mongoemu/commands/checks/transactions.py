@@ -2,9 +2,8 @@
 
 from mongoemu.commands.checks.concerns import check_level_of_transaction
 from mongoemu.commands.checks.stable_api import check_same_api
-from mongoemu.commands.table import Command, Handler, Reply
+from mongoemu.node.command import Command, Handler, Reply
 from mongoemu.node.operation import Operation
-from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -84,31 +83,6 @@ def check_namespace_in_transaction(namespace: Namespace) -> None:
         raise _not_in_transaction(
             f"Cannot run command against the '{namespace}' collection in a transaction."
         )
-
-
-def check_write_in_transaction(operation: Operation, namespace: Namespace) -> None:
-    if namespace.name.startswith("system."):
-        message = f"Cannot write to system collection {namespace} within a transaction."
-        raise MongoError(50791, message)
-    assert operation.transaction is not None
-    operation.transaction.adopt(namespace)
-    collection = operation.collection(namespace)
-    if collection is not None and "timeseries" in collection.options:
-        from mongoemu.execution.kinds.time_series import not_in_transaction
-
-        raise not_in_transaction(operation.command.name, namespace)
-
-
-def check_uncapped(command: Command, collection: Collection) -> None:
-    if "capped" not in collection.options or command.name == "createIndexes":
-        return
-    if command.name == "delete":
-        message = "Cannot remove from a capped collection in a multi-document transaction"
-        raise MongoError(codes.IllegalOperation, f"{message}: {collection.namespace}")
-    raise _not_in_transaction(
-        f"Collection '{collection.namespace}' is a capped collection. Writes in transactions are "
-        "not allowed on capped collections."
-    )
 
 
 async def run_in_session(operation: Operation, run: Handler) -> Reply:

@@ -9,7 +9,8 @@ from typing import Any
 import trio
 from bson import Int64
 
-from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.commands.table import command
+from mongoemu.node.command import Handler, Reply
 from mongoemu.node.cursors import Cursor
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.node.operation import CloseConnection, Operation, time_limit_exceeded
@@ -278,5 +279,5 @@ async def configure_fail_point(operation: Operation) -> Document:
     mode, data = _Mode(body["mode"]), body.get("data", {})
     if type(data) is not dict:
         raise MongoError(codes.TypeMismatch, "the 'data' option must be a JSON object")
-    node.fail_points.configure(name, mode, data)
-    return {"count": Int64(node.fail_points.entered[name])}
+    node.part(FailPoints).configure(name, mode, data)
+    return {"count": Int64(node.part(FailPoints).entered[name])}

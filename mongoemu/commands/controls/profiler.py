@@ -8,10 +8,11 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.commands.table import Handler, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.catalog.creation import new_collection
-from mongoemu.execution.writes.statements import Statement
+from mongoemu.node.monitoring.traces import Statement
 from mongoemu.execution.writes.writer import evict
+from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.node.monitoring.traces import Trace, Work, traced, without_secrets
 from mongoemu.node.operation import Operation
@@ -241,7 +242,7 @@ def _compile_filter(operation: Operation, spec: Any) -> Filter | None:
     "profile", {"profile": whole, "slowms": whole, "sampleRate": _sample_rate, "filter": anything}
 )
 async def profile(operation: Operation) -> Document:
-    profiler, options, db = operation.node.profiler, operation.arguments, operation.db
+    profiler, options, db = operation.node.part(Profiler), operation.arguments, operation.db
     previous = profiler.filters.get(db)
     wanted = _compile_filter(operation, options["filter"]) if "filter" in options else previous
     reply: Document = {

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from mongoemu.commands.table import Handler, Reply
+from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import app_name_of, namespace_of
 from mongoemu.node.monitoring.traces import Trace, traced, without_secrets
 from mongoemu.node.operation import Operation

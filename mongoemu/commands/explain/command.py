@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.explain.writes import explain_batch, explain_find_and_modify
 from mongoemu.commands.reads import count, find
-from mongoemu.commands.table import LOCAL, command, find_command
+from mongoemu.commands.table import command, find_command
 from mongoemu.execution import names
 from mongoemu.execution.rules import query_context
+from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, one_of
 from mongoemu.query.planner.arrangement import (

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from mongoemu.commands.checks import arguments
 from mongoemu.commands.checks.transactions import check_namespace_in_transaction
-from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution import names
 from mongoemu.execution.pipelines.aggregation import Aggregation
 from mongoemu.execution.pipelines.replies import pipeline_reply
+from mongoemu.node import arguments
+from mongoemu.node.command import ALL_LEVELS, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, Fields, anything, flag

@@ -3,10 +3,11 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
-from mongoemu.commands.checks import arguments
-from mongoemu.commands.table import ALL_BUT_SNAPSHOT, command
+from mongoemu.commands.table import command
 from mongoemu.execution.reads.reading import make_plan
 from mongoemu.execution.rules import query_context
+from mongoemu.node import arguments
+from mongoemu.node.command import ALL_BUT_SNAPSHOT
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import NON_NEGATIVE, OBJECT, anything, sees_null
 from mongoemu.query.filters import compile_filter

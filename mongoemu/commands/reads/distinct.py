@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from mongoemu.commands.reads.count import SHARED_FIELDS, compile_query, matches
-from mongoemu.commands.table import ALL_LEVELS, Pieces, Reply, command
+from mongoemu.commands.table import command
+from mongoemu.node.command import ALL_LEVELS, Pieces, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.field_paths import parse_field_path

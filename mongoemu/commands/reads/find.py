@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from mongoemu.commands.checks import arguments
-from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.names import check_uuid
 from mongoemu.execution.reads.plan_cursors import Encoder, PlanCursor
 from mongoemu.execution.reads.reading import (
@@ -13,6 +12,8 @@ from mongoemu.execution.reads.reading import (
     reading_context,
     records_by_id,
 )
+from mongoemu.node import arguments
+from mongoemu.node.command import ALL_LEVELS, Reply
 from mongoemu.node.cursors import (
     FIRST_BATCH_SIZE,
     SURELY_FITS,

@@ -2,10 +2,11 @@
 
 import math
 
-from mongoemu.commands.checks import arguments
 from mongoemu.commands.checks.stable_api import check_same_api
-from mongoemu.commands.table import ALL_LEVELS, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.names import collection_namespace
+from mongoemu.node import arguments
+from mongoemu.node.command import ALL_LEVELS, Reply
 from mongoemu.node.cursors import Cursor, cursor_fields
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import LONG, NON_NEGATIVE, NUMBER, STRING, array_of

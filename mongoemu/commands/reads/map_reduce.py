@@ -3,9 +3,10 @@
 from functools import partial
 from typing import Any
 
-from mongoemu.commands.table import ALL_BUT_SNAPSHOT, Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.pipelines.output import write_output
+from mongoemu.node.command import ALL_BUT_SNAPSHOT, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import BOOL, OBJECT, flag, sees_null, whole
 from mongoemu.query.javascript.map_reduce import MapReduce

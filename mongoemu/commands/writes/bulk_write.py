@@ -4,14 +4,14 @@ from itertools import groupby, takewhile
 from typing import Any
 
 from mongoemu.commands.checks.transactions import check_namespace_in_transaction
-from mongoemu.commands.table import Pieces, command
-from mongoemu.commands.writes.insert import insert_one
+from mongoemu.commands.table import command
 from mongoemu.commands.writes.update import run_statement
 from mongoemu.execution.names import check_uuid, collection_namespace, parse_namespace
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch, statements_of
-from mongoemu.execution.writes.insert_groups import insert_in_groups
+from mongoemu.execution.writes.insert_groups import insert_in_groups, insert_one
 from mongoemu.execution.writes.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
 from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.command import Pieces
 from mongoemu.node.cursors import documents_cursor, first_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import (

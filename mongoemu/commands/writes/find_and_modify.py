@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from mongoemu.commands.checks import arguments
-from mongoemu.commands.table import Reply, command
+from mongoemu.commands.table import command
 from mongoemu.execution.writes.batches import BATCH_FIELDS, remember
 from mongoemu.execution.writes.statements import UPDATE_OPTIONS, Statement, update_spec
 from mongoemu.execution.writes.writer import Writer
+from mongoemu.node import arguments
+from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, flag, sees_null
 from mongoemu.query.projections import POSITIONAL, compile_projection

@@ -5,27 +5,17 @@ from typing import Any
 
 from mongoemu.commands.table import command
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch
-from mongoemu.execution.writes.insert_groups import INSERTED, insert_in_groups
+from mongoemu.execution.writes.insert_groups import insert_in_groups, insert_one
 from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import ARRAY, OBJECT, array_of
 from mongoemu_storage.namespaces import BUCKETS_PREFIX
-from mongoemu_storage.tables import Blocked
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.types import Document
 
 
 def _documents(value: Any, path: str) -> Any:
     return value if {*map(type, ARRAY(value, path))} == {dict} else array_of(OBJECT)(value, path)
-
-
-async def insert_one(writer: Writer, document: Document, raw: bytes | None = None) -> Document:
-    while True:
-        try:
-            writer.insert([document], None if raw is None else [raw])
-            return INSERTED
-        except Blocked as blocked:
-            await writer.operation.wait_for_end(blocked.holder)
 
 
 @command(

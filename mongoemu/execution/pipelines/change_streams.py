@@ -6,9 +6,9 @@ from mongoemu.changes.options import parse_options
 from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
 from mongoemu.commands.checks.stable_api import check_stream_api
-from mongoemu.commands.table import Pieces
 from mongoemu.execution.pipelines.aggregation import EXECUTING
 from mongoemu.execution.rules import query_context
+from mongoemu.node.command import Pieces
 from mongoemu.node.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.pipeline import COLLECTIONLESS

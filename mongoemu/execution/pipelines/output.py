@@ -4,12 +4,12 @@ from typing import Any
 
 from bson import ObjectId
 
-from mongoemu.commands.writes.insert import insert_one
 from mongoemu.execution.catalog.creation import temporary_collection
 from mongoemu.execution.names import check_writable, is_view_error
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.reads.reading import records_by_id
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
+from mongoemu.execution.writes.insert_groups import insert_one
 from mongoemu.execution.writes.statements import Statement
 from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation

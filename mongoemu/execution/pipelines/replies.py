@@ -3,12 +3,12 @@
 from functools import cached_property, partial
 from itertools import chain
 
-from mongoemu.commands.table import Pieces
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, are_excerpts, excerpts_for
 from mongoemu.execution.reads.plan_cursors import PlanCursor
 from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import encode_results
+from mongoemu.node.command import Pieces
 from mongoemu.node.cursors import (
     SURELY_FITS,
     BatchCursor,

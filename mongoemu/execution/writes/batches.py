@@ -3,11 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
-from mongoemu.commands.checks import labels
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, Kind
 from mongoemu_storage.values import codes
+from mongoemu_storage.values.error_categories import NOT_PRIMARY, SHUTDOWN, is_transient
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
@@ -25,8 +25,8 @@ BATCH_FIELDS: dict[str, Kind] = {
 # These say nothing about one statement, so they fail the whole command.
 _INTERRUPTIONS = frozenset(
     {
-        *labels.NOT_PRIMARY,
-        *labels.SHUTDOWN,
+        *NOT_PRIMARY,
+        *SHUTDOWN,
         codes.MaxTimeMSExpired,
         codes.Interrupted,
         codes.TransactionExceededLifetimeLimitSeconds,
@@ -104,7 +104,7 @@ class Batch:
     def _fail(self, index: int, error: MongoError) -> None:
         operation = self.operation
         in_transaction = operation.transaction is not None
-        if error.code in _INTERRUPTIONS or (in_transaction and labels.is_transient(error.code)):
+        if error.code in _INTERRUPTIONS or (in_transaction and is_transient(error.code)):
             raise error
         entry = {"index": index, "code": error.code, "errmsg": ""}
         if self._message_bytes < _FULL_MESSAGE_BYTES or len(self.errors) < 2:

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from mongoemu.commands.table import find_command
+from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Client, Node
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import INT64_MIN, Document, date_from_millis
+
+_DELETE = Command("delete", on_collection=True, writes=True)
 
 
 async def expire_documents(node: Node) -> None:
@@ -45,9 +47,7 @@ async def _expire(node: Node, namespace: Namespace) -> None:
 
     body = {"delete": namespace.name, "$db": namespace.db}
     operation = Operation(node, Client(0, "TTLMonitor"), body, {})
-    command = find_command("delete")
-    assert command is not None
-    operation.command, operation.arguments = command, body
+    operation.command, operation.arguments = _DELETE, body
     operation.db, operation.namespace = namespace.db, namespace
     node.operations[operation.id] = operation
     try:

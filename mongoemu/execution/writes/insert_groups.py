@@ -59,3 +59,12 @@ async def insert_in_groups(
             await batch.run(index, statement)
             if batch.stopped:
                 return
+
+
+async def insert_one(writer: Writer, document: Document, raw: bytes | None = None) -> Document:
+    while True:
+        try:
+            writer.insert([document], None if raw is None else [raw])
+            return INSERTED
+        except Blocked as blocked:
+            await writer.operation.wait_for_end(blocked.holder)

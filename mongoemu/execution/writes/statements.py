@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from mongoemu.commands.checks import arguments
 from mongoemu.execution.reads.reading import make_plan, records_by_id
 from mongoemu.execution.rules import query_context
 from mongoemu.execution.writes.writer import Writer
+from mongoemu.node import arguments
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null

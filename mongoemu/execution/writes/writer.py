@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from bson import ObjectId, Regex
 from bson.timestamp import Timestamp
 
-from mongoemu.commands.checks.transactions import check_uncapped, check_write_in_transaction
 from mongoemu.execution.catalog.creation import create_collection
 from mongoemu.execution.names import check_uuid, check_writable, is_view_error
 from mongoemu.execution.rules import validator_of
+from mongoemu.execution.writes.in_transactions import check_uncapped, check_write_in_transaction
 from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage.namespaces import Namespace

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mongoemu_storage.namespaces import Namespace
 
 if TYPE_CHECKING:
-    from mongoemu.commands.table import Handler, Reply
+    from mongoemu.node.command import Handler, Reply
     from mongoemu.node.operation import Operation
     from mongoemu.node.state import Node
 
@@ -35,7 +35,9 @@ def clear_instruments(node: Node) -> None:
     for interceptor in list(node.interceptors):
         if isinstance(interceptor, Instrument):
             interceptor.remove()
-    vars(node).pop("profiler", None)  # its settings start afresh
+    for kind, part in list(node.parts.items()):
+        if isinstance(part, Instrument):
+            del node.parts[kind]  # its settings start afresh
 
 
 def namespace_of(operation: Operation) -> Namespace:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-from mongoemu.commands.table import Handler, Reply
+from mongoemu.node.command import Handler, Reply
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu.execution.writes.statements import Statement
     from mongoemu.node.cursors import Cursor
     from mongoemu.query.planner import Plan
 
@@ -20,6 +19,22 @@ _SECRET_FIELDS = ("pwd", "payload", "key", "speculativeAuthenticate")
 _COMMANDS_WITH_SECRETS = frozenset(
     {"createUser", "updateUser", "saslStart", "saslContinue", "authenticate", "hello", "isMaster"}
 )
+
+
+class Statement(Protocol):
+    """An update or delete, as far as the profiler reads it."""
+
+    matched: int
+    modified: int
+    multi: bool
+    upsert: bool
+    options: Document
+
+    @property
+    def update(self) -> object | None: ...
+
+    @property
+    def upserted(self) -> object | None: ...
 
 
 class Work:

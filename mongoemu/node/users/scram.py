@@ -80,3 +80,12 @@ class Exchange:
         self._document = self._directory.document("user", self.user)
         credential = self._document["credentials"][self._mechanism]
         return *(b64decode(credential[key]) for key in _KEYS), int(credential["iterationCount"])
+
+
+class Conversation:
+    """A login under way."""
+
+    def __init__(self, exchange: Exchange, skips_empty: bool) -> None:
+        self.exchange = exchange
+        self.skips_empty = skips_empty
+        self.verified = False

@@ -1,0 +1,25 @@
+"""Finds the documents under a name: stored ones, or those that are computed when they are read."""
+
+from mongoemu.execution.kinds.oplog import oplog_of
+from mongoemu.node.operation import Operation
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, OPLOG, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.tables import Table
+
+
+def table_of(operation: Operation, namespace: Namespace) -> Table | None:
+    """None for a view, and for a name that is not in use."""
+    snapshot, catalog = operation.snapshot, operation.node.catalog
+    collection = catalog.get(namespace) if snapshot is None else snapshot.collection(namespace)
+    if collection is None:
+        if namespace.name.startswith(BUCKETS_PREFIX):
+            from mongoemu.execution.kinds.buckets import buckets_table
+
+            return buckets_table(operation, namespace)
+        return oplog_of(operation) if namespace == OPLOG else None
+    if "viewOn" in collection.source.options:
+        return None
+    if namespace.name == SYSTEM_VIEWS:
+        from mongoemu.execution.kinds.system_views import views_table
+
+        return views_table(operation, collection)
+    return collection if snapshot is None else snapshot.table(namespace)

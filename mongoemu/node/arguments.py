@@ -1,0 +1,122 @@
+"""The arguments that any command may carry, and those that several share."""
+
+from typing import Any
+
+from bson import Binary
+
+from mongoemu.query import fields
+from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, sees_null
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
+
+_LEAST_STALENESS = 90
+_READ_PREFERENCE = Fields(
+    {
+        "mode": fields.one_of(
+            "primary", "primaryPreferred", "secondary", "secondaryPreferred", "nearest"
+        ),
+        "tags": fields.ARRAY,
+        "maxStalenessSeconds": fields.whole,
+    },
+    required=["mode"],
+    allow_unknown=True,
+)
+SESSION_ID = Fields({"id": fields.uuid, "uid": fields.BINARY}, required=["id"])
+
+
+def session_id(value: Any, _: str = "") -> Any:
+    if type(value) is dict and len(value) == 1:
+        identifier = value.get("id")
+        if type(identifier) is Binary and identifier.subtype == 4 and len(identifier) == 16:
+            return value
+    return SESSION_ID(value, "request.lsid")
+
+
+@sees_null
+def max_time(value: Any, _: str) -> int:
+    if type(value) not in NUMBER_TYPES:
+        raise MongoError(codes.BadValue, "maxTimeMS must be a number")
+    millis = clamped_long(value)
+    if not 0 <= millis <= INT32_MAX:
+        message = f"{millis} value for maxTimeMS is out of range [0, {INT32_MAX}]"
+        raise MongoError(codes.BadValue, message)
+    if type(value) is float and value != millis:
+        raise MongoError(codes.BadValue, "maxTimeMS has non-integral value")
+    return millis
+
+
+def max_time_of(kind: Kind) -> Kind:
+    """For the commands that declare `maxTimeMS` among their own fields."""
+
+    def check(value: Any, path: str) -> Any:
+        if value is not None:
+            kind(value, path)
+        return max_time(value, path)
+
+    return sees_null(check)
+
+
+typed_max_time = max_time_of(fields.NON_NEGATIVE)
+
+
+@sees_null
+def hint(value: Any, _: str) -> str | Document | None:
+    if type(value) is not str and type(value) is not dict:
+        raise MongoError(codes.FailedToParse, "Hint must be a string or an object")
+    return None if value == {} else value
+
+
+@sees_null
+def _read_preference(value: Any, _: str) -> Any:
+    if type(value) is not dict:
+        message = f"$readPreference has incorrect type: expected object but got {type_name(value)}"
+        raise MongoError(codes.TypeMismatch, message)
+    preference = _READ_PREFERENCE(value, "readPreference")
+    staleness = preference.get("maxStalenessSeconds", 0)
+    if preference["mode"] == "primary":
+        if any(preference.get("tags", ())):
+            message = "Only empty tags are allowed with primary read preference"
+            raise MongoError(codes.BadValue, message)
+        if staleness:
+            message = "maxStalenessSeconds can not be set for the primary mode"
+            raise MongoError(codes.BadValue, message)
+    if 0 < staleness < _LEAST_STALENESS:
+        message = f"maxStalenessSeconds value cannot be less than {_LEAST_STALENESS}"
+        raise MongoError(codes.MaxStalenessOutOfRange, message)
+    return preference
+
+
+def _of_request(kind: Kind, name: str) -> Kind:
+    """mongod parses these before it knows the command."""
+    path = f"request.{name}"
+    return fields.passing(*getattr(kind, "passing", ()))(lambda value, _: kind(value, path))
+
+
+_OF_REQUEST = {
+    "$clusterTime": OBJECT,
+    "txnNumber": fields.LONG,
+    "autocommit": BOOL,
+    "startTransaction": BOOL,
+    "readConcern": OBJECT,
+    "apiVersion": STRING,
+    "apiStrict": BOOL,
+    "apiDeprecationErrors": BOOL,
+}
+GENERIC_ARGUMENTS: dict[str, Kind] = {
+    **{name: _of_request(kind, name) for name, kind in _OF_REQUEST.items()},
+    "$db": anything,
+    "$readPreference": _read_preference,
+    "$queryOptions": OBJECT,
+    "$client": OBJECT,
+    "lsid": session_id,
+    "maxTimeMS": max_time,
+    "writeConcern": anything,  # a command that takes none says so first
+    "comment": anything,
+}
+
+
+def own_arguments(arguments: Document) -> Document:
+    """Those that follow the command's name, without the generic ones."""
+    _, *others = arguments
+    return {name: arguments[name] for name in others if name not in GENERIC_ARGUMENTS}
