@@ -16,7 +16,7 @@ from mongoemu.changes.descriptions import (
 from mongoemu.changes.keystring_numbers import encode_count
 from mongoemu.changes.options import Format
 from mongoemu.changes.tokens import EVENT, Token, identify
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.changelog import Change, Source
 from mongoemu_storage.values import codec, codes

@@ -9,7 +9,7 @@ from mongoemu.changes.pipelines import EventPipeline, non_resumable
 from mongoemu.changes.screening import compile_screen, screened_fields
 from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.stages.change_streams import SPLIT_STAGE
 from mongoemu_storage.log.changelog import Change
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from bson import Binary, Timestamp
 
 from mongoemu.changes import keystring
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, cluster_time, timestamp

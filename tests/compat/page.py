@@ -9,7 +9,7 @@ from mongoemu.commands.unavailable import MONGODB_HAS
 from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.expressions.parser import all_operators
 from mongoemu.query.filters.parser import PATH_OPERATORS, TOP_LEVEL_OPERATORS
-from mongoemu.query.stages import all_stages
+from mongoemu.query.pipeline.registry import all_stages
 from mongoemu.query.stages.unavailable import MISSING_STAGES, REFUSALS
 from mongoemu.query.updates.modifications import OPERATORS
 from mongoemu.query.windows import WINDOW_FUNCTIONS

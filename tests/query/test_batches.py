@@ -3,7 +3,7 @@
 import pytest
 
 from mongoemu.query.planner.steps import CollectionScan
-from mongoemu.query.stages import grouping
+from mongoemu.query.stages.grouping import groups as grouping
 from mongoemu_storage.values import codec, codes
 from tests.compat.notation import show
 from tests.differential import pipelines, queries, values

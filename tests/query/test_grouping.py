@@ -7,8 +7,9 @@ from bson import Int64, ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline import expanded, run_stages
-from mongoemu.query.stages import densify, find_stage
-from mongoemu.query.stages.registry import in_batches
+from mongoemu.query.pipeline.registry import find_stage
+from mongoemu.query.pipeline.stage import in_batches
+from mongoemu.query.stages.series import densify
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from tests.compat.cases.groups import ACCUMULATORS

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mongoemu.query import numbers
-from mongoemu.query.expressions import decimal_functions
+from mongoemu.query.expressions.arithmetic import decimal_functions
 
 
 @settings(deadline=None, database=None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mongoemu.query import spilling
+from mongoemu.query.pipeline import spilling
 
 SORT = {"$sort": {"n": 1}}
 NO_ROOM = 292

@@ -9,7 +9,7 @@ from typing import Any
 
 from mongoemu.node.users.privileges import ANY_NORMAL, CLUSTER, ROOT, Need
 from mongoemu.query.pipeline import COLLECTIONLESS
-from mongoemu.query.stages import all_stages
+from mongoemu.query.pipeline.registry import all_stages
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import UNDEFINED
 

@@ -6,7 +6,8 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import Fields, optional_bool
 from mongoemu.query.pipeline import COLLECTIONLESS
-from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document

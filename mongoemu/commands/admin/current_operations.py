@@ -17,7 +17,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.fields import Fields, anything, optional_bool
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.pipeline import COLLECTIONLESS
-from mongoemu.query.stages.registry import Stage, in_batches, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Stage, in_batches
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError

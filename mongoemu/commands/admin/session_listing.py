@@ -7,7 +7,8 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS
-from mongoemu.query.stages.registry import Batches, Stage, in_batches, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Batches, Stage, in_batches
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -12,8 +12,9 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, bounded, flag, optional_bool, whole
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu.query.planner import Query, plan_query
-from mongoemu.query.stages.registry import Batches, Stage, stage
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import OPLOG, Namespace

@@ -6,7 +6,8 @@ from bson import Int64
 
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
-from mongoemu.query.stages.registry import Batches, Stage, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -12,7 +12,7 @@ from mongoemu.execution.rules import query_context
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, one_of
-from mongoemu.query.planner.arrangement import (
+from mongoemu.query.planner.explain.arrangement import (
     counted,
     included_paths,
     is_simple,
@@ -20,8 +20,8 @@ from mongoemu.query.planner.arrangement import (
     projected,
     unlimited,
 )
-from mongoemu.query.planner.explanation import IdHack, Outer
-from mongoemu.query.planner.express import is_id_query
+from mongoemu.query.planner.explain.description import IdHack, Outer
+from mongoemu.query.planner.explain.express import is_id_query
 from mongoemu.query.planner.shapes import outline, shape_of
 from mongoemu.query.planner.steps import Step
 from mongoemu.query.projections import compile_projection

@@ -8,14 +8,14 @@ from bson import Int64
 from mongoemu.commands.explain.sections import Explanation, stepwise
 from mongoemu.execution.pipelines.aggregation import Aggregation
 from mongoemu.query.context import Context
+from mongoemu.query.pipeline.dependencies import fetched_paths, outermost
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
 from mongoemu.query.planner import Plan
-from mongoemu.query.planner.arrangement import counted, included_paths, on_keys, projected
-from mongoemu.query.planner.distinct import DistinctScan
-from mongoemu.query.planner.explanation import UNSHOWN, Express, Outer
+from mongoemu.query.planner.access.distinct import DistinctScan
+from mongoemu.query.planner.explain.arrangement import counted, included_paths, on_keys, projected
+from mongoemu.query.planner.explain.description import UNSHOWN, Express, Outer
 from mongoemu.query.planner.steps import Step
 from mongoemu.query.sorting import compile_sort
-from mongoemu.query.stages.dependencies import fetched_paths, outermost
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values.types import Document
 

@@ -8,13 +8,19 @@ from mongoemu.commands.admin.handshake import VERSION_TEXT
 from mongoemu.node.operation import Operation
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, Or
 from mongoemu.query.planner import Plan, Query
-from mongoemu.query.planner.arrangement import arrange
-from mongoemu.query.planner.explanation import Describer, Express, IdHack, Outer, shown_filter
-from mongoemu.query.planner.express import express_index, is_id_query
-from mongoemu.query.planner.lookups import find_lookup
+from mongoemu.query.planner.explain.arrangement import arrange
+from mongoemu.query.planner.explain.description import (
+    Describer,
+    Express,
+    IdHack,
+    Outer,
+    shown_filter,
+)
+from mongoemu.query.planner.explain.express import express_index, is_id_query
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.planner.shapes import index_filter, shape_of
 from mongoemu.query.planner.steps import Nothing, Records, Step
+from mongoemu.query.planner.steps.lookups import find_lookup
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 

@@ -6,9 +6,9 @@ from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.writes import find_and_modify, update
 from mongoemu.execution.writes.statements import Statement
 from mongoemu.execution.writes.writer import Writer
-from mongoemu.query.planner.arrangement import unlimited
-from mongoemu.query.planner.explanation import Express, IdHack, Outer
-from mongoemu.query.planner.express import is_id_query
+from mongoemu.query.planner.explain.arrangement import unlimited
+from mongoemu.query.planner.explain.description import Express, IdHack, Outer
+from mongoemu.query.planner.explain.express import is_id_query
 from mongoemu.query.planner.steps import BlockingSort, Step
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

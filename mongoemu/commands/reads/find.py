@@ -36,7 +36,7 @@ from mongoemu.query.fields import (
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.filters.parser import OPTIMIZING
 from mongoemu.query.planner import Plan, Query
-from mongoemu.query.planner.express import express_index
+from mongoemu.query.planner.explain.express import express_index
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage.values import codes
@@ -200,7 +200,7 @@ async def find(operation: Operation) -> Reply:
         operation, reading_context(operation, namespace, options.get("collation"))
     )
     if query.sort is not None and not may_use_disk(operation):
-        from mongoemu.query.spilling import find_meter
+        from mongoemu.query.pipeline.spilling import find_meter
 
         query.sort_meter = find_meter(query)
     encode = _encoder(operation, query)

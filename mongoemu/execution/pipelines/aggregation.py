@@ -19,8 +19,8 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.context import NO_DISK, Context
 from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
-from mongoemu.query.pipeline.engines import push_down
 from mongoemu.query.pipeline.optimizer import split_query
+from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.pipeline.view_graph import underlying
 from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.planner import Plan
@@ -28,7 +28,7 @@ from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu.query.planner.steps import Records
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches
+from mongoemu.query.slot_engine.push_down import push_down
 from mongoemu.query.stages.reshaping import Projection
 from mongoemu.query.stages.sample import Sample
 from mongoemu.query.turns import in_turns

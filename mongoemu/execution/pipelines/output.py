@@ -15,10 +15,10 @@ from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.stages.nested_fields import nested_field
+from mongoemu.query.nested_fields import nested_field
+from mongoemu.query.pipeline.stage import Batches
+from mongoemu.query.stages.joins.subpipelines import estimated_bytes
 from mongoemu.query.stages.output import Merge, Out
-from mongoemu.query.stages.registry import Batches
-from mongoemu.query.stages.subpipelines import estimated_bytes
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record

@@ -10,7 +10,7 @@ from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import check_depth, encode_results, may_be_deep
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.metadata import own_fields
-from mongoemu.query.stages.registry import WHOLE, Stage
+from mongoemu.query.pipeline.stage import WHOLE, Stage
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values.columns import field_of, kinds_of, shapes_of
 from mongoemu_storage.values.splicing import NotFound, Splice

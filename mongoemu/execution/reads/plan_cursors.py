@@ -7,9 +7,9 @@ from typing import Any
 
 from mongoemu.node.cursors import END_OF_REPLY, BatchCursor
 from mongoemu.node.operation import Operation
+from mongoemu.query.pipeline.stage import Batches
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.steps import Records
-from mongoemu.query.stages.registry import Batches
 from mongoemu_storage.records import Record
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

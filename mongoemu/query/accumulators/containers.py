@@ -6,7 +6,7 @@ from typing import Any
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.accumulators.limits import Budget
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import Collator
 from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, type_name

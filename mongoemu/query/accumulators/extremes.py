@@ -19,7 +19,7 @@ from mongoemu.query.accumulators.registry import (
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
-from mongoemu.query.expressions.tree import FieldPath, Operation
+from mongoemu.query.expressions.tree import Call, FieldPath
 from mongoemu.query.indexes.extraction import Path, follow
 from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
@@ -206,9 +206,7 @@ class _SortedOutput(Ranking):
             keys = sort_keys(in_slots if self.slot_based else classic, self.collator, documents)
             return list(zip(keys, missing_as_null(output.column(documents))))
 
-        self.argument = Operation(
-            name, [output, *sorted_by], lambda one: entries([one])[0], entries
-        )
+        self.argument = Call(name, [output, *sorted_by], lambda one: entries([one])[0], entries)
 
     def present(self, ascending: list[Any]) -> Any:
         if self.single:

@@ -5,7 +5,7 @@ from typing import Any
 from mongoemu.query.accumulators.registry import Accumulator, State, accumulator
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import type_name

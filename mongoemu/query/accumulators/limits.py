@@ -5,7 +5,7 @@ from typing import Any
 from mongoemu.query.accumulators.registry import Accumulator, named_arguments
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
-from mongoemu.query.expressions.ordering import checked_n
+from mongoemu.query.expressions.arrays.ordering import checked_n
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError

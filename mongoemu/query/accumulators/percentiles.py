@@ -9,7 +9,7 @@ from mongoemu.query.accumulators.sums import doubles_in
 from mongoemu.query.accumulators.tdigest import TDigest, rank_of
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.numbers import as_double
 from mongoemu_storage.values import codes

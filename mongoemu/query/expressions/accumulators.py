@@ -8,7 +8,7 @@ from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
 from mongoemu.query.accumulators.sums import doubles_in
 from mongoemu.query.context import UNOPTIMIZED, Context
-from mongoemu.query.expressions.columnwise import flattened
+from mongoemu.query.expressions.columns.columnwise import flattened
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import (
     call,

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mongoemu.query.expressions.messages import stored_binary
+from mongoemu.query.expressions.operands.messages import stored_binary
 from mongoemu.query.expressions.registry import operator
-from mongoemu.query.expressions.text_sizes import byte_length
+from mongoemu.query.expressions.strings.sizes import byte_length
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError, too_large
 from mongoemu_storage.values.render import render

@@ -5,14 +5,14 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse, parse_literal
 from mongoemu.query.expressions.registry import special
-from mongoemu.query.expressions.tree import Expression, Operation
+from mongoemu.query.expressions.tree import Call, Expression
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, type_name
 
 
-class _Function(Operation):
+class _Function(Call):
     """A script may keep state, so unlike other operators it is never run twice for a document."""
 
     __slots__ = ("_sandbox", "_source")

@@ -10,7 +10,7 @@ from bson import Code, Int64
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import call, special
-from mongoemu.query.expressions.text_sizes import utf8
+from mongoemu.query.expressions.strings.sizes import utf8
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.order import order_key

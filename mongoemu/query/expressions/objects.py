@@ -5,8 +5,8 @@ from operator import or_
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columnwise import natively
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.columns.columnwise import natively
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import parse_literal
 from mongoemu.query.expressions.registry import (
     Arguments,
@@ -16,7 +16,7 @@ from mongoemu.query.expressions.registry import (
     parse_operands,
     special,
 )
-from mongoemu.query.expressions.tree import Constant, Expression, Operation
+from mongoemu.query.expressions.tree import Call, Constant, Expression
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, is_nullish, type_name
 
@@ -202,14 +202,14 @@ def _field_name(spec: Any, context: Context) -> str:
     return name
 
 
-class _WithField(Operation):
+class _WithField(Call):
     __slots__ = ("_holds", "_name", "_places", "_source", "_value")
 
     def __init__(self, name: str, value: Expression, source: Expression) -> None:
         super().__init__("$setField", (source, value), self._evaluate)
         self._name, self._value, self._source = name, value, source
         # An object expression keeps the places of the fields that are missing.
-        written = source.source if type(source) is Operation and source.name == "object" else None
+        written = source.source if type(source) is Call and source.name == "object" else None
         self._places = written[0] if written else ()
         self._holds = False  # the field's place, which mongod remembers for an outer `$setField`
         while isinstance(source, _WithField):

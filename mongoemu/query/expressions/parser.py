@@ -6,16 +6,16 @@ from importlib import import_module
 from typing import Any
 
 from mongoemu.query.context import SLOT_BASED, Context, Variable
-from mongoemu.query.expressions.text_sizes import (
+from mongoemu.query.expressions.strings.sizes import (
     checked_text,
 )
 from mongoemu.query.expressions.tree import (
+    Call,
     Constant,
     Element,
     ElementPath,
     Expression,
     FieldPath,
-    Operation,
     Path,
     VariablePath,
     follow,
@@ -35,31 +35,31 @@ OPERATORS: dict[str, Parser] = {}
 
 # Imported one by one, the most used first, until an operator is found.
 _FAMILIES = (
-    "comparison",
-    "boolean",
-    "conditional",
-    "arithmetic",
+    "logic.comparison",
+    "logic.boolean",
+    "logic.conditional",
+    "arithmetic.basic",
     "variables",
-    "strings",
-    "arrays",
-    "iteration",
+    "strings.basic",
+    "arrays.basic",
+    "arrays.iteration",
     "accumulators",
-    "rounding",
-    "date_parts",
-    "conversion",
-    "date_strings",
-    "date_arithmetic",
+    "arithmetic.rounding",
+    "dates.parts",
+    "types.conversion",
+    "dates.strings",
+    "dates.arithmetic",
     "objects",
-    "sets",
-    "value_types",
+    "arrays.sets",
+    "types.inspection",
     "data_size",
-    "ordering",
-    "patterns",
+    "arrays.ordering",
+    "strings.patterns",
     "hashing",
     "functions",
-    "powers",
-    "trigonometry",
-    "bitwise",
+    "arithmetic.powers",
+    "arithmetic.trigonometry",
+    "arithmetic.bitwise",
 )
 
 OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
@@ -96,7 +96,7 @@ def parse(spec: Any, context: Context) -> Expression:
         parsed = _parse_array(spec, context)
     else:
         return Constant(checked_text(spec) if kind is str else spec)
-    if isinstance(parsed, Operation):
+    if isinstance(parsed, Call):
         parsed.source = spec, context
     return parsed
 
@@ -121,7 +121,7 @@ def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
     if parser is None:
         raise MongoError(codes.InvalidPipelineOperator, f"Unrecognized expression '{name}'")
     if SLOT_BASED in context.variables:
-        from mongoemu.query.expressions.slots import parse_in_slots
+        from mongoemu.query.slot_engine.expressions import parse_in_slots
 
         return parse_in_slots(name, parser, spec[name], context)
     return parser(spec[name], context)
@@ -148,7 +148,7 @@ def _parse_object(spec: Document, context: Context) -> Expression:
                     result[name] = value
         return results
 
-    return Operation("object", operands, evaluate, batch).folded()
+    return Call("object", operands, evaluate, batch).folded()
 
 
 def _parse_array(spec: list[Any], context: Context) -> Expression:
@@ -162,7 +162,7 @@ def _parse_array(spec: list[Any], context: Context) -> Expression:
         columns = [missing_as_null(operand.view(documents)) for operand in operands]
         return list(map(list, zip(*columns)))
 
-    return Operation("array", operands, evaluate, batch).folded()
+    return Call("array", operands, evaluate, batch).folded()
 
 
 def _parse_path(text: str, context: Context) -> Expression:
@@ -177,7 +177,7 @@ def _parse_path(text: str, context: Context) -> Expression:
     check_variable_name(name, system=True)
     variable = context.variables.get(name) or _system_variable(name, context)
     if variable is None:
-        return Operation(text, (), partial(_unavailable, name))
+        return Call(text, (), partial(_unavailable, name))
     return _variable_path(variable, parse_field_path(text[2:])[1:])
 
 

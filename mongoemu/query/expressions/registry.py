@@ -10,11 +10,11 @@ from itertools import groupby, takewhile
 from typing import Any, Final, TypeVar
 
 from mongoemu.query.context import UNOPTIMIZED, Context
-from mongoemu.query.expressions.columnwise import (
+from mongoemu.query.expressions.columns.columnwise import (
     Columnwise,
 )
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
-from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
+from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
@@ -59,7 +59,7 @@ def _parse_unoptimized(parser: Parser, spec: Any, context: Context) -> Expressio
         expression = parser(spec, context)
     finally:
         context.features -= added
-    assert isinstance(expression, Operation)
+    assert isinstance(expression, Call)
     expression.failure = None
     return expression
 
@@ -255,13 +255,13 @@ def call(
             return list(map(function, *columns))
         return list(map(guarded, *columns))
 
-    if turns and any(isinstance(operand, Operation) for operand in operands):
+    if turns and any(isinstance(operand, Call) for operand in operands):
         evaluate = _caller_in_turns(guarded, operands, turns, stops=not null)
     elif required is None or required == len(operands):
         evaluate = _caller(guarded, operands)
     else:
         evaluate = _lenient_caller(guarded, operands, required)
-    operation = Operation(name, operands, evaluate, batch, costly)
+    operation = Call(name, operands, evaluate, batch, costly)
     return operation.folded() if fold else operation
 
 
@@ -282,7 +282,7 @@ def call_lazily(
         columns = [operand.view(documents) for operand in operands]
         return (columnwise and columnwise(*columns)) or list(map(function, zip(*columns)))
 
-    operation = Operation(name, operands, evaluate, batch)
+    operation = Call(name, operands, evaluate, batch)
     return operation.folded() if fold else operation
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.date_operands import DATE_PARTS
+from mongoemu.query.expressions.dates.operands import DATE_PARTS
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.tree import Constant
 from mongoemu_storage.values.errors import MongoError

@@ -5,7 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from mongoemu.query.context import Context, Variable
-from mongoemu.query.expressions.columnwise import (
+from mongoemu.query.expressions.columns.columnwise import (
     flattened,
     regrouped,
 )
@@ -129,7 +129,7 @@ class ElementPath(Expression):
         return follow_all(documents, self.path)
 
 
-class Operation(Expression):
+class Call(Expression):
     """An operator and its operands.
 
     `batch` may evaluate operands in any order, even those that a document would skip: if it
@@ -229,13 +229,13 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
     def evaluate(_: Document) -> Any:
         raise error
 
-    operation = Operation(name, operands, evaluate)
+    operation = Call(name, operands, evaluate)
     operation.failure = operation.failure or error
     return operation
 
 
 def unfoldable(expression: Expression, error: MongoError) -> Expression:
     """Unlike one that has `failed`, it runs as usual where nothing is folded."""
-    assert isinstance(expression, Operation)
+    assert isinstance(expression, Call)
     expression.failure = expression.failure or error
     return expression

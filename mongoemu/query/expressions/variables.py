@@ -4,12 +4,12 @@ from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context, Variable
+from mongoemu.query.expressions.columns.rows import Rows, fits_rows
 from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
-from mongoemu.query.expressions.rows import Rows, fits_rows
-from mongoemu.query.expressions.text_sizes import checked_text
-from mongoemu.query.expressions.tree import Constant, Evaluator, Expression, Operation
+from mongoemu.query.expressions.strings.sizes import checked_text
+from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document
@@ -81,7 +81,7 @@ def let(spec: Any, context: Context) -> Expression:
         return rows.body.column(rows.of(documents, *[each.view(documents) for _, each in values]))
 
     plain = not chained and len(variables) == len(values) and fits_rows(body)
-    return Operation("$let", operands, evaluate, batch if plain else None)
+    return Call("$let", operands, evaluate, batch if plain else None)
 
 
 def _measured(expression: Expression) -> Evaluator:
@@ -122,7 +122,7 @@ def meta(name: Any, context: Context) -> Expression:
     def evaluate(document: Document) -> Any:
         return document[METADATA].get(name, MISSING) if METADATA in document else MISSING
 
-    return Operation("$meta", (), evaluate)
+    return Call("$meta", (), evaluate)
 
 
 @special("$rand")
@@ -132,4 +132,4 @@ def rand(spec: Any, context: Context) -> Expression:
     if spec:
         raise MongoError(3040501, "$rand does not currently accept arguments")
     context.features.add("$rand")
-    return Operation("$rand", (), lambda _: _random())
+    return Call("$rand", (), lambda _: _random())

@@ -8,7 +8,7 @@ from bson import Regex
 from mongoemu.query.context import Context
 from mongoemu.query.filters import top_level_operators  # noqa: F401 (they register)
 from mongoemu.query.filters.comparisons import Comparison
-from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Mask, Node
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Mask, Matcher
 from mongoemu.query.filters.parser import ALL_FEATURES, Parser
 from mongoemu.query.filters.path_operators import is_path_operator
 from mongoemu.query.metadata import MetadataById
@@ -25,7 +25,7 @@ _SMALLEST_COLUMN = 6  # fewer documents are quicker to match one by one
 class Filter:
     __slots__ = ("matches", "metadata", "root", "spec")
 
-    def __init__(self, spec: Document, root: Node) -> None:
+    def __init__(self, spec: Document, root: Matcher) -> None:
         self.spec = spec
         self.root = root
         self.matches = root.matches

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from operator import indexOf
 from typing import Any
 
-from mongoemu.query.filters.nodes import Mask, Node, Not
+from mongoemu.query.filters.nodes import Mask, Matcher, Not
 from mongoemu.query.filters.traversal import LONG_ARRAY, PathNode, any_within
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.types import Document
@@ -35,7 +35,7 @@ class ElemMatch(PathNode):
     operator = "$elemMatch"
     expands = False
 
-    def __init__(self, path: str, child: Node) -> None:
+    def __init__(self, path: str, child: Matcher) -> None:
         self.path = path
         self.child = child
         self.children = (child,)
@@ -97,13 +97,13 @@ class ElemMatchValue(ElemMatch):
         return self.child.test_many(elements, kinds_of(elements))
 
 
-def _conditions(node: Node) -> Document:
+def _conditions(node: Matcher) -> Document:
     if isinstance(node, PathNode):
         return node.condition()
     if isinstance(node, Not):
         return {"$not": _conditions(node.child)}
     if not node.children:
         return node.serialize()
-    conditions = [_conditions(child) for child in sorted(node.children, key=Node.sort_key)]
+    conditions = [_conditions(child) for child in sorted(node.children, key=Matcher.sort_key)]
     merged = {name: operand for condition in conditions for name, operand in condition.items()}
     return merged if len(merged) == sum(map(len, conditions)) else {"$and": conditions}

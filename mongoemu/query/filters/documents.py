@@ -4,7 +4,7 @@ import random
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu.query.filters.nodes import Mask, Matcher
 from mongoemu.query.metadata import own_fields, without_metadata
 from mongoemu_storage.values.types import Document, is_true
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mongoemu.query.schemas import Schema
 
 
-class ExprMatch(Node):
+class ExprMatch(Matcher):
     __slots__ = ("_context", "expression", "spec")
     operator = "$expr"
 
@@ -34,7 +34,7 @@ class ExprMatch(Node):
         return {"$expr": serialize(self.spec, self._context)}
 
 
-class SchemaMatch(Node):
+class SchemaMatch(Matcher):
     __slots__ = ("context", "schema", "spec")
     operator = "$jsonSchema"
 
@@ -53,7 +53,7 @@ class SchemaMatch(Node):
         return {"$jsonSchema": self.spec}
 
 
-class SampleRate(Node):
+class SampleRate(Matcher):
     __slots__ = ("rate",)
     operator = "$sampleRate"
 

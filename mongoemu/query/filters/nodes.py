@@ -27,11 +27,11 @@ _ORDER = """
 _RANKS = {operator: rank for rank, operator in enumerate(_ORDER.split())}
 
 
-class Node:
+class Matcher:
     __slots__ = ()
     operator: str
     path = ""
-    children: Sequence["Node"] = ()
+    children: Sequence["Matcher"] = ()
 
     def matches(self, document: Document) -> bool:
         raise NotImplementedError
@@ -67,7 +67,7 @@ class Node:
         return _RANKS.get(self.operator, len(_RANKS)), self.path, children
 
 
-class Always(Node):
+class Always(Matcher):
     __slots__ = ("operator", "value")
 
     def __init__(self, value: bool) -> None:
@@ -90,14 +90,14 @@ class Always(Node):
 ALWAYS_TRUE, ALWAYS_FALSE = Always(True), Always(False)
 
 
-class Logical(Node):
+class Logical(Matcher):
     __slots__ = ("children",)
 
-    def __init__(self, children: Sequence[Node]) -> None:
+    def __init__(self, children: Sequence[Matcher]) -> None:
         self.children = children
 
-    def sorted_children(self) -> list[Node]:
-        return sorted(self.children, key=Node.sort_key)
+    def sorted_children(self) -> list[Matcher]:
+        return sorted(self.children, key=Matcher.sort_key)
 
     def serialize(self) -> Document:
         clauses = [child.serialize() for child in self.sorted_children()]
@@ -131,7 +131,7 @@ class And(Logical):
     def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
         return self._narrowed(items, documents, *self._leading_mask(documents))
 
-    def _leading_mask(self, documents: list[Document]) -> tuple[Mask, list[Node]]:
+    def _leading_mask(self, documents: list[Document]) -> tuple[Mask, list[Matcher]]:
         """And the children that are left. Comparing all of a kept column beats fetching a part."""
         first, *rest = self.children
         mask = first.mask(documents)
@@ -146,7 +146,7 @@ class And(Logical):
 
     @staticmethod
     def _narrowed(
-        items: Sequence[Item], documents: list[Document], mask: Mask, children: list[Node]
+        items: Sequence[Item], documents: list[Document], mask: Mask, children: list[Matcher]
     ) -> list[Item]:
         for child in children:
             items, documents = list(compress(items, mask)), list(compress(documents, mask))
@@ -198,13 +198,13 @@ class Nor(Logical):
         return list(map(not_, Or(self.children).mask(documents)))
 
 
-class Not(Node):
+class Not(Matcher):
     """Also `$ne`, `$nin` and `$exists: false`."""
 
     __slots__ = ("child", "children")
     operator = "$not"
 
-    def __init__(self, child: Node) -> None:
+    def __init__(self, child: Matcher) -> None:
         self.child = child
         self.children = (child,)
 

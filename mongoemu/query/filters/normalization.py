@@ -7,7 +7,7 @@ from typing import Any
 from bson import Regex
 
 from mongoemu.query.filters.comparisons import Comparison, In
-from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, And, Node, Nor, Not, Or
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, And, Matcher, Nor, Not, Or
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu_storage.values.order import Collator
 
@@ -16,8 +16,8 @@ _RUN_LAST = frozenset({"$expr", "$where"})
 _OPERATOR = attrgetter("operator")
 
 
-def _flatten(nodes: Sequence[Node], kind: type[Node], neutral: Node) -> list[Node]:
-    children: list[Node] = []
+def _flatten(nodes: Sequence[Matcher], kind: type[Matcher], neutral: Matcher) -> list[Matcher]:
+    children: list[Matcher] = []
     for node in nodes:
         if type(node) is kind:
             children += node.children
@@ -28,7 +28,7 @@ def _flatten(nodes: Sequence[Node], kind: type[Node], neutral: Node) -> list[Nod
     return children
 
 
-def all_of(nodes: Sequence[Node]) -> Node:
+def all_of(nodes: Sequence[Matcher]) -> Matcher:
     if len(nodes) == 1:
         return nodes[0]
     children = _flatten(nodes, And, ALWAYS_TRUE)
@@ -37,7 +37,7 @@ def all_of(nodes: Sequence[Node]) -> Node:
     return And(children) if len(children) > 1 else children[0] if children else ALWAYS_TRUE
 
 
-def any_of(nodes: Sequence[Node], collator: Collator | None) -> Node:
+def any_of(nodes: Sequence[Matcher], collator: Collator | None) -> Matcher:
     children = _flatten(nodes, Or, ALWAYS_FALSE)
     if ALWAYS_TRUE in children:
         return ALWAYS_TRUE
@@ -45,14 +45,14 @@ def any_of(nodes: Sequence[Node], collator: Collator | None) -> Node:
     return Or(children) if len(children) > 1 else children[0] if children else ALWAYS_FALSE
 
 
-def none_of(nodes: Sequence[Node]) -> Node:
+def none_of(nodes: Sequence[Matcher]) -> Matcher:
     children = [node for node in nodes if node is not ALWAYS_FALSE]
     if ALWAYS_TRUE in children:
         return ALWAYS_FALSE
     return Nor(children) if len(children) > 1 else negate(children[0]) if children else ALWAYS_TRUE
 
 
-def negate(node: Node) -> Node:
+def negate(node: Matcher) -> Matcher:
     if node is ALWAYS_TRUE:
         return ALWAYS_FALSE
     return ALWAYS_TRUE if node is ALWAYS_FALSE else Not(node)
@@ -60,7 +60,7 @@ def negate(node: Node) -> Node:
 
 def one_of(
     path: str, values: list[Any], regexes: list[RegexMatch], collator: Collator | None
-) -> Node:
+) -> Matcher:
     node = In(path, values, regexes, collator)
     if len(node.members) + len(regexes) > 1:
         return node
@@ -69,7 +69,7 @@ def one_of(
     return Comparison("$eq", path, values[0], collator) if values else ALWAYS_FALSE
 
 
-def _merge_equalities(children: list[Node], collator: Collator | None) -> list[Node]:
+def _merge_equalities(children: list[Matcher], collator: Collator | None) -> list[Matcher]:
     """Alternatives that are equalities or patterns on one path become an `$in`."""
     by_path: dict[str, list[Any]] = {}
     others = []

@@ -7,7 +7,7 @@ from bson import Regex
 
 from mongoemu.query.context import LENGTHY, Context
 from mongoemu.query.filters.comparisons import Comparison
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.regexes import may_backtrack
@@ -23,8 +23,8 @@ OPTIMIZING = "Failed to optimize expression"
 _INTERNAL_OPERATORS = ("$_internalSchema", "$_internalExpr", "$_internalBucket", "$_internalEqHash")
 _MOST_DOTS = 179
 
-TopLevelOperator = Callable[["Parser", Any], Node]
-PathOperator = Callable[["Parser", str, str, Document], Node]
+TopLevelOperator = Callable[["Parser", Any], Matcher]
+PathOperator = Callable[["Parser", str, str, Document], Matcher]
 """Given the path, the operator's name, and the object that holds it beside other operators."""
 
 TOP_LEVEL_OPERATORS: dict[str, TopLevelOperator] = {}
@@ -59,7 +59,7 @@ class Parser:
         self.allowed = allowed
         self.nested = nested
 
-    def filter(self, spec: Document) -> Node:
+    def filter(self, spec: Document) -> Matcher:
         nodes = []
         for name, value in spec.items():
             if type(name) is not str:
@@ -75,7 +75,7 @@ class Parser:
                 nodes.append(self.literal(name, value))
         return all_of(nodes)
 
-    def conditions(self, path: str, operators: Document) -> Node:
+    def conditions(self, path: str, operators: Document) -> Matcher:
         """An object of operators on one path: `{$gt: 1, $lt: 5}`."""
         nodes = []
         for name in operators:
@@ -87,7 +87,7 @@ class Parser:
                 break
         return all_of(nodes)
 
-    def literal(self, path: str, value: Any) -> Node:
+    def literal(self, path: str, value: Any) -> Matcher:
         """A value with no operator: an equality, or a pattern to match."""
         if type(value) is Regex:
             return self.regex(path, value.pattern, regex_options(value))
@@ -98,7 +98,7 @@ class Parser:
             self.context.features.add(LENGTHY)
         return RegexMatch(path, pattern, options)
 
-    def comparison(self, operator: str, path: str, value: Any) -> Node:
+    def comparison(self, operator: str, path: str, value: Any) -> Matcher:
         if value is UNDEFINED:
             raise bad_value("cannot compare to undefined")
         return Comparison(operator, path, value, self.context.collator)
@@ -118,7 +118,7 @@ class Parser:
             raise MongoError(code, f"{feature} is not allowed in this context")
         self.context.features.add(feature)
 
-    def _top_level(self, name: str, operand: Any, has_siblings: bool) -> Node:
+    def _top_level(self, name: str, operand: Any, has_siblings: bool) -> Matcher:
         if name in DBREF_FIELDS:
             return Comparison(
                 "$eq", name, operand, self.context.collator if name == "$id" else None

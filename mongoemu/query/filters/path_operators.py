@@ -7,7 +7,7 @@ from bson import Regex
 from mongoemu.query.filters.arrays import ElemMatchObject, ElemMatchValue, Size
 from mongoemu.query.filters.comparisons import RELATIONS
 from mongoemu.query.filters.elements import BIT_TESTS, BitTest, Exists, Mod, TypeMatch
-from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node, Not
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Matcher, Not
 from mongoemu.query.filters.normalization import all_of, negate, one_of
 from mongoemu.query.filters.operands import (
     parse_long,
@@ -38,7 +38,7 @@ from mongoemu_storage.values.types import (
 
 
 @path_operator(*RELATIONS)
-def _comparison(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _comparison(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     operand = operators[name]
     if type(operand) is Regex and str(name) != "$eq":
         field = _shown(parser, path)
@@ -47,14 +47,14 @@ def _comparison(parser: Parser, path: str, name: str, operators: Document) -> No
 
 
 @path_operator("$ne")
-def _not_equal(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _not_equal(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     if type(operators[name]) is Regex:
         raise bad_value("Can't have regex as arg to $ne.")
     return Not(parser.comparison("$eq", path, operators[name]))
 
 
 @path_operator("$in")
-def _in(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _in(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     if type(operators[name]) is not list:
         raise bad_value(f"{name} needs an array")
     values, regexes = [], []
@@ -71,12 +71,12 @@ def _in(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator("$nin")
-def _not_in(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _not_in(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     return negate(_in(parser, path, name, operators))
 
 
 @path_operator("$not")
-def _not(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _not(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     operand = operators[name]
     if type(operand) is Regex:
         return Not(parser.literal(path, operand))
@@ -88,12 +88,12 @@ def _not(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator("$exists")
-def _exists(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _exists(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     return Exists(path) if is_true(operators[name]) else Not(Exists(path))
 
 
 @path_operator("$type")
-def _type(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _type(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     types = parse_type_set(operators[name])
     if not types.names:
         raise MongoError(
@@ -103,7 +103,7 @@ def _type(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator("$size")
-def _size(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _size(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     try:
         return Size(path, parse_non_negative_int(name, operators[name]))
     except MongoError as error:
@@ -111,7 +111,7 @@ def _size(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator("$mod")
-def _mod(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _mod(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     operand = operators[name]
     if type(operand) is not list:
         raise bad_value("malformed mod, needs to be an array")
@@ -142,7 +142,7 @@ def _mod_argument(number: Any, role: str) -> int:
 
 
 @path_operator("$regex")
-def _regex(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _regex(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     pattern = options = ""
     for field, value in operators.items():
         more_options = ""
@@ -162,14 +162,14 @@ def _regex(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator("$options")
-def _options(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _options(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     if "$regex" not in operators:
         raise bad_value("$options needs a $regex")
     return ALWAYS_TRUE
 
 
 @path_operator("$elemMatch")
-def _elem_match(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _elem_match(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     operand = operators[name]
     if type(operand) is not dict:
         raise bad_value("$elemMatch needs an Object")
@@ -201,7 +201,7 @@ def _first_name(value: Any) -> str | None:
 
 
 @path_operator("$all")
-def _all(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _all(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     members = operators[name]
     if type(members) is not list:
         raise bad_value("$all needs an array")
@@ -222,7 +222,7 @@ def _all(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator(*BIT_TESTS)
-def _bit_test(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _bit_test(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     operand = operators[name]
     if type(operand) is list:
         return BitTest(str(name), path, [_bit_position(*entry) for entry in enumerate(operand)])
@@ -251,7 +251,7 @@ def _bit_position(index: int, value: Any) -> int:
 
 
 @path_operator("$near", "$nearSphere", "$geoNear")
-def _near(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _near(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     if "$near" not in parser.allowed:
         raise MongoError(
             5626500,
@@ -267,7 +267,7 @@ def _near(parser: Parser, path: str, name: str, operators: Document) -> Node:
 
 
 @path_operator("$geoWithin", "$within", "$geoIntersects")
-def _geo(parser: Parser, path: str, name: str, operators: Document) -> Node:
+def _geo(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     from mongoemu.query.geo.regions import GeoMatch
 
     return GeoMatch(path, operators)

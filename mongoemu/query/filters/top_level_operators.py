@@ -3,7 +3,7 @@
 from typing import Any
 
 from mongoemu.query.filters.documents import ExprMatch, SampleRate, SchemaMatch
-from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Matcher
 from mongoemu.query.filters.normalization import all_of, any_of, none_of
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.filters.parser import OPTIMIZING, Parser, top_level_operator
@@ -13,7 +13,7 @@ from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import NUMBER_TYPES, is_true
 
 
-def _clauses(parser: Parser, name: str, operand: Any) -> list[Node]:
+def _clauses(parser: Parser, name: str, operand: Any) -> list[Matcher]:
     if type(operand) is not list:
         raise bad_value(f"{name} argument must be an array")
     if not operand:
@@ -27,22 +27,22 @@ def _clauses(parser: Parser, name: str, operand: Any) -> list[Node]:
 
 
 @top_level_operator("$and")
-def _and(parser: Parser, operand: Any) -> Node:
+def _and(parser: Parser, operand: Any) -> Matcher:
     return all_of(_clauses(parser, "$and", operand))
 
 
 @top_level_operator("$or")
-def _or(parser: Parser, operand: Any) -> Node:
+def _or(parser: Parser, operand: Any) -> Matcher:
     return any_of(_clauses(parser, "$or", operand), parser.context.collator)
 
 
 @top_level_operator("$nor")
-def _nor(parser: Parser, operand: Any) -> Node:
+def _nor(parser: Parser, operand: Any) -> Matcher:
     return none_of(_clauses(parser, "$nor", operand))
 
 
 @top_level_operator("$comment")
-def _comment(parser: Parser, operand: Any) -> Node:
+def _comment(parser: Parser, operand: Any) -> Matcher:
     return ALWAYS_TRUE
 
 
@@ -52,19 +52,19 @@ def _require_one(name: str, operand: Any) -> None:
 
 
 @top_level_operator("$alwaysTrue")
-def _always_true(parser: Parser, operand: Any) -> Node:
+def _always_true(parser: Parser, operand: Any) -> Matcher:
     _require_one("$alwaysTrue", operand)
     return ALWAYS_TRUE
 
 
 @top_level_operator("$alwaysFalse")
-def _always_false(parser: Parser, operand: Any) -> Node:
+def _always_false(parser: Parser, operand: Any) -> Matcher:
     _require_one("$alwaysFalse", operand)
     return ALWAYS_FALSE
 
 
 @top_level_operator("$expr")
-def _expr(parser: Parser, operand: Any) -> Node:
+def _expr(parser: Parser, operand: Any) -> Matcher:
     from mongoemu.query.expressions import Constant, compile_expression
 
     parser.require("$expr")
@@ -75,7 +75,7 @@ def _expr(parser: Parser, operand: Any) -> Node:
 
 
 @top_level_operator("$jsonSchema")
-def _json_schema(parser: Parser, operand: Any) -> Node:
+def _json_schema(parser: Parser, operand: Any) -> Matcher:
     from mongoemu.query.schemas import Schema
 
     parser.require("$jsonSchema")
@@ -85,7 +85,7 @@ def _json_schema(parser: Parser, operand: Any) -> Node:
 
 
 @top_level_operator("$sampleRate")
-def _sample_rate(parser: Parser, operand: Any) -> Node:
+def _sample_rate(parser: Parser, operand: Any) -> Matcher:
     parser.require_top_level("$sampleRate")
     if type(operand) not in NUMBER_TYPES:
         raise bad_value("argument to $sampleRate must be a numeric type")
@@ -98,7 +98,7 @@ def _sample_rate(parser: Parser, operand: Any) -> Node:
 
 
 @top_level_operator("$text")
-def _text(parser: Parser, operand: Any) -> Node:
+def _text(parser: Parser, operand: Any) -> Matcher:
     from mongoemu.query.text.search import TextSearch
 
     parser.require("$text")
@@ -106,7 +106,7 @@ def _text(parser: Parser, operand: Any) -> Node:
 
 
 @top_level_operator("$where")
-def _where(parser: Parser, operand: Any) -> Node:
+def _where(parser: Parser, operand: Any) -> Matcher:
     from mongoemu.query.javascript.where import Where
 
     parser.require("$where")

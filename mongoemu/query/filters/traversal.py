@@ -7,7 +7,7 @@ from bisect import bisect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu.query.filters.nodes import Mask, Matcher
 from mongoemu.query.paths import array_index, reach
 from mongoemu_storage.values.columns import as_arrays, elements_of, ends_of, field_of, kinds_of
 from mongoemu_storage.values.types import MISSING, Document
@@ -17,7 +17,7 @@ Parts = tuple[str, ...]
 LONG_ARRAY = 24  # its elements are quicker to test as a column
 
 
-class PathNode(Node):
+class PathNode(Matcher):
     """Matches if `test` passes any value that the path reaches. Subclasses give `test`."""
 
     __slots__ = ("path",)

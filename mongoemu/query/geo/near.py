@@ -5,7 +5,7 @@ from contextlib import suppress
 from math import inf
 from typing import Any
 
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.geo.geojson import (
     as_object,
     geojson_type,
@@ -31,7 +31,7 @@ _SPELLINGS = ("$near", "$nearSphere", "$geoNear")
 _LIMITS = {"$minDistance": (16893, 16894), "$maxDistance": (16895, 16896)}
 
 
-class Near(Node):
+class Near(Matcher):
     """Only an index scan applies it. Whatever that has found counts as a match from then on.
 
     Distances are in metres from a GeoJSON point, in radians from a legacy pair on the sphere, and

@@ -7,7 +7,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters.arrays import ElemMatchObject
 from mongoemu.query.filters.comparisons import In
 from mongoemu.query.filters.elements import BIT_TESTS
-from mongoemu.query.filters.nodes import Always, Node
+from mongoemu.query.filters.nodes import Always, Matcher
 from mongoemu.query.filters.parser import PATH_OPERATORS, Parser, is_operator_object
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu_storage.values.render import render
@@ -41,18 +41,18 @@ _SEARCHES: dict[str, Callable[[Any], str]] = {
 }
 
 
-class Written(Node):
+class Written(Matcher):
     """A logical node that is only checked and printed, so it is neither simplified nor sorted."""
 
-    def __init__(self, operator: str, children: list[Node]) -> None:
+    def __init__(self, operator: str, children: list[Matcher]) -> None:
         self.operator = operator
         self.children = children
 
 
-def as_written(spec: Document, context: Context) -> Node:
+def as_written(spec: Document, context: Context) -> Matcher:
     """The tree of a filter that is known to compile, before mongod would optimize it."""
     parser = Parser(context, frozenset())
-    nodes: list[Node] = []
+    nodes: list[Matcher] = []
     for name, operand in spec.items():
         if name in ("$and", "$or", "$nor"):
             nodes.append(Written(name, [as_written(clause, context) for clause in operand]))
@@ -63,7 +63,7 @@ def as_written(spec: Document, context: Context) -> Node:
     return nodes[0] if len(nodes) == 1 else Written("$and", nodes)
 
 
-def _written_conditions(parser: Parser, path: str, operators: Document) -> Iterator[Node]:
+def _written_conditions(parser: Parser, path: str, operators: Document) -> Iterator[Matcher]:
     for name, operand in operators.items():
         if name == "$not" and type(operand) is dict:
             yield Written(name, [Written("$and", [*_written_conditions(parser, path, operand)])])
@@ -74,7 +74,7 @@ def _written_conditions(parser: Parser, path: str, operators: Document) -> Itera
             yield PATH_OPERATORS[str(name)](parser, path, name, operators)
 
 
-def filter_text(node: Node, depth: int = 0) -> str:
+def filter_text(node: Matcher, depth: int = 0) -> str:
     if node.operator in _SEARCHES:
         line = _SEARCHES[node.operator](node)
     elif type(node) is Always:
@@ -85,5 +85,7 @@ def filter_text(node: Node, depth: int = 0) -> str:
         line = f"{node.path} {_TESTS[node.operator](node)}"
     else:
         line = f"{node.path} {node.operator} {render(node.operand())}"
-    children = node.children if type(node) is Written else sorted(node.children, key=Node.sort_key)
+    children = (
+        node.children if type(node) is Written else sorted(node.children, key=Matcher.sort_key)
+    )
     return "    " * depth + f"{line}\n" + "".join(filter_text(each, depth + 1) for each in children)

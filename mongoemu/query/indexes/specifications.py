@@ -7,7 +7,7 @@ from typing import Any
 from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.indexes.definitions import kind_name, kind_of
 from mongoemu.query.indexes.filter_text import as_written, filter_text
 from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
@@ -349,7 +349,7 @@ def not_clustered() -> MongoError:
     )
 
 
-def _check_partial_filter(node: Node, depth: int) -> None:
+def _check_partial_filter(node: Matcher, depth: int) -> None:
     if depth > _DEEPEST_PARTIAL_FILTER:
         raise cannot_create(f"partialFilterExpression depth may not exceed {depth - 1}")
     if node.operator not in _IN_PARTIAL_FILTERS:

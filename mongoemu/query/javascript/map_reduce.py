@@ -9,7 +9,7 @@ from mongoemu.query.javascript.sandbox import Sandbox
 from mongoemu.query.javascript.stored import stored_globals
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.pipeline import compile_pipeline
-from mongoemu.query.stages.registry import Batches, Stage
+from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.types import Document

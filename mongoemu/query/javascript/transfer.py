@@ -10,7 +10,7 @@ from typing import Any
 
 from bson import Code, Int64, MaxKey, MinKey, ObjectId, Timestamp
 
-from mongoemu.query.expressions.messages import stored_binary
+from mongoemu.query.expressions.operands.messages import stored_binary
 from mongoemu.query.numbers import decimal_to_string, to_decimal128
 from mongoemu_storage.values.types import (
     UNDEFINED,

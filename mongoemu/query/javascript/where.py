@@ -5,7 +5,7 @@ from typing import Any
 from bson import Code
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters.nodes import Mask, Node
+from mongoemu.query.filters.nodes import Mask, Matcher
 from mongoemu.query.javascript.narrowing import fields_read, narrowed
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu.query.javascript.stored import stored_globals
@@ -15,7 +15,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 
-class Where(Node):
+class Where(Matcher):
     __slots__ = ("fields", "sandbox", "source")
     operator = "$where"
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mongoemu.query.context import NO_DISK, UNOPTIMIZED, Context
-from mongoemu.query.pipeline.field_order import settle_field_order
 from mongoemu.query.pipeline.growth import mark_explosive, watched
 from mongoemu.query.pipeline.optimizer import optimize, split_query
+from mongoemu.query.pipeline.optimizer.field_order import settle_field_order
+from mongoemu.query.pipeline.registry import STAGES, StageType, find_stage
+from mongoemu.query.pipeline.spilling import set_meters
+from mongoemu.query.pipeline.stage import OPTIMIZING, Alias, Batches, Stage
 from mongoemu.query.planner import plan_query
-from mongoemu.query.spilling import set_meters
-from mongoemu.query.stages import find_stage
-from mongoemu.query.stages.registry import OPTIMIZING, STAGES, Alias, Batches, Stage, StageType
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes

@@ -5,7 +5,7 @@ compared, and a few such stages in a row make gigabytes.
 """
 
 from mongoemu.query.expressions.data_size import checked_size
-from mongoemu.query.stages.registry import Batches, Stage
+from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values import codec
 
 _COPYING = frozenset(

@@ -9,8 +9,8 @@ from bson import Int64
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.serialization import serialize, serialize_accumulator
 from mongoemu.query.pipeline import IN_FACET, compile_pipeline
-from mongoemu.query.planner.explanation import shown_filter
-from mongoemu.query.stages.registry import Stage
+from mongoemu.query.pipeline.stage import Stage
+from mongoemu.query.planner.explain.description import shown_filter
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long, is_true
 
 _COUNT = {"$sum": 1}

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from math import inf
 
-from mongoemu.query.filters.nodes import ALWAYS_TRUE, Node, Or
+from mongoemu.query.filters.nodes import ALWAYS_TRUE, Matcher, Or
 from mongoemu.query.planner.access import Access, Candidate, Goal
-from mongoemu.query.planner.merges import Merge
-from mongoemu.query.planner.predicates import conditions_of, tested_path
+from mongoemu.query.planner.bounds.predicates import conditions_of, tested_path
 from mongoemu.query.planner.searches import searches_in
 from mongoemu.query.planner.steps import Fetch, Step, Union
+from mongoemu.query.planner.steps.merges import Merge
 from mongoemu_storage.indexes import Index
 
 _Branch = tuple[Goal, Candidate]
@@ -30,7 +30,7 @@ def access_for(index: Index) -> type[Access]:
     if not index.definition.kind:
         return Access
     module, name = _KINDS[index.definition.kind]
-    access: type[Access] = getattr(import_module(f"mongoemu.query.planner.{module}"), name)
+    access: type[Access] = getattr(import_module(f"mongoemu.query.planner.access.{module}"), name)
     return access
 
 
@@ -99,9 +99,9 @@ def _unions(indexes: Sequence[Index], goal: Goal) -> Iterator[Candidate]:
                 yield _union(node, goals, list(filter(None, ordered)), indexes, True)
 
 
-def _branches(node: Or) -> list[Node]:
+def _branches(node: Or) -> list[Matcher]:
     """The alternatives, with those that test the same path taken as one."""
-    groups: dict[object, list[Node]] = {}
+    groups: dict[object, list[Matcher]] = {}
     for child in node.sorted_children():
         groups.setdefault(tested_path(child) or child, []).append(child)
     return [group[0] if len(group) == 1 else Or(group) for group in groups.values()]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE
-from mongoemu.query.planner.index_scans import IndexScan
-from mongoemu.query.planner.lookups import Lookup
 from mongoemu.query.planner.plans import Plan
 from mongoemu.query.planner.steps import CollectionScan, Fetch
+from mongoemu.query.planner.steps.index_scans import IndexScan
+from mongoemu.query.planner.steps.lookups import Lookup
 from mongoemu_storage.collection import Collection
 
 

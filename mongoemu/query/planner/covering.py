@@ -5,14 +5,14 @@ from typing import Any
 
 from mongoemu.query.filters.comparisons import In
 from mongoemu.query.filters.elements import Mod, TypeMatch
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.patterns import RegexMatch
-from mongoemu.query.planner.index_scans import IndexScan
-from mongoemu.query.planner.lookups import Lookup
+from mongoemu.query.nested_fields import nested_field, with_nested_field
+from mongoemu.query.planner.bounds.predicates import conditions_of, seeks_null
 from mongoemu.query.planner.plans import Plan
-from mongoemu.query.planner.predicates import conditions_of, seeks_null
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step
-from mongoemu.query.stages.nested_fields import nested_field, with_nested_field
+from mongoemu.query.planner.steps.index_scans import IndexScan
+from mongoemu.query.planner.steps.lookups import Lookup
 from mongoemu_storage.values.types import MISSING, Document
 
 
@@ -55,7 +55,7 @@ def needs_only_keys(root: Step, paths: Iterable[str]) -> bool:
     )
 
 
-def is_tested_on_keys(node: Node, scan: IndexScan) -> bool:
+def is_tested_on_keys(node: Matcher, scan: IndexScan) -> bool:
     if not isinstance(node, RegexMatch | Mod | TypeMatch | In):
         return False
     return not node.matches({}) and holds(scan, [node.path])

@@ -9,8 +9,8 @@ from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.access import Candidate, Goal
 from mongoemu.query.planner.bounds import COLLATED_RANKS
 from mongoemu.query.planner.choice import access_for
-from mongoemu.query.planner.index_scans import IndexScan, KeyRangeScan
 from mongoemu.query.planner.queries import Query
+from mongoemu.query.planner.steps.index_scans import IndexScan, KeyRangeScan
 from mongoemu_storage.indexes import Index, IndexKey
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -4,18 +4,16 @@ from collections.abc import Sequence, Set
 from operator import attrgetter
 
 from mongoemu.query.context import LENGTHY, LOOPS, METADATA
-from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Node
+from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Matcher
 from mongoemu.query.indexes import Definition
 from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.metadata import MetadataById
 from mongoemu.query.planner.access import Candidate, Goal
+from mongoemu.query.planner.access.distinct import distinct_scan
+from mongoemu.query.planner.bounds.intervals import EVERYTHING
+from mongoemu.query.planner.bounds.predicates import conditions_of
 from mongoemu.query.planner.choice import ranked_candidates
-from mongoemu.query.planner.distinct import distinct_scan
 from mongoemu.query.planner.hints import hinted_index, key_range, planning_error
-from mongoemu.query.planner.index_scans import ClusteredScan, IndexScan
-from mongoemu.query.planner.intervals import EVERYTHING
-from mongoemu.query.planner.lookups import Lookup, find_lookup
-from mongoemu.query.planner.predicates import conditions_of
 from mongoemu.query.planner.queries import Query
 from mongoemu.query.planner.searches import bind_text, branch_of, why_unplanned
 from mongoemu.query.planner.shapes import index_filter, is_allowed
@@ -31,6 +29,8 @@ from mongoemu.query.planner.steps import (
     Step,
     Unseen,
 )
+from mongoemu.query.planner.steps.index_scans import ClusteredScan, IndexScan
+from mongoemu.query.planner.steps.lookups import Lookup, find_lookup
 from mongoemu.query.turns import in_turns
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
@@ -179,7 +179,7 @@ def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:
     raise planning_error(query, codes.NoQueryExecutionPlans, "No query solutions")
 
 
-def _searching(indexes: Sequence[Index], goal: Goal, search: Node) -> list[Candidate]:
+def _searching(indexes: Sequence[Index], goal: Goal, search: Matcher) -> list[Candidate]:
     query = goal.query
     if query.hint is not None:
         indexes = [hinted_index(indexes, query)]

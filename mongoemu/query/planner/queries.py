@@ -14,8 +14,8 @@ from mongoemu_storage.values.types import Document
 if TYPE_CHECKING:
     from mongoemu.query.context import Context
     from mongoemu.query.filters import Filter
+    from mongoemu.query.pipeline.spilling import Meter
     from mongoemu.query.sorting import Sort
-    from mongoemu.query.spilling import Meter
 
 
 class Query:

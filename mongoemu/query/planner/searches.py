@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import ALL_FEATURES, compile_filter
-from mongoemu.query.filters.nodes import Node
-from mongoemu.query.planner.predicates import conditions_of
+from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.planner.bounds.predicates import conditions_of
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
@@ -21,14 +21,14 @@ SEARCHES = frozenset({"$text", "$near"})
 _NO_TEXT_INDEX = "text index required for $text query"
 
 
-def searches_in(node: Node) -> Iterator[Node]:
+def searches_in(node: Matcher) -> Iterator[Matcher]:
     if node.operator in SEARCHES:
         yield node
     for child in node.children:
         yield from searches_in(child)
 
 
-def checked_search(query: Query, natural_sort: bool) -> Node | None:
+def checked_search(query: Query, natural_sort: bool) -> Matcher | None:
     """The query's `$text` or `$near`, if it has one."""
     root = query.filter.root
     found = list(searches_in(root))
@@ -55,13 +55,13 @@ def checked_search(query: Query, natural_sort: bool) -> Node | None:
     return found[0] if found else None
 
 
-def _is_negated(search: Node, node: Node) -> bool:
+def _is_negated(search: Matcher, node: Matcher) -> bool:
     if node.operator in ("$nor", "$not"):
         return search in searches_in(node)
     return any(_is_negated(search, child) for child in node.children)
 
 
-def refuse_tailing(search: Node) -> MongoError:
+def refuse_tailing(search: Matcher) -> MongoError:
     if search.operator == "$text":
         return bad_value("text and tailable cursor not allowed in same query")
     return bad_value("Tailable cursors and geo $near cannot be used together")
@@ -106,7 +106,7 @@ def bind_text(search: Any, indexes: Sequence[Index]) -> None:
     search.bind(_text_index(indexes).definition)
 
 
-def why_unplanned(search: Node, indexes: Sequence[Index], has_prefix: bool) -> str:
+def why_unplanned(search: Matcher, indexes: Sequence[Index], has_prefix: bool) -> str:
     """`has_prefix` is whether the text index would serve the search's own branch of the filter."""
     if search.operator == "$near":
         return "unable to find index for $geoNear query"
@@ -123,7 +123,7 @@ def why_unplanned(search: Node, indexes: Sequence[Index], has_prefix: bool) -> s
     )
 
 
-def branch_of(search: Node, node: Node) -> Sequence[Node]:
+def branch_of(search: Matcher, node: Matcher) -> Sequence[Matcher]:
     """The conditions that hold wherever the search has to, the search among them."""
     if node is search:
         return [search]

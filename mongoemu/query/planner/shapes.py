@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.planner.queries import Query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
@@ -18,7 +18,7 @@ def shape_of(query: Query, implied_projection: Document | None = None) -> str:
     return repr((_tests(query.filter.root), sort, projection, collation and collation.spec))
 
 
-def _tests(node: Node) -> tuple[Any, ...]:
+def _tests(node: Matcher) -> tuple[Any, ...]:
     return node.operator, node.path, sorted(map(_tests, node.children))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.tree import Expression, FieldPath, Operation, Path
+from mongoemu.query.expressions.tree import Call, Expression, FieldPath, Path
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
@@ -102,4 +102,4 @@ def first_match(name: str, spec: Document, context: Context) -> Expression:
                     return [element]
         return MISSING
 
-    return Operation("$elemMatch", [FieldPath((name,))], evaluate)
+    return Call("$elemMatch", [FieldPath((name,))], evaluate)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.query.expressions import Expression
-from mongoemu.query.expressions.columnwise import regrouped
+from mongoemu.query.expressions.columns.columnwise import regrouped
 from mongoemu_storage.values.columns import elements_of, ends_of, field_of, kinds_of, shapes_of
 from mongoemu_storage.values.types import MISSING, Document, Missing
 

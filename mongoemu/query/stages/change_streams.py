@@ -3,7 +3,8 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.stages.registry import Stage, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Stage
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 

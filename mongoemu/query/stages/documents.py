@@ -4,14 +4,8 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.stages.registry import (
-    OPTIMIZING,
-    Batches,
-    Stage,
-    in_batches,
-    stage,
-    transformed,
-)
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import OPTIMIZING, Batches, Stage, in_batches, transformed
 from mongoemu.query.stages.reshaping import not_an_object
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document

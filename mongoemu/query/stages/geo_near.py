@@ -9,9 +9,10 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
 from mongoemu.query.geo.near import Near
+from mongoemu.query.nested_fields import Path, with_nested_fields
 from mongoemu.query.numbers import as_double
-from mongoemu.query.stages.nested_fields import Path, with_nested_fields
-from mongoemu.query.stages.registry import BATCH_SIZE, OPTIMIZING, Batches, Stage, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import BATCH_SIZE, OPTIMIZING, Batches, Stage
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value

@@ -6,8 +6,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, one_of
 from mongoemu.query.pipeline import stage_types
-from mongoemu.query.stages.registry import Batches, Stage, stage
-from mongoemu.query.stages.subpipelines import NAMESPACE_FIELDS, Let, sibling
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Batches, Stage
+from mongoemu.query.stages.joins.subpipelines import NAMESPACE_FIELDS, Let, sibling
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

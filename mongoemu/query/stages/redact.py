@@ -11,9 +11,10 @@ from typing import Any
 
 from mongoemu.query.context import METADATA, Context, Variable
 from mongoemu.query.expressions import compile_expression
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.metadata import own_fields
-from mongoemu.query.stages.registry import Stage, each_batch, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Stage, each_batch
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document

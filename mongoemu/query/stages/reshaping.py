@@ -6,17 +6,18 @@ from typing import Any
 
 from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
 from mongoemu.query.expressions import Expression, FieldPath, compile_expression
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.metadata import own_fields
+from mongoemu.query.nested_fields import Path
 from mongoemu.query.paths import overlap
+from mongoemu.query.pipeline.dependencies import fetched_paths, keeping
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.selection import after_query
+from mongoemu.query.pipeline.stage import Batches, Stage, transformed
 from mongoemu.query.projections import parse_add_fields, parse_project, transform_of
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Held, Tree
-from mongoemu.query.stages.dependencies import fetched_paths, keeping
-from mongoemu.query.stages.nested_fields import Path
-from mongoemu.query.stages.registry import Batches, Stage, stage, transformed
-from mongoemu.query.stages.selection import after_query
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, RepeatedName, type_name
 

@@ -5,7 +5,8 @@ from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
-from mongoemu.query.stages.registry import BATCH_SIZE, Batches, Stage, in_batches, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values.errors import MongoError

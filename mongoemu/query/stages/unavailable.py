@@ -4,7 +4,8 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mongoemu.query.context import Context
-from mongoemu.query.stages.registry import Stage, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Stage
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 

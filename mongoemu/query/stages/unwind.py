@@ -8,9 +8,10 @@ from bson import Int64
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.nested_fields import Path, with_nested_field, with_nested_fields
 from mongoemu.query.paths import overlap
-from mongoemu.query.stages.nested_fields import Path, with_nested_field, with_nested_fields
-from mongoemu.query.stages.registry import BATCH_SIZE, WHOLE, Batches, Stage, stage
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import BATCH_SIZE, WHOLE, Batches, Stage
 from mongoemu_storage.values.columns import Column, elements_of, field_of, kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, is_nullish, type_name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from mongoemu.query.filters.nodes import Node
+from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.text.languages import before_null, language_named
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
@@ -47,7 +47,7 @@ class SearchString:
                 (self.negated_words if negated else self.words).append(token)
 
 
-class TextSearch(Node):
+class TextSearch(Matcher):
     """What it matches depends on the text index, so the planner has to `bind` it to that first."""
 
     operator = "$text"

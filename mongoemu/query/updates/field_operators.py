@@ -9,8 +9,8 @@ from mongoemu.query import numbers
 from mongoemu.query.context import Context
 from mongoemu.query.updates.tree import (
     UNCHANGED,
-    Node,
     Path,
+    UpdateNode,
     Walk,
     array_index,
     element,
@@ -30,7 +30,7 @@ from mongoemu_storage.values.types import (
 )
 
 
-class Operator(Node):
+class Operator(UpdateNode):
     """A leaf of the tree, made from one `field: operand` pair."""
 
     __slots__ = ("operand",)

@@ -6,7 +6,15 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import ElementTest, Filter
 from mongoemu.query.updates import array_operators, field_operators, rules
 from mongoemu.query.updates.field_operators import Operator, is_array_filter
-from mongoemu.query.updates.tree import UNCHANGED, Branch, Elements, Fields, Node, Walk, element
+from mongoemu.query.updates.tree import (
+    UNCHANGED,
+    Branch,
+    Elements,
+    Fields,
+    UpdateNode,
+    Walk,
+    element,
+)
 from mongoemu.query.updates.upserts import seed_document
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode
@@ -48,7 +56,7 @@ class OperatorUpdate:
         self._tests = tests
         self._unused = set(tests)
         self._spec = spec
-        children: dict[str, Node] = {}
+        children: dict[str, UpdateNode] = {}
         self._root = Fields(children)
         for name, fields in spec.items():
             kind = OPERATORS.get(name)
@@ -122,7 +130,7 @@ class OperatorUpdate:
                 raise _misplaced("positional (i.e. '$')", path)
         return path
 
-    def _attach(self, path: list[str], leaf: Node) -> None:
+    def _attach(self, path: list[str], leaf: UpdateNode) -> None:
         branch: Branch = self._root
         for depth, name in enumerate(path[:-1], 1):
             if name[0] == "$":

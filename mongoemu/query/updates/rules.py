@@ -7,8 +7,8 @@ from bson import Regex
 from mongoemu.query.updates.array_operators import AddToSet, Push
 from mongoemu.query.updates.tree import (
     UNCHANGED,
-    Node,
     Path,
+    UpdateNode,
     Walk,
     array_index,
     element,
@@ -27,10 +27,10 @@ _ARRAY_ID = (
 )
 
 
-class _Guard(Node):
+class _Guard(UpdateNode):
     __slots__ = ("leaf",)
 
-    def __init__(self, leaf: Node) -> None:
+    def __init__(self, leaf: UpdateNode) -> None:
         self.leaf = leaf
 
 
@@ -82,7 +82,7 @@ class _DollarGuard(_Guard):
         return new
 
 
-def guarded(leaf: Node, top_level_name: str) -> Node:
+def guarded(leaf: UpdateNode, top_level_name: str) -> UpdateNode:
     if top_level_name == "_id":
         return _IdGuard(leaf)
     return _DollarGuard(leaf) if top_level_name[0] == "$" else leaf

@@ -68,7 +68,7 @@ def values_along(value: Any, path: Path) -> list[Any]:
     return values
 
 
-class Node:
+class UpdateNode:
     __slots__ = ()
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
@@ -76,12 +76,12 @@ class Node:
         raise NotImplementedError
 
 
-class Branch(Node):
+class Branch(UpdateNode):
     __slots__ = ("children",)
 
-    children: dict[str, Node]
+    children: dict[str, UpdateNode]
 
-    def with_children(self, children: dict[str, Node]) -> Branch:
+    def with_children(self, children: dict[str, UpdateNode]) -> Branch:
         raise NotImplementedError
 
 
@@ -90,11 +90,11 @@ class Fields(Branch):
 
     __slots__ = ("_ordered",)
 
-    def __init__(self, children: dict[str, Node]) -> None:
+    def __init__(self, children: dict[str, UpdateNode]) -> None:
         self.children = children
-        self._ordered: Iterable[tuple[str, Node]] | None = None
+        self._ordered: Iterable[tuple[str, UpdateNode]] | None = None
 
-    def with_children(self, children: dict[str, Node]) -> Branch:
+    def with_children(self, children: dict[str, UpdateNode]) -> Branch:
         return Fields(children)
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
@@ -116,8 +116,8 @@ class Fields(Branch):
 
         Gives the first such destination, if there are only renamed fields below.
         """
-        staying: list[tuple[Path, str, Node]] = []
-        moved: list[tuple[Path, str, Node]] = []
+        staying: list[tuple[Path, str, UpdateNode]] = []
+        moved: list[tuple[Path, str, UpdateNode]] = []
         for name, child in _in_field_order(self.children):
             place = (*path, name)
             due = destinations.get(place)
@@ -130,7 +130,7 @@ class Fields(Branch):
             ]
         return min(moved)[0] if moved and not staying else None
 
-    def _order(self, walk: Walk, path: Path) -> Iterable[tuple[str, Node]]:
+    def _order(self, walk: Walk, path: Path) -> Iterable[tuple[str, UpdateNode]]:
         if "$" not in self.children:
             self._ordered = _in_field_order(self.children)
             return self._ordered
@@ -149,16 +149,16 @@ class Elements(Branch):
     __slots__ = ("tests", "update_bytes")
 
     def __init__(
-        self, children: dict[str, Node], tests: dict[str, ElementTest], update_bytes: int
+        self, children: dict[str, UpdateNode], tests: dict[str, ElementTest], update_bytes: int
     ) -> None:
         self.children = children
         self.tests = tests
         self.update_bytes = update_bytes
 
-    def with_children(self, children: dict[str, Node]) -> Branch:
+    def with_children(self, children: dict[str, UpdateNode]) -> Branch:
         return Elements(children, self.tests, self.update_bytes)
 
-    def _choose(self, array: list[Any], path: Path) -> Iterator[tuple[int, Node]]:
+    def _choose(self, array: list[Any], path: Path) -> Iterator[tuple[int, UpdateNode]]:
         names = sorted(self.children, key=lambda name: name[2:-1])
         tests = [self.tests.get(name[2:-1]) for name in names]
         masks = [test(array) if test else [True] * len(array) for test in tests]
@@ -206,7 +206,7 @@ def _require_array(value: Any, path: Path) -> None:
         raise MongoError(codes.BadValue, message)
 
 
-def _merge(left: Node, right: Node | None, path: Path) -> Node:
+def _merge(left: UpdateNode, right: UpdateNode | None, path: Path) -> UpdateNode:
     """One node for two whose paths turn out to be the same."""
     if right is None:
         return left
@@ -219,7 +219,7 @@ def _merge(left: Node, right: Node | None, path: Path) -> Node:
     return left.with_children(children)
 
 
-def _in_field_order(children: dict[str, Node]) -> list[tuple[str, Node]]:
+def _in_field_order(children: dict[str, UpdateNode]) -> list[tuple[str, UpdateNode]]:
     """By name, but numbers among themselves by size."""
     ordered = sorted(children.items())  # names differ, so nodes are never compared
     if len(ordered) > 1 and ordered[0][0] < ":":  # some name may start with a digit
@@ -238,7 +238,7 @@ def _is_plain_number(name: str) -> bool:
 
 
 def _apply_to_object(
-    children: Iterable[tuple[str, Node]], document: Document, walk: Walk, path: Path
+    children: Iterable[tuple[str, UpdateNode]], document: Document, walk: Walk, path: Path
 ) -> Any:
     result = None
     diff: Document = {}
@@ -269,7 +269,7 @@ def _apply_to_object(
 
 
 def _apply_to_array(
-    children: Iterable[tuple[str, Node]], array: list[Any], walk: Walk, path: Path
+    children: Iterable[tuple[str, UpdateNode]], array: list[Any], walk: Walk, path: Path
 ) -> Any:
     result = array
     changes: dict[int, tuple[str, Any]] = {}
@@ -312,7 +312,7 @@ def _check_size(size: int) -> None:
         raise MongoError(17419, message)
 
 
-def _apply_past_obstacle(name: str, child: Node, value: Any, walk: Walk, path: Path) -> None:
+def _apply_past_obstacle(name: str, child: UpdateNode, value: Any, walk: Walk, path: Path) -> None:
     """A value that can have no field of this name. Only operators that create nothing get by."""
     walk.obstacle = path, value
     try:

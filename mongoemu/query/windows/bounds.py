@@ -9,7 +9,7 @@ from typing import Any
 
 from mongoemu.query.calendar.units import UNIT_MILLIS, add_units, parse_unit
 from mongoemu.query.expressions import Constant, Expression, compile_expression
-from mongoemu.query.expressions.messages import render_value
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.numbers import add, exact_int
 from mongoemu.query.windows.registry import Column, Scope, malformed, millis_of
 from mongoemu_storage.values.columns import kinds_of

@@ -10,8 +10,8 @@ from typing import Any
 from bson import Decimal128, Int64
 
 from mongoemu.query.calendar.units import UNIT_MILLIS, parse_unit
-from mongoemu.query.expressions.arithmetic import divide_values as divide
-from mongoemu.query.expressions.arithmetic import subtract_values as subtract
+from mongoemu.query.expressions.arithmetic.basic import divide_values as divide
+from mongoemu.query.expressions.arithmetic.basic import subtract_values as subtract
 from mongoemu.query.numbers import (
     DECIMAL128,
     add,

@@ -8,8 +8,8 @@ from typing import Any
 
 from bson import ObjectId, Timestamp
 
-from mongoemu.query.expressions.arithmetic import divide_values as divide
-from mongoemu.query.expressions.arithmetic import subtract_values as subtract
+from mongoemu.query.expressions.arithmetic.basic import divide_values as divide
+from mongoemu.query.expressions.arithmetic.basic import subtract_values as subtract
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.numbers import add, multiply
 from mongoemu.query.windows.registry import (

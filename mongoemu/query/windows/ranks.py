@@ -7,9 +7,9 @@ from typing import Any
 
 from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.expressions import Constant, compile_constant
-from mongoemu.query.expressions.tree import Operation
+from mongoemu.query.expressions.tree import Call
+from mongoemu.query.nested_fields import with_nested_field
 from mongoemu.query.numbers import exact_int
-from mongoemu.query.stages.nested_fields import with_nested_field
 from mongoemu.query.windows.registry import (
     Column,
     Scope,
@@ -59,7 +59,7 @@ def _parse_rank(name: str, spec: Document, scope: Scope) -> WindowFunction:
         return WindowFunction(lambda rows: range(1, len(rows) + 1), Constant(None))
     keys = partial(_rank_keys, scope)
     ranks = _ranks if name == "$rank" else _dense_ranks
-    return WindowFunction(ranks, Operation(name, (), lambda one: keys([one])[0], keys))
+    return WindowFunction(ranks, Call(name, (), lambda one: keys([one])[0], keys))
 
 
 @window_function("$shift")

@@ -1,0 +1,1 @@
+"""Arithmetic, bitwise and trigonometry operators."""

@@ -1,0 +1,303 @@
+"""`$map`, `$filter` and `$reduce`, which evaluate an expression for each element of an array."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate, chain, compress, repeat
+from operator import itemgetter, not_
+from typing import Any
+
+from mongoemu.query.context import LENGTHY, LOOPS, Context, Variable
+from mongoemu.query.expressions.columns.columnwise import (
+    all_are,
+    flattened,
+    interleaved,
+    regrouped,
+    truths_of,
+)
+from mongoemu.query.expressions.columns.numbers import Calculation
+from mongoemu.query.expressions.columns.rows import Rows, fits_rows
+from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
+from mongoemu.query.expressions.operands.messages import render_value
+from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.registry import NULLISH_TYPES, Arguments, special
+from mongoemu.query.expressions.tree import (
+    Call,
+    ColumnEvaluator,
+    Constant,
+    Evaluator,
+    Expression,
+)
+from mongoemu.query.numbers import exact_int
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import elements_of, ends_of, kinds_of, missing_as_null
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, is_true, type_name
+
+# Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
+_STRIDE = 32
+_LOOPING = frozenset({"$map", "$filter", "$reduce", "$range"})
+_LONG_ARRAY = 1000
+_DEEPEST_ACCUMULATION = 400
+
+_MAP = Arguments(
+    {
+        "input": (16880, "Missing 'input' parameter to $map"),
+        "as": None,
+        "in": (16882, "Missing 'in' parameter to $map"),
+    },
+    not_object=(16878, "$map only supports an object as its argument"),
+    unknown=(16879, "Unrecognized parameter to $map: {name}"),
+)
+_FILTER = Arguments(
+    {
+        "input": (28648, "Missing 'input' parameter to $filter"),
+        "as": None,
+        "cond": (28650, "Missing 'cond' parameter to $filter"),
+        "limit": None,
+    },
+    not_object=(28646, "$filter only supports an object as its argument"),
+    unknown=(28647, "Unrecognized parameter to $filter: {name}"),
+)
+_REDUCE = Arguments(
+    {
+        "input": (40077, "$reduce requires 'input' to be specified"),
+        "initialValue": (40078, "$reduce requires 'initialValue' to be specified"),
+        "in": (40079, "$reduce requires 'in' to be specified"),
+    },
+    not_object=(40075, "$reduce requires an object as an argument, found: {type}"),
+    unknown=(40076, "$reduce found an unknown argument: {name}"),
+)
+
+
+def _element_scope(spec: Document, context: Context) -> tuple[Variable, Context]:
+    name = spec.get("as", "this")
+    check_variable_name(name if type(name) is str else "")
+    element = Variable()
+    return element, context.scope({name: element})
+
+
+def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[Any]]:
+    for start in range(0, len(array), stride):
+        context.environment.check_interrupt()
+        yield array[start : start + stride]
+
+
+def _note_loop(source: Expression, body: Expression, context: Context) -> int:
+    """Record how slow it may be, and give its stride: 1 if each element has a loop of its own."""
+    nested = any(node.name in _LOOPING for node in body.walk())
+    long = any(node.name == "$range" or _is_long(node) for node in source.walk())
+    context.features.add(LENGTHY if nested or long else LOOPS)
+    return 1 if nested else _STRIDE
+
+
+def _is_long(node: Expression) -> bool:
+    return type(node) is Constant and type(node.value) is list and len(node.value) > _LONG_ARRAY
+
+
+def _over_arrays(
+    source: Expression,
+    evaluate: Evaluator,
+    of_arrays: Callable[[list[Any], list[Document]], list[Any] | None],
+) -> ColumnEvaluator:
+    """`of_arrays` takes a batch's arrays and their documents. Null gives null."""
+
+    def batch(documents: list[Document]) -> list[Any]:
+        values, results = source.view(documents), None
+        if all_are(list, values):
+            results = of_arrays(values, documents)
+        elif kinds_of(values) - NULLISH_TYPES == {list}:
+            present = [type(value) is list for value in values]
+            results = of_arrays(list(compress(values, present)), list(compress(documents, present)))
+            results = results and interleaved(present, results, repeat(None))
+        return results or list(map(evaluate, documents))
+
+    return batch
+
+
+def _all_elements(
+    rows: Rows,
+    regroup: Callable[[list[Any], list[Any]], list[Any]],
+    arrays: list[Any],
+    documents: list[Document],
+) -> list[Any] | None:
+    """Evaluates the body as one column, over the elements of all the arrays."""
+    if not rows.bare and max(map(len, arrays)) > _STRIDE:
+        return None  # each element may search its document, with no look at the time
+    owners = chain.from_iterable(map(repeat, documents, map(len, arrays)))
+    inputs = rows.of(owners, flattened(arrays))
+    if not inputs or measure(rows.body.evaluate(inputs[0]))[0] * len(inputs) >= MEMORY_LIMIT:
+        return None
+    return regroup(arrays, rows.body.view(inputs))
+
+
+def _mapped(arrays: list[Any], values: list[Any]) -> list[Any]:
+    values = missing_as_null(values) if Missing in kinds_of(values) else values
+    return regrouped(values, ends_of(arrays))
+
+
+def _filtered(arrays: list[Any], values: list[Any]) -> list[Any]:
+    truths = truths_of(values)
+    kept_before = list(accumulate(truths, initial=0))
+    kept = list(compress(elements_of(arrays), truths))
+    return regrouped(kept, list(map(kept_before.__getitem__, ends_of(arrays))))
+
+
+@special("$map")
+def map_array(spec: Any, context: Context) -> Expression:
+    source = parse(_MAP.check("$map", spec)["input"], context)
+    element, scope = _element_scope(spec, context)
+    body = parse(spec["in"], scope)
+    read, transform = source.evaluate, body.evaluate
+    _note_loop(source, body, context)
+    stride = 1 if body.costly or any(node.name == "$map" for node in body.walk()) else _STRIDE
+
+    def apply(items: list[Any], document: Document) -> list[Any]:
+        results = []
+        for element.value in items:
+            value = transform(document)
+            results.append(None if value is MISSING else value)
+        return results
+
+    def evaluate(document: Document) -> list[Any] | None:
+        array = read(document)
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            raise MongoError(16883, f"input to $map must be an array not {type_name(array)}")
+        if len(array) <= stride:
+            return apply(array, document)
+        results: list[Any] = []
+        estimate = 0
+        for items in _strides(array, stride, context):
+            results += apply(items, document)
+            estimate += measure(results[-1])[0] * len(items)
+            if estimate > MEMORY_LIMIT and (estimate := measure(results)[0]) > MEMORY_LIMIT:
+                raise too_big("$map")
+        return results
+
+    batch = None
+    if stride > 1 and fits_rows(body):
+        rows = Rows(spec["in"], body, [spec.get("as", "this")], context)
+        batch = _over_arrays(source, evaluate, partial(_all_elements, rows, _mapped))
+    return Call("$map", (source, body), evaluate, batch, costly=batch is None)
+
+
+@special("$filter")
+def filter_array(spec: Any, context: Context) -> Expression:
+    source = parse(_FILTER.check("$filter", spec)["input"], context)
+    element, scope = _element_scope(spec, context)
+    condition = parse(spec["cond"], scope)
+    limit = parse(spec["limit"], context) if "limit" in spec else Constant(None)
+    stride = _note_loop(source, condition, context)
+    read, test, read_limit = source.evaluate, condition.evaluate, limit.evaluate
+
+    def evaluate(document: Document) -> list[Any] | None:
+        array = read(document)
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            raise MongoError(28651, f"input to $filter must be an array not {type_name(array)}")
+        if not array:
+            return array
+        most = read_limit(document)
+        most = 0 if is_nullish(most) else _filter_limit(most)
+        kept = []
+        for element.value in _interruptible(array, stride, context):
+            verdict = test(document)
+            if verdict is True or (verdict is not False and is_true(verdict)):
+                kept.append(element.value)
+                if len(kept) == most:
+                    break
+        return kept
+
+    batch = None
+    if "limit" not in spec and fits_rows(condition):
+        rows = Rows(spec["cond"], condition, [spec.get("as", "this")], context)
+        batch = _over_arrays(source, evaluate, partial(_all_elements, rows, _filtered))
+    return Call("$filter", (source, condition, limit), evaluate, batch)
+
+
+def _interruptible(array: list[Any], stride: int, context: Context) -> Any:
+    if len(array) <= stride:
+        return array
+    return (item for items in _strides(array, stride, context) for item in items)
+
+
+def _filter_limit(value: Any) -> int:
+    limit = exact_int(value)
+    if limit is None:
+        message = (
+            f"$filter: limit must be represented as a 32-bit integral value: {render_value(value)}"
+        )
+        raise MongoError(327391, message)
+    if limit <= 0:
+        raise MongoError(327392, f"$filter: limit must be greater than 0: {render_value(value)}")
+    return limit
+
+
+@special("$reduce")
+def reduce_array(spec: Any, context: Context) -> Expression:
+    element, total = Variable(), Variable()
+    scope = context.scope({"this": element, "value": total})
+    source = parse(_REDUCE.check("$reduce", spec)["input"], context)
+    initial, body = parse(spec["initialValue"], context), parse(spec["in"], scope)
+    stride = _note_loop(source, body, context)
+    read, start, step = source.evaluate, initial.evaluate, body.evaluate
+
+    def evaluate(document: Document) -> Any:
+        array = read(document)
+        if type(array) is not list:
+            if is_nullish(array):
+                return None
+            message = f"$reduce requires that 'input' be an array, found: {render_value(array)}"
+            raise MongoError(40080, message)
+        value, watch = start(document), None
+        for element.value in _interruptible(array, stride, context):
+            total.value = value
+            value = step(document)
+            if type(value) is list or type(value) is dict:
+                watch = watch or _growth_watch()
+                watch(value)
+        return value
+
+    batch = None
+    if type(body) is Calculation and fits_rows(body):  # so what it accumulates stays small
+        rows = Rows(spec["in"], body, ["this", "value"], context)
+        batch = _over_arrays(source, evaluate, partial(_in_step, rows, initial))
+    return Call("$reduce", (source, initial, body), evaluate, batch, costly=batch is None)
+
+
+def _in_step(
+    rows: Rows, initial: Expression, arrays: list[Any], documents: list[Document]
+) -> list[Any] | None:
+    """Takes the first element of each array, then the second of each that has one, and so on."""
+    lengths = list(map(len, arrays))
+    if max(lengths) > min(_STRIDE, len(arrays)):
+        return None
+    totals = initial.column(documents)
+    for place in range(max(lengths)):
+        going = list(map(place.__lt__, lengths))
+        elements = list(map(itemgetter(place), compress(arrays, going)))
+        inputs = rows.of(compress(documents, going), elements, list(compress(totals, going)))
+        totals = interleaved(going, rows.body.column(inputs), compress(totals, map(not_, going)))
+    return totals
+
+
+def _growth_watch() -> Callable[[Any], None]:
+    """Measures an accumulation whenever its length doubles or its steps grow by a quarter."""
+    steps, due_step, due_length = 0, 8, 1024
+
+    def watch(value: Any) -> None:
+        nonlocal steps, due_step, due_length
+        steps += 1
+        if steps < due_step and len(value) < due_length:
+            return
+        due_step, due_length = max(due_step, steps + steps // 4), max(due_length, 2 * len(value))
+        size, depth = measure(value)
+        if size > MEMORY_LIMIT:
+            raise too_big("$reduce")
+        if depth > _DEEPEST_ACCUMULATION:
+            message = "$reduce accumulated value exceeded max allowable BSON depth"
+            raise MongoError(codes.Overflow, message)
+
+    return watch

@@ -1,0 +1,1 @@
+"""Evaluating an expression for a whole batch of documents at once."""

@@ -1,0 +1,1 @@
+"""Boolean, comparison and conditional operators."""

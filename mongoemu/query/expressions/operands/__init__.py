@@ -1,0 +1,1 @@
+"""Kinds of operand that several operators share, and how errors print them."""

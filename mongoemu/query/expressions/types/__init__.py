@@ -1,0 +1,1 @@
+"""Type operators: conversions, and tests of a value's type."""

@@ -1,0 +1,185 @@
+"""Stages reordered and merged as mongod does it, and the leading ones made into a query.
+
+The order shows in answers: a document that is dropped early never meets a later stage's error.
+"""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.paths import before_position, overlap
+from mongoemu.query.pipeline.optimizer.redaction import is_redact_safe
+from mongoemu.query.pipeline.optimizer.renaming import renamed, tests_existence
+from mongoemu.query.pipeline.selection import Match, Slice, Sort, after_query, filter_paths
+from mongoemu.query.pipeline.stage import Stage
+from mongoemu.query.planner import Query
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+_JOINS = ("$lookup", "$graphLookup")
+
+
+def optimize(stages: list[Stage], context: Context) -> list[Stage]:
+    placed: list[Stage] = []
+    for stage in stages:
+        if stage.name == "$geoNear" and all(type(s) is Match and not s.spec for s in placed):
+            placed = [stage]
+        elif type(stage) is Match:
+            _place_match(placed, stage, context)
+        elif type(stage) is Slice:
+            _place_slice(placed, stage)
+        elif type(stage) is Sort:
+            _place_sort(placed, stage)
+        elif placed and isinstance(last := placed[-1], Sort) and _undoes(stage, last):
+            placed[-1] = stage
+        else:
+            placed.append(stage)
+    for position, (stage, following) in enumerate(zip_longest(placed, placed[1:])):
+        stage.settle(placed[:position], following)
+    return placed
+
+
+def _undoes(stage: Stage, sort: Sort) -> bool:
+    """Whether the stage sorts anew, so that mongod drops the sort before it."""
+    own = list(stage.sorts_by)
+    return own != sort.order.fields[: len(own)]
+
+
+def split_query(
+    stages: list[Stage], context: Context, hint: Any = None
+) -> tuple[Query, list[Stage]]:
+    """The query that does the work of the leading stages, and the stages that are left."""
+    rest = stages.copy()
+    matcher, sort, skip, limit = rest[0].input_filter() if rest else None, None, 0, 0
+    if rest and isinstance(match := rest[0], Match):
+        matcher = match.filter
+        del rest[0]
+    if rest and isinstance(sorting := rest[0], Sort):
+        sort = sorting.order
+        del rest[0]
+    if rest and isinstance(window := rest[0], Slice):
+        skip, limit = window.skip, window.limit
+        del rest[0]
+    query = Query(matcher or compile_filter({}, context), context, sort, skip, limit, hint)
+    query.in_pipeline = True
+    if sort is not None:
+        query.sort_meter = sorting.meter
+    if rest and not skip and not limit:
+        query.distinct = rest[0].firsts_by()
+    return query, rest
+
+
+def conjuncts(spec: Document) -> Iterator[Document]:
+    """The conditions of a filter that must all hold, each a filter of one field."""
+    for name, operand in spec.items():
+        if name == "$and":
+            for branch in operand:
+                yield from conjuncts(branch)
+        else:
+            yield {str(name): operand}
+
+
+def match_all(specs: list[Document], context: Context) -> Match:
+    return Match(specs[0] if len(specs) == 1 else {"$and": specs}, context)
+
+
+def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
+    """Move each of its conditions ahead of all the stages that do not touch what it reads."""
+    if not placed:
+        placed.append(match)
+        return
+    if match.searches_text:
+        raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
+    stops: dict[int, list[Document]] = {}
+    for condition in conjuncts(match.spec):
+        for stop, moved in _stops(condition, placed, context):
+            stops.setdefault(stop, []).append(moved)
+    changed = list(stops.values()) != [list(conjuncts(match.spec))]
+    for stop in sorted(stops, reverse=True):
+        if stop < len(placed) and type(placed[stop]) is Match:
+            placed[stop] = match_all([*conjuncts(placed[stop].spec), *stops[stop]], context)
+        else:
+            placed.insert(stop, match_all(stops[stop], context) if changed else match)
+
+
+def _stops(
+    condition: Document, placed: list[Stage], context: Context
+) -> Iterator[tuple[int, Document]]:
+    """Where a condition ends up, and in what form. A copy stays after a union or a redaction."""
+    paths = filter_paths(condition, context)
+    stop = len(placed)
+    while stop:
+        stage = placed[stop - 1]
+        if (stage.name == "$unionWith" and paths is not None) or (
+            stage.name == "$redact" and is_redact_safe(condition)
+        ):
+            yield stop, condition
+        elif type(stage) not in (Match, Sort):
+            if paths is None or (names := _names_before(stage, paths, condition)) is None:
+                break
+            if names:
+                condition = renamed(condition, names)
+                paths = [names.get(path, path) for path in paths]
+        stop -= 1
+    yield stop, condition
+
+
+def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
+    """The earlier name of each path that the stage renames; None if it changes one otherwise."""
+    if not paths:  # it goes only as far as a condition on `_id` would
+        return {} if stage.keeps("_id") or stage.name in ("$group", "$bucket") else None
+    names = {}
+    for path in paths:
+        if not stage.keeps(path if "$expr" in condition else ".".join(before_position(path))):
+            if (earlier := stage.renamed_from(path)) is None:
+                return None
+            names[path] = earlier
+    # A group makes null of a missing key.
+    return None if stage.name == "$group" and tests_existence(condition) else names
+
+
+def _place_sort(placed: list[Stage], sort: Sort) -> None:
+    """It goes ahead of joins and unwindings that leave its fields alone, and replaces a sort."""
+    paths = [".".join(before_position(path)) for path, _ in sort.order.fields]
+    stop = len(placed)
+    while stop and _may_follow_sort(placed[:stop]) and all(map(placed[stop - 1].keeps, paths)):
+        stop -= 1
+    if stop and _leaves_sorted(placed[stop - 1], sort):
+        return
+    placed[stop - 1 if stop and type(placed[stop - 1]) is Sort else stop : stop] = [sort]
+
+
+def _leaves_sorted(stage: Stage, sort: Sort) -> bool:
+    """Whether it has sorted its input that way, and changes none of those fields."""
+    fields = sort.order.fields
+    return list(stage.sorts_by[: len(fields)]) == fields and not any(
+        overlap(path, ".".join(written)) for path, _ in fields for written in stage.written
+    )
+
+
+def _may_follow_sort(stages: list[Stage]) -> bool:
+    """Of the last of these stages."""
+    return stages[-1].name in (*_JOINS, "$unwind") and not is_unwound_join(stages[-2:])
+
+
+def is_unwound_join(pair: list[Stage]) -> bool:
+    """mongod makes one stage of a join and the `$unwind` of its results."""
+    match pair:
+        case [join, unwind] if join.name in _JOINS and unwind.name == "$unwind":
+            return unwind.needs() == set(join.written)
+    return False
+
+
+def _place_slice(placed: list[Stage], window: Slice) -> None:
+    stop = len(placed)
+    while stop and placed[stop - 1].one_to_one:
+        stop -= 1
+    if window.skip and after_query(placed[:stop]):  # it passes a join only on its way to the query
+        stop = max((n for n in range(stop, len(placed)) if placed[n].name in _JOINS), default=stop)
+    before = placed[stop - 1] if stop else None
+    if type(before) is Slice and (merged := before.then(window)) is not None:
+        placed[stop - 1] = merged
+    else:
+        placed.insert(stop, window)

@@ -1,0 +1,84 @@
+"""The two ways in which stages together put a field elsewhere than each alone would.
+
+mongod fetches only the fields that a pipeline needs, so one that is overwritten unread comes last.
+And it remembers the place of a field that is removed, so one that is set again goes back there.
+"""
+
+from itertools import dropwhile
+
+from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import has_position
+from mongoemu.query.pipeline.dependencies import fetched_paths, keeping
+from mongoemu.query.pipeline.selection import Match, Slice, Sort, after_query
+from mongoemu.query.pipeline.stage import Stage, Transform
+from mongoemu.query.stages.reshaping import Projection
+from mongoemu_storage.values.types import Document
+
+
+def settle_field_order(stages: list[Stage], context: Context) -> None:
+    rest = after_query(stages)
+    changing = list(dropwhile(_keeps_bytes, rest))
+    for after, stage in enumerate(changing[:-1], 1):
+        if held := {path for path in stage.removed if _is_set_again(path, changing[after:])}:
+            stage.hold(held)
+    if UNOPTIMIZED not in context.features:
+        _drop_unfetched(rest)
+
+
+def _keeps_bytes(stage: Stage) -> bool:
+    """Whether mongod's stage makes stored bytes of stored bytes, which have no places to keep."""
+    if isinstance(stage, Projection):
+        return not stage.written
+    return type(stage) in (Match, Sort, Slice) or stage.name in ("$unionWith", "$densify")
+
+
+def _is_set_again(path: Path, stages: list[Stage]) -> bool:
+    """Whether one sets it before any could notice that its place is held."""
+    setters = (n for n, s in enumerate(stages, 1) if any(p[: len(path)] == path for p in s.written))
+    on_the_way = stages[: next(setters, 0)]
+    return bool(on_the_way) and not any(_notices(stage, path) for stage in on_the_way)
+
+
+def _notices(stage: Stage, path: Path) -> bool:
+    """A filter would, and so would whatever takes an object around it for a value."""
+    if isinstance(stage, Projection):
+        read = {each for expression in stage.expressions() for each in expression.paths()}
+    elif len(path) == 1 or stage.name in ("$unwind", "$lookup", "$graphLookup"):
+        read = stage.needs()
+    else:
+        return True
+    if stage.replaces or (type(stage) is Match and any(each[:1] == path[:1] for each in read)):
+        return True
+    return any(path[:length] in read for length in range(len(path)))
+
+
+def _drop_unfetched(stages: list[Stage]) -> None:
+    last = next((n for n, stage in enumerate(stages) if stage.replaces), 0)
+    sorted_by = [p for s in stages[:last] if type(s) is Sort for p, _ in s.order.fields]
+    if any(map(has_position, sorted_by)) and (fetched := fetched_paths(stages)) is not None:
+        stages[0].intake = (keeping(fetched),)  # which takes the position for a field's name
+        return
+    if not last or not isinstance(stages[last], Projection):
+        return
+    names = {path[0] for stage in stages[:last] for path in stage.written}
+    if not names:
+        return
+    trim: Transform | None = None
+
+    def fetch(documents: list[Document]) -> list[Document]:
+        nonlocal trim
+        if all(map(names.isdisjoint, documents)):  # nearly always, the fields that it sets are new
+            return documents
+        trim = trim or _trimming(names, stages[: last + 1])
+        return trim(documents)
+
+    stages[0].intake = (fetch,)
+
+
+def _trimming(names: set[str], stages: list[Stage]) -> Transform:
+    """For stages that set these fields and end with an inclusion."""
+    fetched, shown = fetched_paths(stages), {path[:1] for path in stages[-1].needs()}
+    if fetched is None or all((name,) in fetched or (name,) not in shown for name in names):
+        return list
+    return keeping(fetched)

@@ -1,0 +1,176 @@
+"""Stages that choose and order documents without changing them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Expression, compile_expression
+from mongoemu.query.filters import ALL_FEATURES, compile_filter
+from mongoemu.query.filters.documents import ExprMatch
+from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.filters.operands import parse_long
+from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import before_position
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import OPTIMIZING, WHOLE, Batches, Stage, transformed
+from mongoemu.query.sorting import compile_sort
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import INT64_MAX, Document
+
+_MATCH_FEATURES = ALL_FEATURES - {"$near", "$where"}
+
+
+class Match(Stage):
+    name = "$match"
+
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) is not dict:
+            raise MongoError(15959, "the match filter must be an expression in an object")
+        self.spec = spec
+        self._context = context
+        try:
+            self.filter = compile_filter(spec, context, _MATCH_FEATURES)
+        except MongoError as error:
+            folding = error.message.startswith("Failed to optimize expression")
+            raise error.within(OPTIMIZING) if folding else error from None
+
+    def needs(self) -> set[Path]:
+        paths = filter_paths(self.spec, self._context)
+        return {WHOLE} if paths is None else set(map(before_position, paths))
+
+    def changes(self) -> Iterable[str] | None:
+        return ()
+
+    def nodes(self) -> Iterator[Matcher]:
+        pending = [self.filter.root]
+        while pending:
+            yield (node := pending.pop())
+            pending += node.children
+
+    def expressions(self) -> list[Expression]:
+        return [node.expression for node in self.nodes() if type(node) is ExprMatch]
+
+    @property
+    def searches_text(self) -> bool:
+        return _searches_text(self.spec)
+
+    def run(self, batches: Batches) -> Batches:
+        select = self.filter.select
+        return transformed(lambda batch: select(batch, batch), batches)
+
+
+def filter_paths(spec: Document, context: Context) -> list[str] | None:
+    """The paths that a filter reads; None if it reads more than can be named."""
+    paths = []
+    for name, operand in spec.items():
+        found: list[list[str] | None] = [None]
+        if name[:1] != "$":
+            found = [[name]]
+        elif name in ("$and", "$or", "$nor"):
+            found = [filter_paths(branch, context) for branch in operand]
+        elif name == "$expr":
+            found = [_expression_paths(operand, context)]
+        for part in found:
+            if part is None:
+                return None
+            paths += part
+    return paths
+
+
+def _expression_paths(spec: Any, context: Context) -> list[str] | None:
+    expression = compile_expression(spec, context)
+    paths = expression.paths()
+    if () in paths or any(node.name in ("$meta", "$rand") for node in expression.walk()):
+        return None
+    return [".".join(path) for path in paths]
+
+
+def _searches_text(spec: Document) -> bool:
+    branches = [branch for name in ("$and", "$or") for branch in spec.get(name, ())]
+    return "$text" in spec or any(map(_searches_text, branches))
+
+
+class Sort(Stage):
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) is not dict:
+            raise MongoError(15973, "the $sort key specification must be an object")
+        if not spec:
+            raise MongoError(15976, "$sort stage must have at least one sort key")
+        self.order = compile_sort(spec, context)
+        self.limit = 0
+
+    def needs(self) -> set[Path]:
+        return {tuple(path.split(".")) for path, _ in self.order.fields}
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        if type(following) is Slice and following.limit:
+            self.limit = following.skip + following.limit
+
+    def run(self, batches: Batches) -> Batches:
+        return self.order.batches(batches, lambda documents: documents, self.limit)
+
+
+class Slice(Stage):
+    """`$skip`, `$limit`, or both merged. A limit of 0 is none."""
+
+    def __init__(self, skip: int, limit: int) -> None:
+        self.name = "$limit" if limit else "$skip"
+        self.spec = limit or skip
+        self.skip = skip
+        self.limit = limit
+
+    def changes(self) -> Iterable[str] | None:
+        return ()
+
+    def needs(self) -> set[Path]:
+        return set()
+
+    def then(self, other: "Slice") -> "Slice | None":
+        """The two as one, unless they leave nothing."""
+        left = self.limit - other.skip
+        if self.limit and left <= 0:
+            return None
+        limit = min(left, other.limit or left) if self.limit else other.limit
+        return Slice(min(self.skip + other.skip, INT64_MAX), limit)
+
+    def run(self, batches: Batches) -> Batches:
+        start = self.skip
+        stop = start + self.limit if self.limit else INT64_MAX
+        for batch in batches:
+            yield batch[start:stop]
+            start = max(0, start - len(batch))
+            stop -= len(batch)
+            if stop <= 0:
+                return
+
+
+def after_query(stages: list[Stage]) -> list[Stage]:
+    """Without the leading stages that become the query, and so read the stored documents."""
+    start = 0
+    for kind in (Match, Sort, Slice):
+        start += start < len(stages) and type(stages[start]) is kind
+    return stages[start:]
+
+
+stage("$match", in_change_stream=True)(Match)
+stage("$sort")(Sort)
+
+
+@stage("$skip")
+def _skip(spec: Any, _: Context) -> Stage:
+    return Slice(_amount("$skip", spec, 5107200), 0)
+
+
+@stage("$limit")
+def _limit(spec: Any, _: Context) -> Stage:
+    limit = _amount("$limit", spec, 5107201)
+    if not limit:
+        raise MongoError(15958, "the limit must be positive")
+    return Slice(0, limit)
+
+
+def _amount(name: str, spec: Any, code: int) -> int:
+    try:
+        return parse_long(name, spec, negative=False)
+    except MongoError as error:
+        raise MongoError(code, f"invalid argument to {name} stage: {error.message}") from None

@@ -1,0 +1,99 @@
+"""Unions of branches that are each in a sort's order, in that order. Ties go by branch."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import chain, tee
+from operator import itemgetter
+
+from mongoemu.query.context import Context
+from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.planner.steps import FEW, Records, Step, Union
+from mongoemu.query.planner.steps.index_scans import IndexScan
+from mongoemu_storage.indexes import IndexKey
+from mongoemu_storage.records import Record
+from mongoemu_storage.tables import Sizes, Table
+from mongoemu_storage.values.types import Document
+
+_Rows = list[tuple[IndexKey, Record]]
+
+_KEY = itemgetter(0)
+_SPARE = 2  # records that a branch reads beyond its share
+
+
+class Merge(Union):
+    stage = "SORT_MERGE"
+
+    def __init__(self, branches: Sequence[Step], pattern: Document, context: Context) -> None:
+        self.inputs = branches
+        self.pattern = pattern
+        self._context = context
+
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        return None
+
+    def _share(self, size: int) -> int:
+        return min(size, size // len(self.inputs) + _SPARE)
+
+    def _all(self, table: Table, sizes: Sizes) -> Records:
+        keys_of = Definition({"key": self.pattern}, self._context).key_maker()
+        waiting: dict[Records, _Rows] = {
+            branch.batches(table, map(self._share, own)): []
+            for branch, own in zip(self.inputs, tee(sizes, len(self.inputs)))
+        }
+        while True:
+            for source, rows in list(waiting.items()):
+                while not rows and (records := next(source, None)) is not None:
+                    rows += [(min(keys_of(record.document)), record) for record in records]
+                    yield []
+                if not rows:
+                    del waiting[source]
+            if not waiting:
+                return
+            frontier, last = min((rows[-1][0], n) for n, rows in enumerate(waiting.values()))
+            ready = []
+            for place, rows in enumerate(waiting.values()):
+                count = (bisect_right if place <= last else bisect_left)(rows, frontier, key=_KEY)
+                ready += rows[:count]
+                del rows[:count]
+            yield [record for _, record in sorted(ready, key=_KEY)]
+
+    def details(self) -> Document:
+        return {"sortPattern": self.pattern}
+
+
+class PointMerge(Merge):
+    """Scans of one index that differ in their first fields, with the sort's in `span` of a key."""
+
+    inputs: Sequence[IndexScan]
+    span: slice | None = None
+
+    def at_once(self, table: Table, most: int) -> list[Record] | None:
+        """Each scan gives its share. One whose whole share is taken reads again."""
+        scan, share = self.inputs[0], self._share(most)
+        if self.span is None or scan.definition.multiple_keys:
+            return None
+        parts = [self._rows(each, table, share) for each in self.inputs]
+        rows = self._first_rows(parts, most)
+        if rows is None or len(rows) >= FEW:
+            return None
+        if share < most:
+            taken = {record for _, record in rows}
+            for place, part in enumerate(parts):
+                if part and len(part) == share and part[-1][1] in taken:
+                    parts[place] = self._rows(self.inputs[place], table, most)
+            rows = self._first_rows(parts, most)
+        return None if rows is None else [record for _, record in rows]
+
+    def counts(self) -> Document:
+        counts = super().counts()
+        return counts if self.inputs[0].definition.multiple_keys else dict.fromkeys(counts, 0)
+
+    def _rows(self, scan: IndexScan, table: Table, most: int) -> _Rows | None:
+        entries = scan.entries_at_once(table, most)
+        return entries and list(zip(map(itemgetter(self.span), entries[0]), entries[1]))
+
+    def _first_rows(self, parts: list[_Rows | None], most: int) -> _Rows | None:
+        if None in parts:
+            return None
+        rows = chain.from_iterable(filter(None, parts))
+        return sorted(rows, key=_KEY, reverse=self.inputs[0].reverse)[:most]

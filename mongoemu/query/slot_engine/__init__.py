@@ -1,0 +1,1 @@
+"""Where mongod's slot-based engine answers differently from its classic one."""

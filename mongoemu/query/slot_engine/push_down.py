@@ -1,0 +1,184 @@
+"""Which leading stages mongod runs in its slot-based engine, whose errors and ties differ."""
+
+from typing import Any
+
+from bson import Regex
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Constant, Expression
+from mongoemu.query.expressions.tree import Call
+from mongoemu.query.filters.documents import ExprMatch
+from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.paths import has_position
+from mongoemu.query.pipeline.dependencies import fetched_paths
+from mongoemu.query.pipeline.optimizer import conjuncts, is_unwound_join
+from mongoemu.query.pipeline.selection import Match, Sort, after_query
+from mongoemu.query.pipeline.stage import WHOLE, Stage
+from mongoemu.query.stages.grouping.group import GroupStage
+from mongoemu.query.stages.reshaping import Projection
+
+_CLASSIC = frozenset(
+    "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
+    "$bitsAllClear $bitsAllSet $bitsAnyClear $bitsAnySet $convert $filter $first $firstN $function "
+    "$geoIntersects $geoWithin $getField $in $indexOfArray $jsonSchema $last $lastN $log $map $max "
+    "$rand $replaceAll $sampleRate "
+    "$maxN $median $mergeObjects $min $minN $percentile $reduce $setField $size $slice $split "
+    "$stdDevPop $stdDevSamp $strLenCP $strcasecmp $substr $substrBytes $substrCP $sum $text "
+    "$toBool $toDate $toDecimal $toDouble $toHashedIndexKey $toInt $toLong $toObjectId $toString "
+    "$toUUID $type $unsetField $zip".split()
+)
+_ONLY_AS_EXPRESSIONS = frozenset({"$in", "$size", "$type"})  # the filters of these names do run
+_CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
+_NO_IDS = (type(None), list, Regex)
+
+
+def push_down(stages: list[Stage], context: Context) -> None:
+    """Mark the groups and simple lookups that follow the query, and the query with them."""
+    rest = after_query(stages)
+    start = len(stages) - len(rest) + (bool(rest) and type(rest[0]) is Projection)
+    end = start
+    while end < len(stages) and _runs_in_slots(stages[end : end + 2], context):
+        end += 1
+        if stages[end - 1].name == "$count":  # it ends in a `$project`, which is classic
+            break
+    if end == start or not all(map(_fits_the_query, stages[:start])):
+        return
+    if start and _is_by_id(stages, context):
+        return
+    if start and isinstance(projection := stages[start - 1], Projection):
+        if projection.excludes and fetched_paths(stages[start:]) is not None:
+            return  # the query projects what the pipeline needs, and the exclusion stays a stage
+        _skip_unread(projection, stages[start])
+    for stage in stages[:end]:
+        _move(stage)
+    if end < len(stages):
+        from mongoemu.query.slot_engine.handover import handover
+
+        stages[end].intake += (handover(stages[:end], stages[end:]),)
+
+
+def _move(stage: Stage) -> None:
+    stage.slot_based = True
+    for accumulator in stage.outputs.values() if isinstance(stage, GroupStage) else ():
+        accumulator.push_down()
+    for expression in stage.expressions():
+        _move_expression(expression)
+
+
+def _move_expression(expression: Expression) -> None:
+    if isinstance(expression, Call) and expression.source is not None:
+        from mongoemu.query.slot_engine.expressions import move_to_slots
+
+        move_to_slots(expression, any(map(_is_two_faced, expression.walk())))
+    else:  # a stage may have built it around others
+        for operand in expression.operands:
+            _move_expression(operand)
+
+
+def _is_two_faced(node: Expression) -> bool:
+    """Whether it can give another value in that engine, where the classic one does not fail."""
+    if node.name.startswith("$regex"):
+        return any(type(operand) is not Constant for operand in node.operands[1:])
+    return node.name in ("$dateFromParts", "$isoWeekYear", "$setEquals")
+
+
+def _skip_unread(projection: Projection, following: Stage) -> None:
+    if projection.includes and following.replaces and WHOLE not in (needed := following.needs()):
+        projection.narrow({path[0] for path in needed})
+
+
+def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
+    """Of the first stage, which the second follows."""
+    stage = stages[0]
+    if stage.name == "$lookup":
+        return (
+            "pipeline" not in stage.spec
+            and not any(has_position(stage.spec[name]) for name in ("localField", "foreignField"))
+            and not is_unwound_join(stages)
+            and context.environment.view(stage.reads[0]) is None
+            and not _has_only_other_collations(stage, context)
+        )
+    if not isinstance(stage, GroupStage):
+        return stage.name == "$count"
+    if any(each.name in _CLASSIC_ACCUMULATORS for each in stage.outputs.values()):
+        return False
+    return not any(map(_is_classic_expression, stage.expressions())) and _CLASSIC.isdisjoint(
+        _group_operators(stage)
+    )
+
+
+def _has_only_other_collations(lookup: Stage, context: Context) -> bool:
+    """Of the indexes on the foreign field. The classic engine can still use those for numbers."""
+    table = context.environment.table(lookup.reads[0])
+    specs = [index.spec for index in table.collection.indexes] if table is not None else []
+    field = lookup.spec["foreignField"]
+    collations = [spec.get("collation") for spec in specs if next(iter(spec["key"])) == field]
+    return bool(collations) and (context.collation and context.collation.spec) not in collations
+
+
+def _group_operators(stage: GroupStage) -> list[str]:
+    if stage.name == "$bucket":
+        key, outputs = stage.spec["groupBy"], stage.spec.get("output", {})
+    else:
+        key, outputs = stage.spec["_id"], stage.spec
+    arguments = [[*spec.values()] for name, spec in outputs.items() if name != "_id"]
+    return _operators([key, arguments])
+
+
+def _is_classic_expression(expression: Expression) -> bool:
+    """An `$and` or `$or` that constants leave with one operand becomes a classic conversion."""
+    return any(
+        len(node.operands) > 1 == sum(type(operand) is not Constant for operand in node.operands)
+        for node in expression.walk()
+        if node.name in ("$and", "$or")
+    )
+
+
+def _operators(spec: Any) -> list[str]:
+    """As they are written: the engine is chosen before constants are folded."""
+    found: list[str] = []
+    pending = [spec]
+    while pending:
+        item = pending.pop()
+        if type(item) is list:
+            pending += item
+        elif type(item) is dict and "$literal" not in item:
+            found += item
+            pending += item.values()
+    return found
+
+
+def _fits_the_query(stage: Stage) -> bool:
+    if isinstance(stage, Match):
+        return not any(map(_is_classic, stage.nodes()))
+    if isinstance(stage, Sort):
+        return not any(has_position(path) for path, _ in stage.order.fields)
+    if isinstance(stage, Projection):
+        return stage.name in ("$project", "$unset") and _CLASSIC.isdisjoint(_operators(stage.spec))
+    return True
+
+
+def _is_classic(node: Matcher) -> bool:
+    if type(node) is ExprMatch:
+        return not _CLASSIC.isdisjoint(_operators(node.spec))
+    if node.operator in _CLASSIC and node.operator not in _ONLY_AS_EXPRESSIONS:
+        return True
+    return has_position(node.path)
+
+
+def _is_by_id(stages: list[Stage], context: Context) -> bool:
+    """Whether mongod takes a short cut to the one document, which rules the engine out."""
+    spec = stages[0].spec if type(stages[0]) is Match else {}
+    conditions = list(conjuncts(spec))
+    if len(conditions) != 1 or "_id" not in conditions[0]:
+        return False
+    value = conditions[0]["_id"]
+    operators = [name for name in value if name[:1] == "$"] if type(value) is dict else []
+    if not operators and "_id" in spec and context.collation is None:
+        return type(value) not in _NO_IDS
+    if operators == ["$in"] and len(value["$in"]) == 1:
+        value = value["$in"][0]
+    elif operators == ["$eq"]:
+        value = value["$eq"]
+    unprojected = not fetched_paths(stages[1:])
+    return unprojected and type(value) not in (dict, *_NO_IDS)

@@ -1,0 +1,1 @@
+"""Stages that make one document of each group: `$group`, `$bucket`, `$count` and their like."""

@@ -1,0 +1,191 @@
+"""`$group`."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Any
+
+from mongoemu.query.accumulators import compile_accumulated_field
+from mongoemu.query.accumulators.keys import equality_keys
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
+from mongoemu.query.nested_fields import Path
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage
+from mongoemu.query.stages.grouping.groups import Groups, Outputs
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
+    MISSING,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Document,
+    Missing,
+    Undefined,
+    is_true,
+)
+
+# What these read is not among their operands.
+_READ_UNNAMED = frozenset({"$meta", "$accumulator"})
+_RETRACED = 100
+_NOT_OF_A_DOCUMENT = (codes.ExceededMemoryLimit, codes.MaxTimeMSExpired, codes.Interrupted)
+
+
+def paths_read(keys: Sequence[Expression], outputs: Outputs) -> set[Path]:
+    expressions = [*keys, *(output.argument for output in outputs.values())]
+    nodes = [node for expression in expressions for node in expression.walk()]
+    if _READ_UNNAMED & ({node.name for node in nodes} | {each.name for each in outputs.values()}):
+        return {WHOLE}
+    return {node.path for node in nodes if type(node) is FieldPath}
+
+
+class GroupStage(Stage):
+    """`names` are the fields of an `_id` that is written as an object."""
+
+    replaces = True
+
+    def __init__(
+        self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
+    ) -> None:
+        self.key = key
+        self.outputs = outputs
+        self._names = names
+        self._parts = key.operands if self._names else [key]
+        self._collator = context.collator
+
+    def expressions(self) -> list[Expression]:
+        return [*self._parts, *(output.argument for output in self.outputs.values())]
+
+    def needs(self) -> set[Path]:
+        return paths_read(self._parts, self.outputs)
+
+    def renamed_from(self, path: str) -> str | None:
+        """A key that is a top-level field renames it."""
+        for name, part in zip(self._names or [""], self._parts):
+            key = f"_id.{name}" if name else "_id"
+            if type(part) is FieldPath and len(part.path) == 1 and f"{path}.".startswith(f"{key}."):
+                return part.path[0] + path.removeprefix(key)
+        return None
+
+    def firsts_by(self) -> str | None:
+        key = self._parts[0] if len(self._parts) == 1 else None
+        if type(key) is FieldPath and all(each.name == "$first" for each in self.outputs.values()):
+            return ".".join(key.path)
+        return None
+
+    def run(self, batches: Batches) -> Batches:
+        groups = Groups(self.outputs)
+        earliest: list[Document] = []
+        try:
+            for documents in batches:
+                if documents:
+                    earliest += documents[: _RETRACED - len(earliest)]
+                    self._add(groups, documents)
+                    yield from groups.sweep_if_due()
+                yield []
+            for results in groups.results():
+                if len(results) == len(groups.ids) > 1:
+                    # Any order is right, but this is the one of a mongod that has spilled.
+                    results.sort(key=lambda result: order_key(result["_id"], self._collator))
+                yield results
+        except MongoError as error:
+            if error.code not in _NOT_OF_A_DOCUMENT:
+                self._retrace(earliest)
+            raise
+
+    def _retrace(self, documents: list[Document]) -> None:
+        """Take them one at a time, as mongod does, to meet the earliest one's error."""
+        groups = Groups(self.outputs)
+        for document in documents:
+            self._add(groups, [document])
+            deque(groups.sweep(1), 0)
+
+    def _add(self, groups: Groups, documents: list[Document]) -> None:
+        if type(self.key) is Constant:
+            if groups.add(None, documents):
+                groups.ids.append(None if self.key.value is MISSING else self.key.value)
+            return
+        columns = [part.column(documents) for part in self._parts]
+        if len(columns) == 1:
+            values, keys = self._single_keys(columns[0])
+        else:
+            keys = list(zip(*map(self._part_keys, columns)))
+            values = list(zip(*columns))
+        new = groups.add(keys, documents)
+        if new and keys is not values:
+            new = list(map(dict(zip(reversed(keys), reversed(values))).__getitem__, new))
+        groups.ids += map(self._object_id, new) if self._names else new
+
+    def _single_keys(self, values: list[Any]) -> tuple[list[Any], list[Any]]:
+        """Where the key has one part, missing is null."""
+        kinds = set(map(type, values))
+        if type(MISSING) in kinds:
+            values = missing_as_null(values)
+        return values, equality_keys(values, self._collator, kinds)
+
+    def _part_keys(self, values: list[Any]) -> list[Any]:
+        """Among several parts, the classic engine takes undefined for missing."""
+        kinds = set(map(type, values))
+        if Undefined in kinds and not self.slot_based:
+            values, kinds = [MISSING if v is UNDEFINED else v for v in values], kinds | {Missing}
+        return equality_keys(values, self._collator, kinds)
+
+    def _object_id(self, value: Any) -> Document:
+        if len(self._names) == 1:
+            return {self._names[0]: value}
+        return {name: part for name, part in zip(self._names, value) if part is not MISSING}
+
+
+@stage("$group")
+def compile_group(spec: Any, context: Context) -> Stage:
+    if type(spec) is not dict:
+        raise MongoError(15947, "a group's fields must be specified in an object")
+    key = None
+    outputs: Outputs = {}
+    for name, item in spec.items():
+        if str(name) == "_id":
+            if key is not None:
+                raise MongoError(15948, "a group's _id may only be specified once")
+            key = _compile_key(item, context)
+        elif name == "$doingMerge":
+            raise _merge_refusal(item)
+        else:
+            outputs[name] = compile_accumulated_field(name, item, context)
+    if key is None:
+        raise MongoError(15955, "a group specification must include an _id")
+    outputs = _shared_rankings_last(outputs, spec)
+    return GroupStage(key, outputs, context, list(spec["_id"]) if key.name == "object" else ())
+
+
+def _shared_rankings_last(outputs: Outputs, spec: Document) -> Outputs:
+    """mongod computes rankings that differ only in their `output` as one, and adds them after."""
+    rankings = {
+        name: (output.name, render(arguments["sortBy"]), render(arguments.get("n")))
+        for name, output in outputs.items()
+        if output.name.startswith(("$top", "$bottom")) and (arguments := spec[name][output.name])
+    }
+    if len(rankings) < 2:
+        return outputs
+    counts = Counter(rankings.values())
+    shared = {name: outputs[name] for name, ranking in rankings.items() if counts[ranking] > 1}
+    return {name: output for name, output in outputs.items() if name not in shared} | shared
+
+
+def _merge_refusal(value: Any) -> MongoError:
+    if is_true(value):
+        return unsupported("$doingMerge in $group")
+    return MongoError(17030, "$doingMerge should be true if present")
+
+
+def _compile_key(spec: Any, context: Context) -> Expression:
+    is_object = type(spec) is dict and not next(iter(spec), "$").startswith("$")
+    if is_object:
+        for item in spec.values():
+            if type(item) is bool or type(item) in NUMBER_TYPES:
+                raise MongoError(17390, "$group does not support inclusion-style expressions")
+    key = compile_expression(spec, context)
+    if is_object and len(spec) == 1 and type(key) is Constant:
+        return Constant(dict.fromkeys(spec) | key.value)  # its one part is null if missing
+    return key

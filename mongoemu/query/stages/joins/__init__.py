@@ -1,0 +1,1 @@
+"""Stages that run a sub-pipeline: `$lookup`, `$graphLookup`, `$unionWith` and `$facet`."""

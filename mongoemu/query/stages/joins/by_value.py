@@ -1,0 +1,163 @@
+"""Finding the foreign documents that have given values: through an index, or by one hash."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import count, filterfalse
+from typing import Any
+
+from bson import Regex
+
+from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import array_index, reach
+from mongoemu.query.pipeline import Pipeline
+from mongoemu.query.pipeline.optimizer import match_all
+from mongoemu.query.pipeline.selection import Match
+from mongoemu.query.pipeline.stage import Batches
+from mongoemu.query.planner import Plan, Query, plan_query
+from mongoemu_storage.records import documents_of
+from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.order import Key, order_key, order_keys
+from mongoemu_storage.values.types import MISSING, Document, Missing, Undefined
+
+Groups = dict[Key, dict[int, Document]]
+"""Documents by value, each under a number that tells it apart and gives the order of the scan."""
+
+# `$in` refuses these, reads them as something else, or misses what an expression finds equal.
+_NOT_SOUGHT = frozenset({dict, list, Regex, Missing, Undefined})
+_SCANNED_FOR_A_SEEK = 10  # documents, in the same time
+
+
+class Join:
+    """The results of a pipeline, grouped by their values at a path.
+
+    With an index on the path, only the groups that are asked for are read. Otherwise the pipeline
+    runs once. A stage keeps its join through all its runs.
+    """
+
+    in_index_order = True  # False where mongod would not use the index
+
+    def __init__(
+        self,
+        foreign: Pipeline,
+        path: Path,
+        values_of: Callable[[Document], Iterable[Any]] | None = None,
+    ) -> None:
+        """By default, a document's values are those that a filter on the path would compare."""
+        self._foreign = foreign
+        self._path = ".".join(path)
+        self._values_of = values_of or partial(_compared_values, path)
+        self._collator = foreign.context.collator
+        self._groups: Groups = {}
+        self._arrays: dict[Key, list[Document]] = {}  # shared by all who seek the same value
+        self._complete = False
+        self._indexed = False
+        self._compound = False
+
+    def load(self, value_lists: Iterable[list[Any]]) -> Batches:
+        """Get ready to `find` each of the lists."""
+        if self._complete:
+            return
+        wanted = {
+            key: value
+            for values in value_lists
+            for value in values
+            if (key := order_key(value, self._collator)) not in self._groups
+        }
+        if not wanted:
+            return
+        groups: Groups = {}
+        if (plan := self._index_plan(list(wanted.values()))) is not None:
+            for records in plan.batches():
+                self._add(groups, documents_of(records), [record.id for record in records])
+                yield []
+            # A document's other values have made groups that may lack members.
+            for key in wanted:
+                group = groups.get(key, {})
+                # An array's document came with its lowest value, and so too early for the rest.
+                self._groups[key] = group if self._compound else dict(sorted(group.items()))
+        else:
+            numbers = count()
+            for batch in self._foreign.read(by_choice=self._indexed):
+                self._add(groups, batch, numbers)
+                yield []
+            self._groups, self._complete = groups, True
+
+    def find_each(self, values: list[Any]) -> list[list[Document]]:
+        """The documents that have each value. Equal values share one array."""
+        keys = order_keys(values, kinds_of(values), self._collator)
+        for key in filterfalse(self._arrays.__contains__, keys):
+            self._arrays[key] = [*self._groups.get(key, {}).values()]
+        return list(map(self._arrays.__getitem__, keys))
+
+    def find(self, values: list[Any]) -> list[Document]:
+        """The documents that have any of the values, in the order of the index or the scan."""
+        if len(values) == 1:
+            known = self._arrays.get(order_key(values[0], self._collator))
+            return self.find_each(values)[0] if known is None else known
+        found: dict[int, Document] = {}
+        for key in sorted({order_key(value, self._collator) for value in values}):
+            found.update(self._groups.get(key, ()))
+        if self._indexed and self.in_index_order:
+            return [*found.values()]
+        return [found[number] for number in sorted(found)]
+
+    def _index_plan(self, values: list[Any]) -> Plan | None:
+        """None if there is no index to use, or if reading everything is quicker."""
+        stages, context = self._foreign.stages, self._foreign.context
+        table = context.environment.table(context.namespace)
+        if table is None or any(type(stage) is not Match for stage in stages):
+            return None
+        keys = [index.spec["key"] for index in table.collection.indexes]
+        widths = {len(key) for key in keys if next(iter(key)) == self._path}
+        self._indexed = bool(widths)
+        self._compound = 1 not in widths
+        # Only a compound index puts the documents of a group in another order than a scan.
+        many = (len(values) + len(self._groups)) * _SCANNED_FOR_A_SEEK > table.count
+        if not widths or (many and not self._compound) or _NOT_SOUGHT & set(map(type, values)):
+            return None
+        conditions = [{self._path: {"$in": values}}, *(stage.spec for stage in stages)]
+        plan = plan_query(table, Query(match_all(conditions, context).filter, context))
+        self._indexed = not plan.scans_collection
+        return plan if self._indexed else None
+
+    def _add(self, groups: Groups, documents: list[Document], numbers: Iterable[int]) -> None:
+        values_of, collator = self._values_of, self._collator
+        for document, number in zip(documents, numbers):
+            for value in values_of(document):
+                key = order_key(value, collator)
+                if key in groups:
+                    groups[key][number] = document
+                else:
+                    groups[key] = {number: document}
+
+
+def _compared_values(path: Path, document: Document) -> Iterable[Any]:
+    if len(path) == 1 and type(value := document.get(path[0])) is not list:
+        return (value,)
+    return [None if value is MISSING else value for value, _ in reach(document, path, True)]
+
+
+def local_values(path: Path, documents: list[Document]) -> list[list[Any]]:
+    """What each document seeks in a `$lookup`. One with no value seeks null."""
+    name, *rest = path
+    return [
+        values_at(document, path) or [None]
+        if rest or type(value := document.get(name)) is list or value is MISSING
+        else [value]
+        for document in documents
+    ]
+
+
+def values_at(value: Any, path: Path) -> list[Any]:
+    """The local side of a join: all values at a path, with a last array taken as its elements."""
+    for depth, name in enumerate(path):
+        if type(value) is dict:
+            value = value.get(name, MISSING)
+        elif type(value) is not list:
+            return []
+        elif (index := array_index(name)) is not None:
+            value = value[index] if index < len(value) else MISSING
+        else:
+            objects = [item for item in value if type(item) is dict]
+            return [found for item in objects for found in values_at(item, path[depth:])]
+    return value if type(value) is list else [] if value is MISSING else [value]

@@ -1,0 +1,148 @@
+"""A $lookup's sub-pipeline in two parts: one that runs once, and one for each local document."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.expressions import FieldPath, compile_expression
+from mongoemu.query.nested_fields import Path
+from mongoemu.query.pipeline import Pipeline
+from mongoemu.query.pipeline.optimizer import conjuncts, match_all
+from mongoemu.query.pipeline.registry import STAGES
+from mongoemu.query.pipeline.selection import Match
+from mongoemu.query.pipeline.stage import OPTIMIZING, Batches, Stage, in_batches
+from mongoemu.query.stages.joins.by_value import Join, local_values
+from mongoemu.query.stages.joins.subpipelines import Let, SubPipeline
+from mongoemu_storage.values.columns import elements_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+Sought = list[Any] | None
+"""The values that a local document's candidates have in the join. None stands for any."""
+
+_VOLATILE = frozenset({"$rand", "$sample", "$sampleRate", "$function", "$accumulator"})
+
+
+class Search:
+    """The shared part gives candidates, through a join where one can narrow them down."""
+
+    def __init__(
+        self, shared: list[Stage], own: list[Stage], context: Context, correlated: bool = False
+    ) -> None:
+        self.shared = Pipeline(shared, context)
+        self.own = Pipeline(own, context)
+        self.join: Join | None = None
+        self.sought: Callable[[list[Document]], Sequence[Sought]] = lambda batch: (
+            [None] * len(batch)
+        )
+        self._everything: list[Document] | None = None
+        first = own[0].name if own else None
+        self._reads_itself = first is not None and (
+            STAGES[first].first or (first == "$geoNear" and not shared and correlated)
+        )
+        if self._reads_itself:
+            self._everything = []
+
+    def load(self, sought: Sequence[Sought]) -> Batches:
+        if self.join is not None:
+            yield from self.join.load(filter(None, sought))
+        if self._everything is None and None in sought:
+            documents = []
+            for batch in self.shared.read():
+                documents += batch
+                yield []
+            self._everything = documents
+
+    def candidates_at_once(self, sought: Sequence[Sought]) -> list[list[Document]] | None:
+        """Only if each seeks one value: those arrays are shared, so they take little memory."""
+        if self.join is None or not all(sought):
+            return None
+        values = elements_of(list(sought))
+        return self.join.find_each(values) if len(values) == len(sought) else None
+
+    def candidates(self, sought: Sequence[Sought]) -> Iterator[list[Document]]:
+        join, everything = self.join, self._everything or []
+        return (everything if v is None or join is None else join.find(v) for v in sought)
+
+    def run_own(self, candidates: list[Document]) -> Batches:
+        own = self.own
+        return own.read() if self._reads_itself else own.run(in_batches(candidates))
+
+
+def search_by_fields(foreign: SubPipeline, local_path: Path, foreign_path: Path) -> Search:
+    """The join comes after a view's stages or `$documents`, and before all others."""
+    stages = foreign.stages
+    split = foreign.own_start + (stages != [] and stages[0].name == "$documents")
+    search = Search(stages[:split], stages[split:], foreign.context)
+    search.join = Join(search.shared, foreign_path)
+    search.sought = partial(local_values, local_path)
+    return search
+
+
+def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
+    """A `$match` that compares a field with the variables becomes a join."""
+    stages, context = foreign.stages, foreign.context
+    split = next(
+        (n for n, s in enumerate(stages) if varies({s.name: s.spec}, context)), len(stages)
+    )
+    shared, own = stages[:split], stages[split:]
+    if not own or type(own[0]) is not Match:
+        return Search(shared, own, context, correlated=True)
+    conditions = list(conjuncts(own.pop(0).spec))
+    if fixed := [condition for condition in conditions if not varies(condition, context)]:
+        shared.append(match_all(fixed, context))
+    conditions = [condition for condition in conditions if varies(condition, context)]
+    comparison = _find_comparison([c["$expr"] for c in conditions if "$expr" in c], context)
+    if comparison is None:
+        return Search(shared, [match_all(conditions, context), *own], context)
+    spec, field, other = comparison
+    is_equality = "$eq" in spec
+    # The join does all of an `$eq`, while `$in` still has to refuse what is not an array.
+    if conditions := [c for c in conditions if not (is_equality and c.get("$expr") is spec)]:
+        own.insert(0, match_all(conditions, context))
+
+    def sought(document: Document) -> Sought:
+        let.bind(document)
+        try:
+            value = other(document)
+        except MongoError as error:  # mongod meets it in folding the variables into the filter
+            raise error.within("Failed to optimize expression").within(OPTIMIZING) from None
+        return [value] if is_equality else value if type(value) is list else None
+
+    search = Search(shared, own, context)
+    search.join = Join(search.shared, field.path, lambda document: (field.evaluate(document),))
+    search.join.in_index_order = False
+    search.sought = lambda batch: list(map(sought, batch))
+    return search
+
+
+def _find_comparison(
+    specs: list[Any], context: Context
+) -> tuple[Document, FieldPath, Callable[[Document], Any]] | None:
+    """The first `$eq` or `$in` of a field and a value that only the variables decide."""
+    for spec in specs:
+        if type(spec) is not dict or len(spec) != 1:
+            continue
+        ((operator, operands),) = spec.items()
+        if operator == "$and" and type(operands) is list:
+            if found := _find_comparison(operands, context):
+                return found
+        elif operator in ("$eq", "$in") and varies(spec, context) and not varies(spec, None):
+            sides = [compile_expression(operand, context) for operand in operands]
+            for field, other in (sides, sides[::-1]) if operator == "$eq" else (sides,):
+                if type(field) is FieldPath and field.path and not other.paths():
+                    return spec, field, other.evaluate
+    return None
+
+
+def varies(spec: Any, context: Context | None) -> bool:
+    """Whether it may differ from run to run: by chance, or through the context's variables."""
+    if type(spec) is str:
+        if context is None or spec[:2] != "$$":
+            return False
+        variable = context.variables.get(spec[2:].partition(".")[0])
+        return variable is not None and not variable.constant
+    if type(spec) is dict:
+        return not _VOLATILE.isdisjoint(spec) or varies(list(spec.values()), context)
+    return type(spec) is list and any(varies(item, context) for item in spec)

@@ -1,0 +1,202 @@
+"""$lookup: each document gets an array of the foreign documents that belong to it."""
+
+from collections.abc import Generator, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+from mongoemu.query.context import METADATA, Context
+from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.metadata import without_metadata
+from mongoemu.query.nested_fields import Path, with_nested_fields
+from mongoemu.query.paths import before_position, overlap
+from mongoemu.query.pipeline import IN_LOOKUP, stage_list
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage
+from mongoemu.query.stages.joins.correlation import (
+    Search,
+    search_by_fields,
+    search_by_variables,
+    varies,
+)
+from mongoemu.query.stages.joins.subpipelines import (
+    MAX_RESULT_BYTES,
+    Let,
+    SubPipeline,
+    documents_source,
+    estimated_bytes,
+    parse_from,
+    require_object,
+)
+from mongoemu.query.stages.unwind import Unwind
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document, Undefined, type_name
+
+_WORTH_MEASURING = 100  # foreign documents
+_WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the results so far go on
+_WORK_A_RUN = 25  # of a sub-pipeline, in the same measure
+
+
+@stage("$lookup")
+class Lookup(Stage):
+    one_to_one = True
+
+    def __init__(self, spec: Any, context: Context) -> None:
+        require_object("$lookup", spec)
+        spec = {str(name): value for name, value in spec.items()}  # the last of a name counts
+        if "from" not in spec and "pipeline" not in spec:
+            raise MongoError(codes.FailedToParse, "must specify 'pipeline' when 'from' is empty")
+        named = parse_from("$lookup", spec["from"], context) if "from" in spec else None
+        specs = stage_list(spec.get("pipeline", []))
+        self._namespace = named or documents_source("$lookup", specs, context)
+        _check_arguments(spec)
+        self._as = parse_field_path(spec["as"])
+        self._fields = [
+            parse_field_path(spec[name])
+            for name in ("localField", "foreignField")
+            if spec.get(name)
+        ]
+        self._let = Let(spec.get("let", {}), context)
+        self._foreign = SubPipeline(self._namespace, specs, context, IN_LOOKUP, self._let.variables)
+        # What a join groups is kept, unless it is `$documents` that differ each time.
+        self._regroups = (
+            bool(self._fields) and named is None and varies(specs[0], self._foreign.context)
+        )
+        self._search: Search | None = None
+        self._unwound = False
+        self.reads, self.inner = self._foreign.reads, self._foreign.stages
+        self.written = [self._as]
+
+    def needs(self) -> set[Path]:
+        return {*(before_position(".".join(path)) for path in self._fields[:1]), *self._let.paths()}
+
+    def changes(self) -> Iterable[str] | None:
+        return self._as[:1]
+
+    def keeps(self, path: str) -> bool:
+        return not overlap(path, self._as[0])
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        self._unwound = type(following) is Unwind and following.path == self._as
+
+    def run(self, batches: Batches) -> Batches:
+        for batch in batches:
+            if self._regroups and batch:
+                for document in batch:
+                    self._let.bind(document)
+                    yield from self._attach([document], self._new_search())
+            elif batch:
+                # Not made sooner: only at a first document does mongod fold its constants.
+                self._search = self._search or self._new_search()
+                yield from self._attach(batch, self._search)
+            else:
+                yield batch
+
+    def _new_search(self) -> Search:
+        if self._fields:
+            return search_by_fields(self._foreign, *self._fields)
+        return search_by_variables(self._foreign, self._let)
+
+    def _attach(self, batch: list[Document], search: Search) -> Batches:
+        sought = search.sought(batch)
+        if self._fields and not self.slot_based:
+            _refuse_undefined(sought)
+        yield from search.load(sought)
+        binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
+        candidates = search.candidates_at_once(sought)
+        if candidates and not (binds or has_own_stages) and _are_light(candidates):
+            yield self._with_arrays(batch, candidates)
+            return
+        arrays: list[list[Document]] = []
+        start = work = 0
+        for document, found in zip(batch, candidates or search.candidates(sought)):
+            work += len(found)
+            if binds:
+                self._let.bind(document)
+            if has_own_stages:
+                found = yield from self._collect(search.run_own(found))
+                work += _WORK_A_RUN
+            elif len(found) > _WORTH_MEASURING:
+                self._check_size(estimated_bytes(found))
+            arrays.append(found)
+            if work >= _WORK_A_BATCH:
+                yield self._with_arrays(batch[start:], arrays)
+                start, arrays, work = start + len(arrays), [], 0
+        yield self._with_arrays(batch[start:], arrays)
+
+    def _with_arrays(
+        self, documents: list[Document], arrays: list[list[Document]]
+    ) -> list[Document]:
+        context = self._foreign.context
+        if METADATA in context.features:
+            arrays = [without_metadata(array, context) for array in arrays]
+        return with_nested_fields(documents, self._as, arrays)
+
+    def _collect(self, batches: Batches) -> Generator[list[Document], None, list[Document]]:
+        found: list[Document] = []
+        size = 0
+        for number, batch in enumerate(batches):
+            found += batch
+            if len(found) > _WORTH_MEASURING:
+                size += estimated_bytes(batch)
+                self._check_size(size)
+            if number > 1:
+                yield []
+        return found
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_RESULT_BYTES and not self._unwound:
+            raise MongoError(
+                4568,
+                f"Total size of documents in {self._namespace.name} matching pipeline's $lookup "
+                f"stage exceeds {MAX_RESULT_BYTES} bytes",
+            )
+
+
+def _are_light(arrays: list[list[Document]]) -> bool:
+    return max(sizes := list(map(len, arrays))) <= _WORTH_MEASURING and sum(sizes) < _WORK_A_BATCH
+
+
+def _refuse_undefined(sought: Sequence[Any]) -> None:
+    """The classic engine makes a filter of each document's values."""
+    if Undefined in map(type, chain.from_iterable(sought)):
+        values = next(values for values in sought if Undefined in map(type, values))
+        alone, among = "cannot compare to undefined", "Cannot insert undefined into InListData"
+        raise MongoError(codes.BadValue, among if len(values) > 1 else alone)
+
+
+def _check_arguments(spec: Document) -> None:
+    if problem := _argument_problem(spec) or _combination_problem(spec):
+        raise MongoError(codes.FailedToParse, problem)
+
+
+def _argument_problem(spec: Document) -> str | None:
+    for name, value in spec.items():
+        kind = type_name(value)
+        if name == "let" and kind != "object":
+            return f"$lookup argument 'let: {render(value)}' must be an object, is type {kind}"
+        if name in ("let", "from", "pipeline"):
+            continue
+        if kind != "string":
+            return (
+                f"$lookup argument '{name}' must be a string, found {name}: {render(value)}: {kind}"
+            )
+        if name not in ("as", "localField", "foreignField"):
+            return f"unknown argument to $lookup: {name}"
+    return None
+
+
+def _combination_problem(spec: Document) -> str | None:
+    fields = bool(spec.get("localField")) + bool(spec.get("foreignField"))
+    both = "'localField' and 'foreignField' to be specified"
+    if not spec.get("as"):
+        return "must specify 'as' field for a $lookup"
+    if "pipeline" in spec:
+        if fields == 1:
+            return f"$lookup requires both or neither of {both}"
+    elif fields < 2:
+        return f"$lookup requires either 'pipeline' or both {both}"
+    elif "let" in spec:
+        return "$lookup with a 'let' argument must also specify 'pipeline'"
+    return None

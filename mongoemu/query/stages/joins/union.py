@@ -1,0 +1,55 @@
+"""$unionWith: the input, then the results of a pipeline on another collection."""
+
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.fields import STRING, Fields, anything
+from mongoemu.query.nested_fields import Path
+from mongoemu.query.pipeline import IN_UNION, Pipeline, stage_list
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.selection import Match
+from mongoemu.query.pipeline.stage import Batches, Stage
+from mongoemu.query.stages.joins.correlation import varies
+from mongoemu.query.stages.joins.subpipelines import (
+    SubPipeline,
+    documents_source,
+    inner_pipeline,
+    require_object,
+    sibling,
+)
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+
+_FIELDS = Fields({"coll": STRING, "pipeline": anything})
+
+
+@stage("$unionWith", in_transaction=False)
+class Union(Stage):
+    def __init__(self, spec: Any, context: Context) -> None:
+        if type(spec) is str:
+            spec = {"coll": spec}
+        require_object("$unionWith", spec, "an object or string")
+        options = _FIELDS(spec, "$unionWith")
+        specs = stage_list(options.get("pipeline", []))
+        if "coll" in options:
+            self._namespace = sibling(context, options["coll"])
+        else:
+            self._namespace = documents_source("$unionWith", specs, context)
+        self._other = SubPipeline(self._namespace, specs, context, IN_UNION)
+        self._pipeline = inner_pipeline(self._other.stages, self._other.context)
+        self.reads, self.inner = self._other.reads, self._other.stages
+
+    def needs(self) -> set[Path]:
+        return set()
+
+    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+        """A `$match` that follows also ends the other pipeline, where it may use an index."""
+        if type(following) is Match and not varies(following.spec, None):
+            self._pipeline = Pipeline([*self._other.stages, following], self._other.context)
+
+    def run(self, batches: Batches) -> Batches:
+        yield from batches
+        if not self._namespace.name:
+            message = f"Namespace {self._namespace} is not a valid collection name"
+            raise MongoError(codes.InvalidNamespace, message)
+        yield from self._pipeline.read()

@@ -1,0 +1,1 @@
+"""Stages that work along sorted partitions: `$setWindowFields`, `$fill` and `$densify`."""
