@@ -120,7 +120,6 @@ class Node:
         self.yields = 0  # how often an operation has let others run
         self.command_counts: Counter[str] = Counter()
         self.activity = Activity(self.catalog)
-        self.default_concerns: Document = {}
         self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
         self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost

@@ -1,5 +1,6 @@
 """What kind of deployment the server says that it is, and under which address."""
 
+import socket
 from typing import Any
 
 import trio
@@ -9,6 +10,31 @@ from mongoemu.node.settings import Settings
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
 REPLICA_SET, ROUTER, STANDALONE = "replicaset", "router", "standalone"
+MEMBER_DEFAULTS = {
+    "arbiterOnly": False,
+    "buildIndexes": True,
+    "hidden": False,
+    "priority": 1.0,
+    "tags": {},
+    "secondaryDelaySecs": Int64(0),
+    "votes": 1,
+}
+SETTINGS_DEFAULTS: Document = {
+    "chainingAllowed": True,
+    "heartbeatIntervalMillis": 2000,
+    "heartbeatTimeoutSecs": 10,
+    "electionTimeoutMillis": 10000,
+    "catchUpTimeoutMillis": -1,
+    "catchUpTakeoverDelayMillis": 30000,
+    "getLastErrorModes": {},
+    "getLastErrorDefaults": {"w": 1, "wtimeout": 0},
+}
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+_EVERY_ADDRESS = ("0.0.0.0", "::", "*")
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class Topology:
@@ -26,10 +52,12 @@ class Topology:
         member = {"_id": 0, "host": settings.advertise or f"localhost:{port}"}
         self.config: Document = {"version": 1, "members": [member]}  # without the defaults
         self.initiated = False  # only by `replSetInitiate`; the set works without
+        self.on_loopback = on_loopback
+        self._settings = settings
         self.writable = True
         self.frozen_until = 0.0  # after a step-down, by the wall clock
         self.term = 1
-        self.process_id = ObjectId()
+        self.process_id = self.set_id = ObjectId()
         self.counter = 0
         self.changed = trio.Event()
 
@@ -46,6 +74,51 @@ class Topology:
     def host(self) -> str:
         host: str = self.member["host"]
         return host
+
+    @property
+    def awaits_address(self) -> bool:
+        """Whether clients on other machines are still sent to `localhost`, for want of a host."""
+        knows_address = self.initiated or self.on_loopback or self._settings.advertise
+        return self.kind == REPLICA_SET and not knows_address
+
+    @property
+    def full_config(self) -> Document:
+        """With the defaults, as `replSetGetConfig` shows it."""
+        given, journal = self.config, "writeConcernMajorityJournalDefault"
+        return {
+            "_id": self.set_name,
+            "version": given["version"],
+            "term": self.term,
+            "members": [{"_id": 0, "host": "", **MEMBER_DEFAULTS, **self.member}],
+            "protocolVersion": Int64(1),
+            journal: given.get(journal, True),
+            "settings": {
+                **SETTINGS_DEFAULTS,
+                **given.get("settings", {}),
+                "replicaSetId": self.set_id,
+            },
+        }
+
+    def default_config(self) -> Document:
+        """What a bare `replSetInitiate` makes. As in mongod, others can reach its host."""
+        if not self.awaits_address:
+            return self.config
+        bound = map(str.strip, self._settings.bind_ip.split(","))
+        public = (name for name in bound if name not in _LOOPBACK_NAMES + _EVERY_ADDRESS)
+        host = join_address(next(public, None) or socket.gethostname(), self.port)
+        return {**self.config, "members": [{**self.member, "host": host}]}
+
+    def resume(self, kept: Document) -> None:
+        """Go on with the last run's configuration, if it is this set's."""
+        if self.kind != REPLICA_SET or kept.get("_id") != self.set_name:
+            return
+        (member,) = kept["members"]
+        # `--port 0` moves the server, and a folder from a container may be opened outside it.
+        moved = not self._settings.replSet or not member["host"].endswith(f":{self.port}")
+        if self._settings.advertise or (self.on_loopback and moved):
+            member = {**member, "host": self.host}
+        self.term, self.set_id = kept["term"], kept["settings"]["replicaSetId"]
+        self.configure({**kept, "members": [member]})
 
     def last_write(self, time: int) -> tuple[Document, Any]:
         """A cluster time as an optime and as a date."""

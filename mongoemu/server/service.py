@@ -10,7 +10,7 @@ from mongoemu.execution.kinds.tables import table_of
 from mongoemu.execution.writes.expiry import expire_documents
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Node
-from mongoemu.node.topology import Topology
+from mongoemu.node.topology import Topology, join_address
 from mongoemu.node.unexpected import contained
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
@@ -63,7 +63,7 @@ class Service:
                 self.node.interceptors.insert(0, Reporter(print_report))
             self._resources = resources.pop_all()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self.uri = f"mongodb://{f'[{host}]' if ':' in host else host}:{self.port}"
+        self.uri = f"mongodb://{join_address(host, self.port)}"
         if settings.tlsMode == "requireTLS":
             self.uri += "/?tls=true"
 
@@ -96,11 +96,13 @@ class Service:
             node.guard = Guard(node)
 
     def _open_disk(self, path: str | PathLike[str], resources: ExitStack) -> None:
+        from mongoemu.execution.kinds.server_documents import resume_set_configuration
         from mongoemu.server.durability import Durability
 
         durability = Durability(self.node, path)
         resources.callback(durability.disk.close)
         self.node.disk = durability.disk
+        resume_set_configuration(self.node)
         self.node.interceptors.append(durability)
         self._tasks.append(durability.run)
         self.wait_for_disk = durability.wait_for_sync

@@ -1,5 +1,10 @@
+import socket
+from contextlib import contextmanager
+
+import pymongo
 import pytest
 
+import mongoemu
 from mongoemu.node.settings import Settings
 from mongoemu.node.topology import Topology
 
@@ -20,3 +25,86 @@ def test_a_server_that_may_be_behind_a_port_mapping_is_a_router(options, on_loop
 def test_a_replica_set_advertises_localhost_unless_it_is_told_an_address():
     assert Topology(Settings(), 5, True).host == "localhost:5"
     assert Topology(Settings(advertise="mongo:6"), 5, True).host == "mongo:6"
+
+
+CONFIG = {"_id": "rs0", "members": [{"_id": 3, "host": "mongo:27017", "tags": {"dc": "east"}}]}
+IN_A_CONTAINER = {"replSet": "rs0", "bind_ip": "0.0.0.0"}
+
+
+@contextmanager
+def administering(**options):
+    with (
+        mongoemu.Server(**options) as server,
+        pymongo.MongoClient(server.uri, directConnection=True) as client,
+    ):
+        yield client.admin
+
+
+def test_a_set_without_an_address_takes_writes_but_asks_to_be_initiated():
+    with administering(**IN_A_CONTAINER) as admin:
+        admin.client.db.c.insert_one({})
+        for name in ("replSetGetStatus", "replSetGetConfig"):
+            assert admin.command(name, check=False)["codeName"] == "NotYetInitialized"
+        admin.command("replSetInitiate", CONFIG)
+        assert admin.command("replSetGetStatus")["members"][0]["name"] == "mongo:27017"
+
+
+@pytest.mark.parametrize(
+    "options", [{"replSet": "rs0"}, {**IN_A_CONTAINER, "advertise": "a:1"}, {"topology": "router"}]
+)
+def test_other_servers_have_a_status_at_once(options):
+    with administering(**options) as admin:
+        assert admin.command("replSetGetStatus")["myState"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "host"),
+    [
+        (IN_A_CONTAINER, socket.gethostname()),
+        ({**IN_A_CONTAINER, "advertise": "a:1"}, "a"),
+        ({"replSet": "rs0"}, "localhost"),
+    ],
+)
+def test_a_bare_initiate_names_a_host_that_clients_can_reach(options, host):
+    with administering(**options) as admin:
+        assert admin.command("replSetInitiate", {})["me"].rpartition(":")[0] == host
+
+
+def test_the_configuration_is_in_the_local_database():
+    with administering() as admin:
+        for _ in range(2):
+            config = admin.command("replSetGetConfig")["config"]
+            assert list(admin.client.local.system.replset.find()) == [config]
+            admin.command("replSetInitiate", CONFIG, check=False)
+            admin.command("emuReset")
+
+
+def test_the_configuration_and_default_concerns_outlast_a_restart(tmp_path):
+    with administering(**IN_A_CONTAINER, dbpath=tmp_path, allow_reset=True) as admin:
+        admin.command("emuSnapshot", "before")
+        admin.command("replSetInitiate", CONFIG)
+        admin.command("replSetReconfig", {**CONFIG, "version": 4})
+        admin.command("emuRestore", "before")
+        admin.command("setDefaultRWConcern", defaultWriteConcern={"w": 1})
+        config = admin.command("replSetGetConfig")["config"]
+    with administering(**IN_A_CONTAINER, dbpath=tmp_path) as admin:
+        assert admin.command("replSetGetConfig")["config"] == config
+        assert admin.command("hello")["hosts"] == ["mongo:27017"]
+        assert admin.command("replSetInitiate", CONFIG, check=False)["code"] == 23
+        assert admin.command("getDefaultRWConcern")["defaultWriteConcern"]["w"] == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "host"),
+    [
+        ({}, "localhost"),
+        ({"replSet": "rs0"}, "localhost"),
+        ({**IN_A_CONTAINER, "advertise": "a:1"}, "a"),
+        ({**IN_A_CONTAINER, "replSet": "other"}, "localhost"),
+    ],
+)
+def test_a_kept_host_gives_way_to_the_next_start(options, host, tmp_path):
+    with administering(**IN_A_CONTAINER, dbpath=tmp_path) as admin:
+        admin.command("replSetInitiate", CONFIG)
+    with administering(**options, dbpath=tmp_path) as admin:
+        assert admin.command("hello")["me"].rpartition(":")[0] == host

@@ -58,3 +58,16 @@ def test_the_node_driver(mapped):
 
 def test_mongosh_is_told_how_to_get_a_replica_set(mapped):
     assert "--replSet" in run("mongosh", mapped, "--quiet", "--eval", "rs.initiate()", check=False)
+
+
+def test_mongosh_shows_the_status_of_a_router(mapped):
+    script = "print(rs.status().myState, Object.keys(sh.status().value))"
+    output = run("mongosh", mapped, "--quiet", "--eval", script)
+    assert output.startswith("1 [\n  'shardingVersion'")
+
+
+def test_mongodump_reads_the_oplog(mapped, tmp_path):
+    with pymongo.MongoClient(mapped) as client:
+        client.shop.items.insert_one({})
+    run("mongodump", mapped, "--oplog", "--out", tmp_path)
+    assert (tmp_path / "oplog.bson").exists() and (tmp_path / "shop/items.bson").exists()

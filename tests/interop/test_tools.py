@@ -117,7 +117,7 @@ def test_restore_over_existing_collections_with_their_uuids(uris, tmp_path):
     assert contents(target, uuids=True) == contents(source, uuids=True)
 
 
-@pytest.mark.parametrize("uris", DIRECTIONS, indirect=True, ids="-to-".join)
+@pytest.mark.parametrize("uris", DIRECTIONS + ROUTER_DIRECTIONS, indirect=True, ids="-to-".join)
 def test_a_dump_with_the_oplog_restores_one_moment(uris, tmp_path):
     source, target = uris
     seed(source)
@@ -190,7 +190,9 @@ def test_mongostat_sees_inserts(topology, request):
     assert int(row["insert"]) > 0
 
 
-def test_mongotop_sees_writes(emulator):
-    with being_written_to(emulator):
-        output = run("mongotop", emulator, "--quiet", "--json", "--rowcount", 1)
+@pytest.mark.parametrize("topology", ["emulator", "router"])
+def test_mongotop_sees_writes(topology, request):
+    uri = request.getfixturevalue(topology)
+    with being_written_to(uri):
+        output = run("mongotop", uri, "--quiet", "--json", "--rowcount", 1)
     assert json.loads(output)["totals"]["shop.numbers"]["write"]["count"] > 0

@@ -4,6 +4,7 @@ from typing import Any
 
 from mongoemu.commands.checks.arguments import own_arguments
 from mongoemu.commands.table import ALL_LEVELS, command
+from mongoemu.execution.kinds.server_documents import DEFAULT_CONCERNS, keep_document, kept_document
 from mongoemu.node.operation import Operation
 from mongoemu.node.parameters import COMPATIBILITY_VERSION, READ_ONLY, STARTUP_ONLY, coerce
 from mongoemu.node.topology import REPLICA_SET
@@ -123,9 +124,14 @@ async def get_default_concerns(operation: Operation) -> Document:
     return _default_concerns(operation)
 
 
+def _chosen_concerns(operation: Operation) -> Document:
+    kept = kept_document(operation.node, DEFAULT_CONCERNS)
+    return {name: value for name, value in kept.items() if name != "_id"}
+
+
 def _default_concerns(operation: Operation) -> Document:
     cached = {"inMemory": True} if operation.arguments.get("inMemory") else {}
-    chosen = operation.node.default_concerns
+    chosen = _chosen_concerns(operation)
     sources = {
         f"{name}Source": "global" if name in chosen else "implicit"
         for name in reversed(_IMPLICIT_CONCERNS)
@@ -155,16 +161,18 @@ async def set_default_concerns(operation: Operation) -> Document:
     if (level := given.get("defaultReadConcern", {}).get("level")) in ("snapshot", "linearizable"):
         message = f"level: '{level}' is not suitable for the default read concern"
         raise MongoError(codes.BadValue, message)
+    earlier = _chosen_concerns(operation)
     if concern := given.get("defaultWriteConcern"):
         given["defaultWriteConcern"] = _default_write_concern(concern)
-    elif concern is not None and "defaultWriteConcern" in node.default_concerns:
+    elif concern is not None and "defaultWriteConcern" in earlier:
         message = "The global default write concern cannot be unset once it is set."
         raise MongoError(codes.IllegalOperation, message)
-    chosen = {name: value for name, value in (node.default_concerns | given).items() if value}
-    node.default_concerns = chosen | {
+    chosen = {name: value for name, value in (earlier | given).items() if value}
+    chosen |= {
         "updateOpTime": timestamp(node.log.time),
         "updateWallClockTime": date_from_millis(node.clock.millis()),
     }
+    keep_document(node, DEFAULT_CONCERNS, {"_id": "ReadWriteConcernDefaults", **chosen})
     return _default_concerns(operation)
 
 

@@ -6,7 +6,7 @@ from mongoemu.commands.table import command
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
-from mongoemu.node.topology import REPLICA_SET, ROUTER
+from mongoemu.node.topology import ROUTER, STANDALONE
 from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, array_of, of_type
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
@@ -18,6 +18,7 @@ VERSION = (8, 0, 23)
 VERSION_TEXT = ".".join(map(str, VERSION))
 WIRE_VERSION = 25
 
+_REFUSE_ROUTERS = ("mongodump", "mongotop")  # the first only with `--oplog`
 _HELLO = Fields(
     {
         "client": Fields(
@@ -55,7 +56,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
     await _await_change(operation, options)
     reply: Document = {"helloOk": True} if options.get("helloOk") else {}
     reply["topologyVersion"] = node.topology.version
-    reply |= describe_role(node, primary_field)
+    reply |= describe_role(node, primary_field, _is_tool_asking(operation))
     reply |= {
         "maxBsonObjectSize": MAX_DOCUMENT_BYTES,
         "maxMessageSizeBytes": MAX_MESSAGE_BYTES,
@@ -104,11 +105,19 @@ async def _await_change(operation: Operation, options: Document) -> None:
         operation.next_body = {**repeated, "topologyVersion": topology.version}
 
 
-def describe_role(node: Node, primary_field: str) -> Document:
+def _is_tool_asking(operation: Operation) -> bool:
+    """Whether a tool that refuses routers is asking, rather than its driver, which has no session.
+
+    The tool only looks at the answer. Its driver would leave for the hosts in it.
+    """
+    return operation.client.app_name in _REFUSE_ROUTERS and "lsid" in operation.body
+
+
+def describe_role(node: Node, primary_field: str, hide_router: bool = False) -> Document:
     topology = node.topology
-    if topology.kind == ROUTER:
+    if topology.kind == ROUTER and not hide_router:
         return {primary_field: True, "msg": "isdbgrid"}
-    if topology.kind != REPLICA_SET:
+    if topology.kind == STANDALONE:
         return {primary_field: True}
     role = {
         "hosts": [topology.host],

@@ -6,33 +6,15 @@ from bson import Int64
 
 from mongoemu.commands.table import command
 from mongoemu.commands.unavailable import missing_command
+from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.node.operation import Operation
-from mongoemu.node.topology import ROUTER, STANDALONE, Topology
+from mongoemu.node.topology import MEMBER_DEFAULTS, ROUTER, SETTINGS_DEFAULTS, STANDALONE, Topology
 from mongoemu.query.fields import NUMBER, OBJECT, STRING, Fields, array_of, bounded, flag, whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import INT32_MAX, Document, date_from_millis, timestamp
 
 _PRIMARY, _SECONDARY = (1, "PRIMARY"), (2, "SECONDARY")
-_MEMBER_DEFAULTS = {
-    "arbiterOnly": False,
-    "buildIndexes": True,
-    "hidden": False,
-    "priority": 1.0,
-    "tags": {},
-    "secondaryDelaySecs": Int64(0),
-    "votes": 1,
-}
-_SETTINGS_DEFAULTS: Document = {
-    "chainingAllowed": True,
-    "heartbeatIntervalMillis": 2000,
-    "heartbeatTimeoutSecs": 10,
-    "electionTimeoutMillis": 10000,
-    "catchUpTimeoutMillis": -1,
-    "catchUpTakeoverDelayMillis": 30000,
-    "getLastErrorModes": {},
-    "getLastErrorDefaults": {"w": 1, "wtimeout": 0},
-}
 _MEMBER = Fields(
     {
         **dict.fromkeys(("_id", "votes"), whole),
@@ -73,9 +55,25 @@ def replica_set(operation: Operation) -> Topology:
     return topology
 
 
+def _described_set(operation: Operation) -> Topology:
+    """A router describes the set that it stands in for.
+
+    Health checks send `replSetInitiate`, and with it the host, only after this has failed.
+    """
+    topology = operation.node.topology
+    if topology.awaits_address:
+        raise MongoError(codes.NotYetInitialized, "no replset config has been received")
+    return topology if topology.kind == ROUTER else replica_set(operation)
+
+
+def _configure(operation: Operation, config: Document) -> None:
+    operation.node.topology.configure(config)
+    keep_set_configuration(operation.node)
+
+
 @command("replSetGetStatus", admin_only=True)
 async def get_status(operation: Operation) -> Document:
-    node, topology = operation.node, replica_set(operation)
+    node, topology = operation.node, _described_set(operation)
     state, state_name = _PRIMARY if topology.writable else _SECONDARY
     optime, date = topology.last_write(node.log.time)
     no_source = {"syncSourceHost": "", "syncSourceId": -1}
@@ -110,7 +108,7 @@ async def get_status(operation: Operation) -> Document:
         "myState": state,
         "term": Int64(topology.term),
         **no_source,
-        "heartbeatIntervalMillis": Int64(_SETTINGS_DEFAULTS["heartbeatIntervalMillis"]),
+        "heartbeatIntervalMillis": Int64(SETTINGS_DEFAULTS["heartbeatIntervalMillis"]),
         **{f"{name}Count": 1 for name in counts},
         "optimes": _optimes(optime, date),
         "lastStableRecoveryTimestamp": optime["ts"],
@@ -131,21 +129,7 @@ def _optimes(optime: Document, date: Any) -> Document:
 
 @command("replSetGetConfig", admin_only=True)
 async def get_config(operation: Operation) -> Document:
-    topology = replica_set(operation)
-    given = topology.config
-    config = {
-        "_id": topology.set_name,
-        "version": given["version"],
-        "term": topology.term,
-        "members": [{"_id": 0, "host": "", **_MEMBER_DEFAULTS, **topology.member}],
-        "protocolVersion": Int64(1),
-        "writeConcernMajorityJournalDefault": given.get("writeConcernMajorityJournalDefault", True),
-        "settings": {
-            **_SETTINGS_DEFAULTS,
-            **given.get("settings", {}),
-            "replicaSetId": topology.process_id,
-        },
-    }
+    config = _described_set(operation).full_config
     committed = {"commitmentStatus": True} if operation.arguments.get("commitmentStatus") else {}
     return {"config": config, **committed}
 
@@ -157,7 +141,7 @@ async def initiate(operation: Operation) -> Document:
     if topology.initiated:
         raise MongoError(codes.AlreadyInitialized, "already initialized")
     if type(given) is not dict or not given:
-        topology.initiated = True
+        _configure(operation, topology.default_config())
         note = "no configuration specified. Using a default configuration for the set"
         return {"info2": note, "me": topology.host}
     config = _checked(given, codes.InvalidReplicaSetConfig)
@@ -167,7 +151,7 @@ async def initiate(operation: Operation) -> Document:
             "Rejecting initiate with a set name that differs from command line set name, "
             f"initiate set name: {config['_id']}, command line set name: {topology.set_name}",
         )
-    topology.configure(config)
+    _configure(operation, config)
     return {}
 
 
@@ -193,7 +177,7 @@ async def reconfigure(operation: Operation) -> Document:
             f"{{version: {new}, term: {topology.term}}} is not greater than "
             f"{{version: {old}, term: {topology.term}}} for replica set {topology.set_name}",
         )
-    topology.configure(config)
+    _configure(operation, config)
     return {}
 
 
@@ -211,7 +195,7 @@ def _checked(given: Document, code: int) -> Document:
     member, *others = config["members"]
     if others:
         raise unsupported("a replica set of more than one member")
-    if not _is_electable(_MEMBER_DEFAULTS | member):
+    if not _is_electable(MEMBER_DEFAULTS | member):
         raise MongoError(
             code,
             "Replica set configuration must contain at least one non-arbiter member with "

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mongoemu.commands.table import command
+from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.execution.writes.expiry import expire_documents
 from mongoemu.node.monitoring.instruments import clear_instruments
 from mongoemu.node.operation import Operation
@@ -30,7 +31,6 @@ class _Snapshot:
         self.state = states.save()
         self.clock_offset = node.clock.offset
         self.parameters = dict(node.parameters)
-        self.default_concerns = dict(node.default_concerns)
 
 
 class Rewinder:
@@ -59,14 +59,14 @@ class Rewinder:
         self._begin("emuRestore", snapshot.clock_offset)
         self._states.restore(snapshot.state)
         self._node.parameters.update(snapshot.parameters)
-        self._node.default_concerns = dict(snapshot.default_concerns)
+        keep_set_configuration(self._node)  # it is not rewound, as clients depend on it
 
     def reset(self) -> None:
         node = self._node
         self._begin("emuReset", 0.0)
         self._states.keep_only([c for c in node.catalog if c.namespace in _KEPT_BY_RESET])
         node.parameters.update(initial_parameters(node.settings.setParameter))
-        node.default_concerns = {}
+        keep_set_configuration(node)
         clear_instruments(node)
 
     def _begin(self, name: str, clock_offset: float) -> None:

@@ -15,7 +15,13 @@ def table_of(operation: Operation, namespace: Namespace) -> Table | None:
             from mongoemu.execution.kinds.buckets import buckets_table
 
             return buckets_table(operation, namespace)
-        return oplog_of(operation) if namespace == OPLOG else None
+        if namespace == OPLOG:
+            return oplog_of(operation)
+        if namespace.db in ("config", "local"):
+            from mongoemu.execution.kinds.server_documents import derived_table
+
+            return derived_table(operation, namespace)
+        return None
     if "viewOn" in collection.source.options:
         return None
     if namespace.name == SYSTEM_VIEWS:

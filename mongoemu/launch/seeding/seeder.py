@@ -15,7 +15,7 @@ from mongoemu_storage.values.errors import MongoError
 
 async def seed(node: Node) -> None:
     """Only an empty store is filled. On a `StartupError`, the caller discards the node."""
-    if node.catalog.databases:
+    if node.catalog.databases.keys() - {"local"}:
         announce("--dbpath has data already, so nothing is loaded and no user is made")
         return
     client = Client(0, "127.0.0.1:0")

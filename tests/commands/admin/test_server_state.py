@@ -93,7 +93,7 @@ def test_reconfig_takes_a_newer_version_of_one_member(bare):
     assert "more than one member" in admin(bare, {"replSetReconfig": config})["errmsg"]
 
 
-@pytest.mark.parametrize("name", ["replSetInitiate", "replSetGetStatus", "replSetStepDown"])
+@pytest.mark.parametrize("name", ["replSetInitiate", "replSetReconfig", "replSetStepDown"])
 def test_a_router_names_the_flag_for_a_replica_set(name):
     with mongoemu.Server(topology="router") as server, Client(server.port) as bare:
         assert "--replSet" in admin(bare, {name: 60})["errmsg"]

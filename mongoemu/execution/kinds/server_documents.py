@@ -1,0 +1,64 @@
+"""The collections in which the server keeps or shows its own configuration, one document each."""
+
+from mongoemu.execution.catalog.creation import id_index_spec
+from mongoemu.execution.kinds.system_views import computed_table
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
+from mongoemu.node.topology import REPLICA_SET, ROUTER
+from mongoemu.query.indexes import make_index
+from mongoemu_storage.catalog import new_uuid
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.log.changelog import Source
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.types import Document
+
+SET_CONFIGURATION = Namespace("local", "system.replset")
+# mongod uses `config.settings`, but mongorestore refuses a router's dump that holds `config`.
+DEFAULT_CONCERNS = Namespace("local", "system.concerns")
+_CLUSTER_VERSION = Namespace("config", "version")
+
+
+def kept_document(node: Node, namespace: Namespace) -> Document:
+    """Empty if none is kept."""
+    collection = node.catalog.get(namespace)
+    return next((record.document for record in collection.records.heap), {}) if collection else {}
+
+
+def keep_document(node: Node, namespace: Namespace, document: Document) -> None:
+    """As it is in the catalog, it goes to the disk and into snapshots like any other."""
+    if (collection := node.catalog.get(namespace)) is None:
+        node.catalog.add(collection := _new_collection(node, namespace))
+    raw, old = codec.encode(document), next(iter(collection.records.heap), None)
+    if old is None:
+        collection.insert([raw], [codec.decode(raw)])
+    elif old.raw != raw:
+        collection.replace(old, raw, codec.decode(raw), None)
+
+
+def keep_set_configuration(node: Node) -> None:
+    if node.topology.initiated:
+        keep_document(node, SET_CONFIGURATION, node.topology.full_config)
+
+
+def resume_set_configuration(node: Node) -> None:
+    node.topology.resume(kept_document(node, SET_CONFIGURATION))
+
+
+def derived_table(operation: Operation, namespace: Namespace) -> Collection | None:
+    """What mongosh's `rs` and `sh` read, for a name that is not in the catalog."""
+    topology = operation.node.topology
+    if operation.command.writes:
+        return None
+    if namespace == SET_CONFIGURATION and topology.kind == REPLICA_SET:
+        document = topology.full_config
+    elif namespace == _CLUSTER_VERSION and topology.kind == ROUTER:
+        document = {"_id": 1, "clusterId": topology.set_id}
+    else:
+        return None
+    return computed_table(_new_collection(operation.node, namespace), [document])
+
+
+def _new_collection(node: Node, namespace: Namespace) -> Collection:
+    index = make_index(id_index_spec({}), namespace)
+    return Collection(Source(namespace, new_uuid(), {}), (index,), node.log)
