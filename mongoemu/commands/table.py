@@ -1,8 +1,8 @@
 """The command table. An entry says what its command needs, and the dispatcher applies that."""
 
-from mongoemu.node.command import ALL_LEVELS as ALL_LEVELS
 from importlib import import_module
 
+from mongoemu.node.command import ALL_LEVELS as ALL_LEVELS
 from mongoemu.node.command import Command, Handler
 
 # Modules of this package. Each is imported when a command is not found in those before it.

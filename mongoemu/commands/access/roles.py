@@ -1,7 +1,6 @@
 """The commands that manage roles."""
 
 from collections.abc import Callable
-from mongoemu.node.command import Handler
 from typing import Any
 
 from mongoemu.commands.access.register import (
@@ -12,7 +11,7 @@ from mongoemu.commands.access.register import (
     subject,
 )
 from mongoemu.commands.table import command
-from mongoemu.node.command import Command
+from mongoemu.node.command import Handler
 from mongoemu.node.operation import Operation
 from mongoemu.node.users.builtin_roles import ACTIONS, builtin_grants, builtin_names
 from mongoemu.node.users.directory import (
