@@ -125,14 +125,6 @@ def no_buckets(namespace: Namespace) -> MongoError:
     return unsupported(f"this use of {namespace}: buckets can only be read and inserted")
 
 
-def require_collection(entry: Collection) -> None:
-    if entry.is_view:
-        raise is_view_error(entry.namespace)
-    if entry.is_view_in_mongod:
-        message = f"Taking {entry.namespace} lock for timeseries is not allowed"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
-
-
 def view_exists(entry: Collection) -> MongoError:
     what = "view" if entry.is_view else "timeseries collection"
     return MongoError(codes.NamespaceExists, f"A {what} already exists. NS: {entry.namespace}")

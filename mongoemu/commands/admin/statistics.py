@@ -5,8 +5,7 @@ from typing import Any, cast
 from bson import Int64, MinKey
 
 from mongoemu.commands.table import COMMANDS, command
-from mongoemu.execution.kinds.time_series import stored_as
-from mongoemu.execution.names import require_collection
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
@@ -120,7 +119,7 @@ async def collection_statistics(operation: Operation) -> Document:
 
 def _storage(operation: Operation, table: Table, scale: int) -> Document:
     collection, count = table.collection, table.count
-    options = collection.options
+    options, kind = collection.options, kind_of(collection)
     size = operation.node.log.bytes if collection.namespace == OPLOG else collection.size
     index_sizes = {index.name: _index_size(index) for index in _separate_indexes(collection)}
     limits = {}
@@ -135,8 +134,8 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
         "freeStorageSize": 0,
         "capped": bool(limits),
         **limits,
-        **({"timeseries": _buckets(table)} if "timeseries" in options else {}),
-        "nindexes": len(index_sizes if "timeseries" in options else collection.indexes),
+        **kind.statistics(table),
+        "nindexes": len(collection.indexes if kind.has_id_index else index_sizes),
         "indexDetails": {name: {} for name in index_sizes},
         "indexBuilds": [],
         "totalIndexSize": sum(index_sizes.values()) // scale,
@@ -144,16 +143,6 @@ def _storage(operation: Operation, table: Table, scale: int) -> Document:
         "totalSize": (_in_pages(size) + sum(index_sizes.values())) // scale,
         "scaleFactor": scale,
     }
-
-
-def _buckets(table: Table) -> Document:
-    """They are counted without being packed, which would take ten times as long."""
-    from mongoemu.execution.kinds.measurements import by_bucket
-
-    collection = table.collection
-    measurements = [record.document for records in table.scan() for record in records]
-    count = len(by_bucket(collection.options["timeseries"], measurements))
-    return {"bucketsNs": str(stored_as(collection)), "bucketCount": count}
 
 
 @stage("$collStats", source=True, in_transaction=False)
@@ -186,7 +175,7 @@ def _report(operation: Operation, namespace: Namespace, options: Document) -> Do
 
     node, entry = operation.node, operation.collection(namespace)
     report = {
-        "ns": str(namespace if entry is None else stored_as(entry)),
+        "ns": str(namespace if entry is None else kind_of(entry).stored_as(entry.namespace)),
         "host": node.topology.host,
         "localTime": date_from_millis(node.clock.millis()),
     }
@@ -236,7 +225,7 @@ async def data_size(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, "Only one of min or max specified")
     await operation.node.locks.acquire(operation, namespace)
     if (entry := operation.collection(namespace)) is not None:
-        require_collection(entry)
+        kind_of(entry).check_use("lock", entry.namespace)
     table = operation.table(namespace)
     if table is None or not table.count:
         return {"size": Int64(0), "numObjects": Int64(0), "millis": Int64(0)}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mongoemu.commands.table import command
-from mongoemu.execution.kinds.time_series import stored_as
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.names import check_database, parse_namespace
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
@@ -43,7 +43,8 @@ def _chosen(operation: Operation) -> list[Collection]:
     return [
         entry
         for entry in operation.node.catalog
-        if db in (None, entry.namespace.db) and name in (None, stored_as(entry).name)
+        if db in (None, entry.namespace.db)
+        and name in (None, kind_of(entry).stored_as(entry.namespace).name)
     ]
 
 
@@ -67,7 +68,7 @@ def _errors(entry: Collection) -> Iterator[Document]:
     for index in entry.indexes:
         if "text" in index.spec["key"].values() or is_true(index.spec.get("sparse")):
             yield {
-                "ns": str(stored_as(entry)),
+                "ns": str(kind_of(entry).stored_as(entry.namespace)),
                 "code": codes.APIStrictError,
                 "codeName": code_name(codes.APIStrictError),
                 "errmsg": f"The index with name {index.name} is not allowed in API version 1.",

@@ -4,13 +4,14 @@ from typing import Any, cast
 
 from bson import Int64
 
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 
@@ -28,8 +29,7 @@ def _list_catalog(spec: Any, context: Context) -> Stage:
 
 
 def _entry(collection: Collection) -> Document:
-    if "timeseries" in collection.options:
-        raise unsupported("$listCatalog on a time-series collection")
+    kind_of(collection).check_use("$listCatalog", collection.namespace)
     namespace = collection.namespace
     indexes = [_index(index) for index in collection.indexes if "clustered" not in index.spec]
     options = {"uuid": collection.source.uuid, **collection.options}

@@ -7,8 +7,8 @@ from mongoemu.execution.catalog.collection_options import (
     id_index,
 )
 from mongoemu.execution.catalog.creation import create_collection
-from mongoemu.execution.kinds.system_views import view_definition
-from mongoemu.execution.kinds.time_series import series_of
+from mongoemu.execution.kinds.choice import kind_for, kind_of
+from mongoemu.execution.kinds.time_series.options import series_of
 from mongoemu.execution.names import bare_buckets, check_creatable, check_uuid, view_exists
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
@@ -38,8 +38,7 @@ async def create(operation: Operation) -> Document:
     existing = operation.collection(namespace)
     if operation.transaction is not None:
         _check_in_transaction(namespace, options, existing)
-    is_view = "viewOn" in options or "timeseries" in options
-    if is_view and (existing is None or namespace.name == SYSTEM_VIEWS):
+    if kind_for(options).is_view_in_mongod and (existing is None or namespace.name == SYSTEM_VIEWS):
         _check_view_name(namespace.name, "view" if "viewOn" in options else "timeseries collection")
     if existing is not None:
         if compare(options, existing.options):
@@ -56,10 +55,9 @@ async def create(operation: Operation) -> Document:
 def _check_in_transaction(
     namespace: Namespace, options: Document, existing: Collection | None
 ) -> None:
-    for option, what in (("viewOn", "view"), ("timeseries", "time-series collection")):
-        if option in options:
-            message = f"Cannot create a {what} in a multi-document transaction."
-            raise MongoError(codes.OperationNotSupportedInTransaction, message)
+    if (kind := kind_for(options)).is_view_in_mongod:
+        message = f"Cannot create a {kind.noun} in a multi-document transaction."
+        raise MongoError(codes.OperationNotSupportedInTransaction, message)
     if existing is not None:
         raise MongoError(codes.NamespaceExists, f"Collection {namespace} already exists.")
 
@@ -91,7 +89,7 @@ def _difference(existing: Collection, options: Document, collation: Document) ->
     if not existing.is_view_in_mongod:
         shown = render({"uuid": existing.source.uuid, **existing.options})
         return f"with different options: {shown}"
-    db, view = existing.namespace.db, view_definition(existing)
+    db, view = existing.namespace.db, kind_of(existing).view_definition(existing.namespace)
     if view["viewOn"] != options.get("viewOn"):
         wanted = Namespace(db, options.get("viewOn", ""))
         return f"is a view on {Namespace(db, view['viewOn'])} rather than {wanted}"

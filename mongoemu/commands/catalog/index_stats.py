@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from bson import Int64
 
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.registry import stage
@@ -66,8 +67,7 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
             message = "$planCacheStats stage supports allHosts parameter only for sharded clusters"
             raise MongoError(4503200, message)
     collection = cast(Operation, context.environment).collection(context.namespace)
-    if collection is not None and "timeseries" in collection.options:
-        raise MongoError(40602, "$planCacheStats is only valid as the first stage in a pipeline")
+    kind_of(collection).check_use("$planCacheStats", context.namespace)
 
     def run(_: Batches) -> Batches:
         if collection is None:

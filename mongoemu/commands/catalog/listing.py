@@ -1,22 +1,19 @@
 """The `listCollections` and `listDatabases` commands."""
 
-from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
 from bson import Int64
 
 from mongoemu.commands.table import command
-from mongoemu.execution.catalog.collection_options import stored_options
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.kinds.oplog import oplog_of
-from mongoemu.execution.kinds.time_series import bucket_options, buckets_of
 from mongoemu.node.command import LOCAL, Reply
 from mongoemu.node.cursors import documents_cursor, first_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
-from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import (
     BUCKETS_PREFIX,
     INTERNAL_DATABASES,
@@ -36,22 +33,6 @@ def _filtered(operation: Operation, rows: list[Document]) -> list[Document]:
     return compile_filter(spec, context, _FILTER_FEATURES).select(rows, rows)
 
 
-def _describe(collection: Collection) -> Iterator[Document]:
-    name, options = collection.namespace.name, collection.options
-    info = {"readOnly": False, "uuid": collection.source.uuid}
-    if collection.is_view:
-        yield {"name": name, "type": "view", "options": options, "info": {"readOnly": True}}
-    elif "timeseries" in options:
-        yield {"name": name, "type": "timeseries", "options": options, "info": {"readOnly": False}}
-        name, options = buckets_of(collection.namespace).name, bucket_options(options)
-        yield {"name": name, "type": "collection", "options": stored_options(options), "info": info}
-    else:
-        row = {"name": name, "type": "collection", "options": options, "info": info}
-        if collection.indexes and "clusteredIndex" not in options:
-            row["idIndex"] = collection.indexes[0].spec
-        yield row
-
-
 def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Document]:
     """Given a `name`, it may leave out the others."""
     catalog = operation.node.catalog
@@ -65,7 +46,7 @@ def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Doc
     if guard := operation.node.guard:
         collections = [each for each in collections if guard.lists(operation, each.namespace)]
     collections.sort(key=attrgetter("is_view"))
-    return [row for collection in collections for row in _describe(collection)]
+    return [row for collection in collections for row in kind_of(collection).listing(collection)]
 
 
 @command(

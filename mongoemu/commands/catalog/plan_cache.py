@@ -2,6 +2,7 @@
 
 from mongoemu.commands.catalog.indexes import indexed_collection
 from mongoemu.commands.table import command
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.rules import collation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
@@ -10,7 +11,6 @@ from mongoemu.query.planner import Query
 from mongoemu.query.planner.shapes import shape_of
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.types import Document
@@ -20,9 +20,7 @@ _OPTIONAL = ("sort", "projection", "collation")
 
 def _collection(operation: Operation) -> Collection | None:
     collection = indexed_collection(operation)
-    if collection is not None and "timeseries" in collection.options:
-        message = f"Taking {operation.namespace} lock for timeseries is not allowed"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
+    kind_of(collection).check_use("lock", operation.namespace)
     return collection
 
 

@@ -6,15 +6,15 @@ from typing import Any
 from bson import Binary
 
 from mongoemu.commands.table import command
-from mongoemu.execution.catalog.collection_options import PETABYTE, invalid_options, stored_options
+from mongoemu.execution.catalog.collection_options import PETABYTE, stored_options
 from mongoemu.execution.catalog.creation import check_database_case, temporary_collection
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.names import (
     bare_buckets,
     check_uuid,
     check_writable,
     collection_namespace,
     parse_namespace,
-    require_collection,
     view_exists,
 )
 from mongoemu.execution.writes.writer import evict
@@ -25,7 +25,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace, check_collection_name
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.types import (
     NUMBER_TYPES,
     Document,
@@ -156,7 +156,7 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
             raise MongoError(codes.NamespaceNotFound, f"database {source.db} not found")
         if collection is None:
             raise MongoError(codes.NamespaceNotFound, f"source collection {source} does not exist")
-        require_collection(collection)
+        kind_of(collection).check_use("lock", collection.namespace)
         if target.name.startswith(BUCKETS_PREFIX):
             raise bare_buckets()
         check_writable(target)

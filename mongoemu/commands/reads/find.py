@@ -209,7 +209,7 @@ async def find(operation: Operation) -> Reply:
         from mongoemu.execution.reads.views import as_aggregation
 
         return await pipeline_reply(as_aggregation(operation), options.get("batchSize"))
-    if table is not None and "timeseries" in table.collection.options:
+    if table is not None and table.collection.is_view_in_mongod:
         from mongoemu.execution.reads.views import as_aggregation, check_find_options
 
         check_find_options(options)

@@ -33,7 +33,7 @@ async def insert(operation: Operation) -> Document:
     raws = operation.sequences.get("documents") or list(map(codec.encode, documents))
     batch = Batch(operation, len(documents))
     if operation.namespace.name.startswith(BUCKETS_PREFIX):
-        from mongoemu.execution.kinds.buckets import insert_buckets
+        from mongoemu.execution.kinds.time_series.buckets import insert_buckets
 
         await insert_buckets(batch, documents)
         return batch.reply(len(batch.results))

@@ -4,7 +4,7 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.execution.kinds.time_series import SERIES_FIELDS, series_options
+from mongoemu.execution.kinds.time_series.options import SERIES_FIELDS, series_options
 from mongoemu.execution.rules import check_rules, collation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
@@ -14,7 +14,7 @@ from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, flag
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, invalid_options, unsupported
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, integer
@@ -82,10 +82,6 @@ _NOT_WITH_SERIES = (
     *("capped", "autoIndexId", "idIndex", "size", "max", *VALIDATION_FIELDS, *VIEW_FIELDS),
     *("clusteredIndex", "changeStreamPreAndPostImages"),
 )
-
-
-def invalid_options(message: str) -> MongoError:
-    return MongoError(codes.InvalidOptions, message)
 
 
 def stored_options(options: Document) -> Document:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from mongoemu.execution.kinds.choice import kind_for
 from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.catalog import TEMPORARY, new_uuid
@@ -26,12 +27,10 @@ def _with_collation(spec: Document, options: Document) -> Document:
 
 
 def _first_indexes(namespace: Namespace, options: Document) -> list[Document]:
-    if "timeseries" in options:
-        from mongoemu.execution.kinds.time_series import default_indexes
-
-        return [_with_collation(spec, options) for spec in default_indexes(options["timeseries"])]
-    unindexed = "viewOn" in options or namespace.name == PROFILE
-    return [] if unindexed else [id_index_spec(options)]
+    kind = kind_for(options)
+    if kind.has_id_index and namespace.name != PROFILE:
+        return [id_index_spec(options)]
+    return [_with_collation(spec, options) for spec in kind.default_indexes()]
 
 
 def create_collection(

@@ -1,20 +1,16 @@
 """The documents of `system.views`, which are derived from the catalog when they are read."""
 
-from mongoemu.execution.kinds.time_series import bucket_view
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.operation import Operation
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.types import Document
 
 
-def view_definition(entry: Collection) -> Document:
-    return entry.options if entry.is_view else bucket_view(entry.namespace, entry.options)
-
-
 def views_table(operation: Operation, stored: Collection) -> Collection:
     """`stored` is the catalog's `system.views`, which stays empty."""
     documents = [
-        {"_id": str(entry.namespace), **view_definition(entry)}
+        {"_id": str(entry.namespace), **kind_of(entry).view_definition(entry.namespace)}
         for entry in operation.node.catalog.collections_of(stored.namespace.db)
         if entry.is_view_in_mongod
     ]

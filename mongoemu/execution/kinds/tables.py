@@ -12,7 +12,7 @@ def table_of(operation: Operation, namespace: Namespace) -> Table | None:
     collection = catalog.get(namespace) if snapshot is None else snapshot.collection(namespace)
     if collection is None:
         if namespace.name.startswith(BUCKETS_PREFIX):
-            from mongoemu.execution.kinds.buckets import buckets_table
+            from mongoemu.execution.kinds.time_series.buckets import buckets_table
 
             return buckets_table(operation, namespace)
         if namespace == OPLOG:

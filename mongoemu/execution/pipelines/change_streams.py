@@ -6,6 +6,7 @@ from mongoemu.changes.options import parse_options
 from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
 from mongoemu.commands.checks.stable_api import check_stream_api
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.pipelines.aggregation import EXECUTING
 from mongoemu.execution.rules import query_context
 from mongoemu.node.command import Pieces
@@ -53,13 +54,7 @@ def _check_command(operation: Operation, watched: Namespace) -> None:
             f"Aggregation stage {STREAM_STAGE} cannot run with a readConcern other than "
             f"'majority'. Current readConcern: {level}",
         ).within(f"Command aggregate does not support {shown}")
-    collection = operation.collection(watched)
-    if collection is not None and "timeseries" in collection.options:
-        message = f"Cannot run aggregation on timeseries with namespace {watched}"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
-    if collection is not None and collection.is_view:
-        message = f"Namespace {watched} is a view, not a collection"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
+    kind_of(operation.collection(watched)).check_use("watch", watched)
 
 
 class _StreamCursor(Cursor):

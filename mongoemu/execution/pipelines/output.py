@@ -37,7 +37,7 @@ async def write_output(aggregation: Aggregation) -> None:
     if not operation.node.topology.writable:
         raise MongoError(codes.NotWritablePrimary, "not primary")
     if isinstance(stage, Out) and stage.timeseries is not None:
-        from mongoemu.execution.kinds.time_series import SERIES_FIELDS
+        from mongoemu.execution.kinds.time_series.options import SERIES_FIELDS
 
         stage.timeseries = SERIES_FIELDS(stage.timeseries, "$out.timeseries")
     batches = aggregation.batches(await aggregation.start())
@@ -113,7 +113,7 @@ def _modest_parts(batch: list[Document]) -> list[list[Document]]:
 
 
 def _series_options(operation: Operation, stage: Out) -> Document:
-    from mongoemu.execution.kinds.time_series import series_options
+    from mongoemu.execution.kinds.time_series.options import series_options
 
     series = series_options(stage.timeseries or {}, stage.target)
     if (collection := operation.collection(stage.target)) is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.cursors import BatchCursor
 from mongoemu.node.operation import Operation
 from mongoemu.query.planner import Query
@@ -29,11 +30,8 @@ def check_tailable(operation: Operation) -> None:
 
 
 def _check_capped(table: Table, query: Query) -> None:
-    options = table.collection.options
-    if "timeseries" in options:
-        message = "Tailable cursors are not supported in aggregation."
-        raise MongoError(codes.InvalidPipelineOperator, message)
-    if "capped" not in options:
+    kind_of(table.collection).check_use("tail", table.collection.namespace)
+    if "capped" not in table.collection.options:
         message = f"{processing(query)} tailable cursor requested on non capped collection"
         raise MongoError(codes.BadValue, message)
 

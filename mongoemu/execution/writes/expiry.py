@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Client, Node
@@ -26,9 +27,8 @@ async def expire_documents(node: Node) -> None:
 
 def _deletions(collection: Collection, now: int) -> Iterator[Document]:
     options = collection.options
-    if options.keys() >= {"timeseries", "expireAfterSeconds"}:
-        limit = date_from_millis(now - options["expireAfterSeconds"] * 1000)
-        yield {"q": {options["timeseries"]["timeField"]: {"$lte": limit}}}
+    for expired in kind_of(collection).expired(now):
+        yield {"q": expired}
     for index in collection.indexes:
         spec = index.spec
         seconds = (options if "clustered" in spec else spec).get("expireAfterSeconds")

@@ -1,5 +1,6 @@
 """The collections that a transaction may not write to."""
 
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
 from mongoemu_storage.collection import Collection
@@ -14,11 +15,8 @@ def check_write_in_transaction(operation: Operation, namespace: Namespace) -> No
         raise MongoError(50791, message)
     assert operation.transaction is not None
     operation.transaction.adopt(namespace)
-    collection = operation.collection(namespace)
-    if collection is not None and "timeseries" in collection.options:
-        from mongoemu.execution.kinds.time_series import not_in_transaction
-
-        raise not_in_transaction(operation.command.name, namespace)
+    kind = kind_of(operation.collection(namespace))
+    kind.check_transaction_write(operation.command.name, namespace)
 
 
 def check_uncapped(command: Command, collection: Collection) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.reads.reading import make_plan, records_by_id
 from mongoemu.execution.rules import query_context
 from mongoemu.execution.writes.writer import Writer
@@ -111,10 +112,8 @@ class Statement:
         if ("$isolated" in spec or "$atomic" in spec) and not operation.strict:
             spec = {name: value for name, value in spec.items() if name not in _ISOLATION}
         entry = operation.collection(writer.namespace)
-        if entry is not None and "timeseries" in entry.options:
-            from mongoemu.execution.kinds.time_series import check_statement
-
-            check_statement(entry.options["timeseries"], spec, update, options)
+        if entry is not None and entry.source.options:
+            kind_of(entry).check_statement(spec, update, options)
         try:
             self.filter = compile_filter(spec, context)
         except MongoError:

@@ -7,6 +7,7 @@ from bson import ObjectId, Regex
 from bson.timestamp import Timestamp
 
 from mongoemu.execution.catalog.creation import create_collection
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.names import check_uuid, check_writable, is_view_error
 from mongoemu.execution.rules import validator_of
 from mongoemu.execution.writes.in_transactions import check_uncapped, check_write_in_transaction
@@ -77,8 +78,11 @@ class Writer:
     ) -> list[Record]:
         """All or none, under one cluster time. `raws` are the documents' bytes, if at hand."""
         table = self.table()
-        if table is not None and "timeseries" in table.collection.options:
-            return self._insert_measurements(table, documents)
+        if table is not None and table.collection.source.options:
+            kind = kind_of(table.collection)
+            if (stored := kind.stored_form(documents)) is not None:
+                kind.check_indexable(table.collection.indexes, stored)
+                return self._insert_as_they_are(table, stored)
         if raws is None:
             raws = [codec.encode(document) for document in documents]
         unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw, documents[place])]
@@ -135,12 +139,7 @@ class Writer:
         freed = len(old.raw) if self.operation.transaction is None else 0  # it keeps both
         self.operation.node.memory.claim(len(raw) - freed)
 
-    def _insert_measurements(self, table: Table, documents: Sequence[Document]) -> list[Record]:
-        from mongoemu.execution.kinds.measurements import as_measurements, refuse_indexed_arrays
-
-        series = table.collection.options["timeseries"]
-        documents = as_measurements(series, documents)
-        refuse_indexed_arrays(series, table.collection.indexes, documents)
+    def _insert_as_they_are(self, table: Table, documents: list[Document]) -> list[Record]:
         raws = codec.encode_many(documents)
         for raw, document in zip(raws, documents):
             if len(raw) > _PLAIN_SIZE:

@@ -35,6 +35,10 @@ class MongoError(Exception):
         return self
 
 
+def invalid_options(message: str) -> MongoError:
+    return MongoError(codes.InvalidOptions, message)
+
+
 def bad_value(message: str) -> MongoError:
     return MongoError(codes.BadValue, message)
 

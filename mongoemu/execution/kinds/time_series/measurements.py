@@ -8,7 +8,7 @@ from typing import Any
 
 from bson import DatetimeMS
 
-from mongoemu.execution.kinds.time_series import bucket_millis
+from mongoemu.execution.kinds.time_series.options import bucket_millis
 from mongoemu.query.indexes.extraction import follow
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codec

@@ -11,9 +11,9 @@ from typing import Any
 from bson import Binary, ObjectId
 
 from mongoemu.execution.catalog.creation import id_index_spec
-from mongoemu.execution.kinds.measurements import by_bucket
 from mongoemu.execution.kinds.system_views import computed_table
-from mongoemu.execution.kinds.time_series import bucket_options, series_of
+from mongoemu.execution.kinds.time_series.measurements import by_bucket
+from mongoemu.execution.kinds.time_series.options import bucket_options, series_of
 from mongoemu.execution.names import bare_buckets
 from mongoemu.execution.rules import compile_validator, rules_of
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE, Batch

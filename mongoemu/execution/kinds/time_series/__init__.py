@@ -1,0 +1,4 @@
+"""Time-series collections.
+
+mongod packs measurements into buckets. Here they are plain documents with no index on `_id`.
+"""

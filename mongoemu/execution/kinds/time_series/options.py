@@ -1,0 +1,143 @@
+"""A time-series collection's options, and the view and buckets that mongod shows for it."""
+
+from mongoemu.query.fields import STRING, Fields, bounded, int32, one_of
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.types import Document
+
+_SPAN, _ROUNDING = "bucketMaxSpanSeconds", "bucketRoundingSeconds"
+_GRANULARITIES = {
+    "seconds": {_SPAN: 3600, _ROUNDING: 60},
+    "minutes": {_SPAN: 86400, _ROUNDING: 3600},
+    "hours": {_SPAN: 30 * 86400, _ROUNDING: 86400},
+}
+_BUCKETING = {
+    "granularity": one_of(*_GRANULARITIES),
+    **dict.fromkeys((_ROUNDING, _SPAN), bounded(1, 365 * 86400, int32)),
+}
+_FIELD_OPTIONS = ("timeField", "metaField")
+
+BUCKETING_FIELDS = Fields(_BUCKETING)
+SERIES_FIELDS = Fields(dict.fromkeys(_FIELD_OPTIONS, STRING) | _BUCKETING, required=["timeField"])
+
+
+def series_options(given: Document, namespace: Namespace) -> Document:
+    for name in _FIELD_OPTIONS:
+        if "\0" in given.get(name, ""):
+            message = "The 'timeField' or the 'metaField' cannot contain embedded null bytes"
+            raise MongoError(codes.BadValue, message)
+        if "." in given.get(name, ""):
+            raise invalid_options(
+                f"{namespace}: '{name}' must be a top-level field and not contain a '.'"
+            )
+    if given.get("metaField") == "_id":
+        raise invalid_options("'metaField' cannot be \"_id\"")
+    if given.get("metaField") == given["timeField"]:
+        raise invalid_options("'metaField' cannot be the same as 'timeField'")
+    if "granularity" in given:
+        for name, default in _GRANULARITIES[given["granularity"]].items():
+            if given.get(name, default) != default:
+                raise invalid_options(
+                    f"Time-series '{name}' cannot be set to a value other than the default of "
+                    f"{default} for the provided granularity"
+                )
+    elif given.get(_SPAN) != given.get(_ROUNDING):
+        raise invalid_options(f"Time-series '{_ROUNDING}' must be equal to '{_SPAN}'")
+    return _with_bucketing(given, given)
+
+
+def _with_bucketing(series: Document, bucketing: Document) -> Document:
+    options = {name: series[name] for name in _FIELD_OPTIONS if name in series}
+    if _SPAN in bucketing and "granularity" not in bucketing:
+        return options | dict.fromkeys((_ROUNDING, _SPAN), bucketing[_SPAN])
+    granularity = bucketing.get("granularity", "seconds")
+    return options | {"granularity": granularity, _SPAN: _GRANULARITIES[granularity][_SPAN]}
+
+
+def rebucketed(series: Document, change: Document) -> Document:
+    """The options after a `collMod`. Buckets may only grow."""
+    if not change:
+        return series
+    old = _GRANULARITIES.get(series.get("granularity", ""), series)
+    new = _GRANULARITIES.get(change.get("granularity", ""), change)
+    if "granularity" in change:
+        for name, default in new.items():
+            if change.get(name, default) != default:
+                raise invalid_options(
+                    f"Timeseries '{name}' is not configurable to a value other than the default "
+                    "for the provided granularity"
+                )
+        if "granularity" in series and new[_SPAN] < old[_SPAN]:
+            raise invalid_options(
+                "Invalid transition for timeseries.granularity. Can only transition from "
+                "'seconds' to 'minutes' or 'minutes' to 'hours'."
+            )
+    elif len(change) == 1:
+        raise invalid_options(
+            f"Timeseries '{_SPAN}' and '{_ROUNDING}' need to be set alongside each other"
+        )
+    elif change[_SPAN] != change[_ROUNDING]:
+        raise invalid_options(f"Timeseries '{_ROUNDING}' needs to be equal to '{_SPAN}'")
+    for name in (_SPAN, _ROUNDING):
+        if new[name] < old[name]:
+            raise invalid_options(f"Timeseries '{name}' needs to be equal or greater to transition")
+    return _with_bucketing(series, change)
+
+
+def bucket_millis(series: Document) -> tuple[int, int]:
+    """How long a bucket lasts, and what its start is rounded to."""
+    bucketing = _GRANULARITIES.get(series.get("granularity", ""), series)
+    return bucketing[_SPAN] * 1000, bucketing[_ROUNDING] * 1000
+
+
+def default_indexes(series: Document) -> list[Document]:
+    if "metaField" not in series:
+        return []
+    meta, time = series["metaField"], series["timeField"]
+    return [{"v": 2, "key": {meta: 1, time: 1}, "name": f"{meta}_1_{time}_1"}]
+
+
+def series_of(buckets: Namespace) -> Namespace:
+    return Namespace(buckets.db, buckets.name.removeprefix(BUCKETS_PREFIX))
+
+
+def buckets_of(namespace: Namespace) -> Namespace:
+    return Namespace(namespace.db, BUCKETS_PREFIX + namespace.name)
+
+
+def bucket_view(namespace: Namespace, options: Document) -> Document:
+    """The view on its buckets that a time-series collection is in mongod."""
+    series = options["timeseries"]
+    unpacking = {name: series[name] for name in (*_FIELD_OPTIONS, _SPAN) if name in series}
+    view = {
+        "viewOn": buckets_of(namespace).name,
+        "pipeline": [{"$_internalUnpackBucket": unpacking}],
+    }
+    return view | {name: options[name] for name in options if name == "collation"}
+
+
+def bucket_options(options: Document) -> Document:
+    """The options that `listCollections` shows for the buckets."""
+    time = options["timeseries"]["timeField"]
+    bound = _object_schema({time: {"bsonType": "date"}}, [time])
+    closed = {"additionalProperties": False}
+    control = {
+        "version": {"bsonType": "number"},
+        "min": bound,
+        "max": bound,
+        "closed": {"bsonType": "bool"},
+        "count": {"bsonType": "number", "minimum": 1},
+    }
+    bucket = {
+        "_id": {"bsonType": "objectId"},
+        "control": _object_schema(control, ["version", "min", "max"]) | closed,
+        "data": {"bsonType": "object"},
+        "meta": {},
+    }
+    schema = _object_schema(bucket, ["_id", "control", "data"]) | closed
+    return {**options, "validator": {"$jsonSchema": schema}, "clusteredIndex": True}
+
+
+def _object_schema(properties: Document, required: list[str]) -> Document:
+    return {"bsonType": "object", "required": required, "properties": properties}
