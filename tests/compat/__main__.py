@@ -22,9 +22,9 @@ def check(names, options):
     different = 0
     with mongoemu.Server(port=0) as server:
         for family in names:
-            reports = families.differences(family, server.port)
-            for report in reports[: options.most]:
-                print(report)
+            reports = families.differences(family, server.port, options.case)
+            for digest, report in list(reports.items())[: options.most]:
+                print(digest, report)
             print(f"{family}: {len(reports)} of {len(families.cases(family))} differ")
             different += len(reports)
     return bool(different)
@@ -36,6 +36,7 @@ parser.add_argument("family", nargs="*", help="default: all")
 parser.add_argument("--afresh", action="store_true", help="record known answers again")
 parser.add_argument("--show", action="store_true", help="print what was recorded")
 parser.add_argument("--most", type=int, default=20, help="differences to print for a family")
+parser.add_argument("--case", metavar="DIGEST", help="check only this case")
 arguments = parser.parse_args()
 action = record if arguments.action == "record" else check
 sys.exit(action(arguments.family or families.FAMILIES, arguments))

@@ -1,4 +1,7 @@
-"""The families of cases, and the files of mongod's answers: a case's digest, then its answer."""
+"""The families of cases, and the files of mongod's answers.
+
+For each case a file has a comment that shows it, then its digest and its replies, one to a line.
+"""
 
 import importlib
 from pathlib import Path
@@ -6,6 +9,8 @@ from pathlib import Path
 from tests.compat.client import Client
 from tests.compat.runner import Runner
 
+_LONGEST_COMMENT = 200
+_BETWEEN_REPLIES, _REPLY_BREAK = " ; ", "\n         ; "
 _FOLDER = Path(__file__).parent
 FAMILIES = sorted(path.stem for path in (_FOLDER / "cases").glob("[a-z]*.py"))
 
@@ -20,8 +25,13 @@ def _answer_file(family):
 
 def recorded(family):
     path = _answer_file(family)
-    lines = path.read_text().splitlines() if path.exists() else []
-    return dict(line.split(" ", 1) for line in lines)
+    text = path.read_text().replace(_REPLY_BREAK, _BETWEEN_REPLIES) if path.exists() else ""
+    return dict(line.split(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+
+
+def _entry(case, answer):
+    comment = f"{case.text} on {case.setup}"[:_LONGEST_COMMENT].rstrip()
+    return f"# {comment}\n{case.digest} {answer.replace(_BETWEEN_REPLIES, _REPLY_BREAK)}\n"
 
 
 def answers(selected, port):
@@ -39,18 +49,19 @@ def record(family, port, afresh):
     known = {} if afresh else recorded(family)
     new = list(answers([case for case in cases(family) if case.digest not in known], port))
     known.update({case.digest: answer for case, answer in new})
-    lines = {case.digest: f"{case.digest} {known[case.digest]}\n" for case in cases(family)}
+    lines = {case.digest: _entry(case, known[case.digest]) for case in cases(family)}
     _answer_file(family).parent.mkdir(exist_ok=True)
     _answer_file(family).write_text("".join(lines.values()))
     return new
 
 
-def differences(family, port):
-    """A report for each case that the server at `port` answers differently from mongod."""
+def differences(family, port, digest=None):
+    """By digest, a report for each case that the server at `port` answers unlike mongod."""
     expected = recorded(family)
-    return [
-        f"{case.text}\n  on      {case.setup[:400]}\n"
+    selected = [case for case in cases(family) if digest in (None, case.digest)]
+    return {
+        case.digest: f"{case.text}\n  on      {case.setup[:400]}\n"
         f"  mongod  {expected.get(case.digest, '(not recorded)')}\n  ours    {answer}"
-        for case, answer in answers(cases(family), port)
+        for case, answer in answers(selected, port)
         if answer != expected.get(case.digest)
-    ]
+    }
