@@ -70,6 +70,13 @@ STEPS = [
         {"find": "c"},
         {"find": "system.buckets.d"},
     ],
+    [
+        {"insert": "system.buckets.c", "documents": [BUCKET, BUCKET]},
+        {"count": "c"},
+        delete({}),
+        {"insert": "system.buckets.c", "documents": [BUCKET]},
+        {"count": "c"},
+    ],
     [SHOW, INDEXES, {"find": "system.views"}, {"drop": "c"}, SHOW],
     [
         insert(

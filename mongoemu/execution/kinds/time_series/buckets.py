@@ -1,18 +1,19 @@
 """`system.buckets.NAME`, through which mongodump and mongorestore move a time-series collection.
 
 Buckets are not stored: they are packed when they are read, and unpacked when they are inserted.
+To tell a bucket that is inserted again, its `_id` leads to the record of one of its measurements:
+the `_id` of a packed bucket holds that record's number, and that of an inserted one is noted.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from typing import Any
 
 from bson import Binary, ObjectId
 
-from mongoemu.execution.catalog.creation import id_index_spec
+from mongoemu.execution.catalog.creation import create_collection, id_index_spec
 from mongoemu.execution.kinds.system_views import computed_table
-from mongoemu.execution.kinds.time_series.measurements import by_bucket
+from mongoemu.execution.kinds.time_series.measurements import as_measurements, by_bucket
 from mongoemu.execution.kinds.time_series.options import bucket_options, series_of
 from mongoemu.execution.names import bare_buckets
 from mongoemu.execution.rules import compile_validator, rules_of
@@ -23,14 +24,17 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import bson_column, codec
+from mongoemu_storage.values import bson_column, codec, codes
 from mongoemu_storage.values.errors import MongoError, bad_value, too_large
 from mongoemu_storage.values.order import Collator, order_key
+from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT64_MIN, MISSING, Document, date_from_millis
 
 _FULL_BYTES = 125 * 1024
 _MOST_UNPACKED_BYTES = 2 * codec.MAX_DOCUMENT_BYTES
 _UNCOMPRESSED = 1
+_RECORD_BYTES = 5  # at the end of a packed bucket's `_id`
+_INSERTED = Namespace("local", "system.insertedBuckets")
 _OPTIONS = {"clusteredIndex": {"v": 2, "key": {"_id": 1}, "name": "_id_", "unique": True}}
 
 
@@ -96,14 +100,18 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
     collection, series = table.collection, table.collection.options["timeseries"]
     collation = rules_of(collection).collation
     collator = None if collation is None else collation.key
-    measurements = [record.document for records in table.scan() for record in records]
-    packed, numbers = [], count(1)
+    records = [record for batch in table.scan() for record in batch]
+    measurements = [record.document for record in records]
+    numbers = {id(row): record.id for row, record in zip(measurements, records)}
+    packed = []
     for start, rows in by_bucket(series, measurements):
         buckets: list[_Bucket] = []
         for row, raw in zip(rows, codec.encode_many(rows)):
             if not buckets or not buckets[-1].takes(row, len(raw)):
                 buckets.append(_Bucket(row, len(raw), collator))
-        packed += [each.packed(series, start, next(numbers).to_bytes(8)) for each in buckets]
+        for bucket in buckets:
+            number = numbers[id(bucket.rows[0])].to_bytes(_RECORD_BYTES)
+            packed.append(bucket.packed(series, start, _mark(collection) + number))
     source = collection.source._replace(namespace=namespace, options=_OPTIONS)
     index = make_index(id_index_spec(_OPTIONS), namespace)
     return computed_table(Collection(source, (index,), collection.log), packed)
@@ -124,10 +132,50 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
         validator.check([{"_id": ObjectId(), **buckets[index]}])
         series = collection.options["timeseries"]
         if measurements := await _unpacked(operation, series, buckets[index]):
-            writer.insert(measurements)
+            _insert_once(writer, collection, buckets[index].get("_id"), measurements)
         return INSERTED
 
     await batch.run_all(statement)
+
+
+def _mark(collection: Collection) -> bytes:
+    """The part of a packed bucket's `_id` that says which collection it came from."""
+    assert collection.source.uuid is not None
+    return bytes(collection.source.uuid[:3])
+
+
+def _insert_once(
+    writer: Writer, collection: Collection, key: ObjectId | None, measurements: list[Document]
+) -> None:
+    if key is None:
+        writer.insert(measurements)
+        return
+    operation = writer.operation
+    notes = operation.collection(_INSERTED) or create_collection(operation, _INSERTED, {})
+    name = f"{_mark(collection).hex()}.{key}"
+    noted = notes.lookup(notes.indexes[0], order_key(name))
+    numbers = [note.document["record"] for note in noted]
+    if key.binary[4:-_RECORD_BYTES] == _mark(collection):
+        numbers.append(int.from_bytes(key.binary[-_RECORD_BYTES:]))
+    for record in filter(None, map(collection.get, numbers)):
+        stored = as_measurements(collection.options["timeseries"], measurements)
+        if record.raw in codec.encode_many(stored):
+            raise _duplicate(operation.namespace, key)
+    note = {"_id": name, "record": writer.insert(measurements)[0].id}
+    for stale in noted:
+        notes.delete(stale)
+    notes.insert([codec.encode(note)], [note])
+
+
+def _duplicate(buckets: Namespace, key: ObjectId) -> MongoError:
+    shown = f"collection: {buckets} dup key: {render({'_id': key})} found value: {{}}"
+    return MongoError(
+        codes.DuplicateKey,
+        f"E11000 duplicate key error {shown}",
+        keyPattern={"_id": 1},
+        keyValue={"_id": key},
+        foundValue={},
+    )
 
 
 async def _unpacked(operation: Operation, series: Document, bucket: Document) -> list[Document]:
