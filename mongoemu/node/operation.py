@@ -1,20 +1,14 @@
-"""One command under way: what it was sent, what it sees, and where it may be interrupted."""
+"""One command under way: what it was sent, and the data that it sees."""
 
 from __future__ import annotations
 
-import math
-import threading
-import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import trio
 
-from mongoemu.node.limits.watchdog import Watchdog
-from mongoemu.query.turns import give_way
-from mongoemu_storage.values import codes
+from mongoemu.node.limits.interruption import Interruptible
 from mongoemu_storage.values.codec import encode_fields
-from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
 if TYPE_CHECKING:
@@ -34,9 +28,6 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.snapshots import Snapshot
     from mongoemu_storage.transactions.transaction import Transaction
 
-TIME_SLICE_SECONDS = 0.002
-_REST_SECONDS = 0.005
-_GIL_HANDOVER_SECONDS = 0.00001
 _WITHOUT_VARIABLES = ("count", "distinct", "listCollections", "listDatabases")
 _WITHOUT_ROLES = ("delete", "mapReduce", "")  # a validator runs under no command
 
@@ -45,11 +36,7 @@ class CloseConnection(Exception):
     """End the client's connection with no reply."""
 
 
-def time_limit_exceeded() -> MongoError:
-    return MongoError(codes.MaxTimeMSExpired, "operation exceeded time limit")
-
-
-class Operation:
+class Operation(Interruptible):
     """It is also the query layer's `Environment`. Class attributes are the usual values."""
 
     command: Command
@@ -66,9 +53,6 @@ class Operation:
     plan: Plan | None = None  # its latest; it refers back to here, so it is unset in the end
     has_cursor = False  # which outlives the command, and keeps the plan
     trace: Trace | None = None  # only while somebody is watching
-    deadline = math.inf
-    killed: MongoError | None = None
-    driver: Operation | None = None  # the `getMore` that is running this operation's cursor
     is_change_stream = False
     has_looked_up = False  # its events hold current documents, which may not be durable yet
     exhaust_allowed = False
@@ -80,29 +64,18 @@ class Operation:
     before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise
     replayed_uuids: Mapping[Namespace, Binary] = {}  # for collections that `applyOps` creates
     _now: tuple[int, int] | None = None
-    _waiting: trio.CancelScope | None = None
-    _watchdog: Watchdog | None = None
-    _resting = False
-    _awaited: trio.Event | None = None
 
     def __init__(
         self, node: Node, client: Client, body: Document, sequences: dict[str, list[bytes]]
     ) -> None:
-        self.node = node
+        super().__init__(node)
         self.client = client
         self.body = body
         self.sequences = sequences  # the bytes of arrays that came as document sequences
-        node.operations_seen = self.id = node.operations_seen + 1
-        self.started = node.clock.monotonic()
-        self._yield_at = self.started + TIME_SLICE_SECONDS
 
     @property
     def strict(self) -> bool:
         return self.node.settings.strict
-
-    @property
-    def is_asleep(self) -> bool:
-        return self._awaited is not None and not self._awaited.is_set() and self.killed is None
 
     def collection(self, namespace: Namespace) -> Collection | None:
         """The catalog's entry, which may be a view."""
@@ -146,69 +119,6 @@ class Operation:
     def note_join(self, plan: Plan) -> None:
         if (trace := (self.driver or self).trace) is not None:
             trace.joins[str(plan.table.collection.namespace), plan.summary] = None
-
-    def limit_time(self, millis: int | None) -> None:
-        """Apply a `maxTimeMS`."""
-        if millis:
-            self.deadline = self.started + millis / 1000
-
-    def seconds_left(self) -> float:
-        return (self.driver or self).deadline - self.node.clock.monotonic()
-
-    def check_interrupt(self) -> None:
-        give_way()
-        self._require_wanted()
-        (self.driver or self)._watch(self.node.clock.monotonic())
-
-    def rest(self) -> None:
-        running = self.driver or self
-        running._yield_at, running._resting = -math.inf, True
-
-    def _watch(self, now: float) -> None:
-        if self._watchdog is None:
-            self._watchdog = Watchdog(self.node, now)
-        self._watchdog.check(now, self.id in self.node.operations)
-
-    def _require_wanted(self) -> None:
-        running = self.driver or self
-        if running.killed is not None:
-            raise MongoError(running.killed.code, running.killed.message)
-        if running.deadline != math.inf and self.node.clock.monotonic() >= running.deadline:
-            raise time_limit_exceeded()
-
-    def kill(
-        self, code: int = codes.Interrupted, message: str = "operation was interrupted"
-    ) -> None:
-        self.killed = MongoError(code, message)
-        if self._waiting is not None:
-            self._waiting.cancel()
-
-    async def checkpoint(self) -> None:
-        """Let others run if this operation has had its slice. Whatever was read may be stale."""
-        monotonic = self.node.clock.monotonic
-        now = monotonic()
-        if now >= self._yield_at or now >= self.deadline:
-            if threading.active_count() > 1:
-                # Otherwise this thread takes the GIL back before a client in this process wakes.
-                time.sleep(_GIL_HANDOVER_SECONDS)
-            await (trio.sleep(_REST_SECONDS) if self._resting else trio.lowlevel.checkpoint())
-            self._resting = False
-            self.node.yields += 1
-            self._yield_at = monotonic() + TIME_SLICE_SECONDS
-            self._require_wanted()
-            self._watch(now)
-
-    async def wait(self, event: trio.Event, seconds: float = math.inf) -> bool:
-        """Whether the event came in time. `maxTimeMS` and a kill raise."""
-        self._require_wanted()
-        left = min(seconds, self.deadline - self.node.clock.monotonic())
-        self._awaited = event
-        with trio.move_on_after(max(left, 0)) as self._waiting:
-            await event.wait()
-        self._waiting = self._awaited = self._watchdog = None
-        self._yield_at = self.node.clock.monotonic() + TIME_SLICE_SECONDS
-        self._require_wanted()
-        return event.is_set()
 
     async def wait_for_end(self, transaction: Transaction) -> None:
         if transaction.open:

@@ -10,7 +10,7 @@ import selectors
 import socket
 import threading
 
-from mongoemu.node.operation import TIME_SLICE_SECONDS
+from mongoemu.node.limits.interruption import TIME_SLICE_SECONDS
 from mongoemu.node.state import Node
 
 _WAIT_SECONDS = 0.001

@@ -3,22 +3,17 @@
 from typing import Any
 
 from mongoemu.commands.table import command
+from mongoemu.execution.identities import identities
 from mongoemu.node.arguments import SESSION_ID
 from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import Session
-from mongoemu.query.fields import ARRAY, BINARY, OBJECT, STRING, Fields, Kind, array_of, uuid
+from mongoemu.query.fields import ARRAY, BINARY, OBJECT, Fields, Kind, array_of, uuid
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import UNDEFINED, Document
 
-_USER = Fields({"user": STRING, "db": STRING}, required=["db", "user"])
 _SESSION_IDS = array_of(SESSION_ID, numbered=False)
-
-
-def identities(users: Any, path: str) -> list[bytes]:
-    named = array_of(_USER, numbered=False)(users, path)
-    return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
 
 
 _FULL_ID = Fields({"id": uuid, "uid": BINARY}, required=["id", "uid"])

@@ -1,54 +1,33 @@
-"""The sizes of databases and collections: `dbStats`, `collStats`, `$collStats` and `dataSize`."""
-
-from typing import Any, cast
+"""The `dbStats`, `collStats` and `dataSize` commands."""
 
 from bson import Int64, MinKey
 
-from mongoemu.commands.table import COMMANDS, command
+from mongoemu.commands.table import command
 from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.execution.reports.storage import (
+    STORAGE_OPTIONS,
+    in_pages,
+    index_size,
+    separate_indexes,
+    storage_statistics,
+    stored_table,
+)
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
-from mongoemu.query.fields import OBJECT, STRING, Fields, bounded, flag, optional_bool, whole
+from mongoemu.query.fields import OBJECT, STRING, flag, whole
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.pipeline.registry import stage
-from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu.query.planner import Query, plan_query
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.indexes import Index
-from mongoemu_storage.namespaces import OPLOG, Namespace
+from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import Document, date_from_millis
+from mongoemu_storage.values.types import Document
 
 # There are no files to measure. Sizes in storage are estimates, in whole pages as mongod's are.
-_PAGE_BYTES = 4096
-_INDEX_ENTRY_BYTES = 16
-_READS = {"find", "getMore", "aggregate", "count", "distinct"}
-_STORAGE_OPTIONS = {"scale": bounded(1), "verbose": flag, "waitForLock": flag, "numericOnly": flag}
-_STAGE = Fields(
-    {
-        "latencyStats": Fields({"histograms": optional_bool}),
-        "storageStats": Fields(_STORAGE_OPTIONS, allow_unknown=True),
-        "count": OBJECT,
-        "queryExecStats": OBJECT,
-    }
-)
-
-
-def _in_pages(size: int) -> int:
-    return (size // _PAGE_BYTES + 1) * _PAGE_BYTES
-
-
-def _index_size(index: Index) -> int:
-    return _in_pages(index.entries * _INDEX_ENTRY_BYTES)
-
-
-def _separate_indexes(collection: Collection) -> tuple[Index, ...]:
-    return collection.indexes[1:] if "clusteredIndex" in collection.options else collection.indexes
 
 
 def stored_collections(operation: Operation) -> list[Collection]:
@@ -57,13 +36,6 @@ def stored_collections(operation: Operation) -> list[Collection]:
         each.namespace for each in operation.node.catalog.collections_of(operation.db)
     )
     return [table.collection for table in map(operation.table, namespaces) if table is not None]
-
-
-def _stored_table(operation: Operation, namespace: Namespace) -> Table | None:
-    if operation.view(namespace) is not None:
-        message = f"Namespace {namespace} is a view, not a collection"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
-    return operation.table(namespace)
 
 
 @command(
@@ -75,9 +47,9 @@ async def database_statistics(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, "Scale factor must be greater than zero")
     entries = operation.node.catalog.collections_of(operation.db)
     collections = stored_collections(operation)
-    indexes = [index for each in collections for index in _separate_indexes(each)]
+    indexes = [index for each in collections for index in separate_indexes(each)]
     count, size = sum(c.count for c in collections), sum(c.size for c in collections)
-    stored, indexed = sum(_in_pages(c.size) for c in collections), sum(map(_index_size, indexes))
+    stored, indexed = sum(in_pages(c.size) for c in collections), sum(map(index_size, indexes))
     statistics = {
         "db": operation.db,
         "collections": Int64(len(collections)),
@@ -101,12 +73,12 @@ async def database_statistics(operation: Operation) -> Document:
     return {name: value for name, value in statistics.items() if "freestorage" not in name.lower()}
 
 
-@command("collStats", _STORAGE_OPTIONS, aliases=("collstats",), on_collection=True)
+@command("collStats", STORAGE_OPTIONS, aliases=("collstats",), on_collection=True)
 async def collection_statistics(operation: Operation) -> Document:
     namespace, scale = operation.namespace, operation.arguments.get("scale", 1)
-    table = _stored_table(operation, namespace)
+    table = stored_table(operation, namespace)
     if table is not None:
-        return {"ns": str(namespace), **_storage(operation, table, scale)}
+        return {"ns": str(namespace), **storage_statistics(operation, table, scale)}
     zeros = ("size", "count", "numOrphanDocs", "storageSize", "totalSize", "nindexes")
     return {
         "ns": str(namespace),
@@ -114,93 +86,6 @@ async def collection_statistics(operation: Operation) -> Document:
         "indexDetails": {},
         "indexSizes": {},
         "scaleFactor": scale,
-    }
-
-
-def _storage(operation: Operation, table: Table, scale: int) -> Document:
-    collection, count = table.collection, table.count
-    options, kind = collection.options, kind_of(collection)
-    size = operation.node.log.bytes if collection.namespace == OPLOG else collection.size
-    index_sizes = {index.name: _index_size(index) for index in _separate_indexes(collection)}
-    limits = {}
-    if options.get("capped"):
-        limits = {"max": int(options.get("max", 0)), "maxSize": int(options["size"]) // scale}
-    return {
-        "size": size // scale,
-        "count": count,
-        **({"avgObjSize": size // count} if count else {}),
-        "numOrphanDocs": 0,
-        "storageSize": _in_pages(size) // scale,
-        "freeStorageSize": 0,
-        "capped": bool(limits),
-        **limits,
-        **kind.statistics(table),
-        "nindexes": len(collection.indexes if kind.has_id_index else index_sizes),
-        "indexDetails": {name: {} for name in index_sizes},
-        "indexBuilds": [],
-        "totalIndexSize": sum(index_sizes.values()) // scale,
-        "indexSizes": {name: size // scale for name, size in index_sizes.items()},
-        "totalSize": (_in_pages(size) + sum(index_sizes.values())) // scale,
-        "scaleFactor": scale,
-    }
-
-
-@stage("$collStats", source=True, in_transaction=False)
-def _collection_statistics_stage(spec: Any, context: Context) -> Stage:
-    if type(spec) is not dict:
-        message = f"$collStats must take a nested object but found: $collStats: {render(spec)}"
-        raise MongoError(5447000, message)
-    options = _STAGE(spec, "$collStats")
-    if given := options.get("count") or options.get("queryExecStats"):
-        raise MongoError(31170, f"expected an empty object, but got {render(given)}")
-    if options.get("latencyStats", {}).get("histograms"):
-        raise unsupported("latency histograms in $collStats")
-    operation = cast(Operation, context.environment)
-    if operation.arguments.get("apiStrict") and options.keys() - {"count"}:
-        message = "only the 'count' option to $collStats is supported in API Version 1"
-        raise MongoError(codes.APIStrictError, message)
-
-    def run(_: Batches) -> Batches:
-        yield [_report(operation, context.namespace, options)]
-
-    return Stage(run)
-
-
-def _report(operation: Operation, namespace: Namespace, options: Document) -> Document:
-    def table_for(section: str) -> Table:
-        if (table := _stored_table(operation, namespace)) is None:
-            error = MongoError(codes.NamespaceNotFound, f"Collection [{namespace}] not found.")
-            raise error.within(f"Unable to retrieve {section} in $collStats stage")
-        return table
-
-    node, entry = operation.node, operation.collection(namespace)
-    report = {
-        "ns": str(namespace if entry is None else kind_of(entry).stored_as(entry.namespace)),
-        "host": node.topology.host,
-        "localTime": date_from_millis(node.clock.millis()),
-    }
-    if "latencyStats" in options:
-        report["latencyStats"] = _latencies(operation, namespace)
-    if "storageStats" in options:
-        scale = options["storageStats"].get("scale", 1)
-        report["storageStats"] = _storage(operation, table_for("storageStats"), scale)
-    if "count" in options:
-        report["count"] = table_for("count").count
-    if "queryExecStats" in options:
-        collection = table_for("queryExecStats").collection
-        total = Int64(collection.scans + collection.tailable_scans)
-        scans = {"total": total, "nonTailable": Int64(collection.scans)}
-        report["queryExecStats"] = {"collectionScans": scans}
-    return report
-
-
-def _latencies(operation: Operation, namespace: Namespace) -> Document:
-    writes = {name for name, entry in COMMANDS.items() if entry.retryable}
-    groups = {"commands": COMMANDS.keys() - _READS - writes, "reads": _READS, "writes": writes}
-    total = operation.node.activity.total
-    return {
-        group: dict(zip(("latency", "ops"), map(Int64, total(namespace, commands))))
-        for group, commands in groups.items()
     }
 
 

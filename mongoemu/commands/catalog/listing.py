@@ -1,13 +1,9 @@
 """The `listCollections` and `listDatabases` commands."""
 
-from operator import attrgetter
-from typing import Any
-
 from bson import Int64
 
 from mongoemu.commands.table import command
-from mongoemu.execution.kinds.choice import kind_of
-from mongoemu.execution.kinds.oplog import oplog_of
+from mongoemu.execution.reports.collections import collection_rows
 from mongoemu.node.command import LOCAL, Reply
 from mongoemu.node.cursors import documents_cursor, first_reply
 from mongoemu.node.operation import Operation
@@ -15,11 +11,8 @@ from mongoemu.query.context import UNOPTIMIZED, Context
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.namespaces import (
-    BUCKETS_PREFIX,
     INTERNAL_DATABASES,
-    OPLOG,
     Namespace,
-    check_collection_name,
 )
 from mongoemu_storage.values.types import Document
 
@@ -31,22 +24,6 @@ def _filtered(operation: Operation, rows: list[Document]) -> list[Document]:
     context.features.add(UNOPTIMIZED)
     spec = operation.arguments.get("filter", {})
     return compile_filter(spec, context, _FILTER_FEATURES).select(rows, rows)
-
-
-def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Document]:
-    """Given a `name`, it may leave out the others."""
-    catalog = operation.node.catalog
-    if type(name) is str and not name.startswith(BUCKETS_PREFIX):
-        check_collection_name(name)
-        collections = [entry] if (entry := catalog.get(Namespace(db, name))) else []
-    else:
-        collections = catalog.collections_of(db)
-    if db == OPLOG.db:
-        collections.append(oplog_of(operation).collection)
-    if guard := operation.node.guard:
-        collections = [each for each in collections if guard.lists(operation, each.namespace)]
-    collections.sort(key=attrgetter("is_view"))
-    return [row for collection in collections for row in kind_of(collection).listing(collection)]
 
 
 @command(

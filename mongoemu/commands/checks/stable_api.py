@@ -17,7 +17,6 @@ _UNSTABLE_FIELDS = {
     "aggregate": ("explain",),
     "create": ("autoIndexId", "storageEngine", "indexOptionDefaults", "size", "max"),
 }
-_UNSTABLE_STREAM_OPTIONS = ("showExpandedEvents", "showRawUpdateDescription", "showSystemEvents")
 
 
 def check_api(operation: Operation) -> None:
@@ -64,14 +63,6 @@ def _refuse_text_indexes(specs: list[Any]) -> None:
                 codes.APIStrictError, "text indexes cannot be created with apiStrict: true"
             )
             raise error.within(f"Error in specification {render(spec)}")
-
-
-def check_stream_api(arguments: Document, spec: Any) -> None:
-    if arguments.get("apiStrict") and arguments["apiVersion"] == "1" and type(spec) is dict:
-        for name in _UNSTABLE_STREAM_OPTIONS:
-            if name in spec:
-                message = f"The '{name}' parameter to $changeStream is not supported in API"
-                raise MongoError(codes.APIStrictError, f"{message} Version 1")
 
 
 def check_same_api(arguments: Document, first: Document, this: str, that: str) -> None:

@@ -12,8 +12,9 @@ from bson import Int64
 from mongoemu.commands.table import command
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.cursors import Cursor
+from mongoemu.node.limits.interruption import time_limit_exceeded
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.node.operation import CloseConnection, Operation, time_limit_exceeded
+from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -48,7 +48,7 @@ async def explain(operation: Operation) -> Document:
     name = await _become(operation, body)
     explanation = Explanation(operation, verbosity)
     if name == "aggregate":
-        from mongoemu.commands.reads.aggregate import check_request
+        from mongoemu.commands.checks.aggregate import check_request
 
         if "explain" in body:
             message = "The 'explain' option is illegal when a explain verbosity is also provided"

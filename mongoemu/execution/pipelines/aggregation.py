@@ -4,16 +4,17 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
 
-from mongoemu.commands.admin import (  # noqa: F401 (they register stages)
-    cluster_stages,
-    current_operations,
-    session_listing,
-    statistics,
-)
-from mongoemu.commands.catalog import catalog_stage, index_stats  # noqa: F401 (so do these)
 from mongoemu.execution.reads.plan_cursors import PipelineInput
 from mongoemu.execution.reads.projected import with_metadata
 from mongoemu.execution.reads.reading import make_plan, may_use_disk, reading_context
+from mongoemu.execution.reports import (  # noqa: F401 (they register their stages)
+    cluster,
+    collections,
+    indexes,
+    operations,
+    sessions,
+    storage,
+)
 from mongoemu.execution.rules import collation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import NO_DISK, Context

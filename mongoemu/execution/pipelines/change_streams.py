@@ -1,11 +1,12 @@
 """`aggregate` with `$changeStream`: a cursor that waits until a write in its scope wakes it."""
 
+from typing import Any
+
 import trio
 
 from mongoemu.changes.options import parse_options
 from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
-from mongoemu.commands.checks.stable_api import check_stream_api
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.pipelines.aggregation import EXECUTING
 from mongoemu.execution.rules import query_context
@@ -18,9 +19,12 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import Document
 
 _SIMPLE_COLLATION = {"locale": "simple"}  # a stream does not take its collection's
 _INVALIDATED = codec.encode_fields({"invalidated": True})
+
+_UNSTABLE_STREAM_OPTIONS = ("showExpandedEvents", "showRawUpdateDescription", "showSystemEvents")
 
 
 async def open_change_stream(operation: Operation) -> Pieces:
@@ -30,7 +34,7 @@ async def open_change_stream(operation: Operation) -> Pieces:
     watched = Namespace(operation.db, name)
     _check_command(operation, watched)
     first, *rest = arguments["pipeline"]
-    check_stream_api(arguments, first[STREAM_STAGE])
+    _check_stable_api(arguments, first[STREAM_STAGE])
     version = node.settings.resume_token_version
     options = parse_options(first[STREAM_STAGE], watched, version, operation.strict)
     namespace = Namespace(operation.db, name or COLLECTIONLESS)
@@ -123,3 +127,11 @@ class _StreamCursor(Cursor):
             await operation.wait(touched, seconds)
         finally:
             sleepers.discard(touched.set)
+
+
+def _check_stable_api(arguments: Document, spec: Any) -> None:
+    if arguments.get("apiStrict") and arguments["apiVersion"] == "1" and type(spec) is dict:
+        for name in _UNSTABLE_STREAM_OPTIONS:
+            if name in spec:
+                message = f"The '{name}' parameter to $changeStream is not supported in API"
+                raise MongoError(codes.APIStrictError, f"{message} Version 1")

@@ -1,25 +1,50 @@
-"""The `$listCatalog` stage, for one collection."""
+"""The collections of a database: the rows of `listCollections`, and the `$listCatalog` stage."""
 
-from typing import Any, cast
+from operator import attrgetter
+from typing import Any
 
 from bson import Int64
 
 from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.execution.kinds.oplog import oplog_of
+from mongoemu.execution.reports.source import operation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.namespaces import (
+    BUCKETS_PREFIX,
+    OPLOG,
+    Namespace,
+    check_collection_name,
+)
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
+
+
+def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Document]:
+    """Given a `name`, it may leave out the others."""
+    catalog = operation.node.catalog
+    if type(name) is str and not name.startswith(BUCKETS_PREFIX):
+        check_collection_name(name)
+        collections = [entry] if (entry := catalog.get(Namespace(db, name))) else []
+    else:
+        collections = catalog.collections_of(db)
+    if db == OPLOG.db:
+        collections.append(oplog_of(operation).collection)
+    if guard := operation.node.guard:
+        collections = [each for each in collections if guard.lists(operation, each.namespace)]
+    collections.sort(key=attrgetter("is_view"))
+    return [row for collection in collections for row in kind_of(collection).listing(collection)]
 
 
 @stage("$listCatalog", source=True, stable=False, in_transaction=False)
 def _list_catalog(spec: Any, context: Context) -> Stage:
     if spec != {}:
         raise MongoError(6200600, "The $listCatalog stage specification must be an empty object")
-    operation = cast(Operation, context.environment)
+    operation = operation_of(context)
 
     def run(_: Batches) -> Batches:
         if (collection := operation.collection(context.namespace)) is not None:

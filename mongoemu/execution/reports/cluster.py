@@ -1,8 +1,9 @@
 """Stages that report on a whole cluster, which here is one server without shards."""
 
-from typing import Any, cast
+from typing import Any
 
-from mongoemu.node.operation import Operation
+from mongoemu.execution.reports.collections import collection_rows
+from mongoemu.execution.reports.source import operation_of
 from mongoemu.query.context import Context
 from mongoemu.query.fields import Fields, optional_bool
 from mongoemu.query.pipeline import COLLECTIONLESS
@@ -19,8 +20,6 @@ _SETTINGS = Fields({"showDebugQueryShape": optional_bool})
 
 @stage("$listClusterCatalog", shown_as="$_internalListCollections", **_REPORT)
 def _cluster_catalog(spec: Any, context: Context) -> Stage:
-    from mongoemu.commands.catalog.listing import collection_rows
-
     if context.namespace.name != COLLECTIONLESS:
         message = "The $listClusterCatalog stage must run on a database, not a collection."
         raise MongoError(9621301, message)
@@ -31,7 +30,7 @@ def _cluster_catalog(spec: Any, context: Context) -> Stage:
     asked: Document = {
         name: value for name, value in (("tracked", False), ("shards", [])) if options.get(name)
     }
-    operation, own = cast(Operation, context.environment), context.namespace.db
+    operation, own = operation_of(context), context.namespace.db
 
     def run(_: Batches) -> Batches:
         for db in sorted({*operation.node.catalog.databases, "local"}) if own == "admin" else [own]:

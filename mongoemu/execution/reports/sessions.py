@@ -1,9 +1,9 @@
 """`$listLocalSessions` and `$listSessions`. There is one register of sessions, so they agree."""
 
-from typing import Any, cast
+from typing import Any
 
-from mongoemu.commands.admin.session_commands import identities
-from mongoemu.node.operation import Operation
+from mongoemu.execution.identities import identities
+from mongoemu.execution.reports.source import operation_of
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS
@@ -46,7 +46,7 @@ def _sessions(name: str, spec: Any, context: Context) -> Stage:
     if options.get("allUsers") and options.get("users"):
         message = f"{name} may not specify {{allUsers:true}} and {{users:[...]}} at the same time"
         raise MongoError(codes.UnsupportedFormat, message)
-    operation = cast(Operation, context.environment)
+    operation = operation_of(context)
     wanted = options.get("users") or [operation.client.identity]
 
     def run(_: Batches) -> Batches:

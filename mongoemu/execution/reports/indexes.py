@@ -1,10 +1,11 @@
 """The `$indexStats` and `$planCacheStats` stages."""
 
-from typing import Any, cast
+from typing import Any
 
 from bson import Int64
 
 from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.execution.reports.source import operation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.registry import stage
@@ -19,7 +20,7 @@ from mongoemu_storage.values.types import Document, date_from_millis, type_name
 def _index_stats(spec: Any, context: Context) -> Stage:
     if spec != {}:
         raise MongoError(28803, "The $indexStats stage specification must be an empty object")
-    operation = cast(Operation, context.environment)
+    operation = operation_of(context)
 
     def run(_: Batches) -> Batches:
         if (collection := operation.collection(context.namespace)) is not None:
@@ -66,7 +67,7 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
         if value:
             message = "$planCacheStats stage supports allHosts parameter only for sharded clusters"
             raise MongoError(4503200, message)
-    collection = cast(Operation, context.environment).collection(context.namespace)
+    collection = operation_of(context).collection(context.namespace)
     kind_of(collection).check_use("$planCacheStats", context.namespace)
 
     def run(_: Batches) -> Batches:

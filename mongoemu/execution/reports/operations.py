@@ -1,0 +1,202 @@
+"""What is going on now, and the `$currentOp` stage."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bson import Int64
+
+from mongoemu.execution.reports.source import operation_of
+from mongoemu.node.cursors import Cursor
+from mongoemu.node.monitoring.traces import without_sequences
+from mongoemu.node.operation import Operation
+from mongoemu.node.sessions import Session
+from mongoemu.node.state import Client, Node
+from mongoemu.query.context import Context
+from mongoemu.query.fields import Fields, anything, optional_bool
+from mongoemu.query.pipeline import COLLECTIONLESS
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Stage, in_batches
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
+from mongoemu_storage.values.types import (
+    Document,
+    date_from_millis,
+    type_name,
+)
+
+_SWITCHES = (
+    "backtrace",
+    "idleConnections",
+    "idleCursors",
+    "idleSessions",
+    "targetAllNodes",
+    "truncateOps",
+)
+_STAGE = Fields(
+    {**dict.fromkeys(_SWITCHES, optional_bool), "allUsers": anything, "localOps": anything}
+)
+_KINDS = {
+    "find": "query",
+    "getMore": "getmore",
+    "insert": "insert",
+    "update": "update",
+    "delete": "remove",
+}
+_TRUNCATED_BYTES = 1024
+
+
+def _time_text(seconds: float) -> str:
+    text: str = date_from_millis(int(seconds * 1000)).isoformat(timespec="milliseconds")
+    return f"{text}+00:00"
+
+
+def _shown_command(operation: Operation, truncated: bool) -> Document:
+    shown = without_sequences(operation)
+    if not truncated or len(codec.encode(shown)) <= _TRUNCATED_BYTES:
+        return shown
+    comment = {"comment": shown["comment"]} if "comment" in shown else {}
+    return {"$truncated": f"{render(shown)[: _TRUNCATED_BYTES - 3]}...", **comment}
+
+
+def _of_client(node: Node, client: Client, active: bool) -> Document:
+    return {
+        "type": "op",
+        "host": node.topology.host,
+        "desc": f"conn{client.id}",
+        "connectionId": client.id,
+        "client": client.address,
+        **({"appName": client.app_name} if client.app_name else {}),
+        **({"clientMetadata": client.metadata} if client.metadata else {}),
+        "active": active,
+        "currentOpTime": _time_text(node.clock.seconds()),
+    }
+
+
+def _of_operation(operation: Operation, truncated: bool) -> Document:
+    node, session = operation.node, operation.session
+    seconds = node.clock.monotonic() - operation.started
+    row = _of_client(node, operation.client, True)
+    row |= {"isFromUserConnection": True, "threaded": True, "opid": operation.id}
+    if operation.killed is not None:
+        row["killPending"] = True
+    if session is not None:
+        row["lsid"] = session.lsid
+        if operation.transaction is not None:
+            row["transaction"] = _of_transaction(node, session)
+    named = getattr(operation, "namespace", Namespace(operation.db, "$cmd"))
+    row |= {
+        "secs_running": Int64(seconds),
+        "microsecs_running": Int64(seconds * 1e6),
+        "op": _KINDS.get(operation.command.name, "command"),
+        "ns": str(operation.locked[0] if operation.locked else named),
+        "redacted": False,
+        "command": _shown_command(operation, truncated),
+    }
+    if operation.plan is not None:
+        row["planSummary"] = operation.plan.summary
+    for cursor in node.cursors.by_id.values():
+        if cursor.user is operation:
+            row["cursor"] = _of_cursor(cursor, truncated)
+    held_back = node.write_lock is not None and operation in node.write_lock.waiting
+    queued = named in node.locks.requested and not operation.locked
+    return {**row, "waitingForLock": held_back or queued}
+
+
+def _of_transaction(node: Node, session: Session) -> Document:
+    started = session.transaction_started
+    return {
+        "parameters": {
+            "txnNumber": Int64(session.record.number),
+            "autocommit": False,
+            "readConcern": session.first_arguments.get("readConcern", {"level": "local"}),
+        },
+        "startWallClockTime": _time_text(started),
+        "timeOpenMicros": Int64((node.clock.seconds() - started) * 1e6),
+        "expiryTime": _time_text(started + node.parameters["transactionLifetimeLimitSeconds"]),
+    }
+
+
+def _of_idle_session(node: Node, session: Session) -> Document:
+    return {
+        "type": "idleSession",
+        "host": node.topology.host,
+        "desc": "inactive transaction",
+        "lsid": session.lsid,
+        "transaction": _of_transaction(node, session),
+        "waitingForLock": False,
+        "active": False,
+    }
+
+
+def _of_cursor(cursor: Cursor, truncated: bool) -> Document:
+    first = cursor.operation
+    return {
+        "cursorId": Int64(cursor.id),
+        "lastAccessDate": date_from_millis(int(cursor.last_used * 1000)),
+        "noCursorTimeout": cursor.no_timeout,
+        "tailable": first.is_change_stream or bool(first.arguments.get("tailable")),
+        "awaitData": cursor.awaits_data,
+        "originatingCommand": _shown_command(first, truncated),
+    }
+
+
+def _of_idle_cursor(node: Node, cursor: Cursor, truncated: bool) -> Document:
+    plan = cursor.operation.plan
+    return {
+        "type": "idleCursor",
+        "host": node.topology.host,
+        "ns": str(cursor.namespace),
+        **({} if cursor.session is None else {"lsid": cursor.session.lsid}),
+        **({} if plan is None else {"planSummary": plan.summary}),
+        "cursor": _of_cursor(cursor, truncated),
+    }
+
+
+def operation_rows(asker: Operation, options: Document) -> Iterator[Document]:
+    def visible(identity: bytes) -> bool:
+        return options.get("allUsers") or identity == asker.client.identity
+
+    node, truncated = asker.node, options.get("truncateOps", False)
+    running = {each.client: each for each in node.operations.values()}
+    for client in node.clients.values():
+        if visible(client.identity):
+            if client in running:
+                yield _of_operation(running[client], truncated)
+            elif options.get("idleConnections"):
+                yield _of_client(node, client, False)
+    if options.get("idleSessions", True):
+        for session in node.sessions.transactions.values():
+            if session.holder is None and visible(session.identity):
+                yield _of_idle_session(node, session)
+    if options.get("idleCursors"):
+        for cursor in node.cursors.by_id.values():
+            if cursor.user is None and visible(cursor.identity):
+                yield _of_idle_cursor(node, cursor, truncated)
+
+
+@stage("$currentOp", collectionless=True, stable=False, in_transaction=False)
+def _current_operations_stage(spec: Any, context: Context) -> Stage:
+    if type(spec) is not dict:
+        message = f"$currentOp options must be specified in an object, but found: {type_name(spec)}"
+        raise MongoError(codes.TypeMismatch, message)
+    for name, value in _STAGE(spec, "$currentOp").items():
+        if type(value) is not bool:
+            raise MongoError(
+                codes.TypeMismatch,
+                f"The '{name}' parameter of the $currentOp stage must be a boolean value, but "
+                f"found: {type_name(value)}",
+            )
+    if context.namespace != Namespace("admin", COLLECTIONLESS):
+        message = "$currentOp must be run against the 'admin' database with {aggregate: 1}"
+        raise MongoError(codes.InvalidNamespace, message)
+    if spec.get("targetAllNodes"):
+        raise MongoError(
+            codes.FailedToParse,
+            "The 'localOps' parameter of the $currentOp stage cannot be true when 'targetAllNodes' "
+            "is also true"
+            if spec.get("localOps")
+            else "$currentOp supports targetAllNodes parameter only for sharded clusters",
+        )
+    return Stage(lambda _: in_batches(list(operation_rows(operation_of(context), spec))))
