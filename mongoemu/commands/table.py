@@ -40,6 +40,7 @@ _FAMILIES = (
     "admin.integrity",
     "admin.maintenance",
     "controls.rewinding",
+    "admin.logs",
     "controls.profiler",
     "access.login",
     "access.users",

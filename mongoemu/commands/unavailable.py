@@ -8,10 +8,10 @@ _ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "u
 # The commands of mongod and mongos that are meant for users. The table is asked first.
 _NAMES = """
     addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
-    balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData clearLog
+    balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData
     compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
     connPoolSync dbCheck dropConnections emptycapped enableSharding features flushRouterConfig
-    getClusterParameter getDiagnosticData getShardMap getShardVersion lockInfo logMessage logRotate
+    getClusterParameter getDiagnosticData getShardMap getShardVersion lockInfo logMessage
     mergeChunks moveChunk movePrimary prepareTransaction removeQuerySettings removeShard
     replSetGetRBID replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
     rotateCertificates setClusterParameter setIndexCommitQuorum setProfilingFilterGlobally

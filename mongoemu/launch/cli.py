@@ -2,12 +2,37 @@
 
 import sys
 
-from mongoemu.launch import container, tools
-from mongoemu.launch.flags import server_options
+from mongoemu.launch import container, daemon, tools
+from mongoemu.launch.configuration import embedded_settings, with_config
+from mongoemu.launch.flags import UsageError, parse_flags
 from mongoemu.launch.serving import serve
 from mongoemu.node.settings import Settings, StartupError, announce
 
-_COMMANDS = {"ping": tools.ping, "token": tools.print_token}
+
+def _server(words: list[str]) -> int:
+    options = parse_flags(words)
+    if options.pop("version", False):
+        return tools.print_version()
+    options = with_config(options)
+    if options.pop("shutdown", False):
+        daemon.shut_down(options.get("dbpath"))
+    else:
+        fork, pidfilepath = options.pop("fork", False), options.pop("pidfilepath", None)
+        serve(Settings.of(container.with_environment(options)), fork, pidfilepath)
+    return 0
+
+
+def _run(words: list[str]) -> int:
+    from mongoemu.launch.running import run_with_server
+
+    split = words.index("--") if "--" in words else len(words)
+    if not (command := words[split + 1 :]):
+        raise UsageError("expected: mongoemu run [FLAGS] -- COMMAND")
+    options = container.with_environment(parse_flags(words[:split]))
+    return run_with_server(embedded_settings(options), command)
+
+
+_COMMANDS = {"run": _run, "ping": tools.ping, "token": tools.print_token}
 
 
 def main() -> int:
@@ -15,8 +40,7 @@ def main() -> int:
     try:
         if words and words[0] in _COMMANDS:
             return _COMMANDS[words[0]](words[1:])
-        serve(Settings.of(container.with_environment(server_options(words))))
+        return _server(words)
     except StartupError as error:
         announce(error)
-        return 1
-    return 0
+        return 2 if isinstance(error, UsageError) else 1

@@ -1,10 +1,14 @@
 """The server's flags. Each is one entry here, and a field of `Settings` of the same name."""
 
 import argparse
-import sys
+from functools import cache
 from typing import Any, NoReturn
 
-from mongoemu.node.settings import TLS_MODES, TUNING_OPTIONS, TUNING_SWITCHES, announce
+from mongoemu.node.settings import TLS_MODES, TUNING_OPTIONS, TUNING_SWITCHES, StartupError
+
+
+class UsageError(StartupError):
+    """The command line, or the configuration file, is wrong."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -14,8 +18,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
 
     def error(self, message: str) -> NoReturn:
-        announce(message)
-        sys.exit(2)
+        raise UsageError(message)
 
 
 def _parameter(text: str) -> tuple[str, str]:
@@ -23,6 +26,14 @@ def _parameter(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
     return name, value
+
+
+def _octal(text: str) -> int:
+    return int(text, 8 if text.startswith("0") else 10)
+
+
+def _ssl_mode(text: str) -> str:
+    return text.replace("SSL", "TLS")
 
 
 def _value(metavar: str | None, help: str | None = None, **more: Any) -> dict[str, Any]:
@@ -35,11 +46,29 @@ def _switch(help: str | None = None, const: object = True, **more: Any) -> dict[
 
 # A flag's spellings, and its arguments for argparse.
 _FLAGS = {
+    "--version": _switch("print the versions of MongoDB and of mongoemu"),
+    "-f --config": _value("FILE", "mongod's configuration file; flags override it"),
     "--port": _value("N", "default 27017; 0 picks a free port", type=int),
-    "--bind_ip": _value("ADDRESSES", "comma-separated; default 127.0.0.1"),
-    "--bind_ip_all": _switch("every IPv4 address", "0.0.0.0", dest="bind_ip"),
+    "--bind_ip": _value("ADDRESSES", "hosts and socket paths, with commas; default localhost"),
+    "--bind_ip_all": _switch("every address", "*", dest="bind_ip"),
+    "--ipv6": _switch("listen on the IPv6 addresses of names too"),
+    "--unixSocketPrefix": _value("DIR", "the folder of mongodb-PORT.sock; default /tmp"),
+    "--nounixsocket": _switch("do not make that socket"),
+    "--filePermissions": _value("MODE", "of Unix sockets; default 0700", type=_octal),
+    "--fork": _switch("go to the background once ready"),
+    "--pidfilepath": _value("FILE", "write the process id there"),
+    "--shutdown": _switch("stop the server that has this --dbpath"),
+    "--logpath": _value("FILE", "write the log there, and not to standard output"),
+    "--logappend": _switch("do not set an earlier log aside"),
+    "--logRotate": _value(None, choices=("rename", "reopen")),
+    "--profile": _value(None, "every database's profiling level", type=int, choices=(0, 1, 2)),
+    "--slowms": _value("N", "the profiler's threshold; default 100", type=int),
+    "--slowOpSampleRate": _value("SHARE", "of slow operations to profile", type=float),
+    "--notablescan": _switch("refuse queries that scan a collection"),
+    "--timeZoneInfo": _value("DIR", "time zone rules; default: the tzdata package's"),
     "--dbpath": _value("DIR", "keep the data on disk; default: in memory"),
-    "--replSet": _value("NAME", "be the primary of a replica set of this name"),
+    "--replSet --replSetName": _value("NAME", "be the primary of a replica set of this name"),
+    "--enableMajorityReadConcern": _value(None, argparse.SUPPRESS, nargs="?", choices=("true",)),
     "--topology": _value(
         None, "what to say in hello", choices=("replicaset", "router", "standalone")
     ),
@@ -56,34 +85,58 @@ _FLAGS = {
     "--auth": _switch("require clients to log in"),
     "--noauth": _switch("the default", False, dest="auth"),
     "--keyFile": _value("FILE", "turns --auth on; the file is not read"),
+    "--clusterAuthMode": _value(
+        None, "turns --auth on", choices=("keyFile", "sendKeyFile", "sendX509", "x509")
+    ),
+    "--transitionToAuth": _switch("with --keyFile, leave --auth off"),
     "--load": _value("PATH", "JSON, a mongodump folder or a .js script", action="append"),
     "--load-database": _value("NAME", "for loaded files outside a database's folder"),
     "--setParameter": _value("NAME=VALUE", type=_parameter, action="append"),
-    "--tlsMode": _value(None, choices=TLS_MODES),
-    "--tlsCertificateKeyFile": _value("FILE"),
-    "--tlsCertificateKeyFilePassword": _value("TEXT"),
-    "--tlsCAFile": _value("FILE"),
-    "--tlsAllowConnectionsWithoutCertificates": _switch(),
-    "--tlsAllowInvalidCertificates": _switch(),
-    "--tlsAllowInvalidHostnames": _switch(),
-    "--tlsDisabledProtocols": _value("LIST"),
+    "--tlsMode --sslMode": _value(None, type=_ssl_mode, choices=TLS_MODES),
+    "--tlsOnNormalPorts --sslOnNormalPorts": _switch(None, "requireTLS", dest="tlsMode"),
+    "--tlsCertificateKeyFile --sslPEMKeyFile": _value("FILE"),
+    "--tlsCertificateKeyFilePassword --sslPEMKeyPassword": _value("TEXT"),
+    "--tlsCAFile --sslCAFile": _value("FILE"),
+    "--tlsAllowConnectionsWithoutCertificates --sslAllowConnectionsWithoutCertificates": _switch(),
+    "--tlsAllowInvalidCertificates --sslAllowInvalidCertificates": _switch(),
+    "--tlsAllowInvalidHostnames --sslAllowInvalidHostnames": _switch(),
+    "--tlsDisabledProtocols --sslDisabledProtocols": _value("LIST"),
     **{f"--{name}": _value(None, argparse.SUPPRESS) for name in TUNING_OPTIONS},
     **{f"--{name}": _switch(argparse.SUPPRESS) for name in TUNING_SWITCHES},
 }
+_BY_SPELLING = {name: flag for names, flag in _FLAGS.items() for name in names.split()}
 
 
-def server_options(words: list[str]) -> dict[str, Any]:
-    """The options that a command line gives, by their names in `Settings`."""
+def is_switch(name: str) -> bool:
+    return "const" in _BY_SPELLING.get(f"--{name}", ())
+
+
+@cache
+def _parser() -> Parser:
     parser = Parser(
         prog="mongoemu",
-        description="A MongoDB 8.0 emulator for tests.",
-        epilog="Other commands: `mongoemu ping [URI]`, `mongoemu token HEX`.",
+        description="A MongoDB emulator for tests.",
+        epilog="Other commands: `mongoemu run [FLAGS] -- COMMAND`, `mongoemu ping [URI]`, "
+        "`mongoemu token HEX`.",
     )
     for spellings, arguments in _FLAGS.items():
         parser.add_argument(*spellings.split(), **arguments)
-    parsed, unknown = parser.parse_known_args(words)
+    return parser
+
+
+def _usual_spelling(word: str) -> str:
+    """mongod also takes `-port` for `--port`, and a level after `--verbose`."""
+    if word.startswith("--verbose="):
+        return "--verbose"
+    return f"-{word}" if f"-{word.partition('=')[0]}" in _BY_SPELLING else word
+
+
+def parse_flags(words: list[str]) -> dict[str, Any]:
+    """The options that a command line gives, by their names in `Settings`."""
+    parsed, unknown = _parser().parse_known_args(list(map(_usual_spelling, words)))
     # The `command: mongod ...` of a compose file that was written for the official image.
     for word in unknown[unknown[:1] == ["mongod"] :]:
-        parser.error(f"{word.partition('=')[0]} is not supported; --help lists the options")
+        raise UsageError(f"{word.partition('=')[0]} is not supported; --help lists the options")
     options = vars(parsed)
+    options.pop("enableMajorityReadConcern", None)  # it cannot be turned off
     return {**options, "setParameter": dict(options.get("setParameter", ()))}

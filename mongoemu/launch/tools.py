@@ -1,4 +1,4 @@
-"""The commands that start no server: `mongoemu ping` and `mongoemu token`."""
+"""The commands that start no server: `mongoemu ping`, `mongoemu token` and `--version`."""
 
 from mongoemu.launch import container
 from mongoemu.launch.flags import Parser
@@ -37,4 +37,16 @@ def print_token(words: list[str]) -> int:
         return 1
     for name, value in token.describe().items():
         print(f"{name}: {render(value)}".encode(errors="backslashreplace").decode())
+    return 0
+
+
+def print_version() -> int:
+    """In mongod's form, which launchers parse."""
+    import json
+    from importlib.metadata import version
+
+    from mongoemu.commands.admin.handshake import VERSION_TEXT
+
+    build = {"version": VERSION_TEXT, "gitVersion": "mongoemu", "mongoemu": version("mongoemu")}
+    print(f"db version v{VERSION_TEXT}\nBuild Info: {json.dumps(build, indent=4)}")
     return 0

@@ -6,34 +6,23 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
+from urllib.parse import quote
 
 FilePath = str | os.PathLike[str]
 
 TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
 # mongod's flags that tune what mongoemu does not have. They are accepted, and change nothing.
 TUNING_OPTIONS = (
-    "journalCommitInterval",
-    "listenBacklog",
-    "logpath",
-    "storageEngine",
-    "syncdelay",
-    "timeStampFormat",
-    "wiredTigerCacheSizeGB",
-    "wiredTigerCollectionBlockCompressor",
-    "wiredTigerEngineConfigString",
-    "wiredTigerIndexPrefixCompression",
-    "wiredTigerJournalCompressor",
+    *("journalCommitInterval", "listenBacklog", "networkMessageCompressors"),
+    *("oplogMinRetentionHours", "storageEngine", "syncdelay", "syslogFacility", "timeStampFormat"),
+    *("tlsClusterFile", "tlsClusterPassword", "tlsLogVersions"),
+    *("wiredTigerCacheSizeGB", "wiredTigerCacheSizePct", "wiredTigerCollectionBlockCompressor"),
+    *("wiredTigerEngineConfigString", "wiredTigerIndexPrefixCompression"),
+    *("wiredTigerJournalCompressor", "zstdDefaultCompressionLevel"),
 )
 TUNING_SWITCHES = (
-    "directoryperdb",
-    "journal",
-    "logappend",
-    "nojournal",
-    "noprealloc",
-    "nounixsocket",
-    "quiet",
-    "smallfiles",
-    "wiredTigerDirectoryForIndexes",
+    *("cpu", "directoryperdb", "journal", "nojournal", "noprealloc", "quiet", "smallfiles"),
+    *("syslog", "wiredTigerDirectoryForIndexes"),
 )
 
 
@@ -49,7 +38,11 @@ def announce(text: object) -> None:
 @dataclass(kw_only=True, slots=True)
 class Settings:
     port: int = 27017
-    bind_ip: str = "127.0.0.1"
+    bind_ip: str = "localhost"
+    ipv6: bool = False
+    nounixsocket: bool = False
+    unixSocketPrefix: FilePath | None = None
+    filePermissions: int = 0o700
     dbpath: FilePath | None = None
     replSet: str | None = None
     topology: str | None = None
@@ -60,9 +53,18 @@ class Settings:
     max_memory: float | None = None
     maxConns: int = 1_000_000
     verbose: bool = False
+    logpath: FilePath | None = None
+    logappend: bool = False
+    logRotate: str = "rename"
+    profile: int = 0
+    slowms: int = 100
+    slowOpSampleRate: float = 1.0
+    timeZoneInfo: FilePath | None = None
     allow_reset: bool = False
     auth: bool = False
     keyFile: FilePath | None = None
+    clusterAuthMode: str | None = None
+    transitionToAuth: bool = False
     root_username: str | None = None
     root_password: str | None = field(default=None, repr=False)
     load: FilePath | Sequence[FilePath] = ()
@@ -79,12 +81,31 @@ class Settings:
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> Self:
-        tuning = [name for name in options if name in TUNING_OPTIONS + TUNING_SWITCHES]
-        for name in options.keys() - {*tuning, *cls.__dataclass_fields__}:
+        """Beside the fields, `tuning` may list a configuration file's keys that have no effect."""
+        options = dict(options)
+        flags = [name for name in options if name in TUNING_OPTIONS + TUNING_SWITCHES]
+        tuning = [*(f"--{name}" for name in flags), *options.pop("tuning", ())]
+        if options.pop("bind_ip_all", False):
+            options["bind_ip"] = "*"
+        if options.pop("notablescan", False):
+            options["setParameter"] = {**options.get("setParameter", {}), "notablescan": True}
+        for name in options.keys() - {*flags, *cls.__dataclass_fields__}:
             raise StartupError(f"mongoemu does not support the option {name}")
         if tuning:
-            announce(f"these tune mongod and have no effect here: --{', --'.join(tuning)}")
-        return cls(**{name: value for name, value in options.items() if name not in tuning})
+            announce(f"these tune mongod and have no effect here: {', '.join(tuning)}")
+        return cls(**{name: value for name, value in options.items() if name not in flags})
+
+    def with_login(self, uri: str) -> str:
+        """The URI with the root user's name and password, if there is one."""
+        if self.root_username is None or self.root_password is None:
+            return uri
+        login = f"{quote(self.root_username, '')}:{quote(self.root_password, '')}"
+        return uri.replace("//", f"//{login}@", 1)
+
+    @property
+    def has_image_seed(self) -> bool:
+        """Whether the official image would initialise a store with these options."""
+        return self.root_username is not None
 
     @property
     def load_paths(self) -> list[FilePath]:
@@ -92,6 +113,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._check_access()
+        self._check_logging()
+        if self.replSet:  # `name/host,host` lists members to ask for the set's configuration
+            self.replSet = self.replSet.partition("/")[0]
+        if self.timeZoneInfo is not None and not os.path.isdir(self.timeZoneInfo):
+            raise StartupError(f"--timeZoneInfo {self.timeZoneInfo} is not a folder")
         if not 0 <= self.port <= 65535:
             raise StartupError(f"the port must be between 0 and 65535, not {self.port}")
         if self.topology not in (None, "replicaset", "router", "standalone"):
@@ -106,10 +132,22 @@ class Settings:
             if (amount := getattr(self, name)) is not None and not 0 < amount < math.inf:
                 raise StartupError(f"--{name.replace('_', '-')} must be greater than 0")
 
+    def _check_logging(self) -> None:
+        if self.logRotate not in ("rename", "reopen"):
+            raise StartupError("--logRotate must be rename or reopen")
+        if self.profile not in (0, 1, 2):
+            raise StartupError("--profile must be 0, 1 or 2")
+        if not 0 <= self.slowOpSampleRate <= 1:
+            raise StartupError("--slowOpSampleRate must be between 0 and 1")
+
     def _check_access(self) -> None:
         if (self.root_username is None) != (self.root_password is None):
             raise StartupError("give both root_username and root_password, or neither")
-        self.auth = self.auth or self.keyFile is not None or self.root_username is not None
+        for_members = self.keyFile is not None or self.clusterAuthMode is not None
+        self.auth = self.auth or self.root_username is not None
+        if self.transitionToAuth and (self.auth or not for_members):
+            raise StartupError("--transitionToAuth needs --keyFile, and contradicts --auth")
+        self.auth = self.auth or (for_members and not self.transitionToAuth)
         if self.tlsMode not in TLS_MODES:
             raise StartupError(f"--tlsMode must be one of {', '.join(TLS_MODES)}")
         if self.tlsMode != "disabled" and self.tlsCertificateKeyFile is None:

@@ -14,6 +14,7 @@ from mongoemu.node.limits import machine
 from mongoemu.node.limits.memory import Memory, log_bytes
 from mongoemu.node.locks import Locks
 from mongoemu.node.monitoring.activity import Activity
+from mongoemu.node.monitoring.server_log import ServerLog
 from mongoemu.node.parameters import initial_parameters
 from mongoemu.node.sessions import Sessions
 from mongoemu.node.settings import Settings
@@ -99,6 +100,7 @@ class Node:
         self.parameters: dict[str, Any] = initial_parameters(settings.setParameter)
         self.clock = Clock()
         self.started = self.clock.monotonic()
+        self.server_log = ServerLog(settings, self.clock)
         self.log = ChangeLog(self.clock)
         self.catalog = Catalog(self.log)
         self.log.set_limit(log_bytes(settings))

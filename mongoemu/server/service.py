@@ -1,20 +1,23 @@
 """A running server. One nursery owns all its tasks, and shutdown is cancellation."""
 
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
-from os import PathLike
+from functools import partial
 
 import trio
 
 from mongoemu.execution.kinds.tables import table_of
 from mongoemu.execution.writes.expiry import expire_documents
-from mongoemu.node.settings import Settings
+from mongoemu.node.settings import FilePath, Settings
 from mongoemu.node.state import Node
-from mongoemu.node.topology import Topology, join_address
+from mongoemu.node.topology import Topology
 from mongoemu.node.unexpected import contained
+from mongoemu.server.addresses import Addresses
 from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
-from mongoemu.server.listeners import accept_clients, is_loopback, listen, transport_maker
+from mongoemu.server.listeners import accept_clients, transport_maker
+from mongoemu.server.milestones import log_elections, log_start
 from mongoemu_storage.log.clock import Clock
 
 Seed = Callable[[Node], Awaitable[None]]
@@ -44,39 +47,57 @@ class Service:
     def __init__(self, settings: Settings, seed: Seed | None = None) -> None:
         self._seed = seed
         with ExitStack() as resources:
-            self._listeners = [resources.enter_context(opened) for opened in listen(settings)]
-            host, self.port = self._listeners[0].getsockname()[:2]
-            on_loopback = all(map(is_loopback, self._listeners))
-            self.node = Node(settings, Topology(settings, self.port, on_loopback), table_of)
+            addresses = self._addresses = Addresses(settings, resources)
+            self._listeners, self.port = addresses.sockets, addresses.port
+            topology = Topology(settings, self.port, addresses.on_loopback)
+            topology.member["host"] = settings.advertise or addresses.for_replica_set
+            self.node = Node(settings, topology, table_of)
             self._lingering = resources.enter_context(closing(Lingering(self.node)))
             backlog = Backlog(self.node.memory)
             self._make_transport = transport_maker(settings, self._lingering, backlog)
             self._tasks: list[Callable[[], Awaitable[None]]] = [
                 self._expire_regularly,
                 self._monitor_ttl,
+                partial(log_elections, self.node),
             ]
             if settings.dbpath is not None:
                 self._open_disk(settings.dbpath, resources)
+            resources.enter_context(closing(self.node.server_log)).open()
+            if settings.profile:
+                from mongoemu.commands.controls.profiler import profile_always
+
+                self.node.interceptors.append(profile_always)
             if settings.verbose:
                 from mongoemu.commands.controls.reports import Reporter, print_report
 
-                self.node.interceptors.insert(0, Reporter(print_report))
+                self.node.interceptors.insert(
+                    0, Reporter(self._log_report if settings.logpath else print_report)
+                )
             self._resources = resources.pop_all()
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self.uri = f"mongodb://{join_address(host, self.port)}"
+        self.uri = f"mongodb://{addresses.for_uri}"
         if settings.tlsMode == "requireTLS":
             self.uri += "/?tls=true"
 
-    def run(self, until: Callable[[], Awaitable[object]]) -> None:
+    def run(
+        self, until: Callable[[], Awaitable[object]], on_ready: Callable[[], None] = lambda: None
+    ) -> None:
         """Serve on this thread. `until` starts when all is ready, and ends it by returning.
 
+        `on_ready` is called just before, and before the log says so.
         A seed that cannot be loaded raises `StartupError`.
         """
 
         async def main() -> None:
+            if (folder := self.node.settings.timeZoneInfo) is not None:
+                from mongoemu.query.calendar.zones import RULES_FOLDER
+
+                RULES_FOLDER.set(os.path.abspath(folder))
             await self._prepare()
             async with self._serving():
+                on_ready()
+                log_start(self.node, self._addresses.names)
                 await until()
+            self.node.server_log.write("CONTROL", 23138, "Shutting down", exitCode=0)
 
         with self._resources:
             trio.run(main, clock=_RealTime())
@@ -95,7 +116,10 @@ class Service:
 
             node.guard = Guard(node)
 
-    def _open_disk(self, path: str | PathLike[str], resources: ExitStack) -> None:
+    def _log_report(self, report: object) -> None:
+        self.node.server_log.write("COMMAND", 51803, "Slow query", summary=repr(report))
+
+    def _open_disk(self, path: FilePath, resources: ExitStack) -> None:
         from mongoemu.execution.kinds.server_documents import resume_set_configuration
         from mongoemu.server.durability import Durability
 

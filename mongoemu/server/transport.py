@@ -15,7 +15,8 @@ class Transport:
 
     def __init__(self, connected: socket.socket, lingering: Lingering, backlog: Backlog) -> None:
         connected.setblocking(False)
-        connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if connected.family != socket.AF_UNIX:
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket = connected
         self._lingering = lingering
         self._backlog = backlog

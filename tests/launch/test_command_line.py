@@ -14,7 +14,7 @@ from tests.processes import server_process
     ("flags", "variables", "message"),
     [
         (["--shardsvr"], {}, "--shardsvr is not supported"),
-        (["mongod", "--config", "a.conf"], {}, "--config is not supported"),
+        (["mongod", "--configsvr"], {}, "--configsvr is not supported"),
         (["--tlsMode", "requireTLS"], {}, "needs --tlsCertificateKeyFile"),
         ([], {"MONGO_INITDB_ROOT_USERNAME": "a"}, "set both"),
         ([], {"MONGO_INITDB_ROOT_PASSWORD": "a", "MONGO_INITDB_ROOT_PASSWORD_FILE": "a"}, "one of"),

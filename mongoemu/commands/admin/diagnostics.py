@@ -9,12 +9,7 @@ from bson import Int64
 from mongoemu.commands.table import all_commands, command
 from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
-from mongoemu.query.fields import STRING
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, date_from_millis
-
-_LOGS = ["global", "startupWarnings"]
 
 
 @command("whatsmyuri")
@@ -35,17 +30,6 @@ async def host_info(operation: Operation) -> Document:
     system |= {"numCores": os.cpu_count(), "cpuArch": host.machine}
     described = {"type": host.system, "name": host.system, "version": f"Kernel {host.release}"}
     return {"system": system, "os": described, "extra": {}}
-
-
-@command("getLog", {"getLog": STRING}, required=["getLog"], admin_only=True)
-async def get_log(operation: Operation) -> Document:
-    """mongoemu keeps no log lines in memory."""
-    name = operation.arguments["getLog"]
-    if name == "*":
-        return {"names": _LOGS}
-    if name not in _LOGS:
-        raise MongoError(codes.OperationFailed, f"No log named '{name}'")
-    return {"totalLinesWritten": 0, "log": []}
 
 
 @command("listCommands")

@@ -61,16 +61,21 @@ class Profiler(Instrument):
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self.levels: dict[str, int] = {}  # those above 0
+        self.levels: dict[str, int] = {}  # those that differ from `--profile`
         self.filters: dict[str, Filter] = {}
-        self.slow_millis = 100
-        self.sample_rate = 1.0
+        self.slow_millis = node.settings.slowms
+        self.sample_rate = float(node.settings.slowOpSampleRate)
         self._random = Random()
 
+    def level(self, db: str) -> int:
+        return self.levels.get(db, self.node.settings.profile)
+
     def set_level(self, db: str, level: int) -> None:
-        if level:
+        default = self.node.settings.profile
+        if level != default:
             self.levels[db] = level
-            self.install()
+            if not default:  # else `profile_always` is installed
+                self.install()
         elif self.levels.pop(db, None) and not self.levels:
             self.remove()
 
@@ -79,7 +84,7 @@ class Profiler(Instrument):
         super().remove()
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if operation.db not in self.levels or operation.command.name in _UNPROFILED:
+        if not self.level(operation.db) or operation.command.name in _UNPROFILED:
             return await proceed(operation)
         return await traced(operation, partial(self._guard, proceed), self._record)
 
@@ -89,11 +94,11 @@ class Profiler(Instrument):
             raise MongoError(codes.IllegalOperation, message)
         reply = await proceed(operation)
         if operation.command.name == "dropDatabase":
-            self.set_level(operation.db, 0)
+            self.set_level(operation.db, self.node.settings.profile)
         return reply
 
     def _record(self, operation: Operation, trace: Trace) -> None:
-        if operation.db not in self.levels:
+        if not self.level(operation.db):
             return
         for entry in _entries(operation, trace):
             with suppress(MongoError):  # the command's own outcome stands
@@ -103,11 +108,16 @@ class Profiler(Instrument):
                     evict(collection)
 
     def _wants(self, db: str, entry: Document) -> bool:
-        if self.levels[db] == 2:
+        if self.level(db) == 2:
             return True
         if db in self.filters:
             return self.filters[db].matches(entry)
         return entry["millis"] >= self.slow_millis and self._random.random() < self.sample_rate
+
+
+async def profile_always(operation: Operation, proceed: Handler) -> Reply:
+    """The interceptor of `--profile`, which outlasts a reset."""
+    return await operation.node.part(Profiler)(operation, proceed)
 
 
 def _profile_collection(operation: Operation) -> Collection:
@@ -245,7 +255,7 @@ async def profile(operation: Operation) -> Document:
     previous = profiler.filters.get(db)
     wanted = _compile_filter(operation, options["filter"]) if "filter" in options else previous
     reply: Document = {
-        "was": profiler.levels.get(db, 0),
+        "was": profiler.level(db),
         "slowms": integer(profiler.slow_millis),
         "sampleRate": profiler.sample_rate,
     }

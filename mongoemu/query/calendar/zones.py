@@ -1,6 +1,7 @@
 """Time zones: Olson names and fixed offsets. All times and offsets are in milliseconds."""
 
 import re
+from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import Any, Final
 
@@ -100,6 +101,8 @@ def _steady_offset(zone: _OlsonZone, span: int) -> int | None:
 
 
 UTC: Final = Zone()
+RULES_FOLDER: ContextVar[str | None] = ContextVar("RULES_FOLDER", default=None)
+"""`--timeZoneInfo`. By default rules come from the tzdata package, and not from the host."""
 
 
 def parse_zone(name: str) -> Zone:
@@ -108,23 +111,30 @@ def parse_zone(name: str) -> Zone:
     if offset := _OFFSET.fullmatch(name):
         millis = int(offset[2]) * HOUR + int(offset[3] or 0) * MINUTE
         return Zone(-millis if offset[1] == "-" else millis) if millis else UTC
-    if name not in _olson_names():
+    folder = RULES_FOLDER.get()
+    if name not in _olson_names(folder):
         raise MongoError(40485, f'unrecognized time zone identifier: "{name}"')
-    return _olson_zone(name)
+    return _olson_zone(folder, name)
 
 
 @cache
-def _olson_names() -> frozenset[str]:
+def _olson_names(folder: str | None) -> frozenset[str]:
     from importlib.resources import files
+    from pathlib import Path
 
-    return frozenset(files("tzdata").joinpath("zones").read_text().split())
+    if folder is None:
+        return frozenset(files("tzdata").joinpath("zones").read_text().split())
+    paths = (path for path in Path(folder).rglob("*") if path.is_file())
+    rules = (path for path in paths if path.read_bytes().startswith(b"TZif"))
+    return frozenset(path.relative_to(folder).as_posix() for path in rules)
 
 
 @cache
-def _olson_zone(name: str) -> Zone:
-    """From the tzdata package, so that answers do not depend on the host's files."""
+def _olson_zone(folder: str | None, name: str) -> Zone:
     from importlib.resources import files
+    from pathlib import Path
     from zoneinfo import ZoneInfo
 
-    with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
+    root = files("tzdata").joinpath("zoneinfo") if folder is None else Path(folder)
+    with root.joinpath(name).open("rb") as rules:
         return _OlsonZone(ZoneInfo.from_file(rules))

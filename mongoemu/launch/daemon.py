@@ -1,0 +1,88 @@
+"""The server as a background process: `--fork`, `--pidfilepath` and `--shutdown`."""
+
+import fcntl
+import os
+import signal
+import struct
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mongoemu.node.settings import FilePath, StartupError
+
+_LOCK_FILE = "mongoemu.lock"
+_WRITE_LOCK = {"type": fcntl.F_WRLCK, "whence": os.SEEK_SET, "start": 0, "len": 0, "pid": 0}
+# C's `struct flock`
+_LAYOUT, _FIELDS = (
+    ("hhqqi4x", ("type", "whence", "start", "len", "pid"))
+    if sys.platform == "linux"
+    else ("qqihh", ("start", "len", "pid", "type", "whence"))
+)
+
+
+def fork() -> Callable[[], None]:
+    """Returns only in the child, which calls the result once it is ready. Then the parent exits.
+
+    Until then the child keeps the parent's output, so that the user sees why a start has failed.
+    """
+    reading, writing = os.pipe()
+    if child := os.fork():
+        os.close(writing)
+        if not os.read(reading, 1):
+            sys.exit(max(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 1))
+        print(f"forked process: {child}\nchild process started successfully, parent exiting")
+        sys.exit(0)
+    os.close(reading)
+    os.setsid()
+
+    def detach() -> None:
+        with open(os.devnull, "r+b") as nowhere:
+            for descriptor in (0, 1, 2):
+                os.dup2(nowhere.fileno(), descriptor)
+        os.write(writing, b"1")
+        os.close(writing)
+
+    return detach
+
+
+def write_pid(path: FilePath) -> None:
+    try:
+        Path(path).write_text(f"{os.getpid()}\n")
+    except OSError as error:
+        raise StartupError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def serving_folder(dbpath: FilePath) -> Iterator[None]:
+    """Holds the lock by which `shut_down` finds this process."""
+    path = Path(dbpath, _LOCK_FILE).absolute()
+    with path.open("wb") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def shut_down(dbpath: FilePath | None) -> None:
+    """The kernel says who holds the lock. A stored process id might be another program's by now."""
+    if dbpath is None:
+        raise StartupError("--shutdown needs the --dbpath of the server to stop")
+    try:
+        with Path(dbpath, _LOCK_FILE).open("rb") as file:
+            asked = struct.pack(_LAYOUT, *map(_WRITE_LOCK.get, _FIELDS))
+            held = dict(
+                zip(_FIELDS, struct.unpack(_LAYOUT, fcntl.fcntl(file, fcntl.F_GETLK, asked)))
+            )
+            if held["type"] == fcntl.F_UNLCK:
+                raise FileNotFoundError
+            if held["pid"] <= 0:
+                raise StartupError(f"the server of {dbpath} runs in another container or machine")
+            print(f"Killing process with pid: {held['pid']}", flush=True)
+            os.kill(held["pid"], signal.SIGTERM)
+            fcntl.lockf(file, fcntl.LOCK_SH)
+    except FileNotFoundError:
+        raise StartupError(f"no server is running with --dbpath {dbpath}") from None
+    except OSError as error:
+        raise StartupError(f"cannot stop the server of {dbpath}: {error.strerror}") from None
