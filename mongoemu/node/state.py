@@ -125,6 +125,7 @@ class Node:
         self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
         self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
+        self.before_command: Callable[[], None] | None = None  # for controls sent before it
         self.parts: dict[object, Any] = {}  # by class; see `part`
 
     @cached_property

@@ -66,6 +66,8 @@ class Connection:
             frame = b""  # an idle connection would keep its last message
 
     async def _answer(self, request: Request, size: int) -> None:
+        if self._node.before_command is not None:
+            self._node.before_command()
         if request.unsplit:
             await split_sequences(request)
         try:

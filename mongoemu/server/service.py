@@ -52,9 +52,9 @@ class Service:
             topology = Topology(settings, self.port, addresses.on_loopback)
             topology.member["host"] = settings.advertise or addresses.for_replica_set
             self.node = Node(settings, topology, table_of)
-            self._lingering = resources.enter_context(closing(Lingering(self.node)))
+            self.lingering = resources.enter_context(closing(Lingering(self.node)))
             backlog = Backlog(self.node.memory)
-            self._make_transport = transport_maker(settings, self._lingering, backlog)
+            self._make_transport = transport_maker(settings, self.lingering, backlog)
             self._tasks: list[Callable[[], Awaitable[None]]] = [
                 self._expire_regularly,
                 self._monitor_ttl,
@@ -136,7 +136,7 @@ class Service:
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
             for listener in self._listeners:
-                self._lingering.watch(listener)
+                self.lingering.watch(listener)
                 nursery.start_soon(
                     accept_clients, self.node, listener, nursery, self._make_transport
                 )

@@ -1,18 +1,11 @@
-"""What stands behind the fixtures: a server in this process, or a real MongoDB."""
+"""What stands behind the fixtures: a server of their own, or a real MongoDB."""
 
-from collections import deque
+import os
 from collections.abc import Sequence
+from itertools import count
 from typing import Any, Protocol
 
-from mongoemu.commands.controls.reports import CommandReport, Reporter, one_line
-from mongoemu.node.monitoring.instruments import clear_instruments
-from mongoemu.node.state import Node
 from mongoemu.testing.server import Server
-from mongoemu_storage.values.render import render
-
-_COMMANDS_SHOWN = 10
-_LONGEST_COMMAND = 300
-_NOT_SHOWN = frozenset({"lsid", "$db", "$clusterTime", "$readPreference"})
 
 
 class Backend(Protocol):
@@ -36,18 +29,6 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
-class _State:
-    """It is the name of a snapshot too, so no test can take that name."""
-
-    def __init__(self, node: Node) -> None:
-        node.rewinder.snapshot(self)
-        self.version = _version(node)
-
-
-def _version(node: Node) -> object:
-    return node.log.time, node.clock.offset, dict(node.parameters)
-
-
 class Emulated:
     db_name = "test"
     listeners: Sequence[Any] = ()
@@ -55,39 +36,32 @@ class Emulated:
     def __init__(self, options: dict[str, Any]) -> None:
         if options.get("dbpath") is not None and not options.get("allow_reset"):
             raise ValueError("the fixtures undo each test's writes, so dbpath needs allow_reset")
-        server = Server(**options)
+        server = Server(**{"process": True, **options})
         server.start()
         self.server: Server | None = server
         self.uri = server.uri
+        self.host = server._running
         self._server = server
-        self._reports: deque[CommandReport] = deque(maxlen=_COMMANDS_SHOWN)
-        server._call(lambda node: node.interceptors.insert(0, Reporter(self._reports.append)))
+        self._names = count()
+        self.host.post("reports.keep_latest")
 
-    def save(self) -> _State:
-        return self._server._call(_State)
+    def save(self) -> object:
+        state = os.getpid(), next(self._names)
+        self.host.post("isolation.save", state)
+        return state
 
-    def has_changed(self, state: _State) -> bool:
-        return self._server._call(_version) != state.version
+    def has_changed(self, state: object) -> bool:
+        return bool(self.host.call("isolation.has_changed", state))
 
-    def discard(self, state: _State) -> None:
-        self._server._call(lambda node: node.rewinder.discard(state))
+    def discard(self, state: object) -> None:
+        self.host.post("isolation.discard", state)
 
-    def roll_back(self, state: _State) -> None:
-        def action(node: Node) -> None:
-            node.rewinder.restore(state)
-            node.rewinder.discard(state)
-            clear_instruments(node)
-            self._reports.clear()
-
-        self._server._call_if_running(action)
+    def roll_back(self, state: tuple[int, int]) -> None:
+        if state[0] == os.getpid():
+            self.host.post("isolation.roll_back", state)
 
     def close(self) -> None:
         self._server.stop()
 
     def last_commands(self) -> list[str]:
-        return [f"{report}\n    {_shown(report)}" for report in self._reports.copy()]
-
-
-def _shown(report: CommandReport) -> str:
-    text = render({name: v for name, v in report.command.items() if name not in _NOT_SHOWN})
-    return one_line(text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}...")
+        return list(self.host.call("reports.latest"))

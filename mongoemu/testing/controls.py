@@ -1,20 +1,19 @@
-"""What a test can do to its server. Each call runs on the server's thread, and waits for that."""
+"""What a test can do to its server. Each method calls a function of `commands/controls` there."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
+from weakref import WeakValueDictionary
 
-from mongoemu.commands.controls.reports import CommandReport, Reporter
-from mongoemu.node.state import Node
-from mongoemu.node.topology import REPLICA_SET
-from mongoemu.testing.faults import Delay, DroppedReply, Failure, Fault, Hold, Target
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu.testing.handles import Commands, Fault, Handle, Hold, Target
+from mongoemu.testing.hosts import Control, Host, NotRunning
+from mongoemu.testing.predicates import Predicates
 
-Result = TypeVar("Result")
+SomeHandle = TypeVar("SomeHandle", bound=Handle)
 SomeFault = TypeVar("SomeFault", bound=Fault)
+
+_OPERATION_FAILED = 96
 
 
 def _seconds(duration: float | timedelta) -> float:
@@ -24,98 +23,98 @@ def _seconds(duration: float | timedelta) -> float:
     return seconds
 
 
-class Controls(ABC):
-    """They need no connection, so they work whatever the settings for TLS and users."""
+class Controls:
+    """They need no MongoDB client, so they work whatever the settings for TLS and users."""
 
-    @property
-    @abstractmethod
-    def is_running(self) -> bool: ...
+    def __init__(self) -> None:
+        self._host: Host | None = None
+        self._handles: WeakValueDictionary[int, Handle] = WeakValueDictionary()
+        self._predicates = Predicates()
 
     def snapshot(self, name: str = "default") -> None:
         """Remember the data, indexes, options, parameters and clock, for `restore`."""
-        self._call(lambda node: node.rewinder.snapshot(name))
+        self._call("rewinding.snapshot", name)
 
     def restore(self, name: str = "default") -> None:
         """Go back to a snapshot. Open cursors, change streams and transactions end."""
-        self._call(lambda node: node.rewinder.restore(name))
+        self._call("rewinding.restore", name)
 
     def reset(self) -> None:
         """Drop all data but users, and clear faults, the profiler, parameters and the clock."""
-        self._call(lambda node: node.rewinder.reset())
+        self._call("rewinding.reset")
 
     def advance_clock(self, duration: float | timedelta) -> None:
         """Documents, cursors and transactions whose time is up are gone when this returns."""
-        from mongoemu.commands.controls.rewinding import advance_clock
-
-        with _python_errors():
-            self._call_async(lambda node: advance_clock(node, _seconds(duration)))
+        self._call("rewinding.advance_clock", _seconds(duration))
 
     def step_down(self, duration: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
-        from mongoemu.commands.admin.elections import step_down
-
-        def action(node: Node) -> None:
-            if node.topology.kind != REPLICA_SET:
-                raise ValueError(f"only a replica set can step down, not a {node.topology.kind}")
-            step_down(node, _seconds(duration))
-
-        self._call(action)
+        self._call("faults.step_down", _seconds(duration))
 
     def fail(
         self,
         *commands: str,
-        code: int = codes.OperationFailed,
+        code: int = _OPERATION_FAILED,
         labels: list[str] | None = None,
         **target: Unpack[Target],
     ) -> Fault:
         """Answer the next such command with an error, in place of running it."""
-        return self._inject(Failure(commands, target, code, labels))
+        if type(code) is not int:
+            raise TypeError(f"code must be the number of a MongoDB error, not {code!r}")
+        return self._inject(Fault, "fail", commands, target, code, labels)
 
     def drop_reply(self, *commands: str, **target: Unpack[Target]) -> Fault:
         """Run the next such command, then close its connection with no reply."""
-        return self._inject(DroppedReply(commands, target))
+        return self._inject(Fault, "drop_reply", commands, target)
 
     def delay(self, *commands: str, seconds: float | timedelta, **target: Unpack[Target]) -> Fault:
         """Make the next such command wait before it runs."""
-        return self._inject(Delay(commands, target, _seconds(seconds)))
+        return self._inject(Fault, "delay", commands, target, _seconds(seconds))
 
     def hold(self, *commands: str, **target: Unpack[Target]) -> Hold:
         """Keep the next such command from running until the hold is released."""
-        return self._inject(Hold(commands, target))
+        return self._inject(Hold, "hold", commands, target)
 
     @contextmanager
-    def commands(self) -> Iterator[list[CommandReport]]:
+    def commands(self) -> Iterator[Commands]:
         """A list that receives each command that finishes during the block."""
-        reports: list[CommandReport] = []
-        reporter = Reporter(reports.append)
-        self._call(lambda node: node.interceptors.insert(0, reporter))
-        try:
-            yield reports
-        finally:
-            self._call_if_running(lambda node: node.interceptors.remove(reporter))
+        with self._handle(Commands, self._call("reports.record")) as commands:
+            yield commands
 
-    @abstractmethod
-    def _call_async(self, action: Callable[[Node], Awaitable[Result]]) -> Result: ...
+    @property
+    def _running(self) -> Host:
+        if self._host is None:
+            raise NotRunning
+        return self._host
 
-    def _call(self, action: Callable[[Node], Result]) -> Result:
-        async def run(node: Node) -> Result:
-            return action(node)
+    def _call(self, control: Control, *arguments: object) -> Any:
+        return self._running.call(control, *arguments)
 
-        with _python_errors():
-            return self._call_async(run)
+    def _inject(
+        self,
+        kind: type[SomeFault],
+        effect: str,
+        commands: tuple[str, ...],
+        target: Target,
+        *details: object,
+    ) -> SomeFault:
+        if not commands:
+            raise TypeError("name at least one command, such as 'insert'")
+        for option in target.keys() - Target.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {option!r}")
+        aim: dict[str, object] = {**target}
+        if "where" in target:
+            aim["where"] = self._predicates.offer(self._running, target["where"])
+        return self._handle(kind, self._call("faults.arm", effect, commands, aim, *details))
 
-    def _call_if_running(self, action: Callable[[Node], object]) -> None:
-        if self.is_running:
-            self._call(action)
+    def _handle(self, kind: type[SomeHandle], number: int) -> SomeHandle:
+        handle = kind(self._running, number)
+        self._handles[id(handle)] = handle
+        return handle
 
-    def _inject(self, fault: SomeFault) -> SomeFault:
-        self._call(lambda node: fault.arm(node, self._call_if_running))
-        return fault
-
-
-@contextmanager
-def _python_errors() -> Iterator[None]:
-    try:
-        yield
-    except MongoError as error:
-        raise ValueError(error.message) from None
+    def _keep_last_values(self) -> None:
+        """So that a fault's `hits` can still be read when the server has stopped."""
+        with suppress(NotRunning):
+            for handle in list(self._handles.values()):
+                handle.refresh()
+        self._handles.clear()

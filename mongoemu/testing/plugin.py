@@ -18,12 +18,26 @@ if TYPE_CHECKING:
 
 # The test whose own code has begun to run: `getfixturevalue` may start the server that late.
 _BEGUN = pytest.StashKey[pytest.Item | None]()
+_PREPARED = pytest.StashKey[bool]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     text = "run the mongoemu fixtures against the real MongoDB at this URI"
     parser.getgroup("mongoemu").addoption("--mongoemu-real", metavar="URI", help=text)
     parser.addini("mongoemu_real", text)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """The server's process gets going while pytest collects, at the first test that needs it."""
+    config = metafunc.config
+    if _PREPARED not in config.stash and "_mongoemu_backend" in metafunc.fixturenames:
+        config.stash[_PREPARED] = True
+        real = config.getoption("mongoemu_real") or config.getini("mongoemu_real")
+        if not real and not config.getoption("collectonly"):
+            from mongoemu.testing.hosts.process import abandon_spare, prepare_child
+
+            prepare_child()
+            config.add_cleanup(abandon_spare)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,29 +1,24 @@
-"""`mongoemu.Server`: a server inside the caller's process, on a thread of its own."""
+"""`mongoemu.Server`: a server on a thread of the caller's process, or in a child process."""
 
-import threading
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from contextlib import suppress
-from typing import Any, Self, TypeVar
+import sys
+from typing import Any, Self
 from urllib.parse import quote
 
-import trio
-
-from mongoemu.launch.startup import open_service
-from mongoemu.node.settings import Settings
-from mongoemu.node.state import Node
-from mongoemu.server.service import Service
+from mongoemu.node.settings import Settings, StartupError
 from mongoemu.testing.controls import Controls
-
-Result = TypeVar("Result")
+from mongoemu.testing.hosts import Host
 
 
 class Server(Controls):
-    """Keywords are the command line's options. Unlike there, the default port is any free one."""
+    """Keywords are the command line's options. Unlike there, the default port is any free one.
 
-    def __init__(self, **options: Any) -> None:
+    With `process`, nothing that the caller patches, measures or forks reaches the server.
+    """
+
+    def __init__(self, *, process: bool = False, **options: Any) -> None:
+        super().__init__()
         self._settings = Settings.of({"port": 0, **options})
-        self._service: Service | None = None
+        self._in_child = process
 
     @property
     def uri(self) -> str:
@@ -36,71 +31,24 @@ class Server(Controls):
 
     @property
     def port(self) -> int:
-        port: int = self._running.port
-        return port
-
-    @property
-    def _running(self) -> Service:
-        if self._service is None:
-            raise RuntimeError(
-                "the server is not running: use it in a `with` block, or call start()"
-            )
-        return self._service
-
-    def start(self) -> None:
-        if self._service is not None:
-            raise RuntimeError("the server is running already")
-        service = open_service(self._settings)
-        ready: Future[trio.lowlevel.TrioToken] = Future()
-        self._stop = stop = trio.Event()
-
-        async def until_stopped() -> None:
-            async with trio.open_nursery() as self._calls:
-                ready.set_result(trio.lowlevel.current_trio_token())
-                await stop.wait()
-                self._calls.cancel_scope.cancel()
-
-        def serve() -> None:
-            try:
-                service.run(until_stopped)
-            except BaseException as error:
-                if ready.done():
-                    raise
-                ready.set_exception(error)
-
-        self._thread = threading.Thread(target=serve, name="mongoemu", daemon=True)
-        self._thread.start()
-        self._token = ready.result()
-        self._service = service
-
-    def stop(self) -> None:
-        if self._service is not None:
-            self._service = None
-            with suppress(trio.RunFinishedError):  # a client has sent `shutdown`
-                self._token.run_sync_soon(self._stop.set)
-            self._thread.join()
+        return self._running.port
 
     @property
     def is_running(self) -> bool:
-        return self._service is not None and self._thread.is_alive()
+        return self._host is not None and self._host.is_running
 
-    def _call_async(self, action: Callable[[Node], Awaitable[Result]]) -> Result:
-        service = self._running
-        outcome: Future[Result] = Future()
+    def start(self) -> None:
+        if self._host is not None:
+            raise RuntimeError("the server is running already")
+        self._host = (_start_child if self._in_child else _start_thread)(self._settings)
 
-        async def run() -> None:
+    def stop(self) -> None:
+        if (host := self._host) is not None:
             try:
-                result = await action(service.node)
-                if service.wait_for_disk is not None:
-                    await service.wait_for_disk()
-                outcome.set_result(result)
-            except Exception as error:
-                outcome.set_exception(error)
+                self._keep_last_values()
             finally:
-                outcome.cancel()  # has an effect only if the server is stopping
-
-        self._token.run_sync_soon(self._calls.start_soon, run)
-        return outcome.result()
+                self._host = None
+                host.stop()
 
     def __enter__(self) -> Self:
         self.start()
@@ -109,9 +57,29 @@ class Server(Controls):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    # Both take about a millisecond, so they need no help from the caller's event loop.
+    # Both are too quick to need help from the caller's event loop.
     async def __aenter__(self) -> Self:
         return self.__enter__()
 
     async def __aexit__(self, *_: object) -> None:
         self.stop()
+
+
+def _start_child(settings: Settings) -> Host:
+    from mongoemu.testing.hosts.process import take_child
+
+    child = take_child()
+    child.start(settings)
+    return child
+
+
+def _start_thread(settings: Settings) -> Host:
+    gevent, eventlet = sys.modules.get("gevent.monkey"), sys.modules.get("eventlet.patcher")
+    if (gevent and gevent.is_anything_patched()) or (eventlet and eventlet.already_patched):
+        raise StartupError(
+            "the server cannot run on a thread of a process that gevent or eventlet has patched; "
+            "use Server(process=True)"
+        )
+    from mongoemu.testing.hosts.thread import ServerThread
+
+    return ServerThread(settings)

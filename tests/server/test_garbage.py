@@ -27,7 +27,7 @@ def no_collector():
 )
 def test_reference_counts_free_a_dropped_collection(server, bare, command):
     bare.run({"insert": "c", "documents": [{"_id": n, "a": n} for n in range(3)]}, "db")
-    (collection,) = server._service.node.catalog
+    (collection,) = server._running.node.catalog
     definition = weakref.ref(collection.indexes[0].definition)
     del collection
     cursor = bare.run(command, "db").get("cursor", {}).get("id")

@@ -12,6 +12,18 @@ from tests.compat.client import Client
 INSERT = {"insert": "c", "documents": [{}]}
 
 
+@pytest.fixture(scope="module", params=[False, True], ids=["thread", "process"])
+def shared_server(request):
+    with mongoemu.Server(process=request.param) as running:
+        yield running
+
+
+@pytest.fixture
+def server(shared_server):
+    yield shared_server
+    shared_server.reset()
+
+
 def test_a_fault_strikes_only_its_target(server, bare):
     fault = server.fail("insert", code=2, namespace="test.c", skip=1, times=2)
     assert bare.run({**INSERT, "insert": "other"})["ok"]
@@ -122,8 +134,35 @@ def test_reports_show_each_statement_and_join_that_scans(server, client):
     ]
 
 
-def test_verbose_prints_one_line_a_command_and_no_values(capsys):
-    with mongoemu.Server(verbose=True) as server, Client(server.port) as client:
+def test_reports_can_be_read_during_their_block(server, bare):
+    with server.commands() as commands:
+        assert commands == []
+        bare.run(INSERT)
+        assert [c.name for c in commands] == ["insert"]
+        commands.clear()
+        bare.run({"find": "c"})
+    assert [c.name for c in commands[:]] == ["find"]
+
+
+def test_a_where_that_raises_fails_the_command_and_says_why(server, bare):
+    server.fail("insert", where=lambda sent: sent["missing"])
+    assert "KeyError('missing')" in bare.run(INSERT)["errmsg"]
+
+
+@pytest.mark.parametrize("process", [False, True])
+def test_hits_can_be_read_when_the_server_has_stopped(process):
+    with mongoemu.Server(process=process) as server, Client(server.port) as client:
+        fault = server.fail("insert", where=bool)
+        client.run(INSERT)
+    assert fault.hits == 1
+    fault.clear()
+    with pytest.raises(RuntimeError, match="not running"):
+        server.reset()
+
+
+@pytest.mark.parametrize("process", [False, True])
+def test_verbose_prints_one_line_a_command_and_no_values(capsys, process):
+    with mongoemu.Server(verbose=True, process=process) as server, Client(server.port) as client:
         client.run({"hello": 1, "client": {"application": {"name": "a\nb\u2028"}}})
         client.run({"insert": "c\n\x1b", "documents": [{"password": "secret"}]})
         client.run({"find": "c\n\x1b", "filter": {"password": "secret"}})

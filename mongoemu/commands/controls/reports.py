@@ -1,64 +1,43 @@
-"""A finished command in a few plain facts, for `--verbose` and for tests."""
+"""Reports of finished commands, for `--verbose` and for tests."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import app_name_of, namespace_of
+from mongoemu.node.monitoring.reports import CommandReport, one_line
 from mongoemu.node.monitoring.traces import Trace, traced, without_secrets
 from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
 from mongoemu_storage.values.errors import code_name
-from mongoemu_storage.values.types import Document
+from mongoemu_storage.values.render import render
 
 # Drivers send these on their own, at times that no test controls.
 _HOUSEKEEPING = frozenset({"hello", "isMaster", "saslStart", "saslContinue", "endSessions"})
+_COMMANDS_SHOWN = 10
+_LONGEST_COMMAND = 300
+_NOT_SHOWN = frozenset({"lsid", "$db", "$clusterTime", "$readPreference"})
 
 
-class CommandReport:
-    """
-    name, namespace    such as "find" and "shop.orders"
-    command            the document that was sent; not to be changed
-    plan               such as "COLLSCAN" or "IXSCAN { a: 1 }"; empty if it ran no query
-    scans_collection   whether it, or one of its joins, read a collection without an index
-    documents          how many it returned, or how many it wrote
-    error              the name of its error, or of its first write error; else None
-    """
-
-    def __init__(self, operation: Operation, trace: Trace) -> None:
-        self.name = operation.command.name
-        self.namespace = str(namespace_of(operation))
-        self.command: Document = without_secrets(operation)
-        self.client = operation.client.address
-        self.app_name = app_name_of(operation)
-        joins = [f"{summary} on {namespace}" for namespace, summary in trace.joins]
-        self.plan = ", ".join(filter(None, (trace.summary, *joins)))
-        self.scans_collection = any(plan.scans_collection for plan in trace.plans) or any(
-            summary == "COLLSCAN" for _, summary in trace.joins
-        )
-        self.keys_examined = trace.keys_examined
-        self.documents_examined = trace.documents_examined
-        self.documents = _documents_of(trace)
-        codes = [trace.error.code] if trace.error else [e["code"] for e in trace.write_errors[:1]]
-        self.error = code_name(codes[0]) if codes else None
-        self.seconds = operation.node.clock.monotonic() - operation.started
-
-    def __repr__(self) -> str:
-        """One line. It has no value from any document, so no password either."""
-        parts = (
-            self.client,
-            self.app_name and f"({self.app_name})",
-            self.name,
-            self.namespace,
-            self.plan and f"{self.plan} examined={self.documents_examined}",
-            f"documents={self.documents}",
-            self.error and f"error={self.error}",
-            f"{self.seconds * 1000:.1f}ms",
-        )
-        return one_line(" ".join(filter(None, parts)))
-
-
-def one_line(text: str) -> str:
-    return text.encode("unicode_escape").decode()
+def report_of(operation: Operation, trace: Trace) -> CommandReport:
+    joins = [f"{summary} on {namespace}" for namespace, summary in trace.joins]
+    codes = [trace.error.code] if trace.error else [e["code"] for e in trace.write_errors[:1]]
+    return CommandReport(
+        name=operation.command.name,
+        namespace=str(namespace_of(operation)),
+        command=without_secrets(operation),
+        client=operation.client.address,
+        app_name=app_name_of(operation),
+        plan=", ".join(filter(None, (trace.summary, *joins))),
+        scans_collection=any(plan.scans_collection for plan in trace.plans)
+        or any(summary == "COLLSCAN" for _, summary in trace.joins),
+        keys_examined=trace.keys_examined,
+        documents_examined=trace.documents_examined,
+        documents=_documents_of(trace),
+        error=code_name(codes[0]) if codes else None,
+        seconds=operation.node.clock.monotonic() - operation.started,
+    )
 
 
 def _documents_of(trace: Trace) -> int:
@@ -81,9 +60,57 @@ class Reporter:
         return await traced(operation, proceed, self._report)
 
     def _report(self, operation: Operation, trace: Trace) -> None:
-        self._deliver(CommandReport(operation, trace))
+        self._deliver(report_of(operation, trace))
 
 
 def print_report(report: CommandReport) -> None:
     with suppress(OSError):  # a reader that has gone must not fail commands
         print(report, flush=True)
+
+
+class _Recording:
+    def __init__(self, node: Node, most: int | None = None) -> None:
+        self.reports: deque[CommandReport] = deque(maxlen=most)
+        self.reporter = Reporter(self.reports.append)
+        node.interceptors.insert(0, self.reporter)
+
+
+def _recordings(node: Node) -> dict[int, _Recording]:
+    return {}
+
+
+def record(node: Node) -> int:
+    """Begin a recording, which `take` and `finish` know by this number."""
+    recording = _Recording(node)
+    node.part(_recordings)[id(recording)] = recording
+    return id(recording)
+
+
+def take(node: Node, number: int) -> list[CommandReport]:
+    reports = node.part(_recordings)[number].reports
+    return [reports.popleft() for _ in range(len(reports))]
+
+
+def finish(node: Node, number: int) -> list[CommandReport]:
+    recording = node.part(_recordings).pop(number)
+    node.interceptors.remove(recording.reporter)
+    return list(recording.reports)
+
+
+def _latest(node: Node) -> _Recording:
+    return _Recording(node, _COMMANDS_SHOWN)
+
+
+def keep_latest(node: Node) -> None:
+    """From now on, for `latest`."""
+    node.part(_latest).reports.clear()
+
+
+def latest(node: Node) -> list[str]:
+    """The last few commands, as a failed test's report shows them."""
+    return [f"{report}\n    {_shown(report)}" for report in node.part(_latest).reports]
+
+
+def _shown(report: CommandReport) -> str:
+    text = render({name: v for name, v in report.command.items() if name not in _NOT_SHOWN})
+    return one_line(text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}...")

@@ -91,6 +91,18 @@ class Rewinder:
         node.clock.offset = clock_offset
 
 
+def snapshot(node: Node, name: str) -> None:
+    node.rewinder.snapshot(name)
+
+
+def restore(node: Node, name: str) -> None:
+    node.rewinder.restore(name)
+
+
+def reset(node: Node) -> None:
+    node.rewinder.reset()
+
+
 async def advance_clock(node: Node, seconds: float) -> None:
     if not 0 <= seconds <= _LAST_SECOND - node.clock.seconds():
         message = f"the clock moves only forward, and not past the year 2105; got {seconds} seconds"

@@ -1,32 +1,20 @@
 """Faults that a test aims at commands. Unlike fail points, any number can be set at once."""
 
-import threading
 from abc import abstractmethod
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Self, TypedDict
+from typing import Any
 
 import trio
 
+from mongoemu.commands.admin import elections
+from mongoemu.commands.controls.questions import ask
 from mongoemu.commands.table import find_command
 from mongoemu.node.command import Command, Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
+from mongoemu.node.topology import REPLICA_SET
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import Document
-
-_PATIENCE_SECONDS = 10.0
-
-
-class Target(TypedDict, total=False):
-    """Which of the named commands a fault is for."""
-
-    times: int | None  # 1 unless given; None is all of them
-    skip: int  # let this many pass first
-    namespace: str  # "db.collection", or "db"
-    app_name: str
-    where: Callable[[Document], object]  # a test of the command as it was sent
 
 
 def _command(name: str) -> Command:
@@ -36,35 +24,17 @@ def _command(name: str) -> Command:
     return command
 
 
-class Fault(Instrument):
-    """It lasts until it is used up, or `clear`ed, or its `with` block ends. `hits` counts uses."""
-
-    def __init__(self, commands: tuple[str, ...], target: Target) -> None:
-        if not commands:
-            raise TypeError("name at least one command, such as 'insert'")
-        for option in target.keys() - Target.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {option!r}")
+class _Fault(Instrument):
+    def __init__(self, node: Node, commands: tuple[str, ...], target: dict[str, Any]) -> None:
+        super().__init__(node)
         self.hits = 0
         self._commands = set(map(_command, commands))
         self._target = target
-        self._times = target.get("times", 1)
+        self._times: int | None = target.get("times", 1)
         self._to_skip = target.get("skip", 0)
 
-    def arm(self, node: Node, call: Callable[[Callable[[Node], object]], None]) -> None:
-        self.node, self._call = node, call
-        self.install()
-
-    def clear(self) -> None:
-        self._call(lambda _: self.remove())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.clear()
-
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if self.hits == self._times or not self._matches(operation):
+        if not await self._matches(operation):
             return await proceed(operation)
         if self._to_skip > 0:
             self._to_skip -= 1
@@ -80,23 +50,32 @@ class Fault(Instrument):
     @abstractmethod
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply: ...
 
-    def _matches(self, operation: Operation) -> bool:
+    @property
+    def _is_armed(self) -> bool:
+        return self.hits != self._times and self in self.node.interceptors
+
+    async def _matches(self, operation: Operation) -> bool:
         target = self._target
         return (
             operation.command in self._commands
+            and self._is_armed
             and target.get("namespace") in (None, operation.db, str(namespace_of(operation)))
             and target.get("app_name") in (None, app_name_of(operation))
-            and bool(target.get("where", bool)(operation.body))
+            and ("where" not in target or await ask(operation, *target["where"]))
+            and self._is_armed  # others have run during the question
         )
 
 
-class Failure(Fault):
+class _Failure(_Fault):
     def __init__(
-        self, commands: tuple[str, ...], target: Target, code: int, labels: list[str] | None
+        self,
+        node: Node,
+        commands: tuple[str, ...],
+        target: dict[str, Any],
+        code: int,
+        labels: list[str] | None,
     ) -> None:
-        super().__init__(commands, target)
-        if type(code) is not int:
-            raise TypeError(f"code must be the number of a MongoDB error, not {code!r}")
+        super().__init__(node, commands, target)
         self._code, self._labels = code, labels
 
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
@@ -104,16 +83,18 @@ class Failure(Fault):
         raise MongoError(self._code, f"Failing {operation.command.name} as the test asked")
 
 
-class DroppedReply(Fault):
+class _DroppedReply(_Fault):
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
         with suppress(MongoError):
             await proceed(operation)
         raise CloseConnection
 
 
-class Delay(Fault):
-    def __init__(self, commands: tuple[str, ...], target: Target, seconds: float) -> None:
-        super().__init__(commands, target)
+class _Delay(_Fault):
+    def __init__(
+        self, node: Node, commands: tuple[str, ...], target: dict[str, Any], seconds: float
+    ) -> None:
+        super().__init__(node, commands, target)
         self._seconds = seconds
 
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
@@ -125,27 +106,12 @@ class Delay(Fault):
         return await proceed(operation)
 
 
-class Hold(Fault):
-    def __init__(self, commands: tuple[str, ...], target: Target) -> None:
-        super().__init__(commands, target)
-        self._full = threading.Event()
+class _Hold(_Fault):
+    def __init__(self, node: Node, commands: tuple[str, ...], target: dict[str, Any]) -> None:
+        super().__init__(node, commands, target)
+        self.wanted = self._times or 1
+        self.full = trio.Event()
         self._released = trio.Event()
-
-    def wait(self, timeout: float = _PATIENCE_SECONDS) -> None:
-        """Block until `times` commands are held."""
-        if not self._full.wait(timeout):
-            wanted = self._times or 1
-            raise TimeoutError(f"{self.hits} of {wanted} commands arrived in {timeout} seconds")
-
-    async def wait_async(self, timeout: float = _PATIENCE_SECONDS) -> None:
-        """The same under asyncio or trio, whose other tasks go on meanwhile."""
-        import asyncio
-
-        in_thread = trio.to_thread.run_sync if trio.lowlevel.in_trio_task() else asyncio.to_thread
-        await in_thread(self.wait, timeout)
-
-    def release(self) -> None:
-        self.clear()
 
     def _retire(self) -> None:
         """It stays until it is released."""
@@ -155,7 +121,47 @@ class Hold(Fault):
         super().remove()
 
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
-        if self.hits == (self._times or 1):
-            self._full.set()
+        if self.hits == self.wanted:
+            self.full.set()
         await operation.wait(self._released)
         return await proceed(operation)
+
+
+_EFFECTS = {"fail": _Failure, "drop_reply": _DroppedReply, "delay": _Delay, "hold": _Hold}
+
+
+def _faults(node: Node) -> list[_Fault]:
+    """All that were ever armed. A test knows each by its place."""
+    return []
+
+
+def arm(node: Node, effect: str, *arguments: Any) -> int:
+    fault, faults = _EFFECTS[effect](node, *arguments), node.part(_faults)
+    fault.install()
+    faults.append(fault)
+    return len(faults) - 1
+
+
+def hits(node: Node, number: int) -> int:
+    return node.part(_faults)[number].hits
+
+
+def clear(node: Node, number: int) -> None:
+    node.part(_faults)[number].remove()
+
+
+async def wait_until_full(node: Node, number: int, seconds: float) -> str | None:
+    """What is amiss, if the hold has not filled in time."""
+    hold = node.part(_faults)[number]
+    assert isinstance(hold, _Hold)
+    with trio.move_on_after(max(seconds, 0)):
+        await hold.full.wait()
+    if hold.full.is_set():
+        return None
+    return f"{hold.hits} of {hold.wanted} commands arrived in {seconds} seconds"
+
+
+def step_down(node: Node, seconds: float) -> None:
+    if node.topology.kind != REPLICA_SET:
+        raise ValueError(f"only a replica set can step down, not a {node.topology.kind}")
+    elections.step_down(node, seconds)

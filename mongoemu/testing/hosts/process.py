@@ -1,0 +1,260 @@
+"""A server in a child process, as its parent sees it. `child.py` is the other side.
+
+    standard input    the settings; later a byte to stop it, or its end if the parent has died
+    standard output   a line when it is ready, then the lines of `verbose`
+    standard error    a temporary file, for reports
+    calls             connections to a port on loopback, which open with a secret; forks make theirs
+    posts             a Unix socket, which the child empties before it runs any command or call
+
+A write to a Unix socket is readable when it returns. TCP promises no such thing, so on Windows a
+post is a call.
+"""
+
+import atexit
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from socket import IPPROTO_TCP, TCP_NODELAY, socket, socketpair
+from typing import Any
+
+from mongoemu.node.settings import Settings, StartupError
+from mongoemu.testing.hosts import Control, NotRunning
+from mongoemu.testing.hosts.messages import READY, RECEIVE_BYTES, Decoder, encode
+
+# The parent's path comes last, so that a project's own modules do not shadow the server's.
+_PROGRAM = (
+    "import pickle, sys; sys.path += [p for p in pickle.load(sys.stdin.buffer) if p not in "
+    "sys.path]; from mongoemu.testing.hosts.child import main; main()"
+)
+_COVERAGE_VARIABLES = ("COV_CORE_", "COVERAGE_PROCESS_")  # they would have it measure the child
+_STOP_SECONDS = 60
+_EXIT_SECONDS = 5
+
+_children: set["ChildProcess"] = set()  # of this very process
+_spares: list["ChildProcess"] = []
+
+
+class ServerCrashed(NotRunning):
+    pass
+
+
+def _socket_class() -> type[socket]:
+    """Once gevent has patched the process, a call must let other greenlets run."""
+    monkey = sys.modules.get("gevent.monkey")
+    patched = monkey is not None and monkey.is_module_patched("socket")
+    return sys.modules["socket"].socket if patched else socket
+
+
+class ChildProcess:
+    """Making one lets it import the server, while the caller works out the settings for `start`."""
+
+    uri: str
+    port: int
+
+    def __init__(self) -> None:
+        self._secret = os.urandom(32)
+        self._idle: list[socket] = []
+        self._relay: threading.Thread | None = None
+        self._is_fork = False
+        self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._output_taken = 0
+        self._posts: socket | None
+        self._posts, their_posts = (None, None) if sys.platform == "win32" else socketpair()
+        self._posts_descriptor = their_posts and their_posts.fileno()
+        their_input, own_input = os.pipe()
+        self._input = open(own_input, "wb")  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM],
+            stdin=their_input,
+            stdout=subprocess.PIPE,
+            stderr=self._output,
+            env={k: v for k, v in os.environ.items() if not k.startswith(_COVERAGE_VARIABLES)},
+            pass_fds=[their_posts.fileno()] if their_posts else [],
+            # On Unix and on Windows: Ctrl-C at the terminal, as in pdb, is not for the child.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        os.close(their_input)
+        if self._posts and their_posts:
+            their_posts.close()
+            self._posts.settimeout(None)
+        _children.add(self)
+        self._tell(pickle.dumps([os.path.abspath(entry) for entry in sys.path]))
+
+    def start(self, settings: Settings) -> None:
+        try:
+            self._tell(pickle.dumps((settings, os.getcwd(), self._secret, self._posts_descriptor)))
+            self.uri, self.port, self._calls_port = self._wait_until_ready()
+        except BaseException:
+            self.abandon()
+            raise
+        if settings.verbose:
+            self._relay = threading.Thread(target=self._print_lines, name="mongoemu", daemon=True)
+            self._relay.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._is_fork or self._process.poll() is None
+
+    def call(self, control: Control, *arguments: object) -> Any:
+        request, decoder = encode((control, arguments)), Decoder()
+        connection = None
+        try:
+            connection = self._connection()
+            connection.sendall(request)
+            replies: list[Any] = []
+            while not replies:
+                if not (data := connection.recv(RECEIVE_BYTES)):
+                    raise ConnectionResetError
+                replies = decoder.feed(data)
+        except BaseException as error:
+            if connection is not None:
+                connection.close()  # its reply may yet come
+            if isinstance(error, ConnectionError):
+                raise self._why_gone() from None
+            raise
+        self._idle.append(connection)
+        ((result, failure),) = replies
+        if failure is not None:
+            raise failure
+        return result
+
+    def post(self, control: Control, *arguments: object) -> None:
+        if self._posts is None:
+            self.call(control, *arguments)
+            return
+        if not self.is_running:  # SIGPIPE may be set to kill
+            raise self._why_gone()
+        try:
+            self._posts.sendall(encode((control, arguments)))
+        except ConnectionError:
+            raise self._why_gone() from None
+
+    def take_output(self) -> str:
+        if self._output.closed:
+            return ""
+        self._output.seek(self._output_taken)
+        data = self._output.read()
+        self._output_taken += len(data)
+        return data.decode(errors="replace")
+
+    def stop(self) -> None:
+        """In a fork it leaves the child to the process that started it."""
+        if self in _children:
+            self._tell(b".")
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_STOP_SECONDS)
+            if output := self.take_output():
+                print(output, end="", file=sys.stderr)
+            self.abandon()
+
+    def abandon(self) -> None:
+        if self in _children:
+            _children.remove(self)
+            self._close_channels()
+            self._process.kill()
+            self._process.wait()
+            if self._relay is not None:
+                self._relay.join()
+            assert self._process.stdout is not None
+            self._process.stdout.close()
+            self._output.close()
+
+    def become_fork(self) -> None:
+        """A fork must neither keep the child alive, nor read the replies to its parent."""
+        self._is_fork = True
+        self._close_channels()
+
+    def _close_channels(self) -> None:
+        with suppress(OSError):
+            self._input.close()
+        for channel in filter(None, [self._posts, *self._idle]):
+            channel.close()
+        self._posts, self._idle = None, []
+
+    def _tell(self, data: bytes) -> None:
+        with suppress(OSError):  # it has ended, which shows when its answer is read
+            self._input.write(data)
+            self._input.flush()
+
+    def _wait_until_ready(self) -> Any:
+        for line in self._process.stdout or ():
+            if READY in line:
+                outcome = json.loads(line.partition(READY)[2])
+                if isinstance(outcome, str):
+                    raise StartupError(outcome)
+                return outcome
+        raise StartupError(str(self._why_gone()))
+
+    def _print_lines(self) -> None:
+        for line in self._process.stdout or ():
+            with suppress(OSError, ValueError):  # a reader that has gone must not hold it up
+                print(line.decode(errors="replace").rstrip(), flush=True)
+
+    def _connection(self) -> socket:
+        kind = _socket_class()
+        with suppress(IndexError):
+            while type(connection := self._idle.pop()) is not kind:
+                connection.close()
+            return connection
+        connection = kind()
+        try:
+            connection.settimeout(None)
+            connection.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
+            connection.connect(("127.0.0.1", self._calls_port))
+            connection.sendall(self._secret)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _why_gone(self) -> NotRunning:
+        if self not in _children:
+            return NotRunning()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_EXIT_SECONDS)
+        if (status := self._process.returncode) == 0:
+            return NotRunning()
+        self._output_taken = 0
+        output = self.take_output().rstrip()
+        return ServerCrashed(
+            f"mongoemu's server process has ended with status {status}"
+            + (f". Its output:\n{output}" if output else ", and wrote nothing")
+        )
+
+
+def prepare_child() -> None:
+    """Get a child going for a server that will soon be started."""
+    if not _spares:
+        _spares.append(ChildProcess())
+
+
+def take_child() -> ChildProcess:
+    return _spares.pop() if _spares else ChildProcess()
+
+
+def abandon_spare() -> None:
+    while _spares:
+        _spares.pop().abandon()
+
+
+def _disown_children() -> None:
+    _spares.clear()
+    while _children:
+        _children.pop().become_fork()
+
+
+@atexit.register
+def _stop_children() -> None:
+    abandon_spare()
+    for child in list(_children):
+        child.stop()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown_children)

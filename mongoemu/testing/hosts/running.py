@@ -1,0 +1,32 @@
+"""Runs a control in the server's own loop, for both kinds of host."""
+
+from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from mongoemu.server.service import Service
+from mongoemu.testing.hosts import Control
+from mongoemu_storage.values.errors import MongoError
+
+
+@cache
+def _named(name: str) -> Any:
+    module, _, function = name.rpartition(".")
+    return getattr(import_module(f"mongoemu.commands.controls.{module}"), function)
+
+
+def function_of(control: Control) -> Callable[..., object]:
+    return _named(control) if isinstance(control, str) else control
+
+
+async def run_control(service: Service, control: Control, arguments: tuple[object, ...]) -> Any:
+    try:
+        result = function_of(control)(service.node, *arguments)
+        if isinstance(result, Awaitable):
+            result = await result
+        if service.wait_for_disk is not None:
+            await service.wait_for_disk()
+    except MongoError as error:
+        raise ValueError(error.message) from None
+    return result

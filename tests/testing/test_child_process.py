@@ -1,0 +1,97 @@
+"""`Server(process=True)`: how the child begins and ends."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+import mongoemu
+from tests.compat.client import Client
+
+on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or fork")
+
+
+def parent(script, **options):
+    """A process that starts a server, prints its port, and goes on with the script."""
+    start = "import mongoemu, os, sys\nserver = mongoemu.Server(process=True)\nserver.start()\n"
+    program = f"{start}print(server.port, flush=True)\n{dedent(script)}"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", program], **pipes, **options)
+
+
+def test_the_parent_imports_neither_trio_nor_the_server():
+    script = """
+    with server.commands() as commands, server.hold("find", where=bool):
+        server.snapshot()
+    print(sorted({"trio", "bson", "mongoemu.node.state"} & sys.modules.keys()))
+    """
+    with parent(script) as process:
+        assert process.communicate()[0].splitlines()[1] == "[]"
+
+
+@on_unix
+def test_it_ends_when_its_parent_is_killed_though_a_fork_lives_on():
+    script = """
+    if os.fork():
+        print("forked", flush=True)
+    sys.stdin.read()
+    """
+    with parent(script) as process:
+        port = int(process.stdout.readline())
+        process.stdout.readline()
+        with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
+            with Client(port) as later:
+                later.run({"ping": 1})  # so the first has been accepted
+            process.kill()
+            assert connection.recv(1) == b""
+
+
+@on_unix
+def test_it_survives_ctrl_c_at_the_terminal():
+    script = """
+    import signal, time
+    try:
+        os.killpg(0, signal.SIGINT)
+        time.sleep(60)
+    except KeyboardInterrupt:
+        server.snapshot()
+        print(server.is_running)
+    """
+    with parent(script, start_new_session=True) as process:
+        assert process.communicate()[0].splitlines()[1] == "True"
+
+
+@on_unix
+def test_a_crash_is_reported_with_its_output():
+    with mongoemu.Server(process=True) as server:
+        server._running._process.send_signal(signal.SIGABRT)
+        with pytest.raises(RuntimeError, match=r"(?s)status -6.*Fatal Python error"):
+            server.snapshot()
+        assert not server.is_running
+
+
+def test_a_failure_to_start_is_one_line(server):
+    with pytest.raises(mongoemu.StartupError, match=r"^cannot listen on .*--port$"):
+        mongoemu.Server(process=True, port=server.port).start()
+
+
+def test_a_projects_modules_do_not_shadow_the_servers(tmp_path, monkeypatch):
+    (tmp_path / "trio.py").write_text("raise ImportError")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    with mongoemu.Server(process=True, dbpath="data") as server:
+        assert server.is_running
+    assert os.listdir(tmp_path / "data")
+
+
+def test_a_call_without_the_secret_is_hung_up_on():
+    with mongoemu.Server(process=True) as server:
+        address = ("127.0.0.1", server._running._calls_port)
+        with socket.create_connection(address, timeout=60) as stranger:
+            stranger.sendall(bytes(32))
+            assert stranger.recv(1) == b""
+        server.snapshot()
