@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from mongoemu_storage.log.changelog import Change
+from mongoemu_storage.log.entries import Change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
 

@@ -18,7 +18,7 @@ from mongoemu.changes.options import Format
 from mongoemu.changes.tokens import EVENT, Token, identify
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.catalog import Catalog
-from mongoemu_storage.log.changelog import Change, Source
+from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.codec import enclose, encode_fields
 from mongoemu_storage.values.errors import MongoError
@@ -29,8 +29,6 @@ _pack_wall = struct.Struct("<q").pack
 _pack_length = struct.Struct("<i").pack
 
 _ID_START = 9  # past the document's length, and the type and name of `_id`
-_ID_SIZES = {1: 8, 7: 12, 9: 8, 16: 4, 18: 8}
-_ID_OVERHEADS = {2: 4, 3: 0, 5: 5}  # types that begin with their length, and what that leaves out
 _OBJECT_ID, _INT32 = 7, 16
 _KEPT_FRAMES = 64
 _FULL_DOCUMENT = b"\x03fullDocument\0"
@@ -85,11 +83,11 @@ class FullDocuments:
         return list(map(known.__getitem__, changes))
 
     def _at_hand(self, change: Change) -> Any:
-        if change.after is None or change.kind == "update":
+        if change.kind not in ("insert", "replace"):
             return MISSING
         collection = self._catalog.get(change.source.namespace)
         record = None if collection is None else collection.get(change.record_id)
-        return record.document if record is not None and record.raw is change.after else None
+        return record.document if record is not None and record.raw == change.after else None
 
     def decode(self, events: list[Event], changes: list[Change]) -> list[Document]:
         """The documents of these changes' events."""
@@ -111,24 +109,11 @@ def _hollowed(event: bytes, full_document: bytes) -> bytes:
     return enclose(b"%b\x0afullDocument\0%b" % (head[4:], rest[len(full_document) : -1]))
 
 
-def document_key(raw: bytes) -> bytes:
-    """`{_id: ...}` of a stored document."""
-    kind = raw[4]
-    if raw[5:_ID_START] == b"_id\0":
-        if kind in _ID_SIZES:
-            return enclose(raw[4 : _ID_START + _ID_SIZES[kind]])
-        if kind in _ID_OVERHEADS:
-            size = int.from_bytes(raw[_ID_START : _ID_START + 4], "little") + _ID_OVERHEADS[kind]
-            return enclose(raw[4 : _ID_START + size])
-    return codec.encode({name: value for name, value in codec.decode(raw).items() if name == "_id"})
-
-
 def token_of(change: Change, version: int) -> Token:
-    raw = change.after or change.before
-    if raw is None:
-        identifier = identify(version, change.kind, None, operation_description(change))
+    if change.record_id:
+        identifier = identify(version, change.kind, codec.decode(change.key))
     else:
-        identifier = identify(version, change.kind, codec.decode(document_key(raw)))
+        identifier = identify(version, change.kind, None, operation_description(change))
     return Token(change.time, version, EVENT, change.index, False, change.source.uuid, identifier)
 
 
@@ -173,16 +158,16 @@ class Formatter:
     def _document_event(self, change: Change) -> Event:
         kind, source = change.kind, change.source
         frame = self._frames.get((id(source), kind)) or self._new_frame(source, kind)
-        key = document_key(change.after or change.before or b"")
+        key = change.key
         token = self._token(change, frame, key)
         after = rest = b""
         lacks = None
         if kind == "update":
             after, lacks = self._post_image(change, frame, key)
             rest = self._describe_update(change.detail or {})
-        elif change.after is not None:
-            after = _FULL_DOCUMENT + change.after
-        if change.before is not None and self.form.before_change != "off":
+        elif kind != "delete":
+            after = _FULL_DOCUMENT + (change.after or b"")
+        if kind != "insert" and self.form.before_change != "off":
             rest += _image(b"fullDocumentBeforeChange", change.before if frame.has_images else None)
             if not frame.has_images and self.form.before_change == "required":
                 lacks = "fullDocumentBeforeChange"

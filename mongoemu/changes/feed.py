@@ -5,17 +5,9 @@ from collections.abc import Callable
 from mongoemu.changes.events import Event, Formatter
 from mongoemu.changes.options import DEPLOYMENT, Format, Options
 from mongoemu_storage.catalog import Catalog
-from mongoemu_storage.log.changelog import Change
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.log.entries import Change
 
 _SHARED_BYTES = 4 * 1024 * 1024
-
-
-def namespaces_of(change: Change) -> tuple[Namespace, ...]:
-    """A rename touches two."""
-    if change.kind == "rename" and change.detail is not None:
-        return change.source.namespace, Namespace.parse(change.detail["to"])
-    return (change.source.namespace,)
 
 
 class Channel:
@@ -61,7 +53,6 @@ class Feed:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.log = catalog.log
-        self.log.keep_in_full()
         self._channels: dict[tuple[str, str], Channel] = {}
         self._sources: dict[Format, EventSource] = {}
         self._position = 0
@@ -94,7 +85,7 @@ class Feed:
         log = self.log
         changes = log.between(max(self._position, log.start), log.durable_end)
         self._position = log.durable_end
-        for namespace in {name for change in changes for name in namespaces_of(change)}:
+        for namespace in {name for change in changes for name in change.namespaces}:
             for scope in (namespace, (namespace.db, ""), DEPLOYMENT):
                 if (channel := self._channels.get(scope)) is not None:
                     channel.quiet_from = self._position

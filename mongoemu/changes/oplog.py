@@ -7,9 +7,10 @@ from typing import Any, NoReturn
 from bson import Binary, Int64, Timestamp
 
 from mongoemu.changes.descriptions import operation_description, state_before
-from mongoemu.changes.events import document_key, transaction_fields
+from mongoemu.changes.events import transaction_fields
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.changelog import Change, ChangeLog, Source
+from mongoemu_storage.log.changelog import ChangeLog
+from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.namespaces import OPLOG, PROFILE
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
@@ -35,7 +36,6 @@ class Oplog(Table):
     def __init__(self, log: ChangeLog, query: Any = None) -> None:
         """Entries whose `ts` rules them out of the filter `query` may be left out."""
         self.log = log
-        log.keep_in_full()
         self._earliest = max([0, *_bounds(query, ("$gt", "$gte", "$eq"))])
         self._latest = min([_END_OF_TIME, *_bounds(query, ("$lt", "$lte", "$eq"))])
         options = {"capped": True, "size": log.limit_bytes, "autoIndexId": False}
@@ -149,12 +149,12 @@ def _operation(change: Change) -> Document:
     if change.record_id and "timeseries" in source.options:
         raise unsupported("reading the oplog entry of a write to a time-series collection")
     if change.record_id:
-        key = codec.decode(document_key(change.after or change.before or b""))
+        key = codec.decode(change.key)
         head = {"op": _LETTERS[change.kind], "ns": str(source.namespace), "ui": source.uuid}
-        if change.after is None:
+        if change.kind == "delete":
             return {**head, "o": key}
         if change.detail is None:
-            return {**head, "o": codec.decode(change.after), "o2": key}
+            return {**head, "o": codec.decode(change.after or b""), "o2": key}
         return {**head, "o": {"$v": 2, "diff": change.detail}, "o2": key}
     if "viewOn" in source.options:
         return _view_operation(change)

@@ -10,7 +10,7 @@ from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.pipeline import IN_CHANGE_STREAM, compile_pipeline
 from mongoemu.query.pipeline.registry import STAGES
 from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
-from mongoemu_storage.log.changelog import Change
+from mongoemu_storage.log.entries import Change
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render

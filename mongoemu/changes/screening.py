@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from mongoemu.changes.descriptions import namespace_fields
-from mongoemu.changes.events import FullDocuments, document_key
+from mongoemu.changes.events import FullDocuments
 from mongoemu.changes.options import Format
 from mongoemu.changes.pipelines import EventPipeline
-from mongoemu_storage.log.changelog import Change
+from mongoemu_storage.log.entries import Change
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -15,8 +15,7 @@ Screen = Callable[[list[Change], FullDocuments], list[Change]]
 
 
 def _document_key(change: Change) -> Any:
-    raw = change.after or change.before
-    return MISSING if raw is None else codec.decode(document_key(raw))
+    return codec.decode(change.key) if change.record_id else MISSING
 
 
 _FIELDS: dict[str, Callable[[Change], Any]] = {

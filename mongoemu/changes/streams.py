@@ -3,7 +3,7 @@
 from collections import deque
 
 from mongoemu.changes.events import Event, FullDocuments, token_of
-from mongoemu.changes.feed import Feed, namespaces_of
+from mongoemu.changes.feed import Feed
 from mongoemu.changes.options import DEPLOYMENT, Options
 from mongoemu.changes.pipelines import EventPipeline, non_resumable
 from mongoemu.changes.screening import compile_screen, screened_fields
@@ -11,7 +11,7 @@ from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.stages.change_streams import SPLIT_STAGE
-from mongoemu_storage.log.changelog import Change
+from mongoemu_storage.log.entries import Change
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
@@ -109,7 +109,7 @@ class ChangeStream:
             self._scanned_time = change.time
             if self._shows(change):
                 shown.append(change)
-                size += len(change.after or change.before or b"")
+                size += change.document_bytes
             if not change.record_id and self._is_invalidated_by(change):
                 return shown, change
             if len(shown) >= count or size > _STEP_BYTES:
@@ -178,7 +178,7 @@ class ChangeStream:
         if is_view and self.options.scope.name:
             return False
         shown = self.options.format.expanded or (change.kind in _ALWAYS_SHOWN and not is_view)
-        return shown and any(map(self._covers, namespaces_of(change)))
+        return shown and any(map(self._covers, change.namespaces))
 
     def _covers(self, namespace: Namespace) -> bool:
         scope = self.options.scope
@@ -194,7 +194,7 @@ class ChangeStream:
     def _is_invalidated_by(self, change: Change) -> bool:
         if change.kind not in _ALWAYS_SHOWN or "viewOn" in change.source.options:
             return False
-        return self.options.scope in namespaces_of(change)
+        return self.options.scope in change.namespaces
 
     def _offer(self, events: list[Event | None], changes: list[Change]) -> None:
         for event, change in zip(events, changes):

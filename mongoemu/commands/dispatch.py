@@ -16,7 +16,6 @@ from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
 from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
-from mongoemu_storage.transactions.snapshots import Snapshot
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.error_categories import NOT_PRIMARY
 from mongoemu_storage.values.errors import MongoError, code_name, too_large
@@ -177,13 +176,15 @@ def _run(operation: Operation) -> Awaitable[Reply]:
 
 
 async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
-    time = read_concern.get("atClusterTime")
-    catalog = operation.node.catalog
-    snapshot = operation.snapshot = Snapshot(catalog, None if time is None else cluster_time(time))
+    node, time = operation.node, read_concern.get("atClusterTime")
+    snapshot = operation.snapshot = node.snapshot_reads.open(
+        None if time is None else cluster_time(time),
+        node.parameters["minSnapshotHistoryWindowInSeconds"],
+    )
     try:
         return await _lock_and_handle(operation)
     finally:
-        if not operation.node.cursors.any_reads(snapshot):
+        if not node.cursors.any_reads(snapshot):
             snapshot.close()
 
 

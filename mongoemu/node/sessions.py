@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from mongoemu_storage.log.changelog import Origin
+from mongoemu_storage.log.entries import Origin
 from mongoemu_storage.transactions.retries import RetryRecord
 from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codes

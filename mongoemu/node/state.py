@@ -25,6 +25,7 @@ from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.transactions.retries import RetryRecords
+from mongoemu_storage.transactions.snapshot_reads import SnapshotReads
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.types import Document
 
@@ -103,9 +104,8 @@ class Node:
         self.server_log = ServerLog(settings, self.clock)
         self.log = ChangeLog(self.clock)
         self.catalog = Catalog(self.log)
-        self.log.set_limit(log_bytes(settings))
-        if settings.oplogSize is None and settings.dbpath is None:
-            self.log.economize(self.catalog.data_bytes)
+        self.log.set_limit(*log_bytes(settings))
+        self.snapshot_reads = SnapshotReads(self.catalog)
         self.retries = RetryRecords()
         self.disk: Disk | None = None
         self.guard: Guard | None = None  # with `--auth`

@@ -1,5 +1,6 @@
 """With `--dbpath`, a reply waits until all that it saw is on the disk. Commits share syncs."""
 
+import errno
 import sqlite3
 import threading
 from os import PathLike
@@ -23,8 +24,11 @@ _SEE_NO_DATA = frozenset({"hello", "isMaster", "ping", "buildInfo"})
 _ENDS_TRANSACTION = "commitTransaction"
 
 
-def _disk_failure(error: sqlite3.Error) -> MongoError:
-    full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
+def _disk_failure(error: sqlite3.Error | OSError) -> MongoError:
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    else:
+        full = error.sqlite_errorcode == sqlite3.SQLITE_FULL
     code = codes.OutOfDiskSpace if full else codes.FileStreamFailed
     return MongoError(code, f"The latest writes were undone, as the disk failed: {error}")
 
@@ -34,8 +38,9 @@ class Durability:
 
     def __init__(self, node: Node, path: str | PathLike[str]) -> None:
         self._node = node
+        claim = node.memory.claim_stored
         try:
-            self.disk = Disk(Path(path), node.catalog, node.retries, make_index, node.memory.claim)
+            self.disk = Disk(Path(path), node.catalog, node.retries, make_index, claim)
         except DiskError as error:
             raise StartupError(str(error)) from None
         for key in list(node.retries.by_session):  # so that they expire
@@ -84,7 +89,7 @@ class Durability:
         try:
             self.disk.stage()
             self.disk.sync()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             raise StartupError(f"cannot store what was loaded: {error}") from None
         self.disk.confirm()
 
@@ -123,7 +128,7 @@ class Durability:
         self._current_sync, self._next_sync = self._next_sync, trio.Event()
         try:
             self.disk.stage()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, OSError) as error:
             self._end_sync(_disk_failure(error))
         except Exception as error:
             self._end_sync(as_mongo_error(error, "storing"))

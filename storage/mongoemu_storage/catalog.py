@@ -7,7 +7,8 @@ from bson import Binary
 
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.log.changelog import ENTRY_BYTES, Change, ChangeLog, Source
+from mongoemu_storage.log.changelog import ChangeLog
+from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.log.isolation import Isolations
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
@@ -40,8 +41,9 @@ class Catalog:
         self.log = log
         self.isolations = Isolations(log)
         self.databases: dict[str, dict[str, Collection]] = {}
+        self._spellings: dict[str, str] = {}  # of the databases' names, by their lower case
         self._undropped: set[str] = set()  # mongod logs the drop of an emptied database too
-        # Each is told just before a name comes to mean another collection, or none.
+        # Called just before a name is given to another collection, or freed.
         self.watchers: set[Callable[[Namespace], object]] = set()
 
     def __iter__(self) -> Iterator[Collection]:
@@ -61,9 +63,9 @@ class Catalog:
     def with_uuid(self, uuid: Binary) -> Collection | None:
         return next((entry for entry in self if entry.source.uuid == uuid), None)
 
-    def data_bytes(self) -> int:
-        """What it would take in the log to insert all the documents."""
-        return sum(entry.size + entry.count * ENTRY_BYTES for entry in self)
+    def spelling_of(self, db: str) -> str:
+        """The name of the database that differs from `db` only in case, or else `db` itself."""
+        return db if db in self.databases else self._spellings.get(db.lower(), db)
 
     def bind(self, namespace: Namespace, collection: Collection | None) -> None:
         """Set what a name means, without logging."""
@@ -71,11 +73,13 @@ class Catalog:
             watcher(namespace)
         if collection is not None:
             self._undropped.add(namespace.db)
+            self._spellings[namespace.db.lower()] = namespace.db
             self.databases.setdefault(namespace.db, {})[namespace.name] = collection
         else:
             del self.databases[namespace.db][namespace.name]
             if not self.databases[namespace.db]:
                 del self.databases[namespace.db]
+                self._spellings.pop(namespace.db.lower(), None)
 
     def replace_all(self, collections: list[Collection]) -> None:
         """Set the whole catalog, without logging. Nobody may be reading it."""
@@ -83,6 +87,7 @@ class Catalog:
         for collection in collections:
             db, name = collection.namespace
             self.databases.setdefault(db, {})[name] = collection
+        self._spellings = {db.lower(): db for db in self.databases}
 
     def add(self, collection: Collection) -> None:
         self.bind(collection.namespace, collection)
@@ -126,6 +131,7 @@ class Catalog:
         for built in [specs] if collection.count and specs else [[spec] for spec in specs]:
             detail = {"indexes": built}
             self.log.append([Change("createIndexes", collection.source, detail=detail)])
+        collection.indexed_since = self.log.time
 
     def drop_index(self, collection: Collection, index: Index) -> None:
         collection.records.indexes = tuple(i for i in collection.indexes if i is not index)
@@ -154,6 +160,7 @@ class Catalog:
             "previousIndexes": previous,
         }
         self.log.append([Change("modify", source, detail=detail)])
+        collection.indexed_since = self.log.time
 
     def _remove(self, collection: Collection) -> None:
         self.bind(collection.namespace, None)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu_storage.indexed import IndexedRecords, KeyChange
 from mongoemu_storage.indexes import Entry, Index, IndexKey
-from mongoemu_storage.log.changelog import Change, ChangeLog, Source
+from mongoemu_storage.log.changelog import ChangeLog
+from mongoemu_storage.log.entries import Change, Source, rewrite_change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import PAGE_SIZE, Record
 from mongoemu_storage.tables import Blocked, DuplicateKey, Table
@@ -35,7 +36,7 @@ def change_of(
         return Change("delete", source, old.id, old.raw)
     if old is None:
         return Change("insert", source, new.id, None, new.raw)
-    return Change("replace" if diff is None else "update", source, new.id, old.raw, new.raw, diff)
+    return rewrite_change(source, new.id, old.raw, new.raw, diff)
 
 
 class Collection(Table):
@@ -45,6 +46,7 @@ class Collection(Table):
         "_version",
         "claims",
         "gone",
+        "indexed_since",
         "log",
         "next_id",
         "records",
@@ -59,6 +61,7 @@ class Collection(Table):
         self.records = IndexedRecords(indexes)
         self.log = log
         self.next_id = 1
+        self.indexed_since = log.time  # its indexes have seen every version from this time on
         self.claims: dict[Hashable, Transaction] = {}
         self.gone: str | None = None  # why it has left the catalog
         self.rules: Any = None  # the options as the command layer compiled them
@@ -139,7 +142,7 @@ class Collection(Table):
     def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
         new = Record(old.id, raw, document)
         self._write(old, new)
-        self.log.append([change_of(self.source, old, new, diff)])
+        self.log.append([rewrite_change(self.source, old.id, old.raw, raw, diff)])
         return new
 
     def delete(self, old: Record) -> None:

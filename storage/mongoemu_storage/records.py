@@ -74,6 +74,10 @@ class Heap:
         page = self._pages.get(record_id >> _PAGE_BITS)
         return None if page is None else page.get(record_id)
 
+    def absent(self, record_ids: Iterable[int]) -> list[int]:
+        pages = self._pages
+        return [each for each in record_ids if each not in pages.get(each >> _PAGE_BITS, ())]
+
     def fetch(self, record_ids: Iterable[int]) -> list[Record]:
         pages = self._pages
         return [pages[record_id >> _PAGE_BITS][record_id] for record_id in record_ids]

@@ -1,7 +1,7 @@
 """What a `collMod` event says of the state before it."""
 
 from mongoemu.changes.descriptions import state_before
-from mongoemu_storage.log.changelog import Change, Source
+from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.namespaces import Namespace
 
 

@@ -10,8 +10,9 @@ from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
 from mongoemu.query.context import Context
 from mongoemu_storage.catalog import Catalog, new_uuid
-from mongoemu_storage.log.changelog import Change, ChangeLog, Source
+from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.clock import Clock
+from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.errors import MongoError

@@ -14,8 +14,9 @@ from mongoemu.query.planner import Query, plan_query
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu_storage.catalog import Catalog, new_uuid
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.changelog import ChangeLog, Source
+from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.clock import Clock
+from mongoemu_storage.log.entries import Source
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codec

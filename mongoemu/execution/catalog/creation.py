@@ -8,7 +8,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.catalog import TEMPORARY, new_uuid
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.changelog import Source
+from mongoemu_storage.log.entries import Source
 from mongoemu_storage.namespaces import PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -82,13 +82,9 @@ def new_collection(
 
 
 def check_database_case(operation: Operation, db: str) -> None:
-    databases = operation.node.catalog.databases
-    if db not in databases:
-        folded = db.lower()
-        for other in databases:
-            if other.lower() == folded:
-                raise MongoError(
-                    codes.DatabaseDifferCase,
-                    f"db already exists with different case already have: [{other}] "
-                    f"trying to create [{db}]",
-                )
+    if (other := operation.node.catalog.spelling_of(db)) != db:
+        raise MongoError(
+            codes.DatabaseDifferCase,
+            f"db already exists with different case already have: [{other}] "
+            f"trying to create [{db}]",
+        )

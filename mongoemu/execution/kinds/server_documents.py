@@ -8,7 +8,7 @@ from mongoemu.node.topology import REPLICA_SET, ROUTER
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.changelog import Source
+from mongoemu_storage.log.entries import Source
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.types import Document

@@ -44,8 +44,8 @@ def resident_bytes() -> int:
     return _taken()[1]
 
 
-def is_nearly_full() -> bool:
-    return any(taken > limit * _NEARLY_ALL for taken, limit in zip(_taken(), _limits()))
+def is_nearly_full(share: float = _NEARLY_ALL) -> bool:
+    return any(taken > limit * share for taken, limit in zip(_taken(), _limits()))
 
 
 def allow_all_open_files() -> None:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mongoemu.node.limits import machine
-from mongoemu_storage.log.changelog import DEFAULT_LIMIT_BYTES, READER_ALLOWANCE
+from mongoemu_storage.log.changelog import DEFAULT_LIMIT_BYTES
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 
@@ -21,27 +21,31 @@ if TYPE_CHECKING:
 
 _MB = 1024 * 1024
 _LOG_BYTES_ON_DISK = 512 * _MB
+_LOG_SHARE = 8  # the change log may take an eighth of all memory
 # A record is held as BSON and decoded. What that takes depends on how many values it has.
 _LEAST_FACTOR, _MOST_FACTOR = 2, 10
 _BYTES_A_ZERO = 30  # zero bytes end names and pad numbers, so they tell how many values there are
 _RECORD_BYTES = 300
 _INDEX_ENTRY_BYTES = 150
 _SAMPLE_RECORDS, _SAMPLE_BYTES = 8, 16 * 1024
+_ALL = 0.95  # of the memory: beyond this, the system is about to end the process
 _MOST_UNCOUNTED = 1 / 16  # of the limit, since a claim leaves out records' and indexes' own bytes
 
 
-def log_bytes(settings: Settings) -> int:
-    """By default, a log that has grown for a slow reader still fits beside the data."""
+def log_bytes(settings: Settings) -> tuple[int, int]:
+    """The change log's usual size, and the most that it may grow to beside the data."""
+    ceiling = machine.memory_bytes() // _LOG_SHARE
     if settings.oplogSize is not None:
-        return int(settings.oplogSize * _MB)
+        return int(settings.oplogSize * _MB), ceiling
     usual = DEFAULT_LIMIT_BYTES if settings.dbpath is None else _LOG_BYTES_ON_DISK
-    return min(usual, machine.memory_bytes() // 2 // READER_ALLOWANCE)
+    return min(usual, ceiling // 2), ceiling
 
 
 class Memory:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._room = 0
+        self._stored_bytes = 0
 
     @cached_property
     def limit(self) -> int:
@@ -61,6 +65,19 @@ class Memory:
                     f"the {self.limit // _MB} MB allowed; remove some, or raise --max-memory",
                 )
             self._room = int((self.limit - used) * _MOST_UNCOUNTED)
+
+    def claim_stored(self, size: int) -> None:
+        """Raise unless this much more BSON may be read from the disk at the start.
+
+        What `claim` has admitted always passes, so this does not rely on the estimate in `used`.
+        """
+        self._stored_bytes += size
+        if self._stored_bytes * _LEAST_FACTOR > self.limit or machine.is_nearly_full(_ALL):
+            raise MongoError(
+                codes.ExceededMemoryLimit,
+                f"mongoemu holds all data in memory, and this needs more than the "
+                f"{self.limit // _MB} MB allowed; give it more memory, or raise --max-memory",
+            )
 
     def claim_entries(self, count: int) -> None:
         """The same for new indexes."""

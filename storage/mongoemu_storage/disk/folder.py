@@ -8,10 +8,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 FILE_NAME = "mongoemu.sqlite3"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # every file of version 1 is also a valid one of version 2
 
 _APPLICATION_ID = int.from_bytes(b"MEMU")
 _MONGOD_FILES = ("WiredTiger", "WiredTiger.wt", "storage.bson", "mongod.lock", "_mdb_catalog.wt")
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_READ_BYTES = 1024 * 1024
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
@@ -63,15 +65,18 @@ class Folder:
             if self._wal.exists():
                 raise self.damaged("only its write-ahead log is there")
             self._create()
-        mode = "mode=ro" if self._wal.exists() else "immutable=1"
+        # The folder's lock is enough. Without SQLite's own it writes nothing, even on a full disk.
+        mode = "mode=ro&vfs=unix-none" if self._wal.exists() else "immutable=1"
         try:
             with closing(sqlite3.connect(f"{self.file.as_uri()}?{mode}", uri=True)) as connection:
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")
                 self._check(connection)
                 yield connection
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            self._require_readable()
+            if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGE:
+                raise
             raise self.damaged(error) from None
-        finally:
-            self.file.with_name(f"{FILE_NAME}-shm").unlink(missing_ok=True)
 
     def writing(self) -> sqlite3.Connection:
         """Its `COMMIT` returns when the data is on the disk, and may be run on another thread."""
@@ -105,4 +110,11 @@ class Folder:
             )
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
-            raise self.damaged(" ".join(verdict.split()))
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+
+    def _require_readable(self) -> None:
+        """Raise the system's own error, if any: SQLite reports some of them as damage."""
+        for path in filter(Path.exists, (self.file, self._wal)):
+            with path.open("rb") as file:
+                while file.read(_READ_BYTES):
+                    pass

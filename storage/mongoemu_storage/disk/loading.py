@@ -1,13 +1,16 @@
 """Reads the file into an empty catalog, log and set of retry records."""
 
 import sqlite3
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from bson import Binary
 
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.disk import rows
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.log.changelog import Change, ChangeLog
+from mongoemu_storage.log.entries import Change, PatchedChange, Source
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.transactions.retries import RetryRecord
@@ -18,7 +21,7 @@ MakeIndex = Callable[[Document, Namespace], Index]
 Claim = Callable[[int], None]
 """Raises `MongoError` unless there is memory for so many more bytes of documents."""
 
-_ROWS_AT_ONCE = 1000
+_BYTES_AT_ONCE = 256 * 1024  # decoding takes several times as much for a moment
 _RECORD_ID_MASK = (1 << rows.RECORD_ID_BITS) - 1
 
 
@@ -46,29 +49,83 @@ def _load_documents(
         "SELECT key & ?, body, crc FROM documents WHERE key BETWEEN ? AND ? ORDER BY key",
         (_RECORD_ID_MASK, first, first | _RECORD_ID_MASK),
     )
-    while batch := found.fetchmany(_ROWS_AT_ONCE):
-        ids, raws = rows.checked(batch)
+    for ids, raws in _batches(found):
         claim(sum(map(len, raws)))
         collection.load(list(map(Record, ids, raws, codec.decode_many(raws))))
 
 
-def load_log(file: sqlite3.Connection, log: ChangeLog) -> None:
-    positions, bodies = rows.checked(file.execute("SELECT * FROM sources"))
-    sources = dict(zip(positions, map(rows.decode_source, map(codec.decode, bodies))))
+def _batches(found: sqlite3.Cursor) -> Iterator[tuple[tuple[int, ...], tuple[bytes, ...]]]:
+    """Checked keys and bodies, a limited number of bytes at a time."""
+    batch, size = [], 0
+    for row in found:
+        batch.append(row)
+        size += len(row[1]) if type(row[1]) is bytes else _BYTES_AT_ONCE
+        if size >= _BYTES_AT_ONCE:
+            yield rows.checked(batch)
+            batch, size = [], 0
+    if batch:
+        yield rows.checked(batch)
+
+
+def load_log(file: sqlite3.Connection, catalog: Catalog) -> None:
+    """Call this after `load_catalog`: patches lead back from the stored documents."""
+    log = catalog.log
     for state in map(codec.decode, rows.checked(file.execute("SELECT * FROM state"))[1]):
-        log.start = int(state["start"])
+        log.start = log.end = log.durable_end = int(state["start"])
         log.first_time = cluster_time(state["first"])
         log.floor = cluster_time(state["floor"])
         log.time = max(log.time, cluster_time(state["time"]))
-    found = file.execute("SELECT * FROM changes ORDER BY position")
-    if batch := found.fetchall():
-        positions, bodies = rows.checked(batch)
-        if positions != tuple(range(log.start, log.start + len(positions))):
+    positions, bodies = rows.checked(file.execute("SELECT * FROM sources"))
+    sources = dict(zip(positions, map(rows.decode_source, map(codec.decode, bodies))))
+    versions = _Versions(catalog)
+    for change in rows.decode_changes(_change_bodies(file, log.start), sources, versions.share):
+        if type(change) is Change and change.record_id and (last := log.chains.end_of(change)):
+            log.chains.remove(last)
+            if change.before is not None:
+                last.end_chain(change.before)
+        log.load(change)
+    for last in log.chains:
+        versions.end_at_stored(last)
+
+
+def _change_bodies(file: sqlite3.Connection, start: int) -> Iterator[bytes]:
+    found = file.execute("SELECT * FROM changes WHERE position >= ? ORDER BY position", (start,))
+    for positions, bodies in _batches(found):
+        if positions != tuple(range(start, start + len(positions))):
             raise sqlite3.DatabaseError("the change log has a gap")
-        log.changes += rows.decode_changes(bodies, sources)
-        log.time = max(log.time, log.changes[-1].time)
-    log.end = log.durable_end = log.start + len(log.changes)
-    log.bytes = sum(map(Change.size, log.changes))
+        start += len(positions)
+        yield from bodies
+
+
+class _Versions:
+    """Makes changes share equal documents with each other and the data, as they did when logged."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._collections = {collection.source.uuid: collection for collection in catalog}
+        # The latest version of each record, unless it is the stored one.
+        self._latest: defaultdict[Binary | None, dict[int, bytes]] = defaultdict(dict)
+
+    def share(
+        self, source: Source, record_id: int, before: bytes | None, after: bytes | None
+    ) -> tuple[bytes | None, bytes | None]:
+        latest = self._latest[source.uuid]
+        if (previous := latest.pop(record_id, None)) == before:
+            before = previous
+        if (stored := self._stored(source, record_id)) == after:
+            return before, stored
+        if after is not None:
+            latest[record_id] = after
+        return before, after
+
+    def end_at_stored(self, change: PatchedChange) -> None:
+        if (stored := self._stored(change.source, change.record_id)) is None:
+            raise sqlite3.DatabaseError("the change log refers to a document that is missing")
+        change.end_chain(stored)
+
+    def _stored(self, source: Source, record_id: int) -> bytes | None:
+        collection = self._collections.get(source.uuid)
+        record = None if collection is None else collection.get(record_id)
+        return None if record is None else record.raw
 
 
 def load_retries(file: sqlite3.Connection) -> dict[bytes, RetryRecord]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 from zlib import crc32
@@ -10,7 +10,7 @@ from zlib import crc32
 from bson import Int64
 
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.changelog import Change, Origin, Source
+from mongoemu_storage.log.entries import Change, Origin, PatchedChange, Source, rewrite_change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.transactions.retries import RetryRecord
 from mongoemu_storage.values import codec
@@ -26,6 +26,11 @@ _KINDS = (
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 # time, index, wall, kind, source, record id, and the lengths of before and after
 _CHANGE = struct.Struct("<QIqBQQII")
+_PATCHED = 0x80  # added to the kind: `before` is a patch, and `after` is there only if pinned
+
+_Images = tuple[bytes | None, bytes | None]
+ShareImages = Callable[[Source, int, bytes | None, bytes | None], _Images]
+"""Given a record's `before` and `after`, returns equal bytes that may already be in memory."""
 
 
 def row(key: Any, body: bytes) -> tuple[Any, bytes, int]:
@@ -56,8 +61,12 @@ def encode_collection(collection: Collection) -> bytes:
 
 
 def encode_change(change: Change, source: int) -> bytes:
-    before, after = change.before or b"", change.after or b""
-    head = (change.time, change.index, change.wall, _KIND_NUMBERS[change.kind], source)
+    kind = _KIND_NUMBERS[change.kind]
+    if type(change) is PatchedChange:
+        kind, before, after = kind | _PATCHED, change.patch, change.after if change.pinned else b""
+    else:
+        before, after = change.before or b"", change.after or b""
+    head = (change.time, change.index, change.wall, kind, source)
     rest: Document = {}
     if (detail := change.detail) is not None:
         rest["detail"] = detail
@@ -67,7 +76,14 @@ def encode_change(change: Change, source: int) -> bytes:
     return _CHANGE.pack(*head, change.record_id, len(before), len(after)) + b"".join(parts)
 
 
-def decode_changes(bodies: Iterable[bytes], sources: dict[int, Source]) -> Iterator[Change]:
+def source_key(body: bytes) -> int:
+    """The key in `sources` that a stored change refers to."""
+    return int(_CHANGE.unpack_from(body)[4])
+
+
+def decode_changes(
+    bodies: Iterable[bytes], sources: dict[int, Source], share: ShareImages
+) -> Iterator[Change]:
     origin = None
     for body in bodies:
         time, index, wall, kind, source, record_id, before, after = _CHANGE.unpack_from(body)
@@ -75,13 +91,28 @@ def decode_changes(bodies: Iterable[bytes], sources: dict[int, Source]) -> Itera
         end = middle + after
         images = body[_CHANGE.size : middle] or None, body[middle:end] or None
         rest = codec.decode(body[end:]) if end < len(body) else {}
-        change = Change(_KINDS[kind], sources[source], record_id, *images, rest.get("detail"))
+        if record_id:
+            images = share(sources[source], record_id, *images)
+        change = _change(kind, sources[source], record_id, images, rest.get("detail"))
         if index == 0:
             origin = None
         if "lsid" in rest:
             origin = Origin(rest["lsid"], int(rest["txnNumber"]))
         change.time, change.index, change.wall, change.origin = time, index, wall, origin
         yield change
+
+
+def _change(
+    kind: int, source: Source, record_id: int, images: _Images, detail: Document | None
+) -> Change:
+    name, (before, after) = _KINDS[kind & ~_PATCHED], images
+    if kind & _PATCHED:
+        change = PatchedChange(name, source, record_id, None, after, detail, before or b"")
+        change.pinned = after is not None
+        return change
+    if before is not None and after is not None:  # format 1 stored large documents whole too
+        return rewrite_change(source, record_id, before, after, detail)
+    return Change(name, source, record_id, before, after, detail)
 
 
 def encode_retry_part(record: RetryRecord) -> bytes:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import ExitStack, closing, suppress
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +11,11 @@ from bson import Binary, Int64
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.disk import loading, rows
-from mongoemu_storage.disk.folder import DiskError, Folder
+from mongoemu_storage.disk.folder import FORMAT_VERSION, DiskError, Folder
+from mongoemu_storage.disk.room import Room
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.log.changelog import Change, Source
+from mongoemu_storage.log.entries import Change, Source
+from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.transactions.retries import RetryRecords
 from mongoemu_storage.values import codec
@@ -24,14 +26,21 @@ from mongoemu_storage.values.types import timestamp
 _RESTART_TICKS = 1_000_000
 # A source is stored again for each block of this many changes, so that it can go with the block.
 _SOURCE_BLOCK = 4096
+_FREEING_KINDS = frozenset({"delete", "drop", "dropDatabase", "dropIndexes"})
 
 
 class _Entry(NamedTuple):
     """A collection as the file has it."""
 
+    collection: Collection
     number: int
     source: Source
     indexes: tuple[Index, ...]
+
+
+def _documents_of(first: int, end: int) -> tuple[str, int, int]:
+    """The table and range of keys of the collections numbered from `first` up to `end`."""
+    return "documents", first << rows.RECORD_ID_BITS, end << rows.RECORD_ID_BITS
 
 
 class Disk:
@@ -56,17 +65,27 @@ class Disk:
                 folder = resources.enter_context(closing(Folder(path)))
                 with folder.reading() as file:
                     numbers = loading.load_catalog(file, catalog, make_index, claim)
-                    loading.load_log(file, log)
+                    loading.load_log(file, catalog)
                     retries.by_session = loading.load_retries(file)
                 self._file = resources.enter_context(closing(folder.writing()))
+                self._room = Room(folder.file, self._file)
+                resources.callback(self._room.close)
+                resources.callback(self._file.close)  # before its locks go with that descriptor
+                self._collection_numbers = count(self._discard_dropped(numbers) + 1)
                 self._resources = resources.pop_all()
         except (OSError, sqlite3.Error, MongoError) as error:
             raise DiskError(f"cannot use {path}: {error}") from None
+        except MemoryError:
+            raise DiskError(f"cannot use {path}: its data does not fit in memory") from None
         log.time += _RESTART_TICKS if numbers or log.end else 0
+        for collection in numbers:
+            collection.indexed_since = log.time
         retries.unsaved = set()
-        self._stored = {c: _Entry(n, c.source, c.indexes) for c, n in numbers.items()}
-        self._staged = self._stored
-        self._collection_numbers = count(max(numbers.values(), default=0) + 1)
+        log.chains.unsaved = []
+        self._stored = {c.namespace: _Entry(c, n, c.source, c.indexes) for c, n in numbers.items()}
+        self._staged: dict[Namespace, _Entry | None] = {}  # what differs from `_stored`
+        self._staged_pins = 0
+        self._garbage: list[tuple[str, int, int]] = []  # rows that are unused once it is synced
         self._numbers = self._numbers_by_uuid()
         self._stored_start: int | None = None
         self._staged_start = log.start
@@ -81,6 +100,7 @@ class Disk:
     def rewrite(self) -> None:
         """Memory has changed without the log, so the next `stage` stores all of it afresh."""
         self._rewrite = True
+        self._log.detach_from_data()
 
     def stage(self) -> None:
         """Open an SQLite transaction with all that is new. It ends on a whole commit."""
@@ -88,6 +108,9 @@ class Disk:
         start, self._staged_end = max(log.durable_end, log.start), log.end
         changes = log.between(start, log.end)
         self._rewriting, self._rewrite = self._rewrite, False
+        only_frees = all(change.kind in _FREEING_KINDS for change in changes)
+        if changes and self._room.release_if_full(only_frees) and log.chains.unsaved:
+            log.give_up(start)  # there is no room to keep the dropped documents for their history
         file.execute("BEGIN")
         self._stage_retries()
         if self._rewriting:
@@ -96,15 +119,27 @@ class Disk:
             self._stage_documents(changes)
         logged = list(map(self._change_row, count(start), changes))
         file.executemany("INSERT INTO changes VALUES (?, ?, ?)", logged)
+        self._stage_pins(start)
         self._staged_start = log.start
         if log.start != self._stored_start:
             self._stage_log_start()
+        self._room.grow(only_frees and not self._rewriting)
 
     def sync(self) -> None:
         self._file.execute("COMMIT")
+        while self._garbage:
+            self._room.discard(*self._garbage.pop())
+        self._room.sweep()
+        self._room.restore_reserve()
 
     def confirm(self) -> None:
-        self._stored, self._stored_start = self._staged, self._staged_start
+        for namespace, entry in self._staged.items():
+            if entry is None:
+                self._stored.pop(namespace, None)
+            else:
+                self._stored[namespace] = entry
+        del (self._log.chains.unsaved or [])[: self._staged_pins]
+        self._staged, self._stored_start = {}, self._staged_start
         self._staged_sessions = set()
         self._log.publish(self._staged_end)
 
@@ -112,11 +147,13 @@ class Disk:
         """Take memory back to what the file has. Gives the sessions whose records went back."""
         with suppress(sqlite3.Error):  # SQLite rolls back by itself after most errors
             self._file.execute("ROLLBACK")
+        self._room.shrink_log()
+        self._garbage.clear()
         if self._rewriting or self._rewrite:  # the log cannot lead back, so go on trying forward
             self._rewrite = True
         else:
-            self._undo_catalog_and_documents(self._log.take_back())
-        self._staged, self._staged_end = self._stored, self._log.end
+            self._undo_catalog_and_documents(self._log.take_back(self._log.durable_end))
+        self._staged, self._staged_end = {}, self._log.end
         self._numbers = self._numbers_by_uuid()
         self._sources.clear()
         sessions = self._staged_sessions | (self._retries.unsaved or set())
@@ -131,8 +168,16 @@ class Disk:
     def close(self) -> None:
         self._resources.close()
 
+    def _discard_dropped(self, numbers: dict[Collection, int]) -> int:
+        """A kill may leave documents of dropped collections. Returns the highest number in use."""
+        (last_key,) = self._file.execute("SELECT max(key) FROM documents").fetchone()
+        highest = max([(last_key or 0) >> rows.RECORD_ID_BITS, *numbers.values()])
+        for below, above in pairwise([0, *sorted(numbers.values()), highest + 1]):
+            self._room.discard(*_documents_of(below + 1, above))
+        return highest
+
     def _numbers_by_uuid(self) -> dict[Binary | None, int]:
-        return {entry.source.uuid: entry.number for entry in self._staged.values()}
+        return {entry.source.uuid: entry.number for entry in self._stored.values()}
 
     def _number(self, uuid: Binary | None) -> int:
         if uuid is None or uuid not in self._numbers:
@@ -150,62 +195,58 @@ class Disk:
             self._sources[id(source)] = source, position
         return rows.row(position, rows.encode_change(change, self._sources[id(source)][1]))
 
+    def _stage_pins(self, end: int) -> None:
+        """Add the whole document to the rows before `end` whose changes have been pinned since."""
+        log, pinned = self._log, self._log.chains.unsaved or []
+        self._staged_pins = len(pinned)
+        for change in pinned:
+            position = log.position_of(change.time, change.index)
+            if change.time > log.floor and position < end:
+                found = self._file.execute("SELECT body FROM changes WHERE rowid = ?", (position,))
+                body = rows.encode_change(change, rows.source_key(found.fetchone()[0]))
+                self._file.execute(
+                    "REPLACE INTO changes VALUES (?, ?, ?)", rows.row(position, body)
+                )
+
     def _stage_documents(self, changes: list[Change]) -> None:
-        latest: dict[int, bytes | None] = {}
-        dropped = []
-        catalog_changed = False
+        latest: dict[int, Change] = {}
+        namespaces: dict[Namespace, None] = {}
         for change in changes:
             if change.record_id:
                 number = self._number(change.source.uuid)
-                latest[number << rows.RECORD_ID_BITS | change.record_id] = change.after
+                latest[number << rows.RECORD_ID_BITS | change.record_id] = change
                 continue
-            catalog_changed = True
-            gone = (
-                change.source.uuid
-                if change.kind == "drop"
-                else (change.detail or {}).get("dropTarget")
-            )
-            if gone is not None and gone in self._numbers:
-                dropped.append(self._numbers.pop(gone))
-        if written := [rows.row(key, raw) for key, raw in latest.items() if raw is not None]:
+            namespaces.update(dict.fromkeys(change.namespaces))
+            if (gone := change.dropped_uuid) is not None and gone in self._numbers:
+                number = self._numbers.pop(gone)
+                self._garbage.append(_documents_of(number, number + 1))
+        if written := [rows.row(key, raw) for key, last in latest.items() if (raw := last.after)]:
             self._file.executemany("REPLACE INTO documents VALUES (?, ?, ?)", written)
         if len(written) < len(latest):
-            deleted = [(key,) for key, raw in latest.items() if raw is None]
+            deleted = [(key,) for key, last in latest.items() if last.kind == "delete"]
             self._file.executemany("DELETE FROM documents WHERE key = ?", deleted)
-        for number in dropped:
-            keys = (number << rows.RECORD_ID_BITS, number + 1 << rows.RECORD_ID_BITS)
-            self._file.execute("DELETE FROM documents WHERE key >= ? AND key < ?", keys)
-        if catalog_changed:
-            self._stage_catalog(self._stored)
+        if namespaces:
+            self._stage_catalog(list(namespaces))
 
-    def _stage_catalog(self, stored: dict[Collection, _Entry]) -> None:
-        self._staged = {}
-        for collection in self._catalog:
-            old = stored.get(collection)
-            number = self._number(collection.source.uuid) if old is None else old.number
-            self._staged[collection] = _Entry(number, collection.source, collection.indexes)
-            if (
-                old is None
-                or old.source is not collection.source
-                or old.indexes != collection.indexes
-            ):
+    def _stage_catalog(self, namespaces: list[Namespace]) -> None:
+        """Store what these names mean now."""
+        outdated = [(self._stored[name].number,) for name in namespaces if name in self._stored]
+        self._file.executemany("DELETE FROM collections WHERE number = ?", outdated)
+        for namespace in namespaces:
+            self._staged[namespace] = None
+            if (collection := self._catalog.get(namespace)) is not None:
+                source, number = collection.source, self._number(collection.source.uuid)
+                self._staged[namespace] = _Entry(collection, number, source, collection.indexes)
                 entry = rows.row(number, rows.encode_collection(collection))
-                self._file.execute("REPLACE INTO collections VALUES (?, ?, ?)", entry)
-        for collection in stored.keys() - self._staged.keys():
-            self._file.execute(
-                "DELETE FROM collections WHERE number = ?", (stored[collection].number,)
-            )
+                self._file.execute("INSERT INTO collections VALUES (?, ?, ?)", entry)
 
     def _stage_everything(self) -> None:
-        self._file.execute("DELETE FROM collections")
         self._file.execute("DELETE FROM documents")
         self._numbers = {}
-        self._stage_catalog({})
-        for collection, entry in self._staged.items():
-            first = entry.number << rows.RECORD_ID_BITS
-            documents = (
-                rows.row(first | record.id, record.raw) for record in collection.records.heap
-            )
+        self._stage_catalog(list({c.namespace: None for c in self._catalog} | self._stored))
+        for entry in filter(None, self._staged.values()):
+            first, records = entry.number << rows.RECORD_ID_BITS, entry.collection.records.heap
+            documents = (rows.row(first | record.id, record.raw) for record in records)
             self._file.executemany("INSERT INTO documents VALUES (?, ?, ?)", documents)
         self._stored_start = None
 
@@ -225,16 +266,18 @@ class Disk:
         times = {"first": log.first_time, "floor": log.floor, "time": log.time}
         state = {"start": Int64(log.start), **{name: timestamp(t) for name, t in times.items()}}
         file.execute("REPLACE INTO state VALUES (?, ?, ?)", rows.row(1, codec.encode(state)))
-        file.execute("DELETE FROM changes WHERE position < ?", (log.start,))
+        if self._stored_start is None:
+            file.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         block_start = log.start - log.start % _SOURCE_BLOCK
-        file.execute("DELETE FROM sources WHERE position < ?", (block_start,))
+        self._garbage += [("changes", 0, log.start), ("sources", 0, block_start)]
 
     def _undo_catalog_and_documents(self, changes: list[Change]) -> None:
         for collection in self._catalog:
             self._catalog.bind(collection.namespace, None)
             collection.gone = "collection dropped, because its creation could not be stored"
         by_uuid = {}
-        for collection, entry in self._stored.items():
+        for entry in self._stored.values():
+            collection = entry.collection
             collection.source, collection.gone, collection.rules = entry.source, None, None
             self._catalog.bind(entry.source.namespace, collection)
             if collection.indexes != entry.indexes:
@@ -245,9 +288,10 @@ class Disk:
                 raw = change.before
                 record = None if raw is None else Record(change.record_id, raw, codec.decode(raw))
                 by_uuid[change.source.uuid].put(change.record_id, record)
-        for collection, entry in self._stored.items():
+        for namespace, entry in self._stored.items():
+            collection = entry.collection
             if collection.indexes != entry.indexes:
                 collection.records.indexes = tuple(index.empty_copy() for index in entry.indexes)
                 for index in collection.indexes:
                     index.add_records(collection.records.heap)
-                self._stored[collection] = entry._replace(indexes=collection.indexes)
+                self._stored[namespace] = entry._replace(indexes=collection.indexes)

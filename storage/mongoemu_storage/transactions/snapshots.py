@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import filterfalse, groupby, takewhile
 from operator import attrgetter, itemgetter
 from typing import Any
 
@@ -13,6 +14,7 @@ from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexed import IndexedRecords
 from mongoemu_storage.indexes import Entry, Index, IndexKey
+from mongoemu_storage.log.entries import Change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
@@ -22,6 +24,14 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, timestamp
 
 _by_id = attrgetter("id")
+_record_id = attrgetter("record_id")
+_source = attrgetter("source")
+
+
+def too_old(time: int) -> MongoError:
+    when = render(timestamp(time))
+    message = f"Read timestamp {when} is older than the oldest available timestamp."
+    return MongoError(codes.SnapshotTooOld, message)
 
 
 def _unavailable(reason: str) -> MongoError:
@@ -32,36 +42,78 @@ def _unavailable(reason: str) -> MongoError:
     )
 
 
+@contextmanager
+def _older_documents() -> Iterator[None]:
+    try:
+        yield
+    except MongoError as error:
+        reason = f"A newer index cannot hold an older document: {error.message}"
+        raise _unavailable(reason) from None
+
+
 class Snapshot:
-    """All collections as they were at `time`. Opening one now costs nothing; close it after use."""
+    """All collections as they were at `time`. Close it after use.
+
+    Opening one at the current time costs nothing. At an older time it costs one quick pass over the
+    changes since, and an older version of a document is decoded only when a read needs it.
+    """
 
     def __init__(self, catalog: Catalog, time: int | None = None) -> None:
         self.catalog = catalog
         self.log = log = catalog.log
-        self.time = log.time if time is None else time
-        if self.time < log.floor or self.time < log.first_time:
-            when = render(timestamp(self.time))
-            message = f"Read timestamp {when} is older than the oldest available timestamp."
-            raise MongoError(codes.SnapshotTooOld, message)
-        self.position = log.end if time is None else log.position_of(time + 1)
         self.tables: dict[Namespace, SnapshotTable] = {}
-        self._names: dict[Namespace, Collection | None] = {}  # what they meant at `time`
-        self._lost: set[Namespace] = set()
-        self._isolated = catalog.isolations.around(self.time)
-        # For each collection, the first before-images that its table has not taken yet.
-        self._images: dict[Binary | None, dict[int, bytes | None]] = {}
-        for change in log.between(self.position, log.end):
-            if not change.record_id:
-                self._note_earlier_rebinding(change.kind, change.source.namespace, change.detail)
+        # While it is open, it keeps what each name meant before it was changed at a position.
+        self._rebindings: list[tuple[int, Namespace, Collection | None]] = []
+        self._opened_at = log.end
+        self._start_at(log.time if time is None else time)
         log.readers.add(self)
         catalog.watchers.add(self._remember_name)
+
+    def _start_at(self, time: int) -> None:
+        log = self.log
+        if time < log.floor or time < log.first_time:
+            raise too_old(time)
+        self.time = time
+        # The first change that it does not see, and the first that it has not taken note of.
+        self.start = self.position = log.end if time >= log.time else log.position_of(time + 1)
+        self._names: dict[Namespace, Collection | None] = {}  # what they meant at `time`
+        self._lost: set[Namespace] = set()
+        self._isolated = self.catalog.isolations.around(time)
+        # For each collection, the first change of each record that its table has not taken yet.
+        self._firsts: dict[Binary | None, dict[int, Change]] = {}
 
     def close(self) -> None:
         self.log.readers.discard(self)
         self.catalog.watchers.discard(self._remember_name)
         self.tables.clear()
 
+    def advance(self, time: int) -> None:
+        """Move on to a later time, which must still be in the log. Its tables stay valid."""
+        log, start = self.log, self.start
+        self._start_at(time)
+        self._rebindings = [each for each in self._rebindings if each[0] >= self.start]
+        self._follow_log()
+        for _, namespace, collection in self._rebindings:
+            self._names.setdefault(namespace, collection)
+        # If the log has forgotten where the snapshot was, any record may have changed since.
+        passed = _first_changes(log.between(start, self.start)) if start >= log.start else None
+        for namespace, table in list(self.tables.items()):
+            table.reveal(None if passed is None else passed.get(table.base.source.uuid, {}))
+            if namespace in self._lost or self.collection(namespace) is not table.base:
+                del self.tables[namespace]
+
+    def take_over(self, closed: Snapshot, tables: dict[Namespace, SnapshotTable]) -> None:
+        """Go on from what an earlier snapshot at the same time had worked out, with its tables."""
+        self.position, self._firsts = closed.position, closed._firsts
+        self._names, self._lost = closed._names, closed._lost
+        self._follow_log()
+        for namespace, table in tables.items():
+            if namespace not in self._lost:
+                table.snapshot, self.tables[namespace] = self, table
+
     def collection(self, namespace: Namespace) -> Collection | None:
+        if self.position < self._opened_at:
+            self._follow_log()
         if namespace in self._lost:
             raise _unavailable(f"mongoemu keeps no dropped or renamed {namespace}")
         return self._names[namespace] if namespace in self._names else self.catalog.get(namespace)
@@ -73,47 +125,82 @@ class Snapshot:
                 return None
             self.tables[namespace] = self._open(namespace, collection)
         table = self.tables[namespace]
-        table.catch_up()  # a plan has to know of the arrays in older versions
+        table.prepare_for_planning()
         return table
 
     def keep_from(self, wanted: int) -> int:
         self._follow_log()
         return wanted
 
-    def take_images(self, collection: Collection) -> dict[int, bytes | None] | None:
+    def take_changes(self, collection: Collection) -> dict[int, Change] | None:
+        """The first change of each of the collection's records since the last call."""
         if self.position != self.log.end:
             self._follow_log()
-        return self._images.pop(collection.source.uuid, None)
+        return self._firsts.pop(collection.source.uuid, None)
 
     def _open(self, namespace: Namespace, collection: Collection) -> SnapshotTable:
         return SnapshotTable(self, collection)
 
     def _follow_log(self) -> None:
-        for change in self.log.between(self.position, self.log.end):
-            stretch = self._isolated.get(change.source.namespace)
-            if change.record_id and (stretch is None or change.time > stretch.end):
-                images = self._images.setdefault(change.source.uuid, {})
-                images.setdefault(change.record_id, change.before)
+        changes = self.log.between(self.position, self.log.end)
+        if self.position < self._opened_at:
+            for change in filterfalse(_record_id, changes[: self._opened_at - self.position]):
+                self._note_earlier_rebinding(change)
+        if self._isolated:
+            changes = list(filterfalse(self._is_seen_as_isolated, changes))
+        for uuid, firsts in _first_changes(changes).items():
+            self._firsts[uuid] = _merged(self._firsts.get(uuid), firsts)
         self.position = self.log.end
 
+    def _is_seen_as_isolated(self, change: Change) -> bool:
+        """A snapshot from the middle of an `$isolated` write sees the whole of that write."""
+        stretch = self._isolated.get(change.source.namespace)
+        return stretch is not None and change.time <= stretch.end
+
     def _remember_name(self, namespace: Namespace) -> None:
+        if self.position < self._opened_at:
+            self._follow_log()
+        self._rebindings.append((self.log.end, namespace, self.catalog.get(namespace)))
         self._names.setdefault(namespace, self.catalog.get(namespace))
 
-    def _note_earlier_rebinding(self, kind: str, name: Namespace, detail: Document | None) -> None:
+    def _note_earlier_rebinding(self, change: Change) -> None:
         """Account for a change between `time` and the moment this snapshot was opened."""
-        if kind == "create":
+        name = change.source.namespace
+        if change.kind == "create":
             self._names.setdefault(name, None)
-        elif kind in ("drop", "rename") and name not in self._names:
+        elif change.kind in ("drop", "rename") and name not in self._names:
             self._lost.add(name)
-        if kind == "rename" and detail is not None:
-            target = Namespace.parse(detail["to"])
-            if "dropTarget" in detail and target not in self._names:
+        if change.kind == "rename":
+            target = change.namespaces[1]
+            if change.dropped_uuid is not None and target not in self._names:
                 self._lost.add(target)
             self._names.setdefault(target, None)
 
 
+def _first_changes(changes: list[Change]) -> dict[Binary | None, dict[int, Change]]:
+    """By collection and record id. The loops run in C, as there may be very many changes."""
+    found: dict[Binary | None, dict[int, Change]] = {}
+    for source, group in groupby(reversed(changes), _source):
+        run = list(group)
+        firsts = found.setdefault(source.uuid, {})
+        firsts.update(zip(map(_record_id, run), run))
+        firsts.pop(0, None)  # a change to the catalog
+    return found
+
+
+def _merged(earlier: dict[int, Change] | None, later: dict[int, Change]) -> dict[int, Change]:
+    if not earlier:
+        return later
+    for record_id, change in later.items():
+        earlier.setdefault(record_id, change)
+    return earlier
+
+
 class SnapshotTable(Table):
-    """The live records, less those in `hidden`, plus the versions in `shadow`."""
+    """The live records, less those in `hidden`, plus the versions in `shadow`.
+
+    A read by `_id` corrects only the records that it could find. Any other read corrects all.
+    """
 
     def __init__(self, snapshot: Snapshot, base: Collection) -> None:
         self.snapshot = snapshot
@@ -121,11 +208,12 @@ class SnapshotTable(Table):
         self.hidden: set[int] = set()
         self.changed: set[int] = set()  # by others, since the snapshot
         self.shadow = IndexedRecords(())
+        self._pending: dict[int, Change] = {}  # first changes that are not in `shadow` yet
         self._twins: dict[Index, Index] = {}  # the shadow's index for each of the collection's
         self._mirrored: tuple[Index, ...] = ()
         self._version = 0
-        # By the start of a scan, the last of the live entries there that are all hidden. Draining
-        # a queue would otherwise pass over everything that it has taken, each time.
+        # For each place where a scan starts, the end of the run of hidden entries there. Without
+        # it, a transaction that drains a queue would skip all that it has taken on every read.
         self._passed: dict[Hashable, Any] = {}
 
     @property
@@ -143,11 +231,16 @@ class SnapshotTable(Table):
         return self._version
 
     def get(self, record_id: int) -> Record | None:
-        self.catch_up()
+        self._take_changes()
+        self._correct([record_id])
         return (self.shadow.heap if record_id in self.hidden else self.base).get(record_id)
 
     def lookup(self, index: Index, key: IndexKey) -> list[Record]:
-        self.catch_up()
+        if index.on_id:
+            self._take_changes()
+            self._correct(index.holders(key))
+        else:
+            self.catch_up()
         records = self.base.lookup(index, key)
         if self.hidden:
             records = [record for record in records if record.id not in self.hidden]
@@ -172,24 +265,48 @@ class SnapshotTable(Table):
     def _write(self, old: Record | None, new: Record | None, diff: Document | None) -> None:
         raise MongoError(codes.InvalidOptions, "A snapshot read outside a transaction cannot write")
 
-    def catch_up(self) -> None:
-        """Take note of what others have changed."""
-        try:
-            if self._mirrored is not self.base.indexes:
-                self._mirror_indexes()
-            if images := self.snapshot.take_images(self.base):
-                self._hide_changed(images)
-        except MongoError as error:
-            reason = f"A newer index cannot hold an older document: {error.message}"
-            raise _unavailable(reason) from None
+    def prepare_for_planning(self) -> None:
+        """A plan has to know which indexed fields hold arrays, in the older versions too."""
+        if self.snapshot.time < self.base.indexed_since:
+            self.catch_up()
 
-    def _hide_changed(self, images: dict[int, bytes | None]) -> None:
-        for record_id, raw in images.items():
-            if record_id not in self.hidden:
-                if raw is not None:
-                    self.shadow.put(record_id, Record(record_id, raw, codec.decode(raw)))
-                self.hidden.add(record_id)
-                self.changed.add(record_id)
+    def catch_up(self) -> None:
+        """Take note of all that others have changed."""
+        self._take_changes()
+        if self._pending:
+            self._correct(list(self._pending))
+
+    def reveal(self, record_ids: Iterable[int] | None) -> None:
+        """Forget the older versions of these records, or of all: the snapshot has moved on."""
+        for record_id in list(self.hidden) if record_ids is None else record_ids:
+            self.shadow.put(record_id, None)
+            self.hidden.discard(record_id)
+            self.changed.discard(record_id)
+        self._pending = {}
+        self._passed.clear()
+        self._version += 1
+
+    def _take_changes(self) -> None:
+        """Deleted records are corrected at once, since no lookup in the live index finds them."""
+        if self._mirrored is not self.base.indexes:
+            with _older_documents():
+                self._mirror_indexes()
+        if firsts := self.snapshot.take_changes(self.base):
+            self._pending = _merged(self._pending, firsts)
+            self._correct(self.base.records.heap.absent(firsts))
+
+    def _correct(self, record_ids: Iterable[int]) -> None:
+        if not self._pending:
+            return
+        with _older_documents():
+            for record_id in record_ids:
+                change = self._pending.get(record_id)
+                if change is not None and record_id not in self.hidden:
+                    if (raw := change.before) is not None:
+                        self.shadow.put(record_id, Record(record_id, raw, codec.decode(raw)))
+                    self.hidden.add(record_id)
+                    self.changed.add(record_id)
+                self._pending.pop(record_id, None)
 
     def _mirror_indexes(self) -> None:
         self._twins = {index: index.empty_copy() for index in self.base.indexes}

@@ -39,8 +39,8 @@ def test_the_folder_of_a_real_mongod(tmp_path):
 
 def test_a_newer_format(file):
     with closing(sqlite3.connect(file)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    assert_refused_untouched(file.parent, "format version 2")
+        connection.execute("PRAGMA user_version = 3")
+    assert_refused_untouched(file.parent, "format version 3")
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,15 @@ def test_a_newer_format(file):
 def test_a_damaged_file(file, damage):
     file.write_bytes(damage(file.read_bytes()))
     assert_refused_untouched(file.parent, "is damaged")
+
+
+@pytest.mark.parametrize("name", ["mongoemu.sqlite3", "mongoemu.sqlite3-wal"])
+def test_an_unreadable_file_is_not_called_damaged(file, name):
+    unreadable = file.with_name(name)
+    unreadable.unlink(missing_ok=True)
+    unreadable.mkdir()  # permissions would not stop root
+    with pytest.raises(mongoemu.StartupError, match=r"cannot use .*Is a directory"):
+        mongoemu.Server(dbpath=file.parent).start()
 
 
 def test_a_path_that_is_a_file(file):
