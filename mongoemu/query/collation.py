@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from mongoemu.query import fields
+from mongoemu.query.libraries import load_icu
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.order import Collator
@@ -177,8 +178,7 @@ def _check_combination(options: Document, spec: Document) -> None:
 
 @lru_cache(maxsize=64)
 def _collation(locale: str, **options: Any) -> Collation:
-    import icu
-
+    icu = load_icu()
     icu_locale = icu.Locale(_RENAMED_IN_ICU.get(locale, locale))
     icu_locale.setKeywordValue("kv", options.setdefault("maxVariable", "punct"))
     collator = icu.Collator.createInstance(icu_locale)

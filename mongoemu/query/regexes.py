@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
+from mongoemu.query.libraries import load_pcre2
 from mongoemu.query.turns import give_way
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -61,11 +62,10 @@ def _compile(pattern: str, options: str) -> Any:
 
 
 def _translate(pattern: str, flags: int) -> Any:
-    from pcre2 import _cy
-
+    pcre = load_pcre2()
     try:
-        return _cy.compile((_DEPTH_LIMIT + pattern).encode(), flags | _UTF, _ALT_BSUX | _UCP)
-    except _cy.LibraryError as error:
+        return pcre.compile((_DEPTH_LIMIT + pattern).encode(), flags | _UTF, _ALT_BSUX | _UCP)
+    except pcre.LibraryError as error:
         raise InvalidRegex(str(error).partition("; ")[2]) from None
     except UnicodeEncodeError:
         raise MongoError(5108300, "Regular expression is invalid UTF-8") from None
@@ -81,17 +81,15 @@ class Searcher:
     """Looks for a pattern in texts. A search that cannot be finished raises one of `failures`."""
 
     def __init__(self, pattern: str, options: str, machine_code: bool = False) -> None:
-        from pcre2 import _cy
-
+        self._pcre = pcre = load_pcre2()
         self._source = pattern, options
         self.slow = may_backtrack(pattern) and not machine_code
         self._code = _compile(pattern, options)
         if machine_code:
-            _cy.jit_compile(self._code)
-        self._pcre = _cy
-        self._limits = _cy.create_match_context()
-        self._groups = range(1, _cy.pattern_capture_count(self._code) + 1)
-        self.failures = _cy.LibraryError, UnicodeError
+            pcre.jit_compile(self._code)
+        self._limits = pcre.create_match_context()
+        self._groups = range(1, pcre.pattern_capture_count(self._code) + 1)
+        self.failures = pcre.LibraryError, UnicodeError
 
     def for_batch(self, texts: list[str]) -> "Searcher":
         """A quicker one if there is any. It has lower limits, so its failures do not count."""

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from mongoemu.query.libraries import load_icu
+
 # mongod's tables are those of Unicode 8.
 _KNOWN = "[:age=8.0:]"
 _DIACRITICS = f"[[:Diacritic:]&{_KNOWN}]"
@@ -51,15 +53,11 @@ class Translation:
 
 @cache
 def _members(pattern: str) -> frozenset[str]:
-    import icu
-
-    return frozenset(icu.UnicodeSet(pattern))
+    return frozenset(load_icu().UnicodeSet(pattern))
 
 
 def _is_known(character: str) -> bool:
-    import icu
-
-    return int(icu.Char.charAge(character).partition(".")[0]) <= 8
+    return int(load_icu().Char.charAge(character).partition(".")[0]) <= 8
 
 
 class Alphabet:
@@ -91,9 +89,7 @@ class Alphabet:
             return character.lower()
         if not self._unicode or not _is_known(character):
             return character
-        import icu
-
-        return str(icu.Char.foldCase(character))
+        return str(load_icu().Char.foldCase(character))
 
     def _unaccented(self, character: str) -> str:
         if not self._unicode:

@@ -1,8 +1,9 @@
 """The languages of text search, and the terms that each makes of a text."""
 
 from collections.abc import Callable, Iterator
-
-import Stemmer
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
 
 from mongoemu.query.text.characters import Alphabet, Memo
 from mongoemu.query.text.stop_words import STOP_WORDS
@@ -41,13 +42,27 @@ def before_null(text: str) -> str:
     return text.partition("\0")[0]
 
 
+def snowball(algorithm: str) -> Callable[[str], str]:
+    """A stemmer of Snowball 2, whose stems are mongod's. Snowball 3 changed many."""
+    stem: Callable[[str], str] = _snowball_stemmer(algorithm).stemWord
+    return stem
+
+
+def _snowball_stemmer(algorithm: str) -> Any:
+    with suppress(ModuleNotFoundError):
+        import Stemmer  # the same in C, where it has wheels
+
+        if "dutch_porter" not in Stemmer.algorithms():  # new in Snowball 3
+            return Stemmer.Stemmer(algorithm, 0)
+    # By module, because `snowballstemmer.stemmer` hands over to any version of PyStemmer.
+    module = import_module(f"snowballstemmer.{algorithm}_stemmer")
+    return getattr(module, f"{algorithm.title()}Stemmer")()
+
+
 def _stemmer(language: str) -> Callable[[str], str]:
     if language == "none":
         return str
-    # Snowball 3 gave the name "dutch" to another algorithm.
-    renamed = f"{language}_porter"
-    stemmer = Stemmer.Stemmer(renamed if renamed in Stemmer.algorithms() else language, 0)
-    stem: Callable[[str], str] = stemmer.stemWord
+    stem = snowball(language)
     if language not in _SWAPPED:
         return stem
     swap = str.maketrans(*_SWAPPED[language])
