@@ -1,14 +1,16 @@
-"""What the official MongoDB image takes from its environment, and so the command does too."""
+"""What MongoDB's images take from their environment, and so the command does too."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from mongoemu.node.settings import Settings, StartupError
+from mongoemu.node.settings import Settings, StartupError, announce
 
 INIT_FOLDER = "/docker-entrypoint-initdb.d"
 _ADDRESS_FILE = "MONGOEMU_ADDRESS_FILE"
-_ROOT = ("MONGO_INITDB_ROOT_USERNAME", "MONGO_INITDB_ROOT_PASSWORD")
+_IN_IMAGE = "MONGOEMU_IMAGE"  # the image's entry point sets it
+_MOUNTS = Path("/proc/self/mounts")
+_VOLUMES = ("/data/db", "/bitnami/mongodb", "/bitnami")
 
 
 def _secret(name: str) -> str | None:
@@ -21,18 +23,67 @@ def _secret(name: str) -> str | None:
         raise StartupError(f"cannot read {name}_FILE: {error}") from None
 
 
+def _initdb(name: str) -> str | None:
+    """Docker's image spells its variables `MONGO_`, and MongoDB's own `MONGODB_`."""
+    names = (f"MONGO_INITDB_{name}", f"MONGODB_INITDB_{name}")
+    values = set(map(_secret, names)) - {None}
+    if len(values) > 1:
+        raise StartupError("{} and {} differ; set only one".format(*names))
+    return next(iter(values), None)
+
+
 def with_environment(options: dict[str, Any]) -> dict[str, Any]:
     """The command line's options, and those that the environment adds."""
-    username, password = map(_secret, _ROOT)
+    username, password = _initdb("ROOT_USERNAME"), _initdb("ROOT_PASSWORD")
     if (username is None) != (password is None):
-        raise StartupError("set both {} and {}, or neither".format(*_ROOT))
-    return {
+        raise StartupError(
+            "set both MONGO_INITDB_ROOT_USERNAME and MONGO_INITDB_ROOT_PASSWORD, or neither"
+        )
+    added: dict[str, Any] = {
         "root_username": username,
         "root_password": password,
-        "load_database": os.environ.get("MONGO_INITDB_DATABASE") or None,
-        **options,
-        "load": [INIT_FOLDER] * os.path.isdir(INIT_FOLDER) + options.get("load", []),
+        "load_database": _initdb("DATABASE"),
+        "initdb": _init_folder(),
     }
+    if username is None and _is_meant_for_bitnami():
+        from mongoemu.launch.bitnami import bitnami_options
+
+        added |= bitnami_options(lambda name: _secret(f"MONGODB_{name}"))
+    parameters = added.get("setParameter", {}) | options.get("setParameter", {})
+    merged = {**added, **options, "setParameter": parameters}
+    if _IN_IMAGE in os.environ:
+        merged.setdefault("bind_ip", "*")
+        if "dbpath" not in merged:
+            merged["dbpath"] = _volume()
+    return merged
+
+
+def _init_folder() -> str | None:
+    """The image has an empty one, which should not slow the start."""
+    try:
+        return INIT_FOLDER if os.listdir(INIT_FOLDER) else None
+    except FileNotFoundError:
+        return None
+    except OSError:
+        return INIT_FOLDER  # loading it will say what is wrong
+
+
+def _is_meant_for_bitnami() -> bool:
+    """Its other names, such as MONGODB_PASSWORD, are also what applications call their own."""
+    if _secret("MONGODB_ROOT_PASSWORD"):
+        return True
+    return _IN_IMAGE in os.environ and not any("_INITDB_" in name for name in os.environ)
+
+
+def _volume() -> str | None:
+    """Whoever mounts a volume where an image keeps its data expects the data to stay."""
+    rows = map(str.split, _MOUNTS.read_text(errors="replace").splitlines())
+    lasting = {row[1] for row in rows if row[2] != "tmpfs"}
+    volume = next((path for path in _VOLUMES if path in lasting), None)
+    if volume is not None and Path(volume, "WiredTiger").exists():
+        announce(f"{volume} holds mongod's files, which are left alone; data stays in memory")
+        return None
+    return volume
 
 
 def publish_address(uri: str, settings: Settings) -> None:

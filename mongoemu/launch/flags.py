@@ -90,6 +90,7 @@ _FLAGS = {
     ),
     "--transitionToAuth": _switch("with --keyFile, leave --auth off"),
     "--load": _value("PATH", "JSON, a mongodump folder or a .js script", action="append"),
+    "--initdb": _value("DIR", "run its .js and .sh scripts; default /docker-entrypoint-initdb.d"),
     "--load-database": _value("NAME", "for loaded files outside a database's folder"),
     "--setParameter": _value("NAME=VALUE", type=_parameter, action="append"),
     "--tlsMode --sslMode": _value(None, type=_ssl_mode, choices=TLS_MODES),

@@ -5,7 +5,7 @@ from mongoemu.server.service import Service
 
 
 def open_service(settings: Settings) -> Service:
-    if not settings.load and settings.root_username is None:
+    if not (settings.load or settings.initdb or settings.users or settings.has_image_seed):
         return Service(settings)
     from mongoemu.launch.seeding.seeder import seed
 

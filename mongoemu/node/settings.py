@@ -5,7 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 FilePath = str | os.PathLike[str]
@@ -33,6 +34,14 @@ class StartupError(Exception):
 def announce(text: object) -> None:
     """A line for the user. Standard output is kept for the one that says the server is ready."""
     print(f"mongoemu: {text}", file=sys.stderr)
+
+
+class User(NamedTuple):
+    """One who may read and write a database."""
+
+    name: str
+    password: str
+    db: str
 
 
 @dataclass(kw_only=True, slots=True)
@@ -67,8 +76,10 @@ class Settings:
     transitionToAuth: bool = False
     root_username: str | None = None
     root_password: str | None = field(default=None, repr=False)
+    users: Sequence[User] = field(default=(), repr=False)
     load: FilePath | Sequence[FilePath] = ()
     load_database: str | None = None
+    initdb: FilePath | None = None
     tlsMode: str = "disabled"
     tlsCertificateKeyFile: FilePath | None = None
     tlsCertificateKeyFilePassword: str | None = field(default=None, repr=False)
@@ -105,7 +116,12 @@ class Settings:
     @property
     def has_image_seed(self) -> bool:
         """Whether the official image would initialise a store with these options."""
-        return self.root_username is not None
+        return self.root_username is not None or bool(self.init_scripts)
+
+    @property
+    def init_scripts(self) -> list[Path]:
+        entries = Path(self.initdb).absolute().glob("[!.]*") if self.initdb else ()
+        return sorted(path for path in entries if path.suffix in (".js", ".sh"))
 
     @property
     def load_paths(self) -> list[FilePath]:
@@ -113,6 +129,8 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._check_access()
+        if self.initdb and not os.path.isdir(self.initdb):
+            raise StartupError(f"--initdb must be a folder, and {self.initdb} is not")
         self._check_logging()
         if self.replSet:  # `name/host,host` lists members to ask for the set's configuration
             self.replSet = self.replSet.partition("/")[0]
@@ -141,6 +159,7 @@ class Settings:
             raise StartupError("--slowOpSampleRate must be between 0 and 1")
 
     def _check_access(self) -> None:
+        self.auth = self.auth or bool(self.users)
         if (self.root_username is None) != (self.root_password is None):
             raise StartupError("give both root_username and root_password, or neither")
         for_members = self.keyFile is not None or self.clusterAuthMode is not None

@@ -53,6 +53,7 @@ class Topology:
         self.config: Document = {"version": 1, "members": [member]}  # without the defaults
         self.initiated = False  # only by `replSetInitiate`; the set works without
         self.on_loopback = on_loopback
+        self.serves_init_scripts = False  # the official image is on loopback for these
         self._settings = settings
         self.writable = True
         self.frozen_until = 0.0  # after a step-down, by the wall clock
@@ -101,7 +102,7 @@ class Topology:
 
     def default_config(self) -> Document:
         """What a bare `replSetInitiate` makes. As in mongod, others can reach its host."""
-        if not self.awaits_address:
+        if not self.awaits_address or self.serves_init_scripts:
             return self.config
         bound = map(str.strip, self._settings.bind_ip.split(","))
         public = (name for name in bound if name not in _LOOPBACK_NAMES + _EVERY_ADDRESS)

@@ -1,14 +1,17 @@
 """A running server. One nursery owns all its tasks, and shutdown is cancellation."""
 
 import os
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
+from dataclasses import replace
 from functools import partial
 
 import trio
 
 from mongoemu.execution.kinds.tables import table_of
 from mongoemu.execution.writes.expiry import expire_documents
+from mongoemu.node.monitoring.instruments import clear_instruments
 from mongoemu.node.settings import FilePath, Settings
 from mongoemu.node.state import Node
 from mongoemu.node.topology import Topology
@@ -18,9 +21,10 @@ from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, transport_maker
 from mongoemu.server.milestones import log_elections, log_start
+from mongoemu.server.transport import Transport
 from mongoemu_storage.log.clock import Clock
 
-Seed = Callable[[Node], Awaitable[None]]
+Seed = Callable[["Service"], Awaitable[None]]
 
 _EXPIRY_INTERVAL_SECONDS = 1
 
@@ -48,13 +52,13 @@ class Service:
         self._seed = seed
         with ExitStack() as resources:
             addresses = self._addresses = Addresses(settings, resources)
-            self._listeners, self.port = addresses.sockets, addresses.port
+            self.listeners, self.port = addresses.sockets, addresses.port
             topology = Topology(settings, self.port, addresses.on_loopback)
             topology.member["host"] = settings.advertise or addresses.for_replica_set
             self.node = Node(settings, topology, table_of)
             self.lingering = resources.enter_context(closing(Lingering(self.node)))
-            backlog = Backlog(self.node.memory)
-            self._make_transport = transport_maker(settings, self.lingering, backlog)
+            self._backlog = Backlog(self.node.memory)
+            self._make_transport = transport_maker(settings, self.lingering, self._backlog)
             self._tasks: list[Callable[[], Awaitable[None]]] = [
                 self._expire_regularly,
                 self._monitor_ttl,
@@ -107,7 +111,8 @@ class Service:
         node, settings = self.node, self.node.settings
         if self._seed is not None:
             interceptors, node.interceptors = node.interceptors, []
-            await self._seed(node)
+            await self._seed(self)
+            clear_instruments(node)  # the official image restarts the server here
             node.interceptors = interceptors
             if self._store_now is not None:
                 self._store_now()
@@ -133,9 +138,35 @@ class Service:
         self._store_now = durability.store_now
 
     @asynccontextmanager
+    async def serving_scripts(
+        self, listener: socket.socket, admits: Callable[[socket.socket], bool]
+    ) -> AsyncIterator[None]:
+        """While the seed runs, serve the clients that it admits, also without TLS. Drop others."""
+        node, settings = self.node, self.node.settings
+        if settings.tlsMode == "requireTLS":
+            settings = replace(settings, tlsMode="allowTLS")
+        make_transport = transport_maker(settings, self.lingering, self._backlog)
+
+        def if_admitted(connected: socket.socket) -> Transport:
+            with ExitStack() as refused:
+                refused.enter_context(connected)
+                if not admits(connected):
+                    raise ConnectionRefusedError
+                refused.pop_all()
+            return make_transport(connected)
+
+        node.topology.serves_init_scripts = True
+        async with trio.open_nursery() as nursery:
+            for each in {*self.listeners, listener}:
+                nursery.start_soon(accept_clients, node, each, nursery, if_admitted)
+            yield
+            nursery.cancel_scope.cancel()
+        node.topology.serves_init_scripts = False
+
+    @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
-            for listener in self._listeners:
+            for listener in self.listeners:
                 self.lingering.watch(listener)
                 nursery.start_soon(
                     accept_clients, self.node, listener, nursery, self._make_transport

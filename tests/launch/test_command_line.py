@@ -6,7 +6,6 @@ import pymongo
 import pytest
 
 import mongoemu
-from mongoemu.launch import container
 from tests.processes import server_process
 
 
@@ -52,10 +51,3 @@ def test_keywords_are_taken_as_flags_are(capsys):
     assert "no effect here: --wiredTigerCacheSizeGB" in capsys.readouterr().err
     with pytest.raises(mongoemu.StartupError, match="shardsvr"):
         mongoemu.Server(shardsvr=True)
-
-
-def test_the_init_folder_is_loaded_first_if_it_exists(tmp_path, monkeypatch):
-    monkeypatch.setattr(container, "INIT_FOLDER", folder := tmp_path / "initdb.d")
-    assert container.with_environment({"load": ["more"]})["load"] == ["more"]
-    folder.mkdir()
-    assert container.with_environment({"load": ["more"]})["load"] == [folder, "more"]

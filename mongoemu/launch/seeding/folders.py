@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mongoemu.launch.seeding.dumps import dump_steps
 from mongoemu.launch.seeding.extended_json import json_steps
-from mongoemu.launch.seeding.steps import Step, load_error, read_bytes
-from mongoemu.node.settings import announce
+from mongoemu.launch.seeding.steps import Step, load_error, read_bytes, script_environment
+from mongoemu.node.settings import Settings, announce
 from mongoemu.query.context import Context, Environment
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 
@@ -14,7 +14,7 @@ _DEFAULT_DATABASE = "test"
 _DATA, _METADATA = ".bson", ".metadata.json"
 _JSON = (".json", ".jsonl", ".ndjson")
 _REFUSED = {
-    ".sh": "mongoemu does not run shell scripts; use a .js script, JSON or a mongodump folder",
+    ".sh": "--load does not run shell scripts; name their folder with --initdb",
     ".archive": "mongoemu does not read mongodump archives; dump to a folder with --out",
 }
 
@@ -29,9 +29,10 @@ def _split(path: Path) -> tuple[str, str]:
 class Walk:
     """A subfolder's name is its files' database. Those at the top go to `database`."""
 
-    def __init__(self, environment: Environment, database: str | None) -> None:
+    def __init__(self, environment: Environment, settings: Settings) -> None:
         self._environment = environment
-        self._database = database
+        self._database = settings.load_database
+        self._variables = script_environment(settings)
 
     def steps(self, path: Path) -> Iterator[Step]:
         if path.is_dir():
@@ -64,7 +65,7 @@ class Walk:
             from mongoemu.launch.seeding.scripts import script_steps
 
             start = Namespace(db or _DEFAULT_DATABASE, "")
-            yield from script_steps(path, Context(self._environment, start))
+            yield from script_steps(path, Context(self._environment, start), self._variables)
         elif kind in _REFUSED and is_top:
             raise load_error(path, _REFUSED[kind])
         else:

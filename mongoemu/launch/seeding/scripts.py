@@ -1,6 +1,5 @@
 """Init scripts in JavaScript. `shell.js` runs one in the sandbox, and gives its commands."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,12 +10,10 @@ from mongoemu.query.javascript.sandbox import Sandbox
 from mongoemu_storage.values.errors import MongoError
 
 
-def script_steps(path: Path, context: Context) -> Iterator[Step]:
+def script_steps(path: Path, context: Context, variables: dict[str, str]) -> Iterator[Step]:
     shell = Path(__file__).with_name("shell.js").read_text("utf-8")
     try:
-        outcome = Sandbox(context).call(
-            shell, read_text(path), context.namespace.db, dict(os.environ)
-        )
+        outcome = Sandbox(context).call(shell, read_text(path), context.namespace.db, variables)
     except MongoError as error:
         raise load_error(path, error.message) from None
     for text in outcome["printed"]:

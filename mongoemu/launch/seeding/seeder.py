@@ -1,35 +1,55 @@
 """Runs the seed's commands through the dispatcher, as a client's would be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from mongoemu.commands.dispatch import execute
 from mongoemu.launch.seeding.folders import Walk
 from mongoemu.launch.seeding.steps import Step, load_error
 from mongoemu.node.operation import Operation
-from mongoemu.node.settings import announce
+from mongoemu.node.settings import FilePath, Settings, announce
 from mongoemu.node.state import Client, Node
+from mongoemu.server.service import Service
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.errors import MongoError
 
 
-async def seed(node: Node) -> None:
+async def seed(service: Service) -> None:
     """Only an empty store is filled. On a `StartupError`, the caller discards the node."""
+    node, settings = service.node, service.node.settings
     if node.catalog.databases.keys() - {"local"}:
         announce("--dbpath has data already, so nothing is loaded and no user is made")
         return
     client = Client(0, "127.0.0.1:0")
-    for step in _steps(Operation(node, client, {}, {})):
+    walk = Walk(Operation(node, client, {}, {}), settings)
+
+    async def load(paths: Sequence[FilePath]) -> None:
+        for path in paths:
+            for step in walk.steps(Path(path)):
+                await _run(node, client, step)
+
+    for step in _user_steps(settings):
         await _run(node, client, step)
+    if scripts := settings.init_scripts:  # the folder's data files are theirs to read
+        from mongoemu.launch.seeding.init_folder import run_on_host, runs_on_host
+
+        for on_host, group in groupby(scripts, runs_on_host):
+            run = partial(run_on_host, service) if on_host else load
+            await run(list(group))
+    elif settings.initdb:
+        await load([settings.initdb])
+    await load(settings.load_paths)
 
 
-def _steps(environment: Operation) -> Iterator[Step]:
-    settings = environment.node.settings
+def _user_steps(settings: Settings) -> Iterator[Step]:
     if settings.root_username is not None:
         root = {"createUser": settings.root_username, "pwd": settings.root_password}
         yield Step("the root user", "admin", {**root, "roles": ["root"]})
-    for path in settings.load_paths:
-        yield from Walk(environment, settings.load_database).steps(Path(path))
+    for name, password, db in settings.users:
+        user = {"createUser": name, "pwd": password, "roles": ["readWrite"]}
+        yield Step(f"the user {name}", db, user)
 
 
 async def _run(node: Node, client: Client, step: Step) -> None:

@@ -1,13 +1,14 @@
 """What every kind of seed file comes down to: commands that know where they came from."""
 
 import gzip
+import os
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mongoemu.node.settings import StartupError
+from mongoemu.node.settings import Settings, StartupError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
 
@@ -23,6 +24,17 @@ class Step(NamedTuple):
 
 def load_error(place: object, problem: object) -> StartupError:
     return StartupError(f"cannot load {place}: {problem}")
+
+
+def script_environment(settings: Settings) -> dict[str, str]:
+    """The variables that the official image exports, also where they came from a `_FILE`."""
+    exported = {
+        "MONGO_INITDB_ROOT_USERNAME": settings.root_username or "",
+        "MONGO_INITDB_ROOT_PASSWORD": settings.root_password or "",
+        "MONGO_INITDB_DATABASE": settings.load_database or "test",
+    }
+    read = {"MONGO_INITDB_ROOT_USERNAME_FILE", "MONGO_INITDB_ROOT_PASSWORD_FILE"}
+    return {name: value for name, value in os.environ.items() if name not in read} | exported
 
 
 def inserts(

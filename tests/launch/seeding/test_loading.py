@@ -79,7 +79,7 @@ def test_extended_json_keeps_its_types(tmp_path):
         ("db/c.bson", bson.encode({}) + b"\x20\0\0\0", "c.bson, document 2: the file is cut short"),
         ("db/c.bson", bson.encode({}) + b"\6\0\0\0\x55\0", "c.bson, document 2"),
         ("db/c.metadata.json", '{"indexes": 5}', "line 1: BSON field 'metadata.indexes'"),
-        ("init.sh", "true", "init.sh: mongoemu does not run shell scripts"),
+        ("init.sh", "true", "init.sh: --load does not run shell scripts"),
         ("init.js", "\ndb.c.updateOne({}, {})", r"line 2: .* db\.c\.updateOne\(\)"),
         ("init.js", "db.dropDatabase()", r"line 1: .* db\.dropDatabase\(\)"),
         ("init.js", "rs.initiate()", r"rs\.initiate"),
