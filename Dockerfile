@@ -1,19 +1,45 @@
-FROM python:3.13-slim AS build
+# The last stage is the image. `--target slim` leaves out mongosh and the database tools.
+ARG BASE=python:3.13-slim
+
+FROM $BASE AS build
 COPY . /source
-RUN python -m venv /opt/mongoemu && /opt/mongoemu/bin/pip install --no-cache-dir "/source[all]"
+RUN python -m venv --without-pip /opt/mongoemu \
+    && pip --python /opt/mongoemu install --no-cache-dir --only-binary :all: "/source[all]"
 
 # For the `tests` service of compose.yaml.
 FROM build AS tests
-RUN /opt/mongoemu/bin/pip install --no-cache-dir pytest
+RUN pip --python /opt/mongoemu install --no-cache-dir pytest
 USER 999
 ENTRYPOINT ["/opt/mongoemu/bin/pytest", "-p", "no:cacheprovider", "/source/examples/test_shop.py"]
 
-FROM python:3.13-slim
-# 999 is the official MongoDB image's user, so volumes that were made for it stay writable.
-RUN useradd --system --uid 999 mongoemu && install --directory --owner mongoemu /data/db
+FROM $BASE AS tools
+COPY docker/install_tools.py /
+RUN pip install --no-cache-dir "py-rattler==0.30.*" && python /install_tools.py /opt/mongodb \
+    && cd /opt/mongodb \
+    && PATH=$PWD/bin:$PATH npm install --prefix shell --ignore-scripts --omit=optional --no-audit mongosh@2.12.0 \
+    && rm -r include lib/node_modules bin/np[mx] \
+    && rm -f bin/corepack lib/*.a lib/lib*san.so* \
+    && find shell -type f \( -name '*.map' -o -name '*.ts' \) -delete
+
+FROM $BASE AS slim
+# 999 is the official image's user, so volumes that were made for it stay writable.
+RUN groupadd --system --gid 999 mongodb \
+    && useradd --system --uid 999 --gid mongodb --home-dir /data/db mongodb \
+    && install --directory --owner mongodb --group mongodb /data/db /data/configdb /bitnami \
+    && mkdir /docker-entrypoint-initdb.d \
+    && ln -s /opt/mongoemu/bin/mongoemu /usr/local/bin/
 COPY --from=build /opt/mongoemu /opt/mongoemu
-ENV PATH=/opt/mongoemu/bin:$PATH MONGOEMU_ADDRESS_FILE=/tmp/mongoemu.address
-USER 999
+COPY docker/docker-entrypoint.sh docker/mongod /usr/local/bin/
+ENV HOME=/data/db MONGOEMU_ADDRESS_FILE=/tmp/mongoemu.address
 EXPOSE 27017
 HEALTHCHECK --interval=2s --timeout=6s --start-period=60s CMD ["mongoemu", "ping"]
-ENTRYPOINT ["mongoemu", "--bind_ip_all"]
+ENTRYPOINT ["docker-entrypoint.sh"]
+CMD ["mongod"]
+
+FROM slim
+COPY --from=tools /opt/mongodb /opt/mongodb
+COPY mongoemu/launch/seeding/mongosh.conf /etc/
+COPY docker/mongosh /usr/local/bin/
+# Scripts for older images call the shell `mongo`, as does Testcontainers for Node on most tags.
+RUN ln -s mongosh /usr/local/bin/mongo \
+    && ln -s /opt/mongodb/bin/mongo* /opt/mongodb/bin/bsondump /usr/local/bin/

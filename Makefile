@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint installs interop record differential fuzz benchmark
+.PHONY: run test lint installs interop image record differential fuzz benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -29,7 +29,22 @@ fuzz: .venv/ready
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
 interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json \
 		.tools/python/ready
-	$(BIN)/pytest -q -n auto --dist worksteal tests/interop
+	$(BIN)/pytest -q -n auto --dist worksteal tests/interop \
+		tests/image/test_init_scripts.py tests/image/test_testcontainers.py
+
+# Builds the image and runs it. Without a Docker engine it needs root on Debian, and micromamba.
+image: .venv/ready
+	if docker info >/dev/null 2>&1; then ENGINE=Docker $(BIN)/pytest -q tests/image; else \
+		$(MAKE) buildah .tools/stand-in-base.tar && ENGINE=Buildah $(BIN)/pytest -q tests/image; fi
+
+.PHONY: buildah
+buildah:
+	@for tool in buildah debootstrap ip; do command -v $$tool >/dev/null || { apt-get update -qq && \
+		apt-get install -qqy --no-install-recommends buildah debootstrap iproute2; } || exit; done
+
+.tools/stand-in-base.tar: .ci/stand-in-base
+	$(call need,micromamba)
+	mkdir -p .tools && $< $@
 
 # As a user would install it: from a wheel and from a git URL, on the oldest and newest Python.
 installs:
@@ -46,7 +61,7 @@ lint: .venv/ready
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-need = @command -v $(1) >/dev/null || { echo "make interop needs $(1) on PATH" >&2; exit 1; }
+need = @command -v $(1) >/dev/null || { echo "make needs $(1) on PATH" >&2; exit 1; }
 CONDA = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 
 .tools/mongodb-8.0/bin/mongod:
