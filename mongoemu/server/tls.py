@@ -14,6 +14,8 @@ _HEADER_BYTES = 12
 # In a request, the header's `responseTo` is 0 or -1. In a TLS hello those bytes never are.
 _PLAIN_RESPONSE_TO = (bytes(4), b"\xff" * 4)
 _OLD_PROTOCOLS = {"none", "TLS1_0", "TLS1_1"}
+_HANDSHAKE, _CERTIFICATE = 22, 11  # a TLS record's type, and a handshake message's
+_NO_CHECK_TIME = 0x200000  # OpenSSL's X509_V_FLAG_NO_CHECK_TIME
 
 
 def make_context(settings: Settings) -> ssl.SSLContext:
@@ -34,12 +36,30 @@ def make_context(settings: Settings) -> ssl.SSLContext:
         raise StartupError(f"cannot use {path}: expected {wanted}") from None
     except OSError as error:
         raise StartupError(f"cannot read {path}: {error.strerror}") from None
-    if settings.tlsCAFile is not None:
-        optional = settings.tlsAllowConnectionsWithoutCertificates
-        context.verify_mode = ssl.CERT_OPTIONAL if optional else ssl.CERT_REQUIRED
-    if settings.tlsAllowInvalidCertificates:
-        context.verify_mode = ssl.CERT_NONE
+    if settings.tlsCAFile is None:
+        return context
+    if not settings.tlsAllowConnectionsWithoutCertificates:
+        context.verify_mode = ssl.CERT_REQUIRED
+        if settings.tlsAllowInvalidCertificates:
+            _trust_any_certificate(context)
+    elif not settings.tlsAllowInvalidCertificates:
+        context.verify_mode = ssl.CERT_OPTIONAL
     return context
+
+
+def _trust_any_certificate(context: ssl.SSLContext) -> None:
+    """`ssl` verifies each certificate that it asks for, so trust each one as it arrives."""
+
+    def on_message(_: object, way: str, version: int, layer: int, kind: int, data: bytes) -> None:
+        if (way, layer, kind) == ("read", _HANDSHAKE, _CERTIFICATE):
+            # The first certificate follows its 3-byte length (RFC 5246 7.4.2, RFC 8446 4.4.2).
+            start = 11 if version == ssl.TLSVersion.TLSv1_3 else 10
+            certificate = data[start : start + int.from_bytes(data[start - 3 : start])]
+            with suppress(ssl.SSLError, ValueError):  # none was sent; the handshake fails
+                context.load_verify_locations(cadata=certificate)
+
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _NO_CHECK_TIME
+    context._msg_callback = on_message  # type: ignore[attr-defined]
 
 
 def _limit_protocols(context: ssl.SSLContext, disabled: set[str]) -> None:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from datetime import datetime
 
 import pymongo
 import pytest
@@ -19,6 +20,9 @@ def pem(tmp_path_factory):
         "server": authority.issue_cert("localhost", "127.0.0.1").private_key_and_cert_chain_pem,
         "client": authority.issue_cert("client.test").private_key_and_cert_chain_pem,
         "stranger": trustme.CA().issue_cert("client.test").private_key_and_cert_chain_pem,
+        "expired": authority.issue_cert(
+            "client.test", not_after=datetime(2020, 1, 1)
+        ).private_key_and_cert_chain_pem,
     }
     for name, blob in blobs.items():
         blob.write_to_path(folder / name)
@@ -56,13 +60,21 @@ def test_the_mode_decides_whether_plain_clients_are_served(pem, mode, plain):
     [
         ({}, ["client"]),
         ({"tlsAllowConnectionsWithoutCertificates": True}, [None, "client"]),
-        ({"tlsAllowInvalidCertificates": True}, [None, "client", "stranger"]),
+        ({"tlsAllowInvalidCertificates": True}, ["client", "stranger", "expired"]),
+        (
+            {"tlsAllowInvalidCertificates": True, "tlsDisabledProtocols": "TLS1_3"},
+            ["client", "stranger", "expired"],
+        ),
+        (
+            {"tlsAllowInvalidCertificates": True, "tlsAllowConnectionsWithoutCertificates": True},
+            [None, "client", "stranger", "expired"],
+        ),
     ],
 )
 def test_client_certificates_are_checked_against_the_authority(pem, options, served):
     files = {"tlsCertificateKeyFile": pem["server"], "tlsCAFile": pem["ca"]}
     with mongoemu.Server(tlsMode="requireTLS", **files, **options) as server:
-        names = (None, "client", "stranger")
+        names = (None, "client", "stranger", "expired")
         assert [name for name in names if answers(server, pem, certificate=name)] == served
 
 
