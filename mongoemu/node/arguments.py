@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bson import Binary
+from bson import Binary, Int64, Timestamp
 
 from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, sees_null
@@ -10,6 +10,7 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
 
+UNSIGNED: Document = {"hash": bytes(20), "keyId": Int64(0)}  # the signature of our cluster times
 _LEAST_STALENESS = 90
 _READ_PREFERENCE = Fields(
     {
@@ -87,6 +88,28 @@ def _read_preference(value: Any, _: str) -> Any:
     return preference
 
 
+def _signature_hash(value: Any, path: str) -> Any:
+    if len(fields.BINARY(value, path)) != len(UNSIGNED["hash"]):
+        message = f"Unsupported SHA1Block hash length: {len(value)}"
+        raise MongoError(codes.UnsupportedFormat, message)
+    return value
+
+
+_SIGNATURE = Fields(
+    {"hash": _signature_hash, "keyId": fields.NUMBER}, ["hash", "keyId"], allow_unknown=True
+)
+_CLUSTER_TIME = Fields(
+    {"clusterTime": fields.TIMESTAMP, "signature": _SIGNATURE}, ["clusterTime"], allow_unknown=True
+)
+
+
+def _cluster_time(value: Any, _: str) -> Any:
+    is_ours = type(value) is dict and value.get("signature") == UNSIGNED
+    if is_ours and type(value.get("clusterTime")) is Timestamp:
+        return value
+    return _CLUSTER_TIME(value, "request.$clusterTime")
+
+
 def _of_request(kind: Kind, name: str) -> Kind:
     """mongod parses these before it knows the command."""
     path = f"request.{name}"
@@ -94,7 +117,6 @@ def _of_request(kind: Kind, name: str) -> Kind:
 
 
 _OF_REQUEST = {
-    "$clusterTime": OBJECT,
     "txnNumber": fields.LONG,
     "autocommit": BOOL,
     "startTransaction": BOOL,
@@ -105,6 +127,7 @@ _OF_REQUEST = {
 }
 GENERIC_ARGUMENTS: dict[str, Kind] = {
     **{name: _of_request(kind, name) for name, kind in _OF_REQUEST.items()},
+    "$clusterTime": _cluster_time,
     "$db": anything,
     "$readPreference": _read_preference,
     "$queryOptions": OBJECT,

@@ -1,5 +1,7 @@
 """Each field of the common commands: missing, null, of wrong types, and beside an unknown one."""
 
+from bson import Timestamp
+
 from tests.compat.tables import DB, L, script
 
 ABSENT = object()
@@ -67,3 +69,18 @@ def variants(command, path):
 
 
 CASES = [variants(command, path) for command, paths in COMMANDS for path in paths.split()]
+
+SIGNATURE = {"hash": bytes(20), "keyId": L(0)}
+GOSSIP = {"ping": 1, "$clusterTime": {"clusterTime": Timestamp(1, 1), "signature": SIGNATURE}}
+CASES += [
+    variants(GOSSIP, f"$clusterTime{path}")
+    for path in (
+        "",
+        ".clusterTime",
+        ".signature",
+        ".signature.hash",
+        ".signature.keyId",
+        ".unknown",
+    )
+]
+CASES += [script(varied(GOSSIP, "$clusterTime.signature.hash", b"short"))]
