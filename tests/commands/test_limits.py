@@ -2,6 +2,8 @@
 
 import struct
 import threading
+from functools import partial
+from itertools import count
 
 import pytest
 from bson import Binary, Int64, Regex
@@ -137,6 +139,8 @@ def test_doubling_is_stopped_before_it_is_encoded(bare, filled, monkeypatch, com
         {"find": "c", "projection": {"a": ENDLESS}},
         {"count": "c", "query": {"_id": 0, "$where": "sleep(600000)"}},
         {"find": "c", "filter": {"text": Regex(r"^(x{1,4}){1,9}\d")}},
+        update([{"$set": {"a": ENDLESS}}]),
+        {"findAndModify": "c", "update": [{"$set": {"a": ENDLESS}}]},
     ],
 )
 def test_a_slow_document_lets_others_in_and_can_be_killed(server, bare, filled, command):
@@ -154,7 +158,34 @@ def test_a_slow_document_lets_others_in_and_can_be_killed(server, bare, filled, 
 
 def test_work_that_cannot_pause_is_stopped(bare, filled, monkeypatch):
     monkeypatch.setattr(watchdog, "LONGEST_HOLD_SECONDS", 0)
-    assert code(bare.run(update([{"$set": {"a": ENDLESS}}]))) == codes.ExceededTimeLimit
+    bare.run({"collMod": "c", "validator": {"$expr": ENDLESS}})
+    assert "cannot pause" in str(bare.run(update({"$set": {"a": 1}}))["writeErrors"])
+
+
+def test_time_on_a_busy_machine_does_not_count_as_work(server, bare, filled, monkeypatch):
+    clock = server._call(lambda node: node.clock)
+    monkeypatch.setattr(clock, "monotonic", partial(next, count(clock.monotonic(), 10)))
+    loop = {"$map": {"input": {"$range": [0, 10]}, "in": {"$size": INNER}}}
+    bare.run({"collMod": "c", "validator": {"$expr": loop}})
+    assert bare.run(update({"$set": {"a": 1}}))["nModified"] == 1
+
+
+def test_a_slow_update_loses_no_write_that_it_lets_in(server, bare):
+    bare.run({"insert": "c", "documents": [{"_id": 0, "n": 0}]})
+    loop = {"$map": {"input": {"$range": [0, 20]}, "in": {"$size": INNER}}}
+    with Client(server.port) as slow:
+        slow.send(update([{"$set": {"n": {"$add": ["$n", {"$size": loop}]}}}]))
+        for _ in range(100):
+            bare.run(update({"$inc": {"n": 1}}))
+        assert slow.receive()["nModified"] == 1
+    assert bare.run({"find": "c"})["cursor"]["firstBatch"] == [{"_id": 0, "n": 120}]
+
+
+def test_a_slow_update_writes_the_documents_before_its_error(bare):
+    bare.run({"insert": "c", "documents": [{"_id": 1}, {"_id": "text"}, {"_id": 3}]})
+    statement = {"q": {}, "u": [{"$set": {"n": {"$size": INNER}}}], "multi": True}
+    assert code(bare.run({"update": "c", "updates": [statement]})) == codes.TypeMismatch
+    assert bare.run({"distinct": "c", "key": "_id", "query": {"n": 10_000}})["values"] == [1]
 
 
 def test_an_operation_that_keeps_growing_is_stopped(bare, filled, monkeypatch):

@@ -13,6 +13,7 @@ from mongoemu.query.context import Context, Variable
 from mongoemu.query.fields import BOOL, OBJECT, Kind, array_of, passing, sees_null
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
+from mongoemu.query.turns import in_turns, may_be_slow
 from mongoemu.query.updates import Update, compile_update
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Blocked, Table
@@ -25,6 +26,10 @@ _GUIDANCE = frozenset({"sort", "hint", "collation"})
 _WRITES_A_CHECKPOINT = 64
 _SYSTEM_VARIABLES = ("ROOT", "REMOVE", "NOW", "CLUSTER_TIME", "USER_ROLES", "SEARCH_META")
 _DELETED_TOGETHER = 10
+_COMPUTED_AHEAD = 64  # documents of a slow update
+_MOST_LOST_RACES = 3  # then a slow update keeps other writers out, so that it ends
+
+_Outcome = tuple[Document, Document | None] | MongoError
 
 
 @sees_null
@@ -93,7 +98,9 @@ class Statement:
     before: Record | None = None  # the last match
     after: Record | None = None  # what that became, or what was upserted
     update: Update | None = None
+    skips_blocked = False  # leave out what a transaction has written, in place of waiting
     _executing = False
+    _outcomes: dict[Record, _Outcome] | None = None  # of a slow update, computed ahead
     _query: Query | None = None
 
     def __init__(
@@ -123,6 +130,8 @@ class Statement:
             raise
         if update is not None:
             self.update = self._compile_update(update, options)
+            if type(update) is list and may_be_slow(context):
+                self._outcomes = {}
         self._needs_plan = bool(context.features) or not _GUIDANCE.isdisjoint(options)
         if self._needs_plan:
             self.query()  # now, for its errors
@@ -192,19 +201,46 @@ class Statement:
         if self.multi and self.update is None and self.context.features:
             batches = _in_whole_groups(batches)
         for records in batches:
-            for found in records:
+            for place, found in enumerate(records):
+                if self._outcomes is not None:
+                    await self._compute_ahead(table, records[place : place + _COMPUTED_AHEAD])
                 while record := self._current(table, found):
                     try:
                         write(table, record)
                         break
                     except Blocked as blocked:
+                        if self.skips_blocked:
+                            break
                         await operation.wait_for_end(blocked.holder)
+                        if self._outcomes is not None:
+                            await self._compute_ahead(table, [found])
                 if not self.multi:
                     return record is not None
                 if not self.matched % _WRITES_A_CHECKPOINT:
                     await operation.checkpoint()
             await operation.checkpoint()
         return True
+
+    async def _compute_ahead(self, table: Table, upcoming: list[Record]) -> None:
+        """Run a slow update on the next records while others go on, and again if they write."""
+        assert self._outcomes is not None
+        for _ in range(_MOST_LOST_RACES):
+            record = self._current(table, upcoming[0])
+            if record is None or record in self._outcomes:
+                return
+            self._outcomes.clear()
+            for _ in in_turns(self._computing([record, *upcoming[1:]]), self.context):
+                await self.writer.operation.checkpoint()
+
+    def _computing(self, records: list[Record]) -> Iterator[list[None]]:
+        assert self.update is not None and self._outcomes is not None
+        for record in records:
+            try:
+                self._outcomes[record] = self.update.apply(record.document)
+            except MongoError as error:
+                self._outcomes[record] = error  # the records before it are still to be written
+                return
+            yield []
 
     def _current(self, table: Table, found: Record) -> Record | None:
         """The record as it is now, if it still matches. Others may have run since it was found."""
@@ -217,7 +253,10 @@ class Statement:
 
     def _update(self, table: Table, record: Record) -> None:
         assert self.update is not None
-        document, diff = self.update.apply(record.document)
+        outcome = self._outcomes and self._outcomes.pop(record, None)
+        if isinstance(outcome, MongoError):
+            raise outcome
+        document, diff = outcome or self.update.apply(record.document)
         if document is record.document:
             self.after = record
         else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from threading import get_ident
+from time import thread_time
 from typing import TYPE_CHECKING
 
 from mongoemu.node.limits import machine
@@ -11,7 +13,7 @@ from mongoemu_storage.values.errors import MongoError
 if TYPE_CHECKING:
     from mongoemu.node.state import Node
 
-LONGEST_HOLD_SECONDS = 5
+LONGEST_HOLD_SECONDS = 5  # of CPU time, so that a busy machine fails no command
 _LOOK_SECONDS = 0.02
 _LEAST_ALLOWANCE = 512 << 20
 _HARMLESS_GROWTH = 64 << 20
@@ -26,25 +28,27 @@ class Watchdog:
         self._node = node
         self._look_at = now + _LOOK_SECONDS
         self._first_resident: int | None = None
-        self._turn = (0, 0)
-        self._held_since = now
+        self._turn = (0, 0, 0)
+        self._held_since = 0.0
 
     def check(self, now: float, under_way: bool) -> None:
         """A validator's operation is not `under_way`: it lasts, and the growth is others'."""
         if now >= self._look_at:
-            self._check_hold(now)
+            self._check_hold()
             if under_way:
                 self._check_memory()
             self._look_at = now + _LOOK_SECONDS
 
-    def _check_hold(self, now: float) -> None:
-        turn = self._node.operations_seen, self._node.yields
+    def _check_hold(self) -> None:
+        now = thread_time()
+        turn = self._node.operations_seen, self._node.yields, get_ident()
         if turn != self._turn:
             self._turn, self._held_since = turn, now
         elif now - self._held_since > LONGEST_HOLD_SECONDS:
             raise MongoError(
                 codes.ExceededTimeLimit,
-                f"mongoemu stops work that it cannot pause after {LONGEST_HOLD_SECONDS} seconds",
+                f"mongoemu stops work that it cannot pause after {LONGEST_HOLD_SECONDS} seconds "
+                "of CPU time",
             )
 
     def _check_memory(self) -> None:
