@@ -1,56 +1,95 @@
-"""Exclusive use of collections, for `$isolated` and for changes to the catalog.
+"""Locks on collections and databases, with mongod's waits.
 
-An operation enters all the collections that it will use at once, so it never waits at one lock
-while somebody waits for it at another. Whoever wants a lock first closes it to newcomers, then
-waits for those inside. A transaction that is under way passes a lock until it is actually held,
-because the lock may be waiting for that very transaction.
+- A command shares the locks of its collections while it runs, and a transaction until it ends.
+- A change to the catalog, or an `$isolated` write, needs them exclusively. While it waits, later
+  requests queue behind it.
+- If it waits for a transaction, which can take any time, plain reads go past it, as mongod's take
+  no locks. Transactions in the queue then fail with `LockTimeout`, which breaks every deadlock.
+
+A command asks for all its locks at once, and holds none while it waits.
 """
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+import math
+from collections.abc import AsyncIterator, Collection
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import trio
 
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+
 if TYPE_CHECKING:
     from mongoemu.node.operation import Operation
     from mongoemu.node.state import Node
-    from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.transactions.transaction import Transaction
 
+_SHORTEST_WAIT_SECONDS = 0.001
 
-class _Lock:
-    def __init__(self, owner: Operation) -> None:
+
+def may_write(operation: Operation) -> bool:
+    arguments, name = operation.arguments, operation.command.name
+    if name == "aggregate" and type(stages := arguments["pipeline"]) is list:
+        return any(type(spec) is dict and ("$out" in spec or "$merge" in spec) for spec in stages)
+    if name == "mapReduce":
+        return type(out := arguments.get("out")) is not dict or "inline" not in out
+    return operation.command.writes
+
+
+def has_written(transaction: Transaction | None) -> bool:
+    return transaction is not None and bool(transaction.writes)
+
+
+class _Request:
+    """A namespace without a collection's name stands for its whole database."""
+
+    def __init__(
+        self,
+        owner: Operation,
+        namespaces: tuple[Namespace, ...],
+        exclusive: bool = False,
+        writers_only: bool = False,
+    ) -> None:
         self.owner = owner
-        self.held = False
-        self.opened = trio.Event()
-        self.somebody_left = trio.Event()
+        self.namespaces = namespaces
+        self.exclusive = exclusive
+        self.writers_only = writers_only
+        self.granted = trio.Event()
 
-    def stops(self, operation: Operation) -> bool:
-        under_way = operation.transaction is not None and bool(operation.transaction.tables)
-        return operation is not self.owner and (self.held or not under_way)
+    def overlaps(self, others: Collection[Namespace]) -> bool:
+        return any(
+            own == other or (own.db == other.db and not (own.name and other.name))
+            for own in self.namespaces
+            for other in others
+        )
 
 
 class Locks:
     def __init__(self, node: Node) -> None:
         self._node = node
-        self.requested: dict[Namespace, _Lock] = {}  # nearly always empty
+        # Exclusive requests and those that wait, in order of arrival. Nearly always empty.
+        self.requested: list[_Request] = []
+        self._of_transactions: dict[Transaction, set[Namespace]] = {}
         self.isolated_writes = 0
 
     async def acquire(self, operation: Operation, *namespaces: Namespace) -> None:
-        """Use these collections from now on, and no longer those acquired before."""
-        if self.requested:
-            self.release(operation)
-            while lock := self._stopping(operation, namespaces):
-                await operation.wait(lock.opened)
-        operation.locked = namespaces
+        """Share these locks from now on, in place of those that the command had."""
+        if not self.requested:
+            self._give(operation, namespaces)
+            return
+        request = _Request(operation, namespaces)
+        try:
+            await self._queue(request)
+        finally:
+            self.requested.remove(request)
 
     def release(self, operation: Operation) -> None:
         operation.locked = ()
-        for lock in self.requested.values():
-            lock.somebody_left.set()
+        self._grant()
 
     @asynccontextmanager
     async def exclusive(
@@ -60,24 +99,26 @@ class Locks:
         if operation.transaction is not None:  # its writes are private anyway
             yield
             return
-        await self.acquire(operation, *namespaces)
-        lock = _Lock(operation)
-        mine = [name for name in dict.fromkeys(namespaces) if name not in self.requested]
-        self.requested.update(dict.fromkeys(mine, lock))
+        request = _Request(operation, namespaces, True, writers_only)
         try:
-            await self._drain(lock, set(namespaces), writers_only)
-            lock.held = True
+            await self._queue(request)
             yield
         finally:
-            for namespace in mine:
-                del self.requested[namespace]
-            lock.opened.set()
+            self.requested.remove(request)
+            self._grant()
+
+    def exclusive_if_present(
+        self, operation: Operation, namespace: Namespace
+    ) -> AbstractAsyncContextManager[None]:
+        """For a command that finds a collection missing without waiting for anybody."""
+        is_present = self._node.catalog.get(namespace) is not None
+        return self.exclusive(operation, *[namespace] * is_present)
 
     @asynccontextmanager
     async def isolated(self, operation: Operation, namespace: Namespace) -> AsyncIterator[None]:
         """What `$isolated` asks for. Within such a block, or a transaction, it adds nothing."""
-        lock = self.requested.get(namespace)
-        if operation.transaction is not None or (lock is not None and lock.owner is operation):
+        held = self._held_exclusively(operation)
+        if operation.transaction is not None or any(own.overlaps([namespace]) for own in held):
             yield
             return
         async with self.exclusive(operation, namespace, writers_only=True):
@@ -85,24 +126,99 @@ class Locks:
             with self._node.catalog.isolations.of(namespace):
                 yield
 
-    def _stopping(self, operation: Operation, namespaces: Iterable[Namespace]) -> _Lock | None:
-        locks = filter(None, map(self.requested.get, namespaces))
-        return next((lock for lock in locks if lock.stops(operation)), None)
+    def is_waiting(self, operation: Operation) -> bool:
+        return any(each.owner is operation and not each.granted.is_set() for each in self.requested)
 
-    async def _drain(self, lock: _Lock, namespaces: set[Namespace], writers_only: bool) -> None:
-        while True:
-            others = (other for other in self._node.operations.values() if other is not lock.owner)
-            if any(not namespaces.isdisjoint(other.locked) for other in others):
-                lock.somebody_left = trio.Event()
-                await lock.owner.wait(lock.somebody_left)
-            elif transaction := self._transaction_in(namespaces, writers_only):
-                await lock.owner.wait_for_end(transaction)
-            else:
-                return
+    def is_stalled(self, namespace: Namespace) -> bool:
+        """Whether a write would have to wait until some transaction ends."""
+        exclusive = (each for each in self.requested if each.exclusive)
+        return any(each.overlaps([namespace]) and self._is_stalled(each) for each in exclusive)
 
-    def _transaction_in(self, namespaces: set[Namespace], writers_only: bool) -> Transaction | None:
-        for transaction in self._node.sessions.transactions:
-            for namespace in namespaces & transaction.tables.keys():
-                if not writers_only or transaction.tables[namespace].version:
-                    return transaction
-        return None
+    async def _queue(self, request: _Request) -> None:
+        operation = request.owner
+        self.requested.append(request)
+        self.release(operation)
+        millis = self._node.parameters["maxTransactionLockRequestTimeoutMillis"]
+        is_limited = operation.transaction is not None and millis >= 0
+        seconds = max(millis / 1000, _SHORTEST_WAIT_SECONDS) if is_limited else math.inf
+        while not (request.granted.is_set() or await operation.wait(request.granted, seconds)):
+            # Running commands are waited out, or a busy machine would make transactions fail.
+            if any(map(self._is_stalled, self._ahead_of(request))):
+                raise MongoError(
+                    codes.LockTimeout,
+                    f"Unable to acquire IX lock on '{request.namespaces[0]}' within {millis}ms. "
+                    f"opId: {operation.id}, op: conn{operation.client.id}, "
+                    f"connId: {operation.client.id}.",
+                )
+
+    def _grant(self) -> None:
+        for request in self.requested:
+            if not request.granted.is_set() and self._is_due(request):
+                self._give(request.owner, request.namespaces or request.owner.locked)
+                request.granted.set()
+
+    def _give(self, operation: Operation, namespaces: tuple[Namespace, ...]) -> None:
+        operation.locked = namespaces
+        self.keep_for_transaction(operation)
+
+    def keep_for_transaction(self, operation: Operation) -> None:
+        """If the command is part of a transaction, its locks stay until that ends."""
+        transaction = operation.transaction
+        if transaction is not None and transaction.open:
+            if transaction not in self._of_transactions:
+                self._of_transactions[transaction] = set()
+                transaction.on_end.append(partial(self._release_transaction, transaction))
+            self._of_transactions[transaction].update(operation.locked)
+
+    def _release_transaction(self, transaction: Transaction) -> None:
+        del self._of_transactions[transaction]
+        self._grant()
+
+    def _is_due(self, request: _Request) -> bool:
+        ahead = self._ahead_of(request)
+        if request.exclusive:
+            return not (ahead or self._commands_in(request) or self._has_transactions_in(request))
+        if request.owner.transaction is None and not may_write(request.owner):
+            return all(map(self._is_stalled, ahead))
+        return not ahead
+
+    def _ahead_of(self, request: _Request) -> list[_Request]:
+        """The exclusive requests that are in its way."""
+        owner, place = request.owner, self.requested.index(request)
+        # It does not queue behind those that may be waiting for the locks that it already has.
+        had = self._of_transactions.get(owner.transaction, ()) if owner.transaction else ()
+        earlier = [] if self._held_exclusively(owner) else self.requested[:place]
+        return [
+            other
+            for other in self.requested
+            if other.exclusive
+            and other.owner is not owner
+            and other.overlaps(request.namespaces)
+            and (other.granted.is_set() or (other in earlier and not other.overlaps(had)))
+        ]
+
+    def _is_stalled(self, request: _Request) -> bool:
+        """Whether an exclusive request waits for something that some client has yet to do."""
+        return not request.granted.is_set() and (
+            self._has_transactions_in(request)
+            or any(operation.is_asleep for operation in self._commands_in(request))
+            or any(map(self._is_stalled, self._ahead_of(request)))
+        )
+
+    def _held_exclusively(self, operation: Operation) -> list[_Request]:
+        own = (each for each in self.requested if each.owner is operation)
+        return [each for each in own if each.exclusive and each.granted.is_set()]
+
+    def _commands_in(self, request: _Request) -> list[Operation]:
+        others = (each for each in self._node.operations.values() if each is not request.owner)
+        return [other for other in others if request.overlaps(other.locked)]
+
+    def _has_transactions_in(self, request: _Request) -> bool:
+        return any(
+            request.overlaps(_written(transaction) if request.writers_only else namespaces)
+            for transaction, namespaces in self._of_transactions.items()
+        )
+
+
+def _written(transaction: Transaction) -> list[Namespace]:
+    return [namespace for namespace, table in transaction.tables.items() if table.version]

@@ -1,5 +1,7 @@
 """Who waits for whom: plain writes, transactions, `$isolated` and changes to the catalog."""
 
+from select import select
+
 import pytest
 from bson import Binary, Int64
 
@@ -9,6 +11,12 @@ from tests.compat.client import Client
 IN_TRANSACTION = {"lsid": {"id": Binary(bytes(16), 4)}, "txnNumber": Int64(1), "autocommit": False}
 START = {**IN_TRANSACTION, "startTransaction": True}
 COMMIT = {"commitTransaction": 1, **IN_TRANSACTION, "$db": "admin"}
+BULK_DELETE = {
+    "bulkWrite": 1,
+    "ops": [{"delete": 0, "filter": {"_id": 2}}],
+    "nsInfo": [{"ns": "test.c"}],
+    "$db": "admin",
+}
 TIMED_OUT = 50
 
 
@@ -56,11 +64,12 @@ def test_a_plain_insert_waits_for_a_unique_key(bare, other, ending, inserted):
     assert other.receive()["n"] == inserted
 
 
-def test_isolated_waits_for_a_writing_transaction_and_holds_newcomers_back(server, bare, other):
+def test_isolated_waits_for_a_writing_transaction_and_holds_writers_back(server, bare, other):
     bare.run(increment({"_id": 2}, **START))
     begin(other, increment({"$isolated": 1}), bare)
     with Client(server.port) as third:
-        assert third.run({"find": "c", "maxTimeMS": 5})["code"] == TIMED_OUT
+        assert third.run({"insert": "c", "documents": [{}], "maxTimeMS": 5})["code"] == TIMED_OUT
+        assert values(third) == [0, 0]
         assert third.run({"insert": "elsewhere", "documents": [{}]})["n"] == 1
     assert values(bare, **IN_TRANSACTION) == [0, 1]
     bare.run(COMMIT)
@@ -111,6 +120,26 @@ def test_drop_waits_for_a_transaction_until_its_session_is_killed(bare, other):
     bare.run({"killSessions": [IN_TRANSACTION["lsid"]]}, "admin")
     assert other.receive()["ok"]
     assert bare.run(COMMIT)["code"] == 251
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"createIndexes": "c", "indexes": [{"key": {"n": 1}, "name": "n"}]},
+        {"drop": "c"},
+        {"dropDatabase": 1},
+        increment({"$isolated": 1}),
+    ],
+)
+@pytest.mark.parametrize("write", [increment({"_id": 2}), BULK_DELETE])
+def test_a_transaction_behind_a_waiting_change_times_out(server, bare, other, change, write):
+    bare.run(increment({"_id": 1}, **START))
+    other.send(change)
+    while not bare.run({"currentOp": 1, "waitingForLock": True}, "admin")["inprog"]:
+        assert not select([other.socket], [], [], 0)[0]
+    reply = bare.run({**write, **START, "lsid": {"id": Binary(b"1" * 16, 4)}})
+    assert (reply["code"], reply["errorLabels"]) == (24, ["TransientTransactionError"])
+    assert bare.run(COMMIT)["ok"] and other.receive()["ok"]
 
 
 def test_a_snapshot_read_sees_the_past_until_that_is_forgotten():

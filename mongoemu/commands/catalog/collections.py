@@ -106,7 +106,7 @@ async def drop(operation: Operation) -> Document:
         raise MongoError(5255000, "can't drop live oplog while replicating")
     if (series := catalog.get(series_of(namespace))) and "timeseries" in series.options:
         namespace = series.namespace
-    async with operation.node.locks.exclusive(operation, namespace):
+    async with operation.node.locks.exclusive_if_present(operation, namespace):
         check_uuid(operation)
         collection = catalog.get(namespace)
         if collection is None:
@@ -143,11 +143,6 @@ async def drop_database(operation: Operation) -> Document:
         raise MongoError(codes.IllegalOperation, message)
     if operation.arguments["dropDatabase"] != 1:
         raise MongoError(5255100, "Have to pass 1 as 'drop' parameter")
-    names: set[Namespace] = set()
-    while True:
-        async with node.locks.exclusive(operation, *names):
-            present = {collection.namespace for collection in node.catalog.collections_of(db)}
-            if present <= names:
-                node.catalog.drop_database(db)
-                return {}
-        names |= present  # more may be made while it waits for these
+    async with node.locks.exclusive(operation, Namespace(db, "")):
+        node.catalog.drop_database(db)
+    return {}

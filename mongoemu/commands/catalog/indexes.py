@@ -101,7 +101,7 @@ def _named_indexes(value: Any) -> list[str | Document]:
 )
 async def drop_indexes(operation: Operation) -> Document:
     named = _named_indexes(operation.arguments["index"])
-    async with operation.node.locks.exclusive(operation, operation.namespace):
+    async with operation.node.locks.exclusive_if_present(operation, operation.namespace):
         check_uuid(operation)
         collection = indexed_collection(operation)
         if collection is None:

@@ -3,9 +3,12 @@
 from mongoemu.commands.checks.concerns import check_level_of_transaction
 from mongoemu.commands.checks.stable_api import check_same_api
 from mongoemu.node.command import Command, Handler, Reply
+from mongoemu.node.locks import has_written
 from mongoemu.node.operation import Operation
+from mongoemu.node.topology import ROUTER
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, cluster_time
 
@@ -97,14 +100,25 @@ async def run_in_session(operation: Operation, run: Handler) -> Reply:
             operation.retry = session.begin_retryable_write(number)
             return await run(operation)
         _join_transaction(operation, number)
+        had_written = has_written(operation.transaction)
         try:
-            return await run(operation)
+            reply = await run(operation)
         except BaseException as error:
             if "startTransaction" in operation.arguments or not _is_of_parsing(operation, error):
                 session.abort()
             raise
+        operation.node.locks.keep_for_transaction(operation)
+        if operation.node.topology.kind == ROUTER:
+            _add_recovery_token(operation, had_written or has_written(operation.transaction))
+        return reply
     finally:
         session.release()
+
+
+def _add_recovery_token(operation: Operation, written: bool) -> None:
+    """A router names the shard that can tell the outcome, once the transaction has written."""
+    token = {"recoveryShardId": operation.node.topology.set_name} if written else {}
+    operation.ok += encode_fields({"recoveryToken": token})
 
 
 def _is_of_parsing(operation: Operation, error: BaseException) -> bool:

@@ -26,6 +26,11 @@ _UNINTERRUPTED = frozenset({"hello", "isMaster"})
 _LAST_SECOND = 2**32 - 2**24  # a timestamp's seconds are 32 bits, and time goes on after a jump
 
 
+def _guard_disk(node: Node, harm: str) -> None:
+    if node.disk is not None and not node.settings.allow_reset:
+        raise MongoError(codes.IllegalOperation, f"{harm}; --allow-reset permits that")
+
+
 class _Snapshot:
     def __init__(self, node: Node, states: SavedStates) -> None:
         self.state = states.save()
@@ -72,10 +77,8 @@ class Rewinder:
     def _begin(self, name: str, clock_offset: float) -> None:
         """End all that is under way. Nothing else runs before the data has changed."""
         node = self._node
+        _guard_disk(node, f"{name} would overwrite the data in --dbpath")
         if node.disk is not None:
-            if not node.settings.allow_reset:
-                message = f"{name} would overwrite the data in --dbpath; --allow-reset permits that"
-                raise MongoError(codes.IllegalOperation, message)
             node.disk.rewrite()
         reason = f"{name} has replaced the server's data"
         for session in list(node.sessions.transactions.values()):
@@ -107,6 +110,7 @@ async def advance_clock(node: Node, seconds: float) -> None:
     if not 0 <= seconds <= _LAST_SECOND - node.clock.seconds():
         message = f"the clock moves only forward, and not past the year 2105; got {seconds} seconds"
         raise MongoError(codes.BadValue, message)
+    _guard_disk(node, "moving the clock would expire the data in --dbpath for good")
     node.clock.offset += seconds
     node.expire()
     if node.parameters["ttlMonitorEnabled"]:

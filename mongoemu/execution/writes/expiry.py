@@ -16,11 +16,12 @@ _DELETE = Command("delete", on_collection=True, writes=True)
 
 
 async def expire_documents(node: Node) -> None:
-    """One pass over all collections."""
+    """One pass over all collections. What would wait for a transaction is left to a later pass."""
     for collection in node.catalog:
         if not node.topology.writable or node.write_lock is not None:
             return
-        if any(_deletions(collection, node.clock.millis())):
+        has_expiry = any(_deletions(collection, node.clock.millis()))
+        if has_expiry and not node.locks.is_stalled(collection.namespace):
             with suppress(MongoError):  # killed; the next pass tries again
                 await _expire(node, collection.namespace)
 
@@ -54,7 +55,9 @@ async def _expire(node: Node, namespace: Namespace) -> None:
         await node.locks.acquire(operation, namespace)
         collection = node.catalog.get(namespace)  # it may have changed during any wait
         for deletion in _deletions(collection, node.clock.millis()) if collection else ():
-            await Statement(Writer(operation, namespace), deletion["q"], None, True, deletion).run()
+            statement = Statement(Writer(operation, namespace), deletion["q"], None, True, deletion)
+            statement.skips_blocked = True
+            await statement.run()
     finally:
         del node.operations[operation.id]
         node.locks.release(operation)

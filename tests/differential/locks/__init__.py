@@ -1,0 +1,1 @@
+"""Random mixes of transactions, plain commands and catalog changes, on both servers."""
