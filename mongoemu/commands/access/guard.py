@@ -50,8 +50,7 @@ class Guard:
         if self._localhost_exception and any(map(self._node.directory.records, COLLECTIONS)):
             self._localhost_exception = False  # for good
         if account is None:
-            host = operation.client.address.rpartition(":")[0]
-            if self._localhost_exception and ip_address(host).is_loopback:
+            if self._localhost_exception and ip_address(operation.client.host).is_loopback:
                 account = _LOCALHOST
             elif operation.command.name in BEFORE_LOGIN:
                 account = _NOBODY

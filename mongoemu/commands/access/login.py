@@ -7,6 +7,7 @@ from typing import Any
 from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
 from mongoemu.node.users.directory import Name, role_documents
+from mongoemu.node.users.restrictions import admits, restrictions_of
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
@@ -82,11 +83,16 @@ def _start(operation: Operation, db: str, options: Document) -> Document:
 
 
 def _log_in(operation: Operation, user: Name) -> None:
-    client, account = operation.client, operation.node.directory.account(user)
+    client, directory = operation.client, operation.node.directory
+    account = directory.account(user)
     if account is None or (
         operation.node.account_of(operation.client) is not None and client.user != user
     ):
         raise _failure()
+    own = restrictions_of(directory.document("user", user) or {})
+    for restrictions in filter(None, [own, *directory.restrictions(account.roles)]):
+        if not admits(restrictions, client.host, client.server_host):
+            raise _failure()
     client.user, client.user_id = user, account.user_id
     if operation.node.settings.auth:
         client.identity = str(user).encode()

@@ -5,11 +5,12 @@ from typing import Any
 from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.node.users.directory import COLLECTIONS, Name, parse_name
+from mongoemu.node.users.restrictions import RESTRICTIONS
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import NUMBER_TYPES, Document
 
@@ -46,11 +47,11 @@ class Register:
             message = f'{self._kind.title()} "{name}" already exists'
             raise MongoError(_EXISTS_CODES[self._kind], message)
         self._table()
-        self._writer.insert([{"_id": f"{name.db}.{name.name}", **document}])
+        self._writer.insert([{"_id": f"{name.db}.{name.name}", **_as_stored(document)}])
 
     def replace(self, name: Name, document: Document) -> None:
         old = self._directory.records(self._kind)[name]
-        self._writer.replace(self._table(), old, document, None)
+        self._writer.replace(self._table(), old, _as_stored(document), None)
 
     def remove(self, names: list[Name]) -> None:
         records = self._directory.records(self._kind)
@@ -67,6 +68,10 @@ class Register:
             operation.node.catalog.add_indexes(table.collection, [index])
             _record_schema(Writer(operation, _VERSIONS))
         return table
+
+
+def _as_stored(document: Document) -> Document:
+    return {name: value for name, value in document.items() if name != RESTRICTIONS or value != []}
 
 
 def _record_schema(versions: Writer) -> None:
@@ -94,9 +99,3 @@ def non_empty(operation: Operation, field: str) -> list[Any]:
         message = f'{operation.command.name} command requires a non-empty "{field}" array'
         raise MongoError(codes.BadValue, message)
     return values
-
-
-def no_restrictions(value: Any, _: str) -> Any:
-    if value != []:
-        raise unsupported("authenticationRestrictions")
-    return value

@@ -5,7 +5,6 @@ from typing import Any
 
 from mongoemu.commands.access.register import (
     Register,
-    no_restrictions,
     non_empty,
     selects_all,
     subject,
@@ -23,6 +22,11 @@ from mongoemu.node.users.directory import (
     roles_of,
 )
 from mongoemu.node.users.privileges import PRIVILEGE, Grant, Privileges, parse_grant
+from mongoemu.node.users.restrictions import (
+    RESTRICTIONS,
+    checked_restrictions,
+    with_prefix_lengths,
+)
 from mongoemu.query.fields import ARRAY, OBJECT, STRING, flag
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
@@ -54,7 +58,7 @@ def _show_privileges(value: Any, path: str) -> bool:
 _SETTINGS = {
     "privileges": _privileges,
     "roles": ROLE_NAMES,
-    "authenticationRestrictions": no_restrictions,
+    RESTRICTIONS: checked_restrictions,
 }
 
 
@@ -100,6 +104,8 @@ def _settings(operation: Operation, role: Name) -> Document:
         fields["privileges"] = Privileges(_grantable_privileges(operation)).documents()
     if "roles" in operation.arguments:
         fields["roles"] = role_documents(_grantable_roles(operation, role))
+    if RESTRICTIONS in operation.arguments:
+        fields[RESTRICTIONS] = operation.arguments[RESTRICTIONS]
     return fields
 
 
@@ -250,6 +256,8 @@ def _describe(operation: Operation, role: Name, listing: bool) -> Document:
         row["privileges"] = directory.privileges([role]).documents()
         row["inheritedPrivileges"] = directory.privileges([role, *inherited]).documents()
     if options.get("showAuthenticationRestrictions"):
-        row |= {"authenticationRestrictions": [], "inheritedAuthenticationRestrictions": []}
+        row[RESTRICTIONS] = own = directory.restrictions([role])
+        theirs = map(with_prefix_lengths, directory.restrictions(inherited))
+        row["inheritedAuthenticationRestrictions"] = [*own, *theirs]
     order = _FIELD_ORDERS[listing, document is None].split()
     return {name: row[name] for name in order if name in row}

@@ -7,6 +7,7 @@ from mongoemu.commands.access.request import Request, Rule
 from mongoemu.commands.access.users import for_all_databases
 from mongoemu.node.users.directory import Name, role_names
 from mongoemu.node.users.privileges import ANY_NORMAL, CLUSTER, Need, database
+from mongoemu.node.users.restrictions import RESTRICTIONS
 from mongoemu_storage.namespaces import Namespace
 
 _CHANGES = {"pwd": "Password", "mechanisms": "Password", "customData": "CustomData"}
@@ -29,8 +30,13 @@ def revoking(request: Request) -> Iterator[Need]:
     return _over_grants(request, "revokeRole")
 
 
+def _restricting(request: Request) -> Iterator[Need]:
+    if RESTRICTIONS in request.arguments:
+        yield request.database, "setAuthenticationRestriction"
+
+
 def _creating(action: str) -> Rule:
-    return lambda request: [(request.database, action), *granting(request)]
+    return lambda request: [(request.database, action), *granting(request), *_restricting(request)]
 
 
 def _replacing_grants(request: Request) -> list[Need]:
@@ -45,8 +51,7 @@ def _update_user(request: Request) -> Iterator[Need]:
         if field in request.arguments:
             own = is_self and request.account.allows(db, f"changeOwn{what}")
             yield db, f"changeOwn{what}" if own else f"change{what}"
-    if "authenticationRestrictions" in request.arguments:
-        yield db, "setAuthenticationRestriction"
+    yield from _restricting(request)
     if "roles" in request.arguments:
         yield from _replacing_grants(request)
 
@@ -77,7 +82,7 @@ USER_RULES: dict[str, Rule] = {
     "createUser": _creating("createUser"),
     "createRole": _creating("createRole"),
     "updateUser": _update_user,
-    "updateRole": _replacing_grants,
+    "updateRole": lambda request: [*_replacing_grants(request), *_restricting(request)],
     **dict.fromkeys(("grantRolesToUser", "grantRolesToRole", "grantPrivilegesToRole"), granting),
     **dict.fromkeys(
         ("revokeRolesFromUser", "revokeRolesFromRole", "revokePrivilegesFromRole"), revoking

@@ -5,7 +5,6 @@ from typing import Any
 from mongoemu.commands.access.login import MECHANISMS, mechanisms_of
 from mongoemu.commands.access.register import (
     Register,
-    no_restrictions,
     non_empty,
     selects_all,
     subject,
@@ -19,6 +18,11 @@ from mongoemu.node.users.directory import (
     role_documents,
     role_names,
     roles_of,
+)
+from mongoemu.node.users.restrictions import (
+    RESTRICTIONS,
+    checked_restrictions,
+    with_prefix_lengths,
 )
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, OBJECT, STRING, anything, array_of, flag
@@ -35,7 +39,7 @@ _SETTINGS = {
     "customData": OBJECT,
     "roles": ROLE_NAMES,
     "mechanisms": array_of(STRING),
-    "authenticationRestrictions": no_restrictions,
+    RESTRICTIONS: checked_restrictions,
 }
 _USER = {**_SETTINGS, "digestPassword": flag}
 
@@ -61,8 +65,7 @@ def _settings(operation: Operation, user: Name) -> Document:
             mechanism: make_credential(mechanism, user.name, options["pwd"], digest)
             for mechanism in _mechanisms(options)
         }
-    if "customData" in options:
-        fields["customData"] = options["customData"]
+    fields |= {name: options[name] for name in (RESTRICTIONS, "customData") if name in options}
     if "roles" in options:
         fields["roles"] = role_documents(_existing_roles(operation))
     return fields
@@ -186,6 +189,7 @@ async def users_info(operation: Operation) -> Document:
     shown = {
         "credentials": options.get("showCredentials", False),
         "customData": options.get("showCustomData", True),
+        RESTRICTIONS: options.get("showAuthenticationRestrictions", False),
     }
     rows = [{name: value for name, value in row.items() if shown.get(name, True)} for row in rows]
     context = Context(operation, Namespace(operation.db, ""))
@@ -201,12 +205,12 @@ def _in_detail(operation: Operation, user: Document) -> Document:
     inherited = directory.inherited(roles_of(user))
     row: Document = {name: user[name] for name in ("_id", "userId", "user", "db") if name in user}
     row |= {"mechanisms": mechanisms_of(user), **user}
-    if operation.arguments.get("showAuthenticationRestrictions"):
-        row["authenticationRestrictions"] = []
+    row.setdefault(RESTRICTIONS, [])
+    restrictions = directory.restrictions(inherited)
     return row | {
         "inheritedRoles": role_documents(inherited),
         "inheritedPrivileges": directory.privileges(inherited).documents(),
-        "inheritedAuthenticationRestrictions": [],
+        "inheritedAuthenticationRestrictions": list(map(with_prefix_lengths, restrictions)),
     }
 
 
@@ -240,8 +244,6 @@ async def merge_authorization_collections(operation: Operation) -> Document:
 def _merge(operation: Operation, kind: str, documents: list[Document]) -> None:
     register, db = Register(operation, kind), operation.arguments["db"] or None
     incoming = {parse_name(kind, document, ""): document for document in documents}
-    for document in documents:
-        no_restrictions(document.get("authenticationRestrictions", []), "")
     if operation.arguments.get("drop"):
         register.remove(register.names(db))
     for name, document in incoming.items():

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mongoemu.node.users.builtin_roles import builtin_grants
 from mongoemu.node.users.privileges import PRIVILEGE, Grant, Privileges, parse_grant
+from mongoemu.node.users.restrictions import restrictions_of
 from mongoemu.query.fields import Kind, array_of
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.namespaces import Namespace
@@ -131,6 +132,11 @@ class Directory:
 
     def privileges(self, roles: list[Name]) -> Privileges:
         return Privileges(grant for role in roles for grant in self.grants(role) or ())
+
+    def restrictions(self, roles: list[Name]) -> list[list[Document]]:
+        """Those of each role that has some."""
+        documents = [self.document("role", role) for role in roles]
+        return list(filter(None, map(restrictions_of, filter(None, documents))))
 
     def grants(self, role: Name) -> list[Grant] | None:
         """The role's own. None if there is no such role."""

@@ -1,5 +1,6 @@
 """SCRAM as MongoDB uses it: the credentials that it stores, and one client's exchange."""
 
+import re
 from base64 import b64decode, b64encode
 from hashlib import md5
 from os import urandom
@@ -20,6 +21,7 @@ class _Strength(NamedTuple):
 
 _STRENGTHS = {"SCRAM-SHA-1": _Strength(10_000, 16), "SCRAM-SHA-256": _Strength(15_000, 28)}
 _KEYS = ("salt", "storedKey", "serverKey")
+_FIRST_MESSAGE = re.compile(r"([^,]*,[^,]*,)(n=((?:[^,=]|=2C|=3D)+)(,.*))", re.DOTALL)
 
 
 def make_credential(mechanism: str, user: str, password: str, digest: bool) -> Document:
@@ -59,7 +61,13 @@ class Exchange:
     def challenge(self, payload: bytes) -> bytes | None:
         """The answer to the client's first message. None is a failure."""
         try:
-            self._server.set_client_first(payload.decode())
+            if not (parts := _FIRST_MESSAGE.fullmatch(payload.decode())):
+                return None
+            header, bare, name, rest = parts.groups()
+            self.user = Name(name.replace("=2C", ",").replace("=3D", "="), self._db)
+            # scramp would put the name through SASLprep, and MongoDB does not.
+            self._server.set_client_first(f"{header}n=user{rest}")
+            self._server.client_first_bare = bare
             return str(self._server.get_server_first()).encode()
         except (ScramException, UnicodeError):
             return None
@@ -74,9 +82,8 @@ class Exchange:
         except (ScramException, ValueError):
             return None
 
-    def _look_up(self, name: str) -> tuple[Any, ...]:
+    def _look_up(self, _: str) -> tuple[Any, ...]:
         """scramp turns whatever this raises into a failure."""
-        self.user = Name(name, self._db)
         self._document = self._directory.document("user", self.user)
         credential = self._document["credentials"][self._mechanism]
         return *(b64decode(credential[key]) for key in _KEYS), int(credential["iterationCount"])

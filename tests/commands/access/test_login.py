@@ -29,6 +29,36 @@ def test_a_driver_logs_in_with_the_right_password_only(guarded, mechanism):
         client.shop.c.find_one()
 
 
+@pytest.mark.parametrize("name", ["Ⅸ", "soft\u00adhyphen", "bell\a", "=2C"])
+def test_a_user_name_is_taken_as_it_is(guarded, name):
+    guarded.root.run({"createUser": name, "pwd": "secret", "roles": []}, "admin")
+    with pymongo.MongoClient(port=guarded.server.port, username=name, password="secret") as client:
+        status = client.admin.command("connectionStatus")
+    assert status["authInfo"]["authenticatedUsers"] == [{"user": name, "db": "admin"}]
+
+
+@pytest.mark.parametrize("kind", ["user", "role"])
+@pytest.mark.parametrize(
+    ("restrictions", "admitted"),
+    [
+        ([], True),
+        ([{"clientSource": ["::1", "127.0.0.5/8"], "serverAddress": ["127.0.0.1"]}], True),
+        ([{"clientSource": ["10.0.0.0/8"]}, {"serverAddress": ["127.0.0.1"]}], True),
+        ([{"clientSource": ["127.0.0.1"], "serverAddress": ["10.0.0.1"]}], False),
+        ([{"clientSource": ["10.0.0.0/8"]}], False),
+        ([{"clientSource": []}], False),
+        ([{"clientSource": ["malformed"]}], False),
+    ],
+)
+def test_stored_restrictions_decide_who_logs_in(guarded, kind, restrictions, admitted):
+    name = f"{kind} {restrictions}"
+    guarded.root.run({"createRole": name, "privileges": [], "roles": []}, "admin")
+    guarded.add_user(name, f"{name}@admin")
+    change = {"q": {kind: name}, "u": {"$set": {"authenticationRestrictions": restrictions}}}
+    assert guarded.root.run({"update": f"system.{kind}s", "updates": [change]}, "admin")["n"] == 1
+    assert guarded.log_in(guarded.connect(), name).get("code") == (None if admitted else 18)
+
+
 def test_hello_names_the_mechanisms_and_starts_the_login(guarded):
     start = {"saslStart": 1, "db": "admin", "mechanism": "SCRAM-SHA-1"}
     hello = {"hello": 1, "saslSupportedMechs": "admin.root"}

@@ -173,3 +173,39 @@ CASES = [
         SHOW_ANN,
     ),
 ]
+
+RESTRICTED = {
+    "authenticationRestrictions": [
+        {"serverAddress": ["127.0.0.5/8"], "clientSource": ["127.0.0.1"]},
+        {"clientSource": ["::1"]},
+    ]
+}
+WITH_RESTRICTIONS = {"showAuthenticationRestrictions": True}
+CASES += [
+    case({**ANN, "authenticationRestrictions": value})
+    for value in [
+        5,
+        [5],
+        [{}],
+        [{"unknown": 1}],
+        *([{"clientSource": v}] for v in ("::1", [5], ["x"], ["1.2.3.4/33"], ["1.2.3.4/x"])),
+    ]
+]
+CASES += [
+    case(
+        {**CLERK, **RESTRICTED},
+        {**CLERK, "createRole": "boss", "roles": ["clerk"], **RESTRICTED},
+        {"rolesInfo": "boss", **WITH_RESTRICTIONS},
+        {"updateRole": "clerk", "authenticationRestrictions": []},
+        {"rolesInfo": "clerk", **WITH_RESTRICTIONS},
+    ),
+    case(
+        {**CLERK, "authenticationRestrictions": [{"clientSource": ["1.1.1.1"]}]},
+        {**ANN, "roles": ["clerk"], "customData": {}, **RESTRICTED},
+        SHOW_ANN,
+        {**SHOW_ANN, "showPrivileges": True},
+        {**SHOW_ANN, **WITH_RESTRICTIONS},
+        {"updateUser": "ann", "authenticationRestrictions": []},
+        {**SHOW_ANN, **WITH_RESTRICTIONS},
+    ),
+]
