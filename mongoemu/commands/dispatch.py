@@ -4,13 +4,12 @@ from collections.abc import Awaitable
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from bson import Int64
-
 from mongoemu.commands.checks import concerns, labels, transactions
 from mongoemu.commands.checks.stable_api import check_api
 from mongoemu.commands.table import COMMANDS, find_command
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.execution import names
+from mongoemu.node.arguments import UNSIGNED
 from mongoemu.node.command import Handler, Pieces, Reply
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
@@ -31,7 +30,7 @@ _known_namespace = lru_cache(256)(names.collection_namespace)
 _API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
 _TRANSACTION_ARGUMENTS = frozenset({"txnNumber", "autocommit", "startTransaction"})
 _SOME_TIME = timestamp(int.from_bytes(b"the time"))
-_SIGNED_TIME = {"clusterTime": _SOME_TIME, "signature": {"hash": bytes(20), "keyId": Int64(0)}}
+_SIGNED_TIME = {"clusterTime": _SOME_TIME, "signature": UNSIGNED}
 # The end of every reply, in the pieces that lie around the cluster time.
 _GOSSIP = codec.encode({"$clusterTime": _SIGNED_TIME, "operationTime": _SOME_TIME})[4:].split(
     b"the time"[::-1]

@@ -204,6 +204,9 @@ class Sessions:
         for session in list(self.transactions.values()):
             if now - session.transaction_started > parameters["transactionLifetimeLimitSeconds"]:
                 session.interrupt(codes.TransactionExceededLifetimeLimitSeconds)
+        for operation in self._node.operations.values():
+            if operation.session is not None:  # such as a change stream's waiting `getMore`
+                operation.session.last_used = now
         oldest = now - parameters["localLogicalSessionTimeoutMinutes"] * 60
-        for session in [s for s in self.by_key.values() if s.last_used < oldest and not s.holder]:
+        for session in [s for s in self.by_key.values() if s.last_used < oldest]:
             self.end(session)

@@ -76,6 +76,7 @@ class Client:
     user: Name | None = None  # who has logged in, which is possible without `--auth` too
     user_id: object = None
     conversation: Conversation | None = None
+    server_host = "127.0.0.1"  # the server's address that it has dialled
 
     def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
         self.id = id
@@ -83,6 +84,10 @@ class Client:
         self.has_left = has_left
         self.metadata: Document | None = None  # from its first `hello`
         self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
+
+    @property
+    def host(self) -> str:
+        return self.address.rpartition(":")[0]
 
     @property
     def app_name(self) -> str | None:

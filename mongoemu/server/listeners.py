@@ -77,10 +77,12 @@ async def accept_clients(
                 node.clients_rejected += 1
                 connected.close()
                 continue
+            server_host = connected.getsockname()[0]
             transport = make_transport(connected)
         except OSError as error:
             if error.errno in _OVERLOAD:
                 await trio.sleep(_OVERLOAD_PAUSE_SECONDS)
             continue  # otherwise the client gave up first
         client = node.connect(f"{address[0]}:{address[1]}", transport.has_left)
+        client.server_host = server_host
         nursery.start_soon(Connection(node, transport, client).serve, delay)

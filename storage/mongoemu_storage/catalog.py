@@ -122,6 +122,7 @@ class Catalog:
         lasting = {name: value for name, value in source.options.items() if name != TEMPORARY}
         collection.source = source._replace(namespace=to, options=lasting)
         self.log.append([Change("rename", source, detail=detail)])
+        collection.altered_at = self.log.time
 
     def add_indexes(self, collection: Collection, indexes: list[Index]) -> None:
         """The indexes hold the collection's records already."""
@@ -131,13 +132,14 @@ class Catalog:
         for built in [specs] if collection.count and specs else [[spec] for spec in specs]:
             detail = {"indexes": built}
             self.log.append([Change("createIndexes", collection.source, detail=detail)])
-        collection.indexed_since = self.log.time
+        collection.altered_at = collection.indexed_since = self.log.time
 
     def drop_index(self, collection: Collection, index: Index) -> None:
         collection.records.indexes = tuple(i for i in collection.indexes if i is not index)
         self.log.append(
             [Change("dropIndexes", collection.source, detail={"indexes": [index.spec]})]
         )
+        collection.altered_at = self.log.time
 
     def modify(
         self,
@@ -160,7 +162,7 @@ class Catalog:
             "previousIndexes": previous,
         }
         self.log.append([Change("modify", source, detail=detail)])
-        collection.indexed_since = self.log.time
+        collection.altered_at = collection.indexed_since = self.log.time
 
     def _remove(self, collection: Collection) -> None:
         self.bind(collection.namespace, None)

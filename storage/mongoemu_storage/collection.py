@@ -44,6 +44,7 @@ class Collection(Table):
 
     __slots__ = (
         "_version",
+        "altered_at",
         "claims",
         "gone",
         "indexed_since",
@@ -62,6 +63,7 @@ class Collection(Table):
         self.log = log
         self.next_id = 1
         self.indexed_since = log.time  # its indexes have seen every version from this time on
+        self.altered_at = 0  # when its name, options or indexes last changed
         self.claims: dict[Hashable, Transaction] = {}
         self.gone: str | None = None  # why it has left the catalog
         self.rules: Any = None  # the options as the command layer compiled them

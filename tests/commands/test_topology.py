@@ -108,3 +108,18 @@ def test_a_kept_host_gives_way_to_the_next_start(options, host, tmp_path):
         admin.command("replSetInitiate", CONFIG)
     with administering(**options, dbpath=tmp_path) as admin:
         assert admin.command("hello")["me"].rpartition(":")[0] == host
+
+
+@pytest.mark.parametrize("topology", ["router", "replicaset"])
+def test_a_router_sends_a_recovery_token_once_a_transaction_has_written(topology):
+    with (
+        mongoemu.Server(topology=topology) as server,
+        pymongo.MongoClient(server.uri) as client,
+        client.start_session() as session,
+        session.start_transaction(),
+    ):
+        commands = [{"find": "c"}, {"insert": "c", "documents": [{}]}, {"find": "c"}]
+        replies = [client.test.command(command, session=session) for command in commands]
+    named = {"recoveryShardId": "rs0"}
+    expected = [{}, named, named] if topology == "router" else [None] * 3
+    assert [reply.get("recoveryToken") for reply in replies] == expected

@@ -1,7 +1,5 @@
 """Who waits for whom: plain writes, transactions, `$isolated` and changes to the catalog."""
 
-from select import select
-
 import pytest
 from bson import Binary, Int64
 
@@ -135,8 +133,8 @@ def test_drop_waits_for_a_transaction_until_its_session_is_killed(bare, other):
 def test_a_transaction_behind_a_waiting_change_times_out(server, bare, other, change, write):
     bare.run(increment({"_id": 1}, **START))
     other.send(change)
-    while not bare.run({"currentOp": 1, "waitingForLock": True}, "admin")["inprog"]:
-        assert not select([other.socket], [], [], 0)[0]
+    waiting = {"currentOp": 1, "waitingForLock": True}
+    assert any(bare.run(waiting, "admin")["inprog"] for _ in range(20_000))
     reply = bare.run({**write, **START, "lsid": {"id": Binary(b"1" * 16, 4)}})
     assert (reply["code"], reply["errorLabels"]) == (24, ["TransientTransactionError"])
     assert bare.run(COMMIT)["ok"] and other.receive()["ok"]

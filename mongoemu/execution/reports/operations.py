@@ -100,8 +100,7 @@ def _of_operation(operation: Operation, truncated: bool) -> Document:
         if cursor.user is operation:
             row["cursor"] = _of_cursor(cursor, truncated)
     held_back = node.write_lock is not None and operation in node.write_lock.waiting
-    queued = named in node.locks.requested and not operation.locked
-    return {**row, "waitingForLock": held_back or queued}
+    return {**row, "waitingForLock": held_back or node.locks.is_waiting(operation)}
 
 
 def _of_transaction(node: Node, session: Session) -> Document:

@@ -14,7 +14,7 @@ def check_write_in_transaction(operation: Operation, namespace: Namespace) -> No
         message = f"Cannot write to system collection {namespace} within a transaction."
         raise MongoError(50791, message)
     assert operation.transaction is not None
-    operation.transaction.adopt(namespace)
+    operation.transaction.require_unaltered(namespace)
     kind = kind_of(operation.collection(namespace))
     kind.check_transaction_write(operation.command.name, namespace)
 

@@ -41,15 +41,18 @@ class Transaction(Snapshot):
         self.on_end: list[Callable[[], object]] = []
 
     def create(self, collection: Collection) -> None:
-        """Add a collection that nobody else sees before the commit."""
-        self._require_unused(collection.namespace)
+        """Add a collection that nobody else sees before the commit, which fails if it exists."""
         self._names[collection.namespace] = collection
         self.created.append(collection)
 
-    def adopt(self, namespace: Namespace) -> None:
-        """Write to a collection that was made after the snapshot, rather than make it again."""
-        if self.collection(namespace) is None:
-            self._names.pop(namespace, None)
+    def require_unaltered(self, namespace: Namespace) -> None:
+        """It may write only to a collection whose catalog entry is still that of its snapshot."""
+        collection = self.collection(namespace)
+        if collection is not None and (collection.gone or collection.altered_at > self.time):
+            raise _conflict(
+                f"Unable to write to collection '{namespace}' due to catalog changes; "
+                "please retry the operation"
+            )
 
     def commit(self) -> None:
         try:
@@ -112,11 +115,7 @@ class _TransactionTable(SnapshotTable):
         self.catch_up()
         record = old or new
         assert record is not None
-        if self.base.gone or self.base.namespace != self.name:
-            raise _conflict(
-                f"Unable to write to collection '{self.name}' due to catalog changes; "
-                "please retry the operation"
-            )
+        transaction.require_unaltered(self.name)
         if record.id in self.changed:
             raise _conflict()
         changes = self.base.records.key_changes(old, new)

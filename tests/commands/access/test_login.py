@@ -52,10 +52,11 @@ def test_a_user_name_is_taken_as_it_is(guarded, name):
 )
 def test_stored_restrictions_decide_who_logs_in(guarded, kind, restrictions, admitted):
     name = f"{kind} {restrictions}"
-    guarded.root.run({"createRole": name, "privileges": [], "roles": []}, "admin")
-    guarded.add_user(name, f"{name}@admin")
+    editing = {"resource": {"db": "admin", "collection": f"system.{kind}s"}, "actions": ["update"]}
+    guarded.root.run({"createRole": name, "privileges": [editing], "roles": []}, "admin")
+    editor = guarded.add_user(name, f"{name}@admin")
     change = {"q": {kind: name}, "u": {"$set": {"authenticationRestrictions": restrictions}}}
-    assert guarded.root.run({"update": f"system.{kind}s", "updates": [change]}, "admin")["n"] == 1
+    assert editor.run({"update": f"system.{kind}s", "updates": [change]}, "admin")["n"] == 1
     assert guarded.log_in(guarded.connect(), name).get("code") == (None if admitted else 18)
 
 

@@ -1,6 +1,7 @@
 """Snapshots, reset and the clock."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pymongo
@@ -119,6 +120,44 @@ def test_the_clock_expires_things_and_a_reset_takes_it_back(client):
     assert collection.count_documents({}) == 0
     client.admin.command("emuReset")
     assert abs((now() - datetime.now(UTC)).total_seconds()) < 600
+
+
+@pytest.mark.parametrize("drop_waits", [False, True])
+def test_the_clock_does_not_wait_for_a_transaction(server, client, drop_waits):
+    collection = client.test.c
+    collection.create_index("at", expireAfterSeconds=5)
+    collection.insert_many([{"_id": n, "at": datetime.now(UTC)} for n in range(2)])
+    with client.start_session() as session, session.start_transaction(), Client(server.port) as ddl:
+        collection.update_one({"_id": 0}, {"$set": {"n": 1}}, session=session)
+        if drop_waits:
+            ddl.send({"dropIndexes": "c", "index": "missing"})
+            wait_until_running(client, {"waitingForLock": True})
+        server.advance_clock(10)
+        assert collection.distinct("_id") == ([0, 1] if drop_waits else [0])
+    server.advance_clock(0)
+    assert collection.distinct("_id") == []
+
+
+def test_a_waiting_change_stream_sees_documents_expire(server, client):
+    collection = client.test.c
+    collection.create_index("at", expireAfterSeconds=3600)
+    collection.insert_one({"at": datetime.now(UTC)})
+    with collection.watch(max_await_time_ms=60_000) as stream, ThreadPoolExecutor() as pool:
+        event = pool.submit(next, stream)
+        wait_until_running(client, {"op": "getmore"})
+        server.advance_clock(3601)
+        assert event.result()["operationType"] == "delete"
+
+
+def wait_until_running(client, condition):
+    assert any(client.admin.command("currentOp", **condition)["inprog"] for _ in range(20_000))
+
+
+def test_the_clock_moves_on_disk_only_with_the_flag(tmp_path):
+    with mongoemu.Server(dbpath=tmp_path) as server, pytest.raises(ValueError, match="allow-reset"):
+        server.advance_clock(1)
+    with mongoemu.Server(dbpath=tmp_path, allow_reset=True) as server:
+        server.advance_clock(1)
 
 
 def test_a_reset_clears_fail_points_the_profiler_and_settings(bare):
