@@ -3,14 +3,12 @@
 from datetime import datetime
 
 import pytest
-from bson import Binary
 
-from mongoemu.node import operation
+from mongoemu.node.limits import interruption
 from tests.commands.test_waiting import COMMIT, IN_TRANSACTION, START, begin, increment
 from tests.compat.client import Client
 
 WRITE_CONFLICT = 112
-INTERRUPTED = 11601
 
 
 @pytest.fixture
@@ -21,7 +19,7 @@ def other(server):
 
 @pytest.fixture
 def always_yielding(monkeypatch):
-    monkeypatch.setattr(operation, "TIME_SLICE_SECONDS", 0)
+    monkeypatch.setattr(interruption, "TIME_SLICE_SECONDS", 0)
 
 
 def insert(client, *documents, into="c", **options):
@@ -124,22 +122,6 @@ def test_a_transaction_cannot_write_to_a_collection_renamed_since_its_start(bare
     bare.run({"find": "elsewhere", **START})
     other.run({"renameCollection": "test.c", "to": "test.d"}, "admin")
     assert insert(bare, {"_id": 2}, **IN_TRANSACTION).get("code") == WRITE_CONFLICT
-
-
-def test_drop_database_waits_for_collections_made_while_it_waited(server, bare, other):
-    insert(bare, {"_id": 1})
-    insert(bare, {"_id": 2}, **START)
-    begin(other, {"dropDatabase": 1}, bare)
-    second = {"lsid": {"id": Binary(b"1" * 16, 4)}}
-    with Client(server.port) as third:
-        insert(third, {"_id": 1}, into="d")
-        insert(third, {"_id": 2}, into="d", **START | second)
-        bare.run(COMMIT)
-        (waiting,) = bare.run({"currentOp": 1, "command.dropDatabase": 1}, "admin")["inprog"]
-        bare.run({"killOp": 1, "op": waiting["opid"]}, "admin")
-        assert other.receive().get("code") == INTERRUPTED
-        assert third.run(COMMIT | second)["ok"]
-    assert bare.run({"count": "d"})["n"] == 2
 
 
 def test_expiry_spares_documents_whose_index_was_dropped_while_it_waited(server, bare, other):

@@ -148,4 +148,6 @@ def test_a_snapshot_read_sees_the_past_until_that_is_forgotten():
         assert (values(client, **past), values(client)) == ([0], [1])
         for _ in range(50):
             client.run(increment({}))
+        assert values(client, **past) == [0]
+        server.advance_clock(301)
         assert client.run({"find": "c", **past})["code"] == 239

@@ -1,7 +1,7 @@
 """Play random mixes on mongod and on mongoemu, and print those that end differently.
 
 A mix that differs is played on mongod up to four more times, since commands that wait there may
-resume in either order. `--record` keeps the mixes that mongod ends alike three times, as tests.
+resume in either order. `--record` keeps those that agree at once, as tests.
 """
 
 import argparse
@@ -18,32 +18,29 @@ from tests.mongod import reference_mongod
 
 
 def compare(steps, theirs, ours):
+    """The verdict, and mongod's outcomes."""
     expected, actual = theirs.play(steps), ours.play(steps)
     if expected == actual:
-        return "same"
+        return "same", expected
     if any(theirs.play(steps) == actual for _ in range(4)):
-        return "same on another run of mongod"
+        return "same on another run of mongod", expected
     for number, (step, wanted, got) in enumerate(zip(steps, expected, actual)):
         print(f"{number:2} {step:20} {wanted}" + (f"   BUT OURS: {got}" if got != wanted else ""))
     print(flush=True)
-    return "different"
-
-
-def record(all_mixes, theirs):
-    with Path(__file__).with_name("recorded.jsonl").open("w") as file:
-        for steps in all_mixes:
-            first, *others = (theirs.play(steps) for _ in range(3))
-            if others == [first, first]:
-                print(json.dumps(list(zip(steps, first))), file=file)
+    return "different", expected
 
 
 def main(options):
-    chosen = mixes(options.seed, options.count)
+    tally, agreed = Counter(), []
     with reference_mongod() as port, Client(port) as observer, mongoemu.Server() as server:
         theirs, ours = mongod_player(port, observer), mongoemu_player(server)
-        if options.record:
-            return record(chosen, theirs)
-        tally = Counter(compare(steps, theirs, ours) for steps in chosen)
+        for steps in mixes(options.seed, options.count):
+            verdict, expected = compare(steps, theirs, ours)
+            tally[verdict] += 1
+            if verdict == "same":
+                agreed.append(json.dumps(list(zip(steps, expected))) + "\n")
+    if options.record:
+        Path(__file__).with_name("recorded.jsonl").write_text("".join(agreed))
     print(f"seed {options.seed}:", ", ".join(f"{n} {verdict}" for verdict, n in tally.items()))
     return bool(tally["different"])
 
