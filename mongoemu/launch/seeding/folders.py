@@ -7,7 +7,6 @@ from mongoemu.launch.seeding.dumps import dump_steps
 from mongoemu.launch.seeding.extended_json import json_steps
 from mongoemu.launch.seeding.steps import Step, load_error, read_bytes, script_environment
 from mongoemu.node.settings import Settings, announce
-from mongoemu.query.context import Context, Environment
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 
 _DEFAULT_DATABASE = "test"
@@ -29,8 +28,7 @@ def _split(path: Path) -> tuple[str, str]:
 class Walk:
     """A subfolder's name is its files' database. Those at the top go to `database`."""
 
-    def __init__(self, environment: Environment, settings: Settings) -> None:
-        self._environment = environment
+    def __init__(self, settings: Settings) -> None:
         self._database = settings.load_database
         self._variables = script_environment(settings)
 
@@ -62,10 +60,9 @@ class Walk:
             if not _is_prelude(path):
                 yield from json_steps(path, Namespace(db or _DEFAULT_DATABASE, stem))
         elif kind == ".js" and is_top:
-            from mongoemu.launch.seeding.scripts import script_steps
+            from mongoemu.launch.seeding.shell.runner import script_steps
 
-            start = Namespace(db or _DEFAULT_DATABASE, "")
-            yield from script_steps(path, Context(self._environment, start), self._variables)
+            yield from script_steps(path, db or _DEFAULT_DATABASE, self._variables)
         elif kind in _REFUSED and is_top:
             raise load_error(path, _REFUSED[kind])
         else:

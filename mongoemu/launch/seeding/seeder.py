@@ -23,7 +23,7 @@ async def seed(service: Service) -> None:
         announce("--dbpath has data already, so nothing is loaded and no user is made")
         return
     client = Client(0, "127.0.0.1:0")
-    walk = Walk(Operation(node, client, {}, {}), settings)
+    walk = Walk(settings)
 
     async def load(paths: Sequence[FilePath]) -> None:
         for path in paths:

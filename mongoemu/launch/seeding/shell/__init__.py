@@ -1,0 +1,1 @@
+"""The built-in runner of init scripts: a few calls of mongosh, with its results, and no others."""
