@@ -25,12 +25,12 @@ def non_resumable(message: str) -> MongoError:
 
 class EventPipeline:
     def __init__(self, specs: list[Document], context: Context) -> None:
-        context.features.add(STREAM_STAGE)
+        context.in_change_stream = True
         if any(STREAM_STAGE in spec for spec in specs):
             shown_as = STAGES[STREAM_STAGE].shown_as
             raise MongoError(40602, f"{shown_as} is only valid as the first stage in a pipeline")
         self._pipeline = compile_pipeline(specs, context, IN_CHANGE_STREAM)
-        if "$text" in context.features:
+        if "$text" in context.found.filter_operators:
             raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
         splits = [SPLIT_STAGE in spec for spec in specs]
         if any(splits[:-1]):

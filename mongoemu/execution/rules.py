@@ -52,7 +52,7 @@ def check_rules(operation: Operation, options: Document) -> None:
     collation_of(options.get("collation"))
     if not options.get("validator"):
         return
-    if "$rand" in compile_validator(operation, operation.namespace, options).features:
+    if compile_validator(operation, operation.namespace, options).found.random:
         raise MongoError(3040500, "$rand not allowed inside collection validators")
 
 
@@ -62,7 +62,7 @@ def validator_of(operation: Operation, collection: Collection) -> Validator | No
         # It outlives this operation, so it gets one that is never killed or out of time.
         timeless = Operation(operation.node, Client(0, "validator"), {}, {})
         rules.validator = compile_validator(timeless, collection.namespace, options)
-    if rules.validator is not None and "$$NOW" in rules.validator.features:
+    if rules.validator is not None and "NOW" in rules.validator.found.system_variables:
         return compile_validator(operation, collection.namespace, options)
     return rules.validator
 
@@ -81,6 +81,6 @@ def query_context(
         from mongoemu.query.expressions import bind_let
 
         context = bind_let(operation.arguments["let"], context)
-        if "$$USER_ROLES" in context.features:
+        if "USER_ROLES" in context.found.system_variables:
             raise MongoError(51144, "Builtin variable '$$USER_ROLES' is not available")
     return context

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 
 from mongoemu_storage.values.types import MISSING, Document
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from mongoemu.query.collation import Collation
     from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.tables import Table
@@ -15,23 +17,11 @@ if TYPE_CHECKING:
 METADATA = "\0metadata"
 """The top-level key under which a document in flight carries its `$meta` values.
 
-No BSON field can have this name. Whoever adds it sets `Context.features` to hold `METADATA`.
+No BSON field can have this name. Whoever adds it sets `Findings.carries_metadata`.
 """
 
-LENGTHY = "lengthy"
-"""The feature of a query that may spend long on one document; see `turns`."""
-
-LOOPS = "loops"
-"""The feature of a query that turns out to be `LENGTHY` if its arrays are long."""
-
-UNOPTIMIZED = "unoptimized"
-"""The feature of an update's pipeline or a validator: mongod folds and trims nothing there."""
-
-NO_DISK = "no disk"
-"""The feature of a query with `allowDiskUse: false`; see `spilling`."""
-
-SLOT_BASED = "\0slot-based"
-"""A variable that no expression can name, bound where mongod would use its slot-based engine."""
+RestrictedOperator = Literal["$expr", "$jsonSchema", "$near", "$text", "$where"]
+"""The filter operators that only some contexts allow. "$near" stands for all its spellings."""
 
 
 class Environment(Protocol):
@@ -83,10 +73,36 @@ class Variable:
         self.constant = constant
 
 
-class Context:
-    """The scope in which a filter, expression, update or stage is compiled."""
+class Findings:
+    """What compiling has found in a query, for those who plan and run it.
 
-    __slots__ = ("collation", "collator", "environment", "features", "namespace", "variables")
+    The defaults are class attributes, so that a query with none of these costs next to nothing.
+    """
+
+    filter_operators: frozenset[RestrictedOperator] = frozenset()
+    system_variables: frozenset[str] = frozenset()  # such as "NOW"
+    meta_fields: frozenset[str] = frozenset()  # those that `$meta` asks for, such as "textScore"
+    geo_near_stage = False
+    positional_projection = False
+    random = False  # it has `$rand` or `$sampleRate`
+    javascript = False
+    carries_metadata = False  # its documents may have the key `METADATA`
+    lengthy = False  # it may spend long on one document; see `turns`
+    loops = False  # it turns out `lengthy` if its arrays are long
+
+
+class Context:
+    """The scope in which a filter, expression, update or stage is compiled.
+
+    An inner scope starts with the same settings, and shares `found`.
+    """
+
+    optimizes = True  # False for an update's pipeline or a validator: mongod folds nothing there
+    may_use_disk = True  # False with `allowDiskUse: false`; see `pipeline.spilling`
+    has_records = False  # whether `$meta` can give each result's record id and sort key
+    in_change_stream = False
+    depth = 0  # how many sub-pipelines enclose it
+    parse_operator: Callable[..., Any] | None = None  # set by `slot_engine` to wrap each operator
 
     def __init__(
         self, environment: Environment, namespace: Namespace, collation: Collation | None = None
@@ -96,18 +112,18 @@ class Context:
         self.collation = collation
         self.collator: Collator | None = None if collation is None else collation.key
         self.variables: dict[str, Variable] = {}
-        # What compiling has met, for those who must know afterwards. Inner scopes share it.
-        self.features: set[str] = set()
-
-    def apart(self, *features: str) -> Context:
-        """The same scope, with features of its own."""
-        other = self.scope({})
-        other.features = set(features)
-        return other
+        self.found = Findings()
 
     def scope(self, variables: dict[str, Variable], namespace: Namespace | None = None) -> Context:
         """An inner scope with more variables and, for a sub-pipeline, another collection."""
-        inner = Context(self.environment, namespace or self.namespace, self.collation)
+        inner = object.__new__(Context)
+        vars(inner).update(vars(self))
+        inner.namespace = namespace or self.namespace
         inner.variables = self.variables | variables
-        inner.features = self.features
+        return inner
+
+    def unoptimized(self) -> Context:
+        """An inner scope in which an error in folding constants waits for a document."""
+        inner = self.scope({})
+        inner.optimizes = False
         return inner

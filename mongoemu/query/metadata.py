@@ -1,30 +1,24 @@
 """The `$meta` values of a query: whether it makes those asked for, and how records carry them."""
 
-from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu_storage.records import Record
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.types import Document
 
-# The feature that asks, the feature that provides, and mongod's words for the value.
+# The `$meta` field, the filter operator that provides it, and mongod's words for the value.
 _SOURCES = (
-    ("$meta:textScore", "$text", "text score"),
-    ("$meta:geoNearDistance", "$near", "$geoNear distance"),
-    ("$meta:geoNearPoint", "$near", "$geoNear point"),
+    ("textScore", "$text", "text score"),
+    ("geoNearDistance", "$near", "$geoNear distance"),
+    ("geoNearPoint", "$near", "$geoNear point"),
 )
 _OF_RECORDS = ("recordId", "sortKey")
-_ASKING = frozenset([*(each[0] for each in _SOURCES), *(f"$meta:{name}" for name in _OF_RECORDS)])
-
-OF_RECORDS = "records"
-"""The feature of a `find` or pipeline, which can tell each result's record id and sort key."""
 
 
 def provide(context: Context, *names: str) -> bool:
     """Whether any of these values is asked for. If so, the caller has to annotate its records."""
-    features = context.features
-    wanted = UNOPTIMIZED not in features and any(f"$meta:{name}" in features for name in names)
-    if wanted:
-        features.add(METADATA)
+    wanted = context.optimizes and not context.found.meta_fields.isdisjoint(names)
+    context.found.carries_metadata |= wanted
     return wanted
 
 
@@ -58,7 +52,7 @@ class MetadataById(dict[Key, Document]):
 
 def without_metadata(documents: list[Document], context: Context) -> list[Document]:
     """Documents as they leave a query."""
-    if METADATA not in context.features:
+    if not context.found.carries_metadata:
         return documents
     return list(map(own_fields, documents))
 
@@ -71,12 +65,13 @@ def own_fields(document: Document) -> Document:
 
 
 def require_metadata(context: Context) -> None:
-    features = context.features
-    if features.isdisjoint(_ASKING) or METADATA in features or UNOPTIMIZED in features:
+    """Refuse a `$meta` field that nothing in the query provides."""
+    found = context.found
+    if not found.meta_fields or found.carries_metadata or not context.optimizes:
         return
-    for wanted, source, words in _SOURCES:
-        if wanted in features and source not in features:
+    for name, source, words in _SOURCES:
+        if name in found.meta_fields and source not in found.filter_operators:
             raise MongoError(40218, f"query requires {words} metadata, but it is not available")
-    for name in () if OF_RECORDS in features else _OF_RECORDS:
-        if f"$meta:{name}" in features:
+    for name in () if context.has_records else _OF_RECORDS:
+        if name in found.meta_fields:
             raise unsupported(f"{{$meta: '{name}'}} outside a find or a pipeline on one collection")

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from threading import Condition, Thread, current_thread
 from typing import Any, TypeVar
 
-from mongoemu.query.context import LENGTHY, LOOPS, Context
+from mongoemu.query.context import Context
 from mongoemu_storage.log.clock import Clock
 
 Item = TypeVar("Item")
@@ -81,7 +81,7 @@ class _Worker(Thread):
 
 
 def may_be_slow(context: Context) -> bool:
-    return LENGTHY in context.features or LOOPS in context.features
+    return context.found.lengthy or context.found.loops
 
 
 def in_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
@@ -91,13 +91,13 @@ def in_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[I
 def _paced(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
     """A query with plain loops gets a thread only once a batch has been slow."""
     while True:
-        if LENGTHY in context.features and not takes_turns():
+        if context.found.lengthy and not takes_turns():
             batch = yield from _next_in_turns(batches, context)
         else:
             started = Clock.monotonic()
             batch = next(batches, None)
             if Clock.monotonic() - started > _SLOW_BATCH_SECONDS:
-                context.features.add(LENGTHY)
+                context.found.lengthy = True
         if batch is None:
             return
         yield batch

@@ -6,9 +6,9 @@ import pytest
 from bson import Int64, ObjectId
 
 from mongoemu.query.context import Context
-from mongoemu.query.pipeline import expanded, run_stages
 from mongoemu.query.pipeline.registry import find_stage
-from mongoemu.query.pipeline.stage import in_batches
+from mongoemu.query.pipeline.running import run_stages
+from mongoemu.query.pipeline.stage import expanded, in_batches
 from mongoemu.query.stages.series import densify
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

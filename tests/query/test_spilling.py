@@ -2,7 +2,7 @@
 
 import pytest
 
-from mongoemu.query.pipeline import spilling
+from mongoemu.query import spilling
 
 SORT = {"$sort": {"n": 1}}
 NO_ROOM = 292
@@ -10,7 +10,7 @@ NO_ROOM = 292
 
 @pytest.fixture
 def filled(bare, monkeypatch):
-    monkeypatch.setattr(spilling, "_MEMORY", 50_000)
+    monkeypatch.setattr(spilling, "MEMORY", 50_000)
     documents = [{"n": n, "text": str(n) * 1000} for n in range(100)]
     bare.run({"insert": "c", "documents": documents})
     return bare

@@ -7,7 +7,7 @@ from mongoemu.execution.reports.collections import collection_rows
 from mongoemu.node.command import LOCAL, Reply
 from mongoemu.node.cursors import documents_cursor, first_reply
 from mongoemu.node.operation import Operation
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.namespaces import (
@@ -16,14 +16,14 @@ from mongoemu_storage.namespaces import (
 )
 from mongoemu_storage.values.types import Document
 
-_FILTER_FEATURES = frozenset({"$expr", "$jsonSchema"})
+_FILTER_OPERATORS = frozenset({"$expr", "$jsonSchema"})
 
 
 def _filtered(operation: Operation, rows: list[Document]) -> list[Document]:
     context = Context(operation, Namespace(operation.db, ""))
-    context.features.add(UNOPTIMIZED)
+    context.optimizes = False
     spec = operation.arguments.get("filter", {})
-    return compile_filter(spec, context, _FILTER_FEATURES).select(rows, rows)
+    return compile_filter(spec, context, _FILTER_OPERATORS).select(rows, rows)
 
 
 @command(

@@ -8,7 +8,8 @@ from mongoemu.node import arguments
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import NON_NEGATIVE, Fields
 from mongoemu.query.numbers import as_double
-from mongoemu.query.pipeline import COLLECTIONLESS, nested_stage_types, stage_list
+from mongoemu.query.pipeline import COLLECTIONLESS, stage_list
+from mongoemu.query.pipeline.parsing import nested_stage_types
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

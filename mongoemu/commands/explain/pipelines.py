@@ -9,6 +9,7 @@ from mongoemu.commands.explain.sections import Explanation, stepwise
 from mongoemu.execution.pipelines.aggregation import Aggregation
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.dependencies import fetched_paths, outermost
+from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.access.distinct import DistinctScan
@@ -18,8 +19,6 @@ from mongoemu.query.planner.steps import Step
 from mongoemu.query.sorting import compile_sort
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values.types import Document
-
-_SYSTEM_VARIABLES = ("$$NOW", "$$CLUSTER_TIME", "$$USER_ROLES")
 
 
 class PipelineExplanation:
@@ -68,7 +67,7 @@ class PipelineExplanation:
             query.sort = compile_sort(rest.pop(0)["$sort"]["sortKey"], self._context)
 
     def _projects_first(self) -> bool:
-        constant = self._context.features.isdisjoint(_SYSTEM_VARIABLES)
+        constant = not self._context.found.system_variables
         return bool(self._rest) and "$project" in self._rest[0] and constant
 
     async def _run(self, plans: list[Plan]) -> None:
@@ -93,7 +92,7 @@ class PipelineExplanation:
         if type(root) is Express or _skips_to_firsts(root):
             return 0
         stages = self._aggregation.stages
-        return sum(each.slot_based and each.name not in ("$project", "$unset") for each in stages)
+        return sum(each.slot_based and type(each) is not Projection for each in stages)
 
     def _finished(self, root: Step, projects: bool, pushed: int) -> Step:
         projection = self._aggregation.query.projection

@@ -200,9 +200,10 @@ async def find(operation: Operation) -> Reply:
         operation, reading_context(operation, namespace, options.get("collation"))
     )
     if query.sort is not None and not may_use_disk(operation):
-        from mongoemu.query.pipeline.spilling import find_meter
+        from mongoemu.query.spilling import find_meter
 
-        query.sort_meter = find_meter(query)
+        most = query.limit and query.limit + query.skip
+        query.sort_meter = find_meter(query.projection or {}, query.sort, most)
     encode = _encoder(operation, query)
     if table is None and operation.view(namespace) is not None:
         from mongoemu.execution.pipelines.replies import pipeline_reply
@@ -213,7 +214,7 @@ async def find(operation: Operation) -> Reply:
         from mongoemu.execution.reads.views import as_aggregation, check_find_options
 
         check_find_options(options)
-        if options.get("projection") or "$where" in query.context.features:
+        if options.get("projection") or "$where" in query.context.found.filter_operators:
             as_aggregation(operation)  # for its errors: to mongod, a time series is a view
     cursor: Cursor
     if table is None:

@@ -10,7 +10,7 @@ from mongoemu.node import arguments
 from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, flag, sees_null
-from mongoemu.query.projections import POSITIONAL, compile_projection
+from mongoemu.query.projections import compile_projection
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, is_nullish
@@ -88,7 +88,7 @@ async def find_and_modify(operation: Operation) -> Reply:
             message = "Cannot use a $meta sortKey projection in findAndModify commands."
             raise MongoError(codes.BadValue, message)
         project = compile_projection(options["fields"], statement.context, statement.filter)
-        if options.get("new") and POSITIONAL in statement.context.features:
+        if options.get("new") and statement.context.found.positional_projection:
             message = "cannot use a positional projection and return the new document"
             raise MongoError(codes.BadValue, message)
     try:

@@ -1,4 +1,4 @@
-"""A pipeline compiled for a command's collection or view, and how its stages are fed."""
+"""The route of a command's pipeline: parse, optimise, plan and run. `replies` does the rest."""
 
 from collections.abc import AsyncIterator, Callable
 from functools import partial
@@ -17,29 +17,27 @@ from mongoemu.execution.reports import (  # noqa: F401 (they register their stag
 )
 from mongoemu.execution.rules import collation_of
 from mongoemu.node.operation import Operation
-from mongoemu.query.context import NO_DISK, Context
-from mongoemu.query.metadata import OF_RECORDS, provide, require_metadata, without_metadata
-from mongoemu.query.pipeline import Pipeline, compile_stages, expanded, run_stages
+from mongoemu.query.context import Context
+from mongoemu.query.metadata import provide, require_metadata, without_metadata
+from mongoemu.query.pipeline import Pipeline, compile_stages
 from mongoemu.query.pipeline.optimizer import split_query
-from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches
+from mongoemu.query.pipeline.projection import Projection
+from mongoemu.query.pipeline.running import run_stages
+from mongoemu.query.pipeline.stage import Batches, Stage, expanded
 from mongoemu.query.pipeline.view_graph import underlying
 from mongoemu.query.pipeline.views import resolve_view
 from mongoemu.query.planner import Plan
-from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu.query.planner.steps import Records
 from mongoemu.query.slot_engine.push_down import push_down
-from mongoemu.query.stages.reshaping import Projection
-from mongoemu.query.stages.sample import Sample
 from mongoemu.query.turns import in_turns
-from mongoemu_storage.records import Record, column_of, documents_of
+from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 EXECUTING = "PlanExecutor error during aggregation"
-_FROM_THE_PLAN = ("$meta:indexKey", "$meta:recordId", "$meta:sortKey")
 _Take = Callable[[list[Record]], list[Document]]
 _CHOOSING_SCAN = "Failed to determine whether query system can provide a DISTINCT_SCAN grouping"
 
@@ -58,15 +56,14 @@ class Aggregation:
             namespace, specs = view.namespace, view.pipeline + specs
             collation = view.collation.spec if view.collation else {"locale": "simple"}
         self.context = reading_context(operation, namespace, collation)
-        self.context.features.add(OF_RECORDS)
-        if not may_use_disk(operation):
-            self.context.features.add(NO_DISK)
+        self.context.has_records = True
+        self.context.may_use_disk = may_use_disk(operation)
         stages = _compile(specs, self.context)
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records
-            self.context.features.remove(OF_RECORDS)
+            self.context.has_records = False
         require_metadata(self.context)
         refuse_text_on_series(self.context)
-        if "$meta:sortKey" in self.context.features and _keys_without_sort(stages):
+        if "sortKey" in self.context.found.meta_fields and _keys_without_sort(stages):
             raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
         self.pipeline = Pipeline(stages, self.context)
         push_down(self.pipeline.stages, self.context)
@@ -83,44 +80,37 @@ class Aggregation:
         return None if table is None else make_plan(operation, table, self.query)
 
     def batches(self, plan: Plan | None, take: _Take = column_of) -> Batches:
+        """Run the stages on the plan's records, which `take` turns into documents."""
         if plan is None:
-            batches = run_stages(self.stages, iter(()))
-        elif drawn := self.drawn(plan):
-            batches = run_stages(self.stages[1:], in_batches(documents_of(drawn)))
-        elif self.stages and _only_counts(self.stages[0]):
-            batches = run_stages(self.stages, _blanks(plan))
-        else:
-            return PipelineInput(self.operation, plan).results(partial(self.run, plan, take))
-        return in_turns(batches, self.context)
+            return self._run(iter(()))
+        if self.stages and (quick := self.stages[0].quick_input(plan)) is not None:
+            return self._run(quick)
+        return PipelineInput(self.operation, plan).results(partial(self.run_on, plan, take))
 
-    def run(self, plan: Plan, take: _Take, records: Records) -> Batches:
-        return in_turns(run_stages(self.stages, self.inputs(plan, take, records)), self.context)
-
-    def drawn(self, plan: Plan) -> list[Record] | None:
-        """The records of a leading `$sample`, if they can be picked without a scan."""
-        first = self.pipeline.stages[0] if self.pipeline.stages else None
-        return first.draw(plan.table) if isinstance(first, Sample) else None
-
-    def inputs(self, plan: Plan, take: _Take, records: Records) -> Batches:
+    def run_on(self, plan: Plan, take: _Take, records: Records) -> Batches:
+        """Run the stages on these of the plan's records."""
         first = self.stages[0] if self.stages else None
         if wanted := self._wanted_metadata(first):
-            return ([with_metadata(plan, r, wanted) for r in each] for each in records)
+            return self._run([with_metadata(plan, r, wanted) for r in each] for each in records)
         batches = map(take, records)
         includes = isinstance(first, Projection) and first.includes and first.tree
         if includes and (paths := covered_paths(plan, includes)):
-            return map(partial(from_keys, paths), batches)
-        return batches
+            batches = map(partial(from_keys, paths), batches)
+        return self._run(batches)
+
+    def _run(self, batches: Batches) -> Batches:
+        return in_turns(run_stages(self.stages, batches), self.context)
 
     def _wanted_metadata(self, first: Stage | None) -> list[str]:
         """In mongod, record ids reach only a `$project` that the query takes over."""
-        if self.context.features.isdisjoint(_FROM_THE_PLAN):
+        if not self.context.found.meta_fields:
             return []
-        projects = first is not None and first.name == "$project" and self.query.sort is None
+        projects = type(first) is Projection and first.projects and self.query.sort is None
         known = {"indexKey": True, "recordId": projects, "sortKey": True}
         return [name for name in known if known[name] and provide(self.context, name)]
 
     async def results(self) -> AsyncIterator[list[Document]]:
-        """For a command that takes them all."""
+        """All the results, for a command that needs no cursor."""
         batches = self.batches(await self.start())
         try:
             for batch in batches:
@@ -134,34 +124,14 @@ def _compile(specs: list[Document], context: Context) -> list[Stage]:
     try:
         return expanded(compile_stages(specs, context))
     except MongoError as error:
-        first = (
-            next((spec for spec in specs if "$match" not in spec), {})
-            if error.code == 40218
-            else {}
-        )
-        if "$meta" in repr(first.get("$sort")):
-            error.within(_CHOOSING_SCAN)
+        if error.code == 40218:  # a `$meta` field that nothing provides
+            sort = next((spec for spec in specs if "$match" not in spec), {}).get("$sort")
+            if type(sort) is dict and dict in map(type, sort.values()):
+                error.within(_CHOOSING_SCAN)
         raise
 
 
 def _keys_without_sort(stages: list[Stage]) -> bool:
-    return stages[0].name == "$project" and {"$meta": "sortKey"} in stages[0].spec.values()
-
-
-def _only_counts(stage: Stage) -> bool:
-    """`$count`, or the `$group` that drivers send for `countDocuments`."""
-    return stage.name == "$count" or (
-        stage.name == "$group"
-        and all(
-            value in (None, 1) if name == "_id" else value == {"$sum": 1}
-            for name, value in stage.spec.items()
-        )
-    )
-
-
-def _blanks(plan: Plan) -> Batches:
-    """An empty document for each of the plan's records."""
-    size = 10 * BATCH_SIZE
-    for count in partial_counts(plan):
-        for start in range(0, count + 1, size):
-            yield [{}] * min(size, count - start)
+    first = stages[0]
+    projects = type(first) is Projection and first.projects and type(first.spec) is dict
+    return projects and {"$meta": "sortKey"} in first.spec.values()

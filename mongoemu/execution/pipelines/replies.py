@@ -1,7 +1,6 @@
-"""A pipeline's first reply: all of a short result, or else the cursor that suits its stages."""
+"""A pipeline's first reply, from the cursor that suits its stages."""
 
 from functools import cached_property, partial
-from itertools import chain
 
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, are_excerpts, excerpts_for
@@ -10,89 +9,47 @@ from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import encode_results
 from mongoemu.node.command import Pieces
 from mongoemu.node.cursors import (
-    SURELY_FITS,
     BatchCursor,
     Cursor,
     documents_cursor,
     first_reply,
-    only_reply,
 )
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.pipeline import run_stages
-from mongoemu.query.planner import Plan
-from mongoemu.query.turns import may_be_slow
-from mongoemu_storage.records import Record, column_of, documents_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu.query.pipeline.projection import Projection
+from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values.types import Document
-
-_FEW_STEPS = 8
-_FEW_RESULTS = 8  # each may be as large as a reply
 
 
 async def pipeline_reply(aggregation: Aggregation, batch_size: int | None) -> Pieces:
+    return await first_reply(await _cursor(aggregation), batch_size)
+
+
+async def _cursor(aggregation: Aggregation) -> Cursor:
     operation, stages = aggregation.operation, aggregation.stages
     if stages and stages[-1].writes:
         from mongoemu.execution.pipelines.output import write_output
 
         await write_output(aggregation)
-        return await first_reply(documents_cursor(operation, operation.namespace, []))
-    plan = await aggregation.start()
-    few = None if plan is None or batch_size is not None else _few_records(aggregation, plan)
-    if plan is not None and few is not None:
-        if stages:
-            return await _short_reply(aggregation, plan, few)
-        if len(few) < 2:
-            return only_reply(operation.namespace, raw_bytes(few))
-    return await first_reply(_cursor(aggregation, plan), batch_size)
-
-
-def _few_records(aggregation: Aggregation, plan: Plan) -> list[Record] | None:
-    operation = aggregation.operation
-    plain = operation.snapshot is operation.transaction and operation.trace is None
-    return plan.at_once() if plain and not may_be_slow(aggregation.context) else None
-
-
-async def _short_reply(aggregation: Aggregation, plan: Plan, records: list[Record]) -> Pieces:
-    """A few records seldom make so much work, or so many results, as to need a cursor."""
-    operation, encode = aggregation.operation, _Results(aggregation).encode
-    inputs = aggregation.inputs(plan, documents_of, iter([records]))
-    batches = run_stages(aggregation.stages, inputs)
-    documents: list[Document] = []
-    try:
-        for steps, batch in enumerate(batches):
-            documents += batch
-            if steps > _FEW_STEPS or len(documents) > _FEW_RESULTS:
-                break
-        else:
-            if sum(map(len, raws := encode(documents))) < SURELY_FITS:
-                return only_reply(operation.namespace, raws)
-    except MongoError as error:
-        raise error.within(EXECUTING) from None
-    rest = chain([documents], batches)
-    return await first_reply(BatchCursor(operation, operation.namespace, rest, encode, EXECUTING))
-
-
-def _cursor(aggregation: Aggregation, plan: Plan | None) -> Cursor:
-    operation, stages, results = aggregation.operation, aggregation.stages, _Results(aggregation)
-    if plan is not None:
-        if not stages:
-            return PlanCursor(operation, plan, raw_bytes, EXECUTING)
-        if _is_all_a_query(aggregation):
-            run = partial(aggregation.run, plan, results.take)
-            return PlanCursor(operation, plan, results.encode, EXECUTING, convert=run)
-        if len(stages) == 1 and (drawn := aggregation.drawn(plan)):
-            return BatchCursor(operation, operation.namespace, iter([drawn]), raw_bytes, EXECUTING)
-    batches = aggregation.batches(plan, results.take)
-    return BatchCursor(operation, operation.namespace, batches, results.encode, EXECUTING)
+        return documents_cursor(operation, operation.namespace, [])
+    plan, results = await aggregation.start(), _Results(aggregation)
+    if plan is None or not _is_all_a_query(aggregation):
+        batches = aggregation.batches(plan, results.take)
+        return BatchCursor(operation, operation.namespace, batches, results.encode, EXECUTING)
+    if not stages:
+        return PlanCursor(operation, plan, raw_bytes, EXECUTING)
+    run = partial(aggregation.run_on, plan, results.take)
+    return PlanCursor(operation, plan, results.encode, EXECUTING, convert=run)
 
 
 def _is_all_a_query(aggregation: Aggregation) -> bool:
-    """Whether mongod does the rest in the query too: a projection, and simple lookups."""
-    first, *rest = aggregation.stages
-    lookups = rest if first.name in ("$project", "$unset") else aggregation.stages
-    return aggregation.query.search is None and all(
-        stage.name == "$lookup" and "pipeline" not in stage.spec for stage in lookups
-    )
+    """Whether mongod runs every stage within the query, whose cursor sees later writes.
+
+    The query can take over one projection, and plain lookups after it.
+    """
+    if not (stages := aggregation.stages):
+        return True
+    lookups = stages[1:] if type(stages[0]) is Projection and stages[0].projects else stages
+    return aggregation.query.search is None and all(stage.plain_join for stage in lookups)
 
 
 class _Results:

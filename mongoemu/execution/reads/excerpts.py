@@ -97,11 +97,11 @@ def are_excerpts(batch: list[Document]) -> bool:
 
 def excerpts_for(stages: list[Stage], context: Context) -> Excerpts | None:
     """None unless each stage names all that it reads and changes."""
-    read = {METADATA} & context.features
+    read = {METADATA} if context.found.carries_metadata else set()
     changed: list[str] = []
     # An unwound array is cut out first, or each of its documents would copy it.
-    for stage in sorted(stages, key=lambda stage: stage.name != "$unwind"):
-        changes, needs = stage.changes(), stage.needs()
+    for stage in sorted(stages, key=lambda stage: not stage.unwinds):
+        changes, needs = stage.changed, stage.needs()
         if changes is None or WHOLE in needs or stage.may_explode or stage.intake:
             return None
         read.update(path[0] for path in needs)

@@ -1,6 +1,7 @@
 """A find's projection, with what it takes from the plan: `$meta` values, or the keys themselves."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from bson import Int64
@@ -8,19 +9,22 @@ from bson import Int64
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts
 from mongoemu.execution.reads.plan_cursors import Encoder
 from mongoemu.node.operation import Operation
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import METADATA, NO_OPERATION, Context
 from mongoemu.query.indexes.duplicates import collated
-from mongoemu.query.metadata import OF_RECORDS, provide
+from mongoemu.query.metadata import provide
 from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import Transform, find_transform, parse_projection
 from mongoemu.query.projections.parser import FindParser
-from mongoemu.query.recurring import Recurring
+from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode_many
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document
+
+_FLAG_TYPES = frozenset({int, float, bool})
+_LONGEST_NAMES = 1000  # characters in a projection that is cached
 
 
 def _sort_key(plan: Plan, record: Record) -> list[Any]:
@@ -49,12 +53,17 @@ _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
 }
 
 
-def _compile(spec: Document, context: Context) -> tuple[FindParser, Transform]:
-    parser = parse_projection(spec, context, None)
+def _is_plain(spec: Document) -> bool:
+    """Whether a projection has the simple form `{a: 1, b: 1}`, which depends on no operation."""
+    names = "".join(spec)
+    flags_only = _FLAG_TYPES.issuperset(map(type, spec.values()))
+    return flags_only and "$" not in names and len(names) <= _LONGEST_NAMES
+
+
+@lru_cache(256)
+def _compile_plain(*items: tuple[str, Any]) -> tuple[FindParser, Transform]:
+    parser = parse_projection(dict(items), Context(NO_OPERATION, Namespace("", "")), None)
     return parser, find_transform(parser)
-
-
-_plain_projection = Recurring(_compile, int, float, bool)
 
 
 def projecting_encoder(operation: Operation, query: Query) -> Encoder:
@@ -62,17 +71,17 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
     if not options.get("projection"):
         return _with_record_ids(operation, documents_of)
-    if not query.context.features and (plain := _plain_projection(options["projection"])):
-        (parser, transform), wanted = plain, []
+    if not query.context.found.meta_fields and _is_plain(options["projection"]):
+        (parser, transform), wanted = _compile_plain(*options["projection"].items()), []
     else:
-        query.context.features.add(OF_RECORDS)
+        query.context.has_records = True
         parser = parse_projection(options["projection"], query.context, query.filter)
         wanted = [name for name in _METADATA if provide(query.context, name)]
         transform = find_transform(parser)
     if "sortKey" in wanted and query.sort is None:
         raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
     coverable = parser.includes and not parser.array_cuts
-    only_drops = not (parser.includes or parser.array_cuts or METADATA in query.context.features)
+    only_drops = not (parser.includes or parser.array_cuts or query.context.found.carries_metadata)
 
     def project(records: list[Record]) -> list[Document]:
         plan = operation.plan

@@ -14,7 +14,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.types import Document
 
-_NOT_YET_KNOWN = ("$$NOW", "$$CLUSTER_TIME")
+_NOT_YET_KNOWN = ("NOW", "CLUSTER_TIME")
 _ID_TYPES = frozenset({ObjectId, int, Int64, str, Binary})
 
 
@@ -37,9 +37,9 @@ def reading_context(
 ) -> Context:
     """Of a `find` or `aggregate`, whose `let` mongod evaluates before it knows the time."""
     context = query_context(operation, namespace, collation)
-    for name in _NOT_YET_KNOWN if context.features else ():
-        if name in context.features:
-            raise MongoError(51144, f"Builtin variable '{name}' is not available")
+    for name in _NOT_YET_KNOWN:
+        if name in context.found.system_variables:
+            raise MongoError(51144, f"Builtin variable '$${name}' is not available")
     return context
 
 

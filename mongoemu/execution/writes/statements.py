@@ -132,7 +132,7 @@ class Statement:
             self.update = self._compile_update(update, options)
             if type(update) is list and may_be_slow(context):
                 self._outcomes = {}
-        self._needs_plan = bool(context.features) or not _GUIDANCE.isdisjoint(options)
+        self._needs_plan = bool(context.found.filter_operators) or not _GUIDANCE.isdisjoint(options)
         if self._needs_plan:
             self.query()  # now, for its errors
 
@@ -179,7 +179,7 @@ class Statement:
 
     def _compile_update(self, spec: Any, options: Document) -> Update:
         context = self.context
-        has_expr = "$expr" in context.features
+        has_expr = "$expr" in context.found.filter_operators
         update = compile_update(spec, context, self.filter, options.get("arrayFilters"))
         if self.upsert and has_expr:
             message = "$expr is not allowed in the query predicate for an upsert"
@@ -198,7 +198,7 @@ class Statement:
             few = plan.at_once()
         self._executing = True
         batches: Iterable[list[Record]] = plan.batches() if few is None else (few,)
-        if self.multi and self.update is None and self.context.features:
+        if self.multi and self.update is None and self.context.found.filter_operators:
             batches = _in_whole_groups(batches)
         for records in batches:
             for place, found in enumerate(records):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.context import UNOPTIMIZED, Context, Variable
+from mongoemu.query.context import Context, Findings, Variable
 from mongoemu.query.expressions.parser import OPERATION_VARIABLES, check_variable_name, parse
 from mongoemu.query.expressions.tree import Constant, Expression, FieldPath, VariablePath
 from mongoemu_storage.values.errors import MongoError
@@ -24,16 +24,17 @@ def compile_expression(
 ) -> Expression:
     """`folding` is the prefix for an error met in evaluating the parts that are constant."""
     expression = parse(spec, context)
-    if expression.failure is not None and UNOPTIMIZED not in context.features:
+    if expression.failure is not None and context.optimizes:
         raise expression.failure.within(folding) if folding else expression.failure
     return expression
 
 
 def compile_constant(spec: Any, context: Context) -> Constant | None:
     """None if it is no constant. System variables such as `$$NOW` are none."""
-    scope = context.apart()
+    scope = context.scope({})
+    scope.optimizes, scope.found = True, Findings()
     expression = compile_expression(spec, scope, folding=None)
-    if type(expression) is not Constant or any(name[:2] == "$$" for name in scope.features):
+    if type(expression) is not Constant or scope.found.system_variables:
         return None
     return expression
 

@@ -7,7 +7,7 @@ from typing import Any
 from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.accumulators.percentiles import Quantiles, ranked_numbers
 from mongoemu.query.accumulators.sums import doubles_in
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import flattened
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import (
@@ -51,7 +51,7 @@ def _parse_reduction(name: str, spec: Any, context: Context) -> Expression:
         shortcut = accumulator.shortcut(kinds)
         return list(map(shortcut, rows)) if shortcut else None
 
-    if name in _COMMUTATIVE and len(operands) > 1 and UNOPTIMIZED not in context.features:
+    if name in _COMMUTATIVE and len(operands) > 1 and context.optimizes:
         operands = rearranged(name, reduce, operands, commutative=True)
     return call_lazily(name, reduce, operands, reduce_all)
 

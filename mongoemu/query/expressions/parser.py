@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mongoemu.query.context import SLOT_BASED, Context, Variable
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.strings.sizes import (
     checked_text,
 )
@@ -120,10 +120,9 @@ def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
     parser = find_operator(name)
     if parser is None:
         raise MongoError(codes.InvalidPipelineOperator, f"Unrecognized expression '{name}'")
-    if SLOT_BASED in context.variables:
-        from mongoemu.query.slot_engine.expressions import parse_in_slots
-
-        return parse_in_slots(name, parser, spec[name], context)
+    if context.parse_operator is not None:
+        wrapped: Expression = context.parse_operator(name, parser, spec[name], context)
+        return wrapped
     return parser(spec[name], context)
 
 
@@ -196,7 +195,7 @@ def _unavailable(name: str, _: Document) -> Any:
 def _system_variable(name: str, context: Context) -> Variable | None:
     """None if this command gives it no value."""
     if name in OPERATION_VARIABLES:
-        context.features.add(f"$${name}")
+        context.found.system_variables |= {name}
         value = context.environment.system_variable(name)
         return None if value is None else Variable(value, constant=True)
     if name in _MAP_REDUCE_VARIABLES:
@@ -204,7 +203,7 @@ def _system_variable(name: str, context: Context) -> Variable | None:
     if name == "REMOVE":
         return Variable(MISSING, constant=True)
     if name == "SEARCH_META":
-        context.features.add("$$SEARCH_META")
+        context.found.system_variables |= {name}
         return Variable(MISSING, constant=True)
     raise MongoError(17276, f"Use of undefined variable: {name}")
 

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import groupby, takewhile
 from typing import Any, Final, TypeVar
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import (
     Columnwise,
 )
@@ -53,12 +53,7 @@ def special(name: str, *, optimized: bool = True) -> Callable[[Parser], Parser]:
 
 
 def _parse_unoptimized(parser: Parser, spec: Any, context: Context) -> Expression:
-    added = {UNOPTIMIZED} - context.features
-    context.features |= added
-    try:
-        expression = parser(spec, context)
-    finally:
-        context.features -= added
+    expression = parser(spec, context.unoptimized())
     assert isinstance(expression, Call)
     expression.failure = None
     return expression
@@ -125,7 +120,7 @@ def variadic(
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
             operands = parse_operands(name, spec, context)
-            if (associative or commutative) and UNOPTIMIZED not in context.features:
+            if (associative or commutative) and context.optimizes:
                 operands = rearranged(name, bound, operands, commutative)
             return call_lazily(
                 name, bound, operands, None if collated and context.collator else columnwise

@@ -117,7 +117,7 @@ def meta(name: Any, context: Context) -> Expression:
         )
     if name not in _METADATA_NAMES:
         raise MongoError(17308, f"Unsupported $meta field: {name}")
-    context.features.add(f"$meta:{name}")
+    context.found.meta_fields |= {name}
 
     def evaluate(document: Document) -> Any:
         return document[METADATA].get(name, MISSING) if METADATA in document else MISSING
@@ -131,5 +131,5 @@ def rand(spec: Any, context: Context) -> Expression:
         raise MongoError(10065, "invalid parameter: expected an object ($rand)")
     if spec:
         raise MongoError(3040501, "$rand does not currently accept arguments")
-    context.features.add("$rand")
+    context.found.random = True
     return Call("$rand", (), lambda _: _random())

@@ -9,12 +9,18 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import top_level_operators  # noqa: F401 (they register)
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Item, Mask, Matcher
-from mongoemu.query.filters.parser import ALL_FEATURES, Parser
+from mongoemu.query.filters.parser import RESTRICTED_OPERATORS, Parser
 from mongoemu.query.filters.path_operators import is_path_operator
 from mongoemu.query.metadata import MetadataById
 from mongoemu_storage.values.types import Document
 
-__all__ = ["ALL_FEATURES", "ElementTest", "Filter", "compile_element_filter", "compile_filter"]
+__all__ = [
+    "RESTRICTED_OPERATORS",
+    "ElementTest",
+    "Filter",
+    "compile_element_filter",
+    "compile_filter",
+]
 
 ElementTest = Callable[[list[Any]], Mask]
 """Which of an array's elements pass."""
@@ -59,9 +65,9 @@ class Filter:
 
 
 def compile_filter(
-    spec: Document, context: Context, allowed: frozenset[str] = ALL_FEATURES
+    spec: Document, context: Context, allowed: frozenset[str] = RESTRICTED_OPERATORS
 ) -> Filter:
-    """`allowed` is the part of `ALL_FEATURES` that may appear; `context.features` notes use."""
+    """`allowed` names those of the restricted operators, such as `$where`, that may appear."""
     return Filter(spec, Parser(context, allowed).filter(spec))
 
 

@@ -1,11 +1,11 @@
 """Turns a filter document into nodes. The operators register themselves in its two tables."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from bson import Regex
 
-from mongoemu.query.context import LENGTHY, Context
+from mongoemu.query.context import Context, RestrictedOperator
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.normalization import all_of
@@ -15,8 +15,7 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import DBREF_FIELDS, UNDEFINED, Document, regex_options
 
-ALL_FEATURES = frozenset({"$expr", "$jsonSchema", "$near", "$text", "$where"})
-"""The operators that only some contexts allow. "$near" stands for its other spellings too."""
+RESTRICTED_OPERATORS: frozenset[str] = frozenset(get_args(RestrictedOperator))
 
 OPTIMIZING = "Failed to optimize expression"
 
@@ -95,7 +94,7 @@ class Parser:
 
     def regex(self, path: str, pattern: str, options: str) -> RegexMatch:
         if may_backtrack(pattern):
-            self.context.features.add(LENGTHY)
+            self.context.found.lengthy = True
         return RegexMatch(path, pattern, options)
 
     def comparison(self, operator: str, path: str, value: Any) -> Matcher:
@@ -107,16 +106,16 @@ class Parser:
         if self.nested:
             raise bad_value(f"{operator} can only be applied to the top-level document")
 
-    def require(self, feature: str) -> None:
+    def require(self, operator: RestrictedOperator) -> None:
         """Refuse an operator on the whole document where it cannot be; else note its use."""
-        if feature != "$jsonSchema":
-            self.require_top_level(feature)
-        if feature not in self.allowed:
+        if operator != "$jsonSchema":
+            self.require_top_level(operator)
+        if operator not in self.allowed:
             code = (
-                codes.BadValue if feature in ("$text", "$where") else codes.QueryFeatureNotAllowed
+                codes.BadValue if operator in ("$text", "$where") else codes.QueryFeatureNotAllowed
             )
-            raise MongoError(code, f"{feature} is not allowed in this context")
-        self.context.features.add(feature)
+            raise MongoError(code, f"{operator} is not allowed in this context")
+        self.context.found.filter_operators |= {operator}
 
     def _top_level(self, name: str, operand: Any, has_siblings: bool) -> Matcher:
         if name in DBREF_FIELDS:

@@ -262,7 +262,7 @@ def _near(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
         )
     from mongoemu.query.geo.near import Near
 
-    parser.context.features.add("$near")
+    parser.context.found.filter_operators |= {"$near"}
     return Near(path, operators)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from bson import Code
 from bson.errors import BSONError
 
-from mongoemu.query.context import LENGTHY, Context
+from mongoemu.query.context import Context
 from mongoemu.query.javascript.transfer import pack_all, unpack
 from mongoemu.query.turns import aside, takes_turns
 from mongoemu_storage.log.clock import Clock
@@ -59,7 +59,7 @@ class Sandbox:
             import _quickjs
         except ImportError:
             raise unsupported('JavaScript without its extra: pip install "mongoemu[js]"') from None
-        context.features |= {"javascript", LENGTHY}
+        context.found.javascript = context.found.lengthy = True
         self._environment = context.environment
         self._calls = _FIRST_CALLS
         self._failure = _quickjs.JSException

@@ -1,228 +1,31 @@
-"""Pipelines: stage specifications checked and compiled, then joined to a collection."""
+"""Aggregation pipelines: `parsing` compiles stages, `optimizer` moves them, `running` runs them.
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+The stages that a query can take over are here too. All others are in `query.stages`.
+"""
 
-from mongoemu.query.context import NO_DISK, UNOPTIMIZED, Context
-from mongoemu.query.pipeline.growth import mark_explosive, watched
-from mongoemu.query.pipeline.optimizer import optimize, split_query
-from mongoemu.query.pipeline.optimizer.field_order import settle_field_order
-from mongoemu.query.pipeline.registry import STAGES, StageType, find_stage
-from mongoemu.query.pipeline.spilling import set_meters
-from mongoemu.query.pipeline.stage import OPTIMIZING, Alias, Batches, Stage
-from mongoemu.query.planner import plan_query
-from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.records import documents_of
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import Document
+from mongoemu.query.pipeline.parsing import (
+    COLLECTIONLESS,
+    IN_CHANGE_STREAM,
+    IN_FACET,
+    IN_LOOKUP,
+    IN_UNION,
+    IN_UPDATE,
+    compile_stages,
+    stage_list,
+    stage_types,
+)
+from mongoemu.query.pipeline.running import Pipeline, compile_pipeline
 
-COLLECTIONLESS = "$cmd.aggregate"
-"""The collection name of `aggregate: 1`."""
-_MAX_STAGES = 1000
-_MOST_CHAINED = 200
-
-# Where a pipeline stands, if not in an aggregate command. Each names a constraint of `StageType`.
-IN_UPDATE = "in_update"
-IN_CHANGE_STREAM = "in_change_stream"
-IN_FACET = "in_facet"
-IN_LOOKUP = "in_lookup"
-IN_UNION = "in_union"
-
-_REFUSALS = {
-    IN_UPDATE: (codes.InvalidOptions, "{} is not allowed to be used within an update"),
-    IN_CHANGE_STREAM: (codes.IllegalOperation, "{} is not permitted in a $changeStream pipeline"),
-    IN_FACET: (40600, "{} is not allowed to be used within a $facet stage"),
-    IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
-    IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
-}
-
-
-class Pipeline:
-    """Optimised stages."""
-
-    def __init__(self, stages: list[Stage], context: Context) -> None:
-        stages = expanded(stages)
-        for stage in stages:
-            if stage.failure is not None:
-                raise stage.failure
-        if len(stages) > 1:
-            stages = optimize(stages, context)
-            settle_field_order(stages, context)
-        mark_explosive(stages)
-        if NO_DISK in context.features:
-            set_meters(stages, context)
-        self.stages = stages
-        self.context = context
-
-    @property
-    def reads(self) -> list[Namespace]:
-        """The collections and views that it reads besides its own."""
-        return namespaces_read(self.stages)
-
-    @property
-    def writes(self) -> list[Namespace]:
-        return [namespace for stage in self.stages for namespace in stage.writes]
-
-    @property
-    def has_source(self) -> bool:
-        """Whether its first stage makes the documents."""
-        return bool(self.stages) and STAGES[self.stages[0].name].source
-
-    def run(self, batches: Batches) -> Batches:
-        return run_stages(self.stages, batches)
-
-    def read(self, by_choice: bool = False) -> Batches:
-        """Run on the context's collection. `by_choice`: a scan is quicker than the index."""
-        context = self.context
-        if self.has_source:
-            return self.run(iter(()))
-        query, stages = split_query(self.stages, context)
-        table = context.environment.table(context.namespace)
-        if table is None:
-            return run_stages(stages, iter(()))
-        plan = plan_query(table, query)
-        if not by_choice:
-            context.environment.note_join(plan)
-        return run_stages(stages, map(documents_of, plan.batches()))
-
-
-def expanded(stages: Sequence[Stage]) -> list[Stage]:
-    return [part for stage in stages for part in (stage.parts if type(stage) is Alias else [stage])]
-
-
-def run_stages(stages: list[Stage], batches: Batches) -> Batches:
-    if len(stages) > _MOST_CHAINED:
-        return _run_in_parts(stages, batches)
-    for stage in stages:
-        for transform in stage.intake:
-            batches = map(transform, batches)
-        batches = stage.run(batches) if stage.meter is None else stage.meter.run(stage, batches)
-        if stage.may_explode:
-            batches = watched(stage.name, batches)
-    return batches
-
-
-def _run_in_parts(stages: list[Stage], batches: Batches) -> Batches:
-    """Each part runs to its end before the next starts, as the stack has no room for them all."""
-    while len(stages) > _MOST_CHAINED:
-        results = []
-        for batch in run_stages(stages[:_MOST_CHAINED], batches):
-            results.append(batch)
-            yield []
-        stages, batches = stages[_MOST_CHAINED:], filter(None, results)
-    yield from run_stages(stages, batches)
-
-
-def namespaces_read(stages: list[Stage]) -> list[Namespace]:
-    return [namespace for stage in stages for namespace in stage.reads]
-
-
-def compile_pipeline(specs: list[Any], context: Context, place: str | None = None) -> Pipeline:
-    return Pipeline(compile_stages(specs, context, place), context)
-
-
-def compile_stages(specs: list[Any], context: Context, place: str | None = None) -> list[Stage]:
-    """A stage for each specification. An error in folding constants is left in its `failure`."""
-    kinds = stage_types(specs)
-    if len(kinds) > _MAX_STAGES:
-        raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
-    stages = [compile_stage(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
-    if "$$SEARCH_META" in context.features:
-        message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
-        raise MongoError(6347902, message)
-    if place is not None and (refused := _first_refused(stages, place)):
-        code, message = _REFUSALS[place]
-        raise MongoError(code, message.format(_shown_name(refused)))
-    if place in (None, IN_LOOKUP, IN_UNION):
-        _check_positions(stages, context.namespace.name == COLLECTIONLESS)
-    return stages
-
-
-def _first_refused(stages: Sequence[Stage], place: str) -> Stage | None:
-    """A stage may stand only where all the stages inside it may."""
-    for stage in expanded(stages):
-        if not getattr(STAGES[stage.name], place) or _first_refused(stage.inner, place):
-            return stage
-    return None
-
-
-def _shown_name(stage: Stage) -> str:
-    return "$sort" if stage.sorts else STAGES[stage.name].shown_as
-
-
-def stage_list(value: Any) -> list[Document]:
-    """The value, if it is an array of objects."""
-    if type(value) is not list:
-        raise MongoError(codes.TypeMismatch, "A pipeline must be an array of objects")
-    for spec in value:
-        if type(spec) is not dict:
-            message = "Each element of the 'pipeline' array must be an object"
-            raise MongoError(codes.TypeMismatch, message)
-    return value
-
-
-def stage_types(specs: list[Any]) -> list[StageType]:
-    kinds = []
-    for spec in stage_list(specs):
-        if len(spec) != 1:
-            message = "A pipeline stage specification object must contain exactly one field."
-            raise MongoError(40323, message)
-        (name,) = spec
-        kinds.append(find_stage(name))
-    return kinds
-
-
-def nested_stage_types(specs: list[Any]) -> Iterator[StageType]:
-    """With those of sub-pipelines. What is malformed there is left for compiling to refuse."""
-    for kind, spec in zip(stage_types(specs), specs):
-        yield kind
-        if (
-            kind.name in ("$facet", "$lookup", "$unionWith")
-            and type(own := spec[kind.name]) is dict
-        ):
-            for inner in own.values() if kind.name == "$facet" else [own.get("pipeline")]:
-                if type(inner) is list:
-                    yield from nested_stage_types([each for each in inner if type(each) is dict])
-
-
-def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:
-    try:
-        stage = kind.compile(spec, context)
-    except MongoError as error:
-        if not error.message.startswith(OPTIMIZING):
-            raise
-        _check_parsing(kind, spec, context)
-        stage = Stage(iter)
-        stage.failure = error
-    stage.name = kind.name
-    stage.spec = spec
-    return stage
-
-
-def _check_parsing(kind: StageType, spec: Any, context: Context) -> None:
-    """Read on past a constant that could not be folded."""
-    if UNOPTIMIZED not in context.features:
-        compile_stage(kind, spec, context.apart(UNOPTIMIZED, *context.features))
-
-
-def _check_positions(stages: list[Stage], collectionless: bool) -> None:
-    kinds = [STAGES[stage.name] for stage in stages]
-    if collectionless and not kinds:
-        raise MongoError(
-            codes.InvalidNamespace, "{aggregate: 1} is not valid for an empty pipeline."
-        )
-    if kinds and kinds[0].collectionless != collectionless:
-        name = _shown_name(expanded(stages)[0])
-        raise MongoError(
-            codes.InvalidNamespace,
-            f"{{aggregate: 1}} is not valid for '{name}'; a collection is required."
-            if collectionless
-            else f"'{name}' can only be run with {{aggregate: 1}}",
-        )
-    for position, kind in enumerate(kinds):
-        if kind.first and position:
-            message = f"{kind.shown_as} is only valid as the first stage in a pipeline"
-            raise MongoError(40602, message)
-        if kind.last and position < len(kinds) - 1:
-            raise MongoError(40601, f"{kind.shown_as} can only be the final stage in the pipeline")
+__all__ = [
+    "COLLECTIONLESS",
+    "IN_CHANGE_STREAM",
+    "IN_FACET",
+    "IN_LOOKUP",
+    "IN_UNION",
+    "IN_UPDATE",
+    "Pipeline",
+    "compile_pipeline",
+    "compile_stages",
+    "stage_list",
+    "stage_types",
+]

@@ -8,9 +8,6 @@ from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values import codec
 
-_COPYING = frozenset(
-    {"$addFields", "$set", "$project", "$replaceRoot", "$replaceWith", "$group", "$lookup"}
-)
 _HARMLESS_PATHS = 10  # each can at most double a document
 _PATH_START = b"\0$"  # the last byte of a string's length, and its first character
 _LARGE_BYTES = 64 * 1024
@@ -19,13 +16,13 @@ _LARGE_BYTES = 64 * 1024
 def mark_explosive(stages: list[Stage]) -> None:
     paths = 0
     for stage in stages:
-        if stage.name in _COPYING:
+        if stage.copies_values:
             paths += codec.encode({"": stage.spec}).count(_PATH_START)
             stage.may_explode = paths > _HARMLESS_PATHS
 
 
 def watched(name: str, batches: Batches) -> Batches:
-    """A stage's results. One stands for its batch; large ones are measured and passed on singly."""
+    """Check the size of each batch's last result. If it is large, check and yield each alone."""
     for batch in batches:
         if not batch or checked_size(batch[-1], name) < _LARGE_BYTES or len(batch) == 1:
             yield batch

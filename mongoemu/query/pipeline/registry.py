@@ -1,12 +1,13 @@
 """The table of aggregation stages: how each is compiled, and where in a pipeline it may stand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import Stage
 from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.types import Document
 
 # The modules of `query.stages`, imported one by one, the most used first, until a stage is found.
 _MODULES = (
@@ -58,6 +59,7 @@ class StageType:
         in_update: bool = False,
         in_change_stream: bool = False,
         stable: bool = True,  # part of version 1 of the Stable API
+        subpipelines: Callable[[Document], Iterable[Any]] | None = None,  # finds them in its spec
     ) -> None:
         self.name = name
         self.compile = compile
@@ -73,6 +75,7 @@ class StageType:
         self.in_update = in_update
         self.in_change_stream = in_change_stream
         self.stable = stable
+        self.subpipelines = subpipelines
 
 
 STAGES: dict[str, StageType] = {}
@@ -82,8 +85,7 @@ def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
     """Register a stage's compiler. The constraints are `StageType`'s.
 
     The command layer registers the stages that report the server's state in the same way, with
-    `source=True`, in modules that `commands/reads/aggregation.py` imports.
-    There, `context.environment` is the operation.
+    `source=True`. For those, `context.environment` is the operation.
     """
 
     def register(compiler: _C) -> _C:

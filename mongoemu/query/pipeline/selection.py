@@ -1,12 +1,11 @@
-"""Stages that choose and order documents without changing them."""
+"""`$match`, `$sort`, `$skip` and `$limit`. At the start of a pipeline, they become its query."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import Expression, compile_expression
-from mongoemu.query.filters import ALL_FEATURES, compile_filter
-from mongoemu.query.filters.documents import ExprMatch
+from mongoemu.query.expressions import compile_expression
+from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.nested_fields import Path
@@ -14,14 +13,17 @@ from mongoemu.query.paths import before_position
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import OPTIMIZING, WHOLE, Batches, Stage, transformed
 from mongoemu.query.sorting import compile_sort
+from mongoemu.query.spilling import Meter
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import INT64_MAX, Document
 
-_MATCH_FEATURES = ALL_FEATURES - {"$near", "$where"}
+_MATCH_OPERATORS = RESTRICTED_OPERATORS - {"$near", "$where"}
 
 
 class Match(Stage):
     name = "$match"
+    changed = ()
+    keeps_bytes = True
 
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is not dict:
@@ -29,7 +31,7 @@ class Match(Stage):
         self.spec = spec
         self._context = context
         try:
-            self.filter = compile_filter(spec, context, _MATCH_FEATURES)
+            self.filter = compile_filter(spec, context, _MATCH_OPERATORS)
         except MongoError as error:
             folding = error.message.startswith("Failed to optimize expression")
             raise error.within(OPTIMIZING) if folding else error from None
@@ -38,17 +40,11 @@ class Match(Stage):
         paths = filter_paths(self.spec, self._context)
         return {WHOLE} if paths is None else set(map(before_position, paths))
 
-    def changes(self) -> Iterable[str] | None:
-        return ()
-
     def nodes(self) -> Iterator[Matcher]:
         pending = [self.filter.root]
         while pending:
             yield (node := pending.pop())
             pending += node.children
-
-    def expressions(self) -> list[Expression]:
-        return [node.expression for node in self.nodes() if type(node) is ExprMatch]
 
     @property
     def searches_text(self) -> bool:
@@ -91,13 +87,16 @@ def _searches_text(spec: Document) -> bool:
 
 
 class Sort(Stage):
+    holds = "input"
+    keeps_bytes = True
+    meter: Meter | None = None  # for the planner, if the query takes this stage over
+
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is not dict:
             raise MongoError(15973, "the $sort key specification must be an object")
         if not spec:
             raise MongoError(15976, "$sort stage must have at least one sort key")
         self.order = compile_sort(spec, context)
-        self.limit = 0
 
     def needs(self) -> set[Path]:
         return {tuple(path.split(".")) for path, _ in self.order.fields}
@@ -113,20 +112,20 @@ class Sort(Stage):
 class Slice(Stage):
     """`$skip`, `$limit`, or both merged. A limit of 0 is none."""
 
+    changed = ()
+    keeps_bytes = True
+
     def __init__(self, skip: int, limit: int) -> None:
         self.name = "$limit" if limit else "$skip"
         self.spec = limit or skip
         self.skip = skip
         self.limit = limit
 
-    def changes(self) -> Iterable[str] | None:
-        return ()
-
     def needs(self) -> set[Path]:
         return set()
 
     def then(self, other: "Slice") -> "Slice | None":
-        """The two as one, unless they leave nothing."""
+        """This slice and the next merged into one; None if together they leave no document."""
         left = self.limit - other.skip
         if self.limit and left <= 0:
             return None
@@ -145,7 +144,7 @@ class Slice(Stage):
 
 
 def after_query(stages: list[Stage]) -> list[Stage]:
-    """Without the leading stages that become the query, and so read the stored documents."""
+    """The stages that follow the leading `$match`, `$sort` and slice, which become the query."""
     start = 0
     for kind in (Match, Sort, Slice):
         start += start < len(stages) and type(stages[start]) is kind

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from mongoemu.query.nested_fields import Path
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu.query.expressions import Expression
     from mongoemu.query.filters import Filter
-    from mongoemu.query.pipeline.spilling import Meter
+    from mongoemu.query.planner import Plan
     from mongoemu_storage.namespaces import Namespace
 
 Batches = Iterator[list[Document]]
@@ -27,24 +26,47 @@ OPTIMIZING = "Failed to optimize pipeline"
 
 
 class Stage:
-    """A compiled stage. `run` is lazy, and a sub-pipeline calls it many times."""
+    """A compiled stage. `run` is lazy, and a sub-pipeline calls it many times.
+
+    The optimiser reads these properties, never a stage's name. With the defaults, no other stage
+    moves across it, and it is given whole documents.
+    """
 
     name = ""
     spec: Any = None
+    failure: MongoError | None = None  # from folding constants; raised once all stages are parsed
     reads: tuple[Namespace, ...] = ()  # collections and views besides the pipeline's input
     writes: tuple[Namespace, ...] = ()
     inner: Sequence[Stage] = ()  # the stages of its sub-pipeline
-    one_to_one = False  # gives one document for each, so `$skip` and `$limit` may go ahead of it
-    may_explode = False  # its results have to be measured; see `growth`
-    meter: Meter | None = None  # runs it, if it may not use the disk
-    slot_based = False  # mongod runs it in its slot-based engine; see `engines`
-    failure: MongoError | None = None  # met in folding constants; errors in parsing outrank it
+
+    # What it does to fields.
     written: Sequence[Path] = ()  # the fields that it sets
-    replaces = False  # no field passes through it but those that it needs
+    removed: Set[Path] = frozenset()  # the fields that it may remove
+    changed: Sequence[str] | None = None  # top-level fields, if it passes all others on untouched
+    replaces = False  # its results have no field of the input but those that it `needs`
+    keeps_bytes = False  # mongod passes stored documents through it as BSON; see `field_order`
+    copies_values = False  # it can put one value in many places; see `growth`
+
+    # What it does to the stream of documents.
+    one_to_one = False  # one result for each document, so `$skip` and `$limit` may go ahead of it
+    groups = False  # one result for each key, as in `$group`
+    joins = False  # it attaches documents of another collection, as `$lookup` does
+    plain_join = False  # a `$lookup` without a pipeline, which mongod can run within the query
+    unwinds: Path | None = None  # the array that it unwinds
+    appends = False  # it adds documents after its input, as `$unionWith` does
+    redacts = False  # it only removes documents or their parts, as `$redact` does
+    chooses_input = False  # it must come first, and its `input_filter` is the query
+    distinct_path: str | None = None  # the group key, if only each key's first document counts
     sorts = False  # mongod puts a `$sort` before it
     sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
-    removed: Set[Path] = frozenset()  # the fields that it may remove
-    intake: tuple[Transform, ...] = ()  # what mongod does to documents on their way to it
+    holds: Literal["input", "partition"] | None = None  # what mongod keeps in memory for it
+    limit = 0  # the most results that it gives; 0 for no limit
+
+    # Set once the pipeline is optimised.
+    intake: tuple[Transform, ...] = ()  # applied to its input; see `field_order`
+    metered_run: Callable[[Batches], Batches] | None = None  # replaces `run`; see `memory_limits`
+    may_explode = False  # its results have to be measured; see `growth`
+    slot_based = False  # mongod would run it in its slot-based engine; see `slot_engine`
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
         self._run = run
@@ -52,40 +74,32 @@ class Stage:
     def run(self, batches: Batches) -> Batches:
         return self._run(batches)
 
-    def keeps(self, path: str) -> bool:
-        """Whether a `$match` on the path may go ahead of it."""
-        return False
-
-    def renamed_from(self, path: str) -> str | None:
-        """The path in its input whose value it copies to this one, if any."""
-        return None
-
     def needs(self) -> set[Path]:
         """The paths that it reads; `WHOLE` if it reads more than can be named."""
         return {WHOLE}
 
-    def changes(self) -> Iterable[str] | None:
-        """The top-level fields that it may change, if it hands each batch on with all others."""
+    def keeps(self, path: str) -> bool:
+        """Whether it leaves the path as it is, so that a `$match` on it may go first."""
+        return False
+
+    def renamed_from(self, path: str) -> str | None:
+        """The path in its input whose value it copies to this path, if there is one."""
         return None
-
-    def expressions(self) -> list[Expression]:
-        """Those that it evaluates, if the slot-based engine can run it."""
-        return []
-
-    def input_filter(self) -> Filter | None:
-        """The query by which a first stage chooses the documents that it is to be given."""
-        return None
-
-    def firsts_by(self) -> str | None:
-        """A path, if of the documents with one value there it needs only the first."""
-        return None
-
-    def hold(self, paths: set[Path]) -> None:
-        """Leave `MISSING` in the place of these fields when it removes them, for a later stage."""
-        raise NotImplementedError
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        """Learn its neighbours, once their order is final."""
+        """Called with its neighbours, once the order of the stages is final."""
+
+    def hold(self, paths: set[Path]) -> None:
+        """Set these `removed` fields to `MISSING`, so that a later stage finds their places."""
+        raise NotImplementedError
+
+    def input_filter(self) -> Filter | None:
+        """For a stage that `chooses_input`: the filter that the planner is to answer."""
+        return None
+
+    def quick_input(self, plan: Plan) -> Batches | None:
+        """For the stage after the query: input that serves it without reading each record."""
+        return None
 
 
 class Alias(Stage):
@@ -95,15 +109,23 @@ class Alias(Stage):
         self.parts = parts
 
 
+def expanded(stages: Sequence[Stage]) -> list[Stage]:
+    return [part for stage in stages for part in (stage.parts if type(stage) is Alias else [stage])]
+
+
+def namespaces_read(stages: list[Stage]) -> list[Namespace]:
+    return [namespace for stage in stages for namespace in stage.reads]
+
+
 def each_batch(transform: Transform) -> Stage:
     """A stage that keeps nothing from one batch to the next."""
     return Stage(partial(transformed, transform))
 
 
 def transformed(transform: Transform, batches: Batches, ahead: int = 0) -> Batches:
-    """A document's error comes only once those before it are taken, as a reader may stop first.
+    """Transform each batch. If one fails, yield the results before the failing document first.
 
-    The first few of a batch may be made `ahead` of that.
+    A later `$limit` may then never meet the error. The first `ahead` documents fail together.
     """
     for batch in batches:
         try:

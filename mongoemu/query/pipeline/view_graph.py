@@ -4,7 +4,8 @@ from typing import Any, cast
 
 from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import Context, Environment
-from mongoemu.query.pipeline import compile_stages, namespaces_read
+from mongoemu.query.pipeline import compile_stages
+from mongoemu.query.pipeline.stage import namespaces_read
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
 

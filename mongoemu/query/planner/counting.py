@@ -8,13 +8,16 @@ from mongoemu.query.planner.steps import CollectionScan, Fetch
 from mongoemu.query.planner.steps.index_scans import IndexScan
 from mongoemu.query.planner.steps.lookups import Lookup
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.values.types import Document
+
+_BLANKS_A_BATCH = 10_000
 
 
 def partial_counts(plan: Plan) -> Iterator[int]:
     """Numbers that add up to that of the plan's records. Others may run between them."""
     root, table = plan.root, plan.table
     if type(table) is not Collection or root.condition is not ALWAYS_TRUE:
-        yield from _by_reading(plan)
+        yield from map(len, plan.batches())
     elif type(root) is CollectionScan:
         yield table.count
     elif type(root) is Lookup:
@@ -33,9 +36,11 @@ def partial_counts(plan: Plan) -> Iterator[int]:
             scan.keys_examined = scan.index.count(low, high)
             yield scan.keys_examined
     else:
-        yield from _by_reading(plan)
+        yield from map(len, plan.batches())
 
 
-def _by_reading(plan: Plan) -> Iterator[int]:
-    few = plan.at_once()
-    return map(len, plan.batches() if few is None else [few])
+def blank_documents(plan: Plan) -> Iterator[list[Document]]:
+    """An empty document for each of the plan's records, for a stage that only counts them."""
+    for count in partial_counts(plan):
+        for start in range(0, count + 1, _BLANKS_A_BATCH):
+            yield [{}] * min(_BLANKS_A_BATCH, count - start)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence, Set
 from operator import attrgetter
 
-from mongoemu.query.context import LENGTHY, LOOPS, METADATA
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Matcher
 from mongoemu.query.indexes import Definition
 from mongoemu.query.indexes.duplicates import collated
@@ -31,7 +30,7 @@ from mongoemu.query.planner.steps import (
 )
 from mongoemu.query.planner.steps.index_scans import ClusteredScan, IndexScan
 from mongoemu.query.planner.steps.lookups import Lookup, find_lookup
-from mongoemu.query.turns import in_turns
+from mongoemu.query.turns import in_turns, may_be_slow
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Sizes, Table, growing_sizes
@@ -87,7 +86,7 @@ class Plan:
 
     def at_once(self, most: int = FEW) -> list[Record] | None:
         """The whole result, if it is a few records, up to `most`, that take little reading."""
-        if LENGTHY in self.query.context.features or LOOPS in self.query.context.features:
+        if may_be_slow(self.query.context):
             return None
         try:
             records = self.root.at_once(self.table, FEW)
@@ -184,7 +183,7 @@ def _searching(indexes: Sequence[Index], goal: Goal, search: Matcher) -> list[Ca
     if query.hint is not None:
         indexes = [hinted_index(indexes, query)]
     if found := ranked_candidates(indexes, goal, False):
-        if METADATA in query.context.features and not query.in_pipeline:
+        if query.context.found.carries_metadata and not query.in_pipeline:
             query.filter.metadata = MetadataById()
         return found
     branch = Goal(query, branch_of(search, query.filter.root))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mongoemu.query.planner.searches import SEARCHES, checked_search
-from mongoemu.query.recurring import Recurring
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
@@ -14,8 +13,8 @@ from mongoemu_storage.values.types import Document
 if TYPE_CHECKING:
     from mongoemu.query.context import Context
     from mongoemu.query.filters import Filter
-    from mongoemu.query.pipeline.spilling import Meter
     from mongoemu.query.sorting import Sort
+    from mongoemu.query.spilling import Meter
 
 
 class Query:
@@ -72,7 +71,7 @@ class Query:
         self.in_pipeline = False
         self.sort_meter: Meter | None = None
         self.search = None  # its `$text` or `$near`
-        if context.features and not SEARCHES.isdisjoint(context.features):
+        if not SEARCHES.isdisjoint(context.found.filter_operators):
             self.search = checked_search(self, isinstance(sort, dict) and "$natural" in sort)
         self.is_unguided = self.hint is None and not (self.natural or min or max or self.search)
 
@@ -86,10 +85,9 @@ class Query:
 
     def _compile_sort(self, spec: Document) -> Sort | None:
         if "$natural" not in spec:
-            if not spec:
-                return None
-            plain = None if self.context.collator else _plain_sort(spec)
-            return plain or _compile_sort(spec, self.context)
+            from mongoemu.query import sorting
+
+            return sorting.compile_sort(spec, self.context) if spec else None
         direction = _natural_direction(spec, "sort")
         if self.hint is not None:
             raise MongoError(codes.BadValue, "index hint not allowed with $natural sort order")
@@ -98,15 +96,6 @@ class Query:
             raise MongoError(codes.BadValue, message)
         self.natural = direction
         return None
-
-
-def _compile_sort(spec: Document, context: Context) -> Sort:
-    from mongoemu.query.sorting import compile_sort
-
-    return compile_sort(spec, context)
-
-
-_plain_sort = Recurring(_compile_sort, int, float)
 
 
 def _natural_direction(spec: Document, option: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters import ALL_FEATURES, compile_filter
+from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.planner.bounds.predicates import conditions_of
 from mongoemu_storage.indexes import Index
@@ -36,7 +36,7 @@ def checked_search(query: Query, natural_sort: bool) -> Matcher | None:
     nears = [node for node in found if node.operator == "$near"]
     if texts or "$text" in query.filter.spec:  # even if the filter can never match
         _require_text_index(query)
-    if nears and "$geoNear" not in query.context.features:
+    if nears and not query.context.found.geo_near_stage:
         _refuse_near_on_series(query)
     hinted = query.hint is not None or query.natural
     for broken, message in (
@@ -92,14 +92,14 @@ def _is_series(context: Context) -> bool:
 
 def refuse_text_on_series(context: Context) -> None:
     """For what mongod runs as a pipeline, whose first stage then unpacks the buckets."""
-    if "$text" in context.features and _is_series(context):
+    if "$text" in context.found.filter_operators and _is_series(context):
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
 
 
 def _refuse_near_on_series(query: Query) -> None:
     """mongod makes the filter of such a query into a `$match`, where `$near` may not stand."""
     if _is_series(query.context):
-        compile_filter(query.filter.spec, query.context, ALL_FEATURES - {"$near"})
+        compile_filter(query.filter.spec, query.context, RESTRICTED_OPERATORS - {"$near"})
 
 
 def bind_text(search: Any, indexes: Sequence[Index]) -> None:

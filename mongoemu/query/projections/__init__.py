@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.metadata import require_metadata, without_metadata
 from mongoemu.query.projections.added_fields import AddFieldsParser
-from mongoemu.query.projections.parser import POSITIONAL, FindParser, Parser
+from mongoemu.query.projections.parser import FindParser, Parser
 from mongoemu.query.projections.transforms import Transform, add_fields, exclusion, inclusion
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from mongoemu.query.filters import Filter
 
 __all__ = [
-    "POSITIONAL",
     "Transform",
     "compile_add_fields",
     "compile_projection",
@@ -44,7 +43,7 @@ def parse_projection(spec: Document, context: Context, filter: Filter | None) ->
 
 def find_transform(parser: FindParser) -> Transform:
     transform, context, filter = transform_of(parser), parser.context, parser.filter
-    if not parser.array_cuts and not context.features:
+    if not parser.array_cuts and not context.found.meta_fields:
         return transform
 
     def project(documents: list[Document]) -> list[Document]:
@@ -78,7 +77,7 @@ def _parse_stage(parser: Parser, spec: Document, stage_name: str) -> Parser:
         parser.parse(spec)
     except MongoError as error:
         raise error.within(f"Invalid {stage_name}") from None
-    if parser.failure is not None and UNOPTIMIZED not in parser.context.features:
+    if parser.failure is not None and parser.context.optimizes:
         raise parser.failure.within("Failed to optimize pipeline")
     require_metadata(parser.context)
     return parser
@@ -90,11 +89,11 @@ def transform_of(parser: Parser) -> Transform:
     if not parser.includes:
         return exclusion(parser.tree)
     include = inclusion(parser.tree)
-    features = parser.context.features
+    found = parser.context.found
 
     def include_with_metadata(documents: list[Document]) -> list[Document]:
         results = include(documents)
-        if METADATA in features:
+        if found.carries_metadata:
             for result, document in zip(results, documents):
                 if METADATA in document:
                     result[METADATA] = document[METADATA]

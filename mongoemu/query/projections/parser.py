@@ -10,16 +10,13 @@ from mongoemu.query.expressions.parser import find_operator
 from mongoemu.query.expressions.parser import parse as parse_expression
 from mongoemu.query.expressions.tree import Path
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
+from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.projections import arrays
 from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, code_name
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
-
-POSITIONAL = "positional projection"
-"""The feature of a projection that uses `$`."""
 
 _FLAG_TYPES = NUMBER_TYPES | {bool}
 _MAX_DEPTH = 200
@@ -160,12 +157,12 @@ class FindParser(Parser):
         path = parse_field_path(name[:-2])
         if self.filter is None:
             raise MongoError(51050, "Projections with a positional operator require a matcher")
-        if not self.context.features.isdisjoint(ALL_FEATURES):
+        if self.context.found.filter_operators:
             compile_filter(self.filter.spec, self.context, frozenset())  # which refuses them
         _add(parent, path, True)
         self.decide(name, True)
         self.operators.add("$")
-        self.context.features.add(POSITIONAL)
+        self.context.found.positional_projection = True
         self.array_cuts.insert(0, arrays.positional(prefix + path, self.filter))
         return True
 

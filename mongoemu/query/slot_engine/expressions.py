@@ -4,10 +4,11 @@ It evaluates all of an operator's operands, and then looks for nulls and faults 
 own. What passes those checks gives what the classic operator gives.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from mongoemu.query.context import SLOT_BASED, Context, Variable
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.dates.operands import DATE_PARTS
 from mongoemu.query.expressions.parser import Parser, parse
 from mongoemu.query.expressions.tree import Call, Constant, Expression
@@ -28,7 +29,7 @@ def move_to_slots(operation: Call, always: bool) -> None:
     assert operation.source is not None
     spec, context = operation.source
     classic = operation.evaluate
-    in_slots = cache(lambda: parse(spec, context.scope({SLOT_BASED: Variable()})).evaluate)
+    in_slots = cache(lambda: parse(spec, _scope(context, _parse_in_slots)).evaluate)
 
     def evaluate(document: Document) -> Any:
         try:
@@ -41,10 +42,15 @@ def move_to_slots(operation: Call, always: bool) -> None:
     operation.replace(in_slots() if always else evaluate, batched=not always)
 
 
-def parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> Expression:
+def _scope(context: Context, parse_operator: Callable[..., Expression] | None) -> Context:
+    inner = context.scope({})
+    inner.parse_operator = parse_operator
+    return inner
+
+
+def _parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> Expression:
     if name == "$let":  # a variable that nothing reads is never evaluated
-        body = repr(spec["in"])
-        spec = spec | {"vars": {n: v for n, v in dict(spec["vars"]).items() if _is_read(n, body)}}
+        spec = spec | {"vars": _variables_read(spec, context)}
     if name not in CHECKS:
         return _with_slot_errors(name, parser(spec, context))
     written = _written_operands(name, spec)
@@ -82,8 +88,11 @@ def parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> Ex
     return Call(name, [*operands.values(), classic], evaluate)
 
 
-def _is_read(variable: str, body: str) -> bool:
-    return variable == "CURRENT" or f"$${variable}" in body
+def _variables_read(let: Document, context: Context) -> Document:
+    """The definitions of those of a `$let`'s variables that its body reads."""
+    cells = {name: Variable() for name in let["vars"]}
+    read = parse(let["in"], _scope(context, None).scope(cells)).variables()
+    return {name: let["vars"][name] for name, cell in cells.items() if cell in read}
 
 
 def _written_operands(name: str, spec: Any) -> dict[Any, Any]:

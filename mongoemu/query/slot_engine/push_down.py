@@ -1,4 +1,4 @@
-"""Which leading stages mongod runs in its slot-based engine, whose errors and ties differ."""
+"""Marks the leading stages that mongod would run in its slot-based engine."""
 
 from typing import Any
 
@@ -12,10 +12,10 @@ from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.paths import has_position
 from mongoemu.query.pipeline.dependencies import fetched_paths
 from mongoemu.query.pipeline.optimizer import conjuncts, is_unwound_join
+from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.selection import Match, Sort, after_query
 from mongoemu.query.pipeline.stage import WHOLE, Stage
 from mongoemu.query.stages.grouping.group import GroupStage
-from mongoemu.query.stages.reshaping import Projection
 
 _CLASSIC = frozenset(
     "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
@@ -51,32 +51,34 @@ def push_down(stages: list[Stage], context: Context) -> None:
         _skip_unread(projection, stages[start])
     for stage in stages[:end]:
         _move(stage)
-    if end < len(stages):
-        from mongoemu.query.slot_engine.handover import handover
-
-        stages[end].intake += (handover(stages[:end], stages[end:]),)
 
 
 def _move(stage: Stage) -> None:
     stage.slot_based = True
     for accumulator in stage.outputs.values() if isinstance(stage, GroupStage) else ():
         accumulator.push_down()
-    for expression in stage.expressions():
+    for expression in _expressions(stage):
         _move_expression(expression)
+
+
+def _expressions(stage: Stage) -> list[Expression]:
+    if isinstance(stage, Match):
+        return [node.expression for node in stage.nodes() if type(node) is ExprMatch]
+    return stage.expressions() if isinstance(stage, Projection | GroupStage) else []
 
 
 def _move_expression(expression: Expression) -> None:
     if isinstance(expression, Call) and expression.source is not None:
         from mongoemu.query.slot_engine.expressions import move_to_slots
 
-        move_to_slots(expression, any(map(_is_two_faced, expression.walk())))
+        move_to_slots(expression, any(map(_differs_on_success, expression.walk())))
     else:  # a stage may have built it around others
         for operand in expression.operands:
             _move_expression(operand)
 
 
-def _is_two_faced(node: Expression) -> bool:
-    """Whether it can give another value in that engine, where the classic one does not fail."""
+def _differs_on_success(node: Expression) -> bool:
+    """Whether the two engines can differ on this operator even where the classic one succeeds."""
     if node.name.startswith("$regex"):
         return any(type(operand) is not Constant for operand in node.operands[1:])
     return node.name in ("$dateFromParts", "$isoWeekYear", "$setEquals")
@@ -88,12 +90,11 @@ def _skip_unread(projection: Projection, following: Stage) -> None:
 
 
 def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
-    """Of the first stage, which the second follows."""
+    """Whether mongod would run `stages[0]` in its slot-based engine, given the stage after it."""
     stage = stages[0]
-    if stage.name == "$lookup":
+    if stage.plain_join:
         return (
-            "pipeline" not in stage.spec
-            and not any(has_position(stage.spec[name]) for name in ("localField", "foreignField"))
+            not any(has_position(stage.spec[name]) for name in ("localField", "foreignField"))
             and not is_unwound_join(stages)
             and context.environment.view(stage.reads[0]) is None
             and not _has_only_other_collations(stage, context)
@@ -108,7 +109,10 @@ def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
 
 
 def _has_only_other_collations(lookup: Stage, context: Context) -> bool:
-    """Of the indexes on the foreign field. The classic engine can still use those for numbers."""
+    """Whether the foreign field has indexes, but none of the query's collation.
+
+    mongod then keeps to the classic engine, which can still use them for numbers.
+    """
     table = context.environment.table(lookup.reads[0])
     specs = [index.spec for index in table.collection.indexes] if table is not None else []
     field = lookup.spec["foreignField"]
@@ -135,7 +139,7 @@ def _is_classic_expression(expression: Expression) -> bool:
 
 
 def _operators(spec: Any) -> list[str]:
-    """As they are written: the engine is chosen before constants are folded."""
+    """The operators in a specification as written: mongod picks the engine before folding."""
     found: list[str] = []
     pending = [spec]
     while pending:
@@ -154,7 +158,7 @@ def _fits_the_query(stage: Stage) -> bool:
     if isinstance(stage, Sort):
         return not any(has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
-        return stage.name in ("$project", "$unset") and _CLASSIC.isdisjoint(_operators(stage.spec))
+        return stage.projects and _CLASSIC.isdisjoint(_operators(stage.spec))
     return True
 
 

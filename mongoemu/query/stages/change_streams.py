@@ -35,7 +35,7 @@ def _misplaced_stream(_: Any, __: Context) -> Stage:
 def _split(spec: Any, context: Context) -> Stage:
     if spec != {}:
         raise MongoError(7182800, f"{SPLIT_STAGE} spec should be an empty object")
-    if STREAM_STAGE not in context.features:
+    if not context.in_change_stream:
         message = f"{SPLIT_STAGE} can only be used in a {STREAM_STAGE} pipeline"
         raise MongoError(codes.IllegalOperation, message)
     return Stage(iter)

@@ -1,13 +1,13 @@
 """The `$geoNear` stage: a `$near` query, and the fields that it adds to the documents found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.filters import ALL_FEATURES, Filter, compile_filter
+from mongoemu.query.filters import RESTRICTED_OPERATORS, Filter, compile_filter
 from mongoemu.query.geo.near import Near
 from mongoemu.query.nested_fields import Path, with_nested_fields
 from mongoemu.query.numbers import as_double
@@ -62,6 +62,7 @@ _COMPUTED = {
 
 @stage("$geoNear", in_facet=False)
 class GeoNear(Stage):
+    chooses_input = True
     _is_planned = False
     _unindexed: Near | None = None  # mongod sorts the measurements of a time series itself
 
@@ -78,13 +79,16 @@ class GeoNear(Stage):
         self._location_path: Path | None = None
         if "includeLocs" in spec:
             self._location_path = parse_field_path(spec["includeLocs"])
+        self.changed = self._distance_path[:1] + (self._location_path or ())[:1]
         self._multiplier = as_double(spec.get("distanceMultiplier", 1.0))
         self._operator = "$nearSphere" if is_true(spec.get("spherical")) else "$near"
         self._query = spec.get("query", {})
         self._key: str | None = spec.get("key")
         if self._key is not None:
             parse_field_path(self._key)
-        context.features.update(("$near", "$geoNear", "$meta:geoNearDistance"))
+        context.found.geo_near_stage = True
+        context.found.filter_operators |= {"$near"}
+        context.found.meta_fields |= {"geoNearDistance"}
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         if earlier:
@@ -92,11 +96,6 @@ class GeoNear(Stage):
 
     def needs(self) -> set[Path]:
         return set() if self._key is None else {parse_field_path(self._key)}
-
-    def changes(self) -> Iterable[str] | None:
-        if self._unindexed is not None:
-            return None
-        return self._distance_path[:1] + (self._location_path or ())[:1]
 
     def input_filter(self) -> Filter | None:
         context, self._is_planned = self._context, True
@@ -112,11 +111,11 @@ class GeoNear(Stage):
             raise MongoError(codes.NamespaceNotFound, message)
         series = table.collection.options.get("timeseries")
         if series is not None and not self._is_metadata(series.get("metaField")):
-            self._unindexed = Near(str(self._key), operators)
+            self._unindexed, self.changed = Near(str(self._key), operators), None
             return None
         near = {self._key or self._only_geo_field(table.collection.indexes): operators}
         spec = {"$and": [self._query, near]} if self._query else near
-        return compile_filter(spec, context, ALL_FEATURES - {"$where"})
+        return compile_filter(spec, context, RESTRICTED_OPERATORS - {"$where"})
 
     def _is_metadata(self, meta_field: str | None) -> bool:
         """Whether the key lies in the metadata of a time series."""

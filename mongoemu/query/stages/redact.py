@@ -43,12 +43,14 @@ def _redact(spec: Any, context: Context) -> Stage:
         return result
 
     def redact(batch: list[Document]) -> list[Document]:
-        if alone is None or METADATA in context.features:
+        if alone is None or context.found.carries_metadata:
             return [kept for kept in map(redact_one, batch) if kept is not MISSING]
         changes = _changes(batch, alone.column)
         return [kept for kept in map(changes.get, count(), batch) if kept is not MISSING]
 
-    return each_batch(redact)
+    compiled = each_batch(redact)
+    compiled.redacts = True
+    return compiled
 
 
 def _changes(values: list[Any], judge: Judge) -> dict[int, Any]:

@@ -7,8 +7,8 @@ from typing import Any
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches
-from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Table
+from mongoemu.query.planner import Plan
+from mongoemu_storage.records import documents_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
@@ -17,8 +17,10 @@ _chance = Random()
 
 @stage("$sample")
 class Sample(Stage):
+    holds = "input"
+
     def __init__(self, spec: Any, context: Context) -> None:
-        self._features = context.features
+        self._found = context.found
         if type(spec) is not dict:
             raise MongoError(28745, "the $sample stage specification must be an object")
         for name, value in spec.items():
@@ -32,16 +34,19 @@ class Sample(Stage):
         if self.limit < 0:
             raise MongoError(28747, "size argument to $sample must not be negative")
 
-    def draw(self, table: Table) -> list[Record] | None:
+    def quick_input(self, plan: Plan) -> Batches | None:
         """A sample of a whole table by guessing record ids. None if a scan would do better."""
+        table, query = plan.table, plan.query
+        if query.filter.spec or query.sort or query.skip or query.limit:
+            return None
         ids = range(1, table.collection.next_id)
-        if not table.count or "$meta:randVal" in self._features:
+        if not table.count or "randVal" in self._found.meta_fields:
             return None
         guesses = 2 * self.limit * len(ids) // table.count
         if guesses > min(table.count // 10, 4 * BATCH_SIZE):
             return None
         records = list(filter(None, map(table.get, _chance.sample(ids, guesses))))[: self.limit]
-        return records if len(records) == self.limit else None
+        return in_batches(documents_of(records)) if len(records) == self.limit else None
 
     def run(self, batches: Batches) -> Batches:
         """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
@@ -61,8 +66,8 @@ class Sample(Stage):
             position -= len(batch)
             yield []
         _chance.shuffle(kept)
-        if "$meta:randVal" in self._features:
-            self._features.add(METADATA)
+        if "randVal" in self._found.meta_fields:
+            self._found.carries_metadata = True
             values = sorted((_chance.random() for _ in kept), reverse=True)
             kept = [
                 {**document, METADATA: {**document.get(METADATA, {}), "randVal": value}}

@@ -26,12 +26,12 @@ _OPTIONS = {
     "includeArrayIndex": (str, 28810, "a non-empty string for the includeArrayIndex  option to"),
 }
 _EMPTY = object()  # in the place of an element, for an empty array that is preserved
-_REDUCING = ("$group", "$bucket", "$count")
 
 
 class Unwind(Stage):
     def __init__(self, path: Path, preserve: bool, index_path: Path | None) -> None:
-        self.path = path
+        self.path = self.unwinds = path
+        self.changed = path[:1] + (index_path or ())[:1]
         self._preserve = preserve
         self._index_path = index_path
         self._wanted: set[str] | None = None  # the other fields that are read later; None is all
@@ -45,11 +45,9 @@ class Unwind(Stage):
     def needs(self) -> set[Path]:
         return {self.path}
 
-    def changes(self) -> Iterable[str] | None:
-        return self.path[:1] + (self._index_path or ())[:1]
-
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        if following is None or following.name not in _REDUCING or len(self.path) > 1:
+        """Before a grouping stage, copy only the fields that it reads."""
+        if following is None or not following.replaces or following.one_to_one or self.path[1:]:
             return
         if WHOLE not in (needed := following.needs()):
             self._wanted = {path[0] for path in needed} - {self.path[0]}

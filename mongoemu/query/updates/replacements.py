@@ -2,7 +2,7 @@
 
 from bson.timestamp import Timestamp
 
-from mongoemu.query.context import METADATA, UNOPTIMIZED, Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.filters import Filter
 from mongoemu.query.updates import rules
 from mongoemu.query.updates.diffs import oplog_diff
@@ -52,7 +52,7 @@ class PipelineUpdate:
     def __init__(self, stages: list[Document], context: Context, filter: Filter) -> None:
         from mongoemu.query.pipeline import IN_UPDATE, compile_pipeline
 
-        context.features.add(UNOPTIMIZED)
+        context.optimizes = False
         self._pipeline = compile_pipeline(stages, context, IN_UPDATE)
         self._filter = filter
 

@@ -3,27 +3,24 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.validation.clauses import VALIDATOR_FEATURES, Explainer
+from mongoemu.query.validation.clauses import VALIDATOR_OPERATORS, Explainer
 from mongoemu.query.validation.failures import validation_failure
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 
 class Validator:
-    __slots__ = ("_context", "_filter")
+    __slots__ = ("_context", "_filter", "found")
 
     def __init__(self, spec: Document, context: Context) -> None:
-        context.features.add(UNOPTIMIZED)
+        context.optimizes = False
         self._context = context
-        self._filter = compile_filter(spec, context, VALIDATOR_FEATURES)
-        if "javascript" in context.features:
+        self.found = context.found
+        self._filter = compile_filter(spec, context, VALIDATOR_OPERATORS)
+        if context.found.javascript:
             raise MongoError(4660800, "$function cannot be used inside a validator.")
-
-    @property
-    def features(self) -> set[str]:
-        return self._context.features
 
     def accepts(self, document: Document) -> bool:
         try:

@@ -15,7 +15,7 @@ from mongoemu.query.validation.reasons import explain_path_operator
 from mongoemu_storage.values.errors import MongoError, code_name
 from mongoemu_storage.values.types import MISSING, Document
 
-VALIDATOR_FEATURES = frozenset({"$expr", "$jsonSchema"})
+VALIDATOR_OPERATORS = frozenset({"$expr", "$jsonSchema"})
 _UNEXPLAINED = frozenset({"$alwaysTrue", "$alwaysFalse"})  # mongod gives up on meeting one
 
 
@@ -58,7 +58,7 @@ class Explainer:
             return _error_fields(error)
 
     def _matches(self, spec: Document) -> bool:
-        return compile_filter(spec, self.context, VALIDATOR_FEATURES).matches(self.document)
+        return compile_filter(spec, self.context, VALIDATOR_OPERATORS).matches(self.document)
 
     def _is_at_fault(self, spec: Document, inverted: bool) -> bool:
         if not _UNEXPLAINED.isdisjoint(spec):

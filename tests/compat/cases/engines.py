@@ -82,14 +82,13 @@ CASES.append(  # the earliest document's error, whichever group it is in
 
 CASES += [
     pipeline(ROWS, [{"$unset": "z"}, {"$group": {"_id": FAILS}}]),
-    pipeline([{"k": MinKey()}], [{"$unset": "z"}, JOIN, CLASSIC]),
     pipeline(
         [ROW], [CLASSIC, {"$group": {"_id": 1, "a": {"$mergeObjects": "$s"}, "b": {"$max": FAILS}}}]
     ),
     *(pipeline([{"k": k}], [CLASSIC, JOIN]) for k in (UNDEFINED, [1, UNDEFINED])),
 ]
 
-# Values on their way to a later stage.
+# Rare types. mongod corrupts them between its engines; tests/query/test_slot_engine.py has that.
 ODD = [{"k": 1, "m": MinKey(), "y": Symbol("a"), "f": Code("f"), "o": {"m": MaxKey()}}]
 GATHERED = {
     "_id": {"m": "$m", "o": "$o"},
@@ -101,12 +100,17 @@ GATHERED = {
 CASES += [
     pipeline(ODD, [*before, first, *after])
     for first in ({"$group": GATHERED}, JOIN)
-    for before, after in (([], []), ([], [CLASSIC]), ([CLASSIC], [CLASSIC]))
+    for before, after in (([], []), ([CLASSIC], [CLASSIC]))
 ]
 
+CASES.append(
+    pipeline(ODD, [{"$bucket": {"groupBy": "$k", "boundaries": [5, 6], "default": "$$NOW"}}])
+)
+
+# A variable is not read by one with a longer name, by a literal, or by an inner one of its name.
 CASES += [
-    pipeline(ODD, [{"$bucket": {"groupBy": "$k", "boundaries": [5, 6], "default": default}}])
-    for default in (MinKey(), "$$NOW")
+    pipeline([ROW], [{"$group": {"_id": {"$let": {"vars": {"a": FAILS, "ab": "$k"}, "in": body}}}}])
+    for body in ("$$a", "$$ab", {"$literal": "$$a"}, {"$let": {"vars": {"a": "$n"}, "in": "$$a"}})
 ]
 
 CASES.append(pipeline(ODD, [JOIN, CLASSIC], indexes=[{"k": 1}], collation={"locale": "en"}))

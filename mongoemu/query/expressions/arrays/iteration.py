@@ -6,7 +6,7 @@ from itertools import accumulate, chain, compress, repeat
 from operator import itemgetter, not_
 from typing import Any
 
-from mongoemu.query.context import LENGTHY, LOOPS, Context, Variable
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.columns.columnwise import (
     all_are,
     flattened,
@@ -86,7 +86,8 @@ def _note_loop(source: Expression, body: Expression, context: Context) -> int:
     """Record how slow it may be, and give its stride: 1 if each element has a loop of its own."""
     nested = any(node.name in _LOOPING for node in body.walk())
     long = any(node.name == "$range" or _is_long(node) for node in source.walk())
-    context.features.add(LENGTHY if nested or long else LOOPS)
+    context.found.loops = True
+    context.found.lengthy |= nested or long
     return 1 if nested else _STRIDE
 
 

@@ -5,7 +5,7 @@ from itertools import chain, filterfalse
 from operator import not_
 from typing import Any
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import Columnwise, flattened, is_constant
 from mongoemu.query.expressions.logic.comparison import python_orders
 from mongoemu.query.expressions.registry import (
@@ -136,7 +136,7 @@ def is_subset(spec: Any, context: Context) -> Expression:
             error = _not_array_pair(17311, "$setIsSubset", "Second", second.value)
             return failed("$setIsSubset", operands, error)
         fixed = _members(second.value, collator)
-        if context.features.isdisjoint(("$expr", UNOPTIMIZED)):
+        if context.optimizes and "$expr" not in context.found.filter_operators:
             codes = 17310, 17311
 
     def evaluate(left: Any, right: Any) -> bool:
@@ -153,9 +153,8 @@ def set_equals(spec: Any, context: Context) -> Expression:
     if len(operands) < 2:
         raise MongoError(17045, f"$setEquals needs at least two arguments had: {len(operands)}")
 
-    optimized = UNOPTIMIZED not in context.features
     for place, operand in enumerate(operands, 1):
-        if optimized and type(operand) is Constant and type(operand.value) is not list:
+        if context.optimizes and type(operand) is Constant and type(operand.value) is not list:
             return failed("$setEquals", operands, _not_comparable(5887502, place, operand.value))
 
     def all_equal(arrays: Iterable[Any]) -> bool:

@@ -21,7 +21,7 @@ class Rows:
 
     def __init__(self, spec: Any, body: Expression, names: list[str], context: Context) -> None:
         self._spec, self._first, self._names = spec, body, names
-        self._context = context.apart(*context.features)  # `UNOPTIMIZED` may be gone later
+        self._context = context.scope({})  # a copy, since its settings may change later
         self._body: Expression | None = None
 
     @cached_property

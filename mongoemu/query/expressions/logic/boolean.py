@@ -4,7 +4,7 @@ from itertools import compress, repeat
 from operator import not_
 from typing import Any
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import interleaved, natively, truths_of
 from mongoemu.query.expressions.logic.comparison import only_compares
 from mongoemu.query.expressions.registry import operator, parse_operands, special
@@ -45,7 +45,7 @@ def _register(name: str, decisive: bool) -> None:
         operation = Call(name, operands, evaluate, batch)
         if (
             operation.failure is None
-            and UNOPTIMIZED not in context.features
+            and context.optimizes
             and any(
                 type(operand) is Constant and is_true(operand.value) is decisive
                 for operand in operands

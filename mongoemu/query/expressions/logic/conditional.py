@@ -4,7 +4,7 @@ from itertools import chain, compress
 from operator import getitem, not_
 from typing import Any
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import interleaved, truths_of
 from mongoemu.query.expressions.logic.comparison import only_compares
 from mongoemu.query.expressions.parser import parse
@@ -74,7 +74,7 @@ def switch(spec: Any, context: Context) -> Expression:
     default = parse(spec["default"], context) if "default" in spec else None
     if not branches:
         raise MongoError(40068, "$switch requires at least one branch")
-    if UNOPTIMIZED in context.features or (default is not None and default.failure is not None):
+    if not context.optimizes or (default is not None and default.failure is not None):
         return _switch(branches, default)
     live: list[Branch] = []
     for case, then in branches:

@@ -8,7 +8,7 @@ from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.context import LENGTHY, Context
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import VALUE_BYTES
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
@@ -94,7 +94,7 @@ def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> 
             except MongoError as error:
                 return unfoldable(call(op, partial(run, None), operands, fold=False), error)
         if pattern is not None and pattern.slow:
-            context.features.add(LENGTHY)
+            context.found.lengthy = True
         each = partial(run_each, pattern)
         return call(op, partial(run, pattern), operands, fold=False, columnwise=each)
 

@@ -18,13 +18,11 @@ from mongoemu.query.planner import Query
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
-_JOINS = ("$lookup", "$graphLookup")
-
 
 def optimize(stages: list[Stage], context: Context) -> list[Stage]:
     placed: list[Stage] = []
     for stage in stages:
-        if stage.name == "$geoNear" and all(type(s) is Match and not s.spec for s in placed):
+        if stage.chooses_input and all(type(s) is Match and not s.spec for s in placed):
             placed = [stage]
         elif type(stage) is Match:
             _place_match(placed, stage, context)
@@ -53,21 +51,20 @@ def split_query(
     """The query that does the work of the leading stages, and the stages that are left."""
     rest = stages.copy()
     matcher, sort, skip, limit = rest[0].input_filter() if rest else None, None, 0, 0
+    meter = None
     if rest and isinstance(match := rest[0], Match):
         matcher = match.filter
         del rest[0]
     if rest and isinstance(sorting := rest[0], Sort):
-        sort = sorting.order
+        sort, meter = sorting.order, sorting.meter
         del rest[0]
     if rest and isinstance(window := rest[0], Slice):
         skip, limit = window.skip, window.limit
         del rest[0]
     query = Query(matcher or compile_filter({}, context), context, sort, skip, limit, hint)
-    query.in_pipeline = True
-    if sort is not None:
-        query.sort_meter = sorting.meter
+    query.in_pipeline, query.sort_meter = True, meter
     if rest and not skip and not limit:
-        query.distinct = rest[0].firsts_by()
+        query.distinct = rest[0].distinct_path
     return query, rest
 
 
@@ -86,7 +83,7 @@ def match_all(specs: list[Document], context: Context) -> Match:
 
 
 def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
-    """Move each of its conditions ahead of all the stages that do not touch what it reads."""
+    """Move each condition of a `$match` ahead of the stages that do not change what it reads."""
     if not placed:
         placed.append(match)
         return
@@ -107,14 +104,15 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
 def _stops(
     condition: Document, placed: list[Stage], context: Context
 ) -> Iterator[tuple[int, Document]]:
-    """Where a condition ends up, and in what form. A copy stays after a union or a redaction."""
+    """Each position at which a condition is tested, and its form there, after any renaming.
+
+    It is tested again after a `$unionWith` or `$redact` that it has moved across.
+    """
     paths = filter_paths(condition, context)
     stop = len(placed)
     while stop:
         stage = placed[stop - 1]
-        if (stage.name == "$unionWith" and paths is not None) or (
-            stage.name == "$redact" and is_redact_safe(condition)
-        ):
+        if (stage.appends and paths is not None) or (stage.redacts and is_redact_safe(condition)):
             yield stop, condition
         elif type(stage) not in (Match, Sort):
             if paths is None or (names := _names_before(stage, paths, condition)) is None:
@@ -129,7 +127,7 @@ def _stops(
 def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
     """The earlier name of each path that the stage renames; None if it changes one otherwise."""
     if not paths:  # it goes only as far as a condition on `_id` would
-        return {} if stage.keeps("_id") or stage.name in ("$group", "$bucket") else None
+        return {} if stage.keeps("_id") or stage.groups else None
     names = {}
     for path in paths:
         if not stage.keeps(path if "$expr" in condition else ".".join(before_position(path))):
@@ -137,11 +135,11 @@ def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[s
                 return None
             names[path] = earlier
     # A group makes null of a missing key.
-    return None if stage.name == "$group" and tests_existence(condition) else names
+    return None if stage.groups and tests_existence(condition) else names
 
 
 def _place_sort(placed: list[Stage], sort: Sort) -> None:
-    """It goes ahead of joins and unwindings that leave its fields alone, and replaces a sort."""
+    """Move a sort ahead of joins and unwinds that keep its fields. It replaces a sort there."""
     paths = [".".join(before_position(path)) for path, _ in sort.order.fields]
     stop = len(placed)
     while stop and _may_follow_sort(placed[:stop]) and all(map(placed[stop - 1].keeps, paths)):
@@ -152,7 +150,7 @@ def _place_sort(placed: list[Stage], sort: Sort) -> None:
 
 
 def _leaves_sorted(stage: Stage, sort: Sort) -> bool:
-    """Whether it has sorted its input that way, and changes none of those fields."""
+    """Whether the stage's results are already in the sort's order."""
     fields = sort.order.fields
     return list(stage.sorts_by[: len(fields)]) == fields and not any(
         overlap(path, ".".join(written)) for path, _ in fields for written in stage.written
@@ -160,16 +158,13 @@ def _leaves_sorted(stage: Stage, sort: Sort) -> bool:
 
 
 def _may_follow_sort(stages: list[Stage]) -> bool:
-    """Of the last of these stages."""
-    return stages[-1].name in (*_JOINS, "$unwind") and not is_unwound_join(stages[-2:])
+    """Whether mongod would move a `$sort` ahead of the last of these stages."""
+    return bool(stages[-1].joins or stages[-1].unwinds) and not is_unwound_join(stages[-2:])
 
 
 def is_unwound_join(pair: list[Stage]) -> bool:
     """mongod makes one stage of a join and the `$unwind` of its results."""
-    match pair:
-        case [join, unwind] if join.name in _JOINS and unwind.name == "$unwind":
-            return unwind.needs() == set(join.written)
-    return False
+    return len(pair) == 2 and pair[0].joins and pair[1].unwinds in pair[0].written
 
 
 def _place_slice(placed: list[Stage], window: Slice) -> None:
@@ -177,7 +172,7 @@ def _place_slice(placed: list[Stage], window: Slice) -> None:
     while stop and placed[stop - 1].one_to_one:
         stop -= 1
     if window.skip and after_query(placed[:stop]):  # it passes a join only on its way to the query
-        stop = max((n for n in range(stop, len(placed)) if placed[n].name in _JOINS), default=stop)
+        stop = max((n for n in range(stop, len(placed)) if placed[n].joins), default=stop)
     before = placed[stop - 1] if stop else None
     if type(before) is Slice and (merged := before.then(window)) is not None:
         placed[stop - 1] = merged

@@ -6,45 +6,38 @@ And it remembers the place of a field that is removed, so one that is set again 
 
 from itertools import dropwhile
 
-from mongoemu.query.context import UNOPTIMIZED, Context
+from mongoemu.query.context import Context
 from mongoemu.query.nested_fields import Path
 from mongoemu.query.paths import has_position
 from mongoemu.query.pipeline.dependencies import fetched_paths, keeping
-from mongoemu.query.pipeline.selection import Match, Slice, Sort, after_query
+from mongoemu.query.pipeline.projection import Projection
+from mongoemu.query.pipeline.selection import Match, Sort, after_query
 from mongoemu.query.pipeline.stage import Stage, Transform
-from mongoemu.query.stages.reshaping import Projection
 from mongoemu_storage.values.types import Document
 
 
 def settle_field_order(stages: list[Stage], context: Context) -> None:
     rest = after_query(stages)
-    changing = list(dropwhile(_keeps_bytes, rest))
+    changing = list(dropwhile(lambda stage: stage.keeps_bytes, rest))
     for after, stage in enumerate(changing[:-1], 1):
         if held := {path for path in stage.removed if _is_set_again(path, changing[after:])}:
             stage.hold(held)
-    if UNOPTIMIZED not in context.features:
+    if context.optimizes:
         _drop_unfetched(rest)
 
 
-def _keeps_bytes(stage: Stage) -> bool:
-    """Whether mongod's stage makes stored bytes of stored bytes, which have no places to keep."""
-    if isinstance(stage, Projection):
-        return not stage.written
-    return type(stage) in (Match, Sort, Slice) or stage.name in ("$unionWith", "$densify")
-
-
 def _is_set_again(path: Path, stages: list[Stage]) -> bool:
-    """Whether one sets it before any could notice that its place is held."""
+    """Whether a stage sets the path again before any stage could see its placeholder."""
     setters = (n for n, s in enumerate(stages, 1) if any(p[: len(path)] == path for p in s.written))
     on_the_way = stages[: next(setters, 0)]
     return bool(on_the_way) and not any(_notices(stage, path) for stage in on_the_way)
 
 
 def _notices(stage: Stage, path: Path) -> bool:
-    """A filter would, and so would whatever takes an object around it for a value."""
+    """Whether the stage could see a placeholder: by filtering on it, or reading its parent."""
     if isinstance(stage, Projection):
         read = {each for expression in stage.expressions() for each in expression.paths()}
-    elif len(path) == 1 or stage.name in ("$unwind", "$lookup", "$graphLookup"):
+    elif len(path) == 1 or stage.joins or stage.unwinds:
         read = stage.needs()
     else:
         return True
@@ -77,7 +70,7 @@ def _drop_unfetched(stages: list[Stage]) -> None:
 
 
 def _trimming(names: set[str], stages: list[Stage]) -> Transform:
-    """For stages that set these fields and end with an inclusion."""
+    """Drops the stored fields among `names` that the stages overwrite without reading them."""
     fetched, shown = fetched_paths(stages), {path[:1] for path in stages[-1].needs()}
     if fetched is None or all((name,) in fetched or (name,) not in shown for name in names):
         return list

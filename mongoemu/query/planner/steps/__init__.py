@@ -14,8 +14,8 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
-    from mongoemu.query.pipeline.spilling import Meter
     from mongoemu.query.sorting import Sort
+    from mongoemu.query.spilling import Meter
 
 Records = Iterator[list[Record]]
 

@@ -16,7 +16,7 @@ from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.tree import Call
 from mongoemu.query.nested_fields import Path
 from mongoemu.query.numbers import as_double, exact_int
-from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage, in_batches
 from mongoemu.query.sorting import Sort
@@ -215,6 +215,7 @@ def _check_roundable(values: list[Any]) -> None:
 
 
 class _AutoBuckets(Stage):
+    holds = "input"
     replaces = True
 
     def __init__(self, options: Document, context: Context) -> None:

@@ -4,9 +4,11 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.nested_fields import Path
-from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage
+from mongoemu.query.planner import Plan
+from mongoemu.query.planner.counting import blank_documents
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import integer
 
@@ -36,6 +38,9 @@ class _Count(Stage):
 
     def needs(self) -> set[Path]:
         return set()
+
+    def quick_input(self, plan: Plan) -> Batches:
+        return blank_documents(plan)
 
     def run(self, batches: Batches) -> Batches:
         count = 0

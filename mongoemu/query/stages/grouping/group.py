@@ -11,6 +11,8 @@ from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_
 from mongoemu.query.nested_fields import Path
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage
+from mongoemu.query.planner import Plan
+from mongoemu.query.planner.counting import blank_documents
 from mongoemu.query.stages.grouping.groups import Groups, Outputs
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null
@@ -42,9 +44,9 @@ def paths_read(keys: Sequence[Expression], outputs: Outputs) -> set[Path]:
 
 
 class GroupStage(Stage):
-    """`names` are the fields of an `_id` that is written as an object."""
+    """Groups by `key`. If the `_id` is written as an object, `names` lists its fields."""
 
-    replaces = True
+    groups = replaces = copies_values = True
 
     def __init__(
         self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
@@ -54,6 +56,9 @@ class GroupStage(Stage):
         self._names = names
         self._parts = key.operands if self._names else [key]
         self._collator = context.collator
+        only = self._parts[0] if len(self._parts) == 1 else None
+        if type(only) is FieldPath and all(each.name == "$first" for each in outputs.values()):
+            self.distinct_path = ".".join(only.path)
 
     def expressions(self) -> list[Expression]:
         return [*self._parts, *(output.argument for output in self.outputs.values())]
@@ -69,11 +74,10 @@ class GroupStage(Stage):
                 return part.path[0] + path.removeprefix(key)
         return None
 
-    def firsts_by(self) -> str | None:
-        key = self._parts[0] if len(self._parts) == 1 else None
-        if type(key) is FieldPath and all(each.name == "$first" for each in self.outputs.values()):
-            return ".".join(key.path)
-        return None
+    def quick_input(self, plan: Plan) -> Batches | None:
+        """A group of constants, such as drivers send for `countDocuments`, reads no field."""
+        only_counts = all(type(each) is Constant for each in self.expressions())
+        return blank_documents(plan) if only_counts else None
 
     def run(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs)

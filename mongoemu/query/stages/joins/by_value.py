@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import count, filterfalse
+from itertools import count
 from typing import Any
 
 from bson import Regex
@@ -15,8 +15,7 @@ from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import Batches
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu_storage.records import documents_of
-from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.order import Key, order_key, order_keys
+from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.types import MISSING, Document, Missing, Undefined
 
 Groups = dict[Key, dict[int, Document]]
@@ -82,18 +81,12 @@ class Join:
                 yield []
             self._groups, self._complete = groups, True
 
-    def find_each(self, values: list[Any]) -> list[list[Document]]:
-        """The documents that have each value. Equal values share one array."""
-        keys = order_keys(values, kinds_of(values), self._collator)
-        for key in filterfalse(self._arrays.__contains__, keys):
-            self._arrays[key] = [*self._groups.get(key, {}).values()]
-        return list(map(self._arrays.__getitem__, keys))
-
     def find(self, values: list[Any]) -> list[Document]:
         """The documents that have any of the values, in the order of the index or the scan."""
         if len(values) == 1:
-            known = self._arrays.get(order_key(values[0], self._collator))
-            return self.find_each(values)[0] if known is None else known
+            if (key := order_key(values[0], self._collator)) not in self._arrays:
+                self._arrays[key] = [*self._groups.get(key, {}).values()]
+            return self._arrays[key]
         found: dict[int, Document] = {}
         for key in sorted({order_key(value, self._collator) for value in values}):
             found.update(self._groups.get(key, ()))

@@ -14,7 +14,6 @@ from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import OPTIMIZING, Batches, Stage, in_batches
 from mongoemu.query.stages.joins.by_value import Join, local_values
 from mongoemu.query.stages.joins.subpipelines import Let, SubPipeline
-from mongoemu_storage.values.columns import elements_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
@@ -37,9 +36,8 @@ class Search:
             [None] * len(batch)
         )
         self._everything: list[Document] | None = None
-        first = own[0].name if own else None
-        self._reads_itself = first is not None and (
-            STAGES[first].first or (first == "$geoNear" and not shared and correlated)
+        self._reads_itself = bool(own) and (
+            STAGES[own[0].name].first or (own[0].chooses_input and not shared and correlated)
         )
         if self._reads_itself:
             self._everything = []
@@ -54,13 +52,6 @@ class Search:
                 yield []
             self._everything = documents
 
-    def candidates_at_once(self, sought: Sequence[Sought]) -> list[list[Document]] | None:
-        """Only if each seeks one value: those arrays are shared, so they take little memory."""
-        if self.join is None or not all(sought):
-            return None
-        values = elements_of(list(sought))
-        return self.join.find_each(values) if len(values) == len(sought) else None
-
     def candidates(self, sought: Sequence[Sought]) -> Iterator[list[Document]]:
         join, everything = self.join, self._everything or []
         return (everything if v is None or join is None else join.find(v) for v in sought)
@@ -73,7 +64,7 @@ class Search:
 def search_by_fields(foreign: SubPipeline, local_path: Path, foreign_path: Path) -> Search:
     """The join comes after a view's stages or `$documents`, and before all others."""
     stages = foreign.stages
-    split = foreign.own_start + (stages != [] and stages[0].name == "$documents")
+    split = foreign.own_start + (stages != [] and STAGES[stages[0].name].collectionless)
     search = Search(stages[:split], stages[split:], foreign.context)
     search.join = Join(search.shared, foreign_path)
     search.sought = partial(local_values, local_path)

@@ -20,7 +20,7 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, type_name
 
 
-@stage("$facet", in_facet=False)
+@stage("$facet", in_facet=False, subpipelines=dict.values)
 class Facet(Stage):
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is not dict or not spec:

@@ -48,7 +48,7 @@ _WORTH_MEASURING = 100  # documents
 
 @stage("$graphLookup")
 class GraphLookup(Stage):
-    one_to_one = True
+    one_to_one = joins = True
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$graphLookup", spec)

@@ -1,10 +1,10 @@
 """$lookup: each document gets an array of the foreign documents that belong to it."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from itertools import chain
 from typing import Any
 
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.nested_fields import Path, with_nested_fields
@@ -25,9 +25,9 @@ from mongoemu.query.stages.joins.subpipelines import (
     documents_source,
     estimated_bytes,
     parse_from,
+    pipeline_field,
     require_object,
 )
-from mongoemu.query.stages.unwind import Unwind
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
@@ -38,9 +38,9 @@ _WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the result
 _WORK_A_RUN = 25  # of a sub-pipeline, in the same measure
 
 
-@stage("$lookup")
+@stage("$lookup", subpipelines=pipeline_field)
 class Lookup(Stage):
-    one_to_one = True
+    one_to_one = joins = copies_values = True
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
@@ -66,19 +66,17 @@ class Lookup(Stage):
         self._search: Search | None = None
         self._unwound = False
         self.reads, self.inner = self._foreign.reads, self._foreign.stages
-        self.written = [self._as]
+        self.written, self.changed = [self._as], self._as[:1]
+        self.plain_join = "pipeline" not in spec
 
     def needs(self) -> set[Path]:
         return {*(before_position(".".join(path)) for path in self._fields[:1]), *self._let.paths()}
-
-    def changes(self) -> Iterable[str] | None:
-        return self._as[:1]
 
     def keeps(self, path: str) -> bool:
         return not overlap(path, self._as[0])
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        self._unwound = type(following) is Unwind and following.path == self._as
+        self._unwound = following is not None and following.unwinds == self._as
 
     def run(self, batches: Batches) -> Batches:
         for batch in batches:
@@ -104,13 +102,9 @@ class Lookup(Stage):
             _refuse_undefined(sought)
         yield from search.load(sought)
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
-        candidates = search.candidates_at_once(sought)
-        if candidates and not (binds or has_own_stages) and _are_light(candidates):
-            yield self._with_arrays(batch, candidates)
-            return
         arrays: list[list[Document]] = []
         start = work = 0
-        for document, found in zip(batch, candidates or search.candidates(sought)):
+        for document, found in zip(batch, search.candidates(sought)):
             work += len(found)
             if binds:
                 self._let.bind(document)
@@ -129,7 +123,7 @@ class Lookup(Stage):
         self, documents: list[Document], arrays: list[list[Document]]
     ) -> list[Document]:
         context = self._foreign.context
-        if METADATA in context.features:
+        if context.found.carries_metadata:
             arrays = [without_metadata(array, context) for array in arrays]
         return with_nested_fields(documents, self._as, arrays)
 
@@ -152,10 +146,6 @@ class Lookup(Stage):
                 f"Total size of documents in {self._namespace.name} matching pipeline's $lookup "
                 f"stage exceeds {MAX_RESULT_BYTES} bytes",
             )
-
-
-def _are_light(arrays: list[list[Document]]) -> bool:
-    return max(sizes := list(map(len, arrays))) <= _WORTH_MEASURING and sum(sizes) < _WORK_A_BATCH
 
 
 def _refuse_undefined(sought: Sequence[Any]) -> None:

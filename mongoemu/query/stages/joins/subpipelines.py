@@ -8,8 +8,8 @@ from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.tree import Path
 from mongoemu.query.fields import STRING, Fields
-from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages, namespaces_read
-from mongoemu.query.pipeline.stage import OPTIMIZING, Stage
+from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages
+from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, namespaces_read
 from mongoemu.query.pipeline.views import resolve_view
 from mongoemu_storage.namespaces import Namespace, check_collection_name
 from mongoemu_storage.values import codec, codes
@@ -22,7 +22,6 @@ NAMESPACE_FIELDS = Fields({"db": STRING, "coll": STRING})
 # The collections that may be read from any database.
 _SHARED = re.compile(r"local oplog\.rs|config (collections|chunks|cache\.chunks\..*)")
 _MAX_DEPTH = 20
-_DEPTH = "\0depth"  # a variable that no expression can name, so that scopes hand it down
 
 
 class SubPipeline:
@@ -36,15 +35,14 @@ class SubPipeline:
         place: str,
         variables: dict[str, Variable] | None = None,
     ) -> None:
-        depth = context.variables[_DEPTH].value + 1 if _DEPTH in context.variables else 1
-        if depth > _MAX_DEPTH:
+        if context.depth >= _MAX_DEPTH:
             message = f"Maximum number of nested sub-pipelines exceeded. Limit is {_MAX_DEPTH}"
             raise MongoError(codes.MaxSubPipelineDepthExceeded, message)
-        scope = {**(variables or {}), _DEPTH: Variable(depth, constant=True)}
         view = resolve_view(context.environment, namespace)
         if view is not None:
             view.check_collation(context.collation, namespace)
-        self.context = context.scope(scope, namespace if view is None else view.namespace)
+        self.context = context.scope(variables or {}, namespace if view is None else view.namespace)
+        self.context.depth += 1
         self.stages = compile_stages(
             specs if view is None else view.pipeline + specs, self.context, place
         )
@@ -54,11 +52,15 @@ class SubPipeline:
 
 
 def inner_pipeline(stages: list[Stage], context: Context) -> Pipeline:
-    """One that is optimised along with the pipeline around it."""
+    """Optimise a sub-pipeline. Its errors count as errors in optimising the outer pipeline."""
     try:
         return Pipeline(stages, context)
     except MongoError as error:
         raise error.within(OPTIMIZING) from None
+
+
+def pipeline_field(spec: Document) -> list[Any]:
+    return [spec.get("pipeline")]
 
 
 def sibling(context: Context, name: str) -> Namespace:

@@ -14,6 +14,7 @@ from mongoemu.query.stages.joins.subpipelines import (
     SubPipeline,
     documents_source,
     inner_pipeline,
+    pipeline_field,
     require_object,
     sibling,
 )
@@ -23,8 +24,10 @@ from mongoemu_storage.values.errors import MongoError
 _FIELDS = Fields({"coll": STRING, "pipeline": anything})
 
 
-@stage("$unionWith", in_transaction=False)
+@stage("$unionWith", in_transaction=False, subpipelines=pipeline_field)
 class Union(Stage):
+    appends = keeps_bytes = True
+
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is str:
             spec = {"coll": spec}

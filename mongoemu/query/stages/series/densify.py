@@ -13,7 +13,7 @@ from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import STRING, Fields, anything, array_of, of_type
 from mongoemu.query.nested_fields import Path, nested_field, with_nested_field
 from mongoemu.query.numbers import add, exact_long, subtract
-from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Alias, Batches, Stage
 from mongoemu.query.stages.series.partitioning import object_of_fields, stage_options
@@ -134,6 +134,7 @@ class _Densify(Stage):
     """Its input is sorted."""
 
     name = "$densify"
+    keeps_bytes = True
 
     def __init__(self, field: str, partition_fields: list[str], span: _Range, context: Context):
         self.path = parse_field_path(field)

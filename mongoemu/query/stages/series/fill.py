@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null
-from mongoemu.query.pipeline import compile_stage
+from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import Alias, Stage
 from mongoemu.query.stages.series.partitioning import object_of_fields, stage_options

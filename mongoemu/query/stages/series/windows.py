@@ -36,6 +36,8 @@ Writer = Callable[[list[Document], list[list[Any]]], list[Document]]
 
 
 class _WindowStage(Stage):
+    holds = "partition"
+
     def __init__(
         self, partition_by: Expression, scope: Scope, functions: dict[str, WindowFunction]
     ) -> None:

@@ -1,0 +1,63 @@
+"""With `allowDiskUse: false`, a stage fails where mongod's would have had to spill to disk."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import takewhile
+
+from mongoemu.query.context import Context
+from mongoemu.query.pipeline.dependencies import fetched_paths
+from mongoemu.query.pipeline.projection import Projection
+from mongoemu.query.pipeline.selection import Sort
+from mongoemu.query.pipeline.stage import Batches, Stage
+from mongoemu.query.spilling import MEMORY, NO_ROOM, Meter, sort_meter
+
+_GROUP = "Exceeded memory limit for $group, but didn't allow external "
+_SLOT_GROUP = f"{_GROUP}spilling; pass allowDiskUse:true to opt in"
+_CLASSIC_GROUP = f"{_GROUP}sort. Pass allowDiskUse:true to opt in."
+_WINDOW = (
+    f"Exceeded max memory. Current memory: {{}} bytes. Max allowed memory: {MEMORY} bytes. "
+    "Set 'allowDiskUse: true' to spill to disk"
+)
+
+
+def set_meters(stages: list[Stage], context: Context) -> None:
+    for position, stage in enumerate(stages):
+        if stage.groups:
+            stage.metered_run = partial(_run_group, stage)
+        elif stage.holds == "partition" and not stage.sorts:
+            meter = Meter(5643011, _WINDOW, _needed(stages[position:]))
+            stage.metered_run = partial(_run_watched, stage, meter)
+        elif stage.holds == "input" or (stage.sorts and not _has_index_for(stage, context)):
+            meter = sort_meter(_needed(stages[position:]), stage.limit)
+            stage.metered_run = partial(_run_watched, stage, meter)
+            if type(stage) is Sort:
+                stage.meter = meter
+
+
+def _run_watched(stage: Stage, meter: Meter, batches: Batches) -> Batches:
+    return stage.run(meter.watch(batches, list))
+
+
+def _run_group(stage: Stage, batches: Batches) -> Batches:
+    """Groups are about as large as their results, so no result goes on until all are measured."""
+    meter = Meter(NO_ROOM, _SLOT_GROUP if stage.slot_based else _CLASSIC_GROUP, lambda _: True)
+    results = []
+    for batch in meter.watch(stage.run(batches), list):
+        results += [batch] if batch else []
+        yield []
+    yield from results
+
+
+def _has_index_for(stage: Stage, context: Context) -> bool:
+    table = context.environment.table(context.namespace)
+    indexes = () if table is None or not stage.sorts_by else table.collection.indexes
+    return any(next(iter(index.spec["key"])) == stage.sorts_by[0][0] for index in indexes)
+
+
+def _needed(stages: list[Stage]) -> Callable[[str], bool]:
+    """mongod drops a field that is unset next, or that no stage reads before all are replaced."""
+    if (fetched := fetched_paths(stages)) is not None:
+        return {path[0] for path in fetched}.__contains__
+    exclusions = takewhile(lambda stage: type(stage) is Projection and stage.excludes, stages[1:])
+    unset = {path[0] for stage in exclusions for path in stage.removed if len(path) == 1}
+    return lambda name: name not in unset

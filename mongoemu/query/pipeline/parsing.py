@@ -1,0 +1,133 @@
+"""Parsing: each stage's specification is compiled, and its place in the pipeline checked."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mongoemu.query.context import Context
+from mongoemu.query.pipeline.registry import STAGES, StageType, find_stage
+from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, expanded
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+COLLECTIONLESS = "$cmd.aggregate"
+"""The collection name of `aggregate: 1`."""
+_MAX_STAGES = 1000
+
+# Where a pipeline stands, if not in an aggregate command. Each names a constraint of `StageType`.
+IN_UPDATE = "in_update"
+IN_CHANGE_STREAM = "in_change_stream"
+IN_FACET = "in_facet"
+IN_LOOKUP = "in_lookup"
+IN_UNION = "in_union"
+
+_REFUSALS = {
+    IN_UPDATE: (codes.InvalidOptions, "{} is not allowed to be used within an update"),
+    IN_CHANGE_STREAM: (codes.IllegalOperation, "{} is not permitted in a $changeStream pipeline"),
+    IN_FACET: (40600, "{} is not allowed to be used within a $facet stage"),
+    IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
+    IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
+}
+
+
+def compile_stages(specs: list[Any], context: Context, place: str | None = None) -> list[Stage]:
+    """A stage for each specification. An error in folding constants is left in its `failure`."""
+    kinds = stage_types(specs)
+    if len(kinds) > _MAX_STAGES:
+        raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
+    stages = [compile_stage(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
+    if "SEARCH_META" in context.found.system_variables:
+        message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
+        raise MongoError(6347902, message)
+    if place is not None and (refused := _first_refused(stages, place)):
+        code, message = _REFUSALS[place]
+        raise MongoError(code, message.format(_shown_name(refused)))
+    if place in (None, IN_LOOKUP, IN_UNION):
+        _check_positions(stages, context.namespace.name == COLLECTIONLESS)
+    return stages
+
+
+def _first_refused(stages: Sequence[Stage], place: str) -> Stage | None:
+    """A stage may stand only where all the stages inside it may."""
+    for stage in expanded(stages):
+        if not getattr(STAGES[stage.name], place) or _first_refused(stage.inner, place):
+            return stage
+    return None
+
+
+def _shown_name(stage: Stage) -> str:
+    return "$sort" if stage.sorts else STAGES[stage.name].shown_as
+
+
+def stage_list(value: Any) -> list[Document]:
+    """Check that the value is an array of objects, and return it."""
+    if type(value) is not list:
+        raise MongoError(codes.TypeMismatch, "A pipeline must be an array of objects")
+    for spec in value:
+        if type(spec) is not dict:
+            message = "Each element of the 'pipeline' array must be an object"
+            raise MongoError(codes.TypeMismatch, message)
+    return value
+
+
+def stage_types(specs: list[Any]) -> list[StageType]:
+    kinds = []
+    for spec in stage_list(specs):
+        if len(spec) != 1:
+            message = "A pipeline stage specification object must contain exactly one field."
+            raise MongoError(40323, message)
+        (name,) = spec
+        kinds.append(find_stage(name))
+    return kinds
+
+
+def nested_stage_types(specs: list[Any]) -> Iterator[StageType]:
+    """The types of all stages, in sub-pipelines too. Compiling refuses malformed ones later."""
+    for kind, spec in zip(stage_types(specs), specs):
+        yield kind
+        if kind.subpipelines and type(own := spec[kind.name]) is dict:
+            for inner in kind.subpipelines(own):
+                if type(inner) is list:
+                    yield from nested_stage_types([each for each in inner if type(each) is dict])
+
+
+def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:
+    try:
+        stage = kind.compile(spec, context)
+    except MongoError as error:
+        if not error.message.startswith(OPTIMIZING):
+            raise
+        _check_parsing(kind, spec, context)
+        stage = Stage(iter)
+        stage.failure = error
+    stage.name = kind.name
+    stage.spec = spec
+    return stage
+
+
+def _check_parsing(kind: StageType, spec: Any, context: Context) -> None:
+    """Parse the stage again without folding, since a syntax error outranks a folding error."""
+    if context.optimizes:
+        compile_stage(kind, spec, context.unoptimized())
+
+
+def _check_positions(stages: list[Stage], collectionless: bool) -> None:
+    kinds = [STAGES[stage.name] for stage in stages]
+    if collectionless and not kinds:
+        raise MongoError(
+            codes.InvalidNamespace, "{aggregate: 1} is not valid for an empty pipeline."
+        )
+    if kinds and kinds[0].collectionless != collectionless:
+        name = _shown_name(expanded(stages)[0])
+        raise MongoError(
+            codes.InvalidNamespace,
+            f"{{aggregate: 1}} is not valid for '{name}'; a collection is required."
+            if collectionless
+            else f"'{name}' can only be run with {{aggregate: 1}}",
+        )
+    for position, kind in enumerate(kinds):
+        if kind.first and position:
+            message = f"{kind.shown_as} is only valid as the first stage in a pipeline"
+            raise MongoError(40602, message)
+        if kind.last and position < len(kinds) - 1:
+            raise MongoError(40601, f"{kind.shown_as} can only be the final stage in the pipeline")
