@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from mongoemu.node.locks import has_written, may_write
+from mongoemu.node.locks import has_written
 
 if TYPE_CHECKING:
     from mongoemu.node.operation import Operation
 
 _DRAIN_INTERVAL_SECONDS = 0.002
+
+
+def _writes(operation: Operation) -> bool:
+    arguments, name = operation.arguments, operation.command.name
+    if name == "aggregate" and type(stages := arguments["pipeline"]) is list:
+        return any(type(spec) is dict and ("$out" in spec or "$merge" in spec) for spec in stages)
+    if name == "mapReduce":
+        return type(out := arguments.get("out")) is not dict or "inline" not in out
+    return operation.command.writes
 
 
 class WriteLock:
@@ -23,7 +32,7 @@ class WriteLock:
         self.released = trio.Event()
 
     def stops(self, operation: Operation) -> bool:
-        return may_write(operation) and not has_written(operation.transaction)
+        return _writes(operation) and not has_written(operation.transaction)
 
     async def wait(self, operation: Operation) -> None:
         self.waiting.add(operation)
@@ -35,7 +44,7 @@ class WriteLock:
     async def drain(self, operation: Operation) -> None:
         node = operation.node
         while not self.released.is_set() and (
-            any(other.locked and may_write(other) for other in node.operations.values())
+            any(other.locked and _writes(other) for other in node.operations.values())
             or any(map(has_written, node.sessions.transactions))
         ):
             await operation.wait(self.released, _DRAIN_INTERVAL_SECONDS)

@@ -31,15 +31,6 @@ if TYPE_CHECKING:
 _SHORTEST_WAIT_SECONDS = 0.001
 
 
-def may_write(operation: Operation) -> bool:
-    arguments, name = operation.arguments, operation.command.name
-    if name == "aggregate" and type(stages := arguments["pipeline"]) is list:
-        return any(type(spec) is dict and ("$out" in spec or "$merge" in spec) for spec in stages)
-    if name == "mapReduce":
-        return type(out := arguments.get("out")) is not dict or "inline" not in out
-    return operation.command.writes
-
-
 def has_written(transaction: Transaction | None) -> bool:
     return transaction is not None and bool(transaction.writes)
 
@@ -56,6 +47,7 @@ class _Request:
     ) -> None:
         self.owner = owner
         self.namespaces = namespaces
+        self.written: Collection[Namespace] = namespaces  # the others are plain reads
         self.exclusive = exclusive
         self.writers_only = writers_only
         self.granted = trio.Event()
@@ -76,12 +68,19 @@ class Locks:
         self._of_transactions: dict[Transaction, set[Namespace]] = {}
         self.isolated_writes = 0
 
-    async def acquire(self, operation: Operation, *namespaces: Namespace) -> None:
-        """Share these locks from now on, in place of those that the command had."""
+    async def acquire(
+        self, operation: Operation, *namespaces: Namespace, written: Collection[Namespace] = ()
+    ) -> None:
+        """Share these locks from now on, in place of those that the command had.
+
+        `written` names the targets of a command that otherwise reads, such as `$merge`'s.
+        """
         if not self.requested:
             self._give(operation, namespaces)
             return
         request = _Request(operation, namespaces)
+        if operation.transaction is None and not operation.command.writes:
+            request.written = written
         try:
             await self._queue(request)
         finally:
@@ -178,9 +177,7 @@ class Locks:
         ahead = self._ahead_of(request)
         if request.exclusive:
             return not (ahead or self._commands_in(request) or self._has_transactions_in(request))
-        if request.owner.transaction is None and not may_write(request.owner):
-            return all(map(self._is_stalled, ahead))
-        return not ahead
+        return all(self._is_stalled(each) and not each.overlaps(request.written) for each in ahead)
 
     def _ahead_of(self, request: _Request) -> list[_Request]:
         """The exclusive requests that are in its way."""
