@@ -28,7 +28,7 @@ fuzz: .venv/ready
 
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
 interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json \
-		.tools/python/ready
+		.tools/launchers/package.json .tools/python/ready
 	$(BIN)/pytest -q -n auto --dist worksteal tests/interop \
 		tests/image/test_init_scripts.py tests/image/test_testcontainers.py
 
@@ -77,6 +77,13 @@ CONDA = micromamba create --yes --quiet --override-channels --channel conda-forg
 	mkdir -p .tools && cp $< $@
 	cd .tools && npm install --loglevel=error --no-audit --no-fund --no-package-lock \
 		--ignore-scripts --omit=optional || { rm package.json; exit 1; }
+
+# Apart from the others, as Jest needs its optional packages. Install scripts would fetch a mongod.
+.tools/launchers/package.json: tests/interop/launchers/package.json
+	$(call need,npm)
+	mkdir -p $(@D) && cp $< $@
+	cd $(@D) && npm install --loglevel=error --no-audit --no-fund --no-package-lock \
+		--ignore-scripts || { rm package.json; exit 1; }
 
 .tools/python/ready: tests/interop/requirements.txt
 	$(PYTHON) -m venv --clear .tools/python

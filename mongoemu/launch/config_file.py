@@ -50,7 +50,6 @@ _CHOICES = {
     "security.authorization": {"enabled": ["--auth"], "disabled": []},
     "security.javascriptEnabled": {"true": [], "false": ["--noscripting"]},
     "systemLog.destination": {"file": [], "syslog": ["--syslog"]},
-    "systemLog.verbosity": {str(level): ["--verbose"] if level else [] for level in range(6)},
 }
 # These, and all below them, tune what mongoemu does not have.
 _TUNING = (
@@ -127,6 +126,8 @@ def _as_flags(key: str, value: str) -> list[str]:
     section, _, name = key.partition(".")
     if section == "setParameter":
         return [f"--setParameter={name}={value}"]
+    if key == "systemLog.verbosity":
+        return ["--verbose"] if value.isdecimal() and int(value) else []
     if key in _CHOICES:
         if value not in _CHOICES[key]:
             raise UsageError(f"{key} must be one of {', '.join(_CHOICES[key])}, not {value!r}")

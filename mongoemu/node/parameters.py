@@ -1,21 +1,24 @@
 """The server parameters that mongoemu knows, with mongod's defaults."""
 
+import re
 import sys
 from typing import Any
 
 from bson import Int64
 
-from mongoemu.node.settings import StartupError
+from mongoemu.node.settings import StartupError, announce
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, INT64_MAX, NUMBER_TYPES, clamped_long, is_true
 
 COMPATIBILITY_VERSION = "8.0"
+MECHANISMS = ("SCRAM-SHA-1", "SCRAM-SHA-256")
 
 _HONOURED: dict[str, Any] = {
     "acceptApiVersion2": False,
     "allowDiskUseByDefault": True,
+    "authenticationMechanisms": list(MECHANISMS),
     "cursorTimeoutMillis": Int64(600_000),
     "enableLocalhostAuthBypass": True,
     "enableTestCommands": True,
@@ -51,12 +54,12 @@ _HELD: dict[str, Any] = {
 }
 READ_ONLY: dict[str, Any] = {
     "authSchemaVersion": 5,
-    "authenticationMechanisms": ["SCRAM-SHA-1", "SCRAM-SHA-256"],
     "featureCompatibilityVersion": {"version": COMPATIBILITY_VERSION},
 }
 DEFAULTS = _HONOURED | _HELD | READ_ONLY
 STARTUP_ONLY = frozenset(
     {
+        "authenticationMechanisms",
         "enableLocalhostAuthBypass",
         "disableLogicalSessionCacheRefresh",
         "enableTestCommands",
@@ -65,6 +68,26 @@ STARTUP_ONLY = frozenset(
         "maxSessions",
     }
 )
+# How the names of more such parameters start. They are taken at start-up, and not reported.
+_TUNING = (
+    *("backtraceLogFile", "diagnosticDataCollection", "disabledSecureAllocatorDomains"),
+    *("disableSplitHorizonIPCheck", "enableElectionHandoff", "flowControl", "honorSystemUmask"),
+    *("internalQueryExecYield", "internalQueryFrameworkControl", "maxLogSizeKB"),
+    *("internalQueryPlannerEnableIndexIntersection", "maxNumActiveUserIndexBuilds", "mongot"),
+    *("numInitialSync", "ocsp", "oplogBatchDelayMillis", "processUmask", "replWriter"),
+    *("scramIterationCount", "scramSHA256IterationCount", "searchIndexManagement", "searchTLSMode"),
+    *("ShardingTaskExecutorPool", "skipAuthenticationTo", "storageEngineConcurren"),
+    *("taskExecutorPoolSize", "tcmalloc", "tcpFastOpen", "tlsUseSystemCA", "traceExceptions"),
+    *("tlsWithholdClientCertificate", "transactionTooLargeForCacheThreshold", "useGrpcForSearch"),
+    *("ttlMonitorBatchDeletes", "watchdogPeriodSeconds", "wiredTiger"),
+)
+# Limits that stay at their default. A higher one is taken, as a query past the default says so.
+_MEMORY_LIMITS = (
+    *("internalDocumentSourceGroupMaxMemoryBytes", "internalQueryFacetMaxOutputDocSizeBytes"),
+    *("internalLookupStageIntermediateDocumentMaxSizeBytes", "internalQueryMaxAddToSetBytes"),
+    *("internalQueryMaxBlockingSortMemoryUsageBytes", "internalQueryMaxPushBytes"),
+)
+_MEMORY_LIMIT_BYTES = 100 * 1024 * 1024
 _LOWEST = {
     "ingressConnectionEstablishmentRatePerSec": 1,
     "maxTransactionLockRequestTimeoutMillis": -1,
@@ -104,22 +127,45 @@ def coerce(name: str, value: Any) -> Any:
 def _from_text(name: str, text: str) -> Any:
     import json
 
+    if type(DEFAULTS[name]) is dict:  # mongod also reads `{query: 1}` and `{'query': 1}`
+        text = re.sub(r"""['"]?(\w+)['"]?\s*:""", r'"\1":', text)
     try:
         return _WORDS[text] if type(DEFAULTS[name]) is bool else json.loads(text)
     except (KeyError, ValueError):
         raise StartupError(f"Invalid value for parameter {name}: {text}") from None
 
 
+def _mechanisms(given: str | list[str]) -> list[str]:
+    asked = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    offered = [name for name in MECHANISMS if name in asked]
+    if others := ", ".join(name for name in asked if name not in offered):
+        problem = f"mongoemu does not support the mechanism {others}"
+        if not offered:
+            raise StartupError(problem)
+        announce(problem)
+    return offered
+
+
+def _has_no_effect(name: str, value: Any) -> bool:
+    if name in _MEMORY_LIMITS:
+        return str(value).isdecimal() and int(value) >= _MEMORY_LIMIT_BYTES
+    return name not in DEFAULTS and name.startswith(_TUNING)
+
+
 def initial_parameters(given: dict[str, Any]) -> dict[str, Any]:
     """The command line gives values as text, and Python callers as they like."""
     parameters = dict(DEFAULTS)
+    if idle := [name for name, value in given.items() if _has_no_effect(name, value)]:
+        announce(f"these parameters have no effect here: {', '.join(idle)}")
     for name, value in given.items():
-        if name not in DEFAULTS or name in READ_ONLY:
+        if name == "authenticationMechanisms":
+            parameters[name] = _mechanisms(value)
+        elif name in DEFAULTS and name not in READ_ONLY:
+            try:
+                typed = _from_text(name, value) if type(value) is str else value
+                parameters[name] = coerce(name, typed)
+            except MongoError as error:
+                raise StartupError(error.message) from None
+        elif name not in idle:
             raise StartupError(f"mongoemu does not support setting the parameter {name!r}")
-        try:
-            parameters[name] = coerce(
-                name, _from_text(name, value) if type(value) is str else value
-            )
-        except MongoError as error:
-            raise StartupError(error.message) from None
     return parameters

@@ -6,6 +6,7 @@ from typing import Any
 
 from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
+from mongoemu.node.parameters import MECHANISMS
 from mongoemu.node.users.directory import Name, role_documents
 from mongoemu.node.users.restrictions import admits, restrictions_of
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
@@ -13,7 +14,6 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
 
-MECHANISMS = ("SCRAM-SHA-1", "SCRAM-SHA-256")
 _X509 = "MONGODB-X509"
 _TEXT_OR_BINARY = of_type("binData", "string")
 
@@ -30,6 +30,11 @@ _START_REQUIRED = ("mechanism", "payload")
 _SPECULATION = Fields({**_START, "db": STRING}, (*_START_REQUIRED, "db"), allow_unknown=True)
 
 
+def offered_mechanisms(operation: Operation) -> list[str]:
+    offered: list[str] = operation.node.parameters["authenticationMechanisms"]
+    return offered
+
+
 def mechanisms_of(user: Document) -> list[str]:
     credentials = user.get("credentials")
     return [name for name in MECHANISMS if type(credentials) is dict and name in credentials]
@@ -44,7 +49,8 @@ def hello_fields(operation: Operation) -> Document:
             message = "UserName must contain a '.' separated database.user pair"
             raise MongoError(codes.BadValue, message)
         if user := operation.node.directory.document("user", Name(name, db)):
-            reply["saslSupportedMechs"] = mechanisms_of(user)
+            offered = offered_mechanisms(operation)
+            reply["saslSupportedMechs"] = [name for name in mechanisms_of(user) if name in offered]
     if "speculativeAuthenticate" in options:
         with suppress(MongoError):  # the client then starts again, and hears why
             start = _SPECULATION(options["speculativeAuthenticate"], "saslStart")
@@ -73,7 +79,7 @@ def _start(operation: Operation, db: str, options: Document) -> Document:
     from mongoemu.node.users.scram import Conversation, Exchange
 
     operation.client.conversation = None
-    if options["mechanism"] not in MECHANISMS:
+    if options["mechanism"] not in offered_mechanisms(operation):
         raise _unavailable(options["mechanism"])
     exchange = Exchange(operation.node.directory, db, options["mechanism"])
     reply = _step(exchange.challenge(options["payload"]), done=False)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.commands.access.login import MECHANISMS, mechanisms_of
+from mongoemu.commands.access.login import mechanisms_of, offered_mechanisms
 from mongoemu.commands.access.register import (
     Register,
     non_empty,
@@ -11,6 +11,7 @@ from mongoemu.commands.access.register import (
 )
 from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
+from mongoemu.node.parameters import MECHANISMS
 from mongoemu.node.users.directory import (
     ROLE_NAMES,
     Name,
@@ -44,13 +45,16 @@ _SETTINGS = {
 _USER = {**_SETTINGS, "digestPassword": flag}
 
 
-def _mechanisms(options: Document) -> list[str]:
-    asked = options.get("mechanisms", MECHANISMS)
+def _mechanisms(operation: Operation) -> list[str]:
+    offered = offered_mechanisms(operation)
+    asked = operation.arguments.get("mechanisms", offered)
     if not asked:
         raise MongoError(codes.BadValue, "mechanisms field must not be empty")
     for mechanism in asked:
         if mechanism not in MECHANISMS:
             raise MongoError(codes.BadValue, f"Unknown auth mechanism '{mechanism}'")
+        if mechanism not in offered:
+            raise MongoError(codes.BadValue, f"{mechanism} not supported in authMechanisms")
     return [mechanism for mechanism in MECHANISMS if mechanism in asked]
 
 
@@ -63,7 +67,7 @@ def _settings(operation: Operation, user: Name) -> Document:
         digest = options.get("digestPassword", True)
         fields["credentials"] = {
             mechanism: make_credential(mechanism, user.name, options["pwd"], digest)
-            for mechanism in _mechanisms(options)
+            for mechanism in _mechanisms(operation)
         }
     fields |= {name: options[name] for name in (RESTRICTIONS, "customData") if name in options}
     if "roles" in options:
@@ -106,7 +110,7 @@ async def update_user(operation: Operation) -> Document:
     if (document := users.get(user)) is None:
         raise MongoError(codes.UserNotFound, f"User {user} not found")
     if "mechanisms" in options and "pwd" not in options:
-        kept = _mechanisms(options)
+        kept = _mechanisms(operation)
         if not {*kept} <= {*mechanisms_of(document)}:
             message = "mechanisms field must be a subset of previously set mechanisms"
             raise MongoError(codes.BadValue, message)
