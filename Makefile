@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint installs interop image record differential fuzz benchmark
+.PHONY: run test lint installs interop image record record-lucene differential fuzz benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -15,6 +15,11 @@ record: .venv/ready
 
 benchmark: .venv/ready
 	$(BIN)/python -m benchmarks $(GROUP)
+
+# Needs a JVM, and Debian's liblucene8-java and libicu4j-java.
+record-lucene: .venv/ready
+	$(BIN)/pip install --quiet jpype1
+	$(BIN)/python -m tests.search.lucene record
 
 SEED ?= 1
 COUNT ?= 5000

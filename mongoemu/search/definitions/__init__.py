@@ -1,0 +1,1 @@
+"""Definitions of search indexes, as `createSearchIndexes` takes them, and their checks."""

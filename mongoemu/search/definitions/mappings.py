@@ -1,0 +1,113 @@
+"""Mappings: for each field of a document, the ways in which it is indexed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mongoemu.search.analysis import token_filters
+from mongoemu.search.analysis.analyzer import Analyzer, TokenFilter, WordFilter
+from mongoemu.search.analysis.folding import fold
+from mongoemu.search.definitions.stored_source import StoredSource
+
+
+@dataclass
+class Text:
+    """A field of type `string`, or one of its `multi` variants."""
+
+    analyzer: Analyzer
+    search_analyzer: Analyzer
+    similarity: str = "bm25"
+    index_options: str = "offsets"
+    has_norms: bool = True
+    is_stored: bool = True
+    longest: int | None = None
+    multi: dict[str, Text] = field(default_factory=dict)
+
+    @property
+    def has_positions(self) -> bool:
+        return self.index_options in ("positions", "offsets")
+
+
+@dataclass
+class Autocomplete:
+    base: Analyzer
+    tokenization: str
+    least: int
+    most: int
+    folds: bool
+    similarity: str
+
+    @cached_property
+    def text(self) -> Text:
+        """Grams are taken from each word, and from each run of two or three words."""
+        filters: list[TokenFilter] = [token_filters.ICU_FOLDING] if self.folds else []
+        filters.append(token_filters.shingles(2, 3, keep_words=True))
+        if self.tokenization == "rightEdgeGram":
+            filters.append(token_filters.REVERSE)
+        from_edge = self.tokenization != "nGram"
+        filters.append(token_filters.grams(self.least, self.most, from_edge, keep_others=True))
+        filters.append(WordFilter(lambda term: term[: self.most]))
+        return Text(self.base.followed_by(filters), self.base, self.similarity)
+
+    def gram(self, text: str) -> str:
+        """The term to look for."""
+        text = self.base.normalize(text)
+        text = fold(text) if self.folds else text
+        return (text[::-1] if self.tokenization == "rightEdgeGram" else text)[: self.most]
+
+
+@dataclass
+class Number:
+    as_integer: bool = False
+    takes_integers: bool = True
+    takes_doubles: bool = True
+
+
+@dataclass
+class Vector:
+    dimensions: int
+    similarity: str
+
+
+@dataclass
+class Mapping:
+    """Of a whole document, or of a field of type `document` or `embeddedDocuments`."""
+
+    fields: dict[str, Field] = field(default_factory=dict)
+    dynamic: Field | None = None  # how all other fields are indexed
+    stored: StoredSource | None = None
+
+    def field_at(self, path: str) -> Field | None:
+        """`path` starts within this mapping. It does not enter embedded documents."""
+        mapping: Mapping | None = self
+        found = None
+        for name in path.split("."):
+            found = mapping.fields.get(name, mapping.dynamic) if mapping else None
+            mapping = found.document if found else None
+        return found
+
+    def embedded(self, prefix: str = "") -> dict[str, Mapping]:
+        """The mappings of embedded documents at any depth, by path."""
+        found = {}
+        for name, each in self.fields.items():
+            if each.embedded:
+                found[prefix + name] = each.embedded
+            for inner in filter(None, (each.document, each.embedded)):
+                found |= inner.embedded(f"{prefix}{name}.")
+        return found
+
+
+@dataclass(eq=False)
+class Field:
+    types: set[str] = field(default_factory=set)
+    string: Text | None = None
+    autocomplete: Autocomplete | None = None
+    token: Callable[[str], str] | None = None  # its normalizer
+    number: Number | None = None
+    number_facet: Number | None = None
+    vector: Vector | None = None
+    has_shapes: bool = False
+    document: Mapping | None = None
+    embedded: Mapping | None = None

@@ -1,0 +1,1 @@
+"""The contents of a search index: terms, values and vectors, by document."""

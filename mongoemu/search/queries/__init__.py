@@ -1,0 +1,1 @@
+"""Matching and scoring. Each query answers as the Lucene query that mongot would run."""

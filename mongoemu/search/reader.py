@@ -1,0 +1,131 @@
+"""An index as one request sees it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mongoemu.search.definitions.definition import ROOT
+from mongoemu.search.definitions.mappings import Field, Text
+from mongoemu.search.index.columns import Flags, Labels, Numbers, Slots
+from mongoemu.search.index.contents import MULTI, Contents
+from mongoemu.search.index.postings import Postings
+from mongoemu.search.queries.patterns import wildcard
+from mongoemu.search.queries.query import Matching, Query
+from mongoemu.search.queries.synonyms import Synonyms
+from mongoemu.search.queries.text_fields import TextField
+from mongoemu.search.syntax import invalid
+
+_MOST_TERMS_TRIED = 20_000_000
+PATTERN_COST = 8  # trying a pattern on a term takes this much longer than measuring a distance
+
+
+class TextPath(NamedTuple):
+    path: str
+    multi: str | None = None
+    is_wildcard: bool = False
+
+
+@dataclass
+class Progress:
+    """What the readers of a request's scopes share."""
+
+    hints: list[str] = field(default_factory=list)  # why there may be fewer hits than expected
+    searched: dict[str, set[str]] = field(default_factory=dict)  # for each path, as which types
+    terms_tried: int = 0
+
+
+@dataclass
+class Reader:
+    name: str
+    contents: Contents
+    synonyms: Callable[[str], Synonyms]
+    is_explained: bool = False
+    scope: str = ROOT
+    facet: str | None = None  # being counted: clauses that say `doesNotAffect` of it are left out
+    progress: Progress = field(default_factory=Progress)
+
+    def __post_init__(self) -> None:
+        self._text_fields: dict[tuple[str, str], TextField] = {}
+
+    def within(self, scope: str) -> Reader:
+        return replace(self, scope=scope)
+
+    @cached_property
+    def current(self) -> Flags:
+        return self.contents.in_scope(self.scope)
+
+    def everything(self) -> Query:
+        return Matching(np.flatnonzero(self.current), "*:*")
+
+    def matching(self, slots: Slots, said: str) -> Query:
+        return Matching(slots[self.current[slots]], said)
+
+    def field(self, path: str) -> Field | None:
+        return self.contents.definition.field_at(self.scope, path)
+
+    def labels(self, path: str, kind: str) -> Labels:
+        return self.contents.column(Labels, (self.scope, path, kind)) or Labels()
+
+    def numbers(self, path: str, kind: str) -> Numbers:
+        return self.contents.column(Numbers, (self.scope, path, kind)) or Numbers("d")
+
+    def note_unindexed(self, path: str, kind: str | None = None) -> None:
+        """Atlas says nothing when it has not indexed a path in the way that a query needs."""
+        field = self.field(path)
+        if field is None or (kind and kind not in field.types):
+            how = f" as {kind}" if kind else ""
+            self.progress.hints.append(f"search index '{self.name}' does not map '{path}'{how}")
+
+    def spend_on_terms(self, field: TextField, cost: int = 1) -> None:
+        """Before a pattern or a fuzzy word is tried on each of a field's terms."""
+        self.progress.terms_tried += len(field.terms) * cost
+        if self.progress.terms_tried > _MOST_TERMS_TRIED + PATTERN_COST * len(field.terms):
+            raise invalid(
+                "query has too many fuzzy, wildcard or regex terms for an index this large"
+            )
+
+    def text_field(self, path: TextPath) -> TextField:
+        field = self.field(path.path)
+        text = field and field.string
+        if path.multi is None:
+            self.note_unindexed(path.path, "string")
+            text = text or self.contents.definition.default_text
+            assert text
+            return self.indexed_text(path.path, "string", text)
+        if not text or path.multi not in text.multi:
+            raise invalid(f"{path.path} (multi: {path.multi}) not found in index: {self.name}")
+        return self.indexed_text(path.path, MULTI + path.multi, text.multi[path.multi])
+
+    def indexed_text(self, path: str, kind: str, text: Text, is_searched: bool = True) -> TextField:
+        """`is_searched` is False where the field only adds to scores."""
+        if is_searched:
+            self.progress.searched.setdefault(path, set()).add(kind)
+        if (path, kind) not in self._text_fields:
+            postings = self.contents.column(Postings, (self.scope, path, kind))
+            multi = kind.removeprefix(MULTI)
+            name = f"$type:{kind}/{path}" if multi == kind else f"$multi/{path}.{multi}"
+            self._text_fields[path, kind] = TextField(name, text, postings, self.current)
+        return self._text_fields[path, kind]
+
+    def resolved(self, paths: list[TextPath]) -> list[TextPath]:
+        """With each wildcard replaced by the string fields that fit it."""
+        found: list[TextPath] = []
+        for each in paths:
+            if each.is_wildcard:
+                fits = wildcard(re.sub(r"[\\?]", r"\\\g<0>", each.path))
+                keys = sorted(
+                    key for key in self.contents.columns if key[::2] == (self.scope, "string")
+                )
+                found += [TextPath(path) for _, path, _ in keys if fits(path)]
+            else:
+                found.append(each)
+        return list(dict.fromkeys(found))
+
+    def text_fields(self, paths: list[TextPath]) -> list[TextField]:
+        return [self.text_field(path) for path in self.resolved(paths)]

@@ -1,0 +1,194 @@
+"""Highlights: the sentences with hits in them, chosen and scored as by Lucene's highlighter."""
+
+import math
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mongoemu.search.analysis.analyzer import Token
+from mongoemu.search.analysis.tokenizers import classifier
+from mongoemu.search.definitions.mappings import Text
+from mongoemu.search.operators.registry import Place
+from mongoemu.search.queries.query import ONE, Mark
+from mongoemu.search.queries.spans import Span, choices_near
+from mongoemu.search.reader import Reader, TextPath
+from mongoemu.search.syntax import Spec, invalid
+from mongoemu_storage.values.types import Document
+
+_K1, _B, _USUAL_LENGTH = np.float32(1.2), np.float32(0.75), np.float32(87)
+_SEPARATOR = "\0"  # between the strings of an array
+_classes = classifier(
+    {
+        "0": r"[\u0000]",
+        "P": r"[\u2029]",
+        "s": r"[\t\r\f\n\u2028[:Zs:]]",
+        "l": "[:Ll:]",
+        "L": "[:L:]",
+        "d": "[:N:]",
+        "!": r"[!?\u3002\uff01\uff1f\u0964\u0965]",
+        ".": r"[.\uff0e]",
+        '"': r"[\"\']",
+        "(": "[[:Ps:][:Pi:]]",
+        ")": "[[:Pe:][:Pf:]]",
+        ",": "[,]",
+    }
+)
+# Where Java ends a sentence. A full stop does so before a capital or other punctuation, unless
+# that follows at once; and before anything at all after two spaces.
+_SENTENCE_END = re.compile(
+    r'0|P|![!.")]*+s*+P?|\.[.")]*+(?:s{2,}+|s(?=[("]*+[^ld.!0P])|(?=[("]++L))'
+)
+
+
+class _Hit(NamedTuple):
+    start: int
+    end: int
+    term: Hashable  # what was searched for
+
+
+class _Target(NamedTuple):
+    path: TextPath
+    text: Text
+
+
+class Highlight:
+    def __init__(self, spec: Spec) -> None:
+        with spec.fields() as fields:
+            self._paths = Place().text_paths(fields)
+            self._most_passages = fields.get("maxNumPassages", 5).integer(1)
+            self._most_characters = fields.get("maxCharsToExamine", 500_000).integer(1)
+
+    def targets(self, reader: Reader) -> list[_Target]:
+        """After the query has been made: autocomplete's hits lie in a field of their own."""
+        found = []
+        for path in sorted(reader.resolved(self._paths), key=lambda p: (p.path, p.multi or "")):
+            field = reader.field(path.path)
+            text = field and field.string
+            if text and path.multi:
+                text = text.multi.get(path.multi)
+            if (
+                field
+                and field.autocomplete
+                and reader.progress.searched.get(path.path) == {"autocomplete"}
+            ):
+                text = field.autocomplete.text
+            if text and text.is_stored:
+                found.append(_Target(path, text))
+            elif path in self._paths:
+                raise invalid(
+                    f'Highlights cannot be generated. Path: "{path.path}" is not stored statically '
+                    "or dynamically indexed."
+                )
+        return found
+
+    def of(
+        self, document: Document, scope: str, targets: list[_Target], marks: list[Mark]
+    ) -> list[Document]:
+        highlights = []
+        for path, text in targets:
+            values = list(_strings(document, path.path[len(scope) + bool(scope) :].split(".")))
+            content = _SEPARATOR.join(values)[: self._most_characters]
+            hits = _hits(_tokens(values, text, len(content)), marks)
+            name = {"value": path.path, "multi": path.multi} if path.multi else path.path
+            passages = list(_passages(content, hits))
+            best = sorted(passages, key=lambda each: (-each[0], -each[1]))[: self._most_passages]
+            for score, _, texts in sorted(best, key=lambda each: each[1]):
+                highlights.append({"score": score, "path": name, "texts": texts})
+        return highlights
+
+
+def _strings(value: Any, names: list[str]) -> Iterator[str]:
+    if type(value) is list:
+        for each in value:
+            yield from _strings(each, names)
+    elif names and type(value) is dict:
+        yield from _strings(value.get(names[0]), names[1:])
+    elif not names and type(value) is str:
+        yield value
+
+
+def _tokens(values: list[str], text: Text, length: int) -> list[Token]:
+    tokens: list[Token] = []
+    offset = 0
+    for value in values:
+        if offset < length:
+            base = tokens[-1].position + 1 if tokens else 0
+            for term, position, start, end, *_ in text.analyzer.tokens(value):
+                if offset + end <= length:
+                    tokens.append(Token(term, base + position, offset + start, offset + end))
+        offset += len(value) + len(_SEPARATOR)
+    return tokens
+
+
+def _hits(tokens: list[Token], marks: list[Mark]) -> list[_Hit]:
+    by_term: dict[str, list[Token]] = defaultdict(list)
+    for token in tokens:
+        by_term[token.term].append(token)
+    hits: set[_Hit] = set()
+    of_patterns: list[_Hit] = []  # a repeated pattern counts again, a repeated word does not
+    for mark in marks:
+        if mark.accepts:
+            found = [token for term in filter(mark.accepts, by_term) for token in by_term[term]]
+            of_patterns += [_Hit(t.start, t.end, mark.terms or mark.accepts) for t in found]
+            continue
+        words = [[t for term in terms for t in by_term.get(term, ())] for terms in mark.terms]
+        if len(words) > 1:
+            spans = [sorted(Span(t.position, t.position + 1) for t in word) for word in words]
+            chosen = list(zip(*choices_near(spans, mark.width, mark.in_order)))
+            places = [{span.start for span in each} for each in chosen]
+            words = [[t for t in word if t.position in at] for word, at in zip(words, places)]
+        hits.update(_Hit(token.start, token.end, token.term) for word in words for token in word)
+    return sorted((h for h in (*hits, *of_patterns) if h.start < h.end), key=lambda hit: hit[:2])
+
+
+def _passages(content: str, hits: list[_Hit]) -> Iterator[tuple[float, int, list[Document]]]:
+    """The score, start and parts of each sentence with a hit."""
+    if not hits:
+        return
+    edges = {0, len(content)}
+    for end in _SENTENCE_END.finditer(_classes(content)):
+        edges.update(end.span() if end[0] == "0" else [end.end()])
+    bounds = sorted(edges)
+    sentences: list[tuple[int, int, list[_Hit]]] = []
+    for hit in hits:
+        if not sentences or hit.start >= sentences[-1][1]:
+            at = bisect_right(bounds, hit.start)
+            sentences.append((bounds[at - 1], bounds[at], []))
+        sentences[-1][2].append(hit)
+    totals = Counter(hit.term for hit in set(hits))
+    for start, stop, inside in sentences:
+        counts = Counter(hit.term for hit in inside)
+        score = _score(len(content), start, stop, [(n, totals[term]) for term, n in counts.items()])
+        yield score, start, list(_parts(content, start, stop, inside))
+
+
+def _score(length: int, start: int, stop: int, counts: list[tuple[int, int]]) -> float:
+    """BM25 with sentences for documents, and a little more for an early one."""
+    sentences = float(ONE + np.float32(length) / _USUAL_LENGTH)
+    norm = _K1 * ((ONE - _B) + _B * (np.float32(stop - start) / _USUAL_LENGTH))
+    total = 0.0
+    for here, in_all in counts:
+        weight = (_K1 + ONE) * np.float32(math.log(1 + (sentences + 0.5) / (in_all + 0.5)))
+        total += float(np.float32(here) / (np.float32(here) + norm) * weight)
+    early = ONE + ONE / np.float32(math.log(_USUAL_LENGTH + np.float32(start)))
+    return float(np.float32(total * float(early)))
+
+
+def _parts(content: str, start: int, stop: int, hits: list[_Hit]) -> Iterator[Document]:
+    merged: list[list[int]] = []
+    for hit in hits:
+        if merged and hit.start <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], hit.end)
+        else:
+            merged.append([hit.start, hit.end])
+    for first, last in merged:
+        if start < first:
+            yield {"value": content[start:first], "type": "text"}
+        yield {"value": content[first:last], "type": "hit"}
+        start = last
+    if start < stop:
+        yield {"value": content[start:stop], "type": "text"}

@@ -1,0 +1,1 @@
+"""Lucene as the judge of tokens, hits, scores and highlights. `make record-lucene` asks it."""
