@@ -4,7 +4,8 @@ ARG BASE=python:3.13-slim
 FROM $BASE AS build
 COPY . /source
 RUN python -m venv --without-pip /opt/mongoemu \
-    && pip --python /opt/mongoemu install --no-cache-dir --only-binary :all: "/source[all]"
+    && pip --python /opt/mongoemu install --no-cache-dir --only-binary :all: "/source[all]" \
+    && ln -s mongoemu /opt/mongoemu/bin/mongod
 
 # For the `tests` service of compose.yaml.
 FROM build AS tests
@@ -27,9 +28,10 @@ RUN groupadd --system --gid 999 mongodb \
     && useradd --system --uid 999 --gid mongodb --home-dir /data/db mongodb \
     && install --directory --owner mongodb --group mongodb /data/db /data/configdb /bitnami \
     && mkdir /docker-entrypoint-initdb.d \
-    && ln -s /opt/mongoemu/bin/mongoemu /usr/local/bin/
+    && ln -s /opt/mongoemu/bin/mongoemu /usr/bin/
 COPY --from=build /opt/mongoemu /opt/mongoemu
-COPY docker/docker-entrypoint.sh docker/mongod /usr/local/bin/
+COPY docker/mongod /usr/bin/
+COPY docker/docker-entrypoint.sh /usr/local/bin/
 ENV HOME=/data/db MONGOEMU_ADDRESS_FILE=/tmp/mongoemu.address
 EXPOSE 27017
 HEALTHCHECK --interval=2s --timeout=6s --start-period=60s CMD ["mongoemu", "ping"]
@@ -37,9 +39,12 @@ ENTRYPOINT ["docker-entrypoint.sh"]
 CMD ["mongod"]
 
 FROM slim
+# The official image has these, and so scripts and health checks call them.
+RUN apt-get update && apt-get install --yes --no-install-recommends gosu jq procps \
+    && rm -r /var/lib/apt/lists/*
 COPY --from=tools /opt/mongodb /opt/mongodb
 COPY mongoemu/launch/seeding/mongosh.conf /etc/
-COPY docker/mongosh /usr/local/bin/
+COPY docker/mongosh /usr/bin/
 # Scripts for older images call the shell `mongo`, as does Testcontainers for Node on most tags.
-RUN ln -s mongosh /usr/local/bin/mongo \
-    && ln -s /opt/mongodb/bin/mongo* /opt/mongodb/bin/bsondump /usr/local/bin/
+RUN ln -s mongosh /usr/bin/mongo \
+    && ln -s /opt/mongodb/bin/mongo* /opt/mongodb/bin/bsondump /usr/bin/

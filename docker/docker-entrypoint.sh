@@ -8,7 +8,8 @@ case ${1:--} in
     *) exec "$@" ;;
 esac
 
-server=(env MONGOEMU_IMAGE=1 mongoemu "$@")
+# Under this name, `pgrep mongod` finds it.
+server=(env MONGOEMU_IMAGE=entrypoint /opt/mongoemu/bin/mongod "$@")
 if [ "$(id -u)" != 0 ]; then
     exec "${server[@]}"
 fi

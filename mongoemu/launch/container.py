@@ -8,7 +8,7 @@ from mongoemu.node.settings import Settings, StartupError, announce
 
 INIT_FOLDER = "/docker-entrypoint-initdb.d"
 _ADDRESS_FILE = "MONGOEMU_ADDRESS_FILE"
-_IN_IMAGE = "MONGOEMU_IMAGE"  # the image's entry point sets it
+_IN_IMAGE = "MONGOEMU_IMAGE"  # which of the image's two scripts has started the server
 _MOUNTS = Path("/proc/self/mounts")
 _VOLUMES = ("/data/db", "/bitnami/mongodb", "/bitnami")
 
@@ -51,10 +51,10 @@ def with_environment(options: dict[str, Any]) -> dict[str, Any]:
         added |= bitnami_options(lambda name: _secret(f"MONGODB_{name}"))
     parameters = added.get("setParameter", {}) | options.get("setParameter", {})
     merged = {**added, **options, "setParameter": parameters}
-    if _IN_IMAGE in os.environ:
+    if os.environ.get(_IN_IMAGE) == "entrypoint":
         merged.setdefault("bind_ip", "*")
-        if "dbpath" not in merged:
-            merged["dbpath"] = _volume()
+    if _IN_IMAGE in os.environ and "dbpath" not in merged:
+        merged["dbpath"] = _volume()
     return merged
 
 

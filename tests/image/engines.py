@@ -136,7 +136,7 @@ class Process(Engine):
 
     def _server(self, command, entrypoint):
         folder = f"--initdb={self._mounts.get(INIT_FOLDER, '')}"
-        inside = self._inside({**self._env, "MONGOEMU_IMAGE": 1})
+        inside = self._inside({**self._env, "MONGOEMU_IMAGE": "entrypoint"})
         return [*inside, sys.executable, "-m", "mongoemu", *command, folder, "--nounixsocket"]
 
     def exec(self, *command, check=True):
@@ -187,12 +187,17 @@ class Buildah(Engine):
     @contextmanager
     def built(cls, scratch):
         folders = ["--root", scratch / "root", "--runroot", scratch / "run"]
-        buildah = cls._buildah = ["buildah", "--storage-driver", "vfs", *folders]
+        probe = ["--root", scratch / "probe", "--runroot", scratch / "probe-run", "info"]
+        has_overlay = not call(
+            "buildah", "--storage-driver=overlay", *probe, check=False
+        ).returncode
+        driver = "overlay" if has_overlay else "vfs"  # which keeps a whole copy of each layer
+        buildah = cls._buildah = ["buildah", "--storage-driver", driver, *folders]
         try:
             cls._import_base()
-            cls._configs = {target: cls._build(target) for target in TARGETS}
+            cls._configs = {target: cls._build(target, has_overlay) for target in TARGETS}
             yield
-        finally:  # vfs keeps a whole copy of each layer
+        finally:
             call(*buildah, "rm", "--all")
             call(*buildah, "rmi", "--all", "--force")
 
@@ -207,8 +212,8 @@ class Buildah(Engine):
         call(*cls._buildah, "commit", "--rm", "--disable-compression", "base", "stand-in")
 
     @classmethod
-    def _build(cls, target):
-        how = ["--isolation", "chroot", "--format", "docker", "--pull-never"]
+    def _build(cls, target, layers):
+        how = ["--isolation", "chroot", "--format", "docker", "--pull-never", f"--layers={layers}"]
         how += ["--build-arg", "BASE=localhost/stand-in", *TARGETS[target]]
         call(*cls._buildah, "build", *how, "--tag", f"mongoemu:{target}", ROOT)
         names = ["--name", target, "--add-host", f"mongo:{cls.address}"]

@@ -36,7 +36,7 @@ def test_the_tools_work_and_the_server_is_not_root(mongo):
     copy = "mongodump --archive | mongorestore --archive --nsFrom test.c --nsTo test.d"
     mongo.exec("bash", "-o", "pipefail", "-c", copy)
     assert '"$oid"' in mongo.beside("mongoexport", "-h", "mongo", "-d", "test", "-c", "d").stdout
-    assert (mongo.scratch / "mongoemu.address").stat().st_uid == 999
+    mongo.exec("pgrep", "--uid", "mongodb", "--exact", "mongod")
     assert mongo.exec("mongod", "--version").stdout.startswith("db version v8.0")
 
 

@@ -7,7 +7,7 @@ from mongoemu.launch import container
 from mongoemu.node.settings import StartupError
 from tests.processes import server_process
 
-IMAGE = {"MONGOEMU_IMAGE": "1"}
+IMAGE = {"MONGOEMU_IMAGE": "entrypoint"}
 APP = {"MONGODB_USERNAME": "app", "MONGODB_PASSWORD": "pw", "MONGODB_DATABASE": "shop"}
 BITNAMI = {"MONGODB_ROOT_PASSWORD": "secret"}
 
@@ -81,6 +81,8 @@ def test_the_image_listens_everywhere_and_keeps_data_on_a_volume(options_of):
     assert options_of(IMAGE, bind_ip="localhost")["bind_ip"] == "localhost"
     assert options_of(IMAGE, volume)["dbpath"] == "/data/db"
     assert options_of(IMAGE, volume.replace("ext4", "tmpfs"))["dbpath"] is None
+    assert options_of({"MONGOEMU_IMAGE": "mongod"}, volume)["dbpath"] == "/data/db"
+    assert "bind_ip" not in options_of({"MONGOEMU_IMAGE": "mongod"})
     assert options_of({}, volume).keys().isdisjoint({"bind_ip", "dbpath"})
 
 
