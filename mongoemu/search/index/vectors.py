@@ -129,7 +129,7 @@ class Vectors:
             return products.sum(axis=-1, dtype=np.float64).astype(np.float32)
 
         matrix = self._matrix[rows]
-        scores: Scores
+        scores: Any
         if self._similarity == "euclidean":
             distance = total(np.square(matrix - query))
             scores = (size - distance) / size if self._kind == BITS else one / (one + distance)
@@ -140,5 +140,4 @@ class Vectors:
             scores = one / two + total(matrix * query) / (size * np.float32(1 << 15))
         else:
             scores = (one + total(matrix * query)) / two
-        scores[scores < 0] = 0
-        return scores
+        return np.array(np.maximum(scores, 0), np.float32)
