@@ -26,7 +26,7 @@ def _run(words: list[str]) -> int:
     from mongoemu.launch.running import run_with_server
 
     split = words.index("--") if "--" in words else len(words)
-    if not (command := words[split + 1 :]):
+    if not (command := words[split + 1 :]) and not {"-h", "--help"} & {*words}:
         raise UsageError("expected: mongoemu run [FLAGS] -- COMMAND")
     options = container.with_environment(parse_flags(words[:split]))
     return run_with_server(embedded_settings(options), command)

@@ -48,5 +48,6 @@ def print_version() -> int:
     from mongoemu.commands.admin.handshake import VERSION_TEXT
 
     build = {"version": VERSION_TEXT, "gitVersion": "mongoemu", "mongoemu": version("mongoemu")}
-    print(f"db version v{VERSION_TEXT}\nBuild Info: {json.dumps(build, indent=4)}")
+    text = f"db version v{VERSION_TEXT}\nBuild Info: {json.dumps(build, indent=4)}\n"
+    print(text, end="")  # in one write, as `| head -1` is not there for a second
     return 0
