@@ -19,6 +19,7 @@ from mongoemu.changes.tokens import EVENT, Token, identify
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.entries import Change, Source
+from mongoemu_storage.namespaces import CLUSTER_PARAMETERS
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.codec import enclose, encode_fields
 from mongoemu_storage.values.errors import MongoError
@@ -168,8 +169,9 @@ class Formatter:
         elif kind != "delete":
             after = _FULL_DOCUMENT + (change.after or b"")
         if kind != "insert" and self.form.before_change != "off":
-            rest += _image(b"fullDocumentBeforeChange", change.before if frame.has_images else None)
-            if not frame.has_images and self.form.before_change == "required":
+            kept = self._keeps_images(change, frame)
+            rest += _image(b"fullDocumentBeforeChange", change.before if kept else None)
+            if not kept and self.form.before_change == "required":
                 lacks = "fullDocumentBeforeChange"
         fields = (
             b"%b\x03_id\0%b%b\x11clusterTime\0%b%b\x09wallTime\0%b%b%b\x03documentKey\0%b%b"
@@ -218,8 +220,18 @@ class Formatter:
             return b"", None
         if mode == "updateLookup":
             return _image(b"fullDocument", self._look_up(change.source, key)), None
-        lacks = "fullDocument" if mode == "required" and not frame.has_images else None
-        return _image(b"fullDocument", change.after if frame.has_images else None), lacks
+        kept = self._keeps_images(change, frame)
+        lacks = "fullDocument" if mode == "required" and not kept else None
+        return _image(b"fullDocument", change.after if kept else None), lacks
+
+    def _keeps_images(self, change: Change, frame: _Frame) -> bool:
+        """Whether the collection had images on, and `changeStreamOptions` has not expired them."""
+        parameters = self.catalog.get(CLUSTER_PARAMETERS) if frame.has_images else None
+        for record in parameters.records.heap if parameters else ():
+            images = record.document.get("changeStreamOptions", {}).get("preAndPostImages", {})
+            if isinstance(seconds := images.get("expireAfterSeconds"), int):
+                return change.wall + seconds * 1000 > self.catalog.log.clock.millis()
+        return bool(frame.has_images)
 
     def _look_up(self, source: Source, key: bytes) -> bytes | None:
         """The document as it is now, in whichever collection has the name now."""

@@ -36,6 +36,8 @@ _FAMILIES = (
     "admin.replication",
     "admin.server_status",
     "admin.statistics",
+    "admin.cluster_parameters",
+    "reads.key_ranges",
     "admin.current_operations",
     "admin.integrity",
     "admin.maintenance",

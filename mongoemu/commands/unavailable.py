@@ -9,13 +9,12 @@ _ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "u
 _NAMES = """
     addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
     balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData
-    compactStructuredEncryptionData configureQueryAnalyzer connPoolStats
-    connPoolSync dbCheck dropConnections emptycapped enableSharding features flushRouterConfig
-    getClusterParameter getDiagnosticData getShardMap getShardVersion lockInfo logMessage
-    mergeChunks moveChunk movePrimary prepareTransaction removeQuerySettings removeShard
-    replSetGetRBID replSetMaintenance replSetResizeOplog replSetSyncFrom reshardCollection
-    rotateCertificates setClusterParameter setIndexCommitQuorum setProfilingFilterGlobally
-    setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split splitVector
+    compactStructuredEncryptionData configureQueryAnalyzer connPoolStats connPoolSync dbCheck
+    dropConnections emptycapped enableSharding features flushRouterConfig getShardMap
+    getShardVersion lockInfo logMessage mergeChunks moveChunk movePrimary prepareTransaction
+    removeQuerySettings removeShard replSetGetRBID replSetMaintenance replSetSyncFrom
+    reshardCollection rotateCertificates setIndexCommitQuorum setProfilingFilterGlobally
+    setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split
     startRecordingTraffic stopRecordingTraffic waitForFailPoint whatsmysni
 """
 MONGODB_HAS = frozenset(_NAMES.split())

@@ -24,6 +24,7 @@ class Namespace(NamedTuple):
 
 
 OPLOG = Namespace("local", "oplog.rs")
+CLUSTER_PARAMETERS = Namespace("local", "system.parameters")  # one document, a field for each
 PROFILE = "system.profile"  # in each database
 INTERNAL_DATABASES = ("admin", "config", "local")
 SYSTEM_VIEWS = "system.views"

@@ -10,7 +10,7 @@ from mongoemu.commands.table import find_command
 from mongoemu.commands.writes.bulk_write import namespaces_of
 from mongoemu.node.users.privileges import CLUSTER, ROOT, Need, database
 from mongoemu.query.pipeline import COLLECTIONLESS
-from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.values.types import Document
 
 BEFORE_LOGIN = frozenset(
@@ -56,6 +56,7 @@ _ON_CLUSTER = {
             *("replSetGetConfig", "replSetGetStatus", "top"),
             *("serverStatus", "setDefaultRWConcern", "setParameter"),
             *("setFeatureCompatibilityVersion", "shutdown"),
+            *("getClusterParameter", "setClusterParameter", "replSetResizeOplog"),
         )
     },
 }
@@ -236,7 +237,12 @@ _RULES: dict[str, Rule] = {
     "renameCollection": _rename,
     "cloneCollectionAsCapped": _clone_as_capped,
     "filemd5": _file_md5,
+    "getDiagnosticData": lambda _: [
+        *((CLUSTER, action) for action in ("serverStatus", "replSetGetStatus", "connPoolStats")),
+        (OPLOG, "collStats"),
+    ],
     "dataSize": lambda request: [(Namespace.parse(str(request.value)), "find")],
+    "splitVector": lambda request: [(Namespace.parse(str(request.value)), "splitVector")],
     "validateDBMetadata": lambda asked: [(database(asked.arguments.get("db", "")), "validate")],
     "listCollections": _list_collections,
     "listDatabases": _list_databases,

@@ -1,16 +1,17 @@
-"""`fsync` and its lock, `compact` and `shutdown`."""
+"""`fsync` and its lock, `compact`, `replSetResizeOplog` and `shutdown`."""
 
 import ipaddress
 
 from bson import Int64
 
 from mongoemu.commands.table import command
+from mongoemu.execution.kinds.server_documents import resize_oplog
 from mongoemu.node.fsync_lock import WriteLock
 from mongoemu.node.operation import CloseConnection, Operation
-from mongoemu.node.topology import REPLICA_SET
-from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag
+from mongoemu.node.topology import REPLICA_SET, STANDALONE
+from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag, of_type
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document, is_true
 
 
@@ -80,3 +81,22 @@ async def shutdown(operation: Operation) -> Document:
         raise MongoError(codes.Unauthorized, message)
     operation.node.shutdown.set()
     raise CloseConnection
+
+
+@command(
+    "replSetResizeOplog",
+    {"size": bounded(990, 2**30), "minRetentionHours": of_type("double", "long", "decimal", "int")},
+    admin_only=True,
+)
+async def resize_the_oplog(operation: Operation) -> Document:
+    node, options = operation.node, operation.arguments
+    if node.topology.kind == STANDALONE:
+        raise MongoError(codes.NamespaceNotFound, "oplog does not exist")
+    if (hours := float(str(options.get("minRetentionHours", 0)))) < 0:
+        message = f"BSON field 'minRetentionHours' value must be >= 0, actual value '{hours:g}'"
+        raise MongoError(codes.BadValue, message)
+    if hours:
+        raise unsupported("a minimum retention time for the oplog")
+    if "size" in options:
+        resize_oplog(node, options["size"] << 20)
+    return {}

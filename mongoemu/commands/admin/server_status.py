@@ -1,4 +1,4 @@
-"""`serverStatus` and `top`: the counters that monitoring tools read."""
+"""`serverStatus`, `getDiagnosticData` and `top`: the counters that monitoring tools read."""
 
 import os
 import sys
@@ -6,12 +6,15 @@ import sys
 from bson import Int64
 
 from mongoemu.commands.admin.handshake import VERSION_TEXT, describe_role
+from mongoemu.commands.admin.replication import get_status
 from mongoemu.commands.table import COMMANDS, all_commands, command
+from mongoemu.execution.reports.storage import collection_report
+from mongoemu.node.command import Handler
 from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import ABORTED, COMMITTED
 from mongoemu.node.state import Node
-from mongoemu.node.topology import REPLICA_SET, ROUTER
-from mongoemu_storage.namespaces import Namespace
+from mongoemu.node.topology import REPLICA_SET, ROUTER, STANDALONE
+from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.values.types import Document, date_from_millis, is_true
 
 _OWN_COUNTER = {
@@ -164,6 +167,26 @@ async def server_status(operation: Operation) -> Document:
         if is_true(operation.arguments.get(name, True)) and (section := describe(node)):
             status[name] = section
     return status
+
+
+@command("getDiagnosticData", admin_only=True)
+async def diagnostic_data(operation: Operation) -> Document:
+    """The reports that mongod samples every second, as they are now."""
+    node = operation.node
+    reports: Document = {}
+    if node.topology.kind != STANDALONE and not node.topology.awaits_address:
+        reports["replSetGetStatus"] = await _reply_of(get_status, operation)
+        reports[f"{OPLOG}.stats"] = collection_report(operation, OPLOG, {"storageStats": {}})
+    reports["serverStatus"] = await _reply_of(server_status, operation)
+    now = date_from_millis(node.clock.millis())
+    timed = {name: {"start": now, **report, "end": now} for name, report in reports.items()}
+    return {"data": {"start": now, **timed, "end": now}}
+
+
+async def _reply_of(handler: Handler, operation: Operation) -> Document:
+    reply = await handler(operation)
+    assert isinstance(reply, dict)
+    return {**reply, "ok": 1.0}
 
 
 @command("top", admin_only=True)

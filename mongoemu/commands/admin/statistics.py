@@ -1,9 +1,8 @@
-"""The `dbStats`, `collStats` and `dataSize` commands."""
+"""The `dbStats` and `collStats` commands."""
 
-from bson import Int64, MinKey
+from bson import Int64
 
 from mongoemu.commands.table import command
-from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.reports.storage import (
     STORAGE_OPTIONS,
     in_pages,
@@ -14,17 +13,10 @@ from mongoemu.execution.reports.storage import (
 )
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
-from mongoemu.query.context import Context
-from mongoemu.query.fields import OBJECT, STRING, flag, whole
-from mongoemu.query.filters import compile_filter
-from mongoemu.query.planner import Query, plan_query
+from mongoemu.query.fields import flag, whole
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.order import compare
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
 # There are no files to measure. Sizes in storage are estimates, in whole pages as mongod's are.
@@ -87,69 +79,3 @@ async def collection_statistics(operation: Operation) -> Document:
         "indexSizes": {},
         "scaleFactor": scale,
     }
-
-
-@command(
-    "dataSize",
-    {"dataSize": STRING, **dict.fromkeys(("keyPattern", "min", "max"), OBJECT), "estimate": flag},
-    required=["dataSize"],
-)
-async def data_size(operation: Operation) -> Document:
-    options = operation.arguments
-    namespace = Namespace.parse(options["dataSize"])
-    if not namespace.db:
-        raise MongoError(28539, "need a valid database name")
-    if not namespace.name:
-        message = f"Namespace {namespace} is not a valid collection name"
-        raise MongoError(codes.InvalidNamespace, message)
-    if "min" in options and "max" not in options:
-        raise MongoError(codes.BadValue, "Max must be set if min is set.")
-    if "max" in options and "min" not in options:
-        raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
-    if bool(options.get("min")) != bool(options.get("max")):
-        raise MongoError(codes.BadValue, "Only one of min or max specified")
-    await operation.node.locks.acquire(operation, namespace)
-    if (entry := operation.collection(namespace)) is not None:
-        kind_of(entry).check_use("lock", entry.namespace)
-    table = operation.table(namespace)
-    if table is None or not table.count:
-        return {"size": Int64(0), "numObjects": Int64(0), "millis": Int64(0)}
-    size, count = table.collection.size, table.count
-    if options.get("min"):
-        size, count = await _size_of_range(operation, table)
-    return {
-        "size": Int64(size),
-        "numObjects": Int64(count),
-        "millis": Int64((operation.node.clock.monotonic() - operation.started) * 1000),
-        "estimate": options.get("estimate", False),
-    }
-
-
-async def _size_of_range(operation: Operation, table: Table) -> tuple[int, int]:
-    options = operation.arguments
-    pattern = _index_starting_with(options.get("keyPattern") or options["min"], table)
-    low, high = (_whole_key(options[end], pattern) for end in ("min", "max"))
-    if compare(low, high) >= 0:
-        return 0, 0
-    context = Context(operation, table.collection.namespace)
-    query = Query(compile_filter({}, context), context, hint=pattern, min=low, max=high)
-    size = count = 0
-    for records in plan_query(table, query).batches():
-        size += sum(len(record.raw) for record in records)
-        count += len(records)
-        await operation.checkpoint()
-    return size, count
-
-
-def _index_starting_with(fields: Document, table: Table) -> Document:
-    for index in table.collection.indexes:
-        if list(index.spec["key"].items())[: len(fields)] == [(name, 1) for name in fields]:
-            return dict(index.spec["key"])
-    raise MongoError(codes.OperationFailed, "Couldn't find valid index containing key pattern")
-
-
-def _whole_key(bound: Document, pattern: Document) -> Document:
-    if list(bound) != list(pattern)[: len(bound)]:
-        shown = f"{render(bound)} do not match those of keyPattern {render(pattern)}"
-        raise MongoError(16634, f"field names of bound {shown}")
-    return dict.fromkeys(pattern, MinKey()) | bound

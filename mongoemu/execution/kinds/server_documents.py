@@ -1,5 +1,7 @@
 """The collections in which the server keeps or shows its own configuration, one document each."""
 
+from bson import Int64
+
 from mongoemu.execution.catalog.creation import id_index_spec
 from mongoemu.execution.kinds.system_views import computed_table
 from mongoemu.node.operation import Operation
@@ -16,6 +18,7 @@ from mongoemu_storage.values.types import Document
 SET_CONFIGURATION = Namespace("local", "system.replset")
 # mongod uses `config.settings`, but mongorestore refuses a router's dump that holds `config`.
 DEFAULT_CONCERNS = Namespace("local", "system.concerns")
+_OPLOG_SIZE = Namespace("local", "system.oplogSize")
 _CLUSTER_VERSION = Namespace("config", "version")
 
 
@@ -43,6 +46,18 @@ def keep_set_configuration(node: Node) -> None:
 
 def resume_set_configuration(node: Node) -> None:
     node.topology.resume(kept_document(node, SET_CONFIGURATION))
+
+
+def resize_oplog(node: Node, size: int) -> None:
+    keep_document(node, _OPLOG_SIZE, {"_id": "oplog", "bytes": Int64(size)})
+    resume_oplog_size(node)
+
+
+def resume_oplog_size(node: Node) -> None:
+    """The size that a command has set outlasts a restart, and gives way only to the memory."""
+    if kept := kept_document(node, _OPLOG_SIZE):
+        ceiling = node.log.ceiling_bytes
+        node.log.set_limit(min(int(kept["bytes"]), ceiling), ceiling)
 
 
 def derived_table(operation: Operation, namespace: Namespace) -> Collection | None:

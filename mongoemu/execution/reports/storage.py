@@ -16,7 +16,7 @@ from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, date_from_millis
 
@@ -90,20 +90,18 @@ def _collection_statistics_stage(spec: Any, context: Context) -> Stage:
     options = _STAGE(spec, "$collStats")
     if given := options.get("count") or options.get("queryExecStats"):
         raise MongoError(31170, f"expected an empty object, but got {render(given)}")
-    if options.get("latencyStats", {}).get("histograms"):
-        raise unsupported("latency histograms in $collStats")
     operation = operation_of(context)
     if operation.arguments.get("apiStrict") and options.keys() - {"count"}:
         message = "only the 'count' option to $collStats is supported in API Version 1"
         raise MongoError(codes.APIStrictError, message)
 
     def run(_: Batches) -> Batches:
-        yield [_report(operation, context.namespace, options)]
+        yield [collection_report(operation, context.namespace, options)]
 
     return Stage(run)
 
 
-def _report(operation: Operation, namespace: Namespace, options: Document) -> Document:
+def collection_report(operation: Operation, namespace: Namespace, options: Document) -> Document:
     def table_for(section: str) -> Table:
         if (table := stored_table(operation, namespace)) is None:
             error = MongoError(codes.NamespaceNotFound, f"Collection [{namespace}] not found.")
@@ -117,7 +115,7 @@ def _report(operation: Operation, namespace: Namespace, options: Document) -> Do
         "localTime": date_from_millis(node.clock.millis()),
     }
     if "latencyStats" in options:
-        report["latencyStats"] = _latencies(operation, namespace)
+        report["latencyStats"] = _latencies(operation, namespace, options["latencyStats"])
     if "storageStats" in options:
         scale = options["storageStats"].get("scale", 1)
         report["storageStats"] = storage_statistics(operation, table_for("storageStats"), scale)
@@ -131,11 +129,17 @@ def _report(operation: Operation, namespace: Namespace, options: Document) -> Do
     return report
 
 
-def _latencies(operation: Operation, namespace: Namespace) -> Document:
-    others = operation.node.activity.usage.get(namespace, {}).keys() - _READS - _WRITES
-    groups = {"commands": others, "reads": _READS, "writes": _WRITES}
-    total = operation.node.activity.total
-    return {
-        group: dict(zip(("latency", "ops"), map(Int64, total(namespace, commands))))
-        for group, commands in groups.items()
-    }
+def _latencies(operation: Operation, namespace: Namespace, options: Document) -> Document:
+    """mongod counts transactions only for the whole server, so here there are always none."""
+    activity = operation.node.activity
+    report: Document = {}
+    others = activity.usage.get(namespace, {}).keys() - _READS - _WRITES
+    groups = {"commands": others, "reads": _READS, "writes": _WRITES, "transactions": set()}
+    for group, commands in groups.items():
+        micros, count = map(Int64, activity.total(namespace, commands))
+        report[group] = {"latency": micros, "ops": count}
+        if options.get("histograms"):
+            buckets = activity.histogram(namespace, commands).items()
+            histogram = [{"micros": Int64(low), "count": Int64(n)} for low, n in buckets]
+            report[group] = {"histogram": histogram, **report[group]}
+    return report

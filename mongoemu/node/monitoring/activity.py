@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,16 @@ if TYPE_CHECKING:
     from mongoemu_storage.namespaces import Namespace
 
 _STATEMENTS = {"insert": "documents", "update": "updates", "delete": "deletes"}
+# Where mongod's latency buckets start, in microseconds. From 2 ms to 2 s there are twice as many.
+_BUCKETS = sorted([0, *(2**n for n in range(1, 41)), *(3 * 2**n for n in range(10, 20))])
+_BUCKET_ENDS = [micros / 1e6 for micros in _BUCKETS[1:]]
 
 
 class Tally:
-    __slots__ = ("count", "seconds")
+    __slots__ = ("counts", "seconds")
 
     def __init__(self) -> None:
-        self.count = 0
+        self.counts = [0] * len(_BUCKETS)  # by latency
         self.seconds = 0.0
 
 
@@ -41,7 +45,7 @@ class Activity:
             if self._catalog.get(namespace) is None:
                 return
             tally = self.usage.setdefault(namespace, {})[name] = Tally()
-        tally.count += 1
+        tally.counts[bisect_right(_BUCKET_ENDS, seconds)] += 1
         tally.seconds += seconds
 
     def record_failure(self, operation: Operation) -> None:
@@ -49,5 +53,13 @@ class Activity:
 
     def total(self, namespace: Namespace, commands: set[str]) -> tuple[int, int]:
         """The microseconds that these commands took on a collection, and how many there were."""
-        tallies = [t for name, t in self.usage.get(namespace, {}).items() if name in commands]
-        return round(sum(t.seconds for t in tallies) * 1e6), sum(t.count for t in tallies)
+        tallies = self._tallies(namespace, commands)
+        return round(sum(t.seconds for t in tallies) * 1e6), sum(sum(t.counts) for t in tallies)
+
+    def histogram(self, namespace: Namespace, commands: set[str]) -> dict[int, int]:
+        """How many of them fell into each latency bucket that is not empty, by its start."""
+        counts = map(sum, zip(*(tally.counts for tally in self._tallies(namespace, commands))))
+        return {micros: count for micros, count in zip(_BUCKETS, counts) if count}
+
+    def _tallies(self, namespace: Namespace, commands: set[str]) -> list[Tally]:
+        return [tally for name, tally in self.usage.get(namespace, {}).items() if name in commands]

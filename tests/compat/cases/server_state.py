@@ -216,3 +216,45 @@ CASES += [
         {"dbHash": 1, "collections": [1]},
     )
 ]
+
+LARGE = [{"_id": n, "a": n // 30, "b": -n, "text": "x" * 20_000} for n in range(120)]
+SPLITS = [
+    {},
+    *({"maxChunkSize": megabytes} for megabytes in (0, 1, 2, 100, 2000)),
+    *({"maxChunkSizeBytes": size} for size in (1000, 2_000_000)),
+    {"force": True},
+    *(
+        {"maxChunkSize": 1, **options}
+        for options in [
+            {"maxSplitPoints": 2},
+            {"maxChunkObjects": 20},
+            {"min": {"_id": 50}, "max": {"_id": 110}},
+            {"min": {"_id": 500}, "max": {"_id": 600}},
+            *({"keyPattern": key} for key in ({"a": 1}, {"a": 1, "b": 1}, {"b": 1}, {"_id": -1})),
+            *({"splitVector": name} for name in (f"{DB}.none", "c")),
+        ]
+    ),
+]
+CASES += [
+    script(
+        *({"splitVector": f"{DB}.c", "keyPattern": {"_id": 1}, **options} for options in SPLITS),
+        documents=LARGE,
+        indexes=[{"a": 1, "b": 1}],
+    ),
+    script(
+        *({"replSetResizeOplog": 1, **ADMIN, **o} for o in ({}, {"size": 5}, {"x": 1})),
+        {"replSetResizeOplog": 1, "minRetentionHours": -1, **ADMIN},
+        *({"getClusterParameter": names, **ADMIN} for names in ("none", [])),
+        *(
+            {"setClusterParameter": parameter, **ADMIN}
+            for parameter in [
+                {"none": {}},
+                {"changeStreamOptions": 5},
+                {"changeStreamOptions": {"x": 1}},
+                {"changeStreamOptions": {"preAndPostImages": {"expireAfterSeconds": 0}}},
+                {"changeStreamOptions": {"preAndPostImages": {"expireAfterSeconds": "x"}}},
+                {"defaultMaxTimeMS": {"readOperations": -1}},
+            ]
+        ),
+    ),
+]
