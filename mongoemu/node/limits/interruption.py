@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 TIME_SLICE_SECONDS = 0.002
 _REST_SECONDS = 0.005
+_MOST_UNSYNCED_BYTES = 4 * 1024 * 1024
 _GIL_HANDOVER_SECONDS = 0.00001
 
 
@@ -93,10 +94,17 @@ class Interruptible:
                 time.sleep(_GIL_HANDOVER_SECONDS)
             await (trio.sleep(_REST_SECONDS) if self._resting else trio.lowlevel.checkpoint())
             self._resting = False
+            await self._let_disk_catch_up()
             self.node.yields += 1
             self._yield_at = monotonic() + TIME_SLICE_SECONDS
             self._require_wanted()
             self._watch(now)
+
+    async def _let_disk_catch_up(self) -> None:
+        """The log cannot forget changes before they are synced, so long writes wait for that."""
+        disk = self.node.disk
+        while disk is not None and disk.backlog_bytes > _MOST_UNSYNCED_BYTES:
+            await trio.sleep(TIME_SLICE_SECONDS)
 
     async def wait(self, event: trio.Event, seconds: float = math.inf) -> bool:
         """Whether the event came in time. `maxTimeMS` and a kill raise."""

@@ -79,6 +79,16 @@ class Memory:
                 f"{self.limit // _MB} MB allowed; give it more memory, or raise --max-memory",
             )
 
+    def shed_history(self) -> None:
+        """When the process is out of memory, forget the older half of the change log.
+
+        Otherwise nothing would free any, and the server could not even take a connection.
+        """
+        log = self._node.log
+        if log.bytes > _MB and machine.is_nearly_full(_ALL):
+            middle = log.changes[len(log.changes) // 2]
+            log.give_up(max(log.start, min(log.position_of(middle.time), log.durable_end)))
+
     def claim_entries(self, count: int) -> None:
         """The same for new indexes."""
         self.claim(count * _INDEX_ENTRY_BYTES // _LEAST_FACTOR)

@@ -97,6 +97,14 @@ class Disk:
         """Whether memory has something that is not staged."""
         return self._staged_end != self._log.end or bool(self._retries.unsaved) or self._rewrite
 
+    @property
+    def backlog_bytes(self) -> int:
+        """About how much has been logged since the sync that is under way began; 0 without one."""
+        log = self._log
+        if self._staged_end <= log.durable_end:
+            return 0
+        return sum([change.size() for change in log.between(self._staged_end, log.end)])
+
     def rewrite(self) -> None:
         """Memory has changed without the log, so the next `stage` stores all of it afresh."""
         self._rewrite = True
@@ -117,7 +125,7 @@ class Disk:
             self._stage_everything()
         else:
             self._stage_documents(changes)
-        logged = list(map(self._change_row, count(start), changes))
+        logged = map(self._change_row, count(start), changes)
         file.executemany("INSERT INTO changes VALUES (?, ?, ?)", logged)
         self._stage_pins(start)
         self._staged_start = log.start
