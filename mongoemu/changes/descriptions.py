@@ -84,7 +84,7 @@ def operation_description(change: Change) -> Document | None:
         case "createIndexes" | "dropIndexes":
             return {"indexes": detail["indexes"]}
         case "modify":
-            return dict(detail["change"])
+            return _effective_change(detail)
         case "rename":
             replaced = {"dropTarget": detail["dropTarget"]} if "dropTarget" in detail else {}
             return {"to": namespace_fields(Namespace.parse(detail["to"])), **replaced}
@@ -95,13 +95,34 @@ def state_before(change: Change) -> Document:
     """The options that a `collMod` found."""
     detail: Any = change.detail
     state = {"collectionOptions": {"uuid": change.source.uuid, **change.source.options}}
-    wanted = detail["change"].get("index", {})
+    wanted = _effective_change(detail).get("index", {})
     for spec in detail["previousIndexes"]:
-        if spec["name"] == wanted.get("name") or spec["key"] == wanted.get("keyPattern"):
+        if spec["name"] == wanted.get("name"):
             before = {"hidden": False, "prepareUnique": False, **spec}
-            options = {
+            state["indexOptions"] = {
                 name: before[name] for name in _MODIFIABLE if name in wanted and name in before
             }
-            if options:
-                state["indexOptions"] = options
     return state
+
+
+def _effective_change(detail: Document) -> Document:
+    """A `collMod`'s fields as mongod logs them: the index by name, without flags it already had."""
+    change = dict(detail["change"])
+    wanted = change.get("index", {})
+    for old, new in zip(detail["previousIndexes"], detail["indexes"]) if wanted else ():
+        if old["name"] == wanted.get("name") or old["key"] == wanted.get("keyPattern"):
+            options = {
+                name: wanted[name]
+                for name in (*_MODIFIABLE, "unique", "forceNonUnique")
+                if name in wanted and (name == "expireAfterSeconds" or _differs(name, old, new))
+            }
+            change["index"] = {"name": old["name"], **options}
+            if not options:
+                del change["index"]
+            break
+    return change
+
+
+def _differs(option: str, old: Document, new: Document) -> bool:
+    name = "unique" if option == "forceNonUnique" else option
+    return bool(old.get(name)) != bool(new.get(name))

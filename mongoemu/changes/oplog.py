@@ -1,6 +1,6 @@
 """`local.oplog.rs`: the change log as a read-only table of mongod's oplog entries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NoReturn
 
@@ -8,10 +8,10 @@ from bson import Binary, Int64, Timestamp
 
 from mongoemu.changes.descriptions import operation_description, state_before
 from mongoemu.changes.events import transaction_fields
+from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.entries import Change, Source
-from mongoemu_storage.namespaces import OPLOG, PROFILE
+from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codec, codes
@@ -26,6 +26,9 @@ _TERM_AND_VERSION = {"t": Int64(1), "v": Int64(2)}
 _LETTERS = {"insert": "i", "update": "u", "replace": "u", "delete": "d"}
 _VIEW_LETTERS = {"create": "i", "modify": "u", "drop": "d"}
 
+AsBuckets = Callable[[Change], list[Change]]
+"""Turns a change to a time series into the changes that mongod makes to its view and buckets."""
+
 
 class Oplog(Table):
     """An entry for each commit, made when it is read. Its record id is its time.
@@ -33,9 +36,11 @@ class Oplog(Table):
     A no-op stands first, at the time up to which the log has no changes.
     """
 
-    def __init__(self, log: ChangeLog, query: Any = None) -> None:
+    def __init__(self, catalog: Catalog, as_buckets: AsBuckets, query: Any = None) -> None:
         """Entries whose `ts` rules them out of the filter `query` may be left out."""
-        self.log = log
+        self.log = log = catalog.log
+        self._catalog = catalog
+        self._as_buckets = as_buckets
         self._earliest = max([0, *_bounds(query, ("$gt", "$gte", "$eq"))])
         self._latest = min([_END_OF_TIME, *_bounds(query, ("$lt", "$lte", "$eq"))])
         options = {"capped": True, "size": log.limit_bytes, "autoIndexId": False}
@@ -79,7 +84,7 @@ class Oplog(Table):
         end = max(start, min(log.position_of(latest + 1), log.durable_end))
         low, high = self._whole_commits(start, end, reverse, count)
         changes = log.between(low, high)
-        records = _records(changes)
+        records = self._records(changes)
         beginning = max(log.floor, log.first_time)
         if low == start and earliest <= beginning <= latest:
             records.insert(0, _record(beginning, (beginning >> 32) * 1000, _no_op()))
@@ -98,6 +103,30 @@ class Oplog(Table):
             if reverse
             else (start, self.log.position_of(time + 1))
         )
+
+    def _records(self, changes: list[Change]) -> list[Record]:
+        records = []
+        for time, group in groupby(filter(_is_replicated, changes), lambda change: change.time):
+            commit = list(group)
+            first, operations = commit[0], [each for c in commit for each in self._operations(c)]
+            if len(operations) == 1 and first.origin is None:
+                records.append(_record(time, first.wall, operations[0]))
+                continue
+            session = dict(reversed(transaction_fields(first).items()))
+            fields = {**session, "op": "c", "ns": "admin.$cmd", "o": {"applyOps": operations}}
+            link = {"prevOpTime": _NO_PREVIOUS} if session else {}
+            records.append(_record(time, first.wall, fields, link))
+        return records
+
+    def _operations(self, change: Change) -> Iterator[Document]:
+        for each in self._as_buckets(change) if "timeseries" in change.source.options else [change]:
+            namespace, _, options = each.source
+            if "viewOn" in options:
+                yield _view_operation(
+                    each, self._catalog.get(namespace._replace(name=SYSTEM_VIEWS))
+                )
+            else:
+                yield _operation(each)
 
 
 def _bounds(query: Any, operators: Sequence[str]) -> Iterator[int]:
@@ -120,21 +149,6 @@ def _no_op() -> Document:
     return {"op": "n", "ns": "", "o": {"msg": "initiating set"}}
 
 
-def _records(changes: list[Change]) -> list[Record]:
-    records = []
-    for time, group in groupby(filter(_is_replicated, changes), lambda change: change.time):
-        first, *others = group
-        if not others and first.origin is None:
-            records.append(_record(time, first.wall, _operation(first)))
-            continue
-        session = dict(reversed(transaction_fields(first).items()))
-        operations = [_operation(change) for change in (first, *others)]
-        fields = {**session, "op": "c", "ns": "admin.$cmd", "o": {"applyOps": operations}}
-        link = {"prevOpTime": _NO_PREVIOUS} if session else {}
-        records.append(_record(time, first.wall, fields, link))
-    return records
-
-
 def _record(time: int, wall: int, fields: Document, link: Document | None = None) -> Record:
     stamp = {"ts": timestamp(time), **_TERM_AND_VERSION, "wall": date_from_millis(wall)}
     entry = {**fields, **stamp, **(link or {})}
@@ -146,8 +160,6 @@ def _record(time: int, wall: int, fields: Document, link: Document | None = None
 
 def _operation(change: Change) -> Document:
     source = change.source
-    if change.record_id and "timeseries" in source.options:
-        raise unsupported("reading the oplog entry of a write to a time-series collection")
     if change.record_id:
         key = codec.decode(change.key)
         head = {"op": _LETTERS[change.kind], "ns": str(source.namespace), "ui": source.uuid}
@@ -156,18 +168,18 @@ def _operation(change: Change) -> Document:
         if change.detail is None:
             return {**head, "o": codec.decode(change.after or b""), "o2": key}
         return {**head, "o": {"$v": 2, "diff": change.detail}, "o2": key}
-    if "viewOn" in source.options:
-        return _view_operation(change)
     uuid = {} if source.uuid is None else {"ui": source.uuid}
     return {"op": "c", "ns": f"{source.namespace.db}.$cmd", **uuid, **_command(change)}
 
 
-def _view_operation(change: Change) -> Document:
-    """mongod keeps views as documents."""
+def _view_operation(change: Change, views: Collection | None) -> Document:
+    """mongod keeps views as documents in the collection `views`."""
     namespace = change.source.namespace
     key = {"_id": str(namespace)}
-    head = {"op": _VIEW_LETTERS[change.kind], "ns": f"{namespace.db}.system.views"}
-    if change.detail is None:
+    head: Document = {"op": _VIEW_LETTERS[change.kind], "ns": f"{namespace.db}.{SYSTEM_VIEWS}"}
+    if views is not None:
+        head["ui"] = views.source.uuid
+    if change.kind == "drop" or change.detail is None:
         return {**head, "o": key}
     return {**head, "o": {**key, **change.detail["options"]}, "o2": key}
 
@@ -176,9 +188,10 @@ def _command(change: Change) -> Document:
     detail: Any = change.detail
     namespace = change.source.namespace
     description = operation_description(change) or {}
+    dropped = {"o2": {"numRecords": detail["count"]}} if detail and "count" in detail else {}
     match change.kind:
         case "create" | "drop":
-            return {"o": {change.kind: namespace.name, **description}}
+            return {"o": {change.kind: namespace.name, **description}, **dropped}
         case "createIndexes" if len(detail["indexes"]) == 1:
             return {"o": {"createIndexes": namespace.name, **detail["indexes"][0]}}
         case "createIndexes":
@@ -192,5 +205,6 @@ def _command(change: Change) -> Document:
             return {"o": {"collMod": namespace.name, **description}, "o2": before}
         case "rename":
             command = {"renameCollection": str(namespace), "to": detail["to"], "stayTemp": False}
-            return {"o": command | detail}
+            target = {"dropTarget": change.dropped_uuid} if change.dropped_uuid else {}
+            return {"o": command | target, **dropped}
     return {"o": {"dropDatabase": 1}, "fromMigrate": False}

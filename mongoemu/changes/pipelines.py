@@ -9,6 +9,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.pipeline import IN_CHANGE_STREAM, compile_pipeline
 from mongoemu.query.pipeline.registry import STAGES
+from mongoemu.query.pipeline.selection import Match, filter_paths
 from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
 from mongoemu_storage.log.entries import Change
 from mongoemu_storage.values import codec, codes
@@ -38,6 +39,7 @@ class EventPipeline:
         self.splits = any(splits)
         self._is_all_conditions = all("$match" in spec or SPLIT_STAGE in spec for spec in specs)
         self._context = context
+        self._before_image: dict[str | None, Filter] = {}  # by the name of the image
         self._conditions = [
             {name: condition}
             for spec in takewhile(lambda spec: "$match" in spec, specs)
@@ -86,10 +88,28 @@ class EventPipeline:
 
     def _require_image(self, event: Event) -> None:
         """mongod fetches an image only after the leading conditions that do not read it."""
-        known = {field for condition in self._conditions for field in _fields_read(condition)}
-        early = self.early_filter({f for f in known if f != event.lacks and not f.startswith("$")})
-        if early is None or early[0].matches(event.document):
+        if event.lacks not in self._before_image:
+            conditions = [
+                condition
+                for stage in self._pipeline.stages[:1]
+                if isinstance(stage, Match)
+                for condition in _conjuncts(stage.spec)
+                if (paths := filter_paths(condition, self._context)) is not None
+                and all(path.partition(".")[0] != event.lacks for path in paths)
+            ]
+            spec = {"$and": conditions} if conditions else {}
+            self._before_image[event.lacks] = compile_filter(spec, self._context)
+        if self._before_image[event.lacks].matches(event.document):
             raise event.missing_image_error()
+
+
+def _conjuncts(spec: Document) -> Iterator[Document]:
+    for name, operand in spec.items():
+        if name == "$and":
+            for branch in operand:
+                yield from _conjuncts(branch)
+        else:
+            yield {name: operand}
 
 
 def _fields_read(condition: Document) -> Iterator[str]:

@@ -96,7 +96,7 @@ class Catalog:
 
     def drop(self, collection: Collection) -> None:
         self._remove(collection)
-        self.log.append([Change("drop", collection.source)])
+        self.log.append([Change("drop", collection.source, detail={"count": collection.count})])
 
     def drop_temporary(self) -> None:
         for collection in self:
@@ -114,7 +114,7 @@ class Catalog:
         """Replaces any collection that has the new name."""
         detail: Document = {"to": str(to)}
         if (target := self.get(to)) is not None:
-            detail["dropTarget"] = target.source.uuid
+            detail |= {"dropTarget": target.source.uuid, "count": target.count}
             self._remove(target)
         source = collection.source
         self.bind(to, collection)

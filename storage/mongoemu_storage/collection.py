@@ -151,6 +151,15 @@ class Collection(Table):
         self._write(old, None)
         self.log.append([change_of(self.source, old, None, None)])
 
+    def delete_together(self, records: list[Record]) -> None:
+        """Delete current records in one commit. If one is `Blocked`, none is deleted."""
+        if self.claims:
+            for record in records:
+                self._require_unclaimed(record, self.records.key_changes(record, None))
+        for record in records:
+            self._write(record, None)
+        self.log.append([Change("delete", self.source, old.id, old.raw) for old in records])
+
     def put(self, record_id: int, record: Record | None) -> None:
         """Set a record without checks or logging: for commits, restores and loading."""
         self.records.put(record_id, record)
@@ -181,9 +190,7 @@ class Collection(Table):
             self.require_present()
         changes = self.records.key_changes(old, new)
         if self.claims:
-            for claim in claims_of(old.id if old else 0, changes):
-                if claim in self.claims:
-                    raise Blocked(self.claims[claim])
+            self._require_unclaimed(old, changes)
         if new is not None:
             for index, _, added in changes:
                 if index.unique:
@@ -193,6 +200,11 @@ class Collection(Table):
         self.records.apply(old, new, changes)
         if old is not None:
             self._version += 1
+
+    def _require_unclaimed(self, old: Record | None, changes: list[KeyChange]) -> None:
+        for claim in claims_of(old.id if old else 0, changes):
+            if claim in self.claims:
+                raise Blocked(self.claims[claim])
 
     def _read(
         self, after: int | None, reverse: bool, count: int

@@ -13,5 +13,9 @@ def test_it_has_the_old_values_of_the_index_options_that_were_changed():
             {"key": {"y": 1}, "name": "y", "expireAfterSeconds": 5},
         ],
     }
+    detail["indexes"] = [
+        detail["previousIndexes"][0],
+        {"key": {"y": 1}, "name": "y", "expireAfterSeconds": 9, "hidden": True},
+    ]
     change = Change("modify", Source(Namespace("a", "c"), None, {}), detail=detail)
     assert state_before(change)["indexOptions"] == {"expireAfterSeconds": 5, "hidden": False}

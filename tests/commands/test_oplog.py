@@ -1,5 +1,7 @@
 """`local.oplog.rs` shows the change log in mongod's shape."""
 
+from datetime import datetime
+
 import pymongo
 import pytest
 from pymongo.errors import OperationFailure
@@ -61,3 +63,68 @@ def test_it_is_listed_and_read_only(client, oplog):
     assert oplog.options()["capped"]
     with pytest.raises(OperationFailure, match=r"writes to local\.oplog\.rs"):
         oplog.insert_one({})
+
+
+def newest(oplog, count=1):
+    return list(oplog.find().sort("$natural", -1).limit(count))[::-1]
+
+
+def test_a_delete_of_many_is_logged_in_tens_that_run_backwards(client, oplog):
+    client.a.c.insert_many({"_id": n} for n in range(21))
+    assert client.a.c.delete_many({}).deleted_count == 21
+    *groups, last = newest(oplog, 3)
+    assert [[each["o"]["_id"] for each in group["o"]["applyOps"]] for group in groups] == [
+        list(range(9, -1, -1)),
+        list(range(19, 9, -1)),
+    ]
+    assert (last["op"], last["o"]) == ("d", {"_id": 20})
+
+
+def test_deletes_with_pre_images_and_capped_inserts_are_logged_singly(client, oplog):
+    images = {"changeStreamPreAndPostImages": {"enabled": True}}
+    client.a.create_collection("c", capped=True, size=4096, **images).insert_many([{}, {}])
+    client.a.c.delete_many({})
+    assert [entry["op"] for entry in newest(oplog, 4)] == list("iidd")
+
+
+def test_coll_mod_names_the_index_and_leaves_out_what_is_already_so(client, oplog):
+    client.a.c.create_index("t", expireAfterSeconds=5)
+    for change in ({"expireAfterSeconds": 7, "hidden": False}, {"hidden": False}):
+        client.a.command("collMod", "c", index={"keyPattern": {"t": 1}, **change})
+    changed, unchanged = newest(oplog, 2)
+    assert changed["o"] == {"collMod": "c", "index": {"name": "t_1", "expireAfterSeconds": 7}}
+    assert changed["o2"]["indexOptions_old"] == {"expireAfterSeconds": 5}
+    assert unchanged["o"] == {"collMod": "c"}
+
+
+def test_a_collection_that_goes_is_logged_with_its_count(client, oplog):
+    client.a.c.insert_many([{}, {}])
+    client.a.d.insert_one({})
+    client.a.c.rename("d", dropTarget=True)
+    client.a.d.drop()
+    assert [entry["o2"] for entry in newest(oplog, 2)] == [{"numRecords": 1}, {"numRecords": 2}]
+
+
+def test_a_view_is_a_document_of_system_views(client, oplog):
+    client.a.create_collection("v", viewOn="c")
+    client.a.v.drop()
+    views, created, dropped = newest(oplog, 3)
+    assert (created["op"], dropped["op"], dropped["o"]) == ("i", "d", {"_id": "a.v"})
+    assert created["ui"] == dropped["ui"] == views["ui"]
+
+
+def test_a_transaction_creates_a_collection_between_its_writes(client, oplog):
+    client.a.create_collection("c")
+    with client.start_session() as session, session.start_transaction():
+        for name in "cdc":
+            client.a[name].insert_one({}, session=session)
+    assert [each["op"] for each in newest(oplog)[0]["o"]["applyOps"]] == list("icii")
+
+
+def test_a_measurement_is_logged_as_a_bucket(client, oplog):
+    time = datetime(2020, 1, 1)
+    client.a.create_collection("s", timeseries={"timeField": "t"}).insert_one({"t": time, "v": 3})
+    client.a.s.delete_many({})
+    inserted, deleted = newest(oplog, 2)
+    assert (inserted["ns"], inserted["o"]["data"]["v"]) == ("a.system.buckets.s", {"0": 3})
+    assert (deleted["op"], deleted["o"]) == ("d", inserted["o2"])

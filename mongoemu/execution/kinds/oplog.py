@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mongoemu_storage.namespaces import OPLOG
+from mongoemu_storage.values.errors import unsupported
 
 if TYPE_CHECKING:
     from mongoemu.node.operation import Operation
+    from mongoemu_storage.log.entries import Change
     from mongoemu_storage.tables import Table
 
 
@@ -18,4 +21,15 @@ def oplog_of(operation: Operation) -> Table:
     query = None
     if operation.command.name in ("find", "count") and operation.namespace == OPLOG:
         query = operation.arguments.get("filter", operation.arguments.get("query"))
-    return Oplog(operation.node.log, query)
+    return Oplog(operation.node.catalog, partial(_as_buckets, operation), query)
+
+
+def _as_buckets(operation: Operation, change: Change) -> list[Change]:
+    from mongoemu.execution.kinds.time_series.buckets import bucket_changes
+
+    if operation.client.app_name != "mongodump":
+        return bucket_changes(change)
+    if change.record_id:
+        # The dump has other buckets, so a replay would add the measurements a second time.
+        raise unsupported("dumping the oplog entry of a write to a time-series collection")
+    return [change]

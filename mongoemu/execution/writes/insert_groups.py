@@ -24,10 +24,12 @@ def _group_size(raws: list[bytes]) -> int:
     return bisect_left(list(accumulate(map(len, raws))), _GROUP_BYTES) + 1
 
 
-def _can_group(batch: Batch, indexes: range) -> bool:
+def _can_group(batch: Batch, writer: Writer, indexes: range) -> bool:
     operation = batch.operation
     if len(indexes) == 1 or operation.transaction is not None:
         return False
+    if (collection := operation.collection(writer.namespace)) and "capped" in collection.options:
+        return False  # mongod logs these one by one
     done = operation.retry.results if operation.retry is not None else {}
     return done.keys().isdisjoint(batch.ids[indexes.start : indexes.stop])
 
@@ -50,7 +52,7 @@ async def insert_in_groups(
         if start:
             await batch.operation.checkpoint()
         indexes = range(first + start, first + stop)
-        if _can_group(batch, indexes):
+        if _can_group(batch, writer, indexes):
             with suppress(MongoError, Blocked):
                 writer.insert(documents[start:stop], raws[start:stop])
                 batch.succeed(indexes.start, indexes.stop, INSERTED)

@@ -15,8 +15,9 @@ from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.turns import in_turns, may_be_slow
 from mongoemu.query.updates import Update, compile_update
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Blocked, Table
+from mongoemu_storage.tables import Blocked, Table, growing_sizes
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, is_true
@@ -24,6 +25,8 @@ from mongoemu_storage.values.types import Document, is_true
 _ISOLATION = ("$isolated", "$atomic")
 _GUIDANCE = frozenset({"sort", "hint", "collation"})
 _WRITES_A_CHECKPOINT = 64
+_BATCH_BYTES = 2 * 1024 * 1024
+_LARGE_BYTES = 32 * 1024  # the write of such a document is followed by a checkpoint of its own
 _SYSTEM_VARIABLES = ("ROOT", "REMOVE", "NOW", "CLUSTER_TIME", "USER_ROLES", "SEARCH_META")
 _DELETED_TOGETHER = 10
 _COMPUTED_AHEAD = 64  # documents of a slow update
@@ -61,6 +64,11 @@ def is_isolated(operation: Operation, spec: Document) -> bool:
     if "$isolated" not in spec and "$atomic" not in spec:
         return False
     return not operation.strict and any(is_true(spec.get(name)) for name in _ISOLATION)
+
+
+def _largest_batch(collection: Collection) -> int:
+    """A batch keeps the old versions of its records in memory, so large ones come few at a time."""
+    return _BATCH_BYTES * (collection.count + 1) // (collection.size + 1) + 1
 
 
 def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
@@ -195,12 +203,16 @@ class Statement:
         few = None if self._needs_plan else records_by_id(operation, table, self.filter.spec)
         if few is None:
             plan = make_plan(operation, table, self.query())
-            few = plan.at_once()
+            most = _largest_batch(table.collection)
+            few = plan.at_once(most)
         self._executing = True
-        batches: Iterable[list[Record]] = plan.batches() if few is None else (few,)
-        if self.multi and self.update is None and self.context.found.filter_operators:
-            batches = _in_whole_groups(batches)
-        for records in batches:
+        if few is None:
+            sizes = (min(size, most) for size in growing_sizes()) if self.multi else None
+        batches: Iterable[list[Record]] = plan.batches(sizes) if few is None else (few,)
+        grouping = self._deletes_in_groups(table) if self.multi else None
+        for records in batches if grouping is None else _in_whole_groups(batches):
+            if grouping is not None:
+                records = await self._delete_groups(grouping, records)
             for place, found in enumerate(records):
                 if self._outcomes is not None:
                     await self._compute_ahead(table, records[place : place + _COMPUTED_AHEAD])
@@ -216,10 +228,31 @@ class Statement:
                             await self._compute_ahead(table, [found])
                 if not self.multi:
                     return record is not None
-                if not self.matched % _WRITES_A_CHECKPOINT:
+                if not self.matched % _WRITES_A_CHECKPOINT or len(found.raw) > _LARGE_BYTES:
                     await operation.checkpoint()
             await operation.checkpoint()
         return True
+
+    def _deletes_in_groups(self, table: Table) -> Collection | None:
+        """The collection, if mongod would batch this statement's deletes into shared commits."""
+        if self.update is not None or not isinstance(table, Collection):
+            return None
+        has_images = table.options.get("changeStreamPreAndPostImages", {}).get("enabled")
+        return None if has_images else table
+
+    async def _delete_groups(self, collection: Collection, records: list[Record]) -> list[Record]:
+        """Each group goes last to first, as in mongod. Returns the groups that were blocked."""
+        blocked: list[Record] = []
+        for start in range(0, len(records), _DELETED_TOGETHER):
+            found = reversed(records[start : start + _DELETED_TOGETHER])
+            if group := [record for each in found if (record := self._current(collection, each))]:
+                try:
+                    self.writer.delete_together(collection, group)
+                    self.matched += len(group)
+                except Blocked:
+                    blocked += group
+            await self.writer.operation.checkpoint()
+        return blocked
 
     async def _compute_ahead(self, table: Table, upcoming: list[Record]) -> None:
         """Run a slow update on the next records while others go on, and again if they write."""

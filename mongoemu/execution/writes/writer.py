@@ -13,6 +13,7 @@ from mongoemu.execution.rules import validator_of
 from mongoemu.execution.writes.in_transactions import check_uncapped, check_write_in_transaction
 from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import duplicate_key_error
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import DuplicateKey, Table
@@ -134,6 +135,11 @@ class Writer:
         if self.operation.before_commit:
             self.operation.before_commit(self.operation)
         table.delete(old)
+
+    def delete_together(self, collection: Collection, records: list[Record]) -> None:
+        if self.operation.before_commit:
+            self.operation.before_commit(self.operation)
+        collection.delete_together(records)
 
     def _claim_growth(self, old: Record, raw: bytes) -> None:
         freed = len(old.raw) if self.operation.transaction is None else 0  # it keeps both

@@ -47,8 +47,9 @@ class Change:
     | create | | `options`, `idIndex` |
     | createIndexes, dropIndexes | | `indexes` |
     | modify | | `change` (collMod's fields), `options` and `indexes` now, `previousIndexes` |
-    | rename | | `to`, and `dropTarget` (a UUID) if it replaced a collection |
-    | drop, dropDatabase | | |
+    | rename | | `to`; if it replaced a collection, `dropTarget` (a UUID) and its `count` |
+    | drop | | `count`, of its documents. Format 1 did not store counts |
+    | dropDatabase | | |
 
     It keeps documents and diffs as bytes: a decoded document takes ten times the memory.
     """

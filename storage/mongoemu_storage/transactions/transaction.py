@@ -35,7 +35,7 @@ class Transaction(Snapshot):
         super().__init__(catalog, time)
         self.origin = origin
         self.open = True
-        self.created: list[Collection] = []
+        self.created: dict[Collection, int] = {}  # with how many writes came before
         self.writes: list[_Write] = []
         self.claimed: list[tuple[Collection, Hashable]] = []
         self.on_end: list[Callable[[], object]] = []
@@ -43,7 +43,7 @@ class Transaction(Snapshot):
     def create(self, collection: Collection) -> None:
         """Add a collection that nobody else sees before the commit, which fails if it exists."""
         self._names[collection.namespace] = collection
-        self.created.append(collection)
+        self.created[collection] = len(self.writes)
 
     def require_unaltered(self, namespace: Namespace) -> None:
         """It may write only to a collection whose catalog entry is still that of its snapshot."""
@@ -61,11 +61,12 @@ class Transaction(Snapshot):
             changes = []
             for collection in self.created:
                 self.catalog.bind(collection.namespace, collection)
-                changes += creation_changes(collection)
             for collection, old, new, diff in self.writes:
                 change = change_of(collection.source, old, new, diff)
                 collection.put(change.record_id, new)
                 changes.append(change)
+            for collection, place in reversed(self.created.items()):
+                changes[place:place] = creation_changes(collection)
             if changes:
                 self.log.append(changes, self.origin)
         finally:

@@ -261,4 +261,30 @@ OPTIONS = [
     case(watch({}, **IN_TRANSACTION, startTransaction=True)),
 ]
 
-CASES = WRITES + CATALOG + PIPELINES + COLLATIONS + RESUMING + OPTIONS
+FULL_NAME = {"$concat": ["$ns.db", ".", "$ns.coll"]}
+ELSEWHERE = {"$expr": {"$regexMatch": {"input": FULL_NAME, "regex": "other$"}}}
+READS_IMAGE = {"$expr": {"$eq": ["$fullDocumentBeforeChange.a", 9]}}
+# Debezium requires pre-images, and leaves out the collections that have none.
+SPARED_IMAGES = [
+    events(
+        *LIFE, options={"fullDocumentBeforeChange": "required"}, stages=stages, ignore=["errmsg"]
+    )
+    for stages in [
+        [{"$match": ELSEWHERE}],
+        [{"$match": {"$and": [READS_IMAGE, ELSEWHERE]}}],
+        [{"$match": {"$or": [ELSEWHERE, {"operationType": "insert"}]}}],
+        [{"$set": {"x": 1}}, {"$match": ELSEWHERE}],
+        [{"$match": READS_IMAGE}],
+        [{"$match": {"$expr": {"$eq": ["$$ROOT", 1]}}}],
+        [{"$match": {"$expr": {"$eq": ["$ns.coll", "c"]}}}],
+        [{"$set": {"name": FULL_NAME}}, {"$match": {"name": "other"}}],
+    ]
+]
+GROUPED = [
+    events(
+        {"delete": "c", "deletes": [{"q": {}, "limit": 0}]},
+        documents=[{"_id": n} for n in range(13)],
+    )
+]
+
+CASES = WRITES + CATALOG + PIPELINES + COLLATIONS + RESUMING + OPTIONS + SPARED_IMAGES + GROUPED

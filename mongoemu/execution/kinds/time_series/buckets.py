@@ -11,10 +11,16 @@ from typing import Any
 
 from bson import Binary, ObjectId
 
+from mongoemu.execution.catalog.collection_options import stored_options
 from mongoemu.execution.catalog.creation import create_collection, id_index_spec
 from mongoemu.execution.kinds.system_views import computed_table
 from mongoemu.execution.kinds.time_series.measurements import as_measurements, by_bucket
-from mongoemu.execution.kinds.time_series.options import bucket_options, series_of
+from mongoemu.execution.kinds.time_series.options import (
+    bucket_options,
+    bucket_view,
+    buckets_of,
+    series_of,
+)
 from mongoemu.execution.names import bare_buckets
 from mongoemu.execution.rules import compile_validator, rules_of
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE, Batch
@@ -23,6 +29,7 @@ from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import bson_column, codec, codes
 from mongoemu_storage.values.errors import MongoError, bad_value, too_large
@@ -111,10 +118,33 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
                 buckets.append(_Bucket(row, len(raw), collator))
         for bucket in buckets:
             number = numbers[id(bucket.rows[0])].to_bytes(_RECORD_BYTES)
-            packed.append(bucket.packed(series, start, _mark(collection) + number))
+            packed.append(bucket.packed(series, start, _mark(collection.source) + number))
     source = collection.source._replace(namespace=namespace, options=_OPTIONS)
     index = make_index(id_index_spec(_OPTIONS), namespace)
     return computed_table(Collection(source, (index,), collection.log), packed)
+
+
+def bucket_changes(change: Change) -> list[Change]:
+    """A change to a time series as the oplog shows it. Each measurement has a bucket of its own."""
+    namespace, uuid, options = change.source
+    stored = stored_options(bucket_options(options))
+    buckets = Source(buckets_of(namespace), uuid, stored)
+    if change.record_id:
+        series, row = options["timeseries"], codec.decode(change.after or change.before or b"")
+        ((start, _),) = by_bucket(series, [row])
+        suffix = _mark(change.source) + change.record_id.to_bytes(_RECORD_BYTES)
+        raw = codec.encode(_Bucket(row, 0, None).packed(series, start, suffix))
+        kind = "replace" if change.kind == "update" else change.kind
+        return [Change(kind, buckets, change.record_id, raw, None if kind == "delete" else raw)]
+    view = Source(namespace, None, bucket_view(namespace, options))
+    if change.kind == "create":
+        return [
+            Change("create", buckets, detail={"options": stored, "idIndex": None}),
+            Change("create", view, detail={"options": view.options}),
+        ]
+    if change.kind == "drop":
+        return [Change("drop", view), Change("drop", buckets, detail=change.detail)]
+    return [change]
 
 
 async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
@@ -138,10 +168,10 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
     await batch.run_all(statement)
 
 
-def _mark(collection: Collection) -> bytes:
+def _mark(source: Source) -> bytes:
     """The part of a packed bucket's `_id` that says which collection it came from."""
-    assert collection.source.uuid is not None
-    return bytes(collection.source.uuid[:3])
+    assert source.uuid is not None
+    return bytes(source.uuid[:3])
 
 
 def _insert_once(
@@ -152,10 +182,10 @@ def _insert_once(
         return
     operation = writer.operation
     notes = operation.collection(_INSERTED) or create_collection(operation, _INSERTED, {})
-    name = f"{_mark(collection).hex()}.{key}"
+    name = f"{_mark(collection.source).hex()}.{key}"
     noted = notes.lookup(notes.indexes[0], order_key(name))
     numbers = [note.document["record"] for note in noted]
-    if key.binary[4:-_RECORD_BYTES] == _mark(collection):
+    if key.binary[4:-_RECORD_BYTES] == _mark(collection.source):
         numbers.append(int.from_bytes(key.binary[-_RECORD_BYTES:]))
     for record in filter(None, map(collection.get, numbers)):
         stored = as_measurements(collection.options["timeseries"], measurements)
