@@ -18,16 +18,20 @@ def limit_memory():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on address space")
-@pytest.mark.parametrize(("size", "on_disk"), [(10_000, False), (MB, True)])
-def test_an_unread_stream_leaves_room_for_updates_and_for_a_restart(tmp_path, size, on_disk):
-    flags, count = ["--dbpath", tmp_path] * on_disk, 110 * MB // size
+@pytest.mark.parametrize(
+    ("megabytes", "size", "on_disk"), [(120, 10_000, False), (70, 1_000_000, True)]
+)
+def test_an_unread_stream_leaves_room_for_updates_and_for_a_restart(
+    tmp_path, megabytes, size, on_disk
+):
+    flags = ["--dbpath", tmp_path] * on_disk
     with (
         server_process(*flags, preexec_fn=limit_memory) as process,
         pymongo.MongoClient(process.uri, socketTimeoutMS=120_000) as client,
     ):
         collection = client.db.c
-        for _ in range(110):
-            collection.insert_many({"n": 0, "text": "x" * size} for _ in range(count // 110))
+        for _ in range(megabytes):
+            collection.insert_many({"n": 0, "text": "x" * size} for _ in range(1_000_000 // size))
         count, stream = collection.count_documents({}), collection.watch()
         for _ in range(4):
             assert collection.update_many({}, {"$inc": {"n": 1}}).modified_count == count
