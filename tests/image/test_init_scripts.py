@@ -1,5 +1,7 @@
 """The init folder in the real mongosh and bash, on the port that scripts expect."""
 
+import trustme
+
 ROOT = {"MONGO_INITDB_ROOT_USERNAME": "root", "MONGO_INITDB_ROOT_PASSWORD": 'se"cret'}
 FIRST = """export FROM_THE_FIRST=yes
 mongoimport --db shop --type csv --headerline --file "$(dirname "$BASH_SOURCE")/items.csv"
@@ -43,3 +45,19 @@ def test_a_script_that_throws_stops_the_start(mongo, init_folder):
     )
     assert mongo.wait() == 1
     assert "E11000" in mongo.logs and "bad.js: it ended with status 1" in mongo.logs
+
+
+def test_scripts_need_no_tls_and_may_use_transactions_on_disk(mongo, init_folder):
+    certificate = trustme.CA().issue_cert("mongo").private_key_and_cert_chain_pem
+    certificate.write_to_path(mongo.scratch / "server.pem")
+    script = """const session = db.getMongo().startSession({writeConcern: {w: "majority"}});
+        session.withTransaction(async () => session.getDatabase("test").c.insertOne({}));
+        db.c.createIndex({a: 1});
+        db.d.insertMany(db.c.find().readConcern("majority").toArray())"""
+    flags = ["--tlsMode", "requireTLS", "--tlsCertificateKeyFile", f"{mongo.tmp}/server.pem"]
+    flags += ["--dbpath", f"{mongo.tmp}/data"]
+    mongo.start(*flags, mounts=init_folder({"seed.js": script})).until_ready()
+    uri = f"mongodb://{mongo.host}/?tls=true&tlsInsecure=true"
+    assert (
+        mongo.beside("mongosh", uri, "--quiet", "--eval", "db.d.countDocuments()").stdout == "1\n"
+    )

@@ -32,9 +32,11 @@ async def seed(service: Service) -> None:
 
     for step in _user_steps(settings):
         await _run(node, client, step)
-    if scripts := settings.init_scripts:  # the folder's data files are theirs to read
+    if scripts := settings.init_scripts:
         from mongoemu.launch.seeding.init_folder import run_on_host, runs_on_host
 
+        for path in sorted({*scripts[0].parent.glob("[!.]*")} - {*scripts}):
+            announce(f"leaving {path} to the scripts")
         for on_host, group in groupby(scripts, runs_on_host):
             run = partial(run_on_host, service) if on_host else load
             await run(list(group))
