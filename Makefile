@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint installs interop image record record-lucene differential fuzz benchmark
+.PHONY: run test lint installs interop image record record-lucene differential differential-locks fuzz benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -9,7 +9,7 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# These three need mongod 8.0: on PATH, or named by MONGOD.
+# These four need mongod 8.0: on PATH, or named by MONGOD.
 record: .venv/ready
 	$(BIN)/python -m tests.compat record $(FAMILY)
 
@@ -25,6 +25,9 @@ SEED ?= 1
 COUNT ?= 5000
 differential: .venv/ready
 	$(BIN)/python -m tests.differential --seed $(SEED) --count $(COUNT)
+
+differential-locks: .venv/ready
+	$(BIN)/python -m tests.differential.locks --seed $(SEED)
 
 # Ten minutes for each parser. atheris has wheels for few platforms, so it is not among `dev`.
 fuzz: .venv/ready

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from mongoemu.node.limits.interruption import Interruptible
+from mongoemu.query.chance import Chance
 from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from bson import Binary
 
     from mongoemu.node.command import Command
+    from mongoemu.node.joined_tables import JoinedTables
     from mongoemu.node.monitoring.traces import Trace
     from mongoemu.node.sessions import Session
     from mongoemu.node.state import Client, Node
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.snapshots import Snapshot
     from mongoemu_storage.transactions.transaction import Transaction
 
+_CHANCE = Chance()
 _WITHOUT_VARIABLES = ("count", "distinct", "listCollections", "listDatabases")
 _WITHOUT_ROLES = ("delete", "mapReduce", "")  # a validator runs under no command
 
@@ -50,6 +53,7 @@ class Operation(Interruptible):
     snapshot: Snapshot | None = None  # the transaction, or that of read concern `snapshot`
     retry: RetryRecord | None = None  # set in a retryable write
     locked: tuple[Namespace, ...] = ()  # the collections that it is using; see `locks`
+    joined: JoinedTables | None = None  # of a pipeline that reads further collections
     plan: Plan | None = None  # its latest; it refers back to here, so it is unset in the end
     has_cursor = False  # which outlives the command, and keeps the plan
     trace: Trace | None = None  # only while somebody is watching
@@ -77,6 +81,10 @@ class Operation(Interruptible):
     def strict(self) -> bool:
         return self.node.settings.strict
 
+    @property
+    def chance(self) -> Chance:
+        return _CHANCE
+
     def collection(self, namespace: Namespace) -> Collection | None:
         """The catalog's entry, which may be a view."""
         if self.snapshot is None:
@@ -84,6 +92,8 @@ class Operation(Interruptible):
         return self.snapshot.collection(namespace)
 
     def table(self, namespace: Namespace) -> Table | None:
+        if self.joined is not None and namespace in self.joined.by_namespace:
+            return self.joined.by_namespace[namespace]
         return self.node.tables(self, namespace)
 
     def view(self, namespace: Namespace) -> Document | None:

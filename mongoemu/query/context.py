@@ -9,6 +9,7 @@ from mongoemu_storage.values.types import MISSING, Document
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from mongoemu.query.chance import Chance
     from mongoemu.query.collation import Collation
     from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.tables import Table
@@ -30,6 +31,10 @@ class Environment(Protocol):
     @property
     def strict(self) -> bool:
         """Refuse what mongoemu adds to MongoDB."""
+
+    @property
+    def chance(self) -> Chance:
+        """The source of random values and arbitrary orders."""
 
     def table(self, namespace: Namespace) -> Table | None:
         """A collection as this operation sees it; None if there is none."""

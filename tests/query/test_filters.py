@@ -1,9 +1,11 @@
 """What recorded cases cannot show: the batch path, the shape of the tree, and allowed features."""
 
 from itertools import compress
+from types import SimpleNamespace
 
 import pytest
 
+from mongoemu.query.chance import Chance
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_element_filter, compile_filter
 from mongoemu_storage.values.errors import MongoError
@@ -13,7 +15,7 @@ from tests.compat.notation import show
 
 
 def compiled(spec, **options):
-    return compile_filter(spec, Context(None, None), **options)
+    return compile_filter(spec, Context(SimpleNamespace(chance=Chance()), None), **options)
 
 
 def columns(documents):

@@ -1,10 +1,12 @@
 """What recorded cases cannot show: long inputs, limits, and how the work is paced."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 from bson import Int64, ObjectId
 
+from mongoemu.query.chance import Chance
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.registry import find_stage
 from mongoemu.query.pipeline.running import run_stages
@@ -17,7 +19,7 @@ from tests.compat.notation import show
 
 
 def started(name, spec, batches):
-    stage = find_stage(name).compile(spec, Context(None, None))
+    stage = find_stage(name).compile(spec, Context(SimpleNamespace(chance=Chance()), None))
     return run_stages(expanded([stage]), iter(batches))
 
 
@@ -33,7 +35,7 @@ def test_groups_of_all_lengths_give_what_each_gives_alone():
     spec = {"_id": "$k", **ACCUMULATORS, "all": {"$push": "$a"}, "set": {"$addToSet": "$a"}}
     together = run("$group", spec, documents)
     assert len(together) == 340
-    for group in together[:40] + together[-3:]:
+    for group in sorted(together, key=lambda group: group["_id"])[:43]:
         alone = run("$group", spec, [d for d in documents if d["k"] == group["_id"]])
         assert show(alone) == show([group])
 
@@ -44,7 +46,8 @@ def test_equal_keys_meet_whatever_else_their_batches_hold():
     documents = [[{"k": key} for key in batch] for batch in batches]
     results = started("$group", {"_id": "$k", "n": {"$sum": 1}}, documents)
     counts = [[group["_id"], group["n"]] for batch in results for group in batch]
-    assert show(counts) == show([[None, 1], [1, 3], ["a", 2], [oid, 2], [True, 2]])
+    expected = [[None, 1], [1, 3], ["a", 2], [oid, 2], [True, 2]]
+    assert sorted(map(show, counts)) == sorted(map(show, expected))
 
 
 def test_a_group_yields_while_it_reads():

@@ -7,6 +7,7 @@ from operator import not_
 import pytest
 from pymongo.errors import OperationFailure
 
+from mongoemu.query.chance import Chance
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline import compile_pipeline
 from mongoemu_storage.collection import Collection
@@ -20,6 +21,8 @@ BULKY = [{"$documents": [{"n": {"$range": [0, 2000]}, "s": "x" * 100_000}]}, {"$
 
 class Empty:
     """An environment with no collections."""
+
+    chance = Chance()
 
     def table(self, namespace):
         return None

@@ -12,6 +12,7 @@ from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, extracted, sees_null
 from mongoemu.query.paths import array_index
+from mongoemu.query.pipeline.stage import in_batches
 from mongoemu.query.planner import Query
 from mongoemu.query.sorting import ascending
 from mongoemu_storage.values import codec, codes
@@ -96,7 +97,12 @@ async def distinct(operation: Operation) -> Reply:
         found = _values_at(documents, path)[::-1]  # so that the first of equal values is kept
         for key, value in dict(zip(equality_keys(found, collator), found)).items():
             values.setdefault(key, value)
-    pieces = await _values_field(operation, ascending([*values.values()], collator))
+    found = [*values.values()]
+    if operation.view(operation.namespace):  # mongod then uses `$addToSet`
+        parts = in_batches(operation.chance.scrambled(found))
+    else:
+        parts = ascending(found, collator)
+    pieces = await _values_field(operation, parts)
     if operation.snapshot is not None and operation.transaction is None:
         pieces.append(codec.encode_fields({"atClusterTime": timestamp(operation.snapshot.time)}))
     return pieces

@@ -16,6 +16,7 @@ from mongoemu.execution.reports import (  # noqa: F401 (they register their stag
     storage,
 )
 from mongoemu.execution.rules import collation_of
+from mongoemu.node.joined_tables import JoinedTables
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import provide, require_metadata, without_metadata
@@ -70,12 +71,14 @@ class Aggregation:
         self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
 
     async def start(self) -> Plan | None:
-        """Enter all its collections, and plan the query. None if there is nothing to read."""
+        """Lock all its collections, and plan the query. None if there is nothing to read."""
         operation, pipeline = self.operation, self.pipeline
         reads = pipeline.reads and underlying(operation, pipeline.reads)
         await operation.node.locks.acquire(
-            operation, self.context.namespace, *reads, *pipeline.writes
+            operation, self.context.namespace, *reads, *pipeline.writes, written=pipeline.writes
         )
+        if reads and not pipeline.writes:
+            operation.joined = JoinedTables(operation.node.catalog, map(operation.table, reads))
         table = None if pipeline.has_source else operation.table(self.context.namespace)
         return None if table is None else make_plan(operation, table, self.query)
 
@@ -83,8 +86,10 @@ class Aggregation:
         """Run the stages on the plan's records, which `take` turns into documents."""
         if plan is None:
             return self._run(iter(()))
-        if self.stages and (quick := self.stages[0].quick_input(plan)) is not None:
-            return self._run(quick)
+        if self.stages:
+            self.stages[0].follow(plan)
+            if (quick := self.stages[0].quick_input(plan)) is not None:
+                return self._run(quick)
         return PipelineInput(self.operation, plan).results(partial(self.run_on, plan, take))
 
     def run_on(self, plan: Plan, take: _Take, records: Records) -> Batches:

@@ -31,7 +31,7 @@ def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Doc
         check_collection_name(name)
         collections = [entry] if (entry := catalog.get(Namespace(db, name))) else []
     else:
-        collections = catalog.collections_of(db)
+        collections = operation.chance.scrambled(catalog.collections_of(db))
     if db == OPLOG.db:
         collections.append(oplog_of(operation).collection)
     if guard := operation.node.guard:

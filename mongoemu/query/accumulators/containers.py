@@ -6,9 +6,9 @@ from typing import Any
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.accumulators.limits import Budget
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.order import Collator
 from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, type_name
 
 
@@ -44,33 +44,37 @@ class _Push(Accumulator):
 
 
 class _Set(State):
-    __slots__ = ("budget", "collator", "members")
+    __slots__ = ("budget", "members", "owner")
 
-    def __init__(self, collator: Collator | None) -> None:
-        self.collator = collator
+    def __init__(self, owner: "_AddToSet") -> None:
+        self.owner = owner
         self.members: dict[Any, Any] = {}
         self.budget = Budget("$addToSet")
 
     def extend(self, values: list[Any]) -> None:
         members, before = self.members, len(self.members)
         values = present(values)
-        for key, value in zip(equality_keys(values, self.collator), values):
+        for key, value in zip(equality_keys(values, self.owner.collator), values):
             if key not in members:
                 members[key] = value
         self.budget.spend(list(islice(reversed(members.values()), len(members) - before)))
 
     def value(self) -> Any:
-        return list(self.members.values())
+        return self.owner.scrambled(list(self.members.values()))
 
 
 @accumulator("$addToSet")
 class _AddToSet(Accumulator):
+    def __init__(self, name: str, spec: Any, context: Context) -> None:
+        super().__init__(name, spec, context)
+        self.scrambled = context.environment.chance.scrambled
+
     def start(self, group_id: Any) -> State:
-        return _Set(self.collator)
+        return _Set(self)
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
         if kinds <= {int, str} and self.collator is None:
-            return lambda values: list(dict.fromkeys(values))
+            return lambda values: self.scrambled(list(dict.fromkeys(values)))
         return None
 
 

@@ -1,6 +1,5 @@
 """`$let`, and the operators that take their value from somewhere other than operands."""
 
-from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context, Variable
@@ -33,8 +32,6 @@ _METADATA_NAMES = frozenset(
     }
 )
 
-# Not the module's shared generator, which the host process may have seeded.
-_random = Random().random
 
 _FEW_LETS, _FEW_VARIABLES = 3, 6
 
@@ -132,4 +129,4 @@ def rand(spec: Any, context: Context) -> Expression:
     if spec:
         raise MongoError(3040501, "$rand does not currently accept arguments")
     context.found.random = True
-    return Call("$rand", (), lambda _: _random())
+    return Call("$rand", (), lambda _: context.environment.chance.random.random())

@@ -1,6 +1,5 @@
 """Nodes that test a document as a whole: `$expr`, `$jsonSchema` and `$sampleRate`."""
 
-import random
 from typing import TYPE_CHECKING, Any
 
 from mongoemu.query.context import Context
@@ -54,18 +53,15 @@ class SchemaMatch(Matcher):
 
 
 class SampleRate(Matcher):
-    __slots__ = ("rate",)
+    __slots__ = ("_context", "rate")
     operator = "$sampleRate"
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, context: Context) -> None:
+        self._context = context
         self.rate = rate
 
     def matches(self, document: Document) -> bool:
-        # Not the module's generator, which belongs to the host process and may be seeded.
-        return _RANDOM.random() < self.rate
+        return self._context.environment.chance.random.random() < self.rate
 
     def serialize(self) -> Document:
         return {"$expr": {"$lt": [{"$rand": {}}, {"$const": self.rate}]}}
-
-
-_RANDOM = random.Random()

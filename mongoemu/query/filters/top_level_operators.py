@@ -94,7 +94,13 @@ def _sample_rate(parser: Parser, operand: Any) -> Matcher:
         raise bad_value("numeric argument to $sampleRate must be in [0, 1]")
     if 0 < rate < 1:
         parser.context.found.random = True
-    return ALWAYS_FALSE if rate == 0 else ALWAYS_TRUE if rate == 1 else SampleRate(rate)
+    return (
+        ALWAYS_FALSE
+        if rate == 0
+        else ALWAYS_TRUE
+        if rate == 1
+        else SampleRate(rate, parser.context)
+    )
 
 
 @top_level_operator("$text")

@@ -36,8 +36,9 @@ class MapReduce(Stage):
             for key, value in self._sandbox.emissions(self._map, documents):
                 groups.setdefault(order_key(key, collator), (key, []))[1].append(value)
             yield []
+        scrambled = self._context.environment.chance.scrambled(list(groups.values()))
         # mongod hands over the latest value first.
-        pending = ([key, values[::-1]] for key, values in groups.values())
+        pending = ([key, values[::-1]] for key, values in scrambled)
         while some := list(islice(pending, _KEYS_A_BATCH)):
             yield list(map(self._with_earlier, self._reduced(some)))
 

@@ -64,6 +64,8 @@ class Pipeline:
         if table is None:
             return run_stages(stages, iter(()))
         plan = plan_query(table, query)
+        if stages:
+            stages[0].follow(plan)
         if not by_choice:
             context.environment.note_join(plan)
         return run_stages(stages, map(documents_of, plan.batches()))

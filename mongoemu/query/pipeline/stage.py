@@ -97,6 +97,9 @@ class Stage:
         """For a stage that `chooses_input`: the filter that the planner is to answer."""
         return None
 
+    def follow(self, plan: Plan) -> None:
+        """For the stage after the query: called with the plan that will give its input."""
+
     def quick_input(self, plan: Plan) -> Batches | None:
         """For the stage after the query: input that serves it without reading each record."""
         return None

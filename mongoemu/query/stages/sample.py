@@ -1,7 +1,6 @@
 """$sample: documents chosen at random."""
 
 import math
-from random import Random
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
@@ -12,14 +11,13 @@ from mongoemu_storage.records import documents_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
-_chance = Random()
-
 
 @stage("$sample")
 class Sample(Stage):
     holds = "input"
 
     def __init__(self, spec: Any, context: Context) -> None:
+        self._random = context.environment.chance.random
         self._found = context.found
         if type(spec) is not dict:
             raise MongoError(28745, "the $sample stage specification must be an object")
@@ -45,7 +43,9 @@ class Sample(Stage):
         guesses = 2 * self.limit * len(ids) // table.count
         if guesses > min(table.count // 10, 4 * BATCH_SIZE):
             return None
-        records = list(filter(None, map(table.get, _chance.sample(ids, guesses))))[: self.limit]
+        records = list(filter(None, map(table.get, self._random.sample(ids, guesses))))[
+            : self.limit
+        ]
         return in_batches(documents_of(records)) if len(records) == self.limit else None
 
     def run(self, batches: Batches) -> Batches:
@@ -59,16 +59,16 @@ class Sample(Stage):
             kept += batch[:start]
             while len(kept) == size and position < len(batch):
                 if position >= 0:
-                    kept[_chance.randrange(size)] = batch[position]
+                    kept[self._random.randrange(size)] = batch[position]
                     start = position + 1
-                threshold *= math.exp(-_chance.expovariate(size))
-                position = start + int(_chance.expovariate(-math.log1p(-threshold)))
+                threshold *= math.exp(-self._random.expovariate(size))
+                position = start + int(self._random.expovariate(-math.log1p(-threshold)))
             position -= len(batch)
             yield []
-        _chance.shuffle(kept)
+        self._random.shuffle(kept)
         if "randVal" in self._found.meta_fields:
             self._found.carries_metadata = True
-            values = sorted((_chance.random() for _ in kept), reverse=True)
+            values = sorted((self._random.random() for _ in kept), reverse=True)
             kept = [
                 {**document, METADATA: {**document.get(METADATA, {}), "randVal": value}}
                 for document, value in zip(kept, values)

@@ -96,7 +96,7 @@ class OperatorUpdate:
 
     def upsert(self) -> Document:
         walk = Walk()
-        walk.root = seed = seed_document(self._filter)
+        walk.root = seed = seed_document(self._filter, self._context)
         walk.inserting = True
         result = self._root.apply(seed, walk, ())
         return rules.checked_upsert(seed if result is UNCHANGED else result)

@@ -64,7 +64,7 @@ class PipelineUpdate:
         return _replace(document, output), oplog_diff(document, output)
 
     def upsert(self) -> Document:
-        seed = seed_document(self._filter)
+        seed = seed_document(self._filter, self._pipeline.context)
         rules.check_id(seed)
         return rules.checked_upsert(_replace(seed, self._transform(seed)))
 

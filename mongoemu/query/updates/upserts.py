@@ -2,15 +2,20 @@
 
 from typing import Any
 
+from mongoemu.query.context import Context
 from mongoemu.query.filters import Filter
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 
-def seed_document(filter: Filter) -> Document:
+def seed_document(filter: Filter, context: Context) -> Document:
+    """The filter's equalities, which mongod takes in the order of a hash table."""
+    equalities = sorted(_distinct_paths(filter.equalities()).items())
+    if len(equalities) > 1:
+        equalities = context.environment.chance.scrambled(equalities)
     seed: Document = {}
-    for field, value in sorted(_distinct_paths(filter.equalities()).items()):
+    for field, value in equalities:
         if not field:
             raise MongoError(codes.IllegalOperation, "Cannot call setValue on the root object")
         *parents, last = field.split(".")

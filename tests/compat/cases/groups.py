@@ -248,3 +248,23 @@ CASES = [
     *BUCKETS,
     *AUTO_BUCKETS,
 ]
+
+# With a distinct scan, groups come in the order of the index.
+SHUFFLED = [{"k": k, "j": k % 2} for k in (5, 2, 7, 1, 4, 3, 6, 2)]
+BY_K = {"$group": {"_id": "$k"}}
+FIRSTS = {"$group": {"_id": "$k", "j": {"$first": "$j"}}}
+CASES += [
+    pipeline(SHUFFLED, stages, indexes=[{"k": 1}, {"j": 1, "k": -1}])
+    for stages in (
+        [BY_K],
+        [{"$sort": {"k": 1}}, FIRSTS],
+        [{"$sort": {"k": -1}}, FIRSTS],
+        [{"$match": {"k": {"$gt": 2}}}, BY_K],
+        [{"$match": {"j": 1}}, BY_K],
+        [{"$match": {"j": 1}}, {"$sort": {"k": 1}}, FIRSTS],
+        [{"$group": {"_id": {"k": "$k"}}}],
+        [{"$sort": {"k": 1}}, {"$group": {"_id": "$k", "j": {"$last": "$j"}}}],
+        [{"$group": {"_id": "$_id"}}],
+        [{"$match": {"k": 0}}, {"$unionWith": {"coll": "c", "pipeline": [BY_K]}}],
+    )
+]

@@ -121,7 +121,7 @@ OTHERS = [
     ),
     find(ROW, {"$expr": "$a"}, projection={"v.$": "x"}),
     pipeline([{}, {}], [{"$set": {"r": RATIO, "k": "$_id"}}, {"$match": {"k": 1}}]),
-    pipeline([{"a": "y"}, {"a": "x"}, {"a": "y"}], [{"$group": {"_id": "$a"}}]),
+    pipeline([{"a": "y"}, {"a": "x"}, {"a": "y"}], [{"$group": {"_id": "$a"}}], unordered=True),
     pipeline([{"a": [1], "b": [1]}], [{"$sort": {"a": 1, "b": 1}}, numbered("r")]),
     pipeline(
         [{}, {"w": []}],

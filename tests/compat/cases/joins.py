@@ -220,3 +220,25 @@ def nested(depth):
 
 LIMITS = [pipeline(ONE, nested(depth)) for depth in (20, 21)]
 CASES = [*PARSING, *BY_FIELDS, *BY_INDEX, *BY_VARIABLES, *FORMS, *GRAPHS, *LIMITS]
+
+
+def ranged(conditions, *stages):
+    """`o` is `c` itself, so that it has the indexes."""
+    inner = [{"$match": {"$expr": {"$and": conditions}}}, *stages, {"$project": {"_id": 1}}]
+    lookup = {"from": "c", "let": {"v": "$b", "k": "$k"}, "pipeline": inner, "as": "r"}
+    return [{"$lookup": lookup}, {"$project": {"r": "$r._id"}}]
+
+
+RANGED = [{"b": b, "k": n % 2} for n, b in enumerate([5, 2, None, 7.5, "x", 1, L(4), 3])] + [{}]
+FROM_V = {"$gte": ["$b", "$$v"]}
+CASES += [
+    pipeline(RANGED, stages, indexes=[{"b": 1}])
+    for stages in (
+        ranged([FROM_V]),
+        ranged([{"$gt": ["$$v", "$b"]}]),
+        ranged([FROM_V, {"$lt": ["$b", {"$cond": [{"$eq": ["$$k", 0]}, 6, 4]}]}]),
+        ranged([{"$lt": ["$b", "$$v"]}], {"$sort": {"b": -1, "_id": 1}}, {"$limit": 1}),
+        ranged([FROM_V], {"$count": "_id"}),
+    )
+]
+CASES += [pipeline(RANGED, ranged([FROM_V, {"$eq": ["$k", "$$k"]}]), indexes=[{"k": 1, "b": -1}])]

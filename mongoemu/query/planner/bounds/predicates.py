@@ -11,8 +11,10 @@ from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Matcher, Not, Or
 from mongoemu.query.filters.traversal import PathNode
 from mongoemu.query.indexes.extraction import Path
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, UNDEFINED
 
+_UNPREDICTABLE = frozenset({"$rand", "$function", "$meta"})
 _FLIPPED = {"$eq": "$eq", "$lt": "$gt", "$lte": "$gte", "$gt": "$lt", "$gte": "$lte"}
 
 Scopes = tuple[tuple[Matcher, int], ...]
@@ -99,7 +101,7 @@ def _joined(prefix: str, path: str) -> str:
 
 def _collect_comparisons(expression: Any, source: Matcher, found: Predicates) -> None:
     """A variable counts as a constant: whoever binds it does so before the query is planned."""
-    from mongoemu.query.expressions.tree import Constant, FieldPath, VariablePath
+    from mongoemu.query.expressions.tree import FieldPath
 
     if expression.name == "$and":
         for operand in expression.operands:
@@ -108,8 +110,16 @@ def _collect_comparisons(expression: Any, source: Matcher, found: Predicates) ->
         operator, (field, other) = expression.name, expression.operands
         if type(other) is FieldPath:
             operator, field, other = _FLIPPED[operator], other, field
-        if type(field) is FieldPath and field.path and type(other) in (Constant, VariablePath):
-            value = other.evaluate({})
+        if type(field) is FieldPath and field.path and _is_fixed(other):
+            try:
+                value = other.evaluate({})
+            except MongoError:  # the filter raises it, if any document gets that far
+                return
             if type(value) not in (list, Regex) and value is not MISSING and value is not UNDEFINED:
                 predicate = Predicate(ExprComparison(operator, value), source)
                 found.setdefault(".".join(field.path), []).append(predicate)
+
+
+def _is_fixed(expression: Any) -> bool:
+    """Whether it is the same for each document, as `{$add: ["$$start", 60]}` is in a `$lookup`."""
+    return not expression.paths() and _UNPREDICTABLE.isdisjoint(e.name for e in expression.walk())

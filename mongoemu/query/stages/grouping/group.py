@@ -10,14 +10,15 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
 from mongoemu.query.nested_fields import Path
 from mongoemu.query.pipeline.registry import stage
-from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage
+from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage, in_batches
 from mongoemu.query.planner import Plan
+from mongoemu.query.planner.access.distinct import DistinctScan
 from mongoemu.query.planner.counting import blank_documents
 from mongoemu.query.stages.grouping.groups import Groups, Outputs
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null
 from mongoemu_storage.values.errors import MongoError, unsupported
-from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     MISSING,
@@ -32,6 +33,7 @@ from mongoemu_storage.values.types import (
 # What these read is not among their operands.
 _READ_UNNAMED = frozenset({"$meta", "$accumulator"})
 _RETRACED = 100
+_MOST_SORTED = 250
 _NOT_OF_A_DOCUMENT = (codes.ExceededMemoryLimit, codes.MaxTimeMSExpired, codes.Interrupted)
 
 
@@ -47,6 +49,8 @@ class GroupStage(Stage):
     """Groups by `key`. If the `_id` is written as an object, `names` lists its fields."""
 
     groups = replaces = copies_values = True
+    _scan_direction = 0  # of mongod's distinct scan, relative to the input; 0 without one
+    _lasts_path: str | None = None  # the group key, if only each key's last document counts
 
     def __init__(
         self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
@@ -56,9 +60,14 @@ class GroupStage(Stage):
         self._names = names
         self._parts = key.operands if self._names else [key]
         self._collator = context.collator
+        self._environment = context.environment
         only = self._parts[0] if len(self._parts) == 1 else None
-        if type(only) is FieldPath and all(each.name == "$first" for each in outputs.values()):
-            self.distinct_path = ".".join(only.path)
+        if type(only) is FieldPath:
+            names = {each.name for each in outputs.values()}
+            if names <= {"$first"}:
+                self.distinct_path = ".".join(only.path)
+            elif names == {"$last"}:
+                self._lasts_path = ".".join(only.path)
 
     def expressions(self) -> list[Expression]:
         return [*self._parts, *(output.argument for output in self.outputs.values())]
@@ -73,6 +82,11 @@ class GroupStage(Stage):
             if type(part) is FieldPath and len(part.path) == 1 and f"{path}.".startswith(f"{key}."):
                 return part.path[0] + path.removeprefix(key)
         return None
+
+    def follow(self, plan: Plan) -> None:
+        self._scan_direction = int(any(type(scan) is DistinctScan for scan in plan.scans))
+        if (sort := plan.query.sort) and plan.scans and not plan.blocking_sort:
+            self._scan_direction -= self._lasts_path in dict(sort.fields)
 
     def quick_input(self, plan: Plan) -> Batches | None:
         """A group of constants, such as drivers send for `countDocuments`, reads no field."""
@@ -89,15 +103,26 @@ class GroupStage(Stage):
                     self._add(groups, documents)
                     yield from groups.sweep_if_due()
                 yield []
-            for results in groups.results():
-                if len(results) == len(groups.ids) > 1:
-                    # Any order is right, but this is the one of a mongod that has spilled.
-                    results.sort(key=lambda result: order_key(result["_id"], self._collator))
-                yield results
+            results: list[Document] = []
+            for batch in groups.results():
+                results += batch
+                yield []
+            yield from in_batches(self._in_order(results) if len(results) > 1 else results)
         except MongoError as error:
             if error.code not in _NOT_OF_A_DOCUMENT:
                 self._retrace(earliest)
             raise
+
+    def _in_order(self, results: list[Document]) -> list[Document]:
+        """mongod gives the order of a hash table, unless a distinct scan does the grouping."""
+        if self._scan_direction:
+            return results[:: self._scan_direction]
+        if len(results) <= _MOST_SORTED:  # so that they never come out sorted by chance
+            results.sort(key=self._id_key)
+        return self._environment.chance.scrambled(results)
+
+    def _id_key(self, result: Document) -> Key:
+        return order_key(result["_id"], self._collator)
 
     def _retrace(self, documents: list[Document]) -> None:
         """Take them one at a time, as mongod does, to meet the earliest one's error."""

@@ -34,6 +34,7 @@ class Join:
     """
 
     in_index_order = True  # False where mongod would not use the index
+    slot_based = False  # that engine seeks an array's values in the order of a hash table
 
     def __init__(
         self,
@@ -88,7 +89,10 @@ class Join:
                 self._arrays[key] = [*self._groups.get(key, {}).values()]
             return self._arrays[key]
         found: dict[int, Document] = {}
-        for key in sorted({order_key(value, self._collator) for value in values}):
+        keys = sorted({order_key(value, self._collator) for value in values})
+        if self.slot_based and self._indexed:
+            keys = self._foreign.context.environment.chance.scrambled(keys)
+        for key in keys:
             found.update(self._groups.get(key, ()))
         if self._indexed and self.in_index_order:
             return [*found.values()]

@@ -20,6 +20,9 @@ from mongoemu_storage.values.types import Document
 Sought = list[Any] | None
 """The values that a local document's candidates have in the join. None stands for any."""
 
+_Comparison = tuple[Document, FieldPath, Callable[[Document], Any]]  # as written, and its sides
+
+_RANGES = frozenset({"$lt", "$lte", "$gt", "$gte"})
 _VOLATILE = frozenset({"$rand", "$sample", "$sampleRate", "$function", "$accumulator"})
 
 
@@ -27,7 +30,12 @@ class Search:
     """The shared part gives candidates, through a join where one can narrow them down."""
 
     def __init__(
-        self, shared: list[Stage], own: list[Stage], context: Context, correlated: bool = False
+        self,
+        shared: list[Stage],
+        own: list[Stage],
+        context: Context,
+        correlated: bool = False,
+        reads_itself: bool = False,
     ) -> None:
         self.shared = Pipeline(shared, context)
         self.own = Pipeline(own, context)
@@ -36,8 +44,9 @@ class Search:
             [None] * len(batch)
         )
         self._everything: list[Document] | None = None
-        self._reads_itself = bool(own) and (
-            STAGES[own[0].name].first or (own[0].chooses_input and not shared and correlated)
+        self._reads_itself = reads_itself or (
+            bool(own)
+            and (STAGES[own[0].name].first or (own[0].chooses_input and not shared and correlated))
         )
         if self._reads_itself:
             self._everything = []
@@ -61,12 +70,15 @@ class Search:
         return own.read() if self._reads_itself else own.run(in_batches(candidates))
 
 
-def search_by_fields(foreign: SubPipeline, local_path: Path, foreign_path: Path) -> Search:
+def search_by_fields(
+    foreign: SubPipeline, local_path: Path, foreign_path: Path, *, slot_based: bool
+) -> Search:
     """The join comes after a view's stages or `$documents`, and before all others."""
     stages = foreign.stages
     split = foreign.own_start + (stages != [] and STAGES[stages[0].name].collectionless)
     search = Search(stages[:split], stages[split:], foreign.context)
     search.join = Join(search.shared, foreign_path)
+    search.join.slot_based = slot_based
     search.sought = partial(local_values, local_path)
     return search
 
@@ -84,7 +96,11 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
     if fixed := [condition for condition in conditions if not varies(condition, context)]:
         shared.append(match_all(fixed, context))
     conditions = [condition for condition in conditions if varies(condition, context)]
-    comparison = _find_comparison([c["$expr"] for c in conditions if "$expr" in c], context)
+    comparisons = list(_comparisons([c["$expr"] for c in conditions if "$expr" in c], context))
+    comparison = next((each for each in comparisons if _RANGES.isdisjoint(each[0])), None)
+    if all(type(stage) is Match for stage in shared) and _has_indexed_range(comparisons, context):
+        stages = [*shared, match_all(conditions, context), *own]
+        return Search([], stages, context, reads_itself=True)
     if comparison is None:
         return Search(shared, [match_all(conditions, context), *own], context)
     spec, field, other = comparison
@@ -108,22 +124,38 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
     return search
 
 
-def _find_comparison(
-    specs: list[Any], context: Context
-) -> tuple[Document, FieldPath, Callable[[Document], Any]] | None:
-    """The first `$eq` or `$in` of a field and a value that only the variables decide."""
+def _has_indexed_range(comparisons: list[_Comparison], context: Context) -> bool:
+    """If so, each local document gets a query of its own, as in mongod, which reads little.
+
+    Where there is an equality too, a hash join does better unless the index has its field as well.
+    """
+    paths = [(next(iter(spec)), ".".join(field.path)) for spec, field, _ in comparisons]
+    ranges = {path for operator, path in paths if operator in _RANGES}
+    equal = {path for operator, path in paths if operator == "$eq"}
+    table = context.environment.table(context.namespace)
+    if table is None or any(operator == "$in" for operator, _ in paths):
+        return False
+    keys = [index.spec["key"].keys() for index in table.collection.indexes]
+    return any(key & ranges and (key & equal or not equal) for key in keys)
+
+
+def _comparisons(specs: list[Any], context: Context) -> Iterator[_Comparison]:
+    """Those of a field with a value that only the variables decide."""
     for spec in specs:
         if type(spec) is not dict or len(spec) != 1:
             continue
         ((operator, operands),) = spec.items()
         if operator == "$and" and type(operands) is list:
-            if found := _find_comparison(operands, context):
-                return found
-        elif operator in ("$eq", "$in") and varies(spec, context) and not varies(spec, None):
+            yield from _comparisons(operands, context)
+        elif (
+            operator in ("$eq", "$in", *_RANGES)
+            and varies(spec, context)
+            and not varies(spec, None)
+        ):
             sides = [compile_expression(operand, context) for operand in operands]
-            for field, other in (sides, sides[::-1]) if operator == "$eq" else (sides,):
+            for field, other in (sides,) if operator == "$in" else (sides, sides[::-1]):
                 if type(field) is FieldPath and field.path and not other.paths():
-                    return spec, field, other.evaluate
+                    yield spec, field, other.evaluate
     return None
 
 

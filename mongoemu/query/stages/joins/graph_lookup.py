@@ -120,7 +120,7 @@ class GraphLookup(Stage):
                 if size > MAX_RESULT_BYTES:
                     raise MongoError(40099, "$graphLookup reached maximum memory consumption")
                 yield []
-        return list(visited.values())
+        return self._foreign.context.environment.chance.scrambled(list(visited.values()))
 
     def _matching(self, patterns: list[Any]) -> Batches:
         """mongod searches with `$in`, which takes a regex as a pattern and refuses undefined."""

@@ -93,7 +93,7 @@ class Lookup(Stage):
 
     def _new_search(self) -> Search:
         if self._fields:
-            return search_by_fields(self._foreign, *self._fields)
+            return search_by_fields(self._foreign, *self._fields, slot_based=self.slot_based)
         return search_by_variables(self._foreign, self._let)
 
     def _attach(self, batch: list[Document], search: Search) -> Batches:

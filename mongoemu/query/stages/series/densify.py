@@ -142,6 +142,7 @@ class _Densify(Stage):
         self.partitioned = bool(partition_fields)
         self.fields_of = compile_expression(object_of_fields(partition_fields), context).evaluate
         self.collator = context.collator
+        self.environment = context.environment
         self._partition_paths = set(map(parse_field_path, partition_fields))
 
     def needs(self) -> set[Path]:
@@ -224,7 +225,8 @@ class _Run:
 
     def rest(self) -> Iterator[Document]:
         """What each partition lacks after its last document."""
-        for partition in self.partitions.values() if self.highest is not None else ():
+        partitions = self.stage.environment.chance.scrambled(list(self.partitions.values()))
+        for partition in partitions if self.highest is not None else ():
             value = self.range.moved(partition.reached)
             if compare(partition.reached, self.lowest) < 0:
                 value = self.lowest
