@@ -63,10 +63,10 @@ class GroupStage(Stage):
         self._environment = context.environment
         only = self._parts[0] if len(self._parts) == 1 else None
         if type(only) is FieldPath:
-            names = {each.name for each in outputs.values()}
-            if names <= {"$first"}:
+            operators = {each.name for each in outputs.values()}
+            if operators <= {"$first"}:
                 self.distinct_path = ".".join(only.path)
-            elif names == {"$last"}:
+            elif operators == {"$last"}:
                 self._lasts_path = ".".join(only.path)
 
     def expressions(self) -> list[Expression]:
