@@ -65,6 +65,7 @@ _FLAGS = {
     "--slowms": _value("N", "the profiler's threshold; default 100", type=int),
     "--slowOpSampleRate": _value("SHARE", "of slow operations to profile", type=float),
     "--notablescan": _switch("refuse queries that scan a collection"),
+    "--noscripting": _switch("refuse JavaScript in queries"),
     "--timeZoneInfo": _value("DIR", "time zone rules; default: the tzdata package's"),
     "--dbpath": _value("DIR", "keep the data on disk; default: in memory"),
     "--replSet --replSetName": _value("NAME", "be the primary of a replica set of this name"),

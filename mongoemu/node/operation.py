@@ -82,6 +82,10 @@ class Operation(Interruptible):
         return self.node.settings.strict
 
     @property
+    def runs_javascript(self) -> bool:
+        return not self.node.settings.noscripting
+
+    @property
     def chance(self) -> Chance:
         return _CHANCE
 

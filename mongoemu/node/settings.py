@@ -68,6 +68,7 @@ class Settings:
     profile: int = 0
     slowms: int = 100
     slowOpSampleRate: float = 1.0
+    noscripting: bool = False
     timeZoneInfo: FilePath | None = None
     allow_reset: bool = False
     auth: bool = False
@@ -138,6 +139,8 @@ class Settings:
             raise StartupError(f"--timeZoneInfo {self.timeZoneInfo} is not a folder")
         if not 0 <= self.port <= 65535:
             raise StartupError(f"the port must be between 0 and 65535, not {self.port}")
+        if not 0 <= self.filePermissions <= 0o777:
+            raise StartupError("--filePermissions must be between 0000 and 0777")
         if self.topology not in (None, "replicaset", "router", "standalone"):
             raise StartupError("the topology must be replicaset, router or standalone")
         if self.replSet and self.topology not in (None, "replicaset"):

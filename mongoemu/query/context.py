@@ -33,6 +33,10 @@ class Environment(Protocol):
         """Refuse what mongoemu adds to MongoDB."""
 
     @property
+    def runs_javascript(self) -> bool:
+        """False under `--noscripting`."""
+
+    @property
     def chance(self) -> Chance:
         """The source of random values and arbitrary orders."""
 

@@ -4,8 +4,6 @@ from mongoemu import StartupError
 from mongoemu.launch.configuration import embedded_settings
 from mongoemu.node.settings import Settings
 
-pytest.importorskip("yaml")
-
 YAML = """\
 # The shop's database
 storage:

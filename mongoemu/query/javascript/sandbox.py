@@ -54,6 +54,9 @@ class Sandbox:
     """Functions are named by their source, and compiled on first use."""
 
     def __init__(self, context: Context) -> None:
+        if not context.environment.runs_javascript:
+            message = "Cannot run server-side javascript without the javascript engine enabled"
+            raise MongoError(31264, message)
         try:
             # The package `quickjs` around this module starts a thread when it is imported.
             import _quickjs

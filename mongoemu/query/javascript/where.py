@@ -28,6 +28,8 @@ class Where(Matcher):
             raise MongoError(codes.BadValue, "$where got bad type")
         if not source:
             raise MongoError(codes.BadValue, "code for $where cannot be empty")
+        if not context.environment.runs_javascript:
+            raise MongoError(6108304, "no globalScriptEngine in $where parsing")
         self.source = source
         self.sandbox = Sandbox(context)
         self.sandbox.define(stored := stored_globals(context))

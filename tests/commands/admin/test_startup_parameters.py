@@ -42,3 +42,13 @@ def test_only_the_given_mechanisms_log_in():
             pytest.raises(OperationFailure, match="SCRAM-SHA-1 which is not enabled"),
         ):
             client.admin.command("ping")
+
+
+def test_noscripting_refuses_javascript_in_queries():
+    function = {"$function": {"body": "function () {}", "args": [], "lang": "js"}}
+    with Server(noscripting=True) as server, pymongo.MongoClient(server.uri) as client:
+        client.shop.items.insert_one({})
+        for query, code in (({"$where": "true"}, 6108304), ({"$expr": function}, 31264)):
+            with pytest.raises(OperationFailure) as failure:
+                client.shop.items.find_one(query)
+            assert failure.value.code == code
