@@ -10,7 +10,6 @@ services:
   persistent:
     profiles: [persistent]
     build: .
-    command: --dbpath /data/db
     ports:
       - "127.0.0.1:27018:27017"
     volumes:
