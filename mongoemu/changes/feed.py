@@ -81,6 +81,12 @@ class Feed:
         if not self._channels:
             self.log.waiters.discard(self._announce)
 
+    def skip_to_end(self) -> None:
+        """The log was rewound."""
+        self._position = self.log.durable_end
+        for channel in self._channels.values():
+            channel.quiet_from = min(channel.quiet_from, self._position)
+
     def _announce(self) -> None:
         log = self.log
         changes = log.between(max(self._position, log.start), log.durable_end)

@@ -62,6 +62,19 @@ class ChangeStream:
         self._settle()
         return self._position if self._position >= self.log.start else wanted
 
+    def skip_from(self, position: int) -> None:
+        """The log's changes from there on are undone, or no news. It goes on after them."""
+        log = self.log
+        self._feed.skip_to_end()
+        if self._position >= position:
+            if self._position > position:
+                self.ready.clear()
+                self.invalidation = None
+            self._position, self._resumed = log.end, None
+            if self._start is not None and self._start.time <= log.undone_time + 1:
+                self._start = None
+            self._token_time, self._scanned_time = 0, log.time
+
     @property
     def caught_up(self) -> bool:
         """Whether only a new change can bring an event."""
@@ -143,7 +156,8 @@ class ChangeStream:
         if change is None:
             # Version 0 has no form for a high-water mark but that of a dropDatabase.
             is_mark = token.version == 0 and token.uuid is None and not self.options.strict
-            self._resumed = None if is_mark else token
+            is_undone = token.time <= self.log.undone_time
+            self._resumed = None if is_mark or is_undone else token
             return
         # Nor do the oldest versions have one for an invalidate but that of its cause.
         may_be_invalidate = (

@@ -66,6 +66,9 @@ class Cursor(ABC):
     def resume(self) -> None:  # noqa: B027 (most cursors need nothing)
         """Called before each `getMore`."""
 
+    def note_rollback(self, position: int) -> None:  # noqa: B027
+        """It lives on, though the changes from this position of the log on are undone."""
+
     def extra_fields(self) -> bytes:
         """Further fields of the reply's `cursor`."""
         if self.snapshot is None or self.operation.transaction is not None:
@@ -277,10 +280,11 @@ class Cursors:
         for cursor in list(filter(condition, self.by_id.values())):
             self.kill(cursor)
 
-    def kill_all(self, reason: str) -> None:
-        if self.by_id:
-            self.reasons = dict.fromkeys(self.by_id, reason)
-            self.kill_where(lambda _: True)
+    def kill_all(self, reason: str, is_spared: Callable[[Cursor], bool]) -> None:
+        if doomed := [cursor for cursor in self.by_id.values() if not is_spared(cursor)]:
+            self.reasons = {cursor.id: reason for cursor in doomed}
+            for cursor in doomed:
+                self.kill(cursor)
 
     def not_found(self, number: int) -> MongoError:
         reason = f": {self.reasons[number]}" if number in self.reasons else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -49,7 +49,7 @@ _ENDED_WITH_CLIENT = frozenset(
 
 
 class Interceptor(Protocol):
-    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+    def __call__(self, operation: Operation, proceed: Handler) -> Awaitable[Reply]:
         """Runs around every known command, before its arguments are checked."""
 
 
@@ -70,6 +70,14 @@ class Guard(Protocol):
     def lists(self, operation: Operation, entry: Namespace) -> bool: ...
 
 
+class Ports(Protocol):
+    """Where the server listens."""
+
+    def open(self) -> None: ...
+
+    def refuse(self) -> None: ...
+
+
 class Client:
     """One connection."""
 
@@ -77,6 +85,7 @@ class Client:
     user_id: object = None
     conversation: Conversation | None = None
     server_host = "127.0.0.1"  # the server's address that it has dialled
+    hang_up: Callable[[], None]  # from the server's side
 
     def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
         self.id = id
@@ -99,6 +108,8 @@ class Client:
 
 
 class Node:
+    ports: Ports  # once it serves
+
     def __init__(self, settings: Settings, topology: Topology, tables: Tables) -> None:
         self.tables = tables
         self.settings = settings
@@ -123,6 +134,7 @@ class Node:
         self.most_clients = min(settings.maxConns, int(machine.open_files() * _FILES_FOR_CLIENTS))
         self.clients_seen = 0
         self.clients_rejected = 0
+        self.hang_ups = 0  # how often a fault has cut connections
         self.operations_seen = 0
         self.yields = 0  # how often an operation has let others run
         self.command_counts: Counter[str] = Counter()
@@ -131,6 +143,7 @@ class Node:
         self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
         self.before_command: Callable[[], None] | None = None  # for controls sent before it
+        self.before_control: Callable[[], None] | None = None  # as an interceptor is to commands
         self.parts: dict[object, Any] = {}  # by class; see `part`
 
     @cached_property

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from mongoemu.node.settings import Settings, StartupError, announce
 from mongoemu.node.topology import join_address
 
-_BACKLOG = 4096
+BACKLOG = 4096
 _WILDCARDS = {socket.AF_INET: "0.0.0.0", socket.AF_INET6: "::"}
 _LOOPBACKS = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
 
@@ -73,7 +73,7 @@ class Addresses:
 
     def _listen_on_host(self, family: socket.AddressFamily, host: str) -> None:
         try:
-            self._keep(socket.create_server((host, self.port), family=family, backlog=_BACKLOG))
+            self._keep(socket.create_server((host, self.port), family=family, backlog=BACKLOG))
         except OSError as error:
             advice = "; choose another with --port" if error.errno == errno.EADDRINUSE else ""
             reason = os.strerror(error.errno or errno.EINVAL)
@@ -102,7 +102,7 @@ class Addresses:
             listener.bind(path)
             self._resources.callback(_remove, os.path.abspath(path))
             os.chmod(path, self._settings.filePermissions)
-            listener.listen(_BACKLOG)
+            listener.listen(BACKLOG)
         except OSError as error:
             raise StartupError(f"cannot listen on {path}: {error.strerror or error}") from None
         self._keep(listener)

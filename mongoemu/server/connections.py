@@ -45,10 +45,14 @@ class Connection:
     async def serve(self, delay: float) -> None:
         """Whatever goes wrong ends this connection alone."""
         try:
-            with contained("a connection"), suppress(OSError, ProtocolError, CloseConnection):
+            with contained("a connection"), suppress(OSError, ProtocolError):
                 if delay:
                     await trio.sleep(delay)
-                await self._converse()
+                try:
+                    await self._converse()
+                except CloseConnection:
+                    self._node.hang_ups += 1
+                    self._transport.hang_up()
         finally:
             self._transport.close()
             self._node.disconnect(self._client)

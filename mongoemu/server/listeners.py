@@ -1,15 +1,14 @@
-"""The listening sockets, and the loop that accepts clients."""
+"""The loop that accepts clients."""
 
 import errno
-import ipaddress
-import os
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import trio
 
-from mongoemu.node.settings import Settings, StartupError
+from mongoemu.node.settings import Settings
 from mongoemu.node.state import Node
 from mongoemu.server.admission import Admission
 from mongoemu.server.backlog import Backlog
@@ -19,34 +18,9 @@ from mongoemu.server.transport import Transport
 
 MakeTransport = Callable[[socket.socket], Transport]
 
-_BACKLOG = 4096
 # Out of descriptors or memory. Accepting again at once would only spin.
 _OVERLOAD = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS)
 _OVERLOAD_PAUSE_SECONDS = 0.1
-
-
-def listen(settings: Settings) -> list[socket.socket]:
-    """A socket for each address of `bind_ip`, all on one port."""
-    listeners: list[socket.socket] = []
-    port = settings.port
-    for host in settings.bind_ip.split(","):
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        try:
-            listener = socket.create_server((host.strip(), port), family=family, backlog=_BACKLOG)
-        except OSError as error:
-            for opened in listeners:
-                opened.close()
-            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-            advice = "; choose another with --port" if error.errno == errno.EADDRINUSE else ""
-            raise StartupError(f"cannot listen on {host}:{port}: {reason}{advice}") from None
-        listener.setblocking(False)
-        listeners.append(listener)
-        port = listener.getsockname()[1]
-    return listeners
-
-
-def is_loopback(listener: socket.socket) -> bool:
-    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
 def transport_maker(settings: Settings, lingering: Lingering, backlog: Backlog) -> MakeTransport:
@@ -68,8 +42,9 @@ async def accept_clients(
     node: Node, listener: socket.socket, nursery: trio.Nursery, make_transport: MakeTransport
 ) -> None:
     admission = Admission()
-    while True:
-        await trio.lowlevel.wait_readable(listener)
+    while listener.fileno() != -1:  # an outage closes it
+        with suppress(trio.ClosedResourceError):
+            await trio.lowlevel.wait_readable(listener)
         try:
             connected, address = listener.accept()
             delay = admission.delay(node.parameters, node.clock.monotonic())
@@ -84,5 +59,5 @@ async def accept_clients(
                 await trio.sleep(_OVERLOAD_PAUSE_SECONDS)
             continue  # otherwise the client gave up first
         client = node.connect(f"{address[0]}:{address[1]}", transport.has_left)
-        client.server_host = server_host
+        client.server_host, client.hang_up = server_host, transport.hang_up
         nursery.start_soon(Connection(node, transport, client).serve, delay)

@@ -21,6 +21,7 @@ from mongoemu.server.backlog import Backlog
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.listeners import accept_clients, transport_maker
 from mongoemu.server.milestones import log_elections, log_start
+from mongoemu.server.ports import Ports
 from mongoemu.server.transport import Transport
 from mongoemu_storage.log.clock import Clock
 
@@ -170,11 +171,13 @@ class Service:
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
-            for listener in self.listeners:
-                self.lingering.watch(listener)
-                nursery.start_soon(
-                    accept_clients, self.node, listener, nursery, self._make_transport
-                )
+
+            async def accept(listener: socket.socket) -> None:
+                await accept_clients(self.node, listener, nursery, self._make_transport)
+
+            ports = Ports(self.listeners, self.lingering, accept, nursery)
+            self.node.ports = self._resources.enter_context(closing(ports))
+            ports.open()
             for task in self._tasks:
                 nursery.start_soon(task)
             nursery.start_soon(self._cancel_at_shutdown, nursery.cancel_scope)

@@ -1,6 +1,7 @@
 """Bytes to and from one client."""
 
 import socket
+from contextlib import suppress
 
 import trio
 
@@ -60,6 +61,11 @@ class Transport:
             return not self.socket.recv(1, socket.MSG_PEEK)
         except OSError as error:
             return not isinstance(error, BlockingIOError)
+
+    def hang_up(self) -> None:
+        """Unlike `close`, it reaches the client even if a fork has a copy of the socket."""
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._backlog.release(self.socket)

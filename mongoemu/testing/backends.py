@@ -1,32 +1,57 @@
 """What stands behind the fixtures: a server of their own, or a real MongoDB."""
 
-import os
-from collections.abc import Sequence
-from itertools import count
+import gc
+from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
+from mongoemu.testing.hosts import NotRunning
 from mongoemu.testing.server import Server
 
 
 class Backend(Protocol):
-    uri: str
+    """All that happens has an owner: a test, a fixture, or None for what is to last."""
+
     db_name: str
-    server: Server | None
     listeners: Sequence[Any]  # for the fixtures' clients
+    fixtures_uri: str
 
-    def save(self) -> Any:
-        """A state, which is later given to `discard` or to `roll_back`."""
+    @property
+    def uri(self) -> str:
+        """For any other client."""
 
-    def has_changed(self, state: Any) -> bool: ...
+    @property
+    def server(self) -> Server | None: ...
 
-    def discard(self, state: Any) -> None: ...
+    def attribute_to(self, owner: Hashable) -> None:
+        """Make this the owner of what happens from now on."""
 
-    def roll_back(self, state: Any) -> None: ...
+    def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None: ...
 
-    def last_commands(self) -> list[str]:
-        """Those since the last rollback."""
+    def prepare_for_test(self, owner: Hashable) -> None:
+        """Called when all that the last test held has been let go."""
+
+    def report_sections(self) -> list[tuple[str, str]]:
+        """For a test that has failed."""
 
     def close(self) -> None: ...
+
+
+class _SharedServer(Server):
+    """Later tests need its port and its data, so to stop it is to begin an outage."""
+
+    @property
+    def is_running(self) -> bool:
+        return super().is_running and not self._call("outage.is_under_way")
+
+    def start(self) -> None:
+        if self.is_running:
+            raise RuntimeError("the server is running already")
+        self._call("outage.end")
+
+    def stop(self) -> None:
+        if self.is_running:
+            self._call("outage.begin")
 
 
 class Emulated:
@@ -36,32 +61,45 @@ class Emulated:
     def __init__(self, options: dict[str, Any]) -> None:
         if options.get("dbpath") is not None and not options.get("allow_reset"):
             raise ValueError("the fixtures undo each test's writes, so dbpath needs allow_reset")
-        server = Server(**{"process": True, **options})
-        server.start()
-        self.server: Server | None = server
-        self.uri = server.uri
-        self.host = server._running
-        self._server = server
-        self._names = count()
+        self._server = _SharedServer(**{"process": True, **options})
+        Server.start(self._server)
+        self.fixtures_uri = self._server.uri
+        self.host = self._server._running
         self.host.post("reports.keep_latest")
+        self._is_public = False  # others than the fixtures' clients may be using it
 
-    def save(self) -> object:
-        state = os.getpid(), next(self._names)
-        self.host.post("isolation.save", state)
-        return state
+    @property
+    def uri(self) -> str:
+        self._is_public = True
+        return self.fixtures_uri
 
-    def has_changed(self, state: object) -> bool:
-        return bool(self.host.call("isolation.has_changed", state))
+    @property
+    def server(self) -> Server:
+        self._is_public = True
+        return self._server
 
-    def discard(self, state: object) -> None:
-        self.host.post("isolation.discard", state)
+    def attribute_to(self, owner: Hashable) -> None:
+        self.host.post("isolation.attribute_to", owner)
 
-    def roll_back(self, state: tuple[int, int]) -> None:
-        if state[0] == os.getpid():
-            self.host.post("isolation.roll_back", state)
+    def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:
+        with suppress(NotRunning):  # the report of the test tells, and the next cannot begin
+            self.host.post("isolation.undo", owners, next_owner)
+
+    def prepare_for_test(self, owner: Hashable) -> None:
+        """The round trip also makes sure that an outage is over before a client connects."""
+        if self._is_public:
+            self.undo([owner], owner)  # what an application's threads have written between tests
+            with suppress(NotRunning):
+                if self.host.call("isolation.has_doubts"):
+                    gc.collect()  # this closes the connections of a client that was left open
+
+    def report_sections(self) -> list[tuple[str, str]]:
+        try:
+            commands = "\n".join(self.host.call("reports.latest"))
+        except NotRunning as error:
+            return [("mongoemu's server", str(error))]
+        sections = ("last MongoDB commands", commands), ("mongoemu's log", self.host.take_output())
+        return [(title, text) for title, text in sections if text]
 
     def close(self) -> None:
-        self._server.stop()
-
-    def last_commands(self) -> list[str]:
-        return list(self.host.call("reports.latest"))
+        Server.stop(self._server)

@@ -1,12 +1,18 @@
-"""The fixtures' pymongo clients, and how each comes to be closed."""
+"""The fixtures' clients. Tests and fixtures of any scope share them, on whichever event loop."""
 
-import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pymongo import AsyncMongoClient, MongoClient
-from pymongo.monitoring import CommandListener
+from pymongo import MongoClient
+
+
+def mark_as_fixture(client: Any) -> None:
+    """The server undoes the indexes of a client whose handshake names us, before it connects.
+
+    The `driver` keyword would do, but motor overwrites it.
+    """
+    client.options.pool_options.metadata["driver"]["name"] += "|mongoemu"
 
 
 class _SharedClient(MongoClient[Any]):
@@ -16,52 +22,33 @@ class _SharedClient(MongoClient[Any]):
 
 @contextmanager
 def shared_client(keywords: dict[str, Any]) -> Iterator[MongoClient[Any]]:
-    client = _SharedClient(**keywords)
+    client = _SharedClient(**{**keywords, "connect": False})
+    mark_as_fixture(client)
     try:
         yield client
     finally:
         MongoClient.close(client)
 
 
-class _Closer(CommandListener):
-    """An async client must close on its own loop, which is known only once it is in use.
-
-    So its first command starts a task there, which closes it when the loop or the fixture ends.
-    That works whichever plugin runs the loop, and for whatever scope.
-    """
-
-    client: AsyncMongoClient[Any]
-    _task: asyncio.Task[None] | None = None
-
-    def started(self, event: object) -> None:
-        if self._task is None:
-            self._task = asyncio.create_task(self._close_when_cancelled())
-
-    def succeeded(self, event: object) -> None:
-        pass
-
-    failed = succeeded
-
-    def close(self) -> None:
-        task = self._task
-        if task is not None and not task.done() and not (loop := task.get_loop()).is_closed():
-            loop.call_soon_threadsafe(task.cancel)
-            if not loop.is_running():
-                loop.run_until_complete(asyncio.wait([task]))
-
-    async def _close_when_cancelled(self) -> None:
-        try:
-            await asyncio.Future()
-        finally:
-            await self.client.close()
-
-
 @contextmanager
-def async_client(keywords: dict[str, Any]) -> Iterator[AsyncMongoClient[Any]]:
-    closer = _Closer()
-    listeners = [*keywords["event_listeners"], closer]
-    closer.client = AsyncMongoClient(**{**keywords, "event_listeners": listeners})
+def motor_client(keywords: dict[str, Any]) -> Iterator[Any]:
+    import asyncio
+
+    from motor.motor_asyncio import AsyncIOMotorClient
+
+    class SharedMotorClient(AsyncIOMotorClient):  # type: ignore[type-arg]
+        """motor works on threads, and needs a loop only to hand back each result."""
+
+        @property
+        def io_loop(self) -> asyncio.AbstractEventLoop:
+            return asyncio.get_event_loop()
+
+        def close(self) -> None:
+            """Later tests need it."""
+
+    client = SharedMotorClient(**{**keywords, "connect": False})
+    mark_as_fixture(client.delegate)
     try:
-        yield closer.client
+        yield client
     finally:
-        closer.close()
+        client.delegate.close()

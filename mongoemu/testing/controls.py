@@ -1,8 +1,8 @@
 """What a test can do to its server. Each method calls a function of `commands/controls` there."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import timedelta
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar, Unpack
 from weakref import WeakValueDictionary
 
@@ -45,7 +45,21 @@ class Controls:
 
     def advance_clock(self, duration: float | timedelta) -> None:
         """Documents, cursors and transactions whose time is up are gone when this returns."""
-        self._call("rewinding.advance_clock", _seconds(duration))
+        self._call("clock.advance", _seconds(duration))
+
+    def set_clock(self, when: datetime) -> None:
+        """Set the wall clock, which runs on from there. A naive time is in UTC, as in pymongo."""
+        if not isinstance(when, datetime):
+            raise TypeError(f"expected a datetime, not {when!r}")
+        self._call("clock.set_to", (when if when.tzinfo else when.replace(tzinfo=UTC)).timestamp())
+
+    def isolated(self) -> AbstractContextManager[None]:
+        """Undo all that the block does, as the fixtures do after a test. Blocks may be nested."""
+        return self._block("isolation.begin_block", "isolation.end_block")
+
+    def outage(self) -> AbstractContextManager[None]:
+        """In the block, connections drop and the port refuses. The data and the port are kept."""
+        return self._block("outage.begin", "outage.end")
 
     def step_down(self, duration: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
@@ -89,6 +103,15 @@ class Controls:
 
     def _call(self, control: Control, *arguments: object) -> Any:
         return self._running.call(control, *arguments)
+
+    @contextmanager
+    def _block(self, begin: Control, end: Control) -> Iterator[None]:
+        self._call(begin)
+        try:
+            yield
+        finally:
+            with suppress(NotRunning):
+                self._call(end)
 
     def _inject(
         self,

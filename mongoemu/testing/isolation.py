@@ -1,74 +1,85 @@
-"""What a test or a fixture writes lasts as long as it does. These hooks run once a server is up.
+"""What a test or a fixture does lasts as long as it does. These hooks run once a server is up.
 
-Each opens a layer, and its end rolls the data back to where the layer began. That also undoes
-the layers opened since: a wider fixture that ran late is ended with it, and runs again on demand.
+They tell the backend who is running, and whose time has ended.
 """
 
-from collections.abc import Callable, Generator
+import os
+from collections.abc import Generator, Hashable
+from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Any
 
 import pytest
 
 from mongoemu.testing.backends import Backend
+from mongoemu.testing.hosts import NotRunning
 
-
-class _Layer:
-    def __init__(self, state: object, end_fixture: Callable[[], None] | None) -> None:
-        self.state = state
-        self.end_fixture = end_fixture  # None in the layer of a test
+_TEST = "test"  # one name for all, so that the next undo covers a forked test that has died
 
 
 class Isolation:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._layers: list[_Layer] = []
+        self._running: list[Hashable] = []  # the test, and the set-ups and teardowns in progress
+        self._numbers = count()
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(
-        self, fixturedef: pytest.FixtureDef[Any], request: Any
-    ) -> Generator[None, object, object]:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self) -> None:
+        self._backend.prepare_for_test(_TEST)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, request: Any) -> Generator[None, Any, None]:
         if request.scope == "function":
             self.begin_test(request.node)
-            return (yield)
-        layer = self._open(request, partial(fixturedef.finish, request))
-        try:
-            return (yield)
-        finally:
-            if not self._backend.has_changed(layer.state):  # most fixtures write nothing
-                self._layers.remove(layer)
-                self._backend.discard(layer.state)
+            yield
+            return
+        owner = self._new_owner()
+        teardown: list[Hashable] = []
+        self._enter(owner)
+        request.addfinalizer(partial(self._end_fixture, owner, teardown))  # after its teardown
+        yield
+        request.addfinalizer(partial(self._begin_teardown, teardown))
+        self._running.remove(owner)
+        if self._running:  # otherwise a thread that it has started may still be at its work
+            self._backend.attribute_to(self._running[-1])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
         self.begin_test(item)
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        if report.failed and (lines := self._backend.last_commands()):
-            report.sections.append(("last MongoDB commands", "\n".join(lines)))
-        return report
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+        report: pytest.TestReport = (yield).get_result()
+        if report.failed:
+            report.sections += self._backend.report_sections()
 
     def begin_test(self, test: pytest.Item) -> None:
-        if all(layer.end_fixture for layer in self._layers):
-            self._open(test, None)
+        if not {_TEST, None}.intersection(self._running):
+            marks = [mark.kwargs for mark in test.iter_markers("mongoemu")]
+            is_undone = next((mark["rollback"] for mark in marks if "rollback" in mark), True)
+            owner = _TEST if is_undone else None
+            self._enter(owner)
+            test.addfinalizer(partial(self._end, owner, [_TEST]))  # after its fixtures' teardown
 
-    def _open(
-        self, owner: pytest.Item | pytest.FixtureRequest, end_fixture: Callable[[], None] | None
-    ) -> _Layer:
-        layer = _Layer(self._backend.save(), end_fixture)
-        self._layers.append(layer)
-        owner.addfinalizer(partial(self._close, layer))  # it runs after the owner's own teardown
-        return layer
+    def _new_owner(self) -> tuple[int, int]:
+        return os.getpid(), next(self._numbers)
 
-    def _close(self, layer: _Layer) -> None:
-        if layer not in self._layers:
-            return
-        try:
-            for later in reversed(self._layers[self._layers.index(layer) + 1 :]):
-                if later.end_fixture is not None:
-                    later.end_fixture()
-        finally:
-            self._layers.remove(layer)
-            self._backend.roll_back(layer.state)
+    def _enter(self, owner: Hashable) -> None:
+        self._backend.attribute_to(owner)
+        self._running.append(owner)
+
+    def _begin_teardown(self, teardown: list[Hashable]) -> None:
+        teardown.append(self._new_owner())
+        with suppress(NotRunning):
+            self._enter(teardown[0])
+
+    def _end_fixture(self, owner: tuple[int, int], teardown: list[Hashable]) -> None:
+        """A forked test tears down its copies of all fixtures, but the originals live on."""
+        is_own = owner[0] == os.getpid()
+        self._end(next(iter(teardown), owner), [*teardown, owner] if is_own else teardown)
+
+    def _end(self, running: Hashable, owners: list[Hashable]) -> None:
+        if running in self._running:
+            self._running.remove(running)
+        self._backend.undo(owners, self._running[-1] if self._running else _TEST)

@@ -112,7 +112,8 @@ def _mongoemu_keywords(
     _mongoemu_backend: Backend, mongoemu_client_options: dict[str, Any]
 ) -> dict[str, Any]:
     listeners = [*mongoemu_client_options.get("event_listeners", ()), *_mongoemu_backend.listeners]
-    return {"host": _mongoemu_backend.uri, **mongoemu_client_options, "event_listeners": listeners}
+    uri = _mongoemu_backend.fixtures_uri
+    return {"host": uri, **mongoemu_client_options, "event_listeners": listeners}
 
 
 @pytest.fixture(scope="session")
@@ -130,16 +131,16 @@ def mongoemu_db(_mongoemu_backend: Backend, mongoemu_client: MongoClient[Any]) -
     return mongoemu_client[_mongoemu_backend.db_name]
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def mongoemu_async_client(_mongoemu_keywords: dict[str, Any]) -> Iterator[AsyncMongoClient[Any]]:
-    """pymongo's asyncio client, for this test."""
-    from mongoemu.testing.clients import async_client
+    """pymongo's asyncio client, which works on any event loop. Closing it has no effect."""
+    from mongoemu.testing.async_clients import async_client
 
     with async_client(_mongoemu_keywords) as client:
         yield client
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def mongoemu_async_db(
     _mongoemu_backend: Backend, mongoemu_async_client: AsyncMongoClient[Any]
 ) -> AsyncDatabase[Any]:
@@ -147,17 +148,16 @@ def mongoemu_async_db(
     return mongoemu_async_client[_mongoemu_backend.db_name]
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def mongoemu_motor_client(_mongoemu_keywords: dict[str, Any]) -> Iterator[AsyncIOMotorClient[Any]]:
-    """A motor client, for this test."""
-    from motor.motor_asyncio import AsyncIOMotorClient
+    """A motor client, which works on any event loop. Closing it has no effect."""
+    from mongoemu.testing.clients import motor_client
 
-    client: AsyncIOMotorClient[Any] = AsyncIOMotorClient(**_mongoemu_keywords)
-    yield client
-    client.close()
+    with motor_client(_mongoemu_keywords) as client:
+        yield client
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def mongoemu_motor_db(
     _mongoemu_backend: Backend, mongoemu_motor_client: AsyncIOMotorClient[Any]
 ) -> AsyncIOMotorDatabase[Any]:

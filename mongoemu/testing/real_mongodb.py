@@ -1,6 +1,6 @@
 """The fixtures on a real MongoDB, where they undo writes only in databases that they made."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -26,13 +26,42 @@ class _Copy(NamedTuple):
 _State = dict[tuple[str, str], _Copy]
 
 
+class _Segment(NamedTuple):
+    owner: Hashable
+    start: _State
+
+
+def _redone(state: _State, before: _State, after: _State) -> _State:
+    """`state`, with the edits that led from `before` to `after`."""
+    result = {key: copy for key, copy in state.items() if key in after or key not in before}
+    nothing = _Copy({}, [], [])
+    for key, new in after.items():
+        if new != (old := before.get(key)):
+            old, own = old or nothing, state.get(key, nothing)
+            result[key] = _Copy(
+                own.options if key in state and new.options == old.options else new.options,
+                _merged(own.indexes, old.indexes, new.indexes, "name"),
+                _merged(own.documents, old.documents, new.documents, "_id"),
+            )
+    return result
+
+
+def _merged(items: list[Any], before: list[Any], after: list[Any], key: str) -> list[Any]:
+    own, old, new = ({repr(item[key]): item for item in each} for each in (items, before, after))
+    kept = {name: item for name, item in own.items() if name in new or name not in old}
+    return list(
+        (kept | {name: item for name, item in new.items() if item != old.get(name)}).values()
+    )
+
+
 class RealMongoDB(CommandListener):
     """It listens to the fixtures' clients, to learn which databases their writes bring about."""
 
     server: Server | None = None
 
     def __init__(self, uri: str, client_options: dict[str, Any]) -> None:
-        self.uri = uri
+        self.uri = self.fixtures_uri = uri
+        self._segments: list[_Segment] = []
         self.db_name = f"mongoemu_{uuid4().hex[:16]}"
         self.listeners: Sequence[Any] = (self,)
         unobserved: dict[str, Any] = {**client_options, "event_listeners": []}
@@ -50,7 +79,34 @@ class RealMongoDB(CommandListener):
 
     failed = succeeded
 
-    def save(self) -> _State:
+    def attribute_to(self, owner: Hashable) -> None:
+        segments = self._segments
+        if not segments or segments[-1].owner != owner:
+            state = self._save()
+            if segments and segments[-1].start == state:  # most fixtures write nothing
+                segments.pop()
+            segments.append(_Segment(owner, state))
+
+    def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:
+        segments, now = self._segments, self._save()
+        state = segments[0].start if segments else now
+        self._segments = []
+        for segment, end in zip(segments, [*(each.start for each in segments[1:]), now]):
+            if segment.owner not in owners and segment.start != end:
+                self._segments.append(_Segment(segment.owner, state))
+                state = end if state == segment.start else _redone(state, segment.start, end)
+        if state != now:
+            self._restore(state)
+        self._made = {self.db_name, *(db for db, _ in state)}  # a dropped name is anybody's again
+        self._segments.append(_Segment(next_owner, state))
+
+    def prepare_for_test(self, owner: Hashable) -> None:
+        pass
+
+    def report_sections(self) -> list[tuple[str, str]]:
+        return []
+
+    def _save(self) -> _State:
         state = {}
         for db in tuple(self._made):
             for entry in self._client[db].list_collections(filter=_NOT_SYSTEM):
@@ -63,16 +119,9 @@ class RealMongoDB(CommandListener):
                 )
         return state
 
-    def has_changed(self, state: _State) -> bool:
-        return self.save() != state
-
-    def discard(self, state: _State) -> None:
-        pass
-
-    def roll_back(self, state: _State) -> None:
+    def _restore(self, state: _State) -> None:
         for db in tuple(self._made):
             self._client.drop_database(db)
-        self._made = {self.db_name, *(db for db, _ in state)}  # a dropped name is anybody's again
         for (db, name), copy in state.items():
             self._client[db].command({"create": name, **copy.options})
             if copy.documents:
@@ -80,9 +129,6 @@ class RealMongoDB(CommandListener):
             if indexes := [spec for spec in copy.indexes if dict(spec["key"]) != {"_id": 1}]:
                 self._client[db].command("createIndexes", name, indexes=indexes)
 
-    def last_commands(self) -> list[str]:
-        return []
-
     def close(self) -> None:
         with self._client:
-            self.roll_back({})
+            self._restore({})

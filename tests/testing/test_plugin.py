@@ -1,29 +1,11 @@
 """The plugin, in pytest runs of its own."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
-from textwrap import dedent
+
+from tests.testing.projects import run_pytest, write
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-def run_pytest(folder, *arguments):
-    plugins = ["mongoemu.testing.plugin", "pytest_asyncio.plugin"]
-    command = [sys.executable, "-m", "pytest", "-q", "-W", "error", *arguments]
-    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": ",".join(plugins)}
-    (folder / "pytest.ini").write_text("[pytest]\nasyncio_default_fixture_loop_scope = function")
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
-    )
-    return done.stdout + done.stderr
-
-
-def write(folder, **files):
-    for name, text in files.items():
-        (folder / f"{name}.py").write_text(dedent(text))
 
 
 def samples(page):

@@ -120,7 +120,7 @@ def check_read_concern(operation: Operation) -> Document:
         raise _unsupported_level(command.name, "", concern, what)
     elif "afterClusterTime" in concern and not command.read_concerns:
         raise _invalid("afterClusterTime is not allowed for this command")
-    now = _gossiped_time(operation)
+    now = _gossiped_time(operation, concern)
     for name in ("afterClusterTime", "atClusterTime"):
         if name in concern and cluster_time(concern[name]) > now:
             raise _invalid(
@@ -131,11 +131,14 @@ def check_read_concern(operation: Operation) -> Document:
     return concern
 
 
-def _gossiped_time(operation: Operation) -> int:
+def _gossiped_time(operation: Operation, concern: Document) -> int:
     """The cluster time, moved up to the client's, which may be from before a restart."""
     log, gossip = operation.node.log, operation.arguments.get("$clusterTime")
     if type(gossip) is dict and type(known := gossip.get("clusterTime")) is Timestamp:
-        log.time = max(log.time, min(cluster_time(known), log.time + _FURTHEST_GOSSIP))
+        time = cluster_time(known)
+        if time <= log.undone_time:  # perhaps from a test that moved the clock, and is rolled back
+            time = min(time, cluster_time(concern.get("afterClusterTime", timestamp(0))))
+        log.time = max(log.time, min(time, log.time + _FURTHEST_GOSSIP))
     return log.time
 
 

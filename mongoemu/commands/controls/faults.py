@@ -1,6 +1,7 @@
 """Faults that a test aims at commands. Unlike fail points, any number can be set at once."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +29,7 @@ class _Fault(Instrument):
     def __init__(self, node: Node, commands: tuple[str, ...], target: dict[str, Any]) -> None:
         super().__init__(node)
         self.hits = 0
+        self._used = 0  # unlike `hits`, a rollback takes it back
         self._commands = set(map(_command, commands))
         self._target = target
         self._times: int | None = target.get("times", 1)
@@ -40,9 +42,20 @@ class _Fault(Instrument):
             self._to_skip -= 1
             return await proceed(operation)
         self.hits += 1
-        if self.hits == self._times:
+        self._used += 1
+        if self._used == self._times:
             self._retire()
         return await self._strike(operation, proceed)
+
+    def save(self) -> Callable[[], None]:
+        put_back = super().save()
+
+        def put_back_but_hits() -> None:
+            hits = self.hits
+            put_back()
+            self.hits = hits
+
+        return put_back_but_hits
 
     def _retire(self) -> None:
         self.remove()
@@ -52,7 +65,7 @@ class _Fault(Instrument):
 
     @property
     def _is_armed(self) -> bool:
-        return self.hits != self._times and self in self.node.interceptors
+        return self._used != self._times and self in self.node.interceptors
 
     async def _matches(self, operation: Operation) -> bool:
         target = self._target
@@ -116,12 +129,20 @@ class _Hold(_Fault):
     def _retire(self) -> None:
         """It stays until it is released."""
 
+    def install(self) -> None:
+        """It may be the rollback of a test that has filled or released a wider fixture's hold."""
+        if self._released.is_set():
+            self._released = trio.Event()
+        if self.full.is_set() and self._used < self.wanted:
+            self.full = trio.Event()
+        super().install()
+
     def remove(self) -> None:
         self._released.set()
         super().remove()
 
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
-        if self.hits == self.wanted:
+        if self._used == self.wanted:
             self.full.set()
         await operation.wait(self._released)
         return await proceed(operation)

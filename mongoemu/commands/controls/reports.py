@@ -103,7 +103,12 @@ def _latest(node: Node) -> _Recording:
 
 def keep_latest(node: Node) -> None:
     """From now on, for `latest`."""
-    node.part(_latest).reports.clear()
+    node.part(_latest)
+
+
+def forget_latest(node: Node) -> None:
+    if _latest in node.parts:
+        node.part(_latest).reports.clear()
 
 
 def latest(node: Node) -> list[str]:

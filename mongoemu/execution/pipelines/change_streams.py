@@ -92,6 +92,9 @@ class _StreamCursor(Cursor):
         token = b"\x03postBatchResumeToken\0" + self.stream.resume_token()
         return token + _INVALIDATED if self.exhausted else token
 
+    def note_rollback(self, position: int) -> None:
+        self.stream.skip_from(position)
+
     def close(self) -> None:
         self.stream.close()
 

@@ -72,6 +72,12 @@ class TailableCursor(BatchCursor[Record]):
             await operation.wait_for_change(left)
             await locks.acquire(operation, *self.locked)
 
+    def note_rollback(self, position: int) -> None:
+        self.pending = [record for record in self.pending if self.table.get(record.id)]
+        if self.position is not None:
+            newest = next((rs[0].id for rs in self.table.scan(True, None) if rs), None)
+            self.position = None if newest is None else min(self.position, newest)
+
     def _check_position(self) -> None:
         self.table.collection.require_named(self.namespace)
         oldest = self.pending[0].id if self.pending else self.position

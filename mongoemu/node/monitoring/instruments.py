@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from copy import copy
+from typing import TYPE_CHECKING, Any
 
 from mongoemu_storage.namespaces import Namespace
 
@@ -30,14 +32,44 @@ class Instrument(ABC):
         if self in self.node.interceptors:
             self.node.interceptors.remove(self)
 
+    def discard(self) -> None:
+        """Remove it, and if it is the server's one of its class, let the next start afresh."""
+        self.remove()
+        if self.node.parts.get(type(self)) is self:
+            del self.node.parts[type(self)]
+
+    def save(self) -> Callable[[], None]:
+        """A function that puts it back as it is now, for the next test to find."""
+        attributes, was_installed = _copied(vars(self)), self in self.node.interceptors
+        is_part = self.node.parts.get(type(self)) is self
+
+        def put_back() -> None:
+            if not was_installed:
+                self.remove()
+            vars(self).update(_copied(attributes))
+            if is_part:
+                self.node.parts[type(self)] = self
+            if was_installed:
+                self.install()
+
+        return put_back
+
+
+def _copied(attributes: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: {key: copy(item) for key, item in value.items()} if type(value) is dict else value
+        for name, value in attributes.items()
+    }
+
+
+def instruments_of(node: Node) -> list[Instrument]:
+    found = [*node.interceptors, *node.parts.values()]
+    return list({each: None for each in found if isinstance(each, Instrument)})
+
 
 def clear_instruments(node: Node) -> None:
-    for interceptor in list(node.interceptors):
-        if isinstance(interceptor, Instrument):
-            interceptor.remove()
-    for kind, part in list(node.parts.items()):
-        if isinstance(part, Instrument):
-            del node.parts[kind]  # its settings start afresh
+    for instrument in instruments_of(node):
+        instrument.discard()
 
 
 def namespace_of(operation: Operation) -> Namespace:

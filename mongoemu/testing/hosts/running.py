@@ -20,8 +20,14 @@ def function_of(control: Control) -> Callable[..., object]:
     return _named(control) if isinstance(control, str) else control
 
 
+def _is_bookkeeping(control: Control) -> bool:
+    return isinstance(control, str) and control.startswith(("isolation.", "reports.", "questions."))
+
+
 async def run_control(service: Service, control: Control, arguments: tuple[object, ...]) -> Any:
     try:
+        if service.node.before_control is not None and not _is_bookkeeping(control):
+            service.node.before_control()
         result = function_of(control)(service.node, *arguments)
         if isinstance(result, Awaitable):
             result = await result

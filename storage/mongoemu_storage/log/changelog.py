@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from mongoemu_storage.log.chains import Chains
 from mongoemu_storage.log.clock import Clock
@@ -22,6 +22,15 @@ class Reader(Protocol):
         """
 
 
+class Mark(NamedTuple):
+    """A log's end, to `rewind` to."""
+
+    position: int
+    time: int
+    last_change: int  # its time
+    bytes: int
+
+
 class ChangeLog:
     """A position counts changes since the first. The log holds those from `start` to `end`.
 
@@ -38,9 +47,10 @@ class ChangeLog:
         self.end = 0
         self.durable_end = 0  # change streams read up to here
         self.bytes = 0
-        self.time = int(clock.seconds()) << 32 | 1  # the cluster time; it never goes back
+        self.time = int(clock.seconds()) << 32 | 1  # the cluster time; only `rewind` lowers it
         self.first_time = self.time
         self.floor = 0  # the time of the last change that is forgotten
+        self.undone_time = 0  # changes up to this time may be missing, because of `rewind`
         self.rewinds = 0  # how often changes were removed from the end
         self.readers: set[Reader] = set()
         self.waiters: set[Callable[[], object]] = set()  # called when `durable_end` moves
@@ -150,6 +160,40 @@ class ChangeLog:
         self.end = self.durable_end = position
         self.rewinds += 1
         return undone
+
+    def mark(self) -> Mark:
+        last_change = self.changes[-1].time if self.changes else self.floor
+        return Mark(self.end, self.time, last_change, self.bytes)
+
+    def rewind(self, mark: Mark, is_stored: bool) -> None:
+        """Remove the changes since the mark, as if they had never been. The data is restored.
+
+        Positions never go back on a disk, so a log that is stored forgets the earlier changes too.
+        """
+        if is_stored or self.start > mark.position:
+            self.clear()
+            if not is_stored:
+                self.start = self.end = self.durable_end = mark.position
+        elif self._is_chained_since(mark):
+            self.take_back(mark.position)
+        else:
+            del self.changes[mark.position - self.start :]
+            self.end = self.durable_end = mark.position
+            self.bytes = mark.bytes
+            self.rewinds += 1
+        if not self.changes:
+            self.floor = mark.last_change
+        self.undone_time = max(self.undone_time, self.time)
+        now = int(self.clock.seconds()) << 32
+        if self.time >> 32 > max(mark.time, now) >> 32:  # the clock was moved, and is back
+            self.time = max(mark.time, now) + 1
+
+    def _is_chained_since(self, mark: Mark) -> bool:
+        """Whether the changes after the mark may have altered those before it."""
+        later = self.between(mark.position, self.end)
+        if PatchedChange in map(type, later):
+            return True
+        return self.bytes - sum(map(Change.size, later)) != mark.bytes
 
     def detach_from_data(self) -> None:
         """Documents have changed without the log, so patches can no longer start from them."""

@@ -12,7 +12,7 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.values import codec
 
 
-class _SavedCollection:
+class SavedCollection:
     """It keeps the collection itself, so one that is dropped comes back without being copied."""
 
     __slots__ = ("collection", "images", "index_filters", "indexes", "source")
@@ -28,7 +28,7 @@ class _SavedCollection:
         if self.images.setdefault(record_id, before) == after:
             del self.images[record_id]
 
-    def restore(self, others: list["_SavedCollection"]) -> None:
+    def restore(self, others: list["SavedCollection"]) -> None:
         """`others` are the same collection in other states, for which this is a change too."""
         collection, records = self.collection, self.collection.records
         surviving = {index.definition: index for index in collection.indexes}
@@ -50,6 +50,7 @@ class _SavedCollection:
     def _index(self, saved: Index, survivor: Index | None) -> Index:
         if survivor is not None:
             return survivor if survivor.spec is saved.spec else survivor.successor(saved.spec)
+        self.collection.indexed_since = self.collection.log.tick()
         rebuilt = saved.empty_copy()
         rebuilt.add_records(self.collection.records.heap)
         return rebuilt
@@ -57,20 +58,20 @@ class _SavedCollection:
 
 class SavedState:
     def __init__(self, collections: list[Collection]) -> None:
-        self.collections = [_SavedCollection(collection) for collection in collections]
+        self.collections = [SavedCollection(collection) for collection in collections]
 
 
 class SavedStates:
-    """Before a restore, callers end all that reads or writes: it goes around the log."""
+    """A restore goes around the log. Callers end all writes before it, and cut the log after."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._log = catalog.log
         self._position = 0  # the images are up to date with the log as far as this
-        self._by_uuid: dict[Binary | None, list[_SavedCollection]] = {}
+        self._by_uuid: dict[Binary | None, list[SavedCollection]] = {}
 
     def save(self) -> SavedState:
-        self._follow_log()
+        self.follow_log()
         state = SavedState(list(self._catalog))
         for saved in state.collections:
             self._by_uuid.setdefault(saved.source.uuid, []).append(saved)
@@ -84,24 +85,27 @@ class SavedStates:
                 del self._by_uuid[saved.source.uuid]
 
     def restore(self, state: SavedState) -> None:
-        self._follow_log()
+        self.follow_log()
         for saved in state.collections:
             saved.restore(
                 [other for other in self._by_uuid[saved.source.uuid] if other is not saved]
             )
-        self.keep_only([saved.collection for saved in state.collections])
+        self._catalog.replace_all([saved.collection for saved in state.collections])
 
     def keep_only(self, collections: list[Collection]) -> None:
-        """Make these the whole catalog, and start the log afresh."""
-        self._follow_log()
+        """Make these the whole catalog."""
+        self.follow_log()
         self._catalog.replace_all(collections)
-        self._log.clear()
+
+    def skip_log(self) -> None:
+        """The log was rewound."""
+        self._position = self._log.end
 
     def keep_from(self, wanted: int) -> int:
-        self._follow_log()
+        self.follow_log()
         return wanted
 
-    def _follow_log(self) -> None:
+    def follow_log(self) -> None:
         log, by_uuid = self._log, self._by_uuid
         for change in log.between(self._position, log.end) if by_uuid else ():
             if change.record_id:

@@ -1,0 +1,77 @@
+"""An outage: connections drop and the port refuses, while the data and the port are kept."""
+
+import math
+
+import trio
+
+from mongoemu.commands.controls.clock import as_seconds
+from mongoemu.commands.table import command
+from mongoemu.node.command import Handler, Reply
+from mongoemu.node.monitoring.instruments import Instrument
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.state import Client, Node
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+
+class _Outage(Instrument):
+    """As an instrument, it ends with a reset, and with the test or fixture that began it."""
+
+    asker: Client | None = None  # it is to get its reply first
+    until = math.inf
+
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        raise CloseConnection  # it was already on its way
+
+    def install(self) -> None:
+        node = self.node
+        if self not in node.interceptors and node.clock.monotonic() < self.until:
+            super().install()
+            node.ports.refuse()
+            node.hang_ups += 1
+            for client in node.clients.values():
+                if client is not self.asker:
+                    client.hang_up()
+
+    def remove(self) -> None:
+        super().remove()
+        if not _outages(self.node):
+            self.node.ports.open()
+
+
+def _outages(node: Node) -> list[_Outage]:
+    return [each for each in node.interceptors if isinstance(each, _Outage)]
+
+
+def begin(node: Node) -> None:
+    _Outage(node).install()
+
+
+def end(node: Node) -> None:
+    """The latest, as they may be nested."""
+    for outage in _outages(node)[-1:]:
+        outage.remove()
+
+
+def is_under_way(node: Node) -> bool:
+    return bool(_outages(node))
+
+
+@command("emuOutage", {"emuOutage": as_seconds}, admin_only=True)
+async def emu_outage(operation: Operation) -> Document:
+    """It answers first, and then the server is gone for that many seconds."""
+    node, seconds = operation.node, operation.arguments["emuOutage"]
+    if not 0 <= seconds < math.inf:
+        raise MongoError(codes.BadValue, f"an outage takes 0 seconds or more, not {seconds}")
+    outage = _Outage(node)
+    outage.asker = operation.client
+    outage.install()
+    outage.until = node.clock.monotonic() + seconds
+
+    async def end_in_time() -> None:
+        await trio.sleep(seconds)
+        outage.remove()
+
+    trio.lowlevel.spawn_system_task(end_in_time)
+    return {}
