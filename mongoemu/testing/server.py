@@ -2,8 +2,8 @@
 
 import sys
 from typing import Any, Self
-from urllib.parse import quote
 
+from mongoemu.launch.configuration import embedded_settings
 from mongoemu.node.settings import Settings, StartupError
 from mongoemu.testing.controls import Controls
 from mongoemu.testing.hosts import Host
@@ -17,17 +17,13 @@ class Server(Controls):
 
     def __init__(self, *, process: bool = False, **options: Any) -> None:
         super().__init__()
-        self._settings = Settings.of({"port": 0, **options})
+        self._settings = embedded_settings(options)
         self._in_child = process
 
     @property
     def uri(self) -> str:
         """With the root user's login, if the server was given one."""
-        uri, settings = self._running.uri, self._settings
-        if settings.root_username is None or settings.root_password is None:
-            return uri
-        login = f"{quote(settings.root_username, '')}:{quote(settings.root_password, '')}"
-        return uri.replace("//", f"//{login}@", 1)
+        return self._settings.with_login(self._running.uri)
 
     @property
     def port(self) -> int:

@@ -1,6 +1,7 @@
+import pymongo
 import pytest
 
-from mongoemu import StartupError
+from mongoemu import Server, StartupError
 from mongoemu.launch.configuration import embedded_settings
 from mongoemu.node.settings import Settings
 
@@ -71,6 +72,17 @@ def test_flags_override_the_file_and_tuning_is_named(settings_of, capsys):
     settings = settings_of(YAML.encode(), port=1, setParameter={"maxSessions": 6})
     assert (settings.port, settings.setParameter) == (1, {"notablescan": "true", "maxSessions": 6})
     assert "no effect here: storage.wiredTiger.engineConfig.cacheSizeGB" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("process", [False, True])
+def test_a_server_takes_the_file_as_a_keyword(tmp_path, monkeypatch, process):
+    monkeypatch.chdir(tmp_path)
+    text = "replication: {replSetName: shop}\nsystemLog: {destination: file, path: shop.log}"
+    (tmp_path / "mongod.conf").write_text(text)
+    server = Server(config="mongod.conf", process=process)
+    with server, pymongo.MongoClient(server.uri) as client:
+        assert client.admin.command("hello")["setName"] == "shop"
+    assert "Waiting for connections" in (tmp_path / "shop.log").read_text()
 
 
 def test_an_empty_file_changes_nothing(settings_of):
