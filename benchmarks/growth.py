@@ -4,13 +4,16 @@ import multiprocessing
 import random
 import time
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 import bson
 
 from benchmarks import bulk, short
 from benchmarks.documents import order, orders
-from benchmarks.measuring import Figure, Wire, inserts, resident_bytes
+from benchmarks.measuring import DB, Figure, Wire, inserts, resident_bytes
 from tests.processes import server_process
 
 LARGE = 200_000
@@ -103,6 +106,61 @@ def _scaling(wanted):
             yield Figure(f"ten times the data: {name}", f"{median(ratios):.1f} times", target)
 
 
+def _snapshot_reads(wire, size, written):
+    """200 reads by `_id` at a time after which `written` has had `size` updates."""
+    for name in {"c", written}:
+        wire.load(name, orders(size))
+    concern = {"level": "snapshot"}
+    reply = wire.run({**bulk.find({"_id": 0}), "readConcern": concern}, DB)
+    concern["atClusterTime"] = reply["cursor"]["atClusterTime"]
+    everything = {"q": {}, "u": {"$inc": {"n": 1}}, "multi": True}
+    wire.sender([{"update": written, "updates": [everything]}])()
+    return wire.sender({**bulk.find({"_id": n}), "readConcern": concern} for n in range(200))
+
+
+def _creations(wire, size, namespace_of):
+    def create():
+        for db, name in map(namespace_of, range(size)):
+            wire.run({"create": name}, db)
+
+    return create
+
+
+# Each has its smaller size, whether it runs on disk, the work, and the ratio to aim for.
+GROWING = {
+    "snapshot reads, writes elsewhere": (5000, False, partial(_snapshot_reads, written="d"), "1"),
+    "snapshot reads, writes beside": (5000, False, partial(_snapshot_reads, written="c"), "1"),
+    "collections on disk": (
+        300,
+        True,
+        partial(_creations, namespace_of=lambda n: ("test", f"c{n}")),
+        "10",
+    ),
+    "databases": (500, False, partial(_creations, namespace_of=lambda n: (f"d{n}", "c")), "10"),
+}
+
+
+def _server_seconds(size, on_disk, prepare):
+    """The server's CPU time, which waiting for the disk does not blur."""
+    with (
+        TemporaryDirectory() as folder,
+        server_process(*["--dbpath", folder] * on_disk) as process,
+        Wire(process.port) as wire,
+    ):
+        wire.run({"create": "first"})
+        run, schedule = prepare(wire, size), Path(f"/proc/{process.pid}/schedstat")
+        before = int(schedule.read_text().split()[0])
+        run()
+        return (int(schedule.read_text().split()[0]) - before) / 1e9
+
+
+def _growing(wanted):
+    for work, (size, on_disk, prepare, target) in GROWING.items():
+        if wanted(name := f"ten times the size: {work}"):
+            small, large = (_server_seconds(n, on_disk, prepare) for n in (size, 10 * size))
+            yield Figure(name, f"{large / small:.1f} times, from {small * 1000:.0f} ms", target)
+
+
 def _ping(port, pipe):
     """In a process of its own, so that the job's client cannot delay it."""
     with Wire(port) as wire:
@@ -148,4 +206,5 @@ def measure(wanted):
     if wanted(name := "memory over a million updates of one document"):
         yield _flatness(name, [_increments()] * 200)
     yield from _scaling(wanted)
+    yield from _growing(wanted)
     yield from _pings(wanted)

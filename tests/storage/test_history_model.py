@@ -41,7 +41,7 @@ class Store:
 
     def start(self):
         self.log = ChangeLog(Clock())
-        self.log.set_limit(60_000)
+        self.log.set_limit(150_000)
         self.catalog = Catalog(self.log)
 
     def state(self):
@@ -64,7 +64,7 @@ class Store:
 
     def write(self, collection, key):
         seeded, (old, *_) = self.seeded, [*find(collection, key), None]
-        bulk = seeded.randbytes(seeded.choice([10, 2000, 2000]))
+        bulk = seeded.randbytes(seeded.choice([10, 5000, 5000]))
         if old is not None and seeded.random() < 0.85:
             bulk = old.document["bulk"]
         document = {"_id": key, "text": seeded.randbytes(seeded.randrange(4, 9)), "bulk": bulk}

@@ -15,7 +15,7 @@ _ENTRY_BYTES = 200
 _DIFF_BYTES = 80
 _DETAIL_BYTES = 1000
 _PATCHED_ENTRY_BYTES = 200  # more than `_ENTRY_BYTES`
-_SMALL_DOCUMENT_BYTES = 1024  # a patch would save too little to pay for the time that it takes
+_SMALL_DOCUMENT_BYTES = 4096  # a patch would save too little to pay for the time that it takes
 
 _ID_START = 9  # past the document's length, and the type and name of `_id`
 _ID_SIZES = {1: 8, 7: 12, 9: 8, 16: 4, 18: 8}

@@ -199,7 +199,8 @@ def _merged(earlier: dict[int, Change] | None, later: dict[int, Change]) -> dict
 class SnapshotTable(Table):
     """The live records, less those in `hidden`, plus the versions in `shadow`.
 
-    A read by `_id` corrects only the records that it could find. Any other read corrects all.
+    An update changes neither a record's `_id` nor its natural order, so reads in those orders
+    correct only the records that they meet. A read through any other index corrects all.
     """
 
     def __init__(self, snapshot: Snapshot, base: Collection) -> None:
@@ -236,11 +237,8 @@ class SnapshotTable(Table):
         return (self.shadow.heap if record_id in self.hidden else self.base).get(record_id)
 
     def lookup(self, index: Index, key: IndexKey) -> list[Record]:
-        if index.on_id:
-            self._take_changes()
-            self._correct(index.holders(key))
-        else:
-            self.catch_up()
+        self._prepare_for(index)
+        self._correct(index.holders(key))
         records = self.base.lookup(index, key)
         if self.hidden:
             records = [record for record in records if record.id not in self.hidden]
@@ -286,6 +284,12 @@ class SnapshotTable(Table):
         self._passed.clear()
         self._version += 1
 
+    def _prepare_for(self, index: Index) -> None:
+        if index.on_id:
+            self._take_changes()
+        else:
+            self.catch_up()
+
     def _take_changes(self) -> None:
         """Deleted records are corrected at once, since no lookup in the live index finds them."""
         if self._mirrored is not self.base.indexes:
@@ -324,10 +328,11 @@ class SnapshotTable(Table):
     def _read(
         self, after: int | None, reverse: bool, count: int
     ) -> tuple[list[Record], int | None]:
-        self.catch_up()
+        self._take_changes()
         start = self._passed.get(reverse) if after is None else after
         records = self.base.records.heap.read(start, reverse, count)
         last = records[-1].id if len(records) == count else None
+        self._correct(map(_by_id, records))
         if not self.hidden:
             return records, last
         if hidden := self._leading_hidden(reverse, start, map(_by_id, records)):
@@ -351,7 +356,7 @@ class SnapshotTable(Table):
         after: Entry | None,
         count: int,
     ) -> tuple[list[IndexKey], list[Record], Entry | None]:
-        self.catch_up()
+        self._prepare_for(index)
         if index not in self._twins:
             self.base.require_index(index)
         scan, start = (index, reverse, high is None, high if reverse and high else low), after
@@ -360,6 +365,7 @@ class SnapshotTable(Table):
         keys, ids = index.read(low, high, reverse, start, count)
         last = (keys[-1], ids[-1]) if len(ids) == count else None
         records = self.base.records.heap.fetch(ids)
+        self._correct(ids)
         if not self.hidden:
             return keys, records, last
         if hidden := self._leading_hidden(scan, start, ids):

@@ -21,7 +21,7 @@ def edit(client):
     """This wrote the stored fixture; what it does must stay as it is."""
     for name in ("kept", "dropped"):
         pages = client.wiki.create_collection(name, **IMAGES)
-        pages.insert_one({"_id": 1, "n": 0, "text": "x" * 1100})
+        pages.insert_one({"_id": 1, "n": 0, "text": "x" * 4200})
         add(pages, 2)
     client.wiki.dropped.drop()
 
@@ -41,7 +41,7 @@ def edits(client):
         max_await_time_ms=1,
     ) as stream:
         events = list(iter(stream.try_next, None))
-    assert all(event["fullDocument"]["text"] == "x" * 1100 for event in events)
+    assert all(event["fullDocument"]["text"] == "x" * 4200 for event in events)
     return [
         (event["ns"]["coll"], event["fullDocumentBeforeChange"]["n"], event["fullDocument"]["n"])
         for event in events
