@@ -5,12 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mongoemu.node.settings import StartupError
+    from mongoemu.testing.redirection.patching import patch
     from mongoemu.testing.server import Server
 
-__all__ = ["Server", "StartupError"]
+__all__ = ["Server", "StartupError", "patch"]
 
 # Imported on first use, because pytest loads this package in every run.
-_HOMES = {"Server": "mongoemu.testing.server", "StartupError": "mongoemu.node.settings"}
+_HOMES = {
+    "Server": "mongoemu.testing.server",
+    "StartupError": "mongoemu.node.settings",
+    "patch": "mongoemu.testing.redirection.patching",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,7 @@ import pytest
 
 from mongoemu.testing.backends import Backend
 from mongoemu.testing.hosts import NotRunning
+from mongoemu.testing.plugins.marker import marked_options
 
 _TEST = "test"  # one name for all, so that the next undo covers a forked test that has died
 
@@ -56,9 +57,7 @@ class Isolation:
 
     def begin_test(self, test: pytest.Item) -> None:
         if not {_TEST, None}.intersection(self._running):
-            marks = [mark.kwargs for mark in test.iter_markers("mongoemu")]
-            is_undone = next((mark["rollback"] for mark in marks if "rollback" in mark), True)
-            owner = _TEST if is_undone else None
+            owner = _TEST if marked_options(test).rollback else None
             self._enter(owner)
             test.addfinalizer(partial(self._end, owner, [_TEST]))  # after its fixtures' teardown
 

@@ -6,11 +6,12 @@ import sys
 from textwrap import dedent
 
 
-def run_pytest(folder, *arguments):
+def run_pytest(folder, *arguments, settings=""):
     plugins = ["mongoemu.testing.plugin", "pytest_asyncio.plugin"]
     command = [sys.executable, "-m", "pytest", "-q", "-W", "error", *arguments]
     environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": ",".join(plugins)}
-    (folder / "pytest.ini").write_text("[pytest]\nasyncio_default_fixture_loop_scope = function")
+    lines = ["[pytest]", "asyncio_default_fixture_loop_scope = function", settings]
+    (folder / "pytest.ini").write_text("\n".join(lines))
     done = subprocess.run(
         command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
     )

@@ -14,7 +14,7 @@ from mongoemu_storage.values.errors import code_name
 from mongoemu_storage.values.render import render
 
 # Drivers send these on their own, at times that no test controls.
-_HOUSEKEEPING = frozenset({"hello", "isMaster", "saslStart", "saslContinue", "endSessions"})
+HOUSEKEEPING = frozenset({"hello", "isMaster", "saslStart", "saslContinue", "endSessions"})
 _COMMANDS_SHOWN = 10
 _LONGEST_COMMAND = 300
 _NOT_SHOWN = frozenset({"lsid", "$db", "$clusterTime", "$readPreference"})
@@ -55,7 +55,7 @@ class Reporter:
         self._deliver = deliver
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if operation.command.name in _HOUSEKEEPING:
+        if operation.command.name in HOUSEKEEPING:
             return await proceed(operation)
         return await traced(operation, proceed, self._report)
 
@@ -113,9 +113,11 @@ def forget_latest(node: Node) -> None:
 
 def latest(node: Node) -> list[str]:
     """The last few commands, as a failed test's report shows them."""
-    return [f"{report}\n    {_shown(report)}" for report in node.part(_latest).reports]
+    return list(map(described, node.part(_latest).reports))
 
 
-def _shown(report: CommandReport) -> str:
+def described(report: CommandReport) -> str:
+    """Its line, and under that the command itself."""
     text = render({name: v for name, v in report.command.items() if name not in _NOT_SHOWN})
-    return one_line(text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}...")
+    short = text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}..."
+    return f"{report}\n    {one_line(short)}"

@@ -1,0 +1,123 @@
+"""`mongoemu_env` and `mongoemu_redirect`: a server that is up before the first conftest loads."""
+
+from __future__ import annotations
+
+import os
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from mongoemu.testing.backends import Emulated
+    from mongoemu.testing.redirection.uris import Destination
+
+EARLY_SERVER: pytest.StashKey[EarlyServer] = pytest.StashKey()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    for name, text in {
+        "env": "variables for the application: NAME, or NAME=TEMPLATE with {uri}, {host}, {port}",
+        "redirect": "addresses (HOST:PORT) whose clients reach the test's server instead",
+        "options": "keywords for the server, as lines of TOML such as `auth = true`",
+    }.items():
+        parser.addini(f"mongoemu_{name}", text, type="linelist")
+
+
+@pytest.hookimpl(tryfirst=True)  # before pytest-django reads the settings
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    _begin(early_config, early_config.known_args_namespace.mongoemu_real)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """The first chance, if a conftest has loaded the plugin."""
+    _begin(config, config.getoption("mongoemu_real"))
+
+
+def _begin(config: pytest.Config, real: str | None) -> None:
+    wanted = config.getini("mongoemu_env") or config.getini("mongoemu_redirect")
+    if wanted and EARLY_SERVER not in config.stash:
+        from mongoemu.node.settings import StartupError
+
+        try:
+            early = EarlyServer(config, real or config.getini("mongoemu_real"))
+        except (StartupError, ValueError) as error:
+            raise pytest.UsageError(f"mongoemu: {error}") from None
+        config.stash[EARLY_SERVER] = early
+        config.pluginmanager.import_plugin("mongoemu.testing.plugins.every_test")
+
+
+def configured_options(config: pytest.Config) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads("\n".join(config.getini("mongoemu_options")))
+    except tomllib.TOMLDecodeError as error:
+        raise pytest.UsageError(f"the setting mongoemu_options is not TOML: {error}") from None
+
+
+class EarlyServer:
+    def __init__(self, config: pytest.Config, real: str) -> None:
+        from mongoemu.testing.redirection.drivers import redirect
+
+        self._config = config
+        self._real = real
+        self._options = configured_options(config)
+        self._backend: Emulated | None = None
+        self._environment = pytest.MonkeyPatch()
+        self._variables: dict[str, str] = {}
+        cleanup = ExitStack()
+        config.add_cleanup(cleanup.close)
+        cleanup.callback(self._environment.undo)
+        cleanup.callback(self._stop)
+        if addresses := " ".join(config.getini("mongoemu_redirect")).split():
+            cleanup.enter_context(redirect(addresses, self._destination))
+        self._start(self._options)
+
+    def check_variables(self) -> None:
+        """A variable that has lost the server's address may lead to a real database."""
+        port = str(self._backend.server.port) if self._backend else self._real
+        for name, value in self._variables.items():
+            if port in value and port not in os.environ.get(name, ""):
+                message = f"mongoemu_env has set {name}, but a plugin or a module has replaced it"
+                pytest.exit(message, pytest.ExitCode.USAGE_ERROR)
+
+    def backend_with(self, options: dict[str, Any]) -> Emulated:
+        """The `mongoemu_options` fixture is known late, so the server may have to start anew."""
+        assert self._backend is not None
+        if options != self._options:
+            server = self._backend.server
+            if server._call("contents.has_data"):
+                pytest.exit(
+                    "the mongoemu_options fixture comes too late for a server that already has "
+                    "data; put the options in the pytest setting mongoemu_options",
+                    pytest.ExitCode.USAGE_ERROR,
+                )
+            port, self._options = server.port, options
+            self._stop()
+            self._start({"port": port, **options})
+        return self._backend
+
+    def _start(self, options: dict[str, Any]) -> None:
+        from mongoemu.testing.backends import Emulated
+        from mongoemu.testing.redirection.uris import fill_template
+
+        if not self._real:
+            self._backend = Emulated(options)
+        uri = self._backend.uri if self._backend else self._real
+        for line in self._config.getini("mongoemu_env"):
+            name, equals, template = map(str.strip, line.partition("="))
+            if len(name.split()) != 1:
+                raise ValueError(f"mongoemu_env takes one NAME or NAME=TEMPLATE a line: {line!r}")
+            self._variables[name] = fill_template(template, uri) if equals else uri
+            self._environment.setenv(name, self._variables[name])
+
+    def _destination(self) -> Destination:
+        from mongoemu.testing.redirection.uris import Destination
+
+        server = self._backend and self._backend.server
+        return Destination.of(server) if server else Destination(self._real, lambda: False)
+
+    def _stop(self) -> None:
+        if self._backend is not None:
+            self._backend.close()

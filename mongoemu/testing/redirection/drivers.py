@@ -1,0 +1,99 @@
+"""Changes the address of a pymongo client as it is made. motor makes such a client too.
+
+The constructors themselves are wrapped, so it does not matter how or when a module imported them.
+"""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NamedTuple
+from weakref import WeakSet
+
+from mongoemu.testing.redirection.uris import Address, Destination, Uri, parse_address
+
+
+class _Route(NamedTuple):
+    addresses: frozenset[Address]
+    destination: Callable[[], Destination]
+
+
+_routes: list[_Route] = []  # the last one that has an address wins
+_wrapped: WeakSet[type] = WeakSet()
+
+
+@contextmanager
+def redirect(addresses: Iterable[str], destination: Callable[[], Destination]) -> Iterator[None]:
+    route = _Route(frozenset(map(_checked_address, addresses)), destination)
+    if "pymongo" in sys.modules:
+        _wrap_clients(sys.modules["pymongo"])
+    finder = _OnImport()
+    sys.meta_path.insert(0, finder)
+    _routes.append(route)
+    try:
+        yield
+    finally:
+        _routes.remove(route)
+        sys.meta_path.remove(finder)
+
+
+def _checked_address(text: str) -> Address:
+    if (address := parse_address(text)) is None:
+        raise ValueError(f"an address to redirect is HOST:PORT, not {text!r}")
+    return address
+
+
+class _OnImport:
+    """Importing pymongo here would come before a conftest's call of gevent's `patch_all`."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "pymongo":
+            return None
+        specs = (
+            each.find_spec(name, path) for each in sys.meta_path if type(each) is not _OnImport
+        )
+        if (spec := next(filter(None, specs), None)) is None:
+            return None
+        loader: Any = spec.loader
+        execute = loader.exec_module
+
+        def execute_and_wrap(module: ModuleType) -> None:
+            execute(module)
+            _wrap_clients(module)
+
+        loader.exec_module = execute_and_wrap
+        return spec
+
+
+def _wrap_clients(pymongo: ModuleType) -> None:
+    """For good: without routes, a wrapper changes nothing. A test may have mocked the top names."""
+    kinds = [import_module("pymongo.mongo_client").MongoClient]
+    if pymongo.version_tuple >= (4, 9):
+        kinds.append(import_module("pymongo.asynchronous.mongo_client").AsyncMongoClient)
+    for kind in kinds:
+        if kind not in _wrapped:
+            kind.__init__ = _rerouting(kind.__init__)
+            _wrapped.add(kind)
+
+
+def _rerouting(initialize: Callable[..., None]) -> Callable[..., None]:
+    @wraps(initialize)
+    def __init__(
+        self: Any, host: Any = None, port: Any = None, *rest: Any, **keywords: Any
+    ) -> None:
+        if _routes and isinstance(host, str | Iterable | None):
+            given = host or self.HOST
+            uris = [Uri.parse(str(each)) for each in ([given] if isinstance(given, str) else given)]
+            default_port = port if isinstance(port, int) else self.PORT
+            seeds = {parse_address(s, default_port) for uri in uris for s in uri.hosts.split(",")}
+            for route in reversed(_routes):
+                if not seeds.isdisjoint(route.addresses):
+                    original = next((uri for uri in uris if uri.scheme), uris[0])
+                    host, keywords = route.destination().reached_from(original, keywords)
+                    break
+        initialize(self, host, port, *rest, **keywords)
+
+    return __init__

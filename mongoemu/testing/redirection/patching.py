@@ -1,0 +1,120 @@
+"""`mongoemu.patch`: a redirection with a server of its own, as a block or a decorator."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import wraps
+from typing import Any, TypeVar
+from unittest import TestCase
+
+from mongoemu.node.settings import StartupError
+from mongoemu.testing.redirection.drivers import redirect
+from mongoemu.testing.redirection.uris import Destination
+from mongoemu.testing.server import Server
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+GivenAddress = str | tuple[str, int]
+
+# An application may keep its client from one patch to the next, so each takes the last one's port.
+_last_ports: dict[tuple[str, ...], int] = {}
+
+
+class patch:
+    """Clients made for these addresses (by default `localhost:27017`) reach a new, empty server.
+
+    `servers` is mongomock's way to give them. Other keywords are those of `Server`.
+    """
+
+    def __init__(
+        self,
+        *addresses: GivenAddress,
+        servers: str | Iterable[GivenAddress] = (),
+        **options: Any,
+    ) -> None:
+        if any(map(callable, addresses)):
+            raise TypeError("call it to get a decorator: @mongoemu.patch()")
+        given = [*addresses, *([servers] if isinstance(servers, str) else servers)]
+        self._addresses = tuple(
+            each if isinstance(each, str) else "{}:{}".format(*each)
+            for each in given or ["localhost"]
+        )
+        self._options = options
+        self._active: list[ExitStack] = []
+
+    def start(self) -> Server:
+        with ExitStack() as stack:
+            server = self._start_server()
+            stack.callback(server.stop)
+            stack.enter_context(redirect(self._addresses, lambda: Destination.of(server)))
+            self._active.append(stack.pop_all())
+        return server
+
+    def stop(self) -> None:
+        if self._active:
+            self._active.pop().close()
+
+    def __enter__(self) -> Server:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __call__(self, target: Decorated) -> Decorated:
+        if not isinstance(target, type):
+            return self._around(target)  # type: ignore[no-any-return]
+        if issubclass(target, TestCase):
+            self._around_test_case(target)
+        else:
+            for name in dir(target):
+                if name.startswith("test") and inspect.isfunction(method := getattr(target, name)):
+                    setattr(target, name, self._around(method))
+        return target
+
+    def _start_server(self) -> Server:
+        has_greenlets = not sys.modules.keys().isdisjoint({"gevent.monkey", "eventlet.patcher"})
+        options: dict[str, Any] = {"process": has_greenlets, **self._options}
+        server = Server(**{"port": _last_ports.get(self._addresses, 0), **options})
+        try:
+            server.start()
+        except StartupError:  # the port is taken, or else the same error comes again
+            server = Server(**options)
+            server.start()
+        _last_ports[self._addresses] = server.port
+        return server
+
+    def _around(self, function: Callable[..., Any]) -> Any:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            with self:
+                return function(*arguments, **keywords)
+
+        async def call_async(*arguments: Any, **keywords: Any) -> Any:
+            with self:
+                return await function(*arguments, **keywords)
+
+        def generate(*arguments: Any, **keywords: Any) -> Any:  # as a pytest fixture does
+            with self:
+                return (yield from function(*arguments, **keywords))
+
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("in an async generator, use `with mongoemu.patch():`")
+        if inspect.iscoroutinefunction(function):
+            return wraps(function)(call_async)
+        return wraps(function)(generate if inspect.isgeneratorfunction(function) else call)
+
+    def _around_test_case(self, case: Any) -> None:
+        """One server from `setUpClass` on. Each test is rolled back, with its `setUp`."""
+        set_up_class, run = case.setUpClass.__func__, case.run
+        servers: dict[type, Server] = {}
+
+        def set_up_patched(cls: Any) -> None:
+            servers[cls] = cls.mongoemu_server = cls.enterClassContext(self)
+            cls.addClassCleanup(servers.pop, cls)
+            set_up_class(cls)
+
+        def run_isolated(test: TestCase, *arguments: Any, **keywords: Any) -> Any:
+            server = servers.get(type(test))  # there is none if `setUpClass` has not run
+            with server.isolated() if server else self:
+                return run(test, *arguments, **keywords)
+
+        case.setUpClass, case.run = classmethod(set_up_patched), run_isolated

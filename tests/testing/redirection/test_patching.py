@@ -1,0 +1,91 @@
+import asyncio
+import unittest
+
+import pymongo
+import pytest
+from motor.motor_asyncio import AsyncIOMotorClient
+from pymongo import MongoClient
+from pymongo.errors import OperationFailure
+
+import mongoemu
+
+
+def count_after_insert(*arguments, **keywords):
+    with MongoClient(*arguments, **keywords) as client:
+        client.shop.orders.insert_one({})
+        return client.shop.orders.count_documents({})
+
+
+def test_every_way_to_give_the_address_is_redirected(production):
+    port = int(production.partition(":")[2])
+    with mongoemu.patch(production):
+        assert count_after_insert(production) == 1
+        assert count_after_insert("127.0.0.1", port) == 2
+        assert count_after_insert(host=["LOCALHOST"], port=port, replicaSet="prod", tls=True) == 3
+        assert count_after_insert(f"mongodb://{production}/", username="u", password="p") == 4
+
+
+def test_async_clients_are_redirected(production):
+    @mongoemu.patch(production)
+    async def use_all():
+        motor = AsyncIOMotorClient(production)
+        await motor.shop.orders.insert_one({})
+        if hasattr(pymongo, "AsyncMongoClient"):
+            async with pymongo.AsyncMongoClient(production) as client:
+                await client.shop.orders.update_one({}, {"$set": {"a": 1}})
+        assert await motor.shop.orders.count_documents({}) == 1
+        motor.close()
+
+    asyncio.run(use_all())
+
+
+def test_other_addresses_and_later_clients_are_left_alone(production, server, client):
+    address = f"127.0.0.1:{server.port}"
+    with mongoemu.patch(address):
+        count_after_insert(address)
+    with mongoemu.patch(production):
+        count_after_insert(address)
+    assert client.shop.orders.count_documents({}) == 1
+
+
+def test_each_call_has_an_empty_server_that_a_kept_client_reaches(production):
+    host, port = production.split(":")
+    clients = []
+
+    @mongoemu.patch(servers=((host, int(port)),))
+    def insert():
+        clients[:] = clients or [MongoClient(production)]
+        clients[0].shop.orders.insert_one({"_id": 1})
+        return clients[0].shop.orders.count_documents({})
+
+    assert [insert(), insert()] == [1, 1]
+    with mongoemu.patch(production):
+        clients[0].close()
+
+
+def test_a_login_counts_once_there_are_users(production):
+    with mongoemu.patch(production) as server, MongoClient(server.uri) as client:
+        client.admin.command("createUser", "ada", pwd="right", roles=[])
+        assert count_after_insert(f"mongodb://ada:right@{production}") == 1
+        with pytest.raises(OperationFailure):
+            count_after_insert(f"mongodb://ada:wrong@{production}")
+
+
+def test_a_test_case_keeps_its_class_seed_and_loses_each_test(production):
+    @mongoemu.patch(production)
+    class Case(unittest.TestCase):
+        @classmethod
+        def setUpClass(cls):
+            count_after_insert(production)
+
+        def setUp(self):
+            count_after_insert(production)
+
+        def test_one(self):
+            assert count_after_insert(production) == 3
+
+        test_two = test_one
+
+    result = unittest.defaultTestLoader.loadTestsFromTestCase(Case).run(unittest.TestResult())
+    assert (result.testsRun, result.errors, result.failures) == (2, [], [])
+    assert not Case.mongoemu_server.is_running
