@@ -78,6 +78,8 @@ class Cursor(ABC):
     def close(self) -> None:
         if self.snapshot is not None and self.operation.transaction is None:
             self.snapshot.close()
+        if self.operation.joined is not None:
+            self.operation.joined.close()
 
 
 class BatchCursor(Cursor, Generic[Item]):

@@ -122,6 +122,9 @@ class Locks:
             return
         async with self.exclusive(operation, namespace, writers_only=True):
             self.isolated_writes += 1
+            for cursor in self._node.cursors.by_id.values():
+                if cursor.operation.joined is not None:
+                    cursor.operation.joined.freeze(namespace)
             with self._node.catalog.isolations.of(namespace):
                 yield
 

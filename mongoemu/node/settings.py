@@ -57,6 +57,7 @@ class Settings:
     topology: str | None = None
     advertise: str | None = None
     strict: bool = False
+    seed: int | None = None
     resume_token_version: int = 2
     oplogSize: float | None = None
     max_memory: float | None = None

@@ -19,6 +19,7 @@ from mongoemu.node.parameters import initial_parameters
 from mongoemu.node.sessions import Sessions
 from mongoemu.node.settings import Settings
 from mongoemu.node.topology import Topology
+from mongoemu.query.chance import Chance
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.clock import Clock
@@ -129,6 +130,7 @@ class Node:
         self.cursors = Cursors()
         self.sessions = Sessions(self)
         self.locks = Locks(self)
+        self.chance = Chance(settings.seed)
         self.clients: dict[int, Client] = {}
         self.operations: dict[int, Operation] = {}  # those under way
         self.most_clients = min(settings.maxConns, int(machine.open_files() * _FILES_FOR_CLIENTS))

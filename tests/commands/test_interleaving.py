@@ -153,3 +153,29 @@ def test_a_transaction_may_retry_if_a_newer_index_refuses_its_documents(bare, ot
     other.run({"createIndexes": "c", "indexes": [{"key": {"a": 1, "b": 1}, "name": "ab"}]})
     refusal = bare.run({"find": "c", **IN_TRANSACTION})
     assert (refusal["code"], refusal.get("errorLabels")) == (246, ["TransientTransactionError"])
+
+
+SELF = {"from": "c", "as": "joined"}
+BY_NEXT = {**SELF, "localField": "next", "foreignField": "_id"}
+GRAPH = {**SELF, "startWith": "$next", "connectFromField": "next", "connectToField": "_id"}
+
+
+@pytest.mark.parametrize("source", ["c", "d"])
+@pytest.mark.parametrize(
+    "stage",
+    [
+        {"$lookup": BY_NEXT},
+        {"$lookup": {**BY_NEXT, "pipeline": [{"$set": {"a": 1}}]}},
+        {"$graphLookup": {**GRAPH, "maxDepth": 1}},
+        {"$unionWith": "c"},
+    ],
+)
+def test_a_join_sees_no_part_of_a_later_isolated_write(server, bare, source, stage):
+    insert(bare, *({"_id": n, "next": (n + 1) % 3000, "n": 0} for n in range(3000)))
+    insert(bare, *({"next": n} for n in range(90 if "$unionWith" in stage else 3000)), into="d")
+    opened = bare.run({"aggregate": source, "pipeline": [stage], "cursor": {}})["cursor"]
+    bare.run(increment({"$isolated": 1}))
+    rest = bare.run({"getMore": opened["id"], "collection": source})["cursor"]["nextBatch"]
+    seen = [each.get("n", 0) for row in rest for each in (row, *row.get("joined", ()))]
+    assert len(rest) > 2800 and set(seen) == {0}
+    assert not server._call(lambda node: node.log.readers)

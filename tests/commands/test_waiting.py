@@ -140,6 +140,13 @@ def test_a_transaction_behind_a_waiting_change_times_out(server, bare, other, ch
     assert bare.run(COMMIT)["ok"] and other.receive()["ok"]
 
 
+def test_a_catalog_change_that_was_undone_fails_no_transaction(server, bare, other):
+    with server.isolated():
+        server.advance_clock(3600)
+        bare.run({"collMod": "c", "validator": {}})
+    assert bare.run(increment({}, **START))["nModified"] == 2
+
+
 def test_a_snapshot_read_sees_the_past_until_that_is_forgotten():
     with mongoemu.Server(oplogSize=0.01) as server, Client(server.port) as client:
         then = client.run({"insert": "c", "documents": [{"n": 0}]})["operationTime"]

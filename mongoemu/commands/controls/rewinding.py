@@ -57,6 +57,7 @@ class _Snapshot:
         self.state = states.save()
         self.clock_offset = node.clock.offset
         self.parameters = dict(node.parameters)
+        self.chance = node.chance.save()
         self._states = states
 
     def __del__(self) -> None:
@@ -88,6 +89,7 @@ class Rewinder:
         self.states.restore(snapshot.state)
         node.log.clear()
         node.parameters.update(snapshot.parameters)
+        node.chance.restore(snapshot.chance)
         keep_set_configuration(node)  # it is not rewound, as clients depend on it
 
     def reset(self) -> None:
@@ -97,6 +99,7 @@ class Rewinder:
         node.log.clear()
         node.parameters.update(initial_parameters(node.settings.setParameter))
         keep_set_configuration(node)
+        node.chance.reset()
         clear_instruments(node)
 
     def set_offset(self, offset: float) -> None:

@@ -46,6 +46,7 @@ class SavedCollection:
         if collection.source is not self.source:
             collection.source, collection.rules = self.source, None
         collection.gone = None
+        collection.altered_at = 0  # no transaction is open, and cluster time may go back
 
     def _index(self, saved: Index, survivor: Index | None) -> Index:
         if survivor is not None:

@@ -14,13 +14,15 @@ class Conditions(NamedTuple):
     clock_offset: float
     parameters: dict[str, Any]
     snapshots: dict[str, Any]
+    chance: Any  # the state of seeded random values
     instruments: dict[Instrument, Callable[[], None]]  # each with what puts it back as it was
 
     @classmethod
     def of(cls, node: Node) -> Self:
         instruments = {instrument: instrument.save() for instrument in instruments_of(node)}
         snapshots = dict(node.rewinder.snapshots)
-        return cls(node.clock.offset, dict(node.parameters), snapshots, instruments)
+        parameters = dict(node.parameters)
+        return cls(node.clock.offset, parameters, snapshots, node.chance.save(), instruments)
 
     def changed_like(self, before: Self, after: Self) -> Self:
         instruments = {
@@ -33,6 +35,7 @@ class Conditions(NamedTuple):
             self.clock_offset + (after.clock_offset - before.clock_offset),
             self.parameters | _changes(before.parameters, after.parameters),
             self.snapshots | _changes(before.snapshots, after.snapshots),
+            self.chance,
             instruments,
         )
 
@@ -40,6 +43,7 @@ class Conditions(NamedTuple):
         node.rewinder.set_offset(self.clock_offset)
         node.parameters.update(self.parameters)
         node.rewinder.snapshots = dict(self.snapshots)
+        node.chance.restore(self.chance)
         for instrument in instruments_of(node):
             if instrument not in self.instruments:
                 instrument.discard()
