@@ -13,7 +13,7 @@ _MODIFIABLE = ("expireAfterSeconds", "hidden", "prepareUnique")
 
 
 def update_description(diff: Document, disambiguate: bool) -> Document:
-    """From mongod's `$v: 2` diff."""
+    """An update event's `updateDescription`, made from mongod's `$v: 2` diff."""
     if len(diff) == 1 and not disambiguate and (changed := diff.get("u") or diff.get("i")):
         return {"updatedFields": changed, "removedFields": [], "truncatedArrays": []}
     walk = _DiffWalk(disambiguate)
@@ -74,7 +74,7 @@ def namespace_fields(namespace: Namespace) -> Document:
 
 
 def operation_description(change: Change) -> Document | None:
-    """For a change to the catalog. A drop needs none."""
+    """The `operationDescription` of a change to the catalog, or None for a drop."""
     detail: Any = change.detail
     match change.kind:
         case "create":
@@ -92,7 +92,7 @@ def operation_description(change: Change) -> Document | None:
 
 
 def state_before(change: Change) -> Document:
-    """The options that a `collMod` found."""
+    """The collection's and the index's options from before a `collMod`."""
     detail: Any = change.detail
     state = {"collectionOptions": {"uuid": change.source.uuid, **change.source.options}}
     wanted = _effective_change(detail).get("index", {})

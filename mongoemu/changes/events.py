@@ -69,14 +69,14 @@ class Event:
 
 
 class FullDocuments:
-    """What some inserts and replacements wrote. Each is decoded once, unless it is still stored."""
+    """Decodes each `fullDocument` at most once, and not at all if it is still the stored one."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._known: dict[Change, Any] = {}
 
     def of(self, changes: list[Change]) -> list[Any]:
-        """`MISSING` for any other change."""
+        """The document that each insert or replacement wrote; `MISSING` for other changes."""
         known = self._known
         known.update({change: self._at_hand(change) for change in changes if change not in known})
         gone = [change for change in changes if known[change] is None]
@@ -91,7 +91,7 @@ class FullDocuments:
         return record.document if record is not None and record.raw == change.after else None
 
     def decode(self, events: list[Event], changes: list[Change]) -> list[Document]:
-        """The documents of these changes' events."""
+        """Decode the events, reusing the documents that `of` has for their changes."""
         wanted = [pair for pair in zip(events, changes) if pair[0].decoded is None]
         written = self.of([change for _, change in wanted])
         raws = [
@@ -137,7 +137,7 @@ def _token_template(version: int, source: Source, kind: str) -> bytes:
     sample = Token(0, version, EVENT, 0, False, source.uuid, identify(version, kind, {}))
     data = sample.to_document()["_data"].encode()
     position = len(b"82") + 16 + len(b"2B042C0100" if version else b"29")
-    end = b"000004" if version == 2 else b"0004"  # of the key, of the identifier, of the token
+    end = b"000004" if version == 2 else b"0004"  # closes the key, identifier and token
     return b"82%%016X%b%%b%b%%b%b\0" % (data[18:position], data[position + 2 : -len(end)], end)
 
 
@@ -267,7 +267,7 @@ class Formatter:
 def _event(
     token: Token, change: Change, head: Document, tail: Document, lead: Document | None = None
 ) -> Event:
-    """mongod's order of fields, in which `_id` is not always the first."""
+    """An event with its fields in mongod's order, in which `lead` comes before `_id`."""
     identity = token.to_document()
     fields = {
         **(lead or {}),

@@ -17,7 +17,7 @@ class Channel:
 
     def __init__(self, quiet_from: int) -> None:
         self.quiet_from = quiet_from  # no change from this position on has touched the scope
-        self.sleepers: set[Callable[[], object]] = set()  # called when one does
+        self.sleepers: set[Callable[[], object]] = set()  # called when a change touches the scope
         self.streams = 0
 
 
@@ -48,7 +48,7 @@ class EventSource:
 
 
 class Feed:
-    """It listens to the log only while a stream is open."""
+    """Wakes the streams that a change concerns. It listens to the log only while one is open."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -82,7 +82,7 @@ class Feed:
             self.log.waiters.discard(self._announce)
 
     def skip_to_end(self) -> None:
-        """The log was rewound."""
+        """Go on from the log's new end, after a rollback has rewound it."""
         self._position = self.log.durable_end
         for channel in self._channels.values():
             channel.quiet_from = min(channel.quiet_from, self._position)

@@ -67,7 +67,7 @@ def _widened(number: Decimal) -> Decimal:
 
 
 def encode_count(count: int) -> bytes:
-    """An int that is not negative. Its type bits are zero."""
+    """Encode an int that is not negative, which needs no type bits."""
     size_class, data = _whole(count) if count else (0, b"")
     return b"%c%b" % (_ZERO + size_class, data)
 
@@ -169,7 +169,7 @@ def _decimal(number: Decimal) -> _Magnitude:
 
 
 def _unscaled(scaled: float) -> Decimal:
-    """What the continuation of a decimal in the range of subnormal doubles counts from."""
+    """The base from which a decimal's remainder counts, if its double is subnormal."""
     return _DOWN.multiply(_DOWN.create_decimal_from_float(scaled), _SCALE_DOWN)
 
 

@@ -52,7 +52,7 @@ class Options(NamedTuple):
     format: Format
     system_events: bool
     start: Token | None  # None for now
-    start_after: bool  # as opposed to resuming: it may follow an invalidate
+    start_after: bool  # `startAfter`, which unlike `resumeAfter` may follow an invalidate
     strict: bool
 
 

@@ -47,7 +47,7 @@ class EventPipeline:
         ]
 
     def early_filter(self, known: set[str]) -> tuple[Filter, set[str]] | None:
-        """The leading conditions that read only these fields, and the fields that they do read."""
+        """A filter of the leading conditions that read only `known` fields, and those it reads."""
         conditions = [each for each in self._conditions if known.issuperset(_fields_read(each))]
         if not conditions:
             return None
@@ -55,7 +55,7 @@ class EventPipeline:
         return compile_filter(spec, self._context), set(_fields_read(spec))
 
     def only_matches(self, known: set[str]) -> bool:
-        """Whether the `early_filter` of these fields is all that it does."""
+        """Whether the pipeline does nothing but apply `early_filter(known)`."""
         return self._is_all_conditions and all(
             known.issuperset(_fields_read(each)) for each in self._conditions
         )
@@ -63,14 +63,14 @@ class EventPipeline:
     def apply(
         self, events: list[Event], changes: list[Change], full: FullDocuments, matched: bool
     ) -> list[Event | None]:
-        """What becomes of each. Those that are `matched` have been through all that it does."""
+        """Each event after the pipeline, or None if dropped. `matched` events need no stages."""
         for event in events:
             if event.lacks:
                 self._require_image(event)
         if matched:
             return list(events)
         documents = full.decode(events, changes)
-        # Most stages pass on the very `_id` object, which then tells what came from what.
+        # Most stages pass on the very `_id` object, which pairs each output with its event.
         outputs = {id(output.get("_id")): output for output in self._run(documents)}
         results = [outputs.pop(id(document["_id"]), None) for document in documents]
         if outputs:
@@ -113,7 +113,7 @@ def _conjuncts(spec: Document) -> Iterator[Document]:
 
 
 def _fields_read(condition: Document) -> Iterator[str]:
-    """Top-level fields. An operator such as `$expr`, which may read any, stands for itself."""
+    """The top-level fields that a condition reads. For `$expr` and the like, the operator."""
     for name, operand in condition.items():
         if name in _LOGICAL:
             for branch in operand:

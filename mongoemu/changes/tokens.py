@@ -21,7 +21,7 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, cluster_time, timestamp
 
-BINARY = -1  # it has no number of its own
+BINARY = -1  # the version given to MongoDB 3.6's binary tokens
 VERSIONS = (0, 1, 2)
 HIGH_WATER_MARK, EVENT = 0, 128
 
@@ -44,7 +44,7 @@ class Token(NamedTuple):
 
     @property
     def is_high_water_mark(self) -> bool:
-        """It names no event, and stands just before all those of its time."""
+        """Whether the token names no event, but the point just before all events of its time."""
         return self == Token(self.time, self.version)
 
     def to_document(self) -> Document:
@@ -87,7 +87,7 @@ class Token(NamedTuple):
 def identify(
     version: int, operation: str, key: Document | None, description: Document | None = None
 ) -> Document | None:
-    """What tells an event from the others at its place in the log."""
+    """The token's `eventIdentifier`, which tells apart events at one place in the log."""
     if version < 2 and operation in _CLASSIC:
         return key
     fields = {"operationType": operation, "documentKey": key, "operationDescription": description}

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def claims_of(record_id: int, changes: list[KeyChange]) -> Iterator[Hashable]:
-    """What a write must have to itself: its record, and the unique keys that it frees or takes."""
+    """What a write needs exclusively: its record, and the unique keys that it frees or takes."""
     yield record_id
     for index, removed, added in changes:
         if index.unique:
@@ -40,7 +40,7 @@ def change_of(
 
 
 class Collection(Table):
-    """A view is an entry too, with `viewOn` among its options and no records or indexes."""
+    """A catalog entry with its records. A view has `viewOn` in its options, and no records."""
 
     __slots__ = (
         "_version",
@@ -88,7 +88,7 @@ class Collection(Table):
 
     @property
     def is_view_in_mongod(self) -> bool:
-        """There, a time-series collection is a view on its buckets."""
+        """True also for a time-series collection, which in mongod is a view on its buckets."""
         return self.is_view or "timeseries" in self.source.options
 
     @property

@@ -18,7 +18,7 @@ class IndexedRecords:
     def __init__(self, indexes: tuple[Index, ...]) -> None:
         self.heap = Heap()
         self.indexes = indexes
-        # The planner's: by query shape, which indexes it may use. They are not stored.
+        # The indexes that the planner may use, by query shape. They are not stored on disk.
         self.index_filters: dict[str, Document] = {}
 
     def key_changes(self, old: Record | None, new: Record | None) -> list[KeyChange]:

@@ -26,7 +26,7 @@ Entries = tuple[list[IndexKey], list[int]]
 _LONGEST_LIST = 8192  # beyond this, moving a plain list's tail costs more than a SortedList does
 _ORDERING_STEP = 1024
 _FEWEST_IN_COLUMNS = 8
-_WORTH_GROUPING = 8  # entries a key
+_WORTH_GROUPING = 8  # entries per key
 
 
 def _sorted_list(items: Iterable[Any] = ()) -> Any:
@@ -64,7 +64,7 @@ class Index:
         one_key_each: OneKeyEach = lambda _: None,
     ) -> None:
         self._specify(spec)
-        self.roots = roots  # the top-level fields that its keys depend on; none if any may count
+        self.roots = roots  # the top-level fields that its keys depend on; empty if unknown
         self.keys_of = keys_of
         self._one_key_each = one_key_each
         self.definition = definition
@@ -72,7 +72,7 @@ class Index:
         self.postings: dict[IndexKey, Any] = {}
         self.entries = 0
         self._shared: set[IndexKey] = set()  # the keys with several records
-        # From the first ordered use on, each key is in one of these two.
+        # Once a read has needed the keys in order, each key is in `_ordered` or `_backlog`.
         self._ordered: Any = None
         self._backlog: list[IndexKey] = []
         self._withdrawn: set[IndexKey] = set()  # removed since the backlog was made
@@ -122,7 +122,7 @@ class Index:
                 self._add_holders(key, sorted(group))
 
     def _add_holders(self, key: IndexKey, ids: list[int]) -> None:
-        """`add` makes the first two a list, and with the last it judges that list's length."""
+        """Add sorted ids in bulk. The first two and the last use `add`, to pick the container."""
         for record_id in ids[:2]:
             self.add((key,), record_id)
         held, rest = self.postings[key], ids[2:]
@@ -134,7 +134,7 @@ class Index:
             self.add((key,), record_id)
 
     def unshared(self, entries: Entries) -> dict[IndexKey, int] | None:
-        """The entries by key, if none has the key of another entry, here or among them."""
+        """The entries by key, or None if a key repeats among them or is already in the index."""
         by_key = dict(zip(*entries))
         if len(by_key) == len(entries[0]) and self.postings.keys().isdisjoint(by_key):
             return by_key

@@ -23,7 +23,7 @@ _LARGEST_READS = repeat(_LARGEST_READ)
 
 
 def growing_sizes(first: int = 32) -> Sizes:
-    """So that a query that stops early reads little, and a long one has little overhead."""
+    """Batch sizes that start small for queries that stop early, and grow for long ones."""
     return chain((first, 128, 512), _LARGEST_READS) if first < _LARGEST_READ else _LARGEST_READS
 
 

@@ -65,7 +65,7 @@ class Folder:
             if self._wal.exists():
                 raise self.damaged("only its write-ahead log is there")
             self._create()
-        # The folder's lock is enough. Without SQLite's own it writes nothing, even on a full disk.
+        # Without its own locking, SQLite writes no file to read, so a full disk can be read.
         mode = "mode=ro&vfs=unix-none" if self._wal.exists() else "immutable=1"
         try:
             with closing(sqlite3.connect(f"{self.file.as_uri()}?{mode}", uri=True)) as connection:
@@ -79,7 +79,7 @@ class Folder:
             raise self.damaged(error) from None
 
     def writing(self) -> sqlite3.Connection:
-        """Its `COMMIT` returns when the data is on the disk, and may be run on another thread."""
+        """A connection whose `COMMIT` waits for the disk, and may run on another thread."""
         connection = sqlite3.connect(self.file, isolation_level=None, check_same_thread=False)
         connection.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
@@ -90,7 +90,7 @@ class Folder:
         return connection
 
     def _create(self) -> None:
-        """Under another name first, so that a file without its tables is always a damaged one."""
+        """Create the file under another name first, so that a kill never leaves half of it."""
         draft = self.file.with_suffix(".new")
         draft.unlink(missing_ok=True)
         with closing(sqlite3.connect(draft)) as connection:

@@ -22,9 +22,9 @@ from mongoemu_storage.values import codec
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import timestamp
 
-# The last run may have shown cluster times that it did not live to store.
+# A restart skips this many cluster times: clients may have seen some that were never stored.
 _RESTART_TICKS = 1_000_000
-# A source is stored again for each block of this many changes, so that it can go with the block.
+# Sources are stored again in each block of this many changes, so old blocks can be deleted whole.
 _SOURCE_BLOCK = 4096
 _FREEING_KINDS = frozenset({"delete", "drop", "dropDatabase", "dropIndexes"})
 
@@ -44,7 +44,7 @@ def _documents_of(first: int, end: int) -> tuple[str, int, int]:
 
 
 class Disk:
-    """Making one loads the folder's data. Only `sync` may run on another thread."""
+    """The constructor loads the folder's data. Only `sync` may run on another thread."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Disk:
         self._catalog = catalog
         self._log = log = catalog.log
         self._retries = retries
-        self._sources: dict[int, tuple[Source, int]] = {}  # by id(), which the tuple keeps valid
+        self._sources: dict[int, tuple[Source, int]] = {}  # by the source's id()
         self._source_block = 0
         self._rewrite = self._rewriting = False
         try:
@@ -111,7 +111,7 @@ class Disk:
         self._log.detach_from_data()
 
     def stage(self) -> None:
-        """Open an SQLite transaction with all that is new. It ends on a whole commit."""
+        """Write all new changes into an open SQLite transaction, which `sync` commits."""
         log, file = self._log, self._file
         start, self._staged_end = max(log.durable_end, log.start), log.end
         changes = log.between(start, log.end)
@@ -152,12 +152,12 @@ class Disk:
         self._log.publish(self._staged_end)
 
     def undo(self) -> set[bytes]:
-        """Take memory back to what the file has. Gives the sessions whose records went back."""
+        """Undo in memory what the file lacks. Returns the sessions whose retry records changed."""
         with suppress(sqlite3.Error):  # SQLite rolls back by itself after most errors
             self._file.execute("ROLLBACK")
         self._room.shrink_log()
         self._garbage.clear()
-        if self._rewriting or self._rewrite:  # the log cannot lead back, so go on trying forward
+        if self._rewriting or self._rewrite:  # a rewrite cannot be undone, so try it again
             self._rewrite = True
         else:
             self._undo_catalog_and_documents(self._log.take_back(self._log.durable_end))
@@ -237,7 +237,7 @@ class Disk:
             self._stage_catalog(list(namespaces))
 
     def _stage_catalog(self, namespaces: list[Namespace]) -> None:
-        """Store what these names mean now."""
+        """Store the collections that now have these names, and remove the former ones."""
         outdated = [(self._stored[name].number,) for name in namespaces if name in self._stored]
         self._file.executemany("DELETE FROM collections WHERE number = ?", outdated)
         for namespace in namespaces:

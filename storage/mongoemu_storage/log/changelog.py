@@ -42,7 +42,7 @@ class ChangeLog:
         self.clock = clock
         self.changes: list[Change] = []
         self.chains = Chains()
-        self.spent: list[list[Change]] = []  # freeing them is slow, so it is left for later
+        self.spent: list[list[Change]] = []  # cleared changes, to be freed later as that is slow
         self.start = 0
         self.end = 0
         self.durable_end = 0  # change streams read up to here
@@ -55,7 +55,7 @@ class ChangeLog:
         self.readers: set[Reader] = set()
         self.waiters: set[Callable[[], object]] = set()  # called when `durable_end` moves
         self.on_append: Callable[[], None] = self.publish  # a disk publishes after its sync
-        self._snapshot_time: float = math.inf  # the oldest that a client has read at
+        self._snapshot_time: float = math.inf  # the oldest time of any snapshot read
         self._snapshot_millis = 0
         self.set_limit(DEFAULT_LIMIT_BYTES)
 
@@ -100,7 +100,7 @@ class ChangeLog:
         self.time = max(self.time, change.time)
 
     def tick(self) -> int:
-        """A cluster time that nothing else will have."""
+        """Advance the cluster time without logging, and return the new, unique time."""
         self.time = max(int(self.clock.seconds()) << 32, self.time) + 1
         return self.time
 

@@ -10,11 +10,11 @@ _spec = BuiltinImporter.find_spec("time")
 assert _spec is not None
 _time = module_from_spec(_spec)
 
-_LEAST_JUMP_SECONDS = 0.5  # less may be only a thread switch between two readings
+_LEAST_JUMP_SECONDS = 0.5  # a smaller jump may be only a thread switch between two readings
 
 
 def _system_seconds() -> float:
-    """time-machine reaches into the copy too, though not into its `monotonic`."""
+    """The real time, even under time-machine, which patches the copied `time.time` too."""
     machine = sys.modules.get("time_machine")
     travelling = machine is not None and machine.escape_hatch.is_travelling()
     seconds: float = (machine.escape_hatch.time if machine and travelling else _time).time()

@@ -62,7 +62,7 @@ class Snapshot:
         self.catalog = catalog
         self.log = log = catalog.log
         self.tables: dict[Namespace, SnapshotTable] = {}
-        # While it is open, it keeps what each name meant before it was changed at a position.
+        # For each name changed since it was opened: the log position, and the former collection.
         self._rebindings: list[tuple[int, Namespace, Collection | None]] = []
         self._opened_at = log.end
         self._start_at(log.time if time is None else time)
@@ -74,9 +74,9 @@ class Snapshot:
         if time < log.floor or time < log.first_time:
             raise too_old(time)
         self.time = time
-        # The first change that it does not see, and the first that it has not taken note of.
+        # `start` is the first change after `time`, and `position` the first not yet in `_firsts`.
         self.start = self.position = log.end if time >= log.time else log.position_of(time + 1)
-        self._names: dict[Namespace, Collection | None] = {}  # what they meant at `time`
+        self._names: dict[Namespace, Collection | None] = {}  # changed names, as of `time`
         self._lost: set[Namespace] = set()
         self._isolated = self.catalog.isolations.around(time)
         # For each collection, the first change of each record that its table has not taken yet.
@@ -269,7 +269,7 @@ class SnapshotTable(Table):
             self.catch_up()
 
     def catch_up(self) -> None:
-        """Take note of all that others have changed."""
+        """Put the older version of every record that others have changed into `shadow`."""
         self._take_changes()
         if self._pending:
             self._correct(list(self._pending))

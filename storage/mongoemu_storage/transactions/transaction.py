@@ -35,7 +35,7 @@ class Transaction(Snapshot):
         super().__init__(catalog, time)
         self.origin = origin
         self.open = True
-        self.created: dict[Collection, int] = {}  # with how many writes came before
+        self.created: dict[Collection, int] = {}  # each with the number of writes before it
         self.writes: list[_Write] = []
         self.claimed: list[tuple[Collection, Hashable]] = []
         self.on_end: list[Callable[[], object]] = []
@@ -46,7 +46,7 @@ class Transaction(Snapshot):
         self.created[collection] = len(self.writes)
 
     def require_unaltered(self, namespace: Namespace) -> None:
-        """It may write only to a collection whose catalog entry is still that of its snapshot."""
+        """Raise `WriteConflict` if the collection's catalog entry changed after the snapshot."""
         collection = self.collection(namespace)
         if collection is not None and (collection.gone or collection.altered_at > self.time):
             raise _conflict(
@@ -107,7 +107,7 @@ class _TransactionTable(SnapshotTable):
 
     def __init__(self, transaction: Transaction, name: Namespace, base: Collection) -> None:
         super().__init__(transaction, base)
-        self.name = name  # the collection's, at the time of the snapshot
+        self.name = name  # the collection's name at the time of the snapshot
 
     def _write(self, old: Record | None, new: Record | None, diff: Document | None) -> None:
         transaction = self.snapshot

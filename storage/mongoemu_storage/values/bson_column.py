@@ -111,7 +111,7 @@ def _from_number(number: int, like: Any, scale: float) -> Any:
 
 
 class _Series:
-    """Values that each follow from the one before."""
+    """A run of values, each stored as its difference from the one before."""
 
     def __init__(self, reader: lossless.Reader, first: Any = MISSING) -> None:
         self._reader = reader

@@ -23,12 +23,12 @@ _REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
 _NESTED = frozenset({dict, list})
 _PLAINLY_EQUAL = frozenset({str, int, bool, bson.Int64, bson.ObjectId, type(EPOCH)})
 _SIZED_TYPES = (3, 4, 15)  # object, array, code with scope: each starts with its size
-_MANY = 16  # values, of which it pays to ask first whether any is nested
-_WORTH_REUSING = 400  # bytes a field
-_WORTH_COUNTING = 8192  # more bytes take longer to search for type codes than values to walk
+_MANY = 16  # from this many values on, first check in bulk whether any is nested
+_WORTH_REUSING = 400  # average bytes per field, from which `encode_changed` reuses bytes
+_WORTH_COUNTING = 8192  # above this size, walking the values is quicker than counting type codes
 _ARRAY_START = 10  # in `{"": [...]}`: two lengths, a type and an empty name
 BYTES_A_LEVEL = 7  # the least that one more level of nesting takes
-SHALLOW_BYTES = lossless.MAX_DEPTH * BYTES_A_LEVEL  # too few to nest too deeply
+SHALLOW_BYTES = lossless.MAX_DEPTH * BYTES_A_LEVEL  # a smaller document cannot nest too deeply
 _pack_length = struct.Struct("<i").pack
 _read_length = struct.Struct("<i").unpack_from
 _element_headers = [b"\x030\0"]
@@ -134,7 +134,7 @@ def nests_beyond(document: Document, limit: int, or_empty: bool = True) -> bool:
 
 
 def encode_changed(document: Document, old: Document, old_raw: bytes) -> bytes:
-    """`encode`, which takes the bytes of the objects and arrays that are still the old ones."""
+    """Like `encode`, but reuses the bytes of top-level fields that have not changed."""
     if len(old_raw) < _WORTH_REUSING * (len(old) + 4):
         return encode(document)
     elements, start = {}, 4

@@ -21,7 +21,7 @@ _SAMPLE, _MOST_DISTINCT = 48, 43
 
 
 class Column(list[Any]):
-    """Stored values. Never change one, nor let it become a value: it is not exactly a `list`."""
+    """A shared list of stored values. Never change it, or store it as an array in a document."""
 
     __slots__ = ("parts",)
 
@@ -92,7 +92,7 @@ def with_native_decimals(values: list[Any]) -> list[Any]:
 
 @kept_by_columns
 def as_arrays(values: list[Any]) -> list[Any]:
-    """Each value that is not an array stands for an array of itself."""
+    """Wrap each value that is not an array in an array of one element."""
     return [value if type(value) is list else (value,) for value in values]
 
 
@@ -106,7 +106,7 @@ def elements_of(arrays: list[Any]) -> list[Any]:
 
 @kept_by_columns
 def ends_of(arrays: list[Any]) -> list[int]:
-    """Where each array ends among `elements_of` them."""
+    """The offset at which each array ends in the list that `elements_of` gives."""
     return list(accumulate(map(len, arrays)))
 
 

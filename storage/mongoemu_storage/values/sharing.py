@@ -19,7 +19,7 @@ _MOST_SHARED_KEYS = 29  # CPython's limit
 def _blank(names: tuple[str, ...]) -> Document:
     """Copies of an instance's `__dict__` share its whole table of keys, and hold only values."""
     kind = type("Shape", (), {})
-    for _ in range(_MOST_SHARED_KEYS + 1):  # each has less spare room than the one before
+    for _ in range(_MOST_SHARED_KEYS + 1):  # CPython reserves fewer spare keys for each instance
         attributes: Document = vars(kind())
         for name in names:
             attributes[name] = None
@@ -35,7 +35,7 @@ class _Shapes(dict[tuple[str, ...], Document]):
 def with_shared_names(
     documents: list[Document], guessing: bool = False, levels: int = _MOST_LEVELS
 ) -> list[Document]:
-    """Equal copies. The first shows where to look for inner documents.
+    """Equal copies that share field names. Nested fields are taken from the first document.
 
     When `guessing`, all that have the fields of the first few are given their order too. That is
     for a caller who compares the copies with their bytes.

@@ -32,14 +32,14 @@ _FIXED_BYTES: dict[type, int] = {
     ObjectId: 12,
     Decimal128: 16,
 }
-# These start with a length, which leaves so many bytes out.
+# Values of these types start with a length, which does not count this many of their bytes.
 _UNCOUNTED_BYTES: dict[type, int] = {dict: 0, list: 0, str: 4, **dict.fromkeys(BINARY_TYPES, 5)}
 _MARK = "\x7f~\x1f"
 _MARKS = [RepeatedName(_MARK) for _ in range(1024)]
 
 
 class NotFound(Exception):
-    """A field's bytes could not be told for sure."""
+    """A field could not be located with certainty in a document's bytes."""
 
 
 def _start_of(kind: type, name: str) -> bytes:
@@ -75,7 +75,7 @@ class Splice:
         layouts, heads, tails = _Layouts(name), [], []
         previous = None
         for raw, value in zip(whole, old):
-            if raw is previous:  # `$unwind` makes many of one
+            if raw is previous:  # `$unwind` repeats the same document
                 pass
             elif value is MISSING:
                 previous, head, tail = raw, raw[first:last], b""
