@@ -66,6 +66,7 @@ class Emulated:
         self.fixtures_uri = self._server.uri
         self.host = self._server._running
         self.host.post("reports.keep_latest")
+        self.host.post("warming.import_usual_commands")
         self._is_public = False  # others than the fixtures' clients may be using it
 
     @property

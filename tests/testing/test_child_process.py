@@ -11,6 +11,7 @@ import pytest
 
 import mongoemu
 from tests.compat.client import Client
+from tests.testing.projects import run_pytest, write
 
 on_unix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or fork")
 
@@ -74,6 +75,27 @@ def test_a_crash_is_reported_with_its_output():
         assert not server.is_running
 
 
+@on_unix
+def test_a_fork_has_all_controls_and_cannot_stop_it():
+    script = """
+    from tests.compat.client import Client
+
+    def failure():
+        with server.fail("ping", code=2, where=bool), Client(server.port) as client:
+            print(client.run({"ping": 1})["code"], flush=True)
+
+    failure()
+    if not os.fork():
+        failure()
+        server.stop()
+        sys.exit()
+    os.wait()
+    failure()
+    """
+    with parent(script) as process:
+        assert process.communicate()[0].split()[1:] == ["2", "2", "2"]
+
+
 def test_a_failure_to_start_is_one_line(server):
     with pytest.raises(mongoemu.StartupError, match=r"^cannot listen on .*--port$"):
         mongoemu.Server(process=True, port=server.port).start()
@@ -95,3 +117,21 @@ def test_a_call_without_the_secret_is_hung_up_on():
             stranger.sendall(bytes(32))
             assert stranger.recv(1) == b""
         server.snapshot()
+
+
+def test_a_crash_fails_the_later_tests_of_a_run_at_once(tmp_path):
+    write(
+        tmp_path,
+        test_a="""
+        def test_crash(mongoemu_server):
+            mongoemu_server._running._process.kill()
+            mongoemu_server.snapshot()
+
+        def test_next(mongoemu_db):
+            mongoemu_db.c.find_one()
+        """,
+    )
+    output = run_pytest(tmp_path)
+    assert "passed" not in output
+    assert "mongoemu's server process has ended" in output
+    assert "ServerSelectionTimeoutError" not in output

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 from textwrap import dedent
 
 import pytest
@@ -40,6 +41,46 @@ def test_it_changes_nothing_global_and_leaves_nothing_behind():
         client.send({"find": "c"})
         hold.wait()
     assert [pair for pair in zip(before, state()) if pair[0] != pair[1]] == []
+    """)
+
+
+def test_it_works_on_when_the_host_forgets_the_modules_imported_in_a_block():
+    run("""
+    import sys, mongoemu, pymongo
+    from unittest import mock
+
+    def value(expression):
+        stages = [{"$documents": [{}]}, {"$group": {"_id": expression}}]
+        return next(client.test.aggregate(stages))["_id"]
+
+    with mongoemu.Server() as server, pymongo.MongoClient(server.uri) as client:
+        with mock.patch.dict(sys.modules):
+            assert value({"$abs": -1}) == 1
+        assert value({"$hour": {"$toDate": 3.6e6}}) == 1
+    """)
+
+
+@pytest.mark.skipif(not find_spec("gevent"), reason="gevent has no wheel for this Python")
+def test_under_gevent_it_asks_for_a_process_whose_controls_let_greenlets_run():
+    run("""
+    import mongoemu
+    server = mongoemu.Server(process=True)
+    server.start()
+    server.reset()
+
+    from gevent import monkey
+    monkey.patch_all()
+    import gevent, pytest
+    from tests.compat.client import Client
+
+    with pytest.raises(mongoemu.StartupError, match="process=True"):
+        mongoemu.Server().start()
+    with Client(server.port) as client:
+        with server.hold("ping", where=bool) as hold:
+            ping = gevent.spawn(client.run, {"ping": 1})
+            hold.wait()
+        assert ping.get()["ok"]
+    server.stop()
     """)
 
 
