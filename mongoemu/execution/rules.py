@@ -35,9 +35,9 @@ class Rules:
 
 
 def rules_of(collection: Collection) -> Rules:
-    rules: Rules = collection.rules or Rules(collection.options)
-    collection.rules = rules
-    return rules
+    if not isinstance(collection.rules, Rules):
+        collection.rules = Rules(collection.options)
+    return collection.rules
 
 
 def compile_validator(operation: Operation, namespace: Namespace, options: Document) -> Validator:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mongoemu_storage.indexed import IndexedRecords, KeyChange
 from mongoemu_storage.indexes import Entry, Index, IndexKey
@@ -66,7 +66,7 @@ class Collection(Table):
         self.altered_at = 0  # when its name, options or indexes last changed
         self.claims: dict[Hashable, Transaction] = {}
         self.gone: str | None = None  # why it has left the catalog
-        self.rules: Any = None  # the options as the command layer compiled them
+        self.rules: object = None  # a cache for the layer that compiles the options
         self.scans = self.tailable_scans = 0  # queries that have used no index
         self._version = 0
 

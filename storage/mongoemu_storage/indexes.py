@@ -59,7 +59,7 @@ class Index:
         self,
         spec: Document,
         keys_of: KeysOf,
-        definition: Any = None,
+        definition: object = None,
         roots: Collection[str] = (),
         one_key_each: OneKeyEach = lambda _: None,
     ) -> None:
@@ -67,7 +67,7 @@ class Index:
         self.roots = roots  # the top-level fields that its keys depend on; empty if unknown
         self.keys_of = keys_of
         self._one_key_each = one_key_each
-        self.definition = definition
+        self.definition = definition  # opaque here; the query layer reads it with `definition_of`
         # One record id, or several in order: a list, or a SortedList once they are very many.
         self.postings: dict[IndexKey, Any] = {}
         self.entries = 0

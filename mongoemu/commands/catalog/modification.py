@@ -23,6 +23,7 @@ from mongoemu.execution.rules import check_rules
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, STRING, Fields, Kind, flag
+from mongoemu.query.indexes import definition_of
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import BUCKETS_PREFIX
 from mongoemu_storage.values import codes
@@ -100,7 +101,7 @@ async def modify(operation: Operation) -> Document:
             return {}
         node.catalog.modify(collection, change, options, indexes)
         if reply:
-            index.definition.count_from(node.clock.millis())
+            definition_of(index).count_from(node.clock.millis())
     return reply
 
 

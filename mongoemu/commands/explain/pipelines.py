@@ -8,6 +8,7 @@ from bson import Int64
 from mongoemu.commands.explain.sections import Explanation, stepwise
 from mongoemu.execution.pipelines.aggregation import Aggregation
 from mongoemu.query.context import Context
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.pipeline.dependencies import fetched_paths, outermost
 from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
@@ -136,15 +137,15 @@ def _join(spec: Document, context: Context) -> Document:
     usable = [
         index
         for index in (table.collection.indexes if table else ())
-        if index.definition.fields[0] == spec["foreignField"]
-        and index.definition.kind in ("", "hashed")
-        and not (index.definition.partial or index.definition.sparse or index.spec.get("hidden"))
-        and index.definition.has_collation(context.collation)
+        if (definition := definition_of(index)).fields[0] == spec["foreignField"]
+        and definition.kind in ("", "hashed")
+        and not (definition.partial or definition.sparse or index.spec.get("hidden"))
+        and definition.has_collation(context.collation)
     ]
     if not usable:
         strategy = "NonExistentForeignCollection" if table is None else "HashJoin"
         return details | {"strategy": strategy, "scanDirection": "forward"}
-    index = min(usable, key=lambda index: len(index.definition.fields))
+    index = min(usable, key=lambda index: len(definition_of(index).fields))
     shown = {"indexName": index.name, "indexKeyPattern": index.spec["key"]}
     return details | {"strategy": "IndexedLoopJoin", **shown, "scanDirection": "forward"}
 

@@ -6,7 +6,7 @@ from mongoemu.execution.catalog.creation import id_index_spec
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
-from mongoemu.query.indexes import duplicate_key_error, make_index
+from mongoemu.query.indexes import definition_of, duplicate_key_error, make_index
 from mongoemu.query.indexes.conflicts import exists_among
 from mongoemu.query.indexes.specifications import (
     is_id_pattern,
@@ -131,7 +131,7 @@ def _add_in_transaction(operation: Operation, collection: Collection, indexes: l
 def _add(operation: Operation, collection: Collection, indexes: list[Index]) -> None:
     operation.node.catalog.add_indexes(collection, indexes)
     for index in indexes:
-        index.definition.count_from(operation.node.clock.millis())
+        definition_of(index).count_from(operation.node.clock.millis())
 
 
 async def _add_if_empty(operation: Operation, collection: Collection, indexes: list[Index]) -> bool:

@@ -10,6 +10,7 @@ from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts
 from mongoemu.execution.reads.plan_cursors import Encoder
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import METADATA, NO_OPERATION, Context
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.metadata import provide
 from mongoemu.query.planner import Plan, Query
@@ -42,7 +43,7 @@ def _record_id(plan: Plan | None, record: Record) -> Any:
         return Int64(record.id)
     from mongoemu.changes import keystring
 
-    collator = plan.table.collection.indexes[0].definition.collator
+    collator = definition_of(plan.table.collection.indexes[0]).collator
     return keystring.encode([collated(record.document["_id"], collator)])[0][:-1]
 
 

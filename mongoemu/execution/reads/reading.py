@@ -5,6 +5,7 @@ from bson import Binary, Int64, ObjectId
 from mongoemu.execution.rules import query_context
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.planner import Plan, Query, plan_query
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.records import Record
@@ -59,7 +60,7 @@ def records_by_id(operation: Operation, table: Table, spec: Document) -> list[Re
     if collection.source.options:
         return None
     index = collection.records.indexes[0]
-    index.definition.accesses += 1
+    definition_of(index).accesses += 1
     return table.lookup(index, order_key(spec["_id"]))
 
 

@@ -10,6 +10,7 @@ from mongoemu.execution.kinds.oplog import oplog_of
 from mongoemu.execution.reports.source import operation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.collection import Collection
@@ -68,7 +69,7 @@ def _entry(collection: Collection) -> Document:
 
 
 def _index(index: Index) -> Document:
-    definition = index.definition
+    definition = definition_of(index)
     arrays = {
         name: bytes(path[:end] in definition.arrays_on(path) for end in range(1, len(path) + 1))
         for name, path in zip(definition.fields, definition.paths)

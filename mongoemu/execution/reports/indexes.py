@@ -8,6 +8,7 @@ from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.reports.source import operation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.indexes import Index
@@ -34,7 +35,7 @@ def _index_stats(spec: Any, context: Context) -> Stage:
 
 
 def _statistics(operation: Operation, index: Index) -> Document:
-    node, definition = operation.node, index.definition
+    node, definition = operation.node, definition_of(index)
     if definition.since is None:  # it came with its collection; the server's start will do
         definition.since = node.clock.millis() - int((node.clock.monotonic() - node.started) * 1000)
     return {

@@ -7,6 +7,7 @@ from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Client, Node
+from mongoemu.query.indexes import definition_of
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.errors import MongoError
@@ -33,9 +34,9 @@ def _deletions(collection: Collection, now: int) -> Iterator[Document]:
     for index in collection.indexes:
         spec = index.spec
         seconds = (options if "clustered" in spec else spec).get("expireAfterSeconds")
-        if seconds is not None and not index.definition.kind:
+        if seconds is not None and not definition_of(index).kind:
             limit = date_from_millis(max(now - seconds * 1000, INT64_MIN))
-            expired = {index.definition.fields[0]: {"$lte": limit}}
+            expired = {definition_of(index).fields[0]: {"$lte": limit}}
             yield {
                 "q": {"$and": [expired, spec.get("partialFilterExpression", {})]},
                 "collation": spec.get("collation", {"locale": "simple"}),

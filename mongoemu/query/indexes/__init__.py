@@ -2,13 +2,13 @@
 
 from mongoemu.query.collation import parse_collation
 from mongoemu.query.context import NO_OPERATION, Context
-from mongoemu.query.indexes.definitions import Definition, kind_of
+from mongoemu.query.indexes.definitions import Definition, definition_of, kind_of
 from mongoemu.query.indexes.duplicates import duplicate_key_error
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
 
-__all__ = ["Definition", "duplicate_key_error", "make_index"]
+__all__ = ["Definition", "definition_of", "duplicate_key_error", "make_index"]
 
 
 def make_index(spec: Document, namespace: Namespace) -> Index:

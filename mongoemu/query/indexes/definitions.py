@@ -10,7 +10,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
 from mongoemu.query.indexes.keys import descending
-from mongoemu_storage.indexes import IndexKey, KeysOf
+from mongoemu_storage.indexes import Index, IndexKey, KeysOf
 from mongoemu_storage.values.columns import field_of, kinds_of
 from mongoemu_storage.values.errors import unsupported
 from mongoemu_storage.values.order import NULL_KEY, Collator, compare, order_key, order_keys
@@ -194,3 +194,10 @@ def kind_of(pattern: Document) -> type[Definition]:
     module, attribute = _KINDS[name]
     kind: Any = getattr(import_module(f"mongoemu.query.indexes.{module}"), attribute)
     return kind  # type: ignore[no-any-return]
+
+
+def definition_of(index: Index) -> Definition:
+    """What the index means. Storage keeps that for the query layer without knowing its type."""
+    definition = index.definition
+    assert isinstance(definition, Definition)
+    return definition

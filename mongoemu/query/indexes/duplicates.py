@@ -5,7 +5,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.query.collation import as_in_mongod
-from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.tables import DuplicateKey
 from mongoemu_storage.values import codes
@@ -17,7 +17,7 @@ from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, Document
 
 def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> MongoError:
     index = duplicate.index
-    definition: Definition = index.definition
+    definition = definition_of(index)
     values = shown = definition.describe(duplicate.document, duplicate.key)
     clustered = index.spec.get("clustered")
     if clustered:

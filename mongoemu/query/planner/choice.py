@@ -5,6 +5,7 @@ from importlib import import_module
 from math import inf
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Matcher, Or
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds.predicates import conditions_of, tested_path
 from mongoemu.query.planner.searches import searches_in
@@ -27,9 +28,9 @@ _KINDS = {
 
 
 def access_for(index: Index) -> type[Access]:
-    if not index.definition.kind:
+    if not definition_of(index).kind:
         return Access
-    module, name = _KINDS[index.definition.kind]
+    module, name = _KINDS[definition_of(index).kind]
     access: type[Access] = getattr(import_module(f"mongoemu.query.planner.access.{module}"), name)
     return access
 
@@ -38,7 +39,7 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
     """The best first. If the index is hinted, that may be a scan of all of it."""
     found: list[Candidate] = []
     for index in indexes:
-        if hinted or index.definition.kind or index.definition.fields[0] in goal.predicates:
+        if hinted or definition_of(index).kind or definition_of(index).fields[0] in goal.predicates:
             found += access_for(index).candidates(index, goal, hinted)
     if Or in map(type, goal.conditions):
         found += _unions(indexes, goal)
@@ -58,7 +59,7 @@ def _with_scans_for_order(
         if candidate.ordered and candidate.bounded_by and goal.query.search is None:
             return found if len(found) == 1 else [each for each in found if each.bounded_by]
     for index in indexes if path not in goal.predicates else ():
-        if index.definition.fields[0] == path and not index.definition.kind:
+        if definition_of(index).fields[0] == path and not definition_of(index).kind:
             found += Access.candidates(index, goal, False)
     return found
 

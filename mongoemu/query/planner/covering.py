@@ -7,6 +7,7 @@ from mongoemu.query.filters.comparisons import In
 from mongoemu.query.filters.elements import Mod, TypeMatch
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.patterns import RegexMatch
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.nested_fields import nested_field, with_nested_field
 from mongoemu.query.planner.bounds.predicates import conditions_of, seeks_null
 from mongoemu.query.planner.plans import Plan
@@ -31,7 +32,7 @@ def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:
 
 def _key_fields(plan: Plan) -> Sequence[str]:
     if isinstance(plan.root, Lookup):
-        definition = plan.root.index.definition
+        definition = definition_of(plan.root.index)
         # One key that was looked up is in the document just as it is in the index.
         same = len(definition.fields) == 1
         return () if same or definition.arrays or definition.collator else definition.fields

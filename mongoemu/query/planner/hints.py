@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And
-from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.definitions import Definition, definition_of
 from mongoemu.query.indexes.filter_text import filter_text
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.access import Candidate, Goal
@@ -39,7 +39,7 @@ def hinted_index(indexes: Sequence[Index], query: Query) -> Index:
 def _entry_text(index: Index) -> str:
     flags = "".join(f" {name}" for name in ("sparse", "unique") if index.spec.get(name))
     text = f"kp: {render(index.spec['key'])}{flags} name: '({index.name}, )'"
-    if (partial := index.definition.partial) is not None:
+    if (partial := definition_of(index).partial) is not None:
         text += f" filterExpr: {filter_text(partial.root)}"
     return f"{text} io: {render(index.spec)}"
 
@@ -54,8 +54,8 @@ def key_range(indexes: Sequence[Index], goal: Goal) -> Candidate:
         message = "When using min()/max() a hint of which index to use must be provided"
         raise planning_error(query, codes.NoQueryExecutionPlans, message)
     index = hinted_index(indexes, query)
-    low = _key(index.definition, query.min, query) if query.min else ()
-    high = _key(index.definition, query.max, query) if query.max else AFTER
+    low = _key(definition_of(index), query.min, query) if query.min else ()
+    high = _key(definition_of(index), query.max, query) if query.max else AFTER
     if not low < high:
         raise planning_error(
             query,
@@ -68,7 +68,7 @@ def key_range(indexes: Sequence[Index], goal: Goal) -> Candidate:
     assert isinstance(whole.step, IndexScan)
     scan = KeyRangeScan(index, access.fields, access.bounds, whole.step.reverse, ())
     scan.limits = low, high
-    return Candidate(scan, (scan,), (), whole.ordered and not index.definition.arrays)
+    return Candidate(scan, (scan,), (), whole.ordered and not definition_of(index).arrays)
 
 
 def _key(definition: Definition, limit: Document, query: Query) -> IndexKey:

@@ -4,7 +4,7 @@ from collections.abc import Sequence, Set
 from operator import attrgetter
 
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, Matcher
-from mongoemu.query.indexes import Definition
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.metadata import MetadataById
 from mongoemu.query.planner.access import Candidate, Goal
@@ -118,7 +118,7 @@ class Plan:
         """What `returnKey` gives for one of the plan's documents: the index key that led to it."""
         for step in self.root.walk():
             if isinstance(step, Lookup | IndexScan) and (key := step.key_of(document)):
-                definition: Definition = step.index.definition
+                definition = definition_of(step.index)
                 values = definition.describe(document, key)
                 return {name: collated(v, definition.collator) for name, v in values.items()}
         return {}
@@ -126,7 +126,7 @@ class Plan:
 
 def plan_query(table: Table, query: Query) -> Plan:
     if lookup := find_lookup(table.collection, query):
-        lookup.index.definition.accesses += 1
+        definition_of(lookup.index).accesses += 1
         return Plan(table, query, lookup, True)
     plan = ranked_plans(table, query, 1)[0]
     for definition in set(map(_DEFINITION, plan.scans)):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from mongoemu.query.context import Context
 from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
 from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.planner.bounds.predicates import conditions_of
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
@@ -69,7 +70,7 @@ def refuse_tailing(search: Matcher) -> MongoError:
 
 def _text_index(indexes: Sequence[Index]) -> Index:
     for index in indexes:
-        if index.definition.kind == "text":
+        if definition_of(index).kind == "text":
             return index
     raise MongoError(codes.IndexNotFound, _NO_TEXT_INDEX)
 
@@ -103,14 +104,14 @@ def _refuse_near_on_series(query: Query) -> None:
 
 
 def bind_text(search: Any, indexes: Sequence[Index]) -> None:
-    search.bind(_text_index(indexes).definition)
+    search.bind(definition_of(_text_index(indexes)))
 
 
 def why_unplanned(search: Matcher, indexes: Sequence[Index], has_prefix: bool) -> str:
     """`has_prefix` is whether the text index would serve the search's own branch of the filter."""
     if search.operator == "$near":
         return "unable to find index for $geoNear query"
-    if not any(index.definition.kind == "text" for index in indexes):
+    if not any(definition_of(index).kind == "text" for index in indexes):
         return "need exactly one text index for $text query"
     if has_prefix:
         return (

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.planner.queries import Query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
@@ -38,7 +39,7 @@ def index_filter(collection: Collection, query: Query) -> Document | None:
     if not filters:
         return None
     key = query.distinct
-    if key and any(key in index.definition.fields for index in collection.indexes):
+    if key and any(key in definition_of(index).fields for index in collection.indexes):
         return filters.get(shape_of(query, {"_id": 0, key: 1}))  # as `distinct` then projects
     return filters.get(shape_of(query))
 

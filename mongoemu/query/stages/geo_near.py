@@ -9,6 +9,8 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import RESTRICTED_OPERATORS, Filter, compile_filter
 from mongoemu.query.geo.near import Near
+from mongoemu.query.indexes.definitions import definition_of
+from mongoemu.query.indexes.geo import Geospatial
 from mongoemu.query.nested_fields import Path, with_nested_fields
 from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline.registry import stage
@@ -153,9 +155,9 @@ class GeoNear(Stage):
         return _non_negative(name, limit)
 
     def _only_geo_field(self, indexes: Sequence[Index]) -> str:
-        visible = [index.definition for index in indexes if not index.spec.get("hidden")]
+        visible = [definition_of(index) for index in indexes if not index.spec.get("hidden")]
         for kind in ("2d", "2dsphere"):
-            found = [definition for definition in visible if definition.kind == kind]
+            found = [d for d in visible if isinstance(d, Geospatial) and d.kind == kind]
             if len(found) > 1:
                 raise MongoError(
                     codes.IndexNotFound,

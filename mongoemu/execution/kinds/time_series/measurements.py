@@ -9,6 +9,7 @@ from typing import Any
 from bson import DatetimeMS
 
 from mongoemu.execution.kinds.time_series.options import bucket_millis
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.indexes.extraction import follow
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codec
@@ -37,7 +38,7 @@ def refuse_indexed_arrays(
 ) -> None:
     """mongod indexes a bucket's least and greatest value, which an array does not have."""
     for index in indexes:
-        for path, kind in zip(index.definition.paths, index.spec["key"].values()):
+        for path, kind in zip(definition_of(index).paths, index.spec["key"].values()):
             measured = path[0] not in (series["timeField"], series.get("metaField"))
             if (
                 measured

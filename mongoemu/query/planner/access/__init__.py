@@ -10,7 +10,7 @@ from mongoemu.query.filters.arrays import ElemMatchObject
 from mongoemu.query.filters.elements import Exists
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Matcher, Not
 from mongoemu.query.filters.normalization import all_of
-from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.extraction import Path
 from mongoemu.query.planner.bounds import COLLATED_RANKS, Bounds, Field, bounds_of, passes_missing
 from mongoemu.query.planner.bounds.implication import implies
@@ -82,7 +82,7 @@ class Access:
 
     def __init__(self, index: Index, goal: Goal) -> None:
         self.index = index
-        self.definition: Definition = index.definition
+        self.definition = definition_of(index)
         self.goal = goal
         self.same_collation = self.definition.has_collation(goal.query.context.collation)
         self.fields, self.paths = self.definition.fields, self.definition.paths

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds.intervals import EVERYTHING
@@ -70,8 +71,8 @@ class DistinctScan(IndexScan):
 def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate | None:
     """Possible where an index has the field, and its bounds answer the whole filter."""
     whole, sort = goal.query.in_pipeline, goal.query.sort
-    for index in sorted(indexes, key=lambda index: len(index.definition.fields)):
-        definition = index.definition
+    for index in sorted(indexes, key=lambda index: len(definition_of(index).fields)):
+        definition = definition_of(index)
         if definition.kind or definition.collator or path not in definition.fields:
             continue
         if whole and (definition.arrays or definition.sparse or not definition.plain):

@@ -5,6 +5,7 @@ from typing import Any
 
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.text import Text
 from mongoemu.query.metadata import Annotated, provide
 from mongoemu.query.planner.access import Access, Candidate, Goal
@@ -152,11 +153,13 @@ class TextMatch(Step):
             yield records
 
     def details(self) -> Document:
+        definition = definition_of(self.index)
+        assert isinstance(definition, Text)
         return {
             "indexPrefix": self.prefix,
             "indexName": self.index.name,
             "parsedTextQuery": self.search.parsed(),
-            "textIndexVersion": self.index.definition.version,
+            "textIndexVersion": definition.version,
         }
 
     def counts(self) -> Document:

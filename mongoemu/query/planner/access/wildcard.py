@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from mongoemu.query.filters.comparisons import Comparison, In
 from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.extraction import Path
 from mongoemu.query.indexes.wildcard import Wildcard
 from mongoemu.query.planner.access import Access, Candidate, Goal
@@ -40,7 +41,8 @@ class WildcardAccess(Access):
 
     @classmethod
     def candidates(cls, index: Index, goal: Goal, hinted: bool) -> Iterator[Candidate]:
-        definition: Wildcard = index.definition
+        definition = definition_of(index)
+        assert isinstance(definition, Wildcard)
         names = [name for name in goal.predicates if definition.covers(tuple(name.split(".")))]
         for group in (names, [_PATH]):
             accesses = [cls(index, goal, name) for name in group]

@@ -4,6 +4,7 @@ from bson import Regex
 
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.parser import is_operator_object
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.planner.queries import Query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
@@ -36,10 +37,10 @@ def express_index(collection: Collection, query: Query) -> Index | None:
     usable = [
         index
         for index in collection.indexes
-        if index.definition.fields[0] == query.filter.root.path
-        and index.definition.plain
+        if (definition := definition_of(index)).fields[0] == query.filter.root.path
+        and definition.plain
         and not index.spec.get("hidden")
-        and index.definition.has_collation(query.context.collation)
-        and (query.limit == 1 or (index.unique and len(index.definition.fields) == 1))
+        and definition.has_collation(query.context.collation)
+        and (query.limit == 1 or (index.unique and len(definition.fields) == 1))
     ]
-    return min(usable, key=lambda index: len(index.definition.fields), default=None)
+    return min(usable, key=lambda index: len(definition_of(index).fields), default=None)

@@ -11,7 +11,7 @@ from typing import Any
 from mongoemu.query.collation import as_in_mongod
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Matcher
 from mongoemu.query.filters.normalization import all_of
-from mongoemu.query.indexes.definitions import Definition
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.keys import AFTER
 from mongoemu.query.planner.bounds.intervals import (
     Cut,
@@ -57,7 +57,7 @@ class IndexScan(Deduplicating):
         met: Sequence[Matcher],
     ) -> None:
         self.index = index
-        self.definition: Definition = index.definition
+        self.definition = definition_of(index)
         self.fields = fields
         self.bounds = bounds
         self.reverse = reverse

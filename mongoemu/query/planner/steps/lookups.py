@@ -6,6 +6,7 @@ from bson import Binary, Int64, ObjectId
 
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Matcher
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.planner.queries import Query
 from mongoemu.query.planner.steps import Records, Step
 from mongoemu_storage.collection import Collection
@@ -80,7 +81,7 @@ def find_lookup(collection: Collection, query: Query) -> Lookup | None:
         if type(node) is Comparison and node.operator == "$eq" and type(node.value) in _KEY_TYPES:
             values[node.path] = node.value
     for index in collection.records.indexes:
-        definition = index.definition
+        definition = definition_of(index)
         fields = definition.fields
         if fields[0] not in values or not definition.plain or index.spec.get("hidden"):
             continue

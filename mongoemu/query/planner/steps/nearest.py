@@ -10,6 +10,7 @@ from mongoemu.query.geo.grids import SPHERE_GRID, Cell
 from mongoemu.query.geo.near import Near
 from mongoemu.query.geo.plane import flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, RADIANS_PER_DEGREE, angle, unit_vector
+from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.indexes.geo import Flat, Geospatial
 from mongoemu.query.metadata import Annotated
 from mongoemu.query.planner.bounds.intervals import Intervals, between
@@ -37,7 +38,7 @@ class NearScan(IndexScan):
     def __init__(
         self, index: Index, bounds: Sequence[Intervals], near: Near, annotates: bool
     ) -> None:
-        super().__init__(index, index.definition.fields, bounds, False, ())
+        super().__init__(index, definition_of(index).fields, bounds, False, ())
         self.stage = f"GEO_NEAR_{self.definition.kind.upper()}"
         self.near = near
         self.annotates = annotates
