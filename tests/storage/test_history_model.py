@@ -1,6 +1,7 @@
 """Random writes, drops, failed syncs and restarts, beside a model that keeps each version."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 
@@ -148,3 +149,26 @@ def test_reads_that_come_back_to_a_time_see_the_same(seed):
             assert error.code == codes.SnapshotUnavailable
         snapshot.close()
     assert answered > 200
+
+
+def test_reads_by_id_at_one_time_go_over_the_log_once_and_decode_only_their_own(monkeypatch):
+    store = Store(0)
+    store.log.set_limit(10**8)
+    store.change()
+    (collection,) = store.catalog
+    for key in range(100):
+        store.write(collection, key)
+    time, reads = store.log.time, SnapshotReads(store.catalog)
+    originals = contents(collection)
+    for record in list(collection.records.heap):
+        collection.replace(record, codec.encode(record.document | {"n": 1}), record.document, None)
+    decode, between = Mock(wraps=codec.decode), store.log.between
+    looked_at = []
+    monkeypatch.setattr(codec, "decode", decode)
+    monkeypatch.setattr(store.log, "between", lambda a, b: looked_at.append(b - a) or between(a, b))
+    for key in range(10):
+        snapshot = reads.open(time, 300)
+        assert find(snapshot.table(collection.namespace), key)[0].raw == originals[key]
+        snapshot.close()
+    assert decode.call_count == 10
+    assert sum(looked_at) < 200
