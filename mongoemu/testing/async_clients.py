@@ -5,8 +5,9 @@ their own. So this client keeps separate attributes, and with them separate conn
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -31,6 +32,8 @@ class _OnOneLoop(CommandListener):
     def started(self, event: object) -> None:
         if self._task is None:
             self._task = asyncio.create_task(self._close_when_cancelled())
+            loop = self._task.get_loop()
+            loop.close = partial(self._close_before, loop.close)  # type: ignore[method-assign]
 
     def succeeded(self, event: object) -> None:
         pass
@@ -43,6 +46,11 @@ class _OnOneLoop(CommandListener):
             loop.call_soon_threadsafe(task.cancel)
             if not loop.is_running():
                 loop.run_until_complete(asyncio.wait([task]))
+
+    def _close_before(self, close_loop: Callable[[], None]) -> None:
+        """Older versions of pytest-asyncio close a loop without cancelling its tasks."""
+        self.close()
+        close_loop()
 
     async def _close_when_cancelled(self) -> None:
         try:

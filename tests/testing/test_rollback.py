@@ -118,6 +118,21 @@ def test_time_and_history(mongoemu_db):
     with mongoemu_db.scratch.watch(start_at_operation_time=start) as stream:
         assert next(stream)["documentKey"] == {"_id": __name__}
 
+@pytest.fixture(scope="module")
+def in_block(mongoemu_server, mongoemu_db):
+    with mongoemu_server.isolated():
+        mongoemu_db.blocks.insert_one({"_id": 1})
+        yield
+    assert mongoemu_db.blocks.find_one() is None
+
+def test_blocks(in_block, request, mongoemu_server, mongoemu_db):
+    with mongoemu_server.isolated():
+        request.getfixturevalue("seed")
+        mongoemu_db.blocks.drop()
+    assert mongoemu_db.blocks.find_one()
+    mongoemu_db.client.admin.command("emuBeginIsolated")  # and never ended
+    mongoemu_db.scratch.insert_one({})
+
 def test_snapshot(mongoemu_server):
     with pytest.raises(ValueError):
         mongoemu_server.restore()
@@ -129,7 +144,7 @@ def test_snapshot(mongoemu_server):
 def test_a_mixed_set_of_tests_passes_in_any_order(tmp_path, order):
     write(tmp_path, conftest=SHUFFLING_CONFTEST, test_a=MIXED_TESTS, test_b=MIXED_TESTS)
     output = run_pytest(tmp_path, f"--order={order}", "-W", "ignore::ResourceWarning")
-    assert "20 passed" in output.splitlines()[-1], output
+    assert "22 passed" in output.splitlines()[-1], output
 
 
 def test_a_server_that_a_test_stops_keeps_its_port_and_data(tmp_path):
@@ -192,3 +207,20 @@ def test_async_seeds_work_at_any_scope(tmp_path, driver):
     write(tmp_path, test_a=source.replace("DB", f"mongoemu_{driver}_db"))
     output = run_pytest(tmp_path)
     assert "3 passed" in output.splitlines()[-1], output
+
+
+def test_the_async_client_closes_with_a_loop_whose_tasks_nobody_cancels(tmp_path):
+    write(
+        tmp_path,
+        test_a="""
+        import asyncio
+
+        def test_loops(mongoemu_async_db):
+            for _ in range(2):
+                loop = asyncio.new_event_loop()
+                loop.run_until_complete(mongoemu_async_db.c.insert_one({}))
+                loop.close()
+                assert not asyncio.all_tasks(loop)
+        """,
+    )
+    assert "1 passed" in run_pytest(tmp_path).splitlines()[-1]

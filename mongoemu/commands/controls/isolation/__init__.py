@@ -6,6 +6,7 @@ last. `segments` undoes an owner's share of the data, `conditions` its share of 
 """
 
 from collections.abc import Collection, Hashable
+from typing import NamedTuple
 
 from mongoemu.commands.controls.isolation.segments import Segments
 from mongoemu.commands.controls.rewinding import guard_disk
@@ -19,14 +20,33 @@ from mongoemu_storage.values.types import Document
 MOST_BLOCKS = 1000
 
 
+class _Block(NamedTuple):
+    """Until it ends, it owns what would be the owner's who began it."""
+
+    begun_by: Hashable
+    identity: object
+
+
+def _open_blocks(node: Node) -> list[_Block]:
+    return []
+
+
+def _behind(owner: Hashable) -> Hashable:
+    return owner.begun_by if isinstance(owner, _Block) else owner
+
+
 def attribute_to(node: Node, owner: Hashable) -> None:
-    node.part(Segments).attribute_to(owner)
+    blocks = (block for block in reversed(node.part(_open_blocks)) if block.begun_by == owner)
+    node.part(Segments).attribute_to(next(blocks, owner))
 
 
 def undo(node: Node, owners: Collection[Hashable], next_owner: Hashable) -> None:
-    segments = node.part(Segments)
-    segments.undo(owners)
-    segments.attribute_to(next_owner)
+    """Blocks that they have left open end too."""
+    blocks = node.part(_open_blocks)
+    abandoned = [block for block in blocks if block.begun_by in owners]
+    blocks[:] = [block for block in blocks if block.begun_by not in owners]
+    node.part(Segments).undo({*owners, *abandoned})
+    attribute_to(node, next_owner)
 
 
 def has_doubts(node: Node) -> bool:
@@ -34,27 +54,24 @@ def has_doubts(node: Node) -> bool:
     return node.part(Segments).beliefs.take_doubts()
 
 
-class _Block:
-    """It is the owner of what happens in it."""
-
-    def __init__(self, outer_owner: Hashable) -> None:
-        self.outer_owner = outer_owner
-
-
 def begin_block(node: Node) -> None:
     guard_disk(node, "undoing writes would overwrite the data in --dbpath")
-    segments = node.part(Segments)
-    if len(segments) >= MOST_BLOCKS:
+    blocks, owner = node.part(_open_blocks), _behind(node.part(Segments).owner)
+    if len(blocks) >= MOST_BLOCKS:
         message = f"mongoemu keeps at most {MOST_BLOCKS} isolated blocks open; end some"
         raise MongoError(codes.ExceededMemoryLimit, message)
-    segments.attribute_to(_Block(segments.owner))
+    blocks.append(_Block(owner, object()))
+    attribute_to(node, owner)
 
 
 def end_block(node: Node) -> None:
-    block = node.part(Segments).owner
-    if not isinstance(block, _Block):
+    """The current owner's latest. A fixture's teardown is another owner, and ends the latest."""
+    blocks, owner = node.part(_open_blocks), node.part(Segments).owner
+    if not blocks:
         raise MongoError(codes.IllegalOperation, "no isolated block is open")
-    undo(node, [block], block.outer_owner)
+    block = owner if isinstance(owner, _Block) else blocks[-1]
+    blocks.remove(block)
+    undo(node, [block], _behind(owner))
 
 
 @command("emuBeginIsolated", {}, admin_only=True)

@@ -51,9 +51,6 @@ class Segments:
         node.before_control = self._begin_if_due
         node.rewinder.is_held_by_fixture = self._is_older_than_owner
 
-    def __len__(self) -> int:
-        return len(self._segments)
-
     def __call__(self, operation: Operation, proceed: Handler) -> Awaitable[Reply]:
         name = operation.command.name
         if self._is_due and name not in _IDLE_COMMANDS:
