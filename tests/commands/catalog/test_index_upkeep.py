@@ -11,6 +11,7 @@ from mongoemu.commands.dispatch import execute
 from mongoemu.execution.kinds.tables import table_of
 from mongoemu.execution.writes.expiry import expire_documents
 from mongoemu.node import operation
+from mongoemu.node.limits import interruption
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Node
 from mongoemu.node.topology import Topology
@@ -22,7 +23,7 @@ IN_TRANSACTION = {"lsid": {"id": Binary(bytes(16), 4)}, "txnNumber": Int64(1), "
 
 @pytest.fixture
 def node(monkeypatch):
-    monkeypatch.setattr(operation, "TIME_SLICE_SECONDS", 0)  # every checkpoint yields
+    monkeypatch.setattr(interruption, "TIME_SLICE_SECONDS", 0)  # every checkpoint yields
     return Node(Settings(), Topology(Settings(), 0, True), table_of)
 
 
