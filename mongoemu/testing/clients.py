@@ -12,7 +12,9 @@ def mark_as_fixture(client: Any) -> None:
 
     The `driver` keyword would do, but motor overwrites it.
     """
-    client.options.pool_options.metadata["driver"]["name"] += "|mongoemu"
+    driver = client.options.pool_options.metadata["driver"]
+    driver["name"] += "|mongoemu"
+    driver["version"] += "|"  # pymongo pairs them up when a library such as Beanie adds its own
 
 
 class _SharedClient(MongoClient[Any]):
