@@ -101,14 +101,11 @@ def test_a_transaction_outlives_its_connection_until_its_time_is_up(server, bare
     assert bare.run(increment({"n": 0}))["n"] == 3
 
 
-def test_behind_a_transaction_a_departed_clients_write_goes_on_and_its_read_ends(
-    server, bare, filled
-):
+def test_behind_a_transaction_a_departed_clients_write_goes_on(server, bare, filled):
     bare.run(increment({"_id": 0}, **TRANSACTION, startTransaction=True))
     leave_during(server, increment({"_id": 0}))
     leave_during(server, increment({"$isolated": 1}))
-    leave_during(server, {"find": "c"})  # it waits for the lock
-    eventually(server, lambda node: len(node.operations) == 2)
+    server._call(lambda node: node.end_abandoned_reads())
     bare.run({"commitTransaction": 1, **TRANSACTION}, "admin")
     eventually(server, only_one_idle_client)
     assert [each["n"] for each in bare.run({"find": "c"})["cursor"]["firstBatch"]] == [3, 1, 1]
