@@ -141,6 +141,12 @@ def test_doubling_is_stopped_before_it_is_encoded(bare, filled, monkeypatch, com
         {"find": "c", "filter": {"text": Regex(r"^(x{1,4}){1,9}\d")}},
         update([{"$set": {"a": ENDLESS}}]),
         {"findAndModify": "c", "update": [{"$set": {"a": ENDLESS}}]},
+        {
+            "findAndModify": "c",
+            "query": {"_id": -1},
+            "update": [{"$set": {"a": ENDLESS}}],
+            "upsert": True,
+        },
     ],
 )
 def test_a_slow_document_lets_others_in_and_can_be_killed(server, bare, filled, command):
@@ -179,6 +185,12 @@ def test_a_slow_update_loses_no_write_that_it_lets_in(server, bare):
             bare.run(update({"$inc": {"n": 1}}))
         assert slow.receive()["nModified"] == 1
     assert bare.run({"find": "c"})["cursor"]["firstBatch"] == [{"_id": 0, "n": 120}]
+
+
+def test_a_slow_upsert_stores_what_it_computes(bare):
+    change = {"query": {"_id": 1}, "update": [{"$set": {"n": {"$size": INNER}}}]}
+    reply = bare.run({"findAndModify": "c", **change, "upsert": True, "new": True})
+    assert reply["value"] == {"_id": 1, "n": 10_000}
 
 
 def test_a_slow_update_writes_the_documents_before_its_error(bare):

@@ -169,8 +169,9 @@ class Statement:
                 return
             assert self.update is not None
             self._executing = True
+            new = [self.update.upsert()] if self._outcomes is None else await self._slow_upsert()
             try:
-                (self.after,) = self.writer.insert([self.update.upsert()], upserting=True)
+                (self.after,) = self.writer.insert(new, upserting=True)
                 return
             except Blocked as blocked:
                 await operation.wait_for_end(blocked.holder)
@@ -253,6 +254,15 @@ class Statement:
                     blocked += group
             await self.writer.operation.checkpoint()
         return blocked
+
+    async def _slow_upsert(self) -> list[Document]:
+        """The one document to insert, computed while others go on."""
+        assert self.update is not None
+        documents = []
+        for batch in in_turns(([upsert()] for upsert in [self.update.upsert]), self.context):
+            documents += batch
+            await self.writer.operation.checkpoint()
+        return documents
 
     async def _compute_ahead(self, table: Table, upcoming: list[Record]) -> None:
         """Run a slow update on the next records while others go on, and again if they write."""
