@@ -9,9 +9,10 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# These four need mongod 8.0: on PATH, or named by MONGOD.
+# These four need mongod of this version: on PATH, or named by MONGOD.
+VERSION ?= 8.0
 record: .venv/ready
-	$(BIN)/python -m tests.compat record $(FAMILY)
+	$(BIN)/python -m tests.compat record --server-version $(VERSION) $(FAMILY)
 
 benchmark: .venv/ready
 	$(BIN)/python -m benchmarks $(GROUP)
@@ -24,7 +25,7 @@ record-lucene: .venv/ready
 SEED ?= 1
 COUNT ?= 5000
 differential: .venv/ready
-	$(BIN)/python -m tests.differential --seed $(SEED) --count $(COUNT)
+	$(BIN)/python -m tests.differential --server-version $(VERSION) --seed $(SEED) --count $(COUNT)
 
 differential-locks: .venv/ready
 	$(BIN)/python -m tests.differential.locks --seed $(SEED)

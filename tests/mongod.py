@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import contextmanager, suppress
 
+from mongoemu.versions import DEFAULT
 from tests.compat.client import Client
 
 
@@ -52,10 +53,19 @@ def _initiate(port, process, journaled):
 
 
 @contextmanager
-def reference_mongod():
+def reference_mongod(version=DEFAULT.version):
     """The port of a mongod with test commands: $MONGOD_PORT, or one started for the purpose."""
     if "MONGOD_PORT" in os.environ:
-        yield int(os.environ["MONGOD_PORT"])
+        yield of_version(int(os.environ["MONGOD_PORT"]), version)
     else:
         with running_mongod("--setParameter", "enableTestCommands=1") as (port, _):
-            yield port
+            yield of_version(port, version)
+
+
+def of_version(port, version):
+    """The port, once the mongod there has shown that it is of this version."""
+    with Client(port) as client:
+        release = client.run({"buildInfo": 1})["version"]
+    if not release.startswith(f"{version}."):
+        raise SystemExit(f"this needs mongod {version}, and MONGOD names {release}")
+    return port

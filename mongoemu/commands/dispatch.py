@@ -118,7 +118,9 @@ def _identify(operation: Operation) -> None:
             raise MongoError(40571, "OP_MSG requests require a $db argument")
         STRING(db, "request.$db")
     name = next(iter(body))
-    command = COMMANDS.get(name) or find_command(name)
+    command = COMMANDS.get(name)
+    if command is None or name in COMMANDS.spans:
+        command = find_command(name, operation.node.profile.version)
     if command is None:
         raise missing_command(name)
     operation.db = db
@@ -144,7 +146,7 @@ def _run(operation: Operation) -> Awaitable[Reply]:
         operation.namespace = check(operation.db, name, command.name)
     else:
         names.check_database(operation.db)
-    operation.arguments = arguments = command.fields(body, command.path)
+    operation.arguments = arguments = command.arguments(body, node.profile.version)
     if command.admin_only and operation.db != "admin":
         if "txnNumber" in arguments:
             transactions.check_transaction_arguments(command, arguments)

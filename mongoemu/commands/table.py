@@ -4,6 +4,7 @@ from importlib import import_module
 
 from mongoemu.node.command import ALL_LEVELS as ALL_LEVELS
 from mongoemu.node.command import Command, Handler
+from mongoemu.versions import Registry
 
 # Modules of this package. Each is imported when a command is not found in those before it.
 _FAMILIES = (
@@ -58,23 +59,25 @@ class _Declaration(Command):
 
     def __call__(self, handler: Handler) -> Handler:
         self.handler = handler
-        COMMANDS.update(dict.fromkeys(self.names, self))
+        for name in self.names:
+            COMMANDS.add(name, self, self.span)
         return handler
 
 
 command = _Declaration
-COMMANDS: dict[str, Command] = {}
+COMMANDS: Registry[Command] = Registry()
 
 
-def find_command(name: str) -> Command | None:
+def find_command(name: str, version: str | None = None) -> Command | None:
+    """Without a version, that of any version."""
     for family in _FAMILIES:
         if name in COMMANDS:
             break
         import_module(f"mongoemu.commands.{family}")
-    return COMMANDS.get(name)
+    return COMMANDS.get(name) if version is None else COMMANDS.find(name, version)
 
 
-def all_commands() -> list[Command]:
+def all_commands(version: str) -> list[Command]:
     for family in _FAMILIES:
         import_module(f"mongoemu.commands.{family}")
-    return [entry for name, entry in sorted(COMMANDS.items()) if name == entry.name]
+    return [entry for name, entry in sorted(COMMANDS.of(version).items()) if name == entry.name]

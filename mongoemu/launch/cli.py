@@ -12,7 +12,8 @@ from mongoemu.node.settings import Settings, StartupError, announce
 def _server(words: list[str]) -> int:
     options = parse_flags(words)
     if options.pop("version", False):
-        return tools.print_version()
+        settings = Settings(server_version=container.server_version(options))
+        return tools.print_version(settings.version_profile)
     options = with_config(options)
     if options.pop("shutdown", False):
         daemon.shut_down(options.get("dbpath"))

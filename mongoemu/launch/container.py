@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from mongoemu.node.settings import Settings, StartupError, announce
+from mongoemu.versions import DEFAULT
 
 INIT_FOLDER = "/docker-entrypoint-initdb.d"
 _ADDRESS_FILE = "MONGOEMU_ADDRESS_FILE"
 _IN_IMAGE = "MONGOEMU_IMAGE"  # which of the image's two scripts has started the server
+_SERVER_VERSION = "MONGOEMU_SERVER_VERSION"
 _MOUNTS = Path("/proc/self/mounts")
 _VOLUMES = ("/data/db", "/bitnami/mongodb", "/bitnami")
 
@@ -32,6 +34,10 @@ def _initdb(name: str) -> str | None:
     return next(iter(values), None)
 
 
+def server_version(options: dict[str, Any]) -> str:
+    return str(options.get("server_version") or os.environ.get(_SERVER_VERSION) or DEFAULT.version)
+
+
 def with_environment(options: dict[str, Any]) -> dict[str, Any]:
     """The command line's options, and those that the environment adds."""
     username, password = _initdb("ROOT_USERNAME"), _initdb("ROOT_PASSWORD")
@@ -44,6 +50,7 @@ def with_environment(options: dict[str, Any]) -> dict[str, Any]:
         "root_password": password,
         "load_database": _initdb("DATABASE"),
         "initdb": _init_folder(),
+        "server_version": server_version(options),
     }
     if username is None and _is_meant_for_bitnami():
         from mongoemu.launch.bitnami import bitnami_options

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any, NoReturn
 
 from mongoemu.node.settings import TLS_MODES, TUNING_OPTIONS, TUNING_SWITCHES, StartupError
+from mongoemu.versions import VERSIONS
 
 
 class UsageError(StartupError):
@@ -74,6 +75,7 @@ _FLAGS = {
         None, "what to say in hello", choices=("replicaset", "router", "standalone")
     ),
     "--advertise": _value("HOST:PORT", "the replica set's address; default localhost:PORT"),
+    "--server-version": _value("V", f"answer as MongoDB {', '.join(VERSIONS)}; default 8.0"),
     "--strict": _switch("refuse what mongoemu adds to queries and tokens"),
     "--resume-token-version": _value(
         None, "default 2, as in MongoDB 8.0", type=int, choices=(0, 1, 2)

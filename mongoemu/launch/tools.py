@@ -3,6 +3,7 @@
 from mongoemu.launch import container
 from mongoemu.launch.flags import Parser
 from mongoemu.node.settings import announce
+from mongoemu.versions import Profile
 
 _DEFAULT_URI = "mongodb://127.0.0.1:27017"
 
@@ -40,14 +41,12 @@ def print_token(words: list[str]) -> int:
     return 0
 
 
-def print_version() -> int:
+def print_version(profile: Profile) -> int:
     """In mongod's form, which launchers parse."""
     import json
     from importlib.metadata import version
 
-    from mongoemu.commands.admin.handshake import VERSION_TEXT
-
-    build = {"version": VERSION_TEXT, "gitVersion": "mongoemu", "mongoemu": version("mongoemu")}
-    text = f"db version v{VERSION_TEXT}\nBuild Info: {json.dumps(build, indent=4)}\n"
+    build = {"version": profile.release, "gitVersion": "mongoemu", "mongoemu": version("mongoemu")}
+    text = f"db version v{profile.release}\nBuild Info: {json.dumps(build, indent=4)}\n"
     print(text, end="")  # in one write, as `| head -1` is not there for a second
     return 0

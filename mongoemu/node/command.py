@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mongoemu.node.arguments import GENERIC_ARGUMENTS
 from mongoemu.query.fields import Fields, Kind, anything
+from mongoemu.versions import Span
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Command:
     retryable         it takes a `txnNumber` outside a transaction
     stable            it is part of version 1 of the Stable API
     deprecated        version 1 of the Stable API deprecates it
+    since, until      the versions of MongoDB that have it; see `Span`, and `Dated` for fields
     """
 
     handler: Handler
@@ -59,6 +61,8 @@ class Command:
         retryable: bool = False,
         stable: bool = False,
         deprecated: bool = False,
+        since: str | None = None,
+        until: str | None = None,
     ) -> None:
         self.name = name
         self.names = (name, *aliases)
@@ -76,3 +80,7 @@ class Command:
         self.retryable = retryable
         self.stable = stable
         self.deprecated = deprecated
+        self.span = Span(since, until)
+
+    def arguments(self, body: Document, version: str) -> Document:
+        return self.fields.in_version(version)(body, self.path)

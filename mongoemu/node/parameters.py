@@ -6,13 +6,12 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.node.settings import StartupError, announce
+from mongoemu.node.settings import Settings, StartupError, announce
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, INT64_MAX, NUMBER_TYPES, clamped_long, is_true
 
-COMPATIBILITY_VERSION = "8.0"
 MECHANISMS = ("SCRAM-SHA-1", "SCRAM-SHA-256")
 
 _HONOURED: dict[str, Any] = {
@@ -54,7 +53,7 @@ _HELD: dict[str, Any] = {
 }
 READ_ONLY: dict[str, Any] = {
     "authSchemaVersion": 5,
-    "featureCompatibilityVersion": {"version": COMPATIBILITY_VERSION},
+    "featureCompatibilityVersion": {},  # the profile's
 }
 DEFAULTS = _HONOURED | _HELD | READ_ONLY
 STARTUP_ONLY = frozenset(
@@ -152,9 +151,10 @@ def _has_no_effect(name: str, value: Any) -> bool:
     return name not in DEFAULTS and name.startswith(_TUNING)
 
 
-def initial_parameters(given: dict[str, Any]) -> dict[str, Any]:
+def initial_parameters(settings: Settings) -> dict[str, Any]:
     """The command line gives values as text, and Python callers as they like."""
-    parameters = dict(DEFAULTS)
+    given = settings.setParameter
+    parameters = DEFAULTS | {"featureCompatibilityVersion": {"version": settings.server_version}}
     if idle := [name for name, value in given.items() if _has_no_effect(name, value)]:
         announce(f"these parameters have no effect here: {', '.join(idle)}")
     for name, value in given.items():

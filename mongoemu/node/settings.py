@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
+from mongoemu.versions import DEFAULT, Profile, profile_of
+
 FilePath = str | os.PathLike[str]
 
 TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
@@ -56,6 +58,7 @@ class Settings:
     replSet: str | None = None
     topology: str | None = None
     advertise: str | None = None
+    server_version: str = DEFAULT.version
     strict: bool = False
     seed: int | None = None
     resume_token_version: int = 2
@@ -116,6 +119,10 @@ class Settings:
         return uri.replace("//", f"//{login}@", 1)
 
     @property
+    def version_profile(self) -> Profile:
+        return profile_of(self.server_version)
+
+    @property
     def has_image_seed(self) -> bool:
         """Whether the official image would initialise a store with these options."""
         return self.root_username is not None or bool(self.init_scripts)
@@ -130,6 +137,10 @@ class Settings:
         return [self.load] if isinstance(self.load, str | os.PathLike) else list(self.load)
 
     def __post_init__(self) -> None:
+        try:
+            self.server_version = profile_of(str(self.server_version)).version
+        except ValueError as error:
+            raise StartupError(error) from None
         self._check_access()
         if self.initdb and not os.path.isdir(self.initdb):
             raise StartupError(f"--initdb must be a folder, and {self.initdb} is not")

@@ -114,8 +114,9 @@ class Node:
     def __init__(self, settings: Settings, topology: Topology, tables: Tables) -> None:
         self.tables = tables
         self.settings = settings
+        self.profile = settings.version_profile
         self.topology = topology
-        self.parameters: dict[str, Any] = initial_parameters(settings.setParameter)
+        self.parameters: dict[str, Any] = initial_parameters(settings)
         self.clock = Clock()
         self.started = self.clock.monotonic()
         self.server_log = ServerLog(settings, self.clock)

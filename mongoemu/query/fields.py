@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
+from mongoemu.versions import Span
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
@@ -47,6 +48,46 @@ def sees_null(kind: Kind) -> Kind:
     """Declare that a null is for the kind to judge. Otherwise it counts as absent."""
     kind.sees_null = True  # type: ignore[attr-defined]
     return kind
+
+
+class Dated:
+    """A field that only some versions have. In the others it is unknown, or of kind `otherwise`.
+
+    It takes effect in `Fields.in_version`.
+    """
+
+    def __init__(
+        self,
+        kind: Kind,
+        since: str | None = None,
+        until: str | None = None,
+        otherwise: Kind | None = None,
+    ) -> None:
+        self.kind, self.span, self.otherwise = kind, Span(since, until), otherwise
+
+    def __call__(self, value: Any, path: str) -> Any:
+        return self.kind(value, path)
+
+
+def _in_version(kind: Kind | None, version: str) -> Kind | None:
+    if isinstance(kind, Dated):
+        return _in_version(kind.kind if version in kind.span else kind.otherwise, version)
+    if isinstance(kind, Fields):
+        return kind.in_version(version)
+    if (inner := getattr(kind, "inner", None)) is None:
+        return kind
+    remake: Callable[[Kind | None], Kind] = kind.remake  # type: ignore[union-attr]
+    return remake(_in_version(inner, version))
+
+
+def around(inner: Kind, remake: Callable[[Kind], Kind]) -> Callable[[Kind], Kind]:
+    """Declare that a kind is `remake(inner)`, so that `inner` may have `Dated` fields."""
+
+    def declare(kind: Kind) -> Kind:
+        vars(kind).update(inner=inner, remake=remake)
+        return kind
+
+    return declare
 
 
 def of_type(*names: str) -> Kind:
@@ -161,6 +202,7 @@ def one_of(*choices: str) -> Kind:
 def array_of(kind: Kind, numbered: bool = True) -> Kind:
     """Nulls are left out. Unless `numbered`, messages about an object's fields lack its index."""
 
+    @around(kind, lambda inner: array_of(inner, numbered))
     def check(value: Any, path: str) -> list[Any]:
         if not numbered and type(value) is list and len(value) == 1 and type(value[0]) is dict:
             return [kind(value[0], path)]
@@ -187,6 +229,16 @@ class Fields:
         self._valid_shapes: dict[tuple[object, ...], list[tuple[str, Kind, str]]] = {}
         self.required = required
         self.allow_unknown = allow_unknown
+        self._by_version: dict[str, Fields] = {}
+
+    def in_version(self, version: str) -> "Fields":
+        """These fields, and those nested in them, as one version of MongoDB has them."""
+        if (fields := self._by_version.get(version)) is None:
+            kinds = {name: _in_version(kind, version) for name, kind in self.kinds.items()}
+            known = {name: kind for name, kind in kinds.items() if kind is not None}
+            required = [name for name in self.required if name in known or name not in kinds]
+            fields = self._by_version[version] = Fields(known, required, self.allow_unknown)
+        return fields
 
     def __call__(self, value: Any, path: str) -> Document:
         """The checked fields. A null counts as absent, but for `anything` and `sees_null`."""

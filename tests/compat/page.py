@@ -21,7 +21,9 @@ _GENERATED = re.compile(
 
 
 def _lists():
-    commands = {command.name for command in all_commands()}  # some register stages as they load
+    commands = {
+        command.name for command in all_commands("8.0")
+    }  # some register stages as they load
     return {
         "Commands": commands,
         "Query operators": {*PATH_OPERATORS, *TOP_LEVEL_OPERATORS},

@@ -1,12 +1,13 @@
 """The vocabulary in which cases are written. The collection under test is always `c`."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from bson import Decimal128, Int64, ObjectId
 
+from mongoemu.versions import VERSIONS, Span
 from tests.compat.notation import show
 
 L = Int64
@@ -39,6 +40,7 @@ class Case:
     unordered: bool = False  # sort each batch before comparing
     ignore: tuple = ()  # fields whose values may differ, at any depth; "errmsg" is one
     keep: tuple = ()  # if given, the only top-level fields of a successful reply to compare
+    versions: tuple = VERSIONS  # see `only`
 
     @cached_property
     def setup(self):
@@ -53,6 +55,12 @@ class Case:
         options = (self.drain, self.unordered, self.ignore, self.keep)
         text = f"{self.setup}{self.text}{options}"
         return hashlib.sha1(text.encode(errors="surrogateescape")).hexdigest()[:10]
+
+
+def only(cases, since=None, until=None):
+    """The cases, for the versions from `since` and before `until` alone."""
+    versions = tuple(version for version in VERSIONS if version in Span(since, until))
+    return [replace(case, versions=versions) for case in cases]
 
 
 def _collections(documents, others):

@@ -23,20 +23,21 @@ from collections import Counter
 from contextlib import ExitStack
 
 import mongoemu
+from mongoemu.versions import DEFAULT, VERSIONS
 from tests.compat.client import Client
 from tests.compat.notation import show
 from tests.differential.answers import INDEXED, PLAIN, Subject
 from tests.differential.cases import rounds
-from tests.mongod import running_mongod
+from tests.mongod import of_version, running_mongod
 
 
 class Mongod(ExitStack):
     """A mongod of our own, since some cases crash it."""
 
-    def restart(self):
+    def restart(self, version):
         self.close()
         port, _ = self.enter_context(running_mongod())
-        self.client = self.enter_context(Client(port))
+        self.client = self.enter_context(Client(of_version(port, version)))
 
 
 def _failed_in_planning(expected, actual):
@@ -75,10 +76,11 @@ def report(case, round, verdict, collection, expected, actual):
     print(f"  mongod    {expected}\n  ours      {actual}", flush=True)
 
 
-def main(seed, count):
+def main(seed, count, server_version):
     tally = Counter()
-    with Mongod() as mongod, mongoemu.Server() as server, Client(server.port) as client:
-        mongod.restart()
+    server = mongoemu.Server(server_version=server_version)
+    with Mongod() as mongod, server, Client(server.port) as client:
+        mongod.restart(server_version)
         for round in rounds(seed, count):
             theirs, ours = Subject(mongod.client, round), Subject(client, round)
             for case in round.cases:
@@ -87,7 +89,7 @@ def main(seed, count):
                 except ConnectionError:
                     ours.answer(case, PLAIN)  # fails again if it was mongoemu that hung up
                     verdict, details = "crashed mongod", ()
-                    mongod.restart()
+                    mongod.restart(server_version)
                     theirs = Subject(mongod.client, round)
                 tally[verdict] += 1
                 if details:
@@ -102,4 +104,5 @@ if __name__ == "__main__":
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=5000)
+    parser.add_argument("--server-version", choices=VERSIONS, default=DEFAULT.version)
     sys.exit(main(**vars(parser.parse_args())))

@@ -152,7 +152,7 @@ def test_no_command_fails_with_an_internal_error(server, bare, caplog):
     bare.run({"createUser": "u", "pwd": "p", "roles": [], "mechanisms": ["SCRAM-SHA-1"]})
     bare.run({"createRole": "r", "roles": [], "privileges": []})
     faults = []
-    for command in all_commands():
+    for command in all_commands("8.0"):
         if command.name == "shutdown":
             continue
         server.snapshot()

@@ -6,7 +6,7 @@ from mongoemu.commands.checks.arguments import own_arguments
 from mongoemu.commands.table import ALL_LEVELS, command
 from mongoemu.execution.kinds.server_documents import DEFAULT_CONCERNS, keep_document, kept_document
 from mongoemu.node.operation import Operation
-from mongoemu.node.parameters import COMPATIBILITY_VERSION, READ_ONLY, STARTUP_ONLY, coerce
+from mongoemu.node.parameters import READ_ONLY, STARTUP_ONLY, coerce
 from mongoemu.node.topology import REPLICA_SET
 from mongoemu.query.fields import BOOL, STRING, Fields, anything, flag, one_of, whole
 from mongoemu_storage.values import codes
@@ -18,7 +18,6 @@ _GET_OPTIONS = Fields(
     {"showDetails": flag, "allParameters": flag, "setAt": one_of("startup", "runtime")}
 )
 _SET_AT = {"startup": "settableAtStartup", "runtime": "settableAtRuntime"}
-_OLDER_VERSIONS = ("7.0", "7.3")
 _IMPLICIT_CONCERNS = {
     "defaultReadConcern": {"level": "local"},
     "defaultWriteConcern": {"w": "majority", "wtimeout": 0},
@@ -100,13 +99,15 @@ async def get_command_line_options(operation: Operation) -> Document:
 )
 async def set_feature_compatibility_version(operation: Operation) -> Document:
     version = operation.arguments["setFeatureCompatibilityVersion"]
-    if version in _OLDER_VERSIONS:
+    older = operation.node.profile.older_compatibility_versions
+    if version in older:
         raise unsupported(f"feature compatibility version {version}")
-    if version != COMPATIBILITY_VERSION:
+    if version != operation.node.profile.version:
+        expected = " or ".join(f"'{each}'" for each in (*older, operation.node.profile.version))
         raise MongoError(
             4926900,
-            f"Invalid feature compatibility version value '{version}'; expected '7.0' or '7.3' or "
-            "'8.0'. See https://docs.mongodb.com/master/release-notes/7.0-compatibility/"
+            f"Invalid feature compatibility version value '{version}'; expected {expected}. "
+            f"See https://docs.mongodb.com/master/release-notes/{older[0]}-compatibility/"
             "#feature-compatibility.",
         )
     if not operation.arguments.get("confirm"):

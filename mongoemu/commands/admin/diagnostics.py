@@ -34,7 +34,8 @@ async def host_info(operation: Operation) -> Document:
 
 @command("listCommands")
 async def list_commands(operation: Operation) -> Document:
-    return {"commands": {entry.name: _describe(entry) for entry in all_commands()}}
+    entries = all_commands(operation.node.profile.version)
+    return {"commands": {entry.name: _describe(entry) for entry in entries}}
 
 
 def _describe(entry: Command) -> Document:

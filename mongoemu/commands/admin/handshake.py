@@ -14,10 +14,6 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, date_from_millis
 from mongoemu_wire import COMPRESSORS, MAX_MESSAGE_BYTES
 
-VERSION = (8, 0, 23)
-VERSION_TEXT = ".".join(map(str, VERSION))
-WIRE_VERSION = 25
-
 _REFUSE_ROUTERS = ("mongodump", "mongotop")  # the first only with `--oplog`
 _HELLO = Fields(
     {
@@ -65,7 +61,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
         "logicalSessionTimeoutMinutes": node.parameters["localLogicalSessionTimeoutMinutes"],
         "connectionId": client.id,
         "minWireVersion": 0,
-        "maxWireVersion": WIRE_VERSION,
+        "maxWireVersion": node.profile.wire_version,
         "readOnly": False,
     }
     if shared := [name for name in options.get("compression", ()) if name in COMPRESSORS]:
@@ -149,14 +145,15 @@ async def ping(operation: Operation) -> Document:
 
 @command("buildInfo", aliases=("buildinfo",))
 async def build_info(operation: Operation) -> Document:
+    release = operation.node.profile.release
     return {
-        "version": VERSION_TEXT,
+        "version": release,
         "gitVersion": "mongoemu",
         "modules": [],
         "allocator": "system",
         "javascriptEngine": "quickjs",
         "sysInfo": "deprecated",
-        "versionArray": [*VERSION, 0],
+        "versionArray": [*map(int, release.split(".")), 0],
         "bits": 64,
         "debug": False,
         "maxBsonObjectSize": MAX_DOCUMENT_BYTES,

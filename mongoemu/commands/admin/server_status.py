@@ -5,7 +5,7 @@ import sys
 
 from bson import Int64
 
-from mongoemu.commands.admin.handshake import VERSION_TEXT, describe_role
+from mongoemu.commands.admin.handshake import describe_role
 from mongoemu.commands.admin.replication import get_status
 from mongoemu.commands.table import COMMANDS, all_commands, command
 from mongoemu.execution.reports.storage import collection_report
@@ -121,7 +121,7 @@ def _metrics(node: Node) -> Document:
     cursors, failures = node.cursors.by_id.values(), node.activity.failures
     commands = {
         entry.name: _longs(failed=failures[entry.name], total=node.command_counts[entry.name])
-        for entry in all_commands()
+        for entry in all_commands(node.profile.version)
     }
     open_cursors = _longs(
         noTimeout=sum(cursor.no_timeout for cursor in cursors),
@@ -155,7 +155,7 @@ async def server_status(operation: Operation) -> Document:
     uptime = node.clock.monotonic() - node.started
     status = {
         "host": node.topology.host,
-        "version": VERSION_TEXT,
+        "version": node.profile.release,
         "process": "mongos" if node.topology.kind == ROUTER else "mongod",
         "pid": Int64(os.getpid()),
         "uptime": float(int(uptime)),

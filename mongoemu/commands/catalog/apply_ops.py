@@ -210,7 +210,7 @@ async def _run_as(operation: Operation, db: str, body: Document) -> None:
     own = operation.db, operation.arguments
     try:
         operation.db = db
-        operation.arguments = inner.fields(body, inner.path)
+        operation.arguments = inner.arguments(body, operation.node.profile.version)
         if inner.on_collection:
             operation.namespace = collection_namespace(db, body[name], name)
         await inner.handler(operation)

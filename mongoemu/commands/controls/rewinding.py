@@ -97,7 +97,7 @@ class Rewinder:
         self._begin("emuReset", 0.0)
         self.states.keep_only([c for c in node.catalog if c.namespace in _KEPT_BY_RESET])
         node.log.clear()
-        node.parameters.update(initial_parameters(node.settings.setParameter))
+        node.parameters.update(initial_parameters(node.settings))
         keep_set_configuration(node)
         node.chance.reset()
         clear_instruments(node)

@@ -70,7 +70,7 @@ async def explain_aggregate_option(operation: Operation) -> Document:
 async def _become(operation: Operation, body: Document) -> str:
     """Give the operation the arguments and namespace of the command to explain; name that."""
     name = next(iter(body), "")
-    inner = find_command(name)
+    inner = find_command(name, operation.node.profile.version)
     if inner is None:
         raise MongoError(codes.CommandNotFound, f"Explain failed due to unknown command: {name}")
     if inner.name in _NOT_EXPLAINED_HERE:
@@ -84,7 +84,9 @@ async def _become(operation: Operation, body: Document) -> str:
     if inner.on_collection:
         operation.namespace = names.collection_namespace(operation.db, body[name], inner.name)
         await operation.node.locks.acquire(operation, operation.namespace)
-    operation.arguments = operation.arguments | inner.fields(body, inner.path)
+    operation.arguments = operation.arguments | inner.arguments(
+        body, operation.node.profile.version
+    )
     del operation.arguments["explain"]
     return inner.name
 

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 
-from mongoemu.commands.admin.handshake import VERSION_TEXT
 from mongoemu.node.operation import Operation
 from mongoemu.query.filters.nodes import ALWAYS_FALSE, Or
 from mongoemu.query.planner import Plan, Query
@@ -150,7 +149,7 @@ class Explanation:
             "serverInfo": {
                 "host": topology.host.rpartition(":")[0],
                 "port": topology.port,
-                "version": VERSION_TEXT,
+                "version": self.operation.node.profile.release,
                 "gitVersion": "mongoemu",
             },
             "serverParameters": _SERVER_PARAMETERS,

@@ -21,7 +21,7 @@ def test_nothing_but_the_handshake_works_without_logging_in(guarded):
     connection = guarded.connect()
     admitted = {
         command.name
-        for command in all_commands()
+        for command in all_commands("8.0")
         for name in command.names
         if "requires authentication" not in connection.run({name: 1}, "admin").get("errmsg", "")
     }

@@ -1,0 +1,45 @@
+"""Tables whose entries say in which versions they exist."""
+
+from typing import NamedTuple, TypeVar
+
+Entry = TypeVar("Entry")
+
+
+class Span(NamedTuple):
+    """`since` is the first version that has a thing, and `until` the first that has lost it."""
+
+    since: str | None = None
+    until: str | None = None
+
+    def __contains__(self, version: object) -> bool:
+        number = _number(str(version))
+        return (self.since is None or _number(self.since) <= number) and (
+            self.until is None or number < _number(self.until)
+        )
+
+
+ALWAYS = Span()
+
+
+def _number(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
+
+
+class Registry(dict[str, Entry]):
+    """By name, the entries of all versions."""
+
+    def __init__(self) -> None:
+        self.spans: dict[str, Span] = {}  # of the entries that some version lacks
+
+    def add(self, name: str, entry: Entry, span: Span = ALWAYS) -> None:
+        self[name] = entry
+        if span != ALWAYS:
+            self.spans[name] = span
+
+    def find(self, name: str, version: str) -> Entry | None:
+        if name in self.spans and version not in self.spans[name]:
+            return None
+        return self.get(name)
+
+    def of(self, version: str) -> dict[str, Entry]:
+        return {name: entry for name, entry in self.items() if self.find(name, version)}
