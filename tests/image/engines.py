@@ -15,6 +15,12 @@ INIT_FOLDER = "/docker-entrypoint-initdb.d"
 TARGETS = {"full": [], "slim": ["--target", "slim"]}
 _DEADLINE_SECONDS = 120
 _CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+# Keeps a new network namespace, with loopback up (SIOCSIFFLAGS), until its input ends.
+_HOLD = """import fcntl, socket, struct, sys
+fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))
+socket.sethostname("localhost")
+print(flush=True)
+sys.stdin.read()"""
 
 
 def call(*command, check=True, **options):
@@ -122,12 +128,11 @@ class Process(Engine):
             "HOME": self.tmp,
             "MONGOSH_GLOBAL_CONFIG_FILE_FOR_TESTING": ROOT / "mongoemu/launch/seeding/mongosh.conf",
         }
-        private = ["unshare", "--map-root-user", "--net", "--uts", "sh", "-c"]
-        script = "ip link set lo up && hostname localhost && echo && exec cat"
+        private = ["unshare", "--map-root-user", "--net", "--uts", sys.executable, "-c"]
         self._holder = resources.enter_context(
-            subprocess.Popen([*private, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            subprocess.Popen([*private, _HOLD], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         )
-        assert self._holder.stdout.readline(), "this needs unshare, ip and user namespaces"
+        assert self._holder.stdout.readline(), "this needs unshare and user namespaces"
 
     def _inside(self, env):
         enter = ["nsenter", "--user", "--net", "--uts", "--preserve-credentials"]
