@@ -4,13 +4,14 @@ from pymongo.errors import OperationFailure
 
 from mongoemu import Server, StartupError
 from mongoemu.node.parameters import initial_parameters
+from mongoemu.node.settings import Settings
 
 SORT_LIMIT = "internalQueryMaxBlockingSortMemoryUsageBytes"
 
 
 def test_parameters_without_effect_are_named(capsys):
     given = {"tcmallocReleaseRate": "5.0", SORT_LIMIT: "335544320", "maxSessions": "5"}
-    assert initial_parameters(given)["maxSessions"] == 5
+    assert initial_parameters(Settings(setParameter=given))["maxSessions"] == 5
     assert capsys.readouterr().err.endswith(f"here: tcmallocReleaseRate, {SORT_LIMIT}\n")
 
 
@@ -19,12 +20,12 @@ def test_parameters_without_effect_are_named(capsys):
 )
 def test_a_parameter_that_would_change_answers_is_refused(given):
     with pytest.raises(StartupError, match="does not support"):
-        initial_parameters(given)
+        initial_parameters(Settings(setParameter=given))
 
 
 @pytest.mark.parametrize("text", ["{query: 1}", "{'query': 1}", '{"query": 1}'])
 def test_a_document_is_read_as_loosely_as_mongod_reads_it(text):
-    parameters = initial_parameters({"logComponentVerbosity": text})
+    parameters = initial_parameters(Settings(setParameter={"logComponentVerbosity": text}))
     assert parameters["logComponentVerbosity"] == {"query": 1}
 
 
