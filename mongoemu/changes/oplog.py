@@ -10,7 +10,7 @@ from mongoemu.changes.descriptions import operation_description, state_before
 from mongoemu.changes.events import transaction_fields
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.log.entries import Change, Source
+from mongoemu_storage.log.entries import SEARCH_INDEXES, Change, Source
 from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
@@ -120,7 +120,7 @@ class Oplog(Table):
 
     def _operations(self, change: Change) -> Iterator[Document]:
         for each in self._as_buckets(change) if "timeseries" in change.source.options else [change]:
-            namespace, _, options = each.source
+            namespace, _, options, _ = each.source
             if "viewOn" in options:
                 yield _view_operation(
                     each, self._catalog.get(namespace._replace(name=SYSTEM_VIEWS))
@@ -142,7 +142,7 @@ def _bounds(query: Any, operators: Sequence[str]) -> Iterator[int]:
 
 def _is_replicated(change: Change) -> bool:
     db, name = change.source.namespace
-    return db != OPLOG.db and name != PROFILE
+    return db != OPLOG.db and name != PROFILE and change.kind != SEARCH_INDEXES
 
 
 def _no_op() -> Document:

@@ -11,7 +11,7 @@ from mongoemu.changes.splitting import LARGEST_WHOLE_EVENT, split
 from mongoemu.changes.tokens import BINARY, Token
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.stages.change_streams import SPLIT_STAGE
-from mongoemu_storage.log.entries import Change
+from mongoemu_storage.log.entries import SEARCH_INDEXES, Change
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
@@ -182,10 +182,12 @@ class ChangeStream:
 
     def _shows(self, change: Change) -> bool:
         if change.record_id:
-            namespace, _, options = change.source
+            namespace, _, options, _ = change.source
             if "timeseries" in options:  # mongod writes to its buckets, which streams leave out
                 return False
             return namespace == self.options.scope or self._covers(namespace)
+        if change.kind == SEARCH_INDEXES:
+            return False
         if change.kind == "dropDatabase" and self.options.scope.name:
             return False
         is_view = "viewOn" in change.source.options

@@ -51,6 +51,8 @@ _FAMILIES = (
     "access.login",
     "access.users",
     "access.roles",
+    "catalog.search_indexes",
+    "controls.search_hold",
 )
 
 

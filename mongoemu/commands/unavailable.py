@@ -3,8 +3,6 @@
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 
-_ATLAS_ONLY = ("createSearchIndexes", "dropSearchIndex", "listSearchIndexes", "updateSearchIndex")
-
 # The commands of mongod and mongos that are meant for users. The table is asked first.
 _NAMES = """
     addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
@@ -21,10 +19,6 @@ MONGODB_HAS = frozenset(_NAMES.split())
 
 
 def missing_command(name: str) -> MongoError:
-    if name in _ATLAS_ONLY:
-        from mongoemu.query.stages.unavailable import NO_SEARCH_INDEXES
-
-        return MongoError(codes.SearchNotEnabled, NO_SEARCH_INDEXES)
     if name in MONGODB_HAS:
         return unsupported(f"the command {name}")
     return MongoError(codes.CommandNotFound, f"no such command: '{name}'")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from mongoemu.node.state import Client, Node
     from mongoemu.node.users.directory import Account
     from mongoemu.node.users.privileges import Need
+    from mongoemu.query.context import Context, Variable
+    from mongoemu.query.pipeline.stage import Batches
     from mongoemu.query.planner import Plan
     from mongoemu_storage.collection import Collection
     from mongoemu_storage.namespaces import Namespace
@@ -133,6 +135,11 @@ class Operation(Interruptible):
     def note_join(self, plan: Plan) -> None:
         if (trace := (self.driver or self).trace) is not None:
             trace.joins[str(plan.table.collection.namespace), plan.summary] = None
+
+    def search(self, context: Context, stage: str, spec: Document, meta: Variable) -> Batches:
+        from mongoemu.node.search.stages import run_stage
+
+        return run_stage(self, context, stage, spec, meta)
 
     async def wait_for_end(self, transaction: Transaction) -> None:
         if transaction.open:

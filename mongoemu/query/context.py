@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 from mongoemu_storage.values.types import MISSING, Document
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from mongoemu.query.chance import Chance
     from mongoemu.query.collation import Collation
@@ -58,6 +58,11 @@ class Environment(Protocol):
     def note_join(self, plan: Any) -> None:
         """A stage reads another collection by this plan."""
 
+    def search(
+        self, context: Context, stage: str, spec: Document, meta: Variable
+    ) -> Iterator[list[Document]]:
+        """Run a search stage in mongot's place. `meta` gets the value of `$$SEARCH_META`."""
+
     def seconds_left(self) -> float:
         """Until `maxTimeMS` has passed; infinite without one."""
 
@@ -92,6 +97,7 @@ class Findings:
     system_variables: frozenset[str] = frozenset()  # such as "NOW"
     meta_fields: frozenset[str] = frozenset()  # those that `$meta` asks for, such as "textScore"
     geo_near_stage = False
+    searches = False  # it has a stage of Atlas Search
     positional_projection = False
     random = False  # it has `$rand` or `$sampleRate`
     javascript = False
@@ -110,6 +116,7 @@ class Context:
     may_use_disk = True  # False with `allowDiskUse: false`; see `pipeline.spilling`
     has_records = False  # whether `$meta` can give each result's record id and sort key
     in_change_stream = False
+    search_meta: Variable | None = None  # `$$SEARCH_META`, where a `$search` provides it
     depth = 0  # how many sub-pipelines enclose it
     parse_operator: Callable[..., Any] | None = None  # set by `slot_engine` to wrap each operator
 

@@ -67,11 +67,11 @@ def own_fields(document: Document) -> Document:
 def require_metadata(context: Context) -> None:
     """Refuse a `$meta` field that nothing in the query provides."""
     found = context.found
-    if not found.meta_fields or found.carries_metadata or not context.optimizes:
+    if not found.meta_fields or not context.optimizes:
         return
-    for name, source, words in _SOURCES:
+    for name, source, words in _SOURCES[:1] if found.carries_metadata else _SOURCES:
         if name in found.meta_fields and source not in found.filter_operators:
             raise MongoError(40218, f"query requires {words} metadata, but it is not available")
-    for name in () if context.has_records else _OF_RECORDS:
+    for name in () if context.has_records or found.carries_metadata else _OF_RECORDS:
         if name in found.meta_fields:
             raise unsupported(f"{{$meta: '{name}'}} outside a find or a pipeline on one collection")

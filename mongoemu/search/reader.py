@@ -35,7 +35,6 @@ class TextPath(NamedTuple):
 class Progress:
     """What the readers of a request's scopes share."""
 
-    hints: list[str] = field(default_factory=list)  # why there may be fewer hits than expected
     searched: dict[str, set[str]] = field(default_factory=dict)  # for each path, as which types
     terms_tried: int = 0
 
@@ -45,6 +44,7 @@ class Reader:
     name: str
     contents: Contents
     synonyms: Callable[[str], Synonyms]
+    hint: Callable[[str], object]  # takes a reason why there may be fewer hits than expected
     is_explained: bool = False
     scope: str = ROOT
     facet: str | None = None  # being counted: clauses that say `doesNotAffect` of it are left out
@@ -80,7 +80,7 @@ class Reader:
         field = self.field(path)
         if field is None or (kind and kind not in field.types):
             how = f" as {kind}" if kind else ""
-            self.progress.hints.append(f"search index '{self.name}' does not map '{path}'{how}")
+            self.hint(f"search index '{self.name}' does not map '{path}'{how}")
 
     def spend_on_terms(self, field: TextField, cost: int = 1) -> None:
         """Before a pattern or a fuzzy word is tried on each of a field's terms."""

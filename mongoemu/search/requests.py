@@ -82,19 +82,16 @@ class VectorRequest:
             self.index = fields["index"].nonempty_string()
             self._nearest = Nearest(fields, fields["path"].string(), read_filter)
 
-    def answer(self, reader: Reader, may_return_stored: bool) -> Answer:
+    def answer(self, reader: Reader) -> Answer:
         _require_type(reader, VECTOR_SEARCH)
-        stored = _stored_source(reader) if self._nearest.returns_stored else None
+        if self._nearest.returns_stored:
+            _stored_source(reader)  # mongod looks the whole documents up all the same
         contents, hits = reader.contents, _run(self._nearest, reader)[1]
         order = next(ranking.best_first(hits, contents, len(hits.slots)))
         slots, scores = hits.slots[order], hits.scores[order].tolist()
         found = [
-            Found(
-                record_id,
-                stored.of(contents.documents[slot]) if stored and may_return_stored else None,
-                {"vectorSearchScore": score},
-            )
-            for record_id, slot, score in zip(contents.record_ids(slots).tolist(), slots, scores)
+            Found(record_id, None, {"vectorSearchScore": score})
+            for record_id, score in zip(contents.record_ids(slots).tolist(), scores)
         ]
         return Answer(iter([found]))
 

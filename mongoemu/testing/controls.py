@@ -61,6 +61,10 @@ class Controls:
         """In the block, connections drop and the port refuses. The data and the port are kept."""
         return self._block("outage.begin", "outage.end")
 
+    def hold_search(self) -> AbstractContextManager[None]:
+        """In the block, searches see no later write, and new search indexes stay building."""
+        return self._block("search_hold.begin", "search_hold.end")
+
     def step_down(self, duration: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
         self._call("faults.step_down", _seconds(duration))

@@ -1,6 +1,6 @@
 """The databases and their collections. Every change to them is logged."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from os import urandom
 
 from bson import Binary
@@ -8,7 +8,7 @@ from bson import Binary
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.log.changelog import ChangeLog
-from mongoemu_storage.log.entries import Change, Source
+from mongoemu_storage.log.entries import SEARCH_INDEXES, Change, Source
 from mongoemu_storage.log.isolation import Isolations
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
@@ -140,6 +140,12 @@ class Catalog:
             [Change("dropIndexes", collection.source, detail={"indexes": [index.spec]})]
         )
         collection.altered_at = self.log.time
+
+    def set_search_indexes(self, collection: Collection, indexes: Iterable[Document]) -> None:
+        source = collection.source._replace(search_indexes=tuple(indexes))
+        if source != collection.source:
+            collection.source = source
+            self.log.append([Change(SEARCH_INDEXES, source)])
 
     def modify(
         self,

@@ -146,6 +146,12 @@ class Heap:
                 return [record for record in records.values() if record.id > after]
         return []
 
+    def pages(self) -> dict[int, list[Record]]:
+        """All records, by page number. A page is the same object until it is written to."""
+        for number in self._pages.keys() - self._scanned.keys():
+            self._scanned[number] = Page(self._pages[number].values())
+        return dict(self._scanned)
+
     def read(self, after: int | None, reverse: bool, count: int) -> list[Record]:
         """The next `count` records past the id `after`; fewer only at the end."""
         numbers = self._numbers

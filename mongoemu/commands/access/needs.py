@@ -36,7 +36,8 @@ _ON_COLLECTION = {
         "planCacheIndexFilter",
     ),
     **{name: name for name in ("collStats", "compact", "convertToCapped", "listIndexes")},
-    **{name: name for name in ("reIndex", "validate")},
+    **{name: name for name in ("reIndex", "validate", "createSearchIndexes", "dropSearchIndex")},
+    **{name: name for name in ("listSearchIndexes", "updateSearchIndex")},
 }
 _ON_DATABASE = {
     **dict.fromkeys(("dropUser", "dropAllUsersFromDatabase"), "dropUser"),

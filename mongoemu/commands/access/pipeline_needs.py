@@ -111,6 +111,10 @@ _RULES: dict[str, _Rule] = {
     "$merge": _merge,
     "$changeStream": _change_stream,
     "$documents": lambda *_: iter(()),
+    **dict.fromkeys(
+        ("$search", "$searchBeta", "$searchMeta", "$vectorSearch"), _on_collection("find")
+    ),
+    "$listSearchIndexes": _on_collection("listSearchIndexes"),
     "$collStats": _on_collection("collStats"),
     "$indexStats": _on_collection("indexStats"),
     "$planCacheStats": _on_collection("planCacheRead"),

@@ -30,7 +30,10 @@ _NOT_IN_TRANSACTION = {
     ),
 }
 _RESTRICTING = frozenset({"apiStrict", "autocommit", "readConcern"})  # which stages may run
-_ONLY_LOCAL = ("$currentOp", "$listLocalSessions", "$planCacheStats")
+_ONLY_LOCAL = (
+    *("$currentOp", "$listLocalSessions", "$planCacheStats"),
+    *("$search", "$searchBeta", "$searchMeta", "$vectorSearch", "$listSearchIndexes"),
+)
 
 
 def check_request(operation: Operation) -> None:

@@ -37,6 +37,7 @@ def report_of(operation: Operation, trace: Trace) -> CommandReport:
         documents=_documents_of(trace),
         error=code_name(codes[0]) if codes else None,
         seconds=operation.node.clock.monotonic() - operation.started,
+        hints=list(trace.hints),
     )
 
 
@@ -117,7 +118,8 @@ def latest(node: Node) -> list[str]:
 
 
 def described(report: CommandReport) -> str:
-    """Its line, and under that the command itself."""
+    """Its line, and under that the command itself, with any hints."""
     text = render({name: v for name, v in report.command.items() if name not in _NOT_SHOWN})
     short = text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}..."
-    return f"{report}\n    {one_line(short)}"
+    lines = map(one_line, [short, *(f"hint: {hint}" for hint in report.hints)])
+    return "\n    ".join([str(report), *lines])

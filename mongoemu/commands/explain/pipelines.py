@@ -36,6 +36,8 @@ class PipelineExplanation:
         explanation, query = self._explanation, self._aggregation.query
         await self._aggregation.start()
         if self._aggregation.pipeline.has_source:
+            if self._context.found.searches and not explanation.runs:  # mongot checks the query
+                await explanation.drain(self._aggregation.stages[0].run(iter(())))
             await self._run([])
             return {"explainVersion": "1", "stages": absorbed(self._rest)}
         self._take_over_sort()

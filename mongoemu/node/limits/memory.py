@@ -6,6 +6,7 @@ The data is counted again when that room is used up.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -46,6 +47,7 @@ class Memory:
         self._node = node
         self._room = 0
         self._stored_bytes = 0
+        self.others: list[Callable[[], int]] = []  # each gives the bytes of something else
 
     @cached_property
     def limit(self) -> int:
@@ -97,7 +99,9 @@ class Memory:
         """An estimate, with the writes of open transactions."""
         node = self._node
         pending = [new for t in node.sessions.transactions for _, _, new, _ in t.writes if new]
-        return sum(_footprint(collection.records) for collection in node.catalog) + sum(
+        held = sum(_footprint(collection.records) for collection in node.catalog)
+        held += sum(footprint() for footprint in self.others)
+        return held + sum(
             _RECORD_BYTES + int(len(record.raw) * _factor(record.raw[:_SAMPLE_BYTES]))
             for record in pending
         )

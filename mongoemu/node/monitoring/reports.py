@@ -18,6 +18,7 @@ class CommandReport:
     documents: int  # how many it returned, or how many it wrote
     error: str | None  # the name of its error, or of its first write error
     seconds: float
+    hints: list[str]  # why a search may have found less than was expected
 
     def __repr__(self) -> str:
         """One line. It has no value from any document, so no password either."""

@@ -67,12 +67,13 @@ class Work:
 class Trace(Work):
     """The command layer fills it in as it goes, through `operation.trace`."""
 
-    __slots__ = ("cursor", "error", "joins", "reply", "returned", "statements")
+    __slots__ = ("cursor", "error", "hints", "joins", "reply", "returned", "statements")
 
     def __init__(self) -> None:
         super().__init__()
         self.statements: list[tuple[Statement, Work]] = []
         self.joins: dict[tuple[str, str], None] = {}  # other collections read, and by which plans
+        self.hints: dict[str, None] = {}  # why a search may have found less than was expected
         self.cursor: Cursor | None = None
         self.returned = 0
         self.reply: Reply = {}

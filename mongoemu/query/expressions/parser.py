@@ -202,6 +202,8 @@ def _system_variable(name: str, context: Context) -> Variable | None:
         return None
     if name == "REMOVE":
         return Variable(MISSING, constant=True)
+    if name == "SEARCH_META" and context.search_meta is not None:
+        return context.search_meta
     if name == "SEARCH_META":
         context.found.system_variables |= {name}
         return Variable(MISSING, constant=True)

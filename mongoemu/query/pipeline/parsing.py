@@ -28,6 +28,11 @@ _REFUSALS = {
     IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
     IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
 }
+_META_AFTER_JOIN = 6347901, "Can't access $$SEARCH_META after a stage with a sub-pipeline"
+_META_WITHOUT_SEARCH = (
+    6347902,
+    "Can't access $$SEARCH_META without a $search stage earlier in the pipeline",
+)
 
 
 def compile_stages(specs: list[Any], context: Context, place: str | None = None) -> list[Stage]:
@@ -35,10 +40,13 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     kinds = stage_types(specs)
     if len(kinds) > _MAX_STAGES:
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
-    stages = [compile_stage(kind, spec[kind.name], context) for kind, spec in zip(kinds, specs)]
-    if "SEARCH_META" in context.found.system_variables:
-        message = "Can't access $$SEARCH_META without a $search stage earlier in the pipeline"
-        raise MongoError(6347902, message)
+    stages, follows_join = [], False
+    for kind, spec in zip(kinds, specs):
+        stages.append(compile_stage(kind, spec[kind.name], context))
+        if "SEARCH_META" in context.found.system_variables:
+            raise MongoError(*_META_AFTER_JOIN if follows_join else _META_WITHOUT_SEARCH)
+        if kind.subpipelines and kind.in_facet and place != IN_FACET:
+            context.search_meta, follows_join = None, True
     if place is not None and (refused := _first_refused(stages, place)):
         code, message = _REFUSALS[place]
         raise MongoError(code, message.format(_shown_name(refused)))

@@ -29,6 +29,7 @@ _MODULES = (
     "series.densify",
     "geo_near",
     "change_streams",
+    "search",
     "unavailable",
 )
 

@@ -8,6 +8,7 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.operands import parse_long
+from mongoemu.query.metadata import own_fields
 from mongoemu.query.nested_fields import Path
 from mongoemu.query.paths import before_position
 from mongoemu.query.pipeline.registry import stage
@@ -51,7 +52,11 @@ class Match(Stage):
         return _searches_text(self.spec)
 
     def run(self, batches: Batches) -> Batches:
-        select = self.filter.select
+        select, found = self.filter.select, self._context.found
+        if (
+            found.meta_fields and "$expr" in found.filter_operators
+        ):  # mongod's filters see no `$meta`
+            return transformed(lambda batch: select(batch, list(map(own_fields, batch))), batches)
         return transformed(lambda batch: select(batch, batch), batches)
 
 

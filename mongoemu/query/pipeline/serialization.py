@@ -11,6 +11,7 @@ from mongoemu.query.expressions.serialization import serialize, serialize_accumu
 from mongoemu.query.pipeline import IN_FACET, compile_pipeline
 from mongoemu.query.pipeline.stage import Stage
 from mongoemu.query.planner.explain.description import shown_filter
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long, is_true
 
 _COUNT = {"$sum": 1}
@@ -188,11 +189,27 @@ def _merge(stage: Any, _: Context) -> list[Document]:
     return [{"$merge": {**shown, "whenNotMatched": stage.when_not_matched}}]
 
 
+def _search(stage: Stage, context: Context) -> list[Document]:
+    """mongot's own account of the query is left out."""
+    if context.environment.table(context.namespace) is None:
+        message = "A uuid is required for a search query, but was missing. Got namespace "
+        raise MongoError(6584801, message + str(context.namespace))
+    if stage.name == "$searchMeta":
+        return [{stage.name: {"mongotQuery": stage.spec}}]
+    if stage.name == "$vectorSearch":
+        return [{stage.name: stage.spec}, {"$_internalSearchIdLookup": {}}]
+    remote = {"$_internalSearchMongotRemote": {"mongotQuery": stage.spec}}
+    if stage.spec.get("returnStoredSource"):
+        return [remote, {"$replaceRoot": {"newRoot": {"$ifNull": ["$storedSource", "$$ROOT"]}}}]
+    return [remote, {"$_internalSearchIdLookup": {}}]
+
+
 _STAGES: dict[str, Callable[[Any, Context], list[Document]]] = {
     **dict.fromkeys(("$project", "$unset"), _project),
     **dict.fromkeys(("$set", "$addFields"), _add_fields),
     **dict.fromkeys(("$replaceRoot", "$replaceWith"), _replace_root),
     **dict.fromkeys(("$skip", "$limit"), _slice),
+    **dict.fromkeys(("$search", "$searchBeta", "$searchMeta", "$vectorSearch"), _search),
     "$match": lambda stage, _: [{"$match": shown_filter(stage.filter.root)}],
     "$group": lambda stage, context: [_group(stage.spec, context)],
     "$sample": lambda stage, _: [{"$sample": {"size": Int64(clamped_long(stage.spec["size"]))}}],

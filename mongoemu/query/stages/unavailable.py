@@ -1,4 +1,4 @@
-"""Stages that a replica set outside Atlas refuses, and those that mongoemu does not have."""
+"""Stages that a replica set refuses, and those that mongoemu does not have."""
 
 from functools import partial
 from typing import Any, NoReturn
@@ -9,22 +9,7 @@ from mongoemu.query.pipeline.stage import Stage
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 
-_CONNECT = (
-    "requires additional configuration. "
-    "Please connect to Atlas or an AtlasCLI local deployment to enable."
-)
-_SEE = "For more information on how to connect, see https://dochub.mongodb.org/core/atlas-cli-deploy-local-reqs."
-_SEARCH = f"Using $search and $vectorSearch aggregation stages {_CONNECT}{_SEE}"
-NO_SEARCH_INDEXES = (
-    "Using Atlas Search Database Commands and the $listSearchIndexes aggregation stage "
-    f"{_CONNECT} {_SEE}"
-)
-
-_SEARCHES = ("$search", "$searchBeta", "$searchMeta", "$vectorSearch")
-_UNSTABLE = (*_SEARCHES, "$listSearchIndexes", "$operationMetrics")
 REFUSALS = {
-    **dict.fromkeys(_SEARCHES, (codes.SearchNotEnabled, _SEARCH)),
-    "$listSearchIndexes": (codes.SearchNotEnabled, NO_SEARCH_INDEXES),
     "$rankFusion": (
         codes.QueryFeatureNotAllowed,
         "$rankFusion is not allowed with the current configuration. "
@@ -57,7 +42,7 @@ def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
 
 
 for _name in (*REFUSALS, *MISSING_STAGES):
-    stage(_name, stable=_name not in _UNSTABLE)(partial(_refuse, _name))
+    stage(_name, stable=_name != "$operationMetrics")(partial(_refuse, _name))
 
 
 @stage("$_internalInhibitOptimization", stable=False)

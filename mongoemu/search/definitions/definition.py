@@ -63,6 +63,8 @@ def read_definition(kind: str, spec: Spec) -> Definition:
 def _search_definition(fields: Fields) -> Definition:
     if "nestedRoot" in fields.document:
         fields.fail("`nestedRoot` is not supported in search index definitions")
+    if not fields.optional("mappings"):
+        fields.fail("Attribute mappings missing.")  # as Atlas says it, which drivers' tests expect
     reader = MappingReader(fields)
     with fields["mappings"].fields() as mappings:
         definition = Definition(SEARCH, reader.mapping(mappings), reader.default_text)

@@ -16,6 +16,7 @@ Scores = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 
 NO_SLOTS: Slots = np.zeros(0, np.int64)
+_LABEL_BYTES = 100
 
 
 def starts_of_runs(values: NDArray[Any]) -> Slots:
@@ -48,6 +49,9 @@ class Numbers:
     def values(self) -> list[Any]:
         return self._values.tolist()
 
+    def footprint(self) -> int:
+        return 16 * len(self._slots)
+
     def renumber(self, new_slots: Slots) -> bool:
         """`new_slots` has -1 for deleted documents. Says whether anything is left."""
         slots, values = self.entries()
@@ -72,6 +76,9 @@ class Labels:
 
     def values(self) -> list[Any]:
         return list(map(list(self.codes).__getitem__, self._entries.values()))
+
+    def footprint(self) -> int:
+        return _LABEL_BYTES * len(self.codes) + self._entries.footprint()
 
     def among(self, values: Iterable[Hashable]) -> Slots:
         chosen = np.zeros(len(self.codes), np.bool_)

@@ -31,6 +31,7 @@ PRESENT = "exists"  # the type of a scope's one column of the paths that each do
 LONGEST_TOKEN = 8181
 _UUID_SUBTYPE = 4
 _FEWEST_SWEPT = 1000
+_SLOT_BYTES = 200
 
 
 def is_uuid(value: Any) -> bool:
@@ -86,8 +87,9 @@ class Contents:
             found[further] = parents[found[further]]
         return found
 
-    def record_ids_held(self) -> list[int]:
-        return list(self._slots)
+    def footprint(self) -> int:
+        """About how many bytes it takes. The documents themselves are the collection's."""
+        return _SLOT_BYTES * len(self) + sum(each.footprint() for each in self.columns.values())
 
     def put(self, record_id: int, record: Record | None) -> None:
         """Adds, replaces or removes a document."""

@@ -19,6 +19,7 @@ SLOT_SHIFT, POSITION_SHIFT = 32, 8
 POSITION_MASK = (1 << SLOT_SHIFT - POSITION_SHIFT) - 1
 NORM_MASK = (1 << POSITION_SHIFT) - 1
 _EXACT_LENGTHS = 24
+_TERM_BYTES = 200
 
 
 def norm_of(length: int) -> int:
@@ -62,6 +63,10 @@ class Postings:
     def occurrences(self, terms: Iterable[str]) -> Slots:
         """Those of one term after those of another."""
         return np.frombuffer(b"".join([self.terms.get(term, b"") for term in terms]), np.int64)
+
+    def footprint(self) -> int:
+        occurrences = int(self.sizes.entries()[1].sum())
+        return _TERM_BYTES * len(self.terms) + 9 * occurrences + self.sizes.footprint()
 
     def renumber(self, new_slots: Slots) -> bool:
         for term in list(self.terms):

@@ -72,6 +72,9 @@ class Vectors:
         self._slots[count], self._squares[count], self._matrix[count] = slot, square, numbers
         self._count += 1
 
+    def footprint(self) -> int:
+        return self._matrix.nbytes + self._slots.nbytes + self._squares.nbytes
+
     def renumber(self, new_slots: Slots) -> bool:
         self._slots = new_slots[self._slots[: self._count]]
         rows = np.flatnonzero(self._slots >= 0)

@@ -65,7 +65,7 @@ def regex_of(reader: Reader, pattern: str) -> patterns.Accepts:
     try:
         return patterns.regex(pattern)
     except patterns.UnknownEscape as escape:
-        reader.progress.hints.append(f"Lucene's regular expressions have no \\{escape}")
+        reader.hint(f"Lucene's regular expressions have no \\{escape}")
         return lambda _: False
 
 

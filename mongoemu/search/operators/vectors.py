@@ -50,7 +50,7 @@ def _scored(
         )
     vectors = reader.contents.column(Vectors, (reader.scope, path, wanted.kind))
     if not vectors:
-        reader.progress.hints.append(
+        reader.hint(
             f"search index '{reader.name}' holds no {wanted.kind} vector of {vector.dimensions} "
             f"dimensions at '{path}'"
         )

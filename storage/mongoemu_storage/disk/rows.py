@@ -21,7 +21,7 @@ RECORD_ID_BITS = 40  # a document's key is its collection's number, then its rec
 # A change stores its kind as a place in this list, so new kinds go last.
 _KINDS = (
     *("insert", "update", "replace", "delete", "create", "drop", "dropDatabase", "rename"),
-    *("createIndexes", "dropIndexes", "modify"),
+    *("createIndexes", "dropIndexes", "modify", "searchIndexes"),
 )
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 # time, index, wall, kind, source, record id, and the lengths of before and after
@@ -53,11 +53,13 @@ def encode_source(source: Source, **more: Any) -> bytes:
 
 
 def decode_source(body: Document) -> Source:
-    return Source(Namespace(body["db"], body["name"]), body["uuid"], body["options"])
+    namespace, searches = Namespace(body["db"], body["name"]), body.get("searchIndexes", ())
+    return Source(namespace, body["uuid"], body["options"], tuple(searches))
 
 
 def encode_collection(collection: Collection) -> bytes:
-    return encode_source(collection.source, indexes=[index.spec for index in collection.indexes])
+    source, specs = collection.source, [index.spec for index in collection.indexes]
+    return encode_source(source, indexes=specs, searchIndexes=list(source.search_indexes))
 
 
 def encode_change(change: Change, source: int) -> bytes:

@@ -11,6 +11,9 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.codec import decode, enclose, encode
 from mongoemu_storage.values.types import Document
 
+SEARCH_INDEXES = "searchIndexes"
+"""The kind of a change to those. They are mongot's, so streams and the oplog do not show it."""
+
 _ENTRY_BYTES = 200
 _DIFF_BYTES = 80
 _DETAIL_BYTES = 1000
@@ -28,6 +31,7 @@ class Source(NamedTuple):
     namespace: Namespace
     uuid: Binary | None
     options: Document
+    search_indexes: tuple[Document, ...] = ()  # each with its id, name, type, definition, version
 
 
 class Origin(NamedTuple):
@@ -49,7 +53,7 @@ class Change:
     | modify | | `change` (collMod's fields), `options` and `indexes` now, `previousIndexes` |
     | rename | | `to`; if it replaced a collection, `dropTarget` (a UUID) and its `count` |
     | drop | | `count`, of its documents. Format 1 did not store counts |
-    | dropDatabase | | |
+    | dropDatabase, searchIndexes | | |
 
     It keeps documents and diffs as bytes: a decoded document takes ten times the memory.
     """

@@ -28,7 +28,7 @@ class Blueprint(NamedTuple):
     @classmethod
     def of(cls, collection: Collection) -> "Blueprint":
         indexes = tuple(index.empty_copy() for index in collection.indexes if index.on_id)
-        return cls(collection.source, indexes)
+        return cls(collection.source._replace(search_indexes=()), indexes)
 
     def without_validator(self) -> "Blueprint":
         options = {k: v for k, v in self.source.options.items() if k not in _VALIDATION}
@@ -56,6 +56,19 @@ def put_index(catalog: Catalog, collection: Collection, wanted: Index) -> None:
             catalog.add_indexes(collection, [index])
 
 
+def put_search_indexes(
+    catalog: Catalog, collection: Collection, wanted: dict[str, Document | None]
+) -> None:
+    """By name. None drops one."""
+    if not collection.is_view_in_mongod:
+        indexes = _search_indexes(collection.source) | wanted
+        catalog.set_search_indexes(collection, filter(None, indexes.values()))
+
+
+def _search_indexes(source: Source) -> dict[str, Document | None]:
+    return {index["name"]: index for index in source.search_indexes}
+
+
 def put_options(catalog: Catalog, collection: Collection, options: Document) -> None:
     if collection.options != options:
         catalog.modify(collection, {}, options, collection.indexes)
@@ -78,11 +91,15 @@ class _CollectionEdits:
             i.empty_copy() for i in collection.indexes if earlier.get(i.name) != i.spec
         ]
         self._dropped_indexes = earlier.keys() - {index.name for index in collection.indexes}
+        old = {} if self._was_renamed else _search_indexes(saved.source)
+        new = _search_indexes(collection.source)
+        self._searches = {n: new.get(n) for n in old | new if old.get(n) != new.get(n)}
         ids = [r.id for r in collection.records.heap] if self._was_renamed else sorted(saved.images)
         self._records = {record_id: collection.get(record_id) for record_id in ids}
 
     def redo(self, catalog: Catalog, stand_ins: StandIns) -> None:
-        if not (self._records or self._indexes or self._dropped_indexes or self._has_new_options):
+        has_new_indexes = self._indexes or self._dropped_indexes or self._searches
+        if not (self._records or has_new_indexes or self._has_new_options):
             return
         blueprint, original = self._blueprint, self._collection
         target = catalog.get(blueprint.source.namespace)
@@ -103,6 +120,7 @@ class _CollectionEdits:
                 _put_record(target, copy.id, copy)
         for index in self._indexes:
             put_index(catalog, target, index)
+        put_search_indexes(catalog, target, self._searches)
 
 
 def _put_record(collection: Collection, record_id: int, record: Record | None) -> None:

@@ -98,7 +98,7 @@ SOURCES = [reading(aggregate({"$documents": spec}, on=1)) for spec in LISTS]
 ELSEWHERE = [
     reading(aggregate({name: {}}))
     for name in (
-        *("$search", "$searchMeta", "$vectorSearch", "$listSearchIndexes", "$rankFusion"),
+        "$rankFusion",
         *("$shardedDataDistribution", "$mergeCursors", "$operationMetrics", "$queue"),
         "$_internalInhibitOptimization",
     )

@@ -70,7 +70,6 @@ ANYWHERE = [
     {"testVersion2": 1, "apiVersion": "1", "apiStrict": True},
     {"testDeprecation": 1, "apiVersion": "1", "apiStrict": True},
     {"testDeprecation": 1, "apiVersion": "1", "apiDeprecationErrors": True},
-    {"dropSearchIndex": "c", "name": "x"},
     stages(1, {"$currentOp": {}}),
     {"dbStats": 1},
     {"dbstats": 1, "scale": 2, "freeStorage": 1},

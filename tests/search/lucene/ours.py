@@ -41,7 +41,7 @@ def search(contents, request):
 
     try:
         answer = SearchRequest(request).answer(
-            Reader("default", contents, synonyms), ["searchHighlights"]
+            Reader("default", contents, synonyms, len), ["searchHighlights"]
         )
     except MongoError:
         return REFUSED

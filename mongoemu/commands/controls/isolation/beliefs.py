@@ -15,13 +15,21 @@ from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import SYSTEM_VIEWS, Namespace
-from mongoemu_storage.transactions.edits import Blueprint, put_index, put_options
+from mongoemu_storage.transactions.edits import (
+    Blueprint,
+    put_index,
+    put_options,
+    put_search_indexes,
+)
 from mongoemu_storage.values.types import Document
 
 FIXTURES_DRIVER = "mongoemu"  # in the name of the driver, in the handshake of a fixture's client
 
-_MAKING = frozenset({"create", "createIndexes", "collMod"})
-_DROPPING = frozenset({"drop", "dropIndexes", "dropDatabase", "renameCollection"})
+_MAKING_SEARCH = frozenset({"createSearchIndexes", "updateSearchIndex"})
+_MAKING = _MAKING_SEARCH | {"create", "createIndexes", "collMod"}
+_DROPPING = frozenset(
+    {"drop", "dropIndexes", "dropSearchIndex", "dropDatabase", "renameCollection"}
+)
 CATALOG_COMMANDS = _MAKING | _DROPPING | {"endSessions"}
 
 
@@ -96,6 +104,27 @@ class _Belief:
             put_options(catalog, collection, source.options)
 
 
+class _SearchBelief(_Belief):
+    def __init__(self, blueprint: Blueprint, search_index: Document) -> None:
+        super().__init__(blueprint, None)
+        self._search_index = search_index
+
+    @property
+    def content(self) -> Document:
+        return {name: self._search_index[name] for name in ("name", "type", "definition")}
+
+    def holds(self, catalog: Catalog) -> bool:
+        collection = catalog.get(self.blueprint.source.namespace)
+        indexes = collection.source.search_indexes if collection else ()
+        return any(self.content.items() <= index.items() for index in indexes)
+
+    def put_back(self, catalog: Catalog) -> None:
+        self.was_put_back = True
+        collection = catalog.get(self.blueprint.source.namespace)
+        collection = collection or self.blueprint.without_validator().create(catalog)
+        put_search_indexes(catalog, collection, {self.content["name"]: self._search_index})
+
+
 def _may_take(collection: Collection, options: Document) -> bool:
     """Whether `collMod` could give it these options."""
     fixed = ("capped", "clusteredIndex", "timeseries", "viewOn")
@@ -163,7 +192,8 @@ class Beliefs:
 
     def put_back(self) -> None:
         catalog = self._node.catalog
-        for belief in sorted(self._beliefs.values(), key=lambda each: each.index is not None):
+        for key in sorted(self._beliefs, key=lambda each: each[1] is not None):
+            belief = self._beliefs[key]
             if not belief.holds(catalog):
                 belief.put_back(catalog)
 
@@ -178,6 +208,14 @@ class Beliefs:
 
     def _note_making(self, operation: Operation, collection: Collection) -> None:
         catalog, arguments = self._node.catalog, operation.arguments
+        if operation.command.name in _MAKING_SEARCH:
+            given = arguments.get("indexes", [arguments])
+            named = {each.get("id", each.get("name", "default")) for each in given}
+            for each in collection.source.search_indexes:
+                if each["id"] in named or each["name"] in named:
+                    belief = _SearchBelief(Blueprint.of(collection), each)
+                    self._hold(operation, f"\0{each['name']}", belief)  # no other index's name
+            return
         if operation.command.name == "createIndexes":
             names = {spec.get("name") for spec in arguments["indexes"]}
             for index in collection.indexes:
@@ -195,11 +233,14 @@ class Beliefs:
             self._believe(operation, definitions, None)
 
     def _believe(self, operation: Operation, collection: Collection, index: Index | None) -> None:
-        client, key = operation.client, (collection.namespace, index.name if index else None)
+        belief = _Belief(Blueprint.of(collection), index and index.empty_copy())
+        self._hold(operation, index.name if index else None, belief)
+
+    def _hold(self, operation: Operation, name: str | None, belief: _Belief) -> None:
+        client, key = operation.client, (belief.blueprint.source.namespace, name)
         believer = self._believers.setdefault(client.id, _Believer(client))
         if operation.session is not None:
             believer.sessions.add(bytes(operation.session.lsid["id"]))
-        belief = _Belief(Blueprint.of(collection), index and index.empty_copy())
         if (earlier := self._beliefs.get(key)) is not None:
             if earlier.content == belief.content:
                 belief = earlier

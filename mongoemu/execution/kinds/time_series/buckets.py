@@ -126,7 +126,7 @@ def buckets_table(operation: Operation, namespace: Namespace) -> Collection | No
 
 def bucket_changes(change: Change) -> list[Change]:
     """A change to a time series as the oplog shows it. Each measurement has a bucket of its own."""
-    namespace, uuid, options = change.source
+    namespace, uuid, options, _ = change.source
     stored = stored_options(bucket_options(options))
     buckets = Source(buckets_of(namespace), uuid, stored)
     if change.record_id:

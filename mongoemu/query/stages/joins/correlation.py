@@ -73,9 +73,12 @@ class Search:
 def search_by_fields(
     foreign: SubPipeline, local_path: Path, foreign_path: Path, *, slot_based: bool
 ) -> Search:
-    """The join comes after a view's stages or `$documents`, and before all others."""
-    stages = foreign.stages
-    split = foreign.own_start + (stages != [] and STAGES[stages[0].name].collectionless)
+    """The join comes after a view's stages, `$documents` or `$search`, and before all others."""
+    stages, split = foreign.stages, foreign.own_start
+    if stages[split:] and (kind := STAGES[stages[split].name]).source:
+        if not kind.collectionless and kind.shown_as != "$search":
+            raise MongoError(40602, f"{kind.name} is only valid as the first stage in a pipeline")
+        split += 1
     search = Search(stages[:split], stages[split:], foreign.context)
     search.join = Join(search.shared, foreign_path)
     search.join.slot_based = slot_based

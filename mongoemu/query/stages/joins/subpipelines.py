@@ -43,6 +43,7 @@ class SubPipeline:
             view.check_collation(context.collation, namespace)
         self.context = context.scope(variables or {}, namespace if view is None else view.namespace)
         self.context.depth += 1
+        self.context.search_meta = None
         self.stages = compile_stages(
             specs if view is None else view.pipeline + specs, self.context, place
         )

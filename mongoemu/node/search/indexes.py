@@ -1,0 +1,86 @@
+"""The contents of search indexes. Writes pay nothing: a search applies what has changed."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+
+from mongoemu.node.search.holds import Pages
+from mongoemu.node.state import Node
+from mongoemu.search.definitions.definition import read_definition
+from mongoemu.search.index.contents import Contents
+from mongoemu.search.queries.synonyms import Synonyms
+from mongoemu.search.syntax import Spec, invalid
+from mongoemu_storage.collection import Collection
+from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.values.types import Document
+
+_BYTES_AT_ONCE = 64 * 1024
+
+
+class BuiltIndex:
+    def __init__(self, node: Node, collection: Collection, index: Document) -> None:
+        self.index = index
+        self._collection = collection
+        self.contents = Contents(read_definition(index["type"], Spec(index["definition"])))
+        self._node = node
+        self._pages: Pages = {}  # what the contents hold, once nothing is pending
+        self._pending: OrderedDict[int, Record | None] = OrderedDict()
+        self._synonyms: dict[str, tuple[Pages, Synonyms]] = {}
+
+    def follow(self, pages: Pages) -> Iterator[None]:
+        """It pauses for others to be served. Any search among them shares the work."""
+        self._note_changes(pages)
+        pending, size = self._pending, 0
+        while pending:
+            record_id, record = next(iter(pending.items()))
+            if record is not None:
+                self._node.memory.claim(len(record.raw))
+                size += len(record.raw)
+            self.contents.put(record_id, record)
+            del pending[record_id]
+            if size > _BYTES_AT_ONCE:
+                size = 0
+                yield
+
+    def _note_changes(self, pages: Pages) -> None:
+        """A heap gives the same page until it is written to, whether by a commit or a restore."""
+        for number in sorted(pages.keys() | self._pages.keys()):
+            old, new = self._pages.get(number, ()), pages.get(number, ())
+            if old is not new:
+                before = {record.id: record for record in old}
+                self._pending.update({r.id: r for r in new if before.pop(r.id, None) is not r})
+                self._pending.update(dict.fromkeys(before))
+        self._pages = pages
+
+    def synonyms(self, name: str) -> Synonyms:
+        if (source := self.contents.definition.synonyms.get(name)) is None:
+            raise invalid(f'unknown synonym mapping name "{name}"')
+        holder = self._node.catalog.get(self._collection.namespace._replace(name=source.collection))
+        pages = holder.records.heap.pages() if holder else {}
+        if name not in self._synonyms or self._synonyms[name][0] != pages:
+            documents = (each for number in sorted(pages) for each in documents_of(pages[number]))
+            self._synonyms[name] = pages, Synonyms(source.analyzer, documents)
+        return self._synonyms[name][1]
+
+
+class BuiltIndexes:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._built: dict[tuple[Collection, str], BuiltIndex] = {}  # by the index's id
+        node.memory.others.append(self._footprint)
+
+    def of(self, collection: Collection, index: Document) -> BuiltIndex:
+        self._forget_dropped()
+        key = collection, index["id"]
+        if key not in self._built or self._built[key].index != index:
+            self._built[key] = BuiltIndex(self._node, collection, index)
+        return self._built[key]
+
+    def _forget_dropped(self) -> None:
+        for collection, key in list(self._built):
+            is_there = self._node.catalog.get(collection.namespace) is collection
+            if not is_there or all(key != each["id"] for each in collection.source.search_indexes):
+                del self._built[collection, key]
+
+    def _footprint(self) -> int:
+        self._forget_dropped()
+        return sum(built.contents.footprint() for built in self._built.values())

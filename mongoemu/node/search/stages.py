@@ -1,0 +1,31 @@
+"""The documents that the search stages make. Only a search imports the engine."""
+
+from mongoemu.node.operation import Operation
+from mongoemu.node.search.holds import listing
+from mongoemu.query.context import Context, Variable
+from mongoemu.query.pipeline.stage import Batches
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document
+
+
+def run_stage(
+    operation: Operation, context: Context, stage: str, spec: Document, meta: Variable
+) -> Batches:
+    """As in mongod, nothing is checked if there is no collection."""
+    if (collection := operation.collection(context.namespace)) is None:
+        if stage != "$listSearchIndexes":
+            note_hint(operation, f"there is no collection {context.namespace}")
+    elif collection.is_view_in_mongod:
+        raise MongoError(40602, f"{stage} is only valid as the first stage in a pipeline")
+    elif stage == "$listSearchIndexes":
+        yield listing(operation.node, collection, spec)
+    else:
+        from mongoemu.node.search.searches import Searcher
+
+        yield from Searcher(operation, collection).run(stage, spec, context.found.meta_fields, meta)
+
+
+def note_hint(operation: Operation, hint: str) -> None:
+    """Atlas is silent about these causes of missing hits. A failing test's report names them."""
+    if (trace := (operation.driver or operation).trace) is not None:
+        trace.hints[hint] = None

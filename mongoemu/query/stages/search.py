@@ -1,0 +1,87 @@
+"""The stages of Atlas Search and Vector Search, as far as mongod itself checks them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from mongoemu.query.context import Context, Variable
+from mongoemu.query.fields import STRING, Fields
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.numbers import as_double
+from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.stage import Stage
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
+
+_CONNECT = (
+    "requires additional configuration. "
+    "Please connect to Atlas or an AtlasCLI local deployment to enable."
+)
+_SEE = "For more information on how to connect, see https://dochub.mongodb.org/core/atlas-cli-deploy-local-reqs."
+_NO_SEARCH = f"Using $search and $vectorSearch aggregation stages {_CONNECT}{_SEE}"
+NO_SEARCH_INDEXES = (
+    "Using Atlas Search Database Commands and the $listSearchIndexes aggregation stage "
+    f"{_CONNECT} {_SEE}"
+)
+_LISTED = Fields({"id": STRING, "name": STRING})
+
+_search_stage = partial(stage, source=True, stable=False, in_transaction=False)
+
+
+def _stage(name: str, spec: Any, context: Context, check: Callable[[Document], object]) -> Stage:
+    """`--strict` refuses it, as a mongod without mongot does."""
+    is_listing = name == "$listSearchIndexes"
+    if context.environment.strict:
+        raise MongoError(codes.SearchNotEnabled, NO_SEARCH_INDEXES if is_listing else _NO_SEARCH)
+    if type(spec) is not dict:
+        what = f"The {name} stage specification" if is_listing else f"{name} value"
+        raise MongoError(codes.FailedToParse, f"{what} must be an object. Found: {type_name(spec)}")
+    check(spec)
+    meta = Variable()
+    if name == "$search":
+        context.search_meta = meta
+    context.found.searches = True
+    context.found.carries_metadata |= name in ("$search", "$vectorSearch")
+    return Stage(lambda _: context.environment.search(context, name, spec, meta))
+
+
+@_search_stage("$search")
+@_search_stage("$searchBeta", shown_as="$search")
+def _search(spec: Any, context: Context) -> Stage:
+    def check(spec: Document) -> None:
+        for name in ("returnStoredSource", "scoreDetails"):
+            if type(value := spec.get(name, False)) is not bool:
+                raise MongoError(13111, f"wrong type for field ({name}) {type_name(value)} != bool")
+
+    return _stage("$search", spec, context, check)
+
+
+@_search_stage("$searchMeta")
+def _search_meta(spec: Any, context: Context) -> Stage:
+    return _stage("$searchMeta", spec, context, len)
+
+
+@_search_stage("$vectorSearch", in_lookup=False)
+def _vector_search(spec: Any, context: Context) -> Stage:
+    def check(spec: Document) -> None:
+        if type(limit := spec.get("limit", 1)) not in NUMBER_TYPES:
+            raise MongoError(8575100, "Expected limit field to be a number in $vectorSearch")
+        if not as_double(limit) >= 1:
+            raise MongoError(7912700, "Expected limit to be positive")
+        if type(condition := spec.get("filter", {})) not in (dict, list):
+            raise MongoError(10065, "invalid parameter: expected an object (filter)")
+        if type(condition) is dict:
+            compile_filter(condition, context, frozenset({"$expr", "$jsonSchema"}))
+
+    return _stage("$vectorSearch", spec, context, check)
+
+
+@_search_stage("$listSearchIndexes")
+def _list_search_indexes(spec: Any, context: Context) -> Stage:
+    def check(spec: Document) -> None:
+        if len(_LISTED(spec, "$listSearchIndexes")) > 1:
+            message = "Cannot set both 'name' and 'id' for $listSearchIndexes."
+            raise MongoError(codes.InvalidOptions, message)
+
+    return _stage("$listSearchIndexes", spec, context, check)
