@@ -77,6 +77,7 @@ _FLAGS = {
     "--advertise": _value("HOST:PORT", "the replica set's address; default localhost:PORT"),
     "--server-version": _value("V", f"answer as MongoDB {', '.join(VERSIONS)}; default 8.0"),
     "--strict": _switch("refuse what mongoemu adds to queries and tokens"),
+    "--seed": _value("N", "for orders that MongoDB leaves open, $rand and $sample", type=int),
     "--resume-token-version": _value(
         None, "default 2, as in MongoDB 8.0", type=int, choices=(0, 1, 2)
     ),
@@ -84,7 +85,7 @@ _FLAGS = {
     "--max-memory": _value("MB", "for data; default: half of what there is", type=float),
     "--maxConns": _value("N", "the most connections at once", type=int),
     "-v --verbose": _switch("print a line for each command"),
-    "--allow-reset": _switch("let emuReset and emuRestore change --dbpath"),
+    "--allow-reset": _switch("let resets, restores and the clock change --dbpath"),
     "--auth": _switch("require clients to log in"),
     "--noauth": _switch("the default", False, dest="auth"),
     "--keyFile": _value("FILE", "turns --auth on; the file is not read"),

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import trio
 
 from mongoemu.node.limits.interruption import Interruptible
-from mongoemu.query.chance import Chance
 from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from mongoemu.node.state import Client, Node
     from mongoemu.node.users.directory import Account
     from mongoemu.node.users.privileges import Need
+    from mongoemu.query.chance import Chance
     from mongoemu.query.context import Context, Variable
     from mongoemu.query.pipeline.stage import Batches
     from mongoemu.query.planner import Plan
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.snapshots import Snapshot
     from mongoemu_storage.transactions.transaction import Transaction
 
-_CHANCE = Chance()
 _WITHOUT_VARIABLES = ("count", "distinct", "listCollections", "listDatabases")
 _WITHOUT_ROLES = ("delete", "mapReduce", "")  # a validator runs under no command
 
@@ -89,7 +88,7 @@ class Operation(Interruptible):
 
     @property
     def chance(self) -> Chance:
-        return _CHANCE
+        return self.node.chance
 
     def collection(self, namespace: Namespace) -> Collection | None:
         """The catalog's entry, which may be a view."""
