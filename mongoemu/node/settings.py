@@ -149,6 +149,8 @@ class Settings:
             self.replSet = self.replSet.partition("/")[0]
         if self.timeZoneInfo is not None and not os.path.isdir(self.timeZoneInfo):
             raise StartupError(f"--timeZoneInfo {self.timeZoneInfo} is not a folder")
+        if not isinstance(self.seed, int | None):
+            raise StartupError("--seed must be an integer; to seed data, use --load")
         if not 0 <= self.port <= 65535:
             raise StartupError(f"the port must be between 0 and 65535, not {self.port}")
         if not 0 <= self.filePermissions <= 0o777:

@@ -89,3 +89,8 @@ def test_without_a_seed_values_stay_random(server, client):
     first = draw(db)
     server.restore()
     assert draw(db) != first
+
+
+def test_a_seed_is_not_data():
+    with pytest.raises(mongoemu.StartupError, match="--load"):
+        mongoemu.Server(seed="data.json").start()
