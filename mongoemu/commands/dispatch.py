@@ -80,6 +80,7 @@ async def execute(operation: Operation) -> Pieces:
 
 
 def error_reply(operation: Operation, error: MongoError) -> Pieces:
+    error = operation.node.profile.reword(error, getattr(operation, "namespace", ""))
     operation.next_body = None
     operation.node.activity.record_failure(operation)
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)

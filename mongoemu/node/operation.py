@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mongoemu.query.context import Context, Variable
     from mongoemu.query.pipeline.stage import Batches
     from mongoemu.query.planner import Plan
+    from mongoemu.versions import Profile
     from mongoemu_storage.collection import Collection
     from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.tables import Table
@@ -77,6 +78,10 @@ class Operation(Interruptible):
         self.client = client
         self.body = body
         self.sequences = sequences  # the bytes of arrays that came as document sequences
+
+    @property
+    def profile(self) -> Profile:
+        return self.node.profile
 
     @property
     def strict(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, Protocol, cast
 
+from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values.types import MISSING, Document
 
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ RestrictedOperator = Literal["$expr", "$jsonSchema", "$near", "$text", "$where"]
 
 class Environment(Protocol):
     """The operation, as the query language sees it."""
+
+    @property
+    def profile(self) -> Profile:
+        """The version of MongoDB to answer as."""
 
     @property
     def strict(self) -> bool:
@@ -129,6 +134,11 @@ class Context:
         self.collator: Collator | None = None if collation is None else collation.key
         self.variables: dict[str, Variable] = {}
         self.found = Findings()
+
+    @property
+    def profile(self) -> Profile:
+        """The default under `NO_OPERATION`, so what is compiled there must suit every version."""
+        return getattr(self.environment, "profile", DEFAULT)
 
     def scope(self, variables: dict[str, Variable], namespace: Namespace | None = None) -> Context:
         """An inner scope with more variables and, for a sub-pipeline, another collection."""

@@ -29,7 +29,7 @@ def _lists():
         "Query operators": {*PATH_OPERATORS, *TOP_LEVEL_OPERATORS},
         "Update operators": OPERATORS,
         "Stages": all_stages().keys() - {*REFUSALS, *MISSING_STAGES},
-        "Expressions": all_operators(),
+        "Expressions": all_operators("8.0"),
         "Accumulators": ACCUMULATORS,
         "Window functions": WINDOW_FUNCTIONS,
         "Missing commands, refused by name": {*MONGODB_HAS} - commands,

@@ -70,7 +70,7 @@ async def run_statement(writer: Writer, entry: Document) -> Document:
         else:
             await statement.run()
     except MongoError as error:
-        if operation.command.name == "bulkWrite":
+        if operation.command.name in operation.node.profile.executor_in_write_errors:
             raise statement.executor_error(error, "update" if "u" in entry else "delete") from None
         raise
     if (upserted := statement.upserted) is not None:

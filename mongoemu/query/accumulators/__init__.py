@@ -36,7 +36,7 @@ def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumu
         raise MongoError(40237, f"The {name} accumulator is a unary operator")
     if name.startswith("$_internal"):
         raise unsupported(f"the internal accumulator {name}")
-    if name not in ACCUMULATORS:
+    if ACCUMULATORS.find(name, context.profile.version) is None:
         raise MongoError(15952, f"unknown group operator '{name}'")
     if name == "$sum" and type(spec[name]) is float:
         return sums.ConstantSum(name, spec[name], context)

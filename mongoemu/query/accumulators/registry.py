@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
+from mongoemu.versions import Registry, Span
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
@@ -70,14 +71,17 @@ class Accumulator:
 Parser = Callable[[str, Any, Context], Accumulator]
 _P = TypeVar("_P", bound=Parser)
 
-ACCUMULATORS: dict[str, Parser] = {}
+ACCUMULATORS: Registry[Parser] = Registry()
 
 
-def accumulator(*names: str) -> Callable[[_P], _P]:
+def accumulator(
+    *names: str, since: str | None = None, until: str | None = None
+) -> Callable[[_P], _P]:
     """Register a subclass of `Accumulator`, or a function that makes one."""
 
     def register(parser: _P) -> _P:
-        ACCUMULATORS.update(dict.fromkeys(names, parser))
+        for name in names:
+            ACCUMULATORS.add(name, parser, Span(since, until))
         return parser
 
     return register

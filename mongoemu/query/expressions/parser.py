@@ -22,6 +22,7 @@ from mongoemu.query.expressions.tree import (
 )
 from mongoemu.query.field_paths import check_field_name, parse_field_path
 from mongoemu.query.metadata import own_fields
+from mongoemu.versions import Registry
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null
 from mongoemu_storage.values.errors import MongoError, unsupported
@@ -30,7 +31,7 @@ from mongoemu_storage.values.types import MISSING, Document
 
 Parser = Callable[[Any, Context], Expression]
 
-OPERATORS: dict[str, Parser] = {}
+OPERATORS: Registry[Parser] = Registry()
 """The operators of the families imported so far; `all_operators` imports the rest."""
 
 # Imported one by one, the most used first, until an operator is found.
@@ -66,19 +67,19 @@ OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
 _MAP_REDUCE_VARIABLES = frozenset({"IS_MR", "JS_SCOPE"})
 
 
-def find_operator(name: str) -> Parser | None:
+def find_operator(name: str, version: str) -> Parser | None:
     for family in _FAMILIES:
         if name in OPERATORS:
             break
         import_module(f"{__package__}.{family}")
     if name.startswith(("$_internal", "$_testApiVersion")):
         raise unsupported(f"the internal operator {name}")
-    return OPERATORS.get(name)
+    return OPERATORS.find(name, version)
 
 
-def all_operators() -> dict[str, Parser]:
-    find_operator("")
-    return OPERATORS
+def all_operators(version: str) -> dict[str, Parser]:
+    find_operator("", version)
+    return OPERATORS.of(version)
 
 
 def parse(spec: Any, context: Context) -> Expression:
@@ -117,7 +118,7 @@ def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
             f"An object representing an expression must have exactly one field: {render(spec)}"
         )
         raise MongoError(15983, message)
-    parser = find_operator(name)
+    parser = find_operator(name, context.profile.version)
     if parser is None:
         raise MongoError(codes.InvalidPipelineOperator, f"Unrecognized expression '{name}'")
     if context.parse_operator is not None:

@@ -2,6 +2,7 @@
 
 They check the operands' number or names, deal with nulls, fold constants and evaluate batches.
 Each returns its function unchanged. A new family module is listed in `parser._FAMILIES`.
+Each takes `since` and `until` for an operator that some version of MongoDB lacks; see `Span`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +16,7 @@ from mongoemu.query.expressions.columns.columnwise import (
 )
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
 from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
+from mongoemu.versions import Span
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
@@ -39,14 +41,17 @@ ABSENT: Final[Any] = object()
 NULLISH_TYPES: Final[frozenset[type]] = frozenset({type(None), Missing, Undefined})
 
 
-def special(name: str, *, optimized: bool = True) -> Callable[[Parser], Parser]:
+def special(
+    name: str, *, optimized: bool = True, since: str | None = None, until: str | None = None
+) -> Callable[[Parser], Parser]:
     """An operator that parses its own operand: `(spec, context) -> Expression`.
 
     mongod folds nothing inside one that is not `optimized`, so errors there wait for a document.
     """
 
     def register(parser: Parser) -> Parser:
-        OPERATORS[name] = parser if optimized else partial(_parse_unoptimized, parser)
+        entry = parser if optimized else partial(_parse_unoptimized, parser)
+        OPERATORS.add(name, entry, Span(since, until))
         return parser
 
     return register
@@ -70,6 +75,7 @@ def operator(
     turns: Sequence[int] = (),
     reported_as: str | None = None,
     columnwise: Columnwise | None = None,
+    **span: str,
 ) -> Callable[[F], F]:
     """`function(*values)`, for so many operands, or a range of them.
 
@@ -81,7 +87,7 @@ def operator(
         required = arity[0]
 
     def register(function: F) -> F:
-        @special(name)
+        @special(name, optimized=True, **span)
         def parser(spec: Any, context: Context) -> Expression:
             operands = parse_operands(reported_as or name, spec, context, arity)
             bound = partial(function, context.collator) if collated else function
@@ -109,6 +115,7 @@ def variadic(
     associative: bool = False,
     commutative: bool = False,
     columnwise: Columnwise | None = None,
+    **span: str,
 ) -> Callable[[F], F]:
     """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand.
 
@@ -116,7 +123,7 @@ def variadic(
     """
 
     def register(function: F) -> F:
-        @special(name)
+        @special(name, optimized=True, **span)
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
             operands = parse_operands(name, spec, context)
@@ -181,11 +188,12 @@ def named(
     collated: bool = False,
     fold: bool = True,
     required: int | None = None,
+    **span: str,
 ) -> Callable[[F], F]:
     """`function(*values)`, in the order of `arguments`."""
 
     def register(function: F) -> F:
-        @special(name)
+        @special(name, optimized=True, **span)
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
             return call(

@@ -37,7 +37,7 @@ _META_WITHOUT_SEARCH = (
 
 def compile_stages(specs: list[Any], context: Context, place: str | None = None) -> list[Stage]:
     """A stage for each specification. An error in folding constants is left in its `failure`."""
-    kinds = stage_types(specs)
+    kinds = stage_types(specs, context.profile.version)
     if len(kinds) > _MAX_STAGES:
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
     stages, follows_join = [], False
@@ -78,14 +78,14 @@ def stage_list(value: Any) -> list[Document]:
     return value
 
 
-def stage_types(specs: list[Any]) -> list[StageType]:
+def stage_types(specs: list[Any], version: str | None = None) -> list[StageType]:
     kinds = []
     for spec in stage_list(specs):
         if len(spec) != 1:
             message = "A pipeline stage specification object must contain exactly one field."
             raise MongoError(40323, message)
         (name,) = spec
-        kinds.append(find_stage(name))
+        kinds.append(find_stage(name, version))
     return kinds
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import Stage
+from mongoemu.versions import Registry, Span
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
 
@@ -79,32 +80,36 @@ class StageType:
         self.subpipelines = subpipelines
 
 
-STAGES: dict[str, StageType] = {}
+STAGES: Registry[StageType] = Registry()
 
 
 def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
-    """Register a stage's compiler. The constraints are `StageType`'s.
+    """Register a stage's compiler. The constraints are `StageType`'s, and `Span`'s.
 
     The command layer registers the stages that report the server's state in the same way, with
     `source=True`. For those, `context.environment` is the operation.
     """
 
+    span = Span(constraints.pop("since", None), constraints.pop("until", None))
+
     def register(compiler: _C) -> _C:
-        STAGES[name] = StageType(name, compiler, **constraints)
+        STAGES.add(name, StageType(name, compiler, **constraints), span)
         return compiler
 
     return register
 
 
-def find_stage(name: str) -> StageType:
-    if name not in STAGES and name not in all_stages(until=name):
+def find_stage(name: str, version: str | None = None) -> StageType:
+    """Without a version, that of any version."""
+    is_known = name in STAGES or name in all_stages(until=name)
+    if not is_known or (version and STAGES.find(name, version) is None):
         if name.startswith(_INTERNAL):
             raise unsupported(f"the internal stage {name}")
         raise MongoError(40324, f"Unrecognized pipeline stage name: '{name}'")
     return STAGES[name]
 
 
-def all_stages(until: str = "") -> dict[str, StageType]:
+def all_stages(until: str = "") -> Registry[StageType]:
     for module in _MODULES:
         if until in STAGES:
             break

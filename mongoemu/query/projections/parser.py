@@ -105,7 +105,7 @@ class Parser:
         operator = next(iter(spec))
         if operator == "$elemMatch":
             raise MongoError(codes.InvalidPipelineOperator, "Cannot use $elemMatch in this context")
-        if find_operator(operator) is None:
+        if find_operator(operator, self.context.profile.version) is None:
             raise MongoError(31325, f"Unknown expression {operator}")
         if operator == "$meta":
             self.operators.add(operator)

@@ -12,8 +12,8 @@ def compile_window_function(field: str, spec: Any, scope: Scope) -> WindowFuncti
     if type(spec) is not dict:
         raise malformed(f"The field '{field}' must be an object")
     for name in spec:
-        if name in WINDOW_FUNCTIONS:
-            return WINDOW_FUNCTIONS[name](name, spec, scope)
+        if parser := WINDOW_FUNCTIONS.find(name, scope.context.profile.version):
+            return parser(name, spec, scope)
         if name.startswith("$"):
             raise malformed(f"Unrecognized window function, {name}")
     first = next(iter(spec), "")

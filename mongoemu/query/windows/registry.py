@@ -9,6 +9,7 @@ from mongoemu.query.calendar.gregorian import MILLISECOND
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.sorting import compile_sort
+from mongoemu.versions import Registry, Span
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
@@ -56,14 +57,17 @@ class Scope:
 
 Parser = Callable[[str, Document, Scope], WindowFunction]
 
-WINDOW_FUNCTIONS: dict[str, Parser] = {}
+WINDOW_FUNCTIONS: Registry[Parser] = Registry()
 
 
-def window_function(*names: str) -> Callable[[Parser], Parser]:
+def window_function(
+    *names: str, since: str | None = None, until: str | None = None
+) -> Callable[[Parser], Parser]:
     """Register `(name, spec, scope) -> WindowFunction`. `spec` holds the name and any `window`."""
 
     def register(parser: Parser) -> Parser:
-        WINDOW_FUNCTIONS.update(dict.fromkeys(names, parser))
+        for name in names:
+            WINDOW_FUNCTIONS.add(name, parser, Span(since, until))
         return parser
 
     return register

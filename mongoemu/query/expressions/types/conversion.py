@@ -39,6 +39,7 @@ _SHORTHANDS = {
     "$toObjectId": ("objectId", None),
     "$toUUID": ({"type": "binData", "subtype": 4}, "uuid"),
 }
+_SINCE = {"$toUUID": "8.0"}
 
 
 def _target_name(to: Any) -> str:
@@ -125,7 +126,7 @@ def _register_shorthand(name: str, to: Any, format_name: str | None) -> None:
     convert = _converter(Fallbacks(Constant(None)), to, format_name)
     columnwise = partial(cast_column, to) if type(to) is str else None
 
-    @special(name)
+    @special(name, since=_SINCE.get(name))
     def parser(spec: Any, context: Context) -> Expression:
         operands = spec if type(spec) is list else [spec]
         if len(operands) != 1:
