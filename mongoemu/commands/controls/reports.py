@@ -1,8 +1,9 @@
 """Reports of finished commands, for `--verbose` and for tests."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import app_name_of, namespace_of
@@ -70,8 +71,8 @@ def print_report(report: CommandReport) -> None:
 
 
 class _Recording:
-    def __init__(self, node: Node, most: int | None = None) -> None:
-        self.reports: deque[CommandReport] = deque(maxlen=most)
+    def __init__(self, node: Node) -> None:
+        self.reports: deque[CommandReport] = deque()
         self.reporter = Reporter(self.reports.append)
         node.interceptors.insert(0, self.reporter)
 
@@ -98,23 +99,40 @@ def finish(node: Node, number: int) -> list[CommandReport]:
     return list(recording.reports)
 
 
-def _latest(node: Node) -> _Recording:
-    return _Recording(node, _COMMANDS_SHOWN)
+class _Latest:
+    """An interceptor. Few tests fail, so it makes a report only when one is asked for."""
+
+    def __init__(self, node: Node) -> None:
+        self.reports: deque[Callable[[], CommandReport]] = deque(maxlen=_COMMANDS_SHOWN)
+        node.interceptors.insert(0, self)
+
+    def __call__(self, operation: Operation, proceed: Handler) -> Awaitable[Reply]:
+        if operation.command.name in HOUSEKEEPING:
+            return proceed(operation)
+        return traced(operation, proceed, self._keep)
+
+    def _keep(self, operation: Operation, trace: Trace) -> None:
+        if trace.cursor is not None and not trace.cursor.exhausted:  # its plan's counts will rise
+            report = report_of(operation, trace)
+            self.reports.append(lambda: report)
+        else:
+            seconds = operation.node.clock.monotonic() - operation.started
+            self.reports.append(lambda: replace(report_of(operation, trace), seconds=seconds))
 
 
 def keep_latest(node: Node) -> None:
     """From now on, for `latest`."""
-    node.part(_latest)
+    node.part(_Latest)
 
 
 def forget_latest(node: Node) -> None:
-    if _latest in node.parts:
-        node.part(_latest).reports.clear()
+    if _Latest in node.parts:
+        node.part(_Latest).reports.clear()
 
 
 def latest(node: Node) -> list[str]:
     """The last few commands, as a failed test's report shows them."""
-    return list(map(described, node.part(_latest).reports))
+    return [described(report()) for report in node.part(_Latest).reports]
 
 
 def described(report: CommandReport) -> str:

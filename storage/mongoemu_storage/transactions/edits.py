@@ -81,20 +81,20 @@ def _replace_collection(catalog: Catalog, collection: Collection) -> None:
 
 
 class _CollectionEdits:
-    def __init__(self, saved: SavedCollection) -> None:
-        self._collection = collection = saved.collection
+    """Those since `saved`, or without that, a copy of the whole collection."""
+
+    def __init__(self, collection: Collection, saved: SavedCollection | None) -> None:
+        self._collection = collection
         self._blueprint = Blueprint.of(collection)
-        self._was_renamed = collection.namespace != saved.source.namespace
-        self._has_new_options = self._was_renamed or collection.options != saved.source.options
-        earlier = {} if self._was_renamed else {i.name: i.spec for i in saved.indexes}
-        self._indexes = [
-            i.empty_copy() for i in collection.indexes if earlier.get(i.name) != i.spec
-        ]
-        self._dropped_indexes = earlier.keys() - {index.name for index in collection.indexes}
-        old = {} if self._was_renamed else _search_indexes(saved.source)
+        self._is_whole = saved is None
+        self._has_new_options = saved is None or collection.options != saved.source.options
+        specs = {} if saved is None else {index.name: index.spec for index in saved.indexes}
+        self._indexes = [i.empty_copy() for i in collection.indexes if specs.get(i.name) != i.spec]
+        self._dropped_indexes = specs.keys() - {index.name for index in collection.indexes}
+        old = {} if saved is None else _search_indexes(saved.source)
         new = _search_indexes(collection.source)
         self._searches = {n: new.get(n) for n in old | new if old.get(n) != new.get(n)}
-        ids = [r.id for r in collection.records.heap] if self._was_renamed else sorted(saved.images)
+        ids = [r.id for r in collection.records.heap] if saved is None else sorted(saved.images)
         self._records = {record_id: collection.get(record_id) for record_id in ids}
 
     def redo(self, catalog: Catalog, stand_ins: StandIns) -> None:
@@ -102,7 +102,7 @@ class _CollectionEdits:
         if not (self._records or has_new_indexes or self._has_new_options):
             return
         blueprint, original = self._blueprint, self._collection
-        target = catalog.get(blueprint.source.namespace)
+        target = None if self._is_whole else catalog.get(blueprint.source.namespace)
         if target is None or target.is_view != (blueprint.source.uuid is None):
             target = stand_ins[original] = blueprint.without_validator().create(catalog)
             target.next_id = original.next_id
@@ -138,21 +138,29 @@ def _put_record(collection: Collection, record_id: int, record: Record | None) -
 
 
 class Edits:
-    """From a state whose images are up to date, to the catalog as it is now."""
+    """From the last of some states, whose images are up to date, to the catalog as it is now."""
 
-    def __init__(self, catalog: Catalog, state: SavedState) -> None:
-        earlier = {saved.collection: saved for saved in state.collections}
+    def __init__(self, catalog: Catalog, states: list[SavedState]) -> None:
+        state = states[-1]
+        earlier = {
+            saved.collection: saved
+            for saved in state.collections
+            if saved.source.namespace == saved.collection.namespace
+        }
+        to_be_restored = {saved.collection for each in states for saved in each.collections}
         self._dropped: list[Namespace] = [
             saved.source.namespace
             for saved in state.collections
             if catalog.get(saved.source.namespace) is not saved.collection
         ]
         # A restore only takes these out of the catalog, so they come back whole, uncopied.
-        self._created = [collection for collection in catalog if collection not in earlier]
-        self._changed = [_CollectionEdits(earlier[each]) for each in catalog if each in earlier]
+        self._created = [each for each in catalog if each not in to_be_restored]
+        self._changed = [
+            _CollectionEdits(each, earlier.get(each)) for each in catalog if each in to_be_restored
+        ]
 
     def redo(self, catalog: Catalog, stand_ins: StandIns) -> None:
-        """It goes through the log. The caller has restored the state, and perhaps earlier ones."""
+        """It goes through the log. The caller has restored the states, last to first."""
         for namespace in self._dropped:
             if (collection := catalog.get(namespace)) is not None:
                 catalog.drop(collection)

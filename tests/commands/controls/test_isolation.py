@@ -3,6 +3,7 @@
 import random
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 import pymongo
 import pytest
@@ -66,6 +67,29 @@ def test_an_owner_takes_only_its_own_work_with_it(server, db, seed):
             indexes = {place for place in indexes if place[1][0] != owner}
         assert {(c, d["_id"]): d["n"] for c in "cd" for d in db[c].find()} == documents
         assert {(c, i) for c in "cd" for i in db[c].index_information() if i != "_id_"} == indexes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_owners_that_undo_each_others_work_leave_sound_data_and_in_the_end_none(server, bare, seed):
+    chance = random.Random(seed)
+    bare.run(FIXTURE_HELLO)
+    for db in chance.choices("ab", k=20):
+        bare.run(random_command(chance, db), db)
+    server.snapshot()
+    start = contents(bare)
+    for _ in range(60):
+        server._call("isolation.attribute_to", chance.choice("wxyz"))
+        for db in chance.choices("ab", k=chance.randrange(6)):
+            assert bare.run(random_command(chance, db), db).get("code") != 1
+        if chance.random() < 0.2:
+            chance.choice([server.reset, server.snapshot, server.restore])()
+        if chance.random() < 0.4:
+            server._call("isolation.undo", [chance.choice("wxyz")], "w")
+            for db, name in product("ab", "cd"):
+                reply = bare.run({"validate": name}, db)
+                assert reply.get("valid") or reply["codeName"] == "NamespaceNotFound"
+    server._call("isolation.undo", list("wxyz"), None)
+    assert contents(bare) == start
 
 
 def test_a_later_owner_keeps_its_fault_clock_and_stream(server, db):

@@ -98,10 +98,10 @@ class _Belief:
         if self.index is not None:
             collection = collection or self.blueprint.without_validator().create(catalog)
             put_index(catalog, collection, self.index)
-        elif collection is None or not _may_take(collection, source.options):
-            self.blueprint.create(catalog)
-        else:
+        elif collection is not None and _may_take(collection, source.options):
             put_options(catalog, collection, source.options)
+        elif collection is None or not collection.count:  # a seed counts for more
+            self.blueprint.create(catalog)
 
 
 class _SearchBelief(_Belief):

@@ -105,7 +105,8 @@ class Segments:
             segment = segments.pop()
             if segment.owner not in owners:
                 states.follow_log()
-                kept.append((segment, Edits(node.catalog, segment.state), later_conditions))
+                edits = Edits(node.catalog, [each.state for each in (*segments[first:], segment)])
+                kept.append((segment, edits, later_conditions))
             states.restore(segment.state)
             states.discard(segment.state)
             later_conditions = segment.conditions
