@@ -136,9 +136,10 @@ class Operation(Interruptible):
     def next_timestamp(self) -> Any:
         return timestamp(self.node.log.tick())
 
-    def note_join(self, plan: Plan) -> None:
+    def note_join(self, plan: Plan, path: str | None) -> None:
         if (trace := (self.driver or self).trace) is not None:
-            trace.joins[str(plan.table.collection.namespace), plan.summary] = None
+            key = str(plan.table.collection.namespace), plan.summary
+            trace.joins.setdefault(key, {})[path] = plan
 
     def search(self, context: Context, stage: str, spec: Document, meta: Variable) -> Batches:
         from mongoemu.node.search.stages import run_stage

@@ -60,8 +60,8 @@ class Environment(Protocol):
     def next_timestamp(self) -> Any:
         """A cluster time that nothing else has, for an update to store."""
 
-    def note_join(self, plan: Any) -> None:
-        """A stage reads another collection by this plan."""
+    def note_join(self, plan: Any, path: str | None) -> None:
+        """A stage reads another collection by this plan, to join on its `path` if given."""
 
     def search(
         self, context: Context, stage: str, spec: Document, meta: Variable

@@ -62,8 +62,9 @@ class _Watch:
 
 def _queries(name: str, trace: Trace) -> Iterator[tuple[Plan, Query, str]]:
     """Those on users' collections. A join that reads everything stands for a query on its field."""
-    own: list[tuple[Plan, str | None, str]] = [(plan, None, name) for plan in trace.plans]
-    for plan, path, label in own:
+    own = [(plan, None, name) for plan in trace.plans]
+    joined = [(plan, path, "join") for each in trace.joins.values() for path, plan in each.items()]
+    for plan, path, label in [*own, *joined]:
         db, collection = plan.table.collection.namespace
         if db not in INTERNAL_DATABASES and not collection.startswith("system."):
             query, context = plan.query, plan.query.context

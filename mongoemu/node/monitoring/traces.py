@@ -72,7 +72,8 @@ class Trace(Work):
     def __init__(self) -> None:
         super().__init__()
         self.statements: list[tuple[Statement, Work]] = []
-        self.joins: dict[tuple[str, str], None] = {}  # other collections read, and by which plans
+        # The plans that read other collections: by namespace and summary, then by the joined path.
+        self.joins: dict[tuple[str, str], dict[str | None, Plan]] = {}
         self.hints: dict[str, None] = {}  # why a search may have found less than was expected
         self.cursor: Cursor | None = None
         self.returned = 0

@@ -51,7 +51,7 @@ class Pipeline:
     def run(self, batches: Batches) -> Batches:
         return run_stages(self.stages, batches)
 
-    def read(self, by_choice: bool = False) -> Batches:
+    def read(self, by_choice: bool = False, joined_on: str | None = None) -> Batches:
         """Run as a sub-pipeline on the context's collection.
 
         `by_choice` marks a scan that only mongoemu makes, which is left out of the statistics.
@@ -67,7 +67,7 @@ class Pipeline:
         if stages:
             stages[0].follow(plan)
         if not by_choice:
-            context.environment.note_join(plan)
+            context.environment.note_join(plan, joined_on)
         return run_stages(stages, map(documents_of, plan.batches()))
 
 

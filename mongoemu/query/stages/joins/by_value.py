@@ -77,7 +77,7 @@ class Join:
                 self._groups[key] = group if self._compound else dict(sorted(group.items()))
         else:
             numbers = count()
-            for batch in self._foreign.read(by_choice=self._indexed):
+            for batch in self._foreign.read(by_choice=self._indexed, joined_on=self._path):
                 self._add(groups, batch, numbers)
                 yield []
             self._groups, self._complete = groups, True
