@@ -2,7 +2,6 @@
 
 from importlib import import_module
 
-from mongoemu.node.command import ALL_LEVELS as ALL_LEVELS
 from mongoemu.node.command import Command, Handler
 from mongoemu.versions import Registry
 

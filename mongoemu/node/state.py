@@ -32,7 +32,6 @@ from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.changes.feed import Feed
-    from mongoemu.commands.controls.rewinding import Rewinder
     from mongoemu.node.command import Handler, Reply
     from mongoemu.node.fsync_lock import WriteLock
     from mongoemu.node.operation import Operation
@@ -161,12 +160,6 @@ class Node:
             self.parts[kind] = kind(self)
         part: Part = self.parts[kind]
         return part
-
-    @cached_property
-    def rewinder(self) -> Rewinder:
-        from mongoemu.commands.controls.rewinding import Rewinder
-
-        return Rewinder(self)
 
     @cached_property
     def directory(self) -> Directory:

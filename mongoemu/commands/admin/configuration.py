@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from mongoemu.commands.checks.arguments import own_arguments
-from mongoemu.commands.table import ALL_LEVELS, command
+from mongoemu.commands.table import command
 from mongoemu.execution.kinds.server_documents import DEFAULT_CONCERNS, keep_document, kept_document
+from mongoemu.node.arguments import own_arguments
+from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.node.parameters import READ_ONLY, STARTUP_ONLY, coerce
 from mongoemu.node.topology import REPLICA_SET

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.commands.controls.rewinding import guard_disk
+from mongoemu.commands.controls.rewinding import Rewinder, guard_disk
 from mongoemu.commands.table import command
 from mongoemu.execution.writes.expiry import expire_documents
 from mongoemu.node.operation import Operation
@@ -31,10 +31,10 @@ async def set_to(node: Node, seconds: float) -> None:
 async def _move(node: Node, seconds: float) -> None:
     guard_disk(node, "moving the clock would expire the data in --dbpath for good")
     if seconds < 0:
-        node.rewinder.set_offset(node.clock.offset + seconds)
+        node.part(Rewinder).set_offset(node.clock.offset + seconds)
     else:
         node.clock.offset += seconds
-        for cursor in filter(node.rewinder.is_held_by_fixture, node.cursors.by_id.values()):
+        for cursor in filter(node.part(Rewinder).is_held_by_fixture, node.cursors.by_id.values()):
             cursor.last_used += seconds
             if cursor.session is not None:
                 cursor.session.last_used = node.clock.seconds()

@@ -122,30 +122,30 @@ class Rewinder:
 
 
 def snapshot(node: Node, name: str) -> None:
-    node.rewinder.snapshot(name)
+    node.part(Rewinder).snapshot(name)
 
 
 def restore(node: Node, name: str) -> None:
-    node.rewinder.restore(name)
+    node.part(Rewinder).restore(name)
 
 
 def reset(node: Node) -> None:
-    node.rewinder.reset()
+    node.part(Rewinder).reset()
 
 
 @command("emuSnapshot", {"emuSnapshot": STRING}, required=["emuSnapshot"], admin_only=True)
 async def emu_snapshot(operation: Operation) -> Document:
-    operation.node.rewinder.snapshot(operation.arguments["emuSnapshot"])
+    operation.node.part(Rewinder).snapshot(operation.arguments["emuSnapshot"])
     return {}
 
 
 @command("emuRestore", {"emuRestore": STRING}, required=["emuRestore"], admin_only=True)
 async def emu_restore(operation: Operation) -> Document:
-    operation.node.rewinder.restore(operation.arguments["emuRestore"])
+    operation.node.part(Rewinder).restore(operation.arguments["emuRestore"])
     return {}
 
 
 @command("emuReset", {}, admin_only=True)
 async def emu_reset(operation: Operation) -> Document:
-    operation.node.rewinder.reset()
+    operation.node.part(Rewinder).reset()
     return {}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
+from mongoemu.commands.controls.rewinding import Rewinder
 from mongoemu.node.monitoring.instruments import Instrument, instruments_of
 from mongoemu.node.state import Node
 
@@ -20,7 +21,7 @@ class Conditions(NamedTuple):
     @classmethod
     def of(cls, node: Node) -> Self:
         instruments = {instrument: instrument.save() for instrument in instruments_of(node)}
-        snapshots = dict(node.rewinder.snapshots)
+        snapshots = dict(node.part(Rewinder).snapshots)
         parameters = dict(node.parameters)
         return cls(node.clock.offset, parameters, snapshots, node.chance.save(), instruments)
 
@@ -40,9 +41,9 @@ class Conditions(NamedTuple):
         )
 
     def put_in_place(self, node: Node) -> None:
-        node.rewinder.set_offset(self.clock_offset)
+        node.part(Rewinder).set_offset(self.clock_offset)
         node.parameters.update(self.parameters)
-        node.rewinder.snapshots = dict(self.snapshots)
+        node.part(Rewinder).snapshots = dict(self.snapshots)
         node.chance.restore(self.chance)
         for instrument in instruments_of(node):
             if instrument not in self.instruments:

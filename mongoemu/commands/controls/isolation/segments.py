@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Collection, Hashable
 from mongoemu.commands.controls.isolation.beliefs import CATALOG_COMMANDS, Beliefs, is_connected_app
 from mongoemu.commands.controls.isolation.conditions import Conditions
 from mongoemu.commands.controls.reports import forget_latest
-from mongoemu.commands.controls.rewinding import end_work
+from mongoemu.commands.controls.rewinding import Rewinder, end_work
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.cursors import Cursor
@@ -29,7 +29,7 @@ class _Segment:
         self, node: Node, owner: Hashable, conditions: Conditions, first_operation: int, since: int
     ) -> None:
         self.owner = owner
-        self.state = node.rewinder.states.save()
+        self.state = node.part(Rewinder).states.save()
         self.log_mark = node.log.mark()
         self.conditions = conditions
         self.first_operation = first_operation
@@ -49,7 +49,7 @@ class Segments:
         self.beliefs = Beliefs(node)
         node.interceptors.insert(0, self)
         node.before_control = self._begin_if_due
-        node.rewinder.is_held_by_fixture = self._is_older_than_owner
+        node.part(Rewinder).is_held_by_fixture = self._is_older_than_owner
 
     def __call__(self, operation: Operation, proceed: Handler) -> Awaitable[Reply]:
         name = operation.command.name
@@ -94,7 +94,7 @@ class Segments:
             self._skip_events()
 
     def _remove(self, owners: Collection[Hashable], next_operation: int | None = None) -> None:
-        node, segments, states = self._node, self._segments, self._node.rewinder.states
+        node, segments, states = self._node, self._segments, self._node.part(Rewinder).states
         first = next((n for n, each in enumerate(segments) if each.owner in owners), None)
         if first is None:
             return
@@ -111,7 +111,7 @@ class Segments:
             states.discard(segment.state)
             later_conditions = segment.conditions
         conditions = oldest.conditions
-        node.rewinder.set_offset(conditions.clock_offset)
+        node.part(Rewinder).set_offset(conditions.clock_offset)
         self._rewind_log(oldest)
         stand_ins: StandIns = {}
         for segment, edits, at_end in reversed(kept):
@@ -144,7 +144,7 @@ class Segments:
     def _rewind_log(self, segment: _Segment) -> None:
         node, log = self._node, self._node.log
         log.rewind(segment.log_mark, is_stored=node.disk is not None)
-        node.rewinder.states.skip_log()
+        node.part(Rewinder).states.skip_log()
         for cursor in node.cursors.by_id.values():
             cursor.note_rollback(segment.log_mark.position)
 
