@@ -55,9 +55,12 @@ buildah:
 	$(call need,micromamba)
 	mkdir -p .tools && $< $@
 
-# As a user would install it: from a wheel and from a git URL, on the oldest and newest Python.
-installs:
-	.ci/installs 3.11 3.13
+# As a user would install it: from a wheel and from a git URL, on each platform, and at each end of
+# the versions that pyproject.toml accepts.
+installs: .venv/ready
+	.ci/installs 3.13
+	$(BIN)/python .ci/wheels
+	.ci/versions
 
 lint: .venv/ready
 	$(BIN)/ruff check
