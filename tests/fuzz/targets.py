@@ -94,7 +94,7 @@ async def _run(commands):
         body = codec.decode(codec.encode({**command, "maxTimeMS": 1000, "$db": "fuzz"}))
         reply = codec.decode(b"".join(await execute(Operation(_node(), Client(1, ""), body, {}))))
         assert reply.get("code") != codes.InternalError, command
-    _node().cursors.kill_all("done")
+    _node().cursors.kill_where(lambda _: True)
 
 
 def query(data):

@@ -11,6 +11,8 @@ from mongoemu_storage.values.errors import MongoError
 
 
 class Unhurried:
+    runs_javascript = True
+
     def check_interrupt(self):
         pass
 
