@@ -14,6 +14,7 @@ def samples(page):
 
 def test_the_samples_in_the_docs_pass_on_two_workers(tmp_path):
     write(tmp_path, test_pytest=samples("pytest.md"), test_moving=samples("from-mongomock.md"))
+    write(tmp_path, test_applications=samples("applications.md"))
     write(tmp_path, test_readme=samples("../README.md"))
     assert re.search(r"^\d\d passed in", run_pytest(tmp_path, "-p", "xdist", "-n", "2"), re.M)
 
