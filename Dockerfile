@@ -41,7 +41,7 @@ CMD ["mongod"]
 FROM slim
 # The official image has these, and so scripts and health checks call them.
 RUN apt-get update && apt-get install --yes --no-install-recommends gosu jq procps \
-    && rm -r /var/lib/apt/lists/*
+    && apt-get clean && rm -r /var/lib/apt/lists/*
 COPY --from=tools /opt/mongodb /opt/mongodb
 COPY mongoemu/launch/seeding/mongosh.conf /etc/
 COPY docker/mongosh /usr/bin/
