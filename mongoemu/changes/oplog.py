@@ -13,7 +13,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.log.entries import SEARCH_INDEXES, Change, Source
 from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Table
+from mongoemu_storage.tables import DerivedTable
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document, cluster_time, date_from_millis, timestamp
@@ -30,7 +30,7 @@ AsBuckets = Callable[[Change], list[Change]]
 """Turns a change to a time series into the changes that mongod makes to its view and buckets."""
 
 
-class Oplog(Table):
+class Oplog(DerivedTable):
     """An entry for each commit, made when it is read. Its record id is its time.
 
     A no-op stands first, at the time up to which the log has no changes.

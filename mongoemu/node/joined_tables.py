@@ -11,7 +11,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Table
+from mongoemu_storage.tables import DerivedTable, Table
 from mongoemu_storage.transactions.snapshots import Snapshot
 from mongoemu_storage.values.types import Document
 
@@ -38,7 +38,7 @@ class JoinedTables:
             snapshot.close()
 
 
-class _Switchable(Table):
+class _Switchable(DerivedTable):
     """Scans resume by key, so their source can change between two batches."""
 
     def __init__(self, source: Table) -> None:

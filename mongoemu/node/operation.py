@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mongoemu.query.planner import Plan
     from mongoemu.versions import Profile
     from mongoemu_storage.collection import Collection
+    from mongoemu_storage.conflicts import ClaimHolder
     from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.tables import Table
     from mongoemu_storage.transactions.retries import RetryRecord
@@ -146,7 +147,7 @@ class Operation(Interruptible):
 
         return run_stage(self, context, stage, spec, meta)
 
-    async def wait_for_end(self, transaction: Transaction) -> None:
+    async def wait_for_end(self, transaction: ClaimHolder) -> None:
         if transaction.open:
             ended = trio.Event()
             transaction.on_end.append(ended.set)

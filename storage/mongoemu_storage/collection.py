@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from mongoemu_storage.conflicts import Blocked, ClaimHolder, DuplicateKey
 from mongoemu_storage.indexed import IndexedRecords, KeyChange
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.entries import Change, Source, rewrite_change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import PAGE_SIZE, Record
-from mongoemu_storage.tables import Blocked, DuplicateKey, Table
+from mongoemu_storage.scans import RecordSource
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu_storage.transactions.transaction import Transaction
 
 
 def claims_of(record_id: int, changes: list[KeyChange]) -> Iterator[Hashable]:
@@ -39,7 +36,7 @@ def change_of(
     return rewrite_change(source, new.id, old.raw, new.raw, diff)
 
 
-class Collection(Table):
+class Collection(RecordSource):
     """A catalog entry with its records. A view has `viewOn` in its options, and no records."""
 
     __slots__ = (
@@ -64,7 +61,7 @@ class Collection(Table):
         self.next_id = 1
         self.indexed_since = log.time  # its indexes have seen every version from this time on
         self.altered_at = 0  # when its name, options or indexes last changed
-        self.claims: dict[Hashable, Transaction] = {}
+        self.claims: dict[Hashable, ClaimHolder] = {}
         self.gone: str | None = None  # why it has left the catalog
         self.rules: object = None  # a cache for the layer that compiles the options
         self.scans = self.tailable_scans = 0  # queries that have used no index

@@ -14,9 +14,10 @@ from mongoemu.query.indexes.specifications import (
 )
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.conflicts import DuplicateKey
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record, documents_of
-from mongoemu_storage.tables import DuplicateKey, Table
+from mongoemu_storage.tables import Table
 from mongoemu_storage.transactions.snapshots import Snapshot, SnapshotTable
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

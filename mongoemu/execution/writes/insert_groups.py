@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from mongoemu.execution.writes.batches import Batch
 from mongoemu.execution.writes.writer import Writer
-from mongoemu_storage.tables import Blocked
+from mongoemu_storage.conflicts import Blocked
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 

@@ -16,8 +16,10 @@ from mongoemu.query.planner import Query
 from mongoemu.query.turns import in_turns, may_be_slow
 from mongoemu.query.updates import Update, compile_update
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.conflicts import Blocked
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Blocked, Table, growing_sizes
+from mongoemu_storage.scans import growing_sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, is_true

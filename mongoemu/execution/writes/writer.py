@@ -14,9 +14,10 @@ from mongoemu.execution.writes.in_transactions import check_uncapped, check_writ
 from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import duplicate_key_error
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.conflicts import DuplicateKey
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import DuplicateKey, Table
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (

@@ -7,7 +7,7 @@ from bson import Int64
 from mongoemu.query.collation import as_in_mongod
 from mongoemu.query.indexes.definitions import definition_of
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.tables import DuplicateKey
+from mongoemu_storage.conflicts import DuplicateKey
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import Collator

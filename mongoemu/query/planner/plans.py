@@ -33,7 +33,8 @@ from mongoemu.query.planner.steps.lookups import Lookup, find_lookup
 from mongoemu.query.turns import in_turns, may_be_slow
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Sizes, Table, growing_sizes
+from mongoemu_storage.scans import Sizes, growing_sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document

@@ -17,7 +17,7 @@ from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.log.entries import Change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Table
+from mongoemu_storage.tables import DerivedTable
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
@@ -196,7 +196,7 @@ def _merged(earlier: dict[int, Change] | None, later: dict[int, Change]) -> dict
     return earlier
 
 
-class SnapshotTable(Table):
+class SnapshotTable(DerivedTable):
     """The live records, less those in `hidden`, plus the versions in `shadow`.
 
     An update changes neither a record's `_id` nor its natural order, so reads in those orders

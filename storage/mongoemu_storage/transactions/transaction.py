@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable
 
 from mongoemu_storage.catalog import Catalog, creation_changes
 from mongoemu_storage.collection import Collection, change_of, claims_of
+from mongoemu_storage.conflicts import DuplicateKey
 from mongoemu_storage.indexed import KeyChange
 from mongoemu_storage.log.entries import Origin
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import DuplicateKey
 from mongoemu_storage.transactions.snapshots import Snapshot, SnapshotTable
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -12,7 +12,8 @@ from mongoemu.query.planner.steps import Records
 from mongoemu.query.planner.steps.index_scans import IndexScan
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Sizes, Table
+from mongoemu_storage.scans import Sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.order import NULL_RANK
 from mongoemu_storage.values.types import Document
 

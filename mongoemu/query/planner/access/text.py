@@ -16,7 +16,8 @@ from mongoemu.query.planner.steps.index_scans import IndexScan
 from mongoemu.query.text.search import TextSearch
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Sizes, Table, growing_sizes
+from mongoemu_storage.scans import Sizes, growing_sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.types import Document
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Matcher
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.records import Record, column_of, documents_of
-from mongoemu_storage.tables import Sizes, Table
+from mongoemu_storage.scans import Sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 

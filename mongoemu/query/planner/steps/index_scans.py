@@ -23,7 +23,8 @@ from mongoemu.query.planner.bounds.intervals import (
 from mongoemu.query.planner.steps import FEW, Deduplicating, Records, Step
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record, documents_of
-from mongoemu_storage.tables import Sizes, Table
+from mongoemu_storage.scans import Sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT64_MAX, Document, RepeatedName
 

@@ -12,7 +12,8 @@ from mongoemu.query.planner.steps import Records, Step
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Sizes, Table
+from mongoemu_storage.scans import Sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import DATE_TYPES, INT64_MAX, Document
 

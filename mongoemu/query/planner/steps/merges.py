@@ -11,7 +11,8 @@ from mongoemu.query.planner.steps import FEW, Records, Step, Union
 from mongoemu.query.planner.steps.index_scans import IndexScan
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Sizes, Table
+from mongoemu_storage.scans import Sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.types import Document
 
 _Rows = list[tuple[IndexKey, Record]]

@@ -18,7 +18,8 @@ from mongoemu.query.planner.steps import Records
 from mongoemu.query.planner.steps.index_scans import IndexScan
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.records import Record
-from mongoemu_storage.tables import Sizes, Table, growing_sizes
+from mongoemu_storage.scans import Sizes, growing_sizes
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
