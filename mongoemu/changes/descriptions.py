@@ -81,7 +81,7 @@ def operation_description(change: Change) -> Document | None:
             id_index = detail["idIndex"]
             implied = id_index is None or "clustered" in id_index
             return {**detail["options"], **({} if implied else {"idIndex": id_index})}
-        case "createIndexes" | "dropIndexes":
+        case "startIndexBuild" | "createIndexes" | "dropIndexes":
             return {"indexes": detail["indexes"]}
         case "modify":
             return _effective_change(detail)

@@ -192,11 +192,12 @@ def _command(change: Change) -> Document:
     match change.kind:
         case "create" | "drop":
             return {"o": {change.kind: namespace.name, **description}, **dropped}
-        case "createIndexes" if len(detail["indexes"]) == 1:
+        case "createIndexes" if len(detail["indexes"]) == 1 and "build" not in detail:
             return {"o": {"createIndexes": namespace.name, **detail["indexes"][0]}}
-        case "createIndexes":
-            build = Binary(change.time.to_bytes(16), 4)
-            return {"o": {"commitIndexBuild": namespace.name, "indexBuildUUID": build, **detail}}
+        case "startIndexBuild" | "createIndexes":
+            step = "commitIndexBuild" if change.kind == "createIndexes" else change.kind
+            build = detail.get("build", Binary(change.time.to_bytes(16), 4))  # none in format 1
+            return {"o": {step: namespace.name, "indexBuildUUID": build, **description}}
         case "dropIndexes":
             (spec,) = detail["indexes"]
             return {"o": {"dropIndexes": namespace.name, "index": spec["name"]}, "o2": spec}

@@ -190,6 +190,8 @@ class ChangeStream:
             return False
         if change.kind == "dropDatabase" and self.options.scope.name:
             return False
+        if change.kind == "startIndexBuild" and not self.options.system_events:
+            return False
         is_view = "viewOn" in change.source.options
         if is_view and self.options.scope.name:
             return False

@@ -128,10 +128,14 @@ class Catalog:
         """The indexes hold the collection's records already."""
         collection.records.indexes += tuple(indexes)
         specs = [index.spec for index in indexes]
-        # mongod logs one build for all, unless there is nothing to build.
-        for built in [specs] if collection.count and specs else [[spec] for spec in specs]:
-            detail = {"indexes": built}
-            self.log.append([Change("createIndexes", collection.source, detail=detail)])
+        source = collection.source
+        if collection.count and specs:
+            build = {"indexes": specs, "build": new_uuid()}
+            for kind in ("startIndexBuild", "createIndexes"):
+                self.log.append([Change(kind, source, detail=build)])
+        else:  # with nothing to build, mongod logs each index by itself
+            for spec in specs:
+                self.log.append([Change("createIndexes", source, detail={"indexes": [spec]})])
         collection.altered_at = collection.indexed_since = self.log.time
 
     def drop_index(self, collection: Collection, index: Index) -> None:

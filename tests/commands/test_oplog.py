@@ -128,3 +128,11 @@ def test_a_measurement_is_logged_as_a_bucket(client, oplog):
     inserted, deleted = newest(oplog, 2)
     assert (inserted["ns"], inserted["o"]["data"]["v"]) == ("a.system.buckets.s", {"0": 3})
     assert (deleted["op"], deleted["o"]) == ("d", inserted["o2"])
+
+
+def test_an_index_on_documents_is_built_in_two_entries(client, oplog):
+    client.a.c.insert_one({})
+    client.a.c.create_index("x")
+    start, commit = (entry["o"] for entry in newest(oplog, 2))
+    assert (start.pop("startIndexBuild"), commit.pop("commitIndexBuild")) == ("c", "c")
+    assert start == commit and list(start) == ["indexBuildUUID", "indexes"]

@@ -22,6 +22,7 @@ RECORD_ID_BITS = 40  # a document's key is its collection's number, then its rec
 _KINDS = (
     *("insert", "update", "replace", "delete", "create", "drop", "dropDatabase", "rename"),
     *("createIndexes", "dropIndexes", "modify", "searchIndexes"),
+    "startIndexBuild",
 )
 _KIND_NUMBERS = {kind: number for number, kind in enumerate(_KINDS)}
 # time, index, wall, kind, source, record id, and the lengths of before and after

@@ -49,6 +49,7 @@ class Change:
     | insert, replace, delete | the document's bytes | |
     | update | the document's bytes | mongod's `$v: 2` diff |
     | create | | `options`, `idIndex` |
+    | startIndexBuild | | `indexes`, and `build`, a UUID that its createIndexes has too |
     | createIndexes, dropIndexes | | `indexes` |
     | modify | | `change` (collMod's fields), `options` and `indexes` now, `previousIndexes` |
     | rename | | `to`; if it replaced a collection, `dropTarget` (a UUID) and its `count` |

@@ -282,9 +282,17 @@ SPARED_IMAGES = [
 ]
 GROUPED = [
     events(
+        INDEXES,
+        {"collMod": "c", "index": {"keyPattern": {"x": 1}, "hidden": True}},
+        {"collMod": "c", "index": {"name": "x", "hidden": True}},
+        documents=[{"_id": 1}],
+        options={"showExpandedEvents": True, "showSystemEvents": True},
+        ignore=["uuid"],
+    ),
+    events(
         {"delete": "c", "deletes": [{"q": {}, "limit": 0}]},
         documents=[{"_id": n} for n in range(13)],
-    )
+    ),
 ]
 
 CASES = WRITES + CATALOG + PIPELINES + COLLATIONS + RESUMING + OPTIONS + SPARED_IMAGES + GROUPED
