@@ -33,7 +33,7 @@ AsBuckets = Callable[[Change], list[Change]]
 class Oplog(DerivedTable):
     """An entry for each commit, made when it is read. Its record id is its time.
 
-    A no-op stands first, at the time up to which the log has no changes.
+    The first entry is a no-op, which marks where the log's history begins.
     """
 
     def __init__(self, catalog: Catalog, as_buckets: AsBuckets, query: Any = None) -> None:

@@ -26,14 +26,14 @@ _SHOWN_SYSTEM_NAMES = ("system.js", "system.buckets.", "system.resharding.")
 
 
 class ChangeStream:
-    """Close it after use: until then, the log keeps what it has not read."""
+    """Close a stream after use: until then, the log keeps the changes that it has not read."""
 
     def __init__(self, feed: Feed, options: Options, pipeline: EventPipeline) -> None:
         self.log = log = feed.log
         self.options = options
         self.pipeline = pipeline
         self.ready: deque[Event] = deque()
-        self.invalidation: Event | None = None  # once it is set, nothing follows `ready`
+        self.invalidation: Event | None = None  # once set, the stream ends after `ready`
         self._feed = feed
         self._catalog = feed.catalog
         self._screen = compile_screen(pipeline, known := screened_fields(options.format))
@@ -44,7 +44,7 @@ class ChangeStream:
                 "To resume from a split event, the $changeStream pipeline must include a "
                 f"{SPLIT_STAGE} stage"
             )
-        self._start: Token | None = start  # until the log reaches it
+        self._start: Token | None = start  # None once the log has reached the starting point
         self._position = log.position_of(start.time)
         self._resumed: Token | None = None  # the client's last event, until it is met again
         self._token = codec.encode(start.to_document())  # of the last event handed out
@@ -63,7 +63,7 @@ class ChangeStream:
         return self._position if self._position >= self.log.start else wanted
 
     def skip_from(self, position: int) -> None:
-        """The log's changes from there on are undone, or no news. It goes on after them."""
+        """Skip the changes from `position` on, which a rollback has undone or made."""
         log = self.log
         self._feed.skip_to_end()
         if self._position >= position:
@@ -77,7 +77,7 @@ class ChangeStream:
 
     @property
     def caught_up(self) -> bool:
-        """Whether only a new change can bring an event."""
+        """Whether the stream has read the whole log."""
         return self._position >= self.log.durable_end
 
     def take(self) -> bytes:
@@ -98,7 +98,7 @@ class ChangeStream:
         return self._token
 
     def read(self, count: float) -> None:
-        """Go a step along the log, past at most `count` changes that may give an event."""
+        """Read on in the log, and add the events of at most `count` changes to `ready`."""
         self._settle()
         if self._position < self.log.start:
             raise _history_lost()
@@ -113,7 +113,7 @@ class ChangeStream:
             self._offer(self.pipeline.apply([self.invalidation], [ending], full, False), [ending])
 
     def _scan(self, count: float) -> tuple[list[Change], Change | None]:
-        """The next changes that it shows, and the one that invalidates it, if that comes."""
+        """The next changes in the stream's scope, and the one that invalidates it, if any."""
         end = min(self._position + _SCAN_STEP, self.log.durable_end)
         shown = []
         size = 0
@@ -130,7 +130,7 @@ class ChangeStream:
         return shown, None
 
     def _settle(self) -> None:
-        """Move past what is sure to give no event, without looking at it."""
+        """Find the starting point, and skip to the log's end if nothing in scope has changed."""
         if self._start is not None:
             self._seek(self._start)
         end = self.log.durable_end
@@ -151,15 +151,15 @@ class ChangeStream:
                 self._resume(start)
 
     def _resume(self, token: Token) -> None:
-        """Stand on the token's change, so that the first event shows whether it is the same."""
+        """Start at the token's own change, so that its event can be checked against the token."""
         change = self._find(token)
         if change is None:
-            # Version 0 has no form for a high-water mark but that of a dropDatabase.
+            # In version 0, a high-water mark looks like the token of a dropDatabase.
             is_mark = token.version == 0 and token.uuid is None and not self.options.strict
             is_undone = token.time <= self.log.undone_time
             self._resumed = None if is_mark or is_undone else token
             return
-        # Nor do the oldest versions have one for an invalidate but that of its cause.
+        # Before version 1, an invalidate has the token of the event that caused it.
         may_be_invalidate = (
             token.version < 1 and self.options.start_after and not self.options.strict
         )
@@ -171,7 +171,7 @@ class ChangeStream:
             self._resumed = token
 
     def _find(self, token: Token) -> Change | None:
-        """The token's change. One of 3.6 does not say which of its commit's changes that is."""
+        """The change that the token names. A 3.6 token needs a search of the whole commit."""
         log = self.log
         end = log.position_of(token.time + 1) if token.version == BINARY else self._position + 1
         for offset, change in enumerate(log.between(self._position, end)):
@@ -239,7 +239,7 @@ class ChangeStream:
         )
 
     def _after_resumed(self, token: Token, events: list[Event], change: Change) -> list[Event]:
-        """The first event must be the one that the client saw last. What is left of it."""
+        """Check that the first event is the token's, and return its fragments still unseen."""
         if self.invalidation is not None or not _names(token, change):
             found = render_value(codec.decode(events[0].token))
             raise non_resumable(f"cannot resume stream; the resume token was not found. {found}")

@@ -54,7 +54,7 @@ class Catalog:
         return None if db is None else db.get(namespace.name)
 
     def is_open(self, db: str) -> bool:
-        """Whether it has had a collection since it was last dropped."""
+        """Whether the database has had a collection since it was last dropped."""
         return db in self._undropped
 
     def collections_of(self, db: str) -> list[Collection]:
@@ -68,7 +68,7 @@ class Catalog:
         return db if db in self.databases else self._spellings.get(db.lower(), db)
 
     def bind(self, namespace: Namespace, collection: Collection | None) -> None:
-        """Set what a name means, without logging."""
+        """Give a name to a collection, or free the name, without logging."""
         for watcher in self.watchers:
             watcher(namespace)
         if collection is not None:
@@ -125,7 +125,7 @@ class Catalog:
         collection.altered_at = self.log.time
 
     def add_indexes(self, collection: Collection, indexes: list[Index]) -> None:
-        """The indexes hold the collection's records already."""
+        """Add indexes that have already been built on the collection's records."""
         collection.records.indexes += tuple(indexes)
         specs = [index.spec for index in indexes]
         source = collection.source

@@ -44,12 +44,12 @@ def documents_of(records: Iterable[Record]) -> list[Document]:
 
 
 def column_of(records: list[Record]) -> list[Document]:
-    """`documents_of`, for those who neither change the list nor make a value of it."""
+    """Like `documents_of`, but the list may be shared: never change it or store it as a value."""
     return records.documents if type(records) is Page else documents_of(records)
 
 
 def _share_names(records: list[Record]) -> None:
-    """For records that came one at a time. Each gets an equal document that takes less memory."""
+    """Save memory by letting records that were inserted singly share their field names."""
     for record, document in zip(records, with_shared_names(documents_of(records))):
         record.document = document
 
@@ -110,7 +110,7 @@ class Heap:
                 self._numbers.append(number)
             self._pages[number].update({record.id: record for record in records[start:stop]})
             if stop < len(records):
-                # It is full, and its records are still in the processor's cache.
+                # Prepare the full page for scans while its records are in the processor's cache.
                 self._scanned[number] = Page(self._pages[number].values())
             start = stop
         self.count += len(records)

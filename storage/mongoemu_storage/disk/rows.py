@@ -39,7 +39,7 @@ def row(key: Any, body: bytes) -> tuple[Any, bytes, int]:
 
 
 def checked(rows: Iterable[tuple[Any, bytes, int]]) -> tuple[tuple[Any, ...], tuple[bytes, ...]]:
-    """The keys and the bodies."""
+    """The rows' keys and bodies. Raises if a body does not match its checksum."""
     keys, bodies, sums = tuple(zip(*rows)) or ((), (), ())
     if {*map(type, bodies)} - {bytes} or tuple(map(crc32, bodies)) != sums:
         raise sqlite3.DatabaseError("a row does not match its checksum")
@@ -119,7 +119,7 @@ def _change(
 
 
 def encode_retry_part(record: RetryRecord) -> bytes:
-    """What the record has gained since it was last saved. A batch's inserts share one result."""
+    """Encode the results added since the last save. A batch's inserts share one result."""
     unsaved = islice(record.results.items(), record.saved, None)
     results = []
     for _, run in groupby(unsaved, key=lambda item: id(item[1])):
