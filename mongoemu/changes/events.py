@@ -234,7 +234,7 @@ class Formatter:
         return bool(frame.has_images)
 
     def _look_up(self, source: Source, key: bytes) -> bytes | None:
-        """The document as it is now, in whichever collection has the name now."""
+        """The current document for `updateLookup`, from whichever collection has the name now."""
         collection = self.catalog.get(source.namespace)
         if collection is None or not collection.indexes:
             return None

@@ -22,7 +22,7 @@ class Channel:
 
 
 class EventSource:
-    """The events of one format. While several streams read them, the latest are made only once."""
+    """Makes events of one format, and shares the latest among the streams that read them."""
 
     def __init__(self, form: Format, catalog: Catalog) -> None:
         self.formatter = Formatter(form, catalog)

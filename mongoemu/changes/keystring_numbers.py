@@ -217,7 +217,7 @@ def _read_zero(reader: Reader, kind: str) -> Any:
 
 
 def _with_stored_exponent(reader: Reader, number: Decimal) -> Decimal:
-    """Of the up to 34 ways to write a decimal, the one whose exponent has the stored bits."""
+    """The decimal with this value whose exponent matches the stored type bits."""
     if not number.is_finite():
         return number
     if number.is_zero():

@@ -57,7 +57,7 @@ class Options(NamedTuple):
 
 
 def parse_options(spec: Any, namespace: Namespace, token_version: int, strict: bool) -> Options:
-    """`namespace` has no name for `aggregate: 1`."""
+    """Parse a `$changeStream` stage. With `aggregate: 1`, `namespace` has no collection name."""
     if type(spec) is not dict:
         message = (
             f"$changeStream must take a nested object but found: $changeStream: {render(spec)}"

@@ -10,7 +10,7 @@ LARGEST_WHOLE_EVENT = codec.MAX_DOCUMENT_BYTES + 8 * 1024
 
 
 def split(event: Event) -> list[Event]:
-    """Fields go in order of size, and each fragment takes as many as fit."""
+    """Split a large event into fragments, filling each with fields in order of their size."""
     token = parse_token(codec.decode(event.token))
     limit = LARGEST_WHOLE_EVENT - len(event.token)
     encoded = {name: codec.encode_fields({name: value}) for name, value in event.document.items()}

@@ -119,7 +119,7 @@ def parse_token(document: Document, strict: bool = False) -> Token:
 
 
 def token_from_text(text: str, type_bits: bytes | None) -> Token:
-    """From `_data` as a shell prints it: hex, or base64 for the binary form."""
+    """Parse a token's `_data` as a shell prints it: hex, or base64 for the binary form."""
     data = b64decode(text) if _BINARY_TEXT.fullmatch(text) else "".join(text.split())
     return parse_token({"_data": data, "_typeBits": type_bits or b""})
 

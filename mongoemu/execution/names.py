@@ -58,7 +58,7 @@ def check_database(db: str, name: str = "") -> None:
 
 
 def parse_namespace(text: str) -> Namespace:
-    """From "db.name", with only the checks that any name must pass."""
+    """Parse "db.name", with only the checks that every name must pass."""
     namespace = Namespace.parse(text)
     if "\0" in namespace.db:
         raise _invalid("namespace cannot have embedded null characters")
@@ -95,7 +95,9 @@ def check_writable(namespace: Namespace) -> None:
 
 
 def check_creatable(namespace: Namespace) -> None:
-    """A collection that a client writes to or creates has stricter rules than one it reads."""
+    """Check a name that is written to or created, for which the rules are stricter than for
+    reads.
+    """
     db, name = namespace
     if namespace == OPLOG:
         raise unsupported(f"writes to {OPLOG}")
@@ -138,7 +140,7 @@ def is_view_error(namespace: Namespace) -> MongoError:
 def check_uuid(
     operation: Operation, namespace: Namespace | None = None, given: Document | None = None
 ) -> None:
-    """If the command, or else `given`, has a `collectionUUID`, the name must mean that one."""
+    """Check that `collectionUUID`, if there is one, is the UUID of the named collection."""
     uuid = (given or operation.arguments).get("collectionUUID")
     if uuid is None:
         return

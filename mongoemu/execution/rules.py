@@ -48,7 +48,7 @@ def compile_validator(operation: Operation, namespace: Namespace, options: Docum
 
 
 def check_rules(operation: Operation, options: Document) -> None:
-    """Of a collection that is being made or changed. A stored one may have what this refuses."""
+    """Check the collation and validator of a collection that is being created or modified."""
     collation_of(options.get("collation"))
     if not options.get("validator"):
         return
@@ -70,7 +70,7 @@ def validator_of(operation: Operation, collection: Collection) -> Validator | No
 def query_context(
     operation: Operation, namespace: Namespace, collation: Document | None = None
 ) -> Context:
-    """With the given collation or else the collection's, and with the command's `let`."""
+    """A query's scope, with the command's `let` and its collation, or else the collection's."""
     if collation:
         context = Context(operation, namespace, collation_of(collation))
     elif (collection := operation.collection(namespace)) is None:

@@ -13,7 +13,7 @@ class UsageError(StartupError):
 
 
 class Parser(argparse.ArgumentParser):
-    """It leaves out the options that are not given, and refuses in one line."""
+    """An argument parser that omits options which are not given, and reports errors in one line."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)

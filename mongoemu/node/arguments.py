@@ -111,7 +111,7 @@ def _cluster_time(value: Any, _: str) -> Any:
 
 
 def _of_request(kind: Kind, name: str) -> Kind:
-    """mongod parses these before it knows the command."""
+    """A generic argument, which mongod names `request.NAME` in errors whatever the command."""
     path = f"request.{name}"
     return fields.passing(*getattr(kind, "passing", ()))(lambda value, _: kind(value, path))
 
@@ -140,6 +140,6 @@ GENERIC_ARGUMENTS: dict[str, Kind] = {
 
 
 def own_arguments(arguments: Document) -> Document:
-    """Those that follow the command's name, without the generic ones."""
+    """A command's own arguments: all but its name and the generic ones."""
     _, *others = arguments
     return {name: arguments[name] for name in others if name not in GENERIC_ARGUMENTS}

@@ -61,7 +61,7 @@ class Cursor(ABC):
 
     @abstractmethod
     async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
-        """At most `size` documents and 16 MB. `wait` is in seconds, for one that `awaits_data`."""
+        """At most `size` documents and 16 MB. An `awaitData` cursor waits up to `wait` seconds."""
 
     def resume(self) -> None:  # noqa: B027 (most cursors need nothing)
         """Called before each `getMore`."""
@@ -216,7 +216,9 @@ async def cursor_fields(
 
 
 def _around_batch(cursor: Cursor, id_first: bool) -> tuple[bytes, bytes]:
-    """The fields before and after it. Their order is mongod's, which varies."""
+    """The cursor's fields before and after the batch. Their order in mongod depends on the
+    command.
+    """
     namespace = _namespace_field(cursor.namespace)
     cursor_id = _NO_ID if cursor.exhausted else b"\x12id\0" + _pack_int64(cursor.id)
     if not id_first:

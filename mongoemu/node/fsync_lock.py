@@ -24,7 +24,7 @@ def _writes(operation: Operation) -> bool:
 
 
 class WriteLock:
-    """Holds back new writes. Those under way go on to their end, and so do their transactions."""
+    """The `fsync` lock. New writes wait, while running writes and transactions may finish."""
 
     def __init__(self) -> None:
         self.count = 0

@@ -94,7 +94,7 @@ class Locks:
     async def exclusive(
         self, operation: Operation, *namespaces: Namespace, writers_only: bool = False
     ) -> AsyncIterator[None]:
-        """Be the only user, once the transactions that have used (or written) them have ended."""
+        """Lock collections exclusively, after waiting for the transactions that hold them."""
         if operation.transaction is not None:  # its writes are private anyway
             yield
             return
@@ -115,7 +115,9 @@ class Locks:
 
     @asynccontextmanager
     async def isolated(self, operation: Operation, namespace: Namespace) -> AsyncIterator[None]:
-        """What `$isolated` asks for. Within such a block, or a transaction, it adds nothing."""
+        """Lock a collection for `$isolated`. Inside a transaction or such a lock, it does
+        nothing.
+        """
         held = self._held_exclusively(operation)
         if operation.transaction is not None or any(own.overlaps([namespace]) for own in held):
             yield

@@ -43,7 +43,7 @@ class CloseConnection(Exception):
 
 
 class Operation(Interruptible):
-    """It is also the query layer's `Environment`. Class attributes are the usual values."""
+    """One running command, and the query layer's `Environment`. Class attributes are defaults."""
 
     command: Command
     db: str
@@ -131,7 +131,7 @@ class Operation(Interruptible):
         return date_from_millis(self._now[0]) if name == "NOW" else timestamp(self._now[1])
 
     def forget_time(self) -> None:
-        """What follows gets its own `$$NOW` and `$$CLUSTER_TIME`."""
+        """Give the next statement its own `$$NOW` and `$$CLUSTER_TIME`."""
         self._now = None
 
     def next_timestamp(self) -> Any:

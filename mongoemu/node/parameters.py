@@ -152,7 +152,7 @@ def _has_no_effect(name: str, value: Any) -> bool:
 
 
 def initial_parameters(settings: Settings) -> dict[str, Any]:
-    """The command line gives values as text, and Python callers as they like."""
+    """The parameters at the start. Values are text from the command line, or Python values."""
     given = settings.setParameter
     parameters = DEFAULTS | {"featureCompatibilityVersion": {"version": settings.server_version}}
     if idle := [name for name, value in given.items() if _has_no_effect(name, value)]:

@@ -52,7 +52,7 @@ class Session:
         return f"{self.lsid['id'].as_uuid()} - {b64encode(self.lsid['uid']).decode()} -  - "
 
     def reload(self) -> None:
-        """Take up what the retry records say, after a restart or a failed sync."""
+        """Rebuild the sessions from the retry records, after a restart or a failed sync."""
         self.record = self._node.retries.by_session.get(self.key) or RetryRecord(-1)
         self.state = COMMITTED if self.record.committed else RETRYABLE
 
@@ -127,7 +127,7 @@ class Session:
             self._end_transaction(ABORTED)
 
     def interrupt(self, code: int = codes.Interrupted) -> None:
-        """Abort from outside, also in the middle of a statement."""
+        """Abort the transaction from outside its session, even in the middle of a statement."""
         if self.holder is not None:
             self.holder.kill(code)
         self.abort()
@@ -184,7 +184,7 @@ class Sessions:
         return session
 
     def kill(self, session: Session) -> None:
-        """Stop all that the session is doing. It can be used again."""
+        """Stop all that a session is doing. The session can be used again afterwards."""
         for operation in self._node.operations.values():
             if operation.session is session and not operation.command.name.startswith("kill"):
                 operation.kill()

@@ -12,7 +12,7 @@ _logger = logging.getLogger("mongoemu")
 
 
 def as_mongo_error(error: Exception, place: str) -> MongoError:
-    """The client's error. Any but running out of stack or memory is a fault, and is logged."""
+    """The error to send to the client. An exception that is a bug in mongoemu is also logged."""
     if isinstance(error, MongoError):
         return error
     if isinstance(error, RecursionError):
@@ -28,7 +28,7 @@ def as_mongo_error(error: Exception, place: str) -> MongoError:
 
 @contextmanager
 def contained(place: str) -> Iterator[None]:
-    """For work that has no client to answer."""
+    """Log an unexpected exception and go on, in work that has no client to answer."""
     try:
         yield
     except Exception as error:

@@ -8,7 +8,7 @@ _ROUNDING_SECONDS = 1e-6
 
 
 class Admission:
-    """Each connection uses up a share of time. Unused time is saved, up to the burst capacity."""
+    """A token bucket for new connections. Unused time is saved, up to the burst capacity."""
 
     def __init__(self) -> None:
         self._used_until = -math.inf

@@ -11,7 +11,7 @@ _SHARE_OF_MAX_MEMORY = 4
 
 
 class Backlog:
-    """Past the bound, the clients that have stood still the longest are cut off."""
+    """Counts buffered bytes. Past the bound, the clients that have stalled longest are cut off."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory

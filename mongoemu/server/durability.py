@@ -34,7 +34,7 @@ def _disk_failure(error: sqlite3.Error | OSError) -> MongoError:
 
 
 class Durability:
-    """An interceptor, and the task (`run`) that it waits for."""
+    """Holds each reply until its writes are on disk. `run` is the task that stores them."""
 
     def __init__(self, node: Node, path: str | PathLike[str]) -> None:
         self._node = node
@@ -97,7 +97,7 @@ class Durability:
         self._wanted.set()
 
     async def run(self) -> None:
-        """Statements run here, where they are quick; only the wait for the disk is on a thread."""
+        """Store changes as they come. SQL runs on this thread; only the sync runs on another."""
         token = trio.lowlevel.current_trio_token()
 
         def sync_when_asked() -> None:

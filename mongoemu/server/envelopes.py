@@ -85,7 +85,7 @@ async def lift_documents(request: Request) -> None:
 
 
 class CommandDecoder:
-    """One for each connection."""
+    """Decodes the commands of one connection."""
 
     __slots__ = ("_by_shape", "_fields", "_last", "_last_head", "_own_fields")
 

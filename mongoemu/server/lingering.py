@@ -40,7 +40,9 @@ class Lingering:
         self._until = self._monotonic() + TIME_SLICE_SECONDS
 
     def receive(self, own: socket.socket, most: int) -> bytes | None:
-        """What comes next on this socket, if it comes soon, and before anything on any other."""
+        """The next bytes on this socket, or None if they are slow or another socket is ready
+        first.
+        """
         now, operations = self._monotonic(), self._operations
         if now > self._until or len(operations) > _MOST_WAITING_OPERATIONS:
             return None

@@ -44,7 +44,7 @@ class _RealTime(trio.abc.Clock):
 
 
 class Service:
-    """Making one opens all that can fail, and raises `StartupError` if something does."""
+    """A server's sockets and state. The constructor opens them, or raises `StartupError`."""
 
     wait_for_disk: Callable[[], Awaitable[None]] | None = None
     _store_now: Callable[[], None] | None = None

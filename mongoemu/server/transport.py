@@ -50,7 +50,7 @@ class Transport:
             self._backlog.release(self.socket)
 
     async def receive_rest(self, held: int) -> bytes:
-        """`receive`, while so many bytes of a message wait for it."""
+        """Receive more of a message, of which `held` bytes are buffered already."""
         self._backlog.hold(self.socket, held)
         data = await self.receive()
         self._backlog.release(self.socket)

@@ -55,7 +55,7 @@ def _merged(items: list[Any], before: list[Any], after: list[Any], key: str) -> 
 
 
 class RealMongoDB(CommandListener):
-    """It listens to the fixtures' clients, to learn which databases their writes bring about."""
+    """A real MongoDB. It listens to the fixtures' clients to learn which databases they create."""
 
     server: Server | None = None
 

@@ -35,7 +35,7 @@ def creation_changes(collection: Collection) -> list[Change]:
 
 
 class Catalog:
-    """Callers have checked names and options. A database exists while it has a collection."""
+    """All collections. Callers check names and options. A database exists while it has one."""
 
     def __init__(self, log: ChangeLog) -> None:
         self.log = log

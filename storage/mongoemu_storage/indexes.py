@@ -36,7 +36,7 @@ def _sorted_list(items: Iterable[Any] = ()) -> Any:
 
 
 class Index:
-    """`spec` is what `listIndexes` shows. What the keys mean is the query layer's business."""
+    """An index's entries. `spec` is what `listIndexes` shows; the query layer makes the keys."""
 
     __slots__ = (
         "_backlog",
@@ -194,7 +194,7 @@ class Index:
         return (held,) if type(held) is int else held
 
     def order_some(self) -> bool:
-        """Take a short step towards having the keys in order; true if that is reached."""
+        """Do a little of the sorting of new keys. Returns True once all keys are sorted."""
         if self._ordered is None:
             self._ordered, self._backlog = _sorted_list(), list(self.postings)
         if backlog := self._backlog:

@@ -99,7 +99,7 @@ def _parse_msg(frame: bytes, request_id: int, flags: int) -> Request:
 
 
 def _documents(frame: bytes, position: int, stop: int, end: int) -> list[bytes]:
-    """Those that start before `stop`, in a sequence that lasts until `end`."""
+    """The documents that start before `stop`, in a sequence that lasts until `end`."""
     documents = []
     while position < stop:
         size = _read_length(frame, position)[0]

@@ -45,7 +45,7 @@ class Guard:
             import_module(f"mongoemu.{module}")
 
     def admit(self, operation: Operation) -> None:
-        """Before anything else looks at the command."""
+        """Refuse a client that has not logged in. This is the first check of a command."""
         account = self._node.account_of(operation.client)
         if self._localhost_exception and any(map(self._node.directory.records, COLLECTIONS)):
             self._localhost_exception = False  # for good
@@ -60,7 +60,7 @@ class Guard:
         operation.account = account
 
     def authorize(self, operation: Operation) -> None:
-        """Once the command's arguments are checked."""
+        """Refuse a user who lacks the command's privileges. Its fields are checked first."""
         request = Request(operation, operation.arguments, operation.account)
         operation.needs = needs = list(needs_of(operation.command.name, request))
         if not request.has(needs):

@@ -213,7 +213,7 @@ def _profile(request: Request) -> list[Need]:
 
 
 def _get_more(request: Request) -> Iterable[Need]:
-    """The user must still have what opening the cursor took."""
+    """A `getMore` needs the privileges of the command that opened its cursor."""
     cursor = request.operation.node.cursors.by_id.get(request.value)
     is_own = cursor is not None and cursor.identity == request.operation.client.identity
     return cursor.operation.needs if cursor and is_own else []  # otherwise it is refused

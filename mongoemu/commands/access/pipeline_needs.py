@@ -17,7 +17,7 @@ _Rule = Callable[[Any, Namespace], Iterator[Need]]
 
 
 def pipeline_needs(stages: Any, source: Namespace | None, db: str) -> Iterator[Need]:
-    """`source` is None where the documents come from an outer pipeline."""
+    """The privileges for these stages. `source` is None if an outer pipeline feeds them."""
     stages = [stage for stage in stages if type(stage) is dict] if type(stages) is list else []
     if source is not None and not (stages and _reads_no_documents(next(iter(stages[0]), ""))):
         yield source, "find"
@@ -37,7 +37,7 @@ def _reads_no_documents(name: str) -> bool:
 
 
 def _repeats_a_field(spec: Any) -> bool:
-    """Then the compiler might take another value than the rule does."""
+    """Whether a field is given twice, so that a stage might use a value that was not checked."""
     return type(spec) is dict and any(type(name) is not str for name in spec)
 
 

@@ -20,7 +20,7 @@ _EXISTS_CODES = {"role": 51002, "user": 51003}
 
 
 class Register:
-    """Of one kind: "user" or "role"."""
+    """The stored users or the stored roles, as `kind` says: "user" or "role"."""
 
     def __init__(self, operation: Operation, kind: str) -> None:
         self._operation = operation
@@ -32,7 +32,7 @@ class Register:
         return sorted(name for name in self._directory.records(self._kind) if db in (None, name.db))
 
     def selected(self, selector: Any) -> list[Name]:
-        """Those that `usersInfo` or `rolesInfo` asks for. They need not exist."""
+        """The names that `usersInfo` or `rolesInfo` asks for. They need not exist."""
         db = self._operation.db
         if selects_all(selector):
             return self.names(db)

@@ -11,7 +11,7 @@ from mongoemu_storage.values.types import Document
 
 
 class Request:
-    """`arguments` have been checked, and start with the command's name."""
+    """A command whose privileges are being checked. Its `arguments` start with its name."""
 
     __slots__ = ("account", "arguments", "operation")
 
@@ -42,7 +42,9 @@ class Request:
         return True
 
     def either(self, *choices: list[Need]) -> list[Need]:
-        """The first choice that the user has, or else the last."""
+        """The first set of privileges that the user holds, or else the last, which will be
+        refused.
+        """
         return next(filter(self.has, choices), choices[-1])
 
 

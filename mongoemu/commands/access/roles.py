@@ -186,7 +186,7 @@ async def revoke_roles_from_role(operation: Operation) -> Document:
 
 
 def _drop(operation: Operation, roles: list[Name]) -> None:
-    """Whoever holds one of the roles loses it."""
+    """Drop the roles, and revoke them from every user and role that holds them."""
     Register(operation, "role").remove(roles)
     for kind in ("user", "role"):
         register = Register(operation, kind)

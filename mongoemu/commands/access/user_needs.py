@@ -40,7 +40,7 @@ def _creating(action: str) -> Rule:
 
 
 def _replacing_grants(request: Request) -> list[Need]:
-    """What is replaced may be of any database."""
+    """Replacing all roles or privileges may revoke some on any database, so it needs that right."""
     return [(ANY_NORMAL, "revokeRole"), *granting(request)]
 
 

@@ -220,7 +220,7 @@ def _in_detail(operation: Operation, user: Document) -> Document:
 
 @command("invalidateUserCache", {}, admin_only=True)
 async def invalidate_user_cache(operation: Operation) -> Document:
-    """The directory is never behind its collections."""
+    """There is no cache to invalidate: users and roles are always read from their collections."""
     return {}
 
 

@@ -74,7 +74,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
 
 
 async def _await_change(operation: Operation, options: Document) -> None:
-    """A monitor that knows the topology is answered when that changes, or when its time is up."""
+    """Hold an awaitable `hello` until the topology changes or `maxAwaitTimeMS` has passed."""
     topology = operation.node.topology
     known, millis = options.get("topologyVersion"), options.get("maxAwaitTimeMS")
     if known is None or millis is None:

@@ -143,7 +143,7 @@ async def database_hash(operation: Operation) -> Document:
 
 
 async def _hash(operation: Operation, collection: Collection) -> str:
-    """Of the documents' bytes, in the order of their `_id`."""
+    """The hash of a collection's documents, in the order of their `_id`."""
     records = [record async for batch in _batches(operation, collection) for record in batch]
     if collection.indexes:
         keys_of = collection.indexes[0].keys_of

@@ -226,6 +226,6 @@ async def is_router(operation: Operation) -> Document:
 
 @command("listShards", aliases=("listshards",), admin_only=True)
 async def list_shards(operation: Operation) -> Document:
-    """The router holds the data itself."""
+    """There are no shards: as a router, the server holds the data itself."""
     _require_router(operation)
     return {"shards": []}

@@ -107,7 +107,7 @@ def _transactions(node: Node) -> Document:
 
 
 def _memory(_: Node) -> Document:
-    """`resident` is the process's peak, in megabytes."""
+    """The `mem` section. `resident` is the process's peak, in megabytes."""
     if sys.platform == "win32":
         return {"bits": 64, "supported": False}
     import resource

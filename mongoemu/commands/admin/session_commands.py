@@ -43,7 +43,7 @@ def _session_in_transaction(operation: Operation) -> Session:
 
 
 def _named_sessions(operation: Operation, ids: list[Document]) -> list[Session]:
-    """Those that exist. A client can name only its own."""
+    """The sessions with these ids that exist and belong to the client's user."""
     known, identity = operation.node.sessions.by_key, operation.client.identity
     keys = {lsid["id"] + identity for lsid in ids}
     return [known[key] for key in keys if key in known]

@@ -23,7 +23,7 @@ from mongoemu_storage.values.types import Document
 
 
 def stored_collections(operation: Operation) -> list[Collection]:
-    """Those of its database, by name. Read as tables, since `system.views` is made on demand."""
+    """The collections of the command's database, sorted by name, with `system.views` computed."""
     namespaces = sorted(
         each.namespace for each in operation.node.catalog.collections_of(operation.db)
     )

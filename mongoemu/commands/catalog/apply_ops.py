@@ -189,7 +189,10 @@ async def _apply_command(operation: Operation, db: str, entry: Document) -> None
 
 
 async def _make_way(operation: Operation, namespace: Namespace, uuid: Any) -> bool:
-    """Before a `create`: move another collection off the name. True if the UUID has it now."""
+    """Before a `create`, rename any other collection that has the name.
+
+    Returns True if the collection with this UUID now has the name, so that none need be made.
+    """
     catalog, wanted = operation.node.catalog, _by_uuid(operation, uuid)
     others = [] if wanted is None else [wanted.namespace]
     async with operation.node.locks.exclusive(operation, namespace, *others):
@@ -203,7 +206,7 @@ async def _make_way(operation: Operation, namespace: Namespace, uuid: Any) -> bo
 
 
 async def _run_as(operation: Operation, db: str, body: Document) -> None:
-    """Lend the operation to another command."""
+    """Run another command's handler within this operation."""
     name = next(iter(body))
     inner = find_command(name)
     assert inner is not None

@@ -42,7 +42,7 @@ def _commit_quorum(value: Any, path: str) -> int | str:
 
 
 def count_indexes(collection: Collection) -> int:
-    """As mongod counts them: a clustered collection's own order is none."""
+    """The number of indexes as mongod reports it, which leaves out a clustered index."""
     return sum("clustered" not in index.spec for index in collection.indexes)
 
 
@@ -89,7 +89,10 @@ async def create_indexes(operation: Operation) -> Document:
 
 
 def _is_stored(given: Document, collection: Collection | None, context: Context) -> bool:
-    """Applications ask for their indexes at each start, in the very words that made them."""
+    """Whether an index with exactly this specification exists, so that it needs no checks.
+
+    Applications ask for their indexes at every start, with the specification that made them.
+    """
     if collection is None or context.collation or collection.is_view_in_mongod:
         return False
     given = {"v": 2, **given}

@@ -60,7 +60,7 @@ async def list_indexes(operation: Operation) -> Reply:
 
 
 def find_index(collection: Collection, which: str | Document) -> Index:
-    """By its name or its key pattern."""
+    """Find an index by its name or its key pattern."""
     if isinstance(which, str):
         found = [index for index in collection.indexes if index.name == which]
         missing = f"index not found with name [{which}]"

@@ -154,7 +154,7 @@ def _changed_options(operation: Operation, collection: Collection, change: Docum
 
 
 def _lifetime(operation: Operation, options: Document, seconds: int | str) -> int | bool:
-    """False for none."""
+    """The new `expireAfterSeconds` of a whole collection, or False for "off"."""
     if "clusteredIndex" not in options and not kind_for(options).expires_by_option:
         raise invalid_options(
             "'expireAfterSeconds' option is only supported on collections clustered by _id"

@@ -121,7 +121,7 @@ class FailPoints(Instrument):
         super().remove()
 
     def fire(self, name: str) -> Document | None:
-        """The fail point's data, if it acts this time."""
+        """Count one pass of the fail point. Returns its data if it fires, and otherwise None."""
         mode = self._modes.get(name)
         if mode is None or not mode.fires():
             return None
@@ -157,7 +157,9 @@ class FailPoints(Instrument):
             self.remove()
 
     def _aimed_at(self, operation: Operation) -> Document:
-        """The data of `failCommand`, or nothing if it is not meant for this operation."""
+        """The data of `failCommand` if it applies to this operation, and otherwise an empty
+        document.
+        """
         data = self._data["failCommand"] if "failCommand" in self._modes else {}
         facts = {
             "threadName": f"conn{operation.client.id}",
@@ -229,7 +231,10 @@ class FailPoints(Instrument):
 
 
 class _TransactionalWrite:
-    """`onPrimaryTransactionalWrite` in one command, which runs on after its connection is lost."""
+    """The fail point `onPrimaryTransactionalWrite`, for one command.
+
+    The command goes on after the fail point has closed its connection.
+    """
 
     def __init__(self, fail_points: FailPoints) -> None:
         self.closes_connection = False

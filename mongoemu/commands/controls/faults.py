@@ -111,7 +111,7 @@ class _Delay(_Fault):
         self._seconds = seconds
 
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
-        """It stands for slow work, so it counts towards `maxTimeMS`."""
+        """A delay stands for slow work, so it counts towards `maxTimeMS`."""
         arguments = operation.command.fields(operation.body, operation.command.path)
         if operation.command.name != "getMore":
             operation.limit_time(arguments.get("maxTimeMS"))
@@ -127,7 +127,7 @@ class _Hold(_Fault):
         self._released = trio.Event()
 
     def _retire(self) -> None:
-        """It stays until it is released."""
+        """A hold stays installed after its last hit, until the test releases it."""
 
     def install(self) -> None:
         """It may be the rollback of a test that has filled or released a wider fixture's hold."""

@@ -57,7 +57,7 @@ _NOTE = (
 
 
 class Profiler(Instrument):
-    """Levels and filters are each database's; `slow_millis` and `sample_rate` are the server's."""
+    """Each database has its own level and filter. `slow_millis` and `sample_rate` are global."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
@@ -121,7 +121,7 @@ async def profile_always(operation: Operation, proceed: Handler) -> Reply:
 
 
 def _profile_collection(operation: Operation) -> Collection:
-    """It is part of no transaction."""
+    """The database's `system.profile`, which is written outside any transaction."""
     node, namespace = operation.node, Namespace(operation.db, PROFILE)
     collection = node.catalog.get(namespace)
     if collection is None:
@@ -133,7 +133,7 @@ def _profile_collection(operation: Operation) -> Collection:
 
 
 def _entries(operation: Operation, trace: Trace) -> Iterator[Document]:
-    """One for the command, or one for each statement of an update or a delete."""
+    """The profiler's entries: one for the command, or one for each update or delete statement."""
     name = operation.command.name
     if name in ("update", "delete") and trace.statements:
         errors = {error["index"]: error for error in trace.write_errors}

@@ -51,7 +51,7 @@ def _documents_of(trace: Trace) -> int:
 
 
 class Reporter:
-    """An interceptor. It goes first, so that it also sees what a fail point does."""
+    """Reports each command. It is the outermost interceptor, so it sees what fail points do."""
 
     def __init__(self, deliver: Callable[[CommandReport], object]) -> None:
         self._deliver = deliver

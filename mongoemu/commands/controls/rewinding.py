@@ -66,7 +66,7 @@ class _Snapshot:
 
 
 class Rewinder:
-    """Sessions stay, with their transaction numbers, because drivers keep theirs in a pool."""
+    """Saves and restores the server's state. Sessions survive, as drivers keep them in a pool."""
 
     def __init__(self, node: Node) -> None:
         self._node = node

@@ -68,7 +68,7 @@ async def explain_aggregate_option(operation: Operation) -> Document:
 
 
 async def _become(operation: Operation, body: Document) -> str:
-    """Give the operation the arguments and namespace of the command to explain; name that."""
+    """Give the operation the explained command's arguments and namespace, and return its name."""
     name = next(iter(body), "")
     inner = find_command(name, operation.node.profile.version)
     if inner is None:

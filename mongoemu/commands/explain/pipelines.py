@@ -64,7 +64,7 @@ class PipelineExplanation:
         return {"explainVersion": reply.pop("explainVersion"), "stages": [cursor, *rest]}
 
     def _take_over_sort(self) -> None:
-        """That which mongod puts before a stage, where mongoemu's stage sorts for itself."""
+        """Show the `$sort` that mongod puts before a stage which in mongoemu sorts for itself."""
         query, rest = self._aggregation.query, self._rest
         if rest and "$sort" in rest[0] and not (query.sort or query.skip or query.limit):
             query.sort = compile_sort(rest.pop(0)["$sort"]["sortKey"], self._context)
@@ -91,7 +91,9 @@ class PipelineExplanation:
         return counts if self._explanation.runs else {}
 
     def _in_slots(self, root: Step) -> int:
-        """How many of the stages left mongod's slot-based engine takes: groups and plain joins."""
+        """How many remaining stages mongod's slot-based engine would run: groups and plain
+        joins.
+        """
         if type(root) is Express or _skips_to_firsts(root):
             return 0
         stages = self._aggregation.stages

@@ -65,7 +65,9 @@ class Explanation:
         finish: Callable[[Step], Step],
         paths: Sequence[str] | None = None,
     ) -> Document:
-        """`finish` adds the command's own stages to a plan's. `paths` are all that it reads."""
+        """Explain a query. `finish` adds the command's own stages; `paths` are the fields it
+        reads.
+        """
         plans = self.plans(query, paths)
         if plans and self.runs:
             try:
@@ -78,7 +80,7 @@ class Explanation:
         return self.of_steps(query, list(map(finish, self.roots(query, plans))))
 
     def plans(self, query: Query, paths: Sequence[str] | None) -> list[Plan]:
-        """The first is the winner."""
+        """The candidate plans, with the winner first."""
         table = self.operation.table(query.context.namespace)
         plans = [] if table is None else ranked_plans(table, query)
         lookup = table and find_lookup(table.collection, query)
@@ -190,7 +192,7 @@ class Explanation:
 
 
 def stepwise(plan: Plan) -> Records:
-    """A record at a time, at first, so that a limit stops the plan where it stops mongod's."""
+    """Read single records at first, so that a limit stops the plan where it would in mongod."""
     return plan.batches(chain(repeat(1, _SINGLE_READS), repeat(128)))
 
 

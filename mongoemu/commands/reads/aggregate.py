@@ -16,7 +16,7 @@ from mongoemu.query.fields import OBJECT, anything, flag
 
 @fields.sees_null
 def _write_concern(value: Any, path: str) -> Any:
-    """Null is refused later, as in other commands."""
+    """Let a null `writeConcern` pass here: it is refused later, as in other commands."""
     return value if value is None else OBJECT(value, path)
 
 

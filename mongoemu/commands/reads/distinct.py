@@ -56,7 +56,7 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
 
 
 def _key_path(key: str, query: Query) -> tuple[str, ...]:
-    """mongod checks it as a projection, so it may end in `.$`. That is then a plain name."""
+    """The path of `key`. mongod checks it as a projection, so a final `.$` is a plain name."""
     if ".$" not in key:
         return parse_field_path(key)
     from mongoemu.query.projections import parse_projection
@@ -109,7 +109,7 @@ async def distinct(operation: Operation) -> Reply:
 
 
 async def _values_field(operation: Operation, parts: Iterator[list[Any]]) -> Pieces:
-    """Encoded a part at a time, so that others are served meanwhile."""
+    """Encode the reply's `values` a part at a time, so that other clients are served meanwhile."""
     pieces: Pieces = []
     count, size = 0, len(_EMPTY_ARRAY)
     for part in parts:

@@ -76,7 +76,7 @@ def _oplog_replay(value: Any, path: str) -> Any:
 
 
 def _refuse_resuming(options: Document) -> MongoError:
-    """A new member of a replica set copies a collection in this way."""
+    """Refuse `$_requestResumeToken`, which only a replica set's initial sync uses."""
     enabled = "if 'requestResumeToken' is enabled"
     if not options.get("$_requestResumeToken"):
         return bad_value("'requestResumeToken' must be true if 'resumeAfter' is specified")
@@ -114,13 +114,13 @@ def _encoder(operation: Operation, query: Query) -> Encoder:
 
 
 def _is_raced(plan: Plan) -> bool:
-    """If there are several plans, mongod's trial runs read a short result to its end."""
+    """Whether mongod would race several plans, and so read a short result to its end."""
     query = plan.query
     return bool(plan.scans and query.is_unguided) and len(ranked_plans(plan.table, query, 2)) > 1
 
 
 def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[bytes] | None:
-    """The commonest finds need no cursor."""
+    """The whole result, if it is short enough to need no cursor. Otherwise None."""
     options = operation.arguments
     if operation.snapshot is not operation.transaction:
         return None

@@ -66,7 +66,7 @@ def _op(value: Any, path: str) -> Document:
 
 
 def _with_defaults(op: Document) -> Document:
-    """As mongod shows it in a message."""
+    """An operation with its default fields filled in, as mongod shows it in an error message."""
     full = {"multi": False, "upsert": False, **op}
     return {name: full[name] for name in _OPS[next(iter(op))].kinds if name in full}
 

@@ -38,7 +38,7 @@ _DELETE = Fields({"q": OBJECT, "limit": _delete_limit, **QUERY_OPTIONS}, require
 
 
 def _check_update(entry: Document) -> None:
-    """What fails the whole command, and not only this statement."""
+    """Raise the errors that fail the whole command, and not only this statement."""
     if "sort" in entry and entry.get("multi"):
         raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
     if type(entry["u"]) is list:

@@ -85,7 +85,7 @@ _NOT_WITH_SERIES = (
 
 
 def stored_options(options: Document) -> Document:
-    """In their order, and without those that say nothing."""
+    """The options in mongod's order, without those that only repeat a default."""
     return {
         name: options[name]
         for name in _STORED
@@ -260,7 +260,7 @@ def _check_id_index_allowed(operation: Operation) -> None:
 
 
 def _view_options(options: Document) -> Document:
-    """Like mongod, it drops what means nothing for a view."""
+    """The options of a view. Like mongod, it drops those that do not apply to views."""
     if options.get("changeStreamPreAndPostImages", {}).get("enabled"):
         raise invalid_options("option not supported on a view: changeStreamPreAndPostImages")
     view = {name: options[name] for name in (*VIEW_FIELDS, "collation") if name in options}

@@ -39,7 +39,7 @@ def create_collection(
     options: Document,
     index_specs: list[Document] | None = None,
 ) -> Collection:
-    """The name is free, and the options and any specifications are checked and normalised."""
+    """Create a collection. The caller has checked its name, options and index specifications."""
     node = operation.node
     collection = new_collection(operation, namespace, options, index_specs)
     definitions = Namespace(namespace.db, SYSTEM_VIEWS)
@@ -56,7 +56,7 @@ def create_collection(
 def temporary_collection(
     operation: Operation, name: Namespace, options: Document, index_specs: list[Document] | None
 ) -> Iterator[Collection]:
-    """Unless it is renamed, it is dropped: in the end, or at the next start."""
+    """A collection that is dropped after the block, or at the next start, unless it is renamed."""
     catalog = operation.node.catalog
     collection = create_collection(operation, name, {TEMPORARY: True, **options}, index_specs)
     try:
@@ -72,7 +72,7 @@ def new_collection(
     options: Document,
     index_specs: list[Document] | None = None,
 ) -> Collection:
-    """One that is not in the catalog yet."""
+    """Make a collection without adding it to the catalog."""
     check_database_case(operation, namespace.db)
     if index_specs is None:
         index_specs = _first_indexes(namespace, options)

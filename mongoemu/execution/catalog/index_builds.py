@@ -136,7 +136,7 @@ def _add(operation: Operation, collection: Collection, indexes: list[Index]) -> 
 
 
 async def _add_if_empty(operation: Operation, collection: Collection, indexes: list[Index]) -> bool:
-    """There is nothing to build, unless the collection changes while its users leave."""
+    """Add the indexes without a build if the collection is empty once it is locked."""
     if collection.count:
         return False
     node, before = operation.node, collection.indexes
@@ -183,7 +183,7 @@ async def _build(
 
 
 def _stopped(index: Index, records: list[Record], count: int, last: Record | None) -> str:
-    """Where the scan met the first of the records that the index refuses."""
+    """The part of mongod's message that says where a failed index build stopped."""
     with suppress(MongoError):
         for record in records:
             index.keys_of(record.document)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def oplog_of(operation: Operation) -> Table:
-    """A `find` or `count` on it reads only the stretch of time that its filter allows."""
+    """The oplog as a table. A `find` or `count` gets only the range of `ts` in its filter."""
     from mongoemu.changes.oplog import Oplog
 
     query = None

@@ -8,7 +8,7 @@ from mongoemu_storage.values.types import Document
 
 
 def views_table(operation: Operation, stored: Collection) -> Collection:
-    """`stored` is the catalog's `system.views`, which stays empty."""
+    """Compute `system.views`. `stored` is its entry in the catalog, which stays empty."""
     documents = [
         {"_id": str(entry.namespace), **kind_of(entry).view_definition(entry.namespace)}
         for entry in operation.node.catalog.collections_of(stored.namespace.db)

@@ -106,7 +106,7 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
 
 
 def _modest_parts(batch: list[Document]) -> list[list[Document]]:
-    """A part is encoded whole before anything is checked."""
+    """Split a batch, so that not too much is encoded before its size is checked."""
     if estimated_bytes(batch) > codec.MAX_DOCUMENT_BYTES:
         return [[document] for document in batch]
     return [batch] if batch else []
@@ -144,7 +144,9 @@ def _shape(operation: Operation, namespace: Namespace) -> list[Any]:
 
 
 class _Merging:
-    """Like mongod, it writes in large unordered batches, and stops after one that had an error."""
+    """Writes for `$merge`. Like mongod, it uses unordered batches and stops after one that
+    fails.
+    """
 
     def __init__(self, operation: Operation, stage: Merge, context: Context) -> None:
         _refuse_dollar_database(stage.target)
@@ -201,7 +203,7 @@ class _Merging:
             )
 
     async def _write(self, document: Document, spec: Document) -> bool:
-        """Whether it had a match."""
+        """Merge one document. Returns whether it matched an existing one."""
         stage = self._stage
         inserts = stage.when_not_matched == "insert"
         options: Document = {"collation": self._collation} if self._collation else {}

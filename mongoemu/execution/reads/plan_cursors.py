@@ -18,9 +18,9 @@ Encoder = Callable[[list[Record]], list[bytes]]
 
 
 class PlanCursor(BatchCursor[Any]):
-    """Goes on from its last result as the collection is by then.
+    """A cursor that resumes its plan after its last result, and so sees later writes.
 
-    `convert` makes one result of each record. Without it, the records are the results.
+    `convert` makes a result of each record. Without it, the records are the results.
     """
 
     def __init__(

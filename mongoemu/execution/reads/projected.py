@@ -38,7 +38,7 @@ def _sort_key(plan: Plan, record: Record) -> list[Any]:
 
 
 def _record_id(plan: Plan | None, record: Record) -> Any:
-    """That of a clustered collection is the key of the `_id`."""
+    """A record's `$recordId`. In a clustered collection that is the key of its `_id`."""
     if plan is None or "clusteredIndex" not in plan.table.collection.options:
         return Int64(record.id)
     from mongoemu.changes import keystring

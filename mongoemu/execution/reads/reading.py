@@ -36,7 +36,7 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
 def reading_context(
     operation: Operation, namespace: Namespace, collation: Document | None
 ) -> Context:
-    """Of a `find` or `aggregate`, whose `let` mongod evaluates before it knows the time."""
+    """The scope of a `find` or `aggregate`, whose `let` cannot use `$$NOW` in mongod."""
     context = query_context(operation, namespace, collation)
     for name in _NOT_YET_KNOWN:
         if name in context.found.system_variables:

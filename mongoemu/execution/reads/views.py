@@ -49,7 +49,7 @@ def as_aggregation(operation: Operation, *further: Document) -> Aggregation:
 
 
 def check_find_options(options: Document) -> None:
-    """Refuse those that a pipeline cannot stand for."""
+    """Refuse the options of `find` that cannot be turned into a pipeline on a view."""
     if options.get("tailable"):
         message = "Tailable cursors are not supported in aggregation."
         raise MongoError(codes.InvalidPipelineOperator, message)
@@ -100,7 +100,7 @@ def _names_read(operation: Operation, view: Collection) -> list[Namespace]:
 
 
 class _Graph:
-    """The views of a database, of which one has a new definition."""
+    """The views of a database and what they read, with one view's new definition in place."""
 
     def __init__(
         self, operation: Operation, view: Namespace, options: Document, read: list[Namespace]
@@ -136,7 +136,9 @@ class _Graph:
         edges: Callable[[Namespace], list[Namespace]],
         known: dict[Namespace, int],
     ) -> int:
-        """The views in the longest chain from the trail's end. A cycle goes through its start."""
+        """The length of the longest chain of views from the last one in `trail`. Raises on a
+        cycle.
+        """
         view = trail[-1]
         if len(trail) > 1 and view == trail[0]:
             cycle = " => ".join(map(str, [view, *reversed(trail)]))

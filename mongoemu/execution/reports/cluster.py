@@ -44,7 +44,7 @@ def _cluster_catalog(spec: Any, context: Context) -> Stage:
 
 @stage("$querySettings", **_REPORT)
 def _query_settings(spec: Any, _: Context) -> Stage:
-    """There are none, since `setQuerySettings` is refused."""
+    """`$querySettings` is always empty, since `setQuerySettings` is refused."""
     if type(spec) is not dict:
         raise MongoError(7746800, "$querySettings stage expects a document as argument")
     _SETTINGS(spec, "$querySettings")

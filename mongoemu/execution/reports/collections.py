@@ -26,7 +26,7 @@ from mongoemu_storage.values.types import Document
 
 
 def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Document]:
-    """Given a `name`, it may leave out the others."""
+    """The rows of `listCollections`. If `name` is given, other collections may be left out."""
     catalog = operation.node.catalog
     if type(name) is str and not name.startswith(BUCKETS_PREFIX):
         check_collection_name(name)

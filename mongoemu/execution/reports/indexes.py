@@ -52,7 +52,7 @@ def _statistics(operation: Operation, index: Index) -> Document:
 
 @stage("$planCacheStats", source=True, stable=False, in_transaction=False)
 def _plan_cache_stats(spec: Any, context: Context) -> Stage:
-    """There is no cache, so it has no entries."""
+    """`$planCacheStats` is always empty, since plans are not cached."""
     if type(spec) is not dict:
         message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
         raise MongoError(codes.FailedToParse, message)

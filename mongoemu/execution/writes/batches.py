@@ -40,7 +40,7 @@ statements_of = partial(fields.array_of, numbered=False)
 
 
 class Batch:
-    """Statement results are documents, which a retryable write keeps for its retry."""
+    """The statements of one write command. A retryable write keeps their results for a retry."""
 
     __slots__ = ("_message_bytes", "errors", "ids", "operation", "results", "retried", "stopped")
 
@@ -85,7 +85,9 @@ class Batch:
                 break
 
     def succeed(self, start: int, stop: int, result: Document) -> None:
-        """Call with no checkpoint since the write, so that a disk stores the two together."""
+        """Record a success. Do not yield between the write and this, so that both are synced
+        together.
+        """
         for index in range(start, stop):
             self.results[index] = result
         if self.operation.retry is not None and _has_written(result):

@@ -85,7 +85,7 @@ def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
 
 
 def _with_constants(constants: Document, update: Any, context: Context) -> Context:
-    """The filter sees them too."""
+    """Add the constants `c` of a pipeline update to the scope, which the filter shares."""
     from mongoemu.query.expressions.parser import check_variable_name
 
     if type(update) is not list:
@@ -201,7 +201,9 @@ class Statement:
         return update
 
     async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:
-        """False if the one match was lost to another writer, and the search must start again."""
+        """Write each match. False if another writer took the only match, so the search must
+        restart.
+        """
         operation = self.writer.operation
         few = None if self._needs_plan else records_by_id(operation, table, self.filter.spec)
         if few is None:

@@ -184,7 +184,7 @@ class Writer:
 
 
 def _is_plain(raw: bytes, document: Document) -> bool:
-    """Whether a glance shows that a new document can be stored as it is."""
+    """Whether a quick look at a new document's bytes shows that it can be stored unchanged."""
     is_usual = raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE
     return is_usual and not _may_lack_time(raw, document)
 
@@ -196,7 +196,7 @@ def _may_lack_time(raw: bytes, document: Document) -> bool:
 
 
 def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
-    """The usual cases, an ObjectId that is missing or comes last, need no encoding."""
+    """Put `_id` first, adding one if needed. An ObjectId is moved without encoding again."""
     if "_id" not in document:
         key, others = ObjectId(), raw[4:-1]
     elif type(key := document["_id"]) is ObjectId and next(reversed(document)) == "_id":

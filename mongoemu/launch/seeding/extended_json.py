@@ -146,7 +146,7 @@ class _Reader:
 
 
 def read_documents(path: Path) -> Iterator[tuple[str, Document]]:
-    """Each with its place in the file."""
+    """The documents of a file, each with its position for error messages."""
     return _Reader(path).documents()
 
 

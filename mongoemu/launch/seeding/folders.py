@@ -26,7 +26,7 @@ def _split(path: Path) -> tuple[str, str]:
 
 
 class Walk:
-    """A subfolder's name is its files' database. Those at the top go to `database`."""
+    """Walks a seed folder. A subfolder names its files' database; top files go to `database`."""
 
     def __init__(self, settings: Settings) -> None:
         self._database = settings.load_database

@@ -17,7 +17,7 @@ from mongoemu_storage.values.errors import MongoError
 
 
 async def seed(service: Service) -> None:
-    """Only an empty store is filled. On a `StartupError`, the caller discards the node."""
+    """Fill an empty store. After a `StartupError`, the caller discards the server."""
     node, settings = service.node, service.node.settings
     if node.catalog.databases.keys() - {"local"}:
         announce("--dbpath has data already, so nothing is loaded and no user is made")

@@ -85,7 +85,7 @@ class Interruptible:
             self._waiting.cancel()
 
     async def checkpoint(self) -> None:
-        """Let others run if this operation has had its slice. Whatever was read may be stale."""
+        """Let others run if this operation has used its time slice. Data may change meanwhile."""
         monotonic = self.node.clock.monotonic
         now = monotonic()
         if now >= self._yield_at or now >= self.deadline:

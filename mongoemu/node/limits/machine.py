@@ -12,7 +12,7 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def _numbers_in(path: str) -> list[int]:
-    """None at all if there is no such file, or it says `max`."""
+    """The numbers in a file. There are none if the file is missing or says `max`."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
         return list(map(int, file.read().split()))
     return []
@@ -20,7 +20,7 @@ def _numbers_in(path: str) -> list[int]:
 
 @cache
 def _limits() -> tuple[int, int]:
-    """Of address space, and of resident memory."""
+    """The limits on address space and on resident memory, in bytes."""
     if sys.platform == "win32":
         return sys.maxsize, _ASSUMED_BYTES
     import resource
@@ -36,7 +36,7 @@ def memory_bytes() -> int:
 
 
 def _taken() -> list[int]:
-    """Address space, and resident memory. Both are 0 except on Linux."""
+    """The address space and resident memory in use. Both are 0 except on Linux."""
     return [pages * mmap.PAGESIZE for pages in _numbers_in("/proc/self/statm")[:2]] or [0, 0]
 
 
@@ -49,7 +49,9 @@ def is_nearly_full(share: float = _NEARLY_ALL) -> bool:
 
 
 def allow_all_open_files() -> None:
-    """Each connection is one. Only for a process that is all ours."""
+    """Raise the limit on open files, as each connection takes one. Only for a process of our
+    own.
+    """
     if sys.platform != "win32":
         import resource
 
@@ -59,5 +61,5 @@ def allow_all_open_files() -> None:
 
 
 def open_files() -> int:
-    """As many as the process may have."""
+    """The most files that the process may have open."""
     return sys.maxsize if sys.platform == "win32" else os.sysconf("SC_OPEN_MAX")

@@ -51,7 +51,7 @@ class Memory:
 
     @cached_property
     def limit(self) -> int:
-        """By default half of what there is. The rest is for the log, queries and messages."""
+        """The limit on data: by default half of all memory. The log and queries need the rest."""
         megabytes = self._node.settings.max_memory
         return machine.memory_bytes() // 2 if megabytes is None else int(megabytes * _MB)
 
@@ -92,11 +92,11 @@ class Memory:
             log.give_up(max(log.start, min(log.position_of(middle.time), log.durable_end)))
 
     def claim_entries(self, count: int) -> None:
-        """The same for new indexes."""
+        """Raise unless this many new index entries fit."""
         self.claim(count * _INDEX_ENTRY_BYTES // _LEAST_FACTOR)
 
     def used(self) -> int:
-        """An estimate, with the writes of open transactions."""
+        """The estimated memory of all data, including the writes of open transactions."""
         node = self._node
         pending = [new for t in node.sessions.transactions for _, _, new, _ in t.writes if new]
         held = sum(_footprint(collection.records) for collection in node.catalog)

@@ -20,7 +20,9 @@ _HARMLESS_GROWTH = 64 << 20
 
 
 class Watchdog:
-    """Of one operation. Memory is measured for the whole process, since Python knows no better."""
+    """Watches one operation. Memory is that of the whole process, as Python cannot tell it
+    apart.
+    """
 
     __slots__ = ("_first_resident", "_held_since", "_look_at", "_node", "_turn")
 
@@ -32,7 +34,9 @@ class Watchdog:
         self._held_since = 0.0
 
     def check(self, now: float, under_way: bool) -> None:
-        """A validator's operation is not `under_way`: it lasts, and the growth is others'."""
+        """Skip the memory check unless `under_way`: a stored validator outlives other writes'
+        growth.
+        """
         if now >= self._look_at:
             self._check_hold()
             if under_way:

@@ -85,7 +85,7 @@ def namespace_of(operation: Operation) -> Namespace:
 
 
 def app_name_of(operation: Operation) -> str:
-    """Also during the `hello` that tells it."""
+    """The client's `appName`, also during the first `hello`, which announces it."""
     value: object = operation.client.metadata or operation.body.get("client")
     for name in ("application", "name"):
         value = value.get(name) if type(value) is dict else None

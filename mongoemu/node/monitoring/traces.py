@@ -38,7 +38,7 @@ class Statement(Protocol):
 
 
 class Work:
-    """Some plans, and how much they have read since they were added."""
+    """The plans of a command or statement, and how much they have read since they were added."""
 
     __slots__ = ("_documents_before", "_keys_before", "plans")
 
@@ -65,7 +65,7 @@ class Work:
 
 
 class Trace(Work):
-    """The command layer fills it in as it goes, through `operation.trace`."""
+    """What one command did. Execution fills it in through `operation.trace`."""
 
     __slots__ = ("cursor", "error", "hints", "joins", "reply", "returned", "statements")
 

@@ -24,7 +24,7 @@ _NEEDS_REMEMBERED = 1024
 
 
 class Name(NamedTuple):
-    """Of a user or a role. Its `kind`, "user" or "role", is also the field that holds it."""
+    """The name of a user or role. Its `kind`, "user" or "role", is the field that holds it."""
 
     name: str
     db: str
@@ -37,7 +37,7 @@ class Name(NamedTuple):
 
 
 def parse_name(kind: str, value: Any, db: str) -> Name:
-    """A string names one in `db`."""
+    """Parse a user's or role's name. A plain string means that name in `db`."""
     if type(value) is str:
         return Name(value, db)
     title = f"{kind.title()}Name"
@@ -89,7 +89,7 @@ def grants_of(role: Document) -> list[Grant]:
 
 
 class Account:
-    """A user as it stands, with all that its roles inherit."""
+    """A user as it is now, with all the roles and privileges that it inherits."""
 
     def __init__(self, user_id: Any, roles: list[Name], privileges: Privileges) -> None:
         self.user_id = user_id
@@ -99,7 +99,7 @@ class Account:
 
 
 class Directory:
-    """A view of the two collections that follows them, whatever changes them."""
+    """The users and roles. It follows their two collections, whichever command changes them."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -139,7 +139,7 @@ class Directory:
         return list(filter(None, map(restrictions_of, filter(None, documents))))
 
     def grants(self, role: Name) -> list[Grant] | None:
-        """The role's own. None if there is no such role."""
+        """The privileges granted to a role directly, or None if there is no such role."""
         document = self.document("role", role)
         return builtin_grants(*role) or (None if document is None else grants_of(document))
 

@@ -94,7 +94,7 @@ def _resource_document(resource: Resource) -> Document:
 
 
 def parse_grant(privilege: Document) -> Grant:
-    """From a document that `PRIVILEGE` has checked."""
+    """Parse a privilege that `PRIVILEGE` has checked."""
     spec = privilege["resource"]
     for kind in (CLUSTER, ANY_RESOURCE):
         if kind in spec:

@@ -47,7 +47,7 @@ def make_credential(mechanism: str, user: str, password: str, digest: bool) -> D
 
 
 class Exchange:
-    """The server's side. The client proves that it knows the password, so nothing here is slow."""
+    """The server's side of a SCRAM login. It is quick, as only the client hashes the password."""
 
     user: Name
 

@@ -30,7 +30,7 @@ _FREEING_KINDS = frozenset({"delete", "drop", "dropDatabase", "dropIndexes"})
 
 
 class _Entry(NamedTuple):
-    """A collection as the file has it."""
+    """A collection's state in the file."""
 
     collection: Collection
     number: int
@@ -94,7 +94,7 @@ class Disk:
 
     @property
     def is_behind(self) -> bool:
-        """Whether memory has something that is not staged."""
+        """Whether memory holds changes that are not yet staged for the disk."""
         return self._staged_end != self._log.end or bool(self._retries.unsaved) or self._rewrite
 
     @property

@@ -14,7 +14,7 @@ class RetryRecord:
 
 
 class RetryRecords:
-    """A record changes in the same step as its write, so a disk stores the two together."""
+    """The results of retryable writes. Each changes with its write, so both are synced together."""
 
     def __init__(self) -> None:
         self.by_session: dict[bytes, RetryRecord] = {}

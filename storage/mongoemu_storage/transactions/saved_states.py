@@ -13,7 +13,7 @@ from mongoemu_storage.values import codec
 
 
 class SavedCollection:
-    """It keeps the collection itself, so one that is dropped comes back without being copied."""
+    """A collection in a saved state. It keeps the object, so undoing a drop copies nothing."""
 
     __slots__ = ("collection", "images", "index_filters", "indexes", "source")
 

@@ -101,7 +101,7 @@ class Transaction(Snapshot):
 
 
 class _TransactionTable(SnapshotTable):
-    """A failed write may leave claims and part of a batch behind, as it ends the transaction."""
+    """A table in a transaction. A failed write need not be undone, as it aborts the transaction."""
 
     snapshot: Transaction
 

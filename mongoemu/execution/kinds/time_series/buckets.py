@@ -46,7 +46,7 @@ _OPTIONS = {"clusteredIndex": {"v": 2, "key": {"_id": 1}, "name": "_id_", "uniqu
 
 
 class _MixedTypes(Exception):
-    """In a bucket, all values at a path have one type."""
+    """A measurement cannot join a bucket that has another type at one of its paths."""
 
 
 class _Bucket:

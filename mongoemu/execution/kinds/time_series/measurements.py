@@ -21,7 +21,7 @@ _FULL_COUNT = 1000
 
 
 def as_measurements(series: Document, documents: Sequence[Document]) -> list[Document]:
-    """By bucket, each with its time first and then its metadata, whose fields are sorted."""
+    """Order measurements by bucket, and their fields as mongod does: time, metadata, the rest."""
     time, meta = series["timeField"], series.get("metaField")
     if not DATE_TYPES.issuperset([type(document.get(time)) for document in documents]):
         raise bad_value(f"'{time}' must be present and contain a valid BSON UTC datetime value")
@@ -71,7 +71,7 @@ def by_bucket(series: Document, rows: list[Document]) -> list[tuple[int, list[Do
 
 
 def _filled(numbers: list[int], times: list[Any], span: int, rounding: int) -> list[_Bucket]:
-    """A measurement goes to the bucket of the one before, to an earlier bucket, or to a new one."""
+    """Put each measurement in the previous one's bucket, an earlier bucket, or a new one."""
     dates = [times[number] for number in numbers]
     start = date_millis(dates[0]) // rounding * rounding
     if start <= date_millis(min(dates)) and date_millis(max(dates)) < start + span:

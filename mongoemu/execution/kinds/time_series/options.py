@@ -107,7 +107,7 @@ def buckets_of(namespace: Namespace) -> Namespace:
 
 
 def bucket_view(namespace: Namespace, options: Document) -> Document:
-    """The view on its buckets that a time-series collection is in mongod."""
+    """The view on `system.buckets.NAME` by which mongod implements a time-series collection."""
     series = options["timeseries"]
     unpacking = {name: series[name] for name in (*_FIELD_OPTIONS, _SPAN) if name in series}
     view = {

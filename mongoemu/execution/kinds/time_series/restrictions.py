@@ -75,7 +75,7 @@ def check_statement(series: Document, query: Document, update: Any, options: Doc
 
 
 def _check_update(series: Document, query: Document, update: Any, options: Document) -> None:
-    """Only the metadata can be updated, and only by itself."""
+    """An update may change only the `metaField`, and filter only on it."""
     cannot = "Cannot perform an update on a time-series collection"
     meta = series.get("metaField")
     if not options.get("multi"):
