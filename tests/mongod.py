@@ -4,11 +4,11 @@ import os
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager, suppress
 
 from mongoemu.versions import DEFAULT
 from tests.compat.client import Client
+from tests.waiting import until
 
 
 def free_port():
@@ -42,14 +42,14 @@ def _initiate(port, process, journaled):
         "members": [{"_id": 0, "host": f"localhost:{port}"}],
         "writeConcernMajorityJournalDefault": journaled,
     }
-    while process.poll() is None:
+
+    def is_primary():
+        assert process.poll() is None, f"mongod ended with status {process.returncode}"
         with suppress(ConnectionError), Client(port) as client:
             client.run({"replSetInitiate": config}, "admin")
-            while not client.run({"hello": 1}, "admin")["isWritablePrimary"]:
-                time.sleep(0.005)
-            return
-        time.sleep(0.005)
-    raise RuntimeError(f"mongod ended with status {process.returncode}")
+            return until(lambda: client.run({"hello": 1}, "admin")["isWritablePrimary"], 0.005)
+
+    until(is_primary, 0.005)
 
 
 @contextmanager

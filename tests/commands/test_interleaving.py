@@ -7,6 +7,7 @@ import pytest
 from mongoemu.node.limits import interruption
 from tests.commands.test_waiting import COMMIT, IN_TRANSACTION, START, begin, increment
 from tests.compat.client import Client
+from tests.waiting import until
 
 WRITE_CONFLICT = 112
 
@@ -107,8 +108,7 @@ def test_a_snapshot_from_the_middle_of_an_isolated_write_shows_all_of_it(
 ):
     before = insert(bare, *({"n": 0} for _ in range(3000)))["operationTime"]
     other.send(increment({"$isolated": 1}))
-    while (middle := bare.run({"ping": 1})["operationTime"]) == before:
-        pass
+    middle = until(lambda: (now := bare.run({"ping": 1})["operationTime"]) != before and now)
     past = {"readConcern": {"level": "snapshot", "atClusterTime": middle}}
     if in_transaction:
         bare.run({"find": "elsewhere", **START})

@@ -20,6 +20,7 @@ from mongoemu.server.envelopes import CommandDecoder
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codec, codes
 from tests.compat.client import Client
+from tests.waiting import until
 
 MB = 1 << 20
 SOME = [{"_id": n, "text": "x" * 1000} for n in range(100)]
@@ -153,8 +154,7 @@ def test_a_slow_document_lets_others_in_and_can_be_killed(server, bare, filled, 
     with Client(server.port) as slow:
         slow.send(command)
         listing = {"currentOp": 1, "ns": "test.c"}
-        while not (running := bare.run(listing, "admin")["inprog"]):
-            pass
+        running = until(lambda: bare.run(listing, "admin")["inprog"])
         bare.run({"killOp": 1, "op": running[0]["opid"]}, "admin")
         assert code(slow.receive()) == codes.Interrupted
     for thread in threading.enumerate():

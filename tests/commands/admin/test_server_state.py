@@ -5,6 +5,7 @@ from pymongo.errors import AutoReconnect, ExecutionTimeout, OperationFailure
 import mongoemu
 from tests.compat.client import Client
 from tests.processes import server_process
+from tests.waiting import until
 
 
 def admin(bare, command):
@@ -12,9 +13,7 @@ def admin(bare, command):
 
 
 def until_listed(client, query):
-    while not (found := client.admin.command({"currentOp": 1, **query})["inprog"]):
-        pass
-    return found[0]
+    return until(lambda: client.admin.command({"currentOp": 1, **query})["inprog"])[0]
 
 
 def test_a_parameter_takes_effect_and_reads_back(client):

@@ -2,13 +2,13 @@
 
 import socket
 import sys
-import time
 
 import pymongo
 import pytest
 
 import mongoemu
 from tests.compat.client import Client
+from tests.waiting import until
 
 
 def is_refused(port):
@@ -39,10 +39,7 @@ def test_the_command_answers_first_and_the_outage_ends_by_itself(server, bare):
     with Client(server.port) as client:
         assert client.run({"emuOutage": -1}, "admin")["code"] == 2
         assert client.run({"emuOutage": 0.01}, "admin")["ok"]
-    deadline = time.monotonic() + 60
-    while is_refused(server.port):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    until(lambda: not is_refused(server.port), pause=0.01)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs Unix sockets")
