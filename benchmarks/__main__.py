@@ -9,7 +9,7 @@ from statistics import geometric_mean
 
 from benchmarks.chart import chart
 
-GROUPS = ("short", "bulk", "drivers", "whole_server", "growth", "features")
+GROUPS = ("short", "bulk", "drivers", "whole_server", "growth", "features", "search")
 CHARTED = ("short", "bulk", "drivers", "whole_server")
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -72,7 +72,7 @@ for group in options.group or GROUPS:
     print(f"\n{group}\n")
     tables[group], rows[group] = [], []
     measured = import_module(f"benchmarks.{group}").measure(options.only.search)
-    for line in (figures if group == "growth" else comparison)(measured, rows[group]):
+    for line in (figures if group in ("growth", "search") else comparison)(measured, rows[group]):
         print(line, flush=True)
         tables[group].append(line)
 if options.publish:
