@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint installs interop image record record-lucene differential differential-locks fuzz benchmark
+.PHONY: run test lint installs interop image record record-search record-lucene differential differential-locks fuzz benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -9,13 +9,16 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# These four need mongod of this version: on PATH, or named by MONGOD.
+# These five need mongod of this version: on PATH, or named by MONGOD.
 VERSION ?= 8.0
 record: .venv/ready
 	$(BIN)/python -m tests.compat record --server-version $(VERSION) $(FAMILY)
 
 benchmark: .venv/ready
 	$(BIN)/python -m benchmarks $(GROUP)
+
+record-search: .venv/ready
+	$(BIN)/python -m tests.search.stub_mongot
 
 # Needs a JVM, and Debian's liblucene8-java and libicu4j-java.
 record-lucene: .venv/ready

@@ -38,7 +38,9 @@ def _query(wire, stage):
 
 
 def _text(wire, chance, operator="text", **options):
-    return _query(wire, {"$search": {operator: {"query": _phrase(chance, 3), "path": "t", **options}}})
+    return _query(
+        wire, {"$search": {operator: {"query": _phrase(chance, 3), "path": "t", **options}}}
+    )
 
 
 def _seconds(*steps):
@@ -90,7 +92,9 @@ def _vectors(wire, _):
     search = {"index": "default", "path": "v", "numCandidates": 100, "limit": 10}
     ours, bare = [], []
     for row in matrix[:51]:
-        ours.append(_seconds(_query(wire, {"$vectorSearch": search | {"queryVector": row.tolist()}})))
+        ours.append(
+            _seconds(_query(wire, {"$vectorSearch": search | {"queryVector": row.tolist()}}))
+        )
         bare.append(_seconds(lambda row=row: matrix @ row))
     target = f"{_shown(2 * median(bare))}, twice numpy's product"
     yield Figure(f"vector, on 20,000 of {DIMENSIONS} dimensions", _shown(median(ours)), target)

@@ -39,3 +39,12 @@ def test_queue_worker():
         "one_transaction, killed when sent: 0 lost, 0 twice",
         "one_transaction, killed when committed: 0 lost, 0 twice",
     ]
+
+
+def test_retrieval():
+    assert output_of("retrieval") == [
+        "by words, misspelt: {'refunds': 0.35}",
+        "by meaning: {'refunds': 1.0}",
+        "while the index is behind: []",
+        "once it has caught up: ['login']",
+    ]

@@ -15,6 +15,7 @@ from mongoemu.search.definitions.mappings import Field, Text
 from mongoemu.search.index.columns import Flags, Labels, Numbers, Slots
 from mongoemu.search.index.contents import MULTI, Contents
 from mongoemu.search.index.postings import Postings
+from mongoemu.search.queries.automata import Automaton
 from mongoemu.search.queries.patterns import wildcard
 from mongoemu.search.queries.query import Matching, Query
 from mongoemu.search.queries.synonyms import Synonyms
@@ -37,6 +38,7 @@ class Progress:
 
     searched: dict[str, set[str]] = field(default_factory=dict)  # for each path, as which types
     terms_tried: int = 0
+    automaton: Automaton = field(default_factory=Automaton)  # its limit is for all patterns
 
 
 @dataclass
@@ -118,7 +120,7 @@ class Reader:
         found: list[TextPath] = []
         for each in paths:
             if each.is_wildcard:
-                fits = wildcard(re.sub(r"[\\?]", r"\\\g<0>", each.path))
+                fits = wildcard(re.sub(r"[\\?]", r"\\\g<0>", each.path), self.progress.automaton)
                 keys = sorted(
                     key for key in self.contents.columns if key[::2] == (self.scope, "string")
                 )

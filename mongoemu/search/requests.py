@@ -77,10 +77,10 @@ def _batches(groups: Iterator[Slots]) -> Iterator[list[int]]:
 
 class VectorRequest:
     def __init__(self, spec: Document) -> None:
-        with Spec(spec).fields() as fields:
-            _read_node_preference(fields)
-            self.index = fields["index"].nonempty_string()
-            self._nearest = Nearest(fields, fields["path"].string(), read_filter)
+        fields = Spec(spec).fields()  # mongot passes over unknown ones here
+        _read_node_preference(fields)
+        self.index = fields["index"].nonempty_string()
+        self._nearest = Nearest(fields, fields["path"].string(), read_filter)
 
     def answer(self, reader: Reader) -> Answer:
         _require_type(reader, VECTOR_SEARCH)
@@ -165,6 +165,8 @@ class SearchRequest:
 
     def meta(self, reader: Reader) -> Document:
         reader = self._scoped(reader)
+        if self._returns_stored:
+            _stored_source(reader)
         return self._meta(reader, _run(self._operator, reader)[1])
 
     def _meta(self, reader: Reader, hits: Hits) -> Document:

@@ -15,7 +15,20 @@ CORNER = POINT | {"coordinates": [2, 2]}
 POLYGON = {"type": "Polygon", "coordinates": [[[0, 0], [3, 0], [3, 3], [0, 0]]]}
 DAY = datetime(2020, 1, 1)
 ODD = [
-    *(None, True, 0, -1, 2, 0.5, 2**31, Int64(2**63 - 1), 1e308, math.inf, math.nan, Decimal128("1")),
+    *(
+        None,
+        True,
+        0,
+        -1,
+        2,
+        0.5,
+        2**31,
+        Int64(2**63 - 1),
+        1e308,
+        math.inf,
+        math.nan,
+        Decimal128("1"),
+    ),
     *("", " ", ".", "t", "n", "e", "e.t", "v", "g", "k", "d", "*", "\\", "é😀\0", "red fox " * 40),
     *([], {}, [[]], [None], [1, "a"], {"wildcard": "*"}, {"value": "t", "multi": "m"}, POINT),
     *(DAY, DatetimeMS(2**62), ObjectId(), Binary(b"'\0", 9), Binary(b"", 9), Binary(bytes(16), 4)),

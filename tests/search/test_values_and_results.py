@@ -148,9 +148,10 @@ def test_a_cursor_goes_on_after_writes_and_other_searches(indexed):
         {"regex": {"query": "(a|b)*a(a|b){900}"}},
         {"regex": {"query": "(" * 5000 + ")" * 5000}},
         {"wildcard": {"query": "*a" + "?" * 5000}},
+        {"regex": {"query": [f"{n}{'a' * 50_000}" for n in range(200)]}},
         {"text": {"query": [f"w{n}" for n in range(5000)], "fuzzy": {}}},
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_query_that_would_take_without_end_is_refused(indexed, search):
     ((name, options),) = search.items()

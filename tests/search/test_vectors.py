@@ -30,6 +30,10 @@ def test_the_nearest_come_first_with_atlas_scores(indexed, similarity):
     assert list(found.items()) == [(n, pytest.approx(score, abs=1e-6)) for score, n in wanted]
 
 
+def test_unknown_options_are_passed_over_as_on_atlas(indexed):
+    assert nearest(indexed([{"v": [1, 0]}], vectors()), [1, 0], quantization="none") == {0: 1}
+
+
 def test_bson_vectors_match_those_of_their_own_kind(indexed):
     floats, small, bits = (
         Binary.from_vector(numbers, kind)

@@ -11,7 +11,7 @@ from mongoemu.query.fields import OBJECT, STRING, Fields, array_of
 from mongoemu.query.stages.search import NO_SEARCH_INDEXES
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
 
 _NEW_INDEX = Fields({"name": STRING, "type": STRING, "definition": OBJECT}, ["definition"])
@@ -24,6 +24,8 @@ def _collection(operation: Operation, changes: bool = True) -> Collection:
     if changes and not operation.node.topology.writable:
         raise MongoError(codes.NotWritablePrimary, "not primary")
     collection = operation.collection(operation.namespace)
+    if collection is not None and collection.is_view and operation.profile.since("8.3"):
+        raise unsupported("search indexes on views")
     if collection is None or collection.is_view_in_mongod:
         message = f"Collection '{operation.namespace}' does not exist."
         raise MongoError(codes.NamespaceNotFound, message)

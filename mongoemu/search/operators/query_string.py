@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
 from mongoemu.search.operators.registry import Operator, Place, operator
-from mongoemu.search.operators.text import fuzzy_query, pattern_query, regex_of
-from mongoemu.search.queries import patterns
+from mongoemu.search.operators.text import fuzzy_query, pattern_query, regex_of, wildcard_of
 from mongoemu.search.queries.analyzed import phrase_query, words_query
 from mongoemu.search.queries.boolean import Boolean, any_of, check_clauses
 from mongoemu.search.queries.query import NOTHING, Boosted, Query
@@ -140,7 +139,7 @@ class _Parser:
         if not _PLAIN.fullmatch(text):
             if text[0] in "*?":
                 self._fail("'*' or '?' not allowed as first character in WildcardQuery")
-            return pattern_query(reader, field, patterns.wildcard(analyzer.normalize(text)), text)
+            return pattern_query(reader, field, wildcard_of(reader, analyzer.normalize(text)), text)
         if slop:
             term = analyzer.normalize(_unescaped(text))
             edits = self._edits(float(amount[1]) if amount else 2, term)

@@ -61,9 +61,13 @@ def pattern_query(reader: Reader, field: TextField, accepts: patterns.Accepts, s
     return accepted_terms(field, accepts, said)
 
 
+def wildcard_of(reader: Reader, pattern: str) -> patterns.Accepts:
+    return patterns.wildcard(pattern, reader.progress.automaton)
+
+
 def regex_of(reader: Reader, pattern: str) -> patterns.Accepts:
     try:
-        return patterns.regex(pattern)
+        return patterns.regex(pattern, reader.progress.automaton)
     except patterns.UnknownEscape as escape:
         reader.hint(f"Lucene's regular expressions have no \\{escape}")
         return lambda _: False
@@ -128,7 +132,7 @@ def _of_pattern(fields: Fields, place: Place, is_regex: bool) -> Operator:
         text = analyzer.normalize(text)
         if is_regex:
             return pattern_query(reader, field, regex_of(reader, text), f"/{text}/")
-        return pattern_query(reader, field, patterns.wildcard(text), text)
+        return pattern_query(reader, field, wildcard_of(reader, text), text)
 
     return _each_pair(fields, place, build)
 
@@ -166,7 +170,7 @@ class TermOptions:
             case ["regex"]:
                 return regex_of(reader, term)
             case ["wildcard"]:
-                return patterns.wildcard(term)
+                return wildcard_of(reader, term)
         return None
 
 

@@ -12,7 +12,7 @@ from mongoemu_storage.values.errors import MongoError
 
 State = int
 NEVER, EMPTY, ANYTHING = 0, 1, 2
-_MOST_WORK = 200_000
+_MOST_WORK = 500_000
 
 
 class Automaton:
@@ -83,7 +83,7 @@ class Automaton:
         return self._is_final[state]
 
     def _state(self, is_final: bool, *part: Any) -> State:
-        self._spend(1)
+        self.spend(1)
         if part not in self._states:
             self._states[part] = len(self._parts)
             self._parts.append(part)
@@ -91,7 +91,7 @@ class Automaton:
             self._steps.append({})
         return self._states[part]
 
-    def _spend(self, work: int) -> None:
+    def spend(self, work: int) -> None:
         self._work += work
         if self._work > _MOST_WORK:
             raise too_complex()
@@ -100,7 +100,7 @@ class Automaton:
         members: set[State] = set()
         for part in parts:
             members |= self._parts[part][1] if self._parts[part][0] == kind else {part}
-        self._spend(len(members))
+        self.spend(len(members))
         return frozenset(members)
 
     def _step(self, state: State, character: str) -> State:
@@ -111,7 +111,7 @@ class Automaton:
     def _derivative(self, state: State, character: str) -> State:
         match self._parts[state]:
             case "set", ranges, negated:
-                self._spend(len(ranges) // 16)
+                self.spend(len(ranges) // 16)
                 is_in = any(low <= character <= high for low, high in ranges)
                 return EMPTY if is_in != negated else NEVER
             case "or", members:

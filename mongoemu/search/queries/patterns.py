@@ -13,7 +13,6 @@ from mongoemu.search.syntax import invalid
 
 Accepts = Callable[[str], bool]
 
-_LONGEST = 10_000
 _DEEPEST = 50
 _MOST_REPEATS = 10_000
 _CLASSES = {
@@ -30,26 +29,23 @@ class UnknownEscape(Exception):
     """A backslash before a letter that names no class. Atlas then finds nothing, silently."""
 
 
-def wildcard(pattern: str) -> Accepts:
-    if len(pattern) > _LONGEST:
-        raise too_complex()
-    automaton = Automaton()
+def wildcard(pattern: str, automaton: Automaton) -> Accepts:
+    automaton.spend(len(pattern))
     special = {"*": ANYTHING, "?": automaton.any_character()}
     pieces = re.findall(r"\\?.", pattern, re.DOTALL)
     parts = [special[piece] if piece in special else automaton.text(piece[-1]) for piece in pieces]
     return partial(automaton.accepts, automaton.sequence(parts))
 
 
-def regex(pattern: str) -> Accepts:
-    if len(pattern) > _LONGEST:
-        raise too_complex()
-    parser = _Parser(pattern)
-    return partial(parser.automaton.accepts, parser.whole())
+def regex(pattern: str, automaton: Automaton) -> Accepts:
+    automaton.spend(len(pattern))
+    parser = _Parser(pattern, automaton)
+    return partial(automaton.accepts, parser.whole())
 
 
 class _Parser:
-    def __init__(self, pattern: str) -> None:
-        self.automaton = Automaton()
+    def __init__(self, pattern: str, automaton: Automaton) -> None:
+        self.automaton = automaton
         self._pattern = pattern
         self._at = 0
         self._depth = 0

@@ -37,6 +37,12 @@ def bulk_insert(*namespaces):
 CASES = [
     ({"find": "c"}, f"{READERS} one"),
     ({"count": "d"}, READERS),
+    (aggregate({"$search": {"exists": {"path": "a"}}}), f"{READERS} one"),
+    (aggregate({"$unionWith": {"coll": "d", "pipeline": [{"$vectorSearch": {}}]}}), READERS),
+    (aggregate({"$listSearchIndexes": {}}), f"{READERS} dba"),
+    ({"createSearchIndexes": "c", "indexes": []}, f"{WRITERS} dba"),
+    ({"updateSearchIndex": "c", "name": "x", "definition": {}}, f"{WRITERS} dba"),
+    ({"dropSearchIndex": "c", "name": "x"}, f"{WRITERS} dba"),
     ({"find": "system.views"}, ""),
     ({"find": "system.profile"}, "dba monitor"),
     ({"find": "system.users", **ADMIN}, ""),
