@@ -9,13 +9,10 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# These five need mongod of this version: on PATH, or named by MONGOD.
+# Recording and differential runs need mongod of this version: on PATH, or named by MONGOD.
 VERSION ?= 8.0
 record: .venv/ready
 	$(BIN)/python -m tests.compat record --server-version $(VERSION) $(FAMILY)
-
-benchmark: .venv/ready
-	$(BIN)/python -m benchmarks $(GROUP)
 
 record-search: .venv/ready
 	$(BIN)/python -m tests.search.stub_mongot
@@ -37,6 +34,11 @@ differential-locks: .venv/ready
 fuzz: .venv/ready
 	$(BIN)/pip install --quiet atheris
 	for target in frames bson tokens query; do $(BIN)/python -m tests.fuzz $$target; done
+
+# Against 7.0, as conda-forge's later versions are debug builds. Needs micromamba.
+benchmark: .venv/ready .tools/mongodb-7.0/bin/mongod
+	$(BIN)/pip install --quiet mongomock
+	MONGOD="$(CURDIR)/.tools/mongodb-7.0/bin/mongod" $(BIN)/python -m benchmarks $(GROUP)
 
 # Real clients against the server. Needs micromamba, and Node.js 20.19 or later with npm.
 interop: .venv/ready .tools/mongodb-8.0/bin/mongod .tools/mongodb-4.2/bin/mongo .tools/package.json \
@@ -82,6 +84,10 @@ CONDA = micromamba create --yes --quiet --override-channels --channel conda-forg
 .tools/mongodb-8.0/bin/mongod:
 	$(call need,micromamba)
 	$(CONDA) "$(CURDIR)/.tools/mongodb-8.0" mongodb=8.0.23 mongo-tools=100.13
+
+.tools/mongodb-7.0/bin/mongod:
+	$(call need,micromamba)
+	$(CONDA) "$(CURDIR)/.tools/mongodb-7.0" mongodb=7.0.34 mongo-tools=100.13
 
 .tools/mongodb-4.2/bin/mongo:
 	$(call need,micromamba)

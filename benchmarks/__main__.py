@@ -3,14 +3,19 @@
 import argparse
 import compileall
 import re
+import time
 from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 
 from benchmarks.chart import chart
+from tests.compat.client import Client
+from tests.mongod import running_mongod
 
-GROUPS = ("short", "bulk", "drivers", "whole_server", "growth", "features", "search")
-CHARTED = ("short", "bulk", "drivers", "whole_server")
+CHARTED = ("suite", "short", "bulk", "drivers", "whole_server")
+ALONE = ("controls", "growth", "search")  # mongod has nothing to compare with
+GROUPS = (*CHARTED, "features", *ALONE)
+BASELINE = "7.0.34"  # as docs/performance.md says
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
 
@@ -33,14 +38,23 @@ def comparison(rows, kept):
         figures = " | ".join(amount(value, row.unit) for value in (row.mongod, row.mongoemu))
         ratio = f"{row.ratio:.2f}" if row.ratio >= 1 else f"**{row.ratio:.2f}**"
         yield f"| {cell(row.name)} | {figures} | {ratio} |"
-    if kept:
-        yield f"| geometric mean | | | {geometric_mean(row.ratio for row in kept):.2f} |"
+    if len(ratios := [row.ratio for row in kept if "(against" not in row.name]) > 1:
+        yield f"| geometric mean | | | {geometric_mean(ratios):.2f} |"
 
 
 def figures(rows, _):
     yield "| measure | mongoemu | target |\n|---|--:|--:|"
     for figure in rows:
         yield f"| {cell(figure.name)} | {figure.measured} | {figure.target} |"
+
+
+def check_baseline():
+    """A debug build, such as conda-forge's 8.x, would flatter mongoemu."""
+    with running_mongod() as (port, _), Client(port) as client:
+        build = client.run({"buildInfo": 1})
+    if build["debug"] or build["version"] != BASELINE:
+        found = f"a {'debug' if build['debug'] else 'release'} build of {build['version']}"
+        raise SystemExit(f"--publish needs a release build of mongod {BASELINE}, not {found}")
 
 
 def publish(tables, rows):
@@ -65,15 +79,21 @@ parser.add_argument(
 options = parser.parse_args()
 if options.publish and options.only.pattern:
     parser.error("--publish rewrites whole tables, so it cannot go with --only")
+if unknown := set(options.group) - set(GROUPS):
+    parser.error(f"no such group: {', '.join(sorted(unknown))}")
+if options.publish:
+    check_baseline()
 for package in ("mongoemu", "storage", "wire"):  # as pip does when it installs them
     compileall.compile_dir(ROOT / package, quiet=1)
 tables, rows = {}, {}
 for group in options.group or GROUPS:
     print(f"\n{group}\n")
+    started = time.monotonic()
     tables[group], rows[group] = [], []
     measured = import_module(f"benchmarks.{group}").measure(options.only.search)
-    for line in (figures if group in ("growth", "search") else comparison)(measured, rows[group]):
+    for line in (figures if group in ALONE else comparison)(measured, rows[group]):
         print(line, flush=True)
         tables[group].append(line)
+    print(f"\n{time.monotonic() - started:.0f} s")
 if options.publish:
     publish(tables, rows)
