@@ -187,7 +187,8 @@ class SearchRequest:
         contents, highlight, keys = reader.contents, self._highlight, self._sort or [BY_SCORE]
         targets = highlight.targets(reader) if highlight else []
         marks = list(query.marks()) if highlight else []
-        needs_positions = self._sort or self._mark or "searchSequenceToken" in wanted
+        has_tokens = "searchSequenceToken" in wanted
+        needs_positions = self._sort or self._mark or (has_tokens and self._scope != ROOT)
         positions = ranking.positions_of(hits, reader, keys) if needs_positions else []
         if self._mark:
             after = self._direction == "searchAfter"
@@ -209,8 +210,9 @@ class SearchRequest:
                 )
             if self._has_details:
                 metadata["searchScoreDetails"] = hits.describe(at)
-            if "searchSequenceToken" in wanted:
-                metadata["searchSequenceToken"] = positions[at].token()
+            if has_tokens:
+                by_score = ranking.Position([metadata["searchScore"]], int(ids[at]), 0)
+                metadata["searchSequenceToken"] = (positions[at] if positions else by_score).token()
             return Found(int(ids[at]), stored.of(sources[at]) if stored else None, metadata)
 
         batches = (list(map(found, batch)) for batch in _batches(groups))
