@@ -173,6 +173,8 @@ class Formatter:
             rest += _image(b"fullDocumentBeforeChange", change.before if kept else None)
             if not kept and self.form.before_change == "required":
                 lacks = "fullDocumentBeforeChange"
+        if kind == "update" and self.form.profile.looked_up_document_last:
+            after, rest = b"", rest + after
         fields = (
             b"%b\x03_id\0%b%b\x11clusterTime\0%b%b\x09wallTime\0%b%b%b\x03documentKey\0%b%b"
             % (
@@ -256,7 +258,7 @@ class Formatter:
                 head["collectionUUID"] = source.uuid
             if description is not None:
                 tail["operationDescription"] = description
-            if kind == "create":
+            if kind == "create" and self.form.profile.event_has_namespace_type:
                 tail["nsType"] = _namespace_type(source.options)
             elif kind == "modify" and source.uuid is not None:
                 tail["stateBeforeChange"] = state_before(change)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from mongoemu.changes.tokens import Token, check_shape, parse_token
 from mongoemu.query import fields
+from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -45,6 +46,7 @@ class Format(NamedTuple):
     expanded: bool = False
     raw_updates: bool = False
     lookup_same_uuid: bool = False
+    profile: Profile = DEFAULT
 
 
 class Options(NamedTuple):
@@ -56,7 +58,9 @@ class Options(NamedTuple):
     strict: bool
 
 
-def parse_options(spec: Any, namespace: Namespace, token_version: int, strict: bool) -> Options:
+def parse_options(
+    spec: Any, namespace: Namespace, token_version: int, strict: bool, profile: Profile = DEFAULT
+) -> Options:
     """Parse a `$changeStream` stage. With `aggregate: 1`, `namespace` has no collection name."""
     if type(spec) is not dict:
         message = (
@@ -78,6 +82,7 @@ def parse_options(spec: Any, namespace: Namespace, token_version: int, strict: b
         given.get("showExpandedEvents", False),
         given.get("showRawUpdateDescription", False),
         given.get("matchCollectionUUIDForUpdateLookup", False),
+        profile,
     )
     start = _start(given, scope, token_version, strict)
     system_events = given.get("showSystemEvents", False)

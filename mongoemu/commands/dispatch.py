@@ -17,7 +17,7 @@ from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.error_categories import NOT_PRIMARY
-from mongoemu_storage.values.errors import MongoError, code_name, too_large
+from mongoemu_storage.values.errors import MongoError, code_name, too_large, unsupported
 from mongoemu_storage.values.types import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
@@ -80,7 +80,8 @@ async def execute(operation: Operation) -> Pieces:
 
 
 def error_reply(operation: Operation, error: MongoError) -> Pieces:
-    error = operation.node.profile.reword(error, getattr(operation, "namespace", ""))
+    name = operation.command.name if hasattr(operation, "command") else ""
+    error = operation.profile.reword(error, name, getattr(operation, "namespace", ""))
     operation.next_body = None
     operation.node.activity.record_failure(operation)
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
@@ -123,7 +124,7 @@ def _identify(operation: Operation) -> None:
     if command is None or name in COMMANDS.spans:
         command = find_command(name, operation.node.profile.version)
     if command is None:
-        raise missing_command(name)
+        raise missing_command(name, operation.profile)
     operation.db = db
     operation.command = command
     operation.node.command_counts[command.name] += 1
@@ -166,6 +167,8 @@ def _run(operation: Operation) -> Awaitable[Reply]:
     if "writeConcern" in arguments:
         concerns.check_write_concern(operation)
     read_concern = concerns.check_read_concern(operation) if "readConcern" in arguments else None
+    if "rawData" in arguments:
+        _check_raw_data(operation)
     if "lsid" in arguments:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
     if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
@@ -175,6 +178,13 @@ def _run(operation: Operation) -> Awaitable[Reply]:
     if read_concern and read_concern.get("level") == "snapshot":
         return _run_at_snapshot(operation, read_concern)
     return _lock_and_handle(operation)
+
+
+def _check_raw_data(operation: Operation) -> None:
+    """It asks for the buckets of a time series, and changes nothing for other collections."""
+    collections = operation.node.catalog.collections_of(operation.db)
+    if operation.arguments["rawData"] and any("timeseries" in each.options for each in collections):
+        raise unsupported("rawData in a database that has time-series collections")
 
 
 async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:

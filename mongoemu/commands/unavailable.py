@@ -1,24 +1,37 @@
 """The answer to a command that is not in the table."""
 
+from mongoemu.versions import ALWAYS, DEFAULT, Profile, Span
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 
 # The commands of mongod and mongos that are meant for users. The table is asked first.
 _NAMES = """
-    addShard analyze analyzeShardKey appendOplogNote autoCompact balancerStart balancerStatus
-    balancerStop captrunc cleanupOrphaned cleanupStructuredEncryptionData
+    addShard analyze analyzeShardKey appendOplogNote balancerStart balancerStatus
+    balancerStop cleanupOrphaned
     compactStructuredEncryptionData configureQueryAnalyzer connPoolStats connPoolSync dbCheck
-    dropConnections emptycapped enableSharding features flushRouterConfig getShardMap
+    dropConnections enableSharding features flushRouterConfig getShardMap
     getShardVersion lockInfo logMessage mergeChunks moveChunk movePrimary prepareTransaction
-    removeQuerySettings removeShard replSetGetRBID replSetMaintenance replSetSyncFrom
+    removeShard replSetGetRBID replSetMaintenance replSetSyncFrom
     reshardCollection rotateCertificates setIndexCommitQuorum setProfilingFilterGlobally
-    setQuerySettings setUserWriteBlockMode shardCollection shardingState sleep split
-    startRecordingTraffic stopRecordingTraffic waitForFailPoint whatsmysni
+    setUserWriteBlockMode shardCollection shardingState sleep split
+    waitForFailPoint whatsmysni
 """
-MONGODB_HAS = frozenset(_NAMES.split())
+_SINCE_8_0 = """
+    autoCompact cleanupStructuredEncryptionData removeQuerySettings setQuerySettings
+"""
+_SINCE_8_3 = "getTrafficRecordingStatus releaseMemory startTrafficRecording stopTrafficRecording"
+_UNTIL_8_3 = "captrunc emptycapped startRecordingTraffic stopRecordingTraffic"
+MONGODB_HAS: dict[str, Span] = {
+    **dict.fromkeys(_NAMES.split(), ALWAYS),
+    **dict.fromkeys(_SINCE_8_0.split(), Span(since="8.0")),
+    **dict.fromkeys(_SINCE_8_3.split(), Span(since="8.3")),
+    **dict.fromkeys(_UNTIL_8_3.split(), Span(until="8.3")),
+}
 
 
-def missing_command(name: str) -> MongoError:
-    if name in MONGODB_HAS:
+def missing_command(name: str, profile: Profile = DEFAULT) -> MongoError:
+    if name in profile.disabled_commands:
+        return MongoError(*profile.disabled_commands[name])
+    if profile.version in MONGODB_HAS.get(name, ()):
         return unsupported(f"the command {name}")
     return MongoError(codes.CommandNotFound, f"no such command: '{name}'")

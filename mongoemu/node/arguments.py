@@ -5,7 +5,8 @@ from typing import Any
 from bson import Binary, Int64, Timestamp
 
 from mongoemu.query import fields
-from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, anything, sees_null
+from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, anything, sees_null
+from mongoemu.query.filters.operands import parse_long
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
@@ -58,7 +59,16 @@ def max_time_of(kind: Kind) -> Kind:
     return sees_null(check)
 
 
-typed_max_time = max_time_of(fields.NON_NEGATIVE)
+def _exact_long(value: Any, path: str) -> int:
+    return parse_long("maxTimeMS", fields.NUMBER(value, path))
+
+
+def dated_max_time(older: Kind) -> Kind:
+    """Since 8.3 every command checks it alike."""
+    return Dated(fields.bounded(0, INT32_MAX, _exact_long), since="8.3", otherwise=older)
+
+
+typed_max_time = dated_max_time(max_time_of(fields.NON_NEGATIVE))
 
 
 @sees_null
@@ -116,26 +126,33 @@ def _of_request(kind: Kind, name: str) -> Kind:
     return fields.passing(*getattr(kind, "passing", ()))(lambda value, _: kind(value, path))
 
 
+def dated_read_concern(of_8_0: Kind) -> Kind:
+    older = Dated(of_8_0, since="8.0", otherwise=fields.extracted("object"))
+    return Dated(OBJECT, since="8.3", otherwise=older)
+
+
 _OF_REQUEST = {
     "txnNumber": fields.LONG,
     "autocommit": BOOL,
     "startTransaction": BOOL,
-    "readConcern": OBJECT,
     "apiVersion": STRING,
     "apiStrict": BOOL,
     "apiDeprecationErrors": BOOL,
 }
 GENERIC_ARGUMENTS: dict[str, Kind] = {
     **{name: _of_request(kind, name) for name, kind in _OF_REQUEST.items()},
+    "readConcern": dated_read_concern(_of_request(OBJECT, "readConcern")),
     "$clusterTime": _cluster_time,
     "$db": anything,
     "$readPreference": _read_preference,
     "$queryOptions": OBJECT,
     "$client": OBJECT,
     "lsid": session_id,
-    "maxTimeMS": max_time,
-    "writeConcern": anything,  # a command that takes none says so first
+    "maxTimeMS": dated_max_time(max_time),
+    # Until 8.3, a command that takes none says so first.
+    "writeConcern": Dated(OBJECT, since="8.3", otherwise=anything),
     "comment": anything,
+    "rawData": Dated(fields.optional_bool, since="8.2"),
 }
 
 

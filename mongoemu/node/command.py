@@ -32,6 +32,7 @@ class Command:
     """An entry of the command table.
 
     fields            its own, by name; None takes any. Generic arguments are added.
+    any_fields        the versions in which it lets unknown ones pass
     path              what mongod calls it in messages about fields
     on_collection     its value names a collection, which becomes `operation.namespace`
     writes            it changes data, needs a primary and takes a write concern
@@ -50,6 +51,7 @@ class Command:
         fields: Mapping[str, Kind] | None = None,
         *,
         required: Collection[str] = (),
+        any_fields: Span | None = None,
         aliases: tuple[str, ...] = (),
         path: str | None = None,
         on_collection: bool = False,
@@ -69,7 +71,7 @@ class Command:
         kinds = {**GENERIC_ARGUMENTS, **dict.fromkeys(self.names, anything), **(fields or {})}
         if name in (fields or ()) and not aliases:
             required = (name, *required)
-        self.fields = Fields(kinds, required, allow_unknown=fields is None)
+        self.fields = Fields(kinds, required, allow_unknown=any_fields or fields is None)
         self.path = path or name
         self.on_collection = on_collection
         self.admin_only = admin_only

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.snapshots import Snapshot
     from mongoemu_storage.transactions.transaction import Transaction
 
-_WITHOUT_VARIABLES = ("count", "distinct", "listCollections", "listDatabases")
+_WITHOUT_VARIABLES = ("listCollections", "listDatabases")
 _WITHOUT_ROLES = ("delete", "mapReduce", "")  # a validator runs under no command
 
 
@@ -120,7 +120,9 @@ class Operation(Interruptible):
         command = next(iter(self.body), "")
         if command in ("count", "distinct") and self.reads_as_view():
             command = "aggregate"
-        if command in _WITHOUT_VARIABLES or (name == "USER_ROLES" and command in _WITHOUT_ROLES):
+        if command in _WITHOUT_VARIABLES or command in self.profile.commands_without_variables:
+            return None
+        if name == "USER_ROLES" and command in _WITHOUT_ROLES:
             return None
         if name == "USER_ROLES":
             account = self.node.account_of(self.client)

@@ -222,7 +222,10 @@ class Fields:
     """The fields that a document may have. It is itself a `Kind`, so that they nest."""
 
     def __init__(
-        self, kinds: Mapping[str, Kind], required: Collection[str] = (), allow_unknown: bool = False
+        self,
+        kinds: Mapping[str, Kind],
+        required: Collection[str] = (),
+        allow_unknown: bool | Span = False,
     ) -> None:
         self.kinds = dict(kinds)
         # By the names and types of a document that was valid, the fields whose values matter.
@@ -237,7 +240,9 @@ class Fields:
             kinds = {name: _in_version(kind, version) for name, kind in self.kinds.items()}
             known = {name: kind for name, kind in kinds.items() if kind is not None}
             required = [name for name in self.required if name in known or name not in kinds]
-            fields = self._by_version[version] = Fields(known, required, self.allow_unknown)
+            span = self.allow_unknown
+            lenient = version in span if isinstance(span, Span) else span
+            fields = self._by_version[version] = Fields(known, required, lenient)
         return fields
 
     def __call__(self, value: Any, path: str) -> Document:

@@ -1,7 +1,11 @@
 """The facts in which one version of MongoDB differs from the others."""
 
+from collections.abc import Mapping
+
+from mongoemu.versions.errors.rewording import Rewording
 from mongoemu.versions.registry import Span
-from mongoemu.versions.rewording import Rewording
+
+MEMORY_LIMIT = 100 * 2**20
 
 
 class Profile:
@@ -16,8 +20,58 @@ class Profile:
     older_compatibility_versions: tuple[str, ...] = ("7.0", "7.3")
     reword = Rewording()
 
-    # Writes
-    executor_in_write_errors: tuple[str, ...] = ("bulkWrite",)  # commands that name that step
+    # Commands
+    disabled_commands: Mapping[str, tuple[int, str]] = {}  # built in, but refused with this error
+    executor_in_errors: tuple[str, ...] = ("bulkWrite",)  # commands that name the failing step
+    ok_of_views: float = 1  # of `count` and `distinct`, which mongod answers apart for views
+    checks_distinct_key = True  # as it would a projection
+    id_first_without_collection = False  # the order of the fields of `find`'s cursor
+    sorted_limit_ends_cursor = False  # when a first batch holds the whole limit
+    batches_deletes_in_reverse = True
+    validate_shows_timestamp = True
+
+    # Indexes and collections
+    sphere_index_version = 3
+    ttl_on_capped = True
+    dollar_in_series_fields = True  # whether `timeField` and `metaField` may start with `$`
+
+    # Expressions
+    computed_field_names = True  # in `$getField`
+    zoned_dates_end_in_z = False  # in the default format of `$dateToString`
+    early_dates_lose_a_second = True  # in `$dateAdd`, if before 1970 and not on a whole second
+    commands_without_variables: tuple[str, ...] = ("count", "distinct")  # they have no `$$NOW`
+
+    # Stages
+    slot_engine = True  # see `query.slot_engine`
+    stable_sort = False  # otherwise ties are left as `std::sort` leaves them
+    smallest_sample = 0
+    distance_field_required = True  # in `$geoNear`
+    typed_lookup_arguments = False  # checked as the fields of commands are
+    merges_on_null = False
+    merge_sorts_new_fields = True  # as an upsert with `$set` does
+    buckets_keep_input_order = True  # for the accumulators of `$bucketAuto`
+
+    # Change events
+    event_has_namespace_type = True
+    looked_up_document_last = False
+
+    # `explain`
+    explain_lacks: frozenset[str] = frozenset()
+    express_stages = True
+    stages_name_collection = False
+    index_filter_first = False  # `indexFilterSet` stands before `parsedQuery`
+    explained_parameters: Mapping[str, object] = {
+        "internalQueryFacetBufferSizeBytes": MEMORY_LIMIT,
+        "internalQueryFacetMaxOutputDocSizeBytes": MEMORY_LIMIT,
+        "internalLookupStageIntermediateDocumentMaxSizeBytes": MEMORY_LIMIT,
+        "internalDocumentSourceGroupMaxMemoryBytes": MEMORY_LIMIT,
+        "internalQueryMaxBlockingSortMemoryUsageBytes": MEMORY_LIMIT,
+        "internalQueryProhibitBlockingMergeOnMongoS": 0,
+        "internalQueryMaxAddToSetBytes": MEMORY_LIMIT,
+        "internalDocumentSourceSetWindowFieldsMaxMemoryBytes": MEMORY_LIMIT,
+        "internalQueryFrameworkControl": "trySbeRestricted",
+        "internalQueryPlannerIgnoreIndexWithCollationForRegex": 1,
+    }
 
     def since(self, version: str) -> bool:
         """For a form of an operator or stage that came later than the operator or stage did."""

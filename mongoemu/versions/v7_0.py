@@ -1,5 +1,8 @@
 """How MongoDB 7.0 differs from 8.0."""
 
+from types import MappingProxyType
+
+from mongoemu.versions.errors.v7_0 import REWORDING
 from mongoemu.versions.profile import Profile
 
 
@@ -8,6 +11,37 @@ class _Profile(Profile):
     release = "7.0.34"
     wire_version = 21
     older_compatibility_versions = ("6.0", "6.3")
+    reword = REWORDING
+
+    disabled_commands = MappingProxyType(
+        {"bulkWrite": (115, "BulkWrite may not be run without featureFlagBulkWriteCommand enabled")}
+    )
+    id_first_without_collection = True
+    batches_deletes_in_reverse = False
+    validate_shows_timestamp = False
+    ttl_on_capped = False
+
+    computed_field_names = False
+    zoned_dates_end_in_z = True
+    commands_without_variables = ()
+
+    slot_engine = False
+    stable_sort = True
+    buckets_keep_input_order = False
+
+    event_has_namespace_type = False
+
+    explain_lacks = frozenset(
+        {"isCached", "planCacheShapeHash", "prunedSimilarIndexes", "queryShapeHash"}
+    )
+    express_stages = False
+    index_filter_first = True
+    explained_parameters = MappingProxyType(
+        {
+            **dict([*Profile.explained_parameters.items()][:-1]),
+            "internalQueryFrameworkControl": "forceClassicEngine",
+        }
+    )
 
 
 PROFILE = _Profile()

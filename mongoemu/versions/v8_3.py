@@ -1,7 +1,7 @@
 """How MongoDB 8.3 differs from 8.0."""
 
+from mongoemu.versions.errors.v8_3 import REWORDING
 from mongoemu.versions.profile import Profile
-from mongoemu.versions.rewording import ANY_CODE, Rewording, Rule
 
 
 class _Profile(Profile):
@@ -9,20 +9,35 @@ class _Profile(Profile):
     release = "8.3.7"
     wire_version = 28
     older_compatibility_versions = ("8.0", "8.2")
-    reword = Rewording(
-        Rule(
-            ANY_CODE,
-            "^PlanExecutor error during aggregation",
-            "Executor error during aggregate command on namespace: <ns>",
-        ),
-        Rule(
-            ANY_CODE,
-            r"error processing query: ns=.*?\n planner returned error :: caused by :: ",
-            "",
-        ),
-        Rule(14, r"(expected types '\[[\w, ]*)'\]", r"\1]'"),
-    )
-    executor_in_write_errors = ("bulkWrite", "update", "delete")
+    reword = REWORDING
+
+    executor_in_errors = ("bulkWrite", "update", "delete", "count", "aggregate")
+    ok_of_views = 1.0
+    checks_distinct_key = False
+    sorted_limit_ends_cursor = True
+    validate_shows_timestamp = False
+    sphere_index_version = 4
+    dollar_in_series_fields = False
+
+    early_dates_lose_a_second = False
+
+    smallest_sample = 1
+    distance_field_required = False
+    typed_lookup_arguments = True
+    merges_on_null = True
+    merge_sorts_new_fields = False
+
+    looked_up_document_last = True
+
+    stages_name_collection = True
+    explained_parameters = dict.fromkeys(
+        (
+            "internalQueryFacetBufferSizeBytes",
+            "internalDocumentSourceGroupMaxMemoryBytes",
+            "internalQueryMaxBlockingSortMemoryUsageBytes",
+            "internalDocumentSourceSetWindowFieldsMaxMemoryBytes",
+        )
+    ) | dict(Profile.explained_parameters)
 
 
 PROFILE = _Profile()

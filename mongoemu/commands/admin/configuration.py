@@ -9,14 +9,18 @@ from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.node.parameters import READ_ONLY, STARTUP_ONLY, coerce
 from mongoemu.node.topology import REPLICA_SET
-from mongoemu.query.fields import BOOL, STRING, Fields, anything, flag, one_of, whole
+from mongoemu.query.fields import BOOL, STRING, Dated, Fields, anything, flag, one_of, whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
 _GET_OPTIONS = Fields(
-    {"showDetails": flag, "allParameters": flag, "setAt": one_of("startup", "runtime")}
+    {
+        "showDetails": flag,
+        "allParameters": flag,
+        "setAt": Dated(one_of("startup", "runtime"), since="8.0"),
+    }
 )
 _SET_AT = {"startup": "settableAtStartup", "runtime": "settableAtRuntime"}
 _IMPLICIT_CONCERNS = {
@@ -28,7 +32,8 @@ _IMPLICIT_CONCERNS = {
 @command("getParameter", admin_only=True)
 async def get_parameter(operation: Operation) -> Document:
     request, parameters = operation.arguments["getParameter"], operation.node.parameters
-    options = _GET_OPTIONS(request, "getParameter") if type(request) is dict else {}
+    known = _GET_OPTIONS.in_version(operation.profile.version)
+    options = known(request, "getParameter") if type(request) is dict else {}
     everything = request == "*" or options.get("allParameters")
     names = sorted(name for name in parameters if everything or name in operation.arguments)
     if "setAt" in options:

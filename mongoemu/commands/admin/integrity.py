@@ -99,7 +99,11 @@ async def validate(operation: Operation) -> Document:
         **counts,
         "valid": not errors,
         "repaired": False,
-        **({"readTimestamp": timestamp(operation.node.log.time)} if counts else {}),
+        **(
+            {"readTimestamp": timestamp(operation.node.log.time)}
+            if counts and operation.profile.validate_shows_timestamp
+            else {}
+        ),
         "warnings": [_NON_COMPLIANT] if non_compliant else [],
         "errors": errors,
         "extraIndexEntries": [],

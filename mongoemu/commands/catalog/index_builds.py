@@ -73,6 +73,10 @@ async def create_indexes(operation: Operation) -> Document:
     table = Writer(operation, namespace).table()
     for given, spec in zip(unknown, specs):
         kind_of(collection).check_index(given, spec)
+        is_capped = collection is not None and collection.options.get("capped")
+        if is_capped and "expireAfterSeconds" in spec and not operation.profile.ttl_on_capped:
+            message = "Cannot create a TTL index on a capped collection"
+            raise MongoError(codes.CannotCreateIndex, message)
     indexes = new_indexes(specs, table, context) if specs else []
     collection = table.collection if table else create_collection(operation, namespace, {})
     reply: Document = {"numIndexesBefore": count_indexes(collection)}

@@ -6,10 +6,12 @@ from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.rules import collation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
+from mongoemu.query.fields import OBJECT, Dated, anything
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.shapes import shape_of
 from mongoemu.query.projections import compile_projection
+from mongoemu.versions import Span
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.order import order_key
@@ -54,7 +56,12 @@ def _named_query(operation: Operation) -> Query | None:
     return Query(matcher, context, sort, projection=projection)
 
 
-@command("planCacheClear", on_collection=True)
+@command(
+    "planCacheClear",
+    {name: Dated(OBJECT, since="8.3", otherwise=anything) for name in ("query", *_OPTIONAL)},
+    on_collection=True,
+    any_fields=Span(until="8.3"),
+)
 async def clear(operation: Operation) -> Document:
     if _collection(operation) is not None:
         _named_query(operation)

@@ -7,7 +7,7 @@ from bson import Int64, Timestamp
 from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
-from mongoemu.query.fields import OBJECT, Fields, anything
+from mongoemu.query.fields import OBJECT, Dated, Fields, anything
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, code_name
 from mongoemu_storage.values.order import NAN_KEY, order_key
@@ -76,9 +76,21 @@ def _timeout(value: Any, _: str) -> int:
     return millis
 
 
+@fields.sees_null
+def _untyped_level(value: Any, path: str) -> Any:
+    if fields.extracted("string")(value, path) not in ALL_LEVELS:
+        raise MongoError(
+            codes.FailedToParse,
+            "readConcern.level must be either 'local', 'majority', 'linearizable', 'available', "
+            "or 'snapshot'",
+        )
+    return value
+
+
+_LEVEL = fields.one_of(*ALL_LEVELS)
 _READ_CONCERN = Fields(
     {
-        "level": fields.one_of(*ALL_LEVELS),
+        "level": Dated(_LEVEL, since="8.0", otherwise=_untyped_level),
         "afterClusterTime": _TIME,
         "atClusterTime": _TIME,
         "afterOpTime": OBJECT,
@@ -102,7 +114,8 @@ def _invalid(message: str) -> MongoError:
 
 
 def check_read_concern(operation: Operation) -> Document:
-    concern = _READ_CONCERN(operation.arguments["readConcern"], "readConcern")
+    known = _READ_CONCERN.in_version(operation.profile.version)
+    concern = known(operation.arguments["readConcern"], "readConcern")
     level = concern.get("level", "local")
     _check_times(concern, level)
     command = operation.command

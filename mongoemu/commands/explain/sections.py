@@ -23,19 +23,6 @@ from mongoemu.query.planner.steps.lookups import find_lookup
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
-_MEMORY_LIMIT = 100 * 2**20
-_SERVER_PARAMETERS = {
-    "internalQueryFacetBufferSizeBytes": _MEMORY_LIMIT,
-    "internalQueryFacetMaxOutputDocSizeBytes": _MEMORY_LIMIT,
-    "internalLookupStageIntermediateDocumentMaxSizeBytes": _MEMORY_LIMIT,
-    "internalDocumentSourceGroupMaxMemoryBytes": _MEMORY_LIMIT,
-    "internalQueryMaxBlockingSortMemoryUsageBytes": _MEMORY_LIMIT,
-    "internalQueryProhibitBlockingMergeOnMongoS": 0,
-    "internalQueryMaxAddToSetBytes": _MEMORY_LIMIT,
-    "internalDocumentSourceSetWindowFieldsMaxMemoryBytes": _MEMORY_LIMIT,
-    "internalQueryFrameworkControl": "trySbeRestricted",
-    "internalQueryPlannerIgnoreIndexWithCollationForRegex": 1,
-}
 _LIMITS_REACHED = (
     "maxIndexedOrSolutionsReached",
     "maxIndexedAndSolutionsReached",
@@ -56,6 +43,7 @@ class Explanation:
 
     def __init__(self, operation: Operation, verbosity: str) -> None:
         self.operation = operation
+        self.profile = operation.profile
         self.verbosity = verbosity
         self.runs = verbosity != "queryPlanner"
 
@@ -94,7 +82,7 @@ class Explanation:
         if not plans or (query.filter.root is ALWAYS_FALSE and query.is_unguided):
             return [Nothing()]
         index, found = express_index(plans[0].table.collection, query), plans[0].root.returned
-        if index is not None and self.express:
+        if index is not None and self.express and self.profile.express_stages:
             return [Express(index, found)]
         if index is not None and is_id_query(query) and "clustered" not in index.spec:
             return [IdHack(found)]
@@ -118,9 +106,9 @@ class Explanation:
         table = self.operation.table(query.context.namespace)
         if table and type(query.filter.root) is Or and query.is_unguided and not slot_based:
             roots = [_subplanned(roots[0])]
-        shapes = [Describer(numbered=slot_based).describe(root) for root in roots]
+        shapes = [self._describer(query, numbered=slot_based).describe(root) for root in roots]
         winner, *rejected = (
-            {"isCached": False, **({"queryPlan": shape} if slot_based else shape)}
+            self._known({"isCached": False}) | ({"queryPlan": shape} if slot_based else shape)
             for shape in shapes
         )
         reply: Document = {
@@ -130,16 +118,16 @@ class Explanation:
                 **(self._parsed(query) if self.parsed else {}),
                 "optimizationTimeMillis": 0,
                 **({"optimizedPipeline": True} if whole_pipeline else {}),
-                **dict.fromkeys(_LIMITS_REACHED, False),
+                **self._known(dict.fromkeys(_LIMITS_REACHED, False)),
                 "winningPlan": winner,
                 "rejectedPlans": rejected,
             },
         }
         if self.runs:
-            stats = self._outcome() | self._statistics(roots[0], "executionTimeMillis")
+            stats = self._outcome() | self._statistics(query, roots[0], "executionTimeMillis")
             if self.verbosity == "allPlansExecution":
                 stats["allPlansExecution"] = [
-                    self._statistics(root, "executionTimeMillisEstimate")
+                    self._statistics(query, root, "executionTimeMillisEstimate")
                     for root in (roots if rejected else ())
                 ]
             reply["executionStats"] = stats
@@ -154,9 +142,9 @@ class Explanation:
                 "version": self.operation.node.profile.release,
                 "gitVersion": "mongoemu",
             },
-            "serverParameters": _SERVER_PARAMETERS,
+            "serverParameters": dict(self.profile.explained_parameters),
         }
-        reply |= {} if self.shape is None else {"queryShapeHash": _digest(self.shape)}
+        reply |= {} if self.shape is None else self._known({"queryShapeHash": _digest(self.shape)})
         if "stages" in reply:
             return {**reply, **server, "command": command}
         return {**reply, "command": command, **server}
@@ -165,20 +153,29 @@ class Explanation:
         table, collation = self.operation.table(query.context.namespace), query.context.collation
         digest = _digest(shape_of(query))
         names = str([index.name for index in table.collection.indexes]) if table else ""
-        hashes = {"queryHash": digest[:8], "planCacheShapeHash": digest[:8]}
+        hashes = self._known({"queryHash": digest[:8], "planCacheShapeHash": digest[:8]})
         return {
+            **({"indexFilterSet": False} if self.profile.index_filter_first else {}),
             "parsedQuery": shown_filter(query.filter.root),
             **({"collation": collation.spec} if collation else {}),
             "indexFilterSet": bool(table and index_filter(table.collection, query)),
             **({**hashes, "planCacheKey": _digest(digest + names)[:8]} if table else {}),
         }
 
+    def _known(self, fields: Document) -> Document:
+        lacks = self.profile.explain_lacks
+        return {name: value for name, value in fields.items() if name not in lacks}
+
+    def _describer(self, query: Query, **options: bool) -> Describer:
+        named = self.profile.stages_name_collection
+        return Describer(**options, namespace=str(query.context.namespace) if named else "")
+
     def _outcome(self) -> Document:
         if (error := self._failure) is None:
             return {"executionSuccess": True}
         return {"executionSuccess": False, "errorMessage": error.message, "errorCode": error.code}
 
-    def _statistics(self, root: Step, time_name: str) -> Document:
+    def _statistics(self, query: Query, root: Step, time_name: str) -> Document:
         elapsed = self.operation.node.clock.monotonic() - self.operation.started
         failed = self._failure is not None
         return {
@@ -187,7 +184,8 @@ class Explanation:
             "totalKeysExamined": sum(step.keys_examined for step in root.walk()),
             "totalDocsExamined": sum(step.documents_examined for step in root.walk()),
             **({"failed": True} if failed else {}),
-            "executionStages": {"isCached": False, **Describer(True).describe(root, failed)},
+            "executionStages": self._known({"isCached": False})
+            | self._describer(query, with_counts=True).describe(root, failed),
         }
 
 

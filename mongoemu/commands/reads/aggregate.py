@@ -25,7 +25,7 @@ def _write_concern(value: Any, path: str) -> Any:
     {
         **dict.fromkeys(("pipeline", "cursor", "explain", "allowDiskUse", "hint"), anything),
         **dict.fromkeys(("collation", "let"), OBJECT),
-        "writeConcern": _write_concern,
+        "writeConcern": fields.Dated(fields.OBJECT, since="8.3", otherwise=_write_concern),
         "bypassDocumentValidation": flag,
         "collectionUUID": fields.uuid,
         "maxTimeMS": arguments.typed_max_time,

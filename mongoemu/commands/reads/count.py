@@ -31,14 +31,13 @@ def _limit(value: Any, _: str) -> int:
     return limit
 
 
-_OK_OF_VIEWS = codec.encode_fields({"ok": 1})
 SHARED_FIELDS = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
 
 
 def compile_query(operation: Operation) -> Query:
     options = operation.arguments
     if operation.reads_as_view():
-        operation.ok = _OK_OF_VIEWS
+        operation.ok = codec.encode_fields({"ok": operation.profile.ok_of_views})
     context = query_context(operation, operation.namespace, options.get("collation"))
     skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
     matcher = compile_filter(options.get("query", {}), context)
@@ -87,7 +86,13 @@ async def count(operation: Operation) -> Document:
     if table is None:
         return {"n": integer(sum([len(batch) async for batch in matches(operation, query)]))}
     total = 0
-    for part in partial_counts(make_plan(operation, table, query)):
-        total += part
-        await operation.checkpoint()
+    plan = make_plan(operation, table, query)
+    try:
+        for part in partial_counts(plan):
+            total += part
+            await operation.checkpoint()
+    except MongoError as error:
+        if "count" in operation.profile.executor_in_errors:
+            error.within(f"Executor error during count command on namespace: {operation.namespace}")
+        raise
     return {"n": integer(total)}

@@ -6,11 +6,12 @@ from typing import Any
 
 from mongoemu.commands.reads.count import SHARED_FIELDS, compile_query, matches
 from mongoemu.commands.table import command
+from mongoemu.node import arguments
 from mongoemu.node.command import ALL_LEVELS, Pieces, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.fields import OBJECT, STRING, extracted, sees_null
+from mongoemu.query.fields import OBJECT, STRING, Dated, extracted, sees_null
 from mongoemu.query.paths import array_index
 from mongoemu.query.pipeline.stage import in_batches
 from mongoemu.query.planner import Query
@@ -57,6 +58,8 @@ def _collect(value: Any, path: tuple[str, ...], found: list[Any]) -> None:
 
 def _key_path(key: str, query: Query) -> tuple[str, ...]:
     """The path of `key`. mongod checks it as a projection, so a final `.$` is a plain name."""
+    if not query.context.profile.checks_distinct_key:
+        return tuple(key.split("."))
     if ".$" not in key:
         return parse_field_path(key)
     from mongoemu.query.projections import parse_projection
@@ -74,7 +77,12 @@ def _read_concern(value: Any, path: str) -> Any:
 
 @command(
     "distinct",
-    {**SHARED_FIELDS, "key": STRING, "readConcern": _read_concern},
+    {
+        **SHARED_FIELDS,
+        "hint": Dated(arguments.hint, since="8.0"),
+        "key": STRING,
+        "readConcern": arguments.dated_read_concern(_read_concern),
+    },
     required=["key"],
     path="distinctCommandRequest",
     on_collection=True,

@@ -141,7 +141,8 @@ def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[byt
 def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
     context = f"Executor error during find command: {operation.namespace}"
     # After how many results mongod knows, without looking further, that there are no more.
-    known_end = 0 if plan.blocking_sort else plan.query.limit
+    is_unknown = plan.blocking_sort and not operation.profile.sorted_limit_ends_cursor
+    known_end = 0 if is_unknown else plan.query.limit
     if express_index(plan.table.collection, plan.query) is not None:
         known_end = 1
     cursor = PlanCursor(operation, plan, encode, context, known_end)
@@ -230,4 +231,6 @@ async def find(operation: Operation) -> Reply:
         cursor = _plan_cursor(operation, plan, encode)
     if options.get("noCursorTimeout"):
         cursor.no_timeout = True
-    return await first_reply(cursor, options.get("batchSize"), options.get("singleBatch", False))
+    id_first = table is None and operation.profile.id_first_without_collection
+    single_batch = options.get("singleBatch", False)
+    return await first_reply(cursor, options.get("batchSize"), single_batch, id_first)

@@ -76,7 +76,7 @@ def _check_same_session(operation: Operation, cursor: Cursor) -> None:
         "collection": STRING,
         "batchSize": NON_NEGATIVE,
         "term": LONG,  # of a secondary that reads the oplog
-        "maxTimeMS": arguments.max_time_of(NUMBER),
+        "maxTimeMS": arguments.dated_max_time(arguments.max_time_of(NUMBER)),
     },
     required=["collection"],
     read_concerns=ALL_LEVELS,  # drivers repeat that of a snapshot session; the cursor's own holds

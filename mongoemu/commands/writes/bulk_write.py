@@ -97,6 +97,7 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
     },
     required=["ops", "nsInfo"],
     admin_only=True,
+    since="8.0",
     writes=True,
     in_transaction=True,
     retryable=True,

@@ -6,10 +6,9 @@ from mongoemu.commands.table import command
 from mongoemu.execution.writes.batches import BATCH_FIELDS, remember
 from mongoemu.execution.writes.statements import UPDATE_OPTIONS, Statement, update_spec
 from mongoemu.execution.writes.writer import Writer
-from mongoemu.node import arguments
 from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
-from mongoemu.query.fields import OBJECT, flag, sees_null
+from mongoemu.query.fields import OBJECT, Dated, flag, sees_null
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
@@ -63,8 +62,7 @@ def compile_statement(operation: Operation, creating: bool = False) -> Statement
         **UPDATE_OPTIONS,
         **dict.fromkeys(("remove", "new", "upsert"), flag),
         **{name: kind for name, kind in BATCH_FIELDS.items() if name not in _OF_BATCHES},
-        "maxTimeMS": arguments.max_time,
-        "writeConcern": _write_concern,
+        "writeConcern": Dated(OBJECT, since="8.3", otherwise=_write_concern),
     },
     aliases=("findandmodify",),
     on_collection=True,

@@ -14,7 +14,7 @@ from mongoemu.execution.writes.statements import (
 )
 from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
-from mongoemu.query.fields import BOOL, OBJECT, Fields, sees_null
+from mongoemu.query.fields import BOOL, OBJECT, Dated, Fields, sees_null
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
@@ -31,7 +31,14 @@ def _delete_limit(value: Any, _: str) -> int:
 
 
 _UPDATE = Fields(
-    {"q": OBJECT, "u": update_spec, "multi": BOOL, "c": OBJECT, **UPDATE_OPTIONS},
+    {
+        "q": OBJECT,
+        "u": update_spec,
+        "multi": BOOL,
+        "c": OBJECT,
+        **UPDATE_OPTIONS,
+        "sort": Dated(OBJECT, since="8.0"),
+    },
     required=["q", "u"],
 )
 _DELETE = Fields({"q": OBJECT, "limit": _delete_limit, **QUERY_OPTIONS}, required=["limit", "q"])
@@ -70,7 +77,7 @@ async def run_statement(writer: Writer, entry: Document) -> Document:
         else:
             await statement.run()
     except MongoError as error:
-        if operation.command.name in operation.node.profile.executor_in_write_errors:
+        if operation.command.name in operation.node.profile.executor_in_errors:
             raise statement.executor_error(error, "update" if "u" in entry else "delete") from None
         raise
     if (upserted := statement.upserted) is not None:

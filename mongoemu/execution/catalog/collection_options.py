@@ -10,7 +10,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.collation import collection_collation
 from mongoemu.query.context import Context
-from mongoemu.query.fields import BOOL, OBJECT, STRING, Fields, Kind, flag
+from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, flag
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
@@ -50,7 +50,11 @@ def _clustered_index(value: Any, path: str) -> Any:
 VALIDATION_FIELDS: dict[str, Kind] = {
     "validator": OBJECT,
     "validationLevel": fields.one_of("off", "strict", "moderate"),
-    "validationAction": fields.one_of("error", "warn"),
+    "validationAction": Dated(
+        fields.one_of("error", "warn", "errorAndLog"),
+        since="8.1",
+        otherwise=fields.one_of("error", "warn"),
+    ),
 }
 VIEW_FIELDS: dict[str, Kind] = {"viewOn": STRING, "pipeline": fields.array_of(OBJECT)}
 IMAGES = Fields({"enabled": BOOL}, required=["enabled"])
@@ -59,7 +63,7 @@ _STORED: dict[str, Kind] = {
     "capped": flag,
     "size": capped_size,
     "max": capped_max,
-    "autoIndexId": flag,
+    "autoIndexId": Dated(flag, until="8.3"),
     "changeStreamPreAndPostImages": IMAGES,
     "storageEngine": OBJECT,
     "indexOptionDefaults": Fields({"storageEngine": OBJECT}),
@@ -210,7 +214,7 @@ def _series(operation: Operation) -> Document:
             "Invalid option 'clusteredIndex: false': clustered index can't be disabled for "
             "timeseries collection"
         )
-    return series_options(given["timeseries"], namespace)
+    return series_options(given["timeseries"], namespace, operation.profile)
 
 
 def _clustered(given: Document) -> Document:

@@ -36,7 +36,9 @@ async def open_change_stream(operation: Operation) -> Pieces:
     first, *rest = arguments["pipeline"]
     _check_stable_api(arguments, first[STREAM_STAGE])
     version = node.settings.resume_token_version
-    options = parse_options(first[STREAM_STAGE], watched, version, operation.strict)
+    options = parse_options(
+        first[STREAM_STAGE], watched, version, operation.strict, operation.profile
+    )
     namespace = Namespace(operation.db, name or COLLECTIONLESS)
     context = query_context(operation, namespace, arguments.get("collation") or _SIMPLE_COLLATION)
     stream = ChangeStream(node.feed, options, EventPipeline(rest, context))

@@ -26,7 +26,7 @@ from mongoemu_storage.transactions.snapshots import Snapshot
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import MISSING, Document, is_nullish
+from mongoemu_storage.values.types import MISSING, UNDEFINED, Document, is_nullish
 
 _OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
 
@@ -115,7 +115,7 @@ def _modest_parts(batch: list[Document]) -> list[list[Document]]:
 def _series_options(operation: Operation, stage: Out) -> Document:
     from mongoemu.execution.kinds.time_series.options import series_options
 
-    series = series_options(stage.timeseries or {}, stage.target)
+    series = series_options(stage.timeseries or {}, stage.target, operation.profile)
     if (collection := operation.collection(stage.target)) is None:
         return {"timeseries": series}
     existing = collection.options
@@ -155,6 +155,7 @@ class _Merging:
         if target is not None and "timeseries" in target.options:
             raise is_view_error(stage.target)
         self._stage = stage
+        self._profile = operation.profile
         self._collation = context.collation and context.collation.spec  # or else the target's
 
     async def run(self, batches: Batches) -> None:
@@ -178,10 +179,21 @@ class _Merging:
             problem = f"$merge write error: 'on' field '{name}'"
             if type(value) is list:
                 raise MongoError(51185, f"{problem} is an array")
-            if is_nullish(value):
+            if is_nullish(value) and not self._takes_null(value):
                 raise MongoError(51132, f"{problem} cannot be missing, null, undefined or an array")
-            spec[name] = value
+            spec[name] = None if value is MISSING else value
         return document, spec
+
+    def _takes_null(self, value: Any) -> bool:
+        """With a sparse index, documents without the field would not be unique."""
+        table = self._writer.table()
+        specs = [index.spec for index in table.collection.indexes] if table else []
+        sparse = [
+            spec.get("sparse") for spec in specs if spec["key"].keys() == self._stage.on.keys()
+        ]
+        return (
+            self._profile.merges_on_null and value is not UNDEFINED and not (sparse and all(sparse))
+        )
 
     async def _write_batch(self, pending: list[tuple[Document, Document]]) -> None:
         failure = None
@@ -212,11 +224,12 @@ class _Merging:
             found = self._found_at_once(document, spec)
             if found:
                 document = _differing(document, found[0].document)
-            elif found is not None and inserts:
+            elif found is not None and inserts and self._profile.merge_sorts_new_fields:
                 self._writer.insert([spec | dict(sorted(document.items()))], upserting=True)
                 return False
             update = {_OPERATORS[stage.when_matched]: document}
-            options["upsert"], inserts = inserts, False
+            if self._profile.merge_sorts_new_fields:
+                options["upsert"], inserts = inserts, False
         elif stage.when_matched == "pipeline":
             stage.let.bind(document)
             update = stage.pipeline
@@ -224,7 +237,12 @@ class _Merging:
             options["c"] = {name: cell.value for name, cell in cells if cell.value is not MISSING}
         if stage.when_matched != "fail":
             statement = Statement(self._writer, spec, update, False, options)
-            await statement.run()
+            try:
+                await statement.run()
+            except MongoError as error:
+                if "aggregate" in self._profile.executor_in_errors:
+                    statement.executor_error(error, "update")
+                raise
             if statement.matched:
                 return True
         if inserts:

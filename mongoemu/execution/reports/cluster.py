@@ -18,7 +18,7 @@ _CATALOG = Fields(dict.fromkeys(("shards", "tracked", "balancingConfiguration"),
 _SETTINGS = Fields({"showDebugQueryShape": optional_bool})
 
 
-@stage("$listClusterCatalog", shown_as="$_internalListCollections", **_REPORT)
+@stage("$listClusterCatalog", since="8.0", shown_as="$_internalListCollections", **_REPORT)
 def _cluster_catalog(spec: Any, context: Context) -> Stage:
     if context.namespace.name != COLLECTIONLESS:
         message = "The $listClusterCatalog stage must run on a database, not a collection."
@@ -42,7 +42,7 @@ def _cluster_catalog(spec: Any, context: Context) -> Stage:
     return Stage(run)
 
 
-@stage("$querySettings", **_REPORT)
+@stage("$querySettings", since="8.0", **_REPORT)
 def _query_settings(spec: Any, _: Context) -> Stage:
     """`$querySettings` is always empty, since `setQuerySettings` is refused."""
     if type(spec) is not dict:

@@ -56,6 +56,9 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
         raise MongoError(codes.FailedToParse, message)
+    if spec and not context.profile.since("8.0"):
+        message = "$planCacheStats parameters object must be empty. Found: object"
+        raise MongoError(codes.FailedToParse, message)
     may_contain = "$planCacheStats parameters object may contain"
     for name, value in spec.items():
         if name != "allHosts":

@@ -12,7 +12,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import Session
 from mongoemu.node.state import Client, Node
 from mongoemu.query.context import Context
-from mongoemu.query.fields import Fields, anything, optional_bool
+from mongoemu.query.fields import Dated, Fields, anything, optional_bool
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Stage, in_batches
@@ -27,15 +27,19 @@ from mongoemu_storage.values.types import (
 )
 
 _SWITCHES = (
-    "backtrace",
     "idleConnections",
     "idleCursors",
     "idleSessions",
-    "targetAllNodes",
     "truncateOps",
 )
 _STAGE = Fields(
-    {**dict.fromkeys(_SWITCHES, optional_bool), "allUsers": anything, "localOps": anything}
+    {
+        **dict.fromkeys(_SWITCHES, optional_bool),
+        "allUsers": anything,
+        "localOps": anything,
+        "backtrace": Dated(optional_bool, until="8.3"),
+        "targetAllNodes": Dated(optional_bool, since="8.0"),
+    }
 )
 _KINDS = {
     "find": "query",
@@ -180,7 +184,7 @@ def _current_operations_stage(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$currentOp options must be specified in an object, but found: {type_name(spec)}"
         raise MongoError(codes.TypeMismatch, message)
-    for name, value in _STAGE(spec, "$currentOp").items():
+    for name, value in _STAGE.in_version(context.profile.version)(spec, "$currentOp").items():
         if type(value) is not bool:
             raise MongoError(
                 codes.TypeMismatch,

@@ -246,10 +246,12 @@ class Statement:
         return None if has_images else table
 
     async def _delete_groups(self, collection: Collection, records: list[Record]) -> list[Record]:
-        """Each group goes last to first, as in mongod. Returns the groups that were blocked."""
+        """Returns the groups that were blocked."""
         blocked: list[Record] = []
         for start in range(0, len(records), _DELETED_TOGETHER):
-            found = reversed(records[start : start + _DELETED_TOGETHER])
+            found = records[start : start + _DELETED_TOGETHER]
+            if self.context.profile.batches_deletes_in_reverse:
+                found.reverse()
             if group := [record for each in found if (record := self._current(collection, each))]:
                 try:
                     self.writer.delete_together(collection, group)

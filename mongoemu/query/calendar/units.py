@@ -46,7 +46,7 @@ def parse_unit(name: str) -> str:
     return name
 
 
-def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC) -> int:
+def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC, exact: bool = False) -> int:
     """Days and longer units keep the time on the zone's clocks. Months end on their last day."""
     if unit == "millisecond":
         return _add_millis(millis, amount)
@@ -59,8 +59,8 @@ def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC) -> int:
         local = millis + zone.offset(millis)
         moved = local + amount * length if length else _add_months(local, amount, unit)
         result = zone.to_utc(moved, millis) if amount else millis
-    if millis < 0 and millis % SECOND:
-        result -= SECOND  # mongod 8.0 takes the fraction of a second before 1970 as negative
+    if millis < 0 and millis % SECOND and not exact:
+        result -= SECOND  # until 8.3, mongod takes the fraction of a second before 1970 as negative
     if not INT64_MIN <= result - result % SECOND <= INT64_MAX:
         raise MongoError(5166406, "dateAdd overflowed")
     return _add_millis(result - result % SECOND, result % SECOND)

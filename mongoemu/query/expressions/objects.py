@@ -138,6 +138,8 @@ def get_field(spec: Any, context: Context) -> Expression:
     if type(spec) is not dict or next(iter(spec), "").startswith("$"):
         spec = {"field": spec, "input": "$$CURRENT"}
     operands = _GET_FIELD.parse("$getField", spec, context)
+    if not context.profile.computed_field_names:
+        _field_name(spec["field"], context, "$getField", (5654600, 5654601, 5654602))
     return call("$getField", _field_of, operands, fold=False, required=1)
 
 
@@ -177,28 +179,32 @@ def unset_field(spec: Any, context: Context) -> Expression:
     return _WithField(_field_name(spec["field"], context), Constant(MISSING), source)
 
 
-def _field_name(spec: Any, context: Context) -> str:
+def _field_name(
+    spec: Any,
+    context: Context,
+    op: str = "$setField",
+    codes: tuple[int, int, int] = (4161108, 4161106, 4161107),
+) -> str:
+    is_path, not_constant, not_string = codes
     if type(spec) is str and spec.startswith("$"):
         path = spec[1:] if spec.startswith("$$") else f"$CURRENT.{spec[1:]}"
         raise MongoError(
-            4161108,
+            is_path,
             f"'{path}' is a field path reference which is not allowed in this context. "
             f"Did you mean {{$literal: '{path}'}}?",
         )
     field = parse_literal(spec, context)
     if field is None:
         raise MongoError(
-            4161106,
-            "$setField requires 'field' to evaluate to a constant, but got a non-constant argument",
+            not_constant,
+            f"{op} requires 'field' to evaluate to a constant, but got a non-constant argument",
         )
     name = field.value
     if type(name) is not str:
-        message = (
-            f"$setField requires 'field' to evaluate to type String, but got {type_name(name)}"
-        )
-        raise MongoError(4161107, message)
+        message = f"{op} requires 'field' to evaluate to type String, but got {type_name(name)}"
+        raise MongoError(not_string, message)
     if "\0" in name:
-        raise MongoError(9534700, "$setField: 'field' cannot contain an embedded null byte")
+        raise MongoError(9534700, f"{op}: 'field' cannot contain an embedded null byte")
     return name
 
 

@@ -10,6 +10,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
 from mongoemu.query.indexes.keys import descending
+from mongoemu.versions import Profile
 from mongoemu_storage.indexes import Index, IndexKey, KeysOf
 from mongoemu_storage.values.columns import field_of, kinds_of
 from mongoemu_storage.values.errors import unsupported
@@ -44,7 +45,7 @@ class Definition:
         self.plain = not (self.kind or self.partial or positional)
 
     @classmethod
-    def completed(cls, spec: Document) -> Document:
+    def completed(cls, spec: Document, profile: Profile) -> Document:
         """The specification as it is stored, with the defaults of its kind."""
         return spec
 

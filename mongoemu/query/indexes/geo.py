@@ -21,6 +21,7 @@ from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Extraction, Path, Row, values_at
 from mongoemu.query.indexes.patterns import cannot_create
 from mongoemu.query.numbers import as_double, exact_long
+from mongoemu.versions import Profile
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
@@ -157,12 +158,13 @@ class Spherical(Geospatial):
         self._unique = bool(spec.get("unique"))
 
     @classmethod
-    def completed(cls, spec: Document) -> Document:
-        version = spec.get(_VERSION, 3)
-        if clamped_long(version) not in (1, 2, 3):
+    def completed(cls, spec: Document, profile: Profile) -> Document:
+        known = range(1, profile.sphere_index_version + 1)
+        version = spec.get(_VERSION, known[-1])
+        if clamped_long(version) not in known:
             raise cannot_create(
                 f"unsupported geo index version {{ {_VERSION} : {_VERSION}: {render(version)} }}, "
-                "only versions: [1,2,3] are supported"
+                f"only versions: [{','.join(map(str, known))}] are supported"
             )
         return spec | {_VERSION: version}
 

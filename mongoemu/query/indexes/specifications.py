@@ -132,7 +132,7 @@ def stored_spec(given: Document, context: Context) -> Document:
     _resolve_collation(spec, context)
     with _within("Error in specification", spec):
         _check_buildable(spec, kind, context)
-        spec = kind_of(spec["key"]).completed(spec)
+        spec = kind_of(spec["key"]).completed(spec, context.profile)
     if len(spec["key"]) > _MOST_FIELDS:
         raise MongoError(13103, "too many compound keys")
     flags = {name: True for name in ("unique", "hidden") if is_true(spec.pop(name, False))}

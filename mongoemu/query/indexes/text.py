@@ -9,6 +9,7 @@ from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Row, follow
 from mongoemu.query.indexes.patterns import cannot_create
 from mongoemu.query.text.languages import Analyzer, before_null, language_named
+from mongoemu.versions import Profile
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
@@ -42,7 +43,7 @@ class Text(Definition):
         self._analyzers: dict[tuple[str, bool, bool], Analyzer] = {}
 
     @classmethod
-    def completed(cls, spec: Document) -> Document:
+    def completed(cls, spec: Document, profile: Profile) -> Document:
         pattern, weights = _stored_pattern(spec["key"]), _weights(spec)
         language = spec.get("default_language", "english")
         if language_named(language) is None:

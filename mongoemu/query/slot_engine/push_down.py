@@ -34,6 +34,8 @@ _NO_IDS = (type(None), list, Regex)
 
 def push_down(stages: list[Stage], context: Context) -> None:
     """Mark the groups and simple lookups that follow the query, and the query with them."""
+    if not context.profile.slot_engine:
+        return
     rest = after_query(stages)
     start = len(stages) - len(rest) + (bool(rest) and type(rest[0]) is Projection)
     end = start

@@ -28,14 +28,16 @@ class Sort:
     `columns(documents)` gives, for each field, the value by which each document sorts.
     """
 
-    __slots__ = ("_collator", "columns", "fields")
+    __slots__ = ("_collator", "_stable", "columns", "fields")
 
     def __init__(
         self,
         fields: list[tuple[str, int]],
         columns: Callable[[list[Any]], list[Column]],
         collator: Collator | None,
+        stable: bool = False,
     ) -> None:
+        self._stable = stable
         self.fields = fields
         self.columns = columns
         self._collator = collator
@@ -78,6 +80,8 @@ class Sort:
             return (yield from order_of_heap((yield from _ranks(order, columns)), limit))
         if 0 < limit <= len(order):
             return order[:limit]
+        if self._stable:
+            return order
         if INSERTION_SORT_ITEMS < len(order) <= _BATCH_SIZE and _has_ties(order, columns):
             return order_of_quicksort((yield from _ranks(order, columns)))
         return order  # beyond a batch, imitating mongod's order of ties would cost too much
@@ -85,7 +89,7 @@ class Sort:
 
 def compile_sort(spec: Document, context: Context) -> Sort:
     keys = SortKeys(spec, context)
-    return Sort(keys.fields, keys.columns, context.collator)
+    return Sort(keys.fields, keys.columns, context.collator, context.profile.stable_sort)
 
 
 def ascending(values: Column, collator: Collator | None) -> Iterator[Column]:

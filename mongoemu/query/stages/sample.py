@@ -29,7 +29,7 @@ class Sample(Stage):
         if not spec:
             raise MongoError(28749, "$sample stage must specify a size")
         self.limit = clamped_long(spec["size"])
-        if self.limit < 0:
+        if self.limit < context.profile.smallest_sample:
             raise MongoError(28747, "size argument to $sample must not be negative")
 
     def quick_input(self, plan: Plan) -> Batches | None:

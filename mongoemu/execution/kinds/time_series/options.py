@@ -1,6 +1,7 @@
 """A time-series collection's options, and the view and buckets that mongod shows for it."""
 
 from mongoemu.query.fields import STRING, Fields, bounded, int32, one_of
+from mongoemu.versions import Profile
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, invalid_options
@@ -22,8 +23,11 @@ BUCKETING_FIELDS = Fields(_BUCKETING)
 SERIES_FIELDS = Fields(dict.fromkeys(_FIELD_OPTIONS, STRING) | _BUCKETING, required=["timeField"])
 
 
-def series_options(given: Document, namespace: Namespace) -> Document:
+def series_options(given: Document, namespace: Namespace, profile: Profile) -> Document:
     for name in _FIELD_OPTIONS:
+        if given.get(name, "").startswith("$") and not profile.dollar_in_series_fields:
+            message = "The 'timeField' or 'metaField' cannot start with '$'"
+            raise MongoError(codes.BadValue, message)
         if "\0" in given.get(name, ""):
             message = "The 'timeField' or the 'metaField' cannot contain embedded null bytes"
             raise MongoError(codes.BadValue, message)

@@ -95,7 +95,7 @@ def _months_in_utc(unit: Any, timezone: Any) -> int:
     return UNIT_MONTHS.get(unit, 0) if type(unit) is str and timezone in (ABSENT, "UTC") else 0
 
 
-def _adder(name: str, unit: Any, timezone: Any) -> Function:
+def _adder(name: str, exact: bool, unit: Any, timezone: Any) -> Function:
     sign = _SIGNS[name]
     length = _length_in_utc(unit, timezone)
     step = length and length * sign
@@ -122,7 +122,7 @@ def _adder(name: str, unit: Any, timezone: Any) -> Function:
             raise MongoError(5166405, f"{name} expects integer amount of time units")
         if count == INT64_MIN and sign < 0:
             raise MongoError(6045000, f"invalid $dateSubtract 'amount' parameter value: {count}")
-        return date_from_millis(units.add_units(millis, unit, count * sign, zone))
+        return date_from_millis(units.add_units(millis, unit, count * sign, zone, exact))
 
     return add_to
 
@@ -145,7 +145,7 @@ def _parse_addition(name: str, spec: Any, context: Context) -> Expression:
     checks: list[Function] = [partial(as_unit, name=name), as_zone]
     return configured(
         name,
-        partial(_adder, name),
+        partial(_adder, name, not context.profile.early_dates_lose_a_second),
         [date, amount],
         settings,
         checks,

@@ -1,6 +1,7 @@
 """`$dateToString` and `$dateFromString`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from mongoemu.query.calendar.formatted import compile_parser
@@ -51,14 +52,14 @@ def _is_given(value: Any) -> bool:
     return value is not ABSENT and not is_nullish(value)
 
 
-def _writer(fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
+def _writer(zoned_format: str, fallbacks: Fallbacks, timezone: Any, text: Any) -> Function:
     if _is_given(text):
         check_format(_require_string("$dateToString", "format", 18533, text))
     zone = as_zone(timezone)
     if zone is None or is_nullish(text):
         return lambda date: fallbacks.on_null if is_nullish(date) else None
     if text is ABSENT:
-        text = ISO_UTC if zone is UTC else ISO_LOCAL
+        text = ISO_UTC if zone is UTC else zoned_format
     write = compile_format(text, zone)
 
     def to_string(date: Any) -> Any:
@@ -86,8 +87,9 @@ def _column_writer(timezone: Any, text: Any) -> Columnwise | None:
 @special("$dateToString")
 def parse_date_to_string(spec: Any, context: Context) -> Expression:
     date, *settings, on_null = _TO_STRING.parse("$dateToString", spec, context)
+    writer = partial(_writer, ISO_UTC if context.profile.zoned_dates_end_in_z else ISO_LOCAL)
     return Fallbacks(on_null).around(
-        "$dateToString", _writer, date, settings, [as_zone], _column_writer
+        "$dateToString", writer, date, settings, [as_zone], _column_writer
     )
 
 

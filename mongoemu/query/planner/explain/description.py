@@ -96,10 +96,19 @@ class Express(Step):
         return {**read, "nReturned": self.returned, **self.written}
 
 
-class Describer:
-    """`numbered` is for mongod's slot-based engine, whose stages count from the leaves."""
+_READING = ("COLLSCAN", "CLUSTERED_IXSCAN", "COUNT_SCAN", "FETCH", "IXSCAN")
 
-    def __init__(self, with_counts: bool = False, numbered: bool = False) -> None:
+
+class Describer:
+    """`numbered` is for mongod's slot-based engine, whose stages count from the leaves.
+
+    Given a `namespace`, the stages that read the collection name it.
+    """
+
+    def __init__(
+        self, with_counts: bool = False, numbered: bool = False, namespace: str = ""
+    ) -> None:
+        self.namespace = namespace
         self.with_counts = with_counts
         self.numbered = numbered
         self._number = 0
@@ -122,11 +131,12 @@ class Describer:
         ):
             scans = [each for each in step.walk() if isinstance(each, IndexScan)]
             shown["filter"] = shown_filter(step.condition, [f for s in scans for f in s.fields])
+        named = {"nss": self.namespace} if self.namespace and step.stage in _READING else {}
         if self.with_counts:
             keys = {"keysExamined": step.keys_examined} if type(step) is CountScan else {}
-            shown |= _effort(step, cut) | keys | step.details() | step.counts()
+            shown |= _effort(step, cut) | keys | named | step.details() | step.counts()
         else:
-            shown |= step.details()
+            shown |= named | step.details()
         if inputs:
             shown |= {"inputStages": inputs} if len(inputs) > 1 else {"inputStage": inputs[0]}
         return shown

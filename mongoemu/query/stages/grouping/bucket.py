@@ -223,7 +223,7 @@ class _AutoBuckets(Stage):
         self._count: int = options["buckets"]
         self._round: Rounder | None = options.get("granularity")
         self._outputs = options.get("output") or _compile_outputs(_COUNT, context)
-        self._collator = context.collator
+        self._collator, self._profile = context.collator, context.profile
 
     def needs(self) -> set[Path]:
         return paths_read([self._group_by], self._outputs)
@@ -239,7 +239,12 @@ class _AutoBuckets(Stage):
             values += missing_as_null(column)
             yield []
         order: list[int] = []
-        by_value = Sort([("", 1)], lambda places: [[values[n] for n in places]], self._collator)
+        by_value = Sort(
+            [("", 1)],
+            lambda places: [[values[n] for n in places]],
+            self._collator,
+            self._profile.stable_sort,
+        )
         for part in by_value.batches([list(range(len(values)))], list):
             order += part
             yield []
@@ -247,6 +252,7 @@ class _AutoBuckets(Stage):
         buckets = list(self._divide(ordered, ordering_of(values, self._collator)))
         positions = cache(lambda: dict(zip(map(id, documents), range(len(documents)))))
         for accumulator in self._outputs.values():
+            accumulator.positional &= self._profile.buckets_keep_input_order
             accumulator.position_of = lambda document: positions()[id(document)]
         try:
             yield from self._accumulate(documents, order, buckets)

@@ -6,6 +6,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.fields import OBJECT, STRING, Fields, anything
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.nested_fields import Path, with_nested_fields
 from mongoemu.query.paths import before_position, overlap
@@ -36,6 +37,14 @@ from mongoemu_storage.values.types import Document, Undefined, type_name
 _WORTH_MEASURING = 100  # foreign documents
 _WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the results so far go on
 _WORK_A_RUN = 25  # of a sub-pipeline, in the same measure
+_TYPED_ARGUMENTS = Fields(
+    {
+        **dict.fromkeys(("from", "pipeline"), anything),
+        **dict.fromkeys(("as", "localField", "foreignField"), STRING),
+        "let": OBJECT,
+    },
+    required=["as"],
+)
 
 
 @stage("$lookup", subpipelines=pipeline_field)
@@ -44,6 +53,8 @@ class Lookup(Stage):
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
+        if context.profile.typed_lookup_arguments:
+            spec = _TYPED_ARGUMENTS(spec, "$lookup")
         spec = {str(name): value for name, value in spec.items()}  # the last of a name counts
         if "from" not in spec and "pipeline" not in spec:
             raise MongoError(codes.FailedToParse, "must specify 'pipeline' when 'from' is empty")

@@ -15,8 +15,9 @@ class Rule(NamedTuple):
 
     code: int
     pattern: str = ""
-    text: str | None = None  # as for `re.sub`; `<ns>` stands for the command's namespace
+    text: str | None = None  # as for `re.sub`; `<command>` and `<ns>` say what was running
     new_code: int | None = None
+    commands: tuple[str, ...] = ()  # if given, the only ones that it is for
 
 
 class Rewording:
@@ -27,14 +28,16 @@ class Rewording:
         for rule in rules:
             self._by_code[rule.code].append(rule)
 
-    def __call__(self, error: MongoError, namespace: object = "") -> MongoError:
+    def __call__(self, error: MongoError, command: str = "", namespace: object = "") -> MongoError:
         code, message = error.code, error.message
         for rule in (*self._by_code.get(code, ()), *self._by_code.get(ANY_CODE, ())):
-            if found := re.search(rule.pattern, message, re.DOTALL):
+            is_meant = command in rule.commands or not rule.commands
+            if is_meant and re.search(rule.pattern, message, re.DOTALL):
                 code = rule.new_code or code
                 if rule.text is not None:
-                    text = str(namespace).join(map(found.expand, rule.text.split("<ns>")))
-                    message = message[: found.start()] + text + message[found.end() :]
+                    shown = str(namespace).replace("\\", r"\\")
+                    text = rule.text.replace("<command>", command).replace("<ns>", shown)
+                    message = re.sub(rule.pattern, text, message, flags=re.DOTALL)
         if code == error.code and message == error.message:
             return error
         reworded = MongoError(code, message, **error.details)
