@@ -23,7 +23,7 @@ class _Profile(Profile):
 
     computed_field_names = False
     zoned_dates_end_in_z = True
-    commands_without_variables = ()
+    commands_without_variables = ("count",)
 
     slot_engine = False
     stable_sort = True

@@ -13,6 +13,7 @@ from mongoemu.query.pipeline.registry import all_stages
 from mongoemu.query.stages.unavailable import MISSING_STAGES, REFUSALS
 from mongoemu.query.updates.modifications import OPERATORS
 from mongoemu.query.windows import WINDOW_FUNCTIONS
+from mongoemu.versions import DEFAULT, VERSIONS
 
 PAGE = Path(__file__).parents[2] / "docs" / "compatibility.md"
 _GENERATED = re.compile(
@@ -20,31 +21,65 @@ _GENERATED = re.compile(
 )
 
 
-def _lists():
-    commands = {
-        command.name for command in all_commands("8.0")
-    }  # some register stages as they load
+def _lists(version):
+    commands = {command.name for command in all_commands(version)}  # these register stages too
+    stages = all_stages().of(version).keys()
+    missing = {name for name, span in MONGODB_HAS.items() if version in span}
     return {
         "Commands": commands,
         "Query operators": {*PATH_OPERATORS, *TOP_LEVEL_OPERATORS},
-        "Update operators": OPERATORS,
-        "Stages": all_stages().keys() - {*REFUSALS, *MISSING_STAGES},
-        "Expressions": all_operators("8.0"),
-        "Accumulators": ACCUMULATORS,
-        "Window functions": WINDOW_FUNCTIONS,
-        "Missing commands, refused by name": {*MONGODB_HAS} - commands,
-        "Missing stages, refused by name": MISSING_STAGES,
-        "Stages refused as mongod refuses them outside Atlas": REFUSALS,
+        "Update operators": {*OPERATORS},
+        "Stages": stages - {*REFUSALS, *MISSING_STAGES},
+        "Expressions": {*all_operators(version)},
+        "Accumulators": {*ACCUMULATORS.of(version)},
+        "Window functions": {*WINDOW_FUNCTIONS.of(version)},
+        "Missing commands, refused by name": missing - commands,
+        "Missing stages, refused by name": stages & {*MISSING_STAGES},
+        "Stages refused as mongod refuses them outside Atlas": stages & {*REFUSALS},
     }
+
+
+def _field_paths(kind, path):
+    kind = getattr(kind, "inner", kind)
+    for name, inner in getattr(kind, "kinds", {}).items():
+        yield f"{path}.{name}"
+        yield from _field_paths(inner, f"{path}.{name}")
+
+
+def _command_fields(version):
+    """Of the commands that every version has. A field that they all take is named alone."""
+    commands = [each for each in all_commands(version) if all(v in each.span for v in VERSIONS)]
+    fields = {command.name: command.fields.in_version(version) for command in commands}
+    generic = fields["ping"].kinds.keys()
+    paths = {path for name, own in fields.items() for path in _field_paths(own, name)}
+    return {*generic, *(path for path in paths if path.split(".")[1] not in generic)}
+
+
+def _listed(names):
+    public = sorted((name for name in names if not name.startswith("$_")), key=str.lower)
+    return [f"`{name}`" for name in public]
+
+
+def _version_table():
+    lists = {v: {**_lists(v), "Fields of commands": _command_fields(v)} for v in VERSIONS}
+    yield "| not in every version | only in | |\n|---|---|---|"
+    for title in lists[DEFAULT.version]:
+        groups = {}
+        for name in set().union(*(each[title] for each in lists.values())):
+            having = tuple(version for version in VERSIONS if name in lists[version][title])
+            groups.setdefault(having, []).append(name)
+        for having in sorted(groups.keys() - {VERSIONS}):
+            if listed := _listed(groups[having]):
+                yield f"| {title} | {', '.join(having)} | {' '.join(listed)} |"
 
 
 def current_text():
     paragraphs = []
-    for title, names in _lists().items():
-        public = sorted((name for name in names if not name.startswith("$_")), key=str.lower)
-        listed = " ".join(f"`{name}`" for name in public)
-        paragraphs.append(textwrap.fill(f"**{title}** ({len(public)}): {listed}", 100) + "\n")
-    return _GENERATED.sub(lambda _: "\n" + "\n".join(paragraphs) + "\n", PAGE.read_text())
+    for title, names in _lists(DEFAULT.version).items():
+        listed = _listed(names)
+        paragraphs.append(textwrap.fill(f"**{title}** ({len(listed)}): {' '.join(listed)}", 100))
+    paragraphs.append("\n".join(_version_table()))
+    return _GENERATED.sub(lambda _: "\n" + "\n\n".join(paragraphs) + "\n\n", PAGE.read_text())
 
 
 if __name__ == "__main__":

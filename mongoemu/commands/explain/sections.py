@@ -115,6 +115,7 @@ class Explanation:
             "explainVersion": "2" if slot_based else "1",
             "queryPlanner": {
                 "namespace": str(query.context.namespace),
+                **({"indexFilterSet": False} if self.profile.index_filter_first else {}),
                 **(self._parsed(query) if self.parsed else {}),
                 "optimizationTimeMillis": 0,
                 **({"optimizedPipeline": True} if whole_pipeline else {}),
@@ -155,7 +156,6 @@ class Explanation:
         names = str([index.name for index in table.collection.indexes]) if table else ""
         hashes = self._known({"queryHash": digest[:8], "planCacheShapeHash": digest[:8]})
         return {
-            **({"indexFilterSet": False} if self.profile.index_filter_first else {}),
             "parsedQuery": shown_filter(query.filter.root),
             **({"collation": collation.spec} if collation else {}),
             "indexFilterSet": bool(table and index_filter(table.collection, query)),

@@ -11,13 +11,20 @@ _COMMANDS = (
         "Executor error during aggregate command on namespace: <ns>",
     ),
     Rule(ANY_CODE, "^Executor error during distinct command", r"\g<0> on namespace: <ns>"),
+    *(
+        Rule(
+            code,
+            "^MapReduce internal error",
+            "Executor error during MapReduce command on namespace: <ns>",
+        )
+        for code in (8, 139)
+    ),
     Rule(
         ANY_CODE,
-        "^MapReduce internal error",
-        "Executor error during MapReduce command on namespace: <ns>",
+        rf"error processing query: ns=.*?\n planner returned error{CAUSE}(?!Failed to)",
+        "",
     ),
-    Rule(ANY_CODE, rf"error processing query: ns=.*?\n planner returned error{CAUSE}", ""),
-    Rule(ANY_CODE, r"\b(nan|inf)\.0\b", r"\1"),
+    Rule(ANY_CODE, r"\b(nan|inf|[\d.]+e[+-]\d+)\.0\b", r"\1"),
     Rule(
         14,
         r"^\$readPreference has incorrect type: .* got (.*)",
@@ -38,6 +45,10 @@ _COMMANDS = (
         "Cannot specify both an 'update' and 'remove'=",
     ),
     Rule(9, "^(Cannot specify both) (upsert|new)=true and remove=", r"\1 '\2'=true and 'remove'="),
+    Rule(
+        9, "^Cannot specify arrayFilters and remove=", "Cannot specify 'arrayFilters' and 'remove'="
+    ),
+    Rule(14, r"The field 'name' (must be a bool)", r"The field 'hidden' \1"),
     Rule(14, r"(dropTarget' .* types '\[)", r"\1bool, binData"),
     Rule(14, r"(\$fill\.partitionBy' .* types '\[)", r"\1string, object"),
     Rule(14, r"(collMod\.expireAfterSeconds' .* types '\[)'", r"\1string, long'"),
@@ -48,6 +59,7 @@ _COMMANDS = (
         263,
         "^This command is not supported in transactions",
         "Cannot run '<command>' in a multi-document transaction.",
+        commands=("buildInfo",),
     ),
     Rule(323, r"^BSON field '\w+\.", "BSON field '"),
     Rule(
@@ -72,7 +84,7 @@ _CATALOG = (
     Rule(9, r' or \{"\$\*\*": "columnstore"\}', ""),
     Rule(
         48,
-        r"^namespace (\S+) already exists, but is a view on .*",
+        r"^namespace (\S+) already exists, but is a view on \S+ rather than [^.]*$",
         r"namespace '\1' already exists, but is a view",
     ),
     Rule(73, r"(Namespace \S*) (is not a valid collection name)", r"\1\2"),
@@ -96,13 +108,14 @@ _CATALOG = (
         None,
         ("planCacheClear",),
     ),
-    Rule(166, "^Cannot validate a view", _IS_VIEW),
+    Rule(48, r"^namespace ([^' ]+) already", r"namespace '\1' already"),
+    Rule(48, r"(?<=is a view on )(\S+) rather than (\S+)$", r"'\1' rather than '\2'"),
+    Rule(166, "^Cannot (validate a view|run aggregation on timeseries .*)", _IS_VIEW),
     Rule(
         166,
         "Taking (.*) lock for timeseries is not allowed",
         r"Namespace \1 is a view, not a collection",
     ),
-    Rule(166, f"^PlanExecutor error during aggregation{CAUSE}", ""),
     Rule(ANY_CODE, r"(?<=initialization on namespace)(?=\S)", " "),
 )
 _EXPRESSIONS = (
@@ -135,6 +148,11 @@ _PIPELINES = (
         "requires that the 'distanceField' option is a",
     ),
     Rule(9, r"^\$lookup requires either 'pipeline' or both", "$lookup requires both or neither of"),
+    Rule(
+        9,
+        r"^\$graphLookup with syntax .*",
+        "$graphLookup 'from' field must be a string, but found object",
+    ),
     Rule(28747, "must not be negative", "must be a positive integer"),
 )
 
