@@ -86,3 +86,10 @@ def test_scores_survive_writes_between_batches(client):
         scores.append(note["s"])
 
     assert scores == [0.75] * 10
+
+
+def test_portuguese_has_the_stems_of_mongods_older_stemmer(client):
+    client.db.c.create_index([("t", "text")], default_language="portuguese")
+    plan = client.db.c.find({"$text": {"$search": "evolução evoluções evoluir"}}).explain()
+    terms = plan["queryPlanner"]["winningPlan"]["parsedTextQuery"]["terms"]
+    assert terms == ["evolu", "evoluca", "evoluco"]

@@ -72,18 +72,21 @@ class Plan:
         if sizes is None:
             limit = 0 if self.blocking_sort else self.query.limit
             sizes = growing_sizes(limit + self.query.skip) if limit else growing_sizes()
-        batches = in_turns(self.root.batches(self.table, sizes), self.query.context)
+        return self._results(self.root, sizes)
+
+    def _results(self, step: Step, sizes: Sizes) -> Records:
+        batches = in_turns(step.batches(self.table, sizes), self.query.context)
         metadata = self.query.filter.metadata
         return batches if metadata is None else map(metadata.detach, batches)
 
     def batches_past(self, record: Record, returned: int, seen: Set[int]) -> Records | None:
         """The results after this one but those `seen`, read afresh, if the plan can start there."""
-        if self.blocking_sort or self.query.search or not self._source.move_past(record):
+        if self.blocking_sort or not self._source.move_past(record):
             return None
         limit = self.query.limit
         rest = Unseen(self._source, seen) if seen else self._source
         rest = Limit(rest, limit - returned) if limit else rest
-        return in_turns(rest.batches(self.table, growing_sizes()), self.query.context)
+        return self._results(rest, growing_sizes())
 
     def at_once(self, most: int = FEW) -> list[Record] | None:
         """The whole result, if it is a few records, up to `most`, that take little reading."""

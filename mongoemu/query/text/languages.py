@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -63,10 +64,19 @@ def _stemmer(language: str) -> Callable[[str], str]:
     if language == "none":
         return str
     stem = snowball(language)
+    if language == "portuguese":
+        return partial(_older_portuguese, stem)
     if language not in _SWAPPED:
         return stem
     swap = str.maketrans(*_SWAPPED[language])
     return lambda word: stem(word.translate(swap)).translate(swap)
+
+
+def _older_portuguese(stem: Callable[[str], str], word: str) -> str:
+    """mongod's stemmer lacks the suffix "-ução", so it takes off only the last "o" or "es"."""
+    if word.endswith("ução"):
+        return word[:-1]
+    return word[:-2] if word.endswith("uções") else stem(word)
 
 
 class Analyzer:

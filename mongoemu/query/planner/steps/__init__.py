@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mongoemu.query.spilling import Meter
 
 Records = Iterator[list[Record]]
+BranchRecords = tuple[Iterable[int], list[Record]]  # with the number of the branch that gave each
 
 FEW = 101
 """The most records that a step reads at once. It is also the size of a first batch."""
@@ -223,13 +224,32 @@ class Union(Deduplicating):
 
     def __init__(self, branches: Sequence[Step]) -> None:
         self.inputs = branches
+        self._read: list[BranchRecords] = []  # since `batches` last started
+        self._passed: set[int] = set()  # the records before the place where it starts
+        self._first_branch = 0
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         seen: set[int] = set()
-        for records in self._all(table, sizes):
+        self._read = read = []
+        for branches, records in self._all(table, sizes):
+            read.append((branches, records))
             records = self._unseen(records, seen)
+            if self._passed:
+                records = [record for record in records if record.id not in self._passed]
             self.returned += len(records)
             yield records
+
+    def move_past(self, record: Record) -> bool:
+        """Each branch goes on after the last record that it gave before this one."""
+        passed, last_of = [], {}
+        for branch, each in chain.from_iterable(zip(*batch) for batch in self._read):
+            passed.append(each.id)
+            last_of[branch] = each
+            if each.id == record.id and each.id not in self._passed:
+                self._passed.update(passed)
+                self._first_branch = branch
+                return all(self.inputs[n].move_past(last) for n, last in last_of.items())
+        return False
 
     def at_once(self, table: Table, most: int) -> list[Record] | None:
         found: dict[int, Record] = {}
@@ -242,9 +262,10 @@ class Union(Deduplicating):
                 break
         return list(found.values())[:most]
 
-    def _all(self, table: Table, sizes: Sizes) -> Records:
-        for branch in self.inputs:
-            yield from branch.batches(table, sizes)
+    def _all(self, table: Table, sizes: Sizes) -> Iterator[BranchRecords]:
+        for branch in range(self._first_branch, len(self.inputs)):
+            for records in self.inputs[branch].batches(table, sizes):
+                yield repeat(branch), records
 
 
 class BlockingSort(Step):

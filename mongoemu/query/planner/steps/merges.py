@@ -1,15 +1,16 @@
 """Unions of branches that are each in a sort's order, in that order. Ties go by branch."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain, tee
 from operator import itemgetter
 
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import Definition
-from mongoemu.query.planner.steps import FEW, Records, Step, Union
+from mongoemu.query.planner.steps import FEW, BranchRecords, Records, Step, Union
 from mongoemu.query.planner.steps.index_scans import IndexScan
-from mongoemu_storage.indexes import IndexKey
+from mongoemu_storage.indexes import IndexKey, KeysOf
 from mongoemu_storage.records import Record
 from mongoemu_storage.scans import Sizes
 from mongoemu_storage.tables import Table
@@ -23,9 +24,10 @@ _SPARE = 2  # records that a branch reads beyond its share
 
 class Merge(Union):
     stage = "SORT_MERGE"
+    _start: IndexKey | None = None  # a record that sorts before this would be out of order
 
     def __init__(self, branches: Sequence[Step], pattern: Document, context: Context) -> None:
-        self.inputs = branches
+        super().__init__(branches)
         self.pattern = pattern
         self._context = context
 
@@ -35,19 +37,29 @@ class Merge(Union):
     def _share(self, size: int) -> int:
         return min(size, size // len(self.inputs) + _SPARE)
 
-    def _all(self, table: Table, sizes: Sizes) -> Records:
-        keys_of = Definition({"key": self.pattern}, self._context).key_maker()
-        waiting: dict[Records, _Rows] = {
-            branch.batches(table, map(self._share, own)): []
-            for branch, own in zip(self.inputs, tee(sizes, len(self.inputs)))
+    @cached_property
+    def _keys_of(self) -> KeysOf:
+        return Definition({"key": self.pattern}, self._context).key_maker()
+
+    def move_past(self, record: Record) -> bool:
+        self._start = min(self._keys_of(record.document))
+        return super().move_past(record)
+
+    def _all(self, table: Table, sizes: Sizes) -> Iterator[BranchRecords]:
+        keys_of, start = self._keys_of, self._start
+        waiting: dict[tuple[int, Records], list[tuple[IndexKey, Record, int]]] = {
+            (branch, self.inputs[branch].batches(table, map(self._share, own))): []
+            for branch, own in enumerate(tee(sizes, len(self.inputs)))
         }
         while True:
-            for source, rows in list(waiting.items()):
+            for (branch, source), rows in list(waiting.items()):
                 while not rows and (records := next(source, None)) is not None:
-                    rows += [(min(keys_of(record.document)), record) for record in records]
-                    yield []
+                    rows += [(min(keys_of(each.document)), each, branch) for each in records]
+                    if start is not None:
+                        del rows[: bisect_left(rows, start, key=_KEY)]
+                    yield (), []
                 if not rows:
-                    del waiting[source]
+                    del waiting[branch, source]
             if not waiting:
                 return
             frontier, last = min((rows[-1][0], n) for n, rows in enumerate(waiting.values()))
@@ -56,7 +68,8 @@ class Merge(Union):
                 count = (bisect_right if place <= last else bisect_left)(rows, frontier, key=_KEY)
                 ready += rows[:count]
                 del rows[:count]
-            yield [record for _, record in sorted(ready, key=_KEY)]
+            ready.sort(key=_KEY)
+            yield [row[2] for row in ready], [row[1] for row in ready]
 
     def details(self) -> Document:
         return {"sortPattern": self.pattern}

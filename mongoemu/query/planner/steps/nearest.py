@@ -48,6 +48,7 @@ class NearScan(IndexScan):
         self._cells: list[tuple[float, Cell]] = []
         self._found: list[tuple[float, int, Record, Any]] = []
         self._seen: set[int] = set()
+        self._given: dict[int, float] = {}  # distances by record id, in the order of the results
         self._arrivals = count()
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
@@ -72,6 +73,13 @@ class NearScan(IndexScan):
             if len(batch) < size:
                 return
 
+    def move_past(self, record: Record) -> bool:
+        while next(reversed(self._given)) != record.id:
+            self._given.popitem()
+        self._nearest = self._given[record.id]
+        self._cells, self._found, self._seen = [], [], set()
+        return True
+
     def _first_cells(self) -> Iterable[Cell]:
         """Those around all that is in reach, unless a shape's key may lie above them."""
         definition, reach = self.definition, self._farthest / EARTH_RADIUS
@@ -92,6 +100,7 @@ class NearScan(IndexScan):
         taken: list[Record] = []
         while found and found[0][0] < horizon and len(taken) < most:
             distance, _, record, location = heappop(found)
+            self._given[record.id] = distance
             if self.annotates:
                 metadata = {"geoNearDistance": distance / unit, "geoNearPoint": location}
                 record = Annotated(record, metadata)
@@ -152,7 +161,7 @@ class NearScan(IndexScan):
 
     def _measure(self, records: list[Record]) -> None:
         self.keys_examined += len(records)
-        records = self._unseen(records, self._seen)
+        records = [each for each in self._unseen(records, self._seen) if each.id not in self._given]
         self.documents_examined += len(records)
         measures = self.near.measure_each([record.document for record in records])
         for record, (distance, location) in zip(records, measures):
