@@ -2,6 +2,7 @@
 
 import struct
 from binascii import hexlify
+from collections.abc import Callable
 from typing import Any
 
 from bson import Int64
@@ -19,7 +20,8 @@ from mongoemu.changes.tokens import EVENT, Token, identify
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.entries import Change, Source
-from mongoemu_storage.namespaces import CLUSTER_PARAMETERS
+from mongoemu_storage.namespaces import CLUSTER_PARAMETERS, Namespace
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.codec import enclose, encode_fields
 from mongoemu_storage.values.errors import MongoError
@@ -144,8 +146,11 @@ def _token_template(version: int, source: Source, kind: str) -> bytes:
 class Formatter:
     """Makes the events of one `Format`."""
 
-    def __init__(self, form: Format, catalog: Catalog) -> None:
+    def __init__(
+        self, form: Format, catalog: Catalog, tables: Callable[[Namespace], Table | None]
+    ) -> None:
         self.form = form
+        self._tables = tables
         self.catalog = catalog
         self._frames: dict[tuple[int, str], _Frame] = {}
 
@@ -237,14 +242,14 @@ class Formatter:
 
     def _look_up(self, source: Source, key: bytes) -> bytes | None:
         """The current document for `updateLookup`, from whichever collection has the name now."""
-        collection = self.catalog.get(source.namespace)
-        if collection is None or not collection.indexes:
+        table = self._tables(source.namespace)
+        if table is None or not (collection := table.collection).indexes:
             return None
         if self.form.lookup_same_uuid and collection.source.uuid != source.uuid:
             return None
         by_id = collection.indexes[0]
         for index_key in by_id.keys_of(codec.decode(key)):
-            for record in collection.lookup(by_id, index_key):
+            for record in table.lookup(by_id, index_key):
                 return record.raw
         return None
 

@@ -6,6 +6,8 @@ from mongoemu.changes.events import Event, Formatter
 from mongoemu.changes.options import DEPLOYMENT, Format, Options
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.entries import Change
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.tables import Table
 
 _SHARED_BYTES = 4 * 1024 * 1024
 
@@ -24,10 +26,10 @@ class Channel:
 class EventSource:
     """Makes events of one format, and shares the latest among the streams that read them."""
 
-    def __init__(self, form: Format, catalog: Catalog) -> None:
-        self.formatter = Formatter(form, catalog)
+    def __init__(self, form: Format, feed: "Feed") -> None:
+        self.formatter = Formatter(form, feed.catalog, feed.table)
         self.streams = 0
-        self._log = catalog.log
+        self._log = feed.log
         self._looks_up = form.full_document == "updateLookup"
         self._made: dict[Change, Event] = {}
         self._made_at = 0
@@ -55,16 +57,28 @@ class Feed:
         self.log = catalog.log
         self._channels: dict[tuple[str, str], Channel] = {}
         self._sources: dict[Format, EventSource] = {}
-        self._position = 0
+        self.end = 0  # streams read up to here
+
+    @property
+    def time(self) -> int:
+        """A new stream starts after this."""
+        return self.log.time
+
+    def reachable_end(self) -> int:
+        return self.log.durable_end
+
+    def table(self, namespace: Namespace) -> Table | None:
+        """Where `updateLookup` looks."""
+        return self.catalog.get(namespace)
 
     def join(self, options: Options) -> tuple[Channel, EventSource]:
         if not self._channels:
-            self._position = self.log.durable_end
+            self.end = self.reachable_end()
             self.log.waiters.add(self._announce)
         if options.scope not in self._channels:
-            self._channels[options.scope] = Channel(self._position)
+            self._channels[options.scope] = Channel(self.end)
         if options.format not in self._sources:
-            self._sources[options.format] = EventSource(options.format, self.catalog)
+            self._sources[options.format] = EventSource(options.format, self)
         channel, source = self._channels[options.scope], self._sources[options.format]
         channel.streams += 1
         source.streams += 1
@@ -83,17 +97,20 @@ class Feed:
 
     def skip_to_end(self) -> None:
         """Go on from the log's new end, after a rollback has rewound it."""
-        self._position = self.log.durable_end
+        self.end = self.reachable_end()
         for channel in self._channels.values():
-            channel.quiet_from = min(channel.quiet_from, self._position)
+            channel.quiet_from = min(channel.quiet_from, self.end)
 
     def _announce(self) -> None:
         log = self.log
-        changes = log.between(max(self._position, log.start), log.durable_end)
-        self._position = log.durable_end
-        for namespace in {name for change in changes for name in change.namespaces}:
-            for scope in (namespace, (namespace.db, ""), DEPLOYMENT):
+        start, self.end = self.end, self.reachable_end()
+        changes = log.between(max(start, log.start), max(self.end, log.start))
+        touched: set[tuple[str, str]] = {name for change in changes for name in change.namespaces}
+        if start < min(log.start, self.end):  # forgotten before they could be shown
+            touched.update(self._channels)
+        for namespace in touched:
+            for scope in (namespace, (namespace[0], ""), DEPLOYMENT):
                 if (channel := self._channels.get(scope)) is not None:
-                    channel.quiet_from = self._position
+                    channel.quiet_from = self.end
                     while channel.sleepers:
                         channel.sleepers.pop()()

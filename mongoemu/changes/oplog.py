@@ -36,11 +36,14 @@ class Oplog(DerivedTable):
     The first entry is a no-op, which marks where the log's history begins.
     """
 
-    def __init__(self, catalog: Catalog, as_buckets: AsBuckets, query: Any = None) -> None:
+    def __init__(
+        self, catalog: Catalog, as_buckets: AsBuckets, end: Callable[[], int], query: Any = None
+    ) -> None:
         """Entries whose `ts` rules them out of the filter `query` may be left out."""
         self.log = log = catalog.log
         self._catalog = catalog
         self._as_buckets = as_buckets
+        self._end = end  # how much of the log the reader's member has
         self._earliest = max([0, *_bounds(query, ("$gt", "$gte", "$eq"))])
         self._latest = min([_END_OF_TIME, *_bounds(query, ("$lt", "$lte", "$eq"))])
         options = {"capped": True, "size": log.limit_bytes, "autoIndexId": False}
@@ -52,7 +55,7 @@ class Oplog(DerivedTable):
 
     @property
     def count(self) -> int:
-        changes = self.log.between(self.log.start, self.log.durable_end)
+        changes = self.log.between(self.log.start, max(self._end(), self.log.start))
         return 1 + len({change.time for change in changes if _is_replicated(change)})
 
     @property
@@ -81,7 +84,7 @@ class Oplog(DerivedTable):
                 raise MongoError(codes.CappedPositionLost, message)
             earliest = max(earliest, after + 1)
         start = log.position_of(earliest)
-        end = max(start, min(log.position_of(latest + 1), log.durable_end))
+        end = max(start, min(log.position_of(latest + 1), self._end()))
         low, high = self._whole_commits(start, end, reverse, count)
         changes = log.between(low, high)
         records = self._records(changes)

@@ -38,7 +38,7 @@ class ChangeStream:
         self._catalog = feed.catalog
         self._screen = compile_screen(pipeline, known := screened_fields(options.format))
         self._screen_suffices = pipeline.only_matches(known)
-        start = options.start or Token(log.time + 1, options.format.token_version)
+        start = options.start or Token(feed.time + 1, options.format.token_version)
         if start.fragment is not None and not pipeline.splits:
             raise non_resumable(
                 "To resume from a split event, the $changeStream pipeline must include a "
@@ -78,7 +78,7 @@ class ChangeStream:
     @property
     def caught_up(self) -> bool:
         """Whether the stream has read the whole log."""
-        return self._position >= self.log.durable_end
+        return self._position >= self._feed.end
 
     def take(self) -> bytes:
         event = self.ready.popleft()
@@ -114,7 +114,7 @@ class ChangeStream:
 
     def _scan(self, count: float) -> tuple[list[Change], Change | None]:
         """The next changes in the stream's scope, and the one that invalidates it, if any."""
-        end = min(self._position + _SCAN_STEP, self.log.durable_end)
+        end = min(self._position + _SCAN_STEP, self._feed.end)
         shown = []
         size = 0
         for change in self.log.between(self._position, end):
@@ -133,7 +133,7 @@ class ChangeStream:
         """Find the starting point, and skip to the log's end if nothing in scope has changed."""
         if self._start is not None:
             self._seek(self._start)
-        end = self.log.durable_end
+        end = self._feed.end
         if self.channel.quiet_from <= self._position < end:
             self._position = end
             if end > self.log.start:
@@ -145,7 +145,7 @@ class ChangeStream:
             self._position = _LOST
             return
         self._position = log.position_of(start.time, start.position)
-        if self._position < log.durable_end:
+        if self._position < self._feed.end:
             self._start = None
             if not start.is_high_water_mark:
                 self._resume(start)

@@ -12,7 +12,6 @@ from mongoemu.execution import names
 from mongoemu.node.arguments import UNSIGNED
 from mongoemu.node.command import Handler, Pieces, Reply
 from mongoemu.node.operation import CloseConnection, Operation
-from mongoemu.node.state import Node
 from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
 from mongoemu_storage.values import codec, codes
@@ -62,7 +61,7 @@ async def execute(operation: Operation) -> Pieces:
         fields = reply if isinstance(reply, list) else [codec.encode_fields(reply)]
         if operation.write_concern_error is not None:
             fields = [*fields, codec.encode_fields(_beside_outcome(operation, None))]
-        return _with_gossip(node, fields, operation.ok)
+        return _with_gossip(operation, fields, operation.ok)
     except CloseConnection:
         raise
     except Exception as error:
@@ -86,8 +85,8 @@ def error_reply(operation: Operation, error: MongoError) -> Pieces:
     operation.node.activity.record_failure(operation)
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
     if error.code in NOT_PRIMARY:
-        reply["topologyVersion"] = operation.node.topology.version
-    return _with_gossip(operation.node, [codec.encode_fields(reply | _failure(error))])
+        reply["topologyVersion"] = operation.endpoint.version
+    return _with_gossip(operation, [codec.encode_fields(reply | _failure(error))])
 
 
 def _failure(error: MongoError) -> Document:
@@ -104,11 +103,15 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
     return fields
 
 
-def _with_gossip(node: Node, fields: Pieces, ok: bytes = b"") -> Pieces:
-    gossip = node.log.time.to_bytes(8, "little").join(_GOSSIP)
+def _with_gossip(operation: Operation, fields: Pieces, ok: bytes = b"") -> Pieces:
+    gossip = operation.node.log.time.to_bytes(8, "little").join(_GOSSIP)
+    if operation.read_time is not None:
+        gossip = gossip[:-9] + operation.read_time.to_bytes(8, "little") + b"\0"
     size = 4 + sum(map(len, fields)) + len(ok) + len(gossip)
     if size > _LARGEST_REPLY:
-        return _with_gossip(node, [codec.encode_fields(_failure(too_large(size, _LARGEST_REPLY)))])
+        return _with_gossip(
+            operation, [codec.encode_fields(_failure(too_large(size, _LARGEST_REPLY)))]
+        )
     return [size.to_bytes(4, "little"), *fields, ok, gossip]
 
 
@@ -173,11 +176,13 @@ def _run(operation: Operation) -> Awaitable[Reply]:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
     if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
         operation.limit_time(arguments["maxTimeMS"])
+    if node.gate is not None:
+        return node.gate(operation, read_concern)
     if numbered:
-        return transactions.run_in_session(operation, _lock_and_handle)
+        return transactions.run_in_session(operation, lock_and_handle)
     if read_concern and read_concern.get("level") == "snapshot":
-        return _run_at_snapshot(operation, read_concern)
-    return _lock_and_handle(operation)
+        return run_at_snapshot(operation, read_concern)
+    return lock_and_handle(operation)
 
 
 def _check_raw_data(operation: Operation) -> None:
@@ -187,20 +192,20 @@ def _check_raw_data(operation: Operation) -> None:
         raise unsupported("rawData in a database that has time-series collections")
 
 
-async def _run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
+async def run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
     node, time = operation.node, read_concern.get("atClusterTime")
     snapshot = operation.snapshot = node.snapshot_reads.open(
         None if time is None else cluster_time(time),
         node.parameters["minSnapshotHistoryWindowInSeconds"],
     )
     try:
-        return await _lock_and_handle(operation)
+        return await lock_and_handle(operation)
     finally:
         if not node.cursors.any_reads(snapshot):
             snapshot.close()
 
 
-def _lock_and_handle(operation: Operation) -> Awaitable[Reply]:
+def lock_and_handle(operation: Operation) -> Awaitable[Reply]:
     command = operation.command
     if (lock := operation.node.write_lock) is not None and lock.stops(operation):
         return _wait_for_unlock_and_handle(operation, lock)
@@ -213,7 +218,7 @@ def _lock_and_handle(operation: Operation) -> Awaitable[Reply]:
 
 async def _wait_for_unlock_and_handle(operation: Operation, lock: "WriteLock") -> Reply:
     await lock.wait(operation)
-    return await _lock_and_handle(operation)
+    return await lock_and_handle(operation)
 
 
 async def _wait_for_lock_and_handle(operation: Operation) -> Reply:

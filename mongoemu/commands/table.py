@@ -45,6 +45,7 @@ _FAMILIES = (
     "controls.clock",
     "controls.isolation",
     "controls.outage",
+    "controls.members",
     "admin.logs",
     "controls.profiler",
     "access.login",

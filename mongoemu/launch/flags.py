@@ -70,6 +70,7 @@ _FLAGS = {
     "--timeZoneInfo": _value("DIR", "time zone rules; default: the tzdata package's"),
     "--dbpath": _value("DIR", "keep the data on disk; default: in memory"),
     "--replSet --replSetName": _value("NAME", "be the primary of a replica set of this name"),
+    "--members": _value("N", "be a replica set of N, on consecutive ports", type=int),
     "--enableMajorityReadConcern": _value(None, argparse.SUPPRESS, nargs="?", choices=("true",)),
     "--topology": _value(
         None, "what to say in hello", choices=("replicaset", "router", "standalone")
@@ -88,7 +89,7 @@ _FLAGS = {
     "--allow-reset": _switch("let resets, restores and the clock change --dbpath"),
     "--auth": _switch("require clients to log in"),
     "--noauth": _switch("the default", False, dest="auth"),
-    "--keyFile": _value("FILE", "turns --auth on; the file is not read"),
+    "--keyFile": _value("FILE", "turns --auth on; the processes of one set share it"),
     "--clusterAuthMode": _value(
         None, "turns --auth on", choices=("keyFile", "sendKeyFile", "sendX509", "x509")
     ),

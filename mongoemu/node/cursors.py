@@ -71,7 +71,7 @@ class Cursor(ABC):
 
     def extra_fields(self) -> bytes:
         """Further fields of the reply's `cursor`."""
-        if self.snapshot is None or self.operation.transaction is not None:
+        if self.snapshot is None or self.snapshot.is_shared or self.operation.transaction:
             return b""
         return codec.encode_fields({"atClusterTime": timestamp(self.snapshot.time)})
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _DRAIN_INTERVAL_SECONDS = 0.002
 
 
-def _writes(operation: Operation) -> bool:
+def writes_data(operation: Operation) -> bool:
     arguments, name = operation.arguments, operation.command.name
     if name == "aggregate" and type(stages := arguments["pipeline"]) is list:
         return any(type(spec) is dict and ("$out" in spec or "$merge" in spec) for spec in stages)
@@ -32,7 +32,7 @@ class WriteLock:
         self.released = trio.Event()
 
     def stops(self, operation: Operation) -> bool:
-        return _writes(operation) and not has_written(operation.transaction)
+        return writes_data(operation) and not has_written(operation.transaction)
 
     async def wait(self, operation: Operation) -> None:
         self.waiting.add(operation)
@@ -44,7 +44,7 @@ class WriteLock:
     async def drain(self, operation: Operation) -> None:
         node = operation.node
         while not self.released.is_set() and (
-            any(other.locked and _writes(other) for other in node.operations.values())
+            any(other.locked and writes_data(other) for other in node.operations.values())
             or any(map(has_written, node.sessions.transactions))
         ):
             await operation.wait(self.released, _DRAIN_INTERVAL_SECONDS)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mongoemu.node.monitoring.traces import Trace
     from mongoemu.node.sessions import Session
     from mongoemu.node.state import Client, Node
+    from mongoemu.node.topology import Endpoint
     from mongoemu.node.users.directory import Account
     from mongoemu.node.users.privileges import Need
     from mongoemu.query.chance import Chance
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from mongoemu.query.pipeline.stage import Batches
     from mongoemu.query.planner import Plan
     from mongoemu.versions import Profile
+    from mongoemu_storage.catalog import Catalog
     from mongoemu_storage.collection import Collection
     from mongoemu_storage.conflicts import ClaimHolder
     from mongoemu_storage.namespaces import Namespace
@@ -65,6 +67,9 @@ class Operation(Interruptible):
     exhaust_allowed = False
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
     ok = encode_fields({"ok": 1.0})  # the end of a successful reply
+    wants_reply = True
+    read_time: int | None = None  # the reply's `operationTime`, if it has read older data
+    past_catalog: Catalog | None = None  # what a listing shows, on a member that is behind
     unacknowledged = False  # w: 0
     write_concern_error: Document | None = None
     error_labels: list[str] | None = None  # given in place of those that the error would get
@@ -83,6 +88,11 @@ class Operation(Interruptible):
     @property
     def profile(self) -> Profile:
         return self.node.profile
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The member that it was sent to."""
+        return self.client.member or self.node.endpoint
 
     @property
     def strict(self) -> bool:

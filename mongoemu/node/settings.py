@@ -13,6 +13,7 @@ from mongoemu.versions import DEFAULT, Profile, profile_of
 
 FilePath = str | os.PathLike[str]
 
+MOST_MEMBERS = 7
 TLS_MODES = ("disabled", "allowTLS", "preferTLS", "requireTLS")
 # mongod's flags that tune what mongoemu does not have. They are accepted, and change nothing.
 TUNING_OPTIONS = (
@@ -56,6 +57,7 @@ class Settings:
     filePermissions: int = 0o700
     dbpath: FilePath | None = None
     replSet: str | None = None
+    members: int = 1
     topology: str | None = None
     advertise: str | None = None
     server_version: str = DEFAULT.version
@@ -159,6 +161,10 @@ class Settings:
             raise StartupError("the topology must be replicaset, router or standalone")
         if self.replSet and self.topology not in (None, "replicaset"):
             raise StartupError(f"--replSet contradicts --topology {self.topology}")
+        if type(self.members) is not int or not 1 <= self.members <= MOST_MEMBERS:
+            raise StartupError(f"--members must be from 1 to {MOST_MEMBERS}, not {self.members!r}")
+        if self.members > 1 and self.topology not in (None, "replicaset"):
+            raise StartupError(f"--members contradicts --topology {self.topology}")
         if self.resume_token_version not in (0, 1, 2):
             raise StartupError("the resume token version must be 0, 1 or 2")
         if self.strict and self.resume_token_version != 2:

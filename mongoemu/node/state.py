@@ -18,7 +18,7 @@ from mongoemu.node.monitoring.server_log import ServerLog
 from mongoemu.node.parameters import initial_parameters
 from mongoemu.node.sessions import Sessions
 from mongoemu.node.settings import Settings
-from mongoemu.node.topology import Topology
+from mongoemu.node.topology import Endpoint, Topology
 from mongoemu.query.chance import Chance
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.changelog import ChangeLog
@@ -31,9 +31,13 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
+    from socket import socket
+
     from mongoemu.changes.feed import Feed
     from mongoemu.node.command import Handler, Reply
     from mongoemu.node.fsync_lock import WriteLock
+    from mongoemu.node.members.member import Member
+    from mongoemu.node.members.replica_set import ReplicaSet
     from mongoemu.node.operation import Operation
     from mongoemu.node.users.directory import Account, Directory, Name
     from mongoemu.node.users.scram import Conversation
@@ -70,6 +74,11 @@ class Guard(Protocol):
     def lists(self, operation: Operation, entry: Namespace) -> bool: ...
 
 
+class Gate(Protocol):
+    def __call__(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
+        """In a replica set of several members, it runs every command once that is checked."""
+
+
 class Ports(Protocol):
     """Where the server listens."""
 
@@ -83,6 +92,7 @@ class Client:
 
     user: Name | None = None  # who has logged in, which is possible without `--auth` too
     user_id: object = None
+    member: Member | None = None  # whose port it has dialled, if that is not the first
     conversation: Conversation | None = None
     server_host = "127.0.0.1"  # the server's address that it has dialled
     hang_up: Callable[[], None]  # from the server's side
@@ -109,12 +119,17 @@ class Client:
 
 class Node:
     ports: Ports  # once it serves
+    tasks: trio.Nursery
 
     def __init__(self, settings: Settings, topology: Topology, tables: Tables) -> None:
         self.tables = tables
         self.settings = settings
         self.profile = settings.version_profile
         self.topology = topology
+        self.endpoint: Endpoint = topology  # the member on its first port
+        self.members: ReplicaSet | None = None  # if there are several
+        self.gate: Gate | None = None
+        self.relay: Callable[[socket, str], Awaitable[None]] | None = None  # takes new clients
         self.parameters: dict[str, Any] = initial_parameters(settings)
         self.clock = Clock()
         self.started = self.clock.monotonic()
@@ -195,7 +210,9 @@ class Node:
         now = self.clock.seconds()
         self.cursors.expire(now - self.parameters["cursorTimeoutMillis"] / 1000)
         self.sessions.expire(now)
-        if now >= self.topology.frozen_until:
+        if self.members is not None:
+            self.members.settle()
+        elif now >= self.topology.frozen_until:
             self.topology.elect()
 
 

@@ -1,6 +1,7 @@
 """What kind of deployment the server says that it is, and under which address."""
 
 import socket
+from abc import ABC, abstractmethod
 from typing import Any
 
 import trio
@@ -29,7 +30,12 @@ SETTINGS_DEFAULTS: Document = {
     "getLastErrorModes": {},
     "getLastErrorDefaults": {"w": 1, "wtimeout": 0},
 }
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+WITHOUT_CONFIGURATION = {
+    "secondary": False,
+    "info": "Does not have a valid replica set config",
+    "isreplicaset": True,
+}
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _EVERY_ADDRESS = ("0.0.0.0", "::", "*")
 
 
@@ -37,34 +43,72 @@ def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-class Topology:
+def with_defaults(member: Document) -> Document:
+    """A member's entry in a configuration, as `replSetGetConfig` shows it."""
+    no_priority = {"priority": 0.0} if member.get("arbiterOnly") else {}
+    return {"_id": 0, "host": "", **MEMBER_DEFAULTS, **member, **no_priority}
+
+
+def defaults_to_majority(config: Document) -> bool:
+    """With arbiters, the default write concern is `w: 1` unless a majority can spare a member."""
+    voters = [each for each in map(with_defaults, config["members"]) if each["votes"]]
+    with_data = sum(not each["arbiterOnly"] for each in voters)
+    return with_data == len(voters) or with_data > len(voters) // 2 + 1
+
+
+class Endpoint(ABC):
+    """What drivers monitor as one server."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+        self.process_id = ObjectId()
+        self.counter = 0
+        self.changed = trio.Event()
+
+    @property
+    @abstractmethod
+    def host(self) -> str: ...
+
+    @property
+    def version(self) -> Document:
+        return {"processId": self.process_id, "counter": Int64(self.counter)}
+
+    def announce_change(self) -> None:
+        self.counter += 1
+        self.changed.set()
+        self.changed = trio.Event()
+
+
+class Topology(Endpoint):
     """Drivers leave their address for the ones that a replica set names, but never a router's.
 
     So a server that may stand behind a port mapping is a router unless it is told otherwise.
+    With several members, this holds what they share, and each is an `Endpoint` of its own.
     """
 
     def __init__(self, settings: Settings, port: int, on_loopback: bool) -> None:
+        super().__init__(port)
         self.kind = settings.topology or (
-            REPLICA_SET if on_loopback or settings.replSet else ROUTER
+            REPLICA_SET if on_loopback or settings.replSet or settings.members > 1 else ROUTER
         )
         self.set_name = settings.replSet or "rs0"
-        self.port = port
         member = {"_id": 0, "host": settings.advertise or f"localhost:{port}"}
         self.config: Document = {"version": 1, "members": [member]}  # without the defaults
         self.initiated = False  # only by `replSetInitiate`; the set works without
         self.on_loopback = on_loopback
         self.serves_init_scripts = False  # the official image is on loopback for these
         self._settings = settings
-        self.writable = True
+        self.kept_for_several: Document = {}  # the last run's configuration, if it had several
+        self.is_forming = False  # it is calling the hosts of a new configuration
+        self.is_relay = False  # it has joined another process's set
+        self.writable = True  # there is a primary
         self.frozen_until = 0.0  # after a step-down, by the wall clock
         self.term = 1
-        self.process_id = self.set_id = ObjectId()
-        self.counter = 0
-        self.changed = trio.Event()
+        self.set_id = self.process_id
 
     @property
-    def version(self) -> Document:
-        return {"processId": self.process_id, "counter": Int64(self.counter)}
+    def election_id(self) -> ObjectId:
+        return ObjectId(b"\x7f\xff\xff\xff" + self.term.to_bytes(8))
 
     @property
     def member(self) -> Document:
@@ -80,7 +124,7 @@ class Topology:
     def awaits_address(self) -> bool:
         """Whether clients on other machines are still sent to `localhost`, for want of a host."""
         knows_address = self.initiated or self.on_loopback or self._settings.advertise
-        return self.kind == REPLICA_SET and not knows_address
+        return self.kind == REPLICA_SET and not knows_address and self._settings.members == 1
 
     @property
     def full_config(self) -> Document:
@@ -90,7 +134,7 @@ class Topology:
             "_id": self.set_name,
             "version": given["version"],
             "term": self.term,
-            "members": [{"_id": 0, "host": "", **MEMBER_DEFAULTS, **self.member}],
+            "members": list(map(with_defaults, given["members"])),
             "protocolVersion": Int64(1),
             journal: given.get(journal, True),
             "settings": {
@@ -105,7 +149,7 @@ class Topology:
         if not self.awaits_address or self.serves_init_scripts:
             return self.config
         bound = map(str.strip, self._settings.bind_ip.split(","))
-        public = (name for name in bound if name not in _LOOPBACK_NAMES + _EVERY_ADDRESS)
+        public = (name for name in bound if name not in LOOPBACK_NAMES + _EVERY_ADDRESS)
         host = join_address(next(public, None) or socket.gethostname(), self.port)
         return {**self.config, "members": [{**self.member, "host": host}]}
 
@@ -113,12 +157,15 @@ class Topology:
         """Go on with the last run's configuration, if it is this set's."""
         if self.kind != REPLICA_SET or kept.get("_id") != self.set_name:
             return
-        (member,) = kept["members"]
+        self.term, self.set_id = kept["term"], kept["settings"]["replicaSetId"]
+        member, *others = kept["members"]
+        if others:
+            self.kept_for_several = kept
+            return
         # `--port 0` moves the server, and a folder from a container may be opened outside it.
         moved = not self._settings.replSet or not member["host"].endswith(f":{self.port}")
         if self._settings.advertise or (self.on_loopback and moved):
             member = {**member, "host": self.host}
-        self.term, self.set_id = kept["term"], kept["settings"]["replicaSetId"]
         self.configure({**kept, "members": [member]})
 
     def last_write(self, time: int) -> tuple[Document, Any]:
@@ -135,8 +182,3 @@ class Topology:
             self.writable = True
             self.term += 1
             self.announce_change()
-
-    def announce_change(self) -> None:
-        self.counter += 1
-        self.changed.set()
-        self.changed = trio.Event()

@@ -91,6 +91,7 @@ class Connection:
             operation = Operation(self._node, self._client, body, request.sequences)
             if request.flags:
                 operation.exhaust_allowed = request.exhaust_allowed
+                operation.wants_reply = request.wants_reply
             reply = await execute(operation)
             if request.flags and not request.wants_reply:
                 return

@@ -5,6 +5,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -15,6 +16,9 @@ from mongoemu.server.backlog import Backlog
 from mongoemu.server.connections import Connection
 from mongoemu.server.lingering import Lingering
 from mongoemu.server.transport import Transport
+
+if TYPE_CHECKING:
+    from mongoemu.node.members.member import Member
 
 MakeTransport = Callable[[socket.socket], Transport]
 
@@ -39,7 +43,11 @@ def transport_maker(settings: Settings, lingering: Lingering, backlog: Backlog) 
 
 
 async def accept_clients(
-    node: Node, listener: socket.socket, nursery: trio.Nursery, make_transport: MakeTransport
+    node: Node,
+    listener: socket.socket,
+    nursery: trio.Nursery,
+    make_transport: MakeTransport,
+    member: "Member | None" = None,
 ) -> None:
     admission = Admission()
     while listener.fileno() != -1:  # an outage closes it
@@ -52,6 +60,9 @@ async def accept_clients(
                 node.clients_rejected += 1
                 connected.close()
                 continue
+            if node.relay is not None:
+                nursery.start_soon(node.relay, connected, f"{address[0]}:{address[1]}")
+                continue
             server_host = connected.getsockname()[0]
             transport = make_transport(connected)
         except OSError as error:
@@ -60,4 +71,5 @@ async def accept_clients(
             continue  # otherwise the client gave up first
         client = node.connect(f"{address[0]}:{address[1]}", transport.has_left)
         client.server_host, client.hang_up = server_host, transport.hang_up
+        client.member = member
         nursery.start_soon(Connection(node, transport, client).serve, delay)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import trio
 
@@ -24,6 +25,9 @@ from mongoemu.server.milestones import log_elections, log_start
 from mongoemu.server.ports import Ports
 from mongoemu.server.transport import Transport
 from mongoemu_storage.log.clock import Clock
+
+if TYPE_CHECKING:
+    from mongoemu.node.members.member import Member
 
 Seed = Callable[["Service"], Awaitable[None]]
 
@@ -52,7 +56,13 @@ class Service:
     def __init__(self, settings: Settings, seed: Seed | None = None) -> None:
         self._seed = seed
         with ExitStack() as resources:
-            addresses = self._addresses = Addresses(settings, resources)
+            if settings.members == 1:
+                self._row = [Addresses(settings, resources)]
+            else:
+                from mongoemu.server.members import listen_in_a_row
+
+                self._row = listen_in_a_row(settings, resources)
+            addresses = self._row[0]
             self.listeners, self.port = addresses.sockets, addresses.port
             topology = Topology(settings, self.port, addresses.on_loopback)
             topology.member["host"] = settings.advertise or addresses.for_replica_set
@@ -79,7 +89,7 @@ class Service:
                     0, Reporter(self._log_report if settings.logpath else print_report)
                 )
             self._resources = resources.pop_all()
-        self.uri = f"mongodb://{addresses.for_uri}"
+        self.uri = "mongodb://" + ",".join(each.for_uri for each in self._row)
         if settings.tlsMode == "requireTLS":
             self.uri += "/?tls=true"
 
@@ -100,7 +110,7 @@ class Service:
             await self._prepare()
             async with self._serving():
                 on_ready()
-                log_start(self.node, self._addresses.names)
+                log_start(self.node, [name for each in self._row for name in each.names])
                 await until()
             self.node.server_log.write("CONTROL", 23138, "Shutting down", exitCode=0)
 
@@ -171,18 +181,36 @@ class Service:
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
         async with trio.open_nursery() as nursery:
-
-            async def accept(listener: socket.socket) -> None:
-                await accept_clients(self.node, listener, nursery, self._make_transport)
-
-            ports = Ports(self.listeners, self.lingering, accept, nursery)
-            self.node.ports = self._resources.enter_context(closing(ports))
-            ports.open()
+            self.node.tasks = nursery
+            self.node.ports = self._ports_for(self._row[0], None)
+            self.node.ports.open()
+            self._start_members()
             for task in self._tasks:
                 nursery.start_soon(task)
             nursery.start_soon(self._cancel_at_shutdown, nursery.cancel_scope)
             yield
             nursery.cancel_scope.cancel()
+
+    def _ports_for(self, addresses: Addresses, member: "Member | None") -> Ports:
+        async def accept(listener: socket.socket) -> None:
+            await accept_clients(self.node, listener, self.node.tasks, self._make_transport, member)
+
+        ports = Ports(addresses.sockets, self.lingering, accept, self.node.tasks)
+        return self._resources.enter_context(closing(ports))
+
+    def _start_members(self) -> None:
+        node = self.node
+        if node.settings.members > 1:
+            from mongoemu.server.members import start_members
+
+            start_members(node, self._row, self._ports_for)
+        elif node.disk is not None and node.settings.replSet:
+            from mongoemu.execution.kinds.server_documents import SET_ROLE, kept_document
+
+            if role := kept_document(node, SET_ROLE):
+                from mongoemu.commands.members.configuration import resume
+
+                resume(node, role)
 
     async def _cancel_at_shutdown(self, scope: trio.CancelScope) -> None:
         await self.node.shutdown.wait()

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar, Unpack
 from weakref import WeakValueDictionary
 
-from mongoemu.testing.handles import Commands, Fault, Handle, Hold, Target
+from mongoemu.testing.handles import Commands, Fault, Handle, Hold, Target, as_seconds
 from mongoemu.testing.hosts import Control, Host, NotRunning
 from mongoemu.testing.predicates import Predicates
 
@@ -14,13 +14,6 @@ SomeHandle = TypeVar("SomeHandle", bound=Handle)
 SomeFault = TypeVar("SomeFault", bound=Fault)
 
 _OPERATION_FAILED = 96
-
-
-def _seconds(duration: float | timedelta) -> float:
-    seconds = duration.total_seconds() if isinstance(duration, timedelta) else float(duration)
-    if not seconds >= 0:
-        raise ValueError(f"expected a duration of 0 seconds or more, not {duration!r}")
-    return seconds
 
 
 class Controls:
@@ -45,7 +38,7 @@ class Controls:
 
     def advance_clock(self, duration: float | timedelta) -> None:
         """Documents, cursors and transactions whose time is up are gone when this returns."""
-        self._call("clock.advance", _seconds(duration))
+        self._call("clock.advance", as_seconds(duration))
 
     def set_clock(self, when: datetime) -> None:
         """Set the wall clock, which runs on from there. A naive time is in UTC, as in pymongo."""
@@ -67,7 +60,7 @@ class Controls:
 
     def step_down(self, duration: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
-        self._call("faults.step_down", _seconds(duration))
+        self._call("faults.step_down", as_seconds(duration))
 
     def fail(
         self,
@@ -87,7 +80,7 @@ class Controls:
 
     def delay(self, *commands: str, seconds: float | timedelta, **target: Unpack[Target]) -> Fault:
         """Make the next such command wait before it runs."""
-        return self._inject(Fault, "delay", commands, target, _seconds(seconds))
+        return self._inject(Fault, "delay", commands, target, as_seconds(seconds))
 
     def hold(self, *commands: str, **target: Unpack[Target]) -> Hold:
         """Keep the next such command from running until the hold is released."""

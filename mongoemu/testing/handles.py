@@ -5,12 +5,20 @@ from abc import ABC, abstractmethod
 from collections import UserList
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any, Self, TypedDict
 
 from mongoemu.node.monitoring.reports import CommandReport
 from mongoemu.testing.hosts import Host, NotRunning
 
 _PATIENCE_SECONDS = 10.0
+
+
+def as_seconds(duration: float | timedelta) -> float:
+    seconds = duration.total_seconds() if isinstance(duration, timedelta) else float(duration)
+    if not seconds >= 0:
+        raise ValueError(f"expected a duration of 0 seconds or more, not {duration!r}")
+    return seconds
 
 
 class Target(TypedDict, total=False):

@@ -1,12 +1,15 @@
 """`mongoemu.Server`: a server on a thread of the caller's process, or in a child process."""
 
 import sys
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mongoemu.launch.configuration import embedded_settings
 from mongoemu.node.settings import Settings, StartupError
 from mongoemu.testing.controls import Controls
 from mongoemu.testing.hosts import Host
+
+if TYPE_CHECKING:
+    from mongoemu.testing.members import Member
 
 
 class Server(Controls):
@@ -32,6 +35,26 @@ class Server(Controls):
     @property
     def is_running(self) -> bool:
         return self._host is not None and self._host.is_running
+
+    @property
+    def members(self) -> list["Member"]:
+        """Those of its replica set, in the order of their ports."""
+        from mongoemu.testing.members import members_of
+
+        return members_of(self.uri, self._call)
+
+    @property
+    def primary(self) -> "Member | None":
+        return next((member for member in self.members if member.state == "PRIMARY"), None)
+
+    @property
+    def secondaries(self) -> list["Member"]:
+        return [member for member in self.members if member.state == "SECONDARY"]
+
+    def failover(self, to: "Member | int | None" = None) -> "Member":
+        """Elect this member, or else the best of the others. What it lacks is rolled back."""
+        place: int = self._call("members.fail_over", getattr(to, "place", to))
+        return self.members[place]
 
     def start(self) -> None:
         if self._host is not None:

@@ -17,6 +17,7 @@ BEFORE_LOGIN = frozenset(
     (
         *("hello", "isMaster", "ping", "buildInfo", "listCommands"),
         *("saslStart", "saslContinue", "authenticate", "connectionStatus"),
+        *("emuJoinSet", "emuRelay"),  # they prove that they have the `--keyFile`
     )
 )
 # These reach only what is the user's own, or leave out what the user may not see.

@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from mongoemu.commands.checks.concerns import parse_write_concern, unmet
 from mongoemu.commands.table import command
 from mongoemu.execution.kinds.server_documents import DEFAULT_CONCERNS, keep_document, kept_document
 from mongoemu.node.arguments import own_arguments
 from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.node.parameters import READ_ONLY, STARTUP_ONLY, coerce
-from mongoemu.node.topology import REPLICA_SET
+from mongoemu.node.topology import REPLICA_SET, defaults_to_majority
 from mongoemu.query.fields import BOOL, STRING, Dated, Fields, anything, flag, one_of, whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
@@ -82,8 +83,8 @@ async def get_command_line_options(operation: Operation) -> Document:
     settings, topology = node.settings, node.topology
     given = {"enableTestCommands": int(node.parameters["enableTestCommands"])}
     parameters = {name: str(value) for name, value in (settings.setParameter | given).items()}
-    parsed: Document = {"net": {"bindIp": settings.bind_ip, "port": topology.port}}
-    argv = ["mongoemu", "--bind_ip", settings.bind_ip, "--port", str(topology.port)]
+    parsed: Document = {"net": {"bindIp": settings.bind_ip, "port": operation.endpoint.port}}
+    argv = ["mongoemu", "--bind_ip", settings.bind_ip, "--port", str(operation.endpoint.port)]
     if topology.kind == REPLICA_SET:
         parsed["replication"] = {"replSet": topology.set_name}
         argv += ["--replSet", topology.set_name]
@@ -144,7 +145,10 @@ def _default_concerns(operation: Operation) -> Document:
         for name in reversed(_IMPLICIT_CONCERNS)
     }
     now = date_from_millis(operation.node.clock.millis())
-    return {**_IMPLICIT_CONCERNS, **chosen, **sources, **cached, "localUpdateWallClockTime": now}
+    implicit = dict(_IMPLICIT_CONCERNS)
+    if not defaults_to_majority(operation.node.topology.config):
+        del implicit["defaultWriteConcern"]
+    return {**implicit, **chosen, **sources, **cached, "localUpdateWallClockTime": now}
 
 
 @command(
@@ -157,7 +161,7 @@ def _default_concerns(operation: Operation) -> Document:
     write_concern=True,
 )
 async def set_default_concerns(operation: Operation) -> Document:
-    """It takes only those that one node always meets, so no other command needs to read them."""
+    """One member takes only those that it always meets, so that no command needs to read them."""
     node, given = operation.node, own_arguments(operation.arguments)
     if not given:
         raise MongoError(
@@ -170,7 +174,7 @@ async def set_default_concerns(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, message)
     earlier = _chosen_concerns(operation)
     if concern := given.get("defaultWriteConcern"):
-        given["defaultWriteConcern"] = _default_write_concern(concern)
+        given["defaultWriteConcern"] = _default_write_concern(operation, concern)
     elif concern is not None and "defaultWriteConcern" in earlier:
         message = "The global default write concern cannot be unset once it is set."
         raise MongoError(codes.IllegalOperation, message)
@@ -183,14 +187,17 @@ async def set_default_concerns(operation: Operation) -> Document:
     return _default_concerns(operation)
 
 
-def _default_write_concern(concern: Document) -> Document:
-    nodes = concern.get("w", 1)
+def _default_write_concern(operation: Operation, concern: Document) -> Document:
+    nodes = parse_write_concern(concern).get("w", 1)
     if nodes == 0:
         message = "Unacknowledged write concern is not suitable for the default write concern"
         raise MongoError(codes.BadValue, message)
-    if nodes not in (1, "majority"):
+    modes = operation.node.topology.full_config["settings"]["getLastErrorModes"]
+    if operation.node.members and type(nodes) is str and nodes not in ("majority", *modes):
+        raise unmet(nodes)
+    if nodes not in (1, "majority") and not operation.node.members:
         raise unsupported(
             f"the default write concern {render(concern)}, which one node cannot meet"
         )
     journal = {"j": concern["j"]} if "j" in concern else {}
-    return {"w": 1 if nodes == 1 else nodes, **journal, "wtimeout": concern.get("wtimeout", 0)}
+    return {"w": nodes, **journal, "wtimeout": concern.get("wtimeout", 0)}

@@ -22,7 +22,7 @@ async def host_info(operation: Operation) -> Document:
     host = platform.uname()
     system = {
         "currentTime": date_from_millis(operation.node.clock.millis()),
-        "hostname": f"{host.node}:{operation.node.topology.port}",
+        "hostname": f"{host.node}:{operation.endpoint.port}",
         "cpuAddrSize": sys.maxsize.bit_length() + 1,
     }
     if sys.platform != "win32":

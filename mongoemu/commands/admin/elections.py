@@ -1,8 +1,8 @@
-"""Stepping down. The one node is a secondary for a while, and is then elected again."""
+"""Stepping down. The one member is a secondary for a while, and is then elected again."""
 
 from typing import Any
 
-from mongoemu.commands.admin.replication import replica_set
+from mongoemu.commands.admin.set_configuration import replica_set
 from mongoemu.commands.table import command
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument
@@ -48,6 +48,9 @@ class _Secondary(Instrument):
 
 def step_down(node: Node, seconds: float) -> None:
     """Interrupt writes and transactions, and stand for election again after `seconds`."""
+    if node.members is not None:
+        node.members.step_down_all(seconds)
+        return
     for operation in node.operations.values():
         if operation.locked and operation.command.writes:
             operation.kill(codes.InterruptedDueToReplStateChange)
@@ -69,9 +72,9 @@ def _seconds(value: Any) -> int:
     return clamped_long(value) if type(value) in NUMBER_TYPES else 0
 
 
-@command("replSetStepDown", admin_only=True)
-async def repl_set_step_down(operation: Operation) -> Document:
-    node, body = operation.node, operation.body
+def step_down_arguments(operation: Operation) -> tuple[int, int, bool]:
+    """For how long, how long to wait for a secondary, and whether to do it without one."""
+    body = operation.body
     replica_set(operation)
     force = is_true(body.get("force"))
     seconds = _seconds(body["replSetStepDown"]) or _DEFAULT_STEP_DOWN_SECONDS
@@ -85,30 +88,54 @@ async def repl_set_step_down(operation: Operation) -> Document:
     if seconds < catch_up:
         message = "stepdown period must be longer than secondaryCatchUpPeriodSecs"
         raise MongoError(codes.BadValue, message)
-    if not node.topology.writable:
-        raise MongoError(codes.NotWritablePrimary, "not primary so can't step down")
+    return seconds, catch_up, force
+
+
+def freeze_arguments(operation: Operation, is_primary: bool) -> tuple[int, Document]:
+    """For how long, and the reply."""
+    seconds = _seconds(operation.body["replSetFreeze"])
+    replica_set(operation)
+    if is_primary:
+        message = "Cannot freeze node when primary or running for election, state: Primary"
+        raise MongoError(codes.NotSecondary, message)
+    if seconds == 1:
+        return seconds, {"warning": "you really want to freeze for only 1 second?"}
+    return seconds, {} if seconds else {"info": "unfreezing"}
+
+
+def not_primary() -> MongoError:
+    return MongoError(codes.NotWritablePrimary, "not primary so can't step down")
+
+
+def no_successor(node: Node) -> MongoError:
+    now = date_from_millis(node.clock.millis()).isoformat(timespec="milliseconds")
+    return MongoError(
+        codes.ExceededTimeLimit,
+        f"No electable secondaries caught up as of {now}+00:00. Please use the "
+        "replSetStepDown command with the argument {force: true} to force node to step down.",
+    )
+
+
+def lost_election() -> MongoError:
+    return MongoError(codes.CommandFailed, "Election failed.")
+
+
+@command("replSetStepDown", admin_only=True)
+async def repl_set_step_down(operation: Operation) -> Document:
+    seconds, _, force = step_down_arguments(operation)
+    if not operation.node.topology.writable:
+        raise not_primary()
     if not force:  # mongod first waits for a secondary, which cannot come
-        now = date_from_millis(node.clock.millis()).isoformat(timespec="milliseconds")
-        raise MongoError(
-            codes.ExceededTimeLimit,
-            f"No electable secondaries caught up as of {now}+00:00. Please use the "
-            "replSetStepDown command with the argument {force: true} to force node to step down.",
-        )
-    step_down(node, seconds)
+        raise no_successor(operation.node)
+    step_down(operation.node, seconds)
     return {}
 
 
 @command("replSetFreeze", admin_only=True)
 async def repl_set_freeze(operation: Operation) -> Document:
-    node, seconds = operation.node, _seconds(operation.body["replSetFreeze"])
-    replica_set(operation)
-    if node.topology.writable:
-        message = "Cannot freeze node when primary or running for election, state: Primary"
-        raise MongoError(codes.NotSecondary, message)
-    _freeze(node, seconds)
-    if seconds == 1:
-        return {"warning": "you really want to freeze for only 1 second?"}
-    return {} if seconds else {"info": "unfreezing"}
+    seconds, reply = freeze_arguments(operation, operation.node.topology.writable)
+    _freeze(operation.node, seconds)
+    return reply
 
 
 @command("replSetStepUp", admin_only=True)
@@ -116,6 +143,6 @@ async def repl_set_step_up(operation: Operation) -> Document:
     node = operation.node
     replica_set(operation)
     if not node.topology.writable and node.clock.seconds() < node.topology.frozen_until:
-        raise MongoError(codes.CommandFailed, "Election failed.")
+        raise lost_election()
     node.topology.elect()
     return {}

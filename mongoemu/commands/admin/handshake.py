@@ -1,12 +1,9 @@
 """What a client asks first: `hello`, `buildInfo`, `ping`."""
 
-from bson import ObjectId
-
 from mongoemu.commands.table import command
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
 from mongoemu.node.operation import Operation
-from mongoemu.node.state import Node
-from mongoemu.node.topology import ROUTER, STANDALONE
+from mongoemu.node.topology import ROUTER, STANDALONE, WITHOUT_CONFIGURATION
 from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, array_of, of_type
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
@@ -51,8 +48,8 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
         client.metadata = options["client"]
     await _await_change(operation, options)
     reply: Document = {"helloOk": True} if options.get("helloOk") else {}
-    reply["topologyVersion"] = node.topology.version
-    reply |= describe_role(node, primary_field, _is_tool_asking(operation))
+    reply["topologyVersion"] = operation.endpoint.version
+    reply |= describe_role(operation, primary_field, _is_tool_asking(operation))
     reply |= {
         "maxBsonObjectSize": MAX_DOCUMENT_BYTES,
         "maxMessageSizeBytes": MAX_MESSAGE_BYTES,
@@ -75,7 +72,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
 
 async def _await_change(operation: Operation, options: Document) -> None:
     """Hold an awaitable `hello` until the topology changes or `maxAwaitTimeMS` has passed."""
-    topology = operation.node.topology
+    topology = operation.endpoint
     known, millis = options.get("topologyVersion"), options.get("maxAwaitTimeMS")
     if known is None or millis is None:
         if known is not None:
@@ -109,8 +106,16 @@ def _is_tool_asking(operation: Operation) -> bool:
     return operation.client.app_name in _REFUSE_ROUTERS and "lsid" in operation.body
 
 
-def describe_role(node: Node, primary_field: str, hide_router: bool = False) -> Document:
-    topology = node.topology
+def describe_role(operation: Operation, primary_field: str, hide_router: bool = False) -> Document:
+    node, topology = operation.node, operation.node.topology
+    if node.members is not None:
+        from mongoemu.commands.members.descriptions import role as role_among_several
+
+        return role_among_several(
+            node.members, node.members.member_of(operation.client), primary_field
+        )
+    if topology.is_relay:
+        return {primary_field: False, **WITHOUT_CONFIGURATION}
     if topology.kind == ROUTER and not hide_router:
         return {primary_field: True, "msg": "isdbgrid"}
     if topology.kind == STANDALONE:
@@ -124,7 +129,7 @@ def describe_role(node: Node, primary_field: str, hide_router: bool = False) -> 
         "primary": topology.host,
         **({"tags": tags} if (tags := topology.member.get("tags")) else {}),
         "me": topology.host,
-        "electionId": ObjectId(b"\x7f\xff\xff\xff" + topology.term.to_bytes(8)),
+        "electionId": topology.election_id,
     }
     if not topology.writable:
         del role["primary"], role["electionId"]

@@ -137,7 +137,7 @@ async def database_hash(operation: Operation) -> Document:
     async with node.locks.exclusive(operation, *namespaces, writers_only=True):
         hashes = {name: await _hash(operation, each) for name, each in collections.items()}
     return {
-        "host": node.topology.host,
+        "host": operation.endpoint.host,
         "collections": hashes,
         "capped": [name for name, each in collections.items() if each.options.get("capped")],
         "uuids": {name: each.source.uuid for name, each in collections.items()},

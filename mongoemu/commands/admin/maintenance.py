@@ -28,9 +28,13 @@ async def fsync(operation: Operation) -> Document:
     except MongoError:
         _unlock(operation, lock)
         raise
+    return locked_reply(lock.count)
+
+
+def locked_reply(count: int) -> Document:
     return {
         "info": "now locked against writes, use db.fsyncUnlock() to unlock",
-        "lockCount": Int64(lock.count),
+        "lockCount": Int64(count),
         "seeAlso": "http://dochub.mongodb.org/core/fsynccommand",
     }
 
@@ -41,7 +45,11 @@ async def fsync_unlock(operation: Operation) -> Document:
     if lock is None:
         raise MongoError(codes.IllegalOperation, "fsyncUnlock called when not locked")
     _unlock(operation, lock)
-    return {"info": "fsyncUnlock completed", "lockCount": Int64(lock.count)}
+    return unlocked_reply(lock.count)
+
+
+def unlocked_reply(count: int) -> Document:
+    return {"info": "fsyncUnlock completed", "lockCount": Int64(count)}
 
 
 def _unlock(operation: Operation, lock: WriteLock) -> None:
@@ -74,13 +82,17 @@ async def compact(operation: Operation) -> Document:
 
 @command("shutdown", {"force": flag, "timeoutSecs": NON_NEGATIVE}, admin_only=True)
 async def shutdown(operation: Operation) -> Document:
+    check_shutdown(operation)
+    operation.node.shutdown.set()
+    raise CloseConnection
+
+
+def check_shutdown(operation: Operation) -> None:
     client = operation.client
     is_local = ipaddress.ip_address(client.address.rpartition(":")[0]).is_loopback
     if not is_local and not client.identity:
         message = "shutdown must run from localhost when running db without auth"
         raise MongoError(codes.Unauthorized, message)
-    operation.node.shutdown.set()
-    raise CloseConnection
 
 
 @command(

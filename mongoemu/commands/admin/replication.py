@@ -1,58 +1,18 @@
-"""The `replSet` commands of a set with one member, and what clients ask of a router."""
+"""The `replSet` commands, and what clients ask of a router."""
 
-from typing import Any
-
-from bson import Int64
-
+from mongoemu.commands.admin.set_configuration import checked_config, replica_set
+from mongoemu.commands.admin.set_status import member_status, set_status
 from mongoemu.commands.table import command
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.node.operation import Operation
-from mongoemu.node.topology import MEMBER_DEFAULTS, ROUTER, SETTINGS_DEFAULTS, STANDALONE, Topology
-from mongoemu.query.fields import NUMBER, OBJECT, STRING, Fields, array_of, bounded, flag, whole
+from mongoemu.node.topology import ROUTER, Topology
+from mongoemu.query.fields import BINARY, STRING
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
-from mongoemu_storage.values.types import INT32_MAX, Document, date_from_millis, timestamp
+from mongoemu_storage.values.types import Document
 
 _PRIMARY, _SECONDARY = (1, "PRIMARY"), (2, "SECONDARY")
-_MEMBER = Fields(
-    {
-        **dict.fromkeys(("_id", "votes"), whole),
-        **dict.fromkeys(("arbiterOnly", "buildIndexes", "hidden"), flag),
-        "host": STRING,
-        "priority": lambda value, path: float(str(NUMBER(value, path))),
-        "tags": OBJECT,
-        "secondaryDelaySecs": lambda value, path: Int64(whole(value, path)),
-    },
-    required=["_id", "host"],
-)
-_CONFIG = Fields(
-    {
-        "_id": STRING,
-        "version": bounded(1, INT32_MAX),
-        **dict.fromkeys(("term", "protocolVersion"), whole),
-        "members": array_of(_MEMBER),
-        "writeConcernMajorityJournalDefault": flag,
-        "settings": OBJECT,
-    },
-    required=["_id", "members"],
-)
-
-
-def replica_set(operation: Operation) -> Topology:
-    """The topology, for a command that only a replica set has."""
-    topology = operation.node.topology
-    if topology.kind == STANDALONE:
-        raise MongoError(codes.NoReplicationEnabled, "not running with --replSet")
-    if topology.kind == ROUTER:
-        raise MongoError(
-            codes.NoReplicationEnabled,
-            f"{operation.command.name} needs a replica set, and mongoemu is answering as a router, "
-            "which has transactions and change streams without one. Start it with --replSet NAME "
-            "to make it a replica set.",
-            info="mongos",
-        )
-    return topology
 
 
 def _described_set(operation: Operation) -> Topology:
@@ -66,7 +26,14 @@ def _described_set(operation: Operation) -> Topology:
     return topology if topology.kind == ROUTER else replica_set(operation)
 
 
-def _configure(operation: Operation, config: Document) -> None:
+async def _configure(operation: Operation, config: Document) -> None:
+    if operation.node.members is not None or len(config["members"]) > 1:
+        from mongoemu.commands.members.configuration import adopt
+
+        await adopt(operation, config)
+        return
+    if config.get("settings", {}).get("getLastErrorModes"):
+        raise unsupported("custom write concerns (getLastErrorModes) without --members")
     operation.node.topology.configure(config)
     keep_set_configuration(operation.node)
 
@@ -74,57 +41,10 @@ def _configure(operation: Operation, config: Document) -> None:
 @command("replSetGetStatus", admin_only=True)
 async def get_status(operation: Operation) -> Document:
     node, topology = operation.node, _described_set(operation)
-    state, state_name = _PRIMARY if topology.writable else _SECONDARY
-    optime, date = topology.last_write(node.log.time)
-    no_source = {"syncSourceHost": "", "syncSourceId": -1}
-    election = {
-        "electionTime": timestamp(node.log.first_time),
-        "electionDate": topology.last_write(node.log.first_time)[1],
-    }
-    member = {
-        "_id": topology.member["_id"],
-        "name": topology.host,
-        "health": 1.0,
-        "state": state,
-        "stateStr": state_name,
-        "uptime": int(node.clock.monotonic() - node.started),
-        "optime": optime,
-        "optimeDate": date,
-        "optimeWritten": optime,
-        "optimeWrittenDate": date,
-        **{f"last{step}WallTime": date for step in ("Applied", "Durable", "Written")},
-        **no_source,
-        "infoMessage": "",
-        **(election if topology.writable else {}),
-        "configVersion": topology.config["version"],
-        "configTerm": topology.term,
-        "self": True,
-        "lastHeartbeatMessage": "",
-    }
-    counts = ("majorityVote", "writeMajority", "votingMembers", "writableVotingMembers")
-    return {
-        "set": topology.set_name,
-        "date": date_from_millis(node.clock.millis()),
-        "myState": state,
-        "term": Int64(topology.term),
-        **no_source,
-        "heartbeatIntervalMillis": Int64(SETTINGS_DEFAULTS["heartbeatIntervalMillis"]),
-        **{f"{name}Count": 1 for name in counts},
-        "optimes": _optimes(optime, date),
-        "lastStableRecoveryTimestamp": optime["ts"],
-        "members": [member],
-    }
-
-
-def _optimes(optime: Document, date: Any) -> Document:
-    steps = ("applied", "durable", "written")
-    return {
-        "lastCommittedOpTime": optime,
-        "lastCommittedWallTime": date,
-        "readConcernMajorityOpTime": optime,
-        **{f"{step}OpTime": optime for step in steps},
-        **{f"last{step.title()}WallTime": date for step in steps},
-    }
+    progress = topology.last_write(node.log.time)
+    state, elected = (_PRIMARY, node.log.first_time) if topology.writable else (_SECONDARY, None)
+    row = member_status(node, topology.member, state, progress, elected)
+    return set_status(node, [row], (1, 1, 1, 1), progress, progress)
 
 
 @command("replSetGetConfig", admin_only=True)
@@ -141,17 +61,17 @@ async def initiate(operation: Operation) -> Document:
     if topology.initiated:
         raise MongoError(codes.AlreadyInitialized, "already initialized")
     if type(given) is not dict or not given:
-        _configure(operation, topology.default_config())
+        await _configure(operation, topology.default_config())
         note = "no configuration specified. Using a default configuration for the set"
-        return {"info2": note, "me": topology.host}
-    config = _checked(given, codes.InvalidReplicaSetConfig)
+        return {"info2": note, "me": operation.endpoint.host}
+    config = checked_config(given, codes.InvalidReplicaSetConfig)
     if config["_id"] != topology.set_name:
         raise MongoError(
             codes.InvalidReplicaSetConfig,
             "Rejecting initiate with a set name that differs from command line set name, "
             f"initiate set name: {config['_id']}, command line set name: {topology.set_name}",
         )
-    _configure(operation, config)
+    await _configure(operation, config)
     return {}
 
 
@@ -160,7 +80,7 @@ async def reconfigure(operation: Operation) -> Document:
     topology, given = replica_set(operation), operation.arguments["replSetReconfig"]
     if type(given) is not dict:
         raise MongoError(codes.BadValue, "no configuration specified")
-    config = _checked(given, codes.NewReplicaSetConfigurationIncompatible)
+    config = checked_config(given, codes.NewReplicaSetConfigurationIncompatible)
     if config["_id"] != topology.set_name:
         raise MongoError(
             codes.InvalidReplicaSetConfig,
@@ -177,40 +97,30 @@ async def reconfigure(operation: Operation) -> Document:
             f"{{version: {new}, term: {topology.term}}} is not greater than "
             f"{{version: {old}, term: {topology.term}}} for replica set {topology.set_name}",
         )
-    _configure(operation, config)
+    await _configure(operation, config)
     return {}
 
 
-def _checked(given: Document, code: int) -> Document:
-    try:
-        config = _CONFIG(given, "ReplSetConfig")
-    except MongoError as error:
-        raise MongoError(codes.InvalidReplicaSetConfig, error.message) from None
-    if not config["members"]:
-        raise MongoError(
-            code,
-            "Replica set configuration contains 0 members, but must have at least 1 and no more "
-            "than  50",
-        )
-    member, *others = config["members"]
-    if others:
-        raise unsupported("a replica set of more than one member")
-    if not _is_electable(MEMBER_DEFAULTS | member):
-        raise MongoError(
-            code,
-            "Replica set configuration must contain at least one non-arbiter member with "
-            "priority > 0",
-        )
-    if config.get("settings", {}).get("getLastErrorModes"):
-        raise unsupported("custom write concerns (getLastErrorModes)")
-    if not member["host"].rpartition(":")[2].isdigit():
-        member["host"] += ":27017"
-    return {"version": 1, **config}
+@command(
+    "emuJoinSet",
+    {
+        **dict.fromkeys(("emuJoinSet", "first", "order"), STRING),
+        **dict.fromkeys(("nonce", "proof", "ticket"), BINARY),
+    },
+    admin_only=True,
+)
+async def emu_join_set(operation: Operation) -> Document:
+    """The process that got `replSetInitiate` sends this to the other hosts."""
+    from mongoemu.commands.members.relay import Relay
+
+    return operation.node.part(Relay).answer(operation)
 
 
-def _is_electable(member: Document) -> bool:
-    passive = member["arbiterOnly"] or member["hidden"] or member["secondaryDelaySecs"]
-    return bool(member["priority"] > 0 and member["votes"] and not passive)
+@command("emuRelay", {"emuRelay": BINARY, "client": STRING}, required=["client"], admin_only=True)
+async def emu_relay(operation: Operation) -> Document:
+    from mongoemu.commands.members.links import admit_relayed
+
+    return admit_relayed(operation)
 
 
 def _require_router(operation: Operation) -> None:

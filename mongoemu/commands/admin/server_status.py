@@ -75,11 +75,13 @@ def _operation_counters(node: Node) -> Document:
     )
 
 
-def _replication(node: Node) -> Document | None:
+def _replication(operation: Operation) -> Document | None:
+    node = operation.node
     if node.topology.kind != REPLICA_SET:
         return None
-    role = describe_role(node, "isWritablePrimary")
-    return {"topologyVersion": node.topology.version, **role, "rbid": 1}
+    role = describe_role(operation, "isWritablePrimary")
+    rollbacks = node.members.member_of(operation.client).rollbacks if node.members else 0
+    return {"topologyVersion": operation.endpoint.version, **role, "rbid": 1 + rollbacks}
 
 
 def _storage_engine(node: Node) -> Document:
@@ -141,7 +143,6 @@ _SECTIONS = {
     "logicalSessionRecordCache": lambda node: {"activeSessionsCount": len(node.sessions.by_key)},
     "network": _network,
     "opcounters": _operation_counters,
-    "repl": _replication,
     "storageEngine": _storage_engine,
     "transactions": _transactions,
     "mem": _memory,
@@ -154,7 +155,7 @@ async def server_status(operation: Operation) -> Document:
     node = operation.node
     uptime = node.clock.monotonic() - node.started
     status = {
-        "host": node.topology.host,
+        "host": operation.endpoint.host,
         "version": node.profile.release,
         "process": "mongos" if node.topology.kind == ROUTER else "mongod",
         "pid": Int64(os.getpid()),
@@ -166,6 +167,8 @@ async def server_status(operation: Operation) -> Document:
     for name, describe in _SECTIONS.items():
         if is_true(operation.arguments.get(name, True)) and (section := describe(node)):
             status[name] = section
+    if is_true(operation.arguments.get("repl", True)) and (role := _replication(operation)):
+        status["repl"] = role
     return status
 
 

@@ -21,7 +21,8 @@ from mongoemu_storage.values.types import Document, type_name
 
 def indexed_collection(operation: Operation) -> Collection | None:
     """The command's collection, which may not be a view."""
-    collection = operation.collection(operation.namespace)
+    past, namespace = operation.past_catalog, operation.namespace
+    collection = operation.collection(namespace) if past is None else past.get(namespace)
     if collection is not None and collection.is_view:
         raise is_view_error(operation.namespace)
     return collection

@@ -59,7 +59,7 @@ async def list_collections(operation: Operation) -> Reply:
 )
 async def list_databases(operation: Operation) -> Reply:
     catalog = operation.node.catalog
-    names = sorted({*catalog.databases, *INTERNAL_DATABASES})
+    names = sorted({*(operation.past_catalog or catalog).databases, *INTERNAL_DATABASES})
     if guard := operation.node.guard:
         names = [name for name in names if guard.lists(operation, Namespace(name, ""))]
     if operation.arguments.get("nameOnly"):

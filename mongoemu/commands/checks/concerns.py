@@ -1,4 +1,4 @@
-"""Read and write concerns, checked as a one-node replica set checks them."""
+"""Read and write concerns, checked. With several members, `members/concerns.py` then waits."""
 
 from typing import Any
 
@@ -199,29 +199,41 @@ def check_write_concern(operation: Operation) -> None:
     given = operation.arguments["writeConcern"]
     if given in _USUAL and given["w"] is not True:
         return
-    concern = _WRITE_CONCERN(_DOCUMENT(given, "writeConcern"), "WriteConcernOptions")
+    concern = parse_write_concern(given)
     if concern.get("j") and concern.get("fsync"):
         raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
     nodes = concern.get("w", 1)
     if nodes == 0:
         operation.unacknowledged = not concern.get("j") and not concern.get("fsync")
-    elif nodes not in (1, "majority") and is_ending == in_transaction:
-        operation.write_concern_error = _unmet(nodes, concern)
+    elif (
+        nodes not in (1, "majority") and is_ending == in_transaction and not operation.node.members
+    ):
+        operation.write_concern_error = concern_error(unmet(nodes), concern)
 
 
-def _unmet(nodes: int | str | Document, concern: Document) -> Document:
-    code, message = codes.UnsatisfiableWriteConcern, "Not enough data-bearing nodes"
+def parse_write_concern(given: object) -> Document:
+    return _WRITE_CONCERN(_DOCUMENT(given, "writeConcern"), "WriteConcernOptions")
+
+
+def unmet(nodes: int | str | Document) -> MongoError:
+    """The error for a `w` that names more members, or other tags, than there are."""
     if isinstance(nodes, dict):
-        code, message = codes.NoSuchKey, f"No replica set tag key {next(iter(nodes))} in config"
-    elif isinstance(nodes, str):
-        code = codes.UnknownReplWriteConcern
+        return MongoError(codes.NoSuchKey, f"No replica set tag key {next(iter(nodes))} in config")
+    if isinstance(nodes, str):
         message = f"No write concern mode named '{nodes}' found in replica set configuration"
+        return MongoError(codes.UnknownReplWriteConcern, message)
+    return MongoError(codes.UnsatisfiableWriteConcern, "Not enough data-bearing nodes")
+
+
+def concern_error(
+    error: MongoError, concern: Document, provenance: str = "clientSupplied"
+) -> Document:
     shown = {
-        "w": nodes,
+        "w": concern["w"],
         **({"j": concern["j"]} if "j" in concern else {}),
         "wtimeout": concern.get("wtimeout", 0),
         **({"fsync": True} if concern.get("fsync") else {}),
-        "provenance": "clientSupplied",
+        "provenance": provenance,
     }
-    error = {"code": code, "codeName": code_name(code), "errmsg": message}
-    return {**error, "errInfo": {"writeConcern": shown}}
+    fields = {"code": error.code, "codeName": code_name(error.code), "errmsg": error.message}
+    return {**fields, "errInfo": {**error.details, "writeConcern": shown}}

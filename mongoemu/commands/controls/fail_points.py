@@ -29,6 +29,7 @@ _NAMES = (
     "maxTimeNeverTimeOut",
     "onPrimaryTransactionalWrite",
 )
+STOP_REPLICATION = ("stopReplProducer", "rsSyncApplyStop")
 _CODES_WITH_EXTRA_INFO = (codes.DuplicateKey, codes.DocumentValidationFailure)
 
 
@@ -104,8 +105,11 @@ class _Mode:
 
 
 class FailPoints(Instrument):
-    def __init__(self, node: Node) -> None:
+    """Each member of a replica set has its own."""
+
+    def __init__(self, node: Node, member: object) -> None:
         super().__init__(node)
+        self.key = FailPoints, member
         self.entered = dict.fromkeys(_NAMES, 0)
         self._modes: dict[str, _Mode] = {}  # of those that are on
         self._data: dict[str, Document] = {}
@@ -131,7 +135,8 @@ class FailPoints(Instrument):
         return self._data[name]
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if operation.command.name in ("configureFailPoint", "emuReset"):  # the ways out
+        is_way_out = operation.command.name in ("configureFailPoint", "emuReset")
+        if is_way_out or self.key != (FailPoints, operation.client.member):
             return await proceed(operation)
         arguments = operation.command.fields(operation.body, operation.command.path)
         await self._fail_command(operation, arguments)
@@ -268,16 +273,16 @@ def _block_seconds(data: Document) -> float:
     return millis / 1000
 
 
-@command("configureFailPoint", admin_only=True)
-async def configure_fail_point(operation: Operation) -> Document:
+def parse_fail_point(operation: Operation, known: tuple[str, ...]) -> tuple[str, _Mode, Document]:
     body, node = operation.body, operation.node
     if not node.parameters["enableTestCommands"]:
         raise MongoError(codes.CommandNotFound, "no such command: 'configureFailPoint'")
     name = body["configureFailPoint"] if type(body["configureFailPoint"]) is str else ""
-    if name not in _NAMES:
+    if name not in known:
         raise MongoError(
             codes.FailPointSetFailed,
-            f"{name} not found: mongoemu has only the fail points {', '.join(_NAMES)}",
+            f"{name} not found: mongoemu has only the fail points {', '.join(_NAMES)}, and "
+            f"with --members, {' and '.join(STOP_REPLICATION)}",
         )
     if "mode" not in body:
         message = "When setting a failpoint, you must supply a 'mode'"
@@ -285,5 +290,13 @@ async def configure_fail_point(operation: Operation) -> Document:
     mode, data = _Mode(body["mode"]), body.get("data", {})
     if type(data) is not dict:
         raise MongoError(codes.TypeMismatch, "the 'data' option must be a JSON object")
-    node.part(FailPoints).configure(name, mode, data)
-    return {"count": Int64(node.part(FailPoints).entered[name])}
+    return name, mode, data
+
+
+@command("configureFailPoint", admin_only=True)
+async def configure_fail_point(operation: Operation) -> Document:
+    name, mode, data = parse_fail_point(operation, _NAMES)
+    unused = FailPoints(operation.node, operation.client.member)
+    fail_points = operation.node.parts.setdefault(unused.key, unused)
+    fail_points.configure(name, mode, data)
+    return {"count": Int64(fail_points.entered[name])}

@@ -135,11 +135,11 @@ class Explanation:
         return reply
 
     def completed(self, reply: Document, command: Document) -> Document:
-        topology = self.operation.node.topology
+        endpoint = self.operation.endpoint
         server = {
             "serverInfo": {
-                "host": topology.host.rpartition(":")[0],
-                "port": topology.port,
+                "host": endpoint.host.rpartition(":")[0],
+                "port": endpoint.port,
                 "version": self.operation.node.profile.release,
                 "gitVersion": "mongoemu",
             },

@@ -111,7 +111,7 @@ async def distinct(operation: Operation) -> Reply:
     else:
         parts = ascending(found, collator)
     pieces = await _values_field(operation, parts)
-    if operation.snapshot is not None and operation.transaction is None:
+    if operation.snapshot and not operation.snapshot.is_shared and operation.transaction is None:
         pieces.append(codec.encode_fields({"atClusterTime": timestamp(operation.snapshot.time)}))
     return pieces
 

@@ -21,7 +21,17 @@ def oplog_of(operation: Operation) -> Table:
     query = None
     if operation.command.name in ("find", "count") and operation.namespace == OPLOG:
         query = operation.arguments.get("filter", operation.arguments.get("query"))
-    return Oplog(operation.node.catalog, partial(_as_buckets, operation), query)
+    return Oplog(
+        operation.node.catalog, partial(_as_buckets, operation), partial(_end, operation), query
+    )
+
+
+def _end(operation: Operation) -> int:
+    node = operation.node
+    if node.members is None:
+        return node.log.durable_end
+    level = operation.arguments.get("readConcern", {}).get("level")
+    return node.members.views.end_of(node.members.member_of(operation.client), level == "majority")
 
 
 def _as_buckets(operation: Operation, change: Change) -> list[Change]:

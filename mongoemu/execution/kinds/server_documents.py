@@ -18,6 +18,7 @@ from mongoemu_storage.values.types import Document
 SET_CONFIGURATION = Namespace("local", "system.replset")
 # mongod uses `config.settings`, but mongorestore refuses a router's dump that holds `config`.
 DEFAULT_CONCERNS = Namespace("local", "system.concerns")
+SET_ROLE = Namespace("local", "system.role")  # of one process among those of a replica set
 _OPLOG_SIZE = Namespace("local", "system.oplogSize")
 _CLUSTER_VERSION = Namespace("config", "version")
 
@@ -40,8 +41,9 @@ def keep_document(node: Node, namespace: Namespace, document: Document) -> None:
 
 
 def keep_set_configuration(node: Node) -> None:
-    if node.topology.initiated:
-        keep_document(node, SET_CONFIGURATION, node.topology.full_config)
+    topology, is_stored_set = node.topology, node.members is not None and node.disk is not None
+    if (topology.initiated or is_stored_set) and not topology.is_relay:
+        keep_document(node, SET_CONFIGURATION, topology.full_config)
 
 
 def resume_set_configuration(node: Node) -> None:

@@ -11,7 +11,9 @@ def views_table(operation: Operation, stored: Collection) -> Collection:
     """Compute `system.views`. `stored` is its entry in the catalog, which stays empty."""
     documents = [
         {"_id": str(entry.namespace), **kind_of(entry).view_definition(entry.namespace)}
-        for entry in operation.node.catalog.collections_of(stored.namespace.db)
+        for entry in (operation.past_catalog or operation.node.catalog).collections_of(
+            stored.namespace.db
+        )
         if entry.is_view_in_mongod
     ]
     indexes = tuple(index.empty_copy() for index in stored.indexes)

@@ -41,7 +41,9 @@ async def open_change_stream(operation: Operation) -> Pieces:
     )
     namespace = Namespace(operation.db, name or COLLECTIONLESS)
     context = query_context(operation, namespace, arguments.get("collation") or _SIMPLE_COLLATION)
-    stream = ChangeStream(node.feed, options, EventPipeline(rest, context))
+    members = node.members
+    feed = members.views.feed_of(members.member_of(operation.client)) if members else node.feed
+    stream = ChangeStream(feed, options, EventPipeline(rest, context))
     cursor = _StreamCursor(operation, namespace, stream)
     return await first_reply(cursor, arguments.get("cursor", {}).get("batchSize"))
 

@@ -27,7 +27,7 @@ from mongoemu_storage.values.types import Document
 
 def collection_rows(operation: Operation, db: str, name: Any = None) -> list[Document]:
     """The rows of `listCollections`. If `name` is given, other collections may be left out."""
-    catalog = operation.node.catalog
+    catalog = operation.past_catalog or operation.node.catalog
     if type(name) is str and not name.startswith(BUCKETS_PREFIX):
         check_collection_name(name)
         collections = [entry] if (entry := catalog.get(Namespace(db, name))) else []

@@ -67,7 +67,7 @@ def _shown_command(operation: Operation, truncated: bool) -> Document:
 def _of_client(node: Node, client: Client, active: bool) -> Document:
     return {
         "type": "op",
-        "host": node.topology.host,
+        "host": (client.member or node.endpoint).host,
         "desc": f"conn{client.id}",
         "connectionId": client.id,
         "client": client.address,

@@ -20,6 +20,7 @@ class Instrument(ABC):
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        self.key: object = type(self)  # its name in `node.parts`, if it is there
 
     @abstractmethod
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply: ...
@@ -35,20 +36,20 @@ class Instrument(ABC):
     def discard(self) -> None:
         """Remove it, and if it is the server's one of its class, let the next start afresh."""
         self.remove()
-        if self.node.parts.get(type(self)) is self:
-            del self.node.parts[type(self)]
+        if self.node.parts.get(self.key) is self:
+            del self.node.parts[self.key]
 
     def save(self) -> Callable[[], None]:
         """A function that puts it back as it is now, for the next test to find."""
         attributes, was_installed = _copied(vars(self)), self in self.node.interceptors
-        is_part = self.node.parts.get(type(self)) is self
+        is_part = self.node.parts.get(self.key) is self
 
         def put_back() -> None:
             if not was_installed:
                 self.remove()
             vars(self).update(_copied(attributes))
             if is_part:
-                self.node.parts[type(self)] = self
+                self.node.parts[self.key] = self
             if was_installed:
                 self.install()
 

@@ -22,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "options": "keywords for the server, as lines of TOML such as `auth = true`",
     }.items():
         parser.addini(f"mongoemu_{name}", text, type="linelist")
+    parser.addini("mongoemu_members", "make the server a replica set of so many members")
 
 
 @pytest.hookimpl(tryfirst=True)  # before pytest-django reads the settings
@@ -50,8 +51,12 @@ def _begin(config: pytest.Config, real: str | None) -> None:
 def configured_options(config: pytest.Config) -> dict[str, Any]:
     import tomllib
 
+    members = str(config.getini("mongoemu_members")).strip()
+    if members and not members.isdecimal():
+        raise pytest.UsageError(f"the setting mongoemu_members is a number, not {members!r}")
     try:
-        return tomllib.loads("\n".join(config.getini("mongoemu_options")))
+        options = tomllib.loads("\n".join(config.getini("mongoemu_options")))
+        return {"members": int(members), **options} if members else options
     except tomllib.TOMLDecodeError as error:
         raise pytest.UsageError(f"the setting mongoemu_options is not TOML: {error}") from None
 

@@ -110,6 +110,12 @@ class Disk:
         self._rewrite = True
         self._log.detach_from_data()
 
+    def rewrite_from(self, position: int) -> None:
+        """`rewrite`, after the log has lost its changes from there on. A sync may be under way."""
+        self._staged_end, self._staged_pins = min(self._staged_end, position), 0
+        self.rewrite()
+        self._log.on_append()
+
     def stage(self) -> None:
         """Write all new changes into an open SQLite transaction, which `sync` commits."""
         log, file = self._log, self._file
@@ -123,6 +129,9 @@ class Disk:
         self._stage_retries()
         if self._rewriting:
             self._stage_everything()
+            for table in ("changes", "sources"):  # the log may have lost its tail
+                file.execute(f"DELETE FROM {table} WHERE rowid >= ?", (start,))
+            self._sources.clear()
         else:
             self._stage_documents(changes)
         logged = map(self._change_row, count(start), changes)

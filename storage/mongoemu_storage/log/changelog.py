@@ -149,7 +149,7 @@ class ChangeLog:
         self.on_append()
 
     def take_back(self, position: int) -> list[Change]:
-        """Remove the changes from `position` on, which include all that are not durable.
+        """Remove the changes from `position` on, and return them.
 
         The caller undoes them in the data, and ends the readers that have gone past the position.
         """
@@ -157,7 +157,7 @@ class ChangeLog:
         del self.changes[position - self.start :]
         self.chains.rebuild(self.changes, undone)
         self.bytes = sum([change.size() for change in self.changes])
-        self.end = self.durable_end = position
+        self.end, self.durable_end = position, min(self.durable_end, position)
         self.rewinds += 1
         return undone
 
@@ -165,12 +165,19 @@ class ChangeLog:
         last_change = self.changes[-1].time if self.changes else self.floor
         return Mark(self.end, self.time, last_change, self.bytes)
 
+    def holds(self, mark: Mark) -> bool:
+        """Whether it still leads up to the mark: nothing before that is forgotten or removed."""
+        if not self.start <= mark.position <= self.end:
+            return False
+        last = self.changes[mark.position - self.start - 1] if mark.position > self.start else None
+        return (self.floor if last is None else last.time) == mark.last_change
+
     def rewind(self, mark: Mark, is_stored: bool) -> None:
         """Remove the changes since the mark, as if they had never been. The data is restored.
 
         Positions never go back on a disk, so a log that is stored forgets the earlier changes too.
         """
-        if is_stored or self.start > mark.position:
+        if is_stored or not self.holds(mark):
             self.clear()
             if not is_stored:
                 self.start = self.end = self.durable_end = mark.position

@@ -1,5 +1,7 @@
 """What a session's latest retryable write or transaction did, so that a retry repeats nothing."""
 
+from collections.abc import Callable
+
 from mongoemu_storage.values.types import Document
 
 
@@ -19,12 +21,17 @@ class RetryRecords:
     def __init__(self) -> None:
         self.by_session: dict[bytes, RetryRecord] = {}
         self.unsaved: set[bytes] | None = None  # a disk puts a set here
+        self.on_change: Callable[[bytes, RetryRecord | None], None] | None = None
 
     def save(self, session: bytes, record: RetryRecord) -> None:
         self.by_session[session] = record
         if self.unsaved is not None:
             self.unsaved.add(session)
+        if self.on_change is not None:
+            self.on_change(session, record)
 
     def discard(self, session: bytes) -> None:
         if self.by_session.pop(session, None) is not None and self.unsaved is not None:
             self.unsaved.add(session)
+        if self.on_change is not None:
+            self.on_change(session, None)

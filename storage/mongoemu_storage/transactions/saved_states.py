@@ -88,10 +88,19 @@ class SavedStates:
     def restore(self, state: SavedState) -> None:
         self.follow_log()
         for saved in state.collections:
-            saved.restore(
-                [other for other in self._by_uuid[saved.source.uuid] if other is not saved]
-            )
+            namesakes = self._by_uuid.get(saved.source.uuid, ())
+            saved.restore([other for other in namesakes if other is not saved])
         self._catalog.replace_all([saved.collection for saved in state.collections])
+
+    def roll_back(self, state: SavedState, position: int) -> None:
+        """Undo the log from a position on. `state` has the catalog of that time, and no images."""
+        log, by_uuid = self._log, {saved.source.uuid: saved for saved in state.collections}
+        for change in log.between(position, log.end):
+            if change.record_id and (saved := by_uuid.get(change.source.uuid)) is not None:
+                saved.note(change.record_id, change.before, change.after)
+        self.restore(state)
+        log.take_back(position)
+        self.skip_log()
 
     def keep_only(self, collections: list[Collection]) -> None:
         """Make these the whole catalog."""

@@ -58,6 +58,8 @@ class Snapshot:
     changes since, and an older version of a document is decoded only when a read needs it.
     """
 
+    is_shared = False  # it is a replica set member's, and not one that a client has asked for
+
     def __init__(self, catalog: Catalog, time: int | None = None) -> None:
         self.catalog = catalog
         self.log = log = catalog.log

@@ -88,8 +88,8 @@ def test_reconfig_takes_a_newer_version_of_one_member(bare):
     assert admin(bare, {"replSetReconfig": config})["ok"]
     assert admin(bare, {"replSetGetConfig": 1})["config"] == config
     assert admin(bare, {"hello": 1})["tags"] == {"dc": "east"}
-    config |= {"version": 3, "members": [member, {"_id": 1, "host": "b"}]}
-    assert "more than one member" in admin(bare, {"replSetReconfig": config})["errmsg"]
+    config |= {"version": 3, "members": [member, {**member, "_id": 1}]}
+    assert "same host field" in admin(bare, {"replSetReconfig": config})["errmsg"]
 
 
 @pytest.mark.parametrize("name", ["replSetInitiate", "replSetReconfig", "replSetStepDown"])

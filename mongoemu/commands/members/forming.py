@@ -1,0 +1,85 @@
+"""Turns a server into a replica set of several members, which a test's rollback puts back."""
+
+from collections.abc import Callable
+from functools import partial
+
+from mongoemu.commands.controls.rewinding import Rewinder
+from mongoemu.commands.members.gate import Gate
+from mongoemu.execution.kinds.server_documents import keep_set_configuration
+from mongoemu.node.command import Handler, Reply
+from mongoemu.node.members.member import Condition, Member
+from mongoemu.node.members.replica_set import ReplicaSet
+from mongoemu.node.members.rollback import Rollback
+from mongoemu.node.monitoring.instruments import Instrument
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Node
+from mongoemu_storage.values.types import Document
+
+
+def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
+    """The first member is this process's own port."""
+    # Open streams know of no commit point. Drivers resume them.
+    node.cursors.kill_where(lambda cursor: cursor.operation.is_change_stream)
+    rollback = Rollback(node, node.part(Rewinder).states)
+    replica_set = ReplicaSet(node, members, rollback, partial(keep_set_configuration, node))
+    node.members = node.ports = replica_set
+    gate = node.gate = Gate(replica_set)
+    node.parts[_Arrangement] = _Arrangement(replica_set, gate)
+    node.endpoint = members[0]
+    node.topology.writable = False
+    replica_set.take_configuration(config)
+    replica_set.settle()
+    node.tasks.start_soon(replica_set.keep_time)
+    return replica_set
+
+
+class _Arrangement(Instrument):
+    """The members' conditions and roles. It intercepts nothing, and is always in place."""
+
+    def __init__(self, replica_set: ReplicaSet, gate: Gate) -> None:
+        super().__init__(replica_set.node)
+        self._set = replica_set
+        self._gate = gate
+
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        return await proceed(operation)
+
+    def discard(self) -> None:
+        for member in self._set.members:
+            member.condition, member.held = Condition(), None
+        self._set.replication.committed = None
+        running = [member for member in self._set.members if member.is_running]
+        self._give_back(max(running, key=lambda member: member.priority))
+
+    def save(self) -> Callable[[], None]:
+        replica_set, topology = self._set, self.node.topology
+        members = {
+            member: (member.host, member.condition, member.held) for member in replica_set.members
+        }
+        primary, committed = replica_set.primary, replica_set.replication.committed
+        config = topology.config
+
+        def put_back() -> None:
+            for member in replica_set.members:
+                as_new = member.host, Condition(), None
+                member.name, member.condition, member.held = members.get(member, as_new)
+            replica_set.replication.committed = committed
+            version = topology.config["version"]
+            if topology.config != {**config, "version": version}:
+                # Drivers would take a lower version for a stale primary's.
+                replica_set.take_configuration({**config, "version": version + 1})
+            self._give_back(primary)
+
+        return put_back
+
+    def _give_back(self, primary: Member | None) -> None:
+        """The data is restored already, so nothing is rolled back."""
+        replica_set, former = self._set, self._set.primary
+        replica_set.views.discard_all()
+        replica_set.replication.note_rewind()
+        if primary is not former:
+            replica_set.depose()
+            if primary is not None:
+                replica_set.crown(primary)
+            self._gate.excuse(former)
+        replica_set.settle()

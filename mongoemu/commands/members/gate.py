@@ -1,0 +1,170 @@
+"""Runs a checked command as its member would: refused, on older data, or waiting for the others."""
+
+import math
+from collections.abc import Awaitable
+
+from mongoemu.commands.checks.transactions import run_in_session
+from mongoemu.commands.dispatch import lock_and_handle, run_at_snapshot
+from mongoemu.commands.members.concerns import Concerns
+from mongoemu.commands.members.steering import HANDLERS
+from mongoemu.node.command import Reply
+from mongoemu.node.fsync_lock import writes_data
+from mongoemu.node.members.member import PRIMARY, SECONDARY, Member
+from mongoemu.node.members.replica_set import ReplicaSet
+from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu_storage.namespaces import PROFILE
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.error_categories import RETRIABLE
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import Document, cluster_time, timestamp
+
+_READS = frozenset({"find", "aggregate", "count", "distinct", "mapReduce", "explain"})
+_LISTINGS = frozenset({"listCollections", "listIndexes", "listDatabases"})
+_NEED_A_PREFERENCE = _READS | _LISTINGS | {"validate", "usersInfo", "rolesInfo"}
+_ONLY_ON_PRIMARY = frozenset({"setDefaultRWConcern", "setFeatureCompatibilityVersion"})
+_EXCUSE_SECONDS = 2
+
+
+class Gate:
+    def __init__(self, replica_set: ReplicaSet) -> None:
+        self._set = replica_set
+        self._node = replica_set.node
+        self.concerns = Concerns(replica_set)
+        self._excuse: tuple[Member | None, int, int, float] = None, 0, 0, -math.inf
+
+    def excuse(self, former_primary: Member | None) -> None:
+        """The end of a test has moved the primary back. The next test must not fail because of it.
+
+        So until drivers have heard, connections that the former primary has count as the primary's.
+        """
+        node = self._node
+        until = node.clock.monotonic() + _EXCUSE_SECONDS
+        self._excuse = former_primary, node.clients_seen, node.topology.term, until
+
+    def __call__(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
+        replica_set, command = self._set, operation.command
+        member = replica_set.member_of(operation.client)
+        if not member.is_running and command.name != "emuRelay":
+            raise CloseConnection
+        if replica_set.is_disturbed:
+            replica_set.settle()
+        if command.name in HANDLERS:
+            return HANDLERS[command.name](operation, replica_set, member)
+        if member.state != PRIMARY:
+            member = self._admit(operation, member, read_concern or {})
+        if command.write_concern and (
+            command.writes or command.name not in _READS or writes_data(operation)
+        ):
+            return self._write(operation, member, read_concern)
+        if replica_set.is_disturbed:
+            return self._read(operation, member, read_concern)
+        return self._run(operation, read_concern)
+
+    def _admit(self, operation: Operation, member: Member, read_concern: Document) -> Member:
+        """For a member that is not primary. Returns the member that is to answer."""
+        node, arguments, name = self._node, operation.arguments, operation.command.name
+        if operation.command.writes or "txnNumber" in arguments or name in _ONLY_ON_PRIMARY:
+            refusal = MongoError(codes.NotWritablePrimary, "not primary")
+        elif name not in _NEED_A_PREFERENCE or operation.db == "local":
+            return member
+        elif _wants_primary(operation):
+            refusal = MongoError(codes.NotPrimaryNoSecondaryOk, "not primary and secondaryOk=false")
+        elif member.state != SECONDARY:
+            message = "node is not in primary or recovering state"
+            refusal = MongoError(codes.NotPrimaryOrSecondary, message)
+        elif read_concern.get("level") == "linearizable":
+            message = "cannot satisfy linearizable read concern on non-primary node"
+            refusal = MongoError(codes.NotWritablePrimary, message)
+        else:
+            return member
+        excused, last_client, term, until = self._excuse
+        is_excused = member is excused and operation.client.id <= last_client
+        is_fresh = term == node.topology.term and node.clock.monotonic() < until
+        if is_excused and is_fresh and self._set.primary is not None:
+            return self._set.primary
+        if not operation.wants_reply:  # only so can the client learn of it
+            raise CloseConnection
+        raise refusal
+
+    def _run(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
+        if "txnNumber" in operation.arguments:
+            return run_in_session(operation, lock_and_handle)
+        if read_concern and read_concern.get("level") == "snapshot":
+            return run_at_snapshot(operation, read_concern)
+        return lock_and_handle(operation)
+
+    async def _write(
+        self, operation: Operation, member: Member, read_concern: Document | None
+    ) -> Reply:
+        """As in mongod, a write that fails also waits, since it may have failed over newer data."""
+        replica_set = self._set
+        replica_set.writers.add(operation)
+        try:
+            if replica_set.is_disturbed and operation.command.name in _READS:  # such as `$out`
+                reply = await self._read(operation, member, read_concern)
+                operation.read_time = None
+            else:
+                reply = await self._run(operation, read_concern)
+        except MongoError as error:
+            if operation.killed is None and error.code not in RETRIABLE:
+                await self.concerns.wait_for_write(operation)
+            raise
+        else:
+            await self.concerns.wait_for_write(operation)
+            return reply
+        finally:
+            replica_set.writers.remove(operation)
+
+    async def _read(
+        self, operation: Operation, member: Member, read_concern: Document | None
+    ) -> Reply:
+        name, views = operation.command.name, self._set.views
+        if member.held is not None:
+            operation.read_time = member.held.mark.time
+        is_read = name in _READS or name in _LISTINGS
+        # A transaction reads the latest data, and its commit waits for that to be replicated.
+        if not is_read or "txnNumber" in operation.arguments or not _is_replicated(operation):
+            return await self._run(operation, read_concern)
+        concern = read_concern or {}
+        level = concern.get("level") or self.concerns.default_level(operation)
+        only_committed = level in ("majority", "snapshot")
+        if time := concern.get("afterClusterTime") or concern.get("atClusterTime"):
+            await self.concerns.wait_for_time(operation, member, cluster_time(time), only_committed)
+        if level == "linearizable":
+            return await self._read_linearizably(operation)
+        moment = views.moment_of(member, only_committed)
+        operation.read_time = None if moment is None else moment.mark.time
+        if moment is None or _opens_stream(operation):
+            return await self._run(operation, read_concern)
+        if level == "snapshot":
+            at_moment = {"atClusterTime": timestamp(moment.mark.time), **concern}
+            return await run_at_snapshot(operation, at_moment)
+        operation.past_catalog = moment.layout.entries
+        if name in _READS:
+            operation.snapshot = views.view_of(member, only_committed)
+        return await lock_and_handle(operation)
+
+    async def _read_linearizably(self, operation: Operation) -> Reply:
+        """mongod writes a no-op after the read, and waits until a majority has that."""
+        self._set.writers.add(operation)
+        try:
+            reply = await lock_and_handle(operation)
+            await self.concerns.wait_for_no_op(operation)
+        finally:
+            self._set.writers.remove(operation)
+        return reply
+
+
+def _wants_primary(operation: Operation) -> bool:
+    preference = operation.body.get("$readPreference")
+    return type(preference) is not dict or preference.get("mode", "primary") == "primary"
+
+
+def _is_replicated(operation: Operation) -> bool:
+    return operation.db != "local" and next(iter(operation.body.values())) != PROFILE
+
+
+def _opens_stream(operation: Operation) -> bool:
+    stages = operation.arguments.get("pipeline")
+    first = stages[0] if type(stages) is list and stages else None
+    return type(first) is dict and "$changeStream" in first

@@ -1,0 +1,255 @@
+"""Who is primary. Elections take no time, and follow MongoDB's rules for who can win."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import NoReturn
+
+import trio
+
+from mongoemu.node.members.member import (
+    ARBITER,
+    BY_CONTROL,
+    DOWN,
+    PRIMARY,
+    RECOVERING,
+    REMOVED,
+    SECONDARY,
+    Member,
+)
+from mongoemu.node.members.replication import Replication
+from mongoemu.node.members.rollback import Rollback
+from mongoemu.node.members.views import Views
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Client, Node
+from mongoemu.node.topology import with_defaults
+from mongoemu.node.unexpected import contained
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.types import Document
+
+
+class ReplicaSet:
+    """Change a member's condition, then call `settle`. It also stands in for `node.ports`."""
+
+    def __init__(
+        self, node: Node, members: list[Member], rollback: Rollback, keep_term: Callable[[], None]
+    ) -> None:
+        self.node = node
+        self.members = members  # the first has this process's own port
+        self.primary: Member | None = None
+        self.elections: list[int] = []  # the cluster time of each
+        self.replication = Replication(node, members)
+        self.views = Views(node, self.replication)
+        self.writers: set[Operation] = set()  # those that the loss of the primary interrupts
+        self.is_disturbed = False  # if not, every member has every write at once
+        self.moved = trio.Event()  # a member's position or state has changed
+        self.no_takeover_before = -math.inf
+        self._rollback = rollback
+        self._keep_term = keep_term
+        self._alarm = trio.CancelScope()
+        self._is_in_outage = False
+        self._announced: dict[Member, object] = {}
+        self._positions: object = None
+
+    def member_of(self, client: Client) -> Member:
+        return client.member or self.members[0]
+
+    @property
+    def vote_majority(self) -> int:
+        return sum(member.votes for member in self.members) // 2 + 1
+
+    @property
+    def configured(self) -> list[Member]:
+        """In the configuration's order."""
+        by_host = {member.host: member for member in self.members}
+        return [by_host[entry["host"]] for entry in self.node.topology.config["members"]]
+
+    def term_at(self, time: int) -> int:
+        later = len(self.elections) - bisect_right(self.elections, time)
+        return max(self.node.topology.term - later, 1)
+
+    def take_configuration(self, config: Document) -> None:
+        """Each host in it is a member's name."""
+        self.node.topology.config = config
+        entries = {entry["host"]: with_defaults(entry) for entry in config["members"]}
+        for member in self.members:
+            member.entry = entries.get(member.host, {})
+        self.no_takeover_before = -math.inf
+        self._announced.clear()
+
+    def settle(self, asker: Client | None = None) -> None:
+        """Bring positions and roles in line with the conditions. `asker` keeps its connection."""
+        replication = self.replication
+        if replication.has_been_rewound():
+            self.views.discard_all()
+            replication.note_rewind()
+        if self.primary is not None and not self._can_stay(self.primary):
+            self.depose()
+        due = replication.update(self.primary)
+        if (winner := self._winner()) is not None:
+            self.elect(winner, asker)
+            return
+        self.views.refresh()
+        self._announce(asker)
+        ends = [self.no_takeover_before, *(each.condition.frozen_until for each in self.members)]
+        due = min([due, *(end for end in ends if end > replication.seconds())])
+        self._alarm.deadline = due - replication.jumped
+
+    async def keep_time(self) -> NoReturn:
+        """Settle whenever a lag or a freeze has run out."""
+        while True:
+            with self._alarm:
+                await trio.sleep_forever()
+            self._alarm = trio.CancelScope()
+            with contained("replication"):
+                self.settle()
+
+    def objection(self, member: Member) -> str | None:
+        """Why it cannot be elected, leaving aside a freeze."""
+        voters = [each for each in self.members if each.votes and each.is_running]
+        committed, end = self.replication.committed, self.node.log.end
+        has = min(member.position, end)
+        if not member.is_running:
+            return "it is stopped"
+        if not member.priority:
+            return "its priority is 0" if member.entry else "it is not in the configuration"
+        if len(voters) < self.vote_majority:
+            return "a majority of the members is not running"
+        if has < self.node.log.start:
+            return "it is further behind than the change log reaches"
+        votes = sum(not each.has_data or min(each.position, end) <= has for each in voters)
+        if votes < self.vote_majority or has < (committed.mark.position if committed else end):
+            return "it lacks writes that a majority has, or that the voters have"
+        return None
+
+    def is_frozen(self, member: Member) -> bool:
+        return member.condition.frozen_until > self.replication.seconds()
+
+    def freeze(self, member: Member, seconds: float) -> None:
+        until = self.replication.seconds() + seconds
+        member.condition = member.condition._replace(frozen_until=until)
+
+    def best_of(self, members: list[Member]) -> Member | None:
+        """The one that would win an election among these."""
+        end = self.node.log.end
+        return max(
+            (each for each in members if not self.is_frozen(each) and not self.objection(each)),
+            key=lambda m: (min(m.position, end), m.replicates and not m.delay, m.priority),
+            default=None,
+        )
+
+    def depose(self) -> None:
+        """Interrupt writes and transactions. Reads, cursors and connections go on."""
+        node = self.node
+        for operation in self.writers:
+            operation.kill(codes.InterruptedDueToReplStateChange)
+        for session in list(node.sessions.transactions.values()):
+            session.interrupt(codes.InterruptedDueToReplStateChange)
+        self.primary, node.topology.writable = None, False
+
+    def step_down_all(self, seconds: float) -> None:
+        for member in self.members:
+            self.freeze(member, seconds)
+        self.depose()
+        self.settle()
+
+    def elect(self, member: Member, asker: Client | None = None) -> None:
+        """There is no `objection` to it. What it lacks is rolled back."""
+        self.depose()
+        self.replication.update(None)
+        if ahead := [m for m in self.members if m.has_data and m.position > member.position]:
+            assert member.held is not None
+            for each in ahead:
+                each.rollbacks += 1
+                each.held = member.held
+                self._end_work_on(each, codes.InterruptedDueToReplStateChange, asker)
+            self._rollback.to(member.held)
+            self.views.note_rewind()
+            self.replication.note_rewind()
+        member.set_pause(BY_CONTROL, False)
+        self.crown(member)
+        self.settle(asker)
+
+    def crown(self, member: Member) -> None:
+        """Begin a new term, with all that is in the log."""
+        node, topology = self.node, self.node.topology
+        self.primary, topology.writable = member, True
+        topology.term += 1
+        topology.announce_change()
+        self.elections.append(node.log.tick())
+        timeout = topology.full_config["settings"]["electionTimeoutMillis"] / 1000
+        self.no_takeover_before = self.replication.seconds() + timeout
+        self.replication.update(member)
+        if node.disk is not None:  # drivers would take a lower term for a stale primary's
+            self._keep_term()
+
+    def open(self) -> None:
+        self._is_in_outage = False
+        self._set_ports()
+
+    def refuse(self) -> None:
+        self._is_in_outage = True
+        self._set_ports()
+
+    def _can_stay(self, primary: Member) -> bool:
+        running = sum(member.votes and member.is_running for member in self.members)
+        return primary.is_running and primary.priority > 0 and running >= self.vote_majority
+
+    def _winner(self) -> Member | None:
+        """With a primary, only a member that has all writes and a higher priority takes over."""
+        if (primary := self.primary) is None:
+            return self.best_of(self.members)
+        if self.replication.seconds() < self.no_takeover_before:
+            return None
+        return self.best_of(
+            [m for m in self.members if m.priority > primary.priority and not m.held]
+        )
+
+    def _state_of(self, member: Member) -> str:
+        if not member.is_running:
+            return DOWN
+        if not member.has_data:
+            return ARBITER if member.entry else REMOVED
+        if member is self.primary:
+            return PRIMARY
+        return RECOVERING if member.position < self.node.log.start else SECONDARY
+
+    def _announce(self, asker: Client | None) -> None:
+        node, topology = self.node, self.node.topology
+        shared = self.primary, topology.term, topology.config["version"], self.replication.jumped
+        for member in self.members:
+            state = self._state_of(member)
+            if self._announced.get(member) != (state, shared):
+                self._announced[member] = state, shared
+                before, member.state = member.state, state
+                if state == DOWN != before:
+                    self._end_work_on(member, codes.InterruptedAtShutdown, asker)
+                if DOWN in (state, before):
+                    self._set_ports()
+                member.announce_change()
+        self.is_disturbed = self.views.are_open or any(member.held for member in self.members)
+        positions = [self.replication.committed, *((m.held, m.state) for m in self.members), shared]
+        if positions != self._positions:
+            self._positions = positions
+            self.moved.set()
+            self.moved = trio.Event()
+            node.log.publish(node.log.durable_end)  # wakes the streams
+
+    def _set_ports(self) -> None:
+        # Relays dial the first member's port, so that stays open, and its own clients are dropped.
+        serves_relays = any(member.is_relayed for member in self.members)
+        for member in self.members:
+            is_open = not member.condition.is_stopped or (serves_relays and not member.is_relayed)
+            (member.ports.open if is_open and not self._is_in_outage else member.ports.refuse)()
+
+    def _end_work_on(self, member: Member, code: int, asker: Client | None) -> None:
+        """A member closes its connections when it stops, and when it rolls back."""
+        node = self.node
+        node.hang_ups += 1
+        node.cursors.kill_where(lambda cursor: self.member_of(cursor.operation.client) is member)
+        dropped = {c for c in node.clients.values() if self.member_of(c) is member} - {asker}
+        for operation in node.operations.values():
+            if operation.client in dropped:
+                operation.kill(code)
+        for client in filter(None, dropped):
+            client.hang_up()

@@ -1,0 +1,58 @@
+"""Takes back the writes that a new primary lacks: in the data, the log, the sessions, the disk."""
+
+from bisect import bisect_right
+from operator import itemgetter
+from typing import NamedTuple
+
+from mongoemu.node.state import Node
+from mongoemu_storage.transactions.moments import Moment
+from mongoemu_storage.transactions.retries import RetryRecord
+from mongoemu_storage.transactions.saved_states import SavedStates
+
+
+class _Growth(NamedTuple):
+    record: RetryRecord
+    counts: list[tuple[int, int]]  # cluster times, each with how many results it had by then
+
+
+class Rollback:
+    """A retry must repeat just the statements that were rolled back, so it notes when each ran."""
+
+    def __init__(self, node: Node, states: SavedStates) -> None:
+        self._node = node
+        self._states = states
+        self._growth: dict[bytes, _Growth] = {}
+        node.retries.on_change = self._note
+
+    def _note(self, session: bytes, record: RetryRecord | None) -> None:
+        if record is None:
+            self._growth.pop(session, None)
+            return
+        growth = self._growth.get(session)
+        if growth is None or growth.record is not record:
+            growth = self._growth[session] = _Growth(record, [(0, record.saved)])
+        growth.counts.append((self._node.log.time, len(record.results)))
+
+    def to(self, moment: Moment) -> None:
+        """No write or transaction is under way."""
+        node = self._node
+        node.cursors.kill_where(lambda c: c.snapshot is not None and not c.snapshot.is_shared)
+        self._states.roll_back(moment.layout, moment.mark.position)
+        self._roll_back_retries(moment.mark.time)
+        if node.disk is not None:
+            node.disk.rewrite_from(moment.mark.position)
+
+    def _roll_back_retries(self, time: int) -> None:
+        node = self._node
+        for session, (record, counts) in list(self._growth.items()):
+            if counts[-1][0] <= time:
+                continue
+            del counts[bisect_right(counts, time, key=itemgetter(0)) :]
+            node.retries.discard(session)
+            if count := counts[-1][1]:
+                kept = RetryRecord(record.number)
+                kept.results = dict(list(record.results.items())[:count])
+                node.retries.save(session, kept)
+                self._growth[session] = _Growth(kept, counts)
+            if session in node.sessions.by_key:
+                node.sessions.by_key[session].reload()

@@ -1,0 +1,99 @@
+"""What reads and change streams see on a member that is behind, or at the commit point."""
+
+from mongoemu.changes.feed import Feed
+from mongoemu.node.members.member import Member
+from mongoemu.node.members.replication import Replication, time_of
+from mongoemu.node.state import Node
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.tables import Table
+from mongoemu_storage.transactions.moments import Moment, MomentView
+
+
+class Views:
+    """A view is opened for the first read that needs it, and costs what has changed since."""
+
+    def __init__(self, node: Node, replication: Replication) -> None:
+        self.node = node
+        self._replication = replication
+        self._open: dict[tuple[Member, bool], MomentView] = {}
+        self._feeds: dict[Member, Feed] = {}
+
+    @property
+    def are_open(self) -> bool:
+        return bool(self._open)
+
+    def moment_of(self, member: Member, only_committed: bool) -> Moment | None:
+        if only_committed:
+            return min(member.held, self._replication.committed, key=time_of)
+        return member.held
+
+    def end_of(self, member: Member, only_committed: bool) -> int:
+        """How much of the log it may show."""
+        moment, end = self.moment_of(member, only_committed), self.node.log.durable_end
+        return end if moment is None else min(end, moment.mark.position)
+
+    def view_of(self, member: Member, only_committed: bool) -> MomentView | None:
+        """None if it is the present that is to be read."""
+        moment = self.moment_of(member, only_committed)
+        if moment is None:
+            return None
+        view = self._open.get((member, only_committed))
+        if view is None:
+            view = self._open[member, only_committed] = MomentView(self.node.catalog, moment)
+        view.move_to(moment)
+        return view
+
+    def feed_of(self, member: Member) -> Feed:
+        if member not in self._feeds:
+            self._feeds[member] = _CommittedFeed(self, member)
+        return self._feeds[member]
+
+    def refresh(self) -> None:
+        """Move the views that are in use to where their members are, and discard unneeded ones."""
+        if not self._open:
+            return
+        node = self.node
+        in_use = {cursor.snapshot for cursor in node.cursors.by_id.values()}
+        in_use.update(operation.snapshot for operation in node.operations.values())
+        for key, view in list(self._open.items()):
+            moment = self.moment_of(*key)
+            if view in in_use and time_of(moment) >= max(view.time, node.log.floor):
+                view.move_to(moment or self._replication.now())
+            elif moment is not view.moment:
+                self._discard(key)
+
+    def note_rewind(self) -> None:
+        for key, view in list(self._open.items()):
+            if self.node.log.holds(view.moment.mark):
+                view.note_rollback()
+            else:
+                self._discard(key)
+
+    def discard_all(self) -> None:
+        for key in list(self._open):
+            self._discard(key)
+
+    def _discard(self, key: tuple[Member, bool]) -> None:
+        view = self._open.pop(key)
+        self.node.cursors.kill_where(lambda cursor: cursor.snapshot is view)
+        view.discard()
+
+
+class _CommittedFeed(Feed):
+    """A member's streams show what both it and a majority have, so nothing that is rolled back."""
+
+    def __init__(self, views: Views, member: Member) -> None:
+        super().__init__(views.node.catalog)
+        self._views = views
+        self._member = member
+
+    @property
+    def time(self) -> int:
+        return int(min(self.log.time, time_of(self._member.held)))
+
+    def reachable_end(self) -> int:
+        return self._views.end_of(self._member, only_committed=True)
+
+    def table(self, namespace: Namespace) -> Table | None:
+        view = self._views.view_of(self._member, only_committed=True)
+        return super().table(namespace) if view is None else view.table(namespace)

@@ -1,0 +1,67 @@
+"""The ports of `--members N`: one for each member, all in a row."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+
+from mongoemu.commands.members.forming import form
+from mongoemu.node.members.member import Member
+from mongoemu.node.settings import Settings, StartupError
+from mongoemu.node.state import Node, Ports
+from mongoemu.server.addresses import Addresses
+from mongoemu_storage.values.types import Document
+
+_ATTEMPTS = 200
+
+
+def listen_in_a_row(settings: Settings, resources: ExitStack) -> list[Addresses]:
+    """With port 0, it tries until the ports after a free one are free too."""
+    hosts = ",".join(name for name in settings.bind_ip.split(",") if "/" not in name)
+    if not hosts.strip():
+        raise StartupError("--members needs a host in --bind_ip, as each member has a port")
+    for attempts_left in reversed(range(1 if settings.port else _ATTEMPTS)):
+        with ExitStack() as attempt:
+            row = [Addresses(settings, attempt)]
+            others = replace(settings, bind_ip=hosts)
+            others.nounixsocket |= not settings.port and not settings.unixSocketPrefix
+            try:
+                for port in range(row[0].port + 1, row[0].port + settings.members):
+                    row.append(Addresses(replace(others, members=1, port=port), attempt))
+            except StartupError:
+                if attempts_left:
+                    continue
+                raise
+            resources.enter_context(attempt.pop_all())
+            break
+    return row
+
+
+def hosts_of(settings: Settings, row: list[Addresses]) -> list[str]:
+    """`--advertise` names the first member, and the others have the ports after its."""
+    if settings.advertise is None:
+        return [addresses.for_replica_set for addresses in row]
+    name, _, port = settings.advertise.rpartition(":")
+    if not port.isdigit():
+        raise StartupError("with --members, --advertise must be HOST:PORT")
+    return [f"{name}:{int(port) + place}" for place in range(len(row))]
+
+
+def start_members(
+    node: Node, row: list[Addresses], ports_for: Callable[[Addresses, Member], Ports]
+) -> None:
+    """The last run's configuration holds, if it was of so many members. Ports may have moved."""
+    topology, hosts = node.topology, hosts_of(node.settings, row)
+    config = topology.config
+    entries: list[Document] = [{"_id": place, "host": host} for place, host in enumerate(hosts)]
+    if len((kept := topology.kept_for_several).get("members", ())) == len(row):
+        config, entries, topology.initiated = kept, kept["members"], True
+        if node.settings.advertise or topology.on_loopback:
+            entries = [{**entry, "host": host} for entry, host in zip(entries, hosts)]
+    members = [
+        Member(entry["host"], addresses.port, node.ports) for entry, addresses in zip(entries, row)
+    ]
+    for member, addresses in zip(members[1:], row[1:]):
+        member.ports = ports_for(addresses, member)
+    if not kept and not topology.initiated:
+        topology.term = 0  # the first election begins term 1
+    form(node, members, {**config, "members": entries}).open()
