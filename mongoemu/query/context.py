@@ -8,7 +8,7 @@ from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values.types import MISSING, Document
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Sequence
 
     from mongoemu.query.chance import Chance
     from mongoemu.query.collation import Collation
@@ -101,6 +101,7 @@ class Findings:
     filter_operators: frozenset[RestrictedOperator] = frozenset()
     system_variables: frozenset[str] = frozenset()  # such as "NOW"
     meta_fields: frozenset[str] = frozenset()  # those that `$meta` asks for, such as "textScore"
+    missing_scores: frozenset[str] = frozenset()  # those asked for where `Context.scores` lacks them
     geo_near_stage = False
     searches = False  # it has a stage of Atlas Search
     positional_projection = False
@@ -122,6 +123,8 @@ class Context:
     has_records = False  # whether `$meta` can give each result's record id and sort key
     in_change_stream = False
     search_meta: Variable | None = None  # `$$SEARCH_META`, where a `$search` provides it
+    scores: frozenset[str] = frozenset()  # `$meta` fields that the stages so far provide, on 8.3
+    view_stages: Sequence[Document] = ()  # those that a view has put ahead of the pipeline's own
     depth = 0  # how many sub-pipelines enclose it
     parse_operator: Callable[..., Any] | None = None  # set by `slot_engine` to wrap each operator
 

@@ -1,10 +1,12 @@
 """The `$meta` values of a query: whether it makes those asked for, and how records carry them."""
 
+from typing import Any
+
 from mongoemu.query.context import METADATA, Context
 from mongoemu_storage.records import Record
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.order import Key, order_key
-from mongoemu_storage.values.types import Document
+from mongoemu_storage.values.types import MISSING, Document
 
 # The `$meta` field, the filter operator that provides it, and mongod's words for the value.
 _SOURCES = (
@@ -12,7 +14,30 @@ _SOURCES = (
     ("geoNearDistance", "$near", "$geoNear distance"),
     ("geoNearPoint", "$near", "$geoNear point"),
 )
+# The fields that `Context.scores` tracks, and mongod's words for them.
+SCORES = {
+    "score": "score",
+    "scoreDetails": "scoreDetails",
+    "searchScore": "$search score",
+    "vectorSearchScore": "$vectorSearch score",
+    "searchRootDocumentId": "$search root document id",
+}
+_ALSO_READ_FROM = {
+    "score": ("textScore", "searchScore", "vectorSearchScore"),
+    "scoreDetails": ("searchScoreDetails",),
+}
 _OF_RECORDS = ("recordId", "sortKey")
+
+
+def meta_value(name: str, document: Document) -> Any:
+    if (metadata := document.get(METADATA)) is None:
+        return MISSING
+    if name in metadata:
+        return metadata[name]
+    for other in _ALSO_READ_FROM.get(name, ()):
+        if other in metadata:
+            return metadata[other]
+    return MISSING
 
 
 def provide(context: Context, *names: str) -> bool:
@@ -71,6 +96,9 @@ def require_metadata(context: Context) -> None:
         return
     for name, source, words in _SOURCES[:1] if found.carries_metadata else _SOURCES:
         if name in found.meta_fields and source not in found.filter_operators:
+            raise MongoError(40218, f"query requires {words} metadata, but it is not available")
+    for name, words in SCORES.items() if found.missing_scores else ():
+        if name in found.missing_scores and (name != "score" or "$text" not in found.filter_operators):
             raise MongoError(40218, f"query requires {words} metadata, but it is not available")
     for name in () if context.has_records or found.carries_metadata else _OF_RECORDS:
         if name in found.meta_fields:

@@ -74,7 +74,7 @@ def _namespace(db: str, target: Any) -> Namespace:
 
 def _check_stages_allowed(operation: Operation) -> None:
     options = operation.arguments
-    for kind in nested_stage_types(options["pipeline"]):
+    for kind in nested_stage_types(options["pipeline"], operation.profile.version):
         if not kind.stable and options.get("apiStrict") and options["apiVersion"] == "1":
             message = f"{kind.name} is not allowed with 'apiStrict: true' in API Version 1"
             raise MongoError(codes.APIStrictError, message)

@@ -58,6 +58,8 @@ class Aggregation:
             collation = view.collation.spec if view.collation else {"locale": "simple"}
         self.context = reading_context(operation, namespace, collation)
         self.context.has_records = True
+        if view is not None:
+            self.context.view_stages = view.pipeline
         self.context.may_use_disk = may_use_disk(operation)
         stages = _compile(specs, self.context)
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records

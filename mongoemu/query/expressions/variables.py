@@ -1,17 +1,19 @@
 """`$let`, and the operators that take their value from somewhere other than operands."""
 
+from functools import partial
 from typing import Any
 
-from mongoemu.query.context import METADATA, Context, Variable
+from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.columns.rows import Rows, fits_rows
 from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.expressions.registry import Arguments, special
 from mongoemu.query.expressions.strings.sizes import checked_text
 from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
+from mongoemu.query.metadata import SCORES, meta_value
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import MISSING, Document
+from mongoemu_storage.values.types import Document
 
 _METADATA_NAMES = frozenset(
     {
@@ -106,20 +108,19 @@ special("$expr")(parse)
 def meta(name: Any, context: Context) -> Expression:
     if type(name) is not str:
         raise MongoError(17307, "$meta only supports string arguments")
-    if name in ("score", "scoreDetails"):
+    has_scores = context.profile.since("8.3")
+    if name in ("score", "scoreDetails") and not has_scores:
         raise MongoError(
             codes.FailedToParse,
             "'featureFlagRankFusionFull' must be enabled to use 'score' or 'scoreDetails' "
             "meta field",
         )
-    if name not in _METADATA_NAMES:
+    if has_scores and name in SCORES:
+        context.found.missing_scores |= {name} - context.scores
+    elif name not in _METADATA_NAMES:
         raise MongoError(17308, f"Unsupported $meta field: {name}")
     context.found.meta_fields |= {name}
-
-    def evaluate(document: Document) -> Any:
-        return document[METADATA].get(name, MISSING) if METADATA in document else MISSING
-
-    return Call("$meta", (), evaluate)
+    return Call("$meta", (), partial(meta_value, name))
 
 
 @special("$rand")

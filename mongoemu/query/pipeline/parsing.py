@@ -28,6 +28,10 @@ _REFUSALS = {
     IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
     IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
 }
+_FUSION_NOT_FIRST = (
+    10170100,
+    "$rankFusion/$scoreFusion can only be the first stage of an aggregation pipeline.",
+)
 _META_AFTER_JOIN = 6347901, "Can't access $$SEARCH_META after a stage with a sub-pipeline"
 _META_WITHOUT_SEARCH = (
     6347902,
@@ -42,7 +46,11 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
     stages, follows_join = [], False
     for kind, spec in zip(kinds, specs):
+        if kind.fuses and len(stages) > len(context.view_stages):
+            raise MongoError(*_FUSION_NOT_FIRST)
         stages.append(compile_stage(kind, spec[kind.name], context))
+        if context.scores and any(each.groups for each in expanded(stages[-1:])):
+            context.scores = frozenset()
         if "SEARCH_META" in context.found.system_variables:
             raise MongoError(*_META_AFTER_JOIN if follows_join else _META_WITHOUT_SEARCH)
         if kind.subpipelines and kind.in_facet and place != IN_FACET:
@@ -89,14 +97,15 @@ def stage_types(specs: list[Any], version: str | None = None) -> list[StageType]
     return kinds
 
 
-def nested_stage_types(specs: list[Any]) -> Iterator[StageType]:
+def nested_stage_types(specs: list[Any], version: str) -> Iterator[StageType]:
     """The types of all stages, in sub-pipelines too. Compiling refuses malformed ones later."""
-    for kind, spec in zip(stage_types(specs), specs):
+    for kind, spec in zip(stage_types(specs, version), specs):
         yield kind
         if kind.subpipelines and type(own := spec[kind.name]) is dict:
             for inner in kind.subpipelines(own):
                 if type(inner) is list:
-                    yield from nested_stage_types([each for each in inner if type(each) is dict])
+                    objects = [each for each in inner if type(each) is dict]
+                    yield from nested_stage_types(objects, version)
 
 
 def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import Stage
 from mongoemu.versions import Registry, Span
+from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
 
@@ -31,10 +32,12 @@ _MODULES = (
     "geo_near",
     "change_streams",
     "search",
+    "hybrid.fusion",
     "unavailable",
 )
 
 _INTERNAL = ("$_internal", "$_addResharding", "$_analyzeShardKey", "$_unpackBucket")
+_BEHIND_FEATURE_FLAGS = {"8.0": ("$rankFusion",), "8.3": ("$listExtensions", "$listMqlEntities")}
 
 Compiler = Callable[[Any, Context], Stage]
 
@@ -53,6 +56,7 @@ class StageType:
         collectionless: bool = False,  # a source for `aggregate: 1`
         shown_as: str | None = None,  # the stage that mongod makes of it, and names in errors
         first: bool = False,
+        fuses: bool = False,  # stands first but for a view's stages, and is in no view itself
         last: bool = False,
         in_facet: bool = True,
         in_lookup: bool = True,
@@ -69,6 +73,7 @@ class StageType:
         self.source = source or collectionless
         self.collectionless = collectionless
         self.first = first or self.source
+        self.fuses = fuses
         self.last = last
         self.in_facet = in_facet and not (self.first or last)
         self.in_lookup = in_lookup
@@ -105,6 +110,12 @@ def find_stage(name: str, version: str | None = None) -> StageType:
     if not is_known or (version and STAGES.find(name, version) is None):
         if name.startswith(_INTERNAL):
             raise unsupported(f"the internal stage {name}")
+        if name in _BEHIND_FEATURE_FLAGS.get(version or "", ()):
+            raise MongoError(
+                codes.QueryFeatureNotAllowed,
+                f"{name} is not allowed with the current configuration. "
+                "You may need to enable the corresponding feature flag",
+            )
         raise MongoError(40324, f"Unrecognized pipeline stage name: '{name}'")
     return STAGES[name]
 

@@ -78,7 +78,7 @@ def _text_index(indexes: Sequence[Index]) -> Index:
 def _require_text_index(query: Query) -> None:
     namespace = query.context.namespace
     table = query.context.environment.table(namespace)
-    if table is not None and not _is_series(query.context):
+    if table is not None and not is_series(query.context):
         _text_index(table.collection.indexes)
     elif table is not None or not query.counts:
         raise MongoError(
@@ -86,20 +86,20 @@ def _require_text_index(query: Query) -> None:
         )
 
 
-def _is_series(context: Context) -> bool:
+def is_series(context: Context) -> bool:
     table = context.environment.table(context.namespace)
     return table is not None and "timeseries" in table.collection.options
 
 
 def refuse_text_on_series(context: Context) -> None:
     """For what mongod runs as a pipeline, whose first stage then unpacks the buckets."""
-    if "$text" in context.found.filter_operators and _is_series(context):
+    if "$text" in context.found.filter_operators and is_series(context):
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
 
 
 def _refuse_near_on_series(query: Query) -> None:
     """mongod makes the filter of such a query into a `$match`, where `$near` may not stand."""
-    if _is_series(query.context):
+    if is_series(query.context):
         compile_filter(query.filter.spec, query.context, RESTRICTED_OPERATORS - {"$near"})
 
 

@@ -182,14 +182,16 @@ def _metadata_reader(spec: Document, context: Context) -> _Reader:
         message = "Cannot have additional keys in a $meta sort specification"
         raise MongoError(codes.FailedToParse, message)
     name = spec["$meta"]
-    if name in _SEARCH_SCORES:
+    has_scores = context.profile.since("8.3")
+    if name in _SEARCH_SCORES and not has_scores:
         raise MongoError(
             codes.QueryFeatureNotAllowed,
             "sorting by searchScore, vectorSearchScore, or score is not allowed in the current"
             " feature compatibility version. See https://docs.mongodb.com/master/release-notes/"
             "7.0-compatibility/#feature-compatibility for more information.",
         )
-    if type(name) is not str or name not in _SORTABLE_METADATA:
+    sortable = (*_SORTABLE_METADATA, *_SEARCH_SCORES, "score") if has_scores else _SORTABLE_METADATA
+    if type(name) is not str or name not in sortable:
         raise MongoError(31138, f"Illegal $meta sort: $meta: {render(name)}")
     column = compile_expression(spec, context).column
     require_metadata(context)

@@ -72,12 +72,14 @@ class GeoNear(Stage):
         if type(spec) not in (dict, list):
             raise MongoError(10065, "invalid parameter: expected an object ($geoNear)")
         spec = spec if type(spec) is dict else {}
-        _check_options(spec)
+        _check_options(spec, needs_field=not context.profile.since("8.3"))
         self._context = context
         self._computed = {
             name: compile_expression(spec[name], context) for name in _COMPUTED if name in spec
         }
-        self._distance_path: Path = parse_field_path(spec["distanceField"])
+        self._distance_path: Path = ()
+        if "distanceField" in spec:
+            self._distance_path = parse_field_path(spec["distanceField"])
         self._location_path: Path | None = None
         if "includeLocs" in spec:
             self._location_path = parse_field_path(spec["includeLocs"])
@@ -196,6 +198,8 @@ class GeoNear(Stage):
             yield self._with_distances(list(documents), distances)
 
     def _with_distances(self, batch: list[Document], distances: Sequence[float]) -> list[Document]:
+        if not self._distance_path:
+            return batch
         return _with_fields(batch, self._distance_path, [d * self._multiplier for d in distances])
 
 
@@ -211,17 +215,17 @@ def _non_negative(name: str, number: Any) -> float:
     return as_double(number)
 
 
-def _check_options(spec: Document) -> None:
+def _check_options(spec: Document, needs_field: bool) -> None:
     for name, refusal in _REFUSED.items():
         if name in spec:
             raise MongoError(*refusal)
     for name, code in (("near", 5860400), ("distanceField", 25278)):
-        if name not in spec:
+        if name not in spec and (needs_field or name == "near"):
             raise MongoError(code, f"$geoNear requires a '{name}' argument")
     for name in spec:
         if name not in _OPTIONS:
             raise bad_value(f"Unknown argument to $geoNear: {name}")
-    if type(spec["distanceField"]) is not str:
+    if type(spec.get("distanceField", "")) is not str:
         raise MongoError(16606, "$geoNear requires a 'distanceField' option as a String")
     if type(multiplier := spec.get("distanceMultiplier", 1)) not in NUMBER_TYPES:
         raise MongoError(codes.TypeMismatch, "distanceMultiplier must be a number")

@@ -41,6 +41,10 @@ def _stage(name: str, spec: Any, context: Context, check: Callable[[Document], o
     meta = Variable()
     if name == "$search":
         context.search_meta = meta
+        context.scores = frozenset({"score", "searchScore", "searchRootDocumentId"})
+        context.scores |= {"scoreDetails"} if spec.get("scoreDetails") else set()
+    elif name == "$vectorSearch":
+        context.scores = frozenset({"score", "vectorSearchScore"})
     context.found.searches = True
     context.found.carries_metadata |= name in ("$search", "$vectorSearch")
     return Stage(lambda _: context.environment.search(context, name, spec, meta))

@@ -10,11 +10,6 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 
 REFUSALS = {
-    "$rankFusion": (
-        codes.QueryFeatureNotAllowed,
-        "$rankFusion is not allowed with the current configuration. "
-        "You may need to enable the corresponding feature flag",
-    ),
     "$shardedDataDistribution": (
         6789101,
         "The $shardedDataDistribution stage can only be run on mongoS",

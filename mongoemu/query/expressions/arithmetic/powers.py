@@ -9,9 +9,15 @@ from bson import Decimal128
 
 from mongoemu.query.expressions.arithmetic import decimal_functions
 from mongoemu.query.expressions.arithmetic.numeric import on_decimal128, overflowing, real_function
-from mongoemu.query.expressions.registry import operator
+from mongoemu.query.expressions.registry import call, operator, special
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.context import Context
+from mongoemu_storage.values import codes
+from mongoemu.query.expressions.arithmetic.basic import divide_values, multiply_values
 from mongoemu.query.numbers import (
     DECIMAL128,
+    add,
     as_decimal,
     as_double,
     is_nan,
@@ -22,6 +28,8 @@ from mongoemu.query.numbers import (
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, type_name
 
+_exp, _decimal_exp = overflowing(math.exp), on_decimal128(decimal_functions.exp)
+
 
 def _square_root(number: Any) -> Any:
     decimal = type(number) is Decimal128
@@ -31,7 +39,25 @@ def _square_root(number: Any) -> Any:
 
 
 real_function("$sqrt", _square_root, _square_root)
-real_function("$exp", overflowing(math.exp), on_decimal128(decimal_functions.exp))
+real_function("$exp", _exp, _decimal_exp)
+
+
+def sigmoid(number: Any) -> Any:
+    if type(number) is float or type(number) is int:
+        return 1 / (1 + _exp(-number))
+    exponent = multiply_values([-1, number])
+    if exponent is None:
+        return None
+    exp = _decimal_exp if type(exponent) is Decimal128 else _exp
+    return divide_values(1, add(1, exp(exponent)))
+
+
+@special("$sigmoid", since="8.3")
+def parse_sigmoid(spec: Any, context: Context) -> Expression:
+    if type(spec) in (str, list) and spec[:1] != "$":
+        message = f"$sigmoid only supports numeric types, not {type_name(spec)}"
+        raise MongoError(codes.TypeMismatch, message)
+    return call("$sigmoid", sigmoid, [parse(spec, context)])
 
 
 def _is_positive(number: Decimal) -> bool:

@@ -66,7 +66,7 @@ class TextAccess(Access):
             for term in [[point(term)] for term in search.index_terms] or [[]]
         ]
         source: Step
-        if provide(self.goal.query.context, "textScore"):
+        if provide(self.goal.query.context, "textScore", "score"):
             source = ScoredUnion(scans)
         else:
             source = Fetch(Union(scans) if len(scans) > 1 else scans[0], ALWAYS_TRUE)

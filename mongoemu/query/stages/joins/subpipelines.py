@@ -43,7 +43,8 @@ class SubPipeline:
             view.check_collation(context.collation, namespace)
         self.context = context.scope(variables or {}, namespace if view is None else view.namespace)
         self.context.depth += 1
-        self.context.search_meta = None
+        self.context.search_meta, self.context.scores = None, frozenset()
+        self.context.view_stages = () if view is None else view.pipeline
         self.stages = compile_stages(
             specs if view is None else view.pipeline + specs, self.context, place
         )
