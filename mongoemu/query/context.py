@@ -101,7 +101,7 @@ class Findings:
     filter_operators: frozenset[RestrictedOperator] = frozenset()
     system_variables: frozenset[str] = frozenset()  # such as "NOW"
     meta_fields: frozenset[str] = frozenset()  # those that `$meta` asks for, such as "textScore"
-    missing_scores: frozenset[str] = frozenset()  # those asked for where `Context.scores` lacks them
+    missing_scores: frozenset[str] = frozenset()  # asked for, but not in `Context.scores`
     geo_near_stage = False
     searches = False  # it has a stage of Atlas Search
     positional_projection = False

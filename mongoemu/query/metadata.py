@@ -98,7 +98,9 @@ def require_metadata(context: Context) -> None:
         if name in found.meta_fields and source not in found.filter_operators:
             raise MongoError(40218, f"query requires {words} metadata, but it is not available")
     for name, words in SCORES.items() if found.missing_scores else ():
-        if name in found.missing_scores and (name != "score" or "$text" not in found.filter_operators):
+        if name in found.missing_scores and (
+            name != "score" or "$text" not in found.filter_operators
+        ):
             raise MongoError(40218, f"query requires {words} metadata, but it is not available")
     for name in () if context.has_records or found.carries_metadata else _OF_RECORDS:
         if name in found.meta_fields:

@@ -67,7 +67,12 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
     check_collection_name(source)
     if "$" in source:
         raise MongoError(codes.InvalidNamespace, f"invalid name for 'viewOn': {source}")
-    kinds = stage_types(options.get("pipeline", []))
+    kinds = stage_types(options.get("pipeline", []), operation.profile.version)
+    for kind in kinds:
+        if kind.fuses or kind.name == "$score":
+            name = "$rankFusion and $scoreFusion" if kind.fuses else kind.name
+            message = f"{name} is currently unsupported in a view definition"
+            raise MongoError(codes.OptionNotSupportedOnView, message)
     try:
         for position, kind in enumerate(kinds):
             if kind.last:

@@ -102,7 +102,9 @@ def nested_stage_types(specs: list[Any], version: str) -> Iterator[StageType]:
     for kind, spec in zip(stage_types(specs, version), specs):
         yield kind
         if kind.subpipelines and type(own := spec[kind.name]) is dict:
-            for inner in kind.subpipelines(own):
+            for place, inner in enumerate(kind.subpipelines(own)):
+                if kind.fuses and place:  # mongod reads all but the first through this
+                    yield find_stage("$unionWith")
                 if type(inner) is list:
                     objects = [each for each in inner if type(each) is dict]
                     yield from nested_stage_types(objects, version)

@@ -32,6 +32,7 @@ _MODULES = (
     "geo_near",
     "change_streams",
     "search",
+    "hybrid.score",
     "hybrid.fusion",
     "unavailable",
 )
@@ -56,7 +57,7 @@ class StageType:
         collectionless: bool = False,  # a source for `aggregate: 1`
         shown_as: str | None = None,  # the stage that mongod makes of it, and names in errors
         first: bool = False,
-        fuses: bool = False,  # stands first but for a view's stages, and is in no view itself
+        fuses: bool = False,  # stands first but for a view's stages
         last: bool = False,
         in_facet: bool = True,
         in_lookup: bool = True,

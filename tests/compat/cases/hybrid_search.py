@@ -179,7 +179,9 @@ CASES += [
     )
 ]
 CASES += [
-    on_books(ranked({"a": [{"$sort": {"s": 1}}]}), SCORE, collation={"locale": "en", "strength": 1}),
+    on_books(
+        ranked({"a": [{"$sort": {"s": 1}}]}), SCORE, collation={"locale": "en", "strength": 1}
+    ),
     update([{"a": 1}], {}, [score(), SCORE]),
     script({"create": "v", "viewOn": "c", "pipeline": [score()]}),
     find(BOOKS, {}, projection={"s": {"$meta": "score"}}),

@@ -7,24 +7,25 @@ from typing import Any
 
 from bson import Decimal128
 
-from mongoemu.query.expressions.arithmetic import decimal_functions
-from mongoemu.query.expressions.arithmetic.numeric import on_decimal128, overflowing, real_function
-from mongoemu.query.expressions.registry import call, operator, special
-from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.context import Context
-from mongoemu_storage.values import codes
-from mongoemu.query.expressions.arithmetic.basic import divide_values, multiply_values
+from mongoemu.query.expressions.arithmetic import decimal_functions
+from mongoemu.query.expressions.arithmetic.basic import divide_values
+from mongoemu.query.expressions.arithmetic.numeric import on_decimal128, overflowing, real_function
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.registry import call, operator, special
+from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import (
     DECIMAL128,
     add,
     as_decimal,
     as_double,
     is_nan,
+    multiply,
     to_decimal128,
     whole_as,
     widest,
 )
+from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, type_name
 
@@ -45,9 +46,10 @@ real_function("$exp", _exp, _decimal_exp)
 def sigmoid(number: Any) -> Any:
     if type(number) is float or type(number) is int:
         return 1 / (1 + _exp(-number))
-    exponent = multiply_values([-1, number])
-    if exponent is None:
-        return None
+    if type(number) not in NUMBER_TYPES:
+        message = f"$multiply only supports numeric types, not {type_name(number)}"
+        raise MongoError(codes.TypeMismatch, message)
+    exponent = multiply(-1, number)
     exp = _decimal_exp if type(exponent) is Decimal128 else _exp
     return divide_values(1, add(1, exp(exponent)))
 
@@ -57,7 +59,7 @@ def parse_sigmoid(spec: Any, context: Context) -> Expression:
     if type(spec) in (str, list) and spec[:1] != "$":
         message = f"$sigmoid only supports numeric types, not {type_name(spec)}"
         raise MongoError(codes.TypeMismatch, message)
-    return call("$sigmoid", sigmoid, [parse(spec, context)])
+    return call("$sigmoid", sigmoid, [parse(spec, context)], null=True)
 
 
 def _is_positive(number: Decimal) -> bool:

@@ -1,6 +1,6 @@
 """$rankFusion and $scoreFusion: the documents of several pipelines, by a combined score.
 
-As in mongod, the first pipeline by name takes the stage's input, and the others read the collection.
+As in mongod, the first pipeline by name takes the stage's input. The others read the collection.
 """
 
 from collections.abc import Callable, Generator
@@ -15,7 +15,7 @@ from mongoemu.query.expressions.arithmetic.powers import sigmoid
 from mongoemu.query.expressions.parser import check_variable_name
 from mongoemu.query.fields import BOOL, OBJECT, Fields, anything, one_of
 from mongoemu.query.metadata import meta_value
-from mongoemu.query.pipeline import IN_UNION, compile_stages
+from mongoemu.query.pipeline import IN_UNION, compile_stages, stage_types
 from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.selection import Sort
@@ -79,6 +79,7 @@ class _Fusion(Stage):
             raise MongoError(10557301, message)
         pipelines = self._options["input"]["pipelines"]
         for label, specs in pipelines.items():
+            stage_types(specs, context.profile.version)
             self.check_input(specs)
             inputs.check_name(name, label)
         labels = sorted(pipelines)

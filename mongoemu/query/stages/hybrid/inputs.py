@@ -1,4 +1,4 @@
-"""The input pipelines of `$rankFusion` and `$scoreFusion`, and their weights, as mongod checks them."""
+"""The input pipelines of `$rankFusion` and `$scoreFusion`, and their weights."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from mongoemu.query.fields import OBJECT
 from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline import stage_list
 from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
 _SELECTING = frozenset(
@@ -93,7 +94,14 @@ def _check_selecting(specs: list[Document], code: int) -> None:
     for ((name, spec),) in map(dict.items, specs):
         options = spec if type(spec) is dict else {}
         if name not in _SELECTING:
-            fault = "is not a selection stage because it modifies or transforms the input documents."
+            fault = (
+                "is not a selection stage because it modifies or transforms the input documents."
+            )
+        elif name in ("$geoNear", "$search") and type(spec) is not dict:
+            name, fault = (
+                f"Spec for {name}",
+                f"must be a BSON object, but was given: {render({name: spec})}",
+            )
         elif name == "$geoNear" and options.keys() & {"includeLocs", "distanceField"}:
             fault = (
                 "is only a selection stage if 'includeLocs' and 'distanceField' are not specified, "

@@ -1,5 +1,6 @@
 """$score: gives each document the `score` that `$meta` reads."""
 
+import re
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
@@ -59,7 +60,7 @@ def min_max_scaled(scores: list[float]) -> list[Any]:
 
 def expression_text(spec: Any) -> str:
     """An expression as `scoreDetails` shows it."""
-    return render({"string": spec}).replace('"', "'")
+    return re.sub(r"\b(nan|inf)\.0\b", r"\1", render({"string": spec})).replace('"', "'")
 
 
 @stage("$score", since="8.3", shown_as="$setMetadata", stable=False, in_update=True)
