@@ -44,7 +44,8 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     kinds = stage_types(specs, context.profile.version)
     if len(kinds) > _MAX_STAGES:
         raise MongoError(7749501, f"Pipeline length must be no longer than {_MAX_STAGES} stages.")
-    stages, follows_join = [], False
+    stages: list[Stage] = []
+    follows_join = False
     for kind, spec in zip(kinds, specs):
         if kind.fuses and len(stages) > len(context.view_stages):
             raise MongoError(*_FUSION_NOT_FIRST)
