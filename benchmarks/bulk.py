@@ -7,6 +7,8 @@ from benchmarks.documents import CITIES, STATES, TAGS, customers, orders
 from benchmarks.measuring import DB, Wire, Work, both_servers, compare, inserts
 
 ROUNDS = {2_000: 15, 20_000: 7, 200_000: 3}
+# By default mongod 7.0 has no hash join. So this row stays out of the mean, and at one size.
+_NESTED_LOOPS = "$lookup, not indexed (against nested loops)"
 
 
 def find(query, **options):
@@ -51,7 +53,7 @@ READS = {
     ),
     "$unwind, read all": lambda r: aggregate({"$unwind": "$tags"}),
     "$lookup, indexed": lambda r: lookup(r, "customer", "_id"),
-    "$lookup, not indexed": lambda r: lookup(r, "customer", "number"),
+    _NESTED_LOOPS: lambda r: lookup(r, "customer", "number"),
     "$project, read all": lambda r: aggregate(
         {"$project": {"code": 1, "state": 1, "due": {"$multiply": ["$total", r.random()]}}}
     ),
@@ -108,7 +110,8 @@ def reading(make):
 
 
 def tasks(size):
-    return {name: reading(make) for name, make in READS.items()} | _writes(size)
+    names = [name for name in READS if name != _NESTED_LOOPS or size == min(ROUNDS)]
+    return {name: reading(READS[name]) for name in names} | _writes(size)
 
 
 def measure(wanted):

@@ -2,6 +2,9 @@
 
 After a reply, a connection waits here if nothing else in the server can run. It goes back to the
 loop as soon as any other socket stirs, and at least once a time slice, for timers and signals.
+
+To sleep and be woken costs as much again, so it spins: briefly in any case, and for the whole wait
+while that keeps no other thread of the machine from a core.
 """
 
 import math
@@ -9,9 +12,14 @@ import os
 import selectors
 import socket
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import trio
 
 from mongoemu.node.limits.interruption import TIME_SLICE_SECONDS
 from mongoemu.node.state import Node
+from mongoemu.server.cores import Cores
 
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken
@@ -24,6 +32,7 @@ class Lingering:
         self._operations = node.operations
         self._monotonic = node.clock.monotonic
         self._selector = selectors.DefaultSelector()
+        self._cores = Cores()
         self._until = 0.0
         self._spin_from = 0.0 if hasattr(os, "sched_yield") else math.inf
 
@@ -33,31 +42,52 @@ class Lingering:
     def unwatch(self, watched: socket.socket) -> None:
         self._selector.unregister(watched)
 
+    @contextmanager
+    def watching(self, watched: socket.socket | trio.socket.SocketType) -> Iterator[None]:
+        self._selector.register(watched, selectors.EVENT_READ)
+        try:
+            yield
+        finally:
+            self._selector.unregister(watched)
+
     def close(self) -> None:
         self._selector.close()
+        self._cores.close()
 
     def loop_has_run(self) -> None:
         self._until = self._monotonic() + TIME_SLICE_SECONDS
+
+    def may_wait(self) -> bool:
+        """Whether no operation can run."""
+        operations = self._operations
+        return not operations or (
+            len(operations) <= _MOST_WAITING_OPERATIONS
+            and all(operation.is_asleep for operation in operations.values())
+        )
+
+    def is_loop_due(self) -> bool:
+        return self._monotonic() > self._until
 
     def receive(self, own: socket.socket, most: int) -> bytes | None:
         """The next bytes on this socket, or None if they are slow or another socket is ready
         first.
         """
-        now, operations = self._monotonic(), self._operations
-        if now > self._until or len(operations) > _MOST_WAITING_OPERATIONS:
-            return None
-        if operations and not all(operation.is_asleep for operation in operations.values()):
-            return None
-        ready = self._selector.select(0)
-        if not ready and now > self._spin_from and threading.active_count() == 1:
-            while self._monotonic() < now + _SPIN_SECONDS:
+        monotonic, select = self._monotonic, self._selector.select
+        now, ready = monotonic(), select(0)
+        end = now + _WAIT_SECONDS
+        spins = now > self._spin_from and threading.active_count() == 1
+        while spins and not ready:
+            began = now
+            while (now := monotonic()) < began + _SPIN_SECONDS:
                 try:
                     return own.recv(most)
                 except BlockingIOError:
                     os.sched_yield()  # the client may be waiting for this very core
-            if self._monotonic() > now + _WAIT_SECONDS:  # but another process has had it
+            if now > began + _WAIT_SECONDS:  # but another process has had it
                 self._spin_from = now + _CROWDED_SECONDS
-        ready = ready or self._selector.select(_WAIT_SECONDS)
+            if spins := now < end and self._cores.are_enough():
+                ready = select(0)
+        ready = ready or select(max(end - now, 0))
         try:
             return own.recv(most) if len(ready) == 1 and ready[0][0].fileobj is own else None
         except BlockingIOError:

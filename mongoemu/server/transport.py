@@ -25,10 +25,14 @@ class Transport:
 
     async def receive(self) -> bytes:
         """Empty once the client has closed. If others have work, they get their turn first."""
-        data = self._lingering.receive(self.socket, _RECEIVE_BYTES)
+        lingering = self._lingering
+        if lingering.is_loop_due() and lingering.may_wait():
+            await trio.lowlevel.checkpoint()  # while the client is busy with its reply
+            lingering.loop_has_run()
+        data = lingering.receive(self.socket, _RECEIVE_BYTES) if lingering.may_wait() else None
         while data is None:
             await trio.lowlevel.wait_readable(self.socket)
-            self._lingering.loop_has_run()
+            lingering.loop_has_run()
             try:
                 data = self.socket.recv(_RECEIVE_BYTES)
             except BlockingIOError:

@@ -11,7 +11,7 @@ _NEARLY_ALL = 0.8
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def _numbers_in(path: str) -> list[int]:
+def numbers_in(path: str) -> list[int]:
     """The numbers in a file. There are none if the file is missing or says `max`."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
         return list(map(int, file.read().split()))
@@ -27,7 +27,7 @@ def _limits() -> tuple[int, int]:
 
     space = resource.getrlimit(resource.RLIMIT_AS)[0]
     physical = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
-    container = [limit for path in _CONTAINER_LIMITS for limit in _numbers_in(path)]
+    container = [limit for path in _CONTAINER_LIMITS for limit in numbers_in(path)]
     return sys.maxsize if space == resource.RLIM_INFINITY else space, min([physical, *container])
 
 
@@ -37,7 +37,7 @@ def memory_bytes() -> int:
 
 def _taken() -> list[int]:
     """The address space and resident memory in use. Both are 0 except on Linux."""
-    return [pages * mmap.PAGESIZE for pages in _numbers_in("/proc/self/statm")[:2]] or [0, 0]
+    return [pages * mmap.PAGESIZE for pages in numbers_in("/proc/self/statm")[:2]] or [0, 0]
 
 
 def resident_bytes() -> int:

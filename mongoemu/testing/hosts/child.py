@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from mongoemu.node.limits import machine
 from mongoemu.node.settings import StartupError
-from mongoemu.testing.hosts.messages import READY
+from mongoemu.testing.hosts.messages import READY, SPARE
 
 
 def main() -> None:
@@ -20,6 +20,10 @@ def main() -> None:
     from mongoemu.launch.startup import open_service
     from mongoemu.testing.hosts.listening import Channels
 
+    if SPARE in sys.argv:
+        from mongoemu.commands.controls.warming import import_usual_commands
+
+        import_usual_commands()
     try:
         settings, folder, secret, posts = pickle.load(sys.stdin.buffer)
     except EOFError:

@@ -70,7 +70,7 @@ class Channels:
                 os._exit(1)
 
     async def _answer_calls(self, stream: trio.SocketStream) -> None:
-        with suppress(trio.BrokenResourceError):
+        with self._service.lingering.watching(stream.socket), suppress(trio.BrokenResourceError):
             if not await self._knows_secret(stream):  # before anything is unpickled
                 return
             decoder = Decoder()

@@ -4,6 +4,7 @@ import pickle
 from typing import Any
 
 READY = b"mongoemu's child says: "  # begins the line in which it reports how its start went
+SPARE = "spare"  # the argument of a child that has time before its settings come
 RECEIVE_BYTES = 1 << 16
 _LENGTH_BYTES = 8
 

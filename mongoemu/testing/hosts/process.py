@@ -24,7 +24,7 @@ from typing import Any
 
 from mongoemu.node.settings import Settings, StartupError
 from mongoemu.testing.hosts import Control, NotRunning
-from mongoemu.testing.hosts.messages import READY, RECEIVE_BYTES, Decoder, encode
+from mongoemu.testing.hosts.messages import READY, RECEIVE_BYTES, SPARE, Decoder, encode
 
 # The parent's path comes last, so that a project's own modules do not shadow the server's.
 _PROGRAM = (
@@ -56,7 +56,7 @@ class ChildProcess:
     uri: str
     port: int
 
-    def __init__(self) -> None:
+    def __init__(self, is_spare: bool = False) -> None:
         self._secret = os.urandom(32)
         self._idle: list[socket] = []
         self._relay: threading.Thread | None = None
@@ -69,7 +69,7 @@ class ChildProcess:
         their_input, own_input = os.pipe()
         self._input = open(own_input, "wb")  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM],
+            [sys.executable, "-P", "-c", _PROGRAM, *[SPARE] * is_spare],
             stdin=their_input,
             stdout=subprocess.PIPE,
             stderr=self._output,
@@ -231,7 +231,7 @@ class ChildProcess:
 def prepare_child() -> None:
     """Get a child going for a server that will soon be started."""
     if not _spares:
-        _spares.append(ChildProcess())
+        _spares.append(ChildProcess(is_spare=True))
 
 
 def take_child() -> ChildProcess:

@@ -1,5 +1,6 @@
 """A server on a thread of the caller's process."""
 
+import socket
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
@@ -24,6 +25,9 @@ class ServerThread:
 
         async def serve_controls() -> None:
             async with trio.open_nursery() as self._calls:
+                # A byte for each call keeps connections from lingering ahead of it.
+                self._bell, self._rung = socket.socketpair()
+                service.lingering.watch(self._rung)
                 ready.set_result(trio.lowlevel.current_trio_token())
                 try:
                     await trio.sleep_forever()
@@ -59,6 +63,7 @@ class ServerThread:
                     outcome.set_exception(NotRunning())
 
         def begin() -> None:
+            self._rung.recv(1)
             if self._is_serving:
                 self._calls.start_soon(run)
             else:
@@ -67,8 +72,9 @@ class ServerThread:
         if not self.is_running:  # also in a fork, which has no copy of the thread
             raise NotRunning
         try:
+            self._bell.send(b".")
             self._token.run_sync_soon(begin)
-        except trio.RunFinishedError:
+        except (OSError, trio.RunFinishedError):
             raise NotRunning from None
         return outcome.result()
 
@@ -83,3 +89,5 @@ class ServerThread:
             with suppress(trio.RunFinishedError):  # a client has sent `shutdown`
                 self._token.run_sync_soon(self.node.shutdown.set)
             self._thread.join()
+        self._bell.close()
+        self._rung.close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -73,19 +74,21 @@ def mongoemu_client_options() -> dict[str, Any]:
 
 @pytest.fixture(scope="session")
 def _mongoemu_backend(
-    pytestconfig: pytest.Config,
+    request: pytest.FixtureRequest,
     mongoemu_options: dict[str, Any],
     mongoemu_client_options: dict[str, Any],
 ) -> Iterator[Backend]:
     from mongoemu.testing.backends import Emulated
     from mongoemu.testing.isolation import Isolation
 
+    pytestconfig = request.config  # pytest would look the fixture of that name up for each test
     uri = pytestconfig.getoption("mongoemu_real") or pytestconfig.getini("mongoemu_real")
     if uri:
         from mongoemu.testing.real_mongodb import RealMongoDB
 
         backend: Backend = RealMongoDB(uri, mongoemu_client_options)
     else:
+        import_module("pymongo")  # nearly every suite needs it, and the child is still starting
         options = configured_options(pytestconfig) | mongoemu_options
         early = pytestconfig.stash.get(EARLY_SERVER, None)
         backend = early.backend_with(options) if early else Emulated(options)
