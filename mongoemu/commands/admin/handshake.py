@@ -6,7 +6,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.node.topology import ROUTER, STANDALONE, WITHOUT_CONFIGURATION
 from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, array_of, of_type
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
+from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES, encode
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, date_from_millis
 from mongoemu_wire import COMPRESSORS, MAX_MESSAGE_BYTES
@@ -15,7 +15,8 @@ _REFUSE_ROUTERS = ("mongodump", "mongotop")  # the first only with `--oplog`
 _HELLO = Fields(
     {
         "client": Fields(
-            {"application": Fields({"name": STRING}, allow_unknown=True)}, allow_unknown=True
+            dict.fromkeys(("application", "driver"), Fields({"name": STRING}, allow_unknown=True)),
+            allow_unknown=True,
         ),
         "compression": array_of(STRING),
         "maxAwaitTimeMS": NON_NEGATIVE,
@@ -45,6 +46,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
         if client.metadata is not None:
             message = "The client metadata document may only be sent in the first hello"
             raise MongoError(codes.ClientMetadataCannotBeMutated, message)
+        _check_metadata_size(options["client"])
         client.metadata = options["client"]
     await _await_change(operation, options)
     reply: Document = {"helloOk": True} if options.get("helloOk") else {}
@@ -68,6 +70,15 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
 
         reply |= hello_fields(operation)
     return reply
+
+
+def _check_metadata_size(metadata: Document) -> None:
+    """mongod first applies its limit for what a router has added to, and misspells that one."""
+    size = len(encode(metadata))
+    for most, relation in (1024, "less then"), (512, "less than"):
+        if size > most:
+            message = f"The client metadata document must be {relation} or equal to {most} bytes"
+            raise MongoError(codes.ClientMetadataDocumentTooLarge, message)
 
 
 async def _await_change(operation: Operation, options: Document) -> None:

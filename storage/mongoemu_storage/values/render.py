@@ -21,7 +21,11 @@ def _double(value: float) -> str:
 
 
 def _string(text: str) -> str:
-    return f'"{text[:150]}..."' if len(text) >= _LONGEST_STRING else f'"{text}"'
+    """mongod counts bytes, and may cut a character in two."""
+    start = text[:_LONGEST_STRING].encode(errors="surrogateescape")
+    if len(start) < _LONGEST_STRING:
+        return f'"{text}"'
+    return f'"{start[:150].decode(errors="surrogateescape")}..."'
 
 
 def _binary(value: bytes) -> str:
