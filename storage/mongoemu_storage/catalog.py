@@ -136,6 +136,8 @@ class Catalog:
         else:  # with nothing to build, mongod logs each index by itself
             for spec in specs:
                 self.log.append([Change("createIndexes", source, detail={"indexes": [spec]})])
+        for index in indexes:
+            index.built_at = self.log.time
         collection.altered_at = collection.indexed_since = self.log.time
 
     def drop_index(self, collection: Collection, index: Index) -> None:

@@ -44,6 +44,7 @@ class Index:
         "_ordered",
         "_shared",
         "_withdrawn",
+        "built_at",
         "definition",
         "entries",
         "keys_of",
@@ -64,6 +65,7 @@ class Index:
         one_key_each: OneKeyEach = lambda _: None,
     ) -> None:
         self._specify(spec)
+        self.built_at = 0  # the cluster time from which queries may use it
         self.roots = roots  # the top-level fields that its keys depend on; empty if unknown
         self.keys_of = keys_of
         self._one_key_each = one_key_each

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.indexes import Index
 from mongoemu_storage.scans import RecordSource
 
 
@@ -15,6 +16,11 @@ class DerivedTable(RecordSource):
     @abstractmethod
     def collection(self) -> Collection:
         """The catalog's entry: name, options and indexes."""
+
+    @property
+    def indexes(self) -> tuple[Index, ...]:
+        """Those that a query may use."""
+        return self.collection.indexes
 
 
 Table = Collection | DerivedTable

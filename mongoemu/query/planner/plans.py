@@ -146,8 +146,8 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
     if root is ALWAYS_FALSE and query.is_unguided:
         return [Plan(table, query, Nothing(), True)]
     if query.search is not None and query.search.operator == "$text":
-        bind_text(query.search, table.collection.indexes)
-    indexes = [index for index in table.collection.indexes if not index.spec.get("hidden")]
+        bind_text(query.search, table.indexes)
+    indexes = [index for index in table.indexes if not index.spec.get("hidden")]
     if allowed := index_filter(table.collection, query):
         indexes = [index for index in indexes if is_allowed(index, allowed)]
         query.hint = None  # an index filter overrides it
@@ -160,7 +160,7 @@ def ranked_plans(table: Table, query: Query, most: int | None = None) -> list[Pl
         elif residue is not ALWAYS_TRUE or not step.fetches:
             step = Fetch(step, residue)
         plans.append(Plan(table, query, step, candidate.ordered, candidate.scans))
-    return plans or [Plan(table, query, _collection_scan(table.collection.indexes, query), False)]
+    return plans or [Plan(table, query, _collection_scan(table.indexes, query), False)]
 
 
 def _candidates(indexes: Sequence[Index], goal: Goal) -> list[Candidate]:

@@ -79,7 +79,7 @@ def _require_text_index(query: Query) -> None:
     namespace = query.context.namespace
     table = query.context.environment.table(namespace)
     if table is not None and not is_series(query.context):
-        _text_index(table.collection.indexes)
+        _text_index(table.indexes)
     elif table is not None or not query.counts:
         raise MongoError(
             codes.IndexNotFound, f"{_NO_TEXT_INDEX} (no such collection '{namespace}')"

@@ -117,7 +117,7 @@ class GeoNear(Stage):
         if series is not None and not self._is_metadata(series.get("metaField")):
             self._unindexed, self.changed = Near(str(self._key), operators), None
             return None
-        near = {self._key or self._only_geo_field(table.collection.indexes): operators}
+        near = {self._key or self._only_geo_field(table.indexes): operators}
         spec = {"$and": [self._query, near]} if self._query else near
         return compile_filter(spec, context, RESTRICTED_OPERATORS - {"$where"})
 

@@ -224,6 +224,13 @@ class SnapshotTable(DerivedTable):
         return self.base
 
     @property
+    def indexes(self) -> tuple[Index, ...]:
+        time, indexes = self.snapshot.time, self.base.indexes
+        if self.base.altered_at <= time:
+            return indexes
+        return tuple(index for index in indexes if index.built_at <= time)
+
+    @property
     def count(self) -> int:
         self.catch_up()
         hidden = sum(self.base.get(record_id) is not None for record_id in self.hidden)

@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from pymongo import IndexModel
+from pymongo.errors import OperationFailure
 
 EITHER = {"$or": [{"a": 1}, {"b": 0}]}
 NEAR = {"place": {"$near": {"$geometry": {"type": "Point", "coordinates": [0, 0]}}}}
@@ -50,3 +52,22 @@ def test_writes_after_every_batch_make_a_cursor_neither_skip_nor_repeat(rows, qu
     ids, ranks = [each["_id"] for each in found], [each["rank"] for each in found]
     assert len(ids) == len(set(ids)) and before < set(ids)
     assert ranks == sorted(ranks) or (query, sort) == QUERIES["or"]
+
+
+def test_a_transaction_cannot_use_an_index_that_is_newer_than_its_snapshot(client):
+    db = client.test
+    db.c.insert_many({"_id": n, "a": n, "t": "word"} for n in range(3))
+    for query, hint, code in ({}, "a_-1", 2), ({"$text": {"$search": "word"}}, None, 27):
+        db.c.drop_indexes()
+        with client.start_session() as session:
+            session.start_transaction()
+            db.other.find_one(session=session)
+            db.c.create_indexes([IndexModel([("a", -1)]), IndexModel([("t", "text")])])
+            assert [each["a"] for each in db.c.find({"a": {"$gte": 0}}, session=session)] == [
+                0,
+                1,
+                2,
+            ]
+            with pytest.raises(OperationFailure) as failure:
+                list(db.c.find(query, hint=hint, session=session))
+        assert failure.value.code == code
