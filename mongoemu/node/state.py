@@ -95,12 +95,16 @@ class Client:
     member: Member | None = None  # whose port it has dialled, if that is not the first
     conversation: Conversation | None = None
     server_host = "127.0.0.1"  # the server's address that it has dialled
+    requests = 0  # how many it has sent
+    connected_at = 0.0  # in monotonic time
     hang_up: Callable[[], None]  # from the server's side
 
     def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
         self.id = id
         self.address = address
         self.has_left = has_left
+        # Whether it has sent something that has not run yet, and it is not waiting for a reply.
+        self.is_ahead: Callable[[], bool] = lambda: False
         self.metadata: Document | None = None  # from its first `hello`
         self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
 
@@ -195,6 +199,7 @@ class Node:
     def connect(self, address: str, has_left: Callable[[], bool] = lambda: False) -> Client:
         self.clients_seen += 1
         client = self.clients[self.clients_seen] = Client(self.clients_seen, address, has_left)
+        client.connected_at = self.clock.monotonic()
         return client
 
     def disconnect(self, client: Client) -> None:

@@ -41,6 +41,7 @@ class Connection:
         self._client = client
         self._reply_ids = count(1)
         self._decoder = CommandDecoder()
+        self._is_awaited: bool | None = None  # whether the request in hand wants a reply
 
     async def serve(self, delay: float) -> None:
         """Whatever goes wrong ends this connection alone."""
@@ -54,11 +55,13 @@ class Connection:
                     self._node.hang_ups += 1
                     self._transport.hang_up()
         finally:
+            self._is_awaited = None
             self._transport.close()
             self._node.disconnect(self._client)
 
     async def _converse(self) -> None:
         frames, transport = FrameReader(), self._transport
+        self._client.is_ahead = self._is_client_ahead
         while data := await (
             transport.receive_rest(frames.held) if frames.held else transport.receive()
         ):
@@ -68,8 +71,14 @@ class Connection:
                     await trio.lowlevel.checkpoint()
                 await self._answer(parse_request(frame), len(frame))
             frame = b""  # an idle connection would keep its last message
+            self._is_awaited = None
+
+    def _is_client_ahead(self) -> bool:
+        return self._transport.has_input() if self._is_awaited is None else not self._is_awaited
 
     async def _answer(self, request: Request, size: int) -> None:
+        self._is_awaited = request.wants_reply
+        self._client.requests += 1
         if self._node.before_command is not None:
             self._node.before_command()
         if request.unsplit:

@@ -60,6 +60,12 @@ class Transport:
         self._backlog.release(self.socket)
         return data
 
+    def has_input(self) -> bool:
+        try:
+            return bool(self.socket.recv(1, socket.MSG_PEEK))
+        except OSError:
+            return False
+
     def has_left(self) -> bool:
         try:
             return not self.socket.recv(1, socket.MSG_PEEK)

@@ -68,6 +68,7 @@ class Emulated:
         self.host.post("reports.keep_latest")
         self.host.post("warming.import_usual_commands")
         self._is_public = False  # others than the fixtures' clients may be using it
+        self._owner: Hashable = None
 
     @property
     def uri(self) -> str:
@@ -80,11 +81,16 @@ class Emulated:
         return self._server
 
     def attribute_to(self, owner: Hashable) -> None:
+        if owner != self._owner:
+            self.host.call("unacknowledged.finish_writes")
         self.host.post("isolation.attribute_to", owner)
+        self._owner = owner
 
     def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:
         with suppress(NotRunning):  # the report of the test tells, and the next cannot begin
+            self.host.call("unacknowledged.finish_writes", True)
             self.host.post("isolation.undo", owners, next_owner)
+        self._owner = next_owner
 
     def prepare_for_test(self, owner: Hashable) -> None:
         """The round trip also makes sure that an outage is over before a client connects."""

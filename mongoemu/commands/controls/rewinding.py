@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from mongoemu.commands.controls.unacknowledged import finish_writes
 from mongoemu.commands.table import command
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.node.cursors import Cursor
@@ -135,17 +136,20 @@ def reset(node: Node) -> None:
 
 @command("emuSnapshot", {"emuSnapshot": STRING}, required=["emuSnapshot"], admin_only=True)
 async def emu_snapshot(operation: Operation) -> Document:
+    await finish_writes(operation.node)
     operation.node.part(Rewinder).snapshot(operation.arguments["emuSnapshot"])
     return {}
 
 
 @command("emuRestore", {"emuRestore": STRING}, required=["emuRestore"], admin_only=True)
 async def emu_restore(operation: Operation) -> Document:
+    await finish_writes(operation.node)
     operation.node.part(Rewinder).restore(operation.arguments["emuRestore"])
     return {}
 
 
 @command("emuReset", {}, admin_only=True)
 async def emu_reset(operation: Operation) -> Document:
+    await finish_writes(operation.node)
     operation.node.part(Rewinder).reset()
     return {}

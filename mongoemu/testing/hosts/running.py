@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from mongoemu.commands.controls.unacknowledged import finish_writes
 from mongoemu.server.service import Service
 from mongoemu.testing.hosts import Control
 from mongoemu_storage.values.errors import MongoError
@@ -21,11 +22,13 @@ def function_of(control: Control) -> Callable[..., object]:
 
 
 def _is_bookkeeping(control: Control) -> bool:
-    return isinstance(control, str) and control.startswith(("isolation.", "reports.", "questions."))
+    modules = ("isolation.", "reports.", "questions.", "unacknowledged.")
+    return isinstance(control, str) and control.startswith(modules)
 
 
 async def run_control(service: Service, control: Control, arguments: tuple[object, ...]) -> Any:
     try:
+        await finish_writes(service.node)
         if service.node.before_control is not None and not _is_bookkeeping(control):
             service.node.before_control()
         result = function_of(control)(service.node, *arguments)

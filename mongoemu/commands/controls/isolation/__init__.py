@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mongoemu.commands.controls.isolation.segments import Segments
 from mongoemu.commands.controls.rewinding import guard_disk
+from mongoemu.commands.controls.unacknowledged import finish_writes
 from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
@@ -76,11 +77,13 @@ def end_block(node: Node) -> None:
 
 @command("emuBeginIsolated", {}, admin_only=True)
 async def emu_begin_isolated(operation: Operation) -> Document:
+    await finish_writes(operation.node)
     begin_block(operation.node)
     return {}
 
 
 @command("emuEndIsolated", {}, admin_only=True)
 async def emu_end_isolated(operation: Operation) -> Document:
+    await finish_writes(operation.node)
     end_block(operation.node)
     return {}
