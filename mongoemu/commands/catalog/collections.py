@@ -7,6 +7,7 @@ from mongoemu.execution.catalog.collection_options import (
     id_index,
 )
 from mongoemu.execution.catalog.creation import create_collection
+from mongoemu.execution.catalog.head_start import let_streams_open
 from mongoemu.execution.kinds.choice import kind_for, kind_of
 from mongoemu.execution.kinds.time_series.options import series_of
 from mongoemu.execution.names import bare_buckets, check_creatable, check_uuid, view_exists
@@ -35,6 +36,8 @@ async def create(operation: Operation) -> Document:
     options = collection_options(operation)
     id_spec = id_index(operation, options)
     reply = _DEPRECATION if "autoIndexId" in operation.arguments else {}
+    if operation.collection(namespace) is None:
+        await let_streams_open(operation)
     existing = operation.collection(namespace)
     if operation.transaction is not None:
         _check_in_transaction(namespace, options, existing)

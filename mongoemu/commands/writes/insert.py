@@ -4,6 +4,7 @@ from collections.abc import Awaitable
 from typing import Any
 
 from mongoemu.commands.table import command
+from mongoemu.execution.catalog.head_start import let_streams_open
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch
 from mongoemu.execution.writes.insert_groups import insert_in_groups, insert_one
 from mongoemu.execution.writes.writer import Writer
@@ -37,6 +38,8 @@ async def insert(operation: Operation) -> Document:
 
         await insert_buckets(batch, documents)
         return batch.reply(len(batch.results))
+    if operation.collection(operation.namespace) is None:
+        await let_streams_open(operation)
     writer = Writer(operation, operation.namespace)
 
     def statement(index: int) -> Awaitable[Document]:

@@ -1,0 +1,34 @@
+"""Gives a change stream the time to open that it has while mongod creates a collection.
+
+Node's driver sends the `aggregate` of a `watch()` a moment after a write that the program starts
+next, and often on a connection that it has yet to make. mongod needs milliseconds to create a
+collection, so programs get the first event there. Waiting changes no result that a correct program
+relies on, since the write is not acknowledged meanwhile.
+"""
+
+import trio
+
+from mongoemu.node.operation import Operation
+from mongoemu.node.state import Client
+
+_PAUSE_SECONDS = 0.002
+_HANDSHAKE_SECONDS = 0.05  # a connection that stays unused for longer is a pool's spare
+
+
+async def let_streams_open(operation: Operation) -> None:
+    """Call it before a command creates its collection."""
+    driver = (operation.client.metadata or {}).get("driver", {}).get("name", "")
+    if not driver.startswith("nodejs") or operation.transaction or not operation.wants_reply:
+        return
+    node, never = operation.node, trio.Event()
+    await operation.wait(never, _PAUSE_SECONDS)
+    recently = operation.started - _HANDSHAKE_SECONDS
+    new_clients = [each for each in node.clients.values() if each.connected_at > recently]
+    until = operation.started + _HANDSHAKE_SECONDS
+    while any(map(_is_unused, new_clients)) and node.clock.monotonic() < until:
+        await operation.wait(never, _PAUSE_SECONDS)
+
+
+def _is_unused(client: Client) -> bool:
+    """Whether it has sent only `hello` and the last step of a login."""
+    return client.requests <= 1 + (client.user is not None)
