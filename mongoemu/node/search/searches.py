@@ -1,14 +1,12 @@
 """Puts a search to its index, and looks the hits up in the collection."""
 
-from collections.abc import Generator
-from functools import partial
+from collections.abc import Callable, Generator
 
 from bson import Int64
 
 from mongoemu.node.operation import Operation
 from mongoemu.node.search.holds import searchable
 from mongoemu.node.search.indexes import BuiltIndexes
-from mongoemu.node.search.stages import note_hint
 from mongoemu.query.context import METADATA, Variable
 from mongoemu.query.pipeline.stage import Batches
 from mongoemu.search.reader import Reader
@@ -21,7 +19,10 @@ _NO_HITS = {"count": {"total": Int64(0)}}
 
 
 class Searcher:
-    def __init__(self, operation: Operation, collection: Collection) -> None:
+    def __init__(
+        self, operation: Operation, collection: Collection, hint: Callable[[str], None]
+    ) -> None:
+        self._hint = hint
         self._operation = operation
         self._collection = collection
 
@@ -44,10 +45,10 @@ class Searcher:
 
     def _reader(self, name: str) -> Generator[list[Document], None, Reader | None]:
         node, collection = self._operation.node, self._collection
-        hint, indexes = partial(note_hint, self._operation), collection.source.search_indexes
+        indexes = collection.source.search_indexes
         if (index := next((each for each in indexes if each["name"] == name), None)) is None:
             names = ", ".join(f"'{each['name']}'" for each in indexes) or "none"
-            hint(f"{collection.namespace} has no search index '{name}'; it has {names}")
+            self._hint(f"{collection.namespace} has no search index '{name}'; it has {names}")
             return None
         if (version := searchable(node, collection, index)) is None:
             kind = "search" if index["type"] == "search" else "vector"
@@ -56,7 +57,7 @@ class Searcher:
         for _ in built.follow(version.pages):
             yield []
         is_explained = "explain" in self._operation.body
-        return Reader(name, built.contents, built.synonyms, hint, is_explained)
+        return Reader(name, built.contents, built.synonyms, self._hint, is_explained)
 
     def _documents(self, answer: Answer) -> Batches:
         """Each hit's document as it is now. One that has been deleted is left out."""

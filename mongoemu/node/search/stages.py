@@ -1,5 +1,7 @@
 """The documents that the search stages make. Only a search imports the engine."""
 
+from functools import partial
+
 from mongoemu.node.operation import Operation
 from mongoemu.node.search.holds import listing
 from mongoemu.query.context import Context, Variable
@@ -14,7 +16,7 @@ def run_stage(
     """As in mongod, nothing is checked if there is no collection."""
     if (collection := operation.collection(context.namespace)) is None:
         if stage != "$listSearchIndexes":
-            note_hint(operation, f"there is no collection {context.namespace}")
+            _note_hint(operation, f"there is no collection {context.namespace}")
     elif collection.is_view_in_mongod:
         raise MongoError(40602, f"{stage} is only valid as the first stage in a pipeline")
     elif stage == "$listSearchIndexes":
@@ -22,10 +24,11 @@ def run_stage(
     else:
         from mongoemu.node.search.searches import Searcher
 
-        yield from Searcher(operation, collection).run(stage, spec, context.found.meta_fields, meta)
+        searcher = Searcher(operation, collection, partial(_note_hint, operation))
+        yield from searcher.run(stage, spec, context.found.meta_fields, meta)
 
 
-def note_hint(operation: Operation, hint: str) -> None:
+def _note_hint(operation: Operation, hint: str) -> None:
     """Atlas is silent about these causes of missing hits. A failing test's report names them."""
     if (trace := (operation.driver or operation).trace) is not None:
         trace.hints[hint] = None
