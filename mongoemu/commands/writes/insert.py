@@ -38,7 +38,8 @@ async def insert(operation: Operation) -> Document:
 
         await insert_buckets(batch, documents)
         return batch.reply(len(batch.results))
-    if operation.collection(operation.namespace) is None:
+    collection = operation.collection(operation.namespace)
+    if collection is None or not collection.count:
         await let_streams_open(operation)
     writer = Writer(operation, operation.namespace)
 

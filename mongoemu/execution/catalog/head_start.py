@@ -1,9 +1,9 @@
-"""Gives a change stream the time to open that it has while mongod creates a collection.
+"""Gives a change stream the time to open that it has before mongod's first write to a collection.
 
 Node's driver sends the `aggregate` of a `watch()` a moment after a write that the program starts
-next, and often on a connection that it has yet to make. mongod needs milliseconds to create a
-collection, so programs get the first event there. Waiting changes no result that a correct program
-relies on, since the write is not acknowledged meanwhile.
+next, and often on a connection that it has yet to make. mongod is slow enough that programs get the
+event, above all if it has to create the collection. Waiting changes no result that a correct
+program relies on, since the write is not acknowledged meanwhile.
 """
 
 import trio
@@ -16,7 +16,7 @@ _HANDSHAKE_SECONDS = 0.05  # a connection that stays unused for longer is a pool
 
 
 async def let_streams_open(operation: Operation) -> None:
-    """Call it before a command creates its collection."""
+    """Call it before a command creates its collection, or inserts into an empty one."""
     driver = (operation.client.metadata or {}).get("driver", {}).get("name", "")
     if not driver.startswith("nodejs") or operation.transaction or not operation.wants_reply:
         return
