@@ -1,14 +1,18 @@
 """`hold_search`: searches see the indexes as they were when it began."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument
-from mongoemu.node.operation import Operation
-from mongoemu.node.state import Node
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.records import Record
 from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.node.operation import Operation
+    from mongoemu.node.state import Node
 
 Pages = dict[int, list[Record]]
 

@@ -1,10 +1,12 @@
 """The contents of search indexes. Writes pay nothing: a search applies what has changed."""
 
+from __future__ import annotations
+
 from collections import OrderedDict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from mongoemu.node.search.holds import Pages
-from mongoemu.node.state import Node
 from mongoemu.search.definitions.definition import read_definition
 from mongoemu.search.index.contents import Contents
 from mongoemu.search.queries.synonyms import Synonyms
@@ -12,6 +14,9 @@ from mongoemu.search.syntax import Spec, invalid
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.node.state import Node
 
 _BYTES_AT_ONCE = 64 * 1024
 

@@ -1,10 +1,12 @@
 """Puts a search to its index, and looks the hits up in the collection."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Generator
+from typing import TYPE_CHECKING
 
 from bson import Int64
 
-from mongoemu.node.operation import Operation
 from mongoemu.node.search.holds import searchable
 from mongoemu.node.search.indexes import BuiltIndexes
 from mongoemu.query.context import METADATA, Variable
@@ -14,6 +16,9 @@ from mongoemu.search.requests import Answer, SearchRequest, VectorRequest
 from mongoemu.search.syntax import invalid
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.node.operation import Operation
 
 _NO_HITS = {"count": {"total": Int64(0)}}
 

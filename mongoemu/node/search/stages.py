@@ -1,13 +1,18 @@
 """The documents that the search stages make. Only a search imports the engine."""
 
-from functools import partial
+from __future__ import annotations
 
-from mongoemu.node.operation import Operation
+from functools import partial
+from typing import TYPE_CHECKING
+
 from mongoemu.node.search.holds import listing
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.pipeline.stage import Batches
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.node.operation import Operation
 
 
 def run_stage(
