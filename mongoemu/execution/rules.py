@@ -9,6 +9,7 @@ from mongoemu.node.state import Client
 from mongoemu.query.context import Context
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
@@ -61,7 +62,15 @@ def validator_of(operation: Operation, collection: Collection) -> Validator | No
     if rules.validator is None and options.get("validator"):
         # It outlives this operation, so it gets one that is never killed or out of time.
         timeless = Operation(operation.node, Client(0, "validator"), {}, {})
-        rules.validator = compile_validator(timeless, collection.namespace, options)
+        try:
+            if options.get("validationAction") == "errorAndLog" and not timeless.profile.since(
+                "8.1"
+            ):
+                raise MongoError(codes.BadValue, "validationAction errorAndLog came with 8.1")
+            rules.validator = compile_validator(timeless, collection.namespace, options)
+        except MongoError as error:
+            what = f"validator of {collection.namespace}"
+            raise error.within(operation.profile.cannot_use(what)) from None
     if rules.validator is not None and "NOW" in rules.validator.found.system_variables:
         return compile_validator(operation, collection.namespace, options)
     return rules.validator

@@ -3,7 +3,7 @@
 import pytest
 
 if hasattr(pytest, "StashKey"):  # new in pytest 7.0
-    _PARTS = ["early_server", "marker", "slow_queries", "trio_twins", "fixtures"]
+    _PARTS = ["versions", "early_server", "marker", "slow_queries", "trio_twins", "fixtures"]
 else:
     _PARTS = ["old_pytest"]
 

@@ -32,6 +32,7 @@ class Profile:
 
     # Indexes and collections
     sphere_index_version = 3
+    drops_missing_indexes = False  # `dropIndexes` passes over those that do not exist
     ttl_on_capped = True
     dollar_in_series_fields = True  # whether `timeField` and `metaField` may start with `$`
 
@@ -45,7 +46,8 @@ class Profile:
     slot_engine = True  # see `query.slot_engine`
     stable_sort = False  # otherwise ties are left as `std::sort` leaves them
     smallest_sample = 0
-    distance_field_required = True  # in `$geoNear`
+    plans_id_operators_by_id = False  # `{_id: {$eq: 1}}` then keeps a group out of that engine
+    count_checks_name = False  # otherwise the `$group` that `$count` becomes refuses `_id`
     typed_lookup_arguments = False  # checked as the fields of commands are
     merges_on_null = False
     merge_sorts_new_fields = True  # as an upsert with `$set` does
@@ -72,6 +74,12 @@ class Profile:
         "internalQueryFrameworkControl": "trySbeRestricted",
         "internalQueryPlannerIgnoreIndexWithCollationForRegex": 1,
     }
+
+    def cannot_use(self, what: str) -> str:
+        """How an error begins if stored data, written under another version, is at fault."""
+        return (
+            f"the stored {what} cannot be used while the server answers as MongoDB {self.version}"
+        )
 
     def since(self, version: str) -> bool:
         """For a form of an operator or stage that came later than the operator or stage did."""

@@ -17,12 +17,14 @@ class _Profile(Profile):
     sorted_limit_ends_cursor = True
     validate_shows_timestamp = False
     sphere_index_version = 4
+    drops_missing_indexes = True
     dollar_in_series_fields = False
 
     early_dates_lose_a_second = False
 
     smallest_sample = 1
-    distance_field_required = False
+    plans_id_operators_by_id = True
+    count_checks_name = True
     typed_lookup_arguments = True
     merges_on_null = True
     merge_sorts_new_fields = False

@@ -79,6 +79,19 @@ def find_index(collection: Collection, which: str | Document) -> Index:
     return found[0]
 
 
+def _find_indexes(
+    collection: Collection, named: list[str | Document], lenient: bool
+) -> list[Index]:
+    found = []
+    for which in named:
+        try:
+            found.append(find_index(collection, which))
+        except MongoError as error:
+            if not lenient or error.code != codes.IndexNotFound:
+                raise
+    return found
+
+
 def _named_indexes(value: Any) -> list[str | Document]:
     if type(value) in (str, dict):
         return [value]
@@ -112,7 +125,7 @@ async def drop_indexes(operation: Operation) -> Document:
         if named == ["*"]:
             reply["msg"] = "non-_id indexes dropped for collection"
         else:
-            doomed = [find_index(collection, which) for which in named]
+            doomed = _find_indexes(collection, named, operation.profile.drops_missing_indexes)
         if any(index.on_id for index in doomed):
             if "clusteredIndex" in collection.options:
                 raise MongoError(5979800, "It is illegal to drop the clusteredIndex")

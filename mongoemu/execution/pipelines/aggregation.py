@@ -26,7 +26,7 @@ from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.running import run_stages
 from mongoemu.query.pipeline.stage import Batches, Stage, expanded
 from mongoemu.query.pipeline.view_graph import underlying
-from mongoemu.query.pipeline.views import resolve_view
+from mongoemu.query.pipeline.views import ResolvedView, resolve_view
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.planner.searches import refuse_text_on_series
@@ -61,7 +61,12 @@ class Aggregation:
         if view is not None:
             self.context.view_stages = view.pipeline
         self.context.may_use_disk = may_use_disk(operation)
-        stages = _compile(specs, self.context)
+        try:
+            stages = _compile(specs, self.context)
+        except MongoError:
+            if view is not None:
+                _check_stored_view(operation, view)
+            raise
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records
             self.context.has_records = False
         require_metadata(self.context)
@@ -125,6 +130,14 @@ class Aggregation:
                 await self.operation.checkpoint()
         except MongoError as error:
             raise error.within(EXECUTING) from None
+
+
+def _check_stored_view(operation: Operation, view: ResolvedView) -> None:
+    """It was valid when it was made, but perhaps under another version."""
+    try:
+        compile_stages(view.pipeline, Context(operation, view.namespace, view.collation))
+    except MongoError as error:
+        raise error.within(operation.profile.cannot_use(f"view {operation.namespace}")) from None
 
 
 def _compile(specs: list[Document], context: Context) -> list[Stage]:

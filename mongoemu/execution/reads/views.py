@@ -100,7 +100,10 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
 def _names_read(operation: Operation, view: Collection) -> list[Namespace]:
     rules = rules_of(view)
     if not rules.names_read:
-        rules.names_read = references(operation, view.namespace, view.options)
+        try:
+            rules.names_read = references(operation, view.namespace, view.options)
+        except MongoError:  # another version has stored it, and it must not stop other views
+            return [Namespace(view.namespace.db, view.options["viewOn"])]
     return rules.names_read
 
 

@@ -186,5 +186,5 @@ def _is_by_id(stages: list[Stage], context: Context) -> bool:
         value = value["$in"][0]
     elif operators == ["$eq"]:
         value = value["$eq"]
-    unprojected = not fetched_paths(stages[1:])
+    unprojected = context.profile.plans_id_operators_by_id or not fetched_paths(stages[1:])
     return unprojected and type(value) not in (dict, *_NO_IDS)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from mongoemu.testing.plugins.versions import listed_versions
+
 if TYPE_CHECKING:
     from mongoemu.testing.backends import Emulated
     from mongoemu.testing.redirection.uris import Destination
@@ -56,6 +58,8 @@ def configured_options(config: pytest.Config) -> dict[str, Any]:
         raise pytest.UsageError(f"the setting mongoemu_members is a number, not {members!r}")
     try:
         options = tomllib.loads("\n".join(config.getini("mongoemu_options")))
+        if versions := listed_versions(config):
+            options["server_version"] = versions[0]
         return {"members": int(members), **options} if members else options
     except tomllib.TOMLDecodeError as error:
         raise pytest.UsageError(f"the setting mongoemu_options is not TOML: {error}") from None

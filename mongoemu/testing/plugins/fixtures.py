@@ -105,7 +105,7 @@ def _mongoemu_backend(
 
 
 @pytest.fixture(scope="session")
-def mongoemu_server(_mongoemu_backend: Backend) -> Server:
+def mongoemu_server(_mongoemu_backend: Backend, _mongoemu_version: None) -> Server:
     """The server, with its snapshots, clock, faults and holds."""
     if _mongoemu_backend.server is None:
         pytest.skip("needs mongoemu's own server, not the one of --mongoemu-real")
@@ -113,14 +113,14 @@ def mongoemu_server(_mongoemu_backend: Backend) -> Server:
 
 
 @pytest.fixture(scope="session")
-def mongoemu_uri(_mongoemu_backend: Backend) -> str:
+def mongoemu_uri(_mongoemu_backend: Backend, _mongoemu_version: None) -> str:
     """The address, for an application that makes its own client."""
     return _mongoemu_backend.uri
 
 
 @pytest.fixture(scope="session")
 def _mongoemu_keywords(
-    _mongoemu_backend: Backend, mongoemu_client_options: dict[str, Any]
+    _mongoemu_backend: Backend, _mongoemu_version: None, mongoemu_client_options: dict[str, Any]
 ) -> dict[str, Any]:
     listeners = [*mongoemu_client_options.get("event_listeners", ()), *_mongoemu_backend.listeners]
     uri = _mongoemu_backend.fixtures_uri

@@ -12,10 +12,22 @@ from mongoemu.query.metadata import provide
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds.intervals import EVERYTHING, Intervals, between, union
 from mongoemu.query.planner.steps.nearest import NearScan
+from mongoemu.versions import Profile
 from mongoemu_storage.indexes import Index
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.types import clamped_long
 
 _COARSE, _FINE = 1, 3  # levels: about 5 cells cover a region, or about 40
 _FEW = 80
+
+
+def _check_version(index: Index, profile: Profile) -> None:
+    version = clamped_long(index.spec.get("2dsphereIndexVersion", 1))
+    if version > profile.sphere_index_version:
+        message = f"its 2dsphereIndexVersion is {version}; drop it and create it again"
+        error = MongoError(codes.CannotCreateIndex, message)
+        raise error.within(profile.cannot_use(f"index {index.name}"))
 
 
 class GeoAccess(Access):
@@ -29,6 +41,7 @@ class GeoAccess(Access):
             (n for n in goal.conditions if type(n) is Near and access.serves(n)), None
         )
         if access.has_every_match() and access.bind():
+            _check_version(index, goal.query.context.profile)
             yield access.candidate() if access.near is None else access.searching(access.near)
         elif hinted:
             yield cls(index, goal).unbounded()

@@ -14,7 +14,7 @@ from mongoemu_storage.values.types import integer
 
 
 @stage("$count", shown_as="$group")
-def _count(name: Any, _: Context) -> Stage:
+def _count(name: Any, context: Context) -> Stage:
     if type(name) is not str or not name:
         code = 40157 if type(name) is str else 40156
         raise MongoError(code, "the count field must be a non-empty string")
@@ -24,6 +24,8 @@ def _count(name: Any, _: Context) -> Stage:
         raise MongoError(40159, "the count field cannot contain a null byte")
     if "." in name:
         raise MongoError(40160, "the count field cannot contain '.'")
+    if name == "_id" and context.profile.count_checks_name:
+        raise MongoError(9039800, "the count field cannot be '_id'")
     if name == "_id":
         raise MongoError(15948, "a group's _id may only be specified once")
 

@@ -42,7 +42,8 @@ class _Range:
 
     _length: Any = None  # the step as a timedelta, if it is short and always the same
 
-    def __init__(self, spec: Document) -> None:
+    def __init__(self, spec: Document, context: Context) -> None:
+        self._exact = not context.profile.early_dates_lose_a_second
         self.step, self.unit, bounds = spec["step"], spec.get("unit"), spec["bounds"]
         if compare(self.step, 0) <= 0:
             raise MongoError(
@@ -117,7 +118,8 @@ class _Range:
             return (add if direction > 0 else subtract)(value, self.step)
         if self._length and type(value) in DATETIME_TYPES and 1970 <= value.year < 9999:
             return value + self._length if direction > 0 else value - self._length
-        return date_from_millis(add_units(date_millis(value), self.unit, direction * self.step))
+        amount = direction * self.step
+        return date_from_millis(add_units(date_millis(value), self.unit, amount, exact=self._exact))
 
 
 class _Partition:
@@ -262,7 +264,7 @@ class _Run:
 @stage("$densify")
 def compile_densify(spec: Any, context: Context) -> Stage:
     options = stage_options("$densify", spec, _OPTIONS)
-    span = _Range(options["range"])
+    span = _Range(options["range"], context)
     partition_fields = options.get("partitionByFields", [])
     if options["field"] in partition_fields:
         raise MongoError(8993000, "partitionByFields cannot include field that is being densified")

@@ -1,0 +1,19 @@
+"""Changes the version that a running server answers as. Its data and its port are kept."""
+
+from mongoemu.node.state import Node
+from mongoemu.versions import profile_of
+
+
+def answer_as(node: Node, version: str) -> bool:
+    """Returns whether it has cut connections, as it must: each has agreed on a wire version."""
+    if version == node.profile.version:
+        return False
+    node.settings.server_version, node.profile = version, profile_of(version)
+    node.parameters["featureCompatibilityVersion"] = {"version": version}
+    for collection in node.catalog:
+        collection.rules = None  # they were compiled for the other version
+    clients = list(node.clients.values())
+    node.hang_ups += 1
+    for client in clients:
+        client.hang_up()
+    return bool(clients)

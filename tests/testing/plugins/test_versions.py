@@ -1,0 +1,73 @@
+import pytest
+
+from tests.testing.projects import run_pytest, write
+
+FIXTURES = """
+    import pytest
+
+    @pytest.fixture(scope="session")
+    def seeded(mongoemu_db, mongoemu_version):
+        mongoemu_db.seeds.insert_one({"_id": mongoemu_version})
+
+    def test_seed(seeded, mongoemu_db, mongoemu_version, request):
+        assert request.node.name == f"test_seed[{mongoemu_version}]"
+        assert list(mongoemu_db.seeds.find()) == [{"_id": mongoemu_version}]
+
+    def test_uuid(mongoemu_db):
+        mongoemu_db.c.find_one({}, {"u": {"$toUUID": "$u"}})
+
+    def test_without_a_database():
+        pass
+"""
+APPLICATION = """
+    import os, pymongo
+
+    client = pymongo.MongoClient(os.environ.get("SHOP_URI", "ADDRESS"))
+    client.shop.settings.insert_one({"_id": client.server_info()["version"]})
+"""
+OF_THE_APPLICATION = """
+    import pytest
+    from app import client
+
+    @pytest.mark.parametrize("round", range(3))
+    def test_version(round, request):
+        version = client.shop.command("buildInfo")["version"][:3]
+        assert version in request.node.name
+        assert list(client.shop.settings.find()) == [{"_id": "7.0.34"}]
+        client.shop.settings.insert_one({})
+        description = client.topology_description
+        wire = {each.max_wire_version for each in description.server_descriptions().values()}
+        assert wire == {{"7.0": 21, "8.3": 28}[version]}
+"""
+
+
+def test_each_test_that_uses_the_server_runs_on_each_version(tmp_path):
+    write(tmp_path, test_it=FIXTURES)
+    output = run_pytest(tmp_path, settings="mongoemu_versions = 7.0 8.0 8.3")
+    assert "1 failed, 6 passed" in output
+    assert "FAILED test_it.py::test_uuid[7.0]" in output
+
+
+@pytest.mark.parametrize(
+    ("setting", "arguments"),
+    [
+        ("mongoemu_env = SHOP_URI", ()),
+        ("mongoemu_redirect = {}", ("-p", "xdist.plugin", "-n", "2")),
+    ],
+)
+def test_a_client_made_on_import_follows_the_versions(tmp_path, production, setting, arguments):
+    setting = setting.format(production)
+    write(tmp_path, app=APPLICATION.replace("ADDRESS", production), test_it=OF_THE_APPLICATION)
+    output = run_pytest(tmp_path, *arguments, settings=f"mongoemu_versions = 7.0, 8.3\n{setting}")
+    assert "6 passed" in output, output
+
+
+def test_one_version_leaves_the_names_of_tests_alone(tmp_path):
+    write(tmp_path, test_it=FIXTURES)
+    output = run_pytest(tmp_path, "-k", "uuid", "-o", "mongoemu_versions=7.0")
+    assert "FAILED test_it.py::test_uuid - " in output
+
+
+def test_an_unknown_version_ends_the_run(tmp_path):
+    output = run_pytest(tmp_path, settings="mongoemu_versions = 8.0 9.0")
+    assert "mongoemu_versions: mongoemu does not support MongoDB 9.0" in output
