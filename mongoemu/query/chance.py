@@ -1,7 +1,7 @@
-"""What MongoDB leaves to chance: random values, and the order of results that come from a hash.
+"""What MongoDB leaves to chance: random values, and the order of results from a hash table.
 
-Such an order changes whenever mongod restarts. Here it is scrambled, so that a test which relies on
-it fails, but it depends on the seed alone, so that the test fails on every run.
+In mongod the order of `$group` results, say, changes with each restart. Here it is scrambled, so
+that a test which relies on it fails, and depends only on the seed, so that it fails every time.
 """
 
 from functools import lru_cache
@@ -16,7 +16,7 @@ _MOST_PILES = 251
 
 @lru_cache(1024)
 def _permutation(seed: int, count: int) -> list[int]:
-    """Neither ascending nor descending, where there is a third way."""
+    """A seeded order of `count` items. From three items on, it is never sorted or reversed."""
     ascending = list(range(count))
     if count < 3:
         return ascending if seed % 2 else ascending[::-1]
@@ -28,14 +28,15 @@ def _permutation(seed: int, count: int) -> list[int]:
 
 
 class Chance:
-    """Of one server. Without a seed, orders are those of seed 0 and values are truly random."""
+    """One server's source of randomness. Without a seed, orders use seed 0 and values are
+    random."""
 
     def __init__(self, seed: int | None = None) -> None:
         self._seed = seed
-        self.random = Random(seed)  # not the module's generator, which is the host process's
+        self.random = Random(seed)  # leaves the host process's `random` module alone
 
     def scrambled(self, items: list[Item]) -> list[Item]:
-        """The same items in a new list. Many are dealt into piles, and the piles are shuffled."""
+        """The items in a scrambled order. A long list is dealt into piles, which are shuffled."""
         order = _permutation(self._seed or 0, min(len(items), _MOST_PILES))
         if len(items) <= _MOST_PILES:
             return [items[place] for place in order]

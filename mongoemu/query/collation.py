@@ -12,8 +12,8 @@ from mongoemu_storage.values.order import Collator
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, Document, type_name
 
-_VERSION = "57.1"  # of the ICU inside mongod, whose locales and variants these are
-_WEIGHT_OF_A = 0x29  # in that version; the other letters follow at every second number
+_VERSION = "57.1"  # mongod's ICU version, which has the locales below
+_WEIGHT_OF_A = 0x29  # the sort weight of "a" in that version; "b" is 2 more, and so on
 _PRIMARY_WEIGHT = rb"(?s)[\x05\x07\x09-\x0d]?."  # most punctuation takes two bytes
 _LOCALES = """
     af am ar as az be bg bn bo bs bs_Cyrl ca chr cs cy da de de_AT dsb dz ee el en en_US
@@ -102,7 +102,8 @@ def collection_collation(value: Any, path: str) -> Document:
 
 
 class Collation:
-    """`spec` has every option, in mongod's order, so equal collations have equal specs."""
+    """A collation and its sort key function. `spec` lists every option in mongod's order, so equal
+    collations have equal specs."""
 
     __slots__ = ("key", "spec")
 
@@ -112,7 +113,7 @@ class Collation:
 
 
 def parse_collation(spec: Document | None) -> Collation | None:
-    """None for the simple collation, which compares bytes."""
+    """The collation that a `collation` document asks for; None for simple binary comparison."""
     if not spec:
         return None
     options = COLLATION_FIELDS(spec, "collation")
@@ -194,7 +195,7 @@ def _collation(locale: str, **options: Any) -> Collation:
 
 
 def as_in_mongod(key: bytes) -> bytes:
-    """A collation key as replies show it. Each version of ICU starts the alphabet elsewhere."""
+    """A collation key as mongod's replies show it. Letters' weights differ between ICU versions."""
     start = _collation("en").key("a")[0]
 
     def moved(weight: re.Match[bytes]) -> bytes:

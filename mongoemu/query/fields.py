@@ -21,21 +21,22 @@ from mongoemu_storage.values.types import (
 )
 
 Kind = Callable[[Any, str], Any]
-"""Checks a value, given its path for messages, and returns it in the form that code wants."""
+"""A field's validator: takes the value and its path for error messages, and returns the parsed
+value."""
 
 _SUBTYPES = ("general", "function", "byte(deprecated)", "UUID(deprecated)", "UUID", "MD5")
 NUMBER_NAMES = ("long", "int", "decimal", "double")
 
 
 def wrong_type(value: Any, path: str, expected: str) -> MongoError:
-    """`expected` is one name, or several with commas; mongod lists none for some fields."""
+    """mongod's TypeMismatch error. `expected` is a type name, a comma-separated list, or empty."""
     wanted = f"type '{expected}'" if expected.isalpha() else f"types '[{expected}']"
     message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected {wanted}"
     return MongoError(codes.TypeMismatch, message)
 
 
 def passing(*types: type) -> Callable[[Kind], Kind]:
-    """Declare that a kind has nothing to check or change in values of these types."""
+    """Declare that the validator accepts these types unchanged, so that it can be skipped."""
 
     def declare(kind: Kind) -> Kind:
         kind.passing = frozenset(types)  # type: ignore[attr-defined]
@@ -45,15 +46,15 @@ def passing(*types: type) -> Callable[[Kind], Kind]:
 
 
 def sees_null(kind: Kind) -> Kind:
-    """Declare that a null is for the kind to judge. Otherwise it counts as absent."""
+    """Declare that the validator is called for null too. Otherwise a null counts as absent."""
     kind.sees_null = True  # type: ignore[attr-defined]
     return kind
 
 
 class Dated:
-    """A field that only some versions have. In the others it is unknown, or of kind `otherwise`.
+    """A field that only some MongoDB versions have; see `Fields.in_version`.
 
-    It takes effect in `Fields.in_version`.
+    In other versions it is an unknown field, or is validated by `otherwise`.
     """
 
     def __init__(
@@ -81,7 +82,7 @@ def _in_version(kind: Kind | None, version: str) -> Kind | None:
 
 
 def around(inner: Kind, remake: Callable[[Kind], Kind]) -> Callable[[Kind], Kind]:
-    """Declare that a kind is `remake(inner)`, so that `inner` may have `Dated` fields."""
+    """Declare that a validator wraps `inner`, so that `remake` can rebuild it for each version."""
 
     def declare(kind: Kind) -> Kind:
         vars(kind).update(inner=inner, remake=remake)
@@ -136,7 +137,7 @@ def optional_bool(value: Any, path: str) -> bool:
 
 
 def extracted(name: str, shown: str | None = None) -> Kind:
-    """One type, in the words of mongod's older parsers."""
+    """A validator for one type, with the older error text: "x" had the wrong type."""
 
     def check(value: Any, path: str) -> Any:
         if type_name(value) != name:
@@ -200,7 +201,8 @@ def one_of(*choices: str) -> Kind:
 
 
 def array_of(kind: Kind, numbered: bool = True) -> Kind:
-    """Nulls are left out. Unless `numbered`, messages about an object's fields lack its index."""
+    """A validator for an array, which drops nulls. Unless `numbered`, errors omit objects'
+    indexes."""
 
     @around(kind, lambda inner: array_of(inner, numbered))
     def check(value: Any, path: str) -> list[Any]:
@@ -228,7 +230,8 @@ class Fields:
         allow_unknown: bool | Span = False,
     ) -> None:
         self.kinds = dict(kinds)
-        # By the names and types of a document that was valid, the fields whose values matter.
+        # For each shape (names and types) that was valid before, the fields whose values need
+        # checking.
         self._valid_shapes: dict[tuple[object, ...], list[tuple[str, Kind, str]]] = {}
         self.required = required
         self.allow_unknown = allow_unknown

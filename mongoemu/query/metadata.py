@@ -41,7 +41,8 @@ def meta_value(name: str, document: Document) -> Any:
 
 
 def provide(context: Context, *names: str) -> bool:
-    """Whether any of these values is asked for. If so, the caller has to annotate its records."""
+    """Whether the query asks for any of these `$meta` fields. If so, the caller must attach
+    them."""
     wanted = context.optimizes and not context.found.meta_fields.isdisjoint(names)
     context.found.carries_metadata |= wanted
     return wanted
@@ -60,7 +61,8 @@ class Annotated(Record):
 
 
 class MetadataById(dict[Key, Document]):
-    """Where the values wait between a plan, which hands out stored records, and a projection."""
+    """Holds `$meta` values by `_id` for the projection, since a plan returns plain stored
+    records."""
 
     def detach(self, records: list[Record]) -> list[Record]:
         for record in records:
@@ -76,7 +78,7 @@ class MetadataById(dict[Key, Document]):
 
 
 def without_metadata(documents: list[Document], context: Context) -> list[Document]:
-    """Documents as they leave a query."""
+    """The documents with their `$meta` values stripped, for the reply."""
     if not context.found.carries_metadata:
         return documents
     return list(map(own_fields, documents))

@@ -18,7 +18,8 @@ from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, INT64_MAX, INT64
 
 
 def decimal_context(digits: int, rounding: str = decimal.ROUND_HALF_EVEN) -> decimal.Context:
-    """A context with decimal128's exponents that never raises, and owes the thread's nothing."""
+    """A context with decimal128's exponent range that never raises and ignores the thread's
+    context."""
     return decimal.Context(digits, rounding, -6143, 6144, capitals=1, clamp=1, flags=[], traps=[])
 
 
@@ -37,7 +38,7 @@ _from_halves: Callable[[Any], Decimal128] = Decimal128
 
 
 def to_decimal128(number: Decimal) -> Decimal128:
-    """Rounded to 34 digits if it has more."""
+    """The number as a Decimal128, rounded to 34 digits if it has more."""
     number = DECIMAL128.create_decimal(number)
     sign = _SIGN if number.is_signed() else 0
     if not number.is_finite():
@@ -49,7 +50,7 @@ def to_decimal128(number: Decimal) -> Decimal128:
 
 
 def to_decimal128s(numbers: list[Decimal]) -> list[Decimal128]:
-    """For results of `DECIMAL128`. Amounts of money, with one sign and scale, share a half."""
+    """`to_decimal128` for a column. Fast if all are positive with one exponent, as prices are."""
     first = numbers[0]
     if (
         first.is_finite()
@@ -158,7 +159,8 @@ multiply: Final = _widening(operator.mul, DECIMAL128.multiply)
 
 
 def overflowed(left: Any, right: Any, result: Any) -> bool:
-    """Whether integers gave a double, which `$inc` and `$mul` refuse."""
+    """Whether arithmetic on two integers overflowed into a double, which `$inc` and `$mul`
+    refuse."""
     return type(result) is float and type(left) is not float and type(right) is not float
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from mongoemu_storage.values.types import MISSING
 
 Reached = Iterator[tuple[Any, int | None]]
-"""Values, each with its place in the outermost array on the way to it, if there is one."""
+"""Values, each with the index of the outermost array element that led to it, or None."""
 
 
 def reach(value: Any, parts: tuple[str, ...], expand: bool, whole: bool = True) -> Reached:
-    """An array at the end of the path gives its elements if `expand`, then itself if `whole`."""
+    """The values at a path. An array at its end gives its elements if `expand`, itself if
+    `whole`."""
     for depth, part in enumerate(parts):
         if type(value) is list:
             if parts[depth:] == ("",):
@@ -26,7 +27,8 @@ def reach(value: Any, parts: tuple[str, ...], expand: bool, whole: bool = True) 
 
 
 def _reach_in_array(array: list[Any], parts: tuple[str, ...], expand: bool, whole: bool) -> Reached:
-    """A number names both a field of each element and one element; scalars give nothing."""
+    """`reach` within an array. In "a.0", the 0 is both an index and a field name of each
+    element."""
     named, rest = array_index(parts[0]), parts[1:]
     for index, element in enumerate(array):
         if type(element) is dict:

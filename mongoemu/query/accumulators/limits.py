@@ -19,7 +19,7 @@ _NOT_POSITIVE = "parameter 'n' must be coercible to a positive 64-bit integer"
 
 
 class Budget:
-    """The bytes that one state holds, estimated from a sample of its values."""
+    """Estimates by sampling the bytes that one group's accumulator holds, to enforce the limit."""
 
     __slots__ = ("name", "used")
 

@@ -69,7 +69,7 @@ def _parse_fractions(spec: Any, context: Context) -> list[float]:
 
 
 def ranked_numbers(values: list[Any]) -> list[float]:
-    """The values that count for a percentile."""
+    """The numbers that a percentile ranks: all but NaN, as doubles."""
     return [number for number in doubles_in(values) if number == number]
 
 
@@ -79,7 +79,7 @@ class _Estimate(State):
     def __init__(self, quantiles: Quantiles) -> None:
         self.quantiles = quantiles
         self.digest = TDigest()
-        self.below = self.above = 0  # infinities
+        self.below = self.above = 0  # counts of -Infinity and +Infinity
 
     def extend(self, values: list[Any]) -> None:
         numbers = doubles_in(values)

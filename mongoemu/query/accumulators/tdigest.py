@@ -18,7 +18,7 @@ def rank_of(fraction: float, count: int) -> int:
 
 
 def _reach(start: float) -> float:
-    """The quantile up to which a centroid that starts at this one may extend."""
+    """The highest quantile that a centroid starting at quantile `start` may cover."""
     if start <= 0.5:
         scaled = _SCALE * math.sqrt(start)
     else:
@@ -34,7 +34,8 @@ class TDigest:
 
     def __init__(self) -> None:
         self.count = 0
-        # As in mongod, where the highest of negative numbers is therefore 2.2e-308.
+        # mongod starts at the smallest positive double too, so all-negative input has the maximum
+        # 2.2e-308.
         self.lowest, self.highest = sys.float_info.max, sys.float_info.min
         self._buffer: list[float] = []
         self._centroids: list[tuple[float, int]] = []  # mean and weight
@@ -75,7 +76,7 @@ class TDigest:
         return [*centroids, (mean, weight)]
 
     def at_rank(self, rank: int) -> float:
-        """Interpolates between the means of the two nearest centroids."""
+        """The estimated number at this rank, interpolated between the two nearest centroids."""
         points = [(self.lowest, 0), *self._centroids, (self.highest, 0)]
         index = reached = 0
         while reached <= rank:

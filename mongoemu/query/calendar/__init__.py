@@ -1,1 +1,1 @@
-"""Dates apart from any operator: the calendar, time zones, units, and dates as text."""
+"""Date logic that operators share: the calendar, time zones, units, parsing and formatting."""

@@ -25,7 +25,7 @@ class _Number(NamedTuple):
 
 
 def _number(digits: int, description: str) -> _Number:
-    """Like mongod, the pattern passes over anything before the digits."""
+    """A numeric field of up to `digits` digits. As in mongod, non-digits before it are skipped."""
     return _Number(re.compile(rf"[^0-9\0]*([0-9]{{0,{digits}}})"), description)
 
 
@@ -81,7 +81,7 @@ class _FormattedReading(Reading):
         if letter == "j" and self.year == UNSET:
             self.error("A 'day of year' can only come after a year has been found")
         match = pattern.match(self.text, self.position)
-        assert match is not None  # it may be empty
+        assert match is not None  # the pattern matches the empty string
         digits = match[1]
         if len(digits) < (2 if letter in "MS" else 1):
             self.error(f"A {description} could not be found")
@@ -110,7 +110,7 @@ class _FormattedReading(Reading):
 
     def month_name(self, _: str) -> int:
         word = _WORD.match(self.text, self.position)
-        assert word is not None  # it may be empty
+        assert word is not None  # the pattern matches the empty string
         if word[0].lower() in MONTHS:
             self.month = MONTHS[word[0].lower()]
         else:
@@ -150,7 +150,7 @@ _READERS: dict[str, Callable[[_FormattedReading, str], int]] = {
 
 
 def compile_parser(format_text: str) -> Callable[[str, Zone], int]:
-    """The parser gives milliseconds since 1970."""
+    """A function that parses a date string in this format into milliseconds since 1970."""
     check_format(format_text, _READERS)
     items = _ITEM.findall(as_bytes(format_text).partition("\0")[0])
     usual = _usual_shape(items)
@@ -169,7 +169,7 @@ def compile_parser(format_text: str) -> Callable[[str, Zone], int]:
 
 
 def _usual_shape(items: list[str]) -> re.Pattern[str] | None:
-    """For a format of plain fields, what matches a text that has all their digits."""
+    """A fast regex for a purely numeric format such as "%Y-%m-%d"; None for other formats."""
     letters = [item[1] for item in items if item[1:]]
     plain = len(letters) == len(set(letters)) and set("Ymd") <= set(letters) <= PLAIN_FIELDS.keys()
     if not plain or not all(map(str.isascii, items)):

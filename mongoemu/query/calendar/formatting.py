@@ -56,14 +56,14 @@ def check_format(text: str, letters: Container[str] = _PLACEHOLDERS) -> None:
 
 
 def _parsed(text: str) -> tuple[str, list[str]]:
-    """Python's template, and the letter of each of its placeholders."""
+    """The format as a Python `%` template, and the specifier letter of each placeholder."""
     check_format(text)
     template = _SPECIFIER.sub(lambda specifier: _PLACEHOLDERS[specifier[1]], text)
     return template, [letter for letter in _SPECIFIER.findall(text) if letter != "%"]
 
 
 def plain_format(text: str) -> tuple[str, Callable[[Any], Any]] | None:
-    """A template and what reads its values, if they are all a datetime's own fields."""
+    """A `%` template and a getter for its values, if each specifier is a `datetime` attribute."""
     template, letters = _parsed(text)
     if not letters or not PLAIN_FIELDS.keys() >= set(letters):
         return None

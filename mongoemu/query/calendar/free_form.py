@@ -1,4 +1,4 @@
-"""Reading a date that comes without a format."""
+"""Parses a date string when no format is given, as for `$toDate`."""
 
 import re
 from contextlib import suppress
@@ -13,7 +13,7 @@ _ISO = re.compile(
 
 
 def parse_date(text: str, zone: Zone = UTC) -> int:
-    """Milliseconds since 1970."""
+    """The date in milliseconds since 1970."""
     if (iso := _ISO.fullmatch(text)) and (zone is UTC or not iso[2]):
         with suppress(ValueError):
             return zone.to_utc((EPOCH.fromisoformat(iso[1]) - EPOCH) // MILLISECOND)

@@ -1,7 +1,7 @@
 """The Gregorian calendar for any year, on milliseconds since 1970.
 
-Python's dates end at the years 1 and 9999. The calendar repeats every 400 years, weekdays
-included, so any other year is worked out on its twin.
+Python's dates end at the years 1 and 9999. The calendar repeats every 400 years, weekdays included,
+so a year outside that range is shifted into it by a multiple of 400.
 """
 
 from datetime import timedelta
@@ -30,7 +30,7 @@ WEEKDAY_NAMES: Final = (
 )
 
 DATETIME_TYPES: Final = frozenset({type(EPOCH)})
-"""Holds the one class, out of reach of freezegun, which swaps it in every module's globals."""
+"""The real `datetime` class, in a set because freezegun replaces it in every module's globals."""
 
 _EPOCH_ORDINAL: int = EPOCH.toordinal()
 
@@ -58,7 +58,7 @@ def iso_day_number(year: int, week: int, weekday: int) -> int:
 
 
 def weekday_of(day: int) -> int:
-    """Monday is 0."""
+    """The weekday of a day counted from 1970. Monday is 0."""
     return (day + 3) % 7
 
 
@@ -71,7 +71,7 @@ def day_of_year(moment: Any) -> int:
 
 
 def day_of_week(moment: Any) -> int:
-    """Sunday is 1."""
+    """As `$dayOfWeek` counts: Sunday is 1."""
     return int(moment.toordinal() % 7 + 1)
 
 

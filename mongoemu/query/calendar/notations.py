@@ -47,7 +47,7 @@ _SPANS = {
 SPANS: Final = {
     name + plural: span for span, names in _SPANS.items() for name in names for plural in ("", "s")
 } | {"ms": ("microseconds", 1000)}
-"""For each word, the field that it moves and by how much."""
+"""For each unit word of a relative date ("+2 weeks"), the field that it changes and by how much."""
 
 
 def _any_word(words: Iterable[str]) -> str:
@@ -96,7 +96,7 @@ _PARTS = {
 }
 _MONTH_DAY = r"{month}{gap}{d}(?:{comma}|\0)"
 
-# The longest match wins, and of those the first. Each comes with the name of what reads it.
+# (method of `_Scanner`, pattern). The longest match wins, and on a tie the first listed.
 _NOTATIONS = (
     ("named_day", "(?i:yesterday|now|noon|midnight|today|tomorrow)"),
     ("timestamp", r"@(?P<seconds>-?\d+)(?:\.(?P<fraction>\d{{0,6}}))?"),

@@ -1,4 +1,4 @@
-"""What has been read from a date string so far, and the date or the error that it comes to."""
+"""The state of parsing a date string: the parts found so far, then the date or the error."""
 
 import re
 from typing import Final
@@ -76,12 +76,13 @@ _ABBREVIATIONS = {
 
 
 class Reading:
-    """`text` has a character for each byte, as mongod counts positions, and a NUL at its end."""
+    """A date string being parsed. `text` has one character for each byte, since mongod's error
+    positions count bytes, and ends in NUL."""
 
     def __init__(self, source: str, text: str) -> None:
         self.source = source
         self.text = as_bytes(text) + "\0"
-        self.position = 0  # where a complaint points
+        self.position = 0  # the position that an error reports
         self.year = self.month = self.day = UNSET
         self.time: list[int] | None = None  # hour, minute, second, microsecond
         self.offset: int | None = None

@@ -1,4 +1,4 @@
-"""Reading any mix of the notations, piece by piece, with mongod's complaints."""
+"""Parses a free-form date string one notation at a time, with mongod's error messages."""
 
 from collections import Counter
 from re import Match
@@ -32,7 +32,7 @@ def scan(text: str, zone: Zone) -> int:
 
 
 class _Scanner(Reading):
-    """The methods that take a match are those that `NOTATIONS` names."""
+    """Has one method for each name in `NOTATIONS`, which is called with that notation's match."""
 
     def __init__(self, source: str, text: str) -> None:
         super().__init__(source, text)
@@ -133,7 +133,7 @@ class _Scanner(Reading):
             first = self.time is None
             self.fields(match)
             if first and self.time:
-                self.time[3] = UNSET  # mongod adds the marker, which is 10 seconds back
+                self.time[3] = UNSET  # mongod adds its "unset" marker as microseconds: -10 s
 
     def lone_year(self, match: Match[str]) -> None:
         self.year = int(match[0])
@@ -172,7 +172,7 @@ class _Scanner(Reading):
 
     def quarter_hour(self, match: Match[str]) -> None:
         hour, minute = int(match["hour"]), 15
-        if match["side"][0] != "b":  # mongod takes a capital B for the front
+        if match["side"][0] != "b":  # mongod reads "Back of" with a capital as "front of"
             hour, minute = hour - 1, 45
         if match["meridian"]:
             hour += (12 if match["meridian"] in "Pp" else 0) - (12 if hour == 12 else 0)
@@ -250,7 +250,7 @@ class _Scanner(Reading):
 
 
 def _working_span(today: int, count: int) -> int:
-    """The days that hold so many from Monday to Friday. Monday is 0."""
+    """The calendar days that `count` working days span from weekday `today` (Monday is 0)."""
     start = today if today < 5 else 4 if count > 0 else 5
     weeks, weekday = divmod(start + count, 5)
     return 7 * weeks + weekday - today

@@ -47,7 +47,7 @@ def parse_unit(name: str) -> str:
 
 
 def add_units(millis: int, unit: str, amount: int, zone: Zone = UTC, exact: bool = False) -> int:
-    """Days and longer units keep the time on the zone's clocks. Months end on their last day."""
+    """`$dateAdd`. Days and longer units keep the local time of day; Jan 31 + 1 month is Feb 28."""
     if unit == "millisecond":
         return _add_millis(millis, amount)
     if abs(amount) >= _AMOUNT_LIMITS[unit]:
@@ -82,7 +82,7 @@ def _add_months(local: int, amount: int, unit: str) -> int:
 
 
 def _unit_number(local: int, unit: str, week_start: int) -> int:
-    """Counts the unit's boundaries up to a local time, from an arbitrary start."""
+    """The ordinal of the unit (day, week, ...) that holds a local time. Only differences count."""
     if unit in UNIT_MONTHS:
         moment, years = clock_at(local)
         return int(((moment.year + years) * 12 + moment.month - 1) // UNIT_MONTHS[unit])
@@ -92,7 +92,7 @@ def _unit_number(local: int, unit: str, week_start: int) -> int:
 
 
 def count_units(start: int, end: int, unit: str, zone: Zone = UTC, week_start: int = SUNDAY) -> int:
-    """The boundaries of the unit between two dates. In `week_start`, Monday is 0."""
+    """`$dateDiff`: the unit boundaries crossed between two dates. In `week_start`, Monday is 0."""
     start_offset, end_offset = zone.offset(start), zone.offset(end)
     count = _unit_number(end + end_offset, unit, week_start)
     count -= _unit_number(start + start_offset, unit, week_start)

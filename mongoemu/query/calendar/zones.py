@@ -19,7 +19,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import EPOCH, date_millis
 
 _OFFSET = re.compile(r"([+-])([0-9]{2})(?::?([0-9]{2}))?")
-# No zone has changes before this span, and after it every zone's rules repeat with the calendar.
+# No zone changes its offset before `_EARLIEST`; after `_LATEST` its rules repeat every 400 years.
 _EARLIEST, _LATEST = -2 * CYCLE, 2 * CYCLE
 _SPAN = 2 * DAY  # too short for clocks to change and change back
 _SPANS_KEPT = 4096
@@ -37,7 +37,8 @@ class Zone:
         return self.fixed_offset
 
     def to_utc(self, local: int, near: int = 0) -> int:
-        """When clocks show `local`. If they do twice, mongod leans to the season of `near`."""
+        """The UTC time of a local time. One that occurs twice is resolved by the offset at
+        `near`."""
         return local - self.fixed_offset
 
     def clock(self, date: Any) -> Clock:
@@ -95,7 +96,7 @@ class _OlsonZone(Zone):
 
 @lru_cache(maxsize=_SPANS_KEPT)
 def _steady_offset(zone: _OlsonZone, span: int) -> int | None:
-    """None if clocks change in that span."""
+    """The zone's offset throughout the span with this number; None if it changes in that span."""
     first, last = zone.offset_by_rules(span * _SPAN), zone.offset_by_rules((span + 1) * _SPAN)
     return first if first == last else None
 

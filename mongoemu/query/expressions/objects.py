@@ -214,10 +214,11 @@ class _WithField(Call):
     def __init__(self, name: str, value: Expression, source: Expression) -> None:
         super().__init__("$setField", (source, value), self._evaluate)
         self._name, self._value, self._source = name, value, source
-        # An object expression keeps the places of the fields that are missing.
+        # In an object literal, a field that evaluates to missing keeps its position for
+        # `$setField`.
         written = source.source if type(source) is Call and source.name == "object" else None
         self._places = written[0] if written else ()
-        self._holds = False  # the field's place, which mongod remembers for an outer `$setField`
+        self._holds = False  # whether a removed field keeps its position for an outer `$setField`
         while isinstance(source, _WithField):
             source._holds |= source._name == name
             source = source._source

@@ -28,15 +28,16 @@ class Expression:
     """The operator, such as `$eq`, if it is one."""
     operands: Sequence["Expression"] = ()
     failure: MongoError | None = None
-    """The first error met in folding constants. Errors in parsing what follows outrank it."""
+    """The first error from folding constants. It is raised after parsing, so parse errors win."""
     costly = False
-    """Too slow or too big to evaluate ahead of need, so all above it go a document at a time."""
+    """Whether it is too slow or big to evaluate for a batch. Its parents then go by document
+    too."""
 
     def column(self, documents: list[Document]) -> list[Any]:
         return list(map(self.evaluate, documents))
 
     def view(self, documents: list[Document]) -> list[Any]:
-        """`column`, for those who neither change the list nor make a value of it."""
+        """Like `column`, but the list may be shared: the caller must neither change nor keep it."""
         return self.column(documents)
 
     def walk(self) -> Iterator["Expression"]:
@@ -51,7 +52,7 @@ class Expression:
         return {node.path for node in self.walk() if type(node) is FieldPath}
 
     def variables(self) -> set[Variable]:
-        """The variables that it reads, those that it binds itself among them."""
+        """The variables that it reads, including those that it binds itself."""
         return {node.variable for node in self.walk() if type(node) is VariablePath}
 
 
@@ -99,13 +100,13 @@ class VariablePath(Expression):
 
 
 class Element(Variable):
-    """A variable that holds nothing: its value lies in the rows that stand in for documents."""
+    """A variable whose value is read from a row (see `columns.rows`) instead of being stored."""
 
     __slots__ = ("places",)
 
     def __init__(self, *places: int) -> None:
         super().__init__()
-        self.places = places  # in the row, in that, and so on
+        self.places = places  # nested indexes into the row: row[i][j]...
 
 
 class ElementPath(Expression):
@@ -132,8 +133,8 @@ class ElementPath(Expression):
 class Call(Expression):
     """An operator and its operands.
 
-    `batch` may evaluate operands in any order, even those that a document would skip: if it
-    fails, the documents are taken one at a time, which meets the error that mongod meets, or none.
+    `batch` may evaluate operands in any order, even those that a document would skip. If it fails,
+    the documents are evaluated one by one, which raises only the error that mongod would.
     """
 
     __slots__ = ("_batch", "costly", "failure", "name", "operands", "source")
@@ -166,12 +167,12 @@ class Call(Expression):
         return list(map(self.evaluate, documents))
 
     def replace(self, evaluate: Evaluator, batched: bool) -> None:
-        """For an operation that is no other's operand."""
+        """Swap the evaluator. Only for a root expression: a parent would keep the old evaluator."""
         self.evaluate = evaluate
         self._batch = self._batch if batched else None
 
     def folded(self) -> Expression:
-        """Its value, if all its operands are constants."""
+        """A `Constant` if all its operands are constant; otherwise the expression itself."""
         for operand in self.operands:
             if type(operand) is not Constant:
                 return self
@@ -183,7 +184,7 @@ class Call(Expression):
 
 
 def follow(value: Any, path: Path) -> Any:
-    """The value at a path. An array on the way gives the array of what its objects have there."""
+    """The value at a path. Through an array it gives an array: "$a.b" of `{a: [{b: 1}]}` is [1]."""
     depth = 0
     for name in path:
         if type(value) is dict:
@@ -224,7 +225,7 @@ def _path_reader(path: Path) -> Evaluator:
 
 
 def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expression:
-    """An operator whose constant operands are wrong."""
+    """An expression that always raises `error`, for an operator with invalid constant operands."""
 
     def evaluate(_: Document) -> Any:
         raise error
@@ -235,7 +236,8 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
 
 
 def unfoldable(expression: Expression, error: MongoError) -> Expression:
-    """Unlike one that has `failed`, it runs as usual where nothing is folded."""
+    """Make constant folding raise `error`. Where nothing is folded, the expression runs as
+    usual."""
     assert isinstance(expression, Call)
     expression.failure = expression.failure or error
     return expression

@@ -23,7 +23,7 @@ __all__ = [
 ]
 
 ElementTest = Callable[[list[Any]], Mask]
-"""Which of an array's elements pass."""
+"""Maps an array to a flag for each element: whether it matches."""
 
 _SMALLEST_COLUMN = 6  # fewer documents are quicker to match one by one
 
@@ -35,7 +35,8 @@ class Filter:
         self.spec = spec
         self.root = root
         self.matches = root.matches
-        self.metadata: MetadataById | None = None  # of the records that a search has found
+        # `$meta` values of the records that `$text` or `$near` found.
+        self.metadata: MetadataById | None = None
 
     def select(self, items: Sequence[Item], documents: list[Document]) -> list[Item]:
         """The items whose documents match. The two lists are parallel."""
@@ -51,7 +52,7 @@ class Filter:
         return self.root.mask(documents)
 
     def of_elements(self, name: str) -> ElementTest:
-        """The filter as a test in which this field stands for each element."""
+        """A test of an array's elements, each matched as the document `{name: element}`."""
         return lambda array: self.mask([{name: element} for element in array])
 
     def equalities(self) -> list[tuple[str, Any]]:
@@ -72,7 +73,7 @@ def compile_filter(
 
 
 def compile_element_filter(condition: Any, context: Context) -> ElementTest:
-    """The test that `$pull` makes of its condition."""
+    """Compile a `$pull` condition into a test of an array's elements."""
     parser = Parser(context, frozenset())
     if type(condition) is dict and not is_path_operator(next(iter(condition), None)):
         mask = Filter(condition, parser.filter(condition)).mask

@@ -1,4 +1,4 @@
-"""`$eq`, `$lt`, `$lte`, `$gt`, `$gte` and `$in`, which compare within one type's bracket."""
+"""`$eq`, `$lt`, `$lte`, `$gt`, `$gte` and `$in`, which compare only values of comparable types."""
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -49,7 +49,7 @@ def _key(value: Any, collator: Collator | None) -> Key:
 
 
 def _as_decimal(number: Any) -> Decimal:
-    """Exactly, however many digits that takes."""
+    """The number as an exact `Decimal`, however many digits that takes."""
     return from_decimal128(number) if type(number) is Decimal128 else Decimal.from_float(number)
 
 
@@ -115,7 +115,7 @@ class Comparison(PathNode):
         ]
 
     def _look_alike(self, values: list[Any]) -> Mask:
-        """Passes at least those that equal the operand, an object or array: they end as it does."""
+        """A quick prefilter for equality with an object or array: compare only the last value."""
         operand = self.value
         last = next(reversed(operand.values() if type(operand) is dict else operand), operand)
         if type(last) in (dict, list):
@@ -128,7 +128,7 @@ class Comparison(PathNode):
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
         operand = self.value
-        if type(arrays) is Column and type(operand) is str:  # its elements' column is compact
+        if type(arrays) is Column and type(operand) is str:  # faster on a page's cached elements
             return super().test_arrays(arrays)
         if self._relation is eq and self._native and element_kinds(arrays) <= self._native:
             return [operand in array for array in arrays]

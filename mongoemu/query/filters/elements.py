@@ -88,7 +88,7 @@ class Mod(PathNode):
         return [(v % divisor if v >= 0 else -(-v % divisor)) == remainder for v in values]
 
 
-# Given the wanted bits that are set, and all the wanted bits.
+# Each test takes `found` (the value's bits within the mask) and `wanted` (the mask).
 BIT_TESTS: dict[str, Callable[[int, int], bool]] = {
     "$bitsAllSet": lambda found, wanted: found == wanted,
     "$bitsAllClear": lambda found, _: not found,

@@ -11,7 +11,7 @@ from mongoemu.query.filters.nodes import ALWAYS_FALSE, ALWAYS_TRUE, And, Matcher
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu_storage.values.order import Collator
 
-# As in mongod, so that a document which the other clauses decide cannot make these fail.
+# These run last, as in mongod, so they cannot fail on a document that other clauses decide.
 _RUN_LAST = frozenset({"$expr", "$where"})
 _OPERATOR = attrgetter("operator")
 
@@ -70,7 +70,7 @@ def one_of(
 
 
 def _merge_equalities(children: list[Matcher], collator: Collator | None) -> list[Matcher]:
-    """Alternatives that are equalities or patterns on one path become an `$in`."""
+    """Rewrite `$or: [{a: 1}, {a: 2}]` as `{a: {$in: [1, 2]}}`. Regular expressions merge too."""
     by_path: dict[str, list[Any]] = {}
     others = []
     for child in children:

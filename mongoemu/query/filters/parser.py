@@ -24,7 +24,8 @@ _MOST_DOTS = 179
 
 TopLevelOperator = Callable[["Parser", Any], Matcher]
 PathOperator = Callable[["Parser", str, str, Document], Matcher]
-"""Given the path, the operator's name, and the object that holds it beside other operators."""
+"""Parses a path operator, given the path, its name, and the whole object, such as `{$gt: 1, $lt:
+5}`."""
 
 TOP_LEVEL_OPERATORS: dict[str, TopLevelOperator] = {}
 PATH_OPERATORS: dict[str, PathOperator] = {}
@@ -49,7 +50,7 @@ def path_operator(*names: str) -> Callable[[PathOperator], PathOperator]:
 
 
 class Parser:
-    """`nested` is true inside `$elemMatch`, where paths no longer start at the document."""
+    """Parses a filter. `nested` is true inside `$elemMatch`, where paths start at the element."""
 
     __slots__ = ("allowed", "context", "nested")
 
@@ -82,7 +83,8 @@ class Parser:
             if parse is None:
                 raise _unknown(name, f"unknown operator: {name}")
             nodes.append(parse(self, path, name, operators))
-            if nodes[-1].operator == "$near":  # it has read the others, which are its options
+            # Its siblings, such as `$maxDistance`, are its options.
+            if nodes[-1].operator == "$near":
                 break
         return all_of(nodes)
 
@@ -107,7 +109,8 @@ class Parser:
             raise bad_value(f"{operator} can only be applied to the top-level document")
 
     def require(self, operator: RestrictedOperator) -> None:
-        """Refuse an operator on the whole document where it cannot be; else note its use."""
+        """Refuse `$where`, `$text` or the like where it is not allowed; otherwise record its
+        use."""
         if operator != "$jsonSchema":
             self.require_top_level(operator)
         if operator not in self.allowed:
@@ -127,7 +130,8 @@ class Parser:
             try:
                 return parse(self, operand)
             except MongoError as error:
-                if error.message.startswith(OPTIMIZING):  # mongod says so once a logical node
+                # mongod repeats this prefix for each enclosing logical node.
+                if error.message.startswith(OPTIMIZING):
                     for _ in range(has_siblings + (name != "$expr")):
                         error.within(OPTIMIZING)
                 raise

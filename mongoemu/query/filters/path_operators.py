@@ -188,7 +188,7 @@ def tests_element_itself(operand: Document) -> bool:
 
 
 def is_path_operator(name: str | None) -> bool:
-    """mongod's own list of these leaves out `$not`."""
+    """Whether `$pull` takes this for an operator on the element. mongod leaves out `$not`."""
     return name in PATH_OPERATORS and name != "$not"
 
 

@@ -1,4 +1,4 @@
-"""Reads GeoJSON and legacy coordinate pairs, with mongod's objections to what is not valid."""
+"""Parses GeoJSON and legacy coordinate pairs, with mongod's errors for invalid ones."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby, permutations
@@ -28,7 +28,7 @@ def items_of(value: list[Any] | Document) -> list[Any]:
 
 
 def as_object(value: list[Any] | Document) -> Document:
-    """An array is an object with numbered fields."""
+    """An array as an object with the fields "0", "1", ...; an object as it is."""
     return value if isinstance(value, dict) else {str(n): item for n, item in enumerate(value)}
 
 
@@ -72,7 +72,7 @@ def on_earth(pair: Pair) -> Pair:
 
 
 def usual_point(value: Any) -> Pair | None:
-    """A short cut for a point on the earth that is written in one of the two common ways."""
+    """A fast parse of a valid `[lng, lat]` or GeoJSON Point; None for anything else."""
     if type(value) is dict and len(value) == 2 and value.get("type") == "Point":
         value = value.get("coordinates")
     if type(value) is list and len(value) == 2:
@@ -89,7 +89,7 @@ def usual_points(values: list[Any]) -> list[Pair | None]:
 
 
 def parse_location(value: list[Any] | Document, stored: bool = True) -> Location:
-    """A stored legacy pair may go on with other values."""
+    """Parse GeoJSON or a legacy pair. In a `stored` pair, extra values may follow x and y."""
     if (pair := usual_point(value)) is not None:
         return pair
     if isinstance(value, list) or starts_with_number(value):
@@ -111,7 +111,7 @@ def parse_point(value: Document) -> Pair:
 
 
 def _is_strict(value: Document, allowed: bool = False) -> bool:
-    """Whether its `crs` says that the order of a loop's vertices tells inside from outside."""
+    """Whether the `crs` is strict winding, where vertex order decides which side is inside."""
     if "crs" not in value:
         return False
     crs = value["crs"]
@@ -286,7 +286,7 @@ _PARSERS: dict[str, Callable[[Document], Geometry]] = {
 
 
 def stored_location(value: Any) -> Location | None:
-    """None for a value that no geospatial query matches."""
+    """The location in a document's value; None if no geospatial query can match that value."""
     if type(value) is not dict and type(value) is not list:
         return None
     try:

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from mongoemu.query.geo.sphere import Vector, angle, chord, normalized, unit_vector
 
 Box = tuple[float, float, float, float]
-"""The least x and y, then the greatest."""
+"""(min x, min y, max x, max y)."""
 
 
 class Cell(NamedTuple):
-    """`i` and `j` count the cells of its level across the face."""
+    """A grid cell. `i` and `j` are its column and row among the face's cells of that level."""
 
     face: int
     level: int
@@ -45,12 +45,12 @@ class Grid:
         return cell_id & -last_bit | last_bit
 
     def span(self, cell: Cell) -> tuple[int, int]:
-        """The ids of its first and last leaves."""
+        """The ids of the first and last leaf cells within the cell."""
         middle, reach = self.id_of(cell), (1 << 2 * (self.depth - cell.level)) - 1
         return middle - reach, middle + reach
 
     def _cells_over(self, face: int, box: tuple[int, int, int, int], finer: int) -> Iterator[Cell]:
-        """For a box of leaves: at most two cells each way, and twice that for each level finer."""
+        """Cells that cover a box of leaves: at most 2 by 2, doubling with each level `finer`."""
         i, j, last_i, last_j = box
         shift = max(0, max(last_i - i, last_j - j).bit_length() - finer)
         columns = range(i >> shift, (last_i >> shift) + 1)
@@ -65,7 +65,8 @@ _TWISTS = (1, 0, 0, 3)
 
 
 def _hilbert_steps(levels: int) -> list[int]:
-    """From some bits of i and j and the orientation, to their place and the next orientation."""
+    """A lookup table from bits of i and j and an orientation to the Hilbert position and the next
+    orientation."""
     steps = list(range(4))
     for level in range(levels):
         mask, coarser, steps = (1 << level + 1) - 1, steps, []
@@ -77,14 +78,14 @@ def _hilbert_steps(levels: int) -> list[int]:
 
 
 _STEPS = _hilbert_steps(5)
-_LEAVES = 1 << 30  # across a face
-_LEAST_HEIGHT = 0.577  # of a point above the plane through the centre, parallel to its face
-_MARGIN = 1e-8  # radians: what shares a leaf with a region's rim may match too
+_LEAVES = 1 << 30  # leaf cells along a face's side
+_LEAST_HEIGHT = 0.577  # 1 / sqrt(3): the least that a point on a face extends along its normal
+_MARGIN = 1e-8  # radians: a point in the same leaf cell as a region's edge may match too
 _WIDEST_CELL = 1.25  # radians from a cell's centre to a corner, at level 0; it halves with each
 
 
 def _on_face(face: int, point: Vector) -> Vector:
-    """The point along the face's two axes, and towards the face."""
+    """The point in a cube face's coordinates: along its two axes, and along its normal."""
     x, y, z = point
     if face < 3:
         return (y, z, x) if face == 0 else (-x, z, y) if face == 1 else (-x, -y, z)
@@ -97,7 +98,7 @@ def _off_face(face: int, u: float, v: float) -> Vector:
 
 
 def _leaf_at(u: float) -> int:
-    """Cells are narrower on the cube near a face's middle, to be of like size on the sphere."""
+    """The leaf column or row at face coordinate `u`, by S2's quadratic projection."""
     share = 0.5 * sqrt(1.0 + 3.0 * u) if u >= 0.0 else 1.0 - 0.5 * sqrt(1.0 - 3.0 * u)
     leaf = round(_LEAVES * share - 0.5)
     return 0 if leaf < 0 else leaf if leaf < _LEAVES else _LEAVES - 1
@@ -131,12 +132,12 @@ class SphereGrid(Grid):
         return 2 * place + 1
 
     def id_at(self, point: tuple[float, float]) -> int:
-        """That of the leaf at a longitude and latitude."""
+        """The id of the leaf cell at a longitude and latitude."""
         face, i, j = self.leaf(unit_vector(point[0], point[1]))
         return self.leaf_id(face, i, j)
 
     def leaf_corners(self, point: Vector) -> list[Vector]:
-        """Those of the leaf that holds the point, anticlockwise."""
+        """The corners of the leaf cell that holds the point, anticlockwise."""
         face, i, j = self.leaf(point)
         return [
             _off_face(face, _coordinate((i + a) / _LEAVES), _coordinate((j + b) / _LEAVES))
@@ -168,7 +169,7 @@ class SphereGrid(Grid):
         return angle(centre, own_centre) <= radius + own_radius + _MARGIN
 
     def covering_hull(self, points: Sequence[Vector], finer: int) -> list[Cell]:
-        """Cells that hold the points and all between them; none unless they lie in one face."""
+        """Cells that cover the points' convex hull; empty unless all lie on one cube face."""
         leaves = list(map(self.leaf, points))
         if len({face for face, _, _ in leaves}) != 1:
             return []
@@ -180,7 +181,8 @@ class SphereGrid(Grid):
 
 SPHERE_GRID = SphereGrid()
 
-_SPREAD = [int(f"{byte:b}", 4) for byte in range(256)]  # a zero before each bit
+# Each byte with its bits spread: 0b11 is 0b0101.
+_SPREAD = [int(f"{byte:b}", 4) for byte in range(256)]
 
 
 def _spread(bits: int) -> int:
@@ -189,7 +191,7 @@ def _spread(bits: int) -> int:
 
 
 class FlatGrid(Grid):
-    """A square, from `low` to `high` both ways."""
+    """The grid of a 2d index: a square from `low` to `high` on both axes."""
 
     faces = 1
 

@@ -28,7 +28,7 @@ Circle = tuple[Vector, float]
 
 Edge = tuple[Vector, Vector]
 
-# Longitudes here go round a pole of its own, so that no edge in real data runs along a meridian.
+# Longitudes are measured around an arbitrary pole, so that real edges never run along a meridian.
 _POLE = normalized((0.00457, 1, 0.0321))
 _FIRST_AXIS = perpendicular(_POLE)
 _SECOND_AXIS = cross(_POLE, _FIRST_AXIS)
@@ -39,14 +39,15 @@ _FEW_EDGES = 8
 
 
 def circle_around(vertices: Sequence[Vector]) -> Circle:
-    """One that holds the vertices and the edges between them."""
+    """A bounding circle of the vertices and the edges between them."""
     centre = normalized(reduce(add, vertices))
     radius = max([angle(centre, vertex) for vertex in vertices])
     return (centre, radius) if any(centre) and radius < 1.5 else EVERYWHERE
 
 
 def box_around(circle: Circle) -> Box:
-    """In degrees. Near a pole or the antimeridian it takes in all longitudes."""
+    """The circle's bounding box in degrees. Near a pole or the antimeridian it has all
+    longitudes."""
     longitude, latitude = degrees_of(circle[0])
     height = degrees(circle[1]) + 1e-5
     width = height / cos(radians(min(abs(latitude) + height, 90)))
@@ -60,7 +61,7 @@ def are_apart(one: Circle, other: Circle) -> bool:
 
 
 def _longitudes(a: Vector, b: Vector) -> tuple[float, float]:
-    """Where an edge starts and ends going east, in turns. Near a pole it may have any longitude."""
+    """An edge's west and east longitudes, as fractions of a turn. Near a pole it spans them all."""
     west, east = sorted(
         [atan2(dot(end, _SECOND_AXIS), dot(end, _FIRST_AXIS)) / tau for end in (a, b)]
     )
@@ -72,7 +73,7 @@ def _longitudes(a: Vector, b: Vector) -> tuple[float, float]:
 
 
 class Line:
-    """Its edges are filed in strips of longitude, so that a test meets few of them."""
+    """A chain of edges, indexed by strips of longitude so that a test looks at only a few."""
 
     def __init__(self, vertices: Sequence[Vector]) -> None:
         self.vertices = vertices
@@ -104,7 +105,8 @@ class Line:
         return range(len(self.edges))
 
     def meetings(self, other: "Line") -> Iterator[tuple[int, int, bool]]:
-        """The numbers of two edges that cross or share a vertex, and whether they cross."""
+        """Yield (own edge, other's edge, whether they cross) for edges that cross or share a
+        vertex."""
         for theirs, (a, b) in enumerate(other.edges):
             for own in self.edges_beside(a, b):
                 if (crossed := crossing(a, b, *self.edges[own])) >= 0:
@@ -142,7 +144,8 @@ class Loop(Line):
 
     @cached_property
     def _is_plainly_convex(self) -> bool:
-        """With more than four corners, a loop that always turns left may go round twice."""
+        """A quick convexity test for up to four corners. With more, left turns may go round
+        twice."""
         return len(self.corners) <= 4 and all(turn(a, b, c) > 0 for a, b, c in self._wedges())
 
     @cached_property
@@ -164,7 +167,8 @@ class Loop(Line):
         return circle_around(self.corners) if self.is_small else EVERYWHERE
 
     def flaw(self) -> tuple[int, int, bool] | None:
-        """Two corners that are the same, or else two edges that cross, and whether it is edges."""
+        """Why the loop is invalid: (i, j, False) for equal corners, (i, j, True) for crossing
+        edges."""
         first: dict[Vector, int] = {}
         for number, corner in enumerate(self.corners):
             if first.setdefault(corner, number) != number:
@@ -178,7 +182,7 @@ class Loop(Line):
         return in_turn(perpendicular(b), a, c, b) != self._separates_from_pole(b)
 
     def _separates_from_pole(self, point: Vector) -> bool:
-        """Whether the way there passes over an odd number of edges. Clear cases are done inline."""
+        """Whether the arc from the pole to the point crosses an odd number of edges."""
         (x, y, z), (px, py, pz) = cross(_POLE, point), point
         separated = False
         for number in self.edges_beside(point, point):
@@ -205,11 +209,11 @@ class Loop(Line):
         return self._holds_pole != self._separates_from_pole(point)
 
     def _holds_start_of(self, other: "Loop") -> bool | None:
-        """None if that is a corner of both."""
+        """Whether the other loop's first corner is inside; None if it is a corner of both."""
         return None if other.corners[0] in self.corners else self.holds(other.corners[0])
 
     def _shared_corners(self, other: "Loop") -> Iterator[tuple[Vector, ...]]:
-        """Each with the corners before and after it here, and before and after it there."""
+        """Yield each shared corner, its two neighbours in this loop, and its two in the other."""
         theirs = {corner: (before, after) for before, corner, after in other._wedges()}
         return ((b, a, c, *theirs[b]) for a, b, c in self._wedges() if b in theirs)
 

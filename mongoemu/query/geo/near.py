@@ -32,7 +32,7 @@ _LIMITS = {"$minDistance": (16893, 16894), "$maxDistance": (16895, 16896)}
 
 
 class Near(Matcher):
-    """Only an index scan applies it. Whatever that has found counts as a match from then on.
+    """`$near`. Only an index scan applies it, and every document that the scan finds matches.
 
     Distances are in metres from a GeoJSON point, in radians from a legacy pair on the sphere, and
     otherwise in the units of the plane. `measure_each` gives metres on the sphere in both cases.
@@ -76,7 +76,7 @@ class Near(Matcher):
         return found
 
     def _take_legacy_point(self, value: Any) -> bool:
-        """A third number is the greatest distance."""
+        """Parse `[x, y]` or `[x, y, maxDistance]`; False if the value is neither."""
         with suppress(MongoError):
             self._take_point(value)
             return True

@@ -15,7 +15,7 @@ def flat_distance(a: Pair, b: Pair) -> float:
 
 
 class Rectangle:
-    """The smallest one around the points."""
+    """The bounding rectangle of the points."""
 
     def __init__(self, points: Sequence[Pair]) -> None:
         xs, ys = zip(*points)
@@ -43,9 +43,9 @@ class FlatPolygon(Rectangle):
         self.edges = list(pairwise([*corners, corners[0]]))
 
     def holds(self, point: Pair) -> bool:
-        """Whether a ray from the point to the right crosses an odd number of edges.
+        """Whether the point is inside: a ray from it to the right crosses an odd number of edges.
 
-        Corners and edges along an axis are inside. A slanting edge is only if it is on the right.
+        Corners and axis-parallel edges count as inside; slanting edges only on the polygon's right.
         """
         if not super().holds(point):
             return False

@@ -54,7 +54,7 @@ class GeoMatch(PathNode):
         return self.spec
 
     def mask_ends(self, values: list[Any]) -> Mask:
-        """Most points lie outside the region's box, and need no closer look."""
+        """Which values match. Points outside the region's bounding box are ruled out first."""
         points, holds = usual_points(values), self._holds
         left, bottom, right, top = self.region.box
         mask = [

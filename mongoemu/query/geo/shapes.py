@@ -129,7 +129,7 @@ class Geometry:
 
     @cached_property
     def _outline(self) -> list[Vector]:
-        """Vertices that span it; none if it is over half of the sphere."""
+        """The vertices that bound the geometry; empty if it covers over half of the sphere."""
         shells = [polygon.shell for polygon in self.polygons]
         if not all(shell.is_small for shell in shells):
             return []
@@ -156,7 +156,7 @@ class Geometry:
         return min(distances + [part.distance(point) for part in self.extents])
 
     def covers(self, point: Vector) -> bool:
-        """Whether one of its polygons does."""
+        """Whether the point is in one of the geometry's polygons."""
         if dot(self.bound[0], point) >= self._least_cosine:
             for polygon in self.polygons:
                 if polygon.touches(point):
@@ -165,7 +165,7 @@ class Geometry:
 
     @cached_property
     def _least_cosine(self) -> float:
-        """That of the angle from the bound's centre to any point that it may cover."""
+        """The cosine of the bounding circle's radius, for a quick test by dot product."""
         return cos(min(self.bound[1] + _LEAF_DIAGONAL, pi)) - 1e-15
 
     def touches(self, point: Vector) -> bool:
@@ -191,7 +191,7 @@ class Geometry:
 
 
 class BigPolygon(Polygon):
-    """One whose winding order says which side is inside, and so may be over half of the sphere."""
+    """A strict-winding polygon, which may cover more than half of the sphere."""
 
     def contains(self, other: Line | Polygon) -> bool:
         if self.shell.is_small:

@@ -69,7 +69,7 @@ def normal(a: Vector, b: Vector) -> Vector:
 
 
 def turn(a: Vector, b: Vector, c: Vector) -> int:
-    """1 if the points go anticlockwise, -1 if clockwise. It is 0 only if two of them are one."""
+    """1 if the points go anticlockwise, -1 if clockwise. It is 0 only if two of them are equal."""
     determinant = dot(cross(a, b), c)
     if abs(determinant) > _ROUNDING:
         return 1 if determinant > 0 else -1
@@ -89,7 +89,7 @@ def _side(a: Vector, b: Vector) -> tuple[Vector, int]:
 
 
 def _turn_of_nearly_collinear(a: Vector, b: Vector, c: Vector) -> int:
-    """The determinant again, from the triangle's two shortest sides."""
+    """`turn` with less rounding error, computed from the triangle's two shortest sides."""
 
     def from_corner(a: Vector, b: Vector, c: Vector) -> tuple[float, Vector, float]:
         (ab, sign), (bc, _), (ca, _) = _side(a, b), _side(b, c), _side(c, a)
@@ -100,7 +100,8 @@ def _turn_of_nearly_collinear(a: Vector, b: Vector, c: Vector) -> int:
 
 
 def _turn_of_collinear(a: Vector, b: Vector, c: Vector) -> int:
-    """As if the centre of the sphere moved a little along x, far less along y, and then z."""
+    """`turn` for collinear points: S2 breaks the tie by moving the sphere's centre very
+    slightly."""
     for axis in range(3):
         u, v = (axis + 1) % 3, (axis + 2) % 3
         if total := sum(_sign(p[u] * q[v] - p[v] * q[u]) for p, q in ((a, b), (b, c), (c, a))):
@@ -123,7 +124,7 @@ def crossing(a: Vector, b: Vector, c: Vector, d: Vector) -> int:
 
 
 def passes_over(a: Vector, b: Vector, c: Vector, d: Vector) -> bool:
-    """A crossing, with shared vertices so counted that each point is on one side of a loop."""
+    """Whether edges ab and cd cross, counting shared vertices so that point-in-loop tests agree."""
     if crossed := crossing(a, b, c, d):
         return crossed > 0
     if a == b or c == d:

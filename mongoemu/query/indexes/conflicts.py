@@ -25,7 +25,7 @@ _WITHOUT_EFFECT = ("v", "name", "background", "textIndexVersion", "2dsphereIndex
 
 
 def exists_among(spec: Document, existing: Sequence[Document], context: Context) -> bool:
-    """Raises if it has the name of another index, or differs from one only in name or options."""
+    """Whether the index exists already. Raises if it conflicts with one in name or options."""
     if is_id_pattern(spec["key"]) and any(is_id_pattern(other["key"]) for other in existing):
         return True
     name, fields = spec["name"], spec["key"].keys()
@@ -61,7 +61,7 @@ def _both(spec: Document, other: Document) -> str:
 
 
 def _identity(spec: Document, context: Context) -> list[Any]:
-    """What may differ between two indexes of one collection."""
+    """The key pattern and options that make two indexes of one collection distinct."""
     partial = spec.get("partialFilterExpression")
     return [
         order_key(spec["key"]),

@@ -48,7 +48,7 @@ def duplicate_key_error(collection: Collection, duplicate: DuplicateKey) -> Mong
 
 
 def _without_type(value: Any) -> Any:
-    """A record id keeps a number's value, and not its type."""
+    """A whole number as an int, since a clustered collection's record id does not keep its type."""
     fits = type(value) in (float, Int64) and INT32_MIN <= value <= INT32_MAX
     return int(value) if fits and value % 1 == 0 else value
 

@@ -17,7 +17,7 @@ _Pending = list[tuple[int, int]]  # a field's number, and how much of its path h
 
 
 def follow(value: Any, path: Path, depth: int = 0) -> tuple[Any, int]:
-    """Go on from `path[depth]` to the path's end or the first array; give that and its depth."""
+    """Follow `path[depth:]` to its end or to the first array. Returns that value and its depth."""
     while depth < len(path):
         if type(value) is not dict:
             return (value, depth) if type(value) is list else (MISSING, len(path))

@@ -50,7 +50,7 @@ class Written(Matcher):
 
 
 def as_written(spec: Document, context: Context) -> Matcher:
-    """The tree of a filter that is known to compile, before mongod would optimize it."""
+    """A valid filter's tree as the user wrote it, before mongod's optimiser would simplify it."""
     parser = Parser(context, frozenset())
     nodes: list[Matcher] = []
     for name, operand in spec.items():

@@ -34,7 +34,7 @@ _LEVELS = {"coarsestIndexedLevel": 2, "finestIndexedLevel": 16}
 
 
 class Geospatial(Definition):
-    """A document with no location in any of the `geo_fields` is left out."""
+    """A `2d` or `2dsphere` index. It omits documents with no location in any of `geo_fields`."""
 
     grid: Grid
 
@@ -43,7 +43,8 @@ class Geospatial(Definition):
         self.sparse = False
         kinds = enumerate(self.pattern.values())
         self.geo_fields = [place for place, kind in kinds if kind == self.kind]
-        # The levels above the leaves at which it has ever had a key. It only grows.
+        # The levels of all non-leaf cells that have ever been keys. A scan has to look at those
+        # too.
         self.coarse_levels: set[int] = set()
         self._several = False
 

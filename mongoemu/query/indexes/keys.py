@@ -1,4 +1,4 @@
-"""Index keys: order keys joined into one tuple, with those of descending fields turned round."""
+"""Index keys: order keys joined into one tuple, with those of descending fields inverted."""
 
 from collections.abc import Callable
 from decimal import Decimal
@@ -38,7 +38,7 @@ def _mirror_text(text: str | bytes) -> bytes:
     return text.encode(errors="surrogatepass").translate(_TEXT_MIRROR) + b"\xff"
 
 
-# The common payloads have a mirror image that Python compares at full speed.
+# For common types, an inverted form of the key's payload that Python compares natively.
 _MIRRORS: dict[int, Callable[[Any], Any]] = {
     order.NUMBER_RANK: lambda number: number.copy_negate() if type(number) is Decimal else -number,
     order.STRING_RANK: _mirror_text,

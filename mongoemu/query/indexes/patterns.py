@@ -78,7 +78,7 @@ def _check_name(name: str, kind: str) -> None:
 
 
 def check_wildcard(spec: Document, context: Context) -> None:
-    """The wildcard has to leave out the index's other fields."""
+    """Check a wildcard index. In a compound one, the wildcard must not cover the other fields."""
     pattern = spec["key"]
     others = [name for name in pattern if not name.endswith("$**")]
     if "wildcardProjection" in spec:

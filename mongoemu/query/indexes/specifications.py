@@ -65,7 +65,7 @@ _OPTIONS = {
     "clustered": "a flag",
     "prepareUnique": "a flag",
 }
-# Other kinds of index accept these and drop them.
+# Options that belong to one kind of index. Other kinds accept them and drop them.
 _OPTIONS_OF_KINDS = {
     "textIndexVersion": "text",
     **dict.fromkeys(("bits", "min", "max"), "2d"),
@@ -115,7 +115,7 @@ def is_id_pattern(pattern: Document) -> bool:
 
 
 def stored_spec(given: Document, context: Context) -> Document:
-    """`context` has the collection's collation, which is the index's unless it names another."""
+    """A checked specification as it is stored. The collation defaults to that of `context`."""
     with _within("Error in specification", given):
         _check_options(given)
         _check_combination(given, context)
@@ -149,7 +149,7 @@ def stored_spec(given: Document, context: Context) -> Document:
 
 
 def stored_id_spec(given: Document, context: Context) -> Document:
-    """For the `idIndex` of `create`."""
+    """The stored specification for the `idIndex` option of `create`."""
     _check_options(given)
     named = {name: value for name, value in given.items() if name != "ns"}
     named.setdefault("v", 2)
@@ -185,9 +185,9 @@ def _check_options(given: Document) -> None:
         if name == "weights" and type(value) in (str, list):
             continue
         if name == "wildcardProjection" and not _is_wildcard(given.get("key")):
-            continue  # it has no place there, whatever it is
+            continue  # refused later as misplaced, whatever its type
         if wanted is not None and type(value) not in _TYPES[wanted]:
-            shown = "name" if name == "hidden" else name  # mongod's slip
+            shown = "name" if name == "hidden" else name  # mongod's message names the wrong field
             message = f"The field '{shown}' must be {wanted}, but got {type_name(value)}"
             if wanted == "a flag":
                 message = (

@@ -110,7 +110,8 @@ class Text(Definition):
                     self._collect(element, path, language, found)
 
     def scores(self, document: Document) -> dict[str, float]:
-        """Each repeat of a term adds half of what the last did. Its share of a text counts too."""
+        """Each term's text score. A repeat adds half as much as the one before; short texts score
+        more."""
         scores: dict[str, float] = {}
         for text, language, weight in self.texts(document):
             terms = self.analyzer(language).terms(text)
@@ -134,7 +135,8 @@ class Text(Definition):
         return list(map(self.key, self.rows(document)))
 
     def _ordinary_values(self, document: Document) -> tuple[Row, Row]:
-        """Those of the fields before the text fields, and of those after them."""
+        """The values of the index's non-text fields: those before the text fields, and those
+        after."""
         row = [MISSING] * len(self.fields)
         for place, (name, path) in enumerate(zip(self.fields, self.paths)):
             if name not in _TEXT_FIELDS:
@@ -149,7 +151,7 @@ class Text(Definition):
 
 
 def _is_whole_text(term: str, text: str) -> bool:
-    """Ignoring the case of ASCII letters only."""
+    """Whether the term is the entire text, ignoring the case of ASCII letters only."""
     return len(term) == len(text) and (
         term.encode(errors="replace").lower() == text.encode(errors="replace").lower()
     )
@@ -165,7 +167,8 @@ def _overriding_language(name: Any) -> str:
 
 
 def _stored_pattern(pattern: Document) -> Document:
-    """The text fields, which have to be adjacent, give way to `_fts` and `_ftsx`."""
+    """The key pattern with its text fields, which must be adjacent, replaced by `_fts` and
+    `_ftsx`."""
     stored: Document = {}
     for name, kind in pattern.items():
         number = clamped_long(kind) if type(kind) in NUMBER_TYPES else None

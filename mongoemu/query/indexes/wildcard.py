@@ -25,7 +25,8 @@ def projected_paths(projection: Document, prefix: Path = ()) -> Iterator[tuple[P
 
 
 class Wildcard(Definition):
-    """The wildcard field takes two places in a row: the leaf's path at `place`, then its value."""
+    """A wildcard index. In a key, the wildcard is two values: the path (at `place`) and its
+    value."""
 
     kind = "wildcard"
 
@@ -84,7 +85,7 @@ class Wildcard(Definition):
         return [*self.fields[:place], "$_path", path, *self.fields[place + 1 :]]
 
     def _leaves(self, value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-        """An array within an array is a leaf, and so is an empty object."""
+        """Yield the paths and values to index. A nested array or an empty object is one value."""
         if type(value) is list:
             self.arrays.add(path)
         for element in (value or (UNDEFINED,)) if type(value) is list else (value,):

@@ -18,7 +18,7 @@ _KEYS_A_BATCH = 128
 
 
 class MapReduce(Stage):
-    """If there is an `earlier` collection, each result is reduced again with its value there."""
+    """With `out: {reduce: ...}`, `earlier` is that collection, and its values are reduced in."""
 
     def __init__(self, options: Document, context: Context, earlier: Namespace | None) -> None:
         self._map, self._reduce = options["map"], options["reduce"]

@@ -1,15 +1,16 @@
-"""Documents cut down to the fields that a script reads, as each costs time to hand over."""
+"""Cuts documents down to the fields that a script reads, since passing a field to it takes time."""
 
 import re
 
 from mongoemu_storage.values.types import Document
 
-_THIS = r"\bthis\b(?:\.(\w++)(?![$\\]|[\s)]*(?:\?\.)?[(`]))?"  # with a field that is not called
+# `this`, or `this.name` if not a call.
+_THIS = r"\bthis\b(?:\.(\w++)(?![$\\]|[\s)]*(?:\?\.)?[(`]))?"
 _OTHER_WAYS_IN = r"\b(?:obj|eval|Function|constructor|globalThis)\b|\\u"
 
 
 def fields_read(source: str) -> set[str] | None:
-    """None unless the script's only use of its document is to write `this.name`."""
+    """The fields that a script reads; None unless it uses its document only as `this.name`."""
     names = set(re.findall(_THIS, source))
     return None if "" in names or re.search(_OTHER_WAYS_IN, source) else names
 

@@ -1,4 +1,4 @@
-"""One JavaScript world with its own globals, and limits on its time and memory."""
+"""A JavaScript context with its own globals, and limits on its time and memory."""
 
 import json
 from collections.abc import Iterator
@@ -22,11 +22,11 @@ from mongoemu_storage.values.types import UNDEFINED, Document
 CALL_SECONDS = 10
 """The longest that one call may run. Nothing else can stop it, not even `killOp`."""
 BLOCKING_CALL_SECONDS = 1
-"""The same where the server does nothing else meanwhile, as in the middle of an update."""
+"""The limit on a call that blocks the whole server, as in the middle of an update."""
 HEAP_BYTES = 512 * 1024 * 1024
 
 _SLEEP_SLICE_MILLIS = 100
-_FIRST_CALLS, _MOST_CALLS = 4, 256  # in one request
+_FIRST_CALLS, _MOST_CALLS = 4, 256  # calls sent to the sandbox in one request
 _QUICK_SECONDS = 0.02
 _to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, BSONError)
@@ -51,7 +51,7 @@ def _runtime() -> str:
 
 
 class Sandbox:
-    """Functions are named by their source, and compiled on first use."""
+    """Runs JavaScript functions, which are identified by their source and compiled on first use."""
 
     def __init__(self, context: Context) -> None:
         if not context.environment.runs_javascript:
@@ -99,7 +99,8 @@ class Sandbox:
         return chain.from_iterable(self._each("emissions", source, [[each] for each in documents]))
 
     def _each(self, action: str, source: str, argument_lists: list[Any]) -> list[Any]:
-        """One request costs as much as many short calls, so it makes as many as time allows."""
+        """Call the function for each argument list, in batches, since each request has a high fixed
+        cost."""
         outcomes: list[Any] = []
         while (done := len(outcomes)) < len(argument_lists):
             started = Clock.monotonic()
@@ -137,7 +138,8 @@ class Sandbox:
             raise _not_bson() from None
 
     def _sleep(self, millis: float) -> None:
-        """`sleep()` only adds up its time: here `maxTimeMS` can cut it short."""
+        """Do the waiting that the script's `sleep()` calls asked for, so that `maxTimeMS` can end
+        it."""
         if millis > _call_seconds() * 1000 and not takes_turns():
             raise _limit_error("interrupted")
         for slept in range(0, int(millis), _SLEEP_SLICE_MILLIS):

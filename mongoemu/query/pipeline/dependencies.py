@@ -1,4 +1,4 @@
-"""The fields that mongod fetches for a pipeline: those that its stages read and do not make."""
+"""Dependency analysis: the stored fields that a pipeline's stages read."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from mongoemu.query.projections.transforms import Tree, inclusion
 
 
 def fetched_paths(stages: list[Stage]) -> set[Path] | None:
-    """None if they need whole documents."""
+    """The stored paths that the stages need; None if they need whole documents."""
     fetched: set[Path] = set()
     written: set[Path] = set()
     for stage in stages:
@@ -24,7 +24,7 @@ def fetched_paths(stages: list[Stage]) -> set[Path] | None:
 
 
 def keeping(paths: Iterable[Path]) -> Transform:
-    """Documents with only these paths."""
+    """A transform that keeps only these paths of each document."""
     tree: Tree = {}
     for path in outermost({*paths, (METADATA,)}):
         node = tree

@@ -8,8 +8,8 @@ from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values import codec
 
-_HARMLESS_PATHS = 10  # each can at most double a document
-_PATH_START = b"\0$"  # the last byte of a string's length, and its first character
+_HARMLESS_PATHS = 10  # paths in a spec; each can at most double a document
+_PATH_START = b"\0$"  # how a string that starts with "$" looks in BSON
 _LARGE_BYTES = 64 * 1024
 
 

@@ -14,7 +14,7 @@ COLLECTIONLESS = "$cmd.aggregate"
 """The collection name of `aggregate: 1`."""
 _MAX_STAGES = 1000
 
-# Where a pipeline stands, if not in an aggregate command. Each names a constraint of `StageType`.
+# The places where a nested pipeline can stand. Each is the name of a flag of `StageType`.
 IN_UPDATE = "in_update"
 IN_CHANGE_STREAM = "in_change_stream"
 IN_FACET = "in_facet"
@@ -65,7 +65,7 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
 
 
 def _first_refused(stages: Sequence[Stage], place: str) -> Stage | None:
-    """A stage may stand only where all the stages inside it may."""
+    """The first stage that is not allowed in `place`, itself or because of a stage inside it."""
     for stage in expanded(stages):
         if not getattr(STAGES[stage.name], place) or _first_refused(stage.inner, place):
             return stage
@@ -104,7 +104,7 @@ def nested_stage_types(specs: list[Any], version: str) -> Iterator[StageType]:
         yield kind
         if kind.subpipelines and type(own := spec[kind.name]) is dict:
             for place, inner in enumerate(kind.subpipelines(own)):
-                if kind.fuses and place:  # mongod reads all but the first through this
+                if kind.fuses and place:  # mongod runs each input after the first as a `$unionWith`
                     yield find_stage("$unionWith")
                 if type(inner) is list:
                     objects = [each for each in inner if type(each) is dict]

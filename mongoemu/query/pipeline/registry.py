@@ -57,7 +57,7 @@ class StageType:
         collectionless: bool = False,  # a source for `aggregate: 1`
         shown_as: str | None = None,  # the stage that mongod makes of it, and names in errors
         first: bool = False,
-        fuses: bool = False,  # stands first but for a view's stages
+        fuses: bool = False,  # a fusion stage: must be first, except for a view's stages
         last: bool = False,
         in_facet: bool = True,
         in_lookup: bool = True,
@@ -66,7 +66,8 @@ class StageType:
         in_update: bool = False,
         in_change_stream: bool = False,
         stable: bool = True,  # part of version 1 of the Stable API
-        subpipelines: Callable[[Document], Iterable[Any]] | None = None,  # finds them in its spec
+        # Returns a spec's sub-pipelines.
+        subpipelines: Callable[[Document], Iterable[Any]] | None = None,
     ) -> None:
         self.name = name
         self.compile = compile
@@ -106,7 +107,7 @@ def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
 
 
 def find_stage(name: str, version: str | None = None) -> StageType:
-    """Without a version, that of any version."""
+    """The stage type of this name in `version`, or in any version if that is None."""
     is_known = name in STAGES or name in all_stages(until=name)
     if not is_known or (version and STAGES.find(name, version) is None):
         if name.startswith(_INTERNAL):

@@ -54,7 +54,7 @@ class Pipeline:
     def read(self, by_choice: bool = False, joined_on: str | None = None) -> Batches:
         """Run as a sub-pipeline on the context's collection.
 
-        `by_choice` marks a scan that only mongoemu makes, which is left out of the statistics.
+        `by_choice` marks a scan that mongod would not make, which is left out of the statistics.
         """
         context = self.context
         if self.has_source:
@@ -84,7 +84,7 @@ def run_stages(stages: list[Stage], batches: Batches) -> Batches:
 
 
 def _run_in_parts(stages: list[Stage], batches: Batches) -> Batches:
-    """Each part runs to its end before the next starts, as the stack has no room for them all."""
+    """Run a very long pipeline a part at a time, as nested generators would overflow the stack."""
     while len(stages) > _MOST_CHAINED:
         results = []
         for batch in run_stages(stages[:_MOST_CHAINED], batches):

@@ -18,7 +18,7 @@ _COUNT = {"$sum": 1}
 
 
 def serialize_stage(stage: Stage, context: Context) -> list[Document]:
-    """The stages that mongod makes of it."""
+    """The stage as `explain` shows it, which may be as several stages."""
     show = _STAGES.get(stage.name)
     return [{stage.name: stage.spec}] if show is None else show(stage, context)
 
@@ -190,7 +190,7 @@ def _merge(stage: Any, _: Context) -> list[Document]:
 
 
 def _search(stage: Stage, context: Context) -> list[Document]:
-    """mongot's own account of the query is left out."""
+    """A search stage as `explain` shows it, without mongot's own details."""
     if context.environment.table(context.namespace) is None:
         message = "A uuid is required for a search query, but was missing. Got namespace "
         raise MongoError(6584801, message + str(context.namespace))
@@ -231,7 +231,7 @@ _STAGES: dict[str, Callable[[Any, Context], list[Document]]] = {
 
 
 def absorbed(stages: list[Document]) -> list[Document]:
-    """Without those that mongod merges into the stage before them, which takes their counts."""
+    """Merge `$unwind` into the `$lookup` before it and `$limit` into `$sort`, as `explain` does."""
     kept: list[Document] = []
     for stage in stages:
         last = kept[-1] if kept else {}

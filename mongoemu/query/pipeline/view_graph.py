@@ -24,7 +24,7 @@ class _WithoutViews:
 
 
 def references(environment: Environment, view: Namespace, options: Document) -> list[Namespace]:
-    """The names in a view's own definition. It raises what is wrong with the pipeline."""
+    """The namespaces that a view's own definition reads. Raises if its pipeline is invalid."""
     source = Namespace(view.db, options["viewOn"])
     collation = parse_collation(options.get("collation"))
     context = Context(cast(Environment, _WithoutViews(environment)), source, collation)
@@ -32,7 +32,7 @@ def references(environment: Environment, view: Namespace, options: Document) -> 
 
 
 def underlying(environment: Environment, namespaces: list[Namespace]) -> list[Namespace]:
-    """The names, and all that the views among them read in turn."""
+    """The namespaces, plus all that the views among them read, recursively."""
     found = list(dict.fromkeys(namespaces))
     for namespace in found:
         if (options := environment.view(namespace)) is not None:

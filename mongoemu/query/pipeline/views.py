@@ -31,7 +31,7 @@ def same_collation(left: Collation | None, right: Collation | None) -> bool:
 
 
 def resolve_view(environment: Environment, namespace: Namespace) -> ResolvedView | None:
-    """None if the name is not a view's."""
+    """The view's collection, pipeline and collation; None if the namespace is not a view."""
     view = environment.view(namespace)
     if view is None:
         return None

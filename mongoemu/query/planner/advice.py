@@ -22,14 +22,15 @@ def serving_indexes(table: Table, query: Query) -> list[Document]:
     if not query.is_unguided:
         return []
     conditions = conditions_of(query.filter.root)
-    # Each way lists the conditions of the indexes that would serve together.
+    # Each way is a set of indexes to propose together, given as the conditions for each index.
     ways: list[list[Sequence[Matcher]]] = [[conditions]]
     ways += [
         [[*conditions_of(branch), *conditions] for branch in node.children]
         for node in conditions
         if type(node) is Or and len(node.children) <= _MOST_INDEXES
     ]
-    ways += [[[condition]] for condition in conditions[:_MOST_INDEXES]]  # if two test arrays
+    # One index cannot span two arrays.
+    ways += [[[condition]] for condition in conditions[:_MOST_INDEXES]]
     sort = query.sort.fields if query.sort else []
     for order in (sort, []) if sort else ([],):
         for branches in ways:
@@ -41,7 +42,7 @@ def serving_indexes(table: Table, query: Query) -> list[Document]:
 
 
 def _key(conditions: Sequence[Matcher], sort: list[tuple[str, int]]) -> tuple[tuple[str, int], ...]:
-    """MongoDB's guideline: fields tested for equality, then those of the sort, then ranges."""
+    """A key pattern by MongoDB's ESR rule: equality fields, then sort fields, then ranges."""
     predicates = predicates_of(conditions)
     key = {
         path: 1
@@ -71,7 +72,7 @@ def _would_serve(specs: list[Document], table: Table, query: Query, ordered: boo
 
 
 def _sampled_index(spec: Document, table: Table) -> Index:
-    """With the first few documents, from which it learns which fields hold arrays."""
+    """A trial index on the first few documents, enough to learn which fields hold arrays."""
     index = make_index(spec, table.collection.namespace)
     index.add_records(next(table.scan()))
     return index

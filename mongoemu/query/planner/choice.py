@@ -36,7 +36,7 @@ def access_for(index: Index) -> type[Access]:
 
 
 def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> list[Candidate]:
-    """The best first. If the index is hinted, that may be a scan of all of it."""
+    """The candidate plans, best first. A hinted index may be scanned whole."""
     found: list[Candidate] = []
     for index in indexes:
         if hinted or definition_of(index).kind or definition_of(index).fields[0] in goal.predicates:
@@ -54,7 +54,8 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
 def _with_scans_for_order(
     found: list[Candidate], indexes: Sequence[Index], goal: Goal, path: str
 ) -> list[Candidate]:
-    """As in mongod, a whole index is read for its order only if no bounds give that too."""
+    """Add whole-index scans that give the sort order, unless a bounded scan gives it, as in
+    mongod."""
     for candidate in found:
         if candidate.ordered and candidate.bounded_by and goal.query.search is None:
             return found if len(found) == 1 else [each for each in found if each.bounded_by]
@@ -65,7 +66,7 @@ def _with_scans_for_order(
 
 
 def _ranked(candidates: list[Candidate], goal: Goal) -> list[Candidate]:
-    """By the work until the query has all that it wants, as mongod's trial runs would find."""
+    """The candidates by estimated work, which approximates the outcome of mongod's trial runs."""
     query = goal.query
     sizes = {candidate: candidate.estimate() for candidate in candidates}
     matches = max(min(sizes.values()), 1)
@@ -101,7 +102,7 @@ def _unions(indexes: Sequence[Index], goal: Goal) -> Iterator[Candidate]:
 
 
 def _branches(node: Or) -> list[Matcher]:
-    """The alternatives, with those that test the same path taken as one."""
+    """The branches of an `$or`, with those on the same path merged into one."""
     groups: dict[object, list[Matcher]] = {}
     for child in node.sorted_children():
         groups.setdefault(tested_path(child) or child, []).append(child)
@@ -109,7 +110,7 @@ def _branches(node: Or) -> list[Matcher]:
 
 
 def _narrows(candidate: Candidate, goal: Goal) -> bool:
-    """Whether it makes use of the branch's own conditions."""
+    """Whether the candidate's bounds use a condition of the `$or` branch itself."""
     return not set(candidate.bounded_by).isdisjoint(goal.conditions)
 
 
@@ -133,7 +134,8 @@ def _union(
 
 
 def _in_mongod_order(branches: list[_Branch], indexes: Sequence[Index]) -> Iterator[_Branch]:
-    """By index, but a branch of one test waits for the compound branches that follow it."""
+    """`$or` branches in mongod's order: by index, with a single-test branch after the compound
+    branches that follow it."""
 
     def is_simple(branch: _Branch) -> bool:
         conditions = branch[0].conditions

@@ -14,7 +14,7 @@ _BLANKS_A_BATCH = 10_000
 
 
 def partial_counts(plan: Plan) -> Iterator[int]:
-    """Numbers that add up to that of the plan's records. Others may run between them."""
+    """Yield numbers whose sum is the plan's count, so that other clients can run in between."""
     root, table = plan.root, plan.table
     if type(table) is not Collection or root.condition is not ALWAYS_TRUE:
         yield from map(len, plan.batches())

@@ -1,4 +1,5 @@
-"""Projections that mongod answers from index keys: in the keys' order, with null for missing."""
+"""Covered projections, which mongod answers from index keys: in key order, with null for
+missing."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -33,7 +34,8 @@ def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:
 def _key_fields(plan: Plan) -> Sequence[str]:
     if isinstance(plan.root, Lookup):
         definition = definition_of(plan.root.index)
-        # One key that was looked up is in the document just as it is in the index.
+        # After a single-field lookup the document holds the key's value, so covering changes
+        # nothing.
         same = len(definition.fields) == 1
         return () if same or definition.arrays or definition.collator else definition.fields
     return plan.scans[0].fields if len(plan.scans) == 1 else ()
@@ -74,7 +76,7 @@ def holds(scan: IndexScan, paths: Iterable[str]) -> bool:
 
 
 def _kept_paths(tree: dict[str, Any], prefix: str = "") -> list[str] | None:
-    """None if it computes anything."""
+    """The paths that an inclusion projection keeps; None if it computes any field."""
     paths = []
     for name, node in tree.items():
         if node is True:

@@ -87,7 +87,7 @@ def planning_error(query: Query, code: int, message: str) -> MongoError:
 
 
 def processing(query: Query) -> str:
-    """How mongod starts an error about a whole query."""
+    """The "error processing query: ns=..." prefix of mongod's planner errors."""
     is_find = query.projection is not None or query.in_pipeline
     options = {"limit": query.limit, "skip": query.skip} if is_find else {}
     shown = "".join(f" {name}={amount}" for name, amount in options.items() if amount)

@@ -80,7 +80,8 @@ class Plan:
         return batches if metadata is None else map(metadata.detach, batches)
 
     def batches_past(self, record: Record, returned: int, seen: Set[int]) -> Records | None:
-        """The results after this one but those `seen`, read afresh, if the plan can start there."""
+        """Resume after `record`, skipping the ids in `seen`; None if the plan cannot resume
+        there."""
         if self.blocking_sort or not self._source.move_past(record):
             return None
         limit = self.query.limit
@@ -89,12 +90,13 @@ class Plan:
         return self._results(rest, growing_sizes())
 
     def at_once(self, most: int = FEW) -> list[Record] | None:
-        """The whole result, if it is a few records, up to `most`, that take little reading."""
+        """The whole result as a list, if it is at most `most` records and cheap to read; else
+        None."""
         if may_be_slow(self.query.context):
             return None
         try:
             records = self.root.at_once(self.table, FEW)
-        except MongoError:  # `batches` meets it in its turn, if a limit does not come first
+        except MongoError:  # `batches` raises it again, unless a limit ends the query first
             records = None
         if records is not None and len(records) < FEW and len(records) <= most:
             return records

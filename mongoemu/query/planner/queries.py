@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Query:
-    """`sort` may be compiled or not. A `limit` of 0 is none. `hint` is a name or a key pattern."""
+    """A filter with its sort, skip, limit (0 for none) and hint (an index name or key pattern)."""
 
     __slots__ = (
         "context",
@@ -59,7 +59,7 @@ class Query:
         self.min = min
         self.max = max
         self.projection = projection  # a `find`'s, only for messages and the query's shape
-        self.distinct: str | None = None  # a path, if one record of each value there will do
+        self.distinct: str | None = None  # set if one record for each value of this path is enough
         self.hint: str | Document | None = None
         self.natural = 0  # the direction of a collection scan that was asked for
         if hint is not None:
@@ -67,7 +67,7 @@ class Query:
         self.sort = self._compile_sort(sort) if isinstance(sort, dict) else sort
         if min and max and list(min) != list(max):
             raise MongoError(51176, "min and max must have the same field names")
-        self.counts = counts  # if so, a `$text` needs no collection
+        self.counts = counts  # a count with `$text` succeeds on a missing collection
         self.in_pipeline = False
         self.sort_meter: Meter | None = None
         self.search = None  # its `$text` or `$near`

@@ -92,7 +92,8 @@ def is_series(context: Context) -> bool:
 
 
 def refuse_text_on_series(context: Context) -> None:
-    """For what mongod runs as a pipeline, whose first stage then unpacks the buckets."""
+    """Refuse `$text` on a time series collection, where mongod's first stage unpacks the
+    buckets."""
     if "$text" in context.found.filter_operators and is_series(context):
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
 
@@ -108,7 +109,8 @@ def bind_text(search: Any, indexes: Sequence[Index]) -> None:
 
 
 def why_unplanned(search: Matcher, indexes: Sequence[Index], has_prefix: bool) -> str:
-    """`has_prefix` is whether the text index would serve the search's own branch of the filter."""
+    """mongod's reason for having no plan. `has_prefix`: a text index fits the `$text`'s own
+    branch."""
     if search.operator == "$near":
         return "unable to find index for $geoNear query"
     if not any(definition_of(index).kind == "text" for index in indexes):
@@ -125,7 +127,7 @@ def why_unplanned(search: Matcher, indexes: Sequence[Index], has_prefix: bool) -
 
 
 def branch_of(search: Matcher, node: Matcher) -> Sequence[Matcher]:
-    """The conditions that hold wherever the search has to, the search among them."""
+    """The search and the conditions that are ANDed with it, at any level of the filter."""
     if node is search:
         return [search]
     inner = next(child for child in node.children if search in searches_in(child))

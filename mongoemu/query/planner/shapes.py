@@ -24,7 +24,7 @@ def _tests(node: Matcher) -> tuple[Any, ...]:
 
 
 def outline(spec: Any) -> str:
-    """A specification with the types of its literals in their place."""
+    """A specification as text, with each literal replaced by its type."""
     if type(spec) is dict:
         return "{" + ",".join(f"{name!r}:{outline(value)}" for name, value in spec.items()) + "}"
     if type(spec) is list:
@@ -40,7 +40,8 @@ def index_filter(collection: Collection, query: Query) -> Document | None:
         return None
     key = query.distinct
     if key and any(key in definition_of(index).fields for index in collection.indexes):
-        return filters.get(shape_of(query, {"_id": 0, key: 1}))  # as `distinct` then projects
+        # The shape includes the projection that `distinct` adds.
+        return filters.get(shape_of(query, {"_id": 0, key: 1}))
     return filters.get(shape_of(query))
 
 

@@ -41,7 +41,7 @@ Pairwise = Callable[[Any, Any], Any]
 
 _INT, _DOUBLE, _NATIVE = {int}, {float}, {int, float}
 _OPERAND_TYPES = NUMBER_TYPES | DATE_TYPES
-# Holds any quotient of two decimal128s.
+# Has enough digits to hold the whole part of any quotient of two decimal128s.
 _EXACT_DECIMAL = decimal.Context(13000, Emin=-99999, Emax=99999, clamp=0, traps=[])
 
 
@@ -66,7 +66,7 @@ def _sum(values: Iterable[Any]) -> Any:
 
 def _product(values: Iterable[Any]) -> Any:
     product: Any = 1
-    approximate = 1.0  # stands in for the product from the first double or overflow on
+    approximate = 1.0  # the product as a double, used after a double operand or an overflow
     ints_only = True
     for value in values:
         kind = type(value)
@@ -156,7 +156,7 @@ def _remainder(left: Any, right: Any) -> Any:
 
 
 def _both_numbers(name: str, code: int, left: Any, right: Any) -> bool:
-    """False if either is null."""
+    """True for two numbers, False if either is null or missing. Other types are an error."""
     if type(left) in NUMBER_TYPES and type(right) in NUMBER_TYPES:
         return True
     if is_nullish(left) or is_nullish(right):
@@ -170,7 +170,7 @@ def _mismatch(message: str) -> MongoError:
 
 
 def _millis(number: Any) -> int:
-    """A double's half rounds away from zero, and a decimal's to even."""
+    """A number as whole milliseconds. Doubles round half away from zero, decimals half to even."""
     if type(number) is float:
         fraction, whole = math.modf(_in_date_range(number))
         return int(whole) + int(2 * fraction)
@@ -214,7 +214,7 @@ _totals = _unless_overflow(add, DECIMAL128.add)
 
 
 def _sums(first: Numbers, *others: Numbers) -> Column | None:
-    """A sum starts from 0, which shows in a zero's sign and in a decimal's exponent."""
+    """`$add` over columns. mongod starts from 0, which affects -0.0 and a decimal's exponent."""
     values, kinds = first
     if kinds == DECIMALS:
         values = list(map(DECIMAL128.add, repeat(decimal.Decimal(0)), values))
@@ -239,7 +239,7 @@ def _remainders(left: Numbers, right: Numbers) -> Column | None:
 def _pair(
     name: str, operands: list[Expression], pairwise: Pairwise, columnwise: Columnwise, lazy: bool
 ) -> Expression:
-    """If `lazy`, the second operand is not evaluated when the first decides the outcome."""
+    """A two-operand expression. If `lazy`, a null or invalid first operand skips the second."""
     read_left, read_right = operands[0].evaluate, operands[1].evaluate
 
     def evaluate(document: Document) -> Any:

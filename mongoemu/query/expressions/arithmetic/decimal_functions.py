@@ -16,11 +16,11 @@ Function = Callable[..., Decimal]
 _WORKING = Context(70, ROUND_HALF_EVEN, -99999, 99999, 1, 0, [], [])
 _BITS = 113
 _ONE, _HALF, _NAN = Decimal(1), Decimal("0.5"), Decimal("NaN")
-_TINY = Decimal("1E-20")  # below this, x squared is lost beside 1
+_TINY = Decimal("1E-20")  # below this, 1 + x * x rounds to 1
 
 
 def _working(function: Function) -> Function:
-    """Inside the function, Python's operators have digits to spare."""
+    """Decorator: compute with extra digits and round to decimal128. NaN gives NaN."""
 
     @wraps(function)
     def precise(*numbers: Decimal) -> Decimal:
@@ -33,7 +33,7 @@ def _working(function: Function) -> Function:
 
 
 def _binary(number: Decimal, cut: Callable[[Fraction], int] = round) -> Decimal:
-    """The nearest binary number, with no more digits than it needs."""
+    """The number rounded to 113-bit binary floating point, as mongod's intermediate values are."""
     if not number.is_finite() or not number or abs(number.adjusted()) > 7000:
         return number or Decimal(0).copy_sign(number)
     exact = Fraction(number)
@@ -46,7 +46,7 @@ def _binary(number: Decimal, cut: Callable[[Fraction], int] = round) -> Decimal:
 
 
 def _padded(number: Decimal) -> Decimal:
-    """With all 34 digits, which is how an inexact result looks."""
+    """The number padded with zeros to 34 digits, as mongod shows an inexact result."""
     number = DECIMAL128.create_decimal(number)
     if not number.is_finite():
         return number
@@ -83,7 +83,7 @@ def _asin(x: Decimal) -> Decimal:
 
 @cache
 def _right_angle(digits: int = 70) -> Decimal:
-    """By the Gauss-Legendre iteration, which doubles its digits at each step."""
+    """Pi / 2, by the Gauss-Legendre iteration, which doubles the correct digits at each step."""
     with localcontext(_WORKING, prec=digits + 5):
         a, b, t = _ONE, _HALF.sqrt(), _HALF / 2
         for step in range(digits.bit_length() + 1):
@@ -92,7 +92,7 @@ def _right_angle(digits: int = 70) -> Decimal:
 
 
 def _quadrant(x: Decimal) -> tuple[int, Decimal]:
-    """An angle as right angles, modulo 4, and a rest in radians."""
+    """The angle's quadrant (0 to 3), and the remainder in radians."""
     if abs(x) < _ONE / 10:
         return 0, _binary(x)
     digits = 140 if x.adjusted() < 40 else 6300
@@ -113,7 +113,7 @@ def _finer_zero(zero: Decimal) -> Decimal:
 
 
 def _odd(zero: Function = Decimal) -> Callable[[Function], Function]:
-    """For a function that is odd and starts out as x does; it sees only positive numbers.
+    """Decorator that extends a function of positive x by f(-x) = -f(x), and f(x) = x for tiny x.
 
     `zero` gives its value at 0, with the exponent that mongod gives.
     """

@@ -22,7 +22,7 @@ def require_number(name: str, value: Any, code: int = 28765) -> None:
 
 
 def by_type(name: str, rules: Mapping[type, Rule]) -> None:
-    """Register an operator with a rule for each of the four types."""
+    """Register a one-operand operator, with a function for each of the four numeric types."""
 
     def not_a_number(value: Any) -> None:
         if not is_nullish(value):
@@ -42,7 +42,7 @@ def real_function(name: str, on_double: Rule, on_decimal: Rule) -> None:
 
 
 def overflowing(function: Rule, odd: bool = False) -> Rule:
-    """Infinity, as in C, where Python's function raises."""
+    """The function, returning infinity as C does where Python raises OverflowError."""
 
     def rule(number: Any) -> Any:
         try:

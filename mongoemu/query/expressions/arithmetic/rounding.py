@@ -1,4 +1,4 @@
-"""Operators that drop a number's sign or its last digits."""
+"""`$abs`, `$ceil`, `$floor`, `$round` and `$trunc`."""
 
 import math
 from collections.abc import Callable

@@ -9,7 +9,8 @@ from mongoemu_storage.values.columns import elements_of, kinds_of
 from mongoemu_storage.values.types import is_true
 
 Columnwise = Callable[..., list[Any] | None]
-"""Takes each operand's column, and gives a new list. None leaves them to the general rule."""
+"""Maps the operands' columns to a new list of results, or to None to fall back to value by
+value."""
 
 _MOST_FLATTENED = 100_000
 
@@ -32,18 +33,19 @@ def truths_of(values: list[Any]) -> list[bool]:
 
 
 def interleaved(truths: list[bool], if_true: Iterable[Any], if_false: Iterable[Any]) -> list[Any]:
-    """Merges the two parts of a column back into their order."""
+    """Merge two sequences: the next of `if_true` for each True, and of `if_false` for each
+    False."""
     if all(truths):
         return list(if_true)
     return list(map(next, map((iter(if_false), iter(if_true)).__getitem__, truths)))
 
 
 def flattened(arrays: list[Any]) -> list[Any]:
-    """Their elements, if they are all arrays and not too long together; otherwise none."""
+    """The arrays' elements in one list; empty if a value is no array or there are too many."""
     fit = all_are(list, arrays) and sum(map(len, arrays)) <= _MOST_FLATTENED
     return elements_of(arrays) if fit else []
 
 
 def regrouped(values: list[Any], ends: list[int]) -> list[Any]:
-    """The values cut into arrays, which end at these places."""
+    """Cut a flat list back into arrays, which end at the offsets `ends`."""
     return [values[start:end] for start, end in zip([0, *ends], ends)]

@@ -1,4 +1,4 @@
-"""Arithmetic on whole columns, in which decimals stay Python's from one operator to the next."""
+"""Arithmetic on whole columns. Between operators, a Decimal128 stays a Python `Decimal`."""
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -14,13 +14,14 @@ from mongoemu_storage.values.order import NATIVE_NUMBERS
 from mongoemu_storage.values.types import Document
 
 Numbers = tuple[list[Any], set[type]]
-"""A column and its types. It holds `Decimal`s only if it holds nothing else."""
+"""A column of values and their types. `Decimal`s are never mixed with other types."""
 
 DECIMALS: set[type] = {Decimal}
 
 
 class Calculation(Call):
-    """`calculate` takes the operands' `Numbers`. Its None leaves each row to `general`."""
+    """An arithmetic operator. `calculate` works on whole columns; if it returns None, `general` is
+    called for each row."""
 
     __slots__ = ("_calculate", "_general")
 
@@ -59,7 +60,7 @@ def _packed(values: list[Any]) -> list[Any]:
 
 
 def as_decimals(values: list[Any], kinds: set[type]) -> list[Any] | None:
-    """Operands for a decimal context's methods, which take integers as they are."""
+    """The column as operands for `DECIMAL128`'s methods; None if it has non-numbers."""
     if kinds == DECIMALS:
         return values
     if not kinds <= NATIVE_NUMBERS:

@@ -1,4 +1,5 @@
-"""Evaluates a body that reads variables as one column: their values travel in the rows."""
+"""Evaluates the body of `$map` and the like for a whole batch, passing variables' values in
+rows."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -10,14 +11,15 @@ from mongoemu.query.expressions.tree import Element, ElementPath, Expression, Fi
 
 
 def fits_rows(body: Expression) -> bool:
-    """It cannot be given a whole document, which would have to lose its metadata."""
+    """Whether `Rows` can evaluate the body: it is cheap, and reads neither `$$ROOT` nor `$meta`."""
     return not body.costly and not any(
         node.name == "$meta" or (type(node) is FieldPath and not node.path) for node in body.walk()
     )
 
 
 class Rows:
-    """A row is a document and each variable's value, or one value if the body reads no more."""
+    """A body compiled to read rows. A row holds the document and each variable's value, or is just
+    the value if the body reads one variable and nothing else."""
 
     def __init__(self, spec: Any, body: Expression, names: list[str], context: Context) -> None:
         self._spec, self._first, self._names = spec, body, names
@@ -31,8 +33,8 @@ class Rows:
 
     @property
     def body(self) -> Expression:
-        """Compiled a second time, and only once a batch needs it."""
-        # Folding may give way to another thread, and Python 3.11's `cached_property` holds a lock.
+        """The body recompiled to read rows, on first use."""
+        # Not `cached_property`: on Python 3.11 that holds a lock, and compiling may switch threads.
         if self._body is None:
             self._body = self._compile()
         return self._body

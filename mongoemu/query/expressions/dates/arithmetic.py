@@ -85,13 +85,13 @@ def _millis(value: Any, code: int, requirement: str) -> int:
 
 
 def _length_in_utc(unit: Any, timezone: Any) -> Any:
-    """The unit as a timedelta, if plain datetime arithmetic does for it."""
+    """The unit as a timedelta, if it has a fixed length and the zone is UTC; otherwise None."""
     plain = type(unit) is str and unit in UNIT_MILLIS and timezone in (ABSENT, "UTC")
     return MILLISECOND * UNIT_MILLIS[unit] if plain else None
 
 
 def _months_in_utc(unit: Any, timezone: Any) -> int:
-    """The unit in months, if a datetime's own fields do for it; otherwise 0."""
+    """The months in a "month", "quarter" or "year" unit if the zone is UTC; otherwise 0."""
     return UNIT_MONTHS.get(unit, 0) if type(unit) is str and timezone in (ABSENT, "UTC") else 0
 
 
@@ -240,7 +240,7 @@ def _truncator(unit: Any, week_start: Any, timezone: Any, bin_size: Any) -> Func
 
 
 def _truncator_in_utc(unit: str, size: int, general: Function) -> Function:
-    """Plain datetime arithmetic, for bins that are too short to leave its range."""
+    """A fast `$dateTrunc` in UTC for bins of up to a year. Other cases go to `general`."""
     if unit in UNIT_MILLIS and 0 < size * UNIT_MILLIS[unit] <= 52 * UNIT_MILLIS["week"]:
         origin = date_from_millis(units.bin_origin(unit, units.SUNDAY))
         width = MILLISECOND * size * UNIT_MILLIS[unit]

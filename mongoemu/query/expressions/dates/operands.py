@@ -33,7 +33,7 @@ def as_date(value: Any) -> Any:
 
 
 def as_zone(value: Any, name: str | None = None) -> Zone | None:
-    """None for null. Some operators put their `name` in its errors."""
+    """The zone for a `timezone` operand; None if that is null. Errors mention `name` if given."""
     if value is ABSENT:
         return UTC
     if is_nullish(value):

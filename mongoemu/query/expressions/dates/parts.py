@@ -214,7 +214,7 @@ def _joiner(iso: bool, timezone: Any) -> Function:
 
 
 def _column_joiner(timezone: Any) -> Columnwise | None:
-    """For calendar dates in UTC whose parts carry nothing over."""
+    """A fast `$dateFromParts` for a batch in UTC, if each part is an int in its normal range."""
 
     def join_all(*columns: list[Any]) -> list[Any] | None:
         parts = [
@@ -245,7 +245,7 @@ def parse_date_from_parts(spec: Any, context: Context) -> Expression:
     operands = dict(zip(_FROM_PARTS.names, _FROM_PARTS.parse(name, spec, context)))
     fields = [*_TIME_FIELDS, *(_ISO_FIELDS if iso else _CALENDAR_FIELDS)]
     parts = [operands[field] for field in fields]
-    turns = (0, 1, 2, 3, 7, 4, 5, 6)  # the time, its zone, then the day
+    turns = (0, 1, 2, 3, 7, 4, 5, 6)  # mongod evaluates the time, the zone, then the day
     zone = [operands["timezone"]]
     quick = None if iso else _column_joiner
     return configured(

@@ -13,7 +13,7 @@ from mongoemu_storage.values.types import Document, is_true
 
 
 def _register(name: str, decisive: bool) -> None:
-    """The first operand whose truth is `decisive` ends the evaluation, and that is the result."""
+    """Register `$and` or `$or`. The first operand whose truth is `decisive` decides the result."""
 
     @special(name)
     def parser(spec: Any, context: Context) -> Expression:

@@ -20,7 +20,8 @@ _EXACT = frozenset({int, Int64, Decimal})
 _PLAINLY_EQUAL = frozenset({str, int, Int64, ObjectId, type(None), Missing})
 _FEW = 32
 _TESTS = {"$eq": eq, "$ne": ne, "$gt": gt, "$gte": ge, "$lt": lt, "$lte": le}
-_COMPARING = frozenset({"", *_TESTS, "$and", "$or", "$not", "$ifNull"})  # a path has no name
+# "" is the name of a path or a constant.
+_COMPARING = frozenset({"", *_TESTS, "$and", "$or", "$not", "$ifNull"})
 
 
 def python_orders(values: list[Any], collator: Collator | None) -> bool:
@@ -30,7 +31,7 @@ def python_orders(values: list[Any], collator: Collator | None) -> bool:
 
 
 def only_compares(expressions: Iterable[Expression]) -> bool:
-    """Then it costs less to evaluate them on a whole batch than to part the batch."""
+    """Whether the expressions are so cheap that evaluating them beats splitting the batch."""
     return all(
         node.name in _COMPARING or (node.name == "$in" and type(node.operands[1]) is Constant)
         for expression in expressions

@@ -109,7 +109,8 @@ def _switch(branches: list[Branch], given: Expression | None) -> Expression:
                 return result(document)
         return default.evaluate(document)
 
-    operands = [default, *(operand for branch in branches for operand in branch)]  # as folded
+    # In the order in which mongod folds them.
+    operands = [default, *(operand for branch in branches for operand in branch)]
     return Call("$switch", operands, evaluate, lambda rows: _choose(branches, default, rows))
 
 
@@ -121,7 +122,8 @@ def _no_branch(_: Document) -> Any:
 
 
 def _choose(branches: list[Branch], default: Expression, documents: list[Document]) -> list[Any]:
-    """Part the batch by branch, evaluate each part as a column, and merge them back in order."""
+    """`$switch` for a batch: split it by branch, evaluate each part, and merge the results in
+    order."""
     if only_compares([*chain.from_iterable(branches), default]):
         results = default.view(documents)
         for case, then in reversed(branches):

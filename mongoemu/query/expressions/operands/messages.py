@@ -11,7 +11,7 @@ _400_YEARS = 146097 * 86400000
 
 
 def render_value(value: Any) -> str:
-    """The style of computed values: `{a: 1, b: ["x", 2]}`."""
+    """A computed value as error messages show it: `{a: 1, b: ["x", 2]}`."""
     return _RENDERERS.get(type_name(value), render)(value)
 
 

@@ -23,12 +23,11 @@ def configured(
     turns: Sequence[int] = (),
     columnwise: Callable[..., Columnwise | None] | None = None,
 ) -> Expression:
-    """`configure(*settings)(*subjects)`, configured only once if the settings are constant.
+    """The expression `configure(*settings)(*subjects)`. Constant settings are configured once.
 
-    mongod checks the first few settings before it reads a document, if they are constant: `checks`
-    has a function for each. With `null`, a null among them makes the whole expression null.
-    `turns`, as for `call`, counts the subjects and then the settings. `columnwise` takes the
-    settings too.
+    `checks` validate the first few settings at parse time if they are constant, as mongod does.
+    With `null`, a null among those makes the whole expression null. `turns` (see `call`) numbers
+    the subjects and then the settings. `columnwise` is called with the settings, like `configure`.
     """
     count = len(subjects)
 

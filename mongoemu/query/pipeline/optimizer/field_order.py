@@ -1,7 +1,7 @@
-"""The two ways in which stages together put a field elsewhere than each alone would.
+"""Reproduces two effects that mongod's pipelines have on the order of fields.
 
-mongod fetches only the fields that a pipeline needs, so one that is overwritten unread comes last.
-And it remembers the place of a field that is removed, so one that is set again goes back there.
+mongod fetches only the fields that a pipeline needs, so one that is overwritten without being read
+moves to the end. And a removed field that is set again returns to its old position.
 """
 
 from itertools import dropwhile
@@ -50,7 +50,8 @@ def _drop_unfetched(stages: list[Stage]) -> None:
     last = next((n for n, stage in enumerate(stages) if stage.replaces), 0)
     sorted_by = [p for s in stages[:last] if type(s) is Sort for p, _ in s.order.fields]
     if any(map(has_position, sorted_by)) and (fetched := fetched_paths(stages)) is not None:
-        stages[0].intake = (keeping(fetched),)  # which takes the position for a field's name
+        # The projection reads the 0 of "a.0" as a field name.
+        stages[0].intake = (keeping(fetched),)
         return
     if not last or not isinstance(stages[last], Projection):
         return

@@ -1,4 +1,5 @@
-"""The conditions that mongod also tests ahead of a `$redact`: removing fields cannot meet them."""
+"""The `$match` conditions that mongod copies ahead of `$redact`: removing fields cannot satisfy
+them."""
 
 from typing import Any
 

@@ -8,7 +8,7 @@ _LOGICAL = ("$and", "$or", "$nor")
 
 
 def renamed(spec: Document, names: dict[str, str]) -> Document:
-    """`names` gives the new form of some dotted paths."""
+    """The filter with its paths replaced according to `names`."""
     conditions = [_renamed_condition(name, operand, names) for name, operand in spec.items()]
     return conditions[0] if len(conditions) == 1 else {"$and": conditions or [{}]}
 

@@ -51,7 +51,7 @@ class Goal:
 
 
 class Candidate:
-    """One way to reach a goal's records. `met` are the conditions that need no further test."""
+    """A candidate plan for a goal. `met` are the conditions that its bounds answer exactly."""
 
     __slots__ = ("bounded_by", "met", "ordered", "scans", "step")
 
@@ -78,7 +78,8 @@ class Candidate:
 class Access:
     """The use of an ordinary index. Other kinds are subclasses, listed in `choice._KINDS`."""
 
-    lead: Predicate | None = None  # of those that cannot all give bounds, the one that does
+    # The predicate to prefer when several on an array cannot be combined.
+    lead: Predicate | None = None
 
     def __init__(self, index: Index, goal: Goal) -> None:
         self.index = index
@@ -109,7 +110,8 @@ class Access:
                 yield candidate
 
     def _rivals(self) -> Iterator[Candidate]:
-        """The scans by those tests of an array that these bounds had to leave out."""
+        """Other candidates on a multikey index, each led by a predicate that these bounds could not
+        use."""
         used = [predicate for _, predicate in self.used]
         for predicate in self.goal.predicates[self.fields[0]][: _MOST_RIVALS + 1]:
             if predicate not in used:
@@ -157,7 +159,7 @@ class Access:
         return intersection_of_all(found)
 
     def _precedence(self, predicate: Predicate) -> tuple[bool, bool]:
-        """Of plans that are equally good, mongod takes the one with a value or an upper bound."""
+        """A sort key for predicates. On a tie, mongod prefers an equality or an upper bound."""
         return predicate is not self.lead, predicate.node.operator not in ("$eq", "$lt", "$lte")
 
     def bounds_of(self, predicate: Predicate, place: int, arrays: list[Path]) -> Bounds | None:
@@ -175,7 +177,8 @@ class Access:
         if bounds is None:
             return None
         if arrays and any(name.isdigit() for name in path[len(arrays[0]) :]):
-            # The index and the filter take a position in an array to mean slightly other things.
+            # An index and a filter treat a path like "a.0" slightly differently, so the bounds are
+            # inexact.
             if predicate.scopes or type(node) is Not or passes_missing(node):
                 return None
             return Bounds(bounds.intervals, False)
@@ -184,7 +187,8 @@ class Access:
         return bounds
 
     def _combines(self, predicate: Predicate, arrays: list[Path]) -> bool:
-        """Two tests of one array may be passed by two elements, which no one key shows."""
+        """Whether the predicate's bounds can be combined with those in use. On one array that takes
+        an `$elemMatch`, as otherwise different elements may satisfy each."""
         return all(
             predicate.shares_element(other, array)
             for path, other in self.used
@@ -237,7 +241,7 @@ class Access:
         return direction or 1
 
     def _merged(self) -> Candidate | None:
-        """For `$in` before the sort's fields: a scan for each value, merged."""
+        """A SORT_MERGE of one scan for each `$in` value, when those fields precede the sort's."""
         bounds = self.bounds
         for count in range(1, len(bounds)):
             if not bounds[count - 1] or not all(each.is_point for each in bounds[count - 1]):

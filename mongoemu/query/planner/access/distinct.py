@@ -19,15 +19,15 @@ from mongoemu_storage.values.types import Document
 
 
 class DistinctScan(IndexScan):
-    """As in mongod, `distinct`'s values are those of the keys, so a missing field gives null."""
+    """A DISTINCT_SCAN. As in mongod, values come from index keys, so a missing field gives null."""
 
     stage = "DISTINCT_SCAN"
-    place: int  # of the field, in the index
-    whole = False  # whether it gives the first record of each value as it is
+    place: int  # the field's position in the index
+    whole = False  # for `$group`: return each value's first document, not only the value
     _found = 0  # values in the last read
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
-        # Where values repeat it pays to seek; where they do not, to read on.
+        # Read few entries and seek while values repeat; read more at once while they are distinct.
         for records in self._entries(table, iter(lambda: min(max(self._found, 1), 1024), 0)):
             self.returned += len(records)
             yield records
@@ -70,7 +70,7 @@ class DistinctScan(IndexScan):
 
 
 def distinct_scan(indexes: Sequence[Index], goal: Goal, path: str) -> Candidate | None:
-    """Possible where an index has the field, and its bounds answer the whole filter."""
+    """A DISTINCT_SCAN, if an index has the field and its bounds answer the whole filter."""
     whole, sort = goal.query.in_pipeline, goal.query.sort
     for index in sorted(indexes, key=lambda index: len(definition_of(index).fields)):
         definition = definition_of(index)

@@ -47,13 +47,15 @@ class GeoAccess(Access):
             yield cls(index, goal).unbounded()
 
     def serves(self, node: Near) -> bool:
-        """A 2d index cannot measure from a GeoJSON point, nor a 2dsphere index on the plane."""
+        """Whether the index can serve this `$near`: 2d takes no GeoJSON, and 2dsphere no flat
+        distance."""
         if self.definition.pattern.get(node.path) != self.definition.kind:
             return False
         return not node.is_geojson if type(self.definition) is Flat else node.spherical
 
     def bind(self) -> bool:
-        """The index lacks documents without a location, so the filter has to ask for one."""
+        """Work out the bounds. False unless the filter requires a location, as the index is
+        sparse."""
         self.bounds = [self.bind_field(0)]
         if not (self.used or self._is_located(0) or (self.near and self.goal.query.hint)):
             return False
@@ -80,11 +82,12 @@ class GeoAccess(Access):
         return [EVERYTHING]
 
     def _has_few(self, intervals: Intervals) -> bool:
-        """Whether to test all that is there costs less than to find finer cells."""
+        """Whether the intervals hold so few entries that a finer covering is not worth
+        computing."""
         return sum([self.index.estimate(each.low, each.high) for each in intervals]) < _FEW
 
     def _covering(self, region: Region, finer: int) -> list[Cell]:
-        """Empty if this kind of index is of no use for the region."""
+        """The cells that cover the region; empty if this kind of index cannot serve it."""
         if not isinstance(self.definition, Flat):
             return [] if isinstance(region, Rectangle) else region.covering(finer)
         if isinstance(region, Rectangle | Cap):
@@ -101,7 +104,7 @@ class GeoAccess(Access):
             for coarser in levels
             if coarser < level
         }
-        # One more at the end makes neighbours along the curve into one range.
+        # Extending each range by one id lets adjacent cells merge into one range.
         ranges = [(first, last + 2) for first, last in spans] + [(id, id + 1) for id in above]
         return union(between(low, high, False) for low, high in ranges)
 

@@ -90,7 +90,7 @@ class WildcardAccess(Access):
 
 
 def _compares_array(node: Matcher) -> bool:
-    """Whether it compares with an array that has elements, which is no key here."""
+    """Whether the node compares with a non-empty array, which a wildcard index has no key for."""
     values = node.members.values() if type(node) is In else [getattr(node, "value", None)]
     return any(type(value) is list and value for value in values)
 

@@ -1,4 +1,4 @@
-"""The keys of one index field among which a document that passes a test must have one."""
+"""Index bounds: the intervals of one index field that hold a key of every matching document."""
 
 import re
 from collections.abc import Callable
@@ -53,7 +53,8 @@ _LITERAL_START = re.compile(r"(?:\^|\\A)((?:(?:[^\\^$.\[\]()*+?{}|]|\\[^\w])(?![
 
 
 class Field(NamedTuple):
-    """What bounds depend on. `same_collation` is whether the query's is the index's."""
+    """The properties of an index field that affect bounds. `same_collation`: the query's equals
+    its."""
 
     collator: Collator | None
     same_collation: bool
@@ -61,7 +62,7 @@ class Field(NamedTuple):
 
 
 class Bounds(NamedTuple):
-    """They are `exact` if every document with a key in them passes."""
+    """Index bounds. If they are `exact`, every document with a key in them matches."""
 
     intervals: Intervals
     exact: bool
@@ -86,7 +87,7 @@ def _usable(value: Any, field: Field) -> bool:
 
 
 def _side(operator: str, value: Any, within: Interval, collator: Collator | None) -> Intervals:
-    """The part of an interval that stands in a relation to the value."""
+    """The part of `within` that satisfies `{operator: value}`, such as `{$gt: 5}`."""
     key = order_key(value, collator)
     cut = key + AFTER if operator in ("$gt", "$lte") else key
     if operator in ("$gt", "$gte"):
@@ -97,7 +98,8 @@ def _side(operator: str, value: Any, within: Interval, collator: Collator | None
 
 
 def _equal(value: Any, collator: Collator | None) -> Intervals:
-    """An array is found by its first element, or as an element of another array."""
+    """The bounds for an equality. `[1, 2]` is looked up both as 1 and as the nested array `[1,
+    2]`."""
     if type(value) is not list:
         return [point(value, collator)]
     return union([point(value[0] if value else UNDEFINED, collator), point(value, collator)])

@@ -1,4 +1,4 @@
-"""Whether a query's filter implies that of a partial index, so that the index has all it wants."""
+"""Whether a query's filter implies a partial index's filter, so that the index has every match."""
 
 from mongoemu.query.filters.arrays import ElemMatch
 from mongoemu.query.filters.comparisons import Comparison, In
@@ -10,7 +10,7 @@ from mongoemu.query.planner.bounds.intervals import includes
 
 
 def implies(known: Matcher, wanted: Matcher, field: Field) -> bool:
-    """False where in doubt. `field` gives the index's collation."""
+    """Whether every match of `known` also matches `wanted`; False if in doubt."""
     if wanted is ALWAYS_TRUE:
         return True
     if type(wanted) is And:
@@ -22,7 +22,7 @@ def implies(known: Matcher, wanted: Matcher, field: Field) -> bool:
     if type(known) is And:
         return any(implies(child, wanted, field) for child in known.children)
     if type(known) is Not:
-        # Only a path without dots is sure to reach something.
+        # `{a: {$ne: null}}` implies that `a` exists, but only for a path without dots.
         return (
             type(wanted) is Exists
             and known.child.path == wanted.path

@@ -12,7 +12,7 @@ from mongoemu_storage.values.order import Collator, order_key
 from mongoemu_storage.values.types import INT64_MAX, INT64_MIN, UNDEFINED, DBPointer, make_regex
 
 Cut = tuple[Any, ...]
-"""A place between keys: an order key stands just before its value, and with `AFTER` just past."""
+"""A boundary between keys: an order key is just before its value, and `key + AFTER` just after."""
 
 
 class Interval(NamedTuple):
@@ -86,7 +86,7 @@ _BRACKETS = {rank: between(*ends) for rank, ends in _ENDS.items()}
 
 
 def bracket(rank: int, collator: Collator | None = None) -> Interval:
-    """All values of one rank."""
+    """The interval of all values of one type bracket, such as all numbers."""
     return _BRACKETS[rank] if collator is None else between(*_ENDS[rank], collator)
 
 
@@ -116,7 +116,7 @@ def intersection(these: Intervals, those: Intervals) -> Intervals:
 
 
 def intersection_of_all(sets: list[Intervals]) -> Intervals:
-    """By halves, as each of thousands of negations adds an interval to the result."""
+    """Intersect by halves, which avoids quadratic time for thousands of `$ne` conditions."""
     if len(sets) < 2:
         return sets[0] if sets else [EVERYTHING]
     half = len(sets) // 2

@@ -1,6 +1,6 @@
-"""A plan arranged as mongod would have it, for `explain`. Its results stay the same.
+"""Rearranges a plan into mongod's shape for `explain`, without changing its results.
 
-Records carry their documents, so mongoemu has no use for a late fetch or an early projection.
+mongoemu's index scans yield whole records, so its own plans never fetch late or project early.
 """
 
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_true
 
 
 def arrange(plan: Plan, paths: Sequence[str] | None) -> None:
-    """`paths` are all that the command reads of the results, if that is not the whole of them."""
+    """Rearrange the plan in place. `paths` are the fields that the command reads; None for all."""
     for step in plan.root.walk():
         if type(step) is Fetch:
             _move_tests(step, paths)
@@ -36,7 +36,7 @@ def arrange(plan: Plan, paths: Sequence[str] | None) -> None:
 
 
 def _move_tests(fetch: Fetch, paths: Sequence[str] | None) -> None:
-    """A scan tests what needs only its keys. Null shares its key, so a fetch tests that again."""
+    """Move tests that need only keys from FETCH to IXSCAN. Tests for null stay in FETCH."""
     scans = [step for step in fetch.inputs[0].walk() if isinstance(step, IndexScan)]
     conditions = [*conditions_of(fetch.condition)]
     if type(scan := fetch.inputs[0]) is IndexScan:
@@ -53,7 +53,8 @@ def _move_tests(fetch: Fetch, paths: Sequence[str] | None) -> None:
 
 
 def _goes_without_saying(node: Matcher, scan: IndexScan) -> bool:
-    """Whether mongod leaves it to a partial index's filter, or to a wildcard index's bounds."""
+    """Whether mongod omits the test, as implied by a partial index's filter or by wildcard
+    bounds."""
     definition = scan.definition
     field = Field(definition.collator, True, False)
     if definition.partial is not None and implies(definition.partial.root, node, field):
@@ -70,7 +71,7 @@ def _goes_without_saying(node: Matcher, scan: IndexScan) -> bool:
 
 
 def _fetching_late(root: Step) -> Step:
-    """The plan with a skip, or a sort on keys, ahead of a fetch that tests nothing."""
+    """Move SKIP, and a SORT on index keys, below a FETCH that has no filter."""
     if type(root) not in (Limit, Skip, BlockingSort):
         return root
     root.inputs = (below := _fetching_late(root.inputs[0]),)
@@ -83,14 +84,14 @@ def _fetching_late(root: Step) -> Step:
 
 
 def on_keys(root: Step, paths: Iterable[str]) -> Step | None:
-    """An arranged plan without its fetch, if the index's keys answer for the paths."""
+    """The plan without its FETCH if the index covers `paths`; otherwise None."""
     if type(root) is Limit:
         return (inner := on_keys(root.inputs[0], paths)) and _above(root, inner)
     return root.inputs[0] if type(root) is Fetch and needs_only_keys(root, paths) else None
 
 
 def counted(root: Step) -> Step:
-    """An arranged plan whose records are not looked at."""
+    """The plan as for a count: without FETCH, or as a COUNT_SCAN, where that is possible."""
     scan = on_keys(root, ()) or root
     if type(scan) is IndexScan and scan.is_one_range and scan.condition is ALWAYS_TRUE:
         return CountScan(scan)
@@ -98,7 +99,7 @@ def counted(root: Step) -> Step:
 
 
 def unlimited(root: Step) -> Step:
-    """An arranged plan for a stage that skips and limits by itself."""
+    """The plan without SKIP and LIMIT, for a parent stage that applies those itself."""
     if type(root) is Fetch and type(root.inputs[0]) is Skip:
         return _above(root, root.inputs[0].inputs[0])
     return unlimited(root.inputs[0]) if type(root) in (Limit, Skip) else root

@@ -9,7 +9,7 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
 UNSHOWN = "UNSHOWN"
-"""A projection that the slot-based engine drops, but for the gap in its stages' numbers."""
+"""A projection that the slot-based engine omits from `explain`, but that uses up a `planNodeId`."""
 
 _EXPR_OPERATORS = ("$eq", "$gt", "$gte", "$lt", "$lte")
 
@@ -56,7 +56,8 @@ def _ends(scan: IndexScan) -> Document:
     for name, at_start in (("startKey", True), ("endKey", False)):
         key, inclusive = {}, True
         for field, (each,), way in zip(scan.fields, scan.bounds, scan.definition.directions):
-            # After an end that is left out, the other fields have to pass all keys with that value.
+            # After an exclusive end, later fields take the value that skips all keys equal to that
+            # end.
             low = (at_start == (way > 0)) == inclusive
             key[field] = each.low_value if low else each.high_value
             inclusive &= len(each.low) == 2 if low else len(each.high) == 3
@@ -100,9 +101,9 @@ _READING = ("COLLSCAN", "CLUSTERED_IXSCAN", "COUNT_SCAN", "FETCH", "IXSCAN")
 
 
 class Describer:
-    """`numbered` is for mongod's slot-based engine, whose stages count from the leaves.
+    """Turns steps into `explain` stages. `numbered` adds the slot-based engine's `planNodeId`.
 
-    Given a `namespace`, the stages that read the collection name it.
+    With a `namespace`, the stages that read the collection show it.
     """
 
     def __init__(
@@ -114,7 +115,7 @@ class Describer:
         self._number = 0
 
     def describe(self, step: Step, cut: bool = False) -> Document:
-        """A step is `cut` if one above it stopped before it had found its end."""
+        """One step and its inputs. `cut` means that a parent stopped reading it before its end."""
         if type(step) is Express:
             return (
                 {"stage": step.stage} | step.details() | (step.counts() if self.with_counts else {})
@@ -143,9 +144,10 @@ class Describer:
 
 
 def shown_filter(root: Matcher, bounded: list[str] | None = None) -> Document:
-    """Beside an `$expr` mongod puts its comparisons with constants.
+    """A filter as `explain` shows it, where mongod adds `$_internalExprEq` and the like to an
+    `$expr`.
 
-    A plan, whose scans have the `bounded` fields, drops them again but keeps the `$and`.
+    Inside a plan, whose scans use the `bounded` fields, it drops those again but keeps the `$and`.
     """
     comparisons = sorted(
         (_EXPR_OPERATORS.index(node.operator), path, place, node.value)
@@ -163,7 +165,7 @@ def shown_filter(root: Matcher, bounded: list[str] | None = None) -> Document:
 
 
 def _cuts(step: Step, cut: bool) -> bool:
-    """Whether it leaves its inputs before their end."""
+    """Whether the step stopped reading its inputs before their end."""
     if type(step) is BlockingSort:
         return False
     return cut or _had_enough(step)
@@ -191,7 +193,7 @@ def _has_ended(step: Step, cut: bool) -> bool:
 
 
 def _works(step: Step, cut: bool) -> int:
-    """A unit for each thing read, and one to find the end."""
+    """`explain`'s `works`: one for each key or document read, and one to reach the end."""
     if type(step) is IdHack:
         return 1
     if not step.inputs:

@@ -11,7 +11,7 @@ from mongoemu_storage.indexes import Index
 
 
 def is_id_query(query: Query) -> bool:
-    """Whether it asks just for a value of `_id`, written without an operator."""
+    """Whether the filter is exactly `{_id: value}`, with no operator, and there is no skip."""
     spec = query.filter.spec
     written = list(spec) == ["_id"] and not is_operator_object(spec["_id"])
     return written and _is_equality(query) and not query.skip
@@ -29,7 +29,7 @@ def _is_equality(query: Query) -> bool:
 
 
 def express_index(collection: Collection, query: Query) -> Index | None:
-    """The index for an equality that can have only one result, with nothing to do to it."""
+    """The index that mongod's express path would use: for an equality with at most one result."""
     by_id = is_id_query(query)
     plain = _is_equality(query) and not (query.sort or query.skip or query.projection)
     if not by_id and (not plain or collection.records.index_filters):

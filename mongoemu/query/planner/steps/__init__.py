@@ -24,7 +24,7 @@ BranchRecords = tuple[Iterable[int], list[Record]]  # with the number of the bra
 FEW = 101
 """The most records that a step reads at once. It is also the size of a first batch."""
 
-_READ_FOR_A_MATCH = 16  # at once, where a condition may refuse them
+_READ_FOR_A_MATCH = 16  # records that `at_once` reads for each match wanted, under a filter
 _COSTLY_BATCH = 6
 _SORT_MEMORY = 100 * 2**20
 
@@ -37,18 +37,18 @@ class Step:
     returned = 0
     keys_examined = 0
     documents_examined = 0
-    keys_past_end = 0  # of those examined, the one that told a scan that it had ended
+    keys_past_end = 0  # 1 if the scan examined a key beyond its bounds to find its end
     stops_early = False  # whether it had enough before its input ended
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         raise NotImplementedError
 
     def at_once(self, table: Table, most: int) -> list[Record] | None:
-        """The first results, up to `most`, if they take little reading; else use `batches`."""
+        """Up to `most` first results as a list, if they are cheap to read; otherwise None."""
         return None
 
     def move_past(self, record: Record) -> bool:
-        """Have `batches` start just after this result, if it can."""
+        """Make `batches` resume just after this record. Returns whether that is possible."""
         return False
 
     def details(self) -> Document:
@@ -75,7 +75,7 @@ class Step:
             self.documents_examined += len(records)
             try:
                 passed = _passing(condition, records)
-            except MongoError:  # it may lie beyond the last record that the reader wants
+            except MongoError:  # retry one by one: the reader may stop before the failing record
                 yield from (_passing(condition, [record]) for record in records)
             else:
                 self.returned += len(passed)
@@ -98,7 +98,7 @@ class Step:
         return passed if len(passed) == most or len(records) < count else None
 
     def _until(self, most: int, records: list[Record]) -> list[Record]:
-        """The first that pass. The records after them do not count as read."""
+        """The first `most` records that match. Later ones are not counted as examined."""
         passed, matches = [], self.condition.matches
         for count, record in enumerate(records, 1):
             if matches(record.document):
@@ -169,7 +169,7 @@ class CollectionScan(Step):
 
 
 class Fetch(Step):
-    """Tests what the indexes below could not."""
+    """Applies the conditions that the index bounds did not answer."""
 
     stage = "FETCH"
 
@@ -208,7 +208,7 @@ class Deduplicating(Step):
 
 
 class Unseen(Step):
-    """For a cursor that starts again: all but the records that it has returned."""
+    """Drops the records that a resumed cursor has already returned."""
 
     def __init__(self, source: Step, seen: Set[int]) -> None:
         self.inputs = (source,)
@@ -225,7 +225,7 @@ class Union(Deduplicating):
     def __init__(self, branches: Sequence[Step]) -> None:
         self.inputs = branches
         self._read: list[BranchRecords] = []  # since `batches` last started
-        self._passed: set[int] = set()  # the records before the place where it starts
+        self._passed: set[int] = set()  # ids of the records before the resume point
         self._first_branch = 0
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
@@ -240,7 +240,7 @@ class Union(Deduplicating):
             yield records
 
     def move_past(self, record: Record) -> bool:
-        """Each branch goes on after the last record that it gave before this one."""
+        """Resume each branch after the last record that it gave, up to and including this one."""
         passed, last_of = [], {}
         for branch, each in chain.from_iterable(zip(*batch) for batch in self._read):
             passed.append(each.id)
@@ -271,7 +271,7 @@ class Union(Deduplicating):
 class BlockingSort(Step):
     stage = "SORT"
     bytes_sorted = 0
-    sorts_documents = True  # in mongod, and not keys or records with their ids
+    sorts_documents = True  # whether mongod would sort documents, not index keys
 
     def __init__(self, source: Step, sort: Sort, limit: int, meter: Meter | None) -> None:
         self._meter = meter

@@ -31,15 +31,16 @@ from mongoemu_storage.values.types import INT64_MAX, Document, RepeatedName
 Range = tuple[IndexKey, IndexKey | None]
 """`low <= key < high`, or the one key `low` if `high` is None."""
 
-_MOST_RANGES = 50_000  # of several fields' points combined; beyond it, keys are checked instead
+_MOST_RANGES = 50_000  # for compound bounds; past this, later fields are checked key by key
 _SAMPLED_RANGES = 16
 
 
 class IndexScan(Deduplicating):
     """The records with a key within the bounds, each once, in the order of the index.
 
-    `bounds` has the intervals of each of the key's `fields`, ascending. If the index meets a new
-    array on the way, the bounds may be exact no longer, so the conditions `met` are tested.
+    `bounds` has the intervals of each of the key's `fields`, ascending. If the index becomes
+    multikey during the scan, the bounds may no longer be exact, so the `met` conditions are tested
+    too.
     """
 
     stage = "IXSCAN"
@@ -47,7 +48,7 @@ class IndexScan(Deduplicating):
     exhausted = False
     limits: Range | None = None  # the one range to read, if not those of the bounds
     _edges: tuple[IndexKey, IndexKey] = ((), AFTER)  # there is nothing to seek outside these
-    _start: Entry | None = None  # it reads only what lies past this
+    _start: Entry | None = None  # the entry after which a resumed scan starts
 
     def __init__(
         self,
@@ -71,7 +72,8 @@ class IndexScan(Deduplicating):
         self._checks = self._checks_from(self._ranged + 1) if self._ranged + 1 < len(bounds) else []
 
     def _checks_from(self, first: int) -> list[tuple[int, list[Cut]]]:
-        """For the fields that the ranges leave open: where each lies in a key, and its cuts."""
+        """For each bounded field from `first` on: its offset in a key, and its intervals'
+        boundaries."""
         return [
             (2 * place, [cut for each in self._stored[place] for cut in each[:2]])
             for place in range(first, len(self.bounds))
@@ -79,7 +81,8 @@ class IndexScan(Deduplicating):
         ]
 
     def read_key_by_key(self) -> None:
-        """As mongod does, learn from a key that is out of bounds where to go on."""
+        """Scan as mongod does, seeking onward from each out-of-bounds key, for `explain`'s
+        counts."""
         if self.limits is None and all(self._stored):
             self._checks = self._checks_from(0)
             self._edges = low, high = self._edge(False), self._edge(True)
@@ -161,7 +164,7 @@ class IndexScan(Deduplicating):
     def entries_at_once(
         self, table: Table, most: int
     ) -> tuple[list[IndexKey], list[Record]] | None:
-        """With their keys, unless a record may have several."""
+        """The first keys and records, if they are cheap to read and the index is not multikey."""
         index = self.index
         keys: list[IndexKey] = []
         records: list[Record] = []
@@ -190,19 +193,19 @@ class IndexScan(Deduplicating):
         return None if after and len(records) < most else (keys[:most], records[:most])
 
     def _has_one_at_most(self, key: IndexKey) -> bool:
-        """Whether a key of the ranges may simply be looked up."""
+        """Whether the key has at most one record, so that a plain lookup can replace the scan."""
         plain = type(self) is IndexScan and not self.reverse
         return plain and type(self.index.postings.get(key, 0)) is int
 
     def move_past(self, record: Record) -> bool:
         if (key := self.key_of(record.document)) is None:
             return False
-        past_any = 0 if self.reverse else INT64_MAX  # another record may take an `_id`
+        past_any = 0 if self.reverse else INT64_MAX  # a deleted `_id` may be reused by a new record
         self._start = key, past_any if self.index.on_id else record.id
         return True
 
     def _ranges_left(self) -> Iterator[tuple[Range, Entry | None]]:
-        """Each with the entry past which it is read."""
+        """The ranges still to read, each with the entry after which to resume, or None."""
         start = self._start
         for low, high in self.ranges():
             if start is None:
@@ -261,7 +264,7 @@ class IndexScan(Deduplicating):
         return keys, records
 
     def _next_place(self, last: IndexKey) -> IndexKey | None:
-        """Where to go on after a read, if not with the very next entry."""
+        """The key to seek to after a read; None to go on with the next entry."""
         return self._seek(last)
 
     def _seek(self, key: IndexKey) -> IndexKey | None:
