@@ -201,6 +201,10 @@ class SearchRequest:
         sources = (
             [contents.documents[at] for at in hits.slots.tolist()] if stored or highlight else []
         )
+        root_ids = []
+        if self._scope != ROOT:
+            roots = contents.ancestors(hits.slots, ROOT).tolist()
+            root_ids = [contents.documents[slot].get("_id") for slot in roots]
 
         def found(at: int) -> Found:
             metadata: dict[str, Any] = {"searchScore": float(hits.scores[at])}
@@ -208,6 +212,8 @@ class SearchRequest:
                 metadata["searchHighlights"] = highlight.of(
                     sources[at], self._scope, targets, marks
                 )
+            if root_ids:
+                metadata["searchRootDocumentId"] = root_ids[at]
             if self._has_details:
                 metadata["searchScoreDetails"] = hits.describe(at)
             if has_tokens:

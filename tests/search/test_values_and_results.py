@@ -6,8 +6,10 @@ from uuid import uuid4
 
 import pytest
 from bson import Binary, ObjectId
+from pymongo import MongoClient
 from pymongo.errors import OperationFailure
 
+import mongoemu
 from tests.search.queries import DYNAMIC, ids, mapped, scores, text
 
 ALL = {"exists": {"path": "_id"}}
@@ -160,3 +162,18 @@ def test_a_query_that_would_take_without_end_is_refused(indexed, search):
     collection = indexed([{"t": term}, {"t": "w1"}], mapped(t=keyword))
     with pytest.raises(OperationFailure, match=r"too much work|maxClauseCount"):
         ids(collection, {name: options | {"path": "t"}})
+
+
+def test_a_return_scope_gives_embedded_documents_and_their_roots():
+    embedded = {"type": "embeddedDocuments", "dynamic": True, "storedSource": True}
+    search = text("red", "e.t") | {"returnScope": {"path": "e"}, "returnStoredSource": True}
+    stages = [{"$search": search}, {"$set": {"root": {"$meta": "searchRootDocumentId"}}}]
+    with mongoemu.Server(server_version="8.3") as server, MongoClient(server.uri) as client:
+        client.test.c.insert_one({"_id": "a", "e": [{"t": "blue"}, {"t": "red"}]})
+        client.test.c.create_search_index({"definition": mapped(e=embedded)})
+        assert list(client.test.c.aggregate(stages)) == [{"t": "red", "root": "a"}]
+
+
+def test_reranking_is_refused_by_name(indexed):
+    with pytest.raises(OperationFailure, match=r"does not support the \$rerank stage"):
+        indexed([]).aggregate([{"$search": ALL}, {"$rerank": {}}])

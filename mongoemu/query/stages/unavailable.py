@@ -29,7 +29,7 @@ REFUSALS = {
         )
     },
 }
-MISSING_STAGES = ("$listCachedAndActiveUsers", "$listSampledQueries", "$queryStats")
+MISSING_STAGES = ("$listCachedAndActiveUsers", "$listSampledQueries", "$queryStats", "$rerank")
 
 
 def _refuse(name: str, spec: Any, context: Context) -> NoReturn:

@@ -89,6 +89,14 @@ def _placed(stage):
     ]
 
 
+def _fused(stage, **options):
+    inputs = {"pipelines": {"words": [SEARCH, {"$limit": 5}], "meaning": [VECTOR]}}
+    if "normalization" in options:
+        inputs["normalization"] = options.pop("normalization")
+    shown = ["score", "scoreDetails"] if options.get("scoreDetails") else ["score"]
+    return _run({stage: {"input": inputs, **options}}, {"$set": {n: {"$meta": n} for n in shown}})
+
+
 def _managed(command):
     (name, *_) = command
     return [
@@ -213,6 +221,11 @@ CASES = [
     *(_run(stage, on="shaped") for stage in (SEARCH, META, VECTOR, LIST)),
     {"createSearchIndexes": "shaped", "indexes": INDEXES[:1]},
     {"explain": _run(SEARCH, on="missing"), "verbosity": "queryPlanner"},
+    _fused("$rankFusion", combination={"weights": {"meaning": 3}}),
+    _fused("$rankFusion", scoreDetails=True),
+    _fused("$scoreFusion", normalization="sigmoid", scoreDetails=True),
+    _fused("$scoreFusion", normalization="minMaxScaler", combination={"weights": {"words": 2}}),
+    _run(SEARCH, {"$score": {"score": {"$add": [{"$meta": "score"}, "$n"]}}}, _SCORE),
 ]
 
 

@@ -19,7 +19,6 @@ from tests.search.stub_mongot.cases import DOCUMENTS, INDEXES
 
 _OP_QUERY = 2004
 _HELLO = {"ismaster": True, "isWritablePrimary": True, "minWireVersion": 0, "maxWireVersion": 99}
-_ADDED_BY_MONGOD = ("vectorSearch", "collectionUUID", "explain", "$db", "lsid", "viewName", "view")
 _META = ("searchHighlights", "searchSequenceToken")
 
 
@@ -55,8 +54,7 @@ def _answer(command):
         answer = request.answer(_reader(request.index), _META[: 1 + bool(wants_token)])
         reply = _cursor(_hits(answer)) | {"vars": {"SEARCH_META": answer.meta}}
     elif "vectorSearch" in command:
-        own = {name: value for name, value in command.items() if name not in _ADDED_BY_MONGOD}
-        request = VectorRequest({name: value for name, value in own.items() if name[0] != "$"})
+        request = VectorRequest(command)
         reply = _cursor(_hits(request.answer(_reader(request.index))))
     else:
         return _HELLO
