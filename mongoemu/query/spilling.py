@@ -23,7 +23,8 @@ _TOP_SORT = f"{_SORT} Aborting operation. Pass allowDiskUse:true to opt in."
 
 
 class Meter:
-    """Estimates what mongod would hold: at `most` so many documents, with the fields it `keeps`."""
+    """Estimates mongod's memory use for up to `most` documents, counting the fields that it
+    `keeps`."""
 
     def __init__(
         self, code: int, message: str, keeps: Callable[[str], bool], most: float = math.inf
@@ -56,7 +57,8 @@ def sort_meter(keeps: Callable[[str], bool], limit: int) -> Meter:
 
 
 def find_meter(projection: Document, sort: Sort, limit: int) -> Meter:
-    """For a `find`. Without a limit, mongod projects first, if that keeps what it sorts by."""
+    """The meter for a `find`'s sort. With no limit, mongod projects first if the sort fields
+    survive."""
     if limit or not projection:
         return sort_meter(lambda _: True, limit)
     named = {path.partition(".")[0]: is_true(value) for path, value in projection.items()}

@@ -1,8 +1,7 @@
-"""Lets the server go on while one document takes long, as with JavaScript or nested loops.
+"""Keeps the server responsive while one document takes long, as with JavaScript or nested loops.
 
-Such a query runs on a thread of its own, which takes turns with the server's: the two never run
-Python at once, so nothing needs a lock. To the query's driver, a turn that ends in the middle of
-a document is just an empty batch.
+Such a query runs on its own thread, which takes turns with the server's: the two never run Python
+at once, so nothing needs a lock. A turn that ends in mid-document yields an empty batch.
 """
 
 from __future__ import annotations
@@ -22,21 +21,21 @@ _SLOW_BATCH_SECONDS = 0.02
 
 
 class _Abandoned(BaseException):
-    """Nobody wants the batch any more."""
+    """Raised in a worker to end it, when its batch is no longer wanted."""
 
 
 class _Worker(Thread):
-    """Gets the next batch that is not empty."""
+    """The thread that computes a query's next non-empty batch."""
 
     def __init__(self, batches: Iterator[list[Any]]) -> None:
         super().__init__(name="mongoemu query", daemon=True)
         self._batches = batches
         self._changed = Condition()
-        self._running = self.has_turn = True  # from its start
+        self._running = self.has_turn = True  # it starts with the turn
         self._abandoned = self.done = False
         self.aside_since: float | None = None
         self.batch: list[Any] | None = None
-        self.errors: list[Exception] = []  # taken out when raised, or it would keep the frames
+        self.errors: list[Exception] = []  # popped when raised, to avoid a reference cycle
 
     def run(self) -> None:
         try:
@@ -65,7 +64,7 @@ class _Worker(Thread):
             self._running = True
 
     def give_turn(self) -> None:
-        """On the server's thread, which stands still meanwhile."""
+        """Let the worker run for one turn, blocking the server's thread meanwhile."""
         with self._changed:
             self.has_turn = True
             self._changed.notify()
@@ -89,7 +88,8 @@ def in_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[I
 
 
 def _paced(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
-    """A query with plain loops gets a thread only once a batch has been slow."""
+    """Yield the batches, moving to a worker thread if the query is `lengthy` or a batch was
+    slow."""
     while True:
         if context.found.lengthy and not takes_turns():
             batch = yield from _next_in_turns(batches, context)
@@ -139,7 +139,7 @@ def give_way() -> None:
 
 @contextmanager
 def aside() -> Iterator[None]:
-    """Around work that shares nothing with the server, and so need not hold it up."""
+    """Let the server run during the block, which must share no state with it."""
     worker = current_thread()
     if type(worker) is not _Worker:
         yield

@@ -25,7 +25,8 @@ class AddFieldsParser(Parser):
             self._place(path, self.expression(value))
 
     def _place(self, path: Path, leaf: Any) -> None:
-        """Where an empty object lets paths overlap, the longer one counts."""
+        """Add a leaf to the tree. If paths overlap, as in `{a: {}, "a.b": 1}`, the longer one
+        wins."""
         parent = self.tree
         for name in path[:-1]:
             if type(parent.get(name)) is not dict:
@@ -36,7 +37,7 @@ class AddFieldsParser(Parser):
 
 
 def _take(taken: Tree, path: Path, spec: Document) -> None:
-    """Put the path at its place in the tree, unless it overlaps one that is there."""
+    """Record the path in `taken`, or raise mongod's error if it conflicts with an earlier one."""
     node = taken
     for name in path[:-1]:
         node = node.setdefault(name, {})

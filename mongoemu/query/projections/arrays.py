@@ -20,11 +20,11 @@ from mongoemu_storage.values.types import (
 )
 
 Cut = Callable[[Document, Document], Document]
-"""Shortens arrays in a projected document, given also the document that it came from."""
+"""Shortens arrays in a projected document. Called with that and the original document."""
 
 
 def parse_slice(argument: Any) -> tuple[int, int | None]:
-    """Where the slice starts, from the end if negative, and how long it is at most."""
+    """A `$slice` projection as (skip, limit). A negative skip counts from the end."""
     if type(argument) in NUMBER_TYPES:
         count = _clamped_int(argument)
         return (count, None) if count < 0 else (0, count)

@@ -1,4 +1,4 @@
-"""From a projection's specification to its tree, as `$project` and find read it."""
+"""Parses the specification of a `$project` or a find's projection into a tree."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ _MAX_DEPTH = 200
 
 
 class Parser:
-    """The dialect of `$project`."""
+    """Parses a `$project` specification."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self.tree: Tree = {}
         self.includes: bool | None = None  # None until a field decides it
         self.failure: MongoError | None = None  # the first error in folding constants
-        self.operators: set[str] = set()  # those met that leave `includes` open
+        self.operators: set[str] = set()  # those seen that imply neither inclusion nor exclusion
 
     def parse(self, spec: Document) -> None:
         tree = self.tree
@@ -123,7 +123,8 @@ class Parser:
 
 
 class FindParser(Parser):
-    """The dialect of find, which adds `$slice`, `$elemMatch` and the positional `$`."""
+    """Parses a find's projection, which also allows `$slice`, `$elemMatch` and the positional
+    `$`."""
 
     def __init__(self, context: Context, filter: Filter | None) -> None:
         super().__init__(context)
@@ -158,7 +159,8 @@ class FindParser(Parser):
         if self.filter is None:
             raise MongoError(51050, "Projections with a positional operator require a matcher")
         if self.context.found.filter_operators:
-            compile_filter(self.filter.spec, self.context, frozenset())  # which refuses them
+            # raises: they cannot go with `$`.
+            compile_filter(self.filter.spec, self.context, frozenset())
         _add(parent, path, True)
         self.decide(name, True)
         self.operators.add("$")

@@ -25,14 +25,14 @@ from mongoemu_storage.values.types import MISSING, Document, type_name
 
 
 def _lookup(fields: Document, name: str) -> Any:
-    """mongod reads a property's name as a dotted path."""
+    """A property's value. mongod reads the name as a dotted path, so there may be `Several`."""
     reached = reach(fields, tuple(name.split(".")), expand=False)
     values = Several(value for value, _ in reached if value is not MISSING)
     return values if len(values) > 1 else values[0] if values else MISSING
 
 
 def _of_names(check: Check) -> Rule:
-    """For a check that reads only the names of fields, which many objects have in common."""
+    """A rule that depends only on field names, and so is checked once for each shape in a batch."""
 
     def mask(objects: list[Any]) -> Mask:
         faulty = {names for names in shapes_of(objects) if check(dict.fromkeys(names))}

@@ -33,7 +33,8 @@ class Several(list[Any]):
 
 
 KeywordParser = Callable[[str, Any, "Schema"], Rule | None]
-"""Given the keyword, its operand and the schema that holds it. None if nothing is to be checked."""
+"""Compiles a keyword, given its name, operand and schema. Returns None if there is nothing to
+check."""
 
 _KEYWORDS: dict[str, tuple[Collection[type], KeywordParser]] = {}
 # mongod parses keywords, and reports violations, in this order.
@@ -56,7 +57,7 @@ _JSON_TYPES = {name: name for name in ("array", "null", "number", "object", "str
 def keyword(
     *names: str, applies_to: Collection[type] = TYPE_NAMES
 ) -> Callable[[KeywordParser], KeywordParser]:
-    """Values of other types satisfy the keyword."""
+    """Register a keyword's parser. Values of types outside `applies_to` always satisfy it."""
 
     def register(parse: KeywordParser) -> KeywordParser:
         _KEYWORDS.update(dict.fromkeys(names, (applies_to, parse)))
@@ -82,7 +83,8 @@ def parse_count(name: str, operand: Any) -> int:
 
 
 class Schema:
-    """One that `is_root` applies to the whole document, so it can only ever meet an object."""
+    """A compiled schema. If `is_root`, it applies to the whole document, which is always an
+    object."""
 
     __slots__ = ("_keywords", "annotations", "is_impossible", "is_root", "rules", "spec", "types")
 
@@ -93,7 +95,7 @@ class Schema:
         self.annotations = {name: spec[name] for name in ANNOTATIONS if name in spec}
         self.types = _stated_types(spec)
         self.is_impossible = is_root and self.types is not None and dict not in self.types.kinds
-        self.rules: dict[type, list[Rule]] = {}  # a value of any other type satisfies it
+        self.rules: dict[type, list[Rule]] = {}  # by type; a value of another type passes
         self._keywords: dict[str, Rule] = {}
         for name in filter(spec.__contains__, _ORDER):
             kinds, parse = _KEYWORDS[name]
@@ -125,13 +127,14 @@ class Schema:
         return found
 
     def fault(self, details: list[Document], annotated: bool) -> Document:
-        """The entry for its violations in the list of a keyword that applies it to one value."""
+        """This schema's entry in the error details of a parent keyword, such as `allOf`."""
         if self.is_impossible:
             return {"details": details[0]}
         return {**(self.annotations if annotated else {}), "details": list(filter(None, details))}
 
     def _violations_by_missing(self) -> list[Document]:
-        """It has no type and is in no `enum`, but mongod does not say so: those stay empty."""
+        """The violations of a missing value. It fails `type` and `enum`, for which mongod shows
+        `{}`."""
         rules = [rule for name, rule in self._keywords.items() if name in _LOGICAL]
         found = [details for rule in rules if (details := rule.check(MISSING))]
         return [*found, {}] if self.types is not None or "enum" in self.spec else found
@@ -219,6 +222,6 @@ def parse_types(name: str, operand: Any) -> TypeSet:
 
 def _json_type(alias: str) -> str:
     if alias not in _JSON_TYPES:
-        parse_type_alias(alias)  # it has its own words for "missing"
+        parse_type_alias(alias)  # raises a different error for "missing"
         raise MongoError(codes.BadValue, f"Unknown type name alias: {alias}")
     return _JSON_TYPES[alias]

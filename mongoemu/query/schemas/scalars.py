@@ -72,7 +72,7 @@ def _enum(name: str, operand: Any, schema: Schema) -> Rule:
 
 
 def unordered_key(value: Any) -> Any:
-    """Equal for the values that JSON Schema calls equal: the order of fields does not count."""
+    """A key for JSON Schema's equality, which ignores the order of an object's fields."""
     if type(value) is dict:
         return frozenset((name, unordered_key(item)) for name, item in value.items())
     if type(value) is list:
@@ -92,7 +92,7 @@ def _pattern(name: str, operand: Any, schema: Schema) -> Rule | None:
 
 
 def length_rule(name: str, operand: Any, explain: Check) -> Rule:
-    """That of a `min…` or `max…` keyword on a string, array or object."""
+    """The rule for `minLength`, `maxItems`, `minProperties` and the like."""
     limit, within = parse_count(name, operand), ge if name.startswith("min") else le
     return Rule(
         lambda value: None if within(len(value), limit) else explain(value),

@@ -1,4 +1,4 @@
-"""What mongod's slot-based engine asks of each operator's operands, in its order."""
+"""The checks that mongod's slot-based engine makes on each operator's operands, in its order."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -21,13 +21,14 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import DATE_TYPES, MISSING, NUMBER_TYPES, Missing, is_nullish
 
 EACH = None
-"""In the place of a check's operand: it applies to all."""
+"""As a `Check`'s operand: the check applies to every operand."""
 
 Test = Callable[[Any], bool]
 
 
 class Check(NamedTuple):
-    """An operand that fails gives the `fallback` if one is written, else the error or `value`."""
+    """A test of one operand. Failing it gives the `fallback` operand if written, else the error or
+    `value`."""
 
     operand: str | int | None
     holds: Test
@@ -35,8 +36,8 @@ class Check(NamedTuple):
     message: str = ""
     value: Any = None
     fallback: str = ""
-    unless: str = ""  # it is left out if this operand is written
-    constant: bool | None = None  # whether it is only for constants, or only for others
+    unless: str = ""  # skip the check if this operand is written
+    constant: bool | None = None  # True: only for constants. False: only for non-constants
 
     def applies(self, cells: Mapping[Any, Variable]) -> bool:
         if self.operand == "startOfWeek":

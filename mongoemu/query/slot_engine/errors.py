@@ -118,7 +118,7 @@ _ERRORS = _NUMBERS | _DATES | _STRINGS | _CONTAINERS
 
 
 def slot_error(error: MongoError, op: str) -> MongoError:
-    """The same error, if the two engines agree on it or the other's is not known."""
+    """The slot-based engine's version of a classic error; the same error if none is known."""
     if error.code == 51108:
         return MongoError(51108, error.message.removeprefix(op))
     if error.code == 51111:

@@ -25,7 +25,8 @@ _NOT_OPERANDS = ("onNull", "onError")
 
 
 def move_to_slots(operation: Call, always: bool) -> None:
-    """The quicker classic form still goes first, unless the two can give different values."""
+    """Make an expression behave as in the slot-based engine. Unless `always`, the faster classic
+    form runs first, and the slot-based one only if that gives null or fails."""
     assert operation.source is not None
     spec, context = operation.source
     classic = operation.evaluate
@@ -36,7 +37,7 @@ def move_to_slots(operation: Call, always: bool) -> None:
             value = classic(document)
         except MongoError:
             value = None
-        # A null may have spared an operand that this engine would have evaluated.
+        # After a null the classic engine skips operands, whose errors the slot-based engine raises.
         return in_slots()(document) if value is None else value
 
     operation.replace(in_slots() if always else evaluate, batched=not always)
@@ -61,7 +62,7 @@ def _parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> E
         key: Variable(operand.value, constant=True) if type(operand) is Constant else Variable()
         for key, operand in operands.items()
     }
-    # No expression can bind a name with a capital, so these hide none.
+    # Users' variables cannot start with a capital, so these names never shadow one.
     scope = context.scope({f"Slot{key}": cell for key, cell in cells.items()})
     bound = written | {key: f"$$Slot{key}" for key in cells}
     by_name = _takes_names(name)
@@ -96,7 +97,7 @@ def _variables_read(let: Document, context: Context) -> Document:
 
 
 def _written_operands(name: str, spec: Any) -> dict[Any, Any]:
-    """By name or by position, as the operator's checks know them."""
+    """The operands as written, keyed by name or by position as in `checks`."""
     items = spec if type(spec) is list else [spec]
     if name in DATE_PARTS and not (type(spec) is dict and "date" in spec):
         return {"date": items[0]}

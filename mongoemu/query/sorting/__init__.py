@@ -43,7 +43,7 @@ class Sort:
         self._collator = collator
 
     def key(self, document: Document) -> tuple[Any, ...]:
-        """A key that compares as documents sort, for those who cannot sort all at once."""
+        """A comparable key for one document, for merging streams that are already sorted."""
         keys = [order_key(value, self._collator) for (value,) in self.columns([document])]
         return tuple(key if way > 0 else _Reversed(key) for key, (_, way) in zip(keys, self.fields))
 
@@ -93,7 +93,7 @@ def compile_sort(spec: Document, context: Context) -> Sort:
 
 
 def ascending(values: Column, collator: Collator | None) -> Iterator[Column]:
-    """The values in order, in batches; ties keep theirs."""
+    """The values in ascending order, in batches. The sort is stable."""
     keys = yield from _paced_comparable(values, collator)
     order = yield from _stable_sort(list(range(len(values))), keys.__getitem__, False)
     yield from _in_order(values, order)
@@ -119,7 +119,8 @@ class _Reversed:
 
 
 class _Cutoff:
-    """The worst first sort value that may still be among the best `limit`."""
+    """For a sort with a limit: the first-field value beyond which a document cannot make the
+    top."""
 
     def __init__(self, fields: list[tuple[str, int]], limit: int, collator: Collator | None):
         self.limit = limit
@@ -176,7 +177,7 @@ def _stable_sort(order: list[int], key: Callable[[int], Any], descending: bool) 
     merged: list[int] = []
     for bound in [*sample[32::32], None]:
         part: list[int] = []
-        ties: list[int] = []  # with the bound: there may be very many, and they need no sorting
+        ties: list[int] = []  # equal to the bound; these need no sorting
         for run in runs:
             below = len(run) if bound is None else bisect_left(run, bound, key=key)
             end = len(run) if bound is None else bisect_right(run, bound, below, key=key)

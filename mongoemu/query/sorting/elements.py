@@ -1,4 +1,4 @@
-"""The order of an array's elements, as `$sortArray` and the `$sort` of `$push` are given it."""
+"""The sort specification of `$sortArray`, and of `$sort` in `$push`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ Refusal = Callable[[str], MongoError]
 def check_element_order(
     spec: Any, bad_type: Refusal, bad_direction: Refusal, bad_pattern: Refusal
 ) -> None:
-    """It is 1, -1, or a pattern of fields. The two operators have the same words, not codes."""
+    """Require 1, -1 or a pattern of fields. The two operators share messages but not codes."""
     if type(spec) in NUMBER_TYPES:
         if not _is_direction(spec):
             raise bad_direction("The $sort element value must be either 1 or -1")

@@ -81,7 +81,8 @@ class SortKeys:
         return columns
 
     def _refuse_symbols(self, document: Document, values: list[Any], collation: Collation) -> None:
-        """One that stands alone is compared without a key, unless a path meets an array."""
+        """Refuse BSON symbols under a collation. A bare symbol passes unless a sort path meets an
+        array."""
         if list in map(type, values):
             paths = self._paths.values()
             found = [{path[-1]: value} for path in paths for value in values_at(document, path)]
@@ -90,7 +91,8 @@ class SortKeys:
             refuse_symbols([value for value in values if type(value) is dict], collation)
 
     def _first_elements(self, column: list[Any], direction: int) -> list[Any]:
-        """An array sorts by its element that sorts first; an empty one as undefined."""
+        """Replace each array with its lowest element (highest if descending), or undefined if
+        empty."""
         first = min if direction > 0 else max
         elements = [element for value in column if type(value) is list for element in value]
         key = cheapest_key(elements, self._collator)
@@ -113,7 +115,8 @@ class SortKeys:
 
 
 def refuse_symbols(container: Any, collation: Collation | None) -> None:
-    """A collation has no key for them. Where mongod makes index keys, it does not name it."""
+    """Raise mongod's error for a BSON symbol under a collation. The message names `collation` if
+    set."""
     for name, value in container.items() if type(container) is dict else enumerate(container):
         if type(value) is dict or type(value) is list:
             refuse_symbols(value, collation)
@@ -135,7 +138,7 @@ def parallel_arrays() -> MongoError:
 
 
 def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any], Any] | None:
-    """The cheapest key under which Python orders these values as MongoDB does; None for none."""
+    """The cheapest sort key that orders these values as MongoDB does; None if they need no key."""
     kinds = kinds_of(values)
     if kinds <= NATIVE_NUMBERS:
         if float not in kinds or (total := sum(values)) == total:  # a NaN would spoil the sum
@@ -151,7 +154,8 @@ def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any]
 
 
 def _path_reader(path: Path) -> _Reader:
-    """Reads a column in which any array marks a document that needs the full treatment."""
+    """A reader of a path's values. Where the path meets an array it gives that, for a slower
+    pass."""
     first, rest = path[0], path[1:]
 
     def read(documents: list[Document]) -> list[Any]:

@@ -1,8 +1,8 @@
 """The order in which mongod leaves items that sort equal.
 
-MongoDB promises none, but its sorts are the C++ library's and so are repeatable. Tests written
-against mongod come to depend on that. Each function takes the items' ranks (0 sorts first, equal
-items share one) in the order of their arrival, and gives positions in that list.
+MongoDB promises none, but its sorts are the C++ library's and so are repeatable, and tests come to
+depend on that. Each function takes the items' ranks in input order (0 sorts first, equal items
+share one) and returns their indexes in sorted order.
 """
 
 import heapq
@@ -14,9 +14,9 @@ _STEP = 8192
 
 
 def order_of_heap(ranks: list[int], limit: int) -> Generator[list[Any], None, list[int]]:
-    """A sort with a limit keeps the best items in a heap, which moves just as `heapq`'s does.
+    """mongod's order for a sort with a limit, which keeps the best items in a heap as `heapq` does.
 
-    Each entry is a float object of its own: equal ones compare equal, yet differ in identity.
+    Each entry is a separate float object, so that equal ranks can be told apart by `id()`.
     """
     heap = [-float(rank) for rank in ranks[:limit]]
     positions = {id(entry): position for position, entry in enumerate(heap)}
@@ -36,7 +36,8 @@ def order_of_heap(ranks: list[int], limit: int) -> Generator[list[Any], None, li
 
 
 def order_of_quicksort(ranks: list[int]) -> list[int]:
-    """A sort with no limit partitions down to short ranges, then finishes with a stable pass."""
+    """mongod's order for a sort with no limit: `std::sort`, a quicksort ending in an insertion
+    sort."""
     order, keys = list(range(len(ranks))), ranks.copy()
     ranges = [(0, len(ranks), 2 * (len(ranks).bit_length() - 1))]
     while ranges:

@@ -20,7 +20,7 @@ SPLIT_STAGE = "$changeStreamSplitLargeEvent"
     in_union=False,
 )
 def _misplaced_stream(_: Any, __: Context) -> Stage:
-    """`aggregate` takes it off the front of a pipeline, so its constraints refuse any other."""
+    """`aggregate` handles a leading `$changeStream` itself, so one that gets here is refused."""
     return Stage(iter)
 
 

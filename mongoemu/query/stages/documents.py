@@ -10,7 +10,7 @@ from mongoemu.query.stages.reshaping import not_an_object
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
-_FIELD = "_tempDocumentsField"  # mongod projects the array into it, and its errors tell
+_FIELD = "_tempDocumentsField"  # mongod's internal field for the array, seen in its errors
 
 
 @stage("$documents", collectionless=True)

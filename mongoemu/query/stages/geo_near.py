@@ -66,7 +66,8 @@ _COMPUTED = {
 class GeoNear(Stage):
     chooses_input = True
     _is_planned = False
-    _unindexed: Near | None = None  # mongod sorts the measurements of a time series itself
+    # Set for time series measurements, which are sorted with no index.
+    _unindexed: Near | None = None
 
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) not in (dict, list):

@@ -32,7 +32,7 @@ _LONGEST_DATABASE_NAME = 63
 
 
 class Output(Stage):
-    """It passes on the documents that are to be written."""
+    """`$out` or `$merge`. It only passes documents on; `execution` writes them."""
 
     target: Namespace
 
@@ -42,7 +42,8 @@ class Output(Stage):
     def _aim(
         self, target: Namespace, invalid: str, cannot: str, special: int, internal: int
     ) -> None:
-        """The messages' beginnings, and the codes for a special collection and database."""
+        """Check and set the target. `invalid` and `cannot` are error texts; `special` and
+        `internal` are the codes for a system collection and an internal database."""
         db = target.db
         if "\0" in db:
             message = "namespace cannot have embedded null characters"

@@ -1,6 +1,6 @@
 """$redact: an expression decides for each object, from the root down, whether it stays.
 
-A batch is taken a level of nesting at a time, and only what loses a part is copied.
+A batch is processed one nesting level at a time, and only objects that change are copied.
 """
 
 from bisect import bisect_right
@@ -54,7 +54,7 @@ def _redact(spec: Any, context: Context) -> Stage:
 
 
 def _changes(values: list[Any], judge: Judge) -> dict[int, Any]:
-    """By position, what becomes of each value that is changed; `MISSING` if it is pruned."""
+    """The redacted form of each value that changes, by index; `MISSING` if it is pruned."""
     kinds = list(map(type, values))
     nested = list(compress(count(), map(_NESTED.__contains__, kinds)))
     objects = [place for place in nested if kinds[place] is dict]

@@ -1,4 +1,4 @@
-"""Stages that make one document of each: $project, $set, $unset and $replaceRoot."""
+"""Stages that reshape each document: $project, $set, $unset and $replaceRoot."""
 
 from functools import partial
 from typing import Any
@@ -117,7 +117,8 @@ class ReplaceRoot(Stage):
         ]
 
     def _as_fetched(self, document: Document) -> Document:
-        """mongod's message shows only the fields that the pipeline has read or made."""
+        """The document as mongod's error shows it: with only the fields that the pipeline read or
+        set."""
         earlier = after_query(self._earlier)
         last = earlier[-1] if earlier else self
         if last.slot_based and (last.groups or last.joins) and not self.needs():

@@ -33,7 +33,8 @@ class Sample(Stage):
             raise MongoError(28747, "size argument to $sample must not be negative")
 
     def quick_input(self, plan: Plan) -> Batches | None:
-        """A sample of a whole table by guessing record ids. None if a scan would do better."""
+        """Sample a whole collection by trying random record ids; None if a scan would be
+        cheaper."""
         table, query = plan.table, plan.query
         if query.filter.spec or query.sort or query.skip or query.limit:
             return None

@@ -30,7 +30,7 @@ _search_stage = partial(stage, source=True, stable=False, in_transaction=False)
 
 
 def _stage(name: str, spec: Any, context: Context, check: Callable[[Document], object]) -> Stage:
-    """`--strict` refuses it, as a mongod without mongot does."""
+    """Compile a search stage. `--strict` refuses it, as a mongod without mongot does."""
     is_listing = name == "$listSearchIndexes"
     if context.environment.strict:
         raise MongoError(codes.SearchNotEnabled, NO_SEARCH_INDEXES if is_listing else _NO_SEARCH)

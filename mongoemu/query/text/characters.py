@@ -21,7 +21,7 @@ _MOST_REMEMBERED = 20_000
 
 
 class Memo(dict[Any, str]):
-    """A function's values, each worked out when first asked for. `str.translate` can use one."""
+    """A bounded cache of a function's results, usable as a table for `str.translate`."""
 
     def __init__(self, function: Callable[[Any], str], most: int = _MOST_REMEMBERED) -> None:
         self._function = function
@@ -61,7 +61,8 @@ def _is_known(character: str) -> bool:
 
 
 class Alphabet:
-    """The rules for one language. Before version 3, text indexes know only ASCII."""
+    """One language's rules for case, diacritics and delimiters. Index versions 1 and 2 are ASCII
+    only."""
 
     def __init__(self, language: str, version: int) -> None:
         self._language = language

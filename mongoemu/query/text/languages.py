@@ -34,12 +34,12 @@ _MOST_WORDS = 100_000
 
 
 def language_named(name: str) -> str | None:
-    """A language's own name, from that or its code, in either case."""
+    """The language for a name or code in any case ("EN" is "english"); None if it is unknown."""
     return _NAMES.get(name.lower()) if name.isascii() else None
 
 
 def before_null(text: str) -> str:
-    """mongod reads no further."""
+    """The text up to its first NUL, where mongod stops reading."""
     return text.partition("\0")[0]
 
 
@@ -51,7 +51,7 @@ def snowball(algorithm: str) -> Callable[[str], str]:
 
 def _snowball_stemmer(algorithm: str) -> Any:
     with suppress(ModuleNotFoundError):
-        import Stemmer  # the same in C, where it has wheels
+        import Stemmer  # PyStemmer: the same stemmers in C, if installed
 
         if "dutch_porter" not in Stemmer.algorithms():  # new in Snowball 3
             return Stemmer.Stemmer(algorithm, 0)
@@ -80,7 +80,8 @@ def _older_portuguese(stem: Callable[[str], str], word: str) -> str:
 
 
 class Analyzer:
-    """One language, at one sensitivity. An index holds the terms of an insensitive one."""
+    """Turns text into terms for one language and sensitivity. Indexes ignore case and
+    diacritics."""
 
     def __init__(self, language: str, version: int, case: bool, diacritics: bool) -> None:
         self._alphabet = alphabet = Alphabet(language, version)
@@ -98,7 +99,7 @@ class Analyzer:
         return list(filter(None, map(self._terms.__getitem__, words)))
 
     def stems(self, text: str) -> Iterator[str]:
-        """Those of all its words."""
+        """The stems of all the text's words, including stop words."""
         return map(self._stems.__getitem__, self._words(text).split(" "))
 
     def fold(self, text: str) -> str:

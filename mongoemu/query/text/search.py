@@ -24,7 +24,7 @@ _TOKEN = re.compile(r'(\s*)([-"]|[^-"\s]+)', re.ASCII)
 
 
 class SearchString:
-    """A negation starts with a hyphen after white space, and lasts until the next white space."""
+    """A parsed `$search` string. A hyphen after white space negates up to the next white space."""
 
     def __init__(self, text: str) -> None:
         self.words: list[str] = []
@@ -48,7 +48,8 @@ class SearchString:
 
 
 class TextSearch(Matcher):
-    """What it matches depends on the text index, so the planner has to `bind` it to that first."""
+    """`$text`. Its matches depend on the text index, so the planner must `bind` it to that
+    first."""
 
     operator = "$text"
     is_bound = False

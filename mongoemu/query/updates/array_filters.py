@@ -10,7 +10,8 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 _LOGICAL = ("$and", "$or", "$nor")
-_FIELDLESS: list[Document] = [{"$all": []}, {"$not": {"$all": []}}]  # constants to mongod
+# mongod folds these to constants.
+_FIELDLESS: list[Document] = [{"$all": []}, {"$not": {"$all": []}}]
 
 
 def parse_array_filters(specs: list[Document], context: Context) -> dict[str, ElementTest]:

@@ -103,7 +103,7 @@ def _element_sort(spec: Any, collator: Collator | None) -> Sort:
 
 
 def _sort_values(array: list[Any], path: Path) -> list[Any]:
-    """Unlike in find's sort, a path does not fan out over arrays. What it misses is null."""
+    """The values by which `$push`'s `$sort` orders. Paths do not search arrays; missing is null."""
     if len(path) == 1:
         return [item.get(path[0]) if type(item) is dict else None for item in array]
     reached = [values_along(item, path) if type(item) is dict else [] for item in array]
@@ -159,7 +159,7 @@ class AddToSet(Operator):
 
 
 def _nothing_to_remove(walk: Walk, path: Path) -> Any:
-    """A missing array is left alone, but only if its path could exist."""
+    """`$pull` or `$pop` on a missing field: no change, or an error if a scalar blocks the path."""
     if walk.obstacle is None:
         return UNCHANGED
     reached, value = walk.obstacle

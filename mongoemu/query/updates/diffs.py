@@ -20,7 +20,8 @@ def oplog_diff(before: Document, after: Document) -> Document | None:
 
 
 def _surely_smaller(diff: Document, after: Document) -> bool:
-    """A diff that only repeats fields leaves out at least the names of the others."""
+    """A quick proof, without encoding, that the diff is smaller: by the field names that it
+    omits."""
     repeated = [*diff.get("u", ()), *diff.get("i", ())]
     left_out = len("".join(after)) - len("".join(repeated)) + 2 * (len(after) - len(repeated))
     return diff.keys() <= {"u", "i"} and left_out > _ENTRY_OVERHEAD + _SECTION_BYTES * len(diff)
@@ -39,7 +40,7 @@ def _inner_diff(before: Any, after: Any) -> Document | None:
 
 
 def _object_diff(before: Document, after: Document) -> Document:
-    """Fields that are out of their old order count as inserted, like new ones."""
+    """The diff of two objects. A field that has changed position counts as inserted."""
     names = list(after)
     matched, count = 0, len(names)
     updated: Document = {}
@@ -82,7 +83,8 @@ def _array_diff(before: list[Any], after: list[Any]) -> Document:
 
 
 def with_diff(document: Document, diff: Document) -> Document:
-    """A part that is not of the shape that the diff expects becomes null, as in mongod."""
+    """Apply an oplog diff. A value of another shape than the diff expects becomes null, as in
+    mongod."""
     if any(type(section) is not dict for section in diff.values()):
         raise _malformed()
     deleted, inserted = diff.get("d", {}), diff.get("i", {})

@@ -217,7 +217,7 @@ class Bit(Operator):
 
 
 class Rename(Operator):
-    """Stands at the destination, and takes the source's value. An `Unset` stands at the source."""
+    """`$rename`'s node at the destination path. An `Unset` node at the source path completes it."""
 
     __slots__ = ("source",)
 

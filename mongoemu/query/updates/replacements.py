@@ -33,7 +33,8 @@ class Replacement:
         return rules.checked_upsert(_replace(seed_id(self._filter), self._stamped()))
 
     def _stamped(self) -> Document:
-        """As in an insert, an empty timestamp at the top level becomes the current one."""
+        """The replacement with each top-level `Timestamp(0, 0)` set to the current one, as in an
+        insert."""
         replacement = self._replacement
         if Timestamp not in map(type, replacement.values()):
             return replacement
@@ -83,7 +84,7 @@ def _replace(document: Document, replacement: Document) -> Document:
 
 
 def _same(replacement: Document, document: Document) -> bool:
-    """mongod asks this before it restores the `_id`, so leaving that out counts as a change."""
+    """Whether the replacement is a no-op. As in mongod, omitting `_id` counts as a change."""
     if list(replacement) != list(document):
         return not replacement and len(document) == 1
     pairs = zip(replacement.values(), document.values())

@@ -35,7 +35,7 @@ class Walk:
     inserting = False
     padding = 0  # nulls added to arrays
     growth = 0  # at most this many bytes were added through `$[]`
-    # Left by a node that changed its value only in part, and taken by its parent.
+    # The diff of a node that changed only part of its value, for its parent to pick up.
     diff: Document | None = None
     # The path and value of a scalar or array that the current path cannot go through.
     obstacle: tuple[Path, Any] | None = None
@@ -72,7 +72,8 @@ class UpdateNode:
     __slots__ = ()
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
-        """The new value, or `UNCHANGED`. `MISSING` stands for no value, both ways."""
+        """The new value, or `UNCHANGED`. `MISSING` means an absent field, as argument and as
+        result."""
         raise NotImplementedError
 
 
@@ -112,9 +113,9 @@ class Fields(Branch):
         return UNCHANGED
 
     def follow_renames(self, destinations: dict[Path, Path], path: Path = ()) -> Path | None:
-        """Visit each renamed field when its destination is due: mongod logs its removal then.
+        """Order each `$rename` source by its destination, which is when mongod logs its removal.
 
-        Gives the first such destination, if there are only renamed fields below.
+        Returns the first such destination if this subtree has only `$rename` sources.
         """
         staying: list[tuple[Path, str, UpdateNode]] = []
         moved: list[tuple[Path, str, UpdateNode]] = []
@@ -186,7 +187,8 @@ class Elements(Branch):
             walk.growth += self.update_bytes
             if walk.growth > MAX_DOCUMENT_BYTES:
                 _check_size(size := size + len(encode({"": result[index]})) - _FRAME_BYTES)
-        # mongod logs the less exactly, the more elements were chosen and changed.
+        # mongod logs a diff inside one chosen element, else the one changed element, else the whole
+        # array.
         if len(changed) == 1 and chosen == 1 and inner is not None:
             walk.diff = {"a": True, f"s{changed[0]}": inner}
         elif len(changed) == 1:
@@ -207,7 +209,8 @@ def _require_array(value: Any, path: Path) -> None:
 
 
 def _merge(left: UpdateNode, right: UpdateNode | None, path: Path) -> UpdateNode:
-    """One node for two whose paths turn out to be the same."""
+    """Merge two nodes that reach the same path, as "a.$[]" and "a.$[x]" may; raises on a
+    conflict."""
     if right is None:
         return left
     if not (isinstance(left, Branch) and isinstance(right, Branch) and type(left) is type(right)):
@@ -220,7 +223,7 @@ def _merge(left: UpdateNode, right: UpdateNode | None, path: Path) -> UpdateNode
 
 
 def _in_field_order(children: dict[str, UpdateNode]) -> list[tuple[str, UpdateNode]]:
-    """By name, but numbers among themselves by size."""
+    """The children in mongod's update order: by name, but numeric names by value."""
     ordered = sorted(children.items())  # names differ, so nodes are never compared
     if len(ordered) > 1 and ordered[0][0] < ":":  # some name may start with a digit
         return [(name, children[name]) for name in sorted(children, key=cmp_to_key(_compare_names))]
@@ -306,14 +309,15 @@ def _check_padding(count: int, walk: Walk) -> None:
 
 
 def _check_size(size: int) -> None:
-    """Stop early what could otherwise fill the memory before the result is measured."""
+    """Refuse an oversized result while it is still being built, before it can fill the memory."""
     if size > MAX_DOCUMENT_BYTES:
         message = f"Resulting document after update is larger than {MAX_DOCUMENT_BYTES}"
         raise MongoError(17419, message)
 
 
 def _apply_past_obstacle(name: str, child: UpdateNode, value: Any, walk: Walk, path: Path) -> None:
-    """A value that can have no field of this name. Only operators that create nothing get by."""
+    """Apply `child` below a scalar or an array. That fails unless it creates nothing, like
+    `$unset`."""
     walk.obstacle = path, value
     try:
         created = child.apply(MISSING, walk, (*path, name))

@@ -10,7 +10,8 @@ from mongoemu_storage.values.types import Document
 
 
 def seed_document(filter: Filter, context: Context) -> Document:
-    """The filter's equalities, which mongod takes in the order of a hash table."""
+    """An upsert's starting document: the filter's equalities, scrambled like mongod's hash
+    order."""
     equalities = sorted(_distinct_paths(filter.equalities()).items())
     if len(equalities) > 1:
         equalities = context.environment.chance.scrambled(equalities)
@@ -27,7 +28,7 @@ def seed_document(filter: Filter, context: Context) -> Document:
 
 
 def seed_id(filter: Filter) -> Document:
-    """A replacement takes nothing from the filter but a whole `_id`."""
+    """The start of a replacement upsert, which takes only an exact `_id` from the filter."""
     equalities = [pair for pair in filter.equalities() if pair[0].partition(".")[0] == "_id"]
     for field, _ in equalities:
         if field != "_id":

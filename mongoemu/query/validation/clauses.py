@@ -16,11 +16,11 @@ from mongoemu_storage.values.errors import MongoError, code_name
 from mongoemu_storage.values.types import MISSING, Document
 
 VALIDATOR_OPERATORS = frozenset({"$expr", "$jsonSchema"})
-_UNEXPLAINED = frozenset({"$alwaysTrue", "$alwaysFalse"})  # mongod gives up on meeting one
+_UNEXPLAINED = frozenset({"$alwaysTrue", "$alwaysFalse"})  # mongod gives no details for these
 
 
 def _clauses(spec: Document) -> list[Document]:
-    """A filter as filters of one operator each."""
+    """Split a filter into filters of one operator each."""
     clauses = []
     for name, value in spec.items():
         if name not in TOP_LEVEL_OPERATORS and is_operator_object(value):
@@ -35,7 +35,8 @@ def _clauses(spec: Document) -> list[Document]:
 
 
 def _runnable(clause: Document) -> Document:
-    """A `$regex` is shown with all the operators beside it, but only `$options` belongs to it."""
+    """The clause to evaluate. A `$regex` is shown with all its siblings but runs with only
+    `$options`."""
     [(name, value)] = clause.items()
     if name not in TOP_LEVEL_OPERATORS and is_operator_object(value) and "$regex" in value:
         return {name: {key: value[key] for key in ("$regex", "$options") if key in value}}
@@ -136,7 +137,8 @@ class Explainer:
 
 
 def _fault(index: int, details: Document) -> Document:
-    """The entry that lists a schema repeats its title and description, or takes them over."""
+    """The entry for a failed clause, with a `$jsonSchema`'s title and description lifted into
+    it."""
     take = details.get if "schemaRulesNotSatisfied" in details else details.pop
     annotations = {name: take(name) for name in ANNOTATIONS if name in details}
     return {"index": index, **annotations, "details": details}

@@ -87,7 +87,7 @@ def explain_path_operator(
 
 
 def _considered_values(document: Document, path: str, expand: bool) -> list[Any] | None:
-    """What the path reaches, up to the first place where it is missing. None for nothing."""
+    """The error's `consideredValues`: the path's values up to the first missing one, or None."""
     parts = tuple(path.split("."))
     if next(reach(document, parts, expand=False), (MISSING,))[0] is MISSING:
         return None

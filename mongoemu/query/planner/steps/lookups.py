@@ -1,4 +1,4 @@
-"""The short way to a plan for the commonest queries: equalities that make up one index key."""
+"""A fast path past the planner for the commonest queries: equalities that make up one index key."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from mongoemu_storage.tables import Table
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import DATE_TYPES, INT64_MAX, Document
 
-# Neither null nor arrays, whose keys other values share.
+# The types that can be looked up. Null and arrays cannot, as other values share their keys.
 _KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, dict, *DATE_TYPES})
 
 
@@ -70,7 +70,8 @@ class Lookup(Step):
 
 
 def find_lookup(collection: Collection, query: Query) -> Lookup | None:
-    """A lookup that no other plan can beat: its key has one record, or is all that is asked."""
+    """A one-key lookup, if no plan can beat it: the key has one record, or answers the whole
+    filter."""
     if not query.is_unguided:
         return None
     if collection.records.index_filters and list(query.filter.spec) != ["_id"]:

@@ -1,4 +1,4 @@
-"""Unions of branches that are each in a sort's order, in that order. Ties go by branch."""
+"""SORT_MERGE: merges branches that are each already sorted. On a tie the earlier branch wins."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ _SPARE = 2  # records that a branch reads beyond its share
 
 class Merge(Union):
     stage = "SORT_MERGE"
-    _start: IndexKey | None = None  # a record that sorts before this would be out of order
+    _start: IndexKey | None = None  # after resuming, records that sort before this are skipped
 
     def __init__(self, branches: Sequence[Step], pattern: Document, context: Context) -> None:
         super().__init__(branches)
@@ -76,13 +76,14 @@ class Merge(Union):
 
 
 class PointMerge(Merge):
-    """Scans of one index that differ in their first fields, with the sort's in `span` of a key."""
+    """Merges one index scan for each `$in` value. `span` is the slice of a key that the sort
+    uses."""
 
     inputs: Sequence[IndexScan]
     span: slice | None = None
 
     def at_once(self, table: Table, most: int) -> list[Record] | None:
-        """Each scan gives its share. One whose whole share is taken reads again."""
+        """Read an equal share from each scan, then more from any scan whose share was all used."""
         scan, share = self.inputs[0], self._share(most)
         if self.span is None or scan.definition.multiple_keys:
             return None

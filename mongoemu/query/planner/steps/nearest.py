@@ -31,7 +31,8 @@ _CELLS_A_PAUSE = 16
 
 
 class NearScan(IndexScan):
-    """Always opens the nearest cell. A record is next once no unopened cell can hold a nearer."""
+    """A best-first search of cells. A record is returned once no unread cell can hold a nearer
+    one."""
 
     definition: Geospatial
     fetches = True
@@ -81,7 +82,8 @@ class NearScan(IndexScan):
         return True
 
     def _first_cells(self) -> Iterable[Cell]:
-        """Those around all that is in reach, unless a shape's key may lie above them."""
+        """The cells to start from: those within `$maxDistance` if that is small, else the whole
+        grid."""
         definition, reach = self.definition, self._farthest / EARTH_RADIUS
         pays = reach < _NEARBY and self.index.entries > _FEW
         if not pays or isinstance(definition, Flat) or definition.coarse_levels:
@@ -139,7 +141,8 @@ class NearScan(IndexScan):
             yield []
 
     def _few_records(self, span: tuple[int, int], table: Table) -> list[Record] | None:
-        """Those in a range of cells; None if there are too many."""
+        """The records in a range of cell ids; None if there are so many that the cell should be
+        split."""
         most = min(_FEW + self.returned // 8, _MANY)
         if len(self.fields) == 1:
             low, high = between(*span, True)[:2]

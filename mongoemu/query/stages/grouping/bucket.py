@@ -277,7 +277,7 @@ class _AutoBuckets(Stage):
     def _divide(
         self, values: list[Any], key: Callable[[Any], Any]
     ) -> Iterator[tuple[slice, Document]]:
-        """Where each bucket lies among the sorted values, and its `_id`."""
+        """Yield each bucket's slice of the sorted values, and its `_id`."""
         size = max(1, math.floor(len(values) / self._count + 0.5))
         start, highest = 0, None
         for number in range(1, self._count + 1):

@@ -1,4 +1,4 @@
-"""The series of round numbers on which `$bucketAuto` can put its boundaries."""
+"""The preferred number series of `$bucketAuto`'s `granularity`."""
 
 import math
 import operator
@@ -13,7 +13,7 @@ from mongoemu_storage.values.errors import MongoError
 
 
 def _e_series(steps: int) -> list[int]:
-    """IEC 60063: equal ratios rounded to three digits, but for one historical slip."""
+    """An E series of IEC 60063: equal ratios rounded to three digits, except that 919 is 920."""
     series = [round(100 * 10 ** (step / steps)) for step in range(steps)]
     return [920 if number == 919 else number for number in series]
 
@@ -73,7 +73,8 @@ def _preferred(
     multiply: Callable[[Any, Any], Any],
     divide: Callable[[Any, Any], Any],
 ) -> Any:
-    """The scale moves a decade at a time, which decides the last digit of a double."""
+    """Round to a preferred number, scaling by ten at a time as mongod does, to get its last
+    digit."""
     beyond = operator.gt if up else operator.lt
     onward, back = (multiply, divide) if up else (divide, multiply)
     steps = series if up else series[::-1]

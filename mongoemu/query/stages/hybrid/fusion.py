@@ -63,7 +63,8 @@ class _Hit(NamedTuple):
 
 
 class _Fusion(Stage):
-    """Stands between the first input's stages and a sort by score."""
+    """Fuses the inputs' results. The first input's stages precede it, and a sort by score
+    follows."""
 
     fields: Fields
     check_input: Callable[[list[Document]], None]
@@ -176,7 +177,7 @@ class _RankFusion(_Fusion):
     )
 
     def _scored(self, source: _Input, documents: list[Document]) -> tuple[list[Any], list[Any]]:
-        """Documents that tie in the input's order share a rank."""
+        """Reciprocal rank scores. Documents that tie in the input's sort share a rank."""
         if sorts := [each for each in source.stages if isinstance(each, Sort)]:
             columns = sorts[-1].order.columns(documents)
         else:
@@ -250,7 +251,8 @@ class _ScoreFusion(_Fusion):
             self._method = {"method": "custom expression", "expression": expression_text(written)}
 
     def _scored(self, source: _Input, documents: list[Document]) -> tuple[list[Any], list[Any]]:
-        """mongod applies the weight before `minMaxScaler`, which undoes it."""
+        """The raw and final scores. mongod applies the weight before `minMaxScaler`, which undoes
+        it."""
         raw = [meta_value("score", document) for document in documents]
         normalized = map(sigmoid, raw) if self._normalization == "sigmoid" else raw
         scores = [score * source.weight for score in normalized]

@@ -49,7 +49,7 @@ def as_scores(values: list[Any]) -> list[float]:
 
 
 def min_max_scaled(scores: list[float]) -> list[Any]:
-    """From 0 for the lowest to 1 for the highest. NaN is the lowest number of all."""
+    """Scale scores to run from 0 for the lowest to 1 for the highest. NaN counts as the lowest."""
     numbers = [score for score in scores if score == score]
     if not numbers or (len(numbers) == len(scores) and min(numbers) == max(numbers)):
         return [0] * len(scores)

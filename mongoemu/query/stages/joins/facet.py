@@ -38,7 +38,7 @@ class Facet(Stage):
         self.reads = tuple(read for facet in self._facets.values() for read in facet.reads)
 
     def run(self, batches: Batches) -> Batches:
-        """The facets take turns, so the input that waits for the slowest of them stays small."""
+        """Advance the facets in turn, so that little input has to be buffered for the slowest."""
         result: dict[str, list[Document]] = {name: [] for name in self._facets}
         inputs = tee(batches, len(result))
         running = {name: facet.run(own) for (name, facet), own in zip(self._facets.items(), inputs)}
@@ -60,7 +60,7 @@ class Facet(Stage):
                         f"which exceeds the limit of {MAX_RESULT_BYTES} bytes",
                     )
                 yield []
-        for _ in batches:  # mongod reads the input first, so it meets an error that no facet would
+        for _ in batches:  # drain the input: mongod raises its errors even if no facet reads it
             yield []
         yield [result]
 

@@ -46,7 +46,7 @@ class Union(Stage):
         return set()
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        """A `$match` that follows also ends the other pipeline, where it may use an index."""
+        """Copy a following `$match` to the end of the sub-pipeline, where it may use an index."""
         if type(following) is Match and not varies(following.spec, None):
             self._pipeline = Pipeline([*self._other.stages, following], self._other.context)
 

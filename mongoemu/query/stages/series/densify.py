@@ -1,4 +1,4 @@
-"""`$densify`: documents made up for the steps of a range that the input lacks."""
+"""`$densify`: generates documents for the steps of a range that the input lacks."""
 
 from collections.abc import Generator, Iterator
 from itertools import islice, repeat
@@ -38,7 +38,7 @@ _OPTIONS = Fields(
 
 
 class _Range:
-    """`start` and `end` are None unless the bounds are given as values."""
+    """`$densify`'s `range`. `start` and `end` are None for the bounds "full" and "partition"."""
 
     _length: Any = None  # the step as a timedelta, if it is short and always the same
 
@@ -123,7 +123,8 @@ class _Range:
 
 
 class _Partition:
-    """The fields that its new documents copy, and the last step that it has a document for."""
+    """One partition: the fields that generated documents copy, and the last step that it has
+    reached."""
 
     __slots__ = ("fields", "reached")
 
@@ -133,7 +134,7 @@ class _Partition:
 
 
 class _Densify(Stage):
-    """Its input is sorted."""
+    """`$densify` proper, which expects its input sorted."""
 
     name = "$densify"
     keeps_bytes = True
@@ -159,7 +160,7 @@ class _Densify(Stage):
 
 
 def _batched(documents: Iterator[Document]) -> Batches:
-    """Those before an error are given first."""
+    """The documents in batches. On an error, those before it are yielded first."""
     while True:
         batch: list[Document] = []
         try:
@@ -185,7 +186,7 @@ class _Run:
             self.partitions[_ONLY] = _Partition({}, span.moved(span.start, -1))
 
     def through(self, documents: list[Document]) -> Iterator[Document]:
-        """For each document, what its partition lacks before it, then the document."""
+        """Yield each document, after those generated to fill the gap before it in its partition."""
         stage, span, partitions = self.stage, self.range, self.partitions
         fields: Document = {}
         key, checked = _ONLY, None
@@ -210,7 +211,7 @@ class _Run:
         if self.lowest is None or compare(value, self.lowest) <= 0:
             return
         partition.reached = self.range.moved(self.lowest, -1)
-        # mongod puts off a gap of one step in full bounds, and then passes over this document.
+        # With "full" bounds, mongod fails to fill a gap of exactly one step here.
         if not self.range.full or compare(value, self.range.moved(self.lowest)) > 0:
             yield from self._catch_up(partition, partition.fields, value)
 
@@ -226,7 +227,7 @@ class _Run:
             partition.reached = value
 
     def rest(self) -> Iterator[Document]:
-        """What each partition lacks after its last document."""
+        """The documents that fill each partition from its last document to the upper bound."""
         partitions = self.stage.environment.chance.scrambled(list(self.partitions.values()))
         for partition in partitions if self.highest is not None else ():
             value = self.range.moved(partition.reached)
@@ -243,7 +244,7 @@ class _Run:
         limit: Any,
         inclusive: bool = False,
     ) -> Generator[Document, None, Any]:
-        """Returns the first step that it did not reach."""
+        """Yield a document for each step from `value` to `limit`, and return the next step."""
         while (place := compare(value, limit)) < 0 or (inclusive and place == 0):
             self.generated += 1
             if self.generated > _MOST_GENERATED:

@@ -32,7 +32,7 @@ _ROWS_AT_ONCE = BATCH_SIZE // 2
 
 _Partitions = tuple[list[list[Document]], bool]
 Writer = Callable[[list[Document], list[list[Any]]], list[Document]]
-"""Copies of the documents, with a field from each column."""
+"""Copies the documents, adding an output field from each column."""
 
 
 class _WindowStage(Stage):
@@ -77,9 +77,10 @@ class _WindowStage(Stage):
             for result, values in zip(results, taken):
                 try:
                     yield from _take(result, len(batch), values)
-                except MongoError as error:  # mongod goes by rows, so those before it are given
+                except MongoError as error:  # mongod still returns the documents before it
                     batch, failure = batch[: len(values)], error
-            # mongod looks one document ahead, so it meets an array before it gives the last row.
+            # mongod reads one document ahead, so an array partition key fails before the last
+            # document is returned.
             yield self._write(batch[: len(documents) - meets_array - start], taken)
             if failure is not None:
                 raise failure
@@ -87,7 +88,8 @@ class _WindowStage(Stage):
             raise _array_refusal()
 
     def _partition(self, batches: Batches) -> Generator[list[Document], None, _Partitions]:
-        """The partitions in the order of their values, up to where an array sorts, if one does."""
+        """The partitions in key order. An array key is an error, so they stop where the first would
+        sort."""
         arrays: list[Key] = []
         members: defaultdict[Any, list[Document]] = defaultdict(list)
         values: dict[Any, Any] = {}
@@ -115,7 +117,7 @@ class _WindowStage(Stage):
 def _operand_columns(
     function: WindowFunction, documents: list[Document]
 ) -> Generator[list[Document], None, tuple[list[list[Any]], MongoError | None]]:
-    """As far as the first document on which one fails, and that error."""
+    """The operands' columns up to the first document on which one fails, and that error or None."""
     columns: list[list[Any]] = [[] for _ in function.operands]
 
     def evaluate(batch: list[Document]) -> list[Document]:
@@ -178,7 +180,7 @@ def _writer(fields: list[str], context: Context) -> Writer:
 
 
 def _nested_writer(fields: list[str], context: Context) -> Writer:
-    """Dotted paths go through arrays as those of `$addFields` do."""
+    """A writer for dotted output fields, which pass through arrays as in `$addFields`."""
     variables = {f"output{number}": Variable() for number in range(len(fields))}
     spec = {field: f"$${name}" for field, name in zip(fields, variables)}
     add_fields = compile_add_fields(spec, context.scope(variables), "$setWindowFields")
