@@ -146,6 +146,9 @@ class Operation(Interruptible):
         """Give the next statement its own `$$NOW` and `$$CLUSTER_TIME`."""
         self._now = None
 
+    def current_date(self) -> Any:
+        return date_from_millis(self.node.clock.millis())
+
     def next_timestamp(self) -> Any:
         return timestamp(self.node.log.tick())
 

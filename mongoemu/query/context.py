@@ -57,6 +57,9 @@ class Environment(Protocol):
         None if its command does not have that one.
         """
 
+    def current_date(self) -> Any:
+        """The server's time at this moment, unlike `NOW`."""
+
     def next_timestamp(self) -> Any:
         """A cluster time that nothing else has, for an update to store."""
 

@@ -128,6 +128,22 @@ class Searcher:
             if not match["match"]:
                 start += len(text[index - 1].encode())
 
+    def split(self, text: str, most: int, captures: bool) -> list[str]:
+        """The pieces between the first so many matches, and with `captures` each match's groups."""
+        data, pieces, done, start = text.encode(), [], 0, 0
+        span_of, groups = self._pcre.match_substring_span_bynumber, self._groups if captures else ()
+        while most and start <= len(data) and (found := self.search(data, start)) is not None:
+            begin, start = span_of(found, data, 0)
+            pieces.append(data[done:begin])
+            for group in groups:
+                pieces.append(self._pcre.match_substring_bynumber(found, data, group) or b"")
+            done, most = start, most - 1
+            if begin == start:  # an empty match: move on a character
+                start += 1
+                while start < len(data) and data[start] & 0xC0 == 0x80:
+                    start += 1
+        return [piece.decode() for piece in (*pieces, data[done:])]
+
     def _describe(self, found: Any, data: bytes, start: int, index: int) -> tuple[Document, int]:
         """A match, and its end. The search began at byte `start`, which is character `index`."""
         pcre, captures = self._pcre, []

@@ -1,6 +1,6 @@
-"""Accumulators that gather their values: `$push`, `$addToSet` and `$mergeObjects`."""
+"""Accumulators that gather their values: in an array, a set or an object."""
 
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from mongoemu.query.accumulators.keys import equality_keys
@@ -8,6 +8,7 @@ from mongoemu.query.accumulators.limits import Budget
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.messages import render_value
+from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, type_name
 
@@ -19,9 +20,9 @@ def present(values: list[Any]) -> list[Any]:
 class _Array(State):
     __slots__ = ("budget", "items")
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         self.items: list[Any] = []
-        self.budget = Budget("$push")
+        self.budget = Budget(name)
 
     def extend(self, values: list[Any]) -> None:
         values = present(values)
@@ -37,7 +38,7 @@ class _Push(Accumulator):
     positional = True
 
     def start(self, group_id: Any) -> State:
-        return _Array()
+        return _Array(self.name)
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
         return present if Missing in kinds else list
@@ -49,7 +50,7 @@ class _Set(State):
     def __init__(self, owner: "_AddToSet") -> None:
         self.owner = owner
         self.members: dict[Any, Any] = {}
-        self.budget = Budget("$addToSet")
+        self.budget = Budget(owner.name)
 
     def extend(self, values: list[Any]) -> None:
         members, before = self.members, len(self.members)
@@ -75,6 +76,52 @@ class _AddToSet(Accumulator):
     def shortcut(self, kinds: set[type]) -> Reducer | None:
         if kinds <= {int, str} and self.collator is None:
             return lambda values: self.scrambled(list(dict.fromkeys(values)))
+        return None
+
+
+def elements_in(arrays: list[Any], owner: Accumulator) -> list[Any]:
+    arrays = present(arrays)
+    if not set(map(type, arrays)) <= {list}:
+        value = next(each for each in arrays if type(each) is not list)
+        found = f"input {render_value(value)} is of type {type_name(value)}"
+        raise MongoError(
+            codes.TypeMismatch,
+            f"Expected new value for {owner.name} to be an array"
+            if owner.slot_based
+            else f"{owner.name} requires array inputs, but {found}",
+        )
+    return list(chain.from_iterable(arrays))
+
+
+class OfElements(State):
+    """Hands another state the elements of the arrays that it is given."""
+
+    __slots__ = ("inner", "owner")
+
+    def __init__(self, owner: Accumulator, inner: State) -> None:
+        self.owner, self.inner = owner, inner
+
+    def extend(self, values: list[Any]) -> None:
+        self.inner.extend(elements_in(values, self.owner))
+
+    def value(self) -> Any:
+        return self.inner.value()
+
+
+@accumulator("$concatArrays", since="8.3")
+class _ConcatArrays(Accumulator):
+    positional = True
+
+    def start(self, group_id: Any) -> State:
+        return OfElements(self, _Array(self.name))
+
+
+@accumulator("$setUnion", since="8.3")
+class _SetUnion(_AddToSet):
+    def start(self, group_id: Any) -> State:
+        return OfElements(self, _Set(self))
+
+    def shortcut(self, kinds: set[type]) -> Reducer | None:
         return None
 
 

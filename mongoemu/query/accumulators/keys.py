@@ -53,7 +53,7 @@ def sort_keys(sort: Sort, collator: Collator | None, documents: list[Document]) 
     columns = []
     for (_, direction), values in zip(sort.fields, sort.columns(documents)):
         keys = [order_key(value, collator) for value in values]
-        columns.append(keys if direction > 0 else list(map(_inverted, keys)))
+        columns.append(keys if direction > 0 else list(map(inverted, keys)))
     if len(columns) == 1:
         return columns[0]
     return list(zip(*columns)) or [()] * len(documents)
@@ -72,7 +72,7 @@ class _Reversed:
         return other.payload < self.payload
 
 
-def _inverted(key: Key) -> tuple[float, Any]:
+def inverted(key: Key) -> tuple[float, Any]:
     rank, payload = key
     if isinstance(payload, int | float):
         return -rank, -payload

@@ -9,6 +9,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 __all__ = [
+    "UNREPEATABLE",
     "Constant",
     "Expression",
     "FieldPath",
@@ -17,6 +18,9 @@ __all__ = [
     "compile_constant",
     "compile_expression",
 ]
+
+UNREPEATABLE = frozenset({"$rand", "$currentDate", "$createUUID", "$createObjectId"})
+"""The operators without operands whose value is new each time."""
 
 
 def compile_expression(

@@ -1,22 +1,73 @@
-"""`$toHashedIndexKey`: the number under which a hashed index keeps a value."""
+"""`$hash`, `$hexHash`, and `$toHashedIndexKey`: the number that a hashed index keeps for a value."""
 
 import hashlib
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from bson import Code, Int64
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import call, special
+from mongoemu.query.expressions.registry import REQUIRED, call, named, named_arguments, special
 from mongoemu.query.expressions.strings.sizes import utf8
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import order_key
-from mongoemu_storage.values.types import INT64_MIN, MISSING, NUMBER_TYPES, clamped_long
+from mongoemu_storage.values.types import (
+    INT64_MIN,
+    MISSING,
+    NUMBER_TYPES,
+    binary_data,
+    clamped_long,
+    is_nullish,
+    type_name,
+)
 
 _SEED = _END = bytes(4)
+_HASH = named_arguments(input=REQUIRED, algorithm=REQUIRED)
+
+
+@cache
+def _digester(algorithm: str) -> Callable[[bytes], bytes]:
+    if algorithm == "xxh64":
+        from xxhash import xxh64_digest
+
+        return xxh64_digest
+    if algorithm not in ("md5", "sha256"):
+        message = "Currently, the only supported algorithms for $hash are 'md5', 'sha256' and"
+        raise MongoError(10754002, f"{message} 'xxh64', found: {algorithm}")
+    start = getattr(hashlib, algorithm)
+    return lambda data: start(data, usedforsecurity=False).digest()
+
+
+def _unhashable(code: int, requirement: str, value: Any) -> MongoError:
+    found = f"{type_name(value)} with value {render_value(value)}"
+    return MongoError(code, f"$hash requires that {requirement}, found: {found}")
+
+
+@named("$hash", _HASH, fold=False, since="8.3")
+def digest_of(value: Any, algorithm: Any) -> bytes | None:
+    if type(value) is str:
+        data = utf8(value)
+    elif isinstance(value, bytes):
+        data = binary_data(value)
+    elif is_nullish(value):
+        return None
+    else:
+        raise _unhashable(10754000, "'input' be a valid UTF-8 string or binData", value)
+    if type(algorithm) is not str:
+        raise _unhashable(10754001, "'algorithm' be a string", algorithm)
+    return _digester(algorithm)(data)
+
+
+@named("$hexHash", _HASH, fold=False, since="8.3")
+def hex_digest_of(value: Any, algorithm: Any) -> str | None:
+    digest = digest_of(value, algorithm)
+    return None if digest is None else digest.hex().upper()
 
 
 @special("$toHashedIndexKey", optimized=False)

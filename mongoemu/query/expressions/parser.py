@@ -55,12 +55,17 @@ _FAMILIES = (
     "types.inspection",
     "data_size",
     "arrays.ordering",
+    "strings.pieces",
     "strings.patterns",
     "hashing",
     "functions",
     "arithmetic.powers",
     "arithmetic.trigonometry",
     "arithmetic.bitwise",
+    "arrays.top_and_bottom",
+    "arrays.similarity",
+    "types.extended_json",
+    "strings.encrypted",
 )
 
 OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})

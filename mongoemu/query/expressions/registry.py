@@ -180,6 +180,19 @@ class Arguments:
         return [given.get(name) or Constant(ABSENT) for name in self.names]
 
 
+REQUIRED: Final[Complaint] = (codes.FailedToParse, "Missing '{name}' parameter to {op}")
+
+
+def named_arguments(**names: Complaint | None) -> Arguments:
+    """With the errors of `$convert` and the operators that came after it."""
+    not_object = "{op} expects an object of named arguments but found: {type}"
+    return Arguments(
+        names,
+        not_object=(codes.FailedToParse, not_object),
+        unknown=(codes.FailedToParse, "{op} found an unknown argument: {name}"),
+    )
+
+
 def named(
     name: str,
     arguments: Arguments,

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import UNREPEATABLE
 from mongoemu.query.expressions.dates.operands import DATE_PARTS
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.tree import Constant
@@ -15,9 +16,11 @@ _WITH_NAMED_OPERANDS = """
     $unsetField $trim $ltrim $rtrim $replaceOne $replaceAll $regexMatch $regexFind $regexFindAll
     $firstN $lastN $minN $maxN $median $percentile $top $topN $bottom $bottomN $accumulator
     $dateAdd $dateSubtract $dateDiff $dateTrunc $dateToParts $dateFromParts $dateToString
-    $dateFromString
+    $dateFromString $hash $hexHash $serializeEJSON $deserializeEJSON
 """
-_NOT_EXPRESSIONS = frozenset({"as", "sortBy", "useLongestLength", "body", "lang", "method", "p"})
+_NOT_EXPRESSIONS = frozenset(
+    {"as", "valueAs", "arrayIndexAs", "sortBy", "useLongestLength", "body", "lang", "method", "p"}
+)
 _CASTS = {
     f"$to{name[0].upper()}{name[1:]}": name
     for name in ("bool", "date", "decimal", "double", "int", "long", "objectId", "string")
@@ -42,7 +45,7 @@ def serialize(spec: Any, context: Context) -> Any:
     name, operand = next(iter(spec.items()))
     if name[:1] != "$":
         return {field: serialize(item, context) for field, item in spec.items()}
-    return spec if name in ("$meta", "$rand") else _operator(name, operand, context)
+    return spec if name in ("$meta", *UNREPEATABLE) else _operator(name, operand, context)
 
 
 def serialize_accumulator(spec: Document, context: Context) -> Document:

@@ -1,9 +1,13 @@
 """`$let`, and the operators that take their value from somewhere other than operands."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mongoemu.query.context import Context, Variable
+from bson import Binary, ObjectId
+from bson.binary import UUID_SUBTYPE
+
+from mongoemu.query.context import Context, Environment, Variable
 from mongoemu.query.expressions.columns.rows import Rows, fits_rows
 from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
@@ -123,11 +127,32 @@ def meta(name: Any, context: Context) -> Expression:
     return Call("$meta", (), partial(meta_value, name))
 
 
-@special("$rand")
-def rand(spec: Any, context: Context) -> Expression:
-    if type(spec) is not dict and type(spec) is not list:
-        raise MongoError(10065, "invalid parameter: expected an object ($rand)")
-    if spec:
-        raise MongoError(3040501, "$rand does not currently accept arguments")
-    context.found.random = True
-    return Call("$rand", (), lambda _: context.environment.chance.random.random())
+def _without_arguments(
+    name: str, code: int, refusal: str, make: Callable[[Environment], Any], since: str | None = None
+) -> None:
+    """An operator that has a new value each time. `UNREPEATABLE` lists them."""
+
+    @special(name, since=since)
+    def parser(spec: Any, context: Context) -> Expression:
+        if code != codes.FailedToParse and type(spec) not in (dict, list):
+            raise MongoError(10065, f"invalid parameter: expected an object ({name})")
+        if spec != {} and (spec or code == codes.FailedToParse):
+            raise MongoError(code, f"{name} {refusal}")
+        context.found.random = True
+        return Call(name, (), lambda _: make(context.environment))
+
+
+def _new_uuid(environment: Environment) -> Binary:
+    """Of version 4 and RFC 4122's variant."""
+    bits = environment.chance.random.getrandbits(128) & ~(0xF << 76 | 3 << 62) | 4 << 76 | 2 << 62
+    return Binary(bits.to_bytes(16), UUID_SUBTYPE)
+
+
+_NOT_YET = "does not currently accept arguments"
+_ONLY_EMPTY = (
+    "only accepts the empty object as argument. To convert a value to an ObjectId, use $toObjectId."
+)
+_without_arguments("$rand", 3040501, _NOT_YET, lambda each: each.chance.random.random())
+_without_arguments("$currentDate", 9428201, _NOT_YET, lambda each: each.current_date(), "8.3")
+_without_arguments("$createUUID", 10081901, "does not accept arguments", _new_uuid, "8.3")
+_without_arguments("$createObjectId", codes.FailedToParse, _ONLY_EMPTY, lambda _: ObjectId(), "8.3")

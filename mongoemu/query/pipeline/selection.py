@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import compile_expression
+from mongoemu.query.expressions import UNREPEATABLE, compile_expression
 from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.operands import parse_long
@@ -81,7 +81,7 @@ def filter_paths(spec: Document, context: Context) -> list[str] | None:
 def _expression_paths(spec: Any, context: Context) -> list[str] | None:
     expression = compile_expression(spec, context)
     paths = expression.paths()
-    if () in paths or any(node.name in ("$meta", "$rand") for node in expression.walk()):
+    if () in paths or any(node.name in ("$meta", *UNREPEATABLE) for node in expression.walk()):
         return None
     return [".".join(path) for path in paths]
 

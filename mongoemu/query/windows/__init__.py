@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.query.windows import accumulation, calculus, gaps, ranks  # noqa: F401 (they register)
+from mongoemu.query.windows import accumulation, calculus, gaps, ranks, scaling  # noqa: F401
 from mongoemu.query.windows.registry import WINDOW_FUNCTIONS, Scope, WindowFunction, malformed
 
 __all__ = ["WINDOW_FUNCTIONS", "Scope", "WindowFunction", "compile_window_function"]

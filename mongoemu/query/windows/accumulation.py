@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.query.accumulators import ACCUMULATORS, State
-from mongoemu.query.accumulators.containers import present
+from mongoemu.query.accumulators.containers import OfElements, elements_in, present
 from mongoemu.query.accumulators.extremes import keyed
 from mongoemu.query.windows import sliding
 from mongoemu.query.windows.bounds import parse_window
@@ -19,11 +19,19 @@ from mongoemu.query.windows.registry import (
     window_function,
 )
 from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document
 
 
 def _sliding_extreme(outdoes: Callable[[Any, Any], bool], accumulator: Any) -> State:
     return sliding.SlidingExtreme(partial(keyed, owner=accumulator), outdoes)
+
+
+class _SlidingUnion(OfElements):
+    inner: sliding.SlidingSet
+
+    def drop(self, values: list[Any]) -> None:
+        self.inner.drop(elements_in(values, self.owner))
 
 
 # For a window whose start moves. From a fixed start, the accumulator's own state serves.
@@ -35,6 +43,7 @@ _SLIDING: dict[str, Callable[[Any], State]] = {
     "$stdDevSamp": lambda _: sliding.SlidingDeviation(1),
     **{name: partial(_sliding_extreme, outdoes) for name, outdoes in OUTDOES.items()},
     "$addToSet": lambda accumulator: sliding.SlidingSet(accumulator.collator),
+    "$setUnion": lambda each: _SlidingUnion(each, sliding.SlidingSet(each.collator)),
     **dict.fromkeys(
         ("$minN", "$maxN", "$top", "$topN", "$bottom", "$bottomN"), sliding.sliding_ranking
     ),
@@ -54,20 +63,26 @@ _SLICED: dict[str, Callable[[Any, Column, int, int], Any]] = {
         column[max(start, stop - each.limit(None)) : stop]
     ),
     "$push": lambda _, column, start, stop: present(column[start:stop]),
+    "$concatArrays": lambda each, column, start, stop: elements_in(column[start:stop], each),
 }
 
 _ANONYMOUS_IN_ERRORS = frozenset(
     {"$sum", "$count", "$avg", "$stdDevPop", "$stdDevSamp", "$min", "$max", "$push", "$addToSet"}
 )
+_SINCE_8_3 = ("$concatArrays", "$setUnion", "$mergeObjects")
 
 
-@window_function(*_SLIDING, *_SLICED)
+@window_function(*_SLIDING.keys() - _SINCE_8_3, *_SLICED.keys() - _SINCE_8_3)
+@window_function(*_SINCE_8_3, since="8.3")
 def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
     if name == "$count" and spec[name] != {}:
         raise malformed("$count only accepts an empty object as input")
     accumulator = ACCUMULATORS[name](name, spec[name], scope.context)
     window = parse_window(spec, scope)
-    refuse_other_fields(name, spec, by_name=name not in _ANONYMOUS_IN_ERRORS)
+    refuse_other_fields(name, spec, by_name=name not in (*_ANONYMOUS_IN_ERRORS, *_SINCE_8_3))
+    if name == "$mergeObjects" and window.lower is not None:
+        message = f"Window function {name} is not supported with a removable window"
+        raise MongoError(5461500, message)
     # A t-digest would have to be merged again for each row of a growing window.
     grows_cheaply = window.upper is None or name not in ("$median", "$percentile")
     moves = window.lower is not None or (window.upper is not None and name not in OUTDOES)

@@ -1,8 +1,8 @@
 """`$map`, `$filter` and `$reduce`, which evaluate an expression for each element of an array."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import accumulate, chain, compress, repeat
+from itertools import accumulate, chain, compress, count, repeat
 from operator import itemgetter, not_
 from typing import Any
 
@@ -69,11 +69,57 @@ _REDUCE = Arguments(
 )
 
 
-def _element_scope(spec: Document, context: Context) -> tuple[Variable, Context]:
-    name = spec.get("as", "this")
-    check_variable_name(name if type(name) is str else "")
-    element = Variable()
-    return element, context.scope({name: element})
+_SINCE_8_3 = {
+    arguments: Arguments(
+        {**arguments.names, **dict.fromkeys(names)},
+        not_object=arguments.not_object,
+        unknown=arguments.unknown,
+    )
+    for arguments, names in (
+        (_MAP, ["arrayIndexAs"]),
+        (_FILTER, ["arrayIndexAs"]),
+        (_REDUCE, ["as", "valueAs", "arrayIndexAs"]),
+    )
+}
+
+
+def _parse_input(op: str, arguments: Arguments, spec: Any, context: Context) -> Expression:
+    arguments = _SINCE_8_3[arguments] if context.profile.since("8.3") else arguments
+    return parse(arguments.check(op, spec)["input"], context)
+
+
+def _variable_name(spec: Document, field: str, default: str) -> str:
+    if field in spec:
+        check_variable_name(spec[field] if type(spec[field]) is str else "")
+    return str(spec.get(field, default))
+
+
+def _element_scope(
+    spec: Document, body: Any, code: int, context: Context
+) -> tuple[Variable, Variable | None, Context]:
+    name, element = _variable_name(spec, "as", "this"), Variable()
+    if name == spec.get("arrayIndexAs"):
+        raise MongoError(code, "'as' and 'arrayIndexAs' cannot have the same name")
+    return element, *_index_scope(spec, body, context.scope({name: element}))
+
+
+def _index_scope(spec: Document, body: Any, context: Context) -> tuple[Variable | None, Context]:
+    """There is a variable for the element's index only if the body may read it."""
+    name = _variable_name(spec, "arrayIndexAs", "IDX")
+    if not context.profile.since("8.3") or f"$${name}" not in repr(body):
+        return None, context
+    index = Variable()
+    return index, context.scope({name: index})
+
+
+def _numbered(items: Iterable[Any], index: Variable | None, start: int = 0) -> Iterable[Any]:
+    """The items. As each is taken, `index` is set to its place."""
+    return items if index is None else map(itemgetter(0), zip(items, _counting(index, start)))
+
+
+def _counting(index: Variable, start: int) -> Iterator[None]:
+    for index.value in count(start):
+        yield
 
 
 def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[Any]]:
@@ -145,16 +191,16 @@ def _filtered(arrays: list[Any], values: list[Any]) -> list[Any]:
 
 @special("$map")
 def map_array(spec: Any, context: Context) -> Expression:
-    source = parse(_MAP.check("$map", spec)["input"], context)
-    element, scope = _element_scope(spec, context)
+    source = _parse_input("$map", _MAP, spec, context)
+    element, index, scope = _element_scope(spec, spec["in"], 9375801, context)
     body = parse(spec["in"], scope)
     read, transform = source.evaluate, body.evaluate
     _note_loop(source, body, context)
     stride = 1 if body.costly or any(node.name == "$map" for node in body.walk()) else _STRIDE
 
-    def apply(items: list[Any], document: Document) -> list[Any]:
+    def apply(items: list[Any], document: Document, start: int = 0) -> list[Any]:
         results = []
-        for element.value in items:
+        for element.value in _numbered(items, index, start):
             value = transform(document)
             results.append(None if value is MISSING else value)
         return results
@@ -170,14 +216,14 @@ def map_array(spec: Any, context: Context) -> Expression:
         results: list[Any] = []
         estimate = 0
         for items in _strides(array, stride, context):
-            results += apply(items, document)
+            results += apply(items, document, len(results))
             estimate += measure(results[-1])[0] * len(items)
             if estimate > MEMORY_LIMIT and (estimate := measure(results)[0]) > MEMORY_LIMIT:
                 raise too_big("$map")
         return results
 
     batch = None
-    if stride > 1 and fits_rows(body):
+    if stride > 1 and index is None and fits_rows(body):
         rows = Rows(spec["in"], body, [spec.get("as", "this")], context)
         batch = _over_arrays(source, evaluate, partial(_all_elements, rows, _mapped))
     return Call("$map", (source, body), evaluate, batch, costly=batch is None)
@@ -185,8 +231,8 @@ def map_array(spec: Any, context: Context) -> Expression:
 
 @special("$filter")
 def filter_array(spec: Any, context: Context) -> Expression:
-    source = parse(_FILTER.check("$filter", spec)["input"], context)
-    element, scope = _element_scope(spec, context)
+    source = _parse_input("$filter", _FILTER, spec, context)
+    element, index, scope = _element_scope(spec, spec["cond"], 9375802, context)
     condition = parse(spec["cond"], scope)
     limit = parse(spec["limit"], context) if "limit" in spec else Constant(None)
     stride = _note_loop(source, condition, context)
@@ -203,7 +249,7 @@ def filter_array(spec: Any, context: Context) -> Expression:
         most = read_limit(document)
         most = 0 if is_nullish(most) else _filter_limit(most)
         kept = []
-        for element.value in _interruptible(array, stride, context):
+        for element.value in _numbered(_interruptible(array, stride, context), index):
             verdict = test(document)
             if verdict is True or (verdict is not False and is_true(verdict)):
                 kept.append(element.value)
@@ -212,7 +258,7 @@ def filter_array(spec: Any, context: Context) -> Expression:
         return kept
 
     batch = None
-    if "limit" not in spec and fits_rows(condition):
+    if "limit" not in spec and index is None and fits_rows(condition):
         rows = Rows(spec["cond"], condition, [spec.get("as", "this")], context)
         batch = _over_arrays(source, evaluate, partial(_all_elements, rows, _filtered))
     return Call("$filter", (source, condition, limit), evaluate, batch)
@@ -238,9 +284,16 @@ def _filter_limit(value: Any) -> int:
 
 @special("$reduce")
 def reduce_array(spec: Any, context: Context) -> Expression:
-    element, total = Variable(), Variable()
-    scope = context.scope({"this": element, "value": total})
-    source = parse(_REDUCE.check("$reduce", spec)["input"], context)
+    source = _parse_input("$reduce", _REDUCE, spec, context)
+    given = [_variable_name(spec, f, "") for f in ("as", "valueAs", "arrayIndexAs") if f in spec]
+    if repeated := [name for name in given if given.count(name) > 1]:
+        raise MongoError(9298401, f"Cannot define variables with the same name {repeated[0]}")
+    names, element, total = (
+        [spec.get("as", "this"), spec.get("valueAs", "value")],
+        Variable(),
+        Variable(),
+    )
+    index, scope = _index_scope(spec, spec["in"], context.scope(dict(zip(names, (element, total)))))
     initial, body = parse(spec["initialValue"], context), parse(spec["in"], scope)
     stride = _note_loop(source, body, context)
     read, start, step = source.evaluate, initial.evaluate, body.evaluate
@@ -253,7 +306,7 @@ def reduce_array(spec: Any, context: Context) -> Expression:
             message = f"$reduce requires that 'input' be an array, found: {render_value(array)}"
             raise MongoError(40080, message)
         value, watch = start(document), None
-        for element.value in _interruptible(array, stride, context):
+        for element.value in _numbered(_interruptible(array, stride, context), index):
             total.value = value
             value = step(document)
             if type(value) is list or type(value) is dict:
@@ -262,8 +315,9 @@ def reduce_array(spec: Any, context: Context) -> Expression:
         return value
 
     batch = None
-    if type(body) is Calculation and fits_rows(body):  # so what it accumulates stays small
-        rows = Rows(spec["in"], body, ["this", "value"], context)
+    # What a calculation accumulates stays small.
+    if type(body) is Calculation and index is None and fits_rows(body):
+        rows = Rows(spec["in"], body, names, context)
         batch = _over_arrays(source, evaluate, partial(_in_step, rows, initial))
     return Call("$reduce", (source, initial, body), evaluate, batch, costly=batch is None)
 

@@ -40,7 +40,7 @@ _N_OF = Arguments(
 def sort_array(spec: Any, context: Context) -> Expression:
     source = parse(_SORT_ARRAY.check("$sortArray", spec)["input"], context)
     order, collator = spec["sortBy"], context.collator
-    passes = _sort_passes(order, collator)
+    passes = sort_passes(order, collator)
 
     def sort(array: Any) -> list[Any]:
         if type(array) is not list:
@@ -70,7 +70,7 @@ def sort_array(spec: Any, context: Context) -> Expression:
     return call("$sortArray", sort, [source], null=True, fold=False, columnwise=sort_all)
 
 
-def _sort_passes(spec: Any, collator: Collator | None) -> list[tuple[Callable[[Any], Key], bool]]:
+def sort_passes(spec: Any, collator: Collator | None) -> list[tuple[Callable[[Any], Key], bool]]:
     """Stable sorts to make in turn, the least significant field first."""
     check_element_order(
         spec, partial(MongoError, 2942507), partial(MongoError, 2942506), _bad_pattern

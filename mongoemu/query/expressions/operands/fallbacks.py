@@ -18,9 +18,12 @@ from mongoemu_storage.values.types import Document
 class Fallbacks:
     """An operator's function answers with a fallback's expression where that one is to be used."""
 
-    __slots__ = ("_deferred", "_on_error", "on_null")
+    __slots__ = ("_deferred", "_fold", "_on_error", "on_null")
 
-    def __init__(self, on_null: Expression, on_error: Expression | None = None) -> None:
+    def __init__(
+        self, on_null: Expression, on_error: Expression | None = None, fold: bool = True
+    ) -> None:
+        self._fold = fold
         given = [item for item in (on_null, on_error) if item is not None]
         self._deferred = [item for item in given if type(item) is not Constant]
         self.on_null = _answer(on_null, None)
@@ -60,7 +63,7 @@ class Fallbacks:
             settings,
             checks,
             null=False,
-            fold=settled,
+            fold=settled and self._fold,
             columnwise=columnwise,
         )
         if settled:

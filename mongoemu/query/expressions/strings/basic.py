@@ -11,7 +11,6 @@ from mongoemu.query.expressions.operands.positions import coerce_to_long, search
 from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
 from mongoemu.query.expressions.strings.sizes import SURELY_SHORT, byte_length, check_length, utf8
 from mongoemu.query.numbers import exact_int
-from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
     INT32_MAX,
@@ -222,30 +221,6 @@ _register_index_of("$indexOfBytes", 40091, _find_bytes)
 _register_index_of("$indexOfCP", 40093, _find_code_points)
 
 
-def _split_all(texts: list[Any], separators: list[Any]) -> list[Any] | None:
-    plain = all_are(str, texts, separators) and all(separators)
-    return list(map(str.split, texts, separators)) if plain else None
-
-
-@operator("$split", 2, null=True, columnwise=_split_all)
-def split(text: Any, separator: Any) -> list[str]:
-    if type(text) is not str:
-        raise _not_splittable(40085, "first", text)
-    if type(separator) is not str:
-        raise _not_splittable(40086, "second", separator)
-    if not separator:
-        raise MongoError(40087, "$split requires a non-empty separator")
-    return text.split(separator)
-
-
-def _not_splittable(code: int, place: str, value: Any) -> MongoError:
-    return MongoError(
-        code,
-        f"$split requires an expression that evaluates to a string as a {place} argument, "
-        f"found: {type_name(value)}",
-    )
-
-
 _TRIM = Arguments(
     {"input": (50695, "{op} requires an 'input' field"), "chars": None},
     not_object=(50696, "{op} only supports an object as an argument, found {type}"),
@@ -275,36 +250,3 @@ def _register_trim(op: str, strip: Callable[[str, str], str]) -> None:
 _register_trim("$trim", str.strip)
 _register_trim("$ltrim", str.lstrip)
 _register_trim("$rtrim", str.rstrip)
-
-_REPLACE = Arguments(
-    {
-        "input": (51749, "{op} requires 'input' to be specified"),
-        "find": (51748, "{op} requires 'find' to be specified"),
-        "replacement": (51747, "{op} requires 'replacement' to be specified"),
-    },
-    not_object=(51751, "{op} requires an object as an argument, found: {type}"),
-    unknown=(51750, "{op} found an unknown argument: {name}"),
-)
-
-
-def _register_replace(op: str, most: int) -> None:
-    @named(op, _REPLACE, fold=False)
-    def replace(text: Any, old: Any, new: Any) -> str | None:
-        if type(text) is not str or type(old) is not str or type(new) is not str:
-            for code, name, value in zip((51746, 51745, 51744), _REPLACE.names, (text, old, new)):
-                if type(value) is not str and not is_nullish(value):
-                    message = (
-                        f"{op} requires that '{name}' be a string, found: {render_value(value)}"
-                    )
-                    raise MongoError(code, message)
-            return None
-        if (len(text) + 1) * (len(new) + 1) >= SURELY_SHORT:
-            count = min(text.count(old), most)
-            check_length(byte_length(text) + count * (byte_length(new) - byte_length(old)))
-        if not old:  # mongod finds it before every byte, even inside a character
-            return utf8(text).replace(b"", utf8(new), most).decode(errors="surrogateescape")
-        return text.replace(old, new, most)
-
-
-_register_replace("$replaceOne", 1)
-_register_replace("$replaceAll", MAX_DOCUMENT_BYTES)

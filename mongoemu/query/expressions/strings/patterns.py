@@ -32,7 +32,7 @@ _ARGUMENTS = Arguments(
 )
 
 
-def _compile(op: str, regex: Any, options: Any) -> Searcher | None:
+def compile_pattern(op: str, regex: Any, options: Any) -> Searcher | None:
     """None for a null `regex`."""
     if type(regex) is not str and type(regex) is not Regex and not is_nullish(regex):
         raise MongoError(51105, f"{op} needs 'regex' to be of type string or regex")
@@ -60,22 +60,23 @@ def _compile(op: str, regex: Any, options: Any) -> Searcher | None:
         raise MongoError(error.code, f"{op}{error.message}") from None
 
 
+def search_failure(op: str, error: Exception) -> MongoError:
+    message = f"Error occurred while executing the regular expression in {op}."
+    return MongoError(51156, f"{message} Result code: {error}")
+
+
 def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> None:
     def run(pattern: Searcher | None, text: Any, *operands: Any) -> Any:
         if type(text) is not str and not is_nullish(text):
             raise MongoError(51104, f"{op} needs 'input' to be of type string")
-        pattern = pattern or _compile(op, *operands)
+        pattern = pattern or compile_pattern(op, *operands)
         if pattern is None or type(text) is not str:
             return nothing
         give_way()
         try:
             return search(pattern, text)
         except pattern.failures as error:
-            raise MongoError(
-                51156,
-                f"Error occurred while executing the regular expression in {op}. "
-                f"Result code: {error}",
-            ) from None
+            raise search_failure(op, error) from None
 
     def run_each(pattern: Searcher | None, texts: list[Any], *operands: list[Any]) -> list[Any]:
         if pattern is not None and kinds_of(texts) == {str}:
@@ -90,7 +91,7 @@ def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> 
         pattern = None
         if type(regex) is Constant and type(options) is Constant:
             try:
-                pattern = _compile(op, regex.value, options.value)
+                pattern = compile_pattern(op, regex.value, options.value)
             except MongoError as error:
                 return unfoldable(call(op, partial(run, None), operands, fold=False), error)
         if pattern is not None and pattern.slow:

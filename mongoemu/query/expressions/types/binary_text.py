@@ -49,12 +49,12 @@ def _read_uuid(text: bytes) -> bytes:
     return UUID(text.decode()).bytes
 
 
-def _is_uuid(data: bytes) -> bool:
+def is_uuid(data: bytes) -> bool:
     return binary_subtype(data) == UUID_SUBTYPE and len(data) == 16
 
 
 def _write_uuid(data: bytes) -> str:
-    if not _is_uuid(data):
+    if not is_uuid(data):
         raise _invalid("BinData does not represent a valid UUID")
     return str(UUID(bytes=bytes(data)))
 
@@ -74,7 +74,7 @@ _READERS: dict[str, Callable[[bytes], bytes]] = {
     "uuid": _read_uuid,
 }
 WRITERS: dict[str, Callable[[bytes], str]] = {
-    "auto": lambda data: WRITERS["uuid" if _is_uuid(data) else "base64"](data),
+    "auto": lambda data: WRITERS["uuid" if is_uuid(data) else "base64"](data),
     "base64": lambda data: base64.b64encode(data).decode(),
     "base64url": lambda data: base64.urlsafe_b64encode(data).decode().rstrip("="),
     "hex": lambda data: data.hex().upper(),

@@ -40,7 +40,7 @@ from mongoemu_storage.values.types import (
 
 Cast = Callable[[Any], Any]
 
-_DIGITS = re.compile(r"([+-]?)0*([0-9]*)")
+_DIGITS = {2: "01", 8: "0-7", 10: "0-9", 16: "0-9a-fA-F"}
 _DECIMAL = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf(?:inity)?|nan"
 _HEXADECIMAL = r"0x(?:[0-9a-f]+(?:\.[0-9a-f]*)?|\.[0-9a-f]+)(?:p[+-]?[0-9]+)?"
 _DOUBLE_TEXT = re.compile(rf"[+-]?(?:({_HEXADECIMAL})|nan\(\w*\)|{_DECIMAL})", re.I | re.A)
@@ -51,12 +51,14 @@ _LEAST_NORMAL_DOUBLE = 2.0**-1022
 _TRUNCATING = decimal_context(34, ROUND_DOWN)
 
 
-def failure(what: str, detail: str | None = None) -> MongoError:
+def refusal(message: str) -> MongoError:
     """An error that `onError` catches."""
+    return MongoError(codes.ConversionFailure, message)
+
+
+def failure(what: str, detail: str | None = None) -> MongoError:
     message = f"{what} in $convert with no onError value"
-    return MongoError(
-        codes.ConversionFailure, message if detail is None else f"{message}: {detail}"
-    )
+    return refusal(message if detail is None else f"{message}: {detail}")
 
 
 def _overflow(number: Any) -> MongoError:
@@ -99,14 +101,16 @@ def _unparsable(text: str, reason: str) -> MongoError:
     return failure(f"Failed to parse number '{text}'", reason)
 
 
-def _integer_parser(kind: type, least: int, most: int) -> Cast:
+def integer_parser(kind: type, least: int, most: int, base: int = 10) -> Cast:
+    digits = re.compile(f"([+-]?)0*([{_DIGITS[base]}]*)")
+
     def parse(text: str) -> Any:
-        if len(text) < 10 and text.isdigit() and text.isascii():
+        if len(text) < 10 and text.isdigit() and text.isascii() and base == 10:
             return kind(text)
         if text in ("", "+", "-"):
             raise _unparsable(text, "No digits")
-        match: Any = _DIGITS.match(text)
-        number = int(f"{match[1]}0{match[2][:21]}")
+        match: Any = digits.match(text)
+        number = int(f"{match[1]}0{match[2][:65]}", base)
         if match.end() < len(text) and abs(number) < 2**64:
             raise _unparsable(text, "Did not consume whole string.")
         if not least <= number <= most:
@@ -171,12 +175,12 @@ CASTS: dict[str, dict[str, Cast]] = {
     "int": {
         **dict.fromkeys(("bool", "int"), int),
         **dict.fromkeys(("long", "double", "decimal"), _to_int),
-        "string": _integer_parser(int, INT32_MIN, INT32_MAX),
+        "string": integer_parser(int, INT32_MIN, INT32_MAX),
     },
     "long": {
         **dict.fromkeys(("bool", "int", "long"), Int64),
         **dict.fromkeys(("double", "decimal"), _to_long),
-        "string": _integer_parser(Int64, INT64_MIN, INT64_MAX),
+        "string": integer_parser(Int64, INT64_MIN, INT64_MAX),
         "date": lambda date: Int64(date_millis(date)),
     },
     "double": {

@@ -1,32 +1,49 @@
 """`$convert` and its shorthands."""
 
-from functools import partial
+from collections.abc import Container
+from functools import cache, partial
 from typing import Any
+
+from bson import Code
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.fallbacks import Fallbacks
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
+from mongoemu.query.expressions.registry import (
+    ABSENT,
+    REQUIRED,
+    call,
+    named_arguments,
+    special,
+)
 from mongoemu.query.expressions.tree import Constant, Expression
+from mongoemu.query.expressions.types import bases, binary_numbers, json_text
 from mongoemu.query.expressions.types.binary_text import (
     WRITERS,
     read_binary,
     with_subtype,
     write_binary,
 )
-from mongoemu.query.expressions.types.casts import CASTS, Cast, cast_column, failure
+from mongoemu.query.expressions.types.casts import CASTS, Cast, cast_column, failure, refusal
+from mongoemu.query.fields import NUMBER_NAMES
 from mongoemu.query.numbers import exact_int
+from mongoemu.versions import Profile
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, TYPE_CODES, is_nullish, type_name
-
-_REQUIRED = (codes.FailedToParse, "Missing '{name}' parameter to {op}")
-_CONVERT = Arguments(
-    {"input": _REQUIRED, "to": _REQUIRED, "format": None, "onNull": None, "onError": None},
-    not_object=(codes.FailedToParse, "{op} expects an object of named arguments but found: {type}"),
-    unknown=(codes.FailedToParse, "{op} found an unknown argument: {name}"),
+from mongoemu_storage.values.types import (
+    MISSING,
+    NUMBER_TYPES,
+    TYPE_CODES,
+    binary_subtype,
+    is_nullish,
+    type_name,
 )
+
+_CONVERT = named_arguments(input=REQUIRED, to=REQUIRED, format=None, onNull=None, onError=None)
+_CONVERT_8_3 = named_arguments(**_CONVERT.names, base=None, byteOrder=None)
+_BYTE_ORDERS = {"little": "<", "big": ">"}
+_JSON_KINDS = {"array": list, "object": dict}
 _NAMES_BY_CODE = {code: name for name, code in TYPE_CODES.items()}
 _SHORTHANDS = {
     "$toBool": ("bool", None),
@@ -38,8 +55,10 @@ _SHORTHANDS = {
     "$toDate": ("date", None),
     "$toObjectId": ("objectId", None),
     "$toUUID": ({"type": "binData", "subtype": 4}, "uuid"),
+    "$toArray": ("array", None),
+    "$toObject": ("object", None),
 }
-_SINCE = {"$toUUID": "8.0"}
+_SINCE = {"$toUUID": "8.0", "$toArray": "8.3", "$toObject": "8.3"}
 
 
 def _target_name(to: Any) -> str:
@@ -71,15 +90,51 @@ def _subtype(value: Any) -> int:
     return subtype
 
 
-def _format_name(value: Any) -> str | None:
+def _choice(name: str, value: Any, choices: Container[str], *error_codes: int) -> str | None:
     if value is ABSENT or is_nullish(value):
         return None
     if type(value) is not str:
         found = f"{type_name(value)} with value {render_value(value)}"
-        raise MongoError(4341114, f"$convert requires that 'format' be a string, found: {found}")
-    if value not in WRITERS:
-        raise MongoError(4341125, f"Invalid 'format' argument for $convert: {value}")
+        message = f"$convert requires that '{name}' be a string, found: {found}"
+        raise MongoError(error_codes[0], message)
+    if value not in choices:
+        raise MongoError(error_codes[1], f"Invalid '{name}' argument for $convert: {value}")
     return value
+
+
+def _keeping_subtype(subtype: int, data: bytes) -> bytes:
+    if binary_subtype(data) != subtype:
+        raise refusal("Conversions between different BinData subtypes are not supported")
+    return data
+
+
+def _find_8_3_cast(
+    source: str, target: str, subtype: Any, base: int | None, order: str
+) -> Cast | None:
+    """The conversions that 8.3 adds or changes."""
+    if target == "string":
+        if base and source in NUMBER_NAMES:
+            return partial(bases.write_in_base, base)
+        return json_text.write_json if source in _JSON_KINDS else json_text.AS_TEXT.get(source)
+    if source == "string":
+        if base and target in NUMBER_NAMES:
+            return bases.reader_in_base(base, target)
+        if target in _JSON_KINDS:
+            return partial(json_text.read_json, _JSON_KINDS[target])
+    elif target == "binData":
+        if source == "binData":
+            return partial(_keeping_subtype, _subtype(subtype))
+        if source in binary_numbers.NUMBER_LAYOUTS:
+            return partial(binary_numbers.pack_number, source, order, _subtype(subtype))
+        if source == "array":
+            _subtype(subtype)  # checked, though a vector has its own
+            return partial(binary_numbers.pack_vector, order)
+    elif source == "binData":
+        if target in binary_numbers.NUMBER_LAYOUTS:
+            return partial(binary_numbers.unpack_number, target, order)
+        if target == "array":
+            return partial(binary_numbers.unpack_vector, order)
+    return None
 
 
 def _find_cast(source: str, target: str, subtype: Any, format_name: str | None) -> Cast:
@@ -97,7 +152,14 @@ def _find_cast(source: str, target: str, subtype: Any, format_name: str | None) 
     return CASTS[target][source]
 
 
-def _converter(fallbacks: Fallbacks, to: Any, format_value: Any) -> Cast:
+def _converter(
+    profile: Profile,
+    fallbacks: Fallbacks,
+    to: Any,
+    format_value: Any,
+    base_value: Any = ABSENT,
+    order_value: Any = ABSENT,
+) -> Cast:
     if is_nullish(to):
         return lambda value: fallbacks.on_null if is_nullish(value) else None
     options = to if type(to) is dict else {"type": to}
@@ -108,8 +170,16 @@ def _converter(fallbacks: Fallbacks, to: Any, format_value: Any) -> Cast:
     def first_of_its_type(value: Any) -> Any:
         if is_nullish(value):
             return fallbacks.on_null
-        source, format_name = type_name(value), _format_name(format_value)
-        cast = known[type(value)] = _find_cast(source, target, subtype, format_name)
+        has_base = base_value is not ABSENT and not is_nullish(base_value)
+        base = bases.checked_base(base_value) if has_base else None
+        format_name = _choice("format", format_value, WRITERS, 4341114, 4341125)
+        order = _choice("byteOrder", order_value, _BYTE_ORDERS, 9130001, 9130002) or "little"
+        source, cast = type_name(value), None
+        if profile.since("8.3"):
+            cast = _find_8_3_cast(source, target, subtype, base, _BYTE_ORDERS[order])
+        cast = cast or _find_cast(source, target, subtype, format_name)
+        if type(value) is not Code:  # one class serves two types
+            known[type(value)] = cast
         return cast(value)
 
     cast_for = known.get
@@ -118,12 +188,16 @@ def _converter(fallbacks: Fallbacks, to: Any, format_value: Any) -> Cast:
 
 @special("$convert")
 def parse_convert(spec: Any, context: Context) -> Expression:
-    value, to, format_name, on_null, on_error = _CONVERT.parse("$convert", spec, context)
-    return Fallbacks(on_null, on_error).around("$convert", _converter, value, [to, format_name])
+    arguments = _CONVERT_8_3 if context.profile.since("8.3") else _CONVERT
+    value, to, format_name, on_null, on_error, *later = arguments.parse("$convert", spec, context)
+    converter, settings = partial(_converter, context.profile), [to, format_name, *later]
+    return Fallbacks(on_null, on_error).around("$convert", converter, value, settings)
 
 
 def _register_shorthand(name: str, to: Any, format_name: str | None) -> None:
-    convert = _converter(Fallbacks(Constant(None)), to, format_name)
+    convert_in = cache(
+        lambda profile: _converter(profile, Fallbacks(Constant(None)), to, format_name)
+    )
     columnwise = partial(cast_column, to) if type(to) is str else None
 
     @special(name, since=_SINCE.get(name))
@@ -131,6 +205,7 @@ def _register_shorthand(name: str, to: Any, format_name: str | None) -> None:
         operands = spec if type(spec) is list else [spec]
         if len(operands) != 1:
             raise MongoError(50723, f"{name} requires a single argument, got {len(operands)}")
+        convert = convert_in(context.profile)
         return call(name, convert, [parse(operands[0], context)], columnwise=columnwise)
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from bson import Int64, Timestamp
 
+from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.registry import operator
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import NUMBER_TYPES, type_name
+from mongoemu_storage.values.types import NUMBER_TYPES, binary_subtype, type_name
 
 operator("$type")(type_name)
 
@@ -19,6 +20,14 @@ def is_number(value: Any) -> bool:
 @operator("$isArray")
 def is_array(value: Any) -> bool:
     return type(value) is list
+
+
+@operator("$subtype", null=True, since="8.3")
+def subtype(value: Any) -> int:
+    if not isinstance(value, bytes):
+        message = f"Provided value: {render_value(value)}, does not have a subtype"
+        raise MongoError(10389300, f"{message}, but $subtype was used.")
+    return binary_subtype(value)
 
 
 @operator("$tsSecond", null=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from bson import MaxKey, MinKey, Regex
 
+from mongoemu.query.expressions import UNREPEATABLE
 from mongoemu.query.filters.arrays import ElemMatch
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.documents import ExprMatch
@@ -14,7 +15,7 @@ from mongoemu.query.indexes.extraction import Path
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, UNDEFINED
 
-_UNPREDICTABLE = frozenset({"$rand", "$function", "$meta"})
+_UNPREDICTABLE = UNREPEATABLE | {"$function", "$meta"}
 _FLIPPED = {"$eq": "$eq", "$lt": "$gt", "$lte": "$gte", "$gt": "$lt", "$gte": "$lte"}
 
 Scopes = tuple[tuple[Matcher, int], ...]

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import FieldPath, compile_expression
+from mongoemu.query.expressions import UNREPEATABLE, FieldPath, compile_expression
 from mongoemu.query.nested_fields import Path
 from mongoemu.query.pipeline import Pipeline
 from mongoemu.query.pipeline.optimizer import conjuncts, match_all
@@ -23,7 +23,7 @@ Sought = list[Any] | None
 _Comparison = tuple[Document, FieldPath, Callable[[Document], Any]]  # as written, and its sides
 
 _RANGES = frozenset({"$lt", "$lte", "$gt", "$gte"})
-_VOLATILE = frozenset({"$rand", "$sample", "$sampleRate", "$function", "$accumulator"})
+_VOLATILE = UNREPEATABLE | {"$sample", "$sampleRate", "$function", "$accumulator"}
 
 
 class Search:

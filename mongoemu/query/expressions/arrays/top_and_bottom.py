@@ -1,0 +1,120 @@
+"""`$top`, `$topN`, `$bottom` and `$bottomN` of an array."""
+
+import heapq
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from mongoemu.query.accumulators.keys import inverted
+from mongoemu.query.context import Context
+from mongoemu.query.expressions.arrays.ordering import sort_passes
+from mongoemu.query.expressions.parser import parse
+from mongoemu.query.expressions.registry import Arguments, call, special
+from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.numbers import exact_long
+from mongoemu_storage.values.columns import field_of
+from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import Collator, natively_ordered
+from mongoemu_storage.values.types import type_name
+
+_Keys = Callable[[list[Any]], list[Any]]
+
+# The codes for no object, an unknown name, no `input` and no `n`; then for a wrong input.
+_CODES = {
+    "$top": ((7212113, 7212114, 7212115), 721213),
+    "$bottom": ((7212122, 7212123, 7212124), 721217),
+    "$topN": ((721218, 721219, 7212111, 7212110), 721211),
+    "$bottomN": ((7212117, 7212118, 7212120, 7212119), 721215),
+}
+
+
+def _sort_keys(order: Any, collator: Collator | None) -> _Keys:
+    """Gives keys for an array's elements that ascend in the order."""
+    passes = sort_passes(order, collator)[::-1]
+    name = next(iter(order)) if type(order) is dict else ""
+    is_plain = len(passes) == 1 and "." not in name
+
+    def keys(array: list[Any]) -> list[Any]:
+        if is_plain:
+            values = field_of(array, name) if name else array
+            kinds = set(map(type, values))
+            if natively_ordered(values, kinds, collator) and not passes[0][1]:
+                return values
+            if natively_ordered(values, kinds, collator) and kinds <= {int, float}:
+                return [-value for value in values]
+        columns = (
+            map(inverted, map(key, array)) if down else map(key, array) for key, down in passes
+        )
+        return list(zip(*columns))
+
+    return keys
+
+
+def _first_places(keys: list[Any], count: int, from_end: bool) -> list[int]:
+    """Where the first or last so many are. Ties fall as in the heap of C++'s `partial_sort`."""
+    places = sorted(range(len(keys)), key=keys.__getitem__, reverse=from_end)
+    leading = [keys[place] for place in places[: count + 1]]
+    if all(one != other for one, other in pairwise(leading)):
+        return places[:count]
+
+    class Place(int):
+        def __lt__(self, other: Any) -> Any:
+            return keys[self] < keys[other] if from_end else keys[other] < keys[self]
+
+    entries = list(map(Place, range(len(keys))))[:: -1 if from_end else 1]
+    heap = entries[:count]
+    heapq.heapify(heap)
+    for entry in entries[count:]:
+        if heap[0] < entry:
+            heapq.heapreplace(heap, entry)
+    return [heapq.heappop(heap) for _ in range(len(heap))][::-1]
+
+
+def _check_array(op: str, array: Any) -> None:
+    if type(array) is not list:
+        message = f"The input argument to {op} must be an array, but was of type: "
+        raise MongoError(_CODES[op][1], message + type_name(array))
+
+
+def _one(op: str, keys_of: _Keys, array: Any) -> Any:
+    _check_array(op, array)
+    if not array:
+        return None
+    keys = keys_of(array)
+    return array[keys.index(min(keys) if op == "$top" else max(keys))]
+
+
+def _several(op: str, keys_of: _Keys, n: Any, array: Any) -> list[Any]:
+    count, code = exact_long(n), _CODES[op][1]
+    if count is None:
+        message = f"The 'n' argument to {op} must be an integer, but was of type: {type_name(n)}"
+        raise MongoError(code - 1, message)
+    _check_array(op, array)
+    if count < 0:
+        raise MongoError(code + 1, f"{op} requires 'n' to be non-negative")
+    if not count or not array:
+        return []
+    places = _first_places(keys_of(array), count, from_end=op == "$bottomN")
+    return [array[place] for place in (places if op == "$topN" else reversed(places))]
+
+
+def _register(op: str, not_object: int, unknown: int, *missing: int) -> None:
+    required = dict(reversed(list(zip(("input", "n"), missing))))
+    arguments = Arguments(
+        {name: (code, "{op} requires '{name}' to be specified") for name, code in required.items()}
+        | {"sortBy": None},
+        not_object=(not_object, "{op} requires an object as an argument, found: {type}"),
+        unknown=(unknown, "{op} found an unknown argument: {name}"),
+    )
+
+    @special(op, since="8.3")
+    def parser(spec: Any, context: Context) -> Expression:
+        keys_of = _sort_keys(arguments.check(op, spec).get("sortBy", 1), context.collator)
+        pick = partial(_several if "n" in required else _one, op, keys_of)
+        operands = [parse(spec[name], context) for name in required]
+        return call(op, pick, operands, null=True, fold=False)
+
+
+for _name, (_codes, _) in _CODES.items():
+    _register(_name, *_codes)
