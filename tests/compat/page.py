@@ -8,6 +8,7 @@ from mongoemu.commands.table import all_commands
 from mongoemu.commands.unavailable import MONGODB_HAS
 from mongoemu.query.accumulators import ACCUMULATORS
 from mongoemu.query.expressions.parser import all_operators
+from mongoemu.query.expressions.strings.encrypted import MISSING_OPERATORS
 from mongoemu.query.filters.parser import PATH_OPERATORS, TOP_LEVEL_OPERATORS
 from mongoemu.query.pipeline.registry import all_stages
 from mongoemu.query.stages.unavailable import MISSING_STAGES, REFUSALS
@@ -24,17 +25,19 @@ _GENERATED = re.compile(
 def _lists(version):
     commands = {command.name for command in all_commands(version)}  # these register stages too
     stages = all_stages().of(version).keys()
+    operators = all_operators(version).keys()
     missing = {name for name, span in MONGODB_HAS.items() if version in span}
     return {
         "Commands": commands,
         "Query operators": {*PATH_OPERATORS, *TOP_LEVEL_OPERATORS},
         "Update operators": {*OPERATORS},
         "Stages": stages - {*REFUSALS, *MISSING_STAGES},
-        "Expressions": {*all_operators(version)},
+        "Expressions": operators - {*MISSING_OPERATORS},
         "Accumulators": {*ACCUMULATORS.of(version)},
         "Window functions": {*WINDOW_FUNCTIONS.of(version)},
         "Missing commands, refused by name": missing - commands,
         "Missing stages, refused by name": stages & {*MISSING_STAGES},
+        "Missing expressions, refused by name": operators & {*MISSING_OPERATORS},
         "Stages refused as mongod refuses them outside Atlas": stages & {*REFUSALS},
     }
 
@@ -76,8 +79,9 @@ def _version_table():
 def current_text():
     paragraphs = []
     for title, names in _lists(DEFAULT.version).items():
-        listed = _listed(names)
-        paragraphs.append(textwrap.fill(f"**{title}** ({len(listed)}): {' '.join(listed)}", 100))
+        if listed := _listed(names):
+            text = f"**{title}** ({len(listed)}): {' '.join(listed)}"
+            paragraphs.append(textwrap.fill(text, 100))
     paragraphs.append("\n".join(_version_table()))
     return _GENERATED.sub(lambda _: "\n" + "\n\n".join(paragraphs) + "\n\n", PAGE.read_text())
 

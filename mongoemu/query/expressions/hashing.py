@@ -1,4 +1,4 @@
-"""`$hash`, `$hexHash`, and `$toHashedIndexKey`: the number that a hashed index keeps for a value."""
+"""`$hash`, `$hexHash`, and `$toHashedIndexKey`: the key of a value in a hashed index."""
 
 import hashlib
 import struct

@@ -115,7 +115,8 @@ def _parse(op: str, spec: Any, context: Context) -> Expression:
             raise MongoError(10413206, "score must be a boolean, but found object")
     if len(operands) != 2:
         raise MongoError(10413209, f"{op} requires exactly two vectors")
-    one, many = (partial(each, op, spec.get("score", False)) for each in (_of_pair, _of_columns))
+    scores = spec.get("score", False)
+    one, many = partial(_of_pair, op, scores), partial(_of_columns, op, scores)
     return call(op, one, operands, null=True, fold=False, columnwise=many)
 
 

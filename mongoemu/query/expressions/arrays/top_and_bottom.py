@@ -68,7 +68,7 @@ def _first_places(keys: list[Any], count: int, from_end: bool) -> list[int]:
     for entry in entries[count:]:
         if heap[0] < entry:
             heapq.heapreplace(heap, entry)
-    return [heapq.heappop(heap) for _ in range(len(heap))][::-1]
+    return [int(heapq.heappop(heap)) for _ in range(len(heap))][::-1]
 
 
 def _check_array(op: str, array: Any) -> None:

@@ -105,7 +105,8 @@ def _serializer(wrappers: dict[str, Cast]) -> Cast:
     return serialize
 
 
-_canonical, _relaxed = _serializer(_WRAP_CANONICAL), _serializer(_WRAP_RELAXED)
+_canonical: Cast = _serializer(_WRAP_CANONICAL)
+_relaxed = _serializer(_WRAP_RELAXED)
 
 
 def _typed(value: Any, path: str, *names: str) -> Any:
