@@ -71,7 +71,7 @@ COMMANDS: Registry[Command] = Registry()
 
 
 def find_command(name: str, version: str | None = None) -> Command | None:
-    """Without a version, that of any version."""
+    """The command of this name in `version`, or in any version if that is None."""
     for family in _FAMILIES:
         if name in COMMANDS:
             break

@@ -27,7 +27,7 @@ _LONGEST_NAMESPACE = 255
 _has_illegal_character = re.compile(r'[/\\. "\0]').search
 _WRITABLE_SYSTEM = re.compile(r"system\.(js|users|views|profile)")
 _WRITABLE_IN_ADMIN = {"system.roles", "system.version", "system.new_users", "system.backup_users"}
-# mongod parses their names another way.
+# Commands that report an invalid collection name with another code or message.
 _WORDED_APART = (
     *("count", "distinct", "convertToCapped", "validate", "compact", "reIndex"),
     *("planCacheClear", "planCacheClearFilters", "planCacheListFilters", "planCacheSetFilter"),

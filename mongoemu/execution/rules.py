@@ -31,8 +31,8 @@ class Rules:
 
     def __init__(self, options: Document) -> None:
         self.collation = collation_of(options.get("collation"))
-        self.validator: Validator | None = None  # once a write has needed it
-        self.names_read: list[Namespace] = []  # by a view, once somebody has asked
+        self.validator: Validator | None = None  # compiled by the first write that needs it
+        self.names_read: list[Namespace] = []  # for a view, the namespaces that it reads; cached
 
 
 def rules_of(collection: Collection) -> Rules:

@@ -1,4 +1,4 @@
-"""The `mongoemu` command. Its first word may name another command than the server."""
+"""The `mongoemu` command: starts a server, or runs a subcommand such as `ping` or `run`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""What MongoDB's images take from their environment, and so the command does too."""
+"""Reads the environment variables of MongoDB's container images."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,8 @@ def _secret(name: str) -> str | None:
 
 
 def _initdb(name: str) -> str | None:
-    """Docker's image spells its variables `MONGO_`, and MongoDB's own `MONGODB_`."""
+    """The value of `MONGO_INITDB_<name>` (Docker's image) or `MONGODB_INITDB_<name>`
+    (MongoDB's)."""
     names = (f"MONGO_INITDB_{name}", f"MONGODB_INITDB_{name}")
     values = set(map(_secret, names)) - {None}
     if len(values) > 1:
@@ -66,7 +67,7 @@ def with_environment(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _init_folder() -> str | None:
-    """The image has an empty one, which should not slow the start."""
+    """The default init folder, or None if it is missing or empty, as it is in the image."""
     try:
         return INIT_FOLDER if os.listdir(INIT_FOLDER) else None
     except FileNotFoundError:
@@ -76,14 +77,14 @@ def _init_folder() -> str | None:
 
 
 def _is_meant_for_bitnami() -> bool:
-    """Its other names, such as MONGODB_PASSWORD, are also what applications call their own."""
+    """Whether to read Bitnami's variables. Applications also use names like MONGODB_PASSWORD."""
     if _secret("MONGODB_ROOT_PASSWORD"):
         return True
     return _IN_IMAGE in os.environ and not any("_INITDB_" in name for name in os.environ)
 
 
 def _volume() -> str | None:
-    """Whoever mounts a volume where an image keeps its data expects the data to stay."""
+    """The image's data directory if a volume is mounted there, which means data should persist."""
     rows = map(str.split, _MOUNTS.read_text(errors="replace").splitlines())
     lasting = {row[1] for row in rows if row[2] != "tmpfs"}
     volume = next((path for path in _VOLUMES if path in lasting), None)

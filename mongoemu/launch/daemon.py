@@ -22,9 +22,9 @@ _LAYOUT, _FIELDS = (
 
 
 def fork() -> Callable[[], None]:
-    """Returns only in the child, which calls the result once it is ready. Then the parent exits.
+    """Fork for `--fork`. Returns, in the child only, a function that lets the parent exit.
 
-    Until then the child keeps the parent's output, so that the user sees why a start has failed.
+    Until it is called the child keeps the parent's output, so that the user sees why a start fails.
     """
     reading, writing = os.pipe()
     if child := os.fork():
@@ -66,7 +66,8 @@ def serving_folder(dbpath: FilePath) -> Iterator[None]:
 
 
 def shut_down(dbpath: FilePath | None) -> None:
-    """The kernel says who holds the lock. A stored process id might be another program's by now."""
+    """`--shutdown`: signal the process that holds the folder's lock. A stored pid could be
+    stale."""
     if dbpath is None:
         raise StartupError("--shutdown needs the --dbpath of the server to stop")
     try:

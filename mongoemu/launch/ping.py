@@ -16,11 +16,10 @@ _LONGEST_REPLY = 16 * 1024
 
 
 def why_not_ready(uri: str, without_certificate: bool = False) -> str | None:
-    """None if the server, or a primary that it knows of, takes writes.
+    """Why the server is not ready; None if it, or a primary that it knows of, takes writes.
 
     The text never holds the URI, which may have a password. Of several hosts, the first is asked.
-
-    With `without_certificate`, being asked for one will do: only a ready server gets so far.
+    With `without_certificate`, a demand for a client certificate counts as ready.
     """
     try:
         parts = urlsplit(uri if "://" in uri else f"mongodb://{uri}")

@@ -18,7 +18,8 @@ _NOT_RUNNABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128  # exit statuses, as a she
 
 
 def run_with_server(settings: Settings, command: list[str]) -> int:
-    """The command's exit status. Standard output is the command's alone."""
+    """Run the command beside a server, and return its exit status. Only it writes standard
+    output."""
     import trio
 
     from mongoemu.server.collector import collect_garbage
@@ -59,7 +60,7 @@ def run_with_server(settings: Settings, command: list[str]) -> int:
 
 
 def _came_from_keyboard(number: int) -> bool:
-    """A terminal sends Ctrl-C to the command too, and many take a second one as "abort now"."""
+    """Whether the signal came from the terminal, so that the command has received it already."""
     if number in (signal.SIGINT, signal.SIGQUIT):
         with suppress(OSError), open("/dev/tty", "rb") as terminal:
             return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()

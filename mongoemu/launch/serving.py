@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def open_own_service(settings: Settings) -> "Service":
-    """For a process that does nothing else. The caller runs `collect_garbage`."""
+    """Open a service in a process that does nothing else. The caller runs `collect_garbage`."""
     gc.disable()  # starting makes no garbage, and a pass over a loaded store is slow
     from mongoemu.launch.startup import open_service
 

@@ -42,11 +42,11 @@ def print_token(words: list[str]) -> int:
 
 
 def print_version(profile: Profile) -> int:
-    """In mongod's form, which launchers parse."""
+    """Print the version in mongod's format, which launchers parse."""
     import json
     from importlib.metadata import version
 
     build = {"version": profile.release, "gitVersion": "mongoemu", "mongoemu": version("mongoemu")}
     text = f"db version v{profile.release}\nBuild Info: {json.dumps(build, indent=4)}\n"
-    print(text, end="")  # in one write, as `| head -1` is not there for a second
+    print(text, end="")  # in one write, since `| head -1` closes the pipe after it
     return 0

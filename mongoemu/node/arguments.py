@@ -64,7 +64,8 @@ def _exact_long(value: Any, path: str) -> int:
 
 
 def dated_max_time(older: Kind) -> Kind:
-    """Since 8.3 every command checks it alike."""
+    """The validator for `maxTimeMS`: one rule for every command since 8.3, and `older` before
+    that."""
     return Dated(fields.bounded(0, INT32_MAX, _exact_long), since="8.3", otherwise=older)
 
 
@@ -149,7 +150,7 @@ GENERIC_ARGUMENTS: dict[str, Kind] = {
     "$client": OBJECT,
     "lsid": session_id,
     "maxTimeMS": dated_max_time(max_time),
-    # Until 8.3, a command that takes none says so first.
+    # Before 8.3, "does not support writeConcern" is reported ahead of a wrong type.
     "writeConcern": Dated(OBJECT, since="8.3", otherwise=anything),
     "comment": anything,
     "rawData": Dated(fields.optional_bool, since="8.2"),

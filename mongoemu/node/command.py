@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from mongoemu.node.operation import Operation
 
 Pieces = list[bytes]
-"""Bytes that are joined only on their way out, as a reply may be too large to copy often."""
+"""Parts of an encoded reply. They are joined only when sent, since copying a large reply is
+slow."""
 
 Reply = Document | Pieces
 """A reply's own fields, without `ok`: as a document, or encoded by `codec.encode_fields`."""

@@ -39,7 +39,7 @@ class JoinedTables:
 
 
 class _Switchable(DerivedTable):
-    """Scans resume by key, so their source can change between two batches."""
+    """A table whose source can be swapped between batches, which is safe as scans resume by key."""
 
     def __init__(self, source: Table) -> None:
         self.source = source

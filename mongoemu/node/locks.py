@@ -36,7 +36,7 @@ def has_written(transaction: Transaction | None) -> bool:
 
 
 class _Request:
-    """A namespace without a collection's name stands for its whole database."""
+    """A request for locks. A namespace with no collection name stands for its whole database."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Locks:
     async def acquire(
         self, operation: Operation, *namespaces: Namespace, written: Collection[Namespace] = ()
     ) -> None:
-        """Share these locks from now on, in place of those that the command had.
+        """Take shared locks on these namespaces, releasing those that the command had.
 
         `written` names the targets of a command that otherwise reads, such as `$merge`'s.
         """
@@ -109,7 +109,7 @@ class Locks:
     def exclusive_if_present(
         self, operation: Operation, namespace: Namespace
     ) -> AbstractAsyncContextManager[None]:
-        """For a command that finds a collection missing without waiting for anybody."""
+        """Lock the collection exclusively if it exists; a missing one needs no wait."""
         is_present = self._node.catalog.get(namespace) is not None
         return self.exclusive(operation, *[namespace] * is_present)
 
@@ -146,7 +146,8 @@ class Locks:
         is_limited = operation.transaction is not None and millis >= 0
         seconds = max(millis / 1000, _SHORTEST_WAIT_SECONDS) if is_limited else math.inf
         while not (request.granted.is_set() or await operation.wait(request.granted, seconds)):
-            # Running commands are waited out, or a busy machine would make transactions fail.
+            # Time out only behind a stalled request. Timing out behind a running command would make
+            # transactions fail on a busy machine.
             if any(map(self._is_stalled, self._ahead_of(request))):
                 raise MongoError(
                     codes.LockTimeout,
@@ -185,9 +186,10 @@ class Locks:
         return all(self._is_stalled(each) and not each.overlaps(request.written) for each in ahead)
 
     def _ahead_of(self, request: _Request) -> list[_Request]:
-        """The exclusive requests that are in its way."""
+        """The exclusive requests that this request has to wait for."""
         owner, place = request.owner, self.requested.index(request)
-        # It does not queue behind those that may be waiting for the locks that it already has.
+        # An owner skips requests that may be waiting for locks it already holds, or they would
+        # deadlock.
         had = self._of_transactions.get(owner.transaction, ()) if owner.transaction else ()
         earlier = [] if self._held_exclusively(owner) else self.requested[:place]
         return [
@@ -200,7 +202,7 @@ class Locks:
         ]
 
     def _is_stalled(self, request: _Request) -> bool:
-        """Whether an exclusive request waits for something that some client has yet to do."""
+        """Whether an exclusive request waits on a client, such as for a transaction to commit."""
         return not request.granted.is_set() and (
             self._has_transactions_in(request)
             or any(operation.is_asleep for operation in self._commands_in(request))

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.transaction import Transaction
 
 _WITHOUT_VARIABLES = ("listCollections", "listDatabases")
-_WITHOUT_ROLES = ("delete", "mapReduce", "")  # a validator runs under no command
+_WITHOUT_ROLES = ("delete", "mapReduce", "")  # "" is a validator, which has no command
 
 
 class CloseConnection(Exception):
@@ -52,18 +52,18 @@ class Operation(Interruptible):
     arguments: Document  # the body, checked against the command's fields
     namespace: Namespace  # of a command `on_collection`
     account: Account  # with `--auth`: whose privileges it runs with
-    needs: list[Need]  # and those that it takes
+    needs: list[Need]  # the privileges that the command requires
     session: Session | None = None
     transaction: Transaction | None = None
     snapshot: Snapshot | None = None  # the transaction, or that of read concern `snapshot`
     retry: RetryRecord | None = None  # set in a retryable write
     locked: tuple[Namespace, ...] = ()  # the collections that it is using; see `locks`
     joined: JoinedTables | None = None  # of a pipeline that reads further collections
-    plan: Plan | None = None  # its latest; it refers back to here, so it is unset in the end
-    has_cursor = False  # which outlives the command, and keeps the plan
+    plan: Plan | None = None  # its latest plan; cleared at the end, to break a reference cycle
+    has_cursor = False  # its cursor outlives the command, and keeps the plan
     trace: Trace | None = None  # only while somebody is watching
     is_change_stream = False
-    has_looked_up = False  # its events hold current documents, which may not be durable yet
+    has_looked_up = False  # its change events include `updateLookup` results, maybe not yet durable
     exhaust_allowed = False
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
     ok = encode_fields({"ok": 1.0})  # the end of a successful reply

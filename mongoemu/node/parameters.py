@@ -34,7 +34,7 @@ _HONOURED: dict[str, Any] = {
     "ttlMonitorEnabled": True,
     "ttlMonitorSleepSecs": 60,
 }
-# They tune machinery that mongoemu does not have. Their values are kept and reported.
+# Parameters that tune what mongoemu does not have. Their values are only stored and reported.
 _HELD: dict[str, Any] = {
     "diagnosticDataCollectionEnabled": True,
     "disableLogicalSessionCacheRefresh": False,
@@ -67,7 +67,7 @@ STARTUP_ONLY = frozenset(
         "maxSessions",
     }
 )
-# How the names of more such parameters start. They are taken at start-up, and not reported.
+# Prefixes of further tuning parameters. They are accepted at start-up, and not reported.
 _TUNING = (
     *("backtraceLogFile", "diagnosticDataCollection", "disabledSecureAllocatorDomains"),
     *("disableSplitHorizonIPCheck", "enableElectionHandoff", "flowControl", "honorSystemUmask"),
@@ -80,7 +80,8 @@ _TUNING = (
     *("tlsWithholdClientCertificate", "transactionTooLargeForCacheThreshold", "useGrpcForSearch"),
     *("ttlMonitorBatchDeletes", "watchdogPeriodSeconds", "wiredTiger"),
 )
-# Limits that stay at their default. A higher one is taken, as a query past the default says so.
+# Limits that mongoemu keeps at their default. A higher value is accepted, since a query that
+# exceeds the default fails with a clear error.
 _MEMORY_LIMITS = (
     *("internalDocumentSourceGroupMaxMemoryBytes", "internalQueryFacetMaxOutputDocSizeBytes"),
     *("internalLookupStageIntermediateDocumentMaxSizeBytes", "internalQueryMaxAddToSetBytes"),

@@ -57,7 +57,8 @@ class Session:
         self.state = COMMITTED if self.record.committed else RETRYABLE
 
     async def wait_until_free(self, operation: Operation) -> None:
-        """A retry may arrive while the first attempt still runs."""
+        """Wait until no other operation is using the session, as when a retry overtakes its
+        original."""
         while self.holder is not None:
             self._released = self._released or trio.Event()
             await operation.wait(self._released)

@@ -40,7 +40,7 @@ def announce(text: object) -> None:
 
 
 class User(NamedTuple):
-    """One who may read and write a database."""
+    """A user to create at start-up, who may read and write one database."""
 
     name: str
     password: str

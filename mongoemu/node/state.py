@@ -76,7 +76,7 @@ class Guard(Protocol):
 
 class Gate(Protocol):
     def __call__(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
-        """In a replica set of several members, it runs every command once that is checked."""
+        """Run a checked command as the addressed member would, in a replica set of several."""
 
 
 class Ports(Protocol):
@@ -92,18 +92,18 @@ class Client:
 
     user: Name | None = None  # who has logged in, which is possible without `--auth` too
     user_id: object = None
-    member: Member | None = None  # whose port it has dialled, if that is not the first
+    member: Member | None = None  # the member whose port it connected to, if not the first
     conversation: Conversation | None = None
     server_host = "127.0.0.1"  # the server's address that it has dialled
     requests = 0  # how many it has sent
     connected_at = 0.0  # in monotonic time
-    hang_up: Callable[[], None]  # from the server's side
+    hang_up: Callable[[], None]  # closes the connection from the server's side
 
     def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
         self.id = id
         self.address = address
         self.has_left = has_left
-        # Whether it has sent something that has not run yet, and it is not waiting for a reply.
+        # Whether it has sent a request that has not run yet and expects no reply, as with `w: 0`.
         self.is_ahead: Callable[[], bool] = lambda: False
         self.metadata: Document | None = None  # from its first `hello`
         self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
@@ -122,7 +122,7 @@ class Client:
 
 
 class Node:
-    ports: Ports  # once it serves
+    ports: Ports  # set once it is serving
     tasks: trio.Nursery
 
     def __init__(self, settings: Settings, topology: Topology, tables: Tables) -> None:
@@ -133,7 +133,8 @@ class Node:
         self.endpoint: Endpoint = topology  # the member on its first port
         self.members: ReplicaSet | None = None  # if there are several
         self.gate: Gate | None = None
-        self.relay: Callable[[socket, str], Awaitable[None]] | None = None  # takes new clients
+        # If set, takes over each new client.
+        self.relay: Callable[[socket, str], Awaitable[None]] | None = None
         self.parameters: dict[str, Any] = initial_parameters(settings)
         self.clock = Clock()
         self.started = self.clock.monotonic()
@@ -163,8 +164,8 @@ class Node:
         self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
         self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
-        self.before_command: Callable[[], None] | None = None  # for controls sent before it
-        self.before_control: Callable[[], None] | None = None  # as an interceptor is to commands
+        self.before_command: Callable[[], None] | None = None  # runs pending test controls first
+        self.before_control: Callable[[], None] | None = None  # the interceptor for test controls
         self.parts: dict[object, Any] = {}  # by class; see `part`
 
     @cached_property
@@ -174,7 +175,8 @@ class Node:
         return Feed(self.catalog)
 
     def part(self, kind: Callable[[Node], Part]) -> Part:
-        """This server's one object of a class that few tests need, such as the profiler."""
+        """The server's instance of a class that few tests need, such as the profiler; made on first
+        use."""
         if kind not in self.parts:
             self.parts[kind] = kind(self)
         part: Part = self.parts[kind]

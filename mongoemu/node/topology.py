@@ -80,10 +80,11 @@ class Endpoint(ABC):
 
 
 class Topology(Endpoint):
-    """Drivers leave their address for the ones that a replica set names, but never a router's.
+    """Whether the server is a standalone, a replica set or a router, and its configuration.
 
-    So a server that may stand behind a port mapping is a router unless it is told otherwise.
-    With several members, this holds what they share, and each is an `Endpoint` of its own.
+    Drivers switch to the addresses that a replica set names, but keep the one they have for a
+    router. So a server that may be behind a port mapping is a router by default. With several
+    members, this holds what they share, and each is an `Endpoint` of its own.
     """
 
     def __init__(self, settings: Settings, port: int, on_loopback: bool) -> None:
@@ -94,9 +95,9 @@ class Topology(Endpoint):
         self.set_name = settings.replSet or "rs0"
         member = {"_id": 0, "host": settings.advertise or f"localhost:{port}"}
         self.config: Document = {"version": 1, "members": [member]}  # without the defaults
-        self.initiated = False  # only by `replSetInitiate`; the set works without
+        self.initiated = False  # set by `replSetInitiate`, though the set works without it
         self.on_loopback = on_loopback
-        self.serves_init_scripts = False  # the official image is on loopback for these
+        self.serves_init_scripts = False  # during which the official image listens on loopback only
         self._settings = settings
         self.kept_for_several: Document = {}  # the last run's configuration, if it had several
         self.is_forming = False  # it is calling the hosts of a new configuration
@@ -122,7 +123,7 @@ class Topology(Endpoint):
 
     @property
     def awaits_address(self) -> bool:
-        """Whether clients on other machines are still sent to `localhost`, for want of a host."""
+        """Whether the set still names `localhost` as its host though remote clients may connect."""
         knows_address = self.initiated or self.on_loopback or self._settings.advertise
         return self.kind == REPLICA_SET and not knows_address and self._settings.members == 1
 

@@ -35,7 +35,7 @@ class Environment(Protocol):
 
     @property
     def strict(self) -> bool:
-        """Refuse what mongoemu adds to MongoDB."""
+        """Whether mongoemu's extensions to MongoDB are refused."""
 
     @property
     def runs_javascript(self) -> bool:
@@ -52,19 +52,17 @@ class Environment(Protocol):
         """A view's options (`viewOn`, `pipeline`, `collation`); None if it is not a view."""
 
     def system_variable(self, name: str) -> Any:
-        """`NOW`, `CLUSTER_TIME` or `USER_ROLES`; each is constant through the operation.
-
-        None if its command does not have that one.
-        """
+        """The value of `$$NOW`, `$$CLUSTER_TIME` or `$$USER_ROLES`; None if the command has
+        none."""
 
     def current_date(self) -> Any:
         """The server's time at this moment, unlike `NOW`."""
 
     def next_timestamp(self) -> Any:
-        """A cluster time that nothing else has, for an update to store."""
+        """A new, unique cluster time, for an update that stores a timestamp."""
 
     def note_join(self, plan: Any, path: str | None) -> None:
-        """A stage reads another collection by this plan, to join on its `path` if given."""
+        """Report for statistics that a stage reads another collection, joining on `path` if set."""
 
     def search(
         self, context: Context, stage: str, spec: Document, meta: Variable
@@ -72,21 +70,22 @@ class Environment(Protocol):
         """Run a search stage in mongot's place. `meta` gets the value of `$$SEARCH_META`."""
 
     def seconds_left(self) -> float:
-        """Until `maxTimeMS` has passed; infinite without one."""
+        """The seconds until `maxTimeMS` expires; infinite without one."""
 
     def check_interrupt(self) -> None:
         """Raise if the operation was killed or is out of time. For loops that cannot yield."""
 
     def rest(self) -> None:
-        """The query is waiting, so its driver should not come back at once."""
+        """Tell whoever runs the query that it is waiting, so that they pause before resuming it."""
 
 
 NO_OPERATION = cast(Environment, None)
-"""For what outlives the operation that compiles it, and needs nothing of one."""
+"""The environment of compiled code that outlives its operation, such as a partial index's
+filter."""
 
 
 class Variable:
-    """A cell that the binding operator fills before it evaluates the expressions that read it."""
+    """Holds a variable's value. `$let`, `$map` and the like set it before evaluating their body."""
 
     __slots__ = ("constant", "value")
 
@@ -96,9 +95,9 @@ class Variable:
 
 
 class Findings:
-    """What compiling has found in a query, for those who plan and run it.
+    """The features that compiling found in a query, which planning and running depend on.
 
-    The defaults are class attributes, so that a query with none of these costs next to nothing.
+    The defaults are class attributes, so that creating one for a plain query is nearly free.
     """
 
     filter_operators: frozenset[RestrictedOperator] = frozenset()
@@ -112,7 +111,7 @@ class Findings:
     javascript = False
     carries_metadata = False  # its documents may have the key `METADATA`
     lengthy = False  # it may spend long on one document; see `turns`
-    loops = False  # it turns out `lengthy` if its arrays are long
+    loops = False  # it has `$map` or the like, which is slow on long arrays
 
 
 class Context:
@@ -122,12 +121,12 @@ class Context:
     """
 
     optimizes = True  # False for an update's pipeline or a validator: mongod folds nothing there
-    may_use_disk = True  # False with `allowDiskUse: false`; see `pipeline.spilling`
+    may_use_disk = True  # False with `allowDiskUse: false`; see `pipeline.memory_limits`
     has_records = False  # whether `$meta` can give each result's record id and sort key
     in_change_stream = False
     search_meta: Variable | None = None  # `$$SEARCH_META`, where a `$search` provides it
     scores: frozenset[str] = frozenset()  # `$meta` fields that the stages so far provide, on 8.3
-    view_stages: Sequence[Document] = ()  # those that a view has put ahead of the pipeline's own
+    view_stages: Sequence[Document] = ()  # the stages that a view puts before the user's
     depth = 0  # how many sub-pipelines enclose it
     parse_operator: Callable[..., Any] | None = None  # set by `slot_engine` to wrap each operator
 
@@ -143,7 +142,7 @@ class Context:
 
     @property
     def profile(self) -> Profile:
-        """The default under `NO_OPERATION`, so what is compiled there must suit every version."""
+        """The server version's profile. Under `NO_OPERATION` it is the default version's."""
         return getattr(self.environment, "profile", DEFAULT)
 
     def scope(self, variables: dict[str, Variable], namespace: Namespace | None = None) -> Context:
@@ -155,7 +154,7 @@ class Context:
         return inner
 
     def unoptimized(self) -> Context:
-        """An inner scope in which an error in folding constants waits for a document."""
+        """An inner scope in which errors in constant expressions are raised only on evaluation."""
         inner = self.scope({})
         inner.optimizes = False
         return inner

@@ -22,12 +22,13 @@ _ALT_BSUX, _UCP, _UTF, _NO_UTF_CHECK = 0x2, 0x20000, 0x80000, 0x40000000
 _LONGEST_PATTERN = 32764
 _DEPTH_LIMIT = "(*LIMIT_DEPTH=4000)"  # built into mongod's PCRE2
 _QUICK_MATCH = "(*LIMIT_MATCH=10000)"  # for a batch that is searched without a pause
-_SHALLOW_TEXT = 400  # repeating a group over a text this short stays well within that limit
+_SHALLOW_TEXT = 400  # on a text this short, a repeated group cannot reach the depth limit
 
 # mongod's PCRE2 is older than ours: to it, `{,2}` and `{1, 2}` are plain text.
 # The first group passes over escapes and ordinary quantifiers.
 _NEWER_QUANTIFIER = r"(\\Q.*?(?:\\E|$)|\\.|\{\d+,?\d*\})|\{(?=[\d, \t]+\})"
-# Nor may a lookbehind vary in length. Ours refuses that too if these repeats become unlimited.
+# mongod's PCRE2 refuses lookbehinds of varying length. Ours does so too once these bounded repeats
+# are rewritten as unbounded.
 _LIMITED_REPEAT = r"(?<![(\\*+?}])\?|(?<!\\)\{(\d+),(?!\1\})\d+\}"
 _UNLIMITED_LOOKBEHIND = "length of lookbehind assertion is not limited"
 
@@ -92,9 +93,10 @@ class Searcher:
         self.failures = pcre.LibraryError, UnicodeError
 
     def for_batch(self, texts: list[str]) -> "Searcher":
-        """A quicker one if there is any. It has lower limits, so its failures do not count."""
+        """A JIT-compiled searcher if that is safe. Its limits are lower, so retry its failures
+        here."""
         if ")" in self._source[0] and max(map(len, texts), default=0) > _SHALLOW_TEXT:
-            return self  # machine code knows no depth limit
+            return self  # JIT-compiled patterns ignore the depth limit
         return self._in_machine_code
 
     @cached_property
@@ -106,7 +108,8 @@ class Searcher:
             return self
 
     def search(self, data: bytes, start: int = 0) -> Any:
-        """PCRE2's match data, or None. In a `str`, each offset would be counted from its start."""
+        """PCRE2's match data, or None. It takes bytes, since offsets into a `str` take linear
+        time."""
         if self.slow:
             give_way()
         return self._pcre.match(self._code, data, len(data), start, self._limits, _NO_UTF_CHECK)[0]
@@ -117,7 +120,7 @@ class Searcher:
         return None if found is None else self._describe(found, data, 0, 0)[0]
 
     def matches(self, text: str) -> Iterator[Document]:
-        """After an empty match it moves on a character. It never starts again at the end."""
+        """The matches as `$regexFindAll` gives them. No search starts at the end of the text."""
         data, start, index = text.encode(), 0, 0
         while (found := self.search(data, start)) is not None:
             match, start = self._describe(found, data, start, index)
@@ -155,7 +158,8 @@ class Searcher:
         return {"match": data[begin:end].decode(), "idx": index, "captures": captures}, end
 
     def finds(self, text: str) -> bool:
-        """As in mongod's filters, a search past a limit finds nothing."""
+        """Whether the pattern occurs. As in mongod's filters, a search that hits a limit is no
+        match."""
         try:
             return self.search(text.encode()) is not None
         except self.failures:

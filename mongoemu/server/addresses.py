@@ -18,7 +18,7 @@ _LOOPBACKS = {socket.AF_INET: "127.0.0.1", socket.AF_INET6: "::1"}
 
 class _UnixListener(socket.socket):
     def accept(self) -> tuple[socket.socket, tuple[str, int]]:
-        """Its clients have no address, and count as local, as in mongod."""
+        """Accept a client. Unix socket clients have no address and count as local, as in mongod."""
         return super().accept()[0], ("127.0.0.1", 0)
 
 
@@ -62,7 +62,7 @@ class Addresses:
 
     @property
     def for_replica_set(self) -> str:
-        """Drivers dial the address that a replica set names, so `localhost` must not be a guess."""
+        """The address for `hello` to name: `localhost` only if the server really listens there."""
         if self._hosts and {"127.0.0.1", "0.0.0.0"}.isdisjoint(self._hosts):
             return self.for_uri
         return f"localhost:{self.port}"
@@ -82,7 +82,7 @@ class Addresses:
         self.port = self.sockets[-1].getsockname()[1]
 
     def _listen_on_usual_path(self) -> None:
-        """As mongod does, unasked. But nobody would look for the socket of a random port."""
+        """Listen on `/tmp/mongodb-PORT.sock` as mongod does, unless the port is a random one."""
         prefix = self._settings.unixSocketPrefix
         path = os.path.join(prefix or "/tmp", f"mongodb-{self.port}.sock")
         if path in self._paths or not (prefix or self._settings.port):
@@ -110,7 +110,7 @@ class Addresses:
 
 
 def _resolved(names: list[str], ipv6: bool) -> list[tuple[socket.AddressFamily, str]]:
-    """Each address once, and none that a wildcard covers."""
+    """The addresses to bind, without duplicates or any that a wildcard covers."""
     families = [socket.AF_INET, socket.AF_INET6] if ipv6 else [socket.AF_INET]
     found: list[tuple[socket.AddressFamily, str]] = []
     unknown = []

@@ -1,8 +1,8 @@
-"""How a process that is only a server frees memory: mostly, when it runs the cycle collector.
+"""Tunes Python's garbage collector for a process that is only a server.
 
 A full pass over 200,000 documents takes a third of a second, and finds nothing: reference counts
-free documents, operations and cursors. So objects are examined once, young, and again only when
-the server has nothing to do.
+free documents, operations and cursors. So objects are examined once while young, and again only
+when the server is idle.
 """
 
 import gc
@@ -15,12 +15,12 @@ _YOUNG_OBJECTS = 700  # few, as each may be a long list
 _REUSED_BYTES = 8 * 1024 * 1024
 _NEVER = 2**31 - 1
 _QUIET_SECONDS = 15
-_HEARTBEATS = 20  # as many commands as idle drivers may send meanwhile
+_HEARTBEATS = 20  # the server counts as idle with up to this many commands
 
 
 async def collect_garbage(node: Node) -> None:
-    """Runs for as long as the server does."""
-    # Once glibc has freed so large a block, it reuses smaller ones and does not map each afresh.
+    """The background task that collects garbage when the server is idle."""
+    # After freeing a block this large, glibc reuses smaller ones instead of calling mmap for each.
     bytes(_REUSED_BYTES)
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS, _NEVER)

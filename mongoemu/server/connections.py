@@ -44,7 +44,7 @@ class Connection:
         self._is_awaited: bool | None = None  # whether the request in hand wants a reply
 
     async def serve(self, delay: float) -> None:
-        """Whatever goes wrong ends this connection alone."""
+        """Serve the connection. Any failure ends only this connection."""
         try:
             with contained("a connection"), suppress(OSError, ProtocolError):
                 if delay:
@@ -108,11 +108,12 @@ class Connection:
             reply_id = self._next_id()
             frame = encode_reply(request, reply_id, reply, body is not None)
             self._node.activity.bytes_out += len(frame)
-            del reply  # the frame is enough to hold for a client that is slow to read
+            del reply  # hold only the frame while a slow client reads
             try:
                 await self._transport.send(frame)
             except OSError:
-                if body is not None and "getMore" in body:  # nobody else can go on with the stream
+                # Nobody else can continue an exhaust cursor.
+                if body is not None and "getMore" in body:
                     self._end_cursor(body["getMore"])
                 raise
             if body is not None:

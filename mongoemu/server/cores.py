@@ -1,4 +1,4 @@
-"""Whether the machine has a core that nothing else wants. Only Linux tells."""
+"""Whether the machine has an idle CPU core. This is known only on Linux."""
 
 import os
 from contextlib import suppress
@@ -14,7 +14,7 @@ _QUOTAS = (  # microseconds of CPU time, then the period that they are for
 
 
 def _usable_cores() -> int:
-    """A hyperthread would slow its twin down, and a container pays for all the time it uses."""
+    """The physical cores available, without hyperthreads and within a container's CPU quota."""
     cores = len(os.sched_getaffinity(0)) // (2 if numbers_in(_HAS_HYPERTHREADS) == [1] else 1)
     quotas = [[number for path in paths for number in numbers_in(path)] for paths in _QUOTAS]
     return min([cores, *(quota[0] // quota[1] for quota in quotas if quota and quota[0] > 0)])

@@ -45,7 +45,8 @@ class Durability:
             raise StartupError(str(error)) from None
         for key in list(node.retries.by_session):  # so that they expire
             node.sessions.use(Binary(key[:16], 4), key[16:])
-        self._requests: SimpleQueue[bool] = SimpleQueue()  # to the thread: sync, or else end
+        # To the sync thread: True to sync, False to end.
+        self._requests: SimpleQueue[bool] = SimpleQueue()
         self._wanted = trio.Event()
         self._next_sync = trio.Event()
         self._current_sync: trio.Event | None = None
@@ -78,7 +79,7 @@ class Durability:
         if self.disk.is_behind:
             sync, others = self._next_sync, self._node.operations.values()
             if all(other is operation or other.is_asleep for other in others):
-                self._start_sync()  # nobody is about to share it
+                self._start_sync()  # no other command could share this sync
             self._want_sync()
             await sync.wait()
         elif self._current_sync is not None:

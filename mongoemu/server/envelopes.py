@@ -35,7 +35,7 @@ _read_time = struct.Struct("<II").unpack_from
 
 class _Envelope(NamedTuple):
     fields: Document
-    number_at: int  # where the two values lie; 0 if absent
+    number_at: int  # offsets of `txnNumber` and the cluster time; 0 if absent
     time_at: int
 
 
@@ -92,7 +92,8 @@ class CommandDecoder:
     def __init__(self) -> None:
         self._by_shape: dict[bytes, _Envelope] = {}
         self._last = self._last_head = b""
-        self._own_fields: Document = {}  # writes repeat these too, as their statements come apart
+        # Cached too: with statements in a sequence, writes repeat them.
+        self._own_fields: Document = {}
         self._fields: Document = {}
 
     def decode(self, body: bytes) -> Document:

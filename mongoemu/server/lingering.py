@@ -1,10 +1,10 @@
 """Lets a client's next command skip the event loop, whose turn costs as much as a short command.
 
-After a reply, a connection waits here if nothing else in the server can run. It goes back to the
-loop as soon as any other socket stirs, and at least once a time slice, for timers and signals.
+After a reply, a connection waits here if nothing else in the server can run. It returns to the loop
+as soon as another socket is ready, and at least once a time slice for timers and signals.
 
-To sleep and be woken costs as much again, so it spins: briefly in any case, and for the whole wait
-while that keeps no other thread of the machine from a core.
+Sleeping and waking is just as costly, so it spins: always briefly, and for the whole wait if the
+machine has an idle core.
 """
 
 import math
@@ -23,7 +23,7 @@ from mongoemu.server.cores import Cores
 
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken
-_CROWDED_SECONDS = 0.25  # no spinning for so long, once it has cost the core
+_CROWDED_SECONDS = 0.25  # pause spinning this long after losing the core to another process
 _MOST_WAITING_OPERATIONS = 32  # past this, looking at each costs more than the loop
 
 
@@ -58,7 +58,7 @@ class Lingering:
         self._until = self._monotonic() + TIME_SLICE_SECONDS
 
     def may_wait(self) -> bool:
-        """Whether no operation can run."""
+        """Whether a connection may block here: every operation in the server is asleep."""
         operations = self._operations
         return not operations or (
             len(operations) <= _MOST_WAITING_OPERATIONS
@@ -83,7 +83,7 @@ class Lingering:
                     return own.recv(most)
                 except BlockingIOError:
                     os.sched_yield()  # the client may be waiting for this very core
-            if now > began + _WAIT_SECONDS:  # but another process has had it
+            if now > began + _WAIT_SECONDS:  # another process took the core
                 self._spin_from = now + _CROWDED_SECONDS
             if spins := now < end and self._cores.are_enough():
                 ready = select(0)

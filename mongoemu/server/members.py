@@ -15,7 +15,7 @@ _ATTEMPTS = 200
 
 
 def listen_in_a_row(settings: Settings, resources: ExitStack) -> list[Addresses]:
-    """With port 0, it tries until the ports after a free one are free too."""
+    """Listen on consecutive ports, one for each member. With port 0, retry until a run is free."""
     hosts = ",".join(name for name in settings.bind_ip.split(",") if "/" not in name)
     if not hosts.strip():
         raise StartupError("--members needs a host in --bind_ip, as each member has a port")
@@ -37,7 +37,8 @@ def listen_in_a_row(settings: Settings, resources: ExitStack) -> list[Addresses]
 
 
 def hosts_of(settings: Settings, row: list[Addresses]) -> list[str]:
-    """`--advertise` names the first member, and the others have the ports after its."""
+    """The members' hosts. `--advertise` names the first, and the others take the following
+    ports."""
     if settings.advertise is None:
         return [addresses.for_replica_set for addresses in row]
     name, _, port = settings.advertise.rpartition(":")
@@ -49,7 +50,8 @@ def hosts_of(settings: Settings, row: list[Addresses]) -> list[str]:
 def start_members(
     node: Node, row: list[Addresses], ports_for: Callable[[Addresses, Member], Ports]
 ) -> None:
-    """The last run's configuration holds, if it was of so many members. Ports may have moved."""
+    """Form the set, with the last run's configuration if it had as many members. Ports may
+    differ."""
     topology, hosts = node.topology, hosts_of(node.settings, row)
     config = topology.config
     entries: list[Document] = [{"_id": place, "host": host} for place, host in enumerate(hosts)]

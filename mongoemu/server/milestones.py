@@ -19,7 +19,8 @@ def log_start(node: Node, addresses: list[str]) -> None:
 
 
 async def log_elections(node: Node) -> None:
-    """mongod becomes primary after `replSetInitiate`, so the line comes again then."""
+    """Log "Transition to primary" after each election and after `replSetInitiate`, as mongod
+    does."""
     topology = node.topology
     while True:
         before = topology.term, topology.initiated

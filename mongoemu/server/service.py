@@ -35,7 +35,7 @@ _EXPIRY_INTERVAL_SECONDS = 1
 
 
 class _RealTime(trio.abc.Clock):
-    """trio's own clock would stand still in a test suite that freezes time."""
+    """A real-time clock for trio, whose own would stand still in a test suite that freezes time."""
 
     def start_clock(self) -> None:
         pass
@@ -118,7 +118,7 @@ class Service:
             trio.run(main, clock=_RealTime())
 
     async def _prepare(self) -> None:
-        """The seed is loaded before there is anything to stop it, or to store half of it."""
+        """Load the seed, before serving begins, so that it is stored either whole or not at all."""
         node, settings = self.node, self.node.settings
         if self._seed is not None:
             interceptors, node.interceptors = node.interceptors, []

@@ -72,7 +72,7 @@ def _limit_protocols(context: ssl.SSLContext, disabled: set[str]) -> None:
 
 
 class TlsTransport(Transport):
-    """The client's first bytes tell whether it speaks TLS."""
+    """A transport that detects from the client's first bytes whether it speaks TLS."""
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ class Transport:
         lingering.watch(connected)
 
     async def receive(self) -> bytes:
-        """Empty once the client has closed. If others have work, they get their turn first."""
+        """The next bytes; empty once the client has closed. Other ready tasks run first."""
         lingering = self._lingering
         if lingering.is_loop_due() and lingering.may_wait():
             await trio.lowlevel.checkpoint()  # while the client is busy with its reply
@@ -73,7 +73,7 @@ class Transport:
             return not isinstance(error, BlockingIOError)
 
     def hang_up(self) -> None:
-        """Unlike `close`, it reaches the client even if a fork has a copy of the socket."""
+        """Shut the socket down. Unlike `close`, this works even if a forked process has a copy."""
         with suppress(OSError):
             self.socket.shutdown(socket.SHUT_RDWR)
 

@@ -41,7 +41,7 @@ class Catalog:
         self.log = log
         self.isolations = Isolations(log)
         self.databases: dict[str, dict[str, Collection]] = {}
-        self._spellings: dict[str, str] = {}  # of the databases' names, by their lower case
+        self._spellings: dict[str, str] = {}  # database names by their lower-case form
         self._undropped: set[str] = set()  # mongod logs the drop of an emptied database too
         # Called just before a name is given to another collection, or freed.
         self.watchers: set[Callable[[Namespace], object]] = set()

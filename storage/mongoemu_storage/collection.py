@@ -62,9 +62,9 @@ class Collection(RecordSource):
         self.indexed_since = log.time  # its indexes have seen every version from this time on
         self.altered_at = 0  # when its name, options or indexes last changed
         self.claims: dict[Hashable, ClaimHolder] = {}
-        self.gone: str | None = None  # why it has left the catalog
+        self.gone: str | None = None  # why it left the catalog, such as a drop
         self.rules: object = None  # a cache for the layer that compiles the options
-        self.scans = self.tailable_scans = 0  # queries that have used no index
+        self.scans = self.tailable_scans = 0  # counts of queries that used no index
         self._version = 0
 
     @property

@@ -9,7 +9,7 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.values.types import Document
 
 Sizes = Iterator[int]
-"""How much each read asks for. It never ends."""
+"""An endless series of batch sizes, one for each read."""
 
 _LARGEST_READ = 1024
 _LARGEST_READS = repeat(_LARGEST_READ)

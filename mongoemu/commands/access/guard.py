@@ -40,7 +40,8 @@ class Guard:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._localhost_exception = bool(node.parameters["enableLocalhostAuthBypass"])
-        # Now, so that the first login does not hold up other clients, and all stages are known.
+        # Import these now, so that the first login does not hold up other clients, and all stages
+        # are registered.
         for module in ("node.users.scram", "commands.reads.aggregate"):
             import_module(f"mongoemu.{module}")
 
@@ -48,7 +49,7 @@ class Guard:
         """Refuse a client that has not logged in. This is the first check of a command."""
         account = self._node.account_of(operation.client)
         if self._localhost_exception and any(map(self._node.directory.records, COLLECTIONS)):
-            self._localhost_exception = False  # for good
+            self._localhost_exception = False  # it never comes back
         if account is None:
             if self._localhost_exception and ip_address(operation.client.host).is_loopback:
                 account = _LOCALHOST

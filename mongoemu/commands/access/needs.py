@@ -134,7 +134,7 @@ def _map_reduce(request: Request) -> Iterator[Need]:
 
 
 def _defining_view(request: Request) -> Iterator[Need]:
-    """Whoever can read a view must be able to read all that it shows."""
+    """A user who can read a view needs `find` on all that its new definition reads."""
     view, options = request.namespace, request.arguments
     if ("viewOn" in options or "pipeline" in options) and request.account.allows(view, "find"):
         options = (request.operation.view(view) or {}) | options
@@ -158,7 +158,7 @@ def _rename(request: Request) -> list[Need]:
     copying += [(target, "insert"), (target, "createIndex"), *dropping]
     if source.db != target.db or any(side.name.startswith("system.") for side in (source, target)):
         return copying
-    # The new name must not make readable what was not.
+    # A rename must not let the user read a collection that they could not read before.
     reading: list[Need] = [(source, "find")] * request.account.allows(target, "find")
     in_place = [(database(source.db), "renameCollectionSameDB"), *reading, *dropping]
     return request.either(in_place, copying)

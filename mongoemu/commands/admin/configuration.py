@@ -161,7 +161,7 @@ def _default_concerns(operation: Operation) -> Document:
     write_concern=True,
 )
 async def set_default_concerns(operation: Operation) -> Document:
-    """One member takes only those that it always meets, so that no command needs to read them."""
+    """Set the default concerns. A single member accepts only those that it always meets."""
     node, given = operation.node, own_arguments(operation.arguments)
     if not given:
         raise MongoError(

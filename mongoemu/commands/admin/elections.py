@@ -73,7 +73,7 @@ def _seconds(value: Any) -> int:
 
 
 def step_down_arguments(operation: Operation) -> tuple[int, int, bool]:
-    """For how long, how long to wait for a secondary, and whether to do it without one."""
+    """`replSetStepDown`'s seconds, `secondaryCatchUpPeriodSecs` and `force`."""
     body = operation.body
     replica_set(operation)
     force = is_true(body.get("force"))
@@ -92,7 +92,7 @@ def step_down_arguments(operation: Operation) -> tuple[int, int, bool]:
 
 
 def freeze_arguments(operation: Operation, is_primary: bool) -> tuple[int, Document]:
-    """For how long, and the reply."""
+    """`replSetFreeze`'s seconds, and its reply."""
     seconds = _seconds(operation.body["replSetFreeze"])
     replica_set(operation)
     if is_primary:

@@ -11,7 +11,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, date_from_millis
 from mongoemu_wire import COMPRESSORS, MAX_MESSAGE_BYTES
 
-_REFUSE_ROUTERS = ("mongodump", "mongotop")  # the first only with `--oplog`
+_REFUSE_ROUTERS = ("mongodump", "mongotop")  # mongodump does so only with `--oplog`
 _HELLO = Fields(
     {
         "client": Fields(
@@ -73,7 +73,8 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
 
 
 def _check_metadata_size(metadata: Document) -> None:
-    """mongod first applies its limit for what a router has added to, and misspells that one."""
+    """Refuse oversized client metadata. mongod has two limits, and a typo in the first's
+    message."""
     size = len(encode(metadata))
     for most, relation in (1024, "less then"), (512, "less than"):
         if size > most:
@@ -110,9 +111,9 @@ async def _await_change(operation: Operation, options: Document) -> None:
 
 
 def _is_tool_asking(operation: Operation) -> bool:
-    """Whether a tool that refuses routers is asking, rather than its driver, which has no session.
+    """Whether this `hello` is from a tool that refuses routers, and not from its driver's monitor.
 
-    The tool only looks at the answer. Its driver would leave for the hosts in it.
+    Only the tool's has a session. The tool just reads the answer; the driver would switch hosts.
     """
     return operation.client.app_name in _REFUSE_ROUTERS and "lsid" in operation.body
 

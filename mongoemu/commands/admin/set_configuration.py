@@ -62,7 +62,7 @@ def replica_set(operation: Operation) -> Topology:
 
 
 def checked_config(given: Document, code: int) -> Document:
-    """`code` is for members that are each valid, but make no set together."""
+    """Validate a replica set configuration. `code` is the error for an invalid list of members."""
     try:
         config = _CONFIG(given, "ReplSetConfig")
     except MongoError as error:

@@ -19,7 +19,7 @@ def member_status(
     progress: Progress | None,
     elected: int | None,
 ) -> Document:
-    """What a member says of itself. An arbiter has no progress."""
+    """A member's own row in `replSetGetStatus`. An arbiter has no `progress`."""
     topology = node.topology
     row = {
         "_id": entry["_id"],

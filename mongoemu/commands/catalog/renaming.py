@@ -1,4 +1,4 @@
-"""The commands that give a collection's documents another home: renames and capped copies."""
+"""The commands that rename a collection or copy it into a capped one."""
 
 from secrets import token_hex
 from typing import Any

@@ -67,7 +67,7 @@ def _checked(kind: str, definition: Document) -> Document:
     on_collection=True,
 )
 async def create(operation: Operation) -> Document:
-    """To make an index again, with the same definition, changes nothing."""
+    """`createSearchIndexes`. Repeating an index with the same definition changes nothing."""
     collection = _collection(operation)
     indexes = {index["name"]: index for index in collection.source.search_indexes}
     created = []

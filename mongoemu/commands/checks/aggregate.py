@@ -29,7 +29,7 @@ _NOT_IN_TRANSACTION = {
         "Stage not supported inside of a multi-document transaction: {}",
     ),
 }
-_RESTRICTING = frozenset({"apiStrict", "autocommit", "readConcern"})  # which stages may run
+_RESTRICTING = frozenset({"apiStrict", "autocommit", "readConcern"})  # these restrict the stages
 _ONLY_LOCAL = (
     *("$currentOp", "$listLocalSessions", "$planCacheStats"),
     *("$search", "$searchBeta", "$searchMeta", "$vectorSearch", "$listSearchIndexes"),

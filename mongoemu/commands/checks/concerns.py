@@ -188,7 +188,8 @@ def _check_times(concern: Document, level: str) -> None:
 
 
 def check_write_concern(operation: Operation) -> None:
-    """A concern that one node cannot meet lets the write happen, and is reported beside it."""
+    """Validate `writeConcern`. If it cannot be met, the write runs and gets a
+    `writeConcernError`."""
     command = operation.command
     if not command.write_concern:
         raise _invalid("Command does not support writeConcern")

@@ -14,7 +14,7 @@ from mongoemu_storage.values.types import Document, cluster_time
 
 _ENDINGS = {"commitTransaction": "a commit", "abortTransaction": "an abort"}
 _WITHOUT_SESSION = ("hello", "isMaster", "ping", "buildInfo", "connectionStatus", "listCommands")
-# mongod finds these before it joins the transaction, which therefore goes on.
+# mongod raises these before it joins the transaction, so they do not abort it.
 _PARSING_ERRORS = {
     "aggregate": (16990, 40323, 40324),
     **dict.fromkeys(("insert", "update", "delete", "bulkWrite"), (codes.InvalidLength,)),
@@ -116,7 +116,7 @@ async def run_in_session(operation: Operation, run: Handler) -> Reply:
 
 
 def _add_recovery_token(operation: Operation, written: bool) -> None:
-    """A router names the shard that can tell the outcome, once the transaction has written."""
+    """Add a router's `recoveryToken`, which names a shard once the transaction has written."""
     token = {"recoveryShardId": operation.node.topology.set_name} if written else {}
     operation.ok += encode_fields({"recoveryToken": token})
 

@@ -1,4 +1,4 @@
-"""What a server holds, as far as rerouting an application's clients depends on it."""
+"""Tells the test fixtures what a server holds, when they reroute an application's clients."""
 
 from mongoemu.node.state import Node
 from mongoemu_storage.namespaces import INTERNAL_DATABASES

@@ -34,7 +34,7 @@ _CODES_WITH_EXTRA_INFO = (codes.DuplicateKey, codes.DocumentValidationFailure)
 
 
 def _whole(value: Any) -> int | None:
-    """mongod passes over an option that is not a whole number."""
+    """The value as a whole number, or None: mongod ignores an option that is not one."""
     is_whole = type(value) in NUMBER_TYPES and not compare(value, clamped_long(value))
     return clamped_long(value) if is_whole else None
 
@@ -72,7 +72,7 @@ class _Mode:
     """When a fail point fires."""
 
     def __init__(self, mode: Any) -> None:
-        self.times: int | None = None  # None is without end
+        self.times: int | None = None  # None means always
         self.skip = 0
         self.probability = 1.0
         self._random = Random()  # the host process's own sequence is left alone
@@ -105,7 +105,7 @@ class _Mode:
 
 
 class FailPoints(Instrument):
-    """Each member of a replica set has its own."""
+    """The fail points of one server, or of one member of a replica set."""
 
     def __init__(self, node: Node, member: object) -> None:
         super().__init__(node)

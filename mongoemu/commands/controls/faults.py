@@ -29,7 +29,7 @@ class _Fault(Instrument):
     def __init__(self, node: Node, commands: tuple[str, ...], target: dict[str, Any]) -> None:
         super().__init__(node)
         self.hits = 0
-        self._used = 0  # unlike `hits`, a rollback takes it back
+        self._used = 0  # like `hits`, but a rollback restores it
         self._commands = set(map(_command, commands))
         self._target = target
         self._times: int | None = target.get("times", 1)
@@ -75,7 +75,7 @@ class _Fault(Instrument):
             and target.get("namespace") in (None, operation.db, str(namespace_of(operation)))
             and target.get("app_name") in (None, app_name_of(operation))
             and ("where" not in target or await ask(operation, *target["where"]))
-            and self._is_armed  # others have run during the question
+            and self._is_armed  # it may have been disarmed while `where` was asked
         )
 
 
@@ -130,7 +130,8 @@ class _Hold(_Fault):
         """A hold stays installed after its last hit, until the test releases it."""
 
     def install(self) -> None:
-        """It may be the rollback of a test that has filled or released a wider fixture's hold."""
+        """Install the hold. It may be a fixture's, being restored after a test filled or released
+        it."""
         if self._released.is_set():
             self._released = trio.Event()
         if self.full.is_set() and self._used < self.wanted:
@@ -152,7 +153,7 @@ _EFFECTS = {"fail": _Failure, "drop_reply": _DroppedReply, "delay": _Delay, "hol
 
 
 def _faults(node: Node) -> list[_Fault]:
-    """All that were ever armed. A test knows each by its place."""
+    """Every fault that was ever armed on this server. Tests refer to them by index."""
     return []
 
 
@@ -172,7 +173,7 @@ def clear(node: Node, number: int) -> None:
 
 
 async def wait_until_full(node: Node, number: int, seconds: float) -> str | None:
-    """What is amiss, if the hold has not filled in time."""
+    """Wait for a hold to catch its commands. Returns None, or a message if time ran out."""
     hold = node.part(_faults)[number]
     assert isinstance(hold, _Hold)
     with trio.move_on_after(max(seconds, 0)):

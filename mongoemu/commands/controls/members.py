@@ -75,7 +75,7 @@ def set_stopped(node: Node, name: Name, is_stopped: bool, asker: Client | None =
 
 
 def fail_over(node: Node, to: Name | None, asker: Client | None = None) -> int:
-    """Returns the new primary's place."""
+    """Elect `to`, or else the best secondary. Returns the new primary's index."""
     replica_set = _replica_set(node)
     others = [member for member in replica_set.members if member is not replica_set.primary]
     wanted = others if to is None else [_find(node, to)[1]]

@@ -16,13 +16,13 @@ from mongoemu_storage.values.types import Document
 
 
 class _Outage(Instrument):
-    """As an instrument, it ends with a reset, and with the test or fixture that began it."""
+    """An outage in progress. It ends with a reset, or with the test or fixture that began it."""
 
-    asker: Client | None = None  # it is to get its reply first
+    asker: Client | None = None  # the client that asked for it, which still gets its reply
     until = math.inf
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        raise CloseConnection  # it was already on its way
+        raise CloseConnection  # a command that was already in flight
 
     def install(self) -> None:
         node = self.node
@@ -49,7 +49,7 @@ def begin(node: Node) -> None:
 
 
 def end(node: Node) -> None:
-    """The latest, as they may be nested."""
+    """End the latest outage; they may be nested."""
     for outage in _outages(node)[-1:]:
         outage.remove()
 
@@ -60,7 +60,7 @@ def is_under_way(node: Node) -> bool:
 
 @command("emuOutage", {"emuOutage": as_seconds}, admin_only=True)
 async def emu_outage(operation: Operation) -> Document:
-    """It answers first, and then the server is gone for that many seconds."""
+    """`emuOutage`: reply, then drop and refuse connections for that many seconds."""
     node, seconds = operation.node, operation.arguments["emuOutage"]
     if not 0 <= seconds < math.inf:
         raise MongoError(codes.BadValue, f"an outage takes 0 seconds or more, not {seconds}")

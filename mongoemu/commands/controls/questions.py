@@ -1,4 +1,4 @@
-"""Questions to a test's process: whether the `where` of one of its faults takes a command."""
+"""Asks a test's process whether a fault's `where` function matches a command."""
 
 import math
 from collections import defaultdict
@@ -13,7 +13,7 @@ from mongoemu_storage.values.types import Document
 
 
 class _Question:
-    answer: bool | str | None = None  # text tells what the function raised
+    answer: bool | str | None = None  # a string is the function's exception
 
     def __init__(self, function: int, command: Document) -> None:
         self.asked = function, command
@@ -28,7 +28,7 @@ class _Queue:
 
 
 def _queues(node: Node) -> defaultdict[int, _Queue]:
-    """By the process that answers."""
+    """The pending questions, by the process that answers them."""
     return defaultdict(_Queue)
 
 

@@ -100,7 +100,7 @@ def finish(node: Node, number: int) -> list[CommandReport]:
 
 
 class _Latest:
-    """An interceptor. Few tests fail, so it makes a report only when one is asked for."""
+    """An interceptor that keeps the last few commands. Reports are built only if a test fails."""
 
     def __init__(self, node: Node) -> None:
         self.reports: deque[Callable[[], CommandReport]] = deque(maxlen=_COMMANDS_SHOWN)
@@ -121,7 +121,7 @@ class _Latest:
 
 
 def keep_latest(node: Node) -> None:
-    """From now on, for `latest`."""
+    """Start keeping recent commands for `latest`."""
     node.part(_Latest)
 
 
@@ -136,7 +136,7 @@ def latest(node: Node) -> list[str]:
 
 
 def described(report: CommandReport) -> str:
-    """Its line, and under that the command itself, with any hints."""
+    """A command's summary line, then the command itself and any hints."""
     text = render({name: v for name, v in report.command.items() if name not in _NOT_SHOWN})
     short = text if len(text) <= _LONGEST_COMMAND else f"{text[:_LONGEST_COMMAND]}..."
     lines = map(one_line, [short, *(f"hint: {hint}" for hint in report.hints)])

@@ -62,7 +62,8 @@ class _Snapshot:
         self._states = states
 
     def __del__(self) -> None:
-        """Not when its name is used again: one that a test replaces comes back after the test."""
+        """Free the state only when unreferenced: a snapshot that a test overwrites returns after
+        it."""
         self._states.discard(self.state)
 
 
@@ -104,7 +105,8 @@ class Rewinder:
         clear_instruments(node)
 
     def set_offset(self, offset: float) -> None:
-        """Move the clock so that no time passes for whatever can time out."""
+        """Move the wall clock without bringing cursors, sessions or transactions closer to timing
+        out."""
         node = self._node
         if shift := offset - node.clock.offset:
             node.clock.offset = offset
@@ -116,7 +118,7 @@ class Rewinder:
                 session.transaction_started += shift
 
     def _begin(self, name: str, clock_offset: float) -> None:
-        """Nothing else runs before the data has changed."""
+        """Prepare to replace the data. The caller must do so before anything else runs."""
         guard_disk(self._node, f"{name} would overwrite the data in --dbpath")
         end_work(self._node, f"{name} has replaced the server's data")
         self.set_offset(clock_offset)

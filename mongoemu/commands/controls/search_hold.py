@@ -13,7 +13,7 @@ def begin(node: Node) -> None:
 
 
 def end(node: Node) -> None:
-    """The latest, as they may be nested."""
+    """End the latest hold; they may be nested."""
     for hold in holds_of(node)[-1:]:
         hold.remove()
 

@@ -1,6 +1,6 @@
-"""Lets a control come after the `w: 0` writes that clients sent before it.
+"""Makes a test control wait for the `w: 0` writes that clients sent before it.
 
-Such a write returns to its caller at once, while the server may not even have read it.
+Such a write returns to its caller at once, when the server may not even have read it.
 """
 
 from time import thread_time
@@ -13,7 +13,8 @@ _MOST_CPU_SECONDS = 10  # another thread may go on sending for ever
 
 
 async def finish_writes(node: Node, kills_blocked: bool = False) -> None:
-    """A write that waits, as for a transaction, is left waiting unless `kills_blocked`."""
+    """Run the pending `w: 0` writes. A blocked one is left waiting, or killed if
+    `kills_blocked`."""
     clients, until = list(node.clients.values()), thread_time() + _MOST_CPU_SECONDS
     while (clients := [each for each in clients if each.is_ahead()]) and thread_time() < until:
         for operation in node.operations.values():

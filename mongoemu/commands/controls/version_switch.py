@@ -5,7 +5,7 @@ from mongoemu.versions import profile_of
 
 
 def answer_as(node: Node, version: str) -> bool:
-    """Returns whether it has cut connections, as it must: each has agreed on a wire version."""
+    """Switch versions, and return whether connections were cut, as they must be to renegotiate."""
     if version == node.profile.version:
         return False
     node.settings.server_version, node.profile = version, profile_of(version)

@@ -36,7 +36,7 @@ _COMMAND_STAGES = ("COUNT", "UPDATE", "DELETE", "BATCHED_DELETE")
 
 
 class Explanation:
-    shape: str | None = None  # of the query, for the commands whose reply has its hash
+    shape: str | None = None  # the query's shape, for commands whose reply has its hash
     express = True  # whether mongod has an express stage for the command
     parsed = True  # false where mongod answers without parsing the filter
     _failure: MongoError | None = None

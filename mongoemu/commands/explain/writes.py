@@ -33,7 +33,7 @@ async def explain_find_and_modify(explanation: Explanation) -> Document:
 
 async def _explain(explanation: Explanation, statement: Statement, returns: bool) -> Document:
     query = statement.query()
-    if statement.writer.table() is None:  # which refuses a view
+    if statement.writer.table() is None:  # `table()` raises for a view
         explanation.parsed = False
         return await explanation.of_query(query, lambda nothing: nothing)
     by_id, projects = is_id_query(query), bool(statement.options.get("fields"))

@@ -133,7 +133,7 @@ def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[byt
         return raw_bytes(records)
     try:
         batch = encode(records)
-    except MongoError:  # a cursor will report it
+    except MongoError:  # the cursor path will raise it again
         return None
     return batch if sum(map(len, batch)) < SURELY_FITS else None
 
@@ -216,7 +216,7 @@ async def find(operation: Operation) -> Reply:
 
         check_find_options(options)
         if options.get("projection") or "$where" in query.context.found.filter_operators:
-            as_aggregation(operation)  # for its errors: to mongod, a time series is a view
+            as_aggregation(operation)  # raises a view's errors: to mongod, a time series is one
     cursor: Cursor
     if table is None:
         cursor = documents_cursor(operation, namespace, [])

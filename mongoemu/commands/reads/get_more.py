@@ -79,7 +79,7 @@ def _check_same_session(operation: Operation, cursor: Cursor) -> None:
         "maxTimeMS": arguments.dated_max_time(arguments.max_time_of(NUMBER)),
     },
     required=["collection"],
-    read_concerns=ALL_LEVELS,  # drivers repeat that of a snapshot session; the cursor's own holds
+    read_concerns=ALL_LEVELS,  # drivers repeat `snapshot` here; the cursor's own applies
     in_transaction=True,
     stable=True,
 )

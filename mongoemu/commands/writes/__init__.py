@@ -1,1 +1,1 @@
-"""The commands that write documents, and the one path that all writes take."""
+"""The commands that write documents."""

@@ -1,9 +1,8 @@
-"""Gives a change stream the time to open that it has before mongod's first write to a collection.
+"""Delays the Node driver's first write to a collection, so that a `watch()` can open before it.
 
-Node's driver sends the `aggregate` of a `watch()` a moment after a write that the program starts
-next, and often on a connection that it has yet to make. mongod is slow enough that programs get the
-event, above all if it has to create the collection. Waiting changes no result that a correct
-program relies on, since the write is not acknowledged meanwhile.
+That driver sends the `aggregate` of a `watch()` a moment after a write that the program starts
+next, often on a new connection. mongod is slow enough that programs still get the event, above all
+if it has to create the collection. The delay is safe: the write is not yet acknowledged.
 """
 
 import trio

@@ -106,7 +106,7 @@ async def add_indexes(
     context: Context,
     is_new: bool,
 ) -> None:
-    """`is_new` says that this operation has just created the collection."""
+    """Build and add indexes. `is_new` says that this operation has just created the collection."""
     if operation.transaction is not None:
         _add_in_transaction(operation, collection, indexes)
     elif is_new:

@@ -16,7 +16,7 @@ def kind_for(options: Document) -> Kind:
 
 
 def kind_of(collection: Collection | None) -> Kind:
-    """A collection that does not exist yet would be a plain one."""
+    """The collection's kind. One that does not exist yet counts as plain."""
     if collection is None or not collection.source.options:
         return _PLAIN
     return kind_for(collection.source.options)

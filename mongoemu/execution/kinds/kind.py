@@ -11,7 +11,7 @@ from mongoemu_storage.tables import Table
 from mongoemu_storage.values.types import Document
 
 Use = Literal["lock", "tail", "watch", "$listCatalog", "$planCacheStats"]
-"""Something that not every kind allows. Commands such as `validate` need to lock a collection."""
+"""An action that some kinds of collection refuse. "lock" is for commands such as `validate`."""
 
 
 class Kind:
@@ -47,7 +47,7 @@ class Kind:
         return {}
 
     def default_indexes(self) -> list[Document]:
-        """Those that it is created with, apart from the one on `_id`."""
+        """The indexes that it is created with, apart from the one on `_id`."""
         return []
 
     def expired(self, now_millis: int) -> Iterator[Document]:
@@ -62,19 +62,21 @@ class Kind:
         pass
 
     def check_index(self, given: Document, spec: Document) -> None:
-        """A new index, as the client gave it and in its stored form."""
+        """Refuse an index that this kind cannot have. `given` is the client's spec, `spec` the
+        stored."""
 
     def check_indexable(self, indexes: Sequence[Index], documents: Sequence[Document]) -> None:
         pass
 
     def check_statement(self, query: Document, update: Any, options: Document) -> None:
-        """An update statement, or with `update` None, a delete."""
+        """Refuse an update statement, or a delete if `update` is None, that this kind does not
+        allow."""
 
     def check_transaction_write(self, command: str, namespace: Namespace) -> None:
         pass
 
     def check_index_change(self, change: Document) -> None:
-        """The `index` field of a `collMod`."""
+        """Refuse a `collMod`'s `index` change that this kind does not allow."""
 
 
 class View(Kind):

@@ -1,4 +1,4 @@
-"""Where commands meet `local.oplog.rs`, which is not in the catalog."""
+"""Makes `local.oplog.rs`, which is not in the catalog, readable by commands."""
 
 from __future__ import annotations
 

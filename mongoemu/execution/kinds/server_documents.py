@@ -24,13 +24,13 @@ _CLUSTER_VERSION = Namespace("config", "version")
 
 
 def kept_document(node: Node, namespace: Namespace) -> Document:
-    """Empty if none is kept."""
+    """The one document that the server keeps in this collection; empty if there is none."""
     collection = node.catalog.get(namespace)
     return next((record.document for record in collection.records.heap), {}) if collection else {}
 
 
 def keep_document(node: Node, namespace: Namespace, document: Document) -> None:
-    """As it is in the catalog, it goes to the disk and into snapshots like any other."""
+    """Store the collection's one document. It reaches the disk and snapshots like any other."""
     if (collection := node.catalog.get(namespace)) is None:
         node.catalog.add(collection := _new_collection(node, namespace))
     raw, old = codec.encode(document), next(iter(collection.records.heap), None)
@@ -56,14 +56,15 @@ def resize_oplog(node: Node, size: int) -> None:
 
 
 def resume_oplog_size(node: Node) -> None:
-    """The size that a command has set outlasts a restart, and gives way only to the memory."""
+    """Restore the size that `replSetResizeOplog` set before a restart, as far as memory allows."""
     if kept := kept_document(node, _OPLOG_SIZE):
         ceiling = node.log.ceiling_bytes
         node.log.set_limit(min(int(kept["bytes"]), ceiling), ceiling)
 
 
 def derived_table(operation: Operation, namespace: Namespace) -> Collection | None:
-    """What mongosh's `rs` and `sh` read, for a name that is not in the catalog."""
+    """`local.system.replset` or `config.version`, computed for mongosh's `rs` and `sh`; else
+    None."""
     topology = operation.node.topology
     if operation.command.writes:
         return None

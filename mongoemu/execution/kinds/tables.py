@@ -7,7 +7,7 @@ from mongoemu_storage.tables import Table
 
 
 def table_of(operation: Operation, namespace: Namespace) -> Table | None:
-    """None for a view, and for a name that is not in use."""
+    """The documents under a name as the operation sees them; None for a view or an unused name."""
     snapshot, catalog = operation.snapshot, operation.node.catalog
     collection = catalog.get(namespace) if snapshot is None else snapshot.collection(namespace)
     if collection is None:

@@ -185,7 +185,7 @@ class _Merging:
         return document, spec
 
     def _takes_null(self, value: Any) -> bool:
-        """With a sparse index, documents without the field would not be unique."""
+        """Whether `$merge` accepts a null or missing `on` value, which a sparse index rules out."""
         table = self._writer.table()
         specs = [index.spec for index in table.collection.indexes] if table else []
         sparse = [
@@ -250,7 +250,7 @@ class _Merging:
         return False
 
     def _found_at_once(self, document: Document, spec: Document) -> list[Record] | None:
-        """Its match by `_id`, if that is sure to stay, and setting its fields is just copying them.
+        """The target document by `_id`, if the merge can just copy fields into it; otherwise None.
 
         Compiling an update of every field takes far longer than the write.
         """

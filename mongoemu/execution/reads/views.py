@@ -102,7 +102,7 @@ def _names_read(operation: Operation, view: Collection) -> list[Namespace]:
     if not rules.names_read:
         try:
             rules.names_read = references(operation, view.namespace, view.options)
-        except MongoError:  # another version has stored it, and it must not stop other views
+        except MongoError:  # a view that is invalid in this version must not break others
             return [Namespace(view.namespace.db, view.options["viewOn"])]
     return rules.names_read
 

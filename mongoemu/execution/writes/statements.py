@@ -31,8 +31,8 @@ _BATCH_BYTES = 2 * 1024 * 1024
 _LARGE_BYTES = 32 * 1024  # the write of such a document is followed by a checkpoint of its own
 _SYSTEM_VARIABLES = ("ROOT", "REMOVE", "NOW", "CLUSTER_TIME", "USER_ROLES", "SEARCH_META")
 _DELETED_TOGETHER = 10
-_COMPUTED_AHEAD = 64  # documents of a slow update
-_MOST_LOST_RACES = 3  # then a slow update keeps other writers out, so that it ends
+_COMPUTED_AHEAD = 64  # documents for which a slow update is computed before writing
+_MOST_LOST_RACES = 3  # after this many retries, a slow update locks other writers out
 
 _Outcome = tuple[Document, Document | None] | MongoError
 
@@ -74,7 +74,8 @@ def _largest_batch(collection: Collection) -> int:
 
 
 def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
-    """mongod gathers matches before it deletes them, and spares those if the filter then fails."""
+    """The records in the groups that mongod deletes together. A filter error spares the last
+    group."""
     gathered: list[Record] = []
     for records in batches:
         gathered += records
@@ -98,7 +99,8 @@ def _with_constants(constants: Document, update: Any, context: Context) -> Conte
 
 
 class Statement:
-    """Compiled when made, then `run` once. Without an update it deletes.
+    """One update statement, or without an update a delete. The constructor compiles it; `run` it
+    once.
 
     `options` may hold `QUERY_OPTIONS`, `UPDATE_OPTIONS` and a pipeline's constants, `c`.
     """
@@ -108,7 +110,7 @@ class Statement:
     before: Record | None = None  # the last match
     after: Record | None = None  # what that became, or what was upserted
     update: Update | None = None
-    skips_blocked = False  # leave out what a transaction has written, in place of waiting
+    skips_blocked = False  # skip documents that a transaction has written, instead of waiting
     _executing = False
     _outcomes: dict[Record, _Outcome] | None = None  # of a slow update, computed ahead
     _query: Query | None = None
@@ -134,7 +136,7 @@ class Statement:
         try:
             self.filter = compile_filter(spec, context)
         except MongoError:
-            if update is not None:  # its own error comes first
+            if update is not None:  # an error in the update is reported first
                 self.filter = compile_filter({}, context)
                 self._compile_update(update, options)
             raise
@@ -144,7 +146,7 @@ class Statement:
                 self._outcomes = {}
         self._needs_plan = bool(context.found.filter_operators) or not _GUIDANCE.isdisjoint(options)
         if self._needs_plan:
-            self.query()  # now, for its errors
+            self.query()  # plan now, to raise its errors
 
     def query(self) -> Query:
         if self._query is None:
@@ -246,7 +248,8 @@ class Statement:
         return None if has_images else table
 
     async def _delete_groups(self, collection: Collection, records: list[Record]) -> list[Record]:
-        """Returns the groups that were blocked."""
+        """Delete the records in groups, one commit each. Returns those that a transaction
+        blocked."""
         blocked: list[Record] = []
         for start in range(0, len(records), _DELETED_TOGETHER):
             found = records[start : start + _DELETED_TOGETHER]
@@ -262,7 +265,7 @@ class Statement:
         return blocked
 
     async def _slow_upsert(self) -> list[Document]:
-        """The one document to insert, computed while others go on."""
+        """Compute the document to upsert, letting other clients run meanwhile."""
         assert self.update is not None
         documents = []
         for batch in in_turns(([upsert()] for upsert in [self.update.upsert]), self.context):
@@ -271,7 +274,8 @@ class Statement:
         return documents
 
     async def _compute_ahead(self, table: Table, upcoming: list[Record]) -> None:
-        """Run a slow update on the next records while others go on, and again if they write."""
+        """Compute a slow update for the next records while other clients run. Redo it if they
+        write."""
         assert self._outcomes is not None
         for _ in range(_MOST_LOST_RACES):
             record = self._current(table, upcoming[0])

@@ -24,7 +24,7 @@ _STANDARD_ERROR = 2
 
 
 def runs_on_host(script: Path) -> bool:
-    """If not, it is for the built-in runner."""
+    """Whether the script runs under bash or a real mongosh, and not in the built-in runner."""
     return script.suffix == ".sh" or shutil.which("mongosh") is not None
 
 

@@ -19,7 +19,8 @@ _PROC = Path("/proc")
 
 @contextmanager
 def script_listener(scripts: list[Path], listeners: list[socket.socket]) -> Iterator[socket.socket]:
-    """On the usual port, unless that is taken and the scripts use only the connection given."""
+    """A listener for init scripts: on 27017, or elsewhere if that is taken and no script needs
+    it."""
     for listener in listeners:
         if listener.getsockname() in ((_HOST, USUAL_PORT), ("0.0.0.0", USUAL_PORT)):
             yield listener
@@ -53,7 +54,7 @@ def comes_from_session(connected: socket.socket, session: int) -> bool:
 
 
 def _sockets_between(own_port: int, peer_port: int) -> set[str]:
-    """Named as the links in `/proc/PID/fd` name them."""
+    """The sockets between two ports, named as the links in `/proc/PID/fd` name them."""
     own, peer = f":{own_port:04X}", f":{peer_port:04X}"
     return {
         f"socket:[{row[9]}]"

@@ -1,4 +1,4 @@
-"""What every kind of seed file comes down to: commands that know where they came from."""
+"""The steps that every seed file becomes: commands, each with its origin for error messages."""
 
 import gzip
 import os

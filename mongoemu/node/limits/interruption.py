@@ -28,7 +28,8 @@ def time_limit_exceeded() -> MongoError:
 
 
 class Interruptible:
-    """The part of an operation that shares the server's one thread with the others."""
+    """The base of `Operation` that yields the server's one thread and enforces kills and
+    deadlines."""
 
     deadline = math.inf
     killed: MongoError | None = None
@@ -107,7 +108,8 @@ class Interruptible:
             await trio.sleep(TIME_SLICE_SECONDS)
 
     async def wait(self, event: trio.Event, seconds: float = math.inf) -> bool:
-        """Whether the event came in time. `maxTimeMS` and a kill raise."""
+        """Wait for the event, and return whether it came within `seconds`. A kill or `maxTimeMS`
+        raises."""
         self._require_wanted()
         left = min(seconds, self.deadline - self.node.clock.monotonic())
         self._awaited = event

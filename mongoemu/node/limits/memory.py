@@ -25,12 +25,12 @@ _LOG_BYTES_ON_DISK = 512 * _MB
 _LOG_SHARE = 8  # the change log may take an eighth of all memory
 # A record is held as BSON and decoded. What that takes depends on how many values it has.
 _LEAST_FACTOR, _MOST_FACTOR = 2, 10
-_BYTES_A_ZERO = 30  # zero bytes end names and pad numbers, so they tell how many values there are
+_BYTES_A_ZERO = 30  # zero bytes end names and pad numbers, so their count estimates the values
 _RECORD_BYTES = 300
 _INDEX_ENTRY_BYTES = 150
 _SAMPLE_RECORDS, _SAMPLE_BYTES = 8, 16 * 1024
-_ALL = 0.95  # of the memory: beyond this, the system is about to end the process
-_MOST_UNCOUNTED = 1 / 16  # of the limit, since a claim leaves out records' and indexes' own bytes
+_ALL = 0.95  # beyond this share of memory, the system may kill the process
+_MOST_UNCOUNTED = 1 / 16  # recount after this share of the limit: claims omit overheads
 
 
 def log_bytes(settings: Settings) -> tuple[int, int]:
@@ -47,7 +47,8 @@ class Memory:
         self._node = node
         self._room = 0
         self._stored_bytes = 0
-        self.others: list[Callable[[], int]] = []  # each gives the bytes of something else
+        # Each returns the bytes of other data, such as search indexes.
+        self.others: list[Callable[[], int]] = []
 
     @cached_property
     def limit(self) -> int:

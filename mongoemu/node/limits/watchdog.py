@@ -34,9 +34,9 @@ class Watchdog:
         self._held_since = 0.0
 
     def check(self, now: float, under_way: bool) -> None:
-        """Skip the memory check unless `under_way`: a stored validator outlives other writes'
-        growth.
-        """
+        """Raise if the operation has run too long without yielding or, if `under_way`, uses too
+        much memory. A stored validator is not under way, and must not be blamed for others'
+        growth."""
         if now >= self._look_at:
             self._check_hold()
             if under_way:

@@ -12,6 +12,6 @@ class Finding(NamedTuple):
 
 class Observations(NamedTuple):
     total: int
-    commands: list[str]  # the first of them
-    scans: list[str]  # the first of the commands that scanned a collection
+    commands: list[str]  # the first few of them
+    scans: list[str]  # the first few that scanned a collection
     findings: list[Finding]

@@ -34,7 +34,7 @@ class Instrument(ABC):
             self.node.interceptors.remove(self)
 
     def discard(self) -> None:
-        """Remove it, and if it is the server's one of its class, let the next start afresh."""
+        """Uninstall it and drop it from `node.parts`, so that the next use creates a new one."""
         self.remove()
         if self.node.parts.get(self.key) is self:
             del self.node.parts[self.key]

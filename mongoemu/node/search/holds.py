@@ -18,14 +18,15 @@ Pages = dict[int, list[Record]]
 
 
 class Version(NamedTuple):
-    """What an index is to hold."""
+    """One version of a search index: its definition, and the records to index."""
 
-    entry: Document  # in the catalog
+    entry: Document  # its entry in the catalog
     pages: Pages
 
 
 class SearchHold(Instrument):
-    """As an instrument, it ends with a reset, and with the test or fixture that began it."""
+    """Freezes the search indexes until it is removed: by a reset, or when its test or fixture
+    ends."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)
@@ -44,7 +45,7 @@ def holds_of(node: Node) -> list[SearchHold]:
 
 
 def searchable(node: Node, collection: Collection, index: Document) -> Version | None:
-    """None while the index is being built for the first time."""
+    """The version of the index that searches see; None during its first build."""
     for hold in holds_of(node):
         return hold.versions.get((collection, index["id"]))
     return Version(index, collection.records.heap.pages())

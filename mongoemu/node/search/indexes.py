@@ -32,7 +32,8 @@ class BuiltIndex:
         self._synonyms: dict[str, tuple[Pages, Synonyms]] = {}
 
     def follow(self, pages: Pages) -> Iterator[None]:
-        """It pauses for others to be served. Any search among them shares the work."""
+        """Index the records that changed, yielding for other clients. Concurrent searches share the
+        work."""
         self._note_changes(pages)
         pending, size = self._pending, 0
         while pending:
@@ -47,7 +48,7 @@ class BuiltIndex:
                 yield
 
     def _note_changes(self, pages: Pages) -> None:
-        """A heap gives the same page until it is written to, whether by a commit or a restore."""
+        """Queue the records that differ. A page that has not been written to is the same object."""
         for number in sorted(pages.keys() | self._pages.keys()):
             old, new = self._pages.get(number, ()), pages.get(number, ())
             if old is not new:

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 def run_stage(
     operation: Operation, context: Context, stage: str, spec: Document, meta: Variable
 ) -> Batches:
-    """As in mongod, nothing is checked if there is no collection."""
+    """Run a search stage. As in mongod, on a missing collection it gives nothing and checks
+    nothing."""
     if (collection := operation.collection(context.namespace)) is None:
         if stage != "$listSearchIndexes":
             _note_hint(operation, f"there is no collection {context.namespace}")
@@ -34,6 +35,6 @@ def run_stage(
 
 
 def _note_hint(operation: Operation, hint: str) -> None:
-    """Atlas is silent about these causes of missing hits. A failing test's report names them."""
+    """Record why hits may be missing, which Atlas does not say, for a failing test's report."""
     if (trace := (operation.driver or operation).trace) is not None:
         trace.hints[hint] = None

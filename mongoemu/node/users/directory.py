@@ -134,7 +134,7 @@ class Directory:
         return Privileges(grant for role in roles for grant in self.grants(role) or ())
 
     def restrictions(self, roles: list[Name]) -> list[list[Document]]:
-        """Those of each role that has some."""
+        """The `authenticationRestrictions` of each of these roles that has some."""
         documents = [self.document("role", role) for role in roles]
         return list(filter(None, map(restrictions_of, filter(None, documents))))
 

@@ -14,7 +14,7 @@ _RESTRICTION = Fields(dict.fromkeys(_ENDS, array_of(STRING)))
 
 
 def checked_restrictions(value: Any, path: str) -> list[Document]:
-    """As they are stored."""
+    """Validate `authenticationRestrictions`, and return them in their stored form."""
     stored = []
     for index, item in enumerate(ARRAY(value, path)):
         given = _RESTRICTION(OBJECT(item, f"{path}.{index}"), path)
@@ -22,7 +22,7 @@ def checked_restrictions(value: Any, path: str) -> list[Document]:
             message = "At least one of 'clientSource' or 'serverAddress' must be set"
             raise MongoError(codes.CollectionIsEmpty, message)
         stored.append({end: given[end] for end in _ENDS if end in given})
-    with_prefix_lengths(stored)  # for its errors
+    with_prefix_lengths(stored)  # raises on an invalid address
     return stored
 
 
@@ -35,7 +35,7 @@ def with_prefix_lengths(restrictions: list[Document]) -> list[Document]:
 
 
 def restrictions_of(document: Document) -> list[Document]:
-    """Those of a user or role. Clients can write them, and malformed ones admit nobody."""
+    """A user's or role's restrictions. If a client has stored malformed ones, they admit nobody."""
     try:
         return checked_restrictions(document.get(RESTRICTIONS, []), RESTRICTIONS)
     except MongoError:
@@ -43,7 +43,7 @@ def restrictions_of(document: Document) -> list[Document]:
 
 
 def admits(restrictions: list[Document], client_host: str, server_host: str) -> bool:
-    """Whether the connection meets any one of them."""
+    """Whether the connection meets at least one of the restrictions."""
     hosts = dict(zip(_ENDS, map(ip_address, (client_host, server_host))))
     return any(
         all(any(hosts[end] in _cidr(text).network for text in texts) for end, texts in each.items())

@@ -83,7 +83,7 @@ class Exchange:
             return None
 
     def _look_up(self, _: str) -> tuple[Any, ...]:
-        """scramp turns whatever this raises into a failure."""
+        """The user's stored credential. scramp treats any exception here as a failed login."""
         self._document = self._directory.document("user", self.user)
         credential = self._document["credentials"][self._mechanism]
         return *(b64decode(credential[key]) for key in _KEYS), int(credential["iterationCount"])

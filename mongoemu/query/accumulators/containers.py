@@ -152,7 +152,8 @@ class _Merged(State):
 
 
 class _MergedInBucket(_Merged):
-    """A field keeps its first value against those of documents that were earlier in the input."""
+    """`$mergeObjects` in `$bucketAuto`, which gets documents in key order: a field's first value
+    yields only to documents that came later in the input."""
 
     __slots__ = ("firsts",)
 

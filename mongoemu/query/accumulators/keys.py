@@ -1,4 +1,4 @@
-"""Keys for whole columns: the values themselves wherever Python treats them as MongoDB does."""
+"""Hash and sort keys for a list of values. A value is its own key if Python compares it rightly."""
 
 from collections.abc import Callable
 from typing import Any
@@ -24,7 +24,8 @@ _OWN_KEYS_UNCOLLATED = _OWN_KEYS | {str}
 def equality_keys(
     values: list[Any], collator: Collator | None, kinds: set[type] | None = None
 ) -> list[Any]:
-    """Hashable keys, equal when the values are. It may be the very list that it was given."""
+    """Hashable keys that are equal when MongoDB finds the values equal. May return `values`
+    itself."""
     own = _OWN_KEYS if collator else _OWN_KEYS_UNCOLLATED
     kinds = kinds or set(map(type, values))
     if kinds <= own or (float in kinds and natively_ordered(values, kinds, collator)):
@@ -49,7 +50,7 @@ def ordering_of(values: list[Any], collator: Collator | None) -> Callable[[Any],
 
 
 def sort_keys(sort: Sort, collator: Collator | None, documents: list[Document]) -> list[Any]:
-    """Keys that ascend in the sort's order, whichever batches they come from."""
+    """A key for each document, ascending in the sort's order and comparable across batches."""
     columns = []
     for (_, direction), values in zip(sort.fields, sort.columns(documents)):
         keys = [order_key(value, collator) for value in values]

@@ -26,7 +26,7 @@ UNREPEATABLE = frozenset({"$rand", "$currentDate", "$createUUID", "$createObject
 def compile_expression(
     spec: Any, context: Context, folding: str | None = "Failed to optimize pipeline"
 ) -> Expression:
-    """`folding` is the prefix for an error met in evaluating the parts that are constant."""
+    """Parse an expression and raise any error in its constant parts, prefixed with `folding`."""
     expression = parse(spec, context)
     if expression.failure is not None and context.optimizes:
         raise expression.failure.within(folding) if folding else expression.failure
@@ -34,7 +34,7 @@ def compile_expression(
 
 
 def compile_constant(spec: Any, context: Context) -> Constant | None:
-    """None if it is no constant. System variables such as `$$NOW` are none."""
+    """The expression folded to a constant, or None. `$$NOW` and the like are not constants here."""
     scope = context.scope({})
     scope.optimizes, scope.found = True, Findings()
     expression = compile_expression(spec, scope, folding=None)

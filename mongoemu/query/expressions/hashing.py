@@ -83,7 +83,7 @@ def hashed_key(value: Any) -> Int64:
 
 
 def _parts(value: Any, name: bytes) -> Iterator[bytes]:
-    """A type's rank, the field's name and the value, with all numbers cut to longs."""
+    """The bytes that mongod hashes: type rank, field name and value, with numbers cut to longs."""
     kind = type(value)
     yield struct.pack("<i", order_key(kind() if kind in (dict, list) else value)[0]) + name
     if kind in NUMBER_TYPES:

@@ -88,7 +88,7 @@ def all_operators(version: str) -> dict[str, Parser]:
 
 
 def parse(spec: Any, context: Context) -> Expression:
-    """For operands. An error in folding constants is left in the result's `failure`."""
+    """Parse an expression. An error in its constant parts is not raised, but kept in `failure`."""
     kind = type(spec)
     if kind is str and spec[:1] == "$":
         return _parse_path(spec, context)
@@ -108,7 +108,7 @@ def parse(spec: Any, context: Context) -> Expression:
 
 
 def parse_literal(spec: Any, context: Context) -> Constant | None:
-    """The constant, if it is written as one: an expression that folds into one will not do."""
+    """The constant if it is written as a literal; None otherwise, even for `{$add: [1, 2]}`."""
     expression = parse(spec, context)
     if type(spec) is dict:
         written = not spec or "$literal" in spec or "$const" in spec
@@ -199,7 +199,7 @@ def _unavailable(name: str, _: Document) -> Any:
 
 
 def _system_variable(name: str, context: Context) -> Variable | None:
-    """None if this command gives it no value."""
+    """The system variable of this name, such as `NOW`; None if this command gives it no value."""
     if name in OPERATION_VARIABLES:
         context.found.system_variables |= {name}
         value = context.environment.system_variable(name)
@@ -217,7 +217,7 @@ def _system_variable(name: str, context: Context) -> Variable | None:
 
 
 def check_variable_name(name: str, system: bool = False) -> None:
-    """Only the names of system variables, which cannot be bound, start with a capital."""
+    """Refuse an invalid variable name. Only `system` variables may start with a capital."""
     if not name:
         raise MongoError(codes.FailedToParse, "empty variable names are not allowed")
     first = name[0]

@@ -44,9 +44,9 @@ NULLISH_TYPES: Final[frozenset[type]] = frozenset({type(None), Missing, Undefine
 def special(
     name: str, *, optimized: bool = True, since: str | None = None, until: str | None = None
 ) -> Callable[[Parser], Parser]:
-    """An operator that parses its own operand: `(spec, context) -> Expression`.
+    """Register an operator that parses its own operands: `(spec, context) -> Expression`.
 
-    mongod folds nothing inside one that is not `optimized`, so errors there wait for a document.
+    Unless it is `optimized`, mongod folds no constants inside it, so their errors come at run time.
     """
 
     def register(parser: Parser) -> Parser:
@@ -77,11 +77,11 @@ def operator(
     columnwise: Columnwise | None = None,
     **span: str,
 ) -> Callable[[F], F]:
-    """`function(*values)`, for so many operands, or a range of them.
+    """Register `function(*values)` as an operator. `arity` is a count or (least, most).
 
     With `null`, any null, undefined or missing operand gives null. With `collated`, the function's
-    first parameter is the collator, and a collation rules out `columnwise`. Errors name an alias
-    as `reported_as`. For `turns`, and `required`, the least arity unless given, see `call`.
+    first parameter is the collator, and a collation disables `columnwise`. Errors call the operator
+    `reported_as`. For `turns` and `required` (by default the least arity), see `call`.
     """
     if required is None and isinstance(arity, tuple):
         required = arity[0]
@@ -117,9 +117,10 @@ def variadic(
     columnwise: Columnwise | None = None,
     **span: str,
 ) -> Callable[[F], F]:
-    """`function(values)`, for any number of operands. Iterate once: each is evaluated on demand.
+    """Register `function(values)` as an operator with any number of operands.
 
-    If it is `associative` or `commutative`, its operands are `rearranged`.
+    `values` evaluates each on demand, so iterate it once. For `associative` and `commutative`, see
+    `rearranged`.
     """
 
     def register(function: F) -> F:
@@ -139,9 +140,9 @@ def variadic(
 
 
 class Arguments:
-    """The named operands of an operator, in order, each with any error for leaving it out.
+    """An operator's named operands, in order. A required one has the error for leaving it out.
 
-    mongod parses each as it comes to it, unless it first checks all the names.
+    mongod parses each operand as it meets it, or with `names_first` checks all the names first.
     """
 
     __slots__ = ("names", "names_first", "not_object", "unknown")
@@ -203,7 +204,7 @@ def named(
     required: int | None = None,
     **span: str,
 ) -> Callable[[F], F]:
-    """`function(*values)`, in the order of `arguments`."""
+    """Register `function(*values)` as an operator with named operands, in `arguments`' order."""
 
     def register(function: F) -> F:
         @special(name, optimized=True, **span)
@@ -226,7 +227,7 @@ def named(
 def parse_operands(
     name: str, spec: Any, context: Context, arity: int | tuple[int, int] | None = None
 ) -> list[Expression]:
-    """An array of operands, or one alone."""
+    """Parse an array of operands, or a single one without the array, and check their number."""
     operands = [parse(item, context) for item in (spec if type(spec) is list else [spec])]
     count = len(operands)
     if isinstance(arity, tuple):
@@ -254,12 +255,12 @@ def call(
     turns: Sequence[int] = (),
     columnwise: Columnwise | None = None,
 ) -> Expression:
-    """The expression `function(*values)`. `columnwise` is a quicker way to map it.
+    """The expression `function(*values)`. `columnwise` is a faster form for whole columns.
 
-    mongod does not `fold` some operators' constant operands, so their errors wait for a document.
-    If only the first few operands are `required`, the function must do without the others.
-    `turns` are the operands' places in the order in which mongod evaluates them. Unless `null` is
-    set, it checks each before it goes on to the next, and stops at a null.
+    Without `fold`, constant operands are not folded, so their errors come at run time. If only the
+    first few operands are `required`, the function must accept just those. `turns` lists the
+    operands' indexes in the order in which mongod evaluates them; unless `null` is set, each is
+    checked before the next is evaluated, and a null ends the evaluation.
     """
     guarded = _null_on_null(function) if null else function
 
@@ -309,10 +310,10 @@ def _is_constant(operand: Expression) -> bool:
 def rearranged(
     name: str, function: Function, written: list[Expression], commutative: bool
 ) -> list[Expression]:
-    """An associative operator's operands as mongod has them, which shows in errors and ties.
+    """An associative operator's operands in mongod's order, which affects errors and ties.
 
-    Those of a nested call take its place, and neighbouring constants fold into one. If the operator
-    is `commutative`, they all do, and go last.
+    Nested calls of the operator are flattened, and adjacent constants fold into one. If it is
+    `commutative`, all the constants fold into one, which goes last.
     """
     operands: list[Expression] = []
     for operand in written:
@@ -330,7 +331,7 @@ def rearranged(
 
 
 def _lenient_caller(function: Function, operands: Sequence[Expression], required: int) -> Evaluator:
-    """An optional operand's error does not count if those before it give null, or another error."""
+    """An evaluator that drops an optional operand's error if earlier operands give null or fail."""
     readers = [operand.evaluate for operand in operands]
 
     def evaluate(document: Document) -> Any:
@@ -358,7 +359,7 @@ def _caller_in_turns(
             try:
                 values[place] = read(document)
             except MongoError:
-                function(*values)  # which gets as far as this one, taking it for null
+                function(*values)  # raises any error of the earlier operands first
                 if stops and any(type(values[p]) in NULLISH_TYPES for p, _ in readers[:turn]):
                     return None
                 raise

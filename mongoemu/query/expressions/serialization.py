@@ -35,7 +35,8 @@ _LEADING: dict[str, Document] = {
 
 
 def serialize(spec: Any, context: Context) -> Any:
-    with suppress(MongoError):  # a part that reads an inner variable does not compile by itself
+    # A part that uses an enclosing `$let`'s variable cannot compile alone.
+    with suppress(MongoError):
         if type(folded := parse(spec, context)) is Constant:
             return "$$REMOVE" if folded.value is MISSING else {"$const": folded.value}
     if type(spec) is str:

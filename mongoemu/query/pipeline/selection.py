@@ -61,7 +61,7 @@ class Match(Stage):
 
 
 def filter_paths(spec: Document, context: Context) -> list[str] | None:
-    """The paths that a filter reads; None if it reads more than can be named."""
+    """The paths that a filter reads; None if it may read the whole document."""
     paths = []
     for name, operand in spec.items():
         found: list[list[str] | None] = [None]
@@ -115,7 +115,7 @@ class Sort(Stage):
 
 
 class Slice(Stage):
-    """`$skip`, `$limit`, or both merged. A limit of 0 is none."""
+    """`$skip`, `$limit`, or both merged. A `limit` of 0 means no limit."""
 
     changed = ()
     keeps_bytes = True

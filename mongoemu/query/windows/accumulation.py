@@ -34,7 +34,7 @@ class _SlidingUnion(OfElements):
         self.inner.drop(elements_in(values, self.owner))
 
 
-# For a window whose start moves. From a fixed start, the accumulator's own state serves.
+# States for windows whose start moves. A window with a fixed start uses the accumulator's own.
 _SLIDING: dict[str, Callable[[Any], State]] = {
     "$sum": lambda _: sliding.SlidingSum(),
     "$count": lambda _: sliding.SlidingSum(),

@@ -19,14 +19,14 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import DATE_TYPES, NUMBER_TYPES, Document, type_name
 
 _CURRENT = "current"
-_MODEST = 2**48  # below this, no addition overflows or meets an oddity of dates
+_MODEST = 2**48  # below this, adding a bound to a number or date cannot overflow
 
 Span = tuple[int, int]
-"""Rows as a slice. From one row to the next, neither end goes back."""
+"""A window as (start, stop) rows. Neither end moves back from one row to the next."""
 
 
 class Window:
-    """So many documents before and after. A bound of None is unbounded."""
+    """A `documents` window: offsets from the current document. A bound of None is unbounded."""
 
     def __init__(self, lower: Any = None, upper: Any = None) -> None:
         self.lower = lower
@@ -53,9 +53,9 @@ class Window:
 
 
 class _RangeWindow(Window):
-    """The documents whose `sortBy` value is within so much of the current one's.
+    """A `range` window: the documents whose `sortBy` value is within bounds of the current one's.
 
-    A bound of "current" is the document itself, while 0 takes in its equals too.
+    The bound "current" is the document itself, while 0 also includes its ties.
     """
 
     def __init__(self, lower: Any, upper: Any, unit: str | None, position: Expression) -> None:

@@ -165,7 +165,8 @@ def _unit_millis(unit: Any) -> Int64:
 
 
 def _exponential_means(alpha: Decimal, kinds: set[type], column: Column) -> Iterator[Any]:
-    """Computed in decimals, and given in them once any partition has had one among its `kinds`."""
+    """`$expMovingAvg`, computed in decimals. Results are doubles until the stage has seen a
+    decimal."""
     decay = DECIMAL128.subtract(1, alpha)
     mean, result = None, None
     for value in column:
@@ -267,7 +268,8 @@ def _is_pair(value: Any) -> bool:
 
 
 def _special_product(x: Any, y: Any) -> Any:
-    """What a pair counts as if either of its numbers is not finite."""
+    """The NaN or infinity that a pair contributes to a covariance; None if both numbers are
+    finite."""
     specials = [special for special in map(not_finite, (x, y)) if special is not None]
     if not specials:
         return None

@@ -59,7 +59,7 @@ def _interpolate(column: Column, positions: Column) -> Iterator[Any]:
 
 
 def _plain_positions(positions: Column) -> Column | None:
-    """As numbers, if they are distinct and Python's arithmetic is right for them."""
+    """The `sortBy` values as plain numbers, if they are distinct and finite; otherwise None."""
     kinds = kinds_of(positions)
     numbers = millis_of(positions) if kinds == {type(EPOCH)} else positions
     plain = numbers is not positions or (kinds <= {int, float} and math.isfinite(sum(numbers)))

@@ -23,7 +23,7 @@ def _whole_totals(column: Column, spans: Iterable[Span]) -> Iterator[Total]:
 
 
 def _double_totals(column: Column, spans: Iterable[Span]) -> Iterator[Total]:
-    """Values come and go in mongod's order, which decides the rounding."""
+    """Moving sums of doubles. Values are added and removed in mongod's order, to round alike."""
     negated = list(map(neg, column))
     high = low = 0.0
     oldest = newest = 0
@@ -40,7 +40,7 @@ def _double_totals(column: Column, spans: Iterable[Span]) -> Iterator[Total]:
 def _extremes(
     column: Column, spans: Iterable[Span], outdoes: Callable[[Any, Any], bool]
 ) -> Iterator[Any]:
-    contenders: deque[int] = deque()  # the rows that may yet be the answer, the present one first
+    contenders: deque[int] = deque()  # rows that may become the extreme, the current one first
     newest = 0
     for start, stop in spans:
         while newest < stop:
@@ -55,7 +55,7 @@ def _extremes(
 
 
 OUTDOES = {"$min": lt, "$max": ge}
-"""Whether a new value puts an older one out. Of equals, a sliding `$max` has the newest."""
+"""Whether a new value evicts an older one. On a tie, a sliding `$max` keeps the newer."""
 
 _TOTALS = {int: _whole_totals, float: _double_totals}
 

@@ -18,13 +18,14 @@ from mongoemu_storage.values.types import EPOCH, Document, date_millis
 Column = list[Any]
 
 PAUSE = object()
-"""Among a function's results: it has more to do for the next one, and others may run first."""
+"""Yielded in place of a result during long work, so that other clients get a turn."""
 
 
 class WindowFunction:
-    """`run(*columns)` gets each operand's values over one partition, and gives a result a row.
+    """`run(*columns)` takes each operand's values in one partition, and yields a result for each
+    row.
 
-    `ahead` is how many rows past its own a result depends on; None if that may be any number.
+    `ahead` is how many later rows a result depends on; None if there is no bound.
     """
 
     def __init__(

@@ -62,7 +62,7 @@ def not_finite(number: Any) -> float | None:
 
 
 class SlidingSum(SlidingState):
-    """The result is as narrow as the values now in the window allow."""
+    """A sliding `$sum`. Its type is the narrowest that the values now in the window allow."""
 
     def __init__(self) -> None:
         self.total = Sum()
@@ -138,7 +138,7 @@ class SlidingDeviation(SlidingState):
             return
         if not_finite(value) is not None:
             self.specials += sign
-            self.count += sign  # as in mongod, where this skews all later results
+            self.count += sign  # mongod does this too, which skews all later results
             return
         before, self.count = self.count, self.count + sign
         if not before:
@@ -162,9 +162,10 @@ class SlidingDeviation(SlidingState):
 
 
 class SlidingExtreme(SlidingState):
-    """Keeps only the entries that may yet be the answer, the present one first.
+    """A sliding `$min` or `$max`: keeps the entries that may become the answer, the current one
+    first.
 
-    A new entry `outdoes` those that never can be again.
+    `outdoes` tells whether a new entry rules an older one out.
     """
 
     def __init__(
@@ -193,7 +194,7 @@ class SlidingExtreme(SlidingState):
 
 
 class SlidingOrder(SlidingState):
-    """The window's entries in order, equals by age. `choose` picks the result from them."""
+    """The window's entries kept sorted, with ties oldest first. `choose` picks the result."""
 
     def __init__(
         self, entries: Callable[[list[Any]], list[Entry]], choose: Callable[[Any], Any]
@@ -247,7 +248,7 @@ class SlidingQuantiles(SlidingState):
 
 
 class SlidingSet(SlidingState):
-    """Its members come in order, each as its oldest equal in the window."""
+    """A sliding `$addToSet`. Members come sorted; of equal values, the oldest is the one shown."""
 
     def __init__(self, collator: Collator | None) -> None:
         self.collator = collator

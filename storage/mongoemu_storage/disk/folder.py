@@ -65,7 +65,7 @@ class Folder:
             if self._wal.exists():
                 raise self.damaged("only its write-ahead log is there")
             self._create()
-        # Without its own locking, SQLite writes no file to read, so a full disk can be read.
+        # With SQLite's own locking off, reading creates no file, so it works on a full disk.
         mode = "mode=ro&vfs=unix-none" if self._wal.exists() else "immutable=1"
         try:
             with closing(sqlite3.connect(f"{self.file.as_uri()}?{mode}", uri=True)) as connection:
@@ -84,7 +84,7 @@ class Folder:
         connection.executescript(
             "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = OFF;"
-            # A sync takes twice as long while the log's file still grows, so wrap around early.
+            # A sync takes twice as long while the write-ahead log is growing, so reuse it early.
             "PRAGMA wal_autocheckpoint = 250;"
         )
         return connection

@@ -32,7 +32,7 @@ class Room:
             self._take_reserve()
 
     def release_if_full(self, only_frees: bool) -> bool:
-        """On a nearly full disk, give the reserve to a write that can do with no other space.
+        """On a nearly full disk, release the reserve if the write needs no other space.
 
         Returns whether the disk is nearly full and the write `only_frees`.
         """
@@ -70,7 +70,8 @@ class Room:
             self._garbage.append((table, start, end))
 
     def sweep(self) -> None:
-        """Deleting rows needs room in the write-ahead log too, so a full disk takes small steps."""
+        """Delete discarded rows, in smaller steps on a full disk, since deleting needs log space
+        too."""
         rows = _ROWS_AT_ONCE
         while self._garbage and rows:
             table, start, end = self._garbage[-1]

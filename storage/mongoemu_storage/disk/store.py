@@ -70,7 +70,8 @@ class Disk:
                 self._file = resources.enter_context(closing(folder.writing()))
                 self._room = Room(folder.file, self._file)
                 resources.callback(self._room.close)
-                resources.callback(self._file.close)  # before its locks go with that descriptor
+                # first: closing any descriptor drops SQLite's locks.
+                resources.callback(self._file.close)
                 self._collection_numbers = count(self._discard_dropped(numbers) + 1)
                 self._resources = resources.pop_all()
         except (OSError, sqlite3.Error, MongoError) as error:
@@ -186,7 +187,8 @@ class Disk:
         self._resources.close()
 
     def _discard_dropped(self, numbers: dict[Collection, int]) -> int:
-        """A kill may leave documents of dropped collections. Returns the highest number in use."""
+        """Discard documents of dropped collections that a crash left. Returns the highest number in
+        use."""
         (last_key,) = self._file.execute("SELECT max(key) FROM documents").fetchone()
         highest = max([(last_key or 0) >> rows.RECORD_ID_BITS, *numbers.values()])
         for below, above in pairwise([0, *sorted(numbers.values()), highest + 1]):

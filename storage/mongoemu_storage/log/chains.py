@@ -7,19 +7,19 @@ from bson import Binary
 
 from mongoemu_storage.log.entries import Change, PatchedChange
 
-# Reading a version applies all later patches of its chain, so a long chain is cut by pinning.
-# That costs a whole version, or `_BYTES_PER_LINK` for each change in the chain.
+# Reading a version applies all later patches, so a long chain is cut by pinning a whole version.
+# Its cost is weighed against `_BYTES_PER_LINK` for each change in the chain.
 _BYTES_PER_LINK = 1024
 _SHORTEST_CUT = 64
 
 
 class Chains:
-    """Methods that pin changes return the bytes that this adds to their sizes."""
+    """The chains of patched changes. Methods that pin a change return the bytes that this adds."""
 
     def __init__(self) -> None:
         # The last change of each chain that may go on, by collection and record id.
         self._ends: defaultdict[Binary | None, dict[int, PatchedChange]] = defaultdict(dict)
-        # Changes that were pinned after they were logged. A disk puts a list here.
+        # Changes that were pinned after they were logged. It is a list only with `--dbpath`.
         self.unsaved: list[PatchedChange] | None = None
 
     def __iter__(self) -> Iterator[PatchedChange]:
@@ -50,7 +50,7 @@ class Chains:
                 del self._ends[change.source.uuid]
 
     def pin_collection(self, uuid: Binary) -> int:
-        """The collection is dropped, so the log alone holds its documents from now on."""
+        """Pin a dropped collection's chains, since only the log holds its documents from now on."""
         return self._pin(self._ends.pop(uuid, {}).values())
 
     def pin_all(self) -> int:

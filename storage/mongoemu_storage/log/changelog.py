@@ -23,11 +23,11 @@ class Reader(Protocol):
 
 
 class Mark(NamedTuple):
-    """A log's end, to `rewind` to."""
+    """The end of the log at some point, to `rewind` to."""
 
     position: int
     time: int
-    last_change: int  # its time
+    last_change: int  # the cluster time of the last change
     bytes: int
 
 
@@ -166,7 +166,8 @@ class ChangeLog:
         return Mark(self.end, self.time, last_change, self.bytes)
 
     def holds(self, mark: Mark) -> bool:
-        """Whether it still leads up to the mark: nothing before that is forgotten or removed."""
+        """Whether the log still reaches the mark: the change before it was not forgotten or
+        undone."""
         if not self.start <= mark.position <= self.end:
             return False
         last = self.changes[mark.position - self.start - 1] if mark.position > self.start else None

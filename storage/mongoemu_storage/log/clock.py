@@ -38,7 +38,8 @@ class Clock:
 
     def follow_system(self) -> None:
         """Catch up after the machine has slept, or its clock has been set."""
-        if "time_machine" not in sys.modules:  # it is not safe to ask from a second thread
+        # Under time-machine, a second thread cannot read it safely.
+        if "time_machine" not in sys.modules:
             epoch = _time.time() - self.monotonic()
             if abs(epoch - self._epoch) > _LEAST_JUMP_SECONDS:
                 self._epoch = epoch

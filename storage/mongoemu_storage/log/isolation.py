@@ -1,7 +1,7 @@
-"""The stretches of cluster time in which `$isolated` writes had a collection to themselves.
+"""The ranges of cluster time in which `$isolated` writes had a collection to themselves.
 
-Nobody else used the collection meanwhile, so to a snapshot from the middle of such a stretch, all
-its writes took effect at its start.
+Nobody else used the collection meanwhile, so a snapshot from the middle of such a range sees all
+its writes as if they had happened at its start.
 """
 
 import math

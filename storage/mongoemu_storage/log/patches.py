@@ -15,7 +15,8 @@ _COMPARED_AS_NUMBER = 128  # bytes
 
 
 def make_patch(base: bytes, target: bytes) -> bytes:
-    """A patch that `apply_patch` turns `base` into `target` with. Short if they differ little."""
+    """A patch with which `apply_patch` turns `base` into `target`. It is short if they differ
+    little."""
     view = memoryview(target)
     edits = []
     at = base_at = 0

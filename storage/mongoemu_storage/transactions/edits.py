@@ -1,4 +1,4 @@
-"""What has changed since a saved state, in a form that can be done again on other data."""
+"""What has changed since a saved state, in a form that can be replayed on other data."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from mongoemu_storage.values.types import Document
 _VALIDATION = ("validator", "validationLevel", "validationAction")
 
 StandIns = dict[Collection, Collection]
-"""For a collection that is gone, the one that was made to take its documents, under their ids."""
+"""Maps a collection that is gone to the one that was created to take its documents and ids."""
 
 
 class Blueprint(NamedTuple):
@@ -43,7 +43,7 @@ class Blueprint(NamedTuple):
 
 
 def put_index(catalog: Catalog, collection: Collection, wanted: Index) -> None:
-    """In place of any of that name. It is left out if the documents do not allow it."""
+    """Add the index, replacing any of that name. It is skipped if the documents violate it."""
     namesake = next((index for index in collection.indexes if index.name == wanted.name), None)
     if collection.is_view or (namesake is not None and namesake.spec == wanted.spec):
         return
@@ -59,7 +59,7 @@ def put_index(catalog: Catalog, collection: Collection, wanted: Index) -> None:
 def put_search_indexes(
     catalog: Catalog, collection: Collection, wanted: dict[str, Document | None]
 ) -> None:
-    """By name. None drops one."""
+    """Set search indexes by name. A value of None drops that index."""
     if not collection.is_view_in_mongod:
         indexes = _search_indexes(collection.source) | wanted
         catalog.set_search_indexes(collection, filter(None, indexes.values()))
@@ -81,7 +81,7 @@ def _replace_collection(catalog: Catalog, collection: Collection) -> None:
 
 
 class _CollectionEdits:
-    """Those since `saved`, or without that, a copy of the whole collection."""
+    """One collection's edits since `saved`, or if that is None, a copy of the whole collection."""
 
     def __init__(self, collection: Collection, saved: SavedCollection | None) -> None:
         self._collection = collection
@@ -124,7 +124,7 @@ class _CollectionEdits:
 
 
 def _put_record(collection: Collection, record_id: int, record: Record | None) -> None:
-    """Any document that has one of its unique keys gives way."""
+    """Set a record, deleting any other document that has one of its unique keys."""
     with suppress(MongoError):  # an index cannot hold it
         if record is not None:
             for index, _, keys in collection.records.key_changes(None, record):
@@ -138,7 +138,7 @@ def _put_record(collection: Collection, record_id: int, record: Record | None) -
 
 
 class Edits:
-    """From the last of some states, whose images are up to date, to the catalog as it is now."""
+    """The edits from the last of some saved states, whose images are up to date, to the present."""
 
     def __init__(self, catalog: Catalog, states: list[SavedState]) -> None:
         state = states[-1]
@@ -160,7 +160,7 @@ class Edits:
         ]
 
     def redo(self, catalog: Catalog, stand_ins: StandIns) -> None:
-        """It goes through the log. The caller has restored the states, last to first."""
+        """Replay the edits, logging them. The caller has restored the states, last to first."""
         for namespace in self._dropped:
             if (collection := catalog.get(namespace)) is not None:
                 catalog.drop(collection)

@@ -22,7 +22,7 @@ class Layout(SavedState):
 
     @cached_property
     def entries(self) -> Catalog:
-        """With the names, options and indexes of that time, but no documents."""
+        """A catalog with the names, options and indexes of that time, but no documents."""
         catalog = Catalog(self._log)
         catalog.replace_all(
             [Collection(each.source, tuple(each.indexes), self._log) for each in self.collections]
@@ -38,7 +38,7 @@ class Moment(NamedTuple):
 
 
 class MomentView(Snapshot):
-    """The data at a moment. Many reads share it, and it moves on beneath their cursors."""
+    """The data at a moment. Many reads share it, and it advances while their cursors are open."""
 
     is_shared = True
 
@@ -57,17 +57,18 @@ class MomentView(Snapshot):
         return layout.entries.get(namespace) if collection and collection.is_view else collection
 
     def note_rollback(self) -> None:
-        """The log has lost a tail after the moment. The versions taken from it are still right."""
+        """Note that the log was cut back after the moment. Versions already taken from it stay
+        valid."""
         self.position = min(self.position, self.log.end)
 
     def close(self) -> None:
-        """One reader is done. The view lasts until `discard`."""
+        """Do nothing when one reader is done: the view lasts until `discard`."""
 
     def discard(self) -> None:
         super().close()
 
     def _remember_name(self, namespace: Namespace) -> None:
-        """The layout has the names."""
+        """Not needed: the layout already has each collection's name."""
 
     def _note_earlier_rebinding(self, change: Change) -> None:
-        """The layout has the names."""
+        """Not needed: the layout already has each collection's name."""

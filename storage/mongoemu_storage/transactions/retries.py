@@ -12,7 +12,7 @@ class RetryRecord:
         self.number = number  # txnNumber
         self.committed = False  # it was a transaction, and it committed
         self.results: dict[int, Document] = {}  # by statement id
-        self.saved = 0  # how many of them a disk has
+        self.saved = 0  # how many results are already on disk
 
 
 class RetryRecords:
@@ -20,7 +20,7 @@ class RetryRecords:
 
     def __init__(self) -> None:
         self.by_session: dict[bytes, RetryRecord] = {}
-        self.unsaved: set[bytes] | None = None  # a disk puts a set here
+        self.unsaved: set[bytes] | None = None  # sessions to store; a set only with `--dbpath`
         self.on_change: Callable[[bytes, RetryRecord | None], None] | None = None
 
     def save(self, session: bytes, record: RetryRecord) -> None:

@@ -22,14 +22,15 @@ class SavedCollection:
         self.source = collection.source
         self.indexes = [index.empty_copy() for index in collection.indexes]
         self.index_filters = dict(collection.records.index_filters)
-        self.images: dict[int, bytes | None] = {}  # of the records that differ now
+        self.images: dict[int, bytes | None] = {}  # old bytes of the records changed since
 
     def note(self, record_id: int, before: bytes | None, after: bytes | None) -> None:
         if self.images.setdefault(record_id, before) == after:
             del self.images[record_id]
 
     def restore(self, others: list["SavedCollection"]) -> None:
-        """`others` are the same collection in other states, for which this is a change too."""
+        """Restore the collection. `others` are its copies in other states, which record this as a
+        change."""
         collection, records = self.collection, self.collection.records
         surviving = {index.definition: index for index in collection.indexes}
         wanted = {saved.definition for saved in self.indexes}
@@ -63,7 +64,8 @@ class SavedState:
 
 
 class SavedStates:
-    """A restore goes around the log. Callers end all writes before it, and cut the log after."""
+    """The saved states. A restore bypasses the log: end all writes before it, and cut the log
+    after."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -108,7 +110,7 @@ class SavedStates:
         self._catalog.replace_all(collections)
 
     def skip_log(self) -> None:
-        """The log was rewound."""
+        """Continue from the log's end, after it has been rewound."""
         self._position = self._log.end
 
     def keep_from(self, wanted: int) -> int:

@@ -16,7 +16,8 @@ class SnapshotReads:
         self._kept: dict[int, tuple[_ReadSnapshot, dict[Namespace, SnapshotTable]]] = {}
 
     def open(self, time: int | None, window_seconds: int) -> Snapshot:
-        """As in mongod, a time can be read until `window_seconds` after the next write."""
+        """Open a snapshot. As in mongod, a time stays readable for `window_seconds` after the next
+        write."""
         log, window = self._log, window_seconds * 1000
         snapshot = _ReadSnapshot(self, time)
         for following in log.between(snapshot.start, snapshot.start + 1):
@@ -40,7 +41,7 @@ class SnapshotReads:
         return wanted
 
     def _forget_dropped(self, namespace: Namespace) -> None:
-        """A kept snapshot must not hold a dropped collection in memory."""
+        """Discard the kept snapshots when a name is rebound, so they hold no dropped collection."""
         if self.catalog.get(namespace) is not None:
             self._kept.clear()
 

@@ -273,7 +273,7 @@ class SnapshotTable(DerivedTable):
         raise MongoError(codes.InvalidOptions, "A snapshot read outside a transaction cannot write")
 
     def prepare_for_planning(self) -> None:
-        """A plan has to know which indexed fields hold arrays, in the older versions too."""
+        """Catch up if the indexes may not know which fields held arrays in the older versions."""
         if self.snapshot.time < self.base.indexed_since:
             self.catch_up()
 
@@ -300,7 +300,8 @@ class SnapshotTable(DerivedTable):
             self.catch_up()
 
     def _take_changes(self) -> None:
-        """Deleted records are corrected at once, since no lookup in the live index finds them."""
+        """Take new changes from the log. Deletes are corrected at once, as no live index finds
+        them."""
         if self._mirrored is not self.base.indexes:
             with _older_documents():
                 self._mirror_indexes()
@@ -329,7 +330,7 @@ class SnapshotTable(DerivedTable):
         self._mirrored = self.base.indexes
 
     def _leading_hidden(self, scan: Hashable, start: Any, ids: Iterable[int]) -> int:
-        """How many more entries the scan can pass over from now on."""
+        """How many hidden entries at the start of the scan can be skipped from now on."""
         if start != self._passed.get(scan):
             return 0
         return len(list(takewhile(self.hidden.__contains__, ids)))

@@ -54,7 +54,7 @@ def _invalid() -> MongoError:
 
 
 def _slots(word: int) -> Iterator[int | None]:
-    """None stands for a missing value."""
+    """The numbers packed in a Simple-8b word. None stands for a missing value."""
     selector, rest, bits = word & 15, word >> 4, 60
     if (selector, rest & 15) in _EXTENDED:
         width, count_width, unit = _EXTENDED[selector, rest & 15]
@@ -149,7 +149,7 @@ class _Series:
                 yield MISSING if slot is None else self._value
 
     def next_value(self) -> Any:
-        """Raises `EOFError` where the leaves' columns end."""
+        """The next value. Raises `EOFError` at the end of the interleaved columns."""
         for value in self.pending:
             return value
         if not (control := self._reader.take(1)[0]):

@@ -96,7 +96,7 @@ def order_keys(values: list[Any], kinds: set[type], collator: Collator | None) -
 
 
 def compare(left: Any, right: Any, collator: Collator | None = None) -> int:
-    """-1, 0 or 1."""
+    """Compare in MongoDB's order: -1, 0 or 1."""
     if type(left) is type(right) and type(left) in _SELF_ORDERED:
         return 0 if left == right else -1 if left < right else 1
     left_key, right_key = order_key(left, collator), order_key(right, collator)

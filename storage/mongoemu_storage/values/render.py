@@ -21,7 +21,7 @@ def _double(value: float) -> str:
 
 
 def _string(text: str) -> str:
-    """mongod counts bytes, and may cut a character in two."""
+    """A string as errors quote it. mongod truncates by bytes, and may cut a character in two."""
     start = text[:_LONGEST_STRING].encode(errors="surrogateescape")
     if len(start) < _LONGEST_STRING:
         return f'"{text}"'

@@ -155,7 +155,7 @@ def integer(number: int) -> int:
 def date_millis(date: Any) -> int:
     if type(date) is DatetimeMS:
         return int(date)
-    since = date - EPOCH  # dividing it would take half as long again
+    since = date - EPOCH  # faster than dividing by a timedelta
     millis: int = since.days * 86_400_000 + since.seconds * 1000 + since.microseconds // 1000
     return millis
 
@@ -180,7 +180,8 @@ def binary_subtype(value: bytes) -> int:
 
 
 def binary_data(value: bytes) -> bytes:
-    """The old subtype repeats its length in front of its bytes, and mongod takes that as data."""
+    """Binary data as mongod sees it: subtype 2 includes the length that it repeats before its
+    bytes."""
     return len(value).to_bytes(4, "little") + value if binary_subtype(value) == 2 else value
 
 

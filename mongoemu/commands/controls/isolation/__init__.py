@@ -1,8 +1,8 @@
 """Undoing what a test, a fixture or an `isolated` block has done, and nothing else.
 
-All that happens belongs to the current owner, which is any hashable name, or None for what is to
-last. `segments` undoes an owner's share of the data, `conditions` its share of all else, and
-`beliefs` puts back the indexes and options that the application still relies on.
+Every change belongs to the current owner: any hashable name, or None for changes that are to last.
+`segments` undoes an owner's data, `conditions` its other settings, and `beliefs` puts back the
+indexes and options that the application still relies on.
 """
 
 from collections.abc import Collection, Hashable
@@ -22,7 +22,7 @@ MOST_BLOCKS = 1000
 
 
 class _Block(NamedTuple):
-    """Until it ends, it owns what would be the owner's who began it."""
+    """An `isolated` block. Until it ends, it owns the changes of the owner that began it."""
 
     begun_by: Hashable
     identity: object
@@ -42,7 +42,7 @@ def attribute_to(node: Node, owner: Hashable) -> None:
 
 
 def undo(node: Node, owners: Collection[Hashable], next_owner: Hashable) -> None:
-    """Blocks that they have left open end too."""
+    """Undo the owners' changes, including those of blocks that they left open."""
     blocks = node.part(_open_blocks)
     abandoned = [block for block in blocks if block.begun_by in owners]
     blocks[:] = [block for block in blocks if block.begun_by not in owners]
@@ -51,7 +51,8 @@ def undo(node: Node, owners: Collection[Hashable], next_owner: Hashable) -> None
 
 
 def has_doubts(node: Node) -> bool:
-    """Whether the last undo kept something for a client that may only await garbage collection."""
+    """Whether the last undo kept an index or option for a client that may be uncollected
+    garbage."""
     return node.part(Segments).beliefs.take_doubts()
 
 
@@ -66,7 +67,8 @@ def begin_block(node: Node) -> None:
 
 
 def end_block(node: Node) -> None:
-    """The current owner's latest. A fixture's teardown is another owner, and ends the latest."""
+    """End and undo the current owner's latest block, or in a fixture's teardown the latest of
+    all."""
     blocks, owner = node.part(_open_blocks), node.part(Segments).owner
     if not blocks:
         raise MongoError(codes.IllegalOperation, "no isolated block is open")

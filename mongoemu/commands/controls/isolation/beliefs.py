@@ -1,11 +1,11 @@
-"""The indexes, options and views that an application has made, and so believes to be there.
+"""The indexes, options and views that an application has made, and so believes to exist.
 
-An ODM makes a unique index once, on first use. If a rollback took it away, later tests would
-save duplicates unnoticed. So these outlast a rollback while the client that made them is there.
+An ODM creates a unique index once, on first use. If a rollback removed it, later tests would save
+duplicates unnoticed. So these survive a rollback while the client that made them is alive.
 
-The server sees connections, not clients. A client has left when it ends its sessions, or when the
-connection closes. But a lasting client's pool replaces connections, so one that is older than the
-test, or that the server cut, also counts as there while a connection with the same handshake is.
+The server sees connections, not clients. A client has left when it ends its sessions or its
+connection closes. But pools replace connections, so a connection that predates the test, or that
+the server cut, counts as alive while another with the same handshake is open.
 """
 
 from mongoemu.node.command import Handler, Reply
@@ -23,7 +23,7 @@ from mongoemu_storage.transactions.edits import (
 )
 from mongoemu_storage.values.types import Document
 
-FIXTURES_DRIVER = "mongoemu"  # in the name of the driver, in the handshake of a fixture's client
+FIXTURES_DRIVER = "mongoemu"  # marks a fixture's client, in its handshake's driver name
 
 _MAKING_SEARCH = frozenset({"createSearchIndexes", "updateSearchIndex"})
 _MAKING = _MAKING_SEARCH | {"create", "createIndexes", "collMod"}
@@ -70,7 +70,8 @@ class _Believer:
 
 
 class _Belief:
-    """In one index, or without one, in a collection's or view's options."""
+    """An application's belief in one index or, if `index` is None, in a collection's or view's
+    options."""
 
     was_put_back = False
 
@@ -100,7 +101,7 @@ class _Belief:
             put_index(catalog, collection, self.index)
         elif collection is not None and _may_take(collection, source.options):
             put_options(catalog, collection, source.options)
-        elif collection is None or not collection.count:  # a seed counts for more
+        elif collection is None or not collection.count:  # never replace a collection that has data
             self.blueprint.create(catalog)
 
 
@@ -161,14 +162,15 @@ class Beliefs:
         return reply
 
     def note_end(self, older_clients: int, has_hung_up: bool) -> None:
-        """An owner ends, during which the server may have cut connections."""
+        """Record that an owner has ended. `has_hung_up`: the server cut connections during it."""
         for believer in self._believers.values():
             is_older = believer.client.id <= older_clients
             believer.is_lasting = is_older or has_hung_up
             believer.is_awaited |= is_older and has_hung_up
 
     def review(self) -> bool:
-        """Forget those of clients that have left. Whether any that was put back must now go."""
+        """Forget the beliefs of clients that have left. Returns whether a restored one must be
+        removed."""
         gone = {each for each in self._believers.values() if not each.is_there(self._node)}
         if gone:
             for believer in gone:
@@ -214,7 +216,8 @@ class Beliefs:
             for each in collection.source.search_indexes:
                 if each["id"] in named or each["name"] in named:
                     belief = _SearchBelief(Blueprint.of(collection), each)
-                    self._hold(operation, f"\0{each['name']}", belief)  # no other index's name
+                    # The NUL keeps it apart from ordinary indexes.
+                    self._hold(operation, f"\0{each['name']}", belief)
             return
         if operation.command.name == "createIndexes":
             names = {spec.get("name") for spec in arguments["indexes"]}

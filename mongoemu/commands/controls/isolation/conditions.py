@@ -1,4 +1,4 @@
-"""All but the data that a test can set: the clock, parameters, snapshots, faults, the profiler."""
+"""What a test can set besides data: the clock, parameters, snapshots, faults, the profiler."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
@@ -16,7 +16,7 @@ class Conditions(NamedTuple):
     parameters: dict[str, Any]
     snapshots: dict[str, Any]
     chance: Any  # the state of seeded random values
-    instruments: dict[Instrument, Callable[[], None]]  # each with what puts it back as it was
+    instruments: dict[Instrument, Callable[[], None]]  # each with the function that restores it
 
     @classmethod
     def of(cls, node: Node) -> Self:

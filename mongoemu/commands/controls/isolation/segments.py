@@ -2,7 +2,7 @@
 
 An owner's segments are usually the last, and restoring a state undoes them. But a session fixture
 that is first needed in the middle of a module outlives the module's fixtures. Then the later
-segments are taken off too, and their edits are made again.
+segments are undone too, and their edits are replayed.
 """
 
 from bisect import bisect_right
@@ -74,7 +74,7 @@ class Segments:
         if self._is_due:
             self._is_due = False
             if self._segments and self._segments[-1].owner is None:
-                self.beliefs.forget_missing()  # dropped for good
+                self.beliefs.forget_missing()  # a drop with no owner is permanent
             if self.beliefs.review():
                 self._remove([_APPLICATION], first_operation)
                 self._put_beliefs_back(first_operation)
@@ -149,7 +149,7 @@ class Segments:
             cursor.note_rollback(segment.log_mark.position)
 
     def _skip_events(self, position: int | None = None) -> None:
-        """What is put back is no news to a stream."""
+        """Make open change streams skip the events of restoring and replaying data."""
         since = self._segments[-1].log_mark.position if position is None else position
         for cursor in self._node.cursors.by_id.values():
             cursor.note_rollback(since)
@@ -159,7 +159,8 @@ class Segments:
         return self._segments[place - 1].owner if place else None
 
     def _is_apps_stream(self, cursor: Cursor) -> bool:
-        """A consumer that a fixture has started may get to open its stream only during a test."""
+        """Whether the cursor is an application's change stream, which may open late, during a
+        test."""
         operation = cursor.operation
         return operation.is_change_stream and is_connected_app(self._node, operation.client)
 

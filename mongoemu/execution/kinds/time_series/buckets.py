@@ -1,8 +1,8 @@
 """`system.buckets.NAME`, through which mongodump and mongorestore move a time-series collection.
 
-Buckets are not stored: they are packed when they are read, and unpacked when they are inserted.
-To tell a bucket that is inserted again, its `_id` leads to the record of one of its measurements:
-the `_id` of a packed bucket holds that record's number, and that of an inserted one is noted.
+Buckets are not stored: they are packed when read, and unpacked when inserted. To detect a duplicate
+bucket, its `_id` is traced to one of its measurements: a packed bucket's `_id` holds that record's
+id, and an inserted bucket's `_id` is recorded.
 """
 
 from collections.abc import Iterator
@@ -67,7 +67,8 @@ class _Bucket:
         return False
 
     def _extreme(self, choose: Any, old: Any, new: Any) -> Any:
-        """Objects are compared field by field, and arrays position by position."""
+        """The `control.min` or `control.max` of two values, by field for objects and by index for
+        arrays."""
         if type(old) is dict and type(new) is dict:
             shared = old.keys() & new.keys()
             return (
@@ -235,7 +236,7 @@ def _rows(data: Document, time: str) -> Iterator[Document]:
 
 
 def _values(name: str, column: Any, times: Any) -> Iterator[Any]:
-    """Either all columns are compressed, or all are objects whose names number the rows."""
+    """A bucket column's values. Columns are all compressed, or all objects keyed "0", "1", ..."""
     if type(times) is not dict:
         if type(column) is not Binary or column.subtype != bson_column.SUBTYPE:
             raise bad_value(f"The column '{name}' of this bucket must be compressed")

@@ -63,7 +63,8 @@ class TimeSeries(Kind):
         }
 
     def statistics(self, table: Table) -> Document:
-        """Buckets are counted without being packed, which would take ten times as long."""
+        """The `timeseries` section of `collStats`. Buckets are only counted, as packing them is
+        slow."""
         measurements = [record.document for records in table.scan() for record in records]
         count = len(by_bucket(self._series, measurements))
         buckets = buckets_of(table.collection.namespace)

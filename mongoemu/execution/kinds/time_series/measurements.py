@@ -1,4 +1,4 @@
-"""Measurements in the form and order that they have after a stay in mongod's buckets."""
+"""Measurements in the form and order in which mongod returns them from its buckets."""
 
 from bisect import bisect_right, insort
 from collections import defaultdict
@@ -36,7 +36,7 @@ def as_measurements(series: Document, documents: Sequence[Document]) -> list[Doc
 def refuse_indexed_arrays(
     series: Document, indexes: Sequence[Index], documents: Sequence[Document]
 ) -> None:
-    """mongod indexes a bucket's least and greatest value, which an array does not have."""
+    """Refuse an array in an indexed measurement field, as mongod does."""
     for index in indexes:
         for path, kind in zip(definition_of(index).paths, index.spec["key"].values()):
             measured = path[0] not in (series["timeField"], series.get("metaField"))
@@ -90,7 +90,8 @@ def _filled(numbers: list[int], times: list[Any], span: int, rounding: int) -> l
 
 
 def _sources(rows: list[Document], meta: Any) -> Sequence[Hashable]:
-    """Measurements share a bucket only if their metadata has the same bytes."""
+    """Each measurement's series key. They share a bucket only if their metadata has the same
+    bytes."""
     sources = [row.get(meta, MISSING) for row in rows]
     if {*map(type, sources)} <= {str, int, Missing}:
         return sources

@@ -33,7 +33,8 @@ from mongoemu_storage.values.columns import elements_of, ends_of, kinds_of, miss
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, is_true, type_name
 
-# Elements between looks at the time and memory spent. Measuring costs as much as evaluating.
+# How many elements to evaluate between checks of time and memory, which cost as much as one
+# element.
 _STRIDE = 32
 _LOOPING = frozenset({"$map", "$filter", "$reduce", "$range"})
 _LONG_ARRAY = 1000
@@ -129,7 +130,7 @@ def _strides(array: list[Any], stride: int, context: Context) -> Iterator[list[A
 
 
 def _note_loop(source: Expression, body: Expression, context: Context) -> int:
-    """Record how slow it may be, and give its stride: 1 if each element has a loop of its own."""
+    """Mark the query as looping, and return how many elements to evaluate between checks."""
     nested = any(node.name in _LOOPING for node in body.walk())
     long = any(node.name == "$range" or _is_long(node) for node in source.walk())
     context.found.loops = True
@@ -146,7 +147,7 @@ def _over_arrays(
     evaluate: Evaluator,
     of_arrays: Callable[[list[Any], list[Document]], list[Any] | None],
 ) -> ColumnEvaluator:
-    """`of_arrays` takes a batch's arrays and their documents. Null gives null."""
+    """A batch evaluator that calls `of_arrays(arrays, documents)`. A null input gives null."""
 
     def batch(documents: list[Document]) -> list[Any]:
         values, results = source.view(documents), None
@@ -169,7 +170,7 @@ def _all_elements(
 ) -> list[Any] | None:
     """Evaluates the body as one column, over the elements of all the arrays."""
     if not rows.bare and max(map(len, arrays)) > _STRIDE:
-        return None  # each element may search its document, with no look at the time
+        return None  # the body may be slow, and this path never checks `maxTimeMS`
     owners = chain.from_iterable(map(repeat, documents, map(len, arrays)))
     inputs = rows.of(owners, flattened(arrays))
     if not inputs or measure(rows.body.evaluate(inputs[0]))[0] * len(inputs) >= MEMORY_LIMIT:
@@ -325,7 +326,8 @@ def reduce_array(spec: Any, context: Context) -> Expression:
 def _in_step(
     rows: Rows, initial: Expression, arrays: list[Any], documents: list[Document]
 ) -> list[Any] | None:
-    """Takes the first element of each array, then the second of each that has one, and so on."""
+    """`$reduce` for a batch: one step on all the first elements, one on all the second, and so
+    on."""
     lengths = list(map(len, arrays))
     if max(lengths) > min(_STRIDE, len(arrays)):
         return None
@@ -339,7 +341,8 @@ def _in_step(
 
 
 def _growth_watch() -> Callable[[Any], None]:
-    """Measures an accumulation whenever its length doubles or its steps grow by a quarter."""
+    """A check of `$reduce`'s value against the size and depth limits. To stay cheap, it measures
+    only when the value's length has doubled or the step count has grown by a quarter."""
     steps, due_step, due_length = 0, 8, 1024
 
     def watch(value: Any) -> None:

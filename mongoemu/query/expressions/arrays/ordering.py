@@ -88,7 +88,8 @@ def _bad_pattern(reason: str) -> MongoError:
 
 
 def _field_key(path: list[str], collator: Collator | None, value: Any) -> Key:
-    """Unlike a query's sort, this never looks inside an array but by index."""
+    """`$sortArray`'s key for a path. Unlike `$sort`, it enters an array only by index, as in
+    "a.0"."""
     if type(value) is not dict:
         value = None
     for name in path:
@@ -107,7 +108,7 @@ def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[
 
         def evaluate(n: Any, array: Any = ABSENT) -> list[Any]:
             count = checked_n(n)
-            if array is ABSENT:  # its own error is pending
+            if array is ABSENT:  # evaluating `input` failed, and the caller raises that error
                 return []
             if type(array) is not list:
                 raise MongoError(5788200, "Input must be an array")
@@ -138,7 +139,7 @@ def _smallest(array: list[Any], n: int, collator: Collator | None) -> list[Any]:
 
 
 def _largest(array: list[Any], n: int, collator: Collator | None) -> list[Any]:
-    """Only a larger value displaces one, and of equal values it displaces the earliest."""
+    """`$maxN` with mongod's ties: a larger value evicts the earliest of the smallest ones kept."""
     heap: list[tuple[Key, int]] = []
     for index, item in enumerate(array):
         if is_nullish(item):

@@ -53,7 +53,7 @@ def _without(left: list[Any], right: list[Any]) -> list[Any]:
 
 
 def _as_python_sets(method: Callable[..., Any], finish: Callable[[Any], Any]) -> Columnwise:
-    """`finish(method(set(first), *others))`, where Python's equality and order will do."""
+    """A set operator for columns of ints or strings: `finish(method(set(first), *others))`."""
 
     def combine(*columns: list[Any]) -> list[Any] | None:
         if not _python_orders_all(*columns):

@@ -16,7 +16,7 @@ from mongoemu_storage.values.types import Document
 
 
 class Fallbacks:
-    """An operator's function answers with a fallback's expression where that one is to be used."""
+    """An operator's `onNull` and `onError`. Its function returns one of these to select it."""
 
     __slots__ = ("_deferred", "_fold", "_on_error", "on_null")
 
@@ -30,7 +30,8 @@ class Fallbacks:
         self._on_error = ABSENT if on_error is None else _answer(on_error, ABSENT)
 
     def catching(self, function: Function) -> Function:
-        """Only the function's own failures to convert are caught, not those of its operands."""
+        """The function, with its own conversion failures replaced by `onError`. Operands' still
+        raise."""
         on_error = self._on_error
         if on_error is ABSENT:
             return function

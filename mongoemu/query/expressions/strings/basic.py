@@ -50,7 +50,7 @@ _AS_TEXT: dict[str, Callable[[Any], str]] = {
 
 
 def _as_text(value: Any) -> str:
-    """The oldest string operators take most scalars for their text."""
+    """A scalar coerced to a string, as `$toUpper`, `$substr` and the like do."""
     if type(value) is str:
         return value
     convert = _AS_TEXT.get(type_name(value))
@@ -196,7 +196,7 @@ def _find_bytes(text: str, token: str, start: int = 0, end: int | None = None) -
 
 
 def _find_code_points(text: str, token: str, start: int = 0, end: int = INT32_MAX) -> int:
-    """Here the token must start before `end`, but may run past it."""
+    """`$indexOfCP`: the token must start before `end`, but may run past it."""
     index = text.find(token, start)
     return index if index < min(end, len(text)) or not text else -1
 

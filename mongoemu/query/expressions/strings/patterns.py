@@ -33,7 +33,7 @@ _ARGUMENTS = Arguments(
 
 
 def compile_pattern(op: str, regex: Any, options: Any) -> Searcher | None:
-    """None for a null `regex`."""
+    """The compiled pattern of a `$regexMatch` or the like; None for a null `regex`."""
     if type(regex) is not str and type(regex) is not Regex and not is_nullish(regex):
         raise MongoError(51105, f"{op} needs 'regex' to be of type string or regex")
     has_options = options is not ABSENT and not is_nullish(options)

@@ -3,7 +3,7 @@
 from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.values.errors import MongoError
 
-SURELY_SHORT = MAX_DOCUMENT_BYTES // 4  # code points
+SURELY_SHORT = MAX_DOCUMENT_BYTES // 4  # this many code points always fit in a document
 _LARGEST_BUFFER = 125 * 1024 * 1024
 
 

@@ -52,7 +52,7 @@ _TRUNCATING = decimal_context(34, ROUND_DOWN)
 
 
 def refusal(message: str) -> MongoError:
-    """An error that `onError` catches."""
+    """A conversion failure, which `onError` catches."""
     return MongoError(codes.ConversionFailure, message)
 
 
@@ -211,7 +211,7 @@ CASTS: dict[str, dict[str, Cast]] = {
     },
     "objectId": {"objectId": _same, "string": _parse_object_id},
 }
-"""By the names of the target type, then of the source type."""
+"""The conversion functions, as `CASTS[target type][source type]`."""
 
 
 def _doubles_to_ints(values: list[float]) -> list[int] | None:
@@ -229,7 +229,7 @@ def _decimals_to_doubles(values: list[Decimal128]) -> list[float] | None:
 
 
 def cast_column(target: str, values: list[Any]) -> list[Any] | None:
-    """The values converted, if they are of one type that needs no options."""
+    """Convert a column of one type; None if types are mixed or the conversion takes options."""
     source = type_name(values[0])
     if is_nullish(values[0]) or len(kinds_of(values)) > 1 or source not in CASTS.get(target, ()):
         return None

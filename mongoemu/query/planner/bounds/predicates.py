@@ -1,4 +1,4 @@
-"""The tests of single paths that every match of a filter passes, which an index may answer."""
+"""Predicates: the single-path tests that every match of a filter passes, which can give bounds."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,7 +23,8 @@ Scopes = tuple[tuple[Matcher, int], ...]
 
 
 class ExprComparison(Matcher):
-    """What `$expr` asks of a field that holds no array: a comparison across all types."""
+    """A comparison in `$expr` of a field with a constant. Unlike `$lt` in a filter, it spans all
+    types."""
 
     __slots__ = ("operator", "value")
 
@@ -33,7 +34,7 @@ class ExprComparison(Matcher):
 
 
 class Predicate:
-    """`source` is the condition of the filter that the test is, or is a part of."""
+    """A test of one path. `source` is the filter's top-level condition that contains it."""
 
     __slots__ = ("node", "scopes", "source")
 
@@ -43,7 +44,7 @@ class Predicate:
         self.scopes = scopes
 
     def shares_element(self, other: "Predicate", array: Path) -> bool:
-        """Whether one element of the array has to pass both."""
+        """Whether both predicates are in one `$elemMatch` on this array."""
         return any(scope[1] >= len(array) and scope in other.scopes for scope in self.scopes)
 
 
@@ -57,7 +58,7 @@ def conditions_of(root: Matcher) -> Sequence[Matcher]:
 
 
 def seeks_null(node: Matcher) -> bool:
-    """Null, undefined and missing share a key, so for such a test mongod reads the documents."""
+    """Whether the node matches a missing field. Null has the same key, so mongod must fetch."""
     if type(node) is Or:
         return any(map(seeks_null, node.children))
     if type(node) is Comparison and type(node.value) in (MinKey, MaxKey):
@@ -88,7 +89,7 @@ def _collect(nodes: Sequence[Matcher], prefix: str, scopes: Scopes, found: Predi
             predicate = Predicate(node, scopes[0][0] if scopes else node, scopes)
             found.setdefault(_joined(prefix, path), []).append(predicate)
         elif isinstance(node, ElemMatch):
-            if node.path:  # else it is on an array within an array, which is one key
+            if node.path:  # otherwise it tests a nested array, which is indexed as one key
                 path = _joined(prefix, node.path)
                 inner = (*scopes, (node, path.count(".") + 1))
                 _collect(conditions_of(node.child), path, inner, found)
@@ -101,7 +102,8 @@ def _joined(prefix: str, path: str) -> str:
 
 
 def _collect_comparisons(expression: Any, source: Matcher, found: Predicates) -> None:
-    """A variable counts as a constant: whoever binds it does so before the query is planned."""
+    """Collect the predicates in an `$expr`. Variables are bound before planning, so act as
+    constants."""
     from mongoemu.query.expressions.tree import FieldPath
 
     if expression.name == "$and":
