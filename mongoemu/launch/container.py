@@ -26,8 +26,7 @@ def _secret(name: str) -> str | None:
 
 
 def _initdb(name: str) -> str | None:
-    """The value of `MONGO_INITDB_<name>` (Docker's image) or `MONGODB_INITDB_<name>`
-    (MongoDB's)."""
+    """`MONGO_INITDB_<name>` (Docker's image) or `MONGODB_INITDB_<name>` (MongoDB's)."""
     names = (f"MONGO_INITDB_{name}", f"MONGODB_INITDB_{name}")
     values = set(map(_secret, names)) - {None}
     if len(values) > 1:

@@ -66,8 +66,7 @@ def serving_folder(dbpath: FilePath) -> Iterator[None]:
 
 
 def shut_down(dbpath: FilePath | None) -> None:
-    """`--shutdown`: signal the process that holds the folder's lock. A stored pid could be
-    stale."""
+    """`--shutdown`: signal the holder of the folder's lock. A stored pid could be stale."""
     if dbpath is None:
         raise StartupError("--shutdown needs the --dbpath of the server to stop")
     try:

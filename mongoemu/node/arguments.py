@@ -64,8 +64,7 @@ def _exact_long(value: Any, path: str) -> int:
 
 
 def dated_max_time(older: Kind) -> Kind:
-    """The validator for `maxTimeMS`: one rule for every command since 8.3, and `older` before
-    that."""
+    """The validator for `maxTimeMS`: the same for all commands since 8.3, `older` before."""
     return Dated(fields.bounded(0, INT32_MAX, _exact_long), since="8.3", otherwise=older)
 
 

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
     from mongoemu.node.operation import Operation
 
 Pieces = list[bytes]
-"""Parts of an encoded reply. They are joined only when sent, since copying a large reply is
-slow."""
+"""Parts of an encoded reply, joined only when sent, since copying a large reply is slow."""
 
 Reply = Document | Pieces
 """A reply's own fields, without `ok`: as a document, or encoded by `codec.encode_fields`."""

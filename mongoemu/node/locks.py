@@ -188,8 +188,7 @@ class Locks:
     def _ahead_of(self, request: _Request) -> list[_Request]:
         """The exclusive requests that this request has to wait for."""
         owner, place = request.owner, self.requested.index(request)
-        # An owner skips requests that may be waiting for locks it already holds, or they would
-        # deadlock.
+        # Skip requests that may be waiting for this owner's locks, or both would deadlock.
         had = self._of_transactions.get(owner.transaction, ()) if owner.transaction else ()
         earlier = [] if self._held_exclusively(owner) else self.requested[:place]
         return [

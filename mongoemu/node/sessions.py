@@ -57,8 +57,7 @@ class Session:
         self.state = COMMITTED if self.record.committed else RETRYABLE
 
     async def wait_until_free(self, operation: Operation) -> None:
-        """Wait until no other operation is using the session, as when a retry overtakes its
-        original."""
+        """Wait until no operation is using the session, as when a retry arrives early."""
         while self.holder is not None:
             self._released = self._released or trio.Event()
             await operation.wait(self._released)

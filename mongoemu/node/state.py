@@ -175,8 +175,7 @@ class Node:
         return Feed(self.catalog)
 
     def part(self, kind: Callable[[Node], Part]) -> Part:
-        """The server's instance of a class that few tests need, such as the profiler; made on first
-        use."""
+        """The server's one instance of a class such as the profiler, made on first use."""
         if kind not in self.parts:
             self.parts[kind] = kind(self)
         part: Part = self.parts[kind]

@@ -28,8 +28,7 @@ def _permutation(seed: int, count: int) -> list[int]:
 
 
 class Chance:
-    """One server's source of randomness. Without a seed, orders use seed 0 and values are
-    random."""
+    """A server's randomness. Without a seed, orders use seed 0 and values are random."""
 
     def __init__(self, seed: int | None = None) -> None:
         self._seed = seed

@@ -52,8 +52,7 @@ class Environment(Protocol):
         """A view's options (`viewOn`, `pipeline`, `collation`); None if it is not a view."""
 
     def system_variable(self, name: str) -> Any:
-        """The value of `$$NOW`, `$$CLUSTER_TIME` or `$$USER_ROLES`; None if the command has
-        none."""
+        """`$$NOW`, `$$CLUSTER_TIME` or `$$USER_ROLES`; None if the command has none."""
 
     def current_date(self) -> Any:
         """The server's time at this moment, unlike `NOW`."""
@@ -80,8 +79,7 @@ class Environment(Protocol):
 
 
 NO_OPERATION = cast(Environment, None)
-"""The environment of compiled code that outlives its operation, such as a partial index's
-filter."""
+"""The environment of code that outlives its operation, such as a partial index's filter."""
 
 
 class Variable:

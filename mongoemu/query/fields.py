@@ -21,8 +21,7 @@ from mongoemu_storage.values.types import (
 )
 
 Kind = Callable[[Any, str], Any]
-"""A field's validator: takes the value and its path for error messages, and returns the parsed
-value."""
+"""A field's validator: takes the value and its path for errors, and returns the parsed value."""
 
 _SUBTYPES = ("general", "function", "byte(deprecated)", "UUID(deprecated)", "UUID", "MD5")
 NUMBER_NAMES = ("long", "int", "decimal", "double")
@@ -201,8 +200,7 @@ def one_of(*choices: str) -> Kind:
 
 
 def array_of(kind: Kind, numbered: bool = True) -> Kind:
-    """A validator for an array, which drops nulls. Unless `numbered`, errors omit objects'
-    indexes."""
+    """An array's validator, which drops nulls. Unless `numbered`, errors omit objects' indexes."""
 
     @around(kind, lambda inner: array_of(inner, numbered))
     def check(value: Any, path: str) -> list[Any]:
@@ -230,8 +228,7 @@ class Fields:
         allow_unknown: bool | Span = False,
     ) -> None:
         self.kinds = dict(kinds)
-        # For each shape (names and types) that was valid before, the fields whose values need
-        # checking.
+        # For each shape (names and types) seen to be valid, the fields that need checking.
         self._valid_shapes: dict[tuple[object, ...], list[tuple[str, Kind, str]]] = {}
         self.required = required
         self.allow_unknown = allow_unknown

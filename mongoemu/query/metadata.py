@@ -41,8 +41,7 @@ def meta_value(name: str, document: Document) -> Any:
 
 
 def provide(context: Context, *names: str) -> bool:
-    """Whether the query asks for any of these `$meta` fields. If so, the caller must attach
-    them."""
+    """Whether the query asks for any of these `$meta` fields, so the caller must attach them."""
     wanted = context.optimizes and not context.found.meta_fields.isdisjoint(names)
     context.found.carries_metadata |= wanted
     return wanted
@@ -61,8 +60,7 @@ class Annotated(Record):
 
 
 class MetadataById(dict[Key, Document]):
-    """Holds `$meta` values by `_id` for the projection, since a plan returns plain stored
-    records."""
+    """Holds `$meta` values by `_id` for the projection, since a plan returns plain records."""
 
     def detach(self, records: list[Record]) -> list[Record]:
         for record in records:

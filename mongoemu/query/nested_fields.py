@@ -17,8 +17,7 @@ def nested_field(value: Any, path: Path) -> Any:
 
 
 def with_nested_field(document: Document, path: Path, value: Any) -> Document:
-    """A copy with the path set. Non-objects on the way become objects; `MISSING` removes the
-    field."""
+    """A copy with the path set, or removed for `MISSING`. Non-objects on the way are replaced."""
     name = path[0]
     if len(path) > 1:
         inner = document.get(name)
@@ -32,8 +31,7 @@ def with_nested_field(document: Document, path: Path, value: Any) -> Document:
 
 
 def with_nested_fields(documents: list[Document], path: Path, values: list[Any]) -> list[Document]:
-    """`with_nested_field` for each document and value. `MISSING` is stored, to keep the
-    position."""
+    """`with_nested_field` for a batch. `MISSING` is stored, to keep the field's position."""
     name = path[0]
     if len(path) > 1:
         inner = [v if type(v) is dict else {} for v in field_of(documents[: len(values)], name)]

@@ -18,8 +18,7 @@ from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, INT64_MAX, INT64
 
 
 def decimal_context(digits: int, rounding: str = decimal.ROUND_HALF_EVEN) -> decimal.Context:
-    """A context with decimal128's exponent range that never raises and ignores the thread's
-    context."""
+    """A context with decimal128's exponents that never raises and ignores the thread's."""
     return decimal.Context(digits, rounding, -6143, 6144, capitals=1, clamp=1, flags=[], traps=[])
 
 
@@ -159,8 +158,7 @@ multiply: Final = _widening(operator.mul, DECIMAL128.multiply)
 
 
 def overflowed(left: Any, right: Any, result: Any) -> bool:
-    """Whether arithmetic on two integers overflowed into a double, which `$inc` and `$mul`
-    refuse."""
+    """Whether two integers overflowed into a double, which `$inc` and `$mul` refuse."""
     return type(result) is float and type(left) is not float and type(right) is not float
 
 

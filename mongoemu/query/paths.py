@@ -11,8 +11,7 @@ Reached = Iterator[tuple[Any, int | None]]
 
 
 def reach(value: Any, parts: tuple[str, ...], expand: bool, whole: bool = True) -> Reached:
-    """The values at a path. An array at its end gives its elements if `expand`, itself if
-    `whole`."""
+    """The values at a path. A final array gives its elements if `expand`, itself if `whole`."""
     for depth, part in enumerate(parts):
         if type(value) is list:
             if parts[depth:] == ("",):
@@ -27,8 +26,7 @@ def reach(value: Any, parts: tuple[str, ...], expand: bool, whole: bool = True) 
 
 
 def _reach_in_array(array: list[Any], parts: tuple[str, ...], expand: bool, whole: bool) -> Reached:
-    """`reach` within an array. In "a.0", the 0 is both an index and a field name of each
-    element."""
+    """`reach` in an array. In "a.0", the 0 is both an index and a field of each element."""
     named, rest = array_index(parts[0]), parts[1:]
     for index, element in enumerate(array):
         if type(element) is dict:

@@ -93,8 +93,7 @@ class Searcher:
         self.failures = pcre.LibraryError, UnicodeError
 
     def for_batch(self, texts: list[str]) -> "Searcher":
-        """A JIT-compiled searcher if that is safe. Its limits are lower, so retry its failures
-        here."""
+        """A JIT-compiled searcher if safe. Its limits are lower, so retry its failures here."""
         if ")" in self._source[0] and max(map(len, texts), default=0) > _SHALLOW_TEXT:
             return self  # JIT-compiled patterns ignore the depth limit
         return self._in_machine_code
@@ -108,8 +107,7 @@ class Searcher:
             return self
 
     def search(self, data: bytes, start: int = 0) -> Any:
-        """PCRE2's match data, or None. It takes bytes, since offsets into a `str` take linear
-        time."""
+        """PCRE2's match data, or None. It takes bytes, as offsets into a `str` are slow."""
         if self.slow:
             give_way()
         return self._pcre.match(self._code, data, len(data), start, self._limits, _NO_UTF_CHECK)[0]
@@ -158,8 +156,7 @@ class Searcher:
         return {"match": data[begin:end].decode(), "idx": index, "captures": captures}, end
 
     def finds(self, text: str) -> bool:
-        """Whether the pattern occurs. As in mongod's filters, a search that hits a limit is no
-        match."""
+        """Whether the pattern occurs. As in mongod's filters, hitting a limit is no match."""
         try:
             return self.search(text.encode()) is not None
         except self.failures:

@@ -23,8 +23,7 @@ _TOP_SORT = f"{_SORT} Aborting operation. Pass allowDiskUse:true to opt in."
 
 
 class Meter:
-    """Estimates mongod's memory use for up to `most` documents, counting the fields that it
-    `keeps`."""
+    """Estimates mongod's memory for up to `most` documents, with the fields that it `keeps`."""
 
     def __init__(
         self, code: int, message: str, keeps: Callable[[str], bool], most: float = math.inf
@@ -57,8 +56,7 @@ def sort_meter(keeps: Callable[[str], bool], limit: int) -> Meter:
 
 
 def find_meter(projection: Document, sort: Sort, limit: int) -> Meter:
-    """The meter for a `find`'s sort. With no limit, mongod projects first if the sort fields
-    survive."""
+    """A `find`'s sort meter. With no limit, mongod projects first if the sort fields survive."""
     if limit or not projection:
         return sort_meter(lambda _: True, limit)
     named = {path.partition(".")[0]: is_true(value) for path, value in projection.items()}

@@ -88,8 +88,7 @@ def in_turns(batches: Iterator[list[Item]], context: Context) -> Iterator[list[I
 
 
 def _paced(batches: Iterator[list[Item]], context: Context) -> Iterator[list[Item]]:
-    """Yield the batches, moving to a worker thread if the query is `lengthy` or a batch was
-    slow."""
+    """Yield the batches, on a worker thread if the query is `lengthy` or a batch was slow."""
     while True:
         if context.found.lengthy and not takes_turns():
             batch = yield from _next_in_turns(batches, context)

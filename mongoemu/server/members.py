@@ -37,8 +37,7 @@ def listen_in_a_row(settings: Settings, resources: ExitStack) -> list[Addresses]
 
 
 def hosts_of(settings: Settings, row: list[Addresses]) -> list[str]:
-    """The members' hosts. `--advertise` names the first, and the others take the following
-    ports."""
+    """The members' hosts. `--advertise` names the first; the others take the next ports."""
     if settings.advertise is None:
         return [addresses.for_replica_set for addresses in row]
     name, _, port = settings.advertise.rpartition(":")
@@ -50,8 +49,7 @@ def hosts_of(settings: Settings, row: list[Addresses]) -> list[str]:
 def start_members(
     node: Node, row: list[Addresses], ports_for: Callable[[Addresses, Member], Ports]
 ) -> None:
-    """Form the set, with the last run's configuration if it had as many members. Ports may
-    differ."""
+    """Form the set, with the last run's configuration if it had as many members."""
     topology, hosts = node.topology, hosts_of(node.settings, row)
     config = topology.config
     entries: list[Document] = [{"_id": place, "host": host} for place, host in enumerate(hosts)]

@@ -19,8 +19,7 @@ def log_start(node: Node, addresses: list[str]) -> None:
 
 
 async def log_elections(node: Node) -> None:
-    """Log "Transition to primary" after each election and after `replSetInitiate`, as mongod
-    does."""
+    """Log "Transition to primary" after each election and `replSetInitiate`, like mongod."""
     topology = node.topology
     while True:
         before = topology.term, topology.initiated

@@ -40,8 +40,7 @@ class Guard:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._localhost_exception = bool(node.parameters["enableLocalhostAuthBypass"])
-        # Import these now, so that the first login does not hold up other clients, and all stages
-        # are registered.
+        # Import now, so that the first login blocks nobody and all stages are registered.
         for module in ("node.users.scram", "commands.reads.aggregate"):
             import_module(f"mongoemu.{module}")
 

@@ -73,8 +73,7 @@ async def _describe(operation: Operation, primary_field: str) -> Document:
 
 
 def _check_metadata_size(metadata: Document) -> None:
-    """Refuse oversized client metadata. mongod has two limits, and a typo in the first's
-    message."""
+    """Refuse oversized client metadata. mongod has two limits, and a typo in one message."""
     size = len(encode(metadata))
     for most, relation in (1024, "less then"), (512, "less than"):
         if size > most:

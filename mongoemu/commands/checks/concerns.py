@@ -188,8 +188,7 @@ def _check_times(concern: Document, level: str) -> None:
 
 
 def check_write_concern(operation: Operation) -> None:
-    """Validate `writeConcern`. If it cannot be met, the write runs and gets a
-    `writeConcernError`."""
+    """Validate `writeConcern`. One that cannot be met gives only a `writeConcernError`."""
     command = operation.command
     if not command.write_concern:
         raise _invalid("Command does not support writeConcern")

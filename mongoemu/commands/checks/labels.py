@@ -12,8 +12,7 @@ from mongoemu_storage.values.error_categories import (
 
 
 def error_labels(operation: Operation, code: int | None) -> list[str]:
-    """The reply's `errorLabels`. `code` is the command's error; None for only a write concern
-    error."""
+    """The reply's `errorLabels`. `code` is None if there is only a write concern error."""
     if operation.error_labels is not None:
         return operation.error_labels
     body = operation.body

@@ -130,8 +130,7 @@ class _Hold(_Fault):
         """A hold stays installed after its last hit, until the test releases it."""
 
     def install(self) -> None:
-        """Install the hold. It may be a fixture's, being restored after a test filled or released
-        it."""
+        """Install the hold, or restore a fixture's after a test has filled or released it."""
         if self._released.is_set():
             self._released = trio.Event()
         if self.full.is_set() and self._used < self.wanted:

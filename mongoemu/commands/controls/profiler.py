@@ -149,8 +149,7 @@ def _entries(operation: Operation, trace: Trace) -> Iterator[Document]:
 
 
 def _as_parsed(operation: Operation, statement: Statement) -> Document:
-    """An update or delete statement as the profiler shows it: with defaults and the command's
-    comment."""
+    """A write statement as the profiler shows it: with defaults and the command's comment."""
     fields = dict(statement.options)
     if statement.update is not None:
         fields |= {"multi": statement.multi, "upsert": statement.upsert}

@@ -62,8 +62,7 @@ class _Snapshot:
         self._states = states
 
     def __del__(self) -> None:
-        """Free the state only when unreferenced: a snapshot that a test overwrites returns after
-        it."""
+        """Free the state only now: a snapshot that a test overwrites returns after the test."""
         self._states.discard(self.state)
 
 
@@ -105,8 +104,7 @@ class Rewinder:
         clear_instruments(node)
 
     def set_offset(self, offset: float) -> None:
-        """Move the wall clock without bringing cursors, sessions or transactions closer to timing
-        out."""
+        """Move the wall clock without ageing cursors, sessions or transactions."""
         node = self._node
         if shift := offset - node.clock.offset:
             node.clock.offset = offset

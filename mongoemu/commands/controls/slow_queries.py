@@ -61,8 +61,7 @@ class _Watch:
 
 
 def _queries(name: str, trace: Trace) -> Iterator[tuple[Plan, Query, str]]:
-    """The command's queries on users' collections. A scanning join counts as a query on its
-    field."""
+    """The queries on users' collections. A scanning join counts as a query on its field."""
     own = [(plan, None, name) for plan in trace.plans]
     joined = [(plan, path, "join") for each in trace.joins.values() for path, plan in each.items()]
     for plan, path, label in [*own, *joined]:

@@ -13,8 +13,7 @@ _MOST_CPU_SECONDS = 10  # another thread may go on sending for ever
 
 
 async def finish_writes(node: Node, kills_blocked: bool = False) -> None:
-    """Run the pending `w: 0` writes. A blocked one is left waiting, or killed if
-    `kills_blocked`."""
+    """Run the pending `w: 0` writes. A blocked one is left, or killed if `kills_blocked`."""
     clients, until = list(node.clients.values()), thread_time() + _MOST_CPU_SECONDS
     while (clients := [each for each in clients if each.is_ahead()]) and thread_time() < until:
         for operation in node.operations.values():

@@ -62,15 +62,13 @@ class Kind:
         pass
 
     def check_index(self, given: Document, spec: Document) -> None:
-        """Refuse an index that this kind cannot have. `given` is the client's spec, `spec` the
-        stored."""
+        """Refuse an index that this kind cannot have. `spec` is the stored form of `given`."""
 
     def check_indexable(self, indexes: Sequence[Index], documents: Sequence[Document]) -> None:
         pass
 
     def check_statement(self, query: Document, update: Any, options: Document) -> None:
-        """Refuse an update statement, or a delete if `update` is None, that this kind does not
-        allow."""
+        """Refuse an update, or a delete if `update` is None, that this kind does not allow."""
 
     def check_transaction_write(self, command: str, namespace: Namespace) -> None:
         pass

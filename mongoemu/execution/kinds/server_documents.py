@@ -63,8 +63,7 @@ def resume_oplog_size(node: Node) -> None:
 
 
 def derived_table(operation: Operation, namespace: Namespace) -> Collection | None:
-    """`local.system.replset` or `config.version`, computed for mongosh's `rs` and `sh`; else
-    None."""
+    """`local.system.replset` or `config.version`, for mongosh's `rs` and `sh`; else None."""
     topology = operation.node.topology
     if operation.command.writes:
         return None

@@ -74,8 +74,7 @@ def _largest_batch(collection: Collection) -> int:
 
 
 def _in_whole_groups(batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
-    """The records in the groups that mongod deletes together. A filter error spares the last
-    group."""
+    """The records in the groups that mongod deletes together. An error spares a partial group."""
     gathered: list[Record] = []
     for records in batches:
         gathered += records
@@ -248,8 +247,7 @@ class Statement:
         return None if has_images else table
 
     async def _delete_groups(self, collection: Collection, records: list[Record]) -> list[Record]:
-        """Delete the records in groups, one commit each. Returns those that a transaction
-        blocked."""
+        """Delete in groups, one commit each. Returns the records that a transaction blocked."""
         blocked: list[Record] = []
         for start in range(0, len(records), _DELETED_TOGETHER):
             found = records[start : start + _DELETED_TOGETHER]
@@ -274,8 +272,7 @@ class Statement:
         return documents
 
     async def _compute_ahead(self, table: Table, upcoming: list[Record]) -> None:
-        """Compute a slow update for the next records while other clients run. Redo it if they
-        write."""
+        """Compute a slow update for the next records while others run; again if they write."""
         assert self._outcomes is not None
         for _ in range(_MOST_LOST_RACES):
             record = self._current(table, upcoming[0])

@@ -19,8 +19,7 @@ _PROC = Path("/proc")
 
 @contextmanager
 def script_listener(scripts: list[Path], listeners: list[socket.socket]) -> Iterator[socket.socket]:
-    """A listener for init scripts: on 27017, or elsewhere if that is taken and no script needs
-    it."""
+    """A listener for init scripts: on 27017, unless that is taken and no script needs it."""
     for listener in listeners:
         if listener.getsockname() in ((_HOST, USUAL_PORT), ("0.0.0.0", USUAL_PORT)):
             yield listener

@@ -28,8 +28,7 @@ def time_limit_exceeded() -> MongoError:
 
 
 class Interruptible:
-    """The base of `Operation` that yields the server's one thread and enforces kills and
-    deadlines."""
+    """The base of `Operation`: it yields the server's thread, and enforces kills and deadlines."""
 
     deadline = math.inf
     killed: MongoError | None = None
@@ -108,8 +107,7 @@ class Interruptible:
             await trio.sleep(TIME_SLICE_SECONDS)
 
     async def wait(self, event: trio.Event, seconds: float = math.inf) -> bool:
-        """Wait for the event, and return whether it came within `seconds`. A kill or `maxTimeMS`
-        raises."""
+        """Whether the event comes within `seconds`. A kill or `maxTimeMS` raises."""
         self._require_wanted()
         left = min(seconds, self.deadline - self.node.clock.monotonic())
         self._awaited = event

@@ -25,8 +25,7 @@ class Version(NamedTuple):
 
 
 class SearchHold(Instrument):
-    """Freezes the search indexes until it is removed: by a reset, or when its test or fixture
-    ends."""
+    """Freezes the search indexes until a reset, or until its test or fixture ends."""
 
     def __init__(self, node: Node) -> None:
         super().__init__(node)

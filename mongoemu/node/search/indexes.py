@@ -32,8 +32,7 @@ class BuiltIndex:
         self._synonyms: dict[str, tuple[Pages, Synonyms]] = {}
 
     def follow(self, pages: Pages) -> Iterator[None]:
-        """Index the records that changed, yielding for other clients. Concurrent searches share the
-        work."""
+        """Index the changed records, yielding as it goes. Concurrent searches share the work."""
         self._note_changes(pages)
         pending, size = self._pending, 0
         while pending:

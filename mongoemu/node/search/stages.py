@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 def run_stage(
     operation: Operation, context: Context, stage: str, spec: Document, meta: Variable
 ) -> Batches:
-    """Run a search stage. As in mongod, on a missing collection it gives nothing and checks
-    nothing."""
+    """Run a search stage. As in mongod, on a missing collection it checks nothing."""
     if (collection := operation.collection(context.namespace)) is None:
         if stage != "$listSearchIndexes":
             _note_hint(operation, f"there is no collection {context.namespace}")

@@ -24,8 +24,7 @@ _OWN_KEYS_UNCOLLATED = _OWN_KEYS | {str}
 def equality_keys(
     values: list[Any], collator: Collator | None, kinds: set[type] | None = None
 ) -> list[Any]:
-    """Hashable keys that are equal when MongoDB finds the values equal. May return `values`
-    itself."""
+    """Hashable keys that are equal when the values are. May return `values` itself."""
     own = _OWN_KEYS if collator else _OWN_KEYS_UNCOLLATED
     kinds = kinds or set(map(type, values))
     if kinds <= own or (float in kinds and natively_ordered(values, kinds, collator)):

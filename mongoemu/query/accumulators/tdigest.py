@@ -34,8 +34,7 @@ class TDigest:
 
     def __init__(self) -> None:
         self.count = 0
-        # mongod starts at the smallest positive double too, so all-negative input has the maximum
-        # 2.2e-308.
+        # As in mongod, all-negative input gets the maximum 2.2e-308.
         self.lowest, self.highest = sys.float_info.max, sys.float_info.min
         self._buffer: list[float] = []
         self._centroids: list[tuple[float, int]] = []  # mean and weight

@@ -37,8 +37,7 @@ class Zone:
         return self.fixed_offset
 
     def to_utc(self, local: int, near: int = 0) -> int:
-        """The UTC time of a local time. One that occurs twice is resolved by the offset at
-        `near`."""
+        """Local time to UTC. If it occurs twice, summer time at `near` breaks the tie."""
         return local - self.fixed_offset
 
     def clock(self, date: Any) -> Clock:

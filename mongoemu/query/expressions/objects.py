@@ -214,8 +214,7 @@ class _WithField(Call):
     def __init__(self, name: str, value: Expression, source: Expression) -> None:
         super().__init__("$setField", (source, value), self._evaluate)
         self._name, self._value, self._source = name, value, source
-        # In an object literal, a field that evaluates to missing keeps its position for
-        # `$setField`.
+        # A field of an object literal that evaluates to missing keeps its position.
         written = source.source if type(source) is Call and source.name == "object" else None
         self._places = written[0] if written else ()
         self._holds = False  # whether a removed field keeps its position for an outer `$setField`

@@ -24,8 +24,7 @@ _MOST_DOTS = 179
 
 TopLevelOperator = Callable[["Parser", Any], Matcher]
 PathOperator = Callable[["Parser", str, str, Document], Matcher]
-"""Parses a path operator, given the path, its name, and the whole object, such as `{$gt: 1, $lt:
-5}`."""
+"""Parses a path operator, given the path, its name, and its object, such as `{$gt: 1, $lt: 5}`."""
 
 TOP_LEVEL_OPERATORS: dict[str, TopLevelOperator] = {}
 PATH_OPERATORS: dict[str, PathOperator] = {}
@@ -109,8 +108,7 @@ class Parser:
             raise bad_value(f"{operator} can only be applied to the top-level document")
 
     def require(self, operator: RestrictedOperator) -> None:
-        """Refuse `$where`, `$text` or the like where it is not allowed; otherwise record its
-        use."""
+        """Refuse `$where`, `$text` or the like where not allowed; else record its use."""
         if operator != "$jsonSchema":
             self.require_top_level(operator)
         if operator not in self.allowed:

@@ -65,8 +65,7 @@ _TWISTS = (1, 0, 0, 3)
 
 
 def _hilbert_steps(levels: int) -> list[int]:
-    """A lookup table from bits of i and j and an orientation to the Hilbert position and the next
-    orientation."""
+    """A table from bits of i and j and an orientation to curve position and next orientation."""
     steps = list(range(4))
     for level in range(levels):
         mask, coarser, steps = (1 << level + 1) - 1, steps, []

@@ -46,8 +46,7 @@ def circle_around(vertices: Sequence[Vector]) -> Circle:
 
 
 def box_around(circle: Circle) -> Box:
-    """The circle's bounding box in degrees. Near a pole or the antimeridian it has all
-    longitudes."""
+    """The circle's bounding box in degrees; all longitudes near a pole or the antimeridian."""
     longitude, latitude = degrees_of(circle[0])
     height = degrees(circle[1]) + 1e-5
     width = height / cos(radians(min(abs(latitude) + height, 90)))
@@ -105,8 +104,7 @@ class Line:
         return range(len(self.edges))
 
     def meetings(self, other: "Line") -> Iterator[tuple[int, int, bool]]:
-        """Yield (own edge, other's edge, whether they cross) for edges that cross or share a
-        vertex."""
+        """Yield (own edge, other's edge, whether they cross) for edges that meet."""
         for theirs, (a, b) in enumerate(other.edges):
             for own in self.edges_beside(a, b):
                 if (crossed := crossing(a, b, *self.edges[own])) >= 0:
@@ -144,8 +142,7 @@ class Loop(Line):
 
     @cached_property
     def _is_plainly_convex(self) -> bool:
-        """A quick convexity test for up to four corners. With more, left turns may go round
-        twice."""
+        """A quick convexity test. Past four corners, left turns may go round twice."""
         return len(self.corners) <= 4 and all(turn(a, b, c) > 0 for a, b, c in self._wedges())
 
     @cached_property
@@ -167,8 +164,7 @@ class Loop(Line):
         return circle_around(self.corners) if self.is_small else EVERYWHERE
 
     def flaw(self) -> tuple[int, int, bool] | None:
-        """Why the loop is invalid: (i, j, False) for equal corners, (i, j, True) for crossing
-        edges."""
+        """Why it is invalid: (i, j, False) for equal corners, (i, j, True) for crossing edges."""
         first: dict[Vector, int] = {}
         for number, corner in enumerate(self.corners):
             if first.setdefault(corner, number) != number:

@@ -100,8 +100,7 @@ def _turn_of_nearly_collinear(a: Vector, b: Vector, c: Vector) -> int:
 
 
 def _turn_of_collinear(a: Vector, b: Vector, c: Vector) -> int:
-    """`turn` for collinear points: S2 breaks the tie by moving the sphere's centre very
-    slightly."""
+    """`turn` for collinear points: break the tie by moving the sphere's centre very slightly."""
     for axis in range(3):
         u, v = (axis + 1) % 3, (axis + 2) % 3
         if total := sum(_sign(p[u] * q[v] - p[v] * q[u]) for p, q in ((a, b), (b, c), (c, a))):

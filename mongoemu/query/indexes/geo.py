@@ -43,8 +43,7 @@ class Geospatial(Definition):
         self.sparse = False
         kinds = enumerate(self.pattern.values())
         self.geo_fields = [place for place, kind in kinds if kind == self.kind]
-        # The levels of all non-leaf cells that have ever been keys. A scan has to look at those
-        # too.
+        # The levels of all non-leaf cells that have ever been keys, for scans to look at.
         self.coarse_levels: set[int] = set()
         self._several = False
 

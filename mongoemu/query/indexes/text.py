@@ -110,8 +110,7 @@ class Text(Definition):
                     self._collect(element, path, language, found)
 
     def scores(self, document: Document) -> dict[str, float]:
-        """Each term's text score. A repeat adds half as much as the one before; short texts score
-        more."""
+        """Each term's text score. Repeats add less and less; short texts score more."""
         scores: dict[str, float] = {}
         for text, language, weight in self.texts(document):
             terms = self.analyzer(language).terms(text)
@@ -135,8 +134,7 @@ class Text(Definition):
         return list(map(self.key, self.rows(document)))
 
     def _ordinary_values(self, document: Document) -> tuple[Row, Row]:
-        """The values of the index's non-text fields: those before the text fields, and those
-        after."""
+        """The values of the index's non-text fields, before and after the text fields."""
         row = [MISSING] * len(self.fields)
         for place, (name, path) in enumerate(zip(self.fields, self.paths)):
             if name not in _TEXT_FIELDS:
@@ -167,8 +165,7 @@ def _overriding_language(name: Any) -> str:
 
 
 def _stored_pattern(pattern: Document) -> Document:
-    """The key pattern with its text fields, which must be adjacent, replaced by `_fts` and
-    `_ftsx`."""
+    """The key pattern with `_fts` and `_ftsx` for its text fields, which must be adjacent."""
     stored: Document = {}
     for name, kind in pattern.items():
         number = clamped_long(kind) if type(kind) in NUMBER_TYPES else None

@@ -25,8 +25,7 @@ def projected_paths(projection: Document, prefix: Path = ()) -> Iterator[tuple[P
 
 
 class Wildcard(Definition):
-    """A wildcard index. In a key, the wildcard is two values: the path (at `place`) and its
-    value."""
+    """A wildcard index. In a key, the wildcard is a path (at `place`) and then its value."""
 
     kind = "wildcard"
 

@@ -99,8 +99,7 @@ class Sandbox:
         return chain.from_iterable(self._each("emissions", source, [[each] for each in documents]))
 
     def _each(self, action: str, source: str, argument_lists: list[Any]) -> list[Any]:
-        """Call the function for each argument list, in batches, since each request has a high fixed
-        cost."""
+        """Call the function for each argument list, in batches, since requests are costly."""
         outcomes: list[Any] = []
         while (done := len(outcomes)) < len(argument_lists):
             started = Clock.monotonic()
@@ -138,8 +137,7 @@ class Sandbox:
             raise _not_bson() from None
 
     def _sleep(self, millis: float) -> None:
-        """Do the waiting that the script's `sleep()` calls asked for, so that `maxTimeMS` can end
-        it."""
+        """Wait as the script's `sleep()` calls asked, in a way that `maxTimeMS` can end."""
         if millis > _call_seconds() * 1000 and not takes_turns():
             raise _limit_error("interrupted")
         for slept in range(0, int(millis), _SLEEP_SLICE_MILLIS):

@@ -39,8 +39,7 @@ def _run_watched(stage: Stage, meter: Meter, batches: Batches) -> Batches:
 
 
 def _run_group(stage: Stage, batches: Batches) -> Batches:
-    """Run a `$group`, estimating its memory from its results, which are held until all are
-    measured."""
+    """Run a `$group`, holding its results back until their size shows that it fits in memory."""
     meter = Meter(NO_ROOM, _SLOT_GROUP if stage.slot_based else _CLASSIC_GROUP, lambda _: True)
     results = []
     for batch in meter.watch(stage.run(batches), list):
@@ -56,8 +55,7 @@ def _has_index_for(stage: Stage, context: Context) -> bool:
 
 
 def _needed(stages: list[Stage]) -> Callable[[str], bool]:
-    """A test of whether mongod holds a top-level field in memory, or drops it as unused or
-    unset."""
+    """A test of whether mongod holds a top-level field in memory, or drops it as unused."""
     if (fetched := fetched_paths(stages)) is not None:
         return {path[0] for path in fetched}.__contains__
     exclusions = takewhile(lambda stage: type(stage) is Projection and stage.excludes, stages[1:])

@@ -62,8 +62,7 @@ class Projection(Stage):
         return [node for _, node in self._leaves if isinstance(node, Expression)]
 
     def narrow(self, names: set[str]) -> None:
-        """Make an inclusion projection skip computing the top-level fields that are not in
-        `names`."""
+        """Make an inclusion skip computing the top-level fields that are not in `names`."""
         unread = {path[0] for path in self.written} - names
         if unread:
             self._parser.tree = {n: node for n, node in self.tree.items() if n not in unread}

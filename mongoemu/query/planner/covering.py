@@ -1,5 +1,4 @@
-"""Covered projections, which mongod answers from index keys: in key order, with null for
-missing."""
+"""Covered projections, which mongod answers from index keys: in key order, null for missing."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -34,8 +33,7 @@ def covered_paths(plan: Plan, tree: dict[str, Any]) -> list[str] | None:
 def _key_fields(plan: Plan) -> Sequence[str]:
     if isinstance(plan.root, Lookup):
         definition = definition_of(plan.root.index)
-        # After a single-field lookup the document holds the key's value, so covering changes
-        # nothing.
+        # After a single-field lookup, covering would give what the document holds anyway.
         same = len(definition.fields) == 1
         return () if same or definition.arrays or definition.collator else definition.fields
     return plan.scans[0].fields if len(plan.scans) == 1 else ()

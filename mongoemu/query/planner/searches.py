@@ -92,8 +92,7 @@ def is_series(context: Context) -> bool:
 
 
 def refuse_text_on_series(context: Context) -> None:
-    """Refuse `$text` on a time series collection, where mongod's first stage unpacks the
-    buckets."""
+    """Refuse `$text` on a time series, where mongod's first stage unpacks the buckets."""
     if "$text" in context.found.filter_operators and is_series(context):
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
 
@@ -109,8 +108,7 @@ def bind_text(search: Any, indexes: Sequence[Index]) -> None:
 
 
 def why_unplanned(search: Matcher, indexes: Sequence[Index], has_prefix: bool) -> str:
-    """mongod's reason for having no plan. `has_prefix`: a text index fits the `$text`'s own
-    branch."""
+    """mongod's reason for having no plan. `has_prefix`: a text index fits `$text`'s branch."""
     if search.operator == "$near":
         return "unable to find index for $geoNear query"
     if not any(definition_of(index).kind == "text" for index in indexes):

@@ -25,8 +25,7 @@ class AddFieldsParser(Parser):
             self._place(path, self.expression(value))
 
     def _place(self, path: Path, leaf: Any) -> None:
-        """Add a leaf to the tree. If paths overlap, as in `{a: {}, "a.b": 1}`, the longer one
-        wins."""
+        """Add a leaf. If paths overlap, as in `{a: {}, "a.b": 1}`, the longer one wins."""
         parent = self.tree
         for name in path[:-1]:
             if type(parent.get(name)) is not dict:

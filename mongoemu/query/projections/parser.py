@@ -123,8 +123,7 @@ class Parser:
 
 
 class FindParser(Parser):
-    """Parses a find's projection, which also allows `$slice`, `$elemMatch` and the positional
-    `$`."""
+    """Parses a find's projection, which adds `$slice`, `$elemMatch` and the positional `$`."""
 
     def __init__(self, context: Context, filter: Filter | None) -> None:
         super().__init__(context)

@@ -33,8 +33,7 @@ class Several(list[Any]):
 
 
 KeywordParser = Callable[[str, Any, "Schema"], Rule | None]
-"""Compiles a keyword, given its name, operand and schema. Returns None if there is nothing to
-check."""
+"""Compiles a keyword from its name, operand and schema. None means nothing to check."""
 
 _KEYWORDS: dict[str, tuple[Collection[type], KeywordParser]] = {}
 # mongod parses keywords, and reports violations, in this order.
@@ -83,8 +82,7 @@ def parse_count(name: str, operand: Any) -> int:
 
 
 class Schema:
-    """A compiled schema. If `is_root`, it applies to the whole document, which is always an
-    object."""
+    """A compiled schema. If `is_root`, it applies to the whole document, always an object."""
 
     __slots__ = ("_keywords", "annotations", "is_impossible", "is_root", "rules", "spec", "types")
 
@@ -133,8 +131,7 @@ class Schema:
         return {**(self.annotations if annotated else {}), "details": list(filter(None, details))}
 
     def _violations_by_missing(self) -> list[Document]:
-        """The violations of a missing value. It fails `type` and `enum`, for which mongod shows
-        `{}`."""
+        """A missing value's violations. For `type` and `enum`, mongod shows only `{}`."""
         rules = [rule for name, rule in self._keywords.items() if name in _LOGICAL]
         found = [details for rule in rules if (details := rule.check(MISSING))]
         return [*found, {}] if self.types is not None or "enum" in self.spec else found

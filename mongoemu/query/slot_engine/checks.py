@@ -27,8 +27,7 @@ Test = Callable[[Any], bool]
 
 
 class Check(NamedTuple):
-    """A test of one operand. Failing it gives the `fallback` operand if written, else the error or
-    `value`."""
+    """A test of an operand. Failing gives the `fallback` if written, else the error or `value`."""
 
     operand: str | int | None
     holds: Test

@@ -119,8 +119,7 @@ class _Reversed:
 
 
 class _Cutoff:
-    """For a sort with a limit: the first-field value beyond which a document cannot make the
-    top."""
+    """For a sort with a limit: the first-field value beyond which a document is dropped."""
 
     def __init__(self, fields: list[tuple[str, int]], limit: int, collator: Collator | None):
         self.limit = limit

@@ -81,8 +81,7 @@ class SortKeys:
         return columns
 
     def _refuse_symbols(self, document: Document, values: list[Any], collation: Collation) -> None:
-        """Refuse BSON symbols under a collation. A bare symbol passes unless a sort path meets an
-        array."""
+        """Refuse symbols under a collation. A bare one passes unless a path meets an array."""
         if list in map(type, values):
             paths = self._paths.values()
             found = [{path[-1]: value} for path in paths for value in values_at(document, path)]
@@ -91,8 +90,7 @@ class SortKeys:
             refuse_symbols([value for value in values if type(value) is dict], collation)
 
     def _first_elements(self, column: list[Any], direction: int) -> list[Any]:
-        """Replace each array with its lowest element (highest if descending), or undefined if
-        empty."""
+        """Replace each array with its element that sorts first, or with undefined if empty."""
         first = min if direction > 0 else max
         elements = [element for value in column if type(value) is list for element in value]
         key = cheapest_key(elements, self._collator)
@@ -115,8 +113,7 @@ class SortKeys:
 
 
 def refuse_symbols(container: Any, collation: Collation | None) -> None:
-    """Raise mongod's error for a BSON symbol under a collation. The message names `collation` if
-    set."""
+    """Raise mongod's error for a BSON symbol under a collation, naming `collation` if given."""
     for name, value in container.items() if type(container) is dict else enumerate(container):
         if type(value) is dict or type(value) is list:
             refuse_symbols(value, collation)
@@ -154,8 +151,7 @@ def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any]
 
 
 def _path_reader(path: Path) -> _Reader:
-    """A reader of a path's values. Where the path meets an array it gives that, for a slower
-    pass."""
+    """A reader of a path's values. Where the path meets an array, it gives that array."""
     first, rest = path[0], path[1:]
 
     def read(documents: list[Document]) -> list[Any]:

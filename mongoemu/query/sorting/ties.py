@@ -36,8 +36,7 @@ def order_of_heap(ranks: list[int], limit: int) -> Generator[list[Any], None, li
 
 
 def order_of_quicksort(ranks: list[int]) -> list[int]:
-    """mongod's order for a sort with no limit: `std::sort`, a quicksort ending in an insertion
-    sort."""
+    """mongod's order with no limit: `std::sort`, a quicksort ending in an insertion sort."""
     order, keys = list(range(len(ranks))), ranks.copy()
     ranges = [(0, len(ranks), 2 * (len(ranks).bit_length() - 1))]
     while ranges:

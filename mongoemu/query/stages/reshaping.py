@@ -117,8 +117,7 @@ class ReplaceRoot(Stage):
         ]
 
     def _as_fetched(self, document: Document) -> Document:
-        """The document as mongod's error shows it: with only the fields that the pipeline read or
-        set."""
+        """The document as mongod's error shows it: only the fields the pipeline read or set."""
         earlier = after_query(self._earlier)
         last = earlier[-1] if earlier else self
         if last.slot_based and (last.groups or last.joins) and not self.needs():

@@ -33,8 +33,7 @@ class Sample(Stage):
             raise MongoError(28747, "size argument to $sample must not be negative")
 
     def quick_input(self, plan: Plan) -> Batches | None:
-        """Sample a whole collection by trying random record ids; None if a scan would be
-        cheaper."""
+        """Sample a whole collection by trying random record ids; None if a scan is cheaper."""
         table, query = plan.table, plan.query
         if query.filter.spec or query.sort or query.skip or query.limit:
             return None

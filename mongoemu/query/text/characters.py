@@ -61,8 +61,7 @@ def _is_known(character: str) -> bool:
 
 
 class Alphabet:
-    """One language's rules for case, diacritics and delimiters. Index versions 1 and 2 are ASCII
-    only."""
+    """A language's case, diacritics and delimiters. Index versions 1 and 2 know only ASCII."""
 
     def __init__(self, language: str, version: int) -> None:
         self._language = language

@@ -80,8 +80,7 @@ def _older_portuguese(stem: Callable[[str], str], word: str) -> str:
 
 
 class Analyzer:
-    """Turns text into terms for one language and sensitivity. Indexes ignore case and
-    diacritics."""
+    """Turns text into terms for one language and one case and diacritic sensitivity."""
 
     def __init__(self, language: str, version: int, case: bool, diacritics: bool) -> None:
         self._alphabet = alphabet = Alphabet(language, version)

@@ -48,8 +48,7 @@ class SearchString:
 
 
 class TextSearch(Matcher):
-    """`$text`. Its matches depend on the text index, so the planner must `bind` it to that
-    first."""
+    """`$text`. Its matches depend on the text index, so the planner must `bind` it first."""
 
     operator = "$text"
     is_bound = False

@@ -20,8 +20,7 @@ def oplog_diff(before: Document, after: Document) -> Document | None:
 
 
 def _surely_smaller(diff: Document, after: Document) -> bool:
-    """A quick proof, without encoding, that the diff is smaller: by the field names that it
-    omits."""
+    """Whether the field names that the diff omits prove it smaller, without encoding it."""
     repeated = [*diff.get("u", ()), *diff.get("i", ())]
     left_out = len("".join(after)) - len("".join(repeated)) + 2 * (len(after) - len(repeated))
     return diff.keys() <= {"u", "i"} and left_out > _ENTRY_OVERHEAD + _SECTION_BYTES * len(diff)
@@ -83,8 +82,7 @@ def _array_diff(before: list[Any], after: list[Any]) -> Document:
 
 
 def with_diff(document: Document, diff: Document) -> Document:
-    """Apply an oplog diff. A value of another shape than the diff expects becomes null, as in
-    mongod."""
+    """Apply an oplog diff. As in mongod, a value of an unexpected shape becomes null."""
     if any(type(section) is not dict for section in diff.values()):
         raise _malformed()
     deleted, inserted = diff.get("d", {}), diff.get("i", {})

@@ -33,8 +33,7 @@ class Replacement:
         return rules.checked_upsert(_replace(seed_id(self._filter), self._stamped()))
 
     def _stamped(self) -> Document:
-        """The replacement with each top-level `Timestamp(0, 0)` set to the current one, as in an
-        insert."""
+        """The replacement with each top-level `Timestamp(0, 0)` set to now, as in an insert."""
         replacement = self._replacement
         if Timestamp not in map(type, replacement.values()):
             return replacement

@@ -72,8 +72,7 @@ class UpdateNode:
     __slots__ = ()
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
-        """The new value, or `UNCHANGED`. `MISSING` means an absent field, as argument and as
-        result."""
+        """The new value, or `UNCHANGED`. Either value may be `MISSING`, for an absent field."""
         raise NotImplementedError
 
 
@@ -187,8 +186,7 @@ class Elements(Branch):
             walk.growth += self.update_bytes
             if walk.growth > MAX_DOCUMENT_BYTES:
                 _check_size(size := size + len(encode({"": result[index]})) - _FRAME_BYTES)
-        # mongod logs a diff inside one chosen element, else the one changed element, else the whole
-        # array.
+        # mongod logs a diff within the only chosen element, or the only changed one, or all.
         if len(changed) == 1 and chosen == 1 and inner is not None:
             walk.diff = {"a": True, f"s{changed[0]}": inner}
         elif len(changed) == 1:
@@ -209,8 +207,7 @@ def _require_array(value: Any, path: Path) -> None:
 
 
 def _merge(left: UpdateNode, right: UpdateNode | None, path: Path) -> UpdateNode:
-    """Merge two nodes that reach the same path, as "a.$[]" and "a.$[x]" may; raises on a
-    conflict."""
+    """Merge two nodes that reach one path, as "a.$[]" and "a.$[x]" may; raises on a conflict."""
     if right is None:
         return left
     if not (isinstance(left, Branch) and isinstance(right, Branch) and type(left) is type(right)):
@@ -316,8 +313,7 @@ def _check_size(size: int) -> None:
 
 
 def _apply_past_obstacle(name: str, child: UpdateNode, value: Any, walk: Walk, path: Path) -> None:
-    """Apply `child` below a scalar or an array. That fails unless it creates nothing, like
-    `$unset`."""
+    """Apply `child` below a scalar or array, which fails unless it creates nothing (`$unset`)."""
     walk.obstacle = path, value
     try:
         created = child.apply(MISSING, walk, (*path, name))

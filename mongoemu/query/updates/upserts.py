@@ -10,8 +10,7 @@ from mongoemu_storage.values.types import Document
 
 
 def seed_document(filter: Filter, context: Context) -> Document:
-    """An upsert's starting document: the filter's equalities, scrambled like mongod's hash
-    order."""
+    """An upsert's starting document: the filter's equalities, scrambled like a hash table."""
     equalities = sorted(_distinct_paths(filter.equalities()).items())
     if len(equalities) > 1:
         equalities = context.environment.chance.scrambled(equalities)

@@ -35,7 +35,7 @@ def _clauses(spec: Document) -> list[Document]:
 
 
 def _runnable(clause: Document) -> Document:
-    """The clause to evaluate. A `$regex` is shown with all its siblings but runs with only
+    """The clause to evaluate. `$regex` is shown with its siblings, but runs only with
     `$options`."""
     [(name, value)] = clause.items()
     if name not in TOP_LEVEL_OPERATORS and is_operator_object(value) and "$regex" in value:
@@ -137,8 +137,7 @@ class Explainer:
 
 
 def _fault(index: int, details: Document) -> Document:
-    """The entry for a failed clause, with a `$jsonSchema`'s title and description lifted into
-    it."""
+    """The entry for a failed clause, with a `$jsonSchema`'s title and description in it."""
     take = details.get if "schemaRulesNotSatisfied" in details else details.pop
     annotations = {name: take(name) for name in ANNOTATIONS if name in details}
     return {"index": index, **annotations, "details": details}

@@ -165,8 +165,7 @@ def _unit_millis(unit: Any) -> Int64:
 
 
 def _exponential_means(alpha: Decimal, kinds: set[type], column: Column) -> Iterator[Any]:
-    """`$expMovingAvg`, computed in decimals. Results are doubles until the stage has seen a
-    decimal."""
+    """`$expMovingAvg`, computed in decimals. Results are doubles until a decimal is seen."""
     decay = DECIMAL128.subtract(1, alpha)
     mean, result = None, None
     for value in column:
@@ -268,8 +267,7 @@ def _is_pair(value: Any) -> bool:
 
 
 def _special_product(x: Any, y: Any) -> Any:
-    """The NaN or infinity that a pair contributes to a covariance; None if both numbers are
-    finite."""
+    """The NaN or infinity that a pair adds to a covariance; None if both are finite."""
     specials = [special for special in map(not_finite, (x, y)) if special is not None]
     if not specials:
         return None

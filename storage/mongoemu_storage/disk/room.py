@@ -70,8 +70,7 @@ class Room:
             self._garbage.append((table, start, end))
 
     def sweep(self) -> None:
-        """Delete discarded rows, in smaller steps on a full disk, since deleting needs log space
-        too."""
+        """Delete discarded rows. That needs log space too, so a full disk takes small steps."""
         rows = _ROWS_AT_ONCE
         while self._garbage and rows:
             table, start, end = self._garbage[-1]

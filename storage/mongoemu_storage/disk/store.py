@@ -187,8 +187,7 @@ class Disk:
         self._resources.close()
 
     def _discard_dropped(self, numbers: dict[Collection, int]) -> int:
-        """Discard documents of dropped collections that a crash left. Returns the highest number in
-        use."""
+        """Discard dropped collections' leftover documents. Returns the highest number in use."""
         (last_key,) = self._file.execute("SELECT max(key) FROM documents").fetchone()
         highest = max([(last_key or 0) >> rows.RECORD_ID_BITS, *numbers.values()])
         for below, above in pairwise([0, *sorted(numbers.values()), highest + 1]):

@@ -166,8 +166,7 @@ class ChangeLog:
         return Mark(self.end, self.time, last_change, self.bytes)
 
     def holds(self, mark: Mark) -> bool:
-        """Whether the log still reaches the mark: the change before it was not forgotten or
-        undone."""
+        """Whether the log reaches the mark: the change before it is not forgotten or undone."""
         if not self.start <= mark.position <= self.end:
             return False
         last = self.changes[mark.position - self.start - 1] if mark.position > self.start else None

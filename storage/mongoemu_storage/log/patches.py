@@ -15,8 +15,7 @@ _COMPARED_AS_NUMBER = 128  # bytes
 
 
 def make_patch(base: bytes, target: bytes) -> bytes:
-    """A patch with which `apply_patch` turns `base` into `target`. It is short if they differ
-    little."""
+    """A patch from `base` to `target`, for `apply_patch`. It is short if they differ little."""
     view = memoryview(target)
     edits = []
     at = base_at = 0

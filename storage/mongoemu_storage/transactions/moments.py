@@ -57,8 +57,7 @@ class MomentView(Snapshot):
         return layout.entries.get(namespace) if collection and collection.is_view else collection
 
     def note_rollback(self) -> None:
-        """Note that the log was cut back after the moment. Versions already taken from it stay
-        valid."""
+        """Note that the log was cut back after the moment. Versions taken from it stay valid."""
         self.position = min(self.position, self.log.end)
 
     def close(self) -> None:

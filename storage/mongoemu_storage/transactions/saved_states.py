@@ -29,8 +29,7 @@ class SavedCollection:
             del self.images[record_id]
 
     def restore(self, others: list["SavedCollection"]) -> None:
-        """Restore the collection. `others` are its copies in other states, which record this as a
-        change."""
+        """Restore the collection. Its `others`, in other states, record this as a change."""
         collection, records = self.collection, self.collection.records
         surviving = {index.definition: index for index in collection.indexes}
         wanted = {saved.definition for saved in self.indexes}
@@ -64,8 +63,7 @@ class SavedState:
 
 
 class SavedStates:
-    """The saved states. A restore bypasses the log: end all writes before it, and cut the log
-    after."""
+    """The saved states. A restore bypasses the log: end writes before it, and cut the log after."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog

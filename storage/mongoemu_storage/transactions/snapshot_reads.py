@@ -16,8 +16,7 @@ class SnapshotReads:
         self._kept: dict[int, tuple[_ReadSnapshot, dict[Namespace, SnapshotTable]]] = {}
 
     def open(self, time: int | None, window_seconds: int) -> Snapshot:
-        """Open a snapshot. As in mongod, a time stays readable for `window_seconds` after the next
-        write."""
+        """Open a snapshot. A time stays readable for `window_seconds` after the next write."""
         log, window = self._log, window_seconds * 1000
         snapshot = _ReadSnapshot(self, time)
         for following in log.between(snapshot.start, snapshot.start + 1):

@@ -300,8 +300,7 @@ class SnapshotTable(DerivedTable):
             self.catch_up()
 
     def _take_changes(self) -> None:
-        """Take new changes from the log. Deletes are corrected at once, as no live index finds
-        them."""
+        """Take new changes from the log. Deletes are corrected now: no live index finds them."""
         if self._mirrored is not self.base.indexes:
             with _older_documents():
                 self._mirror_indexes()

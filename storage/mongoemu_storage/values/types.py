@@ -180,8 +180,7 @@ def binary_subtype(value: bytes) -> int:
 
 
 def binary_data(value: bytes) -> bytes:
-    """Binary data as mongod sees it: subtype 2 includes the length that it repeats before its
-    bytes."""
+    """Binary data as mongod sees it: subtype 2 includes the length before its bytes."""
     return len(value).to_bytes(4, "little") + value if binary_subtype(value) == 2 else value
 
 

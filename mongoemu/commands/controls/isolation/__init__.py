@@ -51,8 +51,7 @@ def undo(node: Node, owners: Collection[Hashable], next_owner: Hashable) -> None
 
 
 def has_doubts(node: Node) -> bool:
-    """Whether the last undo kept an index or option for a client that may be uncollected
-    garbage."""
+    """Whether the last undo kept an index or option for a client that may be garbage."""
     return node.part(Segments).beliefs.take_doubts()
 
 
@@ -67,8 +66,7 @@ def begin_block(node: Node) -> None:
 
 
 def end_block(node: Node) -> None:
-    """End and undo the current owner's latest block, or in a fixture's teardown the latest of
-    all."""
+    """Undo the current owner's latest block, or in a fixture's teardown the latest of all."""
     blocks, owner = node.part(_open_blocks), node.part(Segments).owner
     if not blocks:
         raise MongoError(codes.IllegalOperation, "no isolated block is open")

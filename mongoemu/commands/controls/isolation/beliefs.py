@@ -70,8 +70,7 @@ class _Believer:
 
 
 class _Belief:
-    """An application's belief in one index or, if `index` is None, in a collection's or view's
-    options."""
+    """An application's belief in an index or, without one, in a collection's or view's options."""
 
     was_put_back = False
 
@@ -169,8 +168,7 @@ class Beliefs:
             believer.is_awaited |= is_older and has_hung_up
 
     def review(self) -> bool:
-        """Forget the beliefs of clients that have left. Returns whether a restored one must be
-        removed."""
+        """Forget the beliefs of clients that have left. True if a restored one must now go."""
         gone = {each for each in self._believers.values() if not each.is_there(self._node)}
         if gone:
             for believer in gone:

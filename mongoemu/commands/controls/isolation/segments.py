@@ -159,8 +159,7 @@ class Segments:
         return self._segments[place - 1].owner if place else None
 
     def _is_apps_stream(self, cursor: Cursor) -> bool:
-        """Whether the cursor is an application's change stream, which may open late, during a
-        test."""
+        """Whether it is an application's change stream, which may open late, during a test."""
         operation = cursor.operation
         return operation.is_change_stream and is_connected_app(self._node, operation.client)
 

@@ -67,8 +67,7 @@ class _Bucket:
         return False
 
     def _extreme(self, choose: Any, old: Any, new: Any) -> Any:
-        """The `control.min` or `control.max` of two values, by field for objects and by index for
-        arrays."""
+        """The lower or higher of two values: by field for objects, and by index for arrays."""
         if type(old) is dict and type(new) is dict:
             shared = old.keys() & new.keys()
             return (

@@ -63,8 +63,7 @@ class TimeSeries(Kind):
         }
 
     def statistics(self, table: Table) -> Document:
-        """The `timeseries` section of `collStats`. Buckets are only counted, as packing them is
-        slow."""
+        """`collStats`'s `timeseries` section. Buckets are only counted, as packing is slow."""
         measurements = [record.document for records in table.scan() for record in records]
         count = len(by_bucket(self._series, measurements))
         buckets = buckets_of(table.collection.namespace)

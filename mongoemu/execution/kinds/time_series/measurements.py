@@ -90,8 +90,7 @@ def _filled(numbers: list[int], times: list[Any], span: int, rounding: int) -> l
 
 
 def _sources(rows: list[Document], meta: Any) -> Sequence[Hashable]:
-    """Each measurement's series key. They share a bucket only if their metadata has the same
-    bytes."""
+    """Each measurement's series. Two share a bucket only if their metadata has equal bytes."""
     sources = [row.get(meta, MISSING) for row in rows]
     if {*map(type, sources)} <= {str, int, Missing}:
         return sources

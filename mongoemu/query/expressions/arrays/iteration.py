@@ -33,8 +33,7 @@ from mongoemu_storage.values.columns import elements_of, ends_of, kinds_of, miss
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, is_true, type_name
 
-# How many elements to evaluate between checks of time and memory, which cost as much as one
-# element.
+# Elements to evaluate between checks of time and memory. A check costs as much as one element.
 _STRIDE = 32
 _LOOPING = frozenset({"$map", "$filter", "$reduce", "$range"})
 _LONG_ARRAY = 1000
@@ -326,8 +325,7 @@ def reduce_array(spec: Any, context: Context) -> Expression:
 def _in_step(
     rows: Rows, initial: Expression, arrays: list[Any], documents: list[Document]
 ) -> list[Any] | None:
-    """`$reduce` for a batch: one step on all the first elements, one on all the second, and so
-    on."""
+    """`$reduce` for a batch: a step on all the first elements, then the second, and so on."""
     lengths = list(map(len, arrays))
     if max(lengths) > min(_STRIDE, len(arrays)):
         return None

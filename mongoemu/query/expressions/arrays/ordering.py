@@ -88,8 +88,7 @@ def _bad_pattern(reason: str) -> MongoError:
 
 
 def _field_key(path: list[str], collator: Collator | None, value: Any) -> Key:
-    """`$sortArray`'s key for a path. Unlike `$sort`, it enters an array only by index, as in
-    "a.0"."""
+    """`$sortArray`'s key. Unlike `$sort`, it enters an array only by index, as in "a.0"."""
     if type(value) is not dict:
         value = None
     for name in path:

@@ -9,8 +9,7 @@ from mongoemu_storage.values.columns import elements_of, kinds_of
 from mongoemu_storage.values.types import is_true
 
 Columnwise = Callable[..., list[Any] | None]
-"""Maps the operands' columns to a new list of results, or to None to fall back to value by
-value."""
+"""Maps the operands' columns to a new list of results, or to None to go value by value."""
 
 _MOST_FLATTENED = 100_000
 
@@ -33,8 +32,7 @@ def truths_of(values: list[Any]) -> list[bool]:
 
 
 def interleaved(truths: list[bool], if_true: Iterable[Any], if_false: Iterable[Any]) -> list[Any]:
-    """Merge two sequences: the next of `if_true` for each True, and of `if_false` for each
-    False."""
+    """Merge: the next of `if_true` for each True, and of `if_false` for each False."""
     if all(truths):
         return list(if_true)
     return list(map(next, map((iter(if_false), iter(if_true)).__getitem__, truths)))

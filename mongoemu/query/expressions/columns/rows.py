@@ -1,5 +1,4 @@
-"""Evaluates the body of `$map` and the like for a whole batch, passing variables' values in
-rows."""
+"""Evaluates the body of `$map` and the like for a batch, passing variables' values in rows."""
 
 from collections.abc import Iterable
 from functools import cached_property

@@ -122,8 +122,7 @@ def _no_branch(_: Document) -> Any:
 
 
 def _choose(branches: list[Branch], default: Expression, documents: list[Document]) -> list[Any]:
-    """`$switch` for a batch: split it by branch, evaluate each part, and merge the results in
-    order."""
+    """`$switch` for a batch: split it by branch, evaluate each part, and merge the results."""
     if only_compares([*chain.from_iterable(branches), default]):
         results = default.view(documents)
         for case, then in reversed(branches):

@@ -30,8 +30,7 @@ class Fallbacks:
         self._on_error = ABSENT if on_error is None else _answer(on_error, ABSENT)
 
     def catching(self, function: Function) -> Function:
-        """The function, with its own conversion failures replaced by `onError`. Operands' still
-        raise."""
+        """The function, giving `onError` for its own conversion failures but not its operands'."""
         on_error = self._on_error
         if on_error is ABSENT:
             return function

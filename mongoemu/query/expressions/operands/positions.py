@@ -12,8 +12,7 @@ from mongoemu_storage.values.types import INT64_MAX, INT64_MIN, type_name
 
 
 def coerce_to_long(number: Any) -> int:
-    """A number as a long. Out of range, a double is an error and a decimal gives the lowest
-    long."""
+    """A number as a long. Out of range, a double fails and a decimal gives the lowest long."""
     if type(number) is Decimal128:
         whole = exact_long(to_decimal128(DECIMAL128.to_integral_value(as_decimal(number))))
         return INT64_MIN if whole is None else whole

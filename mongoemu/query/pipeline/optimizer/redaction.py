@@ -1,5 +1,4 @@
-"""The `$match` conditions that mongod copies ahead of `$redact`: removing fields cannot satisfy
-them."""
+"""The `$match` conditions that mongod copies ahead of `$redact`: pruning cannot satisfy them."""
 
 from typing import Any
 

@@ -110,8 +110,7 @@ class Access:
                 yield candidate
 
     def _rivals(self) -> Iterator[Candidate]:
-        """Other candidates on a multikey index, each led by a predicate that these bounds could not
-        use."""
+        """Other scans of a multikey index, each led by a predicate that this one left out."""
         used = [predicate for _, predicate in self.used]
         for predicate in self.goal.predicates[self.fields[0]][: _MOST_RIVALS + 1]:
             if predicate not in used:
@@ -177,8 +176,7 @@ class Access:
         if bounds is None:
             return None
         if arrays and any(name.isdigit() for name in path[len(arrays[0]) :]):
-            # An index and a filter treat a path like "a.0" slightly differently, so the bounds are
-            # inexact.
+            # Indexes and filters treat a path like "a.0" differently, so the bounds are inexact.
             if predicate.scopes or type(node) is Not or passes_missing(node):
                 return None
             return Bounds(bounds.intervals, False)

@@ -47,15 +47,13 @@ class GeoAccess(Access):
             yield cls(index, goal).unbounded()
 
     def serves(self, node: Near) -> bool:
-        """Whether the index can serve this `$near`: 2d takes no GeoJSON, and 2dsphere no flat
-        distance."""
+        """Whether it serves this `$near`: 2d takes no GeoJSON, 2dsphere no flat distance."""
         if self.definition.pattern.get(node.path) != self.definition.kind:
             return False
         return not node.is_geojson if type(self.definition) is Flat else node.spherical
 
     def bind(self) -> bool:
-        """Work out the bounds. False unless the filter requires a location, as the index is
-        sparse."""
+        """Work out the bounds. The index is sparse, so the filter must require a location."""
         self.bounds = [self.bind_field(0)]
         if not (self.used or self._is_located(0) or (self.near and self.goal.query.hint)):
             return False
@@ -82,8 +80,7 @@ class GeoAccess(Access):
         return [EVERYTHING]
 
     def _has_few(self, intervals: Intervals) -> bool:
-        """Whether the intervals hold so few entries that a finer covering is not worth
-        computing."""
+        """Whether the intervals hold so few entries that a finer covering would not pay."""
         return sum([self.index.estimate(each.low, each.high) for each in intervals]) < _FEW
 
     def _covering(self, region: Region, finer: int) -> list[Cell]:

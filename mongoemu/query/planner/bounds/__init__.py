@@ -53,8 +53,7 @@ _LITERAL_START = re.compile(r"(?:\^|\\A)((?:(?:[^\\^$.\[\]()*+?{}|]|\\[^\w])(?![
 
 
 class Field(NamedTuple):
-    """The properties of an index field that affect bounds. `same_collation`: the query's equals
-    its."""
+    """What affects an index field's bounds. `same_collation`: query and index have the same."""
 
     collator: Collator | None
     same_collation: bool
@@ -98,8 +97,7 @@ def _side(operator: str, value: Any, within: Interval, collator: Collator | None
 
 
 def _equal(value: Any, collator: Collator | None) -> Intervals:
-    """The bounds for an equality. `[1, 2]` is looked up both as 1 and as the nested array `[1,
-    2]`."""
+    """The bounds for an equality. `[1, 2]` is looked up both as 1 and as a nested array."""
     if type(value) is not list:
         return [point(value, collator)]
     return union([point(value[0] if value else UNDEFINED, collator), point(value, collator)])

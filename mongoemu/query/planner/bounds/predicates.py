@@ -23,8 +23,7 @@ Scopes = tuple[tuple[Matcher, int], ...]
 
 
 class ExprComparison(Matcher):
-    """A comparison in `$expr` of a field with a constant. Unlike `$lt` in a filter, it spans all
-    types."""
+    """An `$expr` comparison of a field with a constant. Unlike a filter's, it spans all types."""
 
     __slots__ = ("operator", "value")
 
@@ -102,8 +101,7 @@ def _joined(prefix: str, path: str) -> str:
 
 
 def _collect_comparisons(expression: Any, source: Matcher, found: Predicates) -> None:
-    """Collect the predicates in an `$expr`. Variables are bound before planning, so act as
-    constants."""
+    """Collect the predicates in an `$expr`. Variables are bound by now, so act as constants."""
     from mongoemu.query.expressions.tree import FieldPath
 
     if expression.name == "$and":

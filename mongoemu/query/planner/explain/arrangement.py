@@ -53,8 +53,7 @@ def _move_tests(fetch: Fetch, paths: Sequence[str] | None) -> None:
 
 
 def _goes_without_saying(node: Matcher, scan: IndexScan) -> bool:
-    """Whether mongod omits the test, as implied by a partial index's filter or by wildcard
-    bounds."""
+    """Whether mongod omits the test, as implied by a partial filter or wildcard bounds."""
     definition = scan.definition
     field = Field(definition.collator, True, False)
     if definition.partial is not None and implies(definition.partial.root, node, field):

@@ -56,8 +56,7 @@ def _ends(scan: IndexScan) -> Document:
     for name, at_start in (("startKey", True), ("endKey", False)):
         key, inclusive = {}, True
         for field, (each,), way in zip(scan.fields, scan.bounds, scan.definition.directions):
-            # After an exclusive end, later fields take the value that skips all keys equal to that
-            # end.
+            # After an exclusive end, later fields must skip all keys equal to that end.
             low = (at_start == (way > 0)) == inclusive
             key[field] = each.low_value if low else each.high_value
             inclusive &= len(each.low) == 2 if low else len(each.high) == 3

@@ -72,8 +72,7 @@ class IndexScan(Deduplicating):
         self._checks = self._checks_from(self._ranged + 1) if self._ranged + 1 < len(bounds) else []
 
     def _checks_from(self, first: int) -> list[tuple[int, list[Cut]]]:
-        """For each bounded field from `first` on: its offset in a key, and its intervals'
-        boundaries."""
+        """For each bounded field from `first` on: its offset in a key, and its boundaries."""
         return [
             (2 * place, [cut for each in self._stored[place] for cut in each[:2]])
             for place in range(first, len(self.bounds))
@@ -81,8 +80,7 @@ class IndexScan(Deduplicating):
         ]
 
     def read_key_by_key(self) -> None:
-        """Scan as mongod does, seeking onward from each out-of-bounds key, for `explain`'s
-        counts."""
+        """Seek onward from each out-of-bounds key, as mongod does, for `explain`'s counts."""
         if self.limits is None and all(self._stored):
             self._checks = self._checks_from(0)
             self._edges = low, high = self._edge(False), self._edge(True)

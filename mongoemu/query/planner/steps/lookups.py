@@ -70,8 +70,7 @@ class Lookup(Step):
 
 
 def find_lookup(collection: Collection, query: Query) -> Lookup | None:
-    """A one-key lookup, if no plan can beat it: the key has one record, or answers the whole
-    filter."""
+    """A one-key lookup, if no plan can beat it: the key has one record, or is the whole filter."""
     if not query.is_unguided:
         return None
     if collection.records.index_filters and list(query.filter.spec) != ["_id"]:

@@ -76,8 +76,7 @@ class Merge(Union):
 
 
 class PointMerge(Merge):
-    """Merges one index scan for each `$in` value. `span` is the slice of a key that the sort
-    uses."""
+    """Merges an index scan for each `$in` value. `span` is the sort's slice of a key."""
 
     inputs: Sequence[IndexScan]
     span: slice | None = None

@@ -31,8 +31,7 @@ _CELLS_A_PAUSE = 16
 
 
 class NearScan(IndexScan):
-    """A best-first search of cells. A record is returned once no unread cell can hold a nearer
-    one."""
+    """A best-first search. A record is returned once no unread cell can hold a nearer one."""
 
     definition: Geospatial
     fetches = True
@@ -82,8 +81,7 @@ class NearScan(IndexScan):
         return True
 
     def _first_cells(self) -> Iterable[Cell]:
-        """The cells to start from: those within `$maxDistance` if that is small, else the whole
-        grid."""
+        """The cells to start from: those within a small `$maxDistance`, else the whole grid."""
         definition, reach = self.definition, self._farthest / EARTH_RADIUS
         pays = reach < _NEARBY and self.index.entries > _FEW
         if not pays or isinstance(definition, Flat) or definition.coarse_levels:
@@ -141,8 +139,7 @@ class NearScan(IndexScan):
             yield []
 
     def _few_records(self, span: tuple[int, int], table: Table) -> list[Record] | None:
-        """The records in a range of cell ids; None if there are so many that the cell should be
-        split."""
+        """The records in a range of cell ids; None if so many that the cell should be split."""
         most = min(_FEW + self.returned // 8, _MANY)
         if len(self.fields) == 1:
             low, high = between(*span, True)[:2]

@@ -73,8 +73,7 @@ def _preferred(
     multiply: Callable[[Any, Any], Any],
     divide: Callable[[Any, Any], Any],
 ) -> Any:
-    """Round to a preferred number, scaling by ten at a time as mongod does, to get its last
-    digit."""
+    """Round to a preferred number. Scaling by ten at a time gives mongod's last digit."""
     beyond = operator.gt if up else operator.lt
     onward, back = (multiply, divide) if up else (divide, multiply)
     steps = series if up else series[::-1]

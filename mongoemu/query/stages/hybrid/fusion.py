@@ -63,8 +63,7 @@ class _Hit(NamedTuple):
 
 
 class _Fusion(Stage):
-    """Fuses the inputs' results. The first input's stages precede it, and a sort by score
-    follows."""
+    """Fuses the inputs' results, after the first input's stages and before a sort by score."""
 
     fields: Fields
     check_input: Callable[[list[Document]], None]
@@ -251,8 +250,7 @@ class _ScoreFusion(_Fusion):
             self._method = {"method": "custom expression", "expression": expression_text(written)}
 
     def _scored(self, source: _Input, documents: list[Document]) -> tuple[list[Any], list[Any]]:
-        """The raw and final scores. mongod applies the weight before `minMaxScaler`, which undoes
-        it."""
+        """Raw and final scores. mongod weights before `minMaxScaler`, which undoes that."""
         raw = [meta_value("score", document) for document in documents]
         normalized = map(sigmoid, raw) if self._normalization == "sigmoid" else raw
         scores = [score * source.weight for score in normalized]

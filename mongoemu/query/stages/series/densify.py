@@ -123,8 +123,7 @@ class _Range:
 
 
 class _Partition:
-    """One partition: the fields that generated documents copy, and the last step that it has
-    reached."""
+    """One partition: the fields that generated documents copy, and its last step so far."""
 
     __slots__ = ("fields", "reached")
 

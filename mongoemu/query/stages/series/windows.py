@@ -79,8 +79,7 @@ class _WindowStage(Stage):
                     yield from _take(result, len(batch), values)
                 except MongoError as error:  # mongod still returns the documents before it
                     batch, failure = batch[: len(values)], error
-            # mongod reads one document ahead, so an array partition key fails before the last
-            # document is returned.
+            # mongod reads one document ahead, so an array key fails before the last result.
             yield self._write(batch[: len(documents) - meets_array - start], taken)
             if failure is not None:
                 raise failure
@@ -88,8 +87,7 @@ class _WindowStage(Stage):
             raise _array_refusal()
 
     def _partition(self, batches: Batches) -> Generator[list[Document], None, _Partitions]:
-        """The partitions in key order. An array key is an error, so they stop where the first would
-        sort."""
+        """The partitions in key order, up to where the first array key (an error) would sort."""
         arrays: list[Key] = []
         members: defaultdict[Any, list[Document]] = defaultdict(list)
         values: dict[Any, Any] = {}
