@@ -17,8 +17,8 @@ def free_port():
 
 
 @contextmanager
-def running_mongod(*flags, folder=None, journaled=False):
-    """Start $MONGOD, or the mongod on PATH, as a one-node replica set; give (port, process).
+def started_mongod(*flags, folder=None):
+    """Start $MONGOD, or the mongod on PATH, to await `replSetInitiate`; give (port, process).
 
     Its data goes below `folder`, by default on tmpfs where there is one.
     """
@@ -30,10 +30,17 @@ def running_mongod(*flags, folder=None, journaled=False):
             [*command, "--replSet", "rs0", *flags], stdout=subprocess.DEVNULL
         ) as process:
             try:
-                _initiate(port, process, journaled)
                 yield port, process
             finally:
                 process.kill()
+
+
+@contextmanager
+def running_mongod(*flags, folder=None, journaled=False):
+    """`started_mongod`, as the primary of a one-node replica set."""
+    with started_mongod(*flags, folder=folder) as (port, process):
+        _initiate(port, process, journaled)
+        yield port, process
 
 
 def _initiate(port, process, journaled):

@@ -12,7 +12,7 @@ def server_process(*flags, port=0, **popen):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **popen) as process:
         try:
             process.uri = process.stdout.readline().split()[-1]
-            process.port = int(process.uri.rpartition(":")[2].partition("/")[0])
+            process.port = int(process.uri.split(",")[0].rpartition(":")[2].partition("/")[0])
             yield process
         finally:
             process.kill()

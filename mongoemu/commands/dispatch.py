@@ -192,11 +192,12 @@ def _check_raw_data(operation: Operation) -> None:
         raise unsupported("rawData in a database that has time-series collections")
 
 
-async def run_at_snapshot(operation: Operation, read_concern: Document) -> Reply:
+async def run_at_snapshot(operation: Operation, read_concern: Document, delay: int = 0) -> Reply:
+    """On a member that is `delay` seconds behind, the window of history lies so much earlier."""
     node, time = operation.node, read_concern.get("atClusterTime")
     snapshot = operation.snapshot = node.snapshot_reads.open(
         None if time is None else cluster_time(time),
-        node.parameters["minSnapshotHistoryWindowInSeconds"],
+        node.parameters["minSnapshotHistoryWindowInSeconds"] + delay,
     )
     try:
         return await lock_and_handle(operation)

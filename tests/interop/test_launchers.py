@@ -37,7 +37,7 @@ def node(tmp_path):
 
 
 @pytest.mark.parametrize("access", ["open", "auth"])
-@pytest.mark.parametrize("kind", ["server", "set"])
+@pytest.mark.parametrize("kind", ["server", "1", "3"])
 def test_memory_server_starts_and_restarts_it(node, kind, access):
     finished = node("memory_server.js", kind, access)
     anonymous = "Unauthorized" if access == "auth" else [{"_id": 1}]

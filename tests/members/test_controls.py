@@ -1,7 +1,9 @@
 """Starting a set, steering it from any language, and having a test's changes to it undone."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pymongo
 import pytest
@@ -177,3 +179,10 @@ def test_the_pytest_setting_gives_each_test_a_healthy_set(pytester):
             mongoemu_server.members[2].stop()
     """)
     pytester.runpytest_subprocess().assert_outcomes(passed=3)
+
+
+def test_the_manuals_examples_pass(pytester):
+    page = (Path(__file__).parents[2] / "docs/replica-sets.md").read_text()
+    pytester.makepyprojecttoml('[tool.pytest.ini_options]\nmongoemu_members = "3"')
+    pytester.makepyfile("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    pytester.runpytest_subprocess().assert_outcomes(passed=2)

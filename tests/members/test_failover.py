@@ -6,9 +6,10 @@ import pymongo
 import pytest
 from bson import Binary, Int64
 from pymongo import WriteConcern
+from pymongo.errors import OperationFailure
 
 import mongoemu
-from tests.members.waiting import eventually
+from tests.waiting import until
 
 SESSION = {"lsid": {"id": Binary(bytes(16), 4)}, "txnNumber": Int64(1)}
 
@@ -38,7 +39,7 @@ def write_every_kind(db):
     db.c.update_one({"_id": 2}, {"$set": {"a": 1, "n": 2}})
     db.c.drop_index("a_1")
     db.c.insert_one({"_id": 3, "a": 1})
-    db.c.create_index("b")
+    db.c.create_indexes([pymongo.IndexModel("b")], commitQuorum=1)
     db.command("collMod", "c", validator={"a": {"$exists": True}}, writeConcern={"w": 1})
     db.d.delete_many({})
     db.d.drop()
@@ -74,7 +75,7 @@ def test_electing_a_member_that_is_behind_undoes_every_kind_of_write(server, cli
     assert list(client.test.c.find({"a": 1}).hint("a_1")) == [{"_id": 1, "a": 1}]
 
 
-def test_a_rollback_reaches_search_indexes(server, client):
+def test_a_rollback_reaches_search_indexes(server, client, direct):
     books = client.test.books.with_options(write_concern=WriteConcern(1))
     books.insert_one({"_id": 1, "title": "kept book"})
     books.create_search_index({"definition": {"mappings": {"dynamic": True}}})
@@ -84,6 +85,8 @@ def test_a_rollback_reaches_search_indexes(server, client):
     lost = {"name": "lost", "definition": {"mappings": {"dynamic": True}}}
     client.test.command("createSearchIndexes", "books", indexes=[lost])
     assert len(list(books.aggregate(search))) == 2
+    with pytest.raises(OperationFailure, match="a search on a member that is behind"):
+        direct(1).test.books.aggregate(search)
     server.failover()
     assert [book["_id"] for book in books.aggregate(search)] == [1]
     assert [index["name"] for index in books.list_search_indexes()] == ["default"]
@@ -192,7 +195,7 @@ def test_a_driver_repeats_a_transaction_whose_commit_is_rolled_back(server, clie
     with ThreadPoolExecutor() as pool, client.start_session() as session:
         running = pool.submit(session.with_transaction, increment)
         watcher = direct(0).test.c
-        eventually(lambda: watcher.find_one({"n": 1}))
+        until(lambda: watcher.find_one({"n": 1}))
         server.failover()
         running.result(60)
     assert (len(attempts), client.test.c.find_one()["n"]) == (2, 1)
@@ -212,6 +215,6 @@ def test_a_stream_shows_only_what_survives_and_goes_on_after_the_election(server
             for member in server.secondaries:
                 member.resume()
             c.insert_one({"_id": 2})
-            seen.append(eventually(stream.try_next)["fullDocument"])
+            seen.append(until(stream.try_next)["fullDocument"])
             assert stream.try_next() is None
     assert seen == [{"_id": 1}, {"_id": 1, "a": "kept"}, {"_id": 2}]

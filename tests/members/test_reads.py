@@ -8,7 +8,7 @@ from pymongo.read_concern import ReadConcern
 from pymongo.read_preferences import Secondary
 
 import mongoemu
-from tests.members.waiting import eventually
+from tests.waiting import until
 
 
 def ids(collection):
@@ -45,7 +45,7 @@ def test_a_paused_member_has_the_old_catalog(server, client, direct):
     db.create_collection("view", viewOn="dropped", pipeline=[])
     server.members[1].pause()
     db.dropped.drop()
-    db.renamed.create_index("a")
+    db.renamed.create_indexes([pymongo.IndexModel("a")], commitQuorum="majority")
     db.renamed.rename("other")
     db.command("collMod", "view", viewOn="other", pipeline=[])
     client.more.c.insert_one({})
@@ -117,7 +117,7 @@ def test_a_driver_passes_over_a_member_that_is_too_stale(server):
             cursors = [fresh.find() for _ in range(20)]
             return {cursor.address[1] for cursor in cursors if not list(cursor)}
 
-        assert eventually(lambda: ports() == {server.port + 2})
+        assert until(lambda: ports() == {server.port + 2})
 
 
 def test_a_members_oplog_and_tailable_cursors_end_where_it_is(server, client, direct):

@@ -41,6 +41,10 @@ async def _configure(operation: Operation, config: Document) -> None:
 @command("replSetGetStatus", admin_only=True)
 async def get_status(operation: Operation) -> Document:
     node, topology = operation.node, _described_set(operation)
+    if node.members is not None:
+        from mongoemu.commands.members.descriptions import status
+
+        return status(node.members, node.members.member_of(operation.client))
     progress = topology.last_write(node.log.time)
     state, elected = (_PRIMARY, node.log.first_time) if topology.writable else (_SECONDARY, None)
     row = member_status(node, topology.member, state, progress, elected)

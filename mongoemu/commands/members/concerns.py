@@ -19,6 +19,9 @@ from mongoemu_storage.values.types import Document, timestamp
 _NEVER_WAIT = ("endSessions", "createSearchIndexes", "updateSearchIndex", "dropSearchIndex")
 _USUAL = ({"w": 1}, {"w": "majority"})
 
+_Rule = Callable[[list[Member]], bool]
+"""Whether these members are enough."""
+
 
 class Concerns:
     def __init__(self, replica_set: ReplicaSet) -> None:
@@ -43,17 +46,9 @@ class Concerns:
         concern, provenance = self._with_default(
             {} if given is None else parse_write_concern(given)
         )
-        end = node.log.end
+        seconds = max(concern.get("wtimeout", 0), 0) / 1000 or math.inf
         try:
-            suffice = self._rule(concern["w"])
-            node.locks.release(operation)
-            if operation.killed is None:
-                replica_set.settle()
-            if await self._wait(
-                operation,
-                lambda: suffice([m for m in self._bearers() if m.position >= end]),
-                max(concern.get("wtimeout", 0), 0) / 1000 or math.inf,
-            ):
+            if await self._replicate(operation, self._rule(concern["w"]), seconds):
                 return
             error = MongoError(
                 codes.WriteConcernFailed, "waiting for replication timed out", wtimeout=True
@@ -61,6 +56,12 @@ class Concerns:
         except MongoError as raised:
             error = raised
         operation.write_concern_error = concern_error(error, concern, provenance)
+
+    async def wait_for_commit_quorum(self, operation: Operation) -> None:
+        quorum = operation.arguments.get("commitQuorum", "votingMembers")
+        voters = {member for member in self._bearers() if member.votes}
+        suffice = voters.issubset if quorum == "votingMembers" else self._rule(quorum)
+        await self._replicate(operation, suffice, math.inf)
 
     async def wait_for_time(
         self, operation: Operation, member: Member, time: int, only_committed: bool
@@ -87,6 +88,15 @@ class Concerns:
         self._set.settle()
         await self._wait(operation, lambda: time_of(self._set.replication.committed) >= time)
 
+    async def _replicate(self, operation: Operation, suffice: _Rule, seconds: float) -> bool:
+        """Whether enough members have got all that is in the log now, in time."""
+        end = self._node.log.end
+        self._node.locks.release(operation)
+        self._set.settle()
+        return await self._wait(
+            operation, lambda: suffice([m for m in self._bearers() if m.position >= end]), seconds
+        )
+
     async def _wait(
         self, operation: Operation, is_met: Callable[[], bool], seconds: float = math.inf
     ) -> bool:
@@ -111,8 +121,8 @@ class Concerns:
         is_majority = defaults_to_majority(self._node.topology.config)
         return {"w": "majority" if is_majority else 1, **concern}, "implicitDefault"
 
-    def _rule(self, nodes: int | str | Document) -> Callable[[list[Member]], bool]:
-        """Whether these members are enough. It raises if not even all would be."""
+    def _rule(self, nodes: int | str | Document) -> _Rule:
+        """It raises if not even all members would be enough."""
         bearers, replication = self._bearers(), self._set.replication
         if nodes == "majority":
             return lambda members: sum(m.votes for m in members) >= replication.write_majority
@@ -133,7 +143,7 @@ class Concerns:
 
         if not suffice(bearers):
             pairs = ", ".join(f'("{name}", {count:d})' for name, count in tags.items())
-            mode = nodes if isinstance(nodes, str) else f"{{{pairs}}}"
+            mode = f'"{nodes}"' if isinstance(nodes, str) else f"{{{pairs}}}"
             message = f'Not enough nodes match write concern mode "{mode}"'
             raise MongoError(codes.UnsatisfiableWriteConcern, message)
         return suffice

@@ -103,6 +103,8 @@ class Gate:
             if replica_set.is_disturbed and operation.command.name in _READS:  # such as `$out`
                 reply = await self._read(operation, member, read_concern)
                 operation.read_time = None
+            elif replica_set.is_disturbed and operation.command.name == "createIndexes":
+                reply = await self._build_indexes(operation)
             else:
                 reply = await self._run(operation, read_concern)
         except MongoError as error:
@@ -138,11 +140,21 @@ class Gate:
             return await self._run(operation, read_concern)
         if level == "snapshot":
             at_moment = {"atClusterTime": timestamp(moment.mark.time), **concern}
-            return await run_at_snapshot(operation, at_moment)
+            delay = max(int(self._node.clock.seconds()) - (moment.mark.time >> 32), 0)
+            return await run_at_snapshot(operation, at_moment, delay)
         operation.past_catalog = moment.layout.entries
         if name in _READS:
             operation.snapshot = views.view_of(member, only_committed)
         return await lock_and_handle(operation)
+
+    async def _build_indexes(self, operation: Operation) -> Reply:
+        """Members build an index together, unless the collection is empty."""
+        log, collection = self._node.log, self._node.catalog.get(operation.namespace)
+        end, has_documents = log.end, collection is not None and collection.count
+        reply = await self._run(operation, None)
+        if has_documents and log.end > end and operation.db != "local":
+            await self.concerns.wait_for_commit_quorum(operation)
+        return reply
 
     async def _read_linearizably(self, operation: Operation) -> Reply:
         """mongod writes a no-op after the read, and waits until a majority has that."""

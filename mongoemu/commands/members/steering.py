@@ -6,17 +6,12 @@ from bson import Int64
 
 from mongoemu.commands.admin import elections, maintenance
 from mongoemu.commands.controls.fail_points import STOP_REPLICATION, parse_fail_point
-from mongoemu.commands.members.descriptions import status
 from mongoemu.node.command import Reply
 from mongoemu.node.members.member import PRIMARY, Member
 from mongoemu.node.members.replica_set import ReplicaSet
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu_storage.values.errors import unsupported
 from mongoemu_storage.values.types import Document, is_true
-
-
-async def _status(operation: Operation, replica_set: ReplicaSet, member: Member) -> Document:
-    return status(replica_set, member)
 
 
 async def _step_down(operation: Operation, replica_set: ReplicaSet, member: Member) -> Document:
@@ -109,7 +104,6 @@ async def _shut_down(operation: Operation, replica_set: ReplicaSet, member: Memb
 
 
 HANDLERS: dict[str, Callable[[Operation, ReplicaSet, Member], Awaitable[Reply]]] = {
-    "replSetGetStatus": _status,
     "replSetStepDown": _step_down,
     "replSetStepUp": _step_up,
     "replSetFreeze": _freeze,

@@ -145,6 +145,7 @@ class ReplicaSet:
             operation.kill(codes.InterruptedDueToReplStateChange)
         for session in list(node.sessions.transactions.values()):
             session.interrupt(codes.InterruptedDueToReplStateChange)
+            session.reload()  # no other member has heard of the transaction
         self.primary, node.topology.writable = None, False
 
     def step_down_all(self, seconds: float) -> None:

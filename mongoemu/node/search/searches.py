@@ -15,6 +15,7 @@ from mongoemu.search.reader import Reader
 from mongoemu.search.requests import Answer, SearchRequest, VectorRequest
 from mongoemu.search.syntax import invalid
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.values.errors import unsupported
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ class Searcher:
 
     def _reader(self, name: str) -> Generator[list[Document], None, Reader | None]:
         node, collection = self._operation.node, self._collection
+        view = self._operation.snapshot
+        if view is not None and view.is_shared and view.start < node.log.end:
+            raise unsupported("a search on a member that is behind, or at an older commit point")
         indexes = collection.source.search_indexes
         if (index := next((each for each in indexes if each["name"] == name), None)) is None:
             names = ", ".join(f"'{each['name']}'" for each in indexes) or "none"

@@ -1,4 +1,4 @@
-// Uses mongodb-memory-server as a suite would. Arguments: "server" or "set", and "open" or "auth".
+// Uses mongodb-memory-server as a suite would. Arguments: "server" or a set's size, and "open" or "auth".
 const { MongoClient } = require("mongodb");
 const { MongoMemoryReplSet, MongoMemoryServer } = require("mongodb-memory-server-core");
 
@@ -16,8 +16,8 @@ async function withClient(launched, options, action) {
 }
 
 async function main() {
-  const launched = await (kind === "set"
-    ? MongoMemoryReplSet.create({ replSet: { count: 1, auth } })
+  const launched = await (kind !== "server"
+    ? MongoMemoryReplSet.create({ replSet: { count: Number(kind), auth } })
     : MongoMemoryServer.create({ auth }));
   try {
     await withClient(launched, login, (client, items) => client.withSession((session) => (
