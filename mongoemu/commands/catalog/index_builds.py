@@ -7,6 +7,7 @@ from mongoemu.execution.catalog.creation import create_collection
 from mongoemu.execution.catalog.index_builds import add_indexes, new_indexes
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.rules import query_context
+from mongoemu.execution.shapes import compiled_once
 from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
@@ -43,7 +44,7 @@ def _commit_quorum(value: Any, path: str) -> int | str:
 
 def count_indexes(collection: Collection) -> int:
     """The number of indexes as mongod reports it, which leaves out a clustered index."""
-    return sum("clustered" not in index.spec for index in collection.indexes)
+    return len([index for index in collection.indexes if "clustered" not in index.spec])
 
 
 @command(
@@ -69,7 +70,7 @@ async def create_indexes(operation: Operation) -> Document:
     lenient = options.get("ignoreUnknownIndexOptions")
     collection = operation.collection(namespace)
     unknown = [s for s in options["indexes"] if not _is_stored(s, collection, context)]
-    specs = [stored_spec(known_options(s) if lenient else s, context) for s in unknown]
+    specs = [_stored(operation, known_options(s) if lenient else s, context) for s in unknown]
     table = Writer(operation, namespace).table()
     for given, spec in zip(unknown, specs):
         kind_of(collection).check_index(given, spec)
@@ -90,6 +91,12 @@ async def create_indexes(operation: Operation) -> Document:
     if len(indexes) < len(options["indexes"]):
         reply["note"] = "index already exists" if indexes else "all indexes already exist"
     return reply
+
+
+def _stored(operation: Operation, given: Document, context: Context) -> Document:
+    return {
+        **(compiled_once(operation, stored_spec, given, context) or stored_spec(given, context))
+    }
 
 
 def _is_stored(given: Document, collection: Collection | None, context: Context) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from typing import Any
 
+from mongoemu.execution.pipelines.reuse import reused_pipeline
 from mongoemu.execution.reads.plan_cursors import PipelineInput
 from mongoemu.execution.reads.projected import with_metadata
 from mongoemu.execution.reads.reading import make_plan, may_use_disk, reading_context
@@ -61,11 +62,16 @@ class Aggregation:
         if view is not None:
             self.context.view_stages = view.pipeline
         self.context.may_use_disk = may_use_disk(operation)
+        reused = reused_pipeline(operation, specs, self.context)
+        self.pipeline = reused or self._new_pipeline(specs, view)
+        self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
+
+    def _new_pipeline(self, specs: list[Document], view: ResolvedView | None) -> Pipeline:
         try:
             stages = _compile(specs, self.context)
         except MongoError:
             if view is not None:
-                _check_stored_view(operation, view)
+                _check_stored_view(self.operation, view)
             raise
         if any(stage.reads for stage in stages):  # sub-pipelines are given no records
             self.context.has_records = False
@@ -73,9 +79,9 @@ class Aggregation:
         refuse_text_on_series(self.context)
         if "sortKey" in self.context.found.meta_fields and _keys_without_sort(stages):
             raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
-        self.pipeline = Pipeline(stages, self.context)
-        push_down(self.pipeline.stages, self.context)
-        self.query, self.stages = split_query(self.pipeline.stages, self.context, hint)
+        pipeline = Pipeline(stages, self.context)
+        push_down(pipeline.stages, self.context)
+        return pipeline
 
     async def start(self) -> Plan | None:
         """Lock all its collections, and plan the query. None if there is nothing to read."""

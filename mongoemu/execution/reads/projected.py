@@ -1,15 +1,15 @@
 """A find's projection, with what it takes from the plan: `$meta` values, or the keys themselves."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from bson import Int64
 
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts
 from mongoemu.execution.reads.plan_cursors import Encoder
+from mongoemu.execution.shapes import compiled_once
 from mongoemu.node.operation import Operation
-from mongoemu.query.context import METADATA, NO_OPERATION, Context
+from mongoemu.query.context import METADATA, Context
 from mongoemu.query.indexes import definition_of
 from mongoemu.query.indexes.duplicates import collated
 from mongoemu.query.metadata import provide
@@ -17,15 +17,11 @@ from mongoemu.query.planner import Plan, Query
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import Transform, find_transform, parse_projection
 from mongoemu.query.projections.parser import FindParser
-from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode_many
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document
-
-_FLAG_TYPES = frozenset({int, float, bool})
-_LONGEST_NAMES = 1000  # characters in a projection that is cached
 
 
 def _sort_key(plan: Plan, record: Record) -> list[Any]:
@@ -54,16 +50,9 @@ _METADATA: dict[str, Callable[[Plan, Record], Any]] = {
 }
 
 
-def _is_plain(spec: Document) -> bool:
-    """Whether a projection has the simple form `{a: 1, b: 1}`, which depends on no operation."""
-    names = "".join(spec)
-    flags_only = _FLAG_TYPES.issuperset(map(type, spec.values()))
-    return flags_only and "$" not in names and len(names) <= _LONGEST_NAMES
-
-
-@lru_cache(256)
-def _compile_plain(*items: tuple[str, Any]) -> tuple[FindParser, Transform]:
-    parser = parse_projection(dict(items), Context(NO_OPERATION, Namespace("", "")), None)
+def _compile(spec: Document, context: Context) -> tuple[FindParser, Transform]:
+    context.has_records = True
+    parser = parse_projection(spec, context, None)
     return parser, find_transform(parser)
 
 
@@ -72,8 +61,8 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
     options = operation.arguments
     if not options.get("projection"):
         return _with_record_ids(operation, documents_of)
-    if not query.context.found.meta_fields and _is_plain(options["projection"]):
-        (parser, transform), wanted = _compile_plain(*options["projection"].items()), []
+    if shared := compiled_once(operation, _compile, options["projection"], query.context):
+        (parser, transform), wanted = shared, []
     else:
         query.context.has_records = True
         parser = parse_projection(options["projection"], query.context, query.filter)

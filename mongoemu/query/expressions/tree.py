@@ -228,7 +228,7 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
     """An expression that always raises `error`, for an operator with invalid constant operands."""
 
     def evaluate(_: Document) -> Any:
-        raise error
+        raise MongoError(error.code, error.message, **error.details)  # callers add to its message
 
     operation = Call(name, operands, evaluate)
     operation.failure = operation.failure or error

@@ -130,7 +130,7 @@ class Definition:
         """`_keys`, with a short cut for documents that have a plain value at every path."""
         paths, collator, general = self.paths, self.collator, self._keys
         if len(paths) == 1 and len(paths[0]) == 1 and self.directions == [1]:
-            name, absent = self.fields[0], general({})
+            name, absent = self.fields[0], () if self.sparse else (NULL_KEY,)
 
             def one_field(document: Document) -> Collection[IndexKey]:
                 value = document.get(name, MISSING)

@@ -39,7 +39,8 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
     """The candidate plans, best first. A hinted index may be scanned whole."""
     found: list[Candidate] = []
     for index in indexes:
-        if hinted or definition_of(index).kind or definition_of(index).fields[0] in goal.predicates:
+        definition = definition_of(index)
+        if hinted or definition.kind or definition.fields[0] in goal.predicates:
             found += access_for(index).candidates(index, goal, hinted)
     if Or in map(type, goal.conditions):
         found += _unions(indexes, goal)

@@ -110,7 +110,9 @@ class Plan:
 
     @property
     def scans_collection(self) -> bool:
-        return any(step.stage == "COLLSCAN" for step in self.root.walk())
+        if not self._source.inputs:
+            return self._source.stage == "COLLSCAN"
+        return any(step.stage == "COLLSCAN" for step in self._source.walk())
 
     @property
     def keys_examined(self) -> int:

@@ -55,6 +55,11 @@ def push_down(stages: list[Stage], context: Context) -> None:
         _move(stage)
 
 
+def may_choose_engine(match: Match) -> bool:
+    """Whether `push_down` could treat a pipeline behind this filter unlike one behind `{}`."""
+    return not _fits_the_query(match) or [*map(list, conjuncts(match.spec))] == [["_id"]]
+
+
 def _move(stage: Stage) -> None:
     stage.slot_based = True
     for accumulator in stage.outputs.values() if isinstance(stage, GroupStage) else ():

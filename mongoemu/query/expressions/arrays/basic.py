@@ -236,6 +236,7 @@ def _slice_bound(value: Any, code: int, demand: str, place: str) -> int:
 @special("$range")
 def _parse_range(spec: Any, context: Context) -> Expression:
     operands = parse_operands("$range", spec, context, (2, 3))
+    context.found.loops = True
     return call("$range", partial(integer_range, context), operands, costly=True, required=2)
 
 
