@@ -22,7 +22,7 @@ from mongoemu_storage.values.types import Document, cluster_time, timestamp
 if TYPE_CHECKING:
     from mongoemu.node.fsync_lock import WriteLock
 
-_BYTES_DECODED_AT_ONCE = 32 * 1024  # what they become still fits the processor's cache
+_BYTES_DECODED_AT_ONCE = 32 * 1024  # their decoded form still fits the CPU cache
 _FEWEST_DECODED_AT_ONCE = 16
 _LARGEST_REPLY = 45 * 1024 * 1024  # a message has room for it, even if compression makes it grow
 _known_namespace = lru_cache(256)(names.collection_namespace)
@@ -186,7 +186,7 @@ def _run(operation: Operation) -> Awaitable[Reply]:
 
 
 def _check_raw_data(operation: Operation) -> None:
-    """It asks for the buckets of a time series, and changes nothing for other collections."""
+    """Refuse `rawData` where it could ask for time-series buckets. Elsewhere it has no effect."""
     collections = operation.node.catalog.collections_of(operation.db)
     if operation.arguments["rawData"] and any("timeseries" in each.options for each in collections):
         raise unsupported("rawData in a database that has time-series collections")

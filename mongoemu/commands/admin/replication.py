@@ -16,9 +16,9 @@ _PRIMARY, _SECONDARY = (1, "PRIMARY"), (2, "SECONDARY")
 
 
 def _described_set(operation: Operation) -> Topology:
-    """A router describes the set that it stands in for.
+    """The replica set to report on. A router reports the set that it stands in for.
 
-    Health checks send `replSetInitiate`, and with it the host, only after this has failed.
+    Without a host yet it fails, since health checks send `replSetInitiate` only after a failure.
     """
     topology = operation.node.topology
     if topology.awaits_address:
@@ -60,7 +60,8 @@ async def get_config(operation: Operation) -> Document:
 
 @command("replSetInitiate", admin_only=True)
 async def initiate(operation: Operation) -> Document:
-    """The set works without it. The first one succeeds all the same, for existing scripts."""
+    """`replSetInitiate`. The set works without it, but the first call succeeds, as scripts
+    expect."""
     topology, given = replica_set(operation), operation.arguments["replSetInitiate"]
     if topology.initiated:
         raise MongoError(codes.AlreadyInitialized, "already initialized")

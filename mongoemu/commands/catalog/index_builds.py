@@ -85,7 +85,7 @@ async def create_indexes(operation: Operation) -> Document:
         await add_indexes(operation, collection, indexes, context, is_new=table is None)
     reply["numIndexesAfter"] = count_indexes(collection)
     if indexes or table is None:
-        # In a transaction the collection is always a new one, and mongod takes it for its own.
+        # A transaction indexes only new collections, which mongod reports as created automatically.
         reply["createdCollectionAutomatically"] = table is None or operation.transaction is not None
     reply["commitQuorum"] = options.get("commitQuorum", "votingMembers")
     if len(indexes) < len(options["indexes"]):

@@ -34,7 +34,8 @@ class Concerns:
         return level if level in operation.command.read_concerns else "local"
 
     async def wait_for_write(self, operation: Operation) -> None:
-        """The write stands whatever happens here, so a failure is reported beside its result."""
+        """Wait for the write concern. A failure does not undo the write: it is a
+        `writeConcernError`."""
         node, replica_set, arguments = self._node, self._set, operation.arguments
         given = arguments.get("writeConcern")
         is_usual = given in _USUAL if given else node.catalog.get(DEFAULT_CONCERNS) is None
@@ -100,7 +101,8 @@ class Concerns:
     async def _wait(
         self, operation: Operation, is_met: Callable[[], bool], seconds: float = math.inf
     ) -> bool:
-        """An interrupted operation fails even if it is met: a rollback reuses log positions."""
+        """Wait until `is_met`. An interrupted operation fails even then, as rollbacks reuse
+        positions."""
         monotonic = self._node.clock.monotonic
         until = monotonic() + seconds
         if operation.killed is not None:

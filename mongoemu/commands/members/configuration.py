@@ -25,7 +25,7 @@ _INCOMPATIBLE = codes.NewReplicaSetConfigurationIncompatible
 
 
 async def adopt(operation: Operation, config: Document) -> None:
-    """A host is one of this server's members, or another process that becomes a relay for one."""
+    """Apply a configuration. Each host is a member of this server, or a process that will relay."""
     node, topology = operation.node, operation.node.topology
     if topology.is_forming:
         message = (
@@ -58,7 +58,7 @@ async def adopt(operation: Operation, config: Document) -> None:
 
 
 def resume(node: Node, role: Document) -> None:
-    """After a restart on `--dbpath`, a process of a set of several takes up its part again."""
+    """After a restart on `--dbpath`, resume this process's role in a multi-process replica set."""
     config = node.topology.kept_for_several
     if role["_id"] == "relay":
         node.part(Relay).await_first(role["host"])

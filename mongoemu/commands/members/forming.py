@@ -1,4 +1,4 @@
-"""Turns a server into a replica set of several members, which a test's rollback puts back."""
+"""Turns a server into a replica set of several members, whose roles a test's rollback restores."""
 
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +17,8 @@ from mongoemu_storage.values.types import Document
 
 
 def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
-    """The first member is this process's own port."""
-    # Open streams know of no commit point. Drivers resume them.
+    """Start the replica set. `members[0]` is on this process's own port."""
+    # Change streams that are already open ignore the commit point. Kill them; drivers resume.
     node.cursors.kill_where(lambda cursor: cursor.operation.is_change_stream)
     rollback = Rollback(node, node.part(Rewinder).states)
     replica_set = ReplicaSet(node, members, rollback, partial(keep_set_configuration, node))
@@ -34,7 +34,7 @@ def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
 
 
 class _Arrangement(Instrument):
-    """The members' conditions and roles. It intercepts nothing, and is always in place."""
+    """Saves and restores the members' conditions and roles around a test. It intercepts nothing."""
 
     def __init__(self, replica_set: ReplicaSet, gate: Gate) -> None:
         super().__init__(replica_set.node)
@@ -73,7 +73,8 @@ class _Arrangement(Instrument):
         return put_back
 
     def _give_back(self, primary: Member | None) -> None:
-        """The data is restored already, so nothing is rolled back."""
+        """Restore the earlier primary after a test. The data is restored already, so needs no
+        rollback."""
         replica_set, former = self._set, self._set.primary
         replica_set.views.discard_all()
         replica_set.replication.note_rewind()

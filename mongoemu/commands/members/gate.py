@@ -33,9 +33,10 @@ class Gate:
         self._excuse: tuple[Member | None, int, int, float] = None, 0, 0, -math.inf
 
     def excuse(self, former_primary: Member | None) -> None:
-        """The end of a test has moved the primary back. The next test must not fail because of it.
+        """Briefly treat the former primary's connections as the primary's.
 
-        So until drivers have heard, connections that the former primary has count as the primary's.
+        The end of a test has moved the primary back, and the next test must not fail before drivers
+        notice.
         """
         node = self._node
         until = node.clock.monotonic() + _EXCUSE_SECONDS
@@ -61,7 +62,7 @@ class Gate:
         return self._run(operation, read_concern)
 
     def _admit(self, operation: Operation, member: Member, read_concern: Document) -> Member:
-        """For a member that is not primary. Returns the member that is to answer."""
+        """Refuse what a non-primary member may not run. Returns the member that is to answer."""
         node, arguments, name = self._node, operation.arguments, operation.command.name
         if operation.command.writes or "txnNumber" in arguments or name in _ONLY_ON_PRIMARY:
             refusal = MongoError(codes.NotWritablePrimary, "not primary")
@@ -82,7 +83,7 @@ class Gate:
         is_fresh = term == node.topology.term and node.clock.monotonic() < until
         if is_excused and is_fresh and self._set.primary is not None:
             return self._set.primary
-        if not operation.wants_reply:  # only so can the client learn of it
+        if not operation.wants_reply:  # the only way to tell a `w: 0` client
             raise CloseConnection
         raise refusal
 
@@ -96,7 +97,7 @@ class Gate:
     async def _write(
         self, operation: Operation, member: Member, read_concern: Document | None
     ) -> Reply:
-        """As in mongod, a write that fails also waits, since it may have failed over newer data."""
+        """Run a write, then wait for its concern. As in mongod, a failed write waits too."""
         replica_set = self._set
         replica_set.writers.add(operation)
         try:

@@ -1,4 +1,4 @@
-"""The first process's hold on another, which relays the clients of one member to it."""
+"""The first process's link to another process, which relays one member's clients to it."""
 
 import hmac
 from contextlib import suppress
@@ -19,7 +19,7 @@ _RETRY_SECONDS = 0.25
 
 
 class Link:
-    """It stands for that member's ports. The member is down for as long as the link is."""
+    """The connection to a relay, acting as its member's `Ports`. The member is down while it is."""
 
     def __init__(self, node: Node, host: str) -> None:
         self._node = node
@@ -29,7 +29,7 @@ class Link:
         self._nonce = b""
         self._order = "serve"
         self._waiting = trio.CancelScope()
-        self.ticket: bytes | None = None  # with which the relay brings clients
+        self.ticket: bytes | None = None  # the secret that the relay shows for each client
 
     def open(self) -> None:
         self._give("serve")
@@ -58,7 +58,7 @@ class Link:
         peers.check_proof(self._greeting.get("proof"), self._node.settings, b"relay", *self._nonces)
 
     async def instruct(self, first_host: str) -> str:
-        """Make it a relay, or tell the relay its latest order. Returns that."""
+        """Make the other process a relay, or send it the latest order. Returns the order sent."""
         assert self._stream is not None
         self.ticket, order = self.ticket or urandom(32), self._order
         instruction = {

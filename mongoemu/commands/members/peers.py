@@ -23,7 +23,7 @@ def split_host(host: str) -> tuple[str, int]:
 
 
 async def dial(host: str) -> trio.SocketStream:
-    """Every failure is a `MongoError`, here and in `ask`."""
+    """Connect to another process. Every failure is raised as a `MongoError`."""
     try:
         with trio.fail_after(_PATIENCE_SECONDS):
             return await trio.open_tcp_stream(*split_host(host))
@@ -54,7 +54,8 @@ async def ask(stream: trio.SocketStream, command: Document) -> Document:
 
 
 def proof(settings: Settings, *facts: bytes) -> bytes:
-    """Only a process with the same key makes the same one. The key itself is never sent."""
+    """An HMAC of the facts under the `--keyFile`, to prove that we have the key without sending
+    it."""
     return hmac.digest(_key(settings), b"".join(facts), "sha256")
 
 

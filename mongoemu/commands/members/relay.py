@@ -30,7 +30,7 @@ _WITHOUT_THE_FIRST = frozenset(
 
 
 class Relay:
-    """Its own data is out of reach from then on. Without the first process, it serves nothing."""
+    """Forwards this process's clients to the first process. Its own data is no longer served."""
 
     def __init__(self, node: Node) -> None:
         self._node = node

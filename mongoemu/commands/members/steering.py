@@ -66,7 +66,7 @@ async def _fail_point(operation: Operation, replica_set: ReplicaSet, member: Mem
 
 
 async def _fsync(operation: Operation, replica_set: ReplicaSet, member: Member) -> Reply:
-    """A locked secondary stops applying, and the primary goes on."""
+    """`fsync` on a member. Locking a secondary pauses its replication; the primary goes on."""
     if member.state == PRIMARY or not is_true(operation.arguments.get("lock", False)):
         return await operation.command.handler(operation)
     return maintenance.locked_reply(_add_fsync_locks(replica_set, member, 1))
@@ -87,7 +87,7 @@ def _add_fsync_locks(replica_set: ReplicaSet, member: Member, more: int) -> int:
 
 
 async def _shut_down(operation: Operation, replica_set: ReplicaSet, member: Member) -> Reply:
-    """A process ends with the last of its members."""
+    """`shutdown` on a member. The process exits when its last member stops."""
     maintenance.check_shutdown(operation)
     own = [each for each in replica_set.members if each.is_running and not each.is_relayed]
     if member.is_relayed:

@@ -120,7 +120,8 @@ class Aggregation:
         return in_turns(run_stages(self.stages, batches), self.context)
 
     def _wanted_metadata(self, first: Stage | None) -> list[str]:
-        """In mongod, record ids reach only a `$project` that the query takes over."""
+        """The record-level `$meta` fields to attach. `recordId` reaches only a pushed-down
+        `$project`."""
         if not self.context.found.meta_fields:
             return []
         projects = type(first) is Projection and first.projects and self.query.sort is None
@@ -139,7 +140,7 @@ class Aggregation:
 
 
 def _check_stored_view(operation: Operation, view: ResolvedView) -> None:
-    """It was valid when it was made, but perhaps under another version."""
+    """Refuse a stored view that is invalid in this version, as it may come from another."""
     try:
         compile_stages(view.pipeline, Context(operation, view.namespace, view.collation))
     except MongoError as error:

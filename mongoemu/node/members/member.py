@@ -10,13 +10,14 @@ from mongoemu_storage.values.types import Document
 
 PRIMARY, SECONDARY, RECOVERING, ARBITER = "PRIMARY", "SECONDARY", "RECOVERING", "ARBITER"
 DOWN, REMOVED = "DOWN", "REMOVED"
-BY_CONTROL = "pause"  # the reason for a pause that ends when the member is elected
+BY_CONTROL = "pause"  # the pause that a test control sets; election ends it
 
 
 class Condition(NamedTuple):
-    """All that a test can set."""
+    """The conditions that a test can put a member in."""
 
-    pauses: frozenset[str] = frozenset()  # the reasons: the control, a fail point, `fsync`
+    # What has paused replication: a control, a fail point, `fsync`.
+    pauses: frozenset[str] = frozenset()
     lag: float = 0.0
     is_stopped: bool = False
     frozen_until: float = -math.inf  # by `Replication.seconds`
@@ -32,7 +33,7 @@ class Member(Endpoint):
         self.is_lost = False  # that process cannot be reached
         self.entry: Document = {}  # with the defaults; empty if the configuration leaves it out
         self.condition = Condition()
-        self.held: Moment | None = None  # None while it has each write as soon as that is made
+        self.held: Moment | None = None  # how far it has replicated; None if it is fully caught up
         self.state = SECONDARY
         self.rollbacks = 0
 
@@ -66,7 +67,7 @@ class Member(Endpoint):
 
     @property
     def position(self) -> float:
-        """How much of the log it has."""
+        """The log position that it has replicated up to; infinite if it is caught up."""
         return math.inf if self.held is None else self.held.mark.position
 
     def set_pause(self, reason: str, is_on: bool) -> None:

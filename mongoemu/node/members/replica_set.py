@@ -29,7 +29,7 @@ from mongoemu_storage.values.types import Document
 
 
 class ReplicaSet:
-    """Change a member's condition, then call `settle`. It also stands in for `node.ports`."""
+    """The members and their roles. After changing a member's condition, call `settle`."""
 
     def __init__(
         self, node: Node, members: list[Member], rollback: Rollback, keep_term: Callable[[], None]
@@ -60,7 +60,7 @@ class ReplicaSet:
 
     @property
     def configured(self) -> list[Member]:
-        """In the configuration's order."""
+        """The members in the configuration, in its order."""
         by_host = {member.host: member for member in self.members}
         return [by_host[entry["host"]] for entry in self.node.topology.config["members"]]
 
@@ -69,7 +69,7 @@ class ReplicaSet:
         return max(self.node.topology.term - later, 1)
 
     def take_configuration(self, config: Document) -> None:
-        """Each host in it is a member's name."""
+        """Adopt a configuration, in which each host must be one of the members."""
         self.node.topology.config = config
         entries = {entry["host"]: with_defaults(entry) for entry in config["members"]}
         for member in self.members:
@@ -78,7 +78,8 @@ class ReplicaSet:
         self._announced.clear()
 
     def settle(self, asker: Client | None = None) -> None:
-        """Bring positions and roles in line with the conditions. `asker` keeps its connection."""
+        """Replicate, step down and elect as the members' conditions require. `asker` stays
+        connected."""
         replication = self.replication
         if replication.has_been_rewound():
             self.views.discard_all()
@@ -105,7 +106,7 @@ class ReplicaSet:
                 self.settle()
 
     def objection(self, member: Member) -> str | None:
-        """Why it cannot be elected, leaving aside a freeze."""
+        """Why the member cannot be elected, apart from a freeze; None if it can."""
         voters = [each for each in self.members if each.votes and each.is_running]
         committed, end = self.replication.committed, self.node.log.end
         has = min(member.position, end)
@@ -155,7 +156,7 @@ class ReplicaSet:
         self.settle()
 
     def elect(self, member: Member, asker: Client | None = None) -> None:
-        """There is no `objection` to it. What it lacks is rolled back."""
+        """Make an electable member primary, rolling back the writes that it lacks."""
         self.depose()
         self.replication.update(None)
         if ahead := [m for m in self.members if m.has_data and m.position > member.position]:
@@ -172,7 +173,7 @@ class ReplicaSet:
         self.settle(asker)
 
     def crown(self, member: Member) -> None:
-        """Begin a new term, with all that is in the log."""
+        """Make the member primary in a new term, without rolling anything back."""
         node, topology = self.node, self.node.topology
         self.primary, topology.writable = member, True
         topology.term += 1
@@ -197,7 +198,8 @@ class ReplicaSet:
         return primary.is_running and primary.priority > 0 and running >= self.vote_majority
 
     def _winner(self) -> Member | None:
-        """With a primary, only a member that has all writes and a higher priority takes over."""
+        """The member to elect now, or None. Only a caught-up, higher-priority one displaces a
+        primary."""
         if (primary := self.primary) is None:
             return self.best_of(self.members)
         if self.replication.seconds() < self.no_takeover_before:
@@ -244,7 +246,7 @@ class ReplicaSet:
             (member.ports.open if is_open and not self._is_in_outage else member.ports.refuse)()
 
     def _end_work_on(self, member: Member, code: int, asker: Client | None) -> None:
-        """A member closes its connections when it stops, and when it rolls back."""
+        """End a member's cursors, operations and connections, as when it stops or rolls back."""
         node = self.node
         node.hang_ups += 1
         node.cursors.kill_where(lambda cursor: self.member_of(cursor.operation.client) is member)

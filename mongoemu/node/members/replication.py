@@ -9,11 +9,11 @@ from mongoemu.node.members.member import Member
 from mongoemu.node.state import Node
 from mongoemu_storage.transactions.moments import Layout, Moment
 
-_NO_OP_SECONDS = 10  # an idle primary writes a no-op so often, by which drivers tell staleness
+_NO_OP_SECONDS = 10  # an idle primary writes a no-op this often; drivers use it for staleness
 
 
 class _Step(NamedTuple):
-    """A place where a lagging member may stand."""
+    """A point in the log and when it was reached, for a lagging member to catch up to."""
 
     seconds: float
     moment: Moment
@@ -24,7 +24,7 @@ def time_of(moment: Moment | None) -> float:
 
 
 class Replication:
-    """None stands for the log's moving end, so a set that no test disturbs has nothing to do."""
+    """Tracks each member's position in the log. None means caught up, which needs no tracking."""
 
     def __init__(self, node: Node, members: list[Member]) -> None:
         self._node = node
@@ -59,7 +59,7 @@ class Replication:
         return self._latest
 
     def includes(self, moment: Moment | None, time: int) -> bool:
-        """Whether it has every change up to that cluster time."""
+        """Whether a member at this moment has every change up to the cluster time."""
         return (
             moment is None
             or moment.mark.time >= time
@@ -74,7 +74,7 @@ class Replication:
         return self._rewinds != self._log.rewinds
 
     def note_rewind(self) -> None:
-        """The log has lost a tail. Whoever stood in it has all that is left."""
+        """After the log is cut back, move any member that was past its new end to that end."""
         log = self._log
         self._rewinds, self._latest = log.rewinds, None
         self._steps = [step for step in self._steps if log.holds(step.moment.mark)]
@@ -127,7 +127,8 @@ class Replication:
         return steps[due].seconds + member.delay if due < len(steps) else math.inf
 
     def _commit(self, primary: Member | None, voters: list[Member]) -> None:
-        """The commit point never moves back, and moves on only under a primary."""
+        """Advance the commit point to what a majority has. It never moves back, and needs a
+        primary."""
         furthest_first = sorted((member.held for member in voters), key=time_of, reverse=True)
         reached = furthest_first[self.write_majority - 1]
         if reached is not None:

@@ -12,11 +12,12 @@ from mongoemu_storage.transactions.saved_states import SavedStates
 
 class _Growth(NamedTuple):
     record: RetryRecord
-    counts: list[tuple[int, int]]  # cluster times, each with how many results it had by then
+    counts: list[tuple[int, int]]  # (cluster time, number of statements done by then)
 
 
 class Rollback:
-    """A retry must repeat just the statements that were rolled back, so it notes when each ran."""
+    """Performs rollbacks. It tracks when retryable statements ran, so a retry repeats only lost
+    ones."""
 
     def __init__(self, node: Node, states: SavedStates) -> None:
         self._node = node
@@ -34,7 +35,7 @@ class Rollback:
         growth.counts.append((self._node.log.time, len(record.results)))
 
     def to(self, moment: Moment) -> None:
-        """No write or transaction is under way."""
+        """Roll back to the moment. The caller has ended all writes and transactions."""
         node = self._node
         node.cursors.kill_where(lambda c: c.snapshot is not None and not c.snapshot.is_shared)
         self._states.roll_back(moment.layout, moment.mark.position)

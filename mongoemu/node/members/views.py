@@ -10,7 +10,7 @@ from mongoemu_storage.transactions.moments import Moment, MomentView
 
 
 class Views:
-    """A view is opened for the first read that needs it, and costs what has changed since."""
+    """The snapshots that lagging members read from, each opened by the first read that needs it."""
 
     def __init__(self, node: Node, replication: Replication) -> None:
         self.node = node
@@ -28,12 +28,12 @@ class Views:
         return member.held
 
     def end_of(self, member: Member, only_committed: bool) -> int:
-        """How much of the log it may show."""
+        """The log position up to which the member may show changes."""
         moment, end = self.moment_of(member, only_committed), self.node.log.durable_end
         return end if moment is None else min(end, moment.mark.position)
 
     def view_of(self, member: Member, only_committed: bool) -> MomentView | None:
-        """None if it is the present that is to be read."""
+        """The snapshot that a read on the member sees; None for the current data."""
         moment = self.moment_of(member, only_committed)
         if moment is None:
             return None
@@ -80,7 +80,8 @@ class Views:
 
 
 class _CommittedFeed(Feed):
-    """A member's streams show what both it and a majority have, so nothing that is rolled back."""
+    """A member's feed of change events: only majority-committed ones, which cannot be rolled
+    back."""
 
     def __init__(self, views: Views, member: Member) -> None:
         super().__init__(views.node.catalog)

@@ -33,7 +33,7 @@ class Searcher:
         self._collection = collection
 
     def run(self, stage: str, spec: Document, wanted: frozenset[str], meta: Variable) -> Batches:
-        """`wanted` names the `$meta` values that the pipeline reads."""
+        """Run a search stage. `wanted` names the `$meta` values that the pipeline reads."""
         if stage == "$vectorSearch":
             nearest = VectorRequest(spec)
             if reader := (yield from self._reader(nearest.index)):

@@ -30,8 +30,7 @@ class Expression:
     failure: MongoError | None = None
     """The first error from folding constants. It is raised after parsing, so parse errors win."""
     costly = False
-    """Whether it is too slow or big to evaluate for a batch. Its parents then go by document
-    too."""
+    """Whether it is too slow or big to evaluate by batch. Its parents then are too."""
 
     def column(self, documents: list[Document]) -> list[Any]:
         return list(map(self.evaluate, documents))
@@ -236,8 +235,7 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
 
 
 def unfoldable(expression: Expression, error: MongoError) -> Expression:
-    """Make constant folding raise `error`. Where nothing is folded, the expression runs as
-    usual."""
+    """Make constant folding raise `error`. Where nothing is folded, it runs as usual."""
     assert isinstance(expression, Call)
     expression.failure = expression.failure or error
     return expression

@@ -36,12 +36,13 @@ class Definition:
         self.partial = None
         if "partialFilterExpression" in spec:
             self.partial = compile_filter(spec["partialFilterExpression"], context)
-        # The prefixes of its paths at which the index has ever met an array. It only grows.
+        # The multikey paths: prefixes at which the index has met an array. As in mongod, none is
+        # ever removed.
         self.arrays: set[Path] = set()
         self.accesses = 0
         self.since: int | None = None  # when it was built, if after its collection was made
         positional = any(name.isdigit() for path in self.paths for name in path[1:])
-        # Whether a query for one value of each field may simply look its key up.
+        # Whether an equality on every field can be answered by looking up one key.
         self.plain = not (self.kind or self.partial or positional)
 
     @classmethod
@@ -59,11 +60,11 @@ class Definition:
         self.accesses, self.since = 0, millis
 
     def roots(self) -> set[str]:
-        """The top-level fields that its rows are made from; none if any may count."""
+        """The top-level fields that its keys depend on; empty if they may depend on any."""
         return {path[0] for path in self.paths}
 
     def arrays_on(self, path: Path) -> list[Path]:
-        """The prefixes of the path at which there have been arrays, the shortest first."""
+        """The path's multikey prefixes, the shortest first."""
         if not self.arrays:
             return []
         return [path[:depth] for depth in range(1, len(path) + 1) if path[:depth] in self.arrays]
@@ -107,7 +108,7 @@ class Definition:
         return lambda document: keys_of(document) if matches(document) else ()
 
     def one_key_each(self, documents: list[Document]) -> list[IndexKey] | None:
-        """The keys of a batch, if each of its documents has a plain value at every path."""
+        """A fast way to a batch's keys; None if any indexed field is missing or an array."""
         if not self.plain:
             return None
         joined: list[IndexKey] = []
@@ -127,7 +128,8 @@ class Definition:
         return sorted(set(map(self.key, self.rows(document))))
 
     def _quick_keys(self) -> KeysOf:
-        """`_keys`, with a short cut for documents that have a plain value at every path."""
+        """`_keys`, with a fast path for documents in which no indexed field is missing or an
+        array."""
         paths, collator, general = self.paths, self.collator, self._keys
         if len(paths) == 1 and len(paths[0]) == 1 and self.directions == [1]:
             name, absent = self.fields[0], () if self.sparse else (NULL_KEY,)
@@ -198,7 +200,7 @@ def kind_of(pattern: Document) -> type[Definition]:
 
 
 def definition_of(index: Index) -> Definition:
-    """What the index means. Storage keeps that for the query layer without knowing its type."""
+    """The index's `Definition`, which storage holds without knowing its type."""
     definition = index.definition
     assert isinstance(definition, Definition)
     return definition

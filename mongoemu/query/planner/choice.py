@@ -55,8 +55,7 @@ def ranked_candidates(indexes: Sequence[Index], goal: Goal, hinted: bool) -> lis
 def _with_scans_for_order(
     found: list[Candidate], indexes: Sequence[Index], goal: Goal, path: str
 ) -> list[Candidate]:
-    """Add whole-index scans that give the sort order, unless a bounded scan gives it, as in
-    mongod."""
+    """Add whole-index scans that give the sort order, unless a bounded scan gives it."""
     for candidate in found:
         if candidate.ordered and candidate.bounded_by and goal.query.search is None:
             return found if len(found) == 1 else [each for each in found if each.bounded_by]

@@ -80,8 +80,7 @@ class Plan:
         return batches if metadata is None else map(metadata.detach, batches)
 
     def batches_past(self, record: Record, returned: int, seen: Set[int]) -> Records | None:
-        """Resume after `record`, skipping the ids in `seen`; None if the plan cannot resume
-        there."""
+        """Resume after `record`, skipping the ids in `seen`; None if that is impossible."""
         if self.blocking_sort or not self._source.move_past(record):
             return None
         limit = self.query.limit
@@ -90,8 +89,7 @@ class Plan:
         return self._results(rest, growing_sizes())
 
     def at_once(self, most: int = FEW) -> list[Record] | None:
-        """The whole result as a list, if it is at most `most` records and cheap to read; else
-        None."""
+        """The whole result, if it is at most `most` records and cheap to read; else None."""
         if may_be_slow(self.query.context):
             return None
         try:

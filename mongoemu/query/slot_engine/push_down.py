@@ -27,13 +27,15 @@ _CLASSIC = frozenset(
     "$toBool $toDate $toDecimal $toDouble $toHashedIndexKey $toInt $toLong $toObjectId $toString "
     "$toUUID $type $unsetField $zip".split()
 )
-_ONLY_AS_EXPRESSIONS = frozenset({"$in", "$size", "$type"})  # the filters of these names do run
+# As filter operators, these can be pushed down.
+_ONLY_AS_EXPRESSIONS = frozenset({"$in", "$size", "$type"})
 _CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
 _NO_IDS = (type(None), list, Regex)
 
 
 def push_down(stages: list[Stage], context: Context) -> None:
-    """Mark the groups and simple lookups that follow the query, and the query with them."""
+    """Mark the `$group`s and simple `$lookup`s that follow the query, and the query's own
+    stages."""
     if not context.profile.slot_engine:
         return
     rest = after_query(stages)
@@ -79,7 +81,7 @@ def _move_expression(expression: Expression) -> None:
         from mongoemu.query.slot_engine.expressions import move_to_slots
 
         move_to_slots(expression, any(map(_differs_on_success, expression.walk())))
-    else:  # a stage may have built it around others
+    else:  # not parsed from BSON: a stage built it around parsed operands
         for operand in expression.operands:
             _move_expression(operand)
 
@@ -137,7 +139,8 @@ def _group_operators(stage: GroupStage) -> list[str]:
 
 
 def _is_classic_expression(expression: Expression) -> bool:
-    """An `$and` or `$or` that constants leave with one operand becomes a classic conversion."""
+    """Whether folding leaves an `$and` or `$or` with one operand, which forces the classic
+    engine."""
     return any(
         len(node.operands) > 1 == sum(type(operand) is not Constant for operand in node.operands)
         for node in expression.walk()
@@ -178,7 +181,7 @@ def _is_classic(node: Matcher) -> bool:
 
 
 def _is_by_id(stages: list[Stage], context: Context) -> bool:
-    """Whether mongod takes a short cut to the one document, which rules the engine out."""
+    """Whether mongod answers the query by its `_id` fast path, which uses the classic engine."""
     spec = stages[0].spec if type(stages[0]) is Match else {}
     conditions = list(conjuncts(spec))
     if len(conditions) != 1 or "_id" not in conditions[0]:

@@ -42,7 +42,7 @@ _LARGE_RANGE_BYTES = 64 * 1024
 _EMPTY_RANGE_BYTES = 40
 _SURELY_SHORT = MEMORY_LIMIT // VALUE_BYTES
 
-_LOOK_ALIKES = frozenset({bool, Decimal128, Symbol})  # Python equates them otherwise than MongoDB
+_LOOK_ALIKES = frozenset({bool, Decimal128, Symbol})  # Python's `==` is wrong for these: True == 1
 
 
 @operator("$size", columnwise=natively(len, list))
@@ -73,7 +73,7 @@ def _int32(
     not_whole: tuple[int, str],
     shown: Callable[[Any], Any] = as_double,
 ) -> int:
-    """Each error is a code and the start of a message, which the type or the value ends."""
+    """The value as an int32. Each error is a code and a message prefix for the type or value."""
     number = exact_int(value)
     if number is not None:
         return number
@@ -154,7 +154,7 @@ def is_in(spec: Any, context: Context) -> Expression:
 def _all_in(
     keys: set[Key], collator: Collator | None, values: list[Any], _: Any
 ) -> list[bool] | None:
-    """The key of an int or a string is a rank and the value itself."""
+    """`$in` with a constant array, for a column of ints or of strings; None for other columns."""
     if not python_orders(values, collator):
         return None
     return list(map(keys.__contains__, zip(repeat(order_key(values[0])[0]), values)))
@@ -177,7 +177,8 @@ def index_of_array(spec: Any, context: Context) -> Expression:
 
 
 def _index_of(collator: Collator | None, count: int, array: Any, *rest: Any) -> int | None:
-    """So many bounds come before the value, as mongod evaluates them."""
+    """`$indexOfArray`. `rest` is `count` bounds and then the value, in mongod's evaluation
+    order."""
     if type(array) is not list:
         if is_nullish(array):
             return None
@@ -189,7 +190,7 @@ def _index_of(collator: Collator | None, count: int, array: Any, *rest: Any) -> 
 
 
 def _place_of(value: Any, array: list[Any], collator: Collator | None) -> int:
-    """That of the first equal element, or -1."""
+    """The index of the first element that equals the value, or -1."""
     if type(value) in (int, ObjectId) or (type(value) is str and collator is None):
         place = array.index(value) if value in array else -1
         passed = array if place < 0 else array[: place + 1]
