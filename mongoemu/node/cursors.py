@@ -87,6 +87,7 @@ class BatchCursor(Cursor, Generic[Item]):
 
     first_step = 1  # a computed document may be of any size
     slow_context: Context | None = None  # set if encoding runs a projection that may be slow
+    before_reply: Callable[[float], None] | None = None  # is told the reply's most documents
     returned = 0
 
     def __init__(
@@ -106,6 +107,8 @@ class BatchCursor(Cursor, Generic[Item]):
         self.pending: list[Item] = []
 
     async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        if self.before_reply is not None:
+            self.before_reply(size)
         try:
             return await self._gather(operation, min(size, self.left))
         except MongoError as error:

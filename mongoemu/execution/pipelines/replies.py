@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, are_excerpts, excerpts_for
-from mongoemu.execution.reads.plan_cursors import PlanCursor
+from mongoemu.execution.reads.plan_cursors import PlanCursor, writes_to
 from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import encode_results
 from mongoemu.node.command import Pieces
@@ -16,12 +16,17 @@ from mongoemu.node.cursors import (
 )
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.pipeline.projection import Projection
+from mongoemu.query.pipeline.view_graph import underlying
+from mongoemu.query.stages.joins.joining import JoinStage, joins_within
 from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values.types import Document
 
 
 async def pipeline_reply(aggregation: Aggregation, batch_size: int | None) -> Pieces:
-    return await first_reply(await _cursor(aggregation), batch_size)
+    cursor = await _cursor(aggregation)
+    if isinstance(cursor, BatchCursor) and aggregation.pipeline.reads:
+        cursor.before_reply = _Joins(aggregation).begin_reply
+    return await first_reply(cursor, batch_size)
 
 
 async def _cursor(aggregation: Aggregation) -> Cursor:
@@ -50,6 +55,31 @@ def _is_all_a_query(aggregation: Aggregation) -> bool:
         return True
     lookups = stages[1:] if type(stages[0]) is Projection and stages[0].projects else stages
     return aggregation.query.search is None and all(stage.plain_join for stage in lookups)
+
+
+class _Joins:
+    """Has each reply join the other collections as they are when the client asks for it."""
+
+    def __init__(self, aggregation: Aggregation) -> None:
+        self._operation = operation = aggregation.operation
+        self._stages = aggregation.stages
+        self._namespaces = underlying(operation, aggregation.pipeline.reads)
+        self._writes_seen = self._writes()
+
+    def begin_reply(self, size: float) -> None:
+        before, self._writes_seen = self._writes_seen, self._writes()
+        if self._writes_seen != before:
+            for join in joins_within(self._stages):
+                join.refresh()
+        for stage in reversed(self._stages):
+            if stage.groups or stage.sorts_by:  # all before it run within the first reply
+                break
+            if isinstance(stage, JoinStage):
+                stage.begin_reply(size)
+
+    def _writes(self) -> list[tuple[int, int] | None]:
+        tables = map(self._operation.table, self._namespaces)
+        return [None if table is None else writes_to(table) for table in tables]
 
 
 class _Results:

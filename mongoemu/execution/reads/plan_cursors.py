@@ -11,6 +11,7 @@ from mongoemu.query.pipeline.stage import Batches
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.steps import Records
 from mongoemu_storage.records import Record
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 
@@ -44,7 +45,7 @@ class PlanCursor(BatchCursor[Any]):
     def _start(self, source: Records, first: list[Record]) -> None:
         self._source = source
         self._read: deque[list[Record]] = deque()  # since the last that was noted
-        self._writes_seen = self._writes()
+        self._writes_seen = writes_to(self._plan.table)
         self.batches = self._convert(
             _copied(chain([first], source) if first else source, self._read)
         )
@@ -60,7 +61,7 @@ class PlanCursor(BatchCursor[Any]):
             self.left = plan.query.limit - self.returned
         while self._read and len(self._read[0]) <= self.returned - self._noted:
             self._note_returned(self._read.popleft())
-        if not plan.blocking_sort and self._writes_seen != self._writes():
+        if not plan.blocking_sort and self._writes_seen != writes_to(table):
             self._catch_up()
 
     def _note_returned(self, records: list[Record]) -> None:
@@ -84,10 +85,6 @@ class PlanCursor(BatchCursor[Any]):
             current = filter(None, map(plan.table.get, [record.id for record in read[count:]]))
             self._start(self._source, [r for r in current if plan.query.filter.matches(r.document)])
 
-    def _writes(self) -> tuple[int, int]:
-        table = self._plan.table
-        return table.version, table.collection.next_id
-
     def _require_place(self, record_id: int) -> None:
         table = self._plan.table
         evicts = "capped" in table.collection.options and self._plan.scans_collection
@@ -97,6 +94,11 @@ class PlanCursor(BatchCursor[Any]):
                 "CollectionScan died due to position in capped collection being deleted. "
                 f"Last seen record id: RecordId({record_id})",
             )
+
+
+def writes_to(table: Table) -> tuple[int, int]:
+    """A value that every insert, update and delete changes."""
+    return table.version, table.collection.next_id
 
 
 def _copied(batches: Records, read: deque[list[Record]]) -> Records:

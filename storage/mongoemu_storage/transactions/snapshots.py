@@ -34,7 +34,7 @@ def too_old(time: int) -> MongoError:
     return MongoError(codes.SnapshotTooOld, message)
 
 
-def _unavailable(reason: str) -> MongoError:
+def unavailable(reason: str) -> MongoError:
     return MongoError(
         codes.SnapshotUnavailable,
         "Unable to read from a snapshot due to pending collection catalog changes; "
@@ -48,7 +48,7 @@ def _older_documents() -> Iterator[None]:
         yield
     except MongoError as error:
         reason = f"A newer index cannot hold an older document: {error.message}"
-        raise _unavailable(reason) from None
+        raise unavailable(reason) from None
 
 
 class Snapshot:
@@ -117,7 +117,7 @@ class Snapshot:
         if self.position < self._opened_at:
             self._follow_log()
         if namespace in self._lost:
-            raise _unavailable(f"mongoemu keeps no dropped or renamed {namespace}")
+            raise unavailable(f"mongoemu keeps no dropped or renamed {namespace}")
         return self._names[namespace] if namespace in self._names else self.catalog.get(namespace)
 
     def table(self, namespace: Namespace) -> SnapshotTable | None:

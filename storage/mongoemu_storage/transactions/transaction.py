@@ -11,7 +11,7 @@ from mongoemu_storage.indexed import KeyChange
 from mongoemu_storage.log.entries import Origin
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.transactions.snapshots import Snapshot, SnapshotTable
+from mongoemu_storage.transactions.snapshots import Snapshot, SnapshotTable, unavailable
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -44,6 +44,12 @@ class Transaction(Snapshot):
         """Add a collection that nobody else sees before the commit, which fails if it exists."""
         self._names[collection.namespace] = collection
         self.created[collection] = len(self.writes)
+
+    def collection(self, namespace: Namespace) -> Collection | None:
+        collection = super().collection(namespace)
+        if collection is not None and collection.altered_at > self.time and collection.is_view:
+            raise unavailable(f"mongoemu keeps no earlier definition of the view {namespace}")
+        return collection
 
     def require_unaltered(self, namespace: Namespace) -> None:
         """Raise `WriteConflict` if the collection's catalog entry changed after the snapshot."""

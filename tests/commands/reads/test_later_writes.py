@@ -71,3 +71,66 @@ def test_a_transaction_cannot_use_an_index_that_is_newer_than_its_snapshot(clien
             with pytest.raises(OperationFailure) as failure:
                 list(db.c.find(query, hint=hint, session=session))
         assert failure.value.code == code
+
+
+BY_FIELDS = {"from": "foreign", "localField": "k", "foreignField": "k", "as": "joined"}
+BY_VARIABLE = {"from": "foreign", "let": {"k": "$k"}, "as": "joined"}
+UNWRAP = [{"$unwind": "$joined"}, {"$replaceWith": "$joined"}]
+GRAPH = {"startWith": "$k", "connectFromField": "next", "connectToField": "k"}
+JOINS = {
+    "after a stage": [{"$set": {"z": 1}}, {"$lookup": BY_FIELDS}],
+    "with a pipeline": [{"$lookup": {**BY_FIELDS, "pipeline": [{"$limit": 1}]}}],
+    "equality": [
+        {"$lookup": {**BY_VARIABLE, "pipeline": [{"$match": {"$expr": {"$eq": ["$k", "$$k"]}}}]}}
+    ],
+    "range": [
+        {"$lookup": {**BY_VARIABLE, "pipeline": [{"$match": {"$expr": {"$gte": ["$k", "$$k"]}}}]}}
+    ],
+    "nested": [
+        {"$lookup": {**BY_FIELDS, "from": "c", "pipeline": [{"$lookup": BY_FIELDS}, *UNWRAP]}}
+    ],
+    "graph": [{"$graphLookup": {"from": "foreign", **GRAPH, "as": "joined"}}],
+}
+EACH_REPLY_IS_FRESH = [0, 0, 0, 3, 3, 3, 6, 6]
+
+
+def writes_seen(db, pipeline, indexed):
+    """For each result, how many updates of the foreign collection its join has seen."""
+    for name in "c", "foreign":
+        db[name].insert_many({"k": n, "writes": 0} for n in range(8))
+    if indexed:
+        db.foreign.create_index("k")
+    seen = []
+    for result in db.c.aggregate(pipeline, batchSize=3):
+        seen.append(result["joined"][0]["writes"])
+        db.foreign.update_many({}, {"$inc": {"writes": 1}})
+    return seen
+
+
+@pytest.mark.parametrize("pipeline", JOINS.values(), ids=JOINS)
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_join_sees_the_writes_before_each_reply(client, pipeline, indexed):
+    assert writes_seen(client.test, pipeline, indexed) == EACH_REPLY_IS_FRESH
+
+
+@pytest.mark.parametrize("indexed, seen", [(False, [0] * 8), (True, EACH_REPLY_IS_FRESH)])
+def test_a_leading_lookup_without_an_index_is_a_hash_join(client, indexed, seen):
+    assert writes_seen(client.test, [{"$lookup": BY_FIELDS}], indexed) == seen
+
+
+def test_an_uncorrelated_sub_pipeline_runs_once(client):
+    lookup = {"from": "foreign", "pipeline": [{"$limit": 1}], "as": "joined"}
+    assert writes_seen(client.test, [{"$lookup": lookup}], True) == [0] * 8
+
+
+def test_a_transaction_is_refused_a_view_that_has_changed_since_its_snapshot(client):
+    """mongod reads the earlier definition."""
+    db = client.test
+    db.create_collection("view", viewOn="c", pipeline=[])
+    with client.start_session() as session:
+        session.start_transaction()
+        db.c.find_one(session=session)
+        db.command("collMod", "view", viewOn="c", pipeline=[{"$match": {"a": 2}}])
+        with pytest.raises(OperationFailure, match="earlier definition") as failure:
+            db.view.find_one(session=session)
+    assert failure.value.has_error_label("TransientTransactionError")

@@ -34,6 +34,7 @@ class Join:
     """
 
     in_index_order = True  # False where mongod would not use the index
+    is_stale = False  # set to have the next `load` read afresh
     slot_based = False  # that engine seeks an array's values in the order of a hash table
 
     def __init__(
@@ -55,6 +56,9 @@ class Join:
 
     def load(self, value_lists: Iterable[list[Any]]) -> Batches:
         """Get ready to `find` each of the lists."""
+        # The slot-based engine's hash join also reads the foreign collection only once.
+        if self.is_stale and (self._indexed or not self.slot_based):
+            self._groups, self._arrays, self._complete, self.is_stale = {}, {}, False, False
         if self._complete:
             return
         wanted = {

@@ -51,6 +51,13 @@ class Search:
         if self._reads_itself:
             self._everything = []
 
+    def refresh(self) -> None:
+        """As in mongod, a sub-pipeline that is the same for all documents runs only once."""
+        if self.join is not None:
+            self.join.is_stale = True
+        if (self.join or self.own.stages) and not self._reads_itself:
+            self._everything = None  # `candidates` keeps its own reference
+
     def load(self, sought: Sequence[Sought]) -> Batches:
         if self.join is not None:
             yield from self.join.load(filter(None, sought))

@@ -16,9 +16,10 @@ from mongoemu.query.paths import overlap, reach
 from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match
-from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage
+from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches
 from mongoemu.query.stages.joins.by_value import Join, values_at
 from mongoemu.query.stages.joins.correlation import varies
+from mongoemu.query.stages.joins.joining import JoinStage
 from mongoemu.query.stages.joins.subpipelines import (
     MAX_RESULT_BYTES,
     SubPipeline,
@@ -47,9 +48,7 @@ _WORTH_MEASURING = 100  # documents
 
 
 @stage("$graphLookup")
-class GraphLookup(Stage):
-    one_to_one = joins = True
-
+class GraphLookup(JoinStage):
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$graphLookup", spec)
         if "from" not in spec:
@@ -81,11 +80,15 @@ class GraphLookup(Stage):
     def keeps(self, path: str) -> bool:
         return not overlap(path, self._as[0])
 
+    def refresh(self) -> None:
+        if self._join is not None:
+            self._join.is_stale = True
+
     def run(self, batches: Batches) -> Batches:
         if self._join is None or self._regroups:
             foreign = Pipeline(self._foreign.stages, self._foreign.context)
             self._join = Join(foreign, self._to_path, partial(_connections, self._to_path))
-        for batch in batches:
+        for batch in self._as_needed(batches):
             if type(self._start) is FieldPath:  # one search for all, where each would make its own
                 yield from self._join.load(map(_as_frontier, self._start.column(batch)))
             results: list[Document] = []

@@ -19,6 +19,7 @@ from mongoemu.query.stages.joins.correlation import (
     search_by_variables,
     varies,
 )
+from mongoemu.query.stages.joins.joining import JoinStage
 from mongoemu.query.stages.joins.subpipelines import (
     MAX_RESULT_BYTES,
     Let,
@@ -48,8 +49,8 @@ _TYPED_ARGUMENTS = Fields(
 
 
 @stage("$lookup", subpipelines=pipeline_field)
-class Lookup(Stage):
-    one_to_one = joins = copies_values = True
+class Lookup(JoinStage):
+    copies_values = True
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
@@ -89,8 +90,12 @@ class Lookup(Stage):
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         self._unwound = following is not None and following.unwinds == self._as
 
+    def refresh(self) -> None:
+        if self._search is not None:
+            self._search.refresh()
+
     def run(self, batches: Batches) -> Batches:
-        for batch in batches:
+        for batch in self._as_needed(batches):
             if self._regroups and batch:
                 for document in batch:
                     self._let.bind(document)

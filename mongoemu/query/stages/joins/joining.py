@@ -1,0 +1,42 @@
+"""What lets `$lookup` and `$graphLookup` see the writes that come between a cursor's replies."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from mongoemu.query.pipeline.stage import Batches, Stage
+
+
+class JoinStage(Stage):
+    one_to_one = joins = True
+    _allowed = math.inf  # documents, in this reply
+    _taken = 0
+
+    def begin_reply(self, size: float) -> None:
+        """The cursor is about to take at most `size` results."""
+        self._allowed, self._taken = size, 0
+
+    def refresh(self) -> None:
+        """A collection that it reads has been written to, so what it remembers may be stale."""
+        raise NotImplementedError
+
+    def _as_needed(self, batches: Batches) -> Batches:
+        """Just the documents for one reply, and as many again whenever those were too few."""
+        for batch in batches:
+            while True:
+                if self._taken >= self._allowed:
+                    self._allowed = 2 * self._taken or 1
+                count = int(min(len(batch), self._allowed - self._taken))
+                self._taken += count
+                if count == len(batch):
+                    break
+                yield batch[:count]
+                batch = batch[count:]
+            yield batch
+
+
+def joins_within(stages: Sequence[Stage]) -> Iterator[JoinStage]:
+    """Also those in sub-pipelines."""
+    for stage in stages:
+        if isinstance(stage, JoinStage):
+            yield stage
+        yield from joins_within(stage.inner)
