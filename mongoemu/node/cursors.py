@@ -30,10 +30,10 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 FIRST_BATCH_SIZE = 101
-BYTES_AN_ELEMENT = 8  # an array element's type and name
-SURELY_FITS = 15 * 1024 * 1024  # bytes of documents, in a first batch
+BYTES_AN_ELEMENT = 8  # the overhead of a document in a batch array: its type and index
+SURELY_FITS = 15 * 1024 * 1024  # a first batch of this many bytes never exceeds the reply limit
 MOST_CURSORS = 100_000
-END_OF_REPLY: list[Any] = []  # the batch before those that belong in another reply
+END_OF_REPLY: list[Any] = []  # yielded to end the current reply; what follows goes in the next
 _FEW_CURSORS = 100  # each may hold a whole sorted result
 _DOCUMENTS_A_PIECE = 1024
 _PIECES_A_TURN = 8
@@ -48,7 +48,7 @@ class Cursor(ABC):
     awaits_data = False  # a `getMore`'s maxTimeMS is how long to wait
     no_timeout = False
     last_used = 0.0
-    user: Operation | None = None  # the `getMore` that has it now
+    user: Operation | None = None  # the `getMore` that is using it now
 
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
         self.operation = operation
@@ -57,7 +57,7 @@ class Cursor(ABC):
         self.session = operation.session
         self.snapshot = operation.snapshot
         self.locked = operation.locked
-        self.seconds_left = math.inf  # of the first command's maxTimeMS
+        self.seconds_left = math.inf  # what is left of the first command's maxTimeMS
 
     @abstractmethod
     async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
@@ -67,7 +67,7 @@ class Cursor(ABC):
         """Called before each `getMore`."""
 
     def note_rollback(self, position: int) -> None:  # noqa: B027
-        """It lives on, though the changes from this position of the log on are undone."""
+        """Tell a cursor that survives a rollback that the log is undone from this position on."""
 
     def extra_fields(self) -> bytes:
         """Further fields of the reply's `cursor`."""
@@ -85,7 +85,7 @@ class Cursor(ABC):
 class BatchCursor(Cursor, Generic[Item]):
     """Reads batches of records or documents, and encodes only as many as each reply takes."""
 
-    first_step = 1  # a computed document may be of any size
+    first_step = 1  # encode one document first, as its size is unknown
     slow_context: Context | None = None  # set if encoding runs a projection that may be slow
     before_reply: Callable[[float], None] | None = None  # is told the reply's most documents
     returned = 0
@@ -261,7 +261,7 @@ class Cursors:
     def __init__(self) -> None:
         self.by_id: dict[int, Cursor] = {}
         self.timed_out = 0
-        self.reasons: dict[int, str] = {}  # why those of the last `kill_all` are gone
+        self.reasons: dict[int, str] = {}  # by cursor id, why the last `kill_all` killed it
 
     def add(self, cursor: Cursor) -> None:
         count = len(self.by_id)

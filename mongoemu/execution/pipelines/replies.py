@@ -83,7 +83,8 @@ class _Joins:
 
 
 class _Results:
-    """Takes records to the stages and encodes what they make, as excerpts where that pays."""
+    """Feeds records to the stages and encodes the results, using `Excerpts` where that is
+    faster."""
 
     def __init__(self, aggregation: Aggregation) -> None:
         self._aggregation = aggregation

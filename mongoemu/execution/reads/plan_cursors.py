@@ -1,4 +1,4 @@
-"""Cursors on a plan's records. They read ahead, so they have to reckon with later writes."""
+"""Cursors on a plan's records. They read ahead, so they must allow for writes between batches."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -37,14 +37,14 @@ class PlanCursor(BatchCursor[Any]):
         self._plan = plan
         self._convert = convert
         self._name = plan.table.collection.namespace
-        self._last: Record | None = None  # of those returned and noted
-        self._seen: set[int] = set()  # likewise, where an index has several keys for a record
+        self._last: Record | None = None  # the last record returned, where the plan resumes
+        self._seen: set[int] = set()  # ids returned, where an index has several keys for a record
         self._noted = 0
         self._start(plan.batches(), [])
 
     def _start(self, source: Records, first: list[Record]) -> None:
         self._source = source
-        self._read: deque[list[Record]] = deque()  # since the last that was noted
+        self._read: deque[list[Record]] = deque()  # batches read since `_last` was updated
         self._writes_seen = writes_to(self._plan.table)
         self.batches = self._convert(
             _copied(chain([first], source) if first else source, self._read)
@@ -108,10 +108,10 @@ def _copied(batches: Records, read: deque[list[Record]]) -> Records:
 
 
 class PipelineInput:
-    """The records for stages that mongod does not make part of the query.
+    """The input of the stages that mongod runs outside the query.
 
-    As there, what has been read ahead is given out without another look at the collection. But
-    no reply mixes that with documents from after an `$isolated` write.
+    As in mongod, records that were read ahead are returned even if they have changed since. But no
+    reply mixes them with documents from after an `$isolated` write.
     """
 
     def __init__(self, operation: Operation, plan: Plan) -> None:

@@ -1,4 +1,4 @@
-"""Finding the foreign documents that have given values: through an index, or by one hash."""
+"""Finds the foreign documents that have given values, through an index or a hash join."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -19,11 +19,11 @@ from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.types import MISSING, Document, Missing, Undefined
 
 Groups = dict[Key, dict[int, Document]]
-"""Documents by value, each under a number that tells it apart and gives the order of the scan."""
+"""Foreign documents by join value, then by a number that identifies each and gives scan order."""
 
-# `$in` refuses these, reads them as something else, or misses what an expression finds equal.
+# Types that an index lookup by `$in` refuses or matches wrongly, so they need the hash join.
 _NOT_SOUGHT = frozenset({dict, list, Regex, Missing, Undefined})
-_SCANNED_FOR_A_SEEK = 10  # documents, in the same time
+_SCANNED_FOR_A_SEEK = 10  # one index seek costs about as much as scanning this many
 
 
 class Join:
@@ -35,7 +35,7 @@ class Join:
 
     in_index_order = True  # False where mongod would not use the index
     is_stale = False  # set to have the next `load` read afresh
-    slot_based = False  # that engine seeks an array's values in the order of a hash table
+    slot_based = False  # that engine looks up an array's values in hash order
 
     def __init__(
         self,
@@ -49,13 +49,13 @@ class Join:
         self._values_of = values_of or partial(_compared_values, path)
         self._collator = foreign.context.collator
         self._groups: Groups = {}
-        self._arrays: dict[Key, list[Document]] = {}  # shared by all who seek the same value
+        self._arrays: dict[Key, list[Document]] = {}  # cached results of `find` for single values
         self._complete = False
         self._indexed = False
         self._compound = False
 
     def load(self, value_lists: Iterable[list[Any]]) -> Batches:
-        """Get ready to `find` each of the lists."""
+        """Read the foreign documents that `find` will need for these lists of values."""
         # The slot-based engine's hash join also reads the foreign collection only once.
         if self.is_stale and (self._indexed or not self.slot_based):
             self._groups, self._arrays, self._complete, self.is_stale = {}, {}, False, False
@@ -74,10 +74,12 @@ class Join:
             for records in plan.batches():
                 self._add(groups, documents_of(records), [record.id for record in records])
                 yield []
-            # A document's other values have made groups that may lack members.
+            # Keep only the wanted groups: those made by a document's other values may be
+            # incomplete.
             for key in wanted:
                 group = groups.get(key, {})
-                # An array's document came with its lowest value, and so too early for the rest.
+                # Restore record order, since a multikey scan returns a document at its lowest
+                # value.
                 self._groups[key] = group if self._compound else dict(sorted(group.items()))
         else:
             numbers = count()
@@ -103,7 +105,7 @@ class Join:
         return [found[number] for number in sorted(found)]
 
     def _index_plan(self, values: list[Any]) -> Plan | None:
-        """None if there is no index to use, or if reading everything is quicker."""
+        """An index plan for these values; None if there is no index, or a full scan is quicker."""
         stages, context = self._foreign.stages, self._foreign.context
         table = context.environment.table(context.namespace)
         if table is None or any(type(stage) is not Match for stage in stages):
@@ -112,7 +114,7 @@ class Join:
         widths = {len(key) for key in keys if next(iter(key)) == self._path}
         self._indexed = bool(widths)
         self._compound = 1 not in widths
-        # Only a compound index puts the documents of a group in another order than a scan.
+        # For many values a scan is quicker, but only a compound index gives that index's order.
         many = (len(values) + len(self._groups)) * _SCANNED_FOR_A_SEEK > table.count
         if not widths or (many and not self._compound) or _NOT_SOUGHT & set(map(type, values)):
             return None
@@ -139,7 +141,7 @@ def _compared_values(path: Path, document: Document) -> Iterable[Any]:
 
 
 def local_values(path: Path, documents: list[Document]) -> list[list[Any]]:
-    """What each document seeks in a `$lookup`. One with no value seeks null."""
+    """Each document's `localField` values. A document with none matches null."""
     name, *rest = path
     return [
         values_at(document, path) or [None]

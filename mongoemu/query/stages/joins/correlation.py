@@ -18,7 +18,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 Sought = list[Any] | None
-"""The values that a local document's candidates have in the join. None stands for any."""
+"""The join values to look up for a local document; None to take every foreign document."""
 
 _Comparison = tuple[Document, FieldPath, Callable[[Document], Any]]  # as written, and its sides
 
@@ -27,7 +27,7 @@ _VOLATILE = UNREPEATABLE | {"$sample", "$sampleRate", "$function", "$accumulator
 
 
 class Search:
-    """The shared part gives candidates, through a join where one can narrow them down."""
+    """A `$lookup`'s plan: `shared` stages run once, and a join, if any, narrows their results."""
 
     def __init__(
         self,
@@ -80,7 +80,8 @@ class Search:
 def search_by_fields(
     foreign: SubPipeline, local_path: Path, foreign_path: Path, *, slot_based: bool
 ) -> Search:
-    """The join comes after a view's stages, `$documents` or `$search`, and before all others."""
+    """The plan for `localField` and `foreignField`. The join runs before the sub-pipeline's stages,
+    but after a view's stages, `$documents` or `$search`."""
     stages, split = foreign.stages, foreign.own_start
     if stages[split:] and (kind := STAGES[stages[split].name]).source:
         if not kind.collectionless and kind.shown_as != "$search":
@@ -94,7 +95,7 @@ def search_by_fields(
 
 
 def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
-    """A `$match` that compares a field with the variables becomes a join."""
+    """The plan for `let`. A `$match` that compares a field with a variable becomes a join."""
     stages, context = foreign.stages, foreign.context
     split = next(
         (n for n, s in enumerate(stages) if varies({s.name: s.spec}, context)), len(stages)
@@ -115,7 +116,7 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
         return Search(shared, [match_all(conditions, context), *own], context)
     spec, field, other = comparison
     is_equality = "$eq" in spec
-    # The join does all of an `$eq`, while `$in` still has to refuse what is not an array.
+    # The join fully answers an `$eq`. An `$in` is still evaluated, to fail on a non-array.
     if conditions := [c for c in conditions if not (is_equality and c.get("$expr") is spec)]:
         own.insert(0, match_all(conditions, context))
 
@@ -123,7 +124,7 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
         let.bind(document)
         try:
             value = other(document)
-        except MongoError as error:  # mongod meets it in folding the variables into the filter
+        except MongoError as error:  # mongod reports it while optimising the filter
             raise error.within("Failed to optimize expression").within(OPTIMIZING) from None
         return [value] if is_equality else value if type(value) is list else None
 
@@ -135,9 +136,9 @@ def search_by_variables(foreign: SubPipeline, let: Let) -> Search:
 
 
 def _has_indexed_range(comparisons: list[_Comparison], context: Context) -> bool:
-    """If so, each local document gets a query of its own, as in mongod, which reads little.
+    """Whether an index serves a range condition, so that a query for each local document is best.
 
-    Where there is an equality too, a hash join does better unless the index has its field as well.
+    If there is an equality too, a hash join is faster unless the index also has that field.
     """
     paths = [(next(iter(spec)), ".".join(field.path)) for spec, field, _ in comparisons]
     ranges = {path for operator, path in paths if operator in _RANGES}
@@ -150,7 +151,7 @@ def _has_indexed_range(comparisons: list[_Comparison], context: Context) -> bool
 
 
 def _comparisons(specs: list[Any], context: Context) -> Iterator[_Comparison]:
-    """Those of a field with a value that only the variables decide."""
+    """The `$expr` comparisons between a foreign field and a value computed from `let` variables."""
     for spec in specs:
         if type(spec) is not dict or len(spec) != 1:
             continue
@@ -170,7 +171,8 @@ def _comparisons(specs: list[Any], context: Context) -> Iterator[_Comparison]:
 
 
 def varies(spec: Any, context: Context | None) -> bool:
-    """Whether it may differ from run to run: by chance, or through the context's variables."""
+    """Whether the spec may give different results on each run: it is random, or reads a
+    variable."""
     if type(spec) is str:
         if context is None or spec[:2] != "$$":
             return False

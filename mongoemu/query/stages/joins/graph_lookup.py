@@ -89,7 +89,7 @@ class GraphLookup(JoinStage):
             foreign = Pipeline(self._foreign.stages, self._foreign.context)
             self._join = Join(foreign, self._to_path, partial(_connections, self._to_path))
         for batch in self._as_needed(batches):
-            if type(self._start) is FieldPath:  # one search for all, where each would make its own
+            if type(self._start) is FieldPath:  # one lookup for the whole batch
                 yield from self._join.load(map(_as_frontier, self._start.column(batch)))
             results: list[Document] = []
             work = 0
@@ -126,7 +126,8 @@ class GraphLookup(JoinStage):
         return self._foreign.context.environment.chance.scrambled(list(visited.values()))
 
     def _matching(self, patterns: list[Any]) -> Batches:
-        """mongod searches with `$in`, which takes a regex as a pattern and refuses undefined."""
+        """The foreign documents that match by `$in`, where a regex is a pattern and undefined an
+        error."""
         context = self._foreign.context
         match = Match({".".join(self._to_path): {"$in": patterns}}, context)
         return Pipeline([*self._foreign.stages, match], context).read()
@@ -134,7 +135,7 @@ class GraphLookup(JoinStage):
     def _visit(
         self, nodes: list[Document], visited: dict[Key, Document], depth: int
     ) -> list[Document]:
-        """Note the documents that are new, and give them."""
+        """Add the documents not seen before to `visited`, and return them."""
         level = []
         for node in nodes:
             if "_id" not in node:
@@ -197,7 +198,8 @@ def _check_restriction(spec: Any, context: Context) -> None:
 
 
 def _connections(path: Path, node: Document) -> list[Any]:
-    """Unlike in a filter, null does not find the documents that lack the field."""
+    """A document's `connectToField` values. Unlike in a filter, a missing field does not match
+    null."""
     if len(path) == 1 and type(own := node.get(path[0], [])) is not list:
         return [own]
     values = [value for value, _ in reach(node, path, True)]

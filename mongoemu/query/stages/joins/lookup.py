@@ -1,4 +1,4 @@
-"""$lookup: each document gets an array of the foreign documents that belong to it."""
+"""$lookup: adds to each document an array of the foreign documents that match it."""
 
 from collections.abc import Generator, Sequence
 from itertools import chain
@@ -36,8 +36,8 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, Undefined, type_name
 
 _WORTH_MEASURING = 100  # foreign documents
-_WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents looked at, before the results so far go on
-_WORK_A_RUN = 25  # of a sub-pipeline, in the same measure
+_WORK_A_BATCH = 4 * BATCH_SIZE  # foreign documents examined before yielding a batch
+_WORK_A_RUN = 25  # the cost of one sub-pipeline run, counted in documents
 _TYPED_ARGUMENTS = Fields(
     {
         **dict.fromkeys(("from", "pipeline"), anything),
@@ -56,7 +56,8 @@ class Lookup(JoinStage):
         require_object("$lookup", spec)
         if context.profile.typed_lookup_arguments:
             spec = _TYPED_ARGUMENTS(spec, "$lookup")
-        spec = {str(name): value for name, value in spec.items()}  # the last of a name counts
+        # For a repeated option, the last wins.
+        spec = {str(name): value for name, value in spec.items()}
         if "from" not in spec and "pipeline" not in spec:
             raise MongoError(codes.FailedToParse, "must specify 'pipeline' when 'from' is empty")
         named = parse_from("$lookup", spec["from"], context) if "from" in spec else None
@@ -71,7 +72,8 @@ class Lookup(JoinStage):
         ]
         self._let = Let(spec.get("let", {}), context)
         self._foreign = SubPipeline(self._namespace, specs, context, IN_LOOKUP, self._let.variables)
-        # What a join groups is kept, unless it is `$documents` that differ each time.
+        # A join's hash table is reused, unless its source is a `$documents` that differs on each
+        # run.
         self._regroups = (
             bool(self._fields) and named is None and varies(specs[0], self._foreign.context)
         )
@@ -101,7 +103,8 @@ class Lookup(JoinStage):
                     self._let.bind(document)
                     yield from self._attach([document], self._new_search())
             elif batch:
-                # Not made sooner: only at a first document does mongod fold its constants.
+                # Built at the first document, since that is when mongod raises errors in its
+                # constants.
                 self._search = self._search or self._new_search()
                 yield from self._attach(batch, self._search)
             else:
@@ -165,7 +168,7 @@ class Lookup(JoinStage):
 
 
 def _refuse_undefined(sought: Sequence[Any]) -> None:
-    """The classic engine makes a filter of each document's values."""
+    """Refuse undefined as a `localField` value, as the classic engine's filter does."""
     if Undefined in map(type, chain.from_iterable(sought)):
         values = next(values for values in sought if Undefined in map(type, values))
         alone, among = "cannot compare to undefined", "Cannot insert undefined into InListData"
