@@ -9,15 +9,15 @@ from mongoemu.commands.dispatch import error_reply, execute
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Client, Node
 from mongoemu.node.unexpected import as_mongo_error, contained
-from mongoemu.server.envelopes import (
+from mongoemu.server.large_requests import (
     LARGE_BODY_BYTES,
-    CommandDecoder,
     check_sizes,
     lift_documents,
     split_sequences,
 )
 from mongoemu.server.transport import Transport
 from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import decode
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 from mongoemu_wire import FrameReader, ProtocolError, Request, encode_reply, parse_request
@@ -40,7 +40,6 @@ class Connection:
         self._transport = transport
         self._client = client
         self._reply_ids = count(1)
-        self._decoder = CommandDecoder()
         self._is_awaited: bool | None = None  # whether the request in hand wants a reply
 
     async def serve(self, delay: float) -> None:
@@ -88,7 +87,7 @@ class Connection:
                 check_sizes(request)
                 if len(request.body) > LARGE_BODY_BYTES:
                     await lift_documents(request)
-            body: Document | None = self._decoder.decode(request.body)
+            body: Document | None = decode(request.body)
             if request.legacy_namespace is not None:
                 body = _legacy_command(request.legacy_namespace, body or {})
         except Exception as error:
