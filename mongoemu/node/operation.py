@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from mongoemu.node.users.directory import Account
     from mongoemu.node.users.privileges import Need
     from mongoemu.query.chance import Chance
-    from mongoemu.query.context import Context, Variable
-    from mongoemu.query.pipeline.stage import Batches
     from mongoemu.query.planner import Plan
     from mongoemu.versions import Profile
     from mongoemu_storage.catalog import Catalog
@@ -156,11 +154,6 @@ class Operation(Interruptible):
         if (trace := (self.driver or self).trace) is not None:
             key = str(plan.table.collection.namespace), plan.summary
             trace.joins.setdefault(key, {})[path] = plan
-
-    def search(self, context: Context, stage: str, spec: Document, meta: Variable) -> Batches:
-        from mongoemu.node.search.stages import run_stage
-
-        return run_stage(self, context, stage, spec, meta)
 
     async def wait_for_end(self, transaction: ClaimHolder) -> None:
         if transaction.open:

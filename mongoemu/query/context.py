@@ -8,7 +8,7 @@ from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values.types import MISSING, Document
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Sequence
 
     from mongoemu.query.chance import Chance
     from mongoemu.query.collation import Collation
@@ -62,11 +62,6 @@ class Environment(Protocol):
 
     def note_join(self, plan: Any, path: str | None) -> None:
         """Report for statistics that a stage reads another collection, joining on `path` if set."""
-
-    def search(
-        self, context: Context, stage: str, spec: Document, meta: Variable
-    ) -> Iterator[list[Document]]:
-        """Run a search stage in mongot's place. `meta` gets the value of `$$SEARCH_META`."""
 
     def seconds_left(self) -> float:
         """The seconds until `maxTimeMS` expires; infinite without one."""

@@ -3,12 +3,12 @@
 from bson import ObjectId
 
 from mongoemu.commands.table import command
+from mongoemu.execution.search.stages import NO_SEARCH_INDEXES
 from mongoemu.node.command import Reply
 from mongoemu.node.cursors import only_reply
 from mongoemu.node.operation import Operation
 from mongoemu.node.search.holds import listing
 from mongoemu.query.fields import OBJECT, STRING, Fields, array_of
-from mongoemu.query.stages.search import NO_SEARCH_INDEXES
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError, unsupported

@@ -1,4 +1,4 @@
-"""What mongot does beside a mongod: it follows collections, and answers the search stages.
+"""The state that mongot keeps beside a mongod: indexes that follow their collections.
 
 Definitions are part of the catalog. Contents are not stored: a search brings them up to date.
 """

@@ -31,7 +31,6 @@ _MODULES = (
     "series.densify",
     "geo_near",
     "change_streams",
-    "search",
     "hybrid.score",
     "hybrid.fusion",
     "unavailable",

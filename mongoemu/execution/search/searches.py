@@ -1,12 +1,10 @@
 """Puts a search to its index, and looks the hits up in the collection."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
-from typing import TYPE_CHECKING
 
 from bson import Int64
 
+from mongoemu.node.operation import Operation
 from mongoemu.node.search.holds import searchable
 from mongoemu.node.search.indexes import BuiltIndexes
 from mongoemu.query.context import METADATA, Variable
@@ -17,9 +15,6 @@ from mongoemu.search.syntax import invalid
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values.errors import unsupported
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
 
 _NO_HITS = {"count": {"total": Int64(0)}}
 

@@ -1,15 +1,18 @@
-"""The stages of Atlas Search and Vector Search, as far as mongod itself checks them."""
+"""The stages of Atlas Search and Vector Search, with the checks that mongod itself makes."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from mongoemu.execution.reports.source import operation_of
+from mongoemu.node.operation import Operation
+from mongoemu.node.search.holds import listing
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.fields import STRING, Fields
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline.registry import stage
-from mongoemu.query.pipeline.stage import Stage
+from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
@@ -47,7 +50,30 @@ def _stage(name: str, spec: Any, context: Context, check: Callable[[Document], o
         context.scores = frozenset({"score", "vectorSearchScore"})
     context.found.searches = True
     context.found.carries_metadata |= name in ("$search", "$vectorSearch")
-    return Stage(lambda _: context.environment.search(context, name, spec, meta))
+    return Stage(lambda _: _run(context, name, spec, meta))
+
+
+def _run(context: Context, stage: str, spec: Document, meta: Variable) -> Batches:
+    """Run a search stage. As in mongod, on a missing collection it checks nothing."""
+    operation = operation_of(context)
+    if (collection := operation.collection(context.namespace)) is None:
+        if stage != "$listSearchIndexes":
+            _note_hint(operation, f"there is no collection {context.namespace}")
+    elif collection.is_view_in_mongod:
+        raise MongoError(40602, f"{stage} is only valid as the first stage in a pipeline")
+    elif stage == "$listSearchIndexes":
+        yield listing(operation.node, collection, spec)
+    else:
+        from mongoemu.execution.search.searches import Searcher  # it loads numpy and ICU
+
+        searcher = Searcher(operation, collection, partial(_note_hint, operation))
+        yield from searcher.run(stage, spec, context.found.meta_fields, meta)
+
+
+def _note_hint(operation: Operation, hint: str) -> None:
+    """Record why hits may be missing, which Atlas does not say, for a failing test's report."""
+    if (trace := (operation.driver or operation).trace) is not None:
+        trace.hints[hint] = None
 
 
 @_search_stage("$search")
