@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint installs interop image record record-search record-lucene differential differential-locks fuzz benchmark
+.PHONY: run test lint installs interop image record record-members record-search record-lucene differential differential-locks fuzz benchmark
 
 run: .venv/ready
 	$(BIN)/mongoemu $(FLAGS)
@@ -13,6 +13,9 @@ test: .venv/ready
 VERSION ?= 8.0
 record: .venv/ready
 	$(BIN)/python -m tests.compat record --server-version $(VERSION) $(FAMILY)
+
+record-members: .venv/ready
+	$(BIN)/python -m tests.members.scenarios
 
 record-search: .venv/ready
 	$(BIN)/python -m tests.search.stub_mongot

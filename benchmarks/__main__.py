@@ -13,7 +13,7 @@ from tests.compat.client import Client
 from tests.mongod import running_mongod
 
 CHARTED = ("suite", "short", "bulk", "drivers", "whole_server")
-ALONE = ("controls", "growth", "search")  # mongod has nothing to compare with
+ALONE = ("controls", "growth", "members", "search")  # mongod has nothing to compare with
 GROUPS = (*CHARTED, "features", *ALONE)
 BASELINE = "7.0.34"  # as docs/performance.md says
 ROOT = Path(__file__).parent.parent

@@ -218,3 +218,19 @@ def test_a_stream_shows_only_what_survives_and_goes_on_after_the_election(server
             seen.append(until(stream.try_next)["fullDocument"])
             assert stream.try_next() is None
     assert seen == [{"_id": 1}, {"_id": 1, "a": "kept"}, {"_id": 2}]
+
+
+def test_an_arbiter_votes_but_has_no_data(server, client, connect):
+    members = [
+        {"_id": m.place, "host": m.host, "arbiterOnly": m.place == 2} for m in server.members
+    ]
+    client.admin.command("replSetInitiate", {"_id": "rs0", "members": members})
+    hello = connect(2).run({"hello": 1})
+    assert (hello["arbiterOnly"], hello["arbiters"]) == (True, [server.members[2].host])
+    assert connect(2).run({"find": "c", "$readPreference": {"mode": "nearest"}})["code"] == 13436
+    server.members[0].stop()
+    assert states(server) == ["DOWN", "PRIMARY", "ARBITER"]
+    insert = {"insert": "c", "documents": [{}]}
+    assert "writeConcernError" not in connect(1).run(insert)  # the default is now w: 1
+    by_majority = connect(1).run({**insert, "writeConcern": {"w": "majority", "wtimeout": 1}})
+    assert by_majority["writeConcernError"]["errInfo"]["wtimeout"]
