@@ -45,7 +45,7 @@ def test_a_paused_member_has_the_old_catalog(server, client, direct):
     db.create_collection("view", viewOn="dropped", pipeline=[])
     server.members[1].pause()
     db.dropped.drop()
-    db.renamed.create_indexes([pymongo.IndexModel("a")], commitQuorum="majority")
+    db.renamed.create_indexes([pymongo.IndexModel("a")], commitQuorum=2)
     db.renamed.rename("other")
     db.command("collMod", "view", viewOn="other", pipeline=[])
     client.more.c.insert_one({})

@@ -36,10 +36,14 @@ def _commit_quorum(value: Any, path: str) -> int | str:
     if not 0 <= clamped_long(value) <= 50:
         message = "commitQuorum has to be a non-negative number and not greater than 50"
         raise MongoError(codes.FailedToParse, message)
-    if clamped_long(value) > 1:
+    return clamped_long(value)
+
+
+def _check_quorum(operation: Operation, quorum: int | str) -> None:
+    members = operation.node.topology.config["members"]
+    if isinstance(quorum, int) and quorum > sum(not each.get("arbiterOnly") for each in members):
         message = "Not enough data-bearing nodes to satisfy commit quorum"
         raise MongoError(codes.UnsatisfiableCommitQuorum, message)
-    return clamped_long(value)
 
 
 def count_indexes(collection: Collection) -> int:
@@ -64,6 +68,8 @@ def count_indexes(collection: Collection) -> int:
 )
 async def create_indexes(operation: Operation) -> Document:
     options, namespace = operation.arguments, operation.namespace
+    if "commitQuorum" in options:
+        _check_quorum(operation, options["commitQuorum"])
     if not options["indexes"]:
         raise MongoError(codes.BadValue, "Must specify at least one index to create")
     context = query_context(operation, namespace)
