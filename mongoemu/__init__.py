@@ -1,4 +1,4 @@
-"""A MongoDB 8.0 emulator for tests."""
+"""A MongoDB emulator for tests."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

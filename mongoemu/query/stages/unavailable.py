@@ -30,6 +30,10 @@ REFUSALS = {
     },
 }
 MISSING_STAGES = ("$listCachedAndActiveUsers", "$listSampledQueries", "$queryStats", "$rerank")
+_CONSTRAINTS: dict[str, dict[str, Any]] = {
+    "$operationMetrics": {"stable": False, "until": "8.3"},
+    "$setMetadata": {"since": "8.0"},
+}
 
 
 def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
@@ -37,7 +41,7 @@ def _refuse(name: str, spec: Any, context: Context) -> NoReturn:
 
 
 for _name in (*REFUSALS, *MISSING_STAGES):
-    stage(_name, stable=_name != "$operationMetrics")(partial(_refuse, _name))
+    stage(_name, **_CONSTRAINTS.get(_name, {}))(partial(_refuse, _name))
 
 
 @stage("$_internalInhibitOptimization", stable=False)
