@@ -33,6 +33,8 @@ _FIELDS = fields.Fields(
         "fullDocument": fields.one_of("default", "updateLookup", "whenAvailable", "required"),
         "fullDocumentBeforeChange": fields.one_of("off", "whenAvailable", "required"),
         **dict.fromkeys(_SWITCHES, fields.anything),
+        # It concerns prepared transactions, which only a sharded cluster has.
+        "showCommitTimestamp": fields.Dated(fields.optional_bool, since="8.3"),
     }
 )
 
@@ -67,7 +69,7 @@ def parse_options(
             f"$changeStream must take a nested object but found: $changeStream: {render(spec)}"
         )
         raise MongoError(6188500, message)
-    given = _FIELDS(spec, "$changeStream")
+    given = _FIELDS.in_version(profile.version)(spec, "$changeStream")
     for name, value in given.items():
         if name in _SWITCHES and type(value) is not bool:
             message = f"Field '{name}' should be a boolean value, but found: {type_name(value)}"

@@ -30,8 +30,6 @@ MONGODB_HAS: dict[str, Span] = {
 
 
 def missing_command(name: str, profile: Profile = DEFAULT) -> MongoError:
-    if name in profile.disabled_commands:
-        return MongoError(*profile.disabled_commands[name])
     if profile.version in MONGODB_HAS.get(name, ()):
         return unsupported(f"the command {name}")
     return MongoError(codes.CommandNotFound, f"no such command: '{name}'")

@@ -63,9 +63,8 @@ def validator_of(operation: Operation, collection: Collection) -> Validator | No
         # It outlives this operation, so it gets one that is never killed or out of time.
         timeless = Operation(operation.node, Client(0, "validator"), {}, {})
         try:
-            if options.get("validationAction") == "errorAndLog" and not timeless.profile.since(
-                "8.1"
-            ):
+            logs = options.get("validationAction") == "errorAndLog"
+            if logs and not operation.profile.since("8.1"):
                 raise MongoError(codes.BadValue, "validationAction errorAndLog came with 8.1")
             rules.validator = compile_validator(timeless, collection.namespace, options)
         except MongoError as error:

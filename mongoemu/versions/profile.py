@@ -27,6 +27,7 @@ class Profile:
     checks_distinct_key = True  # as it would a projection
     id_first_without_collection = False  # the order of the fields of `find`'s cursor
     sorted_limit_ends_cursor = False  # when a first batch holds the whole limit
+    cluster_parameters: tuple[str, ...] = ("changeStreamOptions", "defaultMaxTimeMS")
     batches_deletes_in_reverse = True
     validate_shows_timestamp = True
 
@@ -34,9 +35,12 @@ class Profile:
     sphere_index_version = 3
     drops_missing_indexes = False  # `dropIndexes` passes over those that do not exist
     ttl_on_capped = True
+    finds_and_modifies_series = True
     dollar_in_series_fields = True  # whether `timeField` and `metaField` may start with `$`
 
     # Expressions
+    converts_binary = True  # `$convert` has `format`, and an object for `to`
+    whole_divisor_is_int = False  # `$mod` of an integer by 3.0 is an integer
     computed_field_names = True  # in `$getField`
     zoned_dates_end_in_z = False  # in the default format of `$dateToString`
     early_dates_lose_a_second = True  # in `$dateAdd`, if before 1970 and not on a whole second
@@ -45,6 +49,8 @@ class Profile:
     # Stages
     slot_engine = True  # see `query.slot_engine`
     stable_sort = False  # otherwise ties are left as `std::sort` leaves them
+    computed_distances = True  # `minDistance` and `maxDistance` of `$geoNear` may be expressions
+    rank_ties_by = "path"  # "value" tells null from missing; "sort key" looks inside arrays
     smallest_sample = 0
     plans_id_operators_by_id = False  # `{_id: {$eq: 1}}` then keeps a group out of that engine
     count_checks_name = False  # otherwise the `$group` that `$count` becomes refuses `_id`

@@ -17,16 +17,22 @@ class _Profile(Profile):
         {"bulkWrite": (115, "BulkWrite may not be run without featureFlagBulkWriteCommand enabled")}
     )
     id_first_without_collection = True
+    cluster_parameters = ("changeStreamOptions",)
     batches_deletes_in_reverse = False
     validate_shows_timestamp = False
     ttl_on_capped = False
+    finds_and_modifies_series = False
 
+    converts_binary = False
+    whole_divisor_is_int = True
     computed_field_names = False
     zoned_dates_end_in_z = True
     commands_without_variables = ("count",)
 
     slot_engine = False
     stable_sort = True
+    computed_distances = False
+    rank_ties_by = "value"
     buckets_keep_input_order = False
 
     event_has_namespace_type = False

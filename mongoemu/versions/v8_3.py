@@ -22,6 +22,7 @@ class _Profile(Profile):
 
     early_dates_lose_a_second = False
 
+    rank_ties_by = "sort key"
     smallest_sample = 1
     plans_id_operators_by_id = True
     count_checks_name = True

@@ -14,7 +14,7 @@ from mongoemu.query.pipeline.registry import all_stages
 from mongoemu.query.stages.unavailable import MISSING_STAGES, REFUSALS
 from mongoemu.query.updates.modifications import OPERATORS
 from mongoemu.query.windows import WINDOW_FUNCTIONS
-from mongoemu.versions import DEFAULT, VERSIONS
+from mongoemu.versions import DEFAULT, VERSIONS, profile_of
 
 PAGE = Path(__file__).parents[2] / "docs" / "compatibility.md"
 _GENERATED = re.compile(
@@ -28,7 +28,7 @@ def _lists(version):
     operators = all_operators(version).keys()
     missing = {name for name, span in MONGODB_HAS.items() if version in span}
     return {
-        "Commands": commands,
+        "Commands": commands - profile_of(version).disabled_commands.keys(),
         "Query operators": {*PATH_OPERATORS, *TOP_LEVEL_OPERATORS},
         "Update operators": {*OPERATORS},
         "Stages": stages - {*REFUSALS, *MISSING_STAGES},

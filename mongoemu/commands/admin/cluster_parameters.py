@@ -34,14 +34,15 @@ _TIME_LIMITS = Fields({"readOperations": NON_NEGATIVE}, allow_unknown=True)
 _NEVER_SET = {"clusterParameterTime": Timestamp(0, 0)}
 
 
-def _require_known(name: str) -> None:
-    if name not in _DEFAULTS:
+def _require_known(operation: Operation, name: str) -> None:
+    if name not in operation.profile.cluster_parameters:
         raise MongoError(codes.NoSuchKey, f"Unknown server parameter: {name}")
 
 
 def _names(value: Any, path: str) -> list[str]:
+    """Empty for all of them."""
     if type(value) is not list:
-        return list(_DEFAULTS) if STRING(value, path) == "*" else [value]
+        return [] if STRING(value, path) == "*" else [value]
     if not value:
         message = "Must supply at least one cluster server parameter name to getClusterParameter"
         raise bad_value(message)
@@ -51,8 +52,8 @@ def _names(value: Any, path: str) -> list[str]:
 @command("getClusterParameter", {"getClusterParameter": _names}, admin_only=True)
 async def get_cluster_parameter(operation: Operation) -> Document:
     kept, parameters = kept_document(operation.node, CLUSTER_PARAMETERS), []
-    for name in operation.arguments["getClusterParameter"]:
-        _require_known(name)
+    for name in operation.arguments["getClusterParameter"] or operation.profile.cluster_parameters:
+        _require_known(operation, name)
         parameters.append({"_id": name, **kept.get(name, _NEVER_SET | _DEFAULTS[name])})
     return {"clusterParameters": parameters}
 
@@ -67,7 +68,7 @@ async def get_cluster_parameter(operation: Operation) -> Document:
 async def set_cluster_parameter(operation: Operation) -> Document:
     """As in mongod, any parameter after the first is ignored."""
     name, given = next(iter(operation.arguments["setClusterParameter"].items()), ("", None))
-    _require_known(name)
+    _require_known(operation, name)
     if type(given) is not dict:
         raise bad_value("Cluster parameter value must be an object")
     value = _image_options(given) if name == "changeStreamOptions" else _limits(operation, given)

@@ -19,6 +19,7 @@ from mongoemu.query.fields import (
     NON_NEGATIVE,
     OBJECT,
     STRING,
+    Dated,
     Fields,
     array_of,
     bounded,
@@ -91,19 +92,20 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
         "ops": statements_of(_op),
         "nsInfo": _NAMESPACES,
         "cursor": Fields({"batchSize": NON_NEGATIVE}),
-        "errorsOnly": BOOL,
-        "let": OBJECT,
+        "errorsOnly": Dated(BOOL, since="8.0"),
+        "let": Dated(OBJECT, since="8.0"),
         **{name: kind for name, kind in BATCH_FIELDS.items() if name != "collectionUUID"},
     },
     required=["ops", "nsInfo"],
     admin_only=True,
-    since="8.0",
     writes=True,
     in_transaction=True,
     retryable=True,
     stable=True,
 )
 async def bulk_write(operation: Operation) -> Pieces:
+    if refusal := operation.profile.disabled_commands.get("bulkWrite"):
+        raise MongoError(*refusal)
     bulk = _BulkWrite(operation)
     await bulk.run()
     operation.node.locks.release(operation)

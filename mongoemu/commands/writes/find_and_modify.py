@@ -3,6 +3,7 @@
 from typing import Any
 
 from mongoemu.commands.table import command
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.writes.batches import BATCH_FIELDS, remember
 from mongoemu.execution.writes.statements import UPDATE_OPTIONS, Statement, update_spec
 from mongoemu.execution.writes.writer import Writer
@@ -46,6 +47,8 @@ def compile_statement(operation: Operation, creating: bool = False) -> Statement
     options = operation.arguments
     if problem := _contradiction(options):
         raise MongoError(codes.FailedToParse, problem)
+    if not operation.profile.finds_and_modifies_series:
+        kind_of(operation.collection(operation.namespace)).check_use("lock", operation.namespace)
     writer = Writer(operation, operation.namespace)
     if creating:
         writer.created_table()

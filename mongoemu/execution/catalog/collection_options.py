@@ -80,7 +80,7 @@ CREATE_FIELDS: dict[str, Kind] = {
     "idIndex": OBJECT,
     "temp": flag,
     "flags": fields.whole,
-    "recordIdsReplicated": flag,
+    "recordIdsReplicated": Dated(flag, since="8.0"),
 }
 _NOT_WITH_SERIES = (
     *("capped", "autoIndexId", "idIndex", "size", "max", *VALIDATION_FIELDS, *VIEW_FIELDS),

@@ -105,7 +105,7 @@ def literal(spec: Any, _: Context) -> Expression:
     return Constant(checked_text(spec) if type(spec) is str else spec)
 
 
-special("$expr")(parse)
+special("$expr", since="8.0")(parse)
 
 
 @special("$meta")

@@ -74,6 +74,9 @@ class GeoNear(Stage):
             raise MongoError(10065, "invalid parameter: expected an object ($geoNear)")
         spec = spec if type(spec) is dict else {}
         _check_options(spec, needs_field=not context.profile.since("8.3"))
+        for name in () if context.profile.computed_distances else ("minDistance", "maxDistance"):
+            if type(spec.get(name, 0)) not in NUMBER_TYPES:
+                raise MongoError(codes.TypeMismatch, f"{name} must be a number")
         self._context = context
         self._computed = {
             name: compile_expression(spec[name], context) for name in _COMPUTED if name in spec

@@ -19,6 +19,7 @@ from mongoemu.query.windows.registry import (
     window_function,
 )
 from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -38,7 +39,11 @@ def _dense_ranks(keys: Column) -> Iterator[int]:
 def _rank_keys(scope: Scope, documents: list[Document]) -> list[Any]:
     """Ties go by the path's value as an expression, which differs from a sort's inside arrays."""
     ((field, _),) = scope.sort.fields
-    if "." in field:
+    ties_by = scope.context.profile.rank_ties_by
+    if ties_by == "value" and not field.startswith("$"):
+        values = scope.compile(f"${field}").column(documents)
+        return [value is MISSING or order_key(value, scope.context.collator) for value in values]
+    if "." in field and ties_by == "path":
         path, values = tuple(field.split(".")), scope.compile(f"${field}").column(documents)
         documents = [with_nested_field({}, path, value) for value in values]
     return sort_keys(scope.sort, scope.context.collator, documents)

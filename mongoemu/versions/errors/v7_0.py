@@ -96,6 +96,7 @@ _CATALOG = (
         "Invalid namespace specified '<ns>'",
     ),
     Rule(73, r"^(Invalid collection name specified '[^.]*\..*)'$", r"\1"),
+    Rule(73, r"^(Invalid \$\w+ target namespace: '[^.]*)'$", r"\1.'"),
     Rule(73, "^namespace cannot have", "namespaces cannot have"),
     Rule(
         73,
@@ -122,6 +123,11 @@ _FILTERS = (
         "InMatchExpression equality cannot be undefined",
     ),
     Rule(ANY_CODE, r"(?m)( \$in \[ [^\n]*[^ ])\]$", r"\1 ]"),
+    Rule(
+        2,
+        "Expected geojson geometry with type Point, .*",
+        "Point must only contain numeric elements, instead got type array",
+    ),
     Rule(291, r"using min\(\)/max\(\) a hint", new_code=51173),
 )
 _PIPELINES = (
@@ -130,19 +136,15 @@ _PIPELINES = (
     Rule(16412, r"(contain '\.'), given .*", rf"\1{_ADVICE}"),
     Rule(16411, "(may not contain ').*", r"\1"),
     Rule(
-        9,
-        r"\$planCacheStats parameters object may .*",
-        "$planCacheStats parameters object must be empty. Found: object",
-    ),
-    Rule(
         14,
         "A pipeline must be an array of objects",
         "'pipeline' option must be specified as an array",
     ),
-    Rule(14, r"\$geoNear requires \$(\w+) to evaluate to a number", r"\1 must be a number"),
-    *(
-        Rule(code, r"\$geoNear requires \$(\w+) to .*", r"\1 must be a number", 14)
-        for code in (7555701, 7555702)
+    Rule(
+        14,
+        r"^Field '(backtrace|idle\w+|truncateOps)' should be",
+        r"The '\1' parameter of the $currentOp stage must be",
+        9,
     ),
     Rule(25278, "argument$", "option as a String", 16606),
     Rule(

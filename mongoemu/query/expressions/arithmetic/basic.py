@@ -155,6 +155,11 @@ def _remainder(left: Any, right: Any) -> Any:
     return kind(-size if left < 0 else size)
 
 
+def _integer_remainder(left: Any, right: Any) -> Any:
+    whole = numbers.exact_int(right) if type(right) is float else None
+    return _remainder(left, right if whole is None else whole)
+
+
 def _both_numbers(name: str, code: int, left: Any, right: Any) -> bool:
     """True for two numbers, False if either is null or missing. Other types are an error."""
     if type(left) in NUMBER_TYPES and type(right) in NUMBER_TYPES:
@@ -294,4 +299,10 @@ _register_chain("$add", _sum, _add, _sums)
 _register_chain("$multiply", _product, _multiply, _unless_overflow(mul, DECIMAL128.multiply))
 _register_pair("$subtract", subtract_values, _unless_overflow(sub, DECIMAL128.subtract))
 _register_pair("$divide", divide_values, _quotients)
-_register_pair("$mod", _remainder, _remainders)
+
+
+@special("$mod")
+def parse_mod(spec: Any, context: Context) -> Expression:
+    remainder = _integer_remainder if context.profile.whole_divisor_is_int else _remainder
+    operands = parse_operands("$mod", spec, context, 2)
+    return _pair("$mod", operands, remainder, _remainders, lazy=False)

@@ -41,6 +41,7 @@ from mongoemu_storage.values.types import (
 )
 
 _CONVERT = named_arguments(input=REQUIRED, to=REQUIRED, format=None, onNull=None, onError=None)
+_CONVERT_7_0 = named_arguments(input=REQUIRED, to=REQUIRED, onNull=None, onError=None)
 _CONVERT_8_3 = named_arguments(**_CONVERT.names, base=None, byteOrder=None)
 _BYTE_ORDERS = {"little": "<", "big": ">"}
 _JSON_KINDS = {"array": list, "object": dict}
@@ -147,6 +148,10 @@ def _find_cast(source: str, target: str, subtype: Any, format_name: str | None) 
         if target == "string":
             return partial(write_binary, format_name)
         return partial(read_binary, format_name, _subtype(subtype))
+    return _plain_cast(source, target)
+
+
+def _plain_cast(source: str, target: str) -> Cast:
     if source not in CASTS.get(target, ()):
         raise failure(f"Unsupported conversion from {source} to {target}")
     return CASTS[target][source]
@@ -162,7 +167,7 @@ def _converter(
 ) -> Cast:
     if is_nullish(to):
         return lambda value: fallbacks.on_null if is_nullish(value) else None
-    options = to if type(to) is dict else {"type": to}
+    options = to if type(to) is dict and profile.converts_binary else {"type": to}
     target = _target_name(options.get("type", MISSING))
     subtype = options.get("subtype", 0)
     known: dict[type, Cast] = {}
@@ -177,6 +182,8 @@ def _converter(
         source, cast = type_name(value), None
         if profile.since("8.3"):
             cast = _find_8_3_cast(source, target, subtype, base, _BYTE_ORDERS[order])
+        elif not profile.converts_binary:
+            cast = _plain_cast(source, target)
         cast = cast or _find_cast(source, target, subtype, format_name)
         if type(value) is not Code:  # one class serves two types
             known[type(value)] = cast
@@ -188,6 +195,8 @@ def _converter(
 
 @special("$convert")
 def parse_convert(spec: Any, context: Context) -> Expression:
+    if not context.profile.converts_binary:
+        _CONVERT_7_0.check("$convert", spec)
     arguments = _CONVERT_8_3 if context.profile.since("8.3") else _CONVERT
     value, to, format_name, on_null, on_error, *later = arguments.parse("$convert", spec, context)
     converter, settings = partial(_converter, context.profile), [to, format_name, *later]

@@ -1,0 +1,59 @@
+"""What MongoDB's versions answer differently, where no other family shows it."""
+
+from tests.compat.tables import D, L, expression, only, pipeline, script
+
+_SERIES = {"create": "t", "timeseries": {"timeField": "t"}}
+_LISTED = {"listIndexes": "c"}
+
+CASES = [
+    expression({"$mod": ["$a", "$b"]}, {"a": left, "b": right})
+    for left in (10, L(10), 10.0, -7)
+    for right in (3.0, -1.0, 3.5, 2.0**40, 0.0, D("3"))
+]
+CASES += [
+    script({"dropIndexes": "c", "index": which}, _LISTED, documents=[], indexes=[{"a": 1}])
+    for which in ("none", {"z": 1}, ["none"], ["index0", "none"])
+]
+CASES += [
+    pipeline(
+        [{"g": [1, 1]}],
+        [{"$geoNear": {"near": [1, 1], "distanceField": "d", name: {"$add": [1, 2]}}}],
+        indexes=[{"g": "2d"}],
+    )
+    for name in ("minDistance", "maxDistance")
+]
+CASES += [
+    pipeline(
+        [{"a": None}, {}, {"a": [1, 5]}, {"a": 1}, {"a": 1.0}],
+        [
+            {"$setWindowFields": {"sortBy": {"a": 1}, "output": {"r": {name: {}}}}},
+            {"$sort": {"_id": 1}},
+        ],
+    )
+    for name in ("$rank", "$denseRank")
+]
+CASES += [
+    script({**command, name: value}, documents=[{}])
+    for command in ({"count": "c"}, {"distinct": "c", "key": "a"}, {"listIndexes": "c"})
+    for name, values in {
+        "maxTimeMS": (None, "a", -1, 1.5, 2**31),
+        "readConcern": (1, {"level": "x"}, {"level": 1}, {"x": 1}),
+        "writeConcern": (None, 1),
+        "rawData": (False, True),
+    }.items()
+    for value in values
+]
+CASES += [
+    script(_SERIES, {"findAndModify": "t", "remove": True}),
+    script(
+        {"create": "c", "validator": {"a": 1}, "validationAction": "errorAndLog"},
+        {"insert": "c", "documents": [{"_id": 1}]},
+    ),
+    script(
+        {"getClusterParameter": "defaultMaxTimeMS", "$db": "admin"},
+        ignore=("clusterParameterTime",),
+    ),
+    script({"planCacheClear": "c", "query": 1}, documents=[{}]),
+]
+CASES += only([script({"autoCompact": False, "$db": "admin"})], until="8.0")
+CASES += only([script({"releaseMemory": [L(1)]})], until="8.3")
