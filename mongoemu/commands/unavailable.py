@@ -4,7 +4,7 @@ from mongoemu.versions import ALWAYS, DEFAULT, Profile, Span
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 
-# The commands of mongod and mongos that are meant for users. The table is asked first.
+# The user-facing commands of mongod and mongos. Those not in the table are refused as unsupported.
 _NAMES = """
     addShard analyze analyzeShardKey appendOplogNote balancerStart balancerStatus
     balancerStop cleanupOrphaned

@@ -66,7 +66,8 @@ def let(spec: Any, context: Context) -> Expression:
     body = parse(spec["in"], context.scope(variables))
     if not values:
         return body
-    # Each `$let` in a chain can double a value without copying it.
+    # Each `$let` in a chain can double a value's size, so long chains are checked against the
+    # limit.
     operands = [*(value for _, value in values), body]
     chained = sum(node.name == "$let" for each in operands for node in each.walk()) > _FEW_LETS
     chained = chained or len(context.variables) > _FEW_VARIABLES

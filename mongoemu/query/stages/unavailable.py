@@ -47,5 +47,5 @@ for _name in (*REFUSALS, *MISSING_STAGES):
 @stage("$_internalInhibitOptimization", stable=False)
 @stage("$_internalSplitPipeline", stable=False)
 def _barrier(spec: Any, context: Context) -> Stage:
-    """Passes all on. No stage is moved across it."""
+    """A stage that does nothing, but that the optimiser moves no stage across."""
     return Stage(iter)

@@ -37,7 +37,8 @@ def _dense_ranks(keys: Column) -> Iterator[int]:
 
 
 def _rank_keys(scope: Scope, documents: list[Document]) -> list[Any]:
-    """Ties go by the path's value as an expression, which differs from a sort's inside arrays."""
+    """Keys that decide ties in rank. mongod reads the path as an expression here, not as a sort
+    does."""
     ((field, _),) = scope.sort.fields
     ties_by = scope.context.profile.rank_ties_by
     if ties_by == "value" and not field.startswith("$"):
