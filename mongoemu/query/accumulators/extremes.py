@@ -7,6 +7,8 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
+from bson import Decimal128
+
 from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
 from mongoemu.query.accumulators.registry import (
@@ -24,7 +26,7 @@ from mongoemu.query.indexes.extraction import Path, follow
 from mongoemu.query.paths import has_position
 from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu.query.sorting.keys import parallel_arrays, refuse_symbols
-from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.columns import kinds_of, missing_as_null, with_native_decimals
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import natively_ordered, order_key
 from mongoemu_storage.values.types import EPOCH, UNDEFINED, Document
@@ -67,9 +69,13 @@ class ExtremeOf(Accumulator):
         if len(values) < 2:
             return values[0] if values else None
         choose = min if self.name == "$min" else max
-        candidates = reversed(values) if self.slot_based else values  # the first of equals wins
+        candidates = values[::-1] if self.slot_based else values  # the first of equals wins
         if natively_ordered(values, kinds, self.collator):
             return choose(candidates)
+        if kinds == {Decimal128}:
+            numbers = with_native_decimals(candidates)
+            if Decimal128 not in kinds_of(numbers):  # which would be a NaN
+                return candidates[numbers.index(choose(numbers))]
         return choose(candidates, key=lambda value: order_key(value, self.collator))
 
 

@@ -19,9 +19,9 @@ from mongoemu.query.numbers import (
     whole_as,
 )
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.decimals import from_decimal128, from_decimal128s
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import INTEGER_TYPES, NUMBER_TYPES, integer
+from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, INTEGER_TYPES, NUMBER_TYPES
 
 _INTS, _DOUBLES, _SHORT_TYPES = {int}, {float}, {int, float}
 _ZERO = Decimal(0)
@@ -73,6 +73,10 @@ class Sum(State):
         if not kinds <= NUMBER_TYPES:
             kinds &= NUMBER_TYPES
             values = [value for value in values if type(value) in kinds]
+        if kinds == {Decimal128}:
+            self.count, self.kind = self.count + len(values), Decimal128
+            self.decimal = reduce(DECIMAL128.add, from_decimal128s(values), self.decimal)
+            return
         if len(values) < _EXACT_TAIL or not (kinds <= _SHORT_TYPES or kinds <= INTEGER_TYPES):
             for value in values:
                 self.add(value)
@@ -143,6 +147,11 @@ class Mean(Sum):
         return self.mean()
 
 
+def _sum_of_ints(values: list[int]) -> int:
+    total = sum(values)
+    return total if INT32_MIN <= total <= INT32_MAX else Int64(total)
+
+
 def _sum_of_doubles(values: list[Any]) -> float:
     if len(values) > 2 and (total := add_doubles(values)[0]) == total:
         return total
@@ -156,7 +165,7 @@ class _SumOf(Accumulator):
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
         if kinds == _INTS:
-            return lambda values: integer(sum(values))
+            return _sum_of_ints
         return _sum_of_doubles if kinds == _DOUBLES else None
 
 

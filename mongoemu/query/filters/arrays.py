@@ -6,7 +6,7 @@ from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Matcher, Not
 from mongoemu.query.filters.traversal import LONG_ARRAY, PathNode, any_within
-from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.columns import kinds_of, only_arrays
 from mongoemu_storage.values.types import Document
 
 
@@ -51,7 +51,7 @@ class ElemMatch(PathNode):
 
     def test_many(self, values: list[Any], kinds: set[type]) -> Mask:
         if kinds != {list}:
-            values = [value if type(value) is list else () for value in values]
+            values = only_arrays(values)
         return any_within(values, self.mask_elements)
 
     def position_within(self, value: Any) -> int | None:

@@ -5,7 +5,7 @@ the second gives the same answers a column at a time.
 """
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, count
 from operator import and_, not_
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ Mask = list[bool]
 
 _COMPARISONS = frozenset({"$eq", "$lt", "$lte", "$gt", "$gte"})
 _WORTH_NARROWING = 5  # once under one in so many documents is left
+_PLACES = list(range(4096))  # quicker than making each number
 
 # The order in which mongod sorts the children of a logical node.
 _ORDER = """
@@ -149,7 +150,9 @@ class And(Logical):
         items: Sequence[Item], documents: list[Document], mask: Mask, children: list[Matcher]
     ) -> list[Item]:
         for child in children:
-            items, documents = list(compress(items, mask)), list(compress(documents, mask))
+            # Unlike `compress`, this does not fetch from memory what it passes over.
+            places = list(compress(_PLACES if len(mask) <= len(_PLACES) else count(), mask))
+            items, documents = [items[p] for p in places], [documents[p] for p in places]
             mask = child.mask(documents)
         return list(compress(items, mask))
 

@@ -9,7 +9,14 @@ from typing import Any
 
 from mongoemu.query.filters.nodes import Mask, Matcher
 from mongoemu.query.paths import array_index, reach
-from mongoemu_storage.values.columns import as_arrays, elements_of, ends_of, field_of, kinds_of
+from mongoemu_storage.values.columns import (
+    as_arrays,
+    as_object_arrays,
+    elements_of,
+    ends_of,
+    field_of,
+    kinds_of,
+)
 from mongoemu_storage.values.types import MISSING, Document
 
 Parts = tuple[str, ...]
@@ -92,7 +99,7 @@ class PathNode(Matcher):
         if not _names_field(name):
             return self._mask_numbered(values, kinds, parts)
         if len(kinds) > 1:
-            values = [v if type(v) is list else (v if type(v) is dict else {},) for v in values]
+            values = as_object_arrays(values)
         return any_within(values, lambda elements: self._mask_elements(elements, parts))
 
     def _mask_elements(self, elements: list[Any], parts: Parts) -> Mask:

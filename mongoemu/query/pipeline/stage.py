@@ -89,6 +89,9 @@ class Stage:
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
         """Called with its neighbours, once the order of the stages is final."""
 
+    def copy_only(self, needed: set[Path]) -> None:
+        """For a stage that `unwinds`: only these paths of its results are read, in no order."""
+
     def hold(self, paths: set[Path]) -> None:
         """Set these `removed` fields to `MISSING`, so that a later stage finds their places."""
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """$unwind: a document for each element of an array."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import Any
 
@@ -12,9 +12,17 @@ from mongoemu.query.nested_fields import Path, with_nested_field, with_nested_fi
 from mongoemu.query.paths import overlap
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, WHOLE, Batches, Stage
-from mongoemu_storage.values.columns import Column, elements_of, field_of, kinds_of
+from mongoemu_storage.values.columns import (
+    Column,
+    elements_of,
+    ends_of,
+    field_of,
+    kinds_of,
+    only_arrays,
+    with_known_fields,
+)
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import MISSING, Document, is_nullish, type_name
+from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, type_name
 
 _OPTIONS = {
     "path": (str, 28808, "a string as the path for"),
@@ -25,6 +33,8 @@ _OPTIONS = {
     ),
     "includeArrayIndex": (str, 28810, "a non-empty string for the includeArrayIndex  option to"),
 }
+_MOST_AT_ONCE = 4 * BATCH_SIZE
+_ARRAYS_OR_NOTHING = frozenset({list, Missing, type(None)})
 _EMPTY = object()  # in the place of an element, for an empty array that is preserved
 
 
@@ -45,11 +55,8 @@ class Unwind(Stage):
     def needs(self) -> set[Path]:
         return {self.path}
 
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        """Before a grouping stage, copy only the fields that it reads."""
-        if following is None or not following.replaces or following.one_to_one or self.path[1:]:
-            return
-        if WHOLE not in (needed := following.needs()):
+    def copy_only(self, needed: set[Path]) -> None:
+        if len(self.path) == 1 and WHOLE not in needed:
             self._wanted = {path[0] for path in needed} - {self.path[0]}
 
     def keeps(self, path: str) -> bool:
@@ -68,17 +75,18 @@ class Unwind(Stage):
         if self._wanted is not None:
             batch = _with_only(self._wanted, batch)
         regular = kinds_of(values) == {list} and (not self._preserve or all(values))
-        arrays = values if regular else list(map(self._as_array, values))
+        arrays = values if regular else self._arrays(values)
         owners = chain.from_iterable(map(repeat, batch, map(len, arrays)))
-        elements = iter(elements_of(arrays) if type(arrays) is Column else chain(*arrays))
         indexes = chain.from_iterable(map(_indexes, arrays))
-        alone = self._wanted == set() and not self._preserve and self._index_path is None
-        while some := list(islice(elements, BATCH_SIZE)):
-            if alone:
-                yield [{name: element} for element in some]
+        only_sets = not self._preserve and self._index_path is None and len(self.path) == 1
+        for some in _element_batches(arrays, self._wanted is not None):
+            if only_sets and self._wanted == set():
+                yield with_known_fields([{name: element} for element in some], {name: some})
                 continue
             documents = list(islice(owners, len(some)))
             results = with_nested_fields(documents, self.path, some)
+            if only_sets:
+                results = with_known_fields(results, {name: some})
             if not regular and self._preserve:
                 results = list(map(self._preserved, documents, some, results))
             if self._index_path is not None:
@@ -86,6 +94,11 @@ class Unwind(Stage):
                 results = with_nested_fields(results, self._index_path, numbers)
             yield results
         yield []
+
+    def _arrays(self, values: list[Any]) -> list[Any]:
+        if not self._preserve and kinds_of(values) <= _ARRAYS_OR_NOTHING:
+            return only_arrays(values)
+        return list(map(self._as_array, values))
 
     def _as_array(self, value: Any) -> Sequence[Any]:
         """A tuple stands in for what has no elements of its own."""
@@ -101,6 +114,16 @@ class Unwind(Stage):
         return document if element is MISSING else result
 
 
+def _element_batches(arrays: list[Any], grouped: bool) -> Iterator[list[Any]]:
+    """If they are `grouped` later, a page's elements stay together, as it keeps their columns."""
+    if grouped and type(arrays) is Column and arrays and 0 < ends_of(arrays)[-1] <= _MOST_AT_ONCE:
+        yield elements_of(arrays)
+        return
+    elements = chain(*arrays)
+    while some := list(islice(elements, BATCH_SIZE)):
+        yield some
+
+
 def _indexes(array: Sequence[Any]) -> Iterable[Int64 | None]:
     return map(Int64, range(len(array))) if type(array) is list else [None] * len(array)
 
@@ -108,7 +131,12 @@ def _indexes(array: Sequence[Any]) -> Iterable[Int64 | None]:
 def _with_only(names: set[str], documents: list[Document]) -> list[Document]:
     if not names:
         return [{}] * len(documents)
-    return [{name: d[name] for name in names if name in d} for d in documents]
+    rows: list[Document] = [{} for _ in documents]
+    for name in names:
+        for row, value in zip(rows, field_of(documents, name)):
+            if value is not MISSING:
+                row[name] = value
+    return rows
 
 
 @stage("$unwind")

@@ -5,6 +5,7 @@ Documents lie all over memory, so reaching a field in each costs far more than t
 """
 
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from functools import wraps
 from itertools import accumulate
 from operator import countOf, itemgetter
@@ -12,11 +13,12 @@ from typing import Any, TypeVar, cast
 
 from bson import Decimal128
 
-from mongoemu_storage.values.decimals import from_decimal128
+from mongoemu_storage.values.decimals import from_decimal128, from_decimal128s
 from mongoemu_storage.values.types import MISSING
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_KEPT = 32
+_NO_FIELDS: dict[str, Any] = {}
 _SAMPLE, _MOST_DISTINCT = 48, 43
 
 
@@ -45,7 +47,7 @@ def kept_by_columns(take_part: _Function) -> _Function:
     def take(values: list[Any], *name: str) -> Any:
         if type(values) is not Column:
             return take_part(values, *name)
-        part = values.parts.get(key := (take_part, name))
+        part = values.parts.get(key := (take, name))
         if part is None:
             if len(values.parts) == _MOST_KEPT:
                 values.parts.clear()
@@ -81,9 +83,25 @@ def field_of(values: list[Any], name: str) -> list[Any]:
         return [value.get(name, MISSING) if type(value) is dict else MISSING for value in values]
 
 
+def with_known_fields(documents: list[Any], fields: dict[str, list[Any]]) -> list[Any]:
+    """New documents, whose values in these fields are at hand and need not be reached again."""
+    kept = {
+        (field_of, (name,)): values for name, values in fields.items() if type(values) is Column
+    }
+    if not kept:
+        return documents
+    column = Column(documents)
+    column.parts.update(kept)
+    return column
+
+
 @kept_by_columns
 def with_native_decimals(values: list[Any]) -> list[Any]:
     """A `Decimal` for each decimal128 but NaN, which Python cannot order."""
+    if kinds_of(values) == {Decimal128}:
+        numbers = from_decimal128s(values)
+        if not any(map(Decimal.is_nan, numbers)):
+            return numbers
     return [
         number if type(v) is Decimal128 and not (number := from_decimal128(v)).is_nan() else v
         for v in values
@@ -94,6 +112,18 @@ def with_native_decimals(values: list[Any]) -> list[Any]:
 def as_arrays(values: list[Any]) -> list[Any]:
     """Wrap each value that is not an array in an array of one element."""
     return [value if type(value) is list else (value,) for value in values]
+
+
+@kept_by_columns
+def only_arrays(values: list[Any]) -> list[Any]:
+    """An empty array in the place of each value that is not an array."""
+    return [value if type(value) is list else () for value in values]
+
+
+@kept_by_columns
+def as_object_arrays(values: list[Any]) -> list[Any]:
+    """Like `as_arrays`, with an empty object in the place of each scalar."""
+    return [v if type(v) is list else (v if type(v) is dict else _NO_FIELDS,) for v in values]
 
 
 @kept_by_columns

@@ -36,7 +36,20 @@ def optimize(stages: list[Stage], context: Context) -> list[Stage]:
             placed.append(stage)
     for position, (stage, following) in enumerate(zip_longest(placed, placed[1:])):
         stage.settle(placed[:position], following)
+        if stage.replaces and not stage.one_to_one:
+            _narrow_unwinds(placed[:position], stage)
     return placed
+
+
+def _narrow_unwinds(earlier: list[Stage], grouping: Stage) -> None:
+    """Unwinds that lead to a grouping stage copy only the fields that are read from there on."""
+    readers = [grouping]
+    for stage in reversed(earlier):
+        if stage.unwinds:
+            stage.copy_only({path for reader in readers for path in reader.needs()})
+        elif type(stage) is not Match:
+            return
+        readers.append(stage)
 
 
 def _undoes(stage: Stage, sort: Sort) -> bool:

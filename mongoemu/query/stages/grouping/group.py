@@ -16,7 +16,7 @@ from mongoemu.query.planner.access.distinct import DistinctScan
 from mongoemu.query.planner.counting import blank_documents
 from mongoemu.query.stages.grouping.groups import Groups, Outputs
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.columns import missing_as_null
+from mongoemu_storage.values.columns import kinds_of, missing_as_null
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.render import render
@@ -94,7 +94,7 @@ class GroupStage(Stage):
         return blank_documents(plan) if only_counts else None
 
     def run(self, batches: Batches) -> Batches:
-        groups = Groups(self.outputs)
+        groups = Groups(self.outputs, computes_ahead=True)
         earliest: list[Document] = []
         try:
             for documents in batches:
@@ -136,7 +136,7 @@ class GroupStage(Stage):
             if groups.add(None, documents):
                 groups.ids.append(None if self.key.value is MISSING else self.key.value)
             return
-        columns = [part.column(documents) for part in self._parts]
+        columns = [part.view(documents) for part in self._parts]
         if len(columns) == 1:
             values, keys = self._single_keys(columns[0])
         else:
@@ -149,14 +149,14 @@ class GroupStage(Stage):
 
     def _single_keys(self, values: list[Any]) -> tuple[list[Any], list[Any]]:
         """Where the key has one part, missing is null."""
-        kinds = set(map(type, values))
+        kinds = kinds_of(values)
         if type(MISSING) in kinds:
             values = missing_as_null(values)
         return values, equality_keys(values, self._collator, kinds)
 
     def _part_keys(self, values: list[Any]) -> list[Any]:
         """Among several parts, the classic engine takes undefined for missing."""
-        kinds = set(map(type, values))
+        kinds = kinds_of(values)
         if Undefined in kinds and not self.slot_based:
             values, kinds = [MISSING if v is UNDEFINED else v for v in values], kinds | {Missing}
         return equality_keys(values, self._collator, kinds)
