@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
-_MOST_PILES = 251
+_LONGEST_RUN = 251
 
 
 @lru_cache(1024)
@@ -35,11 +35,15 @@ class Chance:
         self.random = Random(seed)  # leaves the host process's `random` module alone
 
     def scrambled(self, items: list[Item]) -> list[Item]:
-        """The items in a scrambled order. A long list is dealt into piles, which are shuffled."""
-        order = _permutation(self._seed or 0, min(len(items), _MOST_PILES))
-        if len(items) <= _MOST_PILES:
-            return [items[place] for place in order]
-        return list(chain.from_iterable(items[pile::_MOST_PILES] for pile in order))
+        """The items in a scrambled order.
+
+        A long list is cut into runs, which are shuffled within and among themselves. That keeps
+        neighbours in memory close, so the result is quicker to read.
+        """
+        if len(items) <= _LONGEST_RUN:
+            return [items[place] for place in _permutation(self._seed or 0, len(items))]
+        runs = [items[start : start + _LONGEST_RUN] for start in range(0, len(items), _LONGEST_RUN)]
+        return list(chain.from_iterable(map(self.scrambled, self.scrambled(runs))))
 
     def save(self) -> Any:
         return None if self._seed is None else self.random.getstate()
