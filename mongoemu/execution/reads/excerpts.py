@@ -12,7 +12,7 @@ from mongoemu.query.context import METADATA, Context
 from mongoemu.query.metadata import own_fields
 from mongoemu.query.pipeline.stage import WHOLE, Stage
 from mongoemu_storage.records import Record, column_of, documents_of
-from mongoemu_storage.values.columns import field_of, kinds_of, shapes_of
+from mongoemu_storage.values.columns import field_of, kinds_of, shapes_of, with_known_fields
 from mongoemu_storage.values.splicing import NotFound, Splice
 from mongoemu_storage.values.types import MISSING, Document, Missing
 
@@ -35,15 +35,16 @@ class Excerpts:
         if not records or len(records[0].raw) < _BYTES_A_CHANGE * len(self._changed):
             return documents
         excerpts: list[Document] = [{} for _ in records]
-        for name in self._names:
-            if kinds_of(values := field_of(documents, name)) != {Missing}:
+        fields = {name: field_of(documents, name) for name in self._names}
+        for name, values in fields.items():
+            if kinds_of(values) != {Missing}:
                 self._met.add(name)
                 for excerpt, value in zip(excerpts, values):
                     if value is not MISSING:
                         excerpt[name] = value
         for excerpt, record in zip(excerpts, records):
             excerpt[_REST] = record
-        return excerpts
+        return with_known_fields(excerpts, fields)
 
     def encode(self, results: list[Document]) -> list[bytes]:
         """What the stages made of one batch from `take`, or of whole documents."""

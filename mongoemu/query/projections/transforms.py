@@ -99,7 +99,9 @@ def _picker(kept: set[str]) -> Transform:
 
     if len(kept) == 1:
         (only,) = kept
-        return lambda documents: [{only: d[only]} if only in d else {} for d in documents]
+        return lambda documents: [
+            {} if value is MISSING else {only: value} for value in field_of(documents, only)
+        ]
     if len(kept) == 2 and "_id" in kept:
         (other,) = kept - {"_id"}
         return lambda documents: [
@@ -139,8 +141,11 @@ def _then_reshape(
     def transform(documents: list[Document]) -> list[Document]:
         results = select(documents)
         for name, reshape in inner.items():
-            holders = [result for result in results if name in result]
-            for holder, value in zip(holders, reshape([holder[name] for holder in holders])):
+            holders, values = results, field_of(documents, name)
+            if Missing in kinds_of(values):
+                holders = [result for result in results if name in result]
+                values = [holder[name] for holder in holders]
+            for holder, value in zip(holders, reshape(values)):
                 if value is MISSING and name not in held:
                     del holder[name]
                 else:

@@ -81,8 +81,8 @@ class Splice:
                 previous, head, tail = raw, raw[first:last], b""
             else:
                 start, size, counted = layouts[type(value)]
-                at = raw.find(start)
-                if at < first or at != raw.rfind(start):
+                at = raw.rfind(start)  # `find` stops at each zero byte, so it is slower
+                if at < first or raw.rfind(start, 0, at) >= 0:
                     raise NotFound
                 if counted:
                     size += _read_length(raw, at + len(start))[0]
