@@ -164,15 +164,12 @@ class Heap:
         found: list[Record] = []
         for place in places:
             page = self._pages[numbers[place]]
-            records = list(page.values())
+            passed = 0
             if after is not None and numbers[place] == own_page:
                 ids = list(page)
-                if reverse:
-                    del records[bisect_left(ids, after) :]
-                else:
-                    del records[: bisect_right(ids, after)]
-            found += reversed(records) if reverse else records
-            if len(found) >= count:
-                del found[count:]
+                passed = len(ids) - bisect_left(ids, after) if reverse else bisect_right(ids, after)
+            records = reversed(page.values()) if reverse else page.values()
+            found += islice(records, passed, passed + count - len(found))
+            if len(found) == count:
                 break
         return found

@@ -17,6 +17,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.conflicts import DuplicateKey
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
+from mongoemu_storage.scans import growing_sizes
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
@@ -36,7 +37,9 @@ MAX_STORED_DEPTH = 180
 
 _EMPTY_TIMESTAMP = Timestamp(0, 0)
 _EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
+_TIMESTAMP_TYPE = 0x11
 _OBJECT_ID_FIELD_BYTES = 17
+_USUALLY_EVICTED = 3  # with the first document that stays
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
 _PLAIN_SIZE = MAX_STORED_DEPTH * codec.BYTES_A_LEVEL  # too few bytes to nest too deeply
@@ -87,8 +90,7 @@ class Writer:
                 return self._insert_as_they_are(table, stored)
         if raws is None:
             raws = [codec.encode(document) for document in documents]
-        unusual = [place for place, raw in enumerate(raws) if not _is_plain(raw, documents[place])]
-        if unusual:
+        if unusual := _unusual_places(raws, documents):
             raws, documents = list(raws), list(documents)
             for place in unusual:
                 raws[place], documents[place] = self._prepare(
@@ -168,7 +170,7 @@ class Writer:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
         (_check_updated if upserting else _check_new)(raw, document)
         raw, document = _with_id_first(raw, document)
-        if not upserting and _may_lack_time(raw, document):
+        if not upserting and _has_timestamp(document) and _EMPTY_TIMESTAMP_BYTES in raw:
             document = self._with_timestamps(document)
             raw = codec.encode(document)
         return raw, document
@@ -183,16 +185,19 @@ class Writer:
         }
 
 
-def _is_plain(raw: bytes, document: Document) -> bool:
-    """Whether a quick look at a new document's bytes shows that it can be stored unchanged."""
-    is_usual = raw[4:9] in _PLAIN_STARTS and len(raw) <= _PLAIN_SIZE
-    return is_usual and not _may_lack_time(raw, document)
+def _unusual_places(raws: Sequence[bytes], documents: Sequence[Document]) -> list[int]:
+    """Of the new documents that may not be fit to store as they are."""
+    return [
+        place
+        for place, raw in enumerate(raws)
+        if raw[4:9] not in _PLAIN_STARTS
+        or len(raw) > _PLAIN_SIZE
+        or (_TIMESTAMP_TYPE in raw and _has_timestamp(documents[place]))
+    ]
 
 
-def _may_lack_time(raw: bytes, document: Document) -> bool:
-    return (
-        0x11 in raw and _EMPTY_TIMESTAMP_BYTES in raw and Timestamp in map(type, document.values())
-    )
+def _has_timestamp(document: Document) -> bool:
+    return Timestamp in map(type, document.values())
 
 
 def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
@@ -263,7 +268,7 @@ def evict(table: Table) -> None:
     if "clusteredIndex" in collection.options:  # it is bounded by age alone
         return
     most, room = collection.options.get("max") or collection.count, collection.options["size"]
-    for records in table.scan():
+    for records in table.scan(sizes=growing_sizes(_USUALLY_EVICTED)):
         for record in records:
             too_large = collection.size > room and collection.count > 1
             if not too_large and collection.count <= most:

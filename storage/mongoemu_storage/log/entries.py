@@ -8,7 +8,7 @@ from bson import Binary
 
 from mongoemu_storage.log.patches import apply_patch, make_patch
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values.codec import decode, enclose, encode
+from mongoemu_storage.values.codec import decode, enclose, encode, field_end
 from mongoemu_storage.values.types import Document
 
 SEARCH_INDEXES = "searchIndexes"
@@ -19,10 +19,6 @@ _DIFF_BYTES = 80
 _DETAIL_BYTES = 1000
 _PATCHED_ENTRY_BYTES = 200  # more than `_ENTRY_BYTES`
 _SMALL_DOCUMENT_BYTES = 4096  # a patch would save too little to pay for the time that it takes
-
-_ID_START = 9  # past the document's length, and the type and name of `_id`
-_ID_SIZES = {1: 8, 7: 12, 9: 8, 16: 4, 18: 8}
-_ID_OVERHEADS = {2: 4, 3: 0, 5: 5}  # types that begin with their length, and what that leaves out
 
 
 class Source(NamedTuple):
@@ -241,11 +237,6 @@ def rewrite_change(
 
 
 def _document_key(raw: bytes) -> bytes:
-    kind = raw[4]
-    if raw[5:_ID_START] == b"_id\0":
-        if kind in _ID_SIZES:
-            return enclose(raw[4 : _ID_START + _ID_SIZES[kind]])
-        if kind in _ID_OVERHEADS:
-            size = int.from_bytes(raw[_ID_START : _ID_START + 4], "little") + _ID_OVERHEADS[kind]
-            return enclose(raw[4 : _ID_START + size])
+    if raw.startswith(b"_id\0", 5) and (end := field_end(raw, 4)):
+        return enclose(raw[4:end])
     return encode({name: value for name, value in decode(raw).items() if name == "_id"})

@@ -22,7 +22,8 @@ _OPTIONS: CodecOptions[Document] = CodecOptions(
 _REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
 _NESTED = frozenset({dict, list})
 _PLAINLY_EQUAL = frozenset({str, int, bool, bson.Int64, bson.ObjectId, type(EPOCH)})
-_SIZED_TYPES = (3, 4, 15)  # object, array, code with scope: each starts with its size
+_FIXED_SIZES = {1: 8, 7: 12, 8: 1, 9: 8, 10: 0, 16: 4, 17: 8, 18: 8, 19: 16}  # by type code
+_UNCOUNTED_BYTES = {2: 4, 3: 0, 4: 0, 5: 5, 15: 0}  # of values that start with a length
 _MANY = 16  # from this many values on, first check in bulk whether any is nested
 _WORTH_REUSING = 400  # average bytes per field, from which `encode_changed` reuses bytes
 _WORTH_COUNTING = 8192  # above this size, walking the values is quicker than counting type codes
@@ -139,16 +140,22 @@ def encode_changed(document: Document, old: Document, old_raw: bytes) -> bytes:
         return encode(document)
     elements, start = {}, 4
     for name, value in old.items():
-        if old_raw[start] in _SIZED_TYPES:
-            inner = old_raw.index(0, start) + 1
-            end = inner + _read_length(old_raw, inner)[0]
-        else:
-            end = start + len(encode_fields({name: value}))
+        end = field_end(old_raw, start) or start + len(encode_fields({name: value}))
         if document.get(name, MISSING) is value:
             elements[name] = old_raw[start:end]
         start = end
     fields = [elements.get(name) or encode_fields({name: v}) for name, v in document.items()]
     return enclose(b"".join(fields))
+
+
+def field_end(raw: bytes, start: int) -> int | None:
+    """Where the field at `start` ends. None for a rare type, such as a regular expression."""
+    kind, value_at = raw[start], raw.index(0, start) + 1
+    if kind in _FIXED_SIZES:
+        return value_at + _FIXED_SIZES[kind]
+    if kind in _UNCOUNTED_BYTES:
+        return value_at + _UNCOUNTED_BYTES[kind] + int(_read_length(raw, value_at)[0])
+    return None
 
 
 def array_elements(raws: Sequence[bytes], first: int = 0) -> bytes:
