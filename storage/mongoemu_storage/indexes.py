@@ -18,7 +18,7 @@ KeysOf = Callable[[Document], Collection[IndexKey]]
 """A document's distinct keys: none if the index leaves it out, several for arrays. May raise."""
 
 OneKeyEach = Callable[[list[Document]], list[IndexKey] | None]
-"""A short cut to the keys of a batch; None unless it is plain that each document has just one."""
+"""A fast way to a batch's keys. It returns None unless each document plainly has exactly one."""
 
 Entry = tuple[IndexKey, int]
 Entries = tuple[list[IndexKey], list[int]]
@@ -209,9 +209,9 @@ class Index:
         return not backlog
 
     def estimate(self, low: IndexKey, high: IndexKey | None) -> float:
-        """About how many entries `read` finds.
+        """About how many entries `read` would find.
 
-        While the keys are far from in order the guess is low, so that the range gets tried.
+        While many keys are still unsorted the guess is low, so that the planner tries the range.
         """
         if high is None:
             return len(self.holders(low))

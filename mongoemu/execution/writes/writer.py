@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 MAX_STORED_DEPTH = 180
 
 _EMPTY_TIMESTAMP = Timestamp(0, 0)
-_EMPTY_TIMESTAMP_BYTES = bytes(9)  # with the end of its name
+_EMPTY_TIMESTAMP_BYTES = bytes(9)  # eight zero bytes, after the NUL that ends its name
 _TIMESTAMP_TYPE = 0x11
 _OBJECT_ID_FIELD_BYTES = 17
 _USUALLY_EVICTED = 3  # with the first document that stays
@@ -81,7 +81,7 @@ class Writer:
         raws: Sequence[bytes] | None = None,
         upserting: bool = False,
     ) -> list[Record]:
-        """All or none, under one cluster time. `raws` are the documents' bytes, if at hand."""
+        """Insert all or none, under one cluster time. `raws` are the documents' bytes, if known."""
         table = self.table()
         if table is not None and table.collection.source.options:
             kind = kind_of(table.collection)
@@ -145,7 +145,8 @@ class Writer:
         collection.delete_together(records)
 
     def _claim_growth(self, old: Record, raw: bytes) -> None:
-        freed = len(old.raw) if self.operation.transaction is None else 0  # it keeps both
+        # A transaction keeps both.
+        freed = len(old.raw) if self.operation.transaction is None else 0
         self.operation.node.memory.claim(len(raw) - freed)
 
     def _insert_as_they_are(self, table: Table, documents: list[Document]) -> list[Record]:

@@ -69,7 +69,8 @@ class ExtremeOf(Accumulator):
         if len(values) < 2:
             return values[0] if values else None
         choose = min if self.name == "$min" else max
-        candidates = values[::-1] if self.slot_based else values  # the first of equals wins
+        # min() and max() keep the first of equals.
+        candidates = values[::-1] if self.slot_based else values
         if natively_ordered(values, kinds, self.collator):
             return choose(candidates)
         if kinds == {Decimal128}:
@@ -88,7 +89,7 @@ class Ranking(Limited):
         return values
 
     def present(self, ascending: list[Any]) -> Any:
-        """The result, from the values that were kept."""
+        """The accumulator's result, given the kept values in ascending order."""
         raise NotImplementedError
 
     def start(self, group_id: Any) -> State:
@@ -96,7 +97,7 @@ class Ranking(Limited):
 
 
 class _Shortlist(State):
-    """Sorted entries. An entry never displaces its equal."""
+    """The best `n` entries so far, sorted. On a tie the earlier entry stays."""
 
     __slots__ = ("budget", "kept", "n", "ranking")
 
@@ -150,7 +151,7 @@ class _HighFirst(_LowFirst):
 
 
 class _Heap(_Shortlist):
-    """The worst entry on top. It leaves equals in the order that the slot-based engine gives."""
+    """The best `n` entries as a heap, so that ties come out as in the slot-based engine."""
 
     __slots__ = ()
 
@@ -183,14 +184,14 @@ class _ExtremesOf(Ranking):
 
 
 def keyed(values: list[Any], owner: Accumulator) -> list[Entry]:
-    """An entry for each value that counts for a minimum or a maximum."""
+    """A (sort key, value) entry for each value. Null and missing values are ignored."""
     collator = owner.collator
     return [(order_key(v, collator), v) for v in values if type(v) not in NULLISH_TYPES]
 
 
 @accumulator("$top", "$topN", "$bottom", "$bottomN")
 class _SortedOutput(Ranking):
-    """Its argument gives whole entries."""
+    """`$top`, `$bottom`, `$topN` and `$bottomN`: `sortBy` gives the key and `output` the value."""
 
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         self.single = not name.endswith("N")
@@ -221,7 +222,7 @@ class _SortedOutput(Ranking):
 
 
 def _sort_by_values(sort: Sort, context: Context) -> Sort:
-    """The classic engine reads each path as an expression does, and sorts by what that gives."""
+    """`sortBy` as the classic engine reads it: `{"a.b": 1}` sorts by the expression `"$a.b"`."""
     specs = {
         f"key{n}": {"$meta": path[1:]} if path[0] == "$" else f"${path}"
         for n, (path, _) in enumerate(sort.fields)
@@ -232,7 +233,8 @@ def _sort_by_values(sort: Sort, context: Context) -> Sort:
 
 
 def _sort_by_names(sort: Sort, context: Context) -> Sort:
-    """For paths that start apart, the slot-based engine takes a number for a field's name."""
+    """`sortBy` as the slot-based engine reads paths with no common prefix: in "a.0", the 0 is a
+    field name and not an array index."""
     fields = [(tuple(path.split(".")), min if way > 0 else max) for path, way in sort.fields]
     key = partial(order_key, collator=context.collator)
 

@@ -1,4 +1,4 @@
-"""Accumulators that choose values by their place: `$first`, `$last`, `$firstN` and `$lastN`."""
+"""Accumulators that choose values by position: `$first`, `$last`, `$firstN` and `$lastN`."""
 
 from operator import itemgetter
 from typing import Any
@@ -13,7 +13,8 @@ from mongoemu_storage.values.types import Document, Missing
 
 
 def _values_or_errors(argument: Expression, documents: list[Document]) -> list[Any]:
-    """mongod stops feeding some accumulators, so only the errors of values that they take count."""
+    """The argument's value or error for each document. mongod stops evaluating for `$first` once it
+    has a value, so an error is raised only if that value is used."""
 
     def attempt(document: Document) -> Any:
         try:
@@ -73,7 +74,7 @@ class _Ends(State):
     __slots__ = ("budget", "chosen", "evaluated", "last", "n")
 
     def __init__(self, name: str, n: int, slot_based: bool) -> None:
-        self.evaluated = n if slot_based else n + 1  # how many more mongod takes of `$firstN`
+        self.evaluated = n if slot_based else n + 1  # values that mongod evaluates for `$firstN`
         self.last = name == "$lastN"
         self.n = n
         self.budget = Budget(name)

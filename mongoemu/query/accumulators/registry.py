@@ -14,7 +14,7 @@ Reducer = Callable[[list[Any]], Any]
 
 
 class State:
-    """What an accumulator keeps of the values that it has been given."""
+    """One accumulator's running state for one group."""
 
     __slots__ = ()
 
@@ -44,18 +44,19 @@ class Accumulator:
 
     @property
     def needs_positions(self) -> bool:
-        """Whether its inputs hold more than its argument's values."""
+        """Whether `inputs` pairs each value with its document's position, in `$bucketAuto`."""
         return False
 
     def inputs(self, documents: list[Document]) -> list[Any]:
-        """What a grouping stage gives its states for these documents."""
+        """The value to accumulate for each document."""
         return self.argument.column(documents)
 
     def start(self, group_id: Any) -> State:
         raise NotImplementedError
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
-        """A way without a state, if there is one, for small groups with values of these types."""
+        """A function that reduces a small group's values of these types with no `State`, or
+        None."""
         return None
 
     def push_down(self) -> None:

@@ -25,7 +25,7 @@ from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, INTEGER_TYPES, N
 
 _INTS, _DOUBLES, _SHORT_TYPES = {int}, {float}, {int, float}
 _ZERO = Decimal(0)
-# The last steps decide how a compensated sum rounds, so they are always taken one at a time.
+# The last terms decide how a compensated sum rounds, so they are added one by one, as in mongod.
 _EXACT_TAIL = 8
 
 
@@ -50,7 +50,7 @@ def add_doubles(values: list[Any], high: float = 0.0, low: float = 0.0) -> tuple
 
 
 def _as_doubles(whole: int) -> list[int]:
-    """A long takes two doubles."""
+    """A long as two parts, each of which a double holds exactly."""
     upper = int(whole / 2**32) * 2**32
     return [whole - upper, upper]
 
@@ -203,7 +203,7 @@ class _MeanOf(Accumulator):
 
 
 def doubles_in(values: list[Any]) -> list[float]:
-    """The numbers among the values."""
+    """The numeric values as doubles; other types are ignored."""
     kinds = set(map(type, values))
     if not kinds <= NUMBER_TYPES:
         values = [value for value in values if type(value) in NUMBER_TYPES]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.namespaces import Namespace
 
 Batches = Iterator[list[Document]]
-"""Documents in flight. Long work yields an empty batch, so that its driver can serve others."""
+"""Batches of documents. A slow stage yields empty batches, so that other clients get a turn."""
 
 Transform = Callable[[list[Document]], list[Document]]
 
@@ -42,8 +42,8 @@ class Stage:
     # What it does to fields.
     written: Sequence[Path] = ()  # the fields that it sets
     removed: Set[Path] = frozenset()  # the fields that it may remove
-    changed: Sequence[str] | None = None  # top-level fields, if it passes all others on untouched
-    replaces = False  # its results have no field of the input but those that it `needs`
+    changed: Sequence[str] | None = None  # the top-level fields that it changes; None for any
+    replaces = False  # it keeps only the input fields in `needs()`
     keeps_bytes = False  # mongod passes stored documents through it as BSON; see `field_order`
     copies_values = False  # it can put one value in many places; see `growth`
 
@@ -57,8 +57,8 @@ class Stage:
     redacts = False  # it only removes documents or their parts, as `$redact` does
     chooses_input = False  # it must come first, and its `input_filter` is the query
     distinct_path: str | None = None  # the group key, if only each key's first document counts
-    sorts = False  # mongod puts a `$sort` before it
-    sorts_by: Sequence[tuple[str, int]] = ()  # the order in which it first puts its input
+    sorts = False  # mongod inserts a `$sort` before it
+    sorts_by: Sequence[tuple[str, int]] = ()  # the sort that it applies to its input
     holds: Literal["input", "partition"] | None = None  # what mongod keeps in memory for it
     limit = 0  # the most results that it gives; 0 for no limit
 
@@ -75,7 +75,7 @@ class Stage:
         return self._run(batches)
 
     def needs(self) -> set[Path]:
-        """The paths that it reads; `WHOLE` if it reads more than can be named."""
+        """The paths that it reads; `{WHOLE}` if it may read the whole document."""
         return {WHOLE}
 
     def keeps(self, path: str) -> bool:
@@ -87,13 +87,14 @@ class Stage:
         return None
 
     def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        """Called with its neighbours, once the order of the stages is final."""
+        """Tell the stage its neighbours, once the optimiser has fixed the order of the stages."""
 
     def copy_only(self, needed: set[Path]) -> None:
         """For a stage that `unwinds`: only these paths of its results are read, in no order."""
 
     def hold(self, paths: set[Path]) -> None:
-        """Set these `removed` fields to `MISSING`, so that a later stage finds their places."""
+        """Set these `removed` fields to `MISSING` instead, to keep their positions for a later
+        stage."""
         raise NotImplementedError
 
     def input_filter(self) -> Filter | None:
@@ -104,12 +105,13 @@ class Stage:
         """For the stage after the query: called with the plan that will give its input."""
 
     def quick_input(self, plan: Plan) -> Batches | None:
-        """For the stage after the query: input that serves it without reading each record."""
+        """For the first stage after the query: a cheaper input than the plan's documents, or
+        None."""
         return None
 
 
 class Alias(Stage):
-    """A stage that stands for several. A pipeline takes those in its place."""
+    """A stage that expands into several, as `$sortByCount` does into `$group` and `$sort`."""
 
     def __init__(self, *parts: Stage) -> None:
         self.parts = parts
@@ -131,7 +133,8 @@ def each_batch(transform: Transform) -> Stage:
 def transformed(transform: Transform, batches: Batches, ahead: int = 0) -> Batches:
     """Transform each batch. If one fails, yield the results before the failing document first.
 
-    A later `$limit` may then never meet the error. The first `ahead` documents fail together.
+    As in mongod, a later `$limit` may then avoid the error, unless it is in the first `ahead`
+    documents.
     """
     for batch in batches:
         try:

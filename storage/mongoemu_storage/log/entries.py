@@ -12,12 +12,12 @@ from mongoemu_storage.values.codec import decode, enclose, encode, field_end
 from mongoemu_storage.values.types import Document
 
 SEARCH_INDEXES = "searchIndexes"
-"""The kind of a change to those. They are mongot's, so streams and the oplog do not show it."""
+"""The `kind` of a change to search indexes, which change streams and the oplog do not show."""
 
 _ENTRY_BYTES = 200
 _DIFF_BYTES = 80
 _DETAIL_BYTES = 1000
-_PATCHED_ENTRY_BYTES = 200  # more than `_ENTRY_BYTES`
+_PATCHED_ENTRY_BYTES = 200  # in addition to `_ENTRY_BYTES`
 _SMALL_DOCUMENT_BYTES = 4096  # a patch would save too little to pay for the time that it takes
 
 

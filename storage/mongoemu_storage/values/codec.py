@@ -71,7 +71,7 @@ def encode_many(documents: list[Document]) -> list[bytes]:
         return list(map(encode, documents))
     raws: list[bytes] = []
     end = _ARRAY_START
-    for digits in range(1, len(str(len(documents))) + 1):  # of an element's name
+    for digits in range(1, len(str(len(documents))) + 1):  # digits in the element's index
         header = digits + 2
         for _ in range(len(raws), min(len(documents), 10**digits)):
             start = end + header

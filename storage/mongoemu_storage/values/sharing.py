@@ -17,7 +17,8 @@ _MOST_SHARED_KEYS = 29  # CPython's limit
 
 @lru_cache(256)
 def _blank(names: tuple[str, ...]) -> Document:
-    """Copies of an instance's `__dict__` share its whole table of keys, and hold only values."""
+    """A template dict with these keys. As an instance's `__dict__`, its copies share one key
+    table."""
     kind = type("Shape", (), {})
     for _ in range(_MOST_SHARED_KEYS + 1):  # CPython reserves fewer spare keys for each instance
         attributes: Document = vars(kind())
@@ -37,8 +38,8 @@ def with_shared_names(
 ) -> list[Document]:
     """Equal copies that share field names. Nested fields are taken from the first document.
 
-    When `guessing`, all that have the fields of the first few are given their order too. That is
-    for a caller who compares the copies with their bytes.
+    With `guessing`, documents with the same fields as the first few also get their order, so the
+    caller must verify the copies against their bytes.
     """
     if len(documents) < _FEWEST or not levels:
         return documents

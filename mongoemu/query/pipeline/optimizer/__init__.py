@@ -53,7 +53,7 @@ def _narrow_unwinds(earlier: list[Stage], grouping: Stage) -> None:
 
 
 def _undoes(stage: Stage, sort: Sort) -> bool:
-    """Whether the stage sorts anew, so that mongod drops the sort before it."""
+    """Whether the stage sorts its input differently, so that mongod drops the `$sort` before it."""
     own = list(stage.sorts_by)
     return own != sort.order.fields[: len(own)]
 
@@ -82,7 +82,7 @@ def split_query(
 
 
 def conjuncts(spec: Document) -> Iterator[Document]:
-    """The conditions of a filter that must all hold, each a filter of one field."""
+    """Split a filter into its ANDed conditions: `{a: 1, b: 2}` gives `{a: 1}` and `{b: 2}`."""
     for name, operand in spec.items():
         if name == "$and":
             for branch in operand:
@@ -117,9 +117,9 @@ def _place_match(placed: list[Stage], match: Match, context: Context) -> None:
 def _stops(
     condition: Document, placed: list[Stage], context: Context
 ) -> Iterator[tuple[int, Document]]:
-    """Each position at which a condition is tested, and its form there, after any renaming.
+    """Yield each position to which a `$match` condition moves, with its paths renamed for there.
 
-    It is tested again after a `$unionWith` or `$redact` that it has moved across.
+    One that moves ahead of `$unionWith` or `$redact` also stays behind that stage.
     """
     paths = filter_paths(condition, context)
     stop = len(placed)
@@ -139,7 +139,7 @@ def _stops(
 
 def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
     """The earlier name of each path that the stage renames; None if it changes one otherwise."""
-    if not paths:  # it goes only as far as a condition on `_id` would
+    if not paths:  # a condition on no field moves as far as one on `_id` would
         return {} if stage.keeps("_id") or stage.groups else None
     names = {}
     for path in paths:
@@ -147,12 +147,13 @@ def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[s
             if (earlier := stage.renamed_from(path)) is None:
                 return None
             names[path] = earlier
-    # A group makes null of a missing key.
+    # `$group` turns a missing key into null, so `$exists` cannot move ahead of it.
     return None if stage.groups and tests_existence(condition) else names
 
 
 def _place_sort(placed: list[Stage], sort: Sort) -> None:
-    """Move a sort ahead of joins and unwinds that keep its fields. It replaces a sort there."""
+    """Move a `$sort` ahead of `$lookup`s and `$unwind`s that keep its fields. It replaces a `$sort`
+    that it then directly follows."""
     paths = [".".join(before_position(path)) for path, _ in sort.order.fields]
     stop = len(placed)
     while stop and _may_follow_sort(placed[:stop]) and all(map(placed[stop - 1].keeps, paths)):
@@ -176,7 +177,7 @@ def _may_follow_sort(stages: list[Stage]) -> bool:
 
 
 def is_unwound_join(pair: list[Stage]) -> bool:
-    """mongod makes one stage of a join and the `$unwind` of its results."""
+    """Whether these are a `$lookup` and the `$unwind` of its results, which mongod merges."""
     return len(pair) == 2 and pair[0].joins and pair[1].unwinds in pair[0].written
 
 
@@ -184,7 +185,8 @@ def _place_slice(placed: list[Stage], window: Slice) -> None:
     stop = len(placed)
     while stop and placed[stop - 1].one_to_one:
         stop -= 1
-    if window.skip and after_query(placed[:stop]):  # it passes a join only on its way to the query
+    # A `$skip` moves ahead of a `$lookup` only if it can join the query.
+    if window.skip and after_query(placed[:stop]):
         stop = max((n for n in range(stop, len(placed)) if placed[n].joins), default=stop)
     before = placed[stop - 1] if stop else None
     if type(before) is Slice and (merged := before.then(window)) is not None:

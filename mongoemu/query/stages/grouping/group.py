@@ -30,7 +30,7 @@ from mongoemu_storage.values.types import (
     is_true,
 )
 
-# What these read is not among their operands.
+# These read data that their operands do not name.
 _READ_UNNAMED = frozenset({"$meta", "$accumulator"})
 _RETRACED = 100
 _MOST_SORTED = 250
@@ -76,7 +76,7 @@ class GroupStage(Stage):
         return paths_read(self._parts, self.outputs)
 
     def renamed_from(self, path: str) -> str | None:
-        """A key that is a top-level field renames it."""
+        """The input path behind `_id` or `_id.x`, if that key is a top-level field."""
         for name, part in zip(self._names or [""], self._parts):
             key = f"_id.{name}" if name else "_id"
             if type(part) is FieldPath and len(part.path) == 1 and f"{path}.".startswith(f"{key}."):
@@ -89,7 +89,7 @@ class GroupStage(Stage):
             self._scan_direction -= self._lasts_path in dict(sort.fields)
 
     def quick_input(self, plan: Plan) -> Batches | None:
-        """A group of constants, such as drivers send for `countDocuments`, reads no field."""
+        """Blank documents if the group reads no field, as in the pipeline of `countDocuments`."""
         only_counts = all(type(each) is Constant for each in self.expressions())
         return blank_documents(plan) if only_counts else None
 
@@ -114,10 +114,12 @@ class GroupStage(Stage):
             raise
 
     def _in_order(self, results: list[Document]) -> list[Document]:
-        """mongod gives the order of a hash table, unless a distinct scan does the grouping."""
+        """The groups scrambled, like mongod's hash table, or in index order after a distinct
+        scan."""
         if self._scan_direction:
             return results[:: self._scan_direction]
-        if len(results) <= _MOST_SORTED:  # so that they never come out sorted by chance
+        # Sort first, so that scrambling cannot happen to sort them.
+        if len(results) <= _MOST_SORTED:
             results.sort(key=self._id_key)
         return self._environment.chance.scrambled(results)
 
@@ -125,7 +127,7 @@ class GroupStage(Stage):
         return order_key(result["_id"], self._collator)
 
     def _retrace(self, documents: list[Document]) -> None:
-        """Take them one at a time, as mongod does, to meet the earliest one's error."""
+        """Group the documents one at a time, to raise the error that mongod would meet first."""
         groups = Groups(self.outputs)
         for document in documents:
             self._add(groups, [document])
@@ -148,14 +150,15 @@ class GroupStage(Stage):
         groups.ids += map(self._object_id, new) if self._names else new
 
     def _single_keys(self, values: list[Any]) -> tuple[list[Any], list[Any]]:
-        """Where the key has one part, missing is null."""
+        """The values and hash keys of a one-part group key, where missing counts as null."""
         kinds = kinds_of(values)
         if type(MISSING) in kinds:
             values = missing_as_null(values)
         return values, equality_keys(values, self._collator, kinds)
 
     def _part_keys(self, values: list[Any]) -> list[Any]:
-        """Among several parts, the classic engine takes undefined for missing."""
+        """Hash keys for one part of a compound key. The classic engine groups undefined with
+        missing."""
         kinds = kinds_of(values)
         if Undefined in kinds and not self.slot_based:
             values, kinds = [MISSING if v is UNDEFINED else v for v in values], kinds | {Missing}
@@ -189,7 +192,8 @@ def compile_group(spec: Any, context: Context) -> Stage:
 
 
 def _shared_rankings_last(outputs: Outputs, spec: Document) -> Outputs:
-    """mongod computes rankings that differ only in their `output` as one, and adds them after."""
+    """Move `$top`s or `$bottom`s that differ only in `output` last, as mongod does in merging
+    them."""
     rankings = {
         name: (output.name, render(arguments["sortBy"]), render(arguments.get("n")))
         for name, output in outputs.items()
@@ -216,5 +220,5 @@ def _compile_key(spec: Any, context: Context) -> Expression:
                 raise MongoError(17390, "$group does not support inclusion-style expressions")
     key = compile_expression(spec, context)
     if is_object and len(spec) == 1 and type(key) is Constant:
-        return Constant(dict.fromkeys(spec) | key.value)  # its one part is null if missing
+        return Constant(dict.fromkeys(spec) | key.value)  # `{a: <missing>}` becomes `{a: null}`
     return key

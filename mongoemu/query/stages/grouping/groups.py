@@ -35,7 +35,7 @@ def _source(name: str, output: Accumulator) -> Hashable:
 
 
 class Groups:
-    """One run of a grouping stage. Whoever adds a new key appends that group's `_id` to `ids`."""
+    """The groups of one run of a stage. For each new key, the caller appends its `_id` to `ids`."""
 
     def __init__(self, outputs: Outputs, computes_ahead: bool = False) -> None:
         """Computing inputs ahead is quicker, but may meet another error first than mongod does."""
@@ -84,7 +84,7 @@ class Groups:
         yield from batches
 
     def sweep(self, least: int) -> Batches:
-        """Hand over the documents of the groups that have so many waiting."""
+        """Feed the accumulators of each group that has at least `least` documents buffered."""
         self._unswept = fed = 0
         least, step = (1, 1) if self._costly else (least * self._width, BATCH_SIZE * self._width)
         for position, items in enumerate(self._waiting.values()):
