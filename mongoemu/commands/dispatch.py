@@ -59,9 +59,9 @@ async def execute(operation: Operation) -> Pieces:
                 run = partial(interceptor, proceed=run)
         reply = await run(operation)
         fields = reply if isinstance(reply, list) else [codec.encode_fields(reply)]
-        if operation.write_concern_error is not None:
+        if operation.response.write_concern_error is not None:
             fields = [*fields, codec.encode_fields(_beside_outcome(operation, None))]
-        return _with_gossip(operation, fields, operation.ok)
+        return _with_gossip(operation, fields, operation.response.ok)
     except CloseConnection:
         raise
     except Exception as error:
@@ -81,7 +81,7 @@ async def execute(operation: Operation) -> Pieces:
 def error_reply(operation: Operation, error: MongoError) -> Pieces:
     name = operation.command.name if hasattr(operation, "command") else ""
     error = operation.profile.reword(error, name, getattr(operation, "namespace", ""))
-    operation.next_body = None
+    operation.response.next_body = None
     operation.node.activity.record_failure(operation)
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
     if error.code in NOT_PRIMARY:
@@ -96,8 +96,8 @@ def _failure(error: MongoError) -> Document:
 
 def _beside_outcome(operation: Operation, code: int | None) -> Document:
     fields: Document = {}
-    if operation.write_concern_error is not None:
-        fields["writeConcernError"] = operation.write_concern_error
+    if operation.response.write_concern_error is not None:
+        fields["writeConcernError"] = operation.response.write_concern_error
     if error_labels := labels.error_labels(operation, code):
         fields["errorLabels"] = error_labels
     return fields

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from mongoemu.node.arguments import GENERIC_ARGUMENTS
 from mongoemu.query.fields import Fields, Kind, anything
 from mongoemu.versions import Span
+from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -26,6 +27,17 @@ NO_READ_CONCERN: tuple[str, ...] = ()
 LOCAL = ("local",)
 ALL_BUT_SNAPSHOT = ("local", "available", "majority", "linearizable")
 ALL_LEVELS = (*ALL_BUT_SNAPSHOT, "snapshot")
+
+
+class Response:
+    """How a command is answered, apart from the fields that its handler returns."""
+
+    exhaust_allowed = False
+    next_body: Document | None = None  # the command to answer next, in an exhaust stream
+    ok = encode_fields({"ok": 1.0})  # the end of a successful reply
+    unacknowledged = False  # w: 0
+    write_concern_error: Document | None = None
+    error_labels: list[str] | None = None  # given in place of those that the error would get
 
 
 class Command:

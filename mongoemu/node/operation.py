@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
+from mongoemu.node.command import Response
 from mongoemu.node.limits.interruption import Interruptible
-from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
 if TYPE_CHECKING:
@@ -62,15 +62,9 @@ class Operation(Interruptible):
     trace: Trace | None = None  # only while somebody is watching
     is_change_stream = False
     has_looked_up = False  # its change events include `updateLookup` results, maybe not yet durable
-    exhaust_allowed = False
-    next_body: Document | None = None  # the command to answer next, in an exhaust stream
-    ok = encode_fields({"ok": 1.0})  # the end of a successful reply
     wants_reply = True
     read_time: int | None = None  # the reply's `operationTime`, if it has read older data
     past_catalog: Catalog | None = None  # what a listing shows, on a member that is behind
-    unacknowledged = False  # w: 0
-    write_concern_error: Document | None = None
-    error_labels: list[str] | None = None  # given in place of those that the error would get
     before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise
     replayed_uuids: Mapping[Namespace, Binary] = {}  # for collections that `applyOps` creates
     _now: tuple[int, int] | None = None
@@ -80,6 +74,7 @@ class Operation(Interruptible):
     ) -> None:
         super().__init__(node)
         self.client = client
+        self.response = Response()
         self.body = body
         self.sequences = sequences  # the bytes of arrays that came as document sequences
 

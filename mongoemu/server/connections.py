@@ -98,12 +98,12 @@ class Connection:
         while body is not None:
             operation = Operation(self._node, self._client, body, request.sequences)
             if request.flags:
-                operation.exhaust_allowed = request.exhaust_allowed
+                operation.response.exhaust_allowed = request.exhaust_allowed
                 operation.wants_reply = request.wants_reply
             reply = await execute(operation)
             if request.flags and not request.wants_reply:
                 return
-            body = operation.next_body
+            body = operation.response.next_body
             reply_id = self._next_id()
             frame = encode_reply(request, reply_id, reply, body is not None)
             self._node.activity.bytes_out += len(frame)

@@ -104,9 +104,9 @@ async def _await_change(operation: Operation, options: Document) -> None:
             )
         if known["counter"] == topology.counter:
             await operation.wait(topology.changed, millis / 1000)
-    if operation.exhaust_allowed:
+    if operation.response.exhaust_allowed:
         repeated = {name: value for name, value in operation.body.items() if name != "client"}
-        operation.next_body = {**repeated, "topologyVersion": topology.version}
+        operation.response.next_body = {**repeated, "topologyVersion": topology.version}
 
 
 def _is_tool_asking(operation: Operation) -> bool:

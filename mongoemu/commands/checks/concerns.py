@@ -204,11 +204,11 @@ def check_write_concern(operation: Operation) -> None:
         raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
     nodes = concern.get("w", 1)
     if nodes == 0:
-        operation.unacknowledged = not concern.get("j") and not concern.get("fsync")
+        operation.response.unacknowledged = not concern.get("j") and not concern.get("fsync")
     elif (
         nodes not in (1, "majority") and is_ending == in_transaction and not operation.node.members
     ):
-        operation.write_concern_error = concern_error(unmet(nodes), concern)
+        operation.response.write_concern_error = concern_error(unmet(nodes), concern)
 
 
 def parse_write_concern(given: object) -> Document:

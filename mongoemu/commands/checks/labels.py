@@ -13,10 +13,10 @@ from mongoemu_storage.values.error_categories import (
 
 def error_labels(operation: Operation, code: int | None) -> list[str]:
     """The reply's `errorLabels`. `code` is None if there is only a write concern error."""
-    if operation.error_labels is not None:
-        return operation.error_labels
+    if operation.response.error_labels is not None:
+        return operation.response.error_labels
     body = operation.body
-    concern_code = (operation.write_concern_error or {}).get("code")
+    concern_code = (operation.response.write_concern_error or {}).get("code")
     in_transaction = "autocommit" in body
     ending = "commitTransaction" in body or "abortTransaction" in body
     retryable = "txnNumber" in body and (ending or not in_transaction)

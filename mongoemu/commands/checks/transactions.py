@@ -118,7 +118,7 @@ async def run_in_session(operation: Operation, run: Handler) -> Reply:
 def _add_recovery_token(operation: Operation, written: bool) -> None:
     """Add a router's `recoveryToken`, which names a shard once the transaction has written."""
     token = {"recoveryShardId": operation.node.topology.set_name} if written else {}
-    operation.ok += encode_fields({"recoveryToken": token})
+    operation.response.ok += encode_fields({"recoveryToken": token})
 
 
 def _is_of_parsing(operation: Operation, error: BaseException) -> bool:

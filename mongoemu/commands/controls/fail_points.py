@@ -202,7 +202,7 @@ class FailPoints(Instrument):
     def _fail_write_concern(self, operation: Operation) -> None:
         data = self._aimed_at(operation)
         if type(data.get("writeConcernError")) is dict and self.fire("failCommand") is not None:
-            operation.write_concern_error = data["writeConcernError"]
+            operation.response.write_concern_error = data["writeConcernError"]
             _override_labels(operation, data)
 
     def _override_time_limit(self, operation: Operation) -> None:
@@ -260,7 +260,7 @@ class _TransactionalWrite:
 
 def _override_labels(operation: Operation, data: Document) -> None:
     if type(data.get("errorLabels")) is list:
-        operation.error_labels = data["errorLabels"]
+        operation.response.error_labels = data["errorLabels"]
 
 
 def _block_seconds(data: Document) -> float:

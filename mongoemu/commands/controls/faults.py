@@ -92,7 +92,7 @@ class _Failure(_Fault):
         self._code, self._labels = code, labels
 
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
-        operation.error_labels = self._labels
+        operation.response.error_labels = self._labels
         raise MongoError(self._code, f"Failing {operation.command.name} as the test asked")
 
 

@@ -56,7 +56,7 @@ class Concerns:
             )
         except MongoError as raised:
             error = raised
-        operation.write_concern_error = concern_error(error, concern, provenance)
+        operation.response.write_concern_error = concern_error(error, concern, provenance)
 
     async def wait_for_commit_quorum(self, operation: Operation) -> None:
         quorum = operation.arguments.get("commitQuorum", "votingMembers")

@@ -37,7 +37,7 @@ SHARED_FIELDS = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
 def compile_query(operation: Operation) -> Query:
     options = operation.arguments
     if operation.reads_as_view():
-        operation.ok = codec.encode_fields({"ok": operation.profile.ok_of_views})
+        operation.response.ok = codec.encode_fields({"ok": operation.profile.ok_of_views})
     context = query_context(operation, operation.namespace, options.get("collation"))
     skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
     matcher = compile_filter(options.get("query", {}), context)

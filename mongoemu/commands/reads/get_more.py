@@ -105,8 +105,8 @@ async def get_more(operation: Operation) -> Reply:
     cursor.last_used = node.clock.seconds()
     if cursor.exhausted:
         node.cursors.remove(cursor)
-    elif operation.exhaust_allowed:
-        operation.next_body = operation.body
+    elif operation.response.exhaust_allowed:
+        operation.response.next_body = operation.body
     return await cursor_fields(cursor, b"nextBatch", batch)
 
 

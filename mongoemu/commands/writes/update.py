@@ -128,7 +128,7 @@ async def update(operation: Operation) -> Document:
         if "upserted" in result:
             upserted.append({"index": index, "_id": result["upserted"]})
     reply = batch.reply(count)
-    if operation.unacknowledged:
+    if operation.response.unacknowledged:
         upserted, modified = [], 0
     if upserted:
         reply["upserted"] = upserted

@@ -94,7 +94,7 @@ class Batch:
             remember(self.operation, self.ids[start:stop], result)
 
     def reply(self, count: int) -> Document:
-        if self.operation.unacknowledged:
+        if self.operation.response.unacknowledged:
             return {"n": 0}
         reply: Document = {"n": count}
         if self.errors:
