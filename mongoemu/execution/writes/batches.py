@@ -32,7 +32,7 @@ _INTERRUPTIONS = frozenset(
         codes.TransactionExceededLifetimeLimitSeconds,
     }
 )
-_WRITTEN = {"n": 1, "nModified": 1}  # if the first attempt was another command
+_WRITTEN = {"n": 1, "nModified": 1}  # the result to replay if the first attempt was another command
 _FULL_MESSAGE_BYTES = 1024 * 1024  # past this much, errors lose their text so that the reply fits
 
 
