@@ -52,7 +52,8 @@ def test_unread_writes_do_not_land_in_the_next_test(tmp_path):
 @pytest.mark.parametrize("by_command", [False, True])
 def test_a_reset_comes_after_earlier_writes(server, client, bare, by_command):
     hasty = client.test.get_collection("c", write_concern=WriteConcern(w=0))
-    for _ in range(20):
-        hasty.insert_many([{"n": n} for n in range(500)])
+    client.test.c.insert_one({})
+    hasty.delete_many({"$where": "sleep(300); return false"})
+    hasty.insert_one({})
     bare.run({"emuReset": 1}, "admin") if by_command else server.reset()
     assert client.test.c.find_one() is None

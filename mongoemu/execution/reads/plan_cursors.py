@@ -69,7 +69,7 @@ class PlanCursor(BatchCursor[Any]):
         if records:
             self._last = records[-1]
         if any(scan.definition.multiple_keys for scan in self._plan.scans):
-            self._seen.update(record.id for record in records)
+            self._seen.update(record.id for record in chain(records, self._plan.take_skipped()))
 
     def _catch_up(self) -> None:
         plan = self._plan

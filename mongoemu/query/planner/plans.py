@@ -88,6 +88,14 @@ class Plan:
         rest = Limit(rest, limit - returned) if limit else rest
         return self._results(rest, growing_sizes())
 
+    def take_skipped(self) -> list[Record]:
+        """The records that its `skip` has passed over since the last call."""
+        skipped: list[Record] = []
+        for step in self.root.walk():
+            if type(step) is Skip:
+                skipped, step.skipped = step.skipped, []
+        return skipped
+
     def at_once(self, most: int = FEW) -> list[Record] | None:
         """The whole result, if it is at most `most` records and cheap to read; else None."""
         if may_be_slow(self.query.context):

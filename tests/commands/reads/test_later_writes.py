@@ -134,3 +134,11 @@ def test_a_transaction_is_refused_a_view_that_has_changed_since_its_snapshot(cli
         with pytest.raises(OperationFailure, match="earlier definition") as failure:
             db.view.find_one(session=session)
     assert failure.value.has_error_label("TransientTransactionError")
+
+
+def test_a_skipped_document_does_not_come_back_under_its_other_index_key(rows):
+    rows.insert_many({"_id": n, "a": a} for n, a in enumerate([[0, 9], 1, 2, 3]))
+    cursor = rows.find({"a": {"$gte": 0}}, skip=1, batch_size=2)
+    first = next(cursor)
+    rows.insert_one({"_id": 4, "a": 4})
+    assert [each["_id"] for each in (first, *cursor)] == [1, 2, 3, 4]

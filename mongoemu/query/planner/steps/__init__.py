@@ -318,11 +318,13 @@ class Skip(Step):
     def __init__(self, source: Step, amount: int) -> None:
         self.inputs = (source,)
         self.amount = amount
+        self.skipped: list[Record] = []
 
     def batches(self, table: Table, sizes: Sizes) -> Records:
         left = self.amount
         for records in self.inputs[0].batches(table, sizes):
             if left:
+                self.skipped += records[:left]
                 records, left = records[left:], max(0, left - len(records))
             self.returned += len(records)
             yield records
