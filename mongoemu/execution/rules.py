@@ -53,8 +53,9 @@ def check_rules(operation: Operation, options: Document) -> None:
     collation_of(options.get("collation"))
     if not options.get("validator"):
         return
-    if compile_validator(operation, operation.namespace, options).found.random:
-        raise MongoError(3040500, "$rand not allowed inside collection validators")
+    name = compile_validator(operation, operation.namespace, options).found.unrepeatable
+    if code := {"$rand": 3040500, "$currentDate": 9428200, "$createUUID": 10081900}.get(name):
+        raise MongoError(code, f"{name} not allowed inside collection validators")
 
 
 def validator_of(operation: Operation, collection: Collection) -> Validator | None:

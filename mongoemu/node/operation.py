@@ -139,6 +139,10 @@ class Operation(Interruptible):
         """Give the next statement its own `$$NOW` and `$$CLUSTER_TIME`."""
         self._now = None
 
+    @property
+    def stable_api_only(self) -> bool:
+        return bool(self.body.get("apiStrict")) and self.body.get("apiVersion") == "1"
+
     def current_date(self) -> Any:
         return date_from_millis(self.node.clock.millis())
 

@@ -38,6 +38,10 @@ class Environment(Protocol):
         """Whether mongoemu's extensions to MongoDB are refused."""
 
     @property
+    def stable_api_only(self) -> bool:
+        """The command has `apiStrict: true`."""
+
+    @property
     def runs_javascript(self) -> bool:
         """False under `--noscripting`."""
 
@@ -100,7 +104,7 @@ class Findings:
     geo_near_stage = False
     searches = False  # it has a stage of Atlas Search
     positional_projection = False
-    random = False  # it has `$rand` or `$sampleRate`
+    unrepeatable = ""  # an operator in it whose value is new each time, such as "$rand"
     javascript = False
     carries_metadata = False  # its documents may have the key `METADATA`
     lengthy = False  # it may spend long on one document; see `turns`

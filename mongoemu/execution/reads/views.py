@@ -7,6 +7,7 @@ from mongoemu.execution.rules import collation_of, rules_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.collation import Collation
 from mongoemu.query.pipeline import stage_types
+from mongoemu.query.pipeline.parsing import nested_stage_types
 from mongoemu.query.pipeline.view_graph import references
 from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, same_collation
 from mongoemu_storage.collection import Collection
@@ -68,7 +69,7 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
     if "$" in source:
         raise MongoError(codes.InvalidNamespace, f"invalid name for 'viewOn': {source}")
     kinds = stage_types(options.get("pipeline", []), operation.profile.version)
-    for kind in kinds:
+    for kind in nested_stage_types(options.get("pipeline", []), operation.profile.version):
         if kind.fuses or kind.name == "$score":
             name = "$rankFusion and $scoreFusion" if kind.fuses else kind.name
             message = f"{name} is currently unsupported in a view definition"

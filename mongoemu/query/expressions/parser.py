@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mongoemu.query.context import Context, Variable
+from mongoemu.query.context import NO_OPERATION, Context, Variable
 from mongoemu.query.expressions.strings.sizes import (
     checked_text,
 )
@@ -67,6 +67,11 @@ _FAMILIES = (
     "types.extended_json",
     "strings.encrypted",
 )
+_OUTSIDE_STABLE_API = frozenset(
+    {"$sigmoid", "$subtype", "$currentDate", "$createUUID", "$createObjectId"}
+    | {"$top", "$topN", "$bottom", "$bottomN"}
+    | {"$similarityCosine", "$similarityDotProduct", "$similarityEuclidean"}
+)
 
 OPERATION_VARIABLES = frozenset({"NOW", "CLUSTER_TIME", "USER_ROLES"})
 _MAP_REDUCE_VARIABLES = frozenset({"IS_MR", "JS_SCOPE"})
@@ -117,6 +122,13 @@ def parse_literal(spec: Any, context: Context) -> Constant | None:
     return expression if written and type(expression) is Constant else None
 
 
+def check_stable_api(feature: str, context: Context) -> None:
+    """For a feature that version 1 of the Stable API leaves out."""
+    if context.environment is not NO_OPERATION and context.environment.stable_api_only:
+        message = f"{feature} is not allowed with 'apiStrict: true' in API Version 1"
+        raise MongoError(codes.APIStrictError, message)
+
+
 def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
     if len(spec) != 1:
         message = (
@@ -126,6 +138,8 @@ def _parse_operator(name: str, spec: Document, context: Context) -> Expression:
     parser = find_operator(name, context.profile.version)
     if parser is None:
         raise MongoError(codes.InvalidPipelineOperator, f"Unrecognized expression '{name}'")
+    if name in _OUTSIDE_STABLE_API:
+        check_stable_api(name, context)
     if context.parse_operator is not None:
         wrapped: Expression = context.parse_operator(name, parser, spec[name], context)
         return wrapped

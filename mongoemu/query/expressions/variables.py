@@ -139,7 +139,7 @@ def _without_arguments(
             raise MongoError(10065, f"invalid parameter: expected an object ({name})")
         if spec != {} and (spec or code == codes.FailedToParse):
             raise MongoError(code, f"{name} {refusal}")
-        context.found.random = True
+        context.found.unrepeatable = name
         return Call(name, (), lambda _: make(context.environment))
 
 

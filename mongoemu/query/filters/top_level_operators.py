@@ -93,7 +93,7 @@ def _sample_rate(parser: Parser, operand: Any) -> Matcher:
     if not 0 <= rate <= 1:
         raise bad_value("numeric argument to $sampleRate must be in [0, 1]")
     if 0 < rate < 1:
-        parser.context.found.random = True
+        parser.context.found.unrepeatable = "$rand"
     return (
         ALWAYS_FALSE
         if rate == 0

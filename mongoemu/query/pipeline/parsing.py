@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mongoemu.query.context import Context
+from mongoemu.query.expressions import compile_expression
 from mongoemu.query.pipeline.registry import STAGES, StageType, find_stage
 from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, expanded
 from mongoemu_storage.values import codes
@@ -28,6 +29,7 @@ _REFUSALS = {
     IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
     IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
 }
+_ENDING_SCORES = ("$group", "$count", "$sortByCount", "$bucket", "$bucketAuto", "$facet")
 _FUSION_NOT_FIRST = (
     10170100,
     "$rankFusion/$scoreFusion can only be the first stage of an aggregation pipeline.",
@@ -49,9 +51,11 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     for kind, spec in zip(kinds, specs):
         if kind.fuses and len(stages) > len(context.view_stages):
             raise MongoError(*_FUSION_NOT_FIRST)
+        if place == IN_FACET and kind.name == "$score":  # mongod needs one from before the $facet
+            compile_expression({"$meta": "score"}, context)
         stages.append(compile_stage(kind, spec[kind.name], context))
-        if context.scores and any(each.groups for each in expanded(stages[-1:])):
-            context.scores = frozenset()
+        if kind.name in _ENDING_SCORES:
+            context.scores -= {"score", "scoreDetails"}
         if "SEARCH_META" in context.found.system_variables:
             raise MongoError(*_META_AFTER_JOIN if follows_join else _META_WITHOUT_SEARCH)
         if kind.subpipelines and kind.in_facet and place != IN_FACET:

@@ -6,6 +6,7 @@ from typing import Any
 
 from mongoemu.query.expressions import compile_constant
 from mongoemu.query.expressions.arithmetic.basic import divide_values
+from mongoemu.query.expressions.parser import check_stable_api
 from mongoemu.query.fields import OBJECT, Fields, anything
 from mongoemu.query.numbers import add, as_double, multiply, subtract
 from mongoemu.query.windows import sliding
@@ -75,6 +76,7 @@ def _extremes(name: str, column: Column, spans: list[Span]) -> Iterator[Any]:
 
 @window_function(_NAME, since="8.3")
 def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
+    check_stable_api(name, scope.context)
     spec = _SPEC(spec, "root")
     arguments, window = spec[name], parse_window(spec, scope)
     _check_window(window)

@@ -81,6 +81,8 @@ CASES += [
         ({"input": 1}, {"x": 1}),
     )
 ]
+SCALING = {"$setWindowFields": {"output": {"r": {"$minMaxScaler": {"input": 1}}}}}
+CASES += [pipeline([{}], [SCALING], apiVersion="1", apiStrict=True)]
 CASES = only(CASES, since="8.3")
 CASES += [
     pipeline([{}], [{"$group": {"_id": None, "r": {name: "$v"}}}])

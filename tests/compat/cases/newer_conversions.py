@@ -137,6 +137,11 @@ CASES += [
     deserialize({"$regex": "a", "$options": "i"}),
     deserialize([{"$oid": 1}], onError="no"),
 ]
+CASES += [
+    expression({name: "$v"}, {"v": text})
+    for name in ("$toDouble", "$toInt", "$toDecimal")
+    for text in ("0X1", "-0x1", "abc", "1a", "+-1", "++1", "1e400", "1e-310", "1e-400")
+]
 CASES = only(CASES, since="8.3")
 CASES += [
     convert(5, "string", base=2),

@@ -72,7 +72,16 @@ for name in ("$top", "$bottom", "$topN", "$bottomN"):
     CASES += [expression({name: spec}) for spec in (1, {}, {"n": 1}, {"input": [2, 1]}, {"x": 1})]
     CASES += [
         expression({name: {**n, "input": "$v", "sortBy": order}}, {"v": array})
-        for array in ([3, 1, 2.5, 7], [1, 1.0, L(1), 0], ["b", "a", None, 2], [], None, 1, TIED)
+        for array in (
+            [3, 1, 3, 0, 7],
+            [3, 1, 2.5, 7],
+            [1, 1.0, L(1), 0],
+            ["b", "a", None, 2],
+            [],
+            None,
+            1,
+            TIED,
+        )
         for order in (1, -1, {"a": 1}, {"a": -1, "b": 1})
     ]
     CASES += [expression({name: {**n, "input": [1], "sortBy": order}}) for order in (2, {}, "x")]
@@ -174,5 +183,10 @@ CASES += [
         {"count": "d"},
         ignore=("errInfo",),
     )
+]
+CASES += [expression(spec, apiVersion="1", apiStrict=True) for spec in ON_EVERY_VERSION]
+CASES += [
+    script({"create": "d", "validator": {"$expr": {name: {}}}})
+    for name in ("$currentDate", "$createUUID", "$createObjectId")
 ]
 CASES = only(CASES, since="8.3") + [expression(spec) for spec in ON_EVERY_VERSION]

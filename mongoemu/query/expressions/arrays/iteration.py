@@ -18,7 +18,7 @@ from mongoemu.query.expressions.columns.numbers import Calculation
 from mongoemu.query.expressions.columns.rows import Rows, fits_rows
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
 from mongoemu.query.expressions.operands.messages import render_value
-from mongoemu.query.expressions.parser import check_variable_name, parse
+from mongoemu.query.expressions.parser import check_stable_api, check_variable_name, parse
 from mongoemu.query.expressions.registry import NULLISH_TYPES, Arguments, special
 from mongoemu.query.expressions.tree import (
     Call,
@@ -84,8 +84,11 @@ _SINCE_8_3 = {
 
 
 def _parse_input(op: str, arguments: Arguments, spec: Any, context: Context) -> Expression:
-    arguments = _SINCE_8_3[arguments] if context.profile.since("8.3") else arguments
-    return parse(arguments.check(op, spec)["input"], context)
+    (_SINCE_8_3[arguments] if context.profile.since("8.3") else arguments).check(op, spec)
+    for name in spec:
+        if name not in arguments.names:
+            check_stable_api(f"{name} argument of {op} operator", context)
+    return parse(spec["input"], context)
 
 
 def _variable_name(spec: Document, field: str, default: str) -> str:

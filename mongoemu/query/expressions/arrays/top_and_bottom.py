@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 from mongoemu.query.accumulators.keys import inverted
@@ -51,6 +51,12 @@ def _sort_keys(order: Any, collator: Collator | None) -> _Keys:
     return keys
 
 
+class _Rank(int):
+    """Compares by rank alone, so that the heap decides ties. The worst is the least."""
+
+    place: int
+
+
 def _first_places(keys: list[Any], count: int, from_end: bool) -> list[int]:
     """Where the first or last so many are. Ties fall as in the heap of C++'s `partial_sort`."""
     places = sorted(range(len(keys)), key=keys.__getitem__, reverse=from_end)
@@ -58,17 +64,19 @@ def _first_places(keys: list[Any], count: int, from_end: bool) -> list[int]:
     if all(one != other for one, other in pairwise(leading)):
         return places[:count]
 
-    class Place(int):
-        def __lt__(self, other: Any) -> Any:
-            return keys[self] < keys[other] if from_end else keys[other] < keys[self]
-
-    entries = list(map(Place, range(len(keys))))[:: -1 if from_end else 1]
+    entries: list[Any] = [None] * len(keys)
+    for rank, (_, tied) in enumerate(groupby(places, keys.__getitem__)):
+        for place in tied:
+            entries[place] = _Rank(-rank)
+            entries[place].place = place
+    if from_end:
+        entries.reverse()
     heap = entries[:count]
     heapq.heapify(heap)
     for entry in entries[count:]:
         if heap[0] < entry:
             heapq.heapreplace(heap, entry)
-    return [int(heapq.heappop(heap)) for _ in range(len(heap))][::-1]
+    return [heapq.heappop(heap).place for _ in range(len(heap))][::-1]
 
 
 def _check_array(op: str, array: Any) -> None:
@@ -95,7 +103,11 @@ def _several(op: str, keys_of: _Keys, n: Any, array: Any) -> list[Any]:
         raise MongoError(code + 1, f"{op} requires 'n' to be non-negative")
     if not count or not array:
         return []
-    places = _first_places(keys_of(array), count, from_end=op == "$bottomN")
+    keys, from_end = keys_of(array), op == "$bottomN"
+    if set(map(type, array)) == {int} and type(keys[0]) is int:  # equal ones cannot be told apart
+        ordered = sorted(array, reverse=keys is not array)
+        return ordered[-count:] if from_end else ordered[:count]
+    places = _first_places(keys, count, from_end)
     return [array[place] for place in (places if op == "$topN" else reversed(places))]
 
 

@@ -136,6 +136,29 @@ def _parse_double(text: str) -> float:
     return number
 
 
+def _parse_double_8_3(text: str) -> float:
+    """8.3 has another parser, which reads subnormal numbers and a second sign."""
+    try:
+        return _parse_double(text[1:] if text.startswith("+-") else text)
+    except MongoError as error:
+        if _DECIMAL_TEXT.fullmatch(text) and 0 < abs(float(text)) < _LEAST_NORMAL_DOUBLE:
+            return float(text)
+        reworded = error.message.replace("Did not consume any digits", "Invalid number")
+        raise refusal(reworded.replace("whole string.", "whole string")) from None
+
+
+def number_parser_8_3(target: str, cast: Cast | None) -> Cast:
+    """The `cast` from strings, if not the target's usual one."""
+    parse = cast or (_parse_double_8_3 if target == "double" else CASTS[target]["string"])
+
+    def without_hexadecimal(text: str) -> Any:
+        if text.startswith("0X"):
+            raise failure("Illegal hexadecimal input", text)
+        return parse(text)
+
+    return without_hexadecimal
+
+
 def _parse_decimal(text: str) -> Decimal128:
     if not _DECIMAL_TEXT.fullmatch(text):
         raise _unparsable(text, "Failed to parse string to decimal" if text else "Empty string")
@@ -228,6 +251,10 @@ def _decimals_to_doubles(values: list[Decimal128]) -> list[float] | None:
     return doubles if min(sizes) >= _LEAST_NORMAL_DOUBLE and max(sizes) < math.inf else None
 
 
+def _strings_to_doubles(texts: list[str]) -> list[float] | None:
+    return None if "0X" in "".join(texts) else list(map(_parse_double, texts))  # versions differ
+
+
 def cast_column(target: str, values: list[Any]) -> list[Any] | None:
     """Convert a column of one type; None if types are mixed or the conversion takes options."""
     source = type_name(values[0])
@@ -238,6 +265,7 @@ def cast_column(target: str, values: list[Any]) -> list[Any] | None:
 
 
 _COLUMN_CASTS: dict[tuple[str, str], Columnwise] = {
+    ("string", "double"): _strings_to_doubles,
     ("double", "int"): _doubles_to_ints,
     ("decimal", "double"): _decimals_to_doubles,
 }

@@ -25,7 +25,14 @@ from mongoemu.query.expressions.types.binary_text import (
     with_subtype,
     write_binary,
 )
-from mongoemu.query.expressions.types.casts import CASTS, Cast, cast_column, failure, refusal
+from mongoemu.query.expressions.types.casts import (
+    CASTS,
+    Cast,
+    cast_column,
+    failure,
+    number_parser_8_3,
+    refusal,
+)
 from mongoemu.query.fields import NUMBER_NAMES
 from mongoemu.query.numbers import exact_int
 from mongoemu.versions import Profile
@@ -118,8 +125,8 @@ def _find_8_3_cast(
             return partial(bases.write_in_base, base)
         return json_text.write_json if source in _JSON_KINDS else json_text.AS_TEXT.get(source)
     if source == "string":
-        if base and target in NUMBER_NAMES:
-            return bases.reader_in_base(base, target)
+        if target in NUMBER_NAMES:
+            return number_parser_8_3(target, bases.reader_in_base(base, target) if base else None)
         if target in _JSON_KINDS:
             return partial(json_text.read_json, _JSON_KINDS[target])
     elif target == "binData":

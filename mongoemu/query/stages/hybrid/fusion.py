@@ -31,7 +31,7 @@ from mongoemu.query.stages.hybrid.score import (
 from mongoemu.query.stages.joins.subpipelines import SubPipeline, inner_pipeline
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import field_of, missing_as_null
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -79,8 +79,10 @@ class _Fusion(Stage):
             raise MongoError(10557301, message)
         pipelines = self._options["input"]["pipelines"]
         for label, specs in pipelines.items():
-            stage_types(specs, context.profile.version)
+            kinds = stage_types(specs, context.profile.version)
             self.check_input(specs)
+            if kinds[0].source and context.view_stages:
+                raise unsupported(f"{kinds[0].name} in {name} on a view that has stages")
             inputs.check_name(name, label)
         labels = sorted(pipelines)
         given = self._options.get("combination", {}).get("weights", {})
@@ -251,7 +253,7 @@ class _ScoreFusion(_Fusion):
 
     def _scored(self, source: _Input, documents: list[Document]) -> tuple[list[Any], list[Any]]:
         """Raw and final scores. mongod weights before `minMaxScaler`, which undoes that."""
-        raw = [meta_value("score", document) for document in documents]
+        raw = as_scores([meta_value("score", document) for document in documents])
         normalized = map(sigmoid, raw) if self._normalization == "sigmoid" else raw
         scores = [score * source.weight for score in normalized]
         return raw, min_max_scaled(scores) if self._normalization == "minMaxScaler" else scores

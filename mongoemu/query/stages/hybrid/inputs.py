@@ -73,14 +73,20 @@ def check_ranked(specs: list[Document]) -> None:
         raise MongoError(10614800, "$rankFusion input pipelines must not contain a $score stage.")
 
 
+def _has_text(condition: Any) -> bool:
+    """Of a filter that has not been checked yet."""
+    if type(condition) is list:
+        return any(map(_has_text, condition))
+    return type(condition) is dict and ("$text" in condition or _has_text([*condition.values()]))
+
+
 def check_scored(specs: list[Document]) -> None:
     names = _names(specs)
     if not names:
         raise MongoError(9402503, f"$scoreFusion input pipeline cannot be empty. {_MUST_SCORE}")
     if "$rankFusion" in names or "$scoreFusion" in names:
         raise MongoError(10473003, f"$scoreFusion {_NESTED} {_MUST_SCORE}")
-    match = specs[0].get("$match")
-    searches_text = type(match) is dict and "$text" in match
+    searches_text = _has_text(specs[0].get("$match"))
     if names[0] not in ("$search", "$vectorSearch") and "$score" not in names and not searches_text:
         raise MongoError(
             9402500,

@@ -63,7 +63,14 @@ def expression_text(spec: Any) -> str:
     return re.sub(r"\b(nan|inf)\.0\b", r"\1", render({"string": spec})).replace('"', "'")
 
 
-@stage("$score", since="8.3", shown_as="$setMetadata", stable=False, in_update=True)
+@stage(
+    "$score",
+    since="8.3",
+    shown_as="$setMetadata",
+    stable=False,
+    in_update=True,
+    in_change_stream=True,
+)
 class Score(Stage):
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is not dict:

@@ -40,6 +40,7 @@ class Union(Stage):
             self._namespace = documents_source("$unionWith", specs, context)
         self._other = SubPipeline(self._namespace, specs, context, IN_UNION)
         self._pipeline = inner_pipeline(self._other.stages, self._other.context)
+        context.scores &= self._other.context.scores
         self.reads, self.inner = self._other.reads, self._other.stages
 
     def needs(self) -> set[Path]:
