@@ -161,6 +161,7 @@ _PIPELINES = (
         "Invalid empty sub-projection: .*",
         "An empty sub-projection is not a valid value. Found empty object at path",
     ),
+    Rule(5371603, r"\$\w+ (?=must be specified)", "(None) "),
     Rule(6347902, new_code=6347903),
     Rule(8745900, new_code=40400),
 )
