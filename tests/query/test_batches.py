@@ -1,5 +1,7 @@
 """Random queries answer over pages of documents as they do over one document at a time."""
 
+from itertools import product
+
 import pytest
 
 from mongoemu.query.planner.steps import CollectionScan
@@ -37,6 +39,14 @@ def uniform_documents(dice):
     return [{name: make() for name, make in fields.items()} for _ in range(DISTINCT)]
 
 
+def sparse_documents(dice):
+    """Each field has one type, but some documents lack it."""
+    return [
+        {name: value for name, value in document.items() if dice.random() < 0.8}
+        for document in uniform_documents(dice)
+    ]
+
+
 def mixed_documents(dice):
     return values.documents(dice, DISTINCT)
 
@@ -65,10 +75,29 @@ def random_command(dice):
     )()
 
 
+def command_on_arrays(dice):
+    name, path = dice.pick("v", "w"), dice.pick("v", "w.x", "w.z", "o.z", "w.1", "v.0")
+    condition = {dice.pick("$gt", "$ne", "$eq", "$exists"): dice.pick(0, 1, None)}
+    unwind = {"$unwind": {"path": f"${name}", "preserveNullAndEmptyArrays": dice.pick(True, False)}}
+    match = {"$match": {"$or": [{path: condition}, {"k": condition}]}}
+    group = {"_id": f"${path}", "a": {"$first": "$s"}, "b": {"$max": {"$type": f"${name}"}}}
+    return dice.pick(
+        find({path: condition}, {"_id": 1}),
+        find({"k": {"$ne": 1}, "w": {"$elemMatch": {"x": condition, "y": {"$ne": ""}}}}, {"k": 1}),
+        find({}, dict.fromkeys(dice.sample(["_id", "k", "s", "v", "w.x"], 2), dice.pick(0, 1))),
+        aggregate({"$project": {"r": {dice.pick("$sum", "$avg", "$min"): f"${path}"}}}),
+        aggregate(unwind, *dice.pick([], [match]), {"$group": group}),
+        aggregate(unwind, {"$sortByCount": f"${path}"}),
+        {"distinct": "c", "key": path},
+    )
+
+
 def answer(bare, command):
     reply = bare.run(command)
     assert reply.get("code") != codes.InternalError, show(command)
-    return codec.encode({"all": reply["cursor"]["firstBatch"]}) if reply["ok"] else reply["errmsg"]
+    if not reply["ok"]:
+        return reply["errmsg"]
+    return codec.encode({"all": reply.get("cursor", reply).get("firstBatch", reply.get("values"))})
 
 
 def take_one_at_a_time(patch):
@@ -80,13 +109,19 @@ def take_one_at_a_time(patch):
     patch.setattr(grouping, "_LONG_GROUP", 1)
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("documents", [uniform_documents, mixed_documents])
-def test_pages_give_what_single_documents_give(bare, monkeypatch, documents, seed):
+@pytest.mark.parametrize(
+    ("make_command", "documents", "seed"),
+    [
+        *product([random_command], [uniform_documents, mixed_documents], range(2)),
+        *product([random_command, command_on_arrays], [sparse_documents], [0]),
+        (command_on_arrays, mixed_documents, 0),
+    ],
+)
+def test_pages_give_what_single_documents_give(bare, monkeypatch, make_command, documents, seed):
     dice = Dice(seed)
     stored = [each | {"_id": n} for n, each in enumerate(dice.choices(documents(dice), k=COUNT))]
     assert bare.run({"insert": "c", "documents": stored})["n"] == COUNT
-    for command in dice.several(lambda: random_command(dice), 25, 25):
+    for command in dice.several(lambda: make_command(dice), 25, 25):
         with monkeypatch.context() as patch:
             take_one_at_a_time(patch)
             expected = answer(bare, command)

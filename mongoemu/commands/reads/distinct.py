@@ -17,20 +17,27 @@ from mongoemu.query.pipeline.stage import in_batches
 from mongoemu.query.planner import Query
 from mongoemu.query.sorting import ascending
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.columns import field_of, kinds_of
+from mongoemu_storage.values.columns import as_arrays, elements_of, field_of, kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import MISSING, timestamp
+from mongoemu_storage.values.types import MISSING, Missing, timestamp
 
 _VALUES, _EMPTY_ARRAY = b"\x04values\0", codec.encode({})
 
 
 def _values_at(values: list[Any], path: tuple[str, ...]) -> list[Any]:
-    """`_collect` for a batch, a column at a time up to the first array."""
-    while path and list not in kinds_of(values):
+    """`_collect` for a batch, a column at a time unless an array is indexed or holds arrays."""
+    while path:
+        if list in kinds_of(values):
+            elements = elements_of(as_arrays(values))
+            if array_index(path[0]) is not None or list in kinds_of(elements):
+                break
+            values = elements
         values, path = field_of(values, path[0]), path[1:]
-    if not path and kinds_of(values).isdisjoint((list, type(MISSING))):
-        return values
+    else:
+        if list in kinds_of(values):
+            values = elements_of(as_arrays(values))
+        return [v for v in values if v is not MISSING] if Missing in kinds_of(values) else values
     found: list[Any] = []
     for value in values:
         _collect(value, path, found)

@@ -4,7 +4,7 @@ Stages that leave all other fields alone are given only those that they read or 
 make of them is spliced into the record's bytes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import check_depth, encode_results, may_be_deep
@@ -90,6 +90,20 @@ class Excerpts:
         whole.update(result)
         del whole[_REST]
         return whole
+
+
+def without_fields(records: list[Record], names: Collection[str]) -> list[bytes] | None:
+    """The records' bytes but for some top-level fields. None if encoding is surer or quicker."""
+    if len(records[0].raw) < _BYTES_A_CHANGE * len(names):
+        return None
+    documents, splice = column_of(records), Splice(raw_bytes(records))
+    try:
+        for name in names:
+            if kinds_of(values := field_of(documents, name)) != {Missing}:
+                splice.replace(name, values, None)
+    except NotFound:
+        return None
+    return splice.documents()
 
 
 def are_excerpts(batch: list[Document]) -> bool:

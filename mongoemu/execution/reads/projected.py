@@ -5,7 +5,7 @@ from typing import Any
 
 from bson import Int64
 
-from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts
+from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, without_fields
 from mongoemu.execution.reads.plan_cursors import Encoder
 from mongoemu.execution.shapes import compiled_once
 from mongoemu.node.operation import Operation
@@ -84,6 +84,8 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
     def encode(records: list[Record]) -> list[bytes]:
         if len(records) < FEWEST_RECORDS or not only_drops:
             return encode_many(project(records))
+        if all(node is False for node in parser.tree.values()):
+            return without_fields(records, parser.tree) or encode_many(project(records))
         excerpts = Excerpts((), parser.tree)
         return excerpts.encode(transform(excerpts.take(records)))
 

@@ -20,6 +20,7 @@ from mongoemu.query.expressions.registry import (
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.order import natively_ordered
+from mongoemu_storage.values.types import MISSING, Missing
 
 _EXTREMES = {"$min": min, "$max": max}
 _COMMUTATIVE = ("$sum", *_EXTREMES)
@@ -42,14 +43,16 @@ def _parse_reduction(name: str, spec: Any, context: Context) -> Expression:
 
     def reduce_all(*columns: list[Any]) -> list[Any] | None:
         rows = columns[0] if len(columns) == 1 else list(map(list, zip(*columns)))
-        elements = flattened(rows)
-        if not elements or not all(rows):
+        if kinds_of(rows) == {list, Missing}:
+            rows = [[] if row is MISSING else row for row in rows]
+        if not (elements := flattened(rows)):
             return None
         kinds = kinds_of(elements)
-        if name in _EXTREMES and natively_ordered(elements, kinds, context.collator):
-            return list(map(_EXTREMES[name], rows))
-        shortcut = accumulator.shortcut(kinds)
-        return list(map(shortcut, rows)) if shortcut else None
+        native = name in _EXTREMES and natively_ordered(elements, kinds, context.collator)
+        if not (shortcut := _EXTREMES[name] if native else accumulator.shortcut(kinds)):
+            return None
+        of_nothing = accumulator.reduce([])
+        return [shortcut(row) if row else of_nothing for row in rows]
 
     if name in _COMMUTATIVE and len(operands) > 1 and context.optimizes:
         operands = rearranged(name, reduce, operands, commutative=True)

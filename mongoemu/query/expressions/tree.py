@@ -6,10 +6,10 @@ from typing import Any
 
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.columns.columnwise import (
-    flattened,
+    MOST_FLATTENED,
     regrouped,
 )
-from mongoemu_storage.values.columns import ends_of, field_of, kinds_of
+from mongoemu_storage.values.columns import elements_of, ends_of, field_of, kinds_of, only_arrays
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, Missing
 
@@ -209,10 +209,14 @@ def follow_all(values: list[Any], path: Path) -> list[Any]:
 
 
 def _follow_into_arrays(values: list[Any], path: Path) -> list[Any]:
-    if len(path) == 1 and (elements := flattened(values)):
-        found = field_of(elements, path[0])
+    arrays = values if (kinds := kinds_of(values)) == {list} else only_arrays(values)
+    if len(path) == 1 and dict not in kinds and sum(map(len, arrays)) <= MOST_FLATTENED:
+        found = field_of(elements_of(arrays), path[0])
         if Missing not in kinds_of(found):
-            return regrouped(found, ends_of(values))
+            runs = regrouped(found, ends_of(arrays))
+            if arrays is values:
+                return runs
+            return [run if type(value) is list else MISSING for run, value in zip(runs, values)]
     return [follow(value, path) for value in values]
 
 

@@ -15,7 +15,7 @@ from mongoemu_storage.values.types import Document
 Item = TypeVar("Item")
 Mask = list[bool]
 
-_COMPARISONS = frozenset({"$eq", "$lt", "$lte", "$gt", "$gte"})
+_QUICK_ON_COLUMNS = frozenset({"$eq", "$lt", "$lte", "$gt", "$gte", "$in", "$elemMatch"})
 _WORTH_NARROWING = 5  # once under one in so many documents is left
 _PLACES = list(range(4096))  # quicker than making each number
 
@@ -139,7 +139,7 @@ class And(Logical):
         while (
             type(documents) is Column
             and rest
-            and rest[0].operator in _COMPARISONS
+            and rest[0].operator in _QUICK_ON_COLUMNS
             and mask.count(True) * _WORTH_NARROWING > len(mask)
         ):
             mask = list(map(and_, mask, rest.pop(0).mask(documents)))

@@ -16,8 +16,9 @@ from mongoemu_storage.values.columns import (
     ends_of,
     field_of,
     kinds_of,
+    only_arrays,
 )
-from mongoemu_storage.values.types import MISSING, Document
+from mongoemu_storage.values.types import MISSING, Document, Missing
 
 Parts = tuple[str, ...]
 
@@ -110,10 +111,19 @@ class PathNode(Matcher):
         return [type(element) is dict and next(passed) for element in elements]
 
     def _mask_numbered(self, values: list[Any], kinds: set[type], parts: Parts) -> Mask:
-        index = array_index(parts[0]) if len(parts) == 1 and kinds == {list} else None
-        if index is None or dict in element_kinds(values):
+        index = array_index(parts[0]) if len(parts) == 1 else None
+        if index is None or not self._is_only_a_position(values, kinds, parts[0]):
             return [self._reaches_match(value, parts) for value in values]
-        return self.test_arrays([array[index : index + 1] for array in values])
+        return self.test_arrays([array[index : index + 1] for array in only_arrays(values)])
+
+    def _is_only_a_position(self, values: list[Any], kinds: set[type], digits: str) -> bool:
+        """Whether it cannot matter that the last part of "a.0" also names a field of objects."""
+        elements = elements_of(only_arrays(values))
+        if kinds == {list} and dict not in kinds_of(elements):
+            return True
+        if dict in kinds or self.test(MISSING):
+            return False
+        return kinds_of(field_of(elements, digits)) <= {Missing}
 
     def mask_ends(self, values: list[Any]) -> Mask:
         """For each value at the end of the path, whether it or one of its elements passes."""

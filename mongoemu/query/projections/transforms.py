@@ -116,20 +116,22 @@ def _picker(kept: set[str]) -> Transform:
         if not names:
             return list(map(pick, documents))
         first = names[0]
-        results = [{first: value} for value in field_of(documents, first)]
+        results = [{} if v is MISSING else {first: v} for v in field_of(documents, first)]
         for name in names[1:]:
             for result, value in zip(results, field_of(documents, name)):
-                result[name] = value
+                if value is not MISSING:
+                    result[name] = value
         return results
 
     return pick_all
 
 
-def _common_order(kept: set[str], documents: list[Document]) -> tuple[str, ...] | None:
-    """The fields that are kept, if each document has the same ones in the same order."""
-    orders = (tuple(filter(kept.__contains__, shape)) for shape in shapes_of(documents))
-    first = next(orders)
-    return first if all(map(first.__eq__, orders)) else None
+def _common_order(kept: set[str], documents: list[Document]) -> list[str] | None:
+    """The fields that are kept, if each document has all or some of them in the same order."""
+    orders = {tuple(filter(kept.__contains__, shape)) for shape in shapes_of(documents)}
+    names = max(orders, key=len)
+    agree = all(tuple(filter(order.__contains__, names)) == order for order in orders)
+    return list(names) if agree else None
 
 
 def _then_reshape(

@@ -14,6 +14,7 @@ from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, WHOLE, Batches, Stage
 from mongoemu_storage.values.columns import (
     Column,
+    as_filled_arrays,
     elements_of,
     ends_of,
     field_of,
@@ -74,11 +75,14 @@ class Unwind(Stage):
             values = field_of(values, name)
         if self._wanted is not None:
             batch = _with_only(self._wanted, batch)
+        # A grouping stage takes a field that holds `MISSING` for one that is absent.
+        fills = self._preserve and self._wanted is not None and self._index_path is None
         regular = kinds_of(values) == {list} and (not self._preserve or all(values))
-        arrays = values if regular else self._arrays(values)
+        arrays = values if regular else as_filled_arrays(values) if fills else self._arrays(values)
+        removes = self._preserve and not regular and not fills
         owners = chain.from_iterable(map(repeat, batch, map(len, arrays)))
         indexes = chain.from_iterable(map(_indexes, arrays))
-        only_sets = not self._preserve and self._index_path is None and len(self.path) == 1
+        only_sets = not removes and self._index_path is None and len(self.path) == 1
         for some in _element_batches(arrays, self._wanted is not None):
             if only_sets and self._wanted == set():
                 yield with_known_fields([{name: element} for element in some], {name: some})
@@ -87,7 +91,7 @@ class Unwind(Stage):
             results = with_nested_fields(documents, self.path, some)
             if only_sets:
                 results = with_known_fields(results, {name: some})
-            if not regular and self._preserve:
+            if removes:
                 results = list(map(self._preserved, documents, some, results))
             if self._index_path is not None:
                 numbers = list(islice(indexes, len(some)))

@@ -115,6 +115,12 @@ def as_arrays(values: list[Any]) -> list[Any]:
 
 
 @kept_by_columns
+def as_filled_arrays(values: list[Any]) -> list[Any]:
+    """Like `as_arrays`, with `MISSING` as the one element of each empty array."""
+    return [(value or (MISSING,)) if type(value) is list else (value,) for value in values]
+
+
+@kept_by_columns
 def only_arrays(values: list[Any]) -> list[Any]:
     """An empty array in the place of each value that is not an array."""
     return [value if type(value) is list else () for value in values]

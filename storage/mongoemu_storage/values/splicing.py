@@ -73,7 +73,7 @@ class Splice:
         whole = self._columns[0] if self._framed else list(map(b"".join, zip(*self._columns)))
         first, last = (4, -1) if self._framed else (0, None)
         layouts, heads, tails = _Layouts(name), [], []
-        previous = None
+        previous, is_id = None, name == "_id"
         for raw, value in zip(whole, old):
             if raw is previous:  # `$unwind` repeats the same document
                 pass
@@ -81,8 +81,10 @@ class Splice:
                 previous, head, tail = raw, raw[first:last], b""
             else:
                 start, size, counted = layouts[type(value)]
-                at = raw.rfind(start)  # `find` stops at each zero byte, so it is slower
-                if at < first or raw.rfind(start, 0, at) >= 0:
+                if is_id and raw.startswith(start, first):
+                    at = first
+                # `rfind` is the quicker search, since `find` stops at each zero byte.
+                elif (at := raw.rfind(start)) < first or raw.rfind(start, 0, at) >= 0:
                     raise NotFound
                 if counted:
                     size += _read_length(raw, at + len(start))[0]

@@ -11,7 +11,7 @@ from mongoemu_storage.values.types import is_true
 Columnwise = Callable[..., list[Any] | None]
 """Maps the operands' columns to a new list of results, or to None to go value by value."""
 
-_MOST_FLATTENED = 100_000
+MOST_FLATTENED = 100_000
 
 
 def all_are(kind: type, *columns: list[Any]) -> bool:
@@ -40,7 +40,7 @@ def interleaved(truths: list[bool], if_true: Iterable[Any], if_false: Iterable[A
 
 def flattened(arrays: list[Any]) -> list[Any]:
     """The arrays' elements in one list; empty if a value is no array or there are too many."""
-    fit = all_are(list, arrays) and sum(map(len, arrays)) <= _MOST_FLATTENED
+    fit = all_are(list, arrays) and sum(map(len, arrays)) <= MOST_FLATTENED
     return elements_of(arrays) if fit else []
 
 
