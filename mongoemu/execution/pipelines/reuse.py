@@ -36,7 +36,7 @@ def reused_pipeline(
         if (match := _plain_match(specs[0]["$match"], context)) is None:
             context.found = Findings()
             return None
-        match.slot_based, stages[0] = stages[0].slot_based, match
+        stages[0] = match
     if rest := after_query(stages):
         stages[-len(rest)] = _copy(rest[0])  # `follow` tells it of this command's plan
     pipeline = _copy(shared)

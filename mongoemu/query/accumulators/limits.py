@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.query.accumulators.registry import Accumulator, named_arguments
 from mongoemu.query.context import Context
-from mongoemu.query.expressions import Constant, compile_expression
+from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.arrays.ordering import checked_n
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values import codec, codes
@@ -15,7 +15,7 @@ MEMORY_LIMIT = 100 * 1024 * 1024
 
 _SAMPLE_STRIDE = 61
 _VALUE_OVERHEAD = 8
-_NOT_POSITIVE = "parameter 'n' must be coercible to a positive 64-bit integer"
+NOT_POSITIVE = "parameter 'n' must be coercible to a positive 64-bit integer"
 
 
 class Budget:
@@ -48,15 +48,10 @@ class Limited(Accumulator):
         self.n = compile_expression(n, context)
         super().__init__(name, spec, context)
 
-    def push_down(self) -> None:
-        super().push_down()
-        if type(self.n) is Constant and (exact_long(self.n.value) or 0) <= 0:
-            raise MongoError(7548606, _NOT_POSITIVE)
-
     def limit(self, group_id: Any) -> int:
         value = self.n.evaluate(group_id if type(group_id) is dict else {})
         if self.slot_based and (exact_long(value) or 0) <= 0:
-            raise MongoError(7548607, _NOT_POSITIVE)
+            raise MongoError(7548607, NOT_POSITIVE)
         return checked_n(value)
 
 

@@ -59,9 +59,6 @@ class Accumulator:
         None."""
         return None
 
-    def push_down(self) -> None:
-        self.slot_based = True
-
     def reduce(self, values: list[Any], group_id: Any = None) -> Any:
         state = self.start(group_id)
         if values:

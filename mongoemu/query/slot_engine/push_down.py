@@ -4,11 +4,13 @@ from typing import Any
 
 from bson import Regex
 
+from mongoemu.query.accumulators.limits import NOT_POSITIVE, Limited
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression
 from mongoemu.query.expressions.tree import Call
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.numbers import exact_long
 from mongoemu.query.paths import has_position
 from mongoemu.query.pipeline.dependencies import fetched_paths
 from mongoemu.query.pipeline.optimizer import conjuncts, is_unwound_join
@@ -16,6 +18,7 @@ from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.selection import Match, Sort, after_query
 from mongoemu.query.pipeline.stage import WHOLE, Stage
 from mongoemu.query.stages.grouping.group import GroupStage
+from mongoemu_storage.values.errors import MongoError
 
 _CLASSIC = frozenset(
     "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
@@ -34,8 +37,7 @@ _NO_IDS = (type(None), list, Regex)
 
 
 def push_down(stages: list[Stage], context: Context) -> None:
-    """Mark the `$group`s and simple `$lookup`s that follow the query, and the query's own
-    stages."""
+    """Mark the query's stages, and the `$group`s and simple `$lookup`s that follow them."""
     if not context.profile.slot_engine:
         return
     rest = after_query(stages)
@@ -65,7 +67,10 @@ def may_choose_engine(match: Match) -> bool:
 def _move(stage: Stage) -> None:
     stage.slot_based = True
     for accumulator in stage.outputs.values() if isinstance(stage, GroupStage) else ():
-        accumulator.push_down()
+        accumulator.slot_based = True
+        n = accumulator.n if isinstance(accumulator, Limited) else None
+        if type(n) is Constant and (exact_long(n.value) or 0) <= 0:
+            raise MongoError(7548606, NOT_POSITIVE)
     for expression in _expressions(stage):
         _move_expression(expression)
 
