@@ -1,7 +1,7 @@
-"""Results that are stored documents but for a few fields.
+"""A fast path for results that differ from stored documents in only a few fields.
 
-Stages that leave all other fields alone are given only those that they read or change. What they
-make of them is spliced into the record's bytes.
+The stages get an excerpt: just the fields that they read or change. Their output is then spliced
+into the record's bytes, so the other fields are never encoded again.
 """
 
 from collections.abc import Collection, Iterable
@@ -20,7 +20,7 @@ FEWEST_RECORDS = 16
 
 _REST = "\0rest"
 """The last key of an excerpt, which holds its record. Fields that come after it are new."""
-_BYTES_A_CHANGE = 100  # splicing a field takes about as long as encoding so much
+_BYTES_A_CHANGE = 100  # splicing a field takes about as long as encoding this many bytes
 
 
 class Excerpts:
@@ -111,7 +111,7 @@ def are_excerpts(batch: list[Document]) -> bool:
 
 
 def excerpts_for(stages: list[Stage], context: Context) -> Excerpts | None:
-    """None unless each stage names all that it reads and changes."""
+    """The `Excerpts` for these stages; None unless each declares all that it reads and changes."""
     read = {METADATA} if context.found.carries_metadata else set()
     changed: list[str] = []
     # An unwound array is cut out first, or each of its documents would copy it.

@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 Mask = list[bool]
 
 _QUICK_ON_COLUMNS = frozenset({"$eq", "$lt", "$lte", "$gt", "$gte", "$in", "$elemMatch"})
-_WORTH_NARROWING = 5  # once under one in so many documents is left
+_WORTH_NARROWING = 5  # test only the survivors once fewer than 1 in 5 documents are left
 _PLACES = list(range(4096))  # quicker than making each number
 
 # The order in which mongod sorts the children of a logical node.
@@ -133,7 +133,8 @@ class And(Logical):
         return self._narrowed(items, documents, *self._leading_mask(documents))
 
     def _leading_mask(self, documents: list[Document]) -> tuple[Mask, list[Matcher]]:
-        """And the children that are left. Comparing all of a kept column beats fetching a part."""
+        """The mask of the first children, and the children left to test. On a cached column it is
+        faster to compare every value than to pick out the survivors."""
         first, *rest = self.children
         mask = first.mask(documents)
         while (
@@ -176,7 +177,7 @@ class Or(Logical):
 
     def mask(self, documents: list[Document]) -> Mask:
         mask = [False] * len(documents)
-        places: Sequence[int] = range(len(documents))  # of those that have not matched yet
+        places: Sequence[int] = range(len(documents))  # indexes of documents not yet matched
         for child in self.children:
             passed = child.mask(documents)
             if True in passed:

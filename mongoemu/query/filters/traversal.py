@@ -22,7 +22,7 @@ from mongoemu_storage.values.types import MISSING, Document, Missing
 
 Parts = tuple[str, ...]
 
-LONG_ARRAY = 24  # its elements are quicker to test as a column
+LONG_ARRAY = 24  # from this length on, elements are quicker to test as a column
 
 
 class PathNode(Matcher):
@@ -104,7 +104,7 @@ class PathNode(Matcher):
         return any_within(values, lambda elements: self._mask_elements(elements, parts))
 
     def _mask_elements(self, elements: list[Any], parts: Parts) -> Mask:
-        """Only the objects in an array lead further along the path."""
+        """Which elements match the rest of the path. Only objects can."""
         if kinds_of(elements) == {dict}:
             return self._mask_path(elements, parts)
         passed = iter(self._mask_path([e for e in elements if type(e) is dict], parts))

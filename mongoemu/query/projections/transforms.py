@@ -14,7 +14,7 @@ Tree = dict[str, Any]
 
 
 class Held:
-    """A node that leaves `MISSING` in its place, for a later stage to fill."""
+    """Wraps a node whose field, if removed, is set to `MISSING` to keep its position for later."""
 
     __slots__ = ("node",)
 
@@ -64,7 +64,7 @@ def _keep_in_batch(tree: Tree) -> Transform:
 
 
 def _kept_of_scalar(computes: bool, _: Any) -> Any:
-    return {} if computes else MISSING  # computed fields take its place
+    return {} if computes else MISSING  # `{"a.b": <expression>}` turns a scalar `a` into an object
 
 
 def _drop_in_batch(tree: Tree) -> Transform:
@@ -158,7 +158,8 @@ def _then_reshape(
 
 
 def _inside(of_objects: Transform, of_scalar: Callable[[Any], Any]) -> _Reshape:
-    """Reaches the objects in arrays at any depth. What becomes `MISSING` leaves its array."""
+    """Apply a transform to objects, also within nested arrays. `MISSING` results are dropped
+    there."""
 
     def reshape(values: list[Any]) -> list[Any]:
         kinds = kinds_of(values)
@@ -204,7 +205,7 @@ def _writes(tree: Tree) -> list[_Write]:
 
 def _hold_field(name: str, held: Held) -> _Write:
     def write(targets: list[Document], roots: list[Document]) -> None:
-        if type(held.node) is dict:  # beside computed fields, it gets a place even if it had none
+        if type(held.node) is dict:  # a nested object gets a position even if the input lacked it
             for target in targets:
                 target.setdefault(name, MISSING)
         else:
@@ -241,7 +242,8 @@ def _write_inside(name: str, tree: Tree) -> _Write:
 
 
 def _opened(value: Any, objects: list[Document]) -> Any:
-    """A copy that fields may be written into. Its objects are added to `objects`."""
+    """A writable copy of the value, with scalars turned into `{}`. Collects its objects in
+    `objects`."""
     if type(value) is list:
         return [_opened(item, objects) for item in value]
     objects.append(value.copy() if type(value) is dict else {})

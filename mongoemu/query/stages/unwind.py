@@ -45,7 +45,7 @@ class Unwind(Stage):
         self.changed = path[:1] + (index_path or ())[:1]
         self._preserve = preserve
         self._index_path = index_path
-        self._wanted: set[str] | None = None  # the other fields that are read later; None is all
+        self._wanted: set[str] | None = None  # other fields that later stages read; None for all
         self.written = [index_path] if index_path else []
         self.removed = {path} if preserve else set()
         self._holds = index_path is not None and index_path[: len(path)] == path
@@ -61,7 +61,8 @@ class Unwind(Stage):
             self._wanted = {path[0] for path in needed} - {self.path[0]}
 
     def keeps(self, path: str) -> bool:
-        # Setting the index replaces whatever is not an object on its way.
+        # Setting `includeArrayIndex: "a.b"` may overwrite a scalar `a`, so all of `a` counts as
+        # changed.
         changed = [".".join(self.path), *(self._index_path or ())[:1]]
         return not any(overlap(path, other) for other in changed)
 
@@ -105,7 +106,8 @@ class Unwind(Stage):
         return list(map(self._as_array, values))
 
     def _as_array(self, value: Any) -> Sequence[Any]:
-        """A tuple stands in for what has no elements of its own."""
+        """The elements to unwind. A non-array gives a tuple, so that its array index becomes
+        null."""
         if type(value) is list:
             return (_EMPTY,) if self._preserve and not value else value
         return (value,) if self._preserve or not is_nullish(value) else ()

@@ -33,7 +33,7 @@ class Column(list[Any]):
 
 
 def _compact(values: list[Any]) -> Iterable[Any]:
-    """Strings that repeat become one object, so that far fewer have to be fetched from memory."""
+    """The values with equal strings made one object, so that a scan touches far less memory."""
     sample = values[:_SAMPLE]
     repeats = set(map(type, sample)) == {str} and len(set(sample)) <= _MOST_DISTINCT
     if not repeats or kinds_of(values) != {str}:
@@ -76,7 +76,7 @@ def kinds_of(values: list[Any]) -> set[type]:
 
 @kept_by_columns
 def field_of(values: list[Any], name: str) -> list[Any]:
-    """`MISSING` for each value that is not an object with the field."""
+    """Each value's field of this name; `MISSING` where it is absent or the value is no object."""
     try:
         return list(map(itemgetter(name), values))
     except (KeyError, TypeError):
@@ -97,7 +97,7 @@ def with_known_fields(documents: list[Any], fields: dict[str, list[Any]]) -> lis
 
 @kept_by_columns
 def with_native_decimals(values: list[Any]) -> list[Any]:
-    """A `Decimal` for each decimal128 but NaN, which Python cannot order."""
+    """The values with each decimal128 as a `Decimal`, except NaN, which Python cannot order."""
     if kinds_of(values) == {Decimal128}:
         numbers = from_decimal128s(values)
         if not any(map(Decimal.is_nan, numbers)):

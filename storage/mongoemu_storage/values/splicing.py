@@ -47,7 +47,7 @@ def _start_of(kind: type, name: str) -> bytes:
 
 
 class _Layouts(dict[type, tuple[bytes, int, bool]]):
-    """By type: how a field starts, its bytes but for a counted part, and whether it has one."""
+    """By value type: the field's leading bytes, its fixed size, and whether a length follows."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -62,14 +62,15 @@ class _Layouts(dict[type, tuple[bytes, int, bool]]):
 
 
 class Splice:
-    """Documents as columns of pieces: each one's fields are a row of them, joined."""
+    """Encoded documents being edited, kept as columns of byte pieces that are joined at the end."""
 
     def __init__(self, raws: list[bytes]) -> None:
         self._columns = [raws]
         self._framed = True  # its one column still has each document's length and last byte
 
     def replace(self, name: str, old: list[Any], new: list[Any] | None) -> None:
-        """Give a field new values in its place. Without them, cut it from those that have it."""
+        """Replace a field's `old` values in place with `new`, or remove the field if that is
+        None."""
         whole = self._columns[0] if self._framed else list(map(b"".join, zip(*self._columns)))
         first, last = (4, -1) if self._framed else (0, None)
         layouts, heads, tails = _Layouts(name), [], []
@@ -107,7 +108,8 @@ class Splice:
 
 
 def _field_columns(name: str, values: list[Any]) -> list[list[bytes]]:
-    """Values of one type are encoded together, all under one name, and split where it stands."""
+    """The encoded field for each value. Values of one type are encoded in one call and split
+    apart."""
     kinds = kinds_of(values)
     kind = type(values[0])
     if len(kinds) == 1 and (kind in _FIXED_BYTES or kind in _UNCOUNTED_BYTES):
