@@ -193,7 +193,7 @@ def _check_raw_data(operation: Operation) -> None:
 
 
 async def run_at_snapshot(operation: Operation, read_concern: Document, delay: int = 0) -> Reply:
-    """On a member that is `delay` seconds behind, the window of history lies so much earlier."""
+    """Run a command with read concern `snapshot`. A member's `delay` extends the history window."""
     node, time = operation.node, read_concern.get("atClusterTime")
     snapshot = operation.snapshot = node.snapshot_reads.open(
         None if time is None else cluster_time(time),

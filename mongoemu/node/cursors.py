@@ -87,7 +87,7 @@ class BatchCursor(Cursor, Generic[Item]):
 
     first_step = 1  # encode one document first, as its size is unknown
     slow_context: Context | None = None  # set if encoding runs a projection that may be slow
-    before_reply: Callable[[float], None] | None = None  # is told the reply's most documents
+    before_reply: Callable[[float], None] | None = None  # called with each reply's batch size
     returned = 0
 
     def __init__(

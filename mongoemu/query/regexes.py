@@ -130,7 +130,7 @@ class Searcher:
                 start += len(text[index - 1].encode())
 
     def split(self, text: str, most: int, captures: bool) -> list[str]:
-        """The pieces between the first so many matches, and with `captures` each match's groups."""
+        """The text split at its first `most` matches, with each match's groups if `captures`."""
         data, pieces, done, start = text.encode(), [], 0, 0
         span_of, groups = self._pcre.match_substring_span_bynumber, self._groups if captures else ()
         while most and start <= len(data) and (found := self.search(data, start)) is not None:

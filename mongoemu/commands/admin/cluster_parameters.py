@@ -40,7 +40,7 @@ def _require_known(operation: Operation, name: str) -> None:
 
 
 def _names(value: Any, path: str) -> list[str]:
-    """Empty for all of them."""
+    """The parameter names that `getClusterParameter` asks for; empty for all."""
     if type(value) is not list:
         return [] if STRING(value, path) == "*" else [value]
     if not value:

@@ -60,8 +60,7 @@ async def get_config(operation: Operation) -> Document:
 
 @command("replSetInitiate", admin_only=True)
 async def initiate(operation: Operation) -> Document:
-    """`replSetInitiate`. The set works without it, but the first call succeeds, as scripts
-    expect."""
+    """`replSetInitiate`. The set works without it, but a first call succeeds for scripts."""
     topology, given = replica_set(operation), operation.arguments["replSetInitiate"]
     if topology.initiated:
         raise MongoError(codes.AlreadyInitialized, "already initialized")

@@ -121,8 +121,7 @@ class Aggregation:
         return in_turns(run_stages(self.stages, batches), self.context)
 
     def _wanted_metadata(self, first: Stage | None) -> list[str]:
-        """The record-level `$meta` fields to attach. `recordId` reaches only a pushed-down
-        `$project`."""
+        """The records' `$meta` fields to attach. `recordId` needs a pushed-down `$project`."""
         if not self.context.found.meta_fields:
             return []
         projects = type(first) is Projection and first.projects and self.query.sort is None

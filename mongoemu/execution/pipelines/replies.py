@@ -58,7 +58,7 @@ def _is_all_a_query(aggregation: Aggregation) -> bool:
 
 
 class _Joins:
-    """Has each reply join the other collections as they are when the client asks for it."""
+    """Makes each reply's joins read the other collections as they are at its `getMore`."""
 
     def __init__(self, aggregation: Aggregation) -> None:
         self._operation = operation = aggregation.operation
@@ -83,8 +83,7 @@ class _Joins:
 
 
 class _Results:
-    """Feeds records to the stages and encodes the results, using `Excerpts` where that is
-    faster."""
+    """Feeds records to the stages and encodes the results, by `Excerpts` where faster."""
 
     def __init__(self, aggregation: Aggregation) -> None:
         self._aggregation = aggregation

@@ -58,7 +58,7 @@ def _compile(shape: Document, context: Context) -> Pipeline | None:
 
 
 def _plain_match(spec: Document, context: Context) -> Match | None:
-    """The stage, if the others would be compiled the same behind any such filter."""
+    """The compiled `$match`; None if this filter could change how later stages compile."""
     try:
         match = Match(spec, context)
     except MongoError:

@@ -93,7 +93,7 @@ class Excerpts:
 
 
 def without_fields(records: list[Record], names: Collection[str]) -> list[bytes] | None:
-    """The records' bytes but for some top-level fields. None if encoding is surer or quicker."""
+    """The records' bytes without some top-level fields; None if they should be re-encoded."""
     if len(records[0].raw) < _BYTES_A_CHANGE * len(names):
         return None
     documents, splice = column_of(records), Splice(raw_bytes(records))

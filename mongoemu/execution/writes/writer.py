@@ -39,7 +39,7 @@ _EMPTY_TIMESTAMP = Timestamp(0, 0)
 _EMPTY_TIMESTAMP_BYTES = bytes(9)  # eight zero bytes, after the NUL that ends its name
 _TIMESTAMP_TYPE = 0x11
 _OBJECT_ID_FIELD_BYTES = 17
-_USUALLY_EVICTED = 3  # with the first document that stays
+_USUALLY_EVICTED = 3  # records to read at first, including the oldest that stays
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
 _PLAIN_SIZE = MAX_STORED_DEPTH * codec.BYTES_A_LEVEL  # too few bytes to nest too deeply
@@ -187,7 +187,7 @@ class Writer:
 
 
 def _unusual_places(raws: Sequence[bytes], documents: Sequence[Document]) -> list[int]:
-    """Of the new documents that may not be fit to store as they are."""
+    """The indexes of the new documents that need more than a quick check before storing."""
     return [
         place
         for place, raw in enumerate(raws)

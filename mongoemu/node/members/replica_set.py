@@ -78,8 +78,7 @@ class ReplicaSet:
         self._announced.clear()
 
     def settle(self, asker: Client | None = None) -> None:
-        """Replicate, step down and elect as the members' conditions require. `asker` stays
-        connected."""
+        """Replicate, step down and elect as conditions require. `asker` stays connected."""
         replication = self.replication
         if replication.has_been_rewound():
             self.views.discard_all()
@@ -198,8 +197,7 @@ class ReplicaSet:
         return primary.is_running and primary.priority > 0 and running >= self.vote_majority
 
     def _winner(self) -> Member | None:
-        """The member to elect now, or None. Only a caught-up, higher-priority one displaces a
-        primary."""
+        """Whom to elect now, if anyone. A takeover needs all writes and a higher priority."""
         if (primary := self.primary) is None:
             return self.best_of(self.members)
         if self.replication.seconds() < self.no_takeover_before:

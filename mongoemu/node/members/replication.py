@@ -127,8 +127,7 @@ class Replication:
         return steps[due].seconds + member.delay if due < len(steps) else math.inf
 
     def _commit(self, primary: Member | None, voters: list[Member]) -> None:
-        """Advance the commit point to what a majority has. It never moves back, and needs a
-        primary."""
+        """Advance the commit point to what a majority has, if there is a primary."""
         furthest_first = sorted((member.held for member in voters), key=time_of, reverse=True)
         reached = furthest_first[self.write_majority - 1]
         if reached is not None:

@@ -16,8 +16,7 @@ class _Growth(NamedTuple):
 
 
 class Rollback:
-    """Performs rollbacks. It tracks when retryable statements ran, so a retry repeats only lost
-    ones."""
+    """Performs rollbacks. It notes when statements ran, so a retry repeats only lost ones."""
 
     def __init__(self, node: Node, states: SavedStates) -> None:
         self._node = node

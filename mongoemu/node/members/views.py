@@ -80,8 +80,7 @@ class Views:
 
 
 class _CommittedFeed(Feed):
-    """A member's feed of change events: only majority-committed ones, which cannot be rolled
-    back."""
+    """A member's change events: only majority-committed ones, which are never rolled back."""
 
     def __init__(self, views: Views, member: Member) -> None:
         super().__init__(views.node.catalog)

@@ -75,7 +75,7 @@ class ExtremeOf(Accumulator):
             return choose(candidates)
         if kinds == {Decimal128}:
             numbers = with_native_decimals(candidates)
-            if Decimal128 not in kinds_of(numbers):  # which would be a NaN
+            if Decimal128 not in kinds_of(numbers):  # one that is left is a NaN
                 return candidates[numbers.index(choose(numbers))]
         return choose(candidates, key=lambda value: order_key(value, self.collator))
 

@@ -55,8 +55,7 @@ class Accumulator:
         raise NotImplementedError
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
-        """A function that reduces a small group's values of these types with no `State`, or
-        None."""
+        """A function that reduces a small group of these types with no `State`, or None."""
         return None
 
     def reduce(self, values: list[Any], group_id: Any = None) -> Any:

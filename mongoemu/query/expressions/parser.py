@@ -123,7 +123,7 @@ def parse_literal(spec: Any, context: Context) -> Constant | None:
 
 
 def check_stable_api(feature: str, context: Context) -> None:
-    """For a feature that version 1 of the Stable API leaves out."""
+    """Refuse, under `apiStrict`, a feature that version 1 of the Stable API leaves out."""
     if context.environment is not NO_OPERATION and context.environment.stable_api_only:
         message = f"{feature} is not allowed with 'apiStrict: true' in API Version 1"
         raise MongoError(codes.APIStrictError, message)

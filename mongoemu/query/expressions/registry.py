@@ -185,7 +185,7 @@ REQUIRED: Final[Complaint] = (codes.FailedToParse, "Missing '{name}' parameter t
 
 
 def named_arguments(**names: Complaint | None) -> Arguments:
-    """With the errors of `$convert` and the operators that came after it."""
+    """`Arguments` with the error texts that `$convert` and newer operators share."""
     not_object = "{op} expects an object of named arguments but found: {type}"
     return Arguments(
         names,

@@ -131,7 +131,7 @@ def meta(name: Any, context: Context) -> Expression:
 def _without_arguments(
     name: str, code: int, refusal: str, make: Callable[[Environment], Any], since: str | None = None
 ) -> None:
-    """An operator that has a new value each time. `UNREPEATABLE` lists them."""
+    """Register an operator that has a new value each time, like `$rand`; see `UNREPEATABLE`."""
 
     @special(name, since=since)
     def parser(spec: Any, context: Context) -> Expression:
@@ -144,7 +144,7 @@ def _without_arguments(
 
 
 def _new_uuid(environment: Environment) -> Binary:
-    """Of version 4 and RFC 4122's variant."""
+    """A random UUID (version 4), from the server's seeded generator."""
     bits = environment.chance.random.getrandbits(128) & ~(0xF << 76 | 3 << 62) | 4 << 76 | 2 << 62
     return Binary(bits.to_bytes(16), UUID_SUBTYPE)
 

@@ -117,7 +117,7 @@ class PathNode(Matcher):
         return self.test_arrays([array[index : index + 1] for array in only_arrays(values)])
 
     def _is_only_a_position(self, values: list[Any], kinds: set[type], digits: str) -> bool:
-        """Whether it cannot matter that the last part of "a.0" also names a field of objects."""
+        """Whether the 0 of "a.0" can be read as an array index alone, not also as a field name."""
         elements = elements_of(only_arrays(values))
         if kinds == {list} and dict not in kinds_of(elements):
             return True

@@ -128,8 +128,7 @@ class Definition:
         return sorted(set(map(self.key, self.rows(document))))
 
     def _quick_keys(self) -> KeysOf:
-        """`_keys`, with a fast path for documents in which no indexed field is missing or an
-        array."""
+        """`_keys`, with a fast path for when no indexed field is missing or an array."""
         paths, collator, general = self.paths, self.collator, self._keys
         if len(paths) == 1 and len(paths[0]) == 1 and self.directions == [1]:
             name, absent = self.fields[0], () if self.sparse else (NULL_KEY,)

@@ -29,7 +29,7 @@ class Match(Stage):
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is not dict:
             raise MongoError(15959, "the match filter must be an expression in an object")
-        if context.scores:  # mongod's filters are given none
+        if context.scores:  # a `$match` sees no score metadata
             context = context.scope({})
             context.scores = frozenset()
         self.spec = spec

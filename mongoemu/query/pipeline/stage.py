@@ -93,8 +93,7 @@ class Stage:
         """For a stage that `unwinds`: only these paths of its results are read, in no order."""
 
     def hold(self, paths: set[Path]) -> None:
-        """Set these `removed` fields to `MISSING` instead, to keep their positions for a later
-        stage."""
+        """Set these `removed` fields to `MISSING`, to keep their positions for a later stage."""
         raise NotImplementedError
 
     def input_filter(self) -> Filter | None:
@@ -105,8 +104,7 @@ class Stage:
         """For the stage after the query: called with the plan that will give its input."""
 
     def quick_input(self, plan: Plan) -> Batches | None:
-        """For the first stage after the query: a cheaper input than the plan's documents, or
-        None."""
+        """For the stage after the query: a cheaper input than the plan's documents, or None."""
         return None
 
 

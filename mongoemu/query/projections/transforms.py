@@ -158,8 +158,7 @@ def _then_reshape(
 
 
 def _inside(of_objects: Transform, of_scalar: Callable[[Any], Any]) -> _Reshape:
-    """Apply a transform to objects, also within nested arrays. `MISSING` results are dropped
-    there."""
+    """Apply a transform to objects, also in nested arrays, where `MISSING` is dropped."""
 
     def reshape(values: list[Any]) -> list[Any]:
         kinds = kinds_of(values)
@@ -242,8 +241,7 @@ def _write_inside(name: str, tree: Tree) -> _Write:
 
 
 def _opened(value: Any, objects: list[Document]) -> Any:
-    """A writable copy of the value, with scalars turned into `{}`. Collects its objects in
-    `objects`."""
+    """A writable copy, with scalars turned into `{}`. Collects its objects in `objects`."""
     if type(value) is list:
         return [_opened(item, objects) for item in value]
     objects.append(value.copy() if type(value) is dict else {})

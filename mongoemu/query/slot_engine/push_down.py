@@ -144,8 +144,7 @@ def _group_operators(stage: GroupStage) -> list[str]:
 
 
 def _is_classic_expression(expression: Expression) -> bool:
-    """Whether folding leaves an `$and` or `$or` with one operand, which forces the classic
-    engine."""
+    """Whether folding leaves an `$and` or `$or` with one operand, which only classic runs."""
     return any(
         len(node.operands) > 1 == sum(type(operand) is not Constant for operand in node.operands)
         for node in expression.walk()

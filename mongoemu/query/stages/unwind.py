@@ -106,8 +106,7 @@ class Unwind(Stage):
         return list(map(self._as_array, values))
 
     def _as_array(self, value: Any) -> Sequence[Any]:
-        """The elements to unwind. A non-array gives a tuple, so that its array index becomes
-        null."""
+        """The elements to unwind. A non-array gives a tuple, so its array index is null."""
         if type(value) is list:
             return (_EMPTY,) if self._preserve and not value else value
         return (value,) if self._preserve or not is_nullish(value) else ()

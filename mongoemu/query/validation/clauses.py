@@ -35,8 +35,7 @@ def _clauses(spec: Document) -> list[Document]:
 
 
 def _runnable(clause: Document) -> Document:
-    """The clause to evaluate. `$regex` is shown with its siblings, but runs only with
-    `$options`."""
+    """The clause to run. `$regex` is shown with its siblings, but runs only with `$options`."""
     [(name, value)] = clause.items()
     if name not in TOP_LEVEL_OPERATORS and is_operator_object(value) and "$regex" in value:
         return {name: {key: value[key] for key in ("$regex", "$options") if key in value}}

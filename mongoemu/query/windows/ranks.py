@@ -37,8 +37,7 @@ def _dense_ranks(keys: Column) -> Iterator[int]:
 
 
 def _rank_keys(scope: Scope, documents: list[Document]) -> list[Any]:
-    """Keys that decide ties in rank. mongod reads the path as an expression here, not as a sort
-    does."""
+    """Keys that decide ties in rank. Here mongod reads the path as an expression."""
     ((field, _),) = scope.sort.fields
     ties_by = scope.context.profile.rank_ties_by
     if ties_by == "value" and not field.startswith("$"):

@@ -28,7 +28,7 @@ def from_decimal128(value: Decimal128) -> Decimal:
 
 
 def from_decimal128s(values: list[Decimal128]) -> list[Decimal]:
-    """Amounts of money, positive and of one scale, differ only in their low 64 bits."""
+    """`from_decimal128` for a column. Fast if all are positive with one exponent, as prices are."""
     halves = struct.unpack(f"<{2 * len(values)}Q", b"".join([value.bid for value in values]))
     if len(highs := set(halves[1::2])) == 1:
         exponent, top_digits = divmod(highs.pop(), 1 << _COEFFICIENT_BITS - 64)

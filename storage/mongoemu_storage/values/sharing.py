@@ -17,8 +17,7 @@ _MOST_SHARED_KEYS = 29  # CPython's limit
 
 @lru_cache(256)
 def _blank(names: tuple[str, ...]) -> Document:
-    """A template dict with these keys. As an instance's `__dict__`, its copies share one key
-    table."""
+    """A template dict. As an instance's `__dict__`, its copies share one table of keys."""
     kind = type("Shape", (), {})
     for _ in range(_MOST_SHARED_KEYS + 1):  # CPython reserves fewer spare keys for each instance
         attributes: Document = vars(kind())

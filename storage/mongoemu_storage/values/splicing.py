@@ -69,8 +69,7 @@ class Splice:
         self._framed = True  # its one column still has each document's length and last byte
 
     def replace(self, name: str, old: list[Any], new: list[Any] | None) -> None:
-        """Replace a field's `old` values in place with `new`, or remove the field if that is
-        None."""
+        """Replace a field's `old` values with `new`, or remove the field if that is None."""
         whole = self._columns[0] if self._framed else list(map(b"".join, zip(*self._columns)))
         first, last = (4, -1) if self._framed else (0, None)
         layouts, heads, tails = _Layouts(name), [], []
@@ -108,8 +107,7 @@ class Splice:
 
 
 def _field_columns(name: str, values: list[Any]) -> list[list[bytes]]:
-    """The encoded field for each value. Values of one type are encoded in one call and split
-    apart."""
+    """The encoded field for each value. Values of one type are encoded in one call."""
     kinds = kinds_of(values)
     kind = type(values[0])
     if len(kinds) == 1 and (kind in _FIXED_BYTES or kind in _UNCOUNTED_BYTES):

@@ -177,8 +177,7 @@ def index_of_array(spec: Any, context: Context) -> Expression:
 
 
 def _index_of(collator: Collator | None, count: int, array: Any, *rest: Any) -> int | None:
-    """`$indexOfArray`. `rest` is `count` bounds and then the value, in mongod's evaluation
-    order."""
+    """`$indexOfArray`. `rest` is `count` bounds, then the value, as mongod evaluates them."""
     if type(array) is not list:
         if is_nullish(array):
             return None

@@ -107,7 +107,7 @@ def _element_scope(
 
 
 def _index_scope(spec: Document, body: Any, context: Context) -> tuple[Variable | None, Context]:
-    """There is a variable for the element's index only if the body may read it."""
+    """The variable for the element's index, or None if the body never reads it, and the scope."""
     name = _variable_name(spec, "arrayIndexAs", "IDX")
     if not context.profile.since("8.3") or f"$${name}" not in repr(body):
         return None, context

@@ -22,7 +22,7 @@ _PLAIN_TYPES = (NUMBER_TYPES | {bool}) - {Decimal128}
 
 
 def _dot(left: _Matrix, right: _Matrix) -> Any:
-    """Summed from left to right as in mongod. numpy's own sums round differently."""
+    """Each row's dot product, summed left to right as in mongod: numpy's sum rounds differently."""
     products = left * right
     return (products.cumsum(axis=1)[:, -1] if products.size else products.sum(axis=1)) + 0.0
 
@@ -83,7 +83,7 @@ def _of_pair(op: str, scores: bool, *vectors: Any) -> float:
 
 
 def _of_columns(op: str, scores: bool, *columns: list[Any]) -> list[float] | None:
-    """A column that repeats one vector, as a query's does, becomes one row."""
+    """The similarities for a batch. A column that repeats one query vector is converted once."""
     if not all(kinds_of(column) <= {list, Binary} for column in columns):
         return None
     distinct = [c[:1] if all(vector is c[0] for vector in c) else c for c in columns]

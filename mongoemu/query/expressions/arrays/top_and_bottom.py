@@ -30,7 +30,7 @@ _CODES = {
 
 
 def _sort_keys(order: Any, collator: Collator | None) -> _Keys:
-    """Gives keys for an array's elements that ascend in the order."""
+    """A function that gives an array's elements keys that ascend in `sortBy` order."""
     passes = sort_passes(order, collator)[::-1]
     name = next(iter(order)) if type(order) is dict else ""
     is_plain = len(passes) == 1 and "." not in name
@@ -58,7 +58,7 @@ class _Rank(int):
 
 
 def _first_places(keys: list[Any], count: int, from_end: bool) -> list[int]:
-    """Where the first or last so many are. Ties fall as in the heap of C++'s `partial_sort`."""
+    """The indexes of the first or last `count` keys. Ties fall as in C++'s `partial_sort`."""
     places = sorted(range(len(keys)), key=keys.__getitem__, reverse=from_end)
     leading = [keys[place] for place in places[: count + 1]]
     if all(one != other for one, other in pairwise(leading)):

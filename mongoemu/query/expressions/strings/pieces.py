@@ -36,7 +36,7 @@ def _takes_regex(separator: Expression, context: Context) -> bool:
 
 
 def _cut(op: str, regex: Any, texts: list[str], most: int, captures: bool) -> list[list[str]]:
-    """For each text, the pieces between the first so many matches."""
+    """Each text split at its first `most` matches."""
     pattern = compile_pattern(op, regex, None)
     assert pattern is not None
     if len(texts) > 1:
@@ -108,7 +108,7 @@ def _replace(op: str, most: int, takes_regex: bool, text: Any, old: Any, new: An
     if (len(text) + 1) * (len(new) + 1) >= SURELY_SHORT:
         count = min(text.count(old), most)
         check_length(byte_length(text) + count * (byte_length(new) - byte_length(old)))
-    if not old:  # mongod finds it before every byte, even inside a character
+    if not old:  # mongod matches "" before every byte, even inside a character
         return utf8(text).replace(b"", utf8(new), most).decode(errors="surrogateescape")
     return text.replace(old, new, most)
 

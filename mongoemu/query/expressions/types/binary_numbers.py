@@ -41,7 +41,7 @@ def unpack_number(target: str, order: str, value: bytes) -> Any:
 
 
 def pack_vector(order: str, numbers: list[Any]) -> bytes:
-    """In the narrowest of the three element types that holds them all."""
+    """A BSON vector, in the narrowest of the three element types that holds all the numbers."""
     needs_floats, kinds = False, set(map(type, numbers))
     for number in numbers:
         if type(number) is float:

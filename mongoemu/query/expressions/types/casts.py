@@ -148,7 +148,7 @@ def _parse_double_8_3(text: str) -> float:
 
 
 def number_parser_8_3(target: str, cast: Cast | None) -> Cast:
-    """The `cast` from strings, if not the target's usual one."""
+    """8.3's conversion from string to number. `cast` replaces the target's usual parser."""
     parse = cast or (_parse_double_8_3 if target == "double" else CASTS[target]["string"])
 
     def without_hexadecimal(text: str) -> Any:

@@ -152,7 +152,7 @@ def _unwrap_binary(value: Any, key: str) -> bytes:
 
 
 def _iso_date(text: str) -> Any:
-    """A day past the end of its month runs on into the next."""
+    """Parse an ISO date. A day past the end of its month runs on into the next."""
     if not _ISO_DATE.fullmatch(text) or text < "1970" or not 1 <= int(text[8:10]) <= 31:
         raise ValueError(text)
     first = datetime.fromisoformat(f"{text[:8]}01{text[10:]}")

@@ -38,7 +38,7 @@ AS_TEXT: dict[str, Cast] = {
     **dict.fromkeys(("minKey", "maxKey", "timestamp"), render),
     **dict.fromkeys(("javascriptWithScope", "dbPointer"), render_value),
 }
-"""By their names, the types that 8.0 cannot make into strings, but for arrays and objects."""
+"""By type name, the conversions to string that 8.3 adds, apart from arrays and objects."""
 
 
 def _string(text: str) -> str:
@@ -65,7 +65,7 @@ def _array(array: list[Any]) -> str:
 
 
 def _object(document: Document) -> str:
-    """mongod does not escape the names."""
+    """An object as JSON. Like mongod, it does not escape field names."""
     fields = [f'"{name}":{_WRITERS[type(item)](item)}' for name, item in document.items()]
     return f"{{{','.join(fields)}}}"
 
@@ -120,7 +120,7 @@ def _check_escapes(value: Any) -> None:
 
 
 def read_json(kind: type, text: str) -> Any:
-    """As mongod's parser does, it skips a byte order mark and stops at a null."""
+    """Parse JSON. Like mongod, it skips a byte order mark and stops at a NUL."""
     too_deep = f"{_INVALID}: Result exceeds maximum depth limit of {_DEEPEST} levels of nesting"
     text = text.removeprefix("\ufeff").partition("\0")[0].strip(" \t\r\n")
     try:

@@ -114,8 +114,7 @@ class GroupStage(Stage):
             raise
 
     def _in_order(self, results: list[Document]) -> list[Document]:
-        """The groups scrambled, like mongod's hash table, or in index order after a distinct
-        scan."""
+        """The groups scrambled like mongod's hash table, or in a distinct scan's order."""
         if self._scan_direction:
             return results[:: self._scan_direction]
         # Sort first, so that scrambling cannot happen to sort them.
@@ -157,8 +156,7 @@ class GroupStage(Stage):
         return values, equality_keys(values, self._collator, kinds)
 
     def _part_keys(self, values: list[Any]) -> list[Any]:
-        """Hash keys for one part of a compound key. The classic engine groups undefined with
-        missing."""
+        """Hash keys for part of a compound key. The classic engine takes undefined for missing."""
         kinds = kinds_of(values)
         if Undefined in kinds and not self.slot_based:
             values, kinds = [MISSING if v is UNDEFINED else v for v in values], kinds | {Missing}
@@ -192,8 +190,7 @@ def compile_group(spec: Any, context: Context) -> Stage:
 
 
 def _shared_rankings_last(outputs: Outputs, spec: Document) -> Outputs:
-    """Move `$top`s or `$bottom`s that differ only in `output` last, as mongod does in merging
-    them."""
+    """Move `$top`s or `$bottom`s that differ only in `output` last, as mongod does."""
     rankings = {
         name: (output.name, render(arguments["sortBy"]), render(arguments.get("n")))
         for name, output in outputs.items()

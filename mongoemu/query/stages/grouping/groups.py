@@ -1,9 +1,8 @@
-"""Documents divided into groups by a key, and each group reduced by accumulators.
+"""Divides documents into groups by a key, and reduces each group with accumulators.
 
-Documents wait in their group. A group that grows long hands them to its accumulators' states, a
-column at a time; the short groups are reduced many at once in the end, mostly without states.
-Where the accumulators' inputs are computed ahead, they wait in a document's place,
-one after the other in its group's list.
+Documents are buffered by group. A group that grows long is fed to its accumulators' states; short
+groups are reduced together at the end, mostly without states. If the accumulators' inputs are
+computed ahead, those are buffered instead of the document, one after the other.
 """
 
 from collections import defaultdict, deque
@@ -25,7 +24,7 @@ _GROUPS_AT_ONCE = 250
 
 
 def _source(name: str, output: Accumulator) -> Hashable:
-    """The same for accumulators that take the same field. None for one that takes a constant."""
+    """A key that accumulators of the same field share; None for one that takes a constant."""
     argument = output.argument
     if output.needs_positions:
         return name
@@ -106,7 +105,7 @@ class Groups:
             state.extend(column)
 
     def _inputs(self, documents: list[Document]) -> list[list[Any]]:
-        """The columns whose values wait for the documents."""
+        """The columns to buffer for these documents: their inputs, or the documents themselves."""
         if not self._ahead:
             return [documents]
         columns = [output.inputs(documents) for output in self._varying.values()]
@@ -117,7 +116,7 @@ class Groups:
         return columns[0] if self._width == 1 else chain.from_iterable(zip(*columns))
 
     def _columns(self, items: list[Any]) -> Iterable[list[Any]]:
-        """Each accumulator's inputs, from items that have waited."""
+        """Each accumulator's inputs, from buffered items."""
         outputs, width = self._outputs.values(), self._width
         if not self._ahead or not items:
             return (output.inputs(items) for output in outputs)

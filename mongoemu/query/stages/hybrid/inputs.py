@@ -74,7 +74,7 @@ def check_ranked(specs: list[Document]) -> None:
 
 
 def _has_text(condition: Any) -> bool:
-    """Of a filter that has not been checked yet."""
+    """Whether a filter, which has not been validated yet, has a `$text`."""
     if type(condition) is list:
         return any(map(_has_text, condition))
     return type(condition) is dict and ("$text" in condition or _has_text([*condition.values()]))

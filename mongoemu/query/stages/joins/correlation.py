@@ -52,7 +52,7 @@ class Search:
             self._everything = []
 
     def refresh(self) -> None:
-        """As in mongod, a sub-pipeline that is the same for all documents runs only once."""
+        """Forget joined documents. As in mongod, an uncorrelated sub-pipeline is not run again."""
         if self.join is not None:
             self.join.is_stale = True
         if (self.join or self.own.stages) and not self._reads_itself:
@@ -171,8 +171,7 @@ def _comparisons(specs: list[Any], context: Context) -> Iterator[_Comparison]:
 
 
 def varies(spec: Any, context: Context | None) -> bool:
-    """Whether the spec may give different results on each run: it is random, or reads a
-    variable."""
+    """Whether the spec's result may differ between runs: it is random, or reads a variable."""
     if type(spec) is str:
         if context is None or spec[:2] != "$$":
             return False

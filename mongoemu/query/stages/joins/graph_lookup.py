@@ -126,8 +126,7 @@ class GraphLookup(JoinStage):
         return self._foreign.context.environment.chance.scrambled(list(visited.values()))
 
     def _matching(self, patterns: list[Any]) -> Batches:
-        """The foreign documents that match by `$in`, where a regex is a pattern and undefined an
-        error."""
+        """The foreign documents that match by `$in`: a regex is a pattern, undefined an error."""
         context = self._foreign.context
         match = Match({".".join(self._to_path): {"$in": patterns}}, context)
         return Pipeline([*self._foreign.stages, match], context).read()
@@ -198,8 +197,7 @@ def _check_restriction(spec: Any, context: Context) -> None:
 
 
 def _connections(path: Path, node: Document) -> list[Any]:
-    """A document's `connectToField` values. Unlike in a filter, a missing field does not match
-    null."""
+    """A document's `connectToField` values. Unlike in a filter, missing is not null."""
     if len(path) == 1 and type(own := node.get(path[0], [])) is not list:
         return [own]
     values = [value for value, _ in reach(node, path, True)]

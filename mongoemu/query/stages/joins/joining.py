@@ -12,15 +12,15 @@ class JoinStage(Stage):
     _taken = 0
 
     def begin_reply(self, size: float) -> None:
-        """The cursor is about to take at most `size` results."""
+        """Note that the cursor's next reply takes at most `size` results."""
         self._allowed, self._taken = size, 0
 
     def refresh(self) -> None:
-        """A collection that it reads has been written to, so what it remembers may be stale."""
+        """Forget cached foreign documents, since a collection that it reads was written to."""
         raise NotImplementedError
 
     def _as_needed(self, batches: Batches) -> Batches:
-        """Just the documents for one reply, and as many again whenever those were too few."""
+        """The input in pieces of one reply's size, doubling whenever that was too few."""
         for batch in batches:
             while True:
                 if self._taken >= self._allowed:
@@ -35,7 +35,7 @@ class JoinStage(Stage):
 
 
 def joins_within(stages: Sequence[Stage]) -> Iterator[JoinStage]:
-    """Also those in sub-pipelines."""
+    """The join stages among these, including those in sub-pipelines."""
     for stage in stages:
         if isinstance(stage, JoinStage):
             yield stage
