@@ -120,3 +120,10 @@ def test_a_host_that_cannot_join_fails_the_whole_initiation(start):
         reply = initiate([first, second, third])
         assert (reply["code"], reason in reply["errmsg"]) == (74, True)
     assert initiate([first, second])["ok"]
+
+
+def test_with_auth_but_no_key_file_there_is_no_set(start):
+    trio = [start("--auth"), start("--auth")]
+    assert "need the same --keyFile" in initiate(trio)["errmsg"]
+    assert "need the same --keyFile" in initiate([start(), trio[1]])["errmsg"]
+    assert admin(trio[0], {"emuRelay": b"", "client": "127.0.0.1:1"})["code"] == 13

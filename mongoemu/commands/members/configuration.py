@@ -138,7 +138,7 @@ class _Census:
         if own := next((each for each in self.members if each.process_id == process_id), None):
             link.close()
             return own
-        link.check_greeting()
+        await link.exchange_proofs()
         if self._node.settings.members > 1:
             message = "it is another process, and a set of --members has only its own"
             raise MongoError(codes.InvalidReplicaSetConfig, message)

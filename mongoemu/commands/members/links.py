@@ -52,24 +52,21 @@ class Link:
         self._greeting = await peers.ask(self._stream, hello)
         return self._greeting.get("processId")
 
-    def check_greeting(self) -> None:
-        if (refusal := self._greeting.get("refusal")) is not None:
-            raise MongoError(codes.InvalidReplicaSetConfig, str(refusal))
-        peers.check_proof(self._greeting.get("proof"), self._node.settings, b"relay", *self._nonces)
+    async def exchange_proofs(self) -> None:
+        reply = await self._ask_with_proof({})
+        peers.check_proof(reply.get("proof"), self._node.settings, b"relay", *self._nonces)
 
     async def instruct(self, first_host: str) -> str:
-        """Make the other process a relay, or send it the latest order. Returns the order sent."""
-        assert self._stream is not None
+        """Make it a relay, or tell the relay its latest order. Returns that."""
         self.ticket, order = self.ticket or urandom(32), self._order
-        instruction = {
-            "emuJoinSet": self._node.topology.set_name,
-            "proof": peers.proof(self._node.settings, b"first", *self._nonces),
-            "first": first_host,
-            "ticket": self.ticket,
-            "order": order,
-        }
-        await peers.ask(self._stream, instruction)
+        await self._ask_with_proof({"first": first_host, "ticket": self.ticket, "order": order})
         return order
+
+    async def _ask_with_proof(self, fields: Document) -> Document:
+        assert self._stream is not None
+        proof = peers.proof(self._node.settings, b"first", *self._nonces)
+        command = {"emuJoinSet": self._node.topology.set_name, "proof": proof, **fields}
+        return await peers.ask(self._stream, command)
 
     def close(self) -> None:
         if self._stream is not None:
@@ -85,7 +82,7 @@ class Link:
                 with suppress(MongoError, trio.BrokenResourceError):
                     if self._stream is None:
                         await self.greet()
-                        self.check_greeting()
+                        await self.exchange_proofs()
                     while True:
                         given = await self.instruct(replica_set.members[0].host)
                         member.is_lost = False

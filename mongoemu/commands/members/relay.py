@@ -40,29 +40,24 @@ class Relay:
         self._ticket = b""
 
     def answer(self, operation: Operation) -> Document:
-        """`emuJoinSet`: first a greeting with a nonce, then instructions with a proof."""
+        """`emuJoinSet`: nonces, then proofs, then orders. The caller proves its key first."""
         node, arguments, client = self._node, operation.arguments, operation.client
-        reply: Document = {"processId": operation.endpoint.process_id}
-        try:
-            self._check_free(arguments["emuJoinSet"])
-            if "nonce" in arguments:
-                nonces = self._nonces[client] = bytes(arguments["nonce"]), urandom(32)
-                signed = peers.proof(node.settings, b"relay", *nonces)
-                return {**reply, "nonce": nonces[1], "proof": signed}
-        except MongoError as error:
-            if "nonce" in arguments:
-                return {**reply, "refusal": error.message}
-            raise
-        if client not in self._nonces or not arguments.keys() >= {"first", "ticket", "order"}:
+        if "nonce" in arguments:
+            nonces = self._nonces[client] = bytes(arguments["nonce"]), urandom(32)
+            return {"processId": operation.endpoint.process_id, "nonce": nonces[1]}
+        if client not in self._nonces:
             raise MongoError(codes.BadValue, "emuJoinSet is for the processes of a replica set")
         peers.check_proof(arguments.get("proof"), node.settings, b"first", *self._nonces[client])
+        self._check_free(arguments["emuJoinSet"])
+        if not arguments.keys() >= {"first", "ticket", "order"}:
+            return {"proof": peers.proof(node.settings, b"relay", *self._nonces[client])}
         self._ticket = bytes(arguments["ticket"])
         if self._link is not client:
             self._join(client, arguments["first"])
         if arguments["order"] == "shutdown":
             node.shutdown.set()
         (node.ports.refuse if arguments["order"] == "refuse" else node.ports.open)()
-        return reply
+        return {}
 
     def await_first(self, first: str) -> None:
         topology = self._node.topology

@@ -25,7 +25,7 @@ def test_nothing_but_the_handshake_works_without_logging_in(guarded):
         for name in command.names
         if "requires authentication" not in connection.run({name: 1}, "admin").get("errmsg", "")
     }
-    assert admitted == HANDSHAKE
+    assert admitted == HANDSHAKE | {"emuJoinSet", "emuRelay"}  # these ask for the key file's proof
 
 
 @pytest.mark.parametrize(("command", "allowed"), CASES, ids=[next(iter(c)) for c, _ in CASES])
