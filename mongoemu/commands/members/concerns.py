@@ -20,7 +20,7 @@ _NEVER_WAIT = ("endSessions", "createSearchIndexes", "updateSearchIndex", "dropS
 _USUAL = ({"w": 1}, {"w": "majority"})
 
 _Rule = Callable[[list[Member]], bool]
-"""Whether these members are enough."""
+"""A write concern's test: whether these members are enough."""
 
 
 class Concerns:
@@ -34,8 +34,7 @@ class Concerns:
         return level if level in operation.command.read_concerns else "local"
 
     async def wait_for_write(self, operation: Operation) -> None:
-        """Wait for the write concern. A failure does not undo the write: it is a
-        `writeConcernError`."""
+        """Wait for the write concern. A failure is a `writeConcernError`; the write stays."""
         node, replica_set, arguments = self._node, self._set, operation.arguments
         given = arguments.get("writeConcern")
         is_usual = given in _USUAL if given else node.catalog.get(DEFAULT_CONCERNS) is None
@@ -90,7 +89,7 @@ class Concerns:
         await self._wait(operation, lambda: time_of(self._set.replication.committed) >= time)
 
     async def _replicate(self, operation: Operation, suffice: _Rule, seconds: float) -> bool:
-        """Whether enough members have got all that is in the log now, in time."""
+        """Whether enough members replicate the whole log so far within `seconds`."""
         end = self._node.log.end
         self._node.locks.release(operation)
         self._set.settle()
@@ -101,8 +100,7 @@ class Concerns:
     async def _wait(
         self, operation: Operation, is_met: Callable[[], bool], seconds: float = math.inf
     ) -> bool:
-        """Wait until `is_met`. An interrupted operation fails even then, as rollbacks reuse
-        positions."""
+        """Wait until `is_met`. An interruption fails even then: rollbacks reuse positions."""
         monotonic = self._node.clock.monotonic
         until = monotonic() + seconds
         if operation.killed is not None:
@@ -124,7 +122,7 @@ class Concerns:
         return {"w": "majority" if is_majority else 1, **concern}, "implicitDefault"
 
     def _rule(self, nodes: int | str | Document) -> _Rule:
-        """It raises if not even all members would be enough."""
+        """The test for a write concern's `w`. Raises if not even all members would pass it."""
         bearers, replication = self._bearers(), self._set.replication
         if nodes == "majority":
             return lambda members: sum(m.votes for m in members) >= replication.write_majority

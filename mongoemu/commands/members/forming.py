@@ -73,8 +73,7 @@ class _Arrangement(Instrument):
         return put_back
 
     def _give_back(self, primary: Member | None) -> None:
-        """Restore the earlier primary after a test. The data is restored already, so needs no
-        rollback."""
+        """Restore the earlier primary after a test. The data needs no rollback by then."""
         replica_set, former = self._set, self._set.primary
         replica_set.views.discard_all()
         replica_set.replication.note_rewind()

@@ -54,8 +54,7 @@ async def ask(stream: trio.SocketStream, command: Document) -> Document:
 
 
 def proof(settings: Settings, *facts: bytes) -> bytes:
-    """An HMAC of the facts under the `--keyFile`, to prove that we have the key without sending
-    it."""
+    """An HMAC under the `--keyFile`, to prove that we have the key without sending it."""
     return hmac.digest(_key(settings), b"".join(facts), "sha256")
 
 
