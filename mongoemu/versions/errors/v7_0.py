@@ -1,6 +1,7 @@
 """From 8.0's errors to 7.0's."""
 
 from mongoemu.versions.errors.rewording import ANY_CODE, CAUSE, Rewording, Rule
+from mongoemu.versions.errors.type_lists import WHOLE_TYPE_LISTS
 
 _AGGREGATE = ("aggregate",)
 _ADVICE = ". Consider using $getField or $setField."
@@ -59,10 +60,7 @@ _COMMANDS = (
         "'secondary', 'secondaryPreferred', and 'nearest' are supported.",
     ),
     Rule(14, r"Expected 17,", "Expected timestamp,"),
-    Rule(14, r"(dropTarget' .* types '\[)", r"\1bool, binData"),
-    Rule(14, r"(\$fill\.partitionBy' .* types '\[)", r"\1string, object"),
-    Rule(14, r"(collMod\.expireAfterSeconds' .* types '\[)'", r"\1string, long'"),
-    Rule(14, r"(dropIndexes\.index' .* types '\[string)", r"\1, object"),
+    *WHOLE_TYPE_LISTS,
     Rule(323, r"(?<=versioned-api)\.$", ""),
     Rule(324, r"(?<=Version 1)\.$", ""),
     Rule(

@@ -1,6 +1,7 @@
 """From 8.0's errors to 8.3's."""
 
 from mongoemu.versions.errors.rewording import ANY_CODE, CAUSE, Rewording, Rule
+from mongoemu.versions.errors.type_lists import WHOLE_TYPE_LISTS
 
 _IS_VIEW = "Namespace <ns> is a view, not a collection"
 
@@ -49,10 +50,7 @@ _COMMANDS = (
         9, "^Cannot specify arrayFilters and remove=", "Cannot specify 'arrayFilters' and 'remove'="
     ),
     Rule(14, r"The field 'name' (must be a bool)", r"The field 'hidden' \1"),
-    Rule(14, r"(dropTarget' .* types '\[)", r"\1bool, binData"),
-    Rule(14, r"(\$fill\.partitionBy' .* types '\[)", r"\1string, object"),
-    Rule(14, r"(collMod\.expireAfterSeconds' .* types '\[)'", r"\1string, long'"),
-    Rule(14, r"(dropIndexes\.index' .* types '\[string)", r"\1, object"),
+    *WHOLE_TYPE_LISTS,
     Rule(14, r"(expected types '\[[\w, ]*)'\]", r"\1]'"),
     Rule(72, "{ enforceFastCount: true }", r"\g<0> or { enforceFastSize: true }"),
     Rule(
