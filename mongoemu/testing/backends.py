@@ -87,17 +87,18 @@ class Emulated:
         self._owner = owner
 
     def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:
+        """Between tests the server undoes while pytest reports; `attribute_to` waits for it."""
+        run = self.host.begin if next_owner in owners else self.host.call
         with suppress(NotRunning):  # the report of the test tells, and the next cannot begin
-            self.host.call("unacknowledged.finish_writes", True)
-            self.host.post("isolation.undo", owners, next_owner)
+            run("isolation.finish_and_undo", owners, next_owner)
         self._owner = next_owner
 
     def prepare_for_test(self, owner: Hashable) -> None:
         """The round trip also makes sure that an outage is over before a client connects."""
         if self._is_public:
-            self.undo([owner], owner)  # what an application's threads have written between tests
+            self._owner = owner
             with suppress(NotRunning):
-                if self.host.call("isolation.has_doubts"):
+                if self.host.call("isolation.prepare_for_test", owner):
                     gc.collect()  # this closes the connections of a client that was left open
 
     def report_sections(self) -> list[tuple[str, str]]:

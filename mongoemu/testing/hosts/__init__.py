@@ -27,6 +27,9 @@ class Host(Protocol):
     def call(self, control: Control, *arguments: object) -> Any:
         """Wait for the control's result. Any number of threads may do so at once."""
 
+    def begin(self, control: Control, *arguments: object) -> None:
+        """A call whose end only the next call or post waits for. Commands may overtake it."""
+
     def post(self, control: Control, *arguments: object) -> None:
         """For a control that neither waits nor fails. It runs before all that is sent later."""
 

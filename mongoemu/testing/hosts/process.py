@@ -18,7 +18,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from socket import IPPROTO_TCP, TCP_NODELAY, socket, socketpair
 from typing import Any
 
@@ -59,6 +60,7 @@ class ChildProcess:
     def __init__(self, is_spare: bool = False) -> None:
         self._secret = os.urandom(32)
         self._idle: list[socket] = []
+        self._begun: list[socket] = []  # connections with a reply that nobody has waited for yet
         self._relay: threading.Thread | None = None
         self._is_fork = False
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
@@ -102,32 +104,62 @@ class ChildProcess:
         return self._is_fork or self._process.poll() is None
 
     def call(self, control: Control, *arguments: object) -> Any:
-        request, decoder = encode((control, arguments)), Decoder()
-        connection = None
+        self.finish_begun()
+        return self._result(self._request(control, arguments))
+
+    def begin(self, control: Control, *arguments: object) -> None:
+        self.finish_begun()
+        self._begun.append(self._request(control, arguments))
+        if self._is_fork:  # it may end at any time, and its parent cannot wait in its place
+            self.finish_begun()
+
+    def finish_begun(self) -> None:
+        while self._begun:
+            try:
+                connection = self._begun.pop()
+            except IndexError:  # another thread was quicker
+                return
+            self._result(connection)
+
+    def _request(self, control: Control, arguments: tuple[object, ...]) -> socket:
+        request = encode((control, arguments))
         try:
             connection = self._connection()
+        except ConnectionError:
+            raise self._why_gone() from None
+        with self._closing_on_failure(connection):
             connection.sendall(request)
-            replies: list[Any] = []
+        return connection
+
+    def _result(self, connection: socket) -> Any:
+        decoder = Decoder()
+        replies: list[Any] = []
+        with self._closing_on_failure(connection):
             while not replies:
                 if not (data := connection.recv(RECEIVE_BYTES)):
                     raise ConnectionResetError
                 replies = decoder.feed(data)
-        except BaseException as error:
-            if connection is not None:
-                connection.close()  # its reply may yet come
-            if isinstance(error, ConnectionError):
-                raise self._why_gone() from None
-            raise
         self._idle.append(connection)
         ((result, failure),) = replies
         if failure is not None:
             raise failure
         return result
 
+    @contextmanager
+    def _closing_on_failure(self, connection: socket) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            connection.close()  # its reply may yet come
+            if isinstance(error, ConnectionError):
+                raise self._why_gone() from None
+            raise
+
     def post(self, control: Control, *arguments: object) -> None:
         if self._posts is None:
             self.call(control, *arguments)
             return
+        self.finish_begun()
         if not self.is_running:  # SIGPIPE may be set to kill
             raise self._why_gone()
         try:
@@ -146,6 +178,8 @@ class ChildProcess:
     def stop(self) -> None:
         """In a fork it leaves the child to the process that started it."""
         if self in _children:
+            with suppress(NotRunning):
+                self.finish_begun()
             self._tell(b".")
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_STOP_SECONDS)
@@ -173,9 +207,9 @@ class ChildProcess:
     def _close_channels(self) -> None:
         with suppress(OSError):
             self._input.close()
-        for channel in filter(None, [self._posts, *self._idle]):
+        for channel in filter(None, [self._posts, *self._idle, *self._begun]):
             channel.close()
-        self._posts, self._idle = None, []
+        self._posts, self._idle, self._begun = None, [], []
 
     def _tell(self, data: bytes) -> None:
         with suppress(OSError):  # it has ended, which shows when its answer is read
@@ -243,6 +277,12 @@ def abandon_spare() -> None:
         _spares.pop().abandon()
 
 
+def _finish_all_begun() -> None:
+    for child in list(_children):
+        with suppress(NotRunning):
+            child.finish_begun()
+
+
 def _disown_children() -> None:
     _spares.clear()
     while _children:
@@ -257,4 +297,4 @@ def _stop_children() -> None:
 
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_disown_children)
+    os.register_at_fork(before=_finish_all_begun, after_in_child=_disown_children)

@@ -81,6 +81,8 @@ class ServerThread:
     def post(self, control: Control, *arguments: object) -> None:
         self.call(control, *arguments)
 
+    begin = post
+
     def take_output(self) -> str:
         return ""
 

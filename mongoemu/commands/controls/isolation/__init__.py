@@ -50,8 +50,18 @@ def undo(node: Node, owners: Collection[Hashable], next_owner: Hashable) -> None
     attribute_to(node, next_owner)
 
 
-def has_doubts(node: Node) -> bool:
-    """Whether the last undo kept an index or option for a client that may be garbage."""
+async def finish_and_undo(node: Node, owners: Collection[Hashable], next_owner: Hashable) -> None:
+    """`undo`, which must also cover the `w: 0` writes that the owners have sent."""
+    await finish_writes(node, kills_blocked=True)
+    undo(node, owners, next_owner)
+
+
+async def prepare_for_test(node: Node, owner: Hashable) -> bool:
+    """Undo what an application's threads have written since the last test.
+
+    Returns whether an index or option has been kept for a client that may be garbage.
+    """
+    await finish_and_undo(node, [owner], owner)
     return node.part(Segments).beliefs.take_doubts()
 
 
