@@ -188,13 +188,13 @@ class SearchRequest:
         targets = highlight.targets(reader) if highlight else []
         marks = list(query.marks()) if highlight else []
         has_tokens = "searchSequenceToken" in wanted
-        needs_positions = self._sort or self._mark or (has_tokens and self._scope != ROOT)
-        positions = ranking.positions_of(hits, reader, keys) if needs_positions else []
-        if self._mark:
-            after = self._direction == "searchAfter"
-            groups = iter([np.array(ranking.page(positions, keys, self._mark, after), np.int64)])
-        elif self._sort:
-            groups = iter([np.array(ranking.in_order(positions, keys), np.int64)])
+        order = (
+            ranking.Order(hits, reader, keys) if self._sort or self._mark or has_tokens else None
+        )
+        if order and self._mark:
+            groups = iter([order.page(self._mark, after=self._direction == "searchAfter")])
+        elif order and self._sort:
+            groups = iter([order.indexes()])
         else:
             groups = ranking.best_first(hits, contents, _FIRST_BATCH)
         ids = contents.record_ids(hits.slots)
@@ -216,9 +216,8 @@ class SearchRequest:
                 metadata["searchRootDocumentId"] = root_ids[at]
             if self._has_details:
                 metadata["searchScoreDetails"] = hits.describe(at)
-            if has_tokens:
-                by_score = ranking.Position([metadata["searchScore"]], int(ids[at]), 0)
-                metadata["searchSequenceToken"] = (positions[at] if positions else by_score).token()
+            if order and has_tokens:
+                metadata["searchSequenceToken"] = order.position(at).token()
             return Found(int(ids[at]), stored.of(sources[at]) if stored else None, metadata)
 
         batches = (list(map(found, batch)) for batch in _batches(groups))

@@ -12,13 +12,14 @@ from mongoemu.search.index.contents import Contents
 from mongoemu.search.queries.synonyms import Synonyms
 from mongoemu.search.syntax import Spec, invalid
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.node.state import Node
 
-_BYTES_AT_ONCE = 64 * 1024
+_TURN_SECONDS = 0.005
 
 
 class BuiltIndex:
@@ -34,17 +35,16 @@ class BuiltIndex:
     def follow(self, pages: Pages) -> Iterator[None]:
         """Index the changed records, yielding as it goes. Concurrent searches share the work."""
         self._note_changes(pages)
-        pending, size = self._pending, 0
+        pending, since = self._pending, Clock.monotonic()
         while pending:
             record_id, record = next(iter(pending.items()))
             if record is not None:
                 self._node.memory.claim(len(record.raw))
-                size += len(record.raw)
             self.contents.put(record_id, record)
             del pending[record_id]
-            if size > _BYTES_AT_ONCE:
-                size = 0
+            if Clock.monotonic() - since > _TURN_SECONDS:
                 yield
+                since = Clock.monotonic()
 
     def _note_changes(self, pages: Pages) -> None:
         """Queue the records that differ. A page that has not been written to is the same object."""

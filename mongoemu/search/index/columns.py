@@ -5,6 +5,7 @@ A document is known by its slot, a number that counts up as documents are added.
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ class Labels:
     def __init__(self) -> None:
         self.codes: dict[Any, int] = {}
         self._entries = Numbers("q")
+        self._order: tuple[list[Any], Slots] = [], NO_SLOTS
 
     def add(self, slot: int, value: Hashable) -> None:
         self._entries.add(slot, self.codes.setdefault(value, len(self.codes)))
@@ -76,6 +78,15 @@ class Labels:
 
     def values(self) -> list[Any]:
         return list(map(list(self.codes).__getitem__, self._entries.values()))
+
+    def in_order(self) -> tuple[list[Any], Slots]:
+        """The distinct values sorted, and for each code its place among them."""
+        if len(known := self._order[0]) < len(self.codes):
+            values = sorted([*known, *islice(self.codes, len(known), None)])
+            ranks = np.empty(len(values), np.int64)
+            ranks[list(map(self.codes.__getitem__, values))] = np.arange(len(values))
+            self._order = values, ranks
+        return self._order
 
     def footprint(self) -> int:
         return _LABEL_BYTES * len(self.codes) + self._entries.footprint()
@@ -91,7 +102,7 @@ class Labels:
 
     def renumber(self, new_slots: Slots) -> bool:
         slots, values = new_slots[self.entries()[0]].tolist(), self.values()
-        self.codes, self._entries = {}, Numbers("q")
+        self.codes, self._entries, self._order = {}, Numbers("q"), ([], NO_SLOTS)
         for slot, value in zip(slots, values):
             if slot >= 0:
                 self.add(slot, value)

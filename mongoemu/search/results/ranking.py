@@ -4,13 +4,17 @@ Atlas leaves the order of ties open. Here they come in the collection's natural 
 """
 
 import base64
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from bson import Binary, DatetimeMS, Int64, MaxKey, MinKey, ObjectId
 from bson.errors import BSONError
+from numpy.typing import NDArray
 
+from mongoemu.search.definitions.definition import ROOT
 from mongoemu.search.definitions.sort_keys import SortKey
 from mongoemu.search.index.columns import Slots
 from mongoemu.search.index.contents import IN_ARRAY, Contents
@@ -20,15 +24,17 @@ from mongoemu.search.syntax import Spec, invalid
 from mongoemu_storage.values.codec import decode, encode
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import order_key
+from mongoemu_storage.values.types import INT64_MAX
 
-_AS_BSON: dict[str, Callable[[Any], Any]] = {
+_AS_BSON: dict[str, Callable[[Any], Any]] = {  # in MongoDB's order of types
+    "number": lambda number: float(number) if isinstance(number, float) else Int64(number),
     "token": str,
-    "boolean": bool,
-    "objectId": ObjectId,
     "uuid": lambda data: Binary(data, 4),
-    "number": lambda number: number if type(number) is float else Int64(number),
-    "date": DatetimeMS,
+    "objectId": ObjectId,
+    "boolean": bool,
+    "date": lambda millis: DatetimeMS(int(millis)),
 }
+_Run = tuple[Any, Callable[[Any], Any]]  # values of one type, and what makes BSON of one
 
 
 def best_first(hits: Hits, contents: Contents, first: int) -> Iterator[Slots]:
@@ -58,68 +64,111 @@ def read_token(spec: Spec) -> Position:
     text = spec.string()
     try:
         fields = decode(base64.b64decode(text, validate=True))
-        return Position(list(fields["v"]), int(fields["r"]), int(fields["p"]))
+        return Position(list(fields["v"]), int(np.int64(fields["r"])), int(np.int64(fields["p"])))
     except (BSONError, LookupError, MongoError, OverflowError, TypeError, ValueError):
         spec.fail("Invalid format for token value")
 
 
-def positions_of(hits: Hits, reader: Reader, keys: list[SortKey]) -> list[Position]:
-    columns = [
-        hits.scores.tolist() if key.path is None else _sort_values(hits, reader, key.path, key)
-        for key in keys
-    ]
-    ids, places = (
-        reader.contents.record_ids(hits.slots).tolist(),
-        reader.contents.places(hits.slots),
-    )
-    return list(map(Position, map(list, zip(*columns)), ids, places))
+class _Ranked(NamedTuple):
+    """The hits' values for one sort key, as numbers that are in the same order."""
 
+    ranks: Slots  # for each hit
+    runs: list[_Run]  # the distinct values, in order: a rank counts through all runs
 
-def _sort_values(hits: Hits, reader: Reader, path: str, key: SortKey) -> list[Any]:
-    """An array sorts by its least element, or by its greatest if the order is descending."""
-    if reader.field(path) is None:
-        raise invalid(f"{path} is not indexed as sortable")
-    no_data = MaxKey() if key.nulls_highest else MinKey()
-    held: dict[int, list[Any]] = {slot: [] for slot in hits.slots.tolist()}
-    columns: list[tuple[Any, Any]] = [(reader.labels(path, "null"), lambda _: no_data)]
-    for kind, convert in _AS_BSON.items():
-        if kind in ("number", "date"):
-            columns += [(reader.numbers(path, name), convert) for name in (kind, kind + IN_ARRAY)]
-        else:
-            columns.append((reader.labels(path, kind), convert))
-    for column, convert in columns:
-        for slot, value in zip(column.entries()[0].tolist(), column.values()):
-            if slot in held:
-                held[slot].append(convert(value))
-    if (
-        (field := reader.field(path))
-        and field.string
-        and not field.token
-        and not any(held.values())
-    ):
-        reader.note_unindexed(path, "token")
-    choose = max if key.descending else min
-    return [choose(values, key=order_key, default=no_data) for values in held.values()]
+    def value(self, rank: int) -> Any:
+        for values, as_bson in self.runs:
+            if rank < len(values):
+                return as_bson(values[rank])
+            rank -= len(values)
+        raise IndexError(rank)
 
-
-def in_order(positions: list[Position], keys: list[SortKey]) -> list[int]:
-    """Indexes of the positions. Of two equal ones, the later stays later."""
-    order = sorted(range(len(positions)), key=lambda at: positions[at][1:])
-    for number, key in reversed(list(enumerate(keys))):
-        column = [order_key(position.values[number]) for position in positions]
-        order.sort(key=column.__getitem__, reverse=key.descending)
-    return order
-
-
-def page(positions: list[Position], keys: list[SortKey], mark: Position, after: bool) -> list[int]:
-    """The positions after the mark, or else those before it, nearest first."""
-    if len(mark.values) != len(keys):
-        raise invalid(
-            "Sequence token is incompatible with sort specification: expected "
-            f"{len(keys)} sort fields but token contains {len(mark.values)}"
+    def compared_with(self, value: Any) -> Slots:
+        """For each hit: -1 if its value is less than this one, 1 if it is greater, or else 0."""
+        ranks, wanted = range(sum(len(values) for values, _ in self.runs)), order_key(value)
+        least, beyond = (
+            find(ranks, wanted, key=lambda rank: order_key(self.value(rank)))
+            for find in (bisect_left, bisect_right)
         )
-    if after:
-        order = in_order([*positions, mark], keys)
-        return order[order.index(len(positions)) + 1 :]
-    order = in_order([mark, *positions], keys)
-    return [at - 1 for at in reversed(order[: order.index(0)])]
+        return (self.ranks >= beyond).astype(np.int64) - (self.ranks < least)
+
+
+def _distinct_numbers(numbers: NDArray[Any]) -> tuple[NDArray[Any], Slots]:
+    """Them in order, and each number's rank. MongoDB puts NaN first, and numpy last."""
+    values, ranks = np.unique(numbers, return_inverse=True)
+    if len(values) and np.isnan(values[-1]):
+        return np.roll(values, 1), (ranks + 1) % len(values)
+    return values, ranks
+
+
+def _entries(reader: Reader, path: str, kind: str) -> tuple[Slots, Any, Slots]:
+    """The slots that have values of one type; the distinct values in order; each entry's rank."""
+    if kind in ("number", "date"):
+        columns = [reader.numbers(path, name).entries() for name in (kind, kind + IN_ARRAY)]
+        slots, numbers = zip(*([each for each in columns if len(each[0])] or columns))
+        return np.concatenate(slots), *_distinct_numbers(np.concatenate(numbers))
+    labels = reader.labels(path, kind)
+    (held, codes), (values, ranks) = labels.entries(), labels.in_order()
+    return held, values, ranks[codes]
+
+
+def _ranked(hits: Hits, reader: Reader, key: SortKey) -> _Ranked:
+    """An array sorts by its least element, or by its greatest if the order is descending."""
+    if key.path is None:
+        scores, ranks = _distinct_numbers(hits.scores)
+        return _Ranked(ranks, [(scores, float)])
+    if (field := reader.field(key.path)) is None:
+        raise invalid(f"{key.path} is not indexed as sortable")
+    unset, choose = (-1, np.maximum) if key.descending else (INT64_MAX, np.minimum)
+    by_slot = np.full(len(reader.contents), unset, np.int64)
+    runs: list[_Run] = [([MinKey()], lambda value: value)]
+    count = 1
+    for kind, as_bson in _AS_BSON.items():
+        slots, values, ranks = _entries(reader, key.path, kind)
+        choose.at(by_slot, slots, ranks + count)
+        runs.append((values, as_bson))
+        count += len(values)
+    runs.append(([MaxKey()], lambda value: value))
+    rank_of_null = count if key.nulls_highest else 0
+    choose.at(by_slot, reader.labels(key.path, "null").entries()[0], rank_of_null)
+    ranks = by_slot[hits.slots]
+    if field.string and not field.token and (ranks == unset).all():
+        reader.note_unindexed(key.path, "token")
+    return _Ranked(np.where(ranks == unset, rank_of_null, ranks), runs)
+
+
+class Order:
+    """The hits by some sort keys. It keeps nothing that a later write could change."""
+
+    def __init__(self, hits: Hits, reader: Reader, keys: list[SortKey]) -> None:
+        self._columns = [_ranked(hits, reader, key) for key in keys]
+        self._signs = [-1 if key.descending else 1 for key in keys]
+        self._ids = reader.contents.record_ids(hits.slots)
+        self._places = np.zeros_like(self._ids)
+        if reader.scope != ROOT:
+            self._places[:] = reader.contents.places(hits.slots)
+
+    def indexes(self) -> Slots:
+        """Of all the hits, in order."""
+        keys = [sign * column.ranks for sign, column in zip(self._signs, self._columns)]
+        return np.lexsort([self._places, self._ids, *reversed(keys)])
+
+    def page(self, mark: Position, after: bool) -> Slots:
+        """Indexes of the hits after the mark, or else of those before it, nearest first."""
+        if len(mark.values) != len(self._columns):
+            raise invalid(
+                "Sequence token is incompatible with sort specification: expected "
+                f"{len(self._columns)} sort fields but token contains {len(mark.values)}"
+            )
+        sides = [
+            sign * column.compared_with(value)
+            for sign, column, value in zip(self._signs, self._columns, mark.values)
+        ]
+        sides += [np.sign(self._ids - mark.record_id), np.sign(self._places - mark.place)]
+        side = reduce(lambda decided, further: np.where(decided, decided, further), sides)
+        order = self.indexes()
+        found: Slots = order[side[order] > 0] if after else order[side[order] < 0][::-1]
+        return found
+
+    def position(self, at: int) -> Position:
+        values = [column.value(column.ranks[at]) for column in self._columns]
+        return Position(values, int(self._ids[at]), int(self._places[at]))
