@@ -35,3 +35,19 @@ def test_an_analyzer_gives_lucenes_tokens(case, expected):
 def test_a_search_gives_lucenes_hits(index, case, expected):
     found = ours.search(index, case[1])
     assert ours.agree(found, expected), (case[1], found, expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "wanted"),
+    [
+        ("lucene.french", "est son été", ["est@0", "son@1", "été@2"]),
+        ("lucene.swedish", "sitt kvinnoröst", ["kvinnorös@1"]),
+        ("lucene.romanian", "şcoala școala", ["școal@0", "școal@1"]),
+        ("english", "added hopped", ["add@0", "hop@1"]),
+        ("german", "muenchen quelle", ["munch@0", "quell@1"]),
+    ],
+)
+def test_tokens_are_lucene_10s_where_8_differs(name, text, wanted):
+    stemmer = {"type": "snowballStemming", "stemmerName": name}
+    custom = {"name": "c", "tokenizer": {"type": "standard"}, "tokenFilters": [stemmer]}
+    assert ours.tokens(name if "." in name else custom, text) == wanted

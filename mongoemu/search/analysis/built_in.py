@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from mongoemu.query.text.languages import snowball
-from mongoemu.query.text.stop_words import STOP_WORDS
-from mongoemu.search.analysis import light_stemmers, tokenizers
+from mongoemu.query.text.stop_words import STOP_WORDS as MONGODS_STOP_WORDS
+from mongoemu.search.analysis import light_stemmers, snowball, tokenizers
 from mongoemu.search.analysis.analyzer import Analyzer, TokenFilter, WordFilter
 from mongoemu.search.analysis.folding import lower, normalizer
+from mongoemu.search.analysis.stop_words import STOP_WORDS
 from mongoemu.search.analysis.token_filters import LOWERCASE, cjk_bigrams, stop_words
 from mongoemu_storage.values.errors import unsupported
 
@@ -19,24 +19,26 @@ _ENGLISH = """a an and are as at be but by for if in into is it no not of on or 
     then there these they this to was will with"""
 # Lucene and mongod both start from Snowball's stop words. These are in one's list only.
 _OTHER_STOP_WORDS = {
-    "finnish": "tallä tuotä tuota tällä",
     "french": """c celà s étée étées a alors aucun aussi autre avant avoir bon car ceux chaque ci
         comme comment dedans dehors depuis deux devoir devrait devrez devriez devrions devrons
         devront dois doit donc dos droite dès début dù elles encore faire fais faisez fait faites
         fois font force haut hors juste là maintenant moins mot ni nom nommé nommée nommés nouveau
         nouveaux où parce parole personne personnes peu peut plupart pourquoi quand seulement si
         sien sous sujet tandis tellement tels tous tout trop très valeur voient vois voit vont vu ça
-        état être""",
+        état être as aura auras avions est fût sommes son été étés""",
     "german": "anderr dass",
-    "hungarian": "első elő először előtt ő ők őket elsõ elõ elõször elõtt õ õk õket",
+    "hungarian": "első elő először előtt ő ők őket elsõ elõ elõször elõtt õ õk õket ill.",
     "italian": """adesso allora altre altri altro ancora avere dentro ecco fare fino fra giù me no
         però pochi poco qua quasi qui quindi senza sopra sotto stare stesso te vai""",
     "russian": """впрочем еще зачем конечно лучше ничего опять перед по под после потом потому почти
         при про сейчас теперь чего человек чем через что чтоб чтобы чуть вроем еловек ем еред ерез
         заем конено луше ниего од осле оти отом отому оять ри ро сейас теерь тоб тобы уть""",
+    "swedish": "sitt sitta",
 }
 _ARTICLES = {
+    "catalan": "d l m n s t",
     "french": "l m t qu n s j d c jusqu quoiqu lorsqu puisqu",
+    "irish": "d m b",
     "italian": "c l all dall dell nell sull coll pell gl agl dagl degl negl sugl un m t s v d",
 }
 _LIGHT_STEMMERS = {
@@ -50,9 +52,9 @@ _SNOWBALL = ("danish", "dutch", "finnish", "hungarian", "norwegian", "russian", 
 _DUTCH_STEMS = {"fiets": "fiets", "bromfiets": "bromfiets", "ei": "eier", "kind": "kinder"}
 _RARELY_DOUBLED = re.compile(r"([chjkqvwx])\1(?:ed|ing)s?$")  # as in "trekking"
 _BIGRAMS = ("cjk", "chinese", "japanese", "korean")
-_NOT_BUILT = """arabic armenian basque bengali brazilian bulgarian catalan czech galician greek
-    hindi indonesian irish kuromoji latvian lithuanian morfologik nori persian polish romanian
-    smartcn sorani thai turkish ukrainian"""
+_NOT_BUILT = """arabic bengali brazilian bulgarian czech galician greek hindi indonesian kuromoji
+    latvian morfologik nori persian polish smartcn sorani thai ukrainian"""
+_IRISH_PREFIX = re.compile("^[nt](?=[AEIOUÁÉÍÓÚ])")
 
 
 def without_possessive(word: str) -> str:
@@ -61,7 +63,7 @@ def without_possessive(word: str) -> str:
 
 def porter() -> Callable[[str], str]:
     """Lucene follows Martin Porter's own program, which differs a little from his paper."""
-    published = snowball("porter")
+    published = snowball.stemmer("porter")
 
     def stem(word: str) -> str:
         if len(word) < 3:
@@ -100,7 +102,7 @@ def _elision(articles: list[str]) -> WordFilter:
 def _stemmer(language: str) -> Callable[[str], str]:
     if language in _LIGHT_STEMMERS:
         return _LIGHT_STEMMERS[language]
-    stem = snowball(language)
+    stem = snowball.stemmer(language)
     return (lambda word: _DUTCH_STEMS.get(word) or stem(word)) if language == "dutch" else stem
 
 
@@ -111,15 +113,37 @@ def _filters_of(language: str) -> list[TokenFilter] | None:
     if language in _BIGRAMS:
         stopped = stop_words({*_ENGLISH.split(), "s", "t", "www"} - {"an"})
         return [WordFilter(_usual_width, normalizes=True), LOWERCASE, cjk_bigrams, stopped]
-    if language not in _LIGHT_STEMMERS and language not in _SNOWBALL:
+    if language in STOP_WORDS:
+        words = {*STOP_WORDS[language].split()}
+    elif language in _LIGHT_STEMMERS or language in _SNOWBALL:
+        words = {*MONGODS_STOP_WORDS[language].split()}
+        words ^= {*_OTHER_STOP_WORDS.get(language, "").split()}
+    else:
         return None
-    words = {*STOP_WORDS[language].split()} ^ {*_OTHER_STOP_WORDS.get(language, "").split()}
     filters: list[TokenFilter] = [LOWERCASE, stop_words(words), WordFilter(_stemmer(language))]
-    if language in _ARTICLES:
-        filters.insert(0, _elision(_ARTICLES[language].split()))
     if language == "german":
         filters.insert(2, WordFilter(light_stemmers.german_spelling, normalizes=True))
+    elif language == "romanian":
+        filters.insert(2, WordFilter(lambda word: word.translate(snowball.WITH_COMMAS)))
+    elif language == "turkish":
+        before_apostrophe = WordFilter(lambda word: re.split("['’]", word)[0])
+        filters[:1] = [before_apostrophe, WordFilter(_turkish_lower, normalizes=True)]
+    elif language == "irish":
+        filters[0] = WordFilter(_irish_lower, normalizes=True)
+    if language in _ARTICLES:
+        filters.insert(0, _elision(_ARTICLES[language].split()))
+    if language == "irish":
+        filters.insert(0, stop_words("hnt", ignore_case=True))  # what is left of "t-uisce"
     return filters
+
+
+def _turkish_lower(word: str) -> str:
+    return lower(word.replace("I\u0307", "i").replace("I", "ı"))
+
+
+def _irish_lower(word: str) -> str:
+    """A prefix before a capital vowel gets a hyphen: "nAthair" becomes "n-athair"."""
+    return lower(_IRISH_PREFIX.sub(r"\g<0>-", word))
 
 
 def _usual_width(word: str) -> str:

@@ -1,7 +1,12 @@
 """The `analyzers` of a definition: custom ones, put together from named parts."""
 
-from mongoemu.query.text.languages import snowball
-from mongoemu.search.analysis import char_filters, token_filters, tokenizers, word_delimiter
+from mongoemu.search.analysis import (
+    char_filters,
+    snowball,
+    token_filters,
+    tokenizers,
+    word_delimiter,
+)
 from mongoemu.search.analysis.analyzer import (
     Analyzer,
     CharFilter,
@@ -23,9 +28,9 @@ _TOKEN_FILTERS = """asciiFolding daitchMokotoffSoundex edgeGram englishMinimalSt
     englishPossessive flattenGraph icuFolding icuNormalizer kStemming keywordRepeat length
     limitTokenCount lowercase nGram porterStemming regex removeDuplicates reverse shingle
     snowballStemming spanishPluralStemming stempel stopword trim wordDelimiterGraph"""
-_STEMMERS = """arabic armenian basque catalan danish dutch english finnish french german hungarian
-    irish italian lithuanian norwegian porter portuguese romanian russian spanish swedish turkish"""
-_STEMMERS_NOT_BUILT = ("estonian", "german2")
+_STEMMERS = """arabic armenian basque catalan danish dutch english finnish french german german2
+    hungarian irish italian lithuanian norwegian porter portuguese romanian russian spanish swedish
+    turkish"""
 _PLAIN_FILTERS: dict[str, TokenFilter] = {
     "englishMinimalStemming": WordFilter(english_plural, stems=True),
     "englishPossessive": WordFilter(without_possessive),
@@ -55,8 +60,10 @@ def _char_filter(spec: Spec) -> CharFilter:
     with spec.fields() as fields:
         match fields["type"].choice("htmlStrip", "icuNormalize", "mapping", "persian"):
             case "htmlStrip":
-                kept = {tag.string().lower() for tag in fields.array("ignoredTags")}
-                return char_filters.html_strip(kept)
+                kept = [tag.string() for tag in fields.array("ignoredTags")]
+                if len(set(kept)) < len(kept):
+                    fields["ignoredTags"].fail("cannot contain duplicate elements")
+                return char_filters.html_strip({tag.lower() for tag in kept})
             case "icuNormalize":
                 return char_filters.icu_normalize()
             case "persian":
@@ -136,10 +143,10 @@ def _token_filter(spec: Spec) -> TokenFilter:
                 least, most = _ordered(fields, "minShingleSize", "maxShingleSize", lowest=2)
                 return token_filters.shingles(least, most, keep_words=False)
             case "snowballStemming":
-                name = fields["stemmerName"].choice(*_STEMMERS.split(), *_STEMMERS_NOT_BUILT)
-                if name in _STEMMERS_NOT_BUILT:
+                name = fields["stemmerName"].choice(*_STEMMERS.split(), "estonian")
+                if name == "estonian":
                     raise unsupported(f"the Snowball stemmer {name} in a search analyzer")
-                return WordFilter(snowball(name), stems=True)
+                return WordFilter(snowball.stemmer(name), stems=True)
             case "stopword":
                 words = [each.string() for each in fields["tokens"].array()]
                 return token_filters.stop_words(words, fields.flag("ignoreCase", True))

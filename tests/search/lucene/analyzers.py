@@ -11,6 +11,9 @@ _BUILT_IN = {
     "simple": "core.Simple",
     "whitespace": "core.Whitespace",
     "keyword": "core.Keyword",
+    "armenian": "hy.Armenian",
+    "basque": "eu.Basque",
+    "catalan": "ca.Catalan",
     "cjk": "cjk.CJK",
     "danish": "da.Danish",
     "dutch": "nl.Dutch",
@@ -19,12 +22,16 @@ _BUILT_IN = {
     "french": "fr.French",
     "german": "de.German",
     "hungarian": "hu.Hungarian",
+    "irish": "ga.Irish",
     "italian": "it.Italian",
+    "lithuanian": "lt.Lithuanian",
     "norwegian": "no.Norwegian",
     "portuguese": "pt.Portuguese",
+    "romanian": "ro.Romanian",
     "russian": "ru.Russian",
     "spanish": "es.Spanish",
     "swedish": "sv.Swedish",
+    "turkish": "tr.Turkish",
 }
 _DELIMITER_OPTIONS = {"concatenateWords": "catenateWords", "concatenateAll": "catenateAll"}
 

@@ -31,6 +31,13 @@ LANGUAGES = {
     "finnish": "Lapset ja koirat juoksevat nopeasti metsissä",
     "hungarian": "A gyerekek és az első kutyák gyorsan futnak a házakban",
     "russian": "Дети и собаки быстро бегают по лесам, потому что человек",
+    "armenian": "Երեխաները և շները արագ վազում են անտառներում",
+    "basque": "Haurrak eta txakurrak azkar dabiltza basoetan",
+    "catalan": "L'avió i els cavalls d'aquelles muntanyes corren ràpidament",
+    "irish": "D'ith na páistí an t-arán agus ár nAthair i mbailte",
+    "lithuanian": "Vaikai ir šunys greitai bėga per miškus",
+    "romanian": "Copiii acestea aleargă repede prin pădurile frumoase",
+    "turkish": "İstanbul'da IŞIKLAR ve çocukların köpekleri koşuyor",
     "cjk": "東京タワーへ行きます and 한국어 검색 the Ｗｉｄｅ 中 文字",
 }
 
