@@ -119,6 +119,78 @@ def test_tokens_page_through_the_hits_in_both_directions(indexed, sort):
         assert ids(collection, ALL | sort | {"searchBefore": hit["token"]}) == whole[:place][::-1]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("no_data", ["lowest", "highest"])
+def test_values_of_all_types_sort_and_page_in_mongodbs_order(indexed, order, no_data):
+    values = [float("nan"), -1.5, 2, "B", "a", UUID, OID, False, True, datetime(2020, 1, 1)]
+    rows = [{"x": each} for each in values]
+    rows = [{}, *rows] if no_data == "lowest" else [*rows, {"x": None}]
+    kinds = ("number", "token", "uuid", "objectId", "boolean", "date")
+    definition = {"mappings": {"dynamic": True, "fields": {"x": [{"type": k} for k in kinds]}}}
+    collection = indexed(rows[::-1], definition)
+    search = ALL | {"sort": {"x": {"order": order, "noData": no_data}}}
+    whole = list(range(len(rows)))[::-order]
+    assert ids(collection, search) == whole
+    stages = [{"$search": search}, {"$project": {"token": {"$meta": "searchSequenceToken"}}}]
+    for place, hit in enumerate(list(collection.aggregate(stages))):
+        collection.delete_one({"_id": hit["_id"]})
+        assert ids(collection, search | {"searchAfter": hit["token"]}) == whole[place + 1 :]
+
+
+def test_an_array_sorts_by_its_least_or_greatest_element_as_values_arrive(indexed):
+    collection = indexed([{"x": "m"}, {"x": ["b", "y"]}], mapped(x="token"))
+    search = {"exists": {"path": "x"}}
+    assert ids(collection, search | {"sort": {"x": 1}}) == [1, 0]
+    collection.insert_one({"_id": 2, "x": "c"})
+    assert ids(collection, search | {"sort": {"x": 1}}) == [1, 2, 0]
+    assert ids(collection, search | {"sort": {"x": -1}}) == [1, 0, 2]
+
+
+def test_a_facet_that_ignores_a_clause_has_no_empty_buckets(indexed):
+    collection = indexed({"n": n} for n in (1, 25))
+    facets = {"n": {"type": "number", "path": "n", "boundaries": [0, 10, 20, 30]}}
+    operator = {"equals": {"path": "n", "value": 1, "doesNotAffect": "n"}}
+    search = {"facet": {"operator": operator, "facets": facets}}
+    (meta,) = collection.aggregate([{"$searchMeta": search}])
+    assert meta["facet"]["n"]["buckets"] == [{"_id": 0, "count": 1}, {"_id": 20, "count": 1}]
+
+
+def test_hits_past_the_examined_characters_lower_a_highlights_score(indexed):
+    collection = indexed([{"t": "A red fox ran by a hen."}, {"t": "A red fox ran by a red."}])
+    search = text("red") | {"highlight": {"path": "t", "maxCharsToExamine": 10}}
+    stages = [{"$search": search}, {"$project": {"h": {"$meta": "searchHighlights"}}}]
+    (once,), (twice,) = (hit["h"] for hit in collection.aggregate([*stages, {"$sort": {"_id": 1}}]))
+    assert once["texts"] == twice["texts"]
+    assert once["score"] > twice["score"]
+
+
+def _embedding(**fields):
+    return {"type": "embeddedDocuments", "fields": fields}
+
+
+@pytest.mark.parametrize(
+    ("definition", "problem"),
+    [
+        (DYNAMIC | {"sort": {"a": 1}}, "not statically defined"),
+        (mapped(a="string") | {"sort": {"a": 1}}, "not sortable"),
+        (DYNAMIC | {"sort": {"a": {"$meta": "searchScore"}}}, "Cannot sort on score"),
+        (
+            mapped(a=_embedding(v={"type": "knnVector", "dimensions": 2, "similarity": "cosine"})),
+            "knnVector inside",
+        ),
+        (
+            mapped(
+                a=[_embedding(b=_embedding()), _embedding(b=_embedding()) | {"type": "document"}]
+            ),
+            "multiple embeddedDocuments fields at sub-paths a.b",
+        ),
+    ],
+)
+def test_a_definition_whose_parts_conflict_is_refused(indexed, definition, problem):
+    with pytest.raises(OperationFailure, match=problem):
+        indexed([], definition)
+
+
 def test_highlights_and_stored_source(indexed):
     definition = DYNAMIC | {"storedSource": {"include": ["a.b"]}}
     collection = indexed([{"t": "A red fox.", "a": {"b": 1, "c": 2}}], definition)

@@ -13,7 +13,7 @@ from mongoemu.search.definitions.field_types import (
 from mongoemu.search.definitions.mappings import Field, Mapping, Number, Text
 from mongoemu.search.definitions.sort_keys import sort_keys
 from mongoemu.search.definitions.stored_source import stored_source
-from mongoemu.search.syntax import Fields, Spec
+from mongoemu.search.syntax import Fields, Spec, invalid
 from mongoemu_storage.values.errors import unsupported
 
 SEARCH, VECTOR_SEARCH = "search", "vectorSearch"
@@ -75,8 +75,22 @@ def _search_definition(fields: Fields) -> Definition:
             analyzer = reader.analyzer(synonyms["analyzer"])
             definition.synonyms[name] = SynonymSource(collection, analyzer)
     if presorted := fields.optional("sort"):  # which makes sorting quicker, and no different
-        sort_keys(presorted)
+        _check_presorting(presorted, definition.mapping.static())
     return definition
+
+
+def _check_presorting(spec: Spec, static: dict[str, Field]) -> None:
+    keys = dict(zip(spec.document(), sort_keys(spec)))
+    if by_score := [name for name, key in keys.items() if key.path is None]:
+        raise invalid(f"Cannot sort on score for fields: [{', '.join(by_score)}]")
+    if unmapped := [name for name in keys if name not in static]:
+        raise invalid(f"Sort fields: [{', '.join(unmapped)}] are not statically defined")
+    for name in keys:
+        types = static[name].types
+        types = types - {"autocomplete", "string"} if "token" in types else types
+        if not types or not types <= {*SCALAR_TYPES, "token"}:
+            listed = ", ".join(sorted(types)).upper()
+            raise invalid(f"Sort fields are not sortable: {{{name}=[{listed}]}}")
 
 
 def _vector_definition(fields: Fields) -> Definition:

@@ -14,6 +14,7 @@ SCALAR_TYPES = ("boolean", "date", "number", "objectId", "uuid")
 _IN_TYPE_SETS = (*SCALAR_TYPES, "autocomplete", "geo", "string", "token")
 _TYPES = (*_IN_TYPE_SETS, "autoEmbedVector", "document", "embeddedDocuments", "knnVector", "vector")
 _DEPRECATED = ("dateFacet", "numberFacet", "stringFacet")
+_FOR_BETA_SORT = ("sortableDateBetaV1", "sortableNumberBetaV1", "sortableStringBetaV1")
 _MOST_DIMENSIONS = 8192
 
 
@@ -121,6 +122,8 @@ class MappingReader:
         for each in spec.one_or_more(may_be_empty=True):
             with each.fields() as fields:
                 kind = fields["type"].string()
+                if kind in _FOR_BETA_SORT:
+                    raise unsupported(f"the deprecated field type {kind}")
                 if kind not in _DEPRECATED:
                     fields["type"].choice(*_TYPES)
                 if kind in field.types:
@@ -129,6 +132,13 @@ class MappingReader:
                 self._read_type(field, kind, fields)
         if {"vector", "knnVector"} <= field.types:
             spec.fail("can only define one of [knnVector, vector]")
+        if field.document and field.embedded:
+            twice = field.document.embedded().keys() & field.embedded.embedded().keys()
+            if twice:
+                paths = ", ".join(
+                    f"{spec.path.rpartition('.')[2]}.{each}" for each in sorted(twice)
+                )
+                spec.fail(f"cannot define multiple embeddedDocuments fields at sub-paths {paths}")
         return field
 
     def _read_type(self, field: Field, kind: str, fields: Fields) -> None:
@@ -154,6 +164,10 @@ class MappingReader:
                 field.document = self.mapping(fields)
             case "embeddedDocuments":
                 field.embedded = self.mapping(fields)
+                if any("knnVector" in each.types for each in field.embedded.static().values()):
+                    fields.fail(
+                        "cannot define fields of type knnVector inside an embeddedDocuments field"
+                    )
                 field.embedded.stored = stored_source(fields.get("storedSource", False))
             case "autoEmbedVector":
                 raise unsupported("automatic embedding, which needs a hosted model")

@@ -88,6 +88,14 @@ class Mapping:
             mapping = found.document if found else None
         return found
 
+    def static(self) -> dict[str, Field]:
+        """The fields that it names at any depth, by path. It does not enter embedded documents."""
+        found = dict(self.fields)
+        for name, each in self.fields.items():
+            if each.document:
+                found |= {f"{name}.{path}": inner for path, inner in each.document.static().items()}
+        return found
+
     def embedded(self, prefix: str = "") -> dict[str, Mapping]:
         """The mappings of embedded documents at any depth, by path."""
         found = {}

@@ -79,8 +79,9 @@ def _range_buckets(
     field = reader.field(path)
     if not field or field.types.isdisjoint([kind, f"{kind}Facet"]):
         raise _not_indexed(path, kind)
-    names = [kind, kind + IN_ARRAY] if kind in field.types else [f"{kind}Facet"]
-    number = (field.number or field.number_facet) if kind == "number" else None
+    number = (field.number_facet or field.number) if kind == "number" else None
+    is_plain = kind in field.types and (number is None or number == field.number)
+    names = [kind, kind + IN_ARRAY] if is_plain else [f"{kind}Facet"]
     keys = [indexed_number(number, each) if number else date_millis(each) for each in boundaries]
     if len(set(keys)) < len(keys):
         raise invalid("Cannot use multiple consecutive boundaries that resolve to the same number.")
@@ -89,7 +90,8 @@ def _range_buckets(
     codes = np.concatenate([np.searchsorted(keys, values, "right") - 1 for _, values in columns])
     counted = hits[slots] & (codes >= 0) & (codes < len(keys) - 1)
     counts = _documents_by_code(slots[counted], codes[counted], len(keys) - 1)
-    buckets = list(map(_bucket, boundaries, counts))
+    # mongot leaves out empty buckets if the query has `doesNotAffect`.
+    buckets = [_bucket(*pair) for pair in zip(boundaries, counts) if pair[1] or not reader.facet]
     if default:
-        buckets.append(_bucket(default, int(hits.sum()) - len(np.unique(slots[counted]))))
+        buckets.append(_bucket(default, int(hits.sum()) - sum(counts)))
     return buckets

@@ -92,7 +92,9 @@ class Highlight:
         for path, text in targets:
             values = list(_strings(document, path.path[len(scope) + bool(scope) :].split(".")))
             content = _SEPARATOR.join(values)[: self._most_characters]
-            hits = _hits(_tokens(values, text, len(content)), marks)
+            # Lucene takes hits from the index if it can, so those past the limit still weigh in.
+            is_indexed = text.index_options == "offsets" and not any(m.accepts for m in marks)
+            hits = _hits(_tokens(values, text, math.inf if is_indexed else len(content)), marks)
             name = {"value": path.path, "multi": path.multi} if path.multi else path.path
             passages = list(_passages(content, hits))
             best = sorted(passages, key=lambda each: (-each[0], -each[1]))[: self._most_passages]
@@ -111,7 +113,7 @@ def _strings(value: Any, names: list[str]) -> Iterator[str]:
         yield value
 
 
-def _tokens(values: list[str], text: Text, length: int) -> list[Token]:
+def _tokens(values: list[str], text: Text, length: float) -> list[Token]:
     tokens: list[Token] = []
     offset = 0
     for value in values:
@@ -154,7 +156,7 @@ def _passages(content: str, hits: list[_Hit]) -> Iterator[tuple[float, int, list
         edges.update(end.span() if end[0] == "0" else [end.end()])
     bounds = sorted(edges)
     sentences: list[tuple[int, int, list[_Hit]]] = []
-    for hit in hits:
+    for hit in (each for each in hits if each.end <= len(content)):
         if not sentences or hit.start >= sentences[-1][1]:
             at = bisect_right(bounds, hit.start)
             sentences.append((bounds[at - 1], bounds[at], []))
