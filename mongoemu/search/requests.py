@@ -173,7 +173,8 @@ class SearchRequest:
         meta: Document = {"count": {self._count: Int64(len(hits.slots))}}
         for name, facet in self._facets.items():
             if self._spares_facets:
-                hits = _run(self._operator, replace(reader, facet=name))[1]
+                reader = replace(reader, facet=name)
+                hits = _run(self._operator, reader)[1]
             flags = np.zeros(len(reader.contents), np.bool_)
             flags[hits.slots] = True
             meta.setdefault("facet", {})[name] = {"buckets": facet(reader, flags)}

@@ -38,7 +38,7 @@ _word_classes = classifier(
         "k": r"[\u20e3]",  # makes a keycap of a digit
         "x": "[[:WB=Extend:][:WB=Format:]]",
         "H": "[:WB=Hebrew_Letter:]",
-        "A": "[:WB=ALetter:]",
+        "A": r"[[:WB=ALetter:]-[\u058a]]",  # Lucene's older Unicode splits at the Armenian hyphen
         "N": "[:WB=Numeric:]",
         "K": "[:WB=Katakana:]",
         "E": "[:WB=ExtendNumLet:]",
