@@ -176,8 +176,8 @@ def _run(operation: Operation) -> Awaitable[Reply]:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
     if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
         operation.limit_time(arguments["maxTimeMS"])
-    if node.gate is not None:
-        return node.gate(operation, read_concern)
+    if node.routing is not None:
+        return node.routing(operation, read_concern)
     if numbered:
         return transactions.run_in_session(operation, lock_and_handle)
     if read_concern and read_concern.get("level") == "snapshot":

@@ -74,7 +74,7 @@ class Guard(Protocol):
     def lists(self, operation: Operation, entry: Namespace) -> bool: ...
 
 
-class Gate(Protocol):
+class Routing(Protocol):
     def __call__(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
         """Run a checked command as the addressed member would, in a replica set of several."""
 
@@ -132,7 +132,7 @@ class Node:
         self.topology = topology
         self.endpoint: Endpoint = topology  # the member on its first port
         self.members: ReplicaSet | None = None  # if there are several
-        self.gate: Gate | None = None
+        self.routing: Routing | None = None
         # If set, takes over each new client.
         self.relay: Callable[[socket, str], Awaitable[None]] | None = None
         self.parameters: dict[str, Any] = initial_parameters(settings)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from mongoemu.commands.controls.rewinding import Rewinder
-from mongoemu.commands.members.gate import Gate
+from mongoemu.commands.members.routing import Routing
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.members.member import Condition, Member
@@ -23,8 +23,8 @@ def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
     rollback = Rollback(node, node.part(Rewinder).states)
     replica_set = ReplicaSet(node, members, rollback, partial(keep_set_configuration, node))
     node.members = node.ports = replica_set
-    gate = node.gate = Gate(replica_set)
-    node.parts[_Arrangement] = _Arrangement(replica_set, gate)
+    routing = node.routing = Routing(replica_set)
+    node.parts[_Arrangement] = _Arrangement(replica_set, routing)
     node.endpoint = members[0]
     node.topology.writable = False
     replica_set.take_configuration(config)
@@ -36,10 +36,10 @@ def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
 class _Arrangement(Instrument):
     """Saves and restores the members' conditions and roles around a test. It intercepts nothing."""
 
-    def __init__(self, replica_set: ReplicaSet, gate: Gate) -> None:
+    def __init__(self, replica_set: ReplicaSet, routing: Routing) -> None:
         super().__init__(replica_set.node)
         self._set = replica_set
-        self._gate = gate
+        self._routing = routing
 
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
         return await proceed(operation)
@@ -81,5 +81,5 @@ class _Arrangement(Instrument):
             replica_set.depose()
             if primary is not None:
                 replica_set.crown(primary)
-            self._gate.excuse(former)
+            self._routing.excuse(former)
         replica_set.settle()

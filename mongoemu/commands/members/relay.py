@@ -61,7 +61,7 @@ class Relay:
 
     def await_first(self, first: str) -> None:
         topology = self._node.topology
-        self._first, self._node.gate = first, self._refuse
+        self._first, self._node.routing = first, self._refuse
         topology.is_relay = topology.initiated = True
         topology.writable, topology.frozen_until = False, math.inf
         topology.announce_change()

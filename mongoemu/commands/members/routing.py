@@ -25,7 +25,7 @@ _ONLY_ON_PRIMARY = frozenset({"setDefaultRWConcern", "setFeatureCompatibilityVer
 _EXCUSE_SECONDS = 2
 
 
-class Gate:
+class Routing:
     def __init__(self, replica_set: ReplicaSet) -> None:
         self._set = replica_set
         self._node = replica_set.node
