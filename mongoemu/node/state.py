@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -157,6 +158,7 @@ class Node:
         self.clients_seen = 0
         self.clients_rejected = 0
         self.hang_ups = 0  # how often a fault has cut connections
+        self.last_hang_up = -math.inf  # on a client that may not have noticed; monotonic time
         self.operations_seen = 0
         self.yields = 0  # how often an operation has let others run
         self.command_counts: Counter[str] = Counter()
@@ -205,6 +207,12 @@ class Node:
 
     def disconnect(self, client: Client) -> None:
         del self.clients[client.id]
+
+    def hang_up_on(self, clients: Iterable[Client]) -> None:
+        self.hang_ups += 1
+        for client in list(clients):
+            self.last_hang_up = self.clock.monotonic()
+            client.hang_up()
 
     def end_abandoned_reads(self) -> None:
         for operation in self.operations.values():

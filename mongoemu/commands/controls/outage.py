@@ -29,10 +29,7 @@ class _Outage(Instrument):
         if self not in node.interceptors and node.clock.monotonic() < self.until:
             super().install()
             node.ports.refuse()
-            node.hang_ups += 1
-            for client in node.clients.values():
-                if client is not self.asker:
-                    client.hang_up()
+            node.hang_up_on(each for each in node.clients.values() if each is not self.asker)
 
     def remove(self) -> None:
         super().remove()

@@ -12,8 +12,5 @@ def answer_as(node: Node, version: str) -> bool:
     node.settings.server_version, node.profile = version, profile_of(version)
     for collection in node.catalog:
         collection.rules = None  # they were compiled for the other version
-    clients = list(node.clients.values())
-    node.hang_ups += 1
-    for client in clients:
-        client.hang_up()
-    return bool(clients)
+    node.hang_up_on(node.clients.values())
+    return bool(node.clients)

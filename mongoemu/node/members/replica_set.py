@@ -246,11 +246,9 @@ class ReplicaSet:
     def _end_work_on(self, member: Member, code: int, asker: Client | None) -> None:
         """End a member's cursors, operations and connections, as when it stops or rolls back."""
         node = self.node
-        node.hang_ups += 1
         node.cursors.kill_where(lambda cursor: self.member_of(cursor.operation.client) is member)
         dropped = {c for c in node.clients.values() if self.member_of(c) is member} - {asker}
         for operation in node.operations.values():
             if operation.client in dropped:
                 operation.kill(code)
-        for client in filter(None, dropped):
-            client.hang_up()
+        node.hang_up_on(filter(None, dropped))

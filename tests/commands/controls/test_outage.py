@@ -8,6 +8,7 @@ import pytest
 
 import mongoemu
 from tests.compat.client import Client
+from tests.testing.projects import run_pytest, write
 from tests.waiting import until
 
 
@@ -49,3 +50,30 @@ def test_a_unix_socket_comes_back_too(tmp_path):
             assert probe.connect_ex(str(tmp_path / "m.sock")) != 0
         with pymongo.MongoClient(server.uri) as client:
             assert client.test.c.find_one() is None
+
+
+CUTTING_TESTS = """
+import pymongo, pytest
+
+@pytest.fixture(scope="module")
+def orders(mongoemu_server):
+    # A monitor that polls does not notice the cut, as one that streams sometimes does not.
+    with pymongo.MongoClient(mongoemu_server.members[0].uri, serverMonitoringMode="poll") as client:
+        yield client.shop.orders
+
+def test_outage(orders, mongoemu_server):
+    orders.delete_many({})
+    mongoemu_server.stop()
+
+def test_stopped_member(orders, mongoemu_server):
+    orders.delete_many({})  # a driver does not retry this
+    mongoemu_server.primary.stop()
+
+def test_last(orders):
+    orders.delete_many({})
+"""
+
+
+def test_the_next_test_meets_no_connection_that_was_cut(tmp_path):
+    write(tmp_path, test_cuts=CUTTING_TESTS)
+    assert "3 passed" in run_pytest(tmp_path, settings="mongoemu_members = 3")

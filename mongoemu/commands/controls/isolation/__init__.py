@@ -9,6 +9,7 @@ from collections.abc import Collection, Hashable
 from typing import NamedTuple
 
 from mongoemu.commands.controls.isolation.segments import Segments
+from mongoemu.commands.controls.reconnection import outlast_dead_connections
 from mongoemu.commands.controls.rewinding import guard_disk
 from mongoemu.commands.controls.unacknowledged import finish_writes
 from mongoemu.commands.table import command
@@ -61,6 +62,7 @@ async def prepare_for_test(node: Node, owner: Hashable) -> bool:
 
     Returns whether an index or option has been kept for a client that may be garbage.
     """
+    await outlast_dead_connections(node)
     await finish_and_undo(node, [owner], owner)
     return node.part(Segments).beliefs.take_doubts()
 
