@@ -120,12 +120,20 @@ class Collection(RecordSource):
         return list(map(Record, range(first, self.next_id), raws, documents))
 
     def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
+        records = self.add_unlogged(raws, documents)
+        self.log_inserts(records)
+        return records
+
+    def add_unlogged(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
+        """Add all or none. The caller passes them to `log_inserts` before anything else runs."""
         records = self.new_records(raws, documents)
         if len(records) < 4 or self.claims or self.gone or not self.records.add_batch(records):
             self._insert_each(records)
+        return records
+
+    def log_inserts(self, records: Sequence[Record]) -> None:
         source = self.source
         self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
-        return records
 
     def _insert_each(self, records: list[Record]) -> None:
         done = 0

@@ -17,7 +17,7 @@ from mongoemu.execution.names import (
     parse_namespace,
     view_exists,
 )
-from mongoemu.execution.writes.writer import evict
+from mongoemu.execution.writes.capped import evict
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import STRING

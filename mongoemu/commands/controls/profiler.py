@@ -10,7 +10,7 @@ from bson import Int64
 
 from mongoemu.commands.table import command
 from mongoemu.execution.catalog.creation import new_collection
-from mongoemu.execution.writes.writer import evict
+from mongoemu.execution.writes.capped import evict
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.node.monitoring.traces import Statement, Trace, Work, traced, without_secrets

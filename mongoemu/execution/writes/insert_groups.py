@@ -28,8 +28,9 @@ def _can_group(batch: Batch, writer: Writer, indexes: range) -> bool:
     operation = batch.operation
     if len(indexes) == 1 or operation.transaction is not None:
         return False
-    if (collection := operation.collection(writer.namespace)) and "capped" in collection.options:
-        return False  # mongod logs these one by one
+    collection = operation.collection(writer.namespace) if operation.before_commit else None
+    if collection is not None and "capped" in collection.options:
+        return False  # mongod commits these one by one, and a fail point counts commits
     done = operation.retry.results if operation.retry is not None else {}
     return done.keys().isdisjoint(batch.ids[indexes.start : indexes.stop])
 

@@ -10,6 +10,7 @@ from mongoemu.execution.catalog.creation import create_collection
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.names import check_uuid, check_writable, is_view_error
 from mongoemu.execution.rules import validator_of
+from mongoemu.execution.writes.capped import insert_capped
 from mongoemu.execution.writes.in_transactions import check_uncapped, check_write_in_transaction
 from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import duplicate_key_error
@@ -17,7 +18,6 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.conflicts import DuplicateKey
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
-from mongoemu_storage.scans import growing_sizes
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
@@ -39,7 +39,6 @@ _EMPTY_TIMESTAMP = Timestamp(0, 0)
 _EMPTY_TIMESTAMP_BYTES = bytes(9)  # eight zero bytes, after the NUL that ends its name
 _TIMESTAMP_TYPE = 0x11
 _OBJECT_ID_FIELD_BYTES = 17
-_USUALLY_EVICTED = 3  # records to read at first, including the oldest that stays
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
 _PLAIN_SIZE = MAX_STORED_DEPTH * codec.BYTES_A_LEVEL  # too few bytes to nest too deeply
@@ -104,12 +103,11 @@ class Writer:
             self.operation.before_commit(self.operation)
         self.operation.node.memory.claim(sum(map(len, raws)))
         try:
-            records = table.insert(raws, documents)
+            if "capped" in table.collection.options:
+                return insert_capped(table.collection, raws, documents)
+            return table.insert(raws, documents)
         except DuplicateKey as duplicate:
             raise duplicate_key_error(table.collection, duplicate) from None
-        if "capped" in table.collection.options:
-            evict(table)
-        return records
 
     def replace(
         self, table: Table, old: Record, document: Document, diff: Document | None
@@ -198,7 +196,7 @@ def _unusual_places(raws: Sequence[bytes], documents: Sequence[Document]) -> lis
 
 
 def _has_timestamp(document: Document) -> bool:
-    return Timestamp in map(type, document.values())
+    return not {Timestamp}.isdisjoint(map(type, document.values()))
 
 
 def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
@@ -261,17 +259,3 @@ def _check_id(document: Document) -> None:
                 )
         items = part.values() if type(part) is dict else part
         nested += [item for item in items if type(item) in (dict, list)]
-
-
-def evict(table: Table) -> None:
-    """Bring a capped collection back within its bounds. The newest document always stays."""
-    collection = table.collection
-    if "clusteredIndex" in collection.options:  # it is bounded by age alone
-        return
-    most, room = collection.options.get("max") or collection.count, collection.options["size"]
-    for records in table.scan(sizes=growing_sizes(_USUALLY_EVICTED)):
-        for record in records:
-            too_large = collection.size > room and collection.count > 1
-            if not too_large and collection.count <= most:
-                return
-            table.delete(record)
