@@ -3,8 +3,9 @@
 from functools import cached_property, partial
 
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
+from mongoemu.execution.pipelines.unwinding import encode_unwound, only_unwinds, unwound
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, are_excerpts, excerpts_for
-from mongoemu.execution.reads.plan_cursors import PlanCursor, writes_to
+from mongoemu.execution.reads.plan_cursors import PipelineInput, PlanCursor, writes_to
 from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import encode_results
 from mongoemu.node.command import Pieces
@@ -37,6 +38,9 @@ async def _cursor(aggregation: Aggregation) -> Cursor:
         await write_output(aggregation)
         return documents_cursor(operation, operation.namespace, [])
     plan, results = await aggregation.start(), _Results(aggregation)
+    if plan is not None and only_unwinds(stages, aggregation.context):
+        rows = PipelineInput(operation, plan).results(partial(unwound, stages[0]))
+        return BatchCursor(operation, operation.namespace, rows, encode_unwound, EXECUTING)
     if plan is None or not _is_all_a_query(aggregation):
         batches = aggregation.batches(plan, results.take)
         return BatchCursor(operation, operation.namespace, batches, results.encode, EXECUTING)

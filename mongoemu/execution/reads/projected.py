@@ -6,6 +6,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, without_fields
+from mongoemu.execution.reads.inclusions import only_keeps, with_only_fields
 from mongoemu.execution.reads.plan_cursors import Encoder
 from mongoemu.execution.shapes import compiled_once
 from mongoemu.node.operation import Operation
@@ -22,6 +23,8 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode_many
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document
+
+_FEWEST_BY_COLUMN = 128
 
 
 def _sort_key(plan: Plan, record: Record) -> list[Any]:
@@ -72,6 +75,7 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
         raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
     coverable = parser.includes and not parser.array_cuts
     only_drops = not (parser.includes or parser.array_cuts or query.context.found.carries_metadata)
+    regular = True  # until a batch cannot be encoded by column
 
     def project(records: list[Record]) -> list[Document]:
         plan = operation.plan
@@ -81,7 +85,17 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
             return from_keys(paths, documents_of(records))
         return transform(column_of(records))
 
+    def picks_stored_fields() -> bool:
+        if not coverable or not only_keeps(parser.tree) or query.context.found.carries_metadata:
+            return False
+        return operation.plan is None or not covered_paths(operation.plan, parser.tree)
+
     def encode(records: list[Record]) -> list[bytes]:
+        nonlocal regular
+        if len(records) >= _FEWEST_BY_COLUMN and regular and picks_stored_fields():
+            if raws := with_only_fields(records, parser.tree):
+                return raws
+            regular = False
         if len(records) < FEWEST_RECORDS or not only_drops:
             return encode_many(project(records))
         if all(node is False for node in parser.tree.values()):

@@ -112,7 +112,7 @@ def _picker(kept: set[str]) -> Transform:
         return lambda documents: [{} for _ in documents]
 
     def pick_all(documents: list[Document]) -> list[Document]:
-        names = _common_order(kept, documents) if len(documents) > _FEW else None
+        names = common_order(kept, documents) if len(documents) > _FEW else None
         if not names:
             return list(map(pick, documents))
         first = names[0]
@@ -126,8 +126,12 @@ def _picker(kept: set[str]) -> Transform:
     return pick_all
 
 
-def _common_order(kept: set[str], documents: list[Document]) -> list[str] | None:
+def common_order(kept: set[str], documents: list[Document]) -> list[str] | None:
     """The fields that are kept, if each document has all or some of them in the same order."""
+    if len(kept) < 2:
+        return list(kept)
+    if len(kept) == 2 and "_id" in kept and all(next(iter(d), "") == "_id" for d in documents):
+        return ["_id", *kept - {"_id"}]
     orders = {tuple(filter(kept.__contains__, shape)) for shape in shapes_of(documents)}
     names = max(orders, key=len)
     agree = all(tuple(filter(order.__contains__, names)) == order for order in orders)

@@ -19,6 +19,7 @@ from mongoemu_storage.values.types import MISSING
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MOST_KEPT = 32
 _NO_FIELDS: dict[str, Any] = {}
+_SAMPLED_SHAPES = 8
 _SAMPLE, _MOST_DISTINCT = 48, 43
 
 
@@ -61,8 +62,9 @@ def kept_by_columns(take_part: _Function) -> _Function:
 @kept_by_columns
 def shapes_of(documents: list[Any]) -> set[tuple[str, ...]]:
     """Each sequence of field names that occurs."""
-    if documents and countOf(map(tuple, documents), first := tuple(documents[0])) == len(documents):
-        return {first}
+    sampled = set(map(tuple, documents[:_SAMPLED_SHAPES]))
+    if len(sampled) == 1 and countOf(map(tuple, documents), *sampled) == len(documents):
+        return sampled
     return set(map(tuple, documents))
 
 

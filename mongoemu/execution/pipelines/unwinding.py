@@ -1,0 +1,66 @@
+"""A fast path for a lone `$unwind`: each element is put between its record's other bytes."""
+
+from collections.abc import Iterator
+from itertools import chain, compress, islice, repeat
+from typing import Any
+
+from mongoemu.execution.reads.excerpts import FEWEST_RECORDS
+from mongoemu.execution.reads.reading import raw_bytes
+from mongoemu.execution.reads.results import encode_results
+from mongoemu.query.context import Context
+from mongoemu.query.pipeline.stage import BATCH_SIZE, Stage
+from mongoemu.query.planner.steps import Records
+from mongoemu.query.stages.unwind import Unwind
+from mongoemu_storage.records import Record, column_of
+from mongoemu_storage.values.column_encoding import field_pieces, framed_rows, joined
+from mongoemu_storage.values.columns import field_of, kinds_of
+from mongoemu_storage.values.splicing import NotFound, around_field
+from mongoemu_storage.values.types import Missing
+
+_ARRAYS_OR_NOTHING = frozenset({list, Missing, type(None)})
+_MOST_COPIED_BYTES = 4 * 1024 * 1024
+
+
+def only_unwinds(stages: list[Stage], context: Context) -> bool:
+    """Whether the stages are one `$unwind` of a top-level field, with no options."""
+    if len(stages) != 1 or type(stage := stages[0]) is not Unwind:
+        return False
+    has_metadata = context.found.meta_fields or context.found.carries_metadata
+    return len(stage.path) == 1 and not (stage.written or stage.removed or has_metadata)
+
+
+def unwound(stage: Stage, batches: Records) -> Iterator[list[Any]]:
+    """Batches for `encode_unwound`: of tuples of byte pieces where possible, else of documents."""
+    assert stage.unwinds is not None
+    for records in batches:
+        try:
+            yield from _rows(records, stage.unwinds[0])
+        except NotFound:
+            yield from stage.run(iter([column_of(records)]))
+
+
+def encode_unwound(results: list[Any]) -> list[bytes]:
+    if results and type(results[0]) is tuple:
+        return list(map(b"".join, results))
+    return encode_results(results)
+
+
+def _rows(records: list[Record], name: str) -> Iterator[list[tuple[bytes, ...]]]:
+    """`NotFound`, before the first batch, if these records need the stage itself."""
+    arrays, raws = field_of(column_of(records), name), raw_bytes(records)
+    suits = len(records) >= FEWEST_RECORDS and kinds_of(arrays) <= _ARRAYS_OR_NOTHING
+    if not suits or sum(map(len, raws)) > _MOST_COPIED_BYTES:
+        raise NotFound
+    if kinds_of(arrays) != {list}:
+        are_arrays = [type(value) is list for value in arrays]
+        arrays, raws = list(compress(arrays, are_arrays)), list(compress(raws, are_arrays))
+    counts = list(map(len, arrays))
+    heads, tails = (
+        chain.from_iterable(map(repeat, column, counts))
+        for column in around_field(raws, name, arrays, 4, -1)
+    )
+    elements = chain.from_iterable(arrays)
+    while some := list(islice(elements, BATCH_SIZE)):
+        fields, count = joined(field_pieces(name, some)), len(some)
+        yield list(framed_rows([list(islice(heads, count)), fields, list(islice(tails, count))]))
+    yield []
