@@ -77,7 +77,20 @@ def _in_version(kind: Kind | None, version: str) -> Kind | None:
     if (inner := getattr(kind, "inner", None)) is None:
         return kind
     remake: Callable[[Kind | None], Kind] = kind.remake  # type: ignore[union-attr]
-    return remake(_in_version(inner, version))
+    remade = remake(_in_version(inner, version))
+    if version in getattr(kind, "refuses_null", ()):
+        return _refusing_null(remade)
+    return remade
+
+
+def _refusing_null(kind: Kind) -> Kind:
+    def check(value: Any, path: str) -> Any:
+        if value is None or value is UNDEFINED:
+            name = path.rpartition(".")[2]
+            raise MongoError(10065, f"invalid parameter: expected an object ({name})")
+        return kind(value, path)
+
+    return sees_null(check)
 
 
 def around(inner: Kind, remake: Callable[[Kind], Kind]) -> Callable[[Kind], Kind]:
@@ -212,6 +225,7 @@ def array_of(kind: Kind, numbered: bool = True) -> Kind:
             if item is not None and item is not UNDEFINED
         ]
 
+    vars(check)["refuses_null"] = Span(until="8.0")  # later, a null array is an absent one
     return check
 
 

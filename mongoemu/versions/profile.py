@@ -23,7 +23,8 @@ class Profile:
     # Commands
     disabled_commands: Mapping[str, tuple[int, str]] = {}  # built in, but refused with this error
     executor_in_errors: tuple[str, ...] = ("bulkWrite",)  # commands that name the failing step
-    ok_of_views: float = 1  # of `count` and `distinct`, which mongod answers apart for views
+    integer_ok_on_views: tuple[str, ...] = ("count", "distinct")  # `ok: 1`, not `ok: 1.0`
+    clears_plans_of_series = False  # otherwise `planCacheClear` refuses a time series
     checks_distinct_key = True  # as it would a projection
     id_first_without_collection = False  # the order of the fields of `find`'s cursor
     sorted_limit_ends_cursor = False  # when a first batch holds the whole limit
@@ -34,21 +35,32 @@ class Profile:
     # Indexes and collections
     sphere_index_version = 3
     drops_missing_indexes = False  # `dropIndexes` passes over those that do not exist
+    hidden_conflicts = True  # in `createIndexes`, with an index that differs only in `hidden`
     ttl_on_capped = True
     finds_and_modifies_series = True
     dollar_in_series_fields = True  # whether `timeField` and `metaField` may start with `$`
 
+    # Filters
+    null_matches_undefined = False
+
     # Expressions
     converts_binary = True  # `$convert` has `format`, and an object for `to`
     whole_divisor_is_int = False  # `$mod` of an integer by 3.0 is an integer
+    exact_logarithm_bases: tuple[int, ...] = (
+        2,
+        10,
+    )  # `$log` of decimals divides two `$ln` for others
     computed_field_names = True  # in `$getField`
     zoned_dates_end_in_z = False  # in the default format of `$dateToString`
     early_dates_lose_a_second = True  # in `$dateAdd`, if before 1970 and not on a whole second
+    evaluates_unread_variables = True  # of `$let`, so that their errors show
     commands_without_variables: tuple[str, ...] = ("count", "distinct")  # they have no `$$NOW`
 
     # Stages
     slot_engine = True  # see `query.slot_engine`
     stable_sort = False  # otherwise ties are left as `std::sort` leaves them
+    sort_keys_may_repeat = False
+    documents_may_name_collection = False  # in `$unionWith`, which then ignores the collection
     computed_distances = True  # `minDistance` and `maxDistance` of `$geoNear` may be expressions
     rank_ties_by = "path"  # "value" tells null from missing; "sort key" looks inside arrays
     smallest_sample = 0
@@ -58,6 +70,9 @@ class Profile:
     merges_on_null = False
     merge_sorts_new_fields = True  # as an upsert with `$set` does
     buckets_keep_input_order = True  # for the accumulators of `$bucketAuto`
+    deviation_counts_non_finite = True  # in a sliding window, which skews all later results
+    densify_starts_at_bound = False  # otherwise a step back and forth from it: March 31 is March 29
+    densifies_empty_ranges = False  # `bounds: [2, 2]`, and partitions of an input with no documents
 
     # Change events
     event_has_namespace_type = True

@@ -20,8 +20,11 @@ class _Profile(Profile):
     cluster_parameters = ("changeStreamOptions",)
     batches_deletes_in_reverse = False
     validate_shows_timestamp = False
+    hidden_conflicts = False
     ttl_on_capped = False
     finds_and_modifies_series = False
+
+    null_matches_undefined = True
 
     converts_binary = False
     whole_divisor_is_int = True
@@ -31,9 +34,13 @@ class _Profile(Profile):
 
     slot_engine = False
     stable_sort = True
+    sort_keys_may_repeat = True
+    documents_may_name_collection = True
     computed_distances = False
     rank_ties_by = "value"
     buckets_keep_input_order = False
+    densify_starts_at_bound = True
+    densifies_empty_ranges = True
 
     event_has_namespace_type = False
 

@@ -12,7 +12,8 @@ class _Profile(Profile):
     reword = REWORDING
 
     executor_in_errors = ("bulkWrite", "update", "delete", "count", "aggregate")
-    ok_of_views = 1.0
+    integer_ok_on_views = ("distinct",)
+    clears_plans_of_series = True
     checks_distinct_key = False
     sorted_limit_ends_cursor = True
     validate_shows_timestamp = False
@@ -20,7 +21,9 @@ class _Profile(Profile):
     drops_missing_indexes = True
     dollar_in_series_fields = False
 
+    exact_logarithm_bases = ()
     early_dates_lose_a_second = False
+    evaluates_unread_variables = False
 
     rank_ties_by = "sort key"
     smallest_sample = 1
@@ -29,6 +32,8 @@ class _Profile(Profile):
     typed_lookup_arguments = True
     merges_on_null = True
     merge_sorts_new_fields = False
+    deviation_counts_non_finite = False
+    densify_starts_at_bound = True
 
     looked_up_document_last = True
 

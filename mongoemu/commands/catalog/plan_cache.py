@@ -63,7 +63,8 @@ def _named_query(operation: Operation) -> Query | None:
     any_fields=Span(until="8.3"),
 )
 async def clear(operation: Operation) -> Document:
-    if _collection(operation) is not None:
+    find = indexed_collection if operation.profile.clears_plans_of_series else _collection
+    if find(operation) is not None:
         _named_query(operation)
     return {}
 

@@ -36,8 +36,11 @@ SHARED_FIELDS = {"query": OBJECT, "collation": OBJECT, "hint": arguments.hint}
 
 def compile_query(operation: Operation) -> Query:
     options = operation.arguments
-    if operation.reads_as_view():
-        operation.response.ok = codec.encode_fields({"ok": operation.profile.ok_of_views})
+    if (
+        operation.reads_as_view()
+        and operation.command.name in operation.profile.integer_ok_on_views
+    ):
+        operation.response.ok = codec.encode_fields({"ok": 1})
     context = query_context(operation, operation.namespace, options.get("collation"))
     skip, limit = options.get("skip", 0), abs(options.get("limit", 0))
     matcher = compile_filter(options.get("query", {}), context)

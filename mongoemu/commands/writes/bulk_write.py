@@ -41,7 +41,7 @@ _OPS = {
             "filter": OBJECT,
             "multi": BOOL,
             "updateMods": update_spec,
-            "constants": OBJECT,
+            "constants": Dated(OBJECT, since="8.0"),
             **UPDATE_OPTIONS,
         },
         required=["update", "filter", "updateMods"],

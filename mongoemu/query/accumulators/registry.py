@@ -41,6 +41,7 @@ class Accumulator:
         self.name = name
         self.argument: Expression = compile_expression(spec, context)
         self.collator = context.collator
+        self.profile = context.profile
 
     @property
     def needs_positions(self) -> bool:

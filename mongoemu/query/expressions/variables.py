@@ -64,6 +64,9 @@ def let(spec: Any, context: Context) -> Expression:
         variables[str(name)] = variable = Variable()
         values.append((variable, parse(item, context)))
     body = parse(spec["in"], context.scope(variables))
+    if not context.profile.evaluates_unread_variables and context.optimizes:
+        read = body.variables()
+        values = [(cell, value) for cell, value in values if cell in read or value.failure]
     if not values:
         return body
     # Each `$let` in a chain can double a value's size, so long chains are checked against the

@@ -24,7 +24,15 @@ from mongoemu_storage.values.order import (
     Key,
     order_key,
 )
-from mongoemu_storage.values.types import EPOCH, MISSING, NUMBER_TYPES, Missing, make_regex
+from mongoemu_storage.values.types import (
+    EPOCH,
+    MISSING,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Missing,
+    Undefined,
+    make_regex,
+)
 
 RELATIONS: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": eq,
@@ -54,9 +62,19 @@ def _as_decimal(number: Any) -> Decimal:
 
 
 class Comparison(PathNode):
-    __slots__ = ("_bound", "_native", "_relation", "collator", "operator", "value")
+    """`or_undefined`: the operand is null, and the type `undefined` is equal to it, as in 7.0."""
 
-    def __init__(self, operator: str, path: str, value: Any, collator: Collator | None) -> None:
+    __slots__ = ("_bound", "_native", "_relation", "collator", "operator", "or_undefined", "value")
+
+    def __init__(
+        self,
+        operator: str,
+        path: str,
+        value: Any,
+        collator: Collator | None,
+        or_undefined: bool = False,
+    ) -> None:
+        self.or_undefined = or_undefined
         self.operator = operator
         self.path = path
         self.value = value
@@ -84,6 +102,8 @@ class Comparison(PathNode):
             self._bound = order_key(self.value, self.collator)
         key, bound = _key(value, self.collator), self._bound
         if key[0] != bound[0]:
+            if value is UNDEFINED and self.or_undefined:
+                return self.test(None)
             return type(self.value) in (MinKey, MaxKey) and self._relation(key[0], bound[0])
         return (key is NAN_KEY) == (bound is NAN_KEY) and self._relation(key, bound)
 
@@ -95,7 +115,7 @@ class Comparison(PathNode):
             return list(map(relation, [value.binary for value in values], repeat(operand.binary)))
         if type(operand) is str and kinds == {str} and (key := self.collator):
             return list(map(relation, map(key, values), repeat(key(operand))))
-        if operand is None and relation is eq:
+        if operand is None and relation is eq and not (self.or_undefined and Undefined in kinds):
             return [value is None or value is MISSING for value in values]
         test = self.test
         if relation is eq and type(operand) in (dict, list):
@@ -136,13 +156,22 @@ class Comparison(PathNode):
 
 
 class In(PathNode):
-    """`members` maps each distinct value's order key to the value."""
+    """`members` maps each distinct value's order key to the value.
+
+    `or_undefined`: null is a member, and stands for the type `undefined` too, as in 7.0.
+    """
 
     operator = "$in"
 
     def __init__(
-        self, path: str, values: list[Any], regexes: Sequence[RegexMatch], collator: Collator | None
+        self,
+        path: str,
+        values: list[Any],
+        regexes: Sequence[RegexMatch],
+        collator: Collator | None,
+        or_undefined: bool = False,
     ) -> None:
+        self.or_undefined = or_undefined
         self.path = path
         self.members = {order_key(value, collator): value for value in reversed(values)}
         self.regexes = regexes
@@ -175,6 +204,8 @@ class In(PathNode):
     def test(self, value: Any) -> bool:
         if _key(value, self.collator) in self.members:
             return True
+        if value is UNDEFINED:
+            return self.or_undefined
         return bool(self.regexes) and any(regex.test(value) for regex in self.regexes)
 
     def test_many(self, values: list[Any], kinds: set[type]) -> Mask:

@@ -59,14 +59,18 @@ def negate(node: Matcher) -> Matcher:
 
 
 def one_of(
-    path: str, values: list[Any], regexes: list[RegexMatch], collator: Collator | None
+    path: str,
+    values: list[Any],
+    regexes: list[RegexMatch],
+    collator: Collator | None,
+    or_undefined: bool,
 ) -> Matcher:
-    node = In(path, values, regexes, collator)
+    node = In(path, values, regexes, collator, or_undefined)
     if len(node.members) + len(regexes) > 1:
         return node
     if regexes:
         return regexes[0]
-    return Comparison("$eq", path, values[0], collator) if values else ALWAYS_FALSE
+    return Comparison("$eq", path, values[0], collator, or_undefined) if values else ALWAYS_FALSE
 
 
 def _merge_equalities(children: list[Matcher], collator: Collator | None) -> list[Matcher]:
@@ -88,6 +92,7 @@ def _merge_equalities(children: list[Matcher], collator: Collator | None) -> lis
             [node.value for node in nodes if type(node) is Comparison],
             [node for node in nodes if type(node) is RegexMatch],
             collator,
+            any(node.or_undefined for node in nodes if type(node) is Comparison),
         )
         for path, nodes in by_path.items()
     ]

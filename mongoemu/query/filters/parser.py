@@ -101,7 +101,8 @@ class Parser:
     def comparison(self, operator: str, path: str, value: Any) -> Matcher:
         if value is UNDEFINED:
             raise bad_value("cannot compare to undefined")
-        return Comparison(operator, path, value, self.context.collator)
+        or_undefined = value is None and self.context.profile.null_matches_undefined
+        return Comparison(operator, path, value, self.context.collator, or_undefined)
 
     def require_top_level(self, operator: str) -> None:
         if self.nested:

@@ -67,7 +67,8 @@ def _in(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
             raise bad_value("Cannot insert undefined into InListData")
         else:
             values.append(member)
-    return one_of(path, values, regexes, parser.context.collator)
+    or_undefined = parser.context.profile.null_matches_undefined and None in values
+    return one_of(path, values, regexes, parser.context.collator, or_undefined)
 
 
 @path_operator("$nin")

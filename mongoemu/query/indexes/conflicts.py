@@ -40,7 +40,7 @@ def exists_among(spec: Document, existing: Sequence[Document], context: Context)
                     "are not specified, they are auto generated and can cause conflicts. Please "
                     f"refer to our documentation. {_both(spec, other)}",
                 )
-        elif _options(other) != _options(spec):
+        elif _options(other, context) != _options(spec, context):
             how = "the same name but different" if named else "a different name and"
             message = f"An equivalent index already exists with {how} options. {_both(spec, other)}"
             raise MongoError(codes.IndexOptionsConflict, message)
@@ -73,9 +73,10 @@ def _identity(spec: Document, context: Context) -> list[Any]:
     ]
 
 
-def _options(spec: Document) -> Document:
+def _options(spec: Document, context: Context) -> Document:
+    ignored = _WITHOUT_EFFECT if context.profile.hidden_conflicts else (*_WITHOUT_EFFECT, "hidden")
     return {
         name: order_key(value)
         for name, value in spec.items()
-        if name not in _IDENTIFYING and name not in _WITHOUT_EFFECT
+        if name not in _IDENTIFYING and name not in ignored
     }

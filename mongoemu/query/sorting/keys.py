@@ -57,7 +57,7 @@ class SortKeys:
             self.fields.append((str(name), _direction(name, direction)))
             path = self._paths[len(self._readers)] = parse_field_path(name)
             self._readers.append(_path_reader(path))
-            if type(name) is not str:
+            if type(name) is not str and not context.profile.sort_keys_may_repeat:
                 raise MongoError(
                     7472500, f"$sort key must not contain duplicate keys (duplicate: '{name}')"
                 )

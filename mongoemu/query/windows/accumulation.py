@@ -34,13 +34,17 @@ class _SlidingUnion(OfElements):
         self.inner.drop(elements_in(values, self.owner))
 
 
+def _sliding_deviation(lost_degrees: int, accumulator: Any) -> State:
+    return sliding.SlidingDeviation(lost_degrees, accumulator.profile.deviation_counts_non_finite)
+
+
 # States for windows whose start moves. A window with a fixed start uses the accumulator's own.
 _SLIDING: dict[str, Callable[[Any], State]] = {
     "$sum": lambda _: sliding.SlidingSum(),
     "$count": lambda _: sliding.SlidingSum(),
     "$avg": lambda _: sliding.SlidingMean(),
-    "$stdDevPop": lambda _: sliding.SlidingDeviation(0),
-    "$stdDevSamp": lambda _: sliding.SlidingDeviation(1),
+    "$stdDevPop": partial(_sliding_deviation, 0),
+    "$stdDevSamp": partial(_sliding_deviation, 1),
     **{name: partial(_sliding_extreme, outdoes) for name, outdoes in OUTDOES.items()},
     "$addToSet": lambda accumulator: sliding.SlidingSet(accumulator.collator),
     "$setUnion": lambda each: _SlidingUnion(each, sliding.SlidingSet(each.collator)),

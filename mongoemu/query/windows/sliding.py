@@ -120,8 +120,9 @@ class SlidingMean(SlidingSum):
 
 
 class SlidingDeviation(SlidingState):
-    def __init__(self, lost_degrees: int) -> None:
+    def __init__(self, lost_degrees: int, counts_non_finite: bool) -> None:
         self.lost_degrees = lost_degrees
+        self.counts_non_finite = counts_non_finite
         self.count = self.specials = 0
         self.total, self.squares = Sum(), Sum()
 
@@ -138,7 +139,7 @@ class SlidingDeviation(SlidingState):
             return
         if not_finite(value) is not None:
             self.specials += sign
-            self.count += sign  # mongod does this too, which skews all later results
+            self.count += sign * self.counts_non_finite
             return
         before, self.count = self.count, self.count + sign
         if not before:

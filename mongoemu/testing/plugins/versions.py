@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from collections.abc import Generator
+
     from pymongo import MongoClient
 
     from mongoemu.testing.backends import Emulated
@@ -37,6 +39,33 @@ def listed_versions(config: pytest.Config) -> list[str]:
 
 def pytest_configure(config: pytest.Config) -> None:
     listed_versions(config)  # a mistake in the setting ends the run at once
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Say which tests missed the other versions, since a green run would suggest that none did."""
+    versions = listed_versions(terminalreporter.config)
+    if len(versions) < 2:
+        return
+    once = {
+        report.nodeid
+        for reports in terminalreporter.stats.values()
+        for report in reports
+        if getattr(report, "mongoemu_ran_once", False)
+    }
+    if once:
+        terminalreporter.write_line(
+            f"mongoemu: {len(once)} of the tests ran on MongoDB {versions[0]} only, as pytest "
+            f"cannot repeat a unittest.TestCase. Run again with -o mongoemu_versions={versions[1]}",
+            yellow=True,
+        )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    """The mark is on the report, which reaches the summary from xdist's workers too."""
+    report = (yield).get_result()
+    if "_mongoemu_version" in getattr(item, "fixturenames", ()) and not hasattr(item, "callspec"):
+        report.mongoemu_ran_once = True
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

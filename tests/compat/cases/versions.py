@@ -1,6 +1,7 @@
 """What MongoDB's versions answer differently, where no other family shows it."""
 
-from tests.compat.tables import D, L, expression, only, pipeline, script
+from mongoemu_storage.values.types import UNDEFINED
+from tests.compat.tables import D, L, expression, matching, only, pipeline, script
 
 _SERIES = {"create": "t", "timeseries": {"timeField": "t"}}
 _LISTED = {"listIndexes": "c"}
@@ -54,6 +55,58 @@ CASES += [
         ignore=("clusterParameterTime",),
     ),
     script({"planCacheClear": "c", "query": 1}, documents=[{}]),
+]
+_NULLISH = [{"a": None}, {}, {"a": UNDEFINED}, {"a": 1}]
+_NULLISH_IN_ARRAYS = [*_NULLISH, {"a": []}, {"a": [UNDEFINED]}, {"a": [1, None]}]
+CASES += [
+    matching(documents, {"a": condition}, indexes=indexes, sort={"_id": 1}, **hint)
+    for documents in (_NULLISH, _NULLISH_IN_ARRAYS)
+    for indexes, hint in (([], {}), ([{"a": 1}], {"hint": "index0"}))
+    for condition in (
+        None,
+        *({name: None} for name in ("$ne", "$gte", "$lt")),
+        *({name: [None, 2]} for name in ("$in", "$nin")),
+        {"$elemMatch": {"$eq": None}},
+    )
+]
+CASES += [
+    script({"count": "c", "query": {"a": None}}, documents=_NULLISH, indexes=[{"a": kind}])
+    for kind in (1, "hashed")
+]
+CASES += [
+    pipeline(
+        [{"a": None}],
+        [
+            {"$lookup": {"from": "o", "localField": "a", "foreignField": "a", "as": "r"}},
+            {"$project": {"r._id": 1}},
+        ],
+        others={"o": _NULLISH},
+    ),
+    script(
+        {"update": "c", "updates": [{"q": {}, "u": {"$pull": {"a": {"$in": [None]}}}}]},
+        {"find": "c"},
+        documents=[{"a": [1, None, UNDEFINED]}],
+    ),
+    script(
+        {"update": "c", "updates": [{"q": {}, "u": {"$set": {"a": 1}}, "arrayFilters": None}]},
+        documents=[{}],
+    ),
+    script({"create": "v", "viewOn": "c", "pipeline": None}),
+    *(expression({"$log": ["$a", base]}, {"a": D("64")}) for base in (2, 4, 10)),
+]
+CASES += [
+    pipeline(
+        [{"a": value} for value in values],
+        [
+            {
+                "$setWindowFields": {
+                    "sortBy": {"_id": 1},
+                    "output": {"r": {"$stdDevPop": "$a", "window": {"documents": [-1, 0]}}},
+                }
+            }
+        ],
+    )
+    for values in ([1, float("nan"), 2, 4], [1, float("inf"), float("inf"), 2, 4])
 ]
 CASES += only([script({"autoCompact": False, "$db": "admin"})], until="8.0")
 CASES += only([script({"releaseMemory": [L(1)]})], until="8.3")

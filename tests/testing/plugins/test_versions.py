@@ -19,6 +19,20 @@ FIXTURES = """
     def test_without_a_database():
         pass
 """
+TEST_CASE = """
+    import pytest, unittest
+
+    class Test(unittest.TestCase):
+        @pytest.mark.usefixtures("mongoemu_db")
+        def test_with_a_database(self):
+            pass
+
+        def test_without(self):
+            pass
+
+    def test_function(mongoemu_db):
+        pass
+"""
 APPLICATION = """
     import os, pymongo
 
@@ -60,6 +74,14 @@ def test_a_client_made_on_import_follows_the_versions(tmp_path, production, sett
     write(tmp_path, app=APPLICATION.replace("ADDRESS", production), test_it=OF_THE_APPLICATION)
     output = run_pytest(tmp_path, *arguments, settings=f"mongoemu_versions = 7.0, 8.3\n{setting}")
     assert "6 passed" in output, output
+
+
+@pytest.mark.parametrize("arguments", [(), ("-p", "xdist.plugin", "-n", "2")])
+def test_the_summary_counts_the_tests_that_ran_on_one_version_only(tmp_path, arguments):
+    write(tmp_path, test_it=TEST_CASE)
+    output = run_pytest(tmp_path, *arguments, settings="mongoemu_versions = 7.0 8.3")
+    assert "1 of the tests ran on MongoDB 7.0 only" in output
+    assert "4 passed" in output
 
 
 def test_one_version_leaves_the_names_of_tests_alone(tmp_path):

@@ -258,9 +258,12 @@ def log10(x: Decimal) -> Decimal:
 
 @_working
 def log(x: Decimal, base: Decimal) -> Decimal:
-    if base == 2:
-        return _binary(_binary(x).ln() / base.ln())
-    return log10(x) if base == 10 else DECIMAL128.divide(ln(x), ln(base))
+    return DECIMAL128.divide(ln(x), ln(base))
+
+
+@_working
+def log_to_2_or_10(x: Decimal, base: Decimal) -> Decimal:
+    return log10(x) if base == 10 else _binary(_binary(x).ln() / base.ln())
 
 
 def power(base: Decimal, exponent: Decimal) -> Decimal:

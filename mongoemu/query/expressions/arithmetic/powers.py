@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from bson import Decimal128
@@ -12,7 +13,7 @@ from mongoemu.query.expressions.arithmetic import decimal_functions
 from mongoemu.query.expressions.arithmetic.basic import divide_values
 from mongoemu.query.expressions.arithmetic.numeric import on_decimal128, overflowing, real_function
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import call, operator, special
+from mongoemu.query.expressions.registry import call, operator, parse_operands, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import (
     DECIMAL128,
@@ -97,13 +98,20 @@ def _require_number(value: Any, code: int, what: str) -> None:
         raise MongoError(code, f"{what} must be numeric, not {type_name(value)}")
 
 
-@operator("$log", 2, null=True)
-def logarithm(number: Any, base: Any) -> Any:
+@special("$log", optimized=True)
+def logarithm(spec: Any, context: Context) -> Expression:
+    function = partial(_logarithm, context.profile.exact_logarithm_bases)
+    return call("$log", function, parse_operands("$log", spec, context, 2), null=True)
+
+
+def _logarithm(exact_bases: tuple[int, ...], number: Any, base: Any) -> Any:
     _require_number(number, 28756, "$log's argument")
     _require_number(base, 28757, "$log's base")
     if widest(number, base) is Decimal128:
         exact, exact_base = as_decimal(number), as_decimal(base)
         if _is_positive(exact) and _is_positive(exact_base) and exact_base != 1:
+            if exact_base in exact_bases:
+                return to_decimal128(decimal_functions.log_to_2_or_10(exact, exact_base))
             return to_decimal128(decimal_functions.log(exact, exact_base))
     number, base = _positive(number, 28758, "$log's argument"), as_double(base)
     if base <= 0 or base == 1:

@@ -109,6 +109,8 @@ def _comparison(node: Comparison, field: Field) -> Bounds | None:
         return None
     # In a multikey index, null is also the key of an element that lacks the rest of the path.
     exact = type(value) is not list and not (value is None and field.multikey)
+    if node.or_undefined and node.test(None):
+        return Bounds([point(UNDEFINED), NULL], exact)
     if operator == "$eq":
         return Bounds(_equal(value, collator), exact)
     if type(value) is list:
@@ -150,6 +152,8 @@ def _in(node: In, field: Field) -> Bounds | None:
             Interval(key, key + AFTER, members[key], members[key]) for key in sorted(members)
         ]
         found = Bounds(intervals, not (field.multikey and order.NULL_RANK in ranks))
+    if node.or_undefined:
+        found = Bounds(union([point(UNDEFINED), *found.intervals]), found.exact)
     return _either([found, *(_regex(regex, field) for regex in node.regexes)])
 
 

@@ -46,7 +46,10 @@ class Join:
         """By default, a document's values are those that a filter on the path would compare."""
         self._foreign = foreign
         self._path = ".".join(path)
-        self._values_of = values_of or partial(_compared_values, path)
+        loose = foreign.context.profile.null_matches_undefined
+        self._values_of = values_of or partial(
+            _undefined_as_null if loose else _compared_values, path
+        )
         self._collator = foreign.context.collator
         self._groups: Groups = {}
         self._arrays: dict[Key, list[Document]] = {}  # cached results of `find` for single values
@@ -138,6 +141,10 @@ def _compared_values(path: Path, document: Document) -> Iterable[Any]:
     if len(path) == 1 and type(value := document.get(path[0])) is not list:
         return (value,)
     return [None if value is MISSING else value for value, _ in reach(document, path, True)]
+
+
+def _undefined_as_null(path: Path, document: Document) -> Iterable[Any]:
+    return [None if type(each) is Undefined else each for each in _compared_values(path, document)]
 
 
 def local_values(path: Path, documents: list[Document]) -> list[list[Any]]:

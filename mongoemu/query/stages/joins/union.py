@@ -34,7 +34,10 @@ class Union(Stage):
         require_object("$unionWith", spec, "an object or string")
         options = _FIELDS(spec, "$unionWith")
         specs = stage_list(options.get("pipeline", []))
-        if "coll" in options:
+        makes_its_own = (
+            context.profile.documents_may_name_collection and specs and "$documents" in specs[0]
+        )
+        if "coll" in options and not makes_its_own:
             self._namespace = sibling(context, options["coll"])
         else:
             self._namespace = documents_source("$unionWith", specs, context)

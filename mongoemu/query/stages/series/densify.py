@@ -44,6 +44,8 @@ class _Range:
 
     def __init__(self, spec: Document, context: Context) -> None:
         self._exact = not context.profile.early_dates_lose_a_second
+        self.starts_at_bound = context.profile.densify_starts_at_bound
+        self.fills_empty = context.profile.densifies_empty_ranges
         self.step, self.unit, bounds = spec["step"], spec.get("unit"), spec["bounds"]
         if compare(self.step, 0) <= 0:
             raise MongoError(
@@ -62,6 +64,9 @@ class _Range:
                 self._length = MILLISECOND * millis
         self.start, self.end = self._check_bounds(bounds)
         self.full, self.by_partition = bounds == "full", bounds == "partition"
+        self.is_filled_point = (
+            self.fills_empty and self.start is not None and compare(self.start, self.end) == 0
+        )
 
     def _check_bounds(self, bounds: Any) -> tuple[Any, Any]:
         if type(bounds) is str:
@@ -219,21 +224,30 @@ class _Run:
         if span.start is not None and compare(partition.reached, span.start) < 0:
             partition.reached = span.moved(span.start, -1)
         limit = value if span.end is None or compare(value, span.end) < 0 else span.end
-        following = yield from self._generate(
-            partition, fields, span.moved(partition.reached), limit
-        )
+        first = span.moved(partition.reached)
+        if (
+            span.starts_at_bound
+            and span.start is not None
+            and compare(partition.reached, span.start) < 0
+        ):
+            first = span.start
+        inclusive = span.is_filled_point and compare(value, limit) > 0
+        following = yield from self._generate(partition, fields, first, limit, inclusive)
         if compare(following, value) == 0:
             partition.reached = value
 
     def rest(self) -> Iterator[Document]:
         """The documents that fill each partition from its last document to the upper bound."""
+        span = self.range
+        if span.fills_empty and span.start is not None and not self.partitions:
+            self.partitions[_ONLY] = _Partition({}, span.moved(span.start, -1))
         partitions = self.stage.environment.chance.scrambled(list(self.partitions.values()))
         for partition in partitions if self.highest is not None else ():
-            value = self.range.moved(partition.reached)
+            value = span.moved(partition.reached)
             if compare(partition.reached, self.lowest) < 0:
                 value = self.lowest
-            end = self.highest
-            yield from self._generate(partition, partition.fields, value, end, self.range.full)
+            inclusive = span.full or span.is_filled_point
+            yield from self._generate(partition, partition.fields, value, self.highest, inclusive)
 
     def _generate(
         self,
