@@ -90,6 +90,7 @@ def _refusing_null(kind: Kind) -> Kind:
             raise MongoError(10065, f"invalid parameter: expected an object ({name})")
         return kind(value, path)
 
+    vars(check).update(vars(kind))
     return sees_null(check)
 
 

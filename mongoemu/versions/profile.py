@@ -58,6 +58,10 @@ class Profile:
 
     # Stages
     slot_engine = True  # see `query.slot_engine`
+    slot_iso_year_is_int = True  # `$isoWeekYear` is a long in the classic engine
+    slot_set_equals_takes_null = True
+    match_passes_dotted_copies = True  # of `{$set: {"w.x": "$k"}}`, wrongly if `w` is an array
+    top_needs_sort_key = False  # otherwise `sortBy: {}` is allowed
     stable_sort = False  # otherwise ties are left as `std::sort` leaves them
     sort_keys_may_repeat = False
     documents_may_name_collection = False  # in `$unionWith`, which then ignores the collection

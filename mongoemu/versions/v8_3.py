@@ -25,6 +25,10 @@ class _Profile(Profile):
     early_dates_lose_a_second = False
     evaluates_unread_variables = False
 
+    slot_iso_year_is_int = False
+    slot_set_equals_takes_null = False
+    match_passes_dotted_copies = False
+    top_needs_sort_key = True
     rank_ties_by = "sort key"
     smallest_sample = 1
     plans_id_operators_by_id = True

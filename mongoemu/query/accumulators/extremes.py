@@ -197,6 +197,8 @@ class _SortedOutput(Ranking):
         self.single = not name.endswith("N")
         self.highest = name.startswith("$bottom")
         arguments = _check_sorted_output(name, spec, self.single)
+        if not arguments["sortBy"] and context.profile.top_needs_sort_key:
+            raise MongoError(9657900, "Value for 'sortBy' must be a non-empty object")
         sort = compile_sort(arguments["sortBy"], context)
         super().__init__(name, arguments["output"], arguments.get("n", 1), context)
         output = self.argument

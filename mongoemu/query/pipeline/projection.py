@@ -49,6 +49,8 @@ class Projection(Stage):
     def renamed_from(self, path: str) -> str | None:
         parts = tuple(path.split("."))
         for leaf, node in self._leaves:
+            if len(leaf) > 1 and not self._parser.context.profile.match_passes_dotted_copies:
+                continue
             if parts[: len(leaf)] == leaf and type(node) is FieldPath and len(node.path) == 1:
                 return ".".join(node.path + parts[len(leaf) :])
         return None

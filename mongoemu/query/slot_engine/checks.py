@@ -16,6 +16,7 @@ from mongoemu.query.expressions.dates.operands import (
     as_zone,
 )
 from mongoemu.query.numbers import exact_int, exact_long
+from mongoemu.versions import Profile
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import DATE_TYPES, MISSING, NUMBER_TYPES, Missing, is_nullish
@@ -295,3 +296,9 @@ CHECKS: dict[str, list[Check]] = {
     **_DATES,
     **_STRINGS,
 }
+
+
+def checks_of(name: str, profile: Profile) -> list[Check]:
+    if name == "$setEquals" and not profile.slot_set_equals_takes_null:
+        return [Check(EACH, _is_given, 7158100, "All operands of {op} must be arrays.")]
+    return CHECKS[name]

@@ -12,7 +12,7 @@ from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions.dates.operands import DATE_PARTS
 from mongoemu.query.expressions.parser import Parser, parse
 from mongoemu.query.expressions.tree import Call, Constant, Expression
-from mongoemu.query.slot_engine.checks import CHECKS, EACH, Check
+from mongoemu.query.slot_engine.checks import CHECKS, EACH, Check, checks_of
 from mongoemu.query.slot_engine.errors import slot_error
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -71,11 +71,12 @@ def _parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> E
         return classic
     checks = [
         (check, key)
-        for check in CHECKS[name]
+        for check in checks_of(name, context.profile)
         for key in cells
         if check.operand in (key, EACH) and check.constant in (None, cells[key].constant)
     ]
     order = list(cells)[::-1] if name in _LAST_FIRST else list(cells)
+    narrows = name == "$isoWeekYear" and context.profile.slot_iso_year_is_int
 
     def evaluate(document: Document) -> Any:
         for key in order:
@@ -84,7 +85,7 @@ def _parse_in_slots(name: str, parser: Parser, spec: Any, context: Context) -> E
             if check.applies(cells) and not check.holds(cells[key].value):
                 return _outcome(name, check, written, context).evaluate(document)
         value = classic.evaluate(document)
-        return int(value) if name == "$isoWeekYear" else value  # a long in the classic engine
+        return int(value) if narrows else value
 
     return Call(name, [*operands.values(), classic], evaluate)
 
