@@ -67,6 +67,26 @@ def test_a_block_brings_back_older_writes_that_it_rolled_back(server, client):
     assert_healthy(server, client, [{"_id": 1}])
 
 
+@pytest.mark.parametrize("cut_log", ["failover", "reset", "restore"])
+@pytest.mark.parametrize("size", [10, 9000])
+def test_members_are_as_far_behind_after_a_block_that_cut_the_log(server, direct, cut_log, size):
+    def on_primary():  # a new client, as a failover drops the member's connections
+        return direct(0).test.c.with_options(write_concern=WriteConcern(1))
+
+    server.snapshot()
+    on_primary().insert_one({"_id": 1, "text": "x" * size, "n": 0})
+    for member in server.secondaries:
+        member.pause()
+    for n in (1, 3, 4):
+        on_primary().update_one({}, {"$set": {"n": n}})
+        with server.isolated():
+            on_primary().update_one({}, {"$set": {"n": 2}})
+            getattr(server, cut_log)()
+        assert [direct(place).test.c.find_one()["n"] for place in range(3)] == [n, 0, 0]
+    server.failover(to=1)
+    assert direct(1).test.c.find_one() == {"_id": 1, "text": "x" * size, "n": 0}
+
+
 def test_a_pause_from_before_a_block_outlasts_it(server, client, direct):
     server.members[1].pause()
     client.test.c.insert_one({"_id": 1})

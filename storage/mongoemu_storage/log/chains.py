@@ -58,15 +58,15 @@ class Chains:
         self._ends.clear()
         return self._pin(ends)
 
-    def rebuild(self, kept: list[Change], removed: list[Change]) -> None:
+    def rebuild(self, kept: list[Change]) -> None:
         """Start over from the `kept` changes, after the log has lost its tail."""
         self._ends.clear()
         while self.unsaved:
             self.unsaved.pop().pinned = False
-        gone = set(removed)
+        remaining = set(kept)
         for change in kept:
             if type(change) is PatchedChange and not change.pinned:
-                if change.next in gone:
+                if change.next is not None and change.next not in remaining:
                     change.end_chain(change.after)
                 if change.next is None:
                     self._ends[change.source.uuid][change.record_id] = change

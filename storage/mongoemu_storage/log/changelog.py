@@ -31,6 +31,13 @@ class Mark(NamedTuple):
     bytes: int
 
 
+class Tail(NamedTuple):
+    """The log's last changes at some point, which `rewind` can bring back if they are lost."""
+
+    floor: int  # the cluster time of the change before them
+    changes: list[Change]
+
+
 class ChangeLog:
     """A position counts changes since the first. The log holds those from `start` to `end`.
 
@@ -140,7 +147,7 @@ class ChangeLog:
     def clear(self) -> None:
         """Forget all, so that no token or time from before can be resumed from."""
         self.spent.append(self.changes)
-        self.chains.rebuild([], [])
+        self.chains.rebuild([])
         self.changes, self.start, self.bytes = [], self.end, 0
         self._snapshot_time, self._trim_at = math.inf, self.limit_bytes
         self.rewinds += 1
@@ -155,32 +162,43 @@ class ChangeLog:
         """
         undone = self.between(position, self.end)
         del self.changes[position - self.start :]
-        self.chains.rebuild(self.changes, undone)
-        self.bytes = sum([change.size() for change in self.changes])
+        self._recount()
         self.end, self.durable_end = position, min(self.durable_end, position)
         self.rewinds += 1
         return undone
 
+    def _recount(self) -> None:
+        self.chains.rebuild(self.changes)
+        self.bytes = sum([change.size() for change in self.changes])
+
     def mark(self) -> Mark:
-        last_change = self.changes[-1].time if self.changes else self.floor
-        return Mark(self.end, self.time, last_change, self.bytes)
+        return Mark(self.end, self.time, self._time_before(self.end), self.bytes)
+
+    def tail(self, position: int) -> Tail:
+        return Tail(self._time_before(position), self.between(position, self.end))
 
     def holds(self, mark: Mark) -> bool:
         """Whether the log reaches the mark: the change before it is not forgotten or undone."""
         if not self.start <= mark.position <= self.end:
             return False
-        last = self.changes[mark.position - self.start - 1] if mark.position > self.start else None
-        return (self.floor if last is None else last.time) == mark.last_change
+        return self._time_before(mark.position) == mark.last_change
 
-    def rewind(self, mark: Mark, is_stored: bool) -> None:
+    def _time_before(self, position: int) -> int:
+        return self.changes[position - self.start - 1].time if position > self.start else self.floor
+
+    def rewind(self, mark: Mark, tail: Tail, is_stored: bool) -> None:
         """Remove the changes since the mark, as if they had never been. The data is restored.
 
+        If the log no longer reaches the mark, it starts anew with `tail`, which ends there.
         Positions never go back on a disk, so a log that is stored forgets the earlier changes too.
         """
         if is_stored or not self.holds(mark):
             self.clear()
             if not is_stored:
-                self.start = self.end = self.durable_end = mark.position
+                self.floor, self.changes = tail.floor, tail.changes.copy()
+                self.end = self.durable_end = mark.position
+                self.start = self.end - len(self.changes)
+                self._recount()
         elif self._is_chained_since(mark):
             self.take_back(mark.position)
         else:

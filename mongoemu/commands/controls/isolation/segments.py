@@ -31,6 +31,9 @@ class _Segment:
         self.owner = owner
         self.state = node.part(Rewinder).states.save()
         self.log_mark = node.log.mark()
+        # What a member lacks. It must still lack that after a test whose failover has cut the log.
+        members, end = node.members, node.log.end
+        self.log_tail = node.log.tail(members.replication.keep_from(end) if members else end)
         self.conditions = conditions
         self.first_operation = first_operation
         self.older_clients = since  # the highest id of a connection that was there before it
@@ -143,7 +146,7 @@ class Segments:
 
     def _rewind_log(self, segment: _Segment) -> None:
         node, log = self._node, self._node.log
-        log.rewind(segment.log_mark, is_stored=node.disk is not None)
+        log.rewind(segment.log_mark, segment.log_tail, is_stored=node.disk is not None)
         node.part(Rewinder).states.skip_log()
         for cursor in node.cursors.by_id.values():
             cursor.note_rollback(segment.log_mark.position)
