@@ -48,7 +48,7 @@ class Controls:
 
     def isolated(self) -> AbstractContextManager[None]:
         """Undo all that the block does, as the fixtures do after a test. Blocks may be nested."""
-        return self._block("isolation.begin_block", "isolation.end_block")
+        return self._block("isolation.begin_block", "isolation.end_block_for_pymongo")
 
     def outage(self) -> AbstractContextManager[None]:
         """In the block, connections drop and the port refuses. The data and the port are kept."""

@@ -87,6 +87,11 @@ def end_block(node: Node) -> None:
     undo(node, [block], _behind(owner))
 
 
+async def end_block_for_pymongo(node: Node) -> None:
+    end_block(node)
+    await outlast_dead_connections(node)
+
+
 @command("emuBeginIsolated", {}, admin_only=True)
 async def emu_begin_isolated(operation: Operation) -> Document:
     await finish_writes(operation.node)
