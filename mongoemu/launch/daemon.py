@@ -6,7 +6,7 @@ import signal
 import struct
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mongoemu.node.settings import FilePath, StartupError
@@ -31,7 +31,9 @@ def fork() -> Callable[[], None]:
         os.close(writing)
         if not os.read(reading, 1):
             sys.exit(max(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 1))
-        print(f"forked process: {child}\nchild process started successfully, parent exiting")
+        report = f"forked process: {child}\nchild process started successfully, parent exiting\n"
+        with suppress(OSError):  # a script may have read the ready line and closed the pipe
+            os.write(1, report.encode())
         sys.exit(0)
     os.close(reading)
     os.setsid()

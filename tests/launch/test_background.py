@@ -70,6 +70,17 @@ def test_a_forked_server_is_ready_when_the_command_ends_and_stops_at_shutdown(tm
         assert client.shop.items.find_one() == {"_id": 1}
 
 
+def test_a_fork_succeeds_although_its_output_is_no_longer_read(tmp_path):
+    flags = ["--port", "0", "--fork", "--pidfilepath", tmp_path / "pid"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "mongoemu", *flags], stdout=subprocess.PIPE
+    ) as run:
+        run.stdout.readline()
+        run.stdout.close()
+    os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    assert run.returncode == 0
+
+
 def test_a_fork_that_cannot_start_says_why(tmp_path):
     result = command("--port", 0, "--fork", "--load", tmp_path / "missing.json")
     assert (result.returncode, result.stdout) == (1, "")
