@@ -87,6 +87,21 @@ def test_members_are_as_far_behind_after_a_block_that_cut_the_log(server, direct
     assert direct(1).test.c.find_one() == {"_id": 1, "text": "x" * size, "n": 0}
 
 
+def test_a_block_undoes_its_writes_to_a_collection_that_its_failover_revived(server, direct):
+    direct(0).test.c.insert_many([{"_id": 1}, {"_id": 2}])
+    for member in server.secondaries:
+        member.pause()
+    db = direct(0).get_database("test", write_concern=WriteConcern(1))
+    db.c.delete_one({"_id": 2})
+    db.c.drop()
+    for _ in range(2):
+        with server.isolated():
+            server.failover(to=1)
+            assert direct(1).test.c.distinct("_id") == [1, 2]
+            direct(1).test.c.with_options(write_concern=WriteConcern(1)).insert_one({"_id": 3})
+        assert [direct(place).test.c.distinct("_id") for place in (0, 2)] == [[], [1, 2]]
+
+
 def test_a_pause_from_before_a_block_outlasts_it(server, client, direct):
     server.members[1].pause()
     client.test.c.insert_one({"_id": 1})

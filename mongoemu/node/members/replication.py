@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mongoemu.node.members.member import Member
 from mongoemu.node.state import Node
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.transactions.moments import Layout, Moment
 
 _NO_OP_SECONDS = 10  # an idle primary writes a no-op this often; drivers use it for staleness
@@ -69,6 +70,13 @@ class Replication:
     def keep_from(self, wanted: int) -> int:
         needed = [member.position for member in self._members if member.has_data]
         return int(min([wanted, *(each for each in needed if each >= self._log.start)]))
+
+    def dropped_collections(self) -> list[Collection]:
+        """Those that the primary has dropped, and a member that is behind still has or will get."""
+        moments = [*(m.held for m in self._members), *(step.moment for step in self._steps)]
+        layouts = {moment.layout for moment in moments if moment is not None}
+        held = {each for layout in layouts for each in layout.by_name.values()}
+        return [each for each in held if self._node.catalog.get(each.namespace) is not each]
 
     def has_been_rewound(self) -> bool:
         return self._rewinds != self._log.rewinds

@@ -71,9 +71,10 @@ class SavedStates:
         self._position = 0  # the images are up to date with the log as far as this
         self._by_uuid: dict[Binary | None, list[SavedCollection]] = {}
 
-    def save(self) -> SavedState:
+    def save(self, collections: list[Collection] | None = None) -> SavedState:
+        """Save these collections, or else the whole catalog."""
         self.follow_log()
-        state = SavedState(list(self._catalog))
+        state = SavedState(list(self._catalog) if collections is None else collections)
         for saved in state.collections:
             self._by_uuid.setdefault(saved.source.uuid, []).append(saved)
         self._log.readers.add(self)

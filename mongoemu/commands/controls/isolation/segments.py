@@ -29,11 +29,14 @@ class _Segment:
         self, node: Node, owner: Hashable, conditions: Conditions, first_operation: int, since: int
     ) -> None:
         self.owner = owner
-        self.state = node.part(Rewinder).states.save()
+        states, lacked_from = node.part(Rewinder).states, node.log.end
+        self.states = [states.save()]  # restored in order, so the last sets the catalog
+        if node.members is not None:
+            # A failover cuts the log and revives what was dropped. Members behind need both back.
+            lacked_from = node.members.replication.keep_from(lacked_from)
+            self.states.insert(0, states.save(node.members.replication.dropped_collections()))
         self.log_mark = node.log.mark()
-        # What a member lacks. It must still lack that after a test whose failover has cut the log.
-        members, end = node.members, node.log.end
-        self.log_tail = node.log.tail(members.replication.keep_from(end) if members else end)
+        self.log_tail = node.log.tail(lacked_from)
         self.conditions = conditions
         self.first_operation = first_operation
         self.older_clients = since  # the highest id of a connection that was there before it
@@ -108,10 +111,11 @@ class Segments:
             segment = segments.pop()
             if segment.owner not in owners:
                 states.follow_log()
-                edits = Edits(node.catalog, [each.state for each in (*segments[first:], segment)])
-                kept.append((segment, edits, later_conditions))
-            states.restore(segment.state)
-            states.discard(segment.state)
+                saved = [state for each in (*segments[first:], segment) for state in each.states]
+                kept.append((segment, Edits(node.catalog, saved), later_conditions))
+            for state in segment.states:
+                states.restore(state)
+                states.discard(state)
             later_conditions = segment.conditions
         conditions = oldest.conditions
         node.part(Rewinder).set_offset(conditions.clock_offset)
