@@ -5,7 +5,6 @@ One server takes the versions in turn, so clients and data from the time of impo
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -16,8 +15,6 @@ if TYPE_CHECKING:
     from pymongo import MongoClient
 
     from mongoemu.testing.backends import Emulated
-
-_RECHECK_SECONDS = 1.05  # pymongo looks whether a connection is closed once it has idled for 1 s
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -80,8 +77,7 @@ def _mongoemu_version(request: pytest.FixtureRequest, _mongoemu_backend: Emulate
     """A test that cannot be parametrized, such as a `unittest.TestCase`'s, gets the first."""
     if versions := listed_versions(request.config):
         version = getattr(request, "param", versions[0])
-        if _mongoemu_backend.host.call("version_switch.answer_as", version):
-            time.sleep(_RECHECK_SECONDS)
+        _mongoemu_backend.host.call("version_switch.answer_as", version)
 
 
 @pytest.fixture(scope="session")
