@@ -5,6 +5,7 @@ import math
 import trio
 
 from mongoemu.commands.controls.clock import as_seconds
+from mongoemu.commands.controls.reconnection import outlast_dead_connections
 from mongoemu.commands.table import command
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument
@@ -45,10 +46,11 @@ def begin(node: Node) -> None:
     _Outage(node).install()
 
 
-def end(node: Node) -> None:
+async def end(node: Node) -> None:
     """End the latest outage; they may be nested."""
     for outage in _outages(node)[-1:]:
         outage.remove()
+    await outlast_dead_connections(node)
 
 
 def is_under_way(node: Node) -> bool:

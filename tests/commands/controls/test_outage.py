@@ -61,6 +61,12 @@ def orders(mongoemu_server):
     with pymongo.MongoClient(mongoemu_server.members[0].uri, serverMonitoringMode="poll") as client:
         yield client.shop.orders
 
+def test_goes_on_after_an_outage(orders, mongoemu_server):
+    orders.delete_many({})
+    with mongoemu_server.outage():
+        pass
+    orders.delete_many({})
+
 def test_outage(orders, mongoemu_server):
     orders.delete_many({})
     mongoemu_server.stop()
@@ -76,4 +82,4 @@ def test_last(orders):
 
 def test_the_next_test_meets_no_connection_that_was_cut(tmp_path):
     write(tmp_path, test_cuts=CUTTING_TESTS)
-    assert "3 passed" in run_pytest(tmp_path, settings="mongoemu_members = 3")
+    assert "4 passed" in run_pytest(tmp_path, settings="mongoemu_members = 3")
