@@ -10,7 +10,6 @@ from mongoemu.execution.reads.results import encode_results
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Stage
 from mongoemu.query.planner.steps import Records
-from mongoemu.query.stages.unwind import Unwind
 from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values.column_encoding import field_pieces, framed_rows, joined
 from mongoemu_storage.values.columns import field_of, kinds_of
@@ -23,10 +22,10 @@ _MOST_COPIED_BYTES = 4 * 1024 * 1024
 
 def only_unwinds(stages: list[Stage], context: Context) -> bool:
     """Whether the stages are one `$unwind` of a top-level field, with no options."""
-    if len(stages) != 1 or type(stage := stages[0]) is not Unwind:
+    if len(stages) != 1 or (stage := stages[0]).name != "$unwind":
         return False
     has_metadata = context.found.meta_fields or context.found.carries_metadata
-    return len(stage.path) == 1 and not (stage.written or stage.removed or has_metadata)
+    return len(stage.unwinds or ()) == 1 and not (stage.written or stage.removed or has_metadata)
 
 
 def unwound(stage: Stage, batches: Records) -> Iterator[list[Any]]:

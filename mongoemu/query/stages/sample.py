@@ -1,13 +1,14 @@
 """$sample: documents chosen at random."""
 
 import math
+from itertools import islice
 from typing import Any
 
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.planner import Plan
-from mongoemu_storage.records import documents_of
+from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
@@ -33,6 +34,10 @@ class Sample(Stage):
             raise MongoError(28747, "size argument to $sample must not be negative")
 
     def quick_input(self, plan: Plan) -> Batches | None:
+        records = self.draw(plan)
+        return None if records is None else in_batches(documents_of(records))
+
+    def draw(self, plan: Plan) -> list[Record] | None:
         """Sample a whole collection by trying random record ids; None if a scan is cheaper."""
         table, query = plan.table, plan.query
         if query.filter.spec or query.sort or query.skip or query.limit:
@@ -43,10 +48,9 @@ class Sample(Stage):
         guesses = 2 * self.limit * len(ids) // table.count
         if guesses > min(table.count // 10, 4 * BATCH_SIZE):
             return None
-        records = list(filter(None, map(table.get, self._random.sample(ids, guesses))))[
-            : self.limit
-        ]
-        return in_batches(documents_of(records)) if len(records) == self.limit else None
+        tried = self._random.sample(ids, self.limit if len(ids) == table.count else guesses)
+        records = list(islice(filter(None, map(table.get, tried)), self.limit))
+        return records if len(records) == self.limit else None
 
     def run(self, batches: Batches) -> Batches:
         """Reservoir sampling that draws the gap to the next document to take (Li's algorithm L)."""
