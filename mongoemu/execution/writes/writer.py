@@ -169,7 +169,7 @@ class Writer:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
         (_check_updated if upserting else _check_new)(raw, document)
         raw, document = _with_id_first(raw, document)
-        if not upserting and _has_timestamp(document) and _EMPTY_TIMESTAMP_BYTES in raw:
+        if not upserting and _EMPTY_TIMESTAMP_BYTES in raw and _has_timestamp(document):
             document = self._with_timestamps(document)
             raw = codec.encode(document)
         return raw, document
@@ -196,7 +196,7 @@ def _unusual_places(raws: Sequence[bytes], documents: Sequence[Document]) -> lis
 
 
 def _has_timestamp(document: Document) -> bool:
-    return not {Timestamp}.isdisjoint(map(type, document.values()))
+    return Timestamp in map(type, document.values())
 
 
 def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
