@@ -36,6 +36,7 @@ class Profile:
     sphere_index_version = 3
     drops_missing_indexes = False  # `dropIndexes` passes over those that do not exist
     hidden_conflicts = True  # in `createIndexes`, with an index that differs only in `hidden`
+    checks_capped_size_first = True  # otherwise a missing source outranks a negative size
     ttl_on_capped = True
     finds_and_modifies_series = True
     dollar_in_series_fields = True  # whether `timeField` and `metaField` may start with `$`

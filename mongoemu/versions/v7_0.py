@@ -21,6 +21,7 @@ class _Profile(Profile):
     batches_deletes_in_reverse = False
     validate_shows_timestamp = False
     hidden_conflicts = False
+    checks_capped_size_first = False
     ttl_on_capped = False
     finds_and_modifies_series = False
 

@@ -148,7 +148,8 @@ async def _copy_to(
 
 async def _copy_as_capped(operation: Operation, source: Namespace, target: Namespace) -> Document:
     catalog, size = operation.node.catalog, operation.arguments.get("size")
-    if type(size) not in NUMBER_TYPES or clamped_long(size) <= 0:
+    size = clamped_long(size) if type(size) in NUMBER_TYPES else 0
+    if size == 0 or (size < 0 and operation.profile.checks_capped_size_first):
         raise invalid_options("Capped collection size must be greater than zero")
     async with operation.node.locks.exclusive(operation, source, target):
         collection = catalog.get(source)
@@ -160,11 +161,13 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
         if target.name.startswith(BUCKETS_PREFIX):
             raise bare_buckets()
         check_writable(target)
-        if clamped_long(size) > PETABYTE:
+        if size < 0:
+            raise MongoError(codes.BadValue, "size has to be >= 0")
+        if size > PETABYTE:
             raise MongoError(codes.BadValue, "size cannot exceed 1 PB")
         if operation.command.name == "cloneCollectionAsCapped":
             _require_unused(catalog.get(target), source)
-        bounds = {"capped": True, "size": integer(clamped_long(size))}
+        bounds = {"capped": True, "size": integer(size)}
         specs = [index.spec for index in collection.indexes if index.on_id]
         options = stored_options(collection.options | bounds)
         await _copy_to(operation, collection, target, options, specs)

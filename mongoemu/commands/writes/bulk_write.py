@@ -21,6 +21,8 @@ from mongoemu.query.fields import (
     STRING,
     Dated,
     Fields,
+    Kind,
+    around,
     array_of,
     bounded,
     int32,
@@ -58,12 +60,19 @@ _STATEMENT_NAMES = {"filter": "q", "updateMods": "u", "constants": "c"}
 _COUNTS = ("nErrors", "nInserted", "nMatched", "nModified", "nUpserted", "nDeleted")
 
 
-def _op(value: Any, path: str) -> Document:
-    kind = next(iter(OBJECT(value, path)), "")
-    if kind not in _OPS:
-        name = f"bulkWrite.{kind}" if kind else "bulkWrite"
-        raise MongoError(codes.IDLUnknownField, f"BSON field '{name}' is an unknown field.")
-    return _OPS[kind](value, path)
+def _op_among(ops: Kind) -> Kind:
+    """Validates an operation by the entry of `ops` that its first field names."""
+    assert isinstance(ops, Fields)
+
+    @around(ops, _op_among)
+    def check(value: Any, path: str) -> Any:
+        kind = next(iter(OBJECT(value, path)), "")
+        if kind not in ops.kinds:
+            name = f"bulkWrite.{kind}" if kind else "bulkWrite"
+            raise MongoError(codes.IDLUnknownField, f"BSON field '{name}' is an unknown field.")
+        return ops.kinds[kind](value, path)
+
+    return check
 
 
 def _with_defaults(op: Document) -> Document:
@@ -89,7 +98,7 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
 @command(
     "bulkWrite",
     {
-        "ops": statements_of(_op),
+        "ops": statements_of(_op_among(Fields(_OPS))),
         "nsInfo": _NAMESPACES,
         "cursor": Fields({"batchSize": NON_NEGATIVE}),
         "errorsOnly": Dated(BOOL, since="8.0"),

@@ -92,6 +92,7 @@ CASES += [
         documents=[{}],
     ),
     script({"create": "v", "viewOn": "c", "pipeline": None}),
+    *(script({"convertToCapped": name, "size": -1}, documents=[{}]) for name in ("c", "none")),
     *(expression({"$log": ["$a", base]}, {"a": D("64")}) for base in (2, 4, 10)),
 ]
 CASES += [
