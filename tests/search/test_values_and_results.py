@@ -2,7 +2,6 @@
 
 import random
 from datetime import datetime
-from uuid import uuid4
 
 import pytest
 from bson import Binary, ObjectId
@@ -13,7 +12,7 @@ import mongoemu
 from tests.search.queries import DYNAMIC, ids, mapped, scores, text
 
 ALL = {"exists": {"path": "_id"}}
-OID, UUID = ObjectId(), Binary.from_uuid(uuid4())
+OID, UUID = ObjectId(), Binary(b"sixteen bytes id", 4)
 
 
 def point(longitude, latitude):
