@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from random import SystemRandom
 
 from mongoemu.commands.members.forming import form
 from mongoemu.node.members.member import Member
@@ -11,7 +12,8 @@ from mongoemu.node.state import Node, Ports
 from mongoemu.server.addresses import Addresses
 from mongoemu_storage.values.types import Document
 
-_ATTEMPTS = 200
+_ATTEMPTS = 20
+_LOW_PORTS = range(20000, 27000)
 
 
 def listen_in_a_row(settings: Settings, resources: ExitStack) -> list[Addresses]:
@@ -19,21 +21,31 @@ def listen_in_a_row(settings: Settings, resources: ExitStack) -> list[Addresses]
     hosts = ",".join(name for name in settings.bind_ip.split(",") if "/" not in name)
     if not hosts.strip():
         raise StartupError("--members needs a host in --bind_ip, as each member has a port")
-    for attempts_left in reversed(range(1 if settings.port else _ATTEMPTS)):
+    first = replace(settings)
+    first.nounixsocket |= not settings.port and not settings.unixSocketPrefix
+    others = replace(first, bind_ip=hosts, members=1)
+    starts = [settings.port] if settings.port else _free_starts()
+    while True:
         with ExitStack() as attempt:
-            row = [Addresses(settings, attempt)]
-            others = replace(settings, bind_ip=hosts)
-            others.nounixsocket |= not settings.port and not settings.unixSocketPrefix
             try:
+                row = [Addresses(replace(first, port=starts.pop(0)), attempt)]
                 for port in range(row[0].port + 1, row[0].port + settings.members):
-                    row.append(Addresses(replace(others, members=1, port=port), attempt))
+                    row.append(Addresses(replace(others, port=port), attempt))
             except StartupError:
-                if attempts_left:
+                if starts:
                     continue
                 raise
             resources.enter_context(attempt.pop_all())
-            break
-    return row
+            return row
+
+
+def _free_starts() -> list[int]:
+    """First ports to try: the system's choice, then some below the range that it chooses from.
+
+    Linux gives every other port of that range to clients, and holds each for a minute after it has
+    closed. So after a busy run, no two in a row are free there.
+    """
+    return [0] * _ATTEMPTS + SystemRandom().sample(_LOW_PORTS, _ATTEMPTS)
 
 
 def hosts_of(settings: Settings, row: list[Addresses]) -> list[str]:

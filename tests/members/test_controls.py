@@ -1,6 +1,8 @@
 """Starting a set, steering it from any language, and having a test's changes to it undone."""
 
+import errno
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +48,20 @@ def test_an_isolated_block_undoes_what_was_done_to_the_members(process):
             disturb(server, client)
             assert states(server) == ["DOWN", "PRIMARY", "SECONDARY"]
         assert_healthy(server, client, [{"_id": 1}])
+
+
+def test_a_set_starts_although_clients_have_every_other_port_that_the_system_picks(monkeypatch):
+    create_server = socket.create_server
+
+    def crowded(address, **options):
+        if address[1] >= 32768:
+            raise OSError(errno.EADDRINUSE, "in use")
+        return create_server(address, **options)
+
+    monkeypatch.setattr(socket, "create_server", crowded)
+    with mongoemu.Server(members=3) as server:
+        assert states(server) == ["PRIMARY", "SECONDARY", "SECONDARY"]
+        assert not Path(f"/tmp/mongodb-{server.port}.sock").exists()
 
 
 def test_a_reset_does_too(server, client):
