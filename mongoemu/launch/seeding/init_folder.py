@@ -16,7 +16,7 @@ import trio
 
 from mongoemu.launch.seeding.script_clients import comes_from_session, script_listener
 from mongoemu.launch.seeding.steps import load_error, script_environment
-from mongoemu.node.settings import StartupError, announce
+from mongoemu.node.settings import StartupError
 from mongoemu.server.service import Service
 
 _HERE = Path(__file__).parent
@@ -34,10 +34,6 @@ async def run_on_host(service: Service, scripts: list[Path]) -> None:
         "MONGOEMU_PYTHON": sys.executable,
         "MONGOSH_GLOBAL_CONFIG_FILE_FOR_TESTING": str(_HERE / "mongosh.conf"),
     }
-    for script in scripts:
-        with suppress(OSError):  # bash will say why
-            if script.suffix == ".sh" and b"\r\n" in script.read_bytes():
-                announce(f"{script} has Windows line ends, which bash takes for part of each line")
     with (
         script_listener(scripts, service.listeners) as listener,
         NamedTemporaryFile() as progress,

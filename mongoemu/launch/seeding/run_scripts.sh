@@ -26,7 +26,14 @@ for f in "${_scripts[@]}"; do
     printf %s "$f" >|"$_progress_file"
     echo "mongoemu: running $f"
     case $f in
-        *.sh) . "$f" ;;
+        *.sh)
+            # bash would take a byte order mark or a carriage return for part of a word.
+            _saved=$(<"$f")
+            _text=${_saved#$'\xef\xbb\xbf'}
+            _text=${_text//$'\r\n'/$'\n'}
+            _text=${_text//$'\r'/$'\n'}
+            if [ "$_text" = "$_saved" ]; then . "$f"; else . /dev/fd/9 9<<<"$_text"; fi
+            ;;
         *) "${mongo[@]}" "$MONGO_INITDB_DATABASE" "$f" ;;
     esac
 done

@@ -45,6 +45,12 @@ def values(**options):
         return [document["v"] for document in client.test.c.find()]
 
 
+@pytest.mark.parametrize(("start", "end"), [("", "\r\n"), ("", "\r"), ("\ufeff", "\n")])
+def test_a_shell_script_gives_the_same_however_it_was_saved(folder, start, end):
+    script = f"#!/bin/bash\nNAME=ada\n{insert('$NAME')}"
+    assert values(initdb=folder({"a.sh": start + script.replace("\n", end)})) == ["ada"]
+
+
 def test_scripts_run_in_order_without_a_login_and_keep_their_data_files(folder):
     files = {
         "1.sh": "SHARED=$MONGO_INITDB_ROOT_USERNAME",
