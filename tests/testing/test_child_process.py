@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from textwrap import dedent
 
 import pytest
@@ -62,7 +63,9 @@ def test_it_survives_ctrl_c_at_the_terminal():
         server.snapshot()
         print(server.is_running)
     """
-    with parent(script, start_new_session=True) as process:
+    # A shell's background jobs, such as a CI run, start with the signal ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with parent(script, start_new_session=True, preexec_fn=heed) as process:
         assert process.communicate()[0].splitlines()[1] == "True"
 
 
