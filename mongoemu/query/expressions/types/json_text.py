@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from itertools import accumulate
 from json.encoder import encode_basestring
 from typing import Any, NoReturn
 
@@ -29,6 +30,7 @@ from mongoemu_storage.values.types import (
 
 _INVALID = "Input doesn't represent valid JSON"
 _DEEPEST = 200
+_STRINGS = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.S)
 _CONTROLS = re.compile("[\x7f-\x9f]")
 
 AS_TEXT: dict[str, Cast] = {
@@ -119,6 +121,12 @@ def _check_escapes(value: Any) -> None:
         _check_escapes([*value, *value.values()])
 
 
+def _depth(text: str) -> int:
+    """How deeply brackets nest. The text need not close them."""
+    brackets = re.findall(r"[][{}]", _STRINGS.sub("", text))
+    return max(accumulate(1 if each in "[{" else -1 for each in brackets), default=0)
+
+
 def read_json(kind: type, text: str) -> Any:
     """Parse JSON. Like mongod, it skips a byte order mark and stops at a NUL."""
     too_deep = f"{_INVALID}: Result exceeds maximum depth limit of {_DEEPEST} levels of nesting"
@@ -127,6 +135,8 @@ def read_json(kind: type, text: str) -> Any:
         value, end = _DECODER.raw_decode(text)
         if "\\u" in text:
             _check_escapes(value)
+    except json.JSONDecodeError as error:  # newer Pythons read on where older ones overflow
+        raise refusal(too_deep if _depth(text[: error.pos]) >= _DEEPEST else _INVALID) from None
     except ValueError:
         raise refusal(_INVALID) from None
     except RecursionError:
