@@ -127,3 +127,14 @@ def test_with_auth_but_no_key_file_there_is_no_set(start):
     assert "need the same --keyFile" in initiate(trio)["errmsg"]
     assert "need the same --keyFile" in initiate([start(), trio[1]])["errmsg"]
     assert admin(trio[0], {"emuRelay": b"", "client": "127.0.0.1:1"})["code"] == 13
+
+
+def test_a_login_is_not_called_wrong_while_the_first_process_is_dead(start):
+    first, relay = start(), start()
+    assert initiate([first, relay])["ok"]
+    assert admin(first, {"createUser": "ada", "pwd": "right", "roles": []})["ok"]
+    kill(first)
+    until(lambda: admin(relay, {"find": "c"}).get("codeName") == "NotPrimaryOrSecondary")
+    uri = f"mongodb://ada:right@localhost:{relay.port}/?directConnection=true"
+    with pymongo.MongoClient(uri) as client, pytest.raises(pymongo.errors.AutoReconnect):
+        client.admin.command("ping")

@@ -13,7 +13,7 @@ from mongoemu.commands.dispatch import lock_and_handle
 from mongoemu.commands.members import peers
 from mongoemu.execution.kinds.server_documents import SET_ROLE, keep_document
 from mongoemu.node.command import Reply
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Client, Node
 from mongoemu.node.topology import REPLICA_SET
 from mongoemu_storage.values import codes
@@ -24,7 +24,7 @@ _WATCH_SECONDS = 0.05
 _WITHOUT_THE_FIRST = frozenset(
     {
         *("hello", "isMaster", "ping", "buildInfo", "endSessions", "shutdown"),
-        *("saslStart", "saslContinue", "replSetInitiate", "emuJoinSet"),
+        *("replSetInitiate", "emuJoinSet"),
     }
 )
 
@@ -94,6 +94,8 @@ class Relay:
             self._node.ports.open()
 
     def _refuse(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
+        if operation.command.name in ("saslStart", "saslContinue"):
+            return _log_in_or_hang_up(operation)
         if operation.command.name in _WITHOUT_THE_FIRST:
             return lock_and_handle(operation)
         message = f"node is not in primary or recovering state: its data is in {self._first}"
@@ -111,6 +113,14 @@ class Relay:
             except MongoError as error:
                 if error.code == codes.Unauthorized and link is not None:
                     link.hang_up()  # the first process has started anew, and will call again
+
+
+async def _log_in_or_hang_up(operation: Operation) -> Reply:
+    """The set's users are in the first process, so a login that fails here may be a right one."""
+    try:
+        return await lock_and_handle(operation)
+    except MongoError:
+        raise CloseConnection from None
 
 
 async def _copy(source: trio.SocketStream, sink: trio.SocketStream, both: trio.CancelScope) -> None:
