@@ -14,7 +14,7 @@ from mongoemu.changes.descriptions import (
     state_before,
     update_description,
 )
-from mongoemu.changes.keystring_numbers import encode_count
+from mongoemu.changes.keystring.numbers import encode_count
 from mongoemu.changes.options import Format
 from mongoemu.changes.tokens import EVENT, Token, identify
 from mongoemu.query.expressions.operands.messages import render_value

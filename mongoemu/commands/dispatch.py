@@ -20,7 +20,7 @@ from mongoemu_storage.values.errors import MongoError, code_name, too_large, uns
 from mongoemu_storage.values.types import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
-    from mongoemu.node.fsync_lock import WriteLock
+    from mongoemu.node.locks.fsync import WriteLock
 
 _BYTES_DECODED_AT_ONCE = 32 * 1024  # their decoded form still fits the CPU cache
 _FEWEST_DECODED_AT_ONCE = 16

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bson import Binary
 
     from mongoemu.node.command import Command
-    from mongoemu.node.joined_tables import JoinedTables
+    from mongoemu.node.locks.joined_tables import JoinedTables
     from mongoemu.node.monitoring.traces import Trace
     from mongoemu.node.sessions import Session
     from mongoemu.node.state import Client, Node

@@ -13,7 +13,7 @@ import trio
 from mongoemu.node.cursors import Cursor, Cursors
 from mongoemu.node.limits import machine
 from mongoemu.node.limits.memory import Memory, log_bytes
-from mongoemu.node.locks import Locks
+from mongoemu.node.locks.namespaces import Locks
 from mongoemu.node.monitoring.activity import Activity
 from mongoemu.node.monitoring.server_log import ServerLog
 from mongoemu.node.parameters import initial_parameters
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
     from mongoemu.changes.feed import Feed
     from mongoemu.node.command import Handler, Reply
-    from mongoemu.node.fsync_lock import WriteLock
+    from mongoemu.node.locks.fsync import WriteLock
     from mongoemu.node.members.member import Member
     from mongoemu.node.members.replica_set import ReplicaSet
     from mongoemu.node.operation import Operation

@@ -15,7 +15,7 @@ from mongoemu.server.large_requests import (
     lift_documents,
     split_sequences,
 )
-from mongoemu.server.transport import Transport
+from mongoemu.server.transport.plain import Transport
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import decode
 from mongoemu_storage.values.errors import MongoError

@@ -17,13 +17,13 @@ from mongoemu.node.settings import FilePath, Settings
 from mongoemu.node.state import Node
 from mongoemu.node.topology import Topology
 from mongoemu.node.unexpected import contained
-from mongoemu.server.addresses import Addresses
-from mongoemu.server.backlog import Backlog
-from mongoemu.server.lingering import Lingering
-from mongoemu.server.listeners import accept_clients, transport_maker
+from mongoemu.server.listening.accepting import accept_clients, transport_maker
+from mongoemu.server.listening.addresses import Addresses
+from mongoemu.server.listening.ports import Ports
 from mongoemu.server.milestones import log_elections, log_start
-from mongoemu.server.ports import Ports
-from mongoemu.server.transport import Transport
+from mongoemu.server.transport.backlog import Backlog
+from mongoemu.server.transport.lingering import Lingering
+from mongoemu.server.transport.plain import Transport
 from mongoemu_storage.log.clock import Clock
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class Service:
             if settings.members == 1:
                 self._row = [Addresses(settings, resources)]
             else:
-                from mongoemu.server.members import listen_in_a_row
+                from mongoemu.server.listening.member_ports import listen_in_a_row
 
                 self._row = listen_in_a_row(settings, resources)
             addresses = self._row[0]
@@ -79,11 +79,11 @@ class Service:
                 self._open_disk(settings.dbpath, resources)
             resources.enter_context(closing(self.node.server_log)).open()
             if settings.profile:
-                from mongoemu.commands.controls.profiler import profile_always
+                from mongoemu.commands.controls.watching.profiler import profile_always
 
                 self.node.interceptors.append(profile_always)
             if settings.verbose:
-                from mongoemu.commands.controls.reports import Reporter, print_report
+                from mongoemu.commands.controls.watching.reports import Reporter, print_report
 
                 self.node.interceptors.insert(
                     0, Reporter(self._log_report if settings.logpath else print_report)
@@ -201,7 +201,7 @@ class Service:
     def _start_members(self) -> None:
         node = self.node
         if node.settings.members > 1:
-            from mongoemu.server.members import start_members
+            from mongoemu.server.listening.member_ports import start_members
 
             start_members(node, self._row, self._ports_for)
         elif node.disk is not None and node.settings.replSet:

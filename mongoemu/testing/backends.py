@@ -65,7 +65,7 @@ class Emulated:
         Server.start(self._server)
         self.fixtures_uri = self._server.uri
         self.host = self._server._running
-        self.host.post("reports.keep_latest")
+        self.host.post("watching.reports.keep_latest")
         self.host.post("warming.import_usual_commands")
         self._is_public = False  # others than the fixtures' clients may be using it
         self._owner: Hashable = None
@@ -103,7 +103,7 @@ class Emulated:
 
     def report_sections(self) -> list[tuple[str, str]]:
         try:
-            commands = "\n".join(self.host.call("reports.latest"))
+            commands = "\n".join(self.host.call("watching.reports.latest"))
         except NotRunning as error:
             return [("mongoemu's server", str(error))]
         sections = ("last MongoDB commands", commands), ("mongoemu's log", self.host.take_output())

@@ -60,7 +60,7 @@ class Controls:
 
     def step_down(self, duration: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
-        self._call("faults.step_down", as_seconds(duration))
+        self._call("faults.aimed.step_down", as_seconds(duration))
 
     def fail(
         self,
@@ -89,7 +89,7 @@ class Controls:
     @contextmanager
     def commands(self) -> Iterator[Commands]:
         """A list that receives each command that finishes during the block."""
-        with self._handle(Commands, self._call("reports.record")) as commands:
+        with self._handle(Commands, self._call("watching.reports.record")) as commands:
             yield commands
 
     @property
@@ -125,7 +125,7 @@ class Controls:
         aim: dict[str, object] = {**target}
         if "where" in target:
             aim["where"] = self._predicates.offer(self._running, target["where"])
-        return self._handle(kind, self._call("faults.arm", effect, commands, aim, *details))
+        return self._handle(kind, self._call("faults.aimed.arm", effect, commands, aim, *details))
 
     def _handle(self, kind: type[SomeHandle], number: int) -> SomeHandle:
         handle = kind(self._running, number)

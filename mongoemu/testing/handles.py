@@ -57,10 +57,10 @@ class Fault(Handle):
         return self._hits
 
     def refresh(self) -> None:
-        self._hits = self._call_if_running("faults.hits") or self._hits
+        self._hits = self._call_if_running("faults.aimed.hits") or self._hits
 
     def clear(self) -> None:
-        self._call_if_running("faults.clear")
+        self._call_if_running("faults.aimed.clear")
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +72,7 @@ class Fault(Handle):
 class Hold(Fault):
     def wait(self, timeout: float = _PATIENCE_SECONDS) -> None:
         """Block until `times` commands are held."""
-        if problem := self._host.call("faults.wait_until_full", self._number, timeout):
+        if problem := self._host.call("faults.aimed.wait_until_full", self._number, timeout):
             raise TimeoutError(problem)
 
     async def wait_async(self, timeout: float = _PATIENCE_SECONDS) -> None:
@@ -104,7 +104,7 @@ class Commands(Handle, UserList[CommandReport]):
 
     def refresh(self) -> None:
         if self._is_recording:
-            self._reports += self._call_if_running("reports.take") or ()
+            self._reports += self._call_if_running("watching.reports.take") or ()
 
     def __getitem__(self, place: Any) -> Any:
         return self.data[place]
@@ -125,5 +125,5 @@ class Commands(Handle, UserList[CommandReport]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._reports += self._call_if_running("reports.finish") or ()
+        self._reports += self._call_if_running("watching.reports.finish") or ()
         self._is_recording = False

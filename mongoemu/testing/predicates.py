@@ -34,7 +34,7 @@ class Predicates:
         answer: bool | str | None = None
         with suppress(NotRunning):
             while True:
-                number, command = host.call("questions.next_question", process, answer)
+                number, command = host.call("faults.questions.next_question", process, answer)
                 try:
                     answer = bool(self._functions[number](command))
                 except BaseException as error:  # pytest's own outcomes are no `Exception`s

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
 
+from mongoemu_storage.values.codec.sharing import with_shared_names
 from mongoemu_storage.values.columns import Column
-from mongoemu_storage.values.sharing import with_shared_names
 from mongoemu_storage.values.types import Document
 
 _PAGE_BITS = 9

@@ -15,7 +15,8 @@ from mongoemu.node.operation import Operation
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Client, Node
 from mongoemu.node.topology import Topology
-from mongoemu_storage.values import codec, codes, lossless
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.codec import lossless
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_wire import COMPRESSORS, FrameReader, ProtocolError, parse_request
 from mongoemu_wire.compression import compress

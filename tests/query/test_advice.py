@@ -7,9 +7,9 @@ import pytest
 
 
 def findings(server, action):
-    server._call("slow_queries.begin")
+    server._call("watching.slow_queries.begin")
     action()
-    return server._call("slow_queries.finish").findings
+    return server._call("watching.slow_queries.finish").findings
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mongoemu.server.admission import Admission
+from mongoemu.server.listening.admission import Admission
 from tests.compat.client import Client
 
 

@@ -9,7 +9,7 @@ from bson import Binary, Int64
 
 import mongoemu
 from mongoemu.node.limits import machine
-from mongoemu.server import backlog
+from mongoemu.server.transport import backlog
 from tests.compat.client import Client
 
 EXHAUST_ALLOWED = 1 << 16

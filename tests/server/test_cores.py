@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from mongoemu.server import cores
+from mongoemu.server.transport import cores
 
 
 @pytest.fixture

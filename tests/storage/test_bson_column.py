@@ -7,7 +7,7 @@ from itertools import islice
 import pytest
 from bson import ObjectId
 
-from mongoemu_storage.values.bson_column import decompress
+from mongoemu_storage.values.codec.bson_column import decompress
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING
 from tests.compat.tables import D, L

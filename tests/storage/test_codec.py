@@ -3,7 +3,8 @@ import struct
 import bson
 import pytest
 
-from mongoemu_storage.values import codec, lossless
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.codec import lossless
 from mongoemu_storage.values.errors import MongoError
 
 

@@ -2,7 +2,7 @@ import bson
 
 from mongoemu_storage.records import Heap, Record
 from mongoemu_storage.values import codec
-from mongoemu_storage.values.sharing import with_shared_names
+from mongoemu_storage.values.codec.sharing import with_shared_names
 
 
 def decoded(documents):

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from hashlib import md5
 
-from mongoemu.commands.admin.statistics import stored_collections
+from mongoemu.commands.admin.monitoring.statistics import stored_collections
 from mongoemu.commands.table import command
 from mongoemu.execution.rules import query_context, validator_of
 from mongoemu.node.command import LOCAL

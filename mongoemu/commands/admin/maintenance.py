@@ -6,7 +6,7 @@ from bson import Int64
 
 from mongoemu.commands.table import command
 from mongoemu.execution.kinds.server_documents import resize_oplog
-from mongoemu.node.fsync_lock import WriteLock
+from mongoemu.node.locks.fsync import WriteLock
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.topology import REPLICA_SET, STANDALONE
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag, of_type

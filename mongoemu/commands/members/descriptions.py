@@ -2,7 +2,7 @@
 
 from bson import Int64
 
-from mongoemu.commands.admin.set_status import Progress, member_status, set_status
+from mongoemu.commands.admin.replica_set.status import Progress, member_status, set_status
 from mongoemu.node.members.member import (
     ARBITER,
     DOWN,

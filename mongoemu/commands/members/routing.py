@@ -8,7 +8,7 @@ from mongoemu.commands.dispatch import lock_and_handle, run_at_snapshot
 from mongoemu.commands.members.concerns import Concerns
 from mongoemu.commands.members.steering import HANDLERS
 from mongoemu.node.command import Reply
-from mongoemu.node.fsync_lock import writes_data
+from mongoemu.node.locks.fsync import writes_data
 from mongoemu.node.members.member import PRIMARY, SECONDARY, Member
 from mongoemu.node.members.replica_set import ReplicaSet
 from mongoemu.node.operation import CloseConnection, Operation

@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable
 
 from bson import Int64
 
-from mongoemu.commands.admin import elections, maintenance
-from mongoemu.commands.controls.fail_points import STOP_REPLICATION, parse_fail_point
+from mongoemu.commands.admin import maintenance
+from mongoemu.commands.admin.replica_set import elections
+from mongoemu.commands.controls.faults.fail_points import STOP_REPLICATION, parse_fail_point
 from mongoemu.node.command import Reply
 from mongoemu.node.members.member import PRIMARY, Member
 from mongoemu.node.members.replica_set import ReplicaSet

@@ -18,7 +18,7 @@ from mongoemu.execution.reports import (  # noqa: F401 (they register their stag
 )
 from mongoemu.execution.rules import collation_of
 from mongoemu.execution.search import stages as search_stages  # noqa: F401 (likewise)
-from mongoemu.node.joined_tables import JoinedTables
+from mongoemu.node.locks.joined_tables import JoinedTables
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import provide, require_metadata, without_metadata

@@ -11,9 +11,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Stage
 from mongoemu.query.planner.steps import Records
 from mongoemu_storage.records import Record, column_of
-from mongoemu_storage.values.column_encoding import field_pieces, framed_rows, joined
+from mongoemu_storage.values.codec.column_encoding import field_pieces, framed_rows, joined
+from mongoemu_storage.values.codec.splicing import NotFound, around_field
 from mongoemu_storage.values.columns import field_of, kinds_of
-from mongoemu_storage.values.splicing import NotFound, around_field
 from mongoemu_storage.values.types import Missing
 
 _ARRAYS_OR_NOTHING = frozenset({list, Missing, type(None)})

@@ -12,8 +12,8 @@ from mongoemu.query.context import METADATA, Context
 from mongoemu.query.metadata import own_fields
 from mongoemu.query.pipeline.stage import WHOLE, Stage
 from mongoemu_storage.records import Record, column_of, documents_of
+from mongoemu_storage.values.codec.splicing import NotFound, Splice
 from mongoemu_storage.values.columns import field_of, kinds_of, shapes_of, with_known_fields
-from mongoemu_storage.values.splicing import NotFound, Splice
 from mongoemu_storage.values.types import MISSING, Document, Missing
 
 FEWEST_RECORDS = 16

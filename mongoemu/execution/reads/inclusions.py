@@ -5,7 +5,7 @@ from typing import Any
 
 from mongoemu.query.projections.transforms import Tree, common_order
 from mongoemu_storage.records import Record, column_of
-from mongoemu_storage.values.column_encoding import (
+from mongoemu_storage.values.codec.column_encoding import (
     Pieces,
     enclosed,
     field_pieces,

@@ -3,8 +3,8 @@
 from itertools import repeat
 
 from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.codec.lossless import MAX_DEPTH
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.lossless import MAX_DEPTH
 from mongoemu_storage.values.types import Document
 
 

@@ -17,8 +17,8 @@ from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, OPTIMIZING, Batches, Stage
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec.lossless import MAX_DEPTH
 from mongoemu_storage.values.errors import MongoError, bad_value
-from mongoemu_storage.values.lossless import MAX_DEPTH
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_true, type_name
 
 _OPTIONS = frozenset(

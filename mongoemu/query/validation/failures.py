@@ -3,8 +3,8 @@
 from typing import Any
 
 from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.codec.lossless import MAX_DEPTH
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.lossless import MAX_DEPTH
 from mongoemu_storage.values.types import Document
 
 _LARGEST_DETAILS = 12 * 1024 * 1024

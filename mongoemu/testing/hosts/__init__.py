@@ -1,6 +1,6 @@
 """Where a `Server` runs, on a thread or in a child process, and how a control reaches it there.
 
-A control is a function of `commands/controls`, named as in "faults.arm". It takes the node and
+A control is a function of `commands/controls`, named as in "clock.advance". It takes the node and
 plain arguments, and may be async. Arguments and results must pickle without the server's modules.
 """
 

@@ -22,7 +22,7 @@ def function_of(control: Control) -> Callable[..., object]:
 
 
 def _is_bookkeeping(control: Control) -> bool:
-    modules = ("isolation.", "reports.", "questions.", "unacknowledged.")
+    modules = ("isolation.", "watching.reports.", "faults.questions.", "unacknowledged.")
     return isinstance(control, str) and control.startswith(modules)
 
 

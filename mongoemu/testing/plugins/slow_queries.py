@@ -35,7 +35,7 @@ def _finish_watching(item: pytest.Item) -> Observations | None:
     if (server := item.stash.get(_WATCHED, None)) is None:
         return None
     del item.stash[_WATCHED]
-    seen: Observations = server._call("slow_queries.finish")
+    seen: Observations = server._call("watching.slow_queries.finish")
     item.stash[_FINDINGS] = [list(finding) for finding in seen.findings]
     return seen
 
@@ -46,7 +46,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
     wanted = item.config.getoption("mongoemu_report") or item.get_closest_marker("mongoemu")
     if wanted and backend and backend.server:
         with suppress(RuntimeError):
-            backend.server._call("slow_queries.begin")
+            backend.server._call("watching.slow_queries.begin")
             item.stash[_WATCHED] = backend.server
     yield
     with suppress(RuntimeError):  # the server has crashed, which the test's report tells

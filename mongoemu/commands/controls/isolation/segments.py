@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Collection, Hashable
 
 from mongoemu.commands.controls.isolation.beliefs import CATALOG_COMMANDS, Beliefs, is_connected_app
 from mongoemu.commands.controls.isolation.conditions import Conditions
-from mongoemu.commands.controls.reports import forget_latest
 from mongoemu.commands.controls.rewinding import Rewinder, end_work
+from mongoemu.commands.controls.watching.reports import forget_latest
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.cursors import Cursor

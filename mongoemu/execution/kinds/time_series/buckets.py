@@ -31,7 +31,8 @@ from mongoemu.query.indexes import make_index
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.log.entries import Change, Source
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import bson_column, codec, codes
+from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.codec import bson_column
 from mongoemu_storage.values.errors import MongoError, bad_value, too_large
 from mongoemu_storage.values.order import Collator, order_key
 from mongoemu_storage.values.render import render

@@ -8,8 +8,8 @@ from typing import Any
 
 import trio
 
-from mongoemu.server.addresses import BACKLOG
-from mongoemu.server.lingering import Lingering
+from mongoemu.server.listening.addresses import BACKLOG
+from mongoemu.server.transport.lingering import Lingering
 
 
 class _Port:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from mongoemu.node.locks import has_written
+from mongoemu.node.locks.namespaces import has_written
 
 if TYPE_CHECKING:
     from mongoemu.node.operation import Operation

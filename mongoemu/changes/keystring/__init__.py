@@ -5,10 +5,10 @@ from typing import Any
 
 from bson import Code, MaxKey, MinKey, ObjectId, Timestamp
 
-from mongoemu.changes import keystring_numbers as numbers
-from mongoemu.changes.keystring_buffers import Reader, Writer, malformed
+from mongoemu.changes.keystring import numbers
+from mongoemu.changes.keystring.buffers import Reader, Writer, malformed
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.lossless import MAX_DEPTH
+from mongoemu_storage.values.codec.lossless import MAX_DEPTH
 from mongoemu_storage.values.types import (
     UNDEFINED,
     DBPointer,

@@ -19,7 +19,7 @@ import trio
 
 from mongoemu.node.limits.interruption import TIME_SLICE_SECONDS
 from mongoemu.node.state import Node
-from mongoemu.server.cores import Cores
+from mongoemu.server.transport.cores import Cores
 
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken

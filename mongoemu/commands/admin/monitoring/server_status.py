@@ -6,7 +6,7 @@ import sys
 from bson import Int64
 
 from mongoemu.commands.admin.handshake import describe_role
-from mongoemu.commands.admin.replication import get_status
+from mongoemu.commands.admin.replica_set.management import get_status
 from mongoemu.commands.table import COMMANDS, all_commands, command
 from mongoemu.execution.reports.storage import collection_report
 from mongoemu.node.command import Handler

@@ -5,9 +5,9 @@ import ssl
 from contextlib import suppress
 
 from mongoemu.node.settings import Settings, StartupError
-from mongoemu.server.backlog import Backlog
-from mongoemu.server.lingering import Lingering
-from mongoemu.server.transport import Transport
+from mongoemu.server.transport.backlog import Backlog
+from mongoemu.server.transport.lingering import Lingering
+from mongoemu.server.transport.plain import Transport
 
 _RECORD_BYTES = 1 << 14
 _HEADER_BYTES = 12

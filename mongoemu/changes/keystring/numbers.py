@@ -19,7 +19,7 @@ from typing import Any
 
 from bson import Decimal128, Int64
 
-from mongoemu.changes.keystring_buffers import Reader, Writer, malformed
+from mongoemu.changes.keystring.buffers import Reader, Writer, malformed
 from mongoemu.query.numbers import DECIMAL128, decimal_context, to_decimal128
 from mongoemu_storage.values.decimals import from_decimal128
 

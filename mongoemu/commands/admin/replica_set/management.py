@@ -1,7 +1,7 @@
 """The `replSet` commands, and what clients ask of a router."""
 
-from mongoemu.commands.admin.set_configuration import checked_config, replica_set
-from mongoemu.commands.admin.set_status import member_status, set_status
+from mongoemu.commands.admin.replica_set.configuration import checked_config, replica_set
+from mongoemu.commands.admin.replica_set.status import member_status, set_status
 from mongoemu.commands.table import command
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.execution.kinds.server_documents import keep_set_configuration

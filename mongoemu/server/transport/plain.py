@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import trio
 
-from mongoemu.server.backlog import Backlog
-from mongoemu.server.lingering import Lingering
+from mongoemu.server.transport.backlog import Backlog
+from mongoemu.server.transport.lingering import Lingering
 
 _RECEIVE_BYTES = 1 << 16
 

@@ -11,11 +11,11 @@ import trio
 
 from mongoemu.node.settings import Settings
 from mongoemu.node.state import Node
-from mongoemu.server.admission import Admission
-from mongoemu.server.backlog import Backlog
 from mongoemu.server.connections import Connection
-from mongoemu.server.lingering import Lingering
-from mongoemu.server.transport import Transport
+from mongoemu.server.listening.admission import Admission
+from mongoemu.server.transport.backlog import Backlog
+from mongoemu.server.transport.lingering import Lingering
+from mongoemu.server.transport.plain import Transport
 
 if TYPE_CHECKING:
     from mongoemu.node.members.member import Member
@@ -30,7 +30,7 @@ _OVERLOAD_PAUSE_SECONDS = 0.1
 def transport_maker(settings: Settings, lingering: Lingering, backlog: Backlog) -> MakeTransport:
     if settings.tlsMode == "disabled":
         return partial(Transport, lingering=lingering, backlog=backlog)
-    from mongoemu.server.tls import TlsTransport, make_context
+    from mongoemu.server.transport.tls import TlsTransport, make_context
 
     only = settings.tlsMode == "requireTLS"
     return partial(

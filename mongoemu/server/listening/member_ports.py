@@ -9,7 +9,7 @@ from mongoemu.commands.members.forming import form
 from mongoemu.node.members.member import Member
 from mongoemu.node.settings import Settings, StartupError
 from mongoemu.node.state import Node, Ports
-from mongoemu.server.addresses import Addresses
+from mongoemu.server.listening.addresses import Addresses
 from mongoemu_storage.values.types import Document
 
 _ATTEMPTS = 20

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.commands.admin.set_configuration import replica_set
+from mongoemu.commands.admin.replica_set.configuration import replica_set
 from mongoemu.commands.table import command
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument

@@ -16,7 +16,8 @@ from typing import Any
 
 from bson import Code, ObjectId
 
-from mongoemu_storage.values import codes, lossless
+from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import lossless
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
     MISSING,

@@ -10,7 +10,7 @@ from typing import Any
 from bson import Decimal128, Int64, ObjectId
 from bson.timestamp import Timestamp
 
-from mongoemu_storage.values.column_encoding import enclosed, field_pieces, joined, start_of
+from mongoemu_storage.values.codec.column_encoding import enclosed, field_pieces, joined, start_of
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.types import BINARY_TYPES, DATE_TYPES, MISSING
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import trio
 
-from mongoemu.commands.admin import elections
-from mongoemu.commands.controls.questions import ask
+from mongoemu.commands.admin.replica_set import elections
+from mongoemu.commands.controls.faults.questions import ask
 from mongoemu.commands.table import find_command
 from mongoemu.node.command import Command, Handler, Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from mongoemu.commands.controls.reports import HOUSEKEEPING, described, report_of
+from mongoemu.commands.controls.watching.reports import HOUSEKEEPING, described, report_of
 from mongoemu.node.command import Handler, Reply
 from mongoemu.node.monitoring.findings import Finding, Observations
 from mongoemu.node.monitoring.reports import CommandReport, one_line

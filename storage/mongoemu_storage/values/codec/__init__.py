@@ -9,8 +9,8 @@ import bson
 from bson.codec_options import CodecOptions, DatetimeConversion, TypeDecoder, TypeRegistry
 from bson.errors import BSONError
 
-from mongoemu_storage.values import lossless
-from mongoemu_storage.values.sharing import with_shared_names
+from mongoemu_storage.values.codec import lossless
+from mongoemu_storage.values.codec.sharing import with_shared_names
 from mongoemu_storage.values.types import EPOCH, MISSING, Document
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024

@@ -1,0 +1,1 @@
+"""Locks on collections, on databases and on the whole server."""

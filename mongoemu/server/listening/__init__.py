@@ -1,0 +1,1 @@
+"""Opens the server's sockets, and accepts clients on them."""
