@@ -10,9 +10,8 @@ from mongoemu.node import arguments
 from mongoemu.node.command import ALL_LEVELS, Pieces, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.accumulators.keys import equality_keys
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, Dated, extracted, sees_null
-from mongoemu.query.paths import array_index
+from mongoemu.query.paths import array_index, parse_field_path
 from mongoemu.query.pipeline.stage import in_batches
 from mongoemu.query.planner import Query
 from mongoemu.query.sorting import ascending

@@ -11,7 +11,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, whole
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.nested_fields import nested_field
+from mongoemu.query.paths import nested_field
 from mongoemu.query.planner import Query, plan_query
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record

@@ -280,6 +280,6 @@ def _check_index_defaults(engines: Document) -> None:
 
 def _check_storage_engines(engines: Document) -> None:
     if engines:
-        from mongoemu.query.indexes.storage_options import check_storage_engine
+        from mongoemu.query.indexes.specifications.storage_options import check_storage_engine
 
         check_storage_engine(engines)

@@ -7,11 +7,11 @@ from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.indexes import definition_of, duplicate_key_error, make_index
-from mongoemu.query.indexes.conflicts import exists_among
 from mongoemu.query.indexes.specifications import (
     is_id_pattern,
     not_clustered,
 )
+from mongoemu.query.indexes.specifications.conflicts import exists_among
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.conflicts import DuplicateKey

@@ -15,7 +15,7 @@ from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.nested_fields import nested_field
+from mongoemu.query.paths import nested_field
 from mongoemu.query.pipeline.stage import Batches
 from mongoemu.query.stages.joins.subpipelines import estimated_bytes
 from mongoemu.query.stages.output import Merge, Out

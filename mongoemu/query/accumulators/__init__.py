@@ -12,7 +12,7 @@ from mongoemu.query.accumulators import (  # noqa: F401 (they register)
 )
 from mongoemu.query.accumulators.registry import ACCUMULATORS, Accumulator, State
 from mongoemu.query.context import Context
-from mongoemu.query.field_paths import check_field_name
+from mongoemu.query.paths import check_field_name
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.render import render
 

@@ -22,8 +22,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import Call, FieldPath
-from mongoemu.query.indexes.extraction import Path, follow
-from mongoemu.query.paths import has_position
+from mongoemu.query.indexes.extraction import follow
+from mongoemu.query.paths import Path, has_position
 from mongoemu.query.sorting import Sort, compile_sort
 from mongoemu.query.sorting.keys import parallel_arrays, refuse_symbols
 from mongoemu_storage.values.columns import kinds_of, missing_as_null, with_native_decimals

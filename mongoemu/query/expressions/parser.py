@@ -16,12 +16,11 @@ from mongoemu.query.expressions.tree import (
     ElementPath,
     Expression,
     FieldPath,
-    Path,
     VariablePath,
     follow,
 )
-from mongoemu.query.field_paths import check_field_name, parse_field_path
 from mongoemu.query.metadata import own_fields
+from mongoemu.query.paths import Path, check_field_name, parse_field_path
 from mongoemu.versions import Registry
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null

@@ -9,11 +9,11 @@ from mongoemu.query.expressions.columns.columnwise import (
     MOST_FLATTENED,
     regrouped,
 )
+from mongoemu.query.paths import Path
 from mongoemu_storage.values.columns import elements_of, ends_of, field_of, kinds_of, only_arrays
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, Missing
 
-Path = tuple[str, ...]
 Evaluator = Callable[[Document], Any]
 ColumnEvaluator = Callable[[list[Document]], list[Any]]
 

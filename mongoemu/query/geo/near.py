@@ -19,8 +19,9 @@ from mongoemu.query.geo.geojson import (
 )
 from mongoemu.query.geo.plane import Pair, flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, angle, unit_vector
-from mongoemu.query.indexes.extraction import Path, values_at
+from mongoemu.query.indexes.extraction import values_at
 from mongoemu.query.numbers import as_double
+from mongoemu.query.paths import Path
 from mongoemu_storage.values.columns import field_of
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render

@@ -8,8 +8,9 @@ from typing import Any
 from mongoemu.query.collation import Collation
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.indexes.extraction import Extraction, Path, Row, follow
+from mongoemu.query.indexes.extraction import Extraction, Row, follow
 from mongoemu.query.indexes.keys import descending
+from mongoemu.query.paths import Path
 from mongoemu.versions import Profile
 from mongoemu_storage.indexes import Index, IndexKey, KeysOf
 from mongoemu_storage.values.columns import field_of, kinds_of
@@ -194,7 +195,7 @@ def kind_of(pattern: Document) -> type[Definition]:
     if name not in _KINDS:
         raise unsupported(f"'{name}' indexes")
     module, attribute = _KINDS[name]
-    kind: Any = getattr(import_module(f"mongoemu.query.indexes.{module}"), attribute)
+    kind: Any = getattr(import_module(f"mongoemu.query.indexes.kinds.{module}"), attribute)
     return kind  # type: ignore[no-any-return]
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mongoemu.query.paths import reach
+from mongoemu.query.paths import Path, reach
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, UNDEFINED, Document
 
-Path = tuple[str, ...]
 Row = list[Any]
 """A value for each field of the index; MISSING where the document has none."""
 

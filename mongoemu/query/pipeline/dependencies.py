@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mongoemu.query.context import METADATA
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.stage import WHOLE, Stage, Transform
 from mongoemu.query.projections.transforms import Tree, inclusion
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mongoemu.query.expressions import Expression, FieldPath
-from mongoemu.query.nested_fields import Path
-from mongoemu.query.paths import overlap
+from mongoemu.query.paths import Path, overlap
 from mongoemu.query.pipeline.selection import after_query
 from mongoemu.query.pipeline.stage import Batches, Stage, transformed
 from mongoemu.query.projections import transform_of

@@ -9,8 +9,7 @@ from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.metadata import own_fields
-from mongoemu.query.nested_fields import Path
-from mongoemu.query.paths import before_position
+from mongoemu.query.paths import Path, before_position
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import OPTIMIZING, WHOLE, Batches, Stage, transformed
 from mongoemu.query.sorting import compile_sort

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 

@@ -8,7 +8,7 @@ from mongoemu.query.filters.elements import Mod, TypeMatch
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.indexes.definitions import definition_of
-from mongoemu.query.nested_fields import nested_field, with_nested_field
+from mongoemu.query.paths import nested_field, with_nested_field
 from mongoemu.query.planner.bounds.predicates import conditions_of, seeks_null
 from mongoemu.query.planner.plans import Plan
 from mongoemu.query.planner.steps import BlockingSort, Fetch, Limit, Skip, Step

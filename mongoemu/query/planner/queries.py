@@ -22,7 +22,6 @@ class Query:
 
     __slots__ = (
         "context",
-        "counts",
         "distinct",
         "filter",
         "hint",
@@ -50,7 +49,7 @@ class Query:
         min: Document | None = None,
         max: Document | None = None,
         projection: Document | None = None,
-        counts: bool = False,
+        counts: bool = False,  # a count with `$text` succeeds on a missing collection
     ) -> None:
         self.filter = filter
         self.context = context
@@ -67,12 +66,18 @@ class Query:
         self.sort = self._compile_sort(sort) if isinstance(sort, dict) else sort
         if min and max and list(min) != list(max):
             raise MongoError(51176, "min and max must have the same field names")
-        self.counts = counts  # a count with `$text` succeeds on a missing collection
         self.in_pipeline = False
         self.sort_meter: Meter | None = None
         self.search = None  # its `$text` or `$near`
         if not SEARCHES.isdisjoint(context.found.filter_operators):
-            self.search = checked_search(self, isinstance(sort, dict) and "$natural" in sort)
+            self.search = checked_search(
+                filter,
+                context,
+                counts=counts,
+                hinted=self.hint is not None,
+                natural=bool(self.natural),
+                natural_sort=isinstance(sort, dict) and "$natural" in sort,
+            )
         self.is_unguided = self.hint is None and not (self.natural or min or max or self.search)
 
     def _take_hint(self, hint: str | Document) -> None:

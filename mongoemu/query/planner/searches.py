@@ -1,21 +1,16 @@
 """Where `$text` and `$near`, which only an index can answer, may stand in a query."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.filters import RESTRICTED_OPERATORS, compile_filter
+from mongoemu.query.filters import RESTRICTED_OPERATORS, Filter, compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.indexes.definitions import definition_of
 from mongoemu.query.planner.bounds.predicates import conditions_of
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
-
-if TYPE_CHECKING:
-    from mongoemu.query.planner.queries import Query
 
 SEARCHES = frozenset({"$text", "$near"})
 
@@ -29,27 +24,35 @@ def searches_in(node: Matcher) -> Iterator[Matcher]:
         yield from searches_in(child)
 
 
-def checked_search(query: Query, natural_sort: bool) -> Matcher | None:
-    """The query's `$text` or `$near`, if it has one."""
-    root = query.filter.root
+def checked_search(
+    filter: Filter,
+    context: Context,
+    *,
+    counts: bool,
+    hinted: bool,
+    natural: bool,
+    natural_sort: bool,
+) -> Matcher | None:
+    """The filter's `$text` or `$near`, if it has one. The flags are those of its `Query`."""
+    root = filter.root
     found = list(searches_in(root))
     texts = [node for node in found if node.operator == "$text"]
     nears = [node for node in found if node.operator == "$near"]
-    if texts or "$text" in query.filter.spec:  # even if the filter can never match
-        _require_text_index(query)
-    if nears and not query.context.found.geo_near_stage:
-        _refuse_near_on_series(query)
-    hinted = query.hint is not None or query.natural
+    if texts or "$text" in filter.spec:  # even if the filter can never match
+        _require_text_index(context, counts)
+    if nears and not context.found.geo_near_stage and is_series(context):
+        # mongod makes the filter into a `$match`, where `$near` may not stand.
+        compile_filter(filter.spec, context, RESTRICTED_OPERATORS - {"$near"})
     for broken, message in (
         (len(texts) > 1, "Too many text expressions"),
         (texts and _is_negated(texts[0], root), "text expression not allowed in nor"),
         (len(nears) > 1, "Too many geoNear expressions"),
         (nears and nears[0] not in conditions_of(root), "geo $near must be top-level expr"),
         (nears and natural_sort, "geoNear expression not allowed with $natural sort order"),
-        (nears and query.natural, "geoNear expression not allowed with $natural hint"),
+        (nears and natural, "geoNear expression not allowed with $natural hint"),
         (texts and nears, "text and geoNear not allowed in same query"),
         (texts and natural_sort, "text expression not allowed with $natural sort order"),
-        (texts and hinted, "text and hint not allowed in same query"),
+        (texts and (hinted or natural), "text and hint not allowed in same query"),
     ):
         if broken:
             raise bad_value(message)
@@ -68,19 +71,19 @@ def refuse_tailing(search: Matcher) -> MongoError:
     return bad_value("Tailable cursors and geo $near cannot be used together")
 
 
-def _text_index(indexes: Sequence[Index]) -> Index:
-    for index in indexes:
-        if definition_of(index).kind == "text":
-            return index
+def _text_index(indexes: Sequence[Index]) -> Any:
+    for definition in map(definition_of, indexes):
+        if definition.kind == "text":
+            return definition
     raise MongoError(codes.IndexNotFound, _NO_TEXT_INDEX)
 
 
-def _require_text_index(query: Query) -> None:
-    namespace = query.context.namespace
-    table = query.context.environment.table(namespace)
-    if table is not None and not is_series(query.context):
+def _require_text_index(context: Context, counts: bool) -> None:
+    namespace = context.namespace
+    table = context.environment.table(namespace)
+    if table is not None and not is_series(context):
         _text_index(table.indexes)
-    elif table is not None or not query.counts:
+    elif table is not None or not counts:
         raise MongoError(
             codes.IndexNotFound, f"{_NO_TEXT_INDEX} (no such collection '{namespace}')"
         )
@@ -97,14 +100,8 @@ def refuse_text_on_series(context: Context) -> None:
         raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
 
 
-def _refuse_near_on_series(query: Query) -> None:
-    """mongod makes the filter of such a query into a `$match`, where `$near` may not stand."""
-    if is_series(query.context):
-        compile_filter(query.filter.spec, query.context, RESTRICTED_OPERATORS - {"$near"})
-
-
 def bind_text(search: Any, indexes: Sequence[Index]) -> None:
-    search.bind(definition_of(_text_index(indexes)))
+    search.bind(_text_index(indexes).text)
 
 
 def why_unplanned(search: Matcher, indexes: Sequence[Index], has_prefix: bool) -> str:

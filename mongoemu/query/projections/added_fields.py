@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mongoemu.query.expressions.tree import Path
-from mongoemu.query.field_paths import parse_field_path
+from mongoemu.query.paths import Path, parse_field_path
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage.values.errors import MongoError

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.tree import Call, Expression, FieldPath, Path
+from mongoemu.query.expressions.tree import Call, Expression, FieldPath
 from mongoemu.query.filters import Filter, compile_filter
+from mongoemu.query.paths import Path
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
     INT32_MAX,

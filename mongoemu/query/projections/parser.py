@@ -8,9 +8,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import find_operator
 from mongoemu.query.expressions.parser import parse as parse_expression
-from mongoemu.query.expressions.tree import Path
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import Filter, compile_filter
+from mongoemu.query.paths import Path, parse_field_path
 from mongoemu.query.projections import arrays
 from mongoemu.query.projections.transforms import Tree
 from mongoemu_storage.values import codes

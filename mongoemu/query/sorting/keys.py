@@ -10,9 +10,9 @@ from bson import ObjectId
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
-from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.indexes.extraction import Extraction, Path, values_at
+from mongoemu.query.indexes.extraction import Extraction, values_at
 from mongoemu.query.metadata import require_metadata
+from mongoemu.query.paths import Path, parse_field_path
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import field_of, kinds_of, missing_as_null
 from mongoemu_storage.values.errors import MongoError

@@ -6,13 +6,12 @@ from typing import Any
 
 from mongoemu.query.context import METADATA, Context
 from mongoemu.query.expressions import compile_expression
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import RESTRICTED_OPERATORS, Filter, compile_filter
 from mongoemu.query.geo.near import Near
 from mongoemu.query.indexes.definitions import definition_of
-from mongoemu.query.indexes.geo import Geospatial
-from mongoemu.query.nested_fields import Path, with_nested_fields
+from mongoemu.query.indexes.kinds.geo import Geospatial
 from mongoemu.query.numbers import as_double
+from mongoemu.query.paths import Path, parse_field_path, with_nested_fields
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, OPTIMIZING, Batches, Stage
 from mongoemu_storage.indexes import Index

@@ -3,8 +3,8 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, one_of
+from mongoemu.query.paths import parse_field_path
 from mongoemu.query.pipeline import stage_types
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage

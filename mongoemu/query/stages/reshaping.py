@@ -8,7 +8,7 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.fields import Fields, anything
 from mongoemu.query.metadata import own_fields
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.dependencies import fetched_paths, keeping
 from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.registry import stage

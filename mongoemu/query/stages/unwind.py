@@ -7,9 +7,13 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.query.context import Context
-from mongoemu.query.field_paths import parse_field_path
-from mongoemu.query.nested_fields import Path, with_nested_field, with_nested_fields
-from mongoemu.query.paths import overlap
+from mongoemu.query.paths import (
+    Path,
+    overlap,
+    parse_field_path,
+    with_nested_field,
+    with_nested_fields,
+)
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, WHOLE, Batches, Stage
 from mongoemu_storage.values.columns import (

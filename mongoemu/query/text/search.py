@@ -1,18 +1,14 @@
 """The `$text` operator: its options, and the terms and phrases of its search string."""
 
-from __future__ import annotations
-
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mongoemu.query.filters.nodes import Matcher
+from mongoemu.query.text.fields import TextFields
 from mongoemu.query.text.languages import before_null, language_named
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document, type_name
-
-if TYPE_CHECKING:
-    from mongoemu.query.indexes.text import Text
 
 _OPTIONS = {
     "$search": "string",
@@ -61,16 +57,16 @@ class TextSearch(Matcher):
         self.diacritics: bool = spec.get("$diacriticSensitive", False)
         self.string = SearchString(self.text)
 
-    def bind(self, definition: Text) -> None:
-        self.language = self.language or definition.default_language
+    def bind(self, fields: TextFields) -> None:
+        self.language = self.language or fields.default_language
         language = language_named(self.language)
         if language is None:
-            version = f"text index version {definition.version}"
+            version = f"text index version {fields.version}"
             raise bad_value(f'unsupported language: "{self.language}" for {version}')
-        self._definition, self.is_bound = definition, True
-        analyzer = definition.analyzer(language, self.case, self.diacritics)
+        self._fields, self.is_bound = fields, True
+        analyzer = fields.analyzer(language, self.case, self.diacritics)
         words = before_null(" ".join(self.string.words))
-        self.index_terms = sorted(set(definition.analyzer(language).terms(words)))
+        self.index_terms = sorted(set(fields.analyzer(language).terms(words)))
         self._terms = set(analyzer.terms(words))
         self._negated_terms = set(analyzer.terms(before_null(" ".join(self.string.negated_words))))
 
@@ -94,10 +90,8 @@ class TextSearch(Matcher):
 
     def _has_terms(self, document: Document) -> bool:
         terms: set[str] = set()
-        for text, language, _ in self._definition.texts(document):
-            terms.update(
-                self._definition.analyzer(language, self.case, self.diacritics).stems(text)
-            )
+        for text, language, _ in self._fields.texts(document):
+            terms.update(self._fields.analyzer(language, self.case, self.diacritics).stems(text))
         return not terms.isdisjoint(self._terms) and terms.isdisjoint(self._negated_terms)
 
     def _has_phrases(self, document: Document) -> bool:
@@ -105,8 +99,8 @@ class TextSearch(Matcher):
         if not wanted and not unwanted:
             return True
         found: set[str] = set()
-        for text, language, _ in self._definition.texts(document):
-            fold = self._definition.analyzer(language, self.case, self.diacritics).fold
+        for text, language, _ in self._fields.texts(document):
+            fold = self._fields.analyzer(language, self.case, self.diacritics).fold
             folded = fold(text)
             found.update([phrase for phrase in wanted + unwanted if fold(phrase) in folded])
         return found.issuperset(wanted) and found.isdisjoint(unwanted)

@@ -9,10 +9,11 @@ from mongoemu.query.filters import compile_element_filter
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.traversal import LONG_ARRAY
 from mongoemu.query.numbers import as_double, exact_long, is_nan
+from mongoemu.query.paths import Path
 from mongoemu.query.sorting import Sort
 from mongoemu.query.sorting.elements import check_element_order
 from mongoemu.query.updates.field_operators import Operator
-from mongoemu.query.updates.tree import UNCHANGED, Path, Walk, element, values_along
+from mongoemu.query.updates.tree import UNCHANGED, Walk, element, values_along
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.order import NUMBER_RANK, STRING_RANK, Collator, order_key

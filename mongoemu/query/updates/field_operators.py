@@ -7,9 +7,9 @@ from bson import Int64
 
 from mongoemu.query import numbers
 from mongoemu.query.context import Context
+from mongoemu.query.paths import Path
 from mongoemu.query.updates.tree import (
     UNCHANGED,
-    Path,
     UpdateNode,
     Walk,
     array_index,

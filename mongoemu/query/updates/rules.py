@@ -4,10 +4,10 @@ from typing import Any
 
 from bson import Regex
 
+from mongoemu.query.paths import Path
 from mongoemu.query.updates.array_operators import AddToSet, Push
 from mongoemu.query.updates.tree import (
     UNCHANGED,
-    Path,
     UpdateNode,
     Walk,
     array_index,

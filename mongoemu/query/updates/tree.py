@@ -13,13 +13,12 @@ from itertools import compress, count
 from typing import Any, Final
 
 from mongoemu.query.filters import ElementTest
+from mongoemu.query.paths import Path
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES, encode
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
-
-Path = tuple[str, ...]
 
 UNCHANGED: Final[Any] = object()
 MAX_PADDING = 1_500_000

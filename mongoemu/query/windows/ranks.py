@@ -8,8 +8,8 @@ from typing import Any
 from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.expressions import Constant, compile_constant
 from mongoemu.query.expressions.tree import Call
-from mongoemu.query.nested_fields import with_nested_field
 from mongoemu.query.numbers import exact_int
+from mongoemu.query.paths import with_nested_field
 from mongoemu.query.windows.registry import (
     Column,
     Scope,

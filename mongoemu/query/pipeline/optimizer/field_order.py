@@ -7,8 +7,7 @@ moves to the end. And a removed field that is set again returns to its old posit
 from itertools import dropwhile
 
 from mongoemu.query.context import Context
-from mongoemu.query.nested_fields import Path
-from mongoemu.query.paths import has_position
+from mongoemu.query.paths import Path, has_position
 from mongoemu.query.pipeline.dependencies import fetched_paths, keeping
 from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.selection import Match, Sort, after_query

@@ -11,7 +11,7 @@ from mongoemu.query.filters.elements import Exists
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, Matcher, Not
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.indexes.definitions import definition_of
-from mongoemu.query.indexes.extraction import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.planner.bounds import COLLATED_RANKS, Bounds, Field, bounds_of, passes_missing
 from mongoemu.query.planner.bounds.implication import implies
 from mongoemu.query.planner.bounds.intervals import (

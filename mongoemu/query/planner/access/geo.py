@@ -7,7 +7,7 @@ from mongoemu.query.geo.near import Near
 from mongoemu.query.geo.plane import Rectangle
 from mongoemu.query.geo.regions import GeoMatch, Region
 from mongoemu.query.geo.shapes import Cap
-from mongoemu.query.indexes.geo import Flat, Geospatial
+from mongoemu.query.indexes.kinds.geo import Flat, Geospatial
 from mongoemu.query.metadata import provide
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds.intervals import EVERYTHING, Intervals, between, union

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mongoemu.query.indexes.extraction import Path
-from mongoemu.query.indexes.hashed import Hashed
+from mongoemu.query.indexes.kinds.hashed import Hashed
+from mongoemu.query.paths import Path
 from mongoemu.query.planner.access import Access
 from mongoemu.query.planner.bounds import Bounds
 from mongoemu.query.planner.bounds.intervals import Intervals, is_everything, point, union

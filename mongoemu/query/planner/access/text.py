@@ -6,7 +6,7 @@ from typing import Any
 from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import ALWAYS_TRUE
 from mongoemu.query.indexes.definitions import definition_of
-from mongoemu.query.indexes.text import Text
+from mongoemu.query.indexes.kinds.text import Text
 from mongoemu.query.metadata import Annotated, provide
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds import COLLATED_RANKS
@@ -160,7 +160,7 @@ class TextMatch(Step):
             "indexPrefix": self.prefix,
             "indexName": self.index.name,
             "parsedTextQuery": self.search.parsed(),
-            "textIndexVersion": definition.version,
+            "textIndexVersion": definition.text.version,
         }
 
     def counts(self) -> Document:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from mongoemu.query.filters.comparisons import Comparison, In
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.indexes.definitions import definition_of
-from mongoemu.query.indexes.extraction import Path
-from mongoemu.query.indexes.wildcard import Wildcard
+from mongoemu.query.indexes.kinds.wildcard import Wildcard
+from mongoemu.query.paths import Path
 from mongoemu.query.planner.access import Access, Candidate, Goal
 from mongoemu.query.planner.bounds import Bounds, passes_missing
 from mongoemu.query.planner.bounds.intervals import (

@@ -11,7 +11,7 @@ from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Matcher, Not, Or
 from mongoemu.query.filters.traversal import PathNode
-from mongoemu.query.indexes.extraction import Path
+from mongoemu.query.paths import Path
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, UNDEFINED
 

@@ -11,7 +11,7 @@ from mongoemu.query.geo.near import Near
 from mongoemu.query.geo.plane import flat_distance
 from mongoemu.query.geo.sphere import EARTH_RADIUS, RADIANS_PER_DEGREE, angle, unit_vector
 from mongoemu.query.indexes.definitions import definition_of
-from mongoemu.query.indexes.geo import Flat, Geospatial
+from mongoemu.query.indexes.kinds.geo import Flat, Geospatial
 from mongoemu.query.metadata import Annotated
 from mongoemu.query.planner.bounds.intervals import Intervals, between
 from mongoemu.query.planner.steps import Records

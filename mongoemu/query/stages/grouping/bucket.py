@@ -14,8 +14,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, compile_constant, compile_expression
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.tree import Call
-from mongoemu.query.nested_fields import Path
 from mongoemu.query.numbers import as_double, exact_int
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage, in_batches

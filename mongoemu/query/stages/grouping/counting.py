@@ -3,7 +3,7 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage

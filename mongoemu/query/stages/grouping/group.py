@@ -8,7 +8,7 @@ from mongoemu.query.accumulators import compile_accumulated_field
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage, in_batches
 from mongoemu.query.planner import Plan

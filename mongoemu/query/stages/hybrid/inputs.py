@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from mongoemu.query.field_paths import check_field_name
 from mongoemu.query.fields import OBJECT
 from mongoemu.query.numbers import as_double
+from mongoemu.query.paths import check_field_name
 from mongoemu.query.pipeline import stage_list
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render

@@ -7,8 +7,8 @@ from mongoemu.query.context import METADATA, Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.arithmetic.powers import sigmoid
 from mongoemu.query.fields import BOOL, NUMBER, Fields, anything, one_of
-from mongoemu.query.nested_fields import Path
 from mongoemu.query.numbers import as_double, is_nan
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage, in_batches, transformed
 from mongoemu_storage.values import codes

@@ -7,8 +7,7 @@ from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.nested_fields import Path
-from mongoemu.query.paths import array_index, reach
+from mongoemu.query.paths import Path, array_index, reach
 from mongoemu.query.pipeline import Pipeline
 from mongoemu.query.pipeline.optimizer import match_all
 from mongoemu.query.pipeline.selection import Match

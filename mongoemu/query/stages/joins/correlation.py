@@ -6,7 +6,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import UNREPEATABLE, FieldPath, compile_expression
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline import Pipeline
 from mongoemu.query.pipeline.optimizer import conjuncts, match_all
 from mongoemu.query.pipeline.registry import STAGES

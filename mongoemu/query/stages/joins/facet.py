@@ -4,8 +4,8 @@ from itertools import tee
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.field_paths import check_field_name
 from mongoemu.query.metadata import without_metadata
+from mongoemu.query.paths import check_field_name
 from mongoemu.query.pipeline import IN_FACET, compile_stages
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match

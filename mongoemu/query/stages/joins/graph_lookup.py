@@ -9,10 +9,8 @@ from bson import Int64, Regex
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, FieldPath
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.nested_fields import Path, with_nested_field
-from mongoemu.query.paths import overlap, reach
+from mongoemu.query.paths import Path, overlap, parse_field_path, reach, with_nested_field
 from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match

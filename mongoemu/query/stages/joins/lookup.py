@@ -5,11 +5,15 @@ from itertools import chain
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.nested_fields import Path, with_nested_fields
-from mongoemu.query.paths import before_position, overlap
+from mongoemu.query.paths import (
+    Path,
+    before_position,
+    overlap,
+    parse_field_path,
+    with_nested_fields,
+)
 from mongoemu.query.pipeline import IN_LOOKUP, stage_list
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage

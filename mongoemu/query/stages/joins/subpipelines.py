@@ -6,8 +6,8 @@ from typing import Any
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import check_variable_name, parse
-from mongoemu.query.expressions.tree import Path
 from mongoemu.query.fields import STRING, Fields
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages
 from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, namespaces_read
 from mongoemu.query.pipeline.views import resolve_view

@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.fields import STRING, Fields, anything
-from mongoemu.query.nested_fields import Path
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline import IN_UNION, Pipeline, stage_list
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match

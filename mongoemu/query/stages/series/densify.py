@@ -9,10 +9,9 @@ from mongoemu.query.calendar.units import UNIT_MILLIS, add_units, parse_unit
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import STRING, Fields, anything, array_of, of_type
-from mongoemu.query.nested_fields import Path, nested_field, with_nested_field
 from mongoemu.query.numbers import add, exact_long, subtract
+from mongoemu.query.paths import Path, nested_field, parse_field_path, with_nested_field
 from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import find_stage, stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Alias, Batches, Stage

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import Fields
-from mongoemu.query.nested_fields import with_nested_field
+from mongoemu.query.paths import parse_field_path, with_nested_field
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, type_name

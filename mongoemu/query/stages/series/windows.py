@@ -10,10 +10,8 @@ from typing import Any
 from mongoemu.query.accumulators.keys import equality_keys
 from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Constant, Expression, FieldPath, compile_expression
-from mongoemu.query.field_paths import parse_field_path
 from mongoemu.query.fields import OBJECT, Fields, anything
-from mongoemu.query.nested_fields import Path
-from mongoemu.query.paths import before_position
+from mongoemu.query.paths import Path, before_position, parse_field_path
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches, transformed
 from mongoemu.query.projections import compile_add_fields

@@ -18,9 +18,10 @@ from mongoemu.query.geo.geojson import (
 from mongoemu.query.geo.grids import SPHERE_GRID, FlatGrid, Grid
 from mongoemu.query.geo.shapes import Geometry
 from mongoemu.query.indexes.definitions import Definition
-from mongoemu.query.indexes.extraction import Extraction, Path, Row, values_at
-from mongoemu.query.indexes.patterns import cannot_create
+from mongoemu.query.indexes.extraction import Extraction, Row, values_at
+from mongoemu.query.indexes.specifications.patterns import cannot_create
 from mongoemu.query.numbers import as_double, exact_long
+from mongoemu.query.paths import Path
 from mongoemu.versions import Profile
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.values import codes

@@ -7,7 +7,8 @@ from bson import MinKey
 
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import Definition
-from mongoemu.query.indexes.extraction import Path, Row, follow
+from mongoemu.query.indexes.extraction import Row, follow
+from mongoemu.query.paths import Path
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import order_key

@@ -5,8 +5,8 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.indexes.kinds.wildcard import projected_paths
 from mongoemu.query.indexes.specifications import is_id_pattern
-from mongoemu.query.indexes.wildcard import projected_paths
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import order_key

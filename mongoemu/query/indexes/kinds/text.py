@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection
-from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import Definition
 from mongoemu.query.indexes.extraction import Row, follow
-from mongoemu.query.indexes.patterns import cannot_create
-from mongoemu.query.text.languages import Analyzer, before_null, language_named
+from mongoemu.query.indexes.specifications.patterns import cannot_create
+from mongoemu.query.text.fields import WILDCARD, TextFields
+from mongoemu.query.text.languages import language_named
 from mongoemu.versions import Profile
 from mongoemu_storage.indexes import IndexKey
 from mongoemu_storage.values import codes
@@ -17,11 +17,7 @@ from mongoemu_storage.values.order import NUMBER_RANK, STRING_RANK
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, clamped_long
 
-WeightedText = tuple[str, str, int]
-"""A string, its language and its field's weight."""
-
 _TEXT_FIELDS = {"_fts": "text", "_ftsx": 1}
-_WILDCARD = "$**"
 _WEIGHT_LIMIT = 100_000
 
 
@@ -30,17 +26,8 @@ class Text(Definition):
 
     def __init__(self, spec: Document, context: Context) -> None:
         super().__init__(spec, context)
-        self.version: int = spec["textIndexVersion"]
-        self.default_language: str = spec["default_language"]
         self.term_field = self.fields.index("_fts")
-        self._language = language_named(self.default_language) or "none"
-        self._override: str = spec["language_override"]
-        self._weights: dict[str, int] = dict(spec["weights"])
-        self._wildcard = self._weights.pop(_WILDCARD, None) is not None
-        self._parents = {
-            path[:at] for path in self._weights for at, mark in enumerate(path) if mark == "."
-        }
-        self._analyzers: dict[tuple[str, bool, bool], Analyzer] = {}
+        self.text = TextFields(spec)
 
     @classmethod
     def completed(cls, spec: Document, profile: Profile) -> Document:
@@ -69,51 +56,13 @@ class Text(Definition):
         return True
 
     def roots(self) -> set[str]:
-        read = {*super().roots(), *self._weights, *self._parents, self._override}
-        return set() if self._wildcard else read
-
-    def analyzer(self, language: str, case: bool = False, diacritics: bool = False) -> Analyzer:
-        key = language, case, diacritics
-        if key not in self._analyzers:
-            self._analyzers[key] = Analyzer(language, self.version, case, diacritics)
-        return self._analyzers[key]
-
-    def texts(self, document: Document) -> list[WeightedText]:
-        """The document's indexed strings, in their order."""
-        found: list[WeightedText] = []
-        self._collect_fields(document, "", self._language, found)
-        return found
-
-    def _collect_fields(
-        self, fields: Document, prefix: str, language: str, found: list[WeightedText]
-    ) -> None:
-        if self._override in fields:
-            language = _overriding_language(fields[self._override])
-        for name, value in fields.items():
-            path = prefix + name
-            if self._wildcard:
-                if name != self._override:
-                    self._collect(value, path, language, found)
-            elif path in self._weights or path in self._parents:
-                self._collect(value, path, language, found)
-
-    def _collect(self, value: Any, path: str, language: str, found: list[WeightedText]) -> None:
-        if type(value) is str:
-            if self._wildcard or path in self._weights:
-                found.append((before_null(value), language, self._weights.get(path, 1)))
-        elif type(value) is dict:
-            if self._wildcard or path in self._parents:
-                self._collect_fields(value, f"{path}.", language, found)
-        elif type(value) is list:
-            for element in value:
-                if self._wildcard or type(element) is not list:
-                    self._collect(element, path, language, found)
+        return set() if self.text.is_wildcard else super().roots() | self.text.paths_read
 
     def scores(self, document: Document) -> dict[str, float]:
         """Each term's text score. Repeats add less and less; short texts score more."""
         scores: dict[str, float] = {}
-        for text, language, weight in self.texts(document):
-            terms = self.analyzer(language).terms(text)
+        for text, language, weight in self.text.texts(document):
+            terms = self.text.analyzer(language).terms(text)
             total = len(terms)
             counts = dict.fromkeys(terms, 1)
             for term, count in (counts if len(counts) == total else Counter(terms)).items():
@@ -155,15 +104,6 @@ def _is_whole_text(term: str, text: str) -> bool:
     )
 
 
-def _overriding_language(name: Any) -> str:
-    if type(name) is not str:
-        raise MongoError(17261, "found language override field in document with non-string type")
-    language = language_named(name)
-    if language is None:
-        raise MongoError(17262, f"language override unsupported: {name}")
-    return language
-
-
 def _stored_pattern(pattern: Document) -> Document:
     """The key pattern with `_fts` and `_ftsx` for its text fields, which must be adjacent."""
     stored: Document = {}
@@ -190,9 +130,9 @@ def _weights(spec: Document) -> dict[str, int]:
     weights = {name: 1 for name, kind in spec["key"].items() if kind == "text" and name != "_fts"}
     given = spec.get("weights", {})
     if type(given) is not dict:
-        if given != _WILDCARD:
+        if given != WILDCARD:
             raise cannot_create("text index option 'weights' must be an object")
-        given = {_WILDCARD: 1}
+        given = {WILDCARD: 1}
     for name, weight in given.items():
         if type(weight) not in NUMBER_TYPES:
             raise cannot_create("weight for text index needs numeric type")
@@ -216,5 +156,5 @@ def _check_weight(name: str, weight: int) -> None:
     for part in name.split("."):
         if not part:
             raise cannot_create("weight cannot have empty path component")
-        if part.startswith("$") and name != _WILDCARD:
+        if part.startswith("$") and name != WILDCARD:
             raise cannot_create("weight cannot have path component with $ prefix")

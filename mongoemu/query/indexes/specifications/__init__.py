@@ -10,8 +10,12 @@ from mongoemu.query.filters import compile_filter
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.indexes.definitions import kind_name, kind_of
 from mongoemu.query.indexes.filter_text import as_written, filter_text
-from mongoemu.query.indexes.patterns import cannot_create, check_pattern, check_wildcard
-from mongoemu.query.indexes.storage_options import check_storage_engine
+from mongoemu.query.indexes.specifications.patterns import (
+    cannot_create,
+    check_pattern,
+    check_wildcard,
+)
+from mongoemu.query.indexes.specifications.storage_options import check_storage_engine
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import NAN_KEY, compare, order_key

@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.indexes.definitions import kind_name
-from mongoemu.query.indexes.wildcard import projected_paths
+from mongoemu.query.indexes.kinds.wildcard import projected_paths
 from mongoemu.query.paths import overlap
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

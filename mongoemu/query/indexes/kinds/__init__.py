@@ -1,0 +1,1 @@
+"""The special kinds of index. Each is a subclass of `Definition`, imported on first use."""
