@@ -89,6 +89,8 @@ class Emulated:
     def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:
         """Between tests the server undoes while pytest reports; `attribute_to` waits for it."""
         run = self.host.begin if next_owner in owners else self.host.call
+        if self._server._settings.members > 1:  # the primary may move back
+            run = self._server._call
         with suppress(NotRunning):  # the report of the test tells, and the next cannot begin
             run("isolation.finish_and_undo", owners, next_owner)
         self._owner = next_owner

@@ -1,12 +1,13 @@
 """`mongoemu.Server`: a server on a thread of the caller's process, or in a child process."""
 
 import sys
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
 from mongoemu.launch.configuration import embedded_settings
 from mongoemu.node.settings import Settings, StartupError
 from mongoemu.testing.controls import Controls
-from mongoemu.testing.hosts import Host
+from mongoemu.testing.hosts import Control, Host
 
 if TYPE_CHECKING:
     from mongoemu.testing.members import Member
@@ -68,6 +69,22 @@ class Server(Controls):
             finally:
                 self._host = None
                 host.stop()
+
+    def step_down(self, duration: float | timedelta = 0) -> None:
+        super().step_down(duration)
+        self._wait_for_monitors()
+
+    def _call(self, control: Control, *arguments: object) -> Any:
+        result = super()._call(control, *arguments)
+        if self._settings.members > 1 and control != "members.describe":  # many cause elections
+            self._wait_for_monitors()
+        return result
+
+    def _wait_for_monitors(self) -> None:
+        from mongoemu.testing.monitors import wait_for_monitors
+
+        members = self._call("members.describe")
+        wait_for_monitors({port: state == "PRIMARY" for _, port, state in members})
 
     def __enter__(self) -> Self:
         self.start()

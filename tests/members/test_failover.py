@@ -64,6 +64,29 @@ def test_a_driver_follows_a_failover(server, client):
     assert client.test.c.count_documents({}) == 2
 
 
+@pytest.mark.parametrize("process", [False, True])
+def test_a_driver_knows_the_new_primary_when_a_control_returns(process):
+    with (
+        mongoemu.Server(members=3, process=process) as server,
+        pymongo.MongoClient(server.uri) as client,
+    ):
+
+        def check():
+            assert client.primary == ("localhost", server.primary.port)
+            assert client.test.c.update_many({}, {"$set": {"a": 1}}).acknowledged  # never retried
+
+        server.failover()
+        check()
+        with server.isolated():
+            server.failover()
+            check()
+        check()
+        server.primary.stop()
+        check()
+        server.step_down(1000)
+        assert client.primary is None
+
+
 def test_electing_a_member_that_is_behind_undoes_every_kind_of_write(server, client, direct):
     fill(client.test)
     before = contents(client.test)

@@ -60,10 +60,11 @@ def test_the_set_outlives_a_relay_and_comes_back_with_the_first(start, tmp_path)
     assert [why_not_ready(process.uri) for process in trio] == [None] * 3
     with pymongo.MongoClient(hosts(trio), replicaSet="rs0") as client:
         admin(first, {"emuFailover": 1, "to": 1})
+        until(lambda: client.primary == ("localhost", second.port), pause=0.001)
         client.test.c.insert_one({"_id": 1})
-        assert client.primary[1] == second.port
 
         kill(second)
+        until(lambda: client.primary == ("localhost", first.port), pause=0.001)
         client.test.c.insert_one({"_id": 2})
         assert states(third) == [1, 8, 2]
 
