@@ -5,6 +5,7 @@ One server takes the versions in turn, so clients and data from the time of impo
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from pymongo import MongoClient
 
     from mongoemu.testing.backends import Emulated
+
+_VERSION_IN_USE = pytest.StashKey[pytest.FixtureRequest]()
+_METHOD_NAME = pytest.StashKey[str]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -52,7 +56,7 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     if once:
         terminalreporter.write_line(
             f"mongoemu: {len(once)} of the tests ran on MongoDB {versions[0]} only, as pytest "
-            f"cannot repeat a unittest.TestCase. Run again with -o mongoemu_versions={versions[1]}",
+            f"cannot parametrize them. Run again with -o mongoemu_versions={versions[1]}",
             yellow=True,
         )
 
@@ -72,11 +76,52 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             metafunc.parametrize("_mongoemu_version", versions, indirect=True, scope="session")
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    is_test_case = isinstance(collector, pytest.Class) and hasattr(collector, "nofuncargs")
+    if is_test_case and report.passed:
+        report.result = [each for test in report.result for each in _for_each_version(test)]
+
+
+def _for_each_version(test: Any) -> list[pytest.Item]:
+    """Parametrize a method of a `unittest.TestCase`, which pytest itself does not do."""
+    metafunc = pytest.Metafunc(test, test._fixtureinfo, test.config, test.cls, _ispytest=True)
+    pytest_generate_tests(metafunc)
+    copies = []
+    for callspec in metafunc._calls:
+        copy = type(test).from_parent(
+            test.parent,
+            name=f"{test.name}[{callspec.id}]",
+            originalname=test.name,
+            callobj=getattr(test.cls(test.name), test.name),
+            callspec=callspec,
+        )
+        copy.stash[_METHOD_NAME] = test.name
+        copies.append(copy)
+    return copies or [test]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Tests are selected by the name with the version, but a `TestCase` runs by its method's."""
+    item.name = item.stash.get(_METHOD_NAME, item.name)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef: Any, request: pytest.FixtureRequest) -> None:
+    """End a class's fixtures with the version, so that `setUpClass` runs again for the next."""
+    version = request.config.stash.get(_VERSION_IN_USE, None)
+    if version and request.scope == "class" and "_mongoemu_version" in request.fixturenames:
+        version.addfinalizer(partial(fixturedef.finish, request))
+
+
 @pytest.fixture(scope="session")
 def _mongoemu_version(request: pytest.FixtureRequest, _mongoemu_backend: Emulated) -> None:
-    """A test that cannot be parametrized, such as a `unittest.TestCase`'s, gets the first."""
+    """A test that cannot be parametrized, such as a doctest, gets the first."""
     if versions := listed_versions(request.config):
         version = getattr(request, "param", versions[0])
+        request.config.stash[_VERSION_IN_USE] = request
         _mongoemu_backend.host.call("version_switch.answer_as", version)
 
 

@@ -39,6 +39,26 @@ APPLICATION = """
     client = pymongo.MongoClient(os.environ.get("SHOP_URI", "ADDRESS"))
     client.shop.settings.insert_one({"_id": client.server_info()["version"]})
 """
+CASE_OF_THE_APPLICATION = """
+    import os, unittest
+    from app import client
+
+    class Test(unittest.TestCase):
+        @classmethod
+        def setUpClass(cls):
+            cls.version = client.server_info()["version"][:3]
+            client.shop.seeds.insert_one({"_id": cls.version})
+
+        def setUp(self):
+            client.shop.orders.insert_one({"_id": 1})
+
+        def test_seed(self):
+            self.assertIn(f"[{self.version}]", os.environ["PYTEST_CURRENT_TEST"])
+            self.assertEqual(list(client.shop.seeds.find()), [{"_id": self.version}])
+
+        def test_uuid(self):
+            client.shop.orders.find_one({}, {"u": {"$toUUID": "$u"}})
+"""
 OF_THE_APPLICATION = """
     import pytest
     from app import client
@@ -77,11 +97,34 @@ def test_a_client_made_on_import_follows_the_versions(tmp_path, production, sett
 
 
 @pytest.mark.parametrize("arguments", [(), ("-p", "xdist.plugin", "-n", "2")])
-def test_the_summary_counts_the_tests_that_ran_on_one_version_only(tmp_path, arguments):
+def test_a_test_case_is_set_up_and_run_on_each_version(tmp_path, arguments):
+    write(tmp_path, app=APPLICATION, test_it=CASE_OF_THE_APPLICATION)
+    settings = "mongoemu_versions = 7.0 8.0 8.3\nmongoemu_env = SHOP_URI"
+    output = run_pytest(tmp_path, *arguments, settings=settings)
+    assert "1 failed, 5 passed" in output, output
+    assert "FAILED test_it.py::Test::test_uuid[7.0]" in output
+
+
+@pytest.mark.parametrize(
+    ("selection", "outcome"),
+    [
+        (["test_it.py"], "5 passed"),
+        (["test_it.py::Test::test_with_a_database"], "2 passed"),
+        (["test_it.py::Test::test_with_a_database[8.3]"], "1 passed"),
+        (["-k", "Test and 8.3 and not function"], "1 passed"),
+    ],
+)
+def test_only_the_methods_that_use_the_server_are_repeated(tmp_path, selection, outcome):
     write(tmp_path, test_it=TEST_CASE)
-    output = run_pytest(tmp_path, *arguments, settings="mongoemu_versions = 7.0 8.3")
+    assert outcome in run_pytest(tmp_path, *selection, settings="mongoemu_versions = 7.0 8.3")
+
+
+@pytest.mark.parametrize("arguments", [(), ("-p", "xdist.plugin", "-n", "2")])
+def test_the_summary_counts_the_doctests_that_ran_on_one_version_only(tmp_path, arguments):
+    write(tmp_path, test_it='">>> pass"')
+    settings = "mongoemu_versions = 7.0 8.3\nmongoemu_env = SHOP_URI"
+    output = run_pytest(tmp_path, "--doctest-modules", *arguments, settings=settings)
     assert "1 of the tests ran on MongoDB 7.0 only" in output
-    assert "4 passed" in output
 
 
 def test_one_version_leaves_the_names_of_tests_alone(tmp_path):
