@@ -1,7 +1,7 @@
 """The fixtures' `AsyncMongoClient`, which fixtures of any scope share with tests.
 
-pymongo binds a client to one event loop, while a module's fixture and its tests may each have
-their own. So this client keeps separate attributes, and with them separate connections, per loop.
+pymongo binds a client to one event loop, but a module's fixture and its tests may each run on a
+different loop. So this client keeps its attributes, and hence its connections, per loop.
 """
 
 import asyncio
@@ -17,10 +17,11 @@ from pymongo.monitoring import CommandListener
 from mongoemu.testing.clients import mark_as_fixture
 
 
-class _OnOneLoop(CommandListener):
-    """A client must close on its own loop, whichever plugin runs that, and for whatever scope.
+class _LoopState(CommandListener):
+    """The client's state on one event loop.
 
-    So its first command starts a task there, which closes it when the loop or the session ends.
+    A client must be closed on its own loop, and any plugin may own that loop. So the first command
+    starts a task there, which closes the client when the loop or the pytest session ends.
     """
 
     _task: asyncio.Task[None] | None = None
@@ -61,18 +62,18 @@ class _OnOneLoop(CommandListener):
 
 
 class _NoLoop:
-    """Stands for the loop of synchronous code, which only names databases and collections."""
+    """The key in place of a loop for synchronous code, such as `client.db.collection`."""
 
 
-def _loops(client: "_AnyLoopClient") -> "WeakKeyDictionary[object, _OnOneLoop]":
-    loops: WeakKeyDictionary[object, _OnOneLoop] = object.__getattribute__(client, "_by_loop")
+def _loops(client: "_AnyLoopClient") -> "WeakKeyDictionary[object, _LoopState]":
+    loops: WeakKeyDictionary[object, _LoopState] = object.__getattribute__(client, "_by_loop")
     return loops
 
 
 def _attributes(client: "_AnyLoopClient") -> dict[str, Any]:
     loop, loops = asyncio._get_running_loop() or _NoLoop, _loops(client)
     if (own := loops.get(loop)) is None:
-        own = loops[loop] = _OnOneLoop(client)
+        own = loops[loop] = _LoopState(client)
         keywords = object.__getattribute__(client, "_keywords")
         listeners = [*keywords["event_listeners"], own]
         AsyncMongoClient.__init__(client, **{**keywords, "event_listeners": listeners})

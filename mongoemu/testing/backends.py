@@ -1,4 +1,4 @@
-"""What stands behind the fixtures: a server of their own, or a real MongoDB."""
+"""The server that the fixtures use: mongoemu, or with `--mongoemu-real` a real MongoDB."""
 
 import gc
 from collections.abc import Collection, Hashable, Sequence
@@ -10,35 +10,35 @@ from mongoemu.testing.server import Server
 
 
 class Backend(Protocol):
-    """All that happens has an owner: a test, a fixture, or None for what is to last."""
+    """Each change has an owner, and is undone with it: a test, a fixture, or None for never."""
 
     db_name: str
-    listeners: Sequence[Any]  # for the fixtures' clients
+    listeners: Sequence[Any]  # pymongo event listeners for the fixtures' clients
     fixtures_uri: str
 
     @property
     def uri(self) -> str:
-        """For any other client."""
+        """The address for the application's own clients."""
 
     @property
     def server(self) -> Server | None: ...
 
     def attribute_to(self, owner: Hashable) -> None:
-        """Make this the owner of what happens from now on."""
+        """Give this owner all changes from now on."""
 
     def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None: ...
 
     def prepare_for_test(self, owner: Hashable) -> None:
-        """Called when all that the last test held has been let go."""
+        """Called before each test, when pytest has released the last test's objects."""
 
     def report_sections(self) -> list[tuple[str, str]]:
-        """For a test that has failed."""
+        """Titles and texts to add to a failed test's report."""
 
     def close(self) -> None: ...
 
 
 class _SharedServer(Server):
-    """Later tests need its port and its data, so to stop it is to begin an outage."""
+    """The fixtures' server. Later tests need it, so `stop` and `start` only make an outage."""
 
     @property
     def is_running(self) -> bool:
@@ -67,17 +67,17 @@ class Emulated:
         self.host = self._server._running
         self.host.post("watching.reports.keep_latest")
         self.host.post("warming.import_usual_commands")
-        self._is_public = False  # others than the fixtures' clients may be using it
+        self._may_have_other_clients = False  # True once its address has been handed out
         self._owner: Hashable = None
 
     @property
     def uri(self) -> str:
-        self._is_public = True
+        self._may_have_other_clients = True
         return self.fixtures_uri
 
     @property
     def server(self) -> Server:
-        self._is_public = True
+        self._may_have_other_clients = True
         return self._server
 
     def attribute_to(self, owner: Hashable) -> None:
@@ -87,21 +87,21 @@ class Emulated:
         self._owner = owner
 
     def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:
-        """Between tests the server undoes while pytest reports; `attribute_to` waits for it."""
+        """Between tests this does not wait, so that the server undoes while pytest reports."""
         run = self.host.begin if next_owner in owners else self.host.call
         if self._server._settings.members > 1:  # the primary may move back
             run = self._server._call
-        with suppress(NotRunning):  # the report of the test tells, and the next cannot begin
+        with suppress(NotRunning):  # the test's report shows the crash
             run("isolation.finish_and_undo", owners, next_owner)
         self._owner = next_owner
 
     def prepare_for_test(self, owner: Hashable) -> None:
-        """The round trip also makes sure that an outage is over before a client connects."""
-        if self._is_public:
+        """This waits for the server, so that an outage is over before a client connects."""
+        if self._may_have_other_clients:
             self._owner = owner
             with suppress(NotRunning):
                 if self.host.call("isolation.prepare_for_test", owner):
-                    gc.collect()  # this closes the connections of a client that was left open
+                    gc.collect()  # disconnects leaked clients, whose indexes are kept until then
 
     def report_sections(self) -> list[tuple[str, str]]:
         try:

@@ -8,9 +8,9 @@ from pymongo import MongoClient
 
 
 def mark_as_fixture(client: Any) -> None:
-    """The server undoes the indexes of a client whose handshake names us, before it connects.
+    """Name mongoemu in the client's handshake, so that a rollback drops the indexes that it makes.
 
-    The `driver` keyword would do, but motor overwrites it.
+    Call this before the client connects. The `driver` keyword would do, but motor overwrites it.
     """
     driver = client.options.pool_options.metadata["driver"]
     driver["name"] += "|mongoemu"
@@ -39,14 +39,14 @@ def motor_client(keywords: dict[str, Any]) -> Iterator[Any]:
     from motor.motor_asyncio import AsyncIOMotorClient
 
     class SharedMotorClient(AsyncIOMotorClient):  # type: ignore[type-arg]
-        """motor works on threads, and needs a loop only to hand back each result."""
+        """Works on any loop: motor runs on threads, and needs a loop only to return results."""
 
         @property
         def io_loop(self) -> asyncio.AbstractEventLoop:
             return asyncio.get_event_loop()
 
         def close(self) -> None:
-            """Later tests need it."""
+            """Later tests need this client."""
 
     client = SharedMotorClient(**{**keywords, "connect": False})
     mark_as_fixture(client.delegate)

@@ -1,4 +1,4 @@
-"""What a test can do to its server. Each method calls a function of `commands/controls` there."""
+"""A test's controls of its server. Each runs a function of `commands/controls` in the server."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar, Unpack
 from weakref import WeakValueDictionary
 
-from mongoemu.testing.handles import Commands, Fault, Handle, Hold, Target, as_seconds
+from mongoemu.testing.handles import Commands, Fault, Handle, Hold, Target, as_seconds, check_target
 from mongoemu.testing.hosts import Control, Host, NotRunning
 from mongoemu.testing.predicates import Predicates
 
@@ -17,7 +17,7 @@ _OPERATION_FAILED = 96
 
 
 class Controls:
-    """They need no MongoDB client, so they work whatever the settings for TLS and users."""
+    """Controls use no MongoDB client, so they work with any TLS and authentication settings."""
 
     def __init__(self) -> None:
         self._host: Host | None = None
@@ -36,9 +36,9 @@ class Controls:
         """Drop all data but users, and clear faults, the profiler, parameters and the clock."""
         self._call("rewinding.reset")
 
-    def advance_clock(self, duration: float | timedelta) -> None:
-        """Documents, cursors and transactions whose time is up are gone when this returns."""
-        self._call("clock.advance", as_seconds(duration))
+    def advance_clock(self, seconds: float | timedelta) -> None:
+        """Move the wall clock forward, and expire documents, cursors and transactions at once."""
+        self._call("clock.advance", as_seconds(seconds))
 
     def set_clock(self, when: datetime) -> None:
         """Set the wall clock, which runs on from there. A naive time is in UTC, as in pymongo."""
@@ -58,9 +58,9 @@ class Controls:
         """In the block, searches see no later write, and new search indexes stay building."""
         return self._block("search_hold.begin", "search_hold.end")
 
-    def step_down(self, duration: float | timedelta = 0) -> None:
+    def step_down(self, seconds: float | timedelta = 0) -> None:
         """Interrupt writes and transactions, and be without a primary for that long."""
-        self._call("faults.aimed.step_down", as_seconds(duration))
+        self._call("faults.aimed.step_down", as_seconds(seconds))
 
     def fail(
         self,
@@ -72,6 +72,8 @@ class Controls:
         """Answer the next such command with an error, in place of running it."""
         if type(code) is not int:
             raise TypeError(f"code must be the number of a MongoDB error, not {code!r}")
+        if isinstance(labels, str):
+            raise TypeError(f"labels must be a list, such as [{labels!r}]")
         return self._inject(Fault, "fail", commands, target, code, labels)
 
     def drop_reply(self, *commands: str, **target: Unpack[Target]) -> Fault:
@@ -120,11 +122,10 @@ class Controls:
     ) -> SomeFault:
         if not commands:
             raise TypeError("name at least one command, such as 'insert'")
-        for option in target.keys() - Target.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {option!r}")
+        check_target(target)
         aim: dict[str, object] = {**target}
         if "where" in target:
-            aim["where"] = self._predicates.offer(self._running, target["where"])
+            aim["where"] = self._predicates.register(self._running, target["where"])
         return self._handle(kind, self._call("faults.aimed.arm", effect, commands, aim, *details))
 
     def _handle(self, kind: type[SomeHandle], number: int) -> SomeHandle:
@@ -133,7 +134,7 @@ class Controls:
         return handle
 
     def _keep_last_values(self) -> None:
-        """So that a fault's `hits` can still be read when the server has stopped."""
+        """Fetch each handle's state, so that `hits` can be read after the server has stopped."""
         with suppress(NotRunning):
             for handle in list(self._handles.values()):
                 handle.refresh()

@@ -1,4 +1,4 @@
-"""The caller's side of what lives on in the server: faults, holds and recordings of commands."""
+"""A test's handles on objects in the server: faults, holds and recordings of commands."""
 
 import sys
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from typing import Any, Self, TypedDict
 from mongoemu.node.monitoring.reports import CommandReport
 from mongoemu.testing.hosts import Host, NotRunning
 
-_PATIENCE_SECONDS = 10.0
+_WAIT_SECONDS = 10.0
 
 
 def as_seconds(duration: float | timedelta) -> float:
@@ -28,7 +28,23 @@ class Target(TypedDict, total=False):
     skip: int  # let this many pass first
     namespace: str  # "db.collection", or "db"
     app_name: str
-    where: Callable[[dict[str, Any]], object]  # a test of the command as it was sent
+    where: Callable[[dict[str, Any]], object]  # is given the command's document
+
+
+def check_target(target: Target) -> None:
+    """A wrong value would otherwise make a fault that silently never fires, or never stops."""
+    for name, value in target.items():
+        if name in ("times", "skip"):
+            is_valid = (type(value) is int and value >= 0) or (name, value) == ("times", None)
+            expected = "a whole number, 0 or more"
+        elif name in ("namespace", "app_name"):
+            is_valid, expected = isinstance(value, str | None), "a string"
+        elif name == "where":
+            is_valid, expected = callable(value), "a function of the command"
+        else:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        if not is_valid:
+            raise TypeError(f"{name} must be {expected}, not {value!r}")
 
 
 class Handle(ABC):
@@ -46,13 +62,13 @@ class Handle(ABC):
 
 
 class Fault(Handle):
-    """It lasts until it is used up, or `clear`ed, or its `with` block ends."""
+    """An injected fault. It ends when it is used up, on `clear()`, or with its `with` block."""
 
     _hits = 0
 
     @property
     def hits(self) -> int:
-        """How many commands it has struck."""
+        """How many commands the fault has been applied to."""
         self.refresh()
         return self._hits
 
@@ -70,27 +86,26 @@ class Fault(Handle):
 
 
 class Hold(Fault):
-    def wait(self, timeout: float = _PATIENCE_SECONDS) -> None:
+    def wait(self, timeout: float = _WAIT_SECONDS) -> None:
         """Block until `times` commands are held."""
         if problem := self._host.call("faults.aimed.wait_until_full", self._number, timeout):
             raise TimeoutError(problem)
 
-    async def wait_async(self, timeout: float = _PATIENCE_SECONDS) -> None:
-        """The same under asyncio or trio, whose other tasks go on meanwhile."""
+    async def wait_async(self, timeout: float = _WAIT_SECONDS) -> None:
+        """Like `wait`, but other asyncio or trio tasks run meanwhile."""
         import asyncio
 
-        trio = sys.modules.get("trio")
-        in_trio = trio is not None and trio.lowlevel.in_trio_task()
-        await (trio.to_thread.run_sync if trio and in_trio else asyncio.to_thread)(
-            self.wait, timeout
-        )
+        if (trio := sys.modules.get("trio")) and trio.lowlevel.in_trio_task():
+            await trio.to_thread.run_sync(self.wait, timeout)
+        else:
+            await asyncio.to_thread(self.wait, timeout)
 
     def release(self) -> None:
         self.clear()
 
 
 class Commands(Handle, UserList[CommandReport]):
-    """Until its block ends, each look at it first fetches the commands that have finished."""
+    """A list of finished commands. Inside its block, each read first fetches the newest ones."""
 
     def __init__(self, host: Host, number: int) -> None:
         super().__init__(host, number)

@@ -1,6 +1,7 @@
-"""What a test or a fixture does lasts as long as it does. These hooks run once a server is up.
+"""Rolls back each test and each fixture when it ends.
 
-They tell the backend who is running, and whose time has ended.
+These hooks are registered once a server is up. They tell the backend which owner is running, and
+when to undo an owner's changes.
 """
 
 import os
@@ -16,13 +17,13 @@ from mongoemu.testing.backends import Backend
 from mongoemu.testing.hosts import NotRunning
 from mongoemu.testing.plugins.marker import marked_options
 
-_TEST = "test"  # one name for all, so that the next undo covers a forked test that has died
+_TEST = "test"  # all tests share it, so the next undo also covers a forked test that died
 
 
 class Isolation:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._running: list[Hashable] = []  # the test, and the set-ups and teardowns in progress
+        self._running: list[Hashable] = []  # the owners in progress, innermost last
         self._numbers = count()
 
     @pytest.hookimpl(tryfirst=True)
@@ -40,9 +41,9 @@ class Isolation:
         self._enter(owner)
         request.addfinalizer(partial(self._end_fixture, owner, teardown))  # after its teardown
         yield
-        request.addfinalizer(partial(self._begin_teardown, teardown))
+        request.addfinalizer(partial(self._begin_teardown, teardown))  # before its teardown
         self._running.remove(owner)
-        if self._running:  # otherwise a thread that it has started may still be at its work
+        if self._running:  # if not, it stays the owner: a thread that it started may still write
             self._backend.attribute_to(self._running[-1])
 
     @pytest.hookimpl(tryfirst=True)

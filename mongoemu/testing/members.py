@@ -1,4 +1,4 @@
-"""The caller's side of a replica set's member."""
+"""A test's handle on one member of a replica set."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -15,10 +15,10 @@ from mongoemu.testing.hosts import NotRunning
 class Member:
     """`pause`, `lag` and `stop` act at once. Used in a `with`, they end with the block."""
 
-    place: int  # in `server.members`
+    place: int  # its index in `server.members`
     host: str
     port: int
-    uri: str = field(repr=False)  # for a client of this member alone
+    uri: str = field(repr=False)  # a direct connection to this member
     _call: Callable[..., Any] = field(repr=False, compare=False)
 
     @property
@@ -35,9 +35,9 @@ class Member:
         """End a pause, and catch up."""
         self._call("members.set_paused", self.place, False)
 
-    def lag(self, duration: float | timedelta) -> AbstractContextManager[object]:
-        """Get each write so much later, by the server's clock. 0 ends it."""
-        return self._set("members.set_lag", as_seconds(duration), 0.0)
+    def lag(self, seconds: float | timedelta) -> AbstractContextManager[object]:
+        """Replicate each write this much later, by the server's clock. 0 ends the lag."""
+        return self._set("members.set_lag", as_seconds(seconds), 0.0)
 
     def stop(self) -> AbstractContextManager[object]:
         """Drop its connections and refuse new ones. If it is primary, another is elected."""
@@ -46,10 +46,10 @@ class Member:
     def start(self) -> None:
         self._call("members.set_stopped", self.place, False)
 
-    def _set(self, control: str, value: object, usual: object) -> AbstractContextManager[object]:
+    def _set(self, control: str, value: object, default: object) -> AbstractContextManager[object]:
         def end() -> None:
             with suppress(NotRunning):
-                self._call(control, self.place, usual)
+                self._call(control, self.place, default)
 
         self._call(control, self.place, value)
         block = ExitStack()

@@ -1,4 +1,4 @@
-"""The pytest plugin. pytest loads it in every run, so its parts import all else on first use."""
+"""The pytest plugin. pytest loads it in every run, so its parts import the server lazily."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A fault's `where` runs in the caller's process, on a thread that takes the server's questions."""
+"""Runs faults' `where` functions in the test's process, on a thread that the server asks."""
 
 import os
 import threading
@@ -16,17 +16,12 @@ class Predicates:
         self._served: tuple[Host, int] | None = None  # a fork or a restart needs a new thread
         self._functions: dict[int, Predicate] = {}
 
-    def offer(self, host: Host, function: Predicate) -> tuple[int, int]:
-        """The name by which the server asks for it."""
-        if not callable(function):
-            raise TypeError(f"where must be a function of the command, not {function!r}")
+    def register(self, host: Host, function: Predicate) -> tuple[int, int]:
+        """Returns the key under which the server asks for this function."""
         process = os.getpid()
         if self._served != (host, process):
             self._served = host, process
-            arguments = (host, process)
-            threading.Thread(
-                target=self._answer, args=arguments, name="mongoemu-where", daemon=True
-            ).start()
+            threading.Thread(target=self._answer, args=self._served, daemon=True).start()
         self._functions[id(function)] = function
         return process, id(function)
 
@@ -37,5 +32,5 @@ class Predicates:
                 number, command = host.call("faults.questions.next_question", process, answer)
                 try:
                     answer = bool(self._functions[number](command))
-                except BaseException as error:  # pytest's own outcomes are no `Exception`s
+                except BaseException as error:  # such as `pytest.fail` raises
                     answer = repr(error)

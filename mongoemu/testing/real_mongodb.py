@@ -1,4 +1,4 @@
-"""The fixtures on a real MongoDB, where they undo writes only in databases that they made."""
+"""`--mongoemu-real`: rolls back by copying, and only in databases that the fixtures created."""
 
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
@@ -27,6 +27,8 @@ _State = dict[tuple[str, str], _Copy]
 
 
 class _Segment(NamedTuple):
+    """A stretch of time with one owner. It ends where the next segment starts."""
+
     owner: Hashable
     start: _State
 
@@ -47,11 +49,11 @@ def _redone(state: _State, before: _State, after: _State) -> _State:
 
 
 def _merged(items: list[Any], before: list[Any], after: list[Any], key: str) -> list[Any]:
+    """Like `_redone`, for indexes or documents, which `key` identifies."""
     own, old, new = ({repr(item[key]): item for item in each} for each in (items, before, after))
     kept = {name: item for name, item in own.items() if name in new or name not in old}
-    return list(
-        (kept | {name: item for name, item in new.items() if item != old.get(name)}).values()
-    )
+    changed = {name: item for name, item in new.items() if item != old.get(name)}
+    return list((kept | changed).values())
 
 
 class RealMongoDB(CommandListener):
@@ -97,7 +99,7 @@ class RealMongoDB(CommandListener):
                 state = end if state == segment.start else _redone(state, segment.start, end)
         if state != now:
             self._restore(state)
-        self._made = {self.db_name, *(db for db, _ in state)}  # a dropped name is anybody's again
+        self._made = {self.db_name, *(db for db, _ in state)}  # others may reuse dropped names
         self._segments.append(_Segment(next_owner, state))
 
     def prepare_for_test(self, owner: Hashable) -> None:

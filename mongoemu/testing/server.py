@@ -14,9 +14,10 @@ if TYPE_CHECKING:
 
 
 class Server(Controls):
-    """Keywords are the command line's options. Unlike there, the default port is any free one.
+    """A MongoDB server. Keywords are the command line's options; the default port is any free one.
 
-    With `process`, nothing that the caller patches, measures or forks reaches the server.
+    It runs on a thread. With `process=True` it runs in a child process, where the caller's mocks,
+    coverage and forks do not affect it.
     """
 
     def __init__(self, *, process: bool = False, **options: Any) -> None:
@@ -26,7 +27,7 @@ class Server(Controls):
 
     @property
     def uri(self) -> str:
-        """With the root user's login, if the server was given one."""
+        """The connection string, with the root user's login if the server was given one."""
         return self._settings.with_login(self._running.uri)
 
     @property
@@ -39,7 +40,7 @@ class Server(Controls):
 
     @property
     def members(self) -> list["Member"]:
-        """Those of its replica set, in the order of their ports."""
+        """The members of its replica set, in the order of their ports."""
         from mongoemu.testing.members import members_of
 
         return members_of(self.uri, self._call)
@@ -53,13 +54,14 @@ class Server(Controls):
         return [member for member in self.members if member.state == "SECONDARY"]
 
     def failover(self, to: "Member | int | None" = None) -> "Member":
-        """Elect this member, or else the best of the others. What it lacks is rolled back."""
+        """Elect this member, or the best secondary. Writes that it lacks are rolled back."""
         place: int = self._call("members.fail_over", getattr(to, "place", to))
         return self.members[place]
 
     def start(self) -> None:
-        if self._host is not None:
+        if self._host is not None and self._host.is_running:
             raise RuntimeError("the server is running already")
+        Server.stop(self)  # cleans up after a crash, or after a client's `shutdown`
         self._host = (_start_child if self._in_child else _start_thread)(self._settings)
 
     def stop(self) -> None:
@@ -70,8 +72,8 @@ class Server(Controls):
                 self._host = None
                 host.stop()
 
-    def step_down(self, duration: float | timedelta = 0) -> None:
-        super().step_down(duration)
+    def step_down(self, seconds: float | timedelta = 0) -> None:
+        super().step_down(seconds)
         self._wait_for_monitors()
 
     def _call(self, control: Control, *arguments: object) -> Any:
@@ -93,7 +95,7 @@ class Server(Controls):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    # Both are too quick to need help from the caller's event loop.
+    # Starting and stopping are quick, so these simply block the caller's event loop.
     async def __aenter__(self) -> Self:
         return self.__enter__()
 

@@ -78,6 +78,15 @@ def test_a_crash_is_reported_with_its_output():
         assert not server.is_running
 
 
+def test_a_server_that_has_died_can_be_started_again():
+    with mongoemu.Server(process=True) as server:
+        server._running._process.kill()
+        server._running._process.wait()
+        server.start()
+        server.snapshot()
+        assert server.is_running
+
+
 @on_unix
 def test_a_fork_has_all_controls_and_cannot_stop_it():
     script = """

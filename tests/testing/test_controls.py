@@ -64,6 +64,11 @@ def test_faults_stack_and_end_with_their_blocks(server, bare):
     [
         (lambda server: server.fail("insert_one"), ValueError),
         (lambda server: server.fail("insert", collection="c"), TypeError),
+        (lambda server: server.fail("insert", times="2"), TypeError),
+        (lambda server: server.fail("insert", skip=-1), TypeError),
+        (lambda server: server.fail("insert", namespace=("test", "c")), TypeError),
+        (lambda server: server.fail("insert", where={"insert": "c"}), TypeError),
+        (lambda server: server.fail("insert", labels="TransientTransactionError"), TypeError),
         (lambda server: server.hold(), TypeError),
         (lambda server: server.restore("never taken"), ValueError),
         (lambda server: server.advance_clock(-1), ValueError),
@@ -74,6 +79,13 @@ def test_faults_stack_and_end_with_their_blocks(server, bare):
 def test_a_mistake_raises(server, call, error):
     with pytest.raises(error):
         call(server)
+
+
+def test_times_are_given_by_the_documented_keyword(server, bare):
+    server.step_down(seconds=0)
+    before = bare.run({"hello": 1})["localTime"]
+    server.advance_clock(seconds=2 * 86400)
+    assert (bare.run({"hello": 1})["localTime"] - before).days >= 1
 
 
 def test_a_commit_whose_reply_is_dropped_happens_once(server):

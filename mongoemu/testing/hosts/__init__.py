@@ -1,6 +1,6 @@
-"""Where a `Server` runs, on a thread or in a child process, and how a control reaches it there.
+"""A host runs a `Server`, on a thread or in a child process, and runs controls in it.
 
-A control is a function of `commands/controls`, named as in "clock.advance". It takes the node and
+A control is a function of `commands/controls`, named as in "faults.arm". It takes the node and
 plain arguments, and may be async. Arguments and results must pickle without the server's modules.
 """
 
@@ -25,15 +25,15 @@ class Host(Protocol):
     def is_running(self) -> bool: ...
 
     def call(self, control: Control, *arguments: object) -> Any:
-        """Wait for the control's result. Any number of threads may do so at once."""
+        """Run a control and return its result. Any number of threads may do so at once."""
 
     def begin(self, control: Control, *arguments: object) -> None:
-        """A call whose end only the next call or post waits for. Commands may overtake it."""
+        """Start a control. The next `call` or `post` waits for it, but clients' commands do not."""
 
     def post(self, control: Control, *arguments: object) -> None:
-        """For a control that neither waits nor fails. It runs before all that is sent later."""
+        """Queue a control that cannot block or fail. It runs before any later command or call."""
 
     def take_output(self) -> str:
-        """What the server has written since the last time, if that has not been shown yet."""
+        """The server's standard error since the last call of this method."""
 
     def stop(self) -> None: ...

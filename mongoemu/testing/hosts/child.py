@@ -1,4 +1,4 @@
-"""The program of a child process: a server, and its end of the channels in `process.py`."""
+"""The child process's main program. `process.py` is the parent's side."""
 
 import _thread
 import faulthandler

@@ -1,4 +1,4 @@
-"""How a child takes its parent's calls and posts."""
+"""The child process's end of the channels for calls and posts that `process.py` describes."""
 
 import os
 import socket
@@ -30,7 +30,7 @@ class Channels:
             service.node.before_command = self._run_posts
 
     def stopper(self) -> Callable[[], None]:
-        """A function by which another thread stops the server."""
+        """Returns a function that another thread can call to stop the server."""
         token = trio.lowlevel.current_trio_token()
 
         def stop() -> None:
@@ -48,7 +48,7 @@ class Channels:
             await trio.serve_listeners(self._answer_calls, [listener])
 
     async def _follow_posts(self, posts: socket.socket) -> None:
-        """So that a rollback is usually over before the next test's first command comes."""
+        """Run posts as they arrive, rather than only when the next command does."""
         self._service.lingering.watch(posts)
         while True:
             await trio.lowlevel.wait_readable(posts)

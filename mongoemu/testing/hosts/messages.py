@@ -1,10 +1,10 @@
-"""What passes between a child and its parent: pickles, each behind its length."""
+"""Messages between a child process and its parent: pickles with a length prefix."""
 
 import pickle
 from typing import Any
 
-READY = b"mongoemu's child says: "  # begins the line in which it reports how its start went
-SPARE = "spare"  # the argument of a child that has time before its settings come
+READY = b"mongoemu's child says: "  # starts the line with the address, or the start-up error
+SPARE = "spare"  # the argument of a child that is started early, and can preload modules
 RECEIVE_BYTES = 1 << 16
 _LENGTH_BYTES = 8
 
@@ -19,7 +19,7 @@ class Decoder:
         self._held = bytearray()
 
     def feed(self, data: bytes | bytearray) -> list[Any]:
-        """The messages that are now whole."""
+        """Take more bytes, and return the messages that they complete."""
         held, messages = self._held, []
         held += data
         while len(held) >= (end := _LENGTH_BYTES + int.from_bytes(held[:_LENGTH_BYTES])):

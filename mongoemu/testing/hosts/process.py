@@ -1,13 +1,13 @@
 """A server in a child process, as its parent sees it. `child.py` is the other side.
 
-    standard input    the settings; later a byte to stop it, or its end if the parent has died
-    standard output   a line when it is ready, then the lines of `verbose`
-    standard error    a temporary file, for reports
-    calls             connections to a port on loopback, which open with a secret; forks make theirs
-    posts             a Unix socket, which the child empties before it runs any command or call
+    standard input    the settings; later one byte to stop the child, or EOF if the parent has died
+    standard output   one line when the child is ready, then the lines of `verbose`
+    standard error    a temporary file, shown in the reports of failed tests
+    calls             loopback TCP connections that open with a secret; a fork opens its own
+    posts             a Unix socket, which the child drains before it runs any command or call
 
-A write to a Unix socket is readable when it returns. TCP promises no such thing, so on Windows a
-post is a call.
+Posts rely on a write to a Unix socket being readable as soon as it returns. TCP does not promise
+that, so on Windows a post is sent as a call.
 """
 
 import atexit
@@ -32,11 +32,11 @@ _PROGRAM = (
     "import pickle, sys; sys.path += [p for p in pickle.load(sys.stdin.buffer) if p not in "
     "sys.path]; from mongoemu.testing.hosts.child import main; main()"
 )
-_COVERAGE_VARIABLES = ("COV_CORE_", "COVERAGE_PROCESS_")  # they would have it measure the child
+_COVERAGE_VARIABLES = ("COV_CORE_", "COVERAGE_PROCESS_")  # they turn coverage on in a child
 _STOP_SECONDS = 60
 _EXIT_SECONDS = 5
 
-_children: set["ChildProcess"] = set()  # of this very process
+_children: set["ChildProcess"] = set()  # those that this process started; a fork starts with none
 _spares: list["ChildProcess"] = []
 
 
@@ -45,14 +45,14 @@ class ServerCrashed(NotRunning):
 
 
 def _socket_class() -> type[socket]:
-    """Once gevent has patched the process, a call must let other greenlets run."""
+    """gevent's socket class once it has patched the process, so that other greenlets can run."""
     monkey = sys.modules.get("gevent.monkey")
     patched = monkey is not None and monkey.is_module_patched("socket")
     return sys.modules["socket"].socket if patched else socket
 
 
 class ChildProcess:
-    """Making one lets it import the server, while the caller works out the settings for `start`."""
+    """The process starts at once and imports the server; `start` then sends it the settings."""
 
     uri: str
     port: int
@@ -77,7 +77,7 @@ class ChildProcess:
             stderr=self._output,
             env={k: v for k, v in os.environ.items() if not k.startswith(_COVERAGE_VARIABLES)},
             pass_fds=[their_posts.fileno()] if their_posts else [],
-            # On Unix and on Windows: Ctrl-C at the terminal, as in pdb, is not for the child.
+            # Keep the terminal's Ctrl-C, as in pdb, from the child (on Unix; on Windows).
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
@@ -86,14 +86,16 @@ class ChildProcess:
             their_posts.close()
             self._posts.settimeout(None)
         _children.add(self)
-        self._tell(pickle.dumps([os.path.abspath(entry) for entry in sys.path]))
+        self._send_input(pickle.dumps([os.path.abspath(entry) for entry in sys.path]))
 
     def start(self, settings: Settings) -> None:
         try:
-            self._tell(pickle.dumps((settings, os.getcwd(), self._secret, self._posts_descriptor)))
+            self._send_input(
+                pickle.dumps((settings, os.getcwd(), self._secret, self._posts_descriptor))
+            )
             self.uri, self.port, self._calls_port = self._wait_until_ready()
         except BaseException:
-            self.abandon()
+            self.kill()
             raise
         if settings.verbose:
             self._relay = threading.Thread(target=self._print_lines, name="mongoemu", daemon=True)
@@ -110,7 +112,7 @@ class ChildProcess:
     def begin(self, control: Control, *arguments: object) -> None:
         self.finish_begun()
         self._begun.append(self._request(control, arguments))
-        if self._is_fork:  # it may end at any time, and its parent cannot wait in its place
+        if self._is_fork:  # a fork may exit at any time, and its parent would not wait for this
             self.finish_begun()
 
     def finish_begun(self) -> None:
@@ -126,7 +128,7 @@ class ChildProcess:
         try:
             connection = self._connection()
         except ConnectionError:
-            raise self._why_gone() from None
+            raise self._not_running_error() from None
         with self._closing_on_failure(connection):
             connection.sendall(request)
         return connection
@@ -150,9 +152,9 @@ class ChildProcess:
         try:
             yield
         except BaseException as error:
-            connection.close()  # its reply may yet come
+            connection.close()  # a late reply must not be taken for the next call's
             if isinstance(error, ConnectionError):
-                raise self._why_gone() from None
+                raise self._not_running_error() from None
             raise
 
     def post(self, control: Control, *arguments: object) -> None:
@@ -160,12 +162,12 @@ class ChildProcess:
             self.call(control, *arguments)
             return
         self.finish_begun()
-        if not self.is_running:  # SIGPIPE may be set to kill
-            raise self._why_gone()
+        if not self.is_running:  # writing would raise SIGPIPE, which may be set to kill us
+            raise self._not_running_error()
         try:
             self._posts.sendall(encode((control, arguments)))
         except ConnectionError:
-            raise self._why_gone() from None
+            raise self._not_running_error() from None
 
     def take_output(self) -> str:
         if self._output.closed:
@@ -176,18 +178,18 @@ class ChildProcess:
         return data.decode(errors="replace")
 
     def stop(self) -> None:
-        """In a fork it leaves the child to the process that started it."""
+        """Does nothing in a fork: only the process that started the child stops it."""
         if self in _children:
             with suppress(NotRunning):
                 self.finish_begun()
-            self._tell(b".")
+            self._send_input(b".")
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_STOP_SECONDS)
             if output := self.take_output():
                 print(output, end="", file=sys.stderr)
-            self.abandon()
+            self.kill()
 
-    def abandon(self) -> None:
+    def kill(self) -> None:
         if self in _children:
             _children.remove(self)
             self._close_channels()
@@ -211,8 +213,8 @@ class ChildProcess:
             channel.close()
         self._posts, self._idle, self._begun = None, [], []
 
-    def _tell(self, data: bytes) -> None:
-        with suppress(OSError):  # it has ended, which shows when its answer is read
+    def _send_input(self, data: bytes) -> None:
+        with suppress(OSError):  # the child has ended; reading its answer reports that
             self._input.write(data)
             self._input.flush()
 
@@ -223,11 +225,11 @@ class ChildProcess:
                 if isinstance(outcome, str):
                     raise StartupError(outcome)
                 return outcome
-        raise StartupError(str(self._why_gone()))
+        raise StartupError(str(self._not_running_error()))
 
     def _print_lines(self) -> None:
         for line in self._process.stdout or ():
-            with suppress(OSError, ValueError):  # a reader that has gone must not hold it up
+            with suppress(OSError, ValueError):  # a closed stdout must not block the child
                 print(line.decode(errors="replace").rstrip(), flush=True)
 
     def _connection(self) -> socket:
@@ -247,7 +249,7 @@ class ChildProcess:
             raise
         return connection
 
-    def _why_gone(self) -> NotRunning:
+    def _not_running_error(self) -> NotRunning:
         if self not in _children:
             return NotRunning()
         with suppress(subprocess.TimeoutExpired):
@@ -263,7 +265,7 @@ class ChildProcess:
 
 
 def prepare_child() -> None:
-    """Get a child going for a server that will soon be started."""
+    """Start a child process ahead of time, for `take_child`."""
     if not _spares:
         _spares.append(ChildProcess(is_spare=True))
 
@@ -272,9 +274,9 @@ def take_child() -> ChildProcess:
     return _spares.pop() if _spares else ChildProcess()
 
 
-def abandon_spare() -> None:
+def kill_spare() -> None:
     while _spares:
-        _spares.pop().abandon()
+        _spares.pop().kill()
 
 
 def _finish_all_begun() -> None:
@@ -291,7 +293,7 @@ def _disown_children() -> None:
 
 @atexit.register
 def _stop_children() -> None:
-    abandon_spare()
+    kill_spare()
     for child in list(_children):
         child.stop()
 

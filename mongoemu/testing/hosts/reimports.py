@@ -1,25 +1,20 @@
 """Keeps a server on a thread from importing second copies of its modules.
 
-`mock.patch.dict(sys.modules)` ends by forgetting all that was imported in its block. A second copy
-of such a module would have other classes and empty tables of operators.
+When `mock.patch.dict(sys.modules)` ends, it removes the modules that were imported in its block. A
+second copy of such a module would have different classes and empty tables of operators.
 """
 
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-import bson
-import trio
-
-import mongoemu
-import mongoemu_storage
-import mongoemu_wire
-
-_PACKAGES = {p.__name__: p for p in (bson, trio, mongoemu, mongoemu_storage, mongoemu_wire)}
+_NAMES = ("bson", "trio", "mongoemu", "mongoemu_storage", "mongoemu_wire")
+_PACKAGES = {name: import_module(name) for name in _NAMES}
 
 
 def _imported_before(name: str) -> ModuleType | None:
-    """A forgotten module is still an attribute of its package."""
+    """A module that was removed from `sys.modules` is still an attribute of its package."""
     package, *inner = name.split(".")
     module = _PACKAGES.get(package)
     for part in inner:
@@ -50,6 +45,6 @@ _FINDER = _FirstCopies()
 
 
 def prevent_second_copies() -> None:
-    """For good, as the modules outlive their server."""
+    """Install the finder. It is never removed, because the modules outlive their server."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)

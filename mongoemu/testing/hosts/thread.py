@@ -25,9 +25,9 @@ class ServerThread:
 
         async def serve_controls() -> None:
             async with trio.open_nursery() as self._calls:
-                # A byte for each call keeps connections from lingering ahead of it.
-                self._bell, self._rung = socket.socketpair()
-                service.lingering.watch(self._rung)
+                # Each call sends a byte here, to wake a connection that lingers for its client.
+                self._wake_writer, self._wake_reader = socket.socketpair()
+                service.lingering.watch(self._wake_reader)
                 ready.set_result(trio.lowlevel.current_trio_token())
                 try:
                     await trio.sleep_forever()
@@ -63,7 +63,7 @@ class ServerThread:
                     outcome.set_exception(NotRunning())
 
         def begin() -> None:
-            self._rung.recv(1)
+            self._wake_reader.recv(1)
             if self._is_serving:
                 self._calls.start_soon(run)
             else:
@@ -72,7 +72,7 @@ class ServerThread:
         if not self.is_running:  # also in a fork, which has no copy of the thread
             raise NotRunning
         try:
-            self._bell.send(b".")
+            self._wake_writer.send(b".")
             self._token.run_sync_soon(begin)
         except (OSError, trio.RunFinishedError):
             raise NotRunning from None
@@ -91,5 +91,5 @@ class ServerThread:
             with suppress(trio.RunFinishedError):  # a client has sent `shutdown`
                 self._token.run_sync_soon(self.node.shutdown.set)
             self._thread.join()
-        self._bell.close()
-        self._rung.close()
+        self._wake_writer.close()
+        self._wake_reader.close()

@@ -33,7 +33,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """The first chance, if a conftest has loaded the plugin."""
+    """If a conftest has loaded the plugin, the hook above has not run."""
     _begin(config, config.getoption("mongoemu_real"))
 
 
@@ -84,7 +84,7 @@ class EarlyServer:
         self._start(self._options)
 
     def check_variables(self) -> None:
-        """A variable that has lost the server's address may lead to a real database."""
+        """End the run if a variable was overwritten, since it may now name a real database."""
         port = str(self._backend.server.port) if self._backend else self._real
         for name, value in self._variables.items():
             if port in value and port not in os.environ.get(name, ""):
@@ -92,7 +92,7 @@ class EarlyServer:
                 pytest.exit(message, pytest.ExitCode.USAGE_ERROR)
 
     def backend_with(self, options: dict[str, Any]) -> Emulated:
-        """The `mongoemu_options` fixture is known late, so the server may have to start anew."""
+        """The server, restarted if the `mongoemu_options` fixture has changed its options."""
         assert self._backend is not None
         if options != self._options:
             server = self._backend.server

@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from mongoemu.testing.backends import Backend
     from mongoemu.testing.server import Server
 
-# The test whose own code has begun to run: `getfixturevalue` may start the server that late.
-_BEGUN = pytest.StashKey[pytest.Item | None]()
+# The test that is running, if any. `getfixturevalue` may start the server in the middle of it.
+_RUNNING_TEST = pytest.StashKey[pytest.Item | None]()
 _PREPARED = pytest.StashKey[bool]()
 
 
@@ -32,32 +32,32 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    """The server's process gets going while pytest collects, at the first test that needs it."""
+    """Start the child process during collection, as soon as one test is seen to need it."""
     config = metafunc.config
     if _PREPARED not in config.stash and "_mongoemu_backend" in metafunc.fixturenames:
         config.stash[_PREPARED] = True
         real = config.getoption("mongoemu_real") or config.getini("mongoemu_real")
         if not real and EARLY_SERVER not in config.stash and not config.getoption("collectonly"):
-            from mongoemu.testing.hosts.process import abandon_spare, prepare_child
+            from mongoemu.testing.hosts.process import kill_spare, prepare_child
 
             prepare_child()
-            config.add_cleanup(abandon_spare)
+            config.add_cleanup(kill_spare)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    item.config.stash[_BEGUN] = None
+    item.config.stash[_RUNNING_TEST] = None
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_fixture_setup(request: pytest.FixtureRequest) -> None:
     if request.scope == "function":
-        request.config.stash[_BEGUN] = request.node
+        request.config.stash[_RUNNING_TEST] = request.node
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_call(item: pytest.Item) -> None:
-    item.config.stash[_BEGUN] = item
+    item.config.stash[_RUNNING_TEST] = item
 
 
 @pytest.fixture(scope="session")
@@ -81,7 +81,7 @@ def _mongoemu_backend(
     from mongoemu.testing.backends import Emulated
     from mongoemu.testing.isolation import Isolation
 
-    pytestconfig = request.config  # pytest would look the fixture of that name up for each test
+    pytestconfig = request.config  # as an argument, pytest would look it up for every test
     uri = pytestconfig.getoption("mongoemu_real") or pytestconfig.getini("mongoemu_real")
     if uri:
         from mongoemu.testing.real_mongodb import RealMongoDB
@@ -94,7 +94,7 @@ def _mongoemu_backend(
         backend = early.backend_with(options) if early else Emulated(options)
     pytestconfig.stash[BACKEND] = backend
     isolation = Isolation(backend)
-    if (test := pytestconfig.stash.get(_BEGUN, None)) is not None:
+    if (test := pytestconfig.stash.get(_RUNNING_TEST, None)) is not None:
         isolation.begin_test(test)
     pytestconfig.pluginmanager.register(isolation)
     yield backend
@@ -138,7 +138,7 @@ def mongoemu_client(_mongoemu_keywords: dict[str, Any]) -> Iterator[MongoClient[
 
 @pytest.fixture(scope="session")
 def mongoemu_db(_mongoemu_backend: Backend, mongoemu_client: MongoClient[Any]) -> Database[Any]:
-    """A database. What a test writes is undone after it; what a fixture writes, after that."""
+    """A database. The writes of a test or a fixture are undone when it ends."""
     return mongoemu_client[_mongoemu_backend.db_name]
 
 

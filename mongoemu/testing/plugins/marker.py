@@ -27,7 +27,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 
 def marked_options(item: pytest.Item) -> MarkedOptions:
-    """Those of the test override those of its class and module, one by one."""
+    """The marker's keywords. Each one on a test overrides that on its class or module."""
     options = MarkedOptions()
     for marker in reversed(list(item.iter_markers("mongoemu"))):
         if marker.args or marker.kwargs.keys() - MarkedOptions._fields:

@@ -1,4 +1,4 @@
-"""All of the plugin that a pytest before 7.0 gets: it refuses only the runs that need mongoemu."""
+"""The plugin under pytest before 7.0. It fails only the runs and tests that need mongoemu."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ def pytest_addoption(parser: Any) -> None:
 
 
 def pytest_load_initial_conftests(early_config: Any) -> None:
-    """To go on without these settings would send the tests to the application's real database."""
+    """Ignoring these settings would send the tests to the application's real database."""
     if any(map(early_config.getini, _SETTINGS)):
         raise pytest.UsageError(_REFUSAL)
 

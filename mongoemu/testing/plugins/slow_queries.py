@@ -49,13 +49,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
             backend.server._call("watching.slow_queries.begin")
             item.stash[_WATCHED] = backend.server
     yield
-    with suppress(RuntimeError):  # the server has crashed, which the test's report tells
+    with suppress(RuntimeError):  # the server has crashed; the test's report shows that
         _finish_watching(item)
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, Any, None]:
-    """A report takes its attributes along, from an xdist worker or a fork."""
+    """Put the findings on the report, which pytest brings back from xdist workers and forks."""
     outcome = yield
     if call.when == "call" and (findings := item.stash.get(_FINDINGS, None)):
         outcome.get_result().mongoemu_findings = findings
@@ -64,7 +64,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: Any) -> Generator[None, A
 class _Limits:
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> None:
-        """It runs after the test's body, if that has passed."""
+        """Check the marker's limits. This runs after the test's body, and only if that passed."""
         _, most, no_scans = marked_options(item)
         if most is None and not no_scans:
             return
@@ -88,7 +88,7 @@ class _Limits:
 
 class _Summary:
     def __init__(self) -> None:
-        # By problem and shape: each test, how often it sent that, and the index.
+        # By problem and query shape: each test, how often it sent the query, and a suggested index.
         self._found: dict[tuple[str, str], list[tuple[str, int, str]]] = {}
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

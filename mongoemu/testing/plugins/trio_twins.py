@@ -1,6 +1,6 @@
-"""anyio runs each of its tests on trio too, if that is installed. Our needing trio must not count.
+"""Deselects the `[trio]` runs that anyio adds to its tests only because mongoemu installs trio.
 
-So those runs are deselected, unless anything shows that the project has trio for its own sake.
+The runs are kept if there is any sign that the project itself uses trio.
 """
 
 import re
@@ -29,7 +29,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _is_default_trio_run(item: Any) -> bool:
-    """Whether it comes from anyio's own `anyio_backend`, in a module that does not use trio."""
+    """Whether anyio's own `anyio_backend` made this run, in a module that does not import trio."""
     if not hasattr(item, "callspec") or item.callspec.params.get("anyio_backend") != "trio":
         return False
     parametrized = [mark.args[:1] or mark.kwargs for mark in item.iter_markers("parametrize")]

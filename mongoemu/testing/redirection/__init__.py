@@ -1,1 +1,1 @@
-"""Leads an application to a test's server, whatever address it has in its code."""
+"""Redirects an application's hard-coded addresses to a test's server."""

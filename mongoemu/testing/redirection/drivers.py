@@ -21,13 +21,15 @@ class _Route(NamedTuple):
     destination: Callable[[], Destination]
 
 
-_routes: list[_Route] = []  # the last one that has an address wins
+_routes: list[_Route] = []  # of those that list an address, the last one wins
 _wrapped: WeakSet[type] = WeakSet()
 
 
 @contextmanager
 def redirect(addresses: Iterable[str], destination: Callable[[], Destination]) -> Iterator[None]:
-    route = _Route(frozenset(map(_checked_address, addresses)), destination)
+    """Each address is `HOST:PORT`, or a connection string whose hosts are meant."""
+    hosts = (host for each in addresses for host in Uri.parse(each).hosts.split(","))
+    route = _Route(frozenset(map(_checked_address, hosts)), destination)
     if "pymongo" in sys.modules:
         _wrap_clients(sys.modules["pymongo"])
     finder = _OnImport()
@@ -47,7 +49,7 @@ def _checked_address(text: str) -> Address:
 
 
 class _OnImport:
-    """Importing pymongo here would come before a conftest's call of gevent's `patch_all`."""
+    """Wraps pymongo when it is imported. Importing it ourselves would precede gevent's patches."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name != "pymongo":
@@ -69,7 +71,10 @@ class _OnImport:
 
 
 def _wrap_clients(pymongo: ModuleType) -> None:
-    """For good: without routes, a wrapper changes nothing. A test may have mocked the top names."""
+    """Wrap the client classes for good; with no routes, the wrappers change nothing.
+
+    They are taken from their own modules, because a test may have mocked `pymongo.MongoClient`.
+    """
     kinds = [import_module("pymongo.mongo_client").MongoClient]
     if pymongo.version_tuple >= (4, 9):
         kinds.append(import_module("pymongo.asynchronous.mongo_client").AsyncMongoClient)
@@ -92,7 +97,7 @@ def _rerouting(initialize: Callable[..., None]) -> Callable[..., None]:
             for route in reversed(_routes):
                 if not seeds.isdisjoint(route.addresses):
                     original = next((uri for uri in uris if uri.scheme), uris[0])
-                    host, keywords = route.destination().reached_from(original, keywords)
+                    host, keywords = route.destination().rewrite(original, keywords)
                     break
         initialize(self, host, port, *rest, **keywords)
 

@@ -16,7 +16,7 @@ from mongoemu.testing.server import Server
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 GivenAddress = str | tuple[str, int]
 
-# An application may keep its client from one patch to the next, so each takes the last one's port.
+# An application may keep its client across patches, so a patch reuses the previous one's port.
 _last_ports: dict[tuple[str, ...], int] = {}
 
 
@@ -77,7 +77,7 @@ class patch:
         server = Server(**{"port": _last_ports.get(self._addresses, 0), **options})
         try:
             server.start()
-        except StartupError:  # the port is taken, or else the same error comes again
+        except StartupError:  # the port may be taken; any other error is raised again below
             server = Server(**options)
             server.start()
         _last_ports[self._addresses] = server.port

@@ -12,7 +12,7 @@ DEFAULT_PORT = 27017
 _URI = re.compile(r"(?:(mongodb(?:\+srv)?)://)?([^/?]*@)?([^/?]*)/?([^?]*)\??(.*)", re.DOTALL)
 _ADDRESS = re.compile(r"(?:\[([^\]]+)\]|([^\s:/@,\[\]]+))(?::([0-9]{1,5}))?")
 _LOOPBACK = frozenset({"127.0.0.1", "::1", "0.0.0.0"})
-# The beginnings of options' names, in lower case.
+# Prefixes of option names, in lower case.
 _DEPLOYMENT_OPTIONS = ("replicaset", "loadbalanced", "srv", "proxy")
 _TLS_OPTIONS = ("tls", "ssl")
 _LOGIN_OPTIONS = ("username", "password", "auth")
@@ -27,7 +27,7 @@ class Uri(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """A bare list of hosts will do too."""
+        """Also accepts a bare list of hosts, such as `a:1,b:2`."""
         parts = _URI.fullmatch(text)
         assert parts is not None
         return cls(*parts.groups(""))
@@ -39,7 +39,7 @@ class Uri(NamedTuple):
 
 
 def parse_address(text: str, default_port: int = DEFAULT_PORT) -> Address | None:
-    """All names of this machine's loopback count as one."""
+    """The host and port. Every name of the loopback interface becomes `localhost`."""
     if (parts := _ADDRESS.fullmatch(text.strip())) is None:
         return None
     host = (parts[1] or parts[2]).lower()
@@ -47,7 +47,7 @@ def parse_address(text: str, default_port: int = DEFAULT_PORT) -> Address | None
 
 
 def fill_template(template: str, uri: str) -> str:
-    """In `{uri}/shop?w=1`, the database and options go to their places among the URI's own."""
+    """Fill in a `mongoemu_env` template. `{uri}/shop?w=1` keeps the options that `uri` has."""
     server = Uri.parse(uri)
     first = server.hosts.partition(",")[0]
     host, port = re.sub(r":\d+$", "", first), (parse_address(first) or ("", DEFAULT_PORT))[1]
@@ -64,22 +64,19 @@ def fill_template(template: str, uri: str) -> str:
 
 class Destination(NamedTuple):
     uri: str
-    takes_logins: Callable[[], bool]  # if not, a client's own gives way to the one in `uri`
+    has_users: Callable[[], bool]  # if not, a client's login is replaced by the one in `uri`
 
     @classmethod
     def of(cls, server: Server) -> Self:
-        """A test that has made users means to log in. Otherwise, no login could succeed."""
         return cls(server.uri, lambda: bool(server._call("contents.has_users")))
 
-    def reached_from(
-        self, original: Uri, keywords: Mapping[str, Any]
-    ) -> tuple[str, dict[str, Any]]:
-        """A client's URI and keywords, without those that describe the original deployment."""
+    def rewrite(self, original: Uri, keywords: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        """A client's new URI and keywords. Options about the original deployment are dropped."""
         own = Uri.parse(self.uri)
         dropped: tuple[str, ...] = _DEPLOYMENT_OPTIONS
         if own.scheme == "mongodb" and not re.search("(tls|ssl)=true", own.options):
             dropped += _TLS_OPTIONS
-        if (original.login or keywords.get("username")) and self.takes_logins():
+        if (original.login or keywords.get("username")) and self.has_users():
             own = own._replace(login=original.login)
         else:
             dropped += _LOGIN_OPTIONS
@@ -92,5 +89,8 @@ class Destination(NamedTuple):
         ]
         named = {option.partition("=")[0].lower() for option in kept}
         kept += [o for o in own.options.split("&") if o.partition("=")[0].lower() not in named]
+        given = [*kept, *(f"{name}={value}" for name, value in keywords.items())]
+        if "directconnection=true" in map(str.lower, given):
+            own = own._replace(hosts=own.hosts.partition(",")[0])  # pymongo then allows only one
         uri = own._replace(database=original.database, options="&".join(filter(None, kept)))
         return str(uri), {k: v for k, v in keywords.items() if not k.lower().startswith(dropped)}

@@ -109,7 +109,7 @@ def test_with_a_real_server_the_settings_lead_there(project, production, server,
     [
         ("mongoemu_env = URI={url}", "but not {url}"),
         ("mongoemu_env = ONE TWO", "one NAME or NAME=TEMPLATE a line"),
-        ("mongoemu_redirect = mongodb://db/shop", "is HOST:PORT"),
+        ("mongoemu_redirect = db:shop", "is HOST:PORT"),
         ("mongoemu_env = URI\nmongoemu_options = replSet = bare", "is not TOML"),
         ("mongoemu_env = URI\nmongoemu_options = colour = 1", "the option colour"),
     ],

@@ -25,6 +25,17 @@ def test_every_way_to_give_the_address_is_redirected(production):
         assert count_after_insert(f"mongodb://{production}/", username="u", password="p") == 4
 
 
+def test_an_address_may_be_a_connection_string_as_in_mongomock(production):
+    with mongoemu.patch(servers=[f"mongodb://user:secret@{production}/shop?w=1"]):
+        assert count_after_insert(production) == 1
+
+
+def test_a_direct_connection_reaches_the_first_of_several_members(production):
+    with mongoemu.patch(production, members=3):
+        assert count_after_insert(f"mongodb://{production}/?directConnection=true") == 1
+        assert count_after_insert(production, directConnection=True) == 2
+
+
 def test_async_clients_are_redirected(production):
     @mongoemu.patch(production)
     async def use_all():

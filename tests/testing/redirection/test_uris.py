@@ -30,4 +30,4 @@ def test_a_template_makes_a_valid_address(template, uri, expected):
 )
 def test_a_client_keeps_the_options_that_make_sense(original, server, has_users, expected):
     destination = Destination(server, lambda: has_users)
-    assert destination.reached_from(Uri.parse(original), {}) == (expected, {})
+    assert destination.rewrite(Uri.parse(original), {}) == (expected, {})
