@@ -9,14 +9,16 @@ from mongoemu.commands.checks.stable_api import check_api
 from mongoemu.commands.table import COMMANDS, find_command
 from mongoemu.commands.unavailable import missing_command
 from mongoemu.execution import names
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.arguments import UNSIGNED
-from mongoemu.node.command import Handler, Pieces, Reply
-from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.command import Pieces, Reply
+from mongoemu.node.locks.namespaces import has_written
+from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.error_categories import NOT_PRIMARY
-from mongoemu_storage.values.errors import MongoError, code_name, too_large, unsupported
+from mongoemu_storage.values.errors import MongoError, code_name, too_large
 from mongoemu_storage.values.types import Document, cluster_time, timestamp
 
 if TYPE_CHECKING:
@@ -28,12 +30,12 @@ _LARGEST_REPLY = 45 * 1024 * 1024  # a message has room for it, even if compress
 _known_namespace = lru_cache(256)(names.collection_namespace)
 _API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
 _TRANSACTION_ARGUMENTS = frozenset({"txnNumber", "autocommit", "startTransaction"})
-_SOME_TIME = timestamp(int.from_bytes(b"the time"))
+_PLACEHOLDER = b"the time"
+_SOME_TIME = timestamp(int.from_bytes(_PLACEHOLDER, "little"))
 _SIGNED_TIME = {"clusterTime": _SOME_TIME, "signature": UNSIGNED}
-# The end of every reply, in the pieces that lie around the cluster time.
-_GOSSIP = codec.encode({"$clusterTime": _SIGNED_TIME, "operationTime": _SOME_TIME})[4:].split(
-    b"the time"[::-1]
-)
+_TIMES = codec.encode({"$clusterTime": _SIGNED_TIME, "operationTime": _SOME_TIME})
+# The end of every reply, as a template for `%` that takes the two times.
+_GOSSIP = _TIMES[4:].replace(_PLACEHOLDER, b"%b")
 
 
 async def execute(operation: Operation) -> Pieces:
@@ -73,16 +75,19 @@ async def execute(operation: Operation) -> Pieces:
         if not operation.has_cursor:
             operation.plan = None
         if operation.locked:
-            node.activity.record(operation, node.clock.monotonic() - operation.started)
+            seconds = node.clock.monotonic() - operation.started
+            node.activity.record(
+                operation.command.name, operation.locked[0], operation.arguments, seconds
+            )
         if node.locks.requested:
             node.locks.release(operation)
 
 
 def error_reply(operation: Operation, error: MongoError) -> Pieces:
-    name = operation.command.name if hasattr(operation, "command") else ""
-    error = operation.profile.reword(error, name, getattr(operation, "namespace", ""))
+    name = operation.command.name
+    error = operation.profile.reword(error, name, operation.namespace)
     operation.response.next_body = None
-    operation.node.activity.record_failure(operation)
+    operation.node.activity.failures[name or "<UNKNOWN>"] += 1
     reply = (error.leading or {}) | _beside_outcome(operation, error.code)
     if error.code in NOT_PRIMARY:
         reply["topologyVersion"] = operation.endpoint.version
@@ -104,9 +109,9 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
 
 
 def _with_gossip(operation: Operation, fields: Pieces, ok: bytes = b"") -> Pieces:
-    gossip = operation.node.log.time.to_bytes(8, "little").join(_GOSSIP)
-    if operation.read_time is not None:
-        gossip = gossip[:-9] + operation.read_time.to_bytes(8, "little") + b"\0"
+    """Frame the fields as a document, which ends with the cluster time and the operation's."""
+    now, read_time = operation.node.log.time.to_bytes(8, "little"), operation.response.read_time
+    gossip = _GOSSIP % (now, now if read_time is None else read_time.to_bytes(8, "little"))
     size = 4 + sum(map(len, fields)) + len(ok) + len(gossip)
     if size > _LARGEST_REPLY:
         return _with_gossip(
@@ -170,26 +175,23 @@ def _run(operation: Operation) -> Awaitable[Reply]:
     if "writeConcern" in arguments:
         concerns.check_write_concern(operation)
     read_concern = concerns.check_read_concern(operation) if "readConcern" in arguments else None
-    if "rawData" in arguments:
-        _check_raw_data(operation)
+    if arguments.get("rawData"):
+        for collection in node.catalog.collections_of(operation.db):
+            kind_of(collection).check_raw_data()
     if "lsid" in arguments:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
     if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
         operation.limit_time(arguments["maxTimeMS"])
-    if node.routing is not None:
-        return node.routing(operation, read_concern)
-    if numbered:
+    return (node.routing or run_checked)(operation, read_concern)
+
+
+def run_checked(operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
+    """Run a checked command: in its session's transaction or retry, at a snapshot, or plainly."""
+    if "txnNumber" in operation.arguments:
         return transactions.run_in_session(operation, lock_and_handle)
     if read_concern and read_concern.get("level") == "snapshot":
         return run_at_snapshot(operation, read_concern)
     return lock_and_handle(operation)
-
-
-def _check_raw_data(operation: Operation) -> None:
-    """Refuse `rawData` where it could ask for time-series buckets. Elsewhere it has no effect."""
-    collections = operation.node.catalog.collections_of(operation.db)
-    if operation.arguments["rawData"] and any("timeseries" in each.options for each in collections):
-        raise unsupported("rawData in a database that has time-series collections")
 
 
 async def run_at_snapshot(operation: Operation, read_concern: Document, delay: int = 0) -> Reply:
@@ -208,7 +210,8 @@ async def run_at_snapshot(operation: Operation, read_concern: Document, delay: i
 
 def lock_and_handle(operation: Operation) -> Awaitable[Reply]:
     command = operation.command
-    if (lock := operation.node.write_lock) is not None and lock.stops(operation):
+    lock = operation.node.write_lock
+    if lock is not None and operation.writes_data and not has_written(operation.transaction):
         return _wait_for_unlock_and_handle(operation, lock)
     if command.on_collection:
         if operation.node.locks.requested:

@@ -2,7 +2,8 @@
 
 from importlib import import_module
 
-from mongoemu.node.command import Command, Handler
+from mongoemu.node.command import Command
+from mongoemu.node.operation import Handler
 from mongoemu.versions import Registry
 
 # Modules of this package. Each is imported when a command is not found in those before it.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from mongoemu.node.client import Client
 from mongoemu.node.operation import Operation
-from mongoemu.node.state import Client
 from mongoemu.query.context import Context
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace

@@ -1,9 +1,6 @@
 """What a command takes and needs, and the forms of its reply."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Collection, Mapping
-from typing import TYPE_CHECKING
 
 from mongoemu.node.arguments import GENERIC_ARGUMENTS
 from mongoemu.query.fields import Fields, Kind, anything
@@ -11,16 +8,11 @@ from mongoemu.versions import Span
 from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.types import Document
 
-if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
-
 Pieces = list[bytes]
 """Parts of an encoded reply, joined only when sent, since copying a large reply is slow."""
 
 Reply = Document | Pieces
 """A reply's own fields, without `ok`: as a document, or encoded by `codec.encode_fields`."""
-
-Handler = Callable[["Operation"], Awaitable[Reply]]
 
 # Read concern levels that a command takes outside a transaction.
 NO_READ_CONCERN: tuple[str, ...] = ()
@@ -32,12 +24,16 @@ ALL_LEVELS = (*ALL_BUT_SNAPSHOT, "snapshot")
 class Response:
     """How a command is answered, apart from the fields that its handler returns."""
 
+    is_wanted = True  # False if the request has the `moreToCome` flag
     exhaust_allowed = False
     next_body: Document | None = None  # the command to answer next, in an exhaust stream
     ok = encode_fields({"ok": 1.0})  # the end of a successful reply
     unacknowledged = False  # w: 0
     write_concern_error: Document | None = None
     error_labels: list[str] | None = None  # given in place of those that the error would get
+    read_time: int | None = None  # its `operationTime`, if the command has read older data
+    is_of_change_stream = False
+    has_looked_up = False  # its change events include `updateLookup` results, maybe not yet durable
 
 
 class Command:
@@ -55,7 +51,7 @@ class Command:
     since, until      the versions of MongoDB that have it; see `Span`, and `Dated` for fields
     """
 
-    handler: Handler
+    handler: Callable[..., Awaitable[Reply]]  # takes the `Operation`
 
     def __init__(
         self,

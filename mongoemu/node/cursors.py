@@ -46,6 +46,7 @@ class Cursor(ABC):
     id = 0
     exhausted = False
     awaits_data = False  # a `getMore`'s maxTimeMS is how long to wait
+    is_change_stream = False
     no_timeout = False
     last_used = 0.0
     user: Operation | None = None  # the `getMore` that is using it now
@@ -62,6 +63,15 @@ class Cursor(ABC):
     @abstractmethod
     async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
         """At most `size` documents and 16 MB. An `awaitData` cursor waits up to `wait` seconds."""
+
+    def check_out(self, get_more: Operation) -> None:
+        """Reserve it for a `getMore`, which inherits the time that the first command has left."""
+        self.user = self.operation.driver = get_more
+        get_more.deadline = min(get_more.deadline, get_more.started + self.seconds_left)
+        get_more.response.is_of_change_stream = self.is_change_stream
+
+    def check_in(self) -> None:
+        self.user = self.operation.driver = None
 
     def resume(self) -> None:  # noqa: B027 (most cursors need nothing)
         """Called before each `getMore`."""
@@ -219,13 +229,11 @@ async def cursor_fields(
 
 
 def _around_batch(cursor: Cursor, id_first: bool) -> tuple[bytes, bytes]:
-    """The cursor's fields before and after the batch. Their order in mongod depends on the
-    command.
-    """
+    """The cursor's fields before and after the batch, in mongod's order for this command."""
     namespace = _namespace_field(cursor.namespace)
     cursor_id = _NO_ID if cursor.exhausted else b"\x12id\0" + _pack_int64(cursor.id)
     if not id_first:
-        if cursor.operation.is_change_stream:
+        if cursor.is_change_stream:
             return b"", cursor.extra_fields() + cursor_id + namespace
         return b"", cursor_id + namespace + cursor.extra_fields()
     if cursor.namespace.name == "$cmd.bulkWrite":
@@ -287,6 +295,10 @@ class Cursors:
         for cursor in list(filter(condition, self.by_id.values())):
             self.kill(cursor)
 
+    def kill_of(self, owner: object) -> None:
+        """Kill the cursors of a session, a transaction or a snapshot."""
+        self.kill_where(lambda cursor: cursor.session is owner or cursor.snapshot is owner)
+
     def kill_all(self, reason: str, is_spared: Callable[[Cursor], bool]) -> None:
         if doomed := [cursor for cursor in self.by_id.values() if not is_spared(cursor)]:
             self.reasons = {cursor.id: reason for cursor in doomed}
@@ -296,6 +308,11 @@ class Cursors:
     def not_found(self, number: int) -> MongoError:
         reason = f": {self.reasons[number]}" if number in self.reasons else ""
         return MongoError(codes.CursorNotFound, f"cursor id {number} not found{reason}")
+
+    def freeze_joins(self, namespace: Namespace) -> None:
+        for cursor in self.by_id.values():
+            if cursor.operation.joined is not None:
+                cursor.operation.joined.freeze(namespace)
 
     def any_reads(self, snapshot: object) -> bool:
         return any(cursor.snapshot is snapshot for cursor in self.by_id.values())

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import trio
 
-from mongoemu.node.command import Response
+from mongoemu.node.command import Command, Reply, Response
 from mongoemu.node.limits.interruption import Interruptible
+from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
 if TYPE_CHECKING:
     from bson import Binary
 
-    from mongoemu.node.command import Command
+    from mongoemu.node.client import Client
     from mongoemu.node.locks.joined_tables import JoinedTables
     from mongoemu.node.monitoring.traces import Trace
     from mongoemu.node.sessions import Session
-    from mongoemu.node.state import Client, Node
+    from mongoemu.node.state import Node
     from mongoemu.node.topology import Endpoint
     from mongoemu.node.users.directory import Account
     from mongoemu.node.users.privileges import Need
@@ -28,11 +29,12 @@ if TYPE_CHECKING:
     from mongoemu_storage.catalog import Catalog
     from mongoemu_storage.collection import Collection
     from mongoemu_storage.conflicts import ClaimHolder
-    from mongoemu_storage.namespaces import Namespace
     from mongoemu_storage.tables import Table
     from mongoemu_storage.transactions.retries import RetryRecord
     from mongoemu_storage.transactions.snapshots import Snapshot
     from mongoemu_storage.transactions.transaction import Transaction
+
+Handler = Callable[["Operation"], Awaitable[Reply]]
 
 _WITHOUT_VARIABLES = ("listCollections", "listDatabases")
 _WITHOUT_ROLES = ("delete", "mapReduce", "")  # "" is a validator, which has no command
@@ -45,10 +47,10 @@ class CloseConnection(Exception):
 class Operation(Interruptible):
     """One running command, and the query layer's `Environment`. Class attributes are defaults."""
 
-    command: Command
+    node: Node
+    command = Command("")  # until the dispatcher has found the one that the body names
     db: str
-    arguments: Document  # the body, checked against the command's fields
-    namespace: Namespace  # of a command `on_collection`
+    namespace = Namespace("", "")  # of a command `on_collection`
     account: Account  # with `--auth`: whose privileges it runs with
     needs: list[Need]  # the privileges that the command requires
     session: Session | None = None
@@ -60,10 +62,6 @@ class Operation(Interruptible):
     plan: Plan | None = None  # its latest plan; cleared at the end, to break a reference cycle
     has_cursor = False  # its cursor outlives the command, and keeps the plan
     trace: Trace | None = None  # only while somebody is watching
-    is_change_stream = False
-    has_looked_up = False  # its change events include `updateLookup` results, maybe not yet durable
-    wants_reply = True
-    read_time: int | None = None  # the reply's `operationTime`, if it has read older data
     past_catalog: Catalog | None = None  # what a listing shows, on a member that is behind
     before_commit: Callable[[Operation], None] | None = None  # a fail point; it may raise
     replayed_uuids: Mapping[Namespace, Binary] = {}  # for collections that `applyOps` creates
@@ -76,6 +74,7 @@ class Operation(Interruptible):
         self.client = client
         self.response = Response()
         self.body = body
+        self.arguments: Document = {}  # the body, once checked against the command's fields
         self.sequences = sequences  # the bytes of arrays that came as document sequences
 
     @property
@@ -98,6 +97,26 @@ class Operation(Interruptible):
     @property
     def chance(self) -> Chance:
         return self.node.chance
+
+    @property
+    def opens_change_stream(self) -> bool:
+        return "aggregate" in self.body and "$changeStream" in self._stage(0)
+
+    @property
+    def has_output_stage(self) -> bool:
+        return not self._stage(-1).keys().isdisjoint(("$out", "$merge"))
+
+    @property
+    def writes_data(self) -> bool:
+        if self.command.name == "mapReduce":
+            return type(out := self.body.get("out")) is not dict or "inline" not in out
+        return self.has_output_stage if self.command.name == "aggregate" else self.command.writes
+
+    def _stage(self, place: int) -> Document:
+        """The first or last stage of its pipeline, which may be missing or malformed."""
+        stages = self.body.get("pipeline")
+        stage = stages[place] if type(stages) is list and stages else None
+        return stage if type(stage) is dict else {}
 
     def collection(self, namespace: Namespace) -> Collection | None:
         """The catalog's entry, which may be a view."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Callable, Mapping
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
 from mongoemu_storage.log.entries import Origin
-from mongoemu_storage.transactions.retries import RetryRecord
+from mongoemu_storage.transactions.retries import RetryRecord, RetryRecords
 from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -19,8 +20,9 @@ from mongoemu_storage.values.types import Document
 if TYPE_CHECKING:
     from bson import Binary
 
-    from mongoemu.node.operation import Operation
-    from mongoemu.node.state import Node
+    from mongoemu.node.command import Command
+    from mongoemu.node.limits.interruption import Interruptible
+    from mongoemu_storage.catalog import Catalog
 
 # What the session's highest txnNumber stands for. A higher number starts afresh, in any state.
 #
@@ -34,8 +36,8 @@ RETRYABLE, OPEN, COMMITTED, ABORTED = "retryable", "open", "committed", "aborted
 
 
 class Session:
-    def __init__(self, node: Node, key: bytes, identifier: Binary, identity: bytes) -> None:
-        self._node = node
+    def __init__(self, sessions: Sessions, key: bytes, identifier: Binary, identity: bytes) -> None:
+        self._sessions = sessions
         self.key = key
         self.identity = identity
         self.lsid: Document = {"id": identifier, "uid": sha256(identity).digest()}
@@ -45,18 +47,18 @@ class Session:
         self.transaction_started = 0.0
         self.first_arguments: Document = {}  # of the statement that started the transaction
         self._abort_reason = ""
-        self.holder: Operation | None = None
+        self.holder: Interruptible | None = None
         self._released: trio.Event | None = None
 
     def __str__(self) -> str:
         return f"{self.lsid['id'].as_uuid()} - {b64encode(self.lsid['uid']).decode()} -  - "
 
     def reload(self) -> None:
-        """Rebuild the sessions from the retry records, after a restart or a failed sync."""
-        self.record = self._node.retries.by_session.get(self.key) or RetryRecord(-1)
+        """Take its state from its retry record, as after a restart or a failed sync."""
+        self.record = self._sessions.retries.by_session.get(self.key) or RetryRecord(-1)
         self.state = COMMITTED if self.record.committed else RETRYABLE
 
-    async def wait_until_free(self, operation: Operation) -> None:
+    async def wait_until_free(self, operation: Interruptible) -> None:
         """Wait until no operation is using the session, as when a retry arrives early."""
         while self.holder is not None:
             self._released = self._released or trio.Event()
@@ -91,11 +93,11 @@ class Session:
                 "Only servers in a sharded cluster can start a new transaction at the active "
                 "transaction number",
             )
-        transaction = Transaction(self._node.catalog, Origin(self.lsid, number), time)
+        transaction = Transaction(self._sessions.catalog, Origin(self.lsid, number), time)
         self._advance(number, OPEN)
         self.transaction = transaction
-        self.transaction_started = self._node.clock.seconds()
-        self._node.sessions.transactions[transaction] = self
+        self.transaction_started = self._sessions.clock.seconds()
+        self._sessions.transactions[transaction] = self
 
     def continue_transaction(self, number: int, committing: bool) -> None:
         self._refuse_older(number)
@@ -117,7 +119,7 @@ class Session:
         if self.transaction is not None:
             self.transaction.commit()
             self.record.committed = True
-            self._node.retries.save(self.key, self.record)
+            self._sessions.retries.save(self.key, self.record)
             self._end_transaction(COMMITTED)
 
     def abort(self, reason: str = "") -> None:
@@ -156,14 +158,35 @@ class Session:
         transaction, self.transaction = self.transaction, None
         assert transaction is not None
         self.state = state
-        del self._node.sessions.transactions[transaction]
-        self._node.sessions.ended_transactions[state] += 1
-        self._node.cursors.kill_where(lambda cursor: cursor.snapshot is transaction)
+        del self._sessions.transactions[transaction]
+        self._sessions.ended_transactions[state] += 1
+        self._sessions.kill_cursors_of(transaction)
+
+
+class _Operation(Protocol):
+    """What sessions need of an `Operation`."""
+
+    command: Command
+    session: Session | None
+
+    def kill(self) -> None: ...
 
 
 class Sessions:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(
+        self,
+        catalog: Catalog,
+        retries: RetryRecords,
+        parameters: Mapping[str, Any],
+        operations: Mapping[int, _Operation],
+        kill_cursors_of: Callable[[Session | Transaction], None],
+    ) -> None:
+        self.catalog = catalog
+        self.clock = catalog.log.clock
+        self.retries = retries
+        self.kill_cursors_of = kill_cursors_of
+        self._parameters = parameters
+        self._operations = operations
         self.by_key: dict[bytes, Session] = {}
         self.transactions: dict[Transaction, Session] = {}  # those that are open
         self.ended_transactions: Counter[str] = Counter()  # by their last state
@@ -172,39 +195,39 @@ class Sessions:
         key = identifier + identity
         session = self.by_key.get(key)
         if session is None:
-            session = Session(self._node, key, identifier, identity)
-            if len(self.by_key) >= self._node.parameters["maxSessions"]:
+            session = Session(self, key, identifier, identity)
+            if len(self.by_key) >= self._parameters["maxSessions"]:
                 raise MongoError(
                     codes.TooManyLogicalSessions,
                     f"Unable to add session ID {session} into the cache because the "
                     "number of active sessions is too high",
                 )
             self.by_key[key] = session
-        session.last_used = self._node.clock.seconds()
+        session.last_used = self.clock.seconds()
         return session
 
     def kill(self, session: Session) -> None:
         """Stop all that a session is doing. The session can be used again afterwards."""
-        for operation in self._node.operations.values():
+        for operation in self._operations.values():
             if operation.session is session and not operation.command.name.startswith("kill"):
                 operation.kill()
         session.abort()
-        self._node.cursors.kill_where(lambda cursor: cursor.session is session)
+        self.kill_cursors_of(session)
 
     def end(self, session: Session) -> None:
         if session.transaction is not None:  # mongod ends sessions late, so it can still commit
             return
         session.interrupt()
-        self._node.cursors.kill_where(lambda cursor: cursor.session is session)
-        self._node.retries.discard(session.key)
+        self.kill_cursors_of(session)
+        self.retries.discard(session.key)
         del self.by_key[session.key]
 
     def expire(self, now: float) -> None:
-        parameters = self._node.parameters
+        parameters = self._parameters
         for session in list(self.transactions.values()):
             if now - session.transaction_started > parameters["transactionLifetimeLimitSeconds"]:
                 session.interrupt(codes.TransactionExceededLifetimeLimitSeconds)
-        for operation in self._node.operations.values():
+        for operation in self._operations.values():
             if operation.session is not None:  # such as a change stream's waiting `getMore`
                 operation.session.last_used = now
         oldest = now - parameters["localLogicalSessionTimeoutMinutes"] * 60

@@ -1,4 +1,4 @@
-"""The state of one server, and of each of its clients."""
+"""The state of one server."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import trio
 
+from mongoemu.node.client import Client
 from mongoemu.node.cursors import Cursor, Cursors
 from mongoemu.node.limits import machine
 from mongoemu.node.limits.memory import Memory, log_bytes
@@ -19,7 +20,7 @@ from mongoemu.node.monitoring.server_log import ServerLog
 from mongoemu.node.parameters import initial_parameters
 from mongoemu.node.sessions import Sessions
 from mongoemu.node.settings import Settings
-from mongoemu.node.topology import Endpoint, Topology
+from mongoemu.node.topology import Endpoint, Ports, Topology
 from mongoemu.query.chance import Chance
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.changelog import ChangeLog
@@ -35,13 +36,11 @@ if TYPE_CHECKING:
     from socket import socket
 
     from mongoemu.changes.feed import Feed
-    from mongoemu.node.command import Handler, Reply
+    from mongoemu.node.command import Reply
     from mongoemu.node.locks.fsync import WriteLock
-    from mongoemu.node.members.member import Member
     from mongoemu.node.members.replica_set import ReplicaSet
-    from mongoemu.node.operation import Operation
-    from mongoemu.node.users.directory import Account, Directory, Name
-    from mongoemu.node.users.scram import Conversation
+    from mongoemu.node.operation import Handler, Operation
+    from mongoemu.node.users.directory import Account, Directory
     from mongoemu_storage.disk import Disk
 
 Part = TypeVar("Part")
@@ -80,48 +79,6 @@ class Routing(Protocol):
         """Run a checked command as the addressed member would, in a replica set of several."""
 
 
-class Ports(Protocol):
-    """Where the server listens."""
-
-    def open(self) -> None: ...
-
-    def refuse(self) -> None: ...
-
-
-class Client:
-    """One connection."""
-
-    user: Name | None = None  # who has logged in, which is possible without `--auth` too
-    user_id: object = None
-    member: Member | None = None  # the member whose port it connected to, if not the first
-    conversation: Conversation | None = None
-    server_host = "127.0.0.1"  # the server's address that it has dialled
-    requests = 0  # how many it has sent
-    connected_at = 0.0  # in monotonic time
-    hang_up: Callable[[], None]  # closes the connection from the server's side
-
-    def __init__(self, id: int, address: str, has_left: Callable[[], bool] = lambda: False) -> None:
-        self.id = id
-        self.address = address
-        self.has_left = has_left
-        # Whether it has sent a request that has not run yet and expects no reply, as with `w: 0`.
-        self.is_ahead: Callable[[], bool] = lambda: False
-        self.metadata: Document | None = None  # from its first `hello`
-        self.identity = b""  # `user@db` under `--auth`; sessions and cursors belong to one
-
-    @property
-    def host(self) -> str:
-        return self.address.rpartition(":")[0]
-
-    @property
-    def app_name(self) -> str | None:
-        name: str | None = (self.metadata or {}).get("application", {}).get("name")
-        return name
-
-    def log_out(self) -> None:
-        self.user, self.identity = None, b""
-
-
 class Node:
     ports: Ports  # set once it is serving
     tasks: trio.Nursery
@@ -147,13 +104,17 @@ class Node:
         self.retries = RetryRecords()
         self.disk: Disk | None = None
         self.guard: Guard | None = None  # with `--auth`
-        self.memory = Memory(self)
         self.cursors = Cursors()
-        self.sessions = Sessions(self)
-        self.locks = Locks(self)
+        self.operations: dict[int, Operation] = {}  # those under way
+        self.sessions = Sessions(
+            self.catalog, self.retries, self.parameters, self.operations, self.cursors.kill_of
+        )
+        self.locks = Locks(
+            self.catalog, self.parameters, self.operations, self.cursors.freeze_joins
+        )
+        self.memory = Memory(settings, self.catalog, self.sessions.transactions)
         self.chance = Chance(settings.seed)
         self.clients: dict[int, Client] = {}
-        self.operations: dict[int, Operation] = {}  # those under way
         self.most_clients = min(settings.maxConns, int(machine.open_files() * _FILES_FOR_CLIENTS))
         self.clients_seen = 0
         self.clients_rejected = 0
@@ -216,7 +177,10 @@ class Node:
 
     def end_abandoned_reads(self) -> None:
         for operation in self.operations.values():
-            if _only_reads(operation) and operation.client.has_left():
+            only_reads = (
+                operation.command.name in _ENDED_WITH_CLIENT and not operation.has_output_stage
+            )
+            if only_reads and operation.client.has_left():
                 operation.kill(codes.ClientDisconnect)
 
     def expire(self) -> None:
@@ -228,9 +192,3 @@ class Node:
             self.members.settle()
         elif now >= self.topology.frozen_until:
             self.topology.elect()
-
-
-def _only_reads(operation: Operation) -> bool:
-    stages = operation.body.get("pipeline")
-    last = stages[-1] if type(stages) is list and stages and type(stages[-1]) is dict else {}
-    return operation.command.name in _ENDED_WITH_CLIENT and not last.keys() & {"$out", "$merge"}

@@ -2,7 +2,7 @@
 
 import socket
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Protocol
 
 import trio
 from bson import Int64, ObjectId
@@ -54,6 +54,14 @@ def defaults_to_majority(config: Document) -> bool:
     voters = [each for each in map(with_defaults, config["members"]) if each["votes"]]
     with_data = sum(not each["arbiterOnly"] for each in voters)
     return with_data == len(voters) or with_data > len(voters) // 2 + 1
+
+
+class Ports(Protocol):
+    """Where the server listens."""
+
+    def open(self) -> None: ...
+
+    def refuse(self) -> None: ...
 
 
 class Endpoint(ABC):

@@ -6,8 +6,9 @@ from itertools import count
 import trio
 
 from mongoemu.commands.dispatch import error_reply, execute
+from mongoemu.node.client import Client
 from mongoemu.node.operation import CloseConnection, Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.node.unexpected import as_mongo_error, contained
 from mongoemu.server.large_requests import (
     LARGE_BODY_BYTES,
@@ -99,7 +100,7 @@ class Connection:
             operation = Operation(self._node, self._client, body, request.sequences)
             if request.flags:
                 operation.response.exhaust_allowed = request.exhaust_allowed
-                operation.wants_reply = request.wants_reply
+                operation.response.is_wanted = request.wants_reply
             reply = await execute(operation)
             if request.flags and not request.wants_reply:
                 return

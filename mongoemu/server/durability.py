@@ -10,8 +10,8 @@ from queue import SimpleQueue
 import trio
 from bson import Binary
 
-from mongoemu.node.command import Handler, Reply
-from mongoemu.node.operation import Operation
+from mongoemu.node.command import Reply
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.settings import StartupError
 from mongoemu.node.state import Node
 from mongoemu.node.unexpected import as_mongo_error
@@ -67,7 +67,7 @@ class Durability:
         return reply
 
     async def _settle(self, operation: Operation, earlier_failure: MongoError | None) -> None:
-        if operation.is_change_stream and not operation.has_looked_up:
+        if operation.response.is_of_change_stream and not operation.response.has_looked_up:
             return  # it has read only what is durable
         if operation.transaction is None or operation.command.name == _ENDS_TRANSACTION:
             self._node.locks.release(operation)
@@ -153,7 +153,7 @@ class Durability:
         self._failure = failure
         for session in list(node.sessions.transactions.values()):
             session.abort()
-        node.cursors.kill_where(lambda cursor: not cursor.operation.is_change_stream)
+        node.cursors.kill_where(lambda cursor: not cursor.is_change_stream)
         for operation in node.operations.values():
             if operation.locked:
                 operation.kill(failure.code, failure.message)

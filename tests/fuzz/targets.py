@@ -11,9 +11,10 @@ from mongoemu.changes import keystring
 from mongoemu.changes.tokens import Token, identify, parse_token
 from mongoemu.commands.dispatch import execute
 from mongoemu.execution.kinds.tables import table_of
+from mongoemu.node.client import Client
 from mongoemu.node.operation import Operation
 from mongoemu.node.settings import Settings
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.node.topology import Topology
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.codec import lossless

@@ -10,8 +10,7 @@ from mongoemu.commands.access.register import (
     subject,
 )
 from mongoemu.commands.table import command
-from mongoemu.node.command import Handler
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.users.builtin_roles import ACTIONS, builtin_grants, builtin_names
 from mongoemu.node.users.directory import (
     ROLE_NAMES,

@@ -8,11 +8,14 @@ from mongoemu.commands.table import command
 from mongoemu.execution.kinds.server_documents import resize_oplog
 from mongoemu.node.locks.fsync import WriteLock
 from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.state import Node
 from mongoemu.node.topology import REPLICA_SET, STANDALONE
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag, of_type
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document, is_true
+
+_DRAIN_INTERVAL_SECONDS = 0.002
 
 
 @command("fsync", admin_only=True)
@@ -24,11 +27,17 @@ async def fsync(operation: Operation) -> Document:
     lock = node.write_lock = node.write_lock or WriteLock()
     lock.count += 1
     try:
-        await lock.drain(operation)
+        while not lock.released.is_set() and _is_writing(node):
+            await operation.wait(lock.released, _DRAIN_INTERVAL_SECONDS)
     except MongoError:
         _unlock(operation, lock)
         raise
     return locked_reply(lock.count)
+
+
+def _is_writing(node: Node) -> bool:
+    running = any(each.locked and each.writes_data for each in node.operations.values())
+    return running or any(each.writes for each in node.sessions.transactions)
 
 
 def locked_reply(count: int) -> Document:
@@ -89,8 +98,7 @@ async def shutdown(operation: Operation) -> Document:
 
 def check_shutdown(operation: Operation) -> None:
     client = operation.client
-    is_local = ipaddress.ip_address(client.address.rpartition(":")[0]).is_loopback
-    if not is_local and not client.identity:
+    if not ipaddress.ip_address(client.host).is_loopback and not client.identity:
         message = "shutdown must run from localhost when running db without auth"
         raise MongoError(codes.Unauthorized, message)
 

@@ -13,10 +13,10 @@ from mongoemu_storage.values.error_categories import (
 
 def error_labels(operation: Operation, code: int | None) -> list[str]:
     """The reply's `errorLabels`. `code` is None if there is only a write concern error."""
-    if operation.response.error_labels is not None:
-        return operation.response.error_labels
-    body = operation.body
-    concern_code = (operation.response.write_concern_error or {}).get("code")
+    body, response = operation.body, operation.response
+    if response.error_labels is not None:
+        return response.error_labels
+    concern_code = (response.write_concern_error or {}).get("code")
     in_transaction = "autocommit" in body
     ending = "commitTransaction" in body or "abortTransaction" in body
     retryable = "txnNumber" in body and (ending or not in_transaction)
@@ -27,7 +27,7 @@ def error_labels(operation: Operation, code: int | None) -> list[str]:
         labels.append("RetryableWriteError")
     if code in NON_RESUMABLE:
         labels.append("NonResumableChangeStreamError")
-    elif code in RESUMABLE and (operation.is_change_stream or _opens_change_stream(operation)):
+    elif code in RESUMABLE and (response.is_of_change_stream or operation.opens_change_stream):
         labels.append("ResumableChangeStreamError")
     return labels
 
@@ -36,9 +36,3 @@ def _repeats_transaction(code: int, ending: bool, concern_code: int | None) -> b
     if not ending:
         return is_transient(code)
     return code in TRANSIENT or (code == codes.NoSuchTransaction and concern_code is None)
-
-
-def _opens_change_stream(operation: Operation) -> bool:
-    stages = operation.body.get("pipeline")
-    first = stages[0] if type(stages) is list and stages else None
-    return "aggregate" in operation.body and type(first) is dict and "$changeStream" in first

@@ -2,9 +2,9 @@
 
 from mongoemu.commands.checks.concerns import check_level_of_transaction
 from mongoemu.commands.checks.stable_api import check_same_api
-from mongoemu.node.command import Command, Handler, Reply
+from mongoemu.node.command import Command, Reply
 from mongoemu.node.locks.namespaces import has_written
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.topology import ROUTER
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes

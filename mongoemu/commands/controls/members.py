@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from mongoemu.commands.controls.clock import as_seconds
 from mongoemu.commands.table import command
+from mongoemu.node.client import Client
 from mongoemu.node.operation import Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.query.fields import whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -7,10 +7,11 @@ import trio
 from mongoemu.commands.controls.clock import as_seconds
 from mongoemu.commands.controls.reconnection import outlast_dead_connections
 from mongoemu.commands.table import command
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.client import Client
+from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument
-from mongoemu.node.operation import CloseConnection, Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.operation import CloseConnection, Handler, Operation
+from mongoemu.node.state import Node
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document

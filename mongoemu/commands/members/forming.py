@@ -6,12 +6,12 @@ from functools import partial
 from mongoemu.commands.controls.rewinding import Rewinder
 from mongoemu.commands.members.routing import Routing
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.members.member import Condition, Member
 from mongoemu.node.members.replica_set import ReplicaSet
 from mongoemu.node.members.rollback import Rollback
 from mongoemu.node.monitoring.instruments import Instrument
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values.types import Document
 
@@ -19,9 +19,9 @@ from mongoemu_storage.values.types import Document
 def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
     """Start the replica set. `members[0]` is on this process's own port."""
     # Change streams that are already open ignore the commit point. Kill them; drivers resume.
-    node.cursors.kill_where(lambda cursor: cursor.operation.is_change_stream)
+    node.cursors.kill_where(lambda cursor: cursor.is_change_stream)
     rollback = Rollback(node, node.part(Rewinder).states)
-    replica_set = ReplicaSet(node, members, rollback, partial(keep_set_configuration, node))
+    replica_set = ReplicaSet(node, members, rollback.to, partial(keep_set_configuration, node))
     node.members = node.ports = replica_set
     routing = node.routing = Routing(replica_set)
     node.parts[_Arrangement] = _Arrangement(replica_set, routing)

@@ -12,9 +12,10 @@ import trio
 from mongoemu.commands.dispatch import lock_and_handle
 from mongoemu.commands.members import peers
 from mongoemu.execution.kinds.server_documents import SET_ROLE, keep_document
+from mongoemu.node.client import Client
 from mongoemu.node.command import Reply
 from mongoemu.node.operation import CloseConnection, Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.node.topology import REPLICA_SET
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Awaitable
 
-from mongoemu.commands.checks.transactions import run_in_session
-from mongoemu.commands.dispatch import lock_and_handle, run_at_snapshot
+from mongoemu.commands.dispatch import lock_and_handle, run_at_snapshot, run_checked
 from mongoemu.commands.members.concerns import Concerns
 from mongoemu.commands.members.steering import HANDLERS
 from mongoemu.node.command import Reply
-from mongoemu.node.locks.fsync import writes_data
 from mongoemu.node.members.member import PRIMARY, SECONDARY, Member
 from mongoemu.node.members.replica_set import ReplicaSet
 from mongoemu.node.operation import CloseConnection, Operation
@@ -53,13 +51,11 @@ class Routing:
             return HANDLERS[command.name](operation, replica_set, member)
         if member.state != PRIMARY:
             member = self._admit(operation, member, read_concern or {})
-        if command.write_concern and (
-            command.writes or command.name not in _READS or writes_data(operation)
-        ):
+        if command.write_concern and (command.name not in _READS or operation.writes_data):
             return self._write(operation, member, read_concern)
         if replica_set.is_disturbed:
             return self._read(operation, member, read_concern)
-        return self._run(operation, read_concern)
+        return run_checked(operation, read_concern)
 
     def _admit(self, operation: Operation, member: Member, read_concern: Document) -> Member:
         """Refuse what a non-primary member may not run. Returns the member that is to answer."""
@@ -83,16 +79,9 @@ class Routing:
         is_fresh = term == node.topology.term and node.clock.monotonic() < until
         if is_excused and is_fresh and self._set.primary is not None:
             return self._set.primary
-        if not operation.wants_reply:  # the only way to tell a `w: 0` client
+        if not operation.response.is_wanted:  # the only way to tell a `w: 0` client
             raise CloseConnection
         raise refusal
-
-    def _run(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
-        if "txnNumber" in operation.arguments:
-            return run_in_session(operation, lock_and_handle)
-        if read_concern and read_concern.get("level") == "snapshot":
-            return run_at_snapshot(operation, read_concern)
-        return lock_and_handle(operation)
 
     async def _write(
         self, operation: Operation, member: Member, read_concern: Document | None
@@ -103,11 +92,11 @@ class Routing:
         try:
             if replica_set.is_disturbed and operation.command.name in _READS:  # such as `$out`
                 reply = await self._read(operation, member, read_concern)
-                operation.read_time = None
+                operation.response.read_time = None
             elif replica_set.is_disturbed and operation.command.name == "createIndexes":
                 reply = await self._build_indexes(operation)
             else:
-                reply = await self._run(operation, read_concern)
+                reply = await run_checked(operation, read_concern)
         except MongoError as error:
             if operation.killed is None and error.code not in RETRIABLE:
                 await self.concerns.wait_for_write(operation)
@@ -123,11 +112,11 @@ class Routing:
     ) -> Reply:
         name, views = operation.command.name, self._set.views
         if member.held is not None:
-            operation.read_time = member.held.mark.time
+            operation.response.read_time = member.held.mark.time
         is_read = name in _READS or name in _LISTINGS
         # A transaction reads the latest data, and its commit waits for that to be replicated.
         if not is_read or "txnNumber" in operation.arguments or not _is_replicated(operation):
-            return await self._run(operation, read_concern)
+            return await run_checked(operation, read_concern)
         concern = read_concern or {}
         level = concern.get("level") or self.concerns.default_level(operation)
         only_committed = level in ("majority", "snapshot")
@@ -136,9 +125,9 @@ class Routing:
         if level == "linearizable":
             return await self._read_linearizably(operation)
         moment = views.moment_of(member, only_committed)
-        operation.read_time = None if moment is None else moment.mark.time
-        if moment is None or _opens_stream(operation):
-            return await self._run(operation, read_concern)
+        operation.response.read_time = None if moment is None else moment.mark.time
+        if moment is None or operation.opens_change_stream:
+            return await run_checked(operation, read_concern)
         if level == "snapshot":
             at_moment = {"atClusterTime": timestamp(moment.mark.time), **concern}
             delay = max(int(self._node.clock.seconds()) - (moment.mark.time >> 32), 0)
@@ -152,7 +141,7 @@ class Routing:
         """Members build an index together, unless the collection is empty."""
         log, collection = self._node.log, self._node.catalog.get(operation.namespace)
         end, has_documents = log.end, collection is not None and collection.count
-        reply = await self._run(operation, None)
+        reply = await run_checked(operation, None)
         if has_documents and log.end > end and operation.db != "local":
             await self.concerns.wait_for_commit_quorum(operation)
         return reply
@@ -175,9 +164,3 @@ def _wants_primary(operation: Operation) -> bool:
 
 def _is_replicated(operation: Operation) -> bool:
     return operation.db != "local" and next(iter(operation.body.values())) != PROFILE
-
-
-def _opens_stream(operation: Operation) -> bool:
-    stages = operation.arguments.get("pipeline")
-    first = stages[0] if type(stages) is list and stages else None
-    return type(first) is dict and "$changeStream" in first

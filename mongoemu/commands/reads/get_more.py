@@ -17,7 +17,7 @@ from mongoemu_storage.values.errors import MongoError
 _DEFAULT_WAIT_MILLIS = 1000
 
 
-def _check_out(operation: Operation) -> Cursor:
+def _requested_cursor(operation: Operation) -> Cursor:
     options = operation.arguments
     number = int(options["getMore"])
     if not options["collection"]:
@@ -85,10 +85,8 @@ def _check_same_session(operation: Operation, cursor: Cursor) -> None:
 )
 async def get_more(operation: Operation) -> Reply:
     node, options = operation.node, operation.arguments
-    cursor = _check_out(operation)
-    cursor.user = cursor.operation.driver = operation
-    operation.is_change_stream = cursor.operation.is_change_stream
-    operation.deadline = min(operation.deadline, operation.started + cursor.seconds_left)
+    cursor = _requested_cursor(operation)
+    cursor.check_out(operation)
     wait = options.get("maxTimeMS", _DEFAULT_WAIT_MILLIS) / 1000
     try:
         await node.locks.acquire(operation, *cursor.locked)
@@ -98,7 +96,7 @@ async def get_more(operation: Operation) -> Reply:
         node.cursors.remove(cursor)
         raise
     finally:
-        cursor.user = cursor.operation.driver = None
+        cursor.check_in()
     if operation.trace is not None:
         operation.trace.add_batch(cursor, len(batch))
     cursor.seconds_left = operation.deadline - node.clock.monotonic()

@@ -7,8 +7,8 @@ if it has to create the collection. The delay is safe: the write is not yet ackn
 
 import trio
 
+from mongoemu.node.client import Client
 from mongoemu.node.operation import Operation
-from mongoemu.node.state import Client
 
 _PAUSE_SECONDS = 0.002
 _HANDSHAKE_SECONDS = 0.05  # a connection that stays unused for longer is a pool's spare
@@ -17,7 +17,7 @@ _HANDSHAKE_SECONDS = 0.05  # a connection that stays unused for longer is a pool
 async def let_streams_open(operation: Operation) -> None:
     """Call it before a command creates its collection, or inserts into an empty one."""
     driver = (operation.client.metadata or {}).get("driver", {}).get("name", "")
-    if not driver.startswith("nodejs") or operation.transaction or not operation.wants_reply:
+    if not driver.startswith("nodejs") or operation.transaction or not operation.response.is_wanted:
         return
     node, never = operation.node, trio.Event()
     await operation.wait(never, _PAUSE_SECONDS)

@@ -61,6 +61,9 @@ class Kind:
     def check_use(self, use: Use, namespace: Namespace) -> None:
         pass
 
+    def check_raw_data(self) -> None:
+        """Refuse `rawData` on any command in its database. On plain data that has no effect."""
+
     def check_index(self, given: Document, spec: Document) -> None:
         """Refuse an index that this kind cannot have. `spec` is the stored form of `given`."""
 

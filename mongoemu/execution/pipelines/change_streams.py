@@ -29,7 +29,7 @@ _UNSTABLE_STREAM_OPTIONS = ("showExpandedEvents", "showRawUpdateDescription", "s
 
 async def open_change_stream(operation: Operation) -> Pieces:
     arguments, node = operation.arguments, operation.node
-    operation.is_change_stream = True
+    operation.response.is_of_change_stream = True
     name = arguments["aggregate"] if type(arguments["aggregate"]) is str else ""
     watched = Namespace(operation.db, name)
     _check_command(operation, watched)
@@ -66,7 +66,7 @@ def _check_command(operation: Operation, watched: Namespace) -> None:
 
 
 class _StreamCursor(Cursor):
-    awaits_data = True
+    awaits_data = is_change_stream = True
 
     def __init__(self, operation: Operation, namespace: Namespace, stream: ChangeStream) -> None:
         super().__init__(operation, namespace)
@@ -81,7 +81,7 @@ class _StreamCursor(Cursor):
                 batch = await self._gather(operation, size)
                 left = until - monotonic()
                 if batch and self.stream.options.format.full_document == "updateLookup":
-                    operation.has_looked_up = True
+                    operation.response.has_looked_up = True
                 if batch or self.exhausted or left <= 0:
                     return batch
                 await self._sleep(operation, left)

@@ -6,11 +6,12 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.execution.reports.source import operation_of
+from mongoemu.node.client import Client
 from mongoemu.node.cursors import Cursor
 from mongoemu.node.monitoring.traces import without_sequences
 from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import Session
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.query.context import Context
 from mongoemu.query.fields import Dated, Fields, anything, optional_bool
 from mongoemu.query.pipeline import COLLECTIONLESS
@@ -89,7 +90,7 @@ def _of_operation(operation: Operation, truncated: bool) -> Document:
         row["lsid"] = session.lsid
         if operation.transaction is not None:
             row["transaction"] = _of_transaction(node, session)
-    named = getattr(operation, "namespace", Namespace(operation.db, "$cmd"))
+    named = operation.namespace if operation.namespace.db else Namespace(operation.db, "$cmd")
     row |= {
         "secs_running": Int64(seconds),
         "microsecs_running": Int64(seconds * 1e6),
@@ -139,7 +140,7 @@ def _of_cursor(cursor: Cursor, truncated: bool) -> Document:
         "cursorId": Int64(cursor.id),
         "lastAccessDate": date_from_millis(int(cursor.last_used * 1000)),
         "noCursorTimeout": cursor.no_timeout,
-        "tailable": first.is_change_stream or bool(first.arguments.get("tailable")),
+        "tailable": cursor.is_change_stream or bool(first.arguments.get("tailable")),
         "awaitData": cursor.awaits_data,
         "originatingCommand": _shown_command(first, truncated),
     }

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.node.client import Client
 from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.query.indexes import definition_of
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace

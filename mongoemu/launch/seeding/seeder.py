@@ -8,9 +8,10 @@ from pathlib import Path
 from mongoemu.commands.dispatch import execute
 from mongoemu.launch.seeding.folders import Walk
 from mongoemu.launch.seeding.steps import Step, load_error
+from mongoemu.node.client import Client
 from mongoemu.node.operation import Operation
 from mongoemu.node.settings import FilePath, Settings, announce
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.server.service import Service
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.errors import MongoError

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import trio
 
@@ -15,7 +15,11 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 
 if TYPE_CHECKING:
-    from mongoemu.node.state import Node
+    from collections.abc import Container
+
+    from mongoemu.node.limits.memory import Memory
+    from mongoemu_storage.disk import Disk
+    from mongoemu_storage.log.clock import Clock
 
 TIME_SLICE_SECONDS = 0.002
 _REST_SECONDS = 0.005
@@ -27,6 +31,19 @@ def time_limit_exceeded() -> MongoError:
     return MongoError(codes.MaxTimeMSExpired, "operation exceeded time limit")
 
 
+class Server(Protocol):
+    """What operations need of their `Node` to take turns on its thread."""
+
+    clock: Clock
+    memory: Memory
+    disk: Disk | None
+    operations_seen: int
+    yields: int
+
+    @property
+    def operations(self) -> Container[int]: ...
+
+
 class Interruptible:
     """The base of `Operation`: it yields the server's thread, and enforces kills and deadlines."""
 
@@ -35,10 +52,9 @@ class Interruptible:
     driver: Self | None = None  # the `getMore` that is running this operation's cursor
     _waiting: trio.CancelScope | None = None
     _watchdog: Watchdog | None = None
-    _resting = False
     _awaited: trio.Event | None = None
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Server) -> None:
         self.node = node
         node.operations_seen = self.id = node.operations_seen + 1
         self.started = node.clock.monotonic()
@@ -62,13 +78,13 @@ class Interruptible:
         (self.driver or self)._watch(self.node.clock.monotonic())
 
     def rest(self) -> None:
-        running = self.driver or self
-        running._yield_at, running._resting = -math.inf, True
+        """Make the next checkpoint sleep briefly, as the query is waiting for another thread."""
+        (self.driver or self)._yield_at = -math.inf
 
     def _watch(self, now: float) -> None:
-        if self._watchdog is None:
-            self._watchdog = Watchdog(self.node, now)
-        self._watchdog.check(now, self.id in self.node.operations)
+        node = self.node
+        self._watchdog = self._watchdog or Watchdog(node.memory, now)
+        self._watchdog.check(now, node.operations_seen + node.yields, self.id in node.operations)
 
     def _require_wanted(self) -> None:
         running = self.driver or self
@@ -92,8 +108,7 @@ class Interruptible:
             if threading.active_count() > 1:
                 # Otherwise this thread takes the GIL back before a client in this process wakes.
                 time.sleep(_GIL_HANDOVER_SECONDS)
-            await (trio.sleep(_REST_SECONDS) if self._resting else trio.lowlevel.checkpoint())
-            self._resting = False
+            await trio.sleep(_REST_SECONDS if self._yield_at == -math.inf else 0)
             await self._let_disk_catch_up()
             self.node.yields += 1
             self._yield_at = monotonic() + TIME_SLICE_SECONDS

@@ -6,7 +6,7 @@ The data is counted again when that room is used up.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,9 @@ from mongoemu_storage.values.errors import MongoError
 
 if TYPE_CHECKING:
     from mongoemu.node.settings import Settings
-    from mongoemu.node.state import Node
+    from mongoemu_storage.catalog import Catalog
     from mongoemu_storage.indexed import IndexedRecords
+    from mongoemu_storage.transactions.transaction import Transaction
 
 _MB = 1024 * 1024
 _LOG_BYTES_ON_DISK = 512 * _MB
@@ -43,8 +44,12 @@ def log_bytes(settings: Settings) -> tuple[int, int]:
 
 
 class Memory:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(
+        self, settings: Settings, catalog: Catalog, transactions: Iterable[Transaction]
+    ) -> None:
+        self._settings = settings
+        self._catalog = catalog
+        self._transactions = transactions  # a live view of those that are open
         self._room = 0
         self._stored_bytes = 0
         # Each returns the bytes of other data, such as search indexes.
@@ -53,7 +58,7 @@ class Memory:
     @cached_property
     def limit(self) -> int:
         """The limit on data: by default half of all memory. The log and queries need the rest."""
-        megabytes = self._node.settings.max_memory
+        megabytes = self._settings.max_memory
         return machine.memory_bytes() // 2 if megabytes is None else int(megabytes * _MB)
 
     def claim(self, size: int) -> None:
@@ -87,7 +92,7 @@ class Memory:
 
         Otherwise nothing would free any, and the server could not even take a connection.
         """
-        log = self._node.log
+        log = self._catalog.log
         if log.bytes > _MB and machine.is_nearly_full(_ALL):
             middle = log.changes[len(log.changes) // 2]
             log.give_up(max(log.start, min(log.position_of(middle.time), log.durable_end)))
@@ -98,9 +103,8 @@ class Memory:
 
     def used(self) -> int:
         """The estimated memory of all data, including the writes of open transactions."""
-        node = self._node
-        pending = [new for t in node.sessions.transactions for _, _, new, _ in t.writes if new]
-        held = sum(_footprint(collection.records) for collection in node.catalog)
+        pending = [new for t in self._transactions for _, _, new, _ in t.writes if new]
+        held = sum(_footprint(collection.records) for collection in self._catalog)
         held += sum(footprint() for footprint in self.others)
         return held + sum(
             _RECORD_BYTES + int(len(record.raw) * _factor(record.raw[:_SAMPLE_BYTES]))

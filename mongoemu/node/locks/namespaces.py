@@ -12,10 +12,10 @@ A command asks for all its locks at once, and holds none while it waits.
 from __future__ import annotations
 
 import math
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
@@ -24,8 +24,9 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 
 if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
-    from mongoemu.node.state import Node
+    from mongoemu.node.client import Client
+    from mongoemu.node.command import Command
+    from mongoemu_storage.catalog import Catalog
     from mongoemu_storage.transactions.transaction import Transaction
 
 _SHORTEST_WAIT_SECONDS = 0.001
@@ -35,12 +36,27 @@ def has_written(transaction: Transaction | None) -> bool:
     return transaction is not None and bool(transaction.writes)
 
 
+class Owner(Protocol):
+    """What locks need of an `Operation`."""
+
+    id: int
+    client: Client
+    command: Command
+    transaction: Transaction | None
+    locked: tuple[Namespace, ...]
+
+    @property
+    def is_asleep(self) -> bool: ...
+
+    async def wait(self, event: trio.Event, seconds: float) -> bool: ...
+
+
 class _Request:
     """A request for locks. A namespace with no collection name stands for its whole database."""
 
     def __init__(
         self,
-        owner: Operation,
+        owner: Owner,
         namespaces: tuple[Namespace, ...],
         exclusive: bool = False,
         writers_only: bool = False,
@@ -61,15 +77,24 @@ class _Request:
 
 
 class Locks:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(
+        self,
+        catalog: Catalog,
+        parameters: Mapping[str, Any],
+        operations: Mapping[int, Owner],
+        before_isolated_write: Callable[[Namespace], None],
+    ) -> None:
+        self._catalog = catalog
+        self._parameters = parameters
+        self._operations = operations
+        self._before_isolated_write = before_isolated_write
         # Exclusive requests and those that wait, in order of arrival. Nearly always empty.
         self.requested: list[_Request] = []
         self._of_transactions: dict[Transaction, set[Namespace]] = {}
         self.isolated_writes = 0
 
     async def acquire(
-        self, operation: Operation, *namespaces: Namespace, written: Collection[Namespace] = ()
+        self, operation: Owner, *namespaces: Namespace, written: Collection[Namespace] = ()
     ) -> None:
         """Take shared locks on these namespaces, releasing those that the command had.
 
@@ -86,13 +111,13 @@ class Locks:
         finally:
             self.requested.remove(request)
 
-    def release(self, operation: Operation) -> None:
+    def release(self, operation: Owner) -> None:
         operation.locked = ()
         self._grant()
 
     @asynccontextmanager
     async def exclusive(
-        self, operation: Operation, *namespaces: Namespace, writers_only: bool = False
+        self, operation: Owner, *namespaces: Namespace, writers_only: bool = False
     ) -> AsyncIterator[None]:
         """Lock collections exclusively, after waiting for the transactions that hold them."""
         if operation.transaction is not None:  # its writes are private anyway
@@ -107,30 +132,26 @@ class Locks:
             self._grant()
 
     def exclusive_if_present(
-        self, operation: Operation, namespace: Namespace
+        self, operation: Owner, namespace: Namespace
     ) -> AbstractAsyncContextManager[None]:
         """Lock the collection exclusively if it exists; a missing one needs no wait."""
-        is_present = self._node.catalog.get(namespace) is not None
+        is_present = self._catalog.get(namespace) is not None
         return self.exclusive(operation, *[namespace] * is_present)
 
     @asynccontextmanager
-    async def isolated(self, operation: Operation, namespace: Namespace) -> AsyncIterator[None]:
-        """Lock a collection for `$isolated`. Inside a transaction or such a lock, it does
-        nothing.
-        """
+    async def isolated(self, operation: Owner, namespace: Namespace) -> AsyncIterator[None]:
+        """Lock a collection for `$isolated`, unless a transaction or a lock isolates it already."""
         held = self._held_exclusively(operation)
         if operation.transaction is not None or any(own.overlaps([namespace]) for own in held):
             yield
             return
         async with self.exclusive(operation, namespace, writers_only=True):
             self.isolated_writes += 1
-            for cursor in self._node.cursors.by_id.values():
-                if cursor.operation.joined is not None:
-                    cursor.operation.joined.freeze(namespace)
-            with self._node.catalog.isolations.of(namespace):
+            self._before_isolated_write(namespace)
+            with self._catalog.isolations.of(namespace):
                 yield
 
-    def is_waiting(self, operation: Operation) -> bool:
+    def is_waiting(self, operation: Owner) -> bool:
         return any(each.owner is operation and not each.granted.is_set() for each in self.requested)
 
     def is_stalled(self, namespace: Namespace) -> bool:
@@ -142,7 +163,7 @@ class Locks:
         operation = request.owner
         self.requested.append(request)
         self.release(operation)
-        millis = self._node.parameters["maxTransactionLockRequestTimeoutMillis"]
+        millis = self._parameters["maxTransactionLockRequestTimeoutMillis"]
         is_limited = operation.transaction is not None and millis >= 0
         seconds = max(millis / 1000, _SHORTEST_WAIT_SECONDS) if is_limited else math.inf
         while not (request.granted.is_set() or await operation.wait(request.granted, seconds)):
@@ -162,11 +183,11 @@ class Locks:
                 self._give(request.owner, request.namespaces or request.owner.locked)
                 request.granted.set()
 
-    def _give(self, operation: Operation, namespaces: tuple[Namespace, ...]) -> None:
+    def _give(self, operation: Owner, namespaces: tuple[Namespace, ...]) -> None:
         operation.locked = namespaces
         self.keep_for_transaction(operation)
 
-    def keep_for_transaction(self, operation: Operation) -> None:
+    def keep_for_transaction(self, operation: Owner) -> None:
         """If the command is part of a transaction, its locks stay until that ends."""
         transaction = operation.transaction
         if transaction is not None and transaction.open:
@@ -208,12 +229,12 @@ class Locks:
             or any(map(self._is_stalled, self._ahead_of(request)))
         )
 
-    def _held_exclusively(self, operation: Operation) -> list[_Request]:
+    def _held_exclusively(self, operation: Owner) -> list[_Request]:
         own = (each for each in self.requested if each.owner is operation)
         return [each for each in own if each.exclusive and each.granted.is_set()]
 
-    def _commands_in(self, request: _Request) -> list[Operation]:
-        others = (each for each in self._node.operations.values() if each is not request.owner)
+    def _commands_in(self, request: _Request) -> list[Owner]:
+        others = (each for each in self._operations.values() if each is not request.owner)
         return [other for other in others if request.overlaps(other.locked)]
 
     def _has_transactions_in(self, request: _Request) -> bool:

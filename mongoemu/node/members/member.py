@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from mongoemu.node.state import Ports
-from mongoemu.node.topology import Endpoint
+from mongoemu.node.topology import Endpoint, Ports
 from mongoemu_storage.transactions.moments import Moment
 from mongoemu_storage.values.types import Document
 

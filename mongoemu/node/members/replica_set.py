@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import trio
 
+from mongoemu.node.client import Client
 from mongoemu.node.members.member import (
     ARBITER,
     BY_CONTROL,
@@ -18,12 +19,12 @@ from mongoemu.node.members.member import (
     Member,
 )
 from mongoemu.node.members.replication import Replication
-from mongoemu.node.members.rollback import Rollback
 from mongoemu.node.members.views import Views
 from mongoemu.node.operation import Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.state import Node
 from mongoemu.node.topology import with_defaults
 from mongoemu.node.unexpected import contained
+from mongoemu_storage.transactions.moments import Moment
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.types import Document
 
@@ -32,19 +33,23 @@ class ReplicaSet:
     """The members and their roles. After changing a member's condition, call `settle`."""
 
     def __init__(
-        self, node: Node, members: list[Member], rollback: Rollback, keep_term: Callable[[], None]
+        self,
+        node: Node,
+        members: list[Member],
+        roll_back: Callable[[Moment], None],
+        keep_term: Callable[[], None],
     ) -> None:
         self.node = node
         self.members = members  # the first has this process's own port
         self.primary: Member | None = None
         self.elections: list[int] = []  # the cluster time of each
-        self.replication = Replication(node, members)
-        self.views = Views(node, self.replication)
+        self.replication = Replication(node.catalog, members)
+        self.views = Views(node.catalog, self.replication, node.cursors.kill_of)
         self.writers: set[Operation] = set()  # those that the loss of the primary interrupts
         self.is_disturbed = False  # if not, every member has every write at once
         self.moved = trio.Event()  # a member's position or state has changed
         self.no_takeover_before = -math.inf
-        self._rollback = rollback
+        self._roll_back = roll_back
         self._keep_term = keep_term
         self._alarm = trio.CancelScope()
         self._is_in_outage = False
@@ -89,7 +94,9 @@ class ReplicaSet:
         if (winner := self._winner()) is not None:
             self.elect(winner, asker)
             return
-        self.views.refresh()
+        if self.views.are_open:
+            in_use = {cursor.snapshot for cursor in self.node.cursors.by_id.values()}
+            self.views.refresh(in_use | {each.snapshot for each in self.node.operations.values()})
         self._announce(asker)
         ends = [self.no_takeover_before, *(each.condition.frozen_until for each in self.members)]
         due = min([due, *(end for end in ends if end > replication.seconds())])
@@ -164,7 +171,7 @@ class ReplicaSet:
                 each.rollbacks += 1
                 each.held = member.held
                 self._end_work_on(each, codes.InterruptedDueToReplStateChange, asker)
-            self._rollback.to(member.held)
+            self._roll_back(member.held)
             self.views.note_rewind()
             self.replication.note_rewind()
         member.set_pause(BY_CONTROL, False)

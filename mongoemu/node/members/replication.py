@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from mongoemu.node.members.member import Member
-from mongoemu.node.state import Node
+from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.transactions.moments import Layout, Moment
 
@@ -27,21 +27,22 @@ def time_of(moment: Moment | None) -> float:
 class Replication:
     """Tracks each member's position in the log. None means caught up, which needs no tracking."""
 
-    def __init__(self, node: Node, members: list[Member]) -> None:
-        self._node = node
-        self._log = node.log
+    def __init__(self, catalog: Catalog, members: list[Member]) -> None:
+        self._catalog = catalog
+        self._clock = catalog.log.clock
+        self._log = catalog.log
         self._members = members
         self.committed: Moment | None = None
         self.jumped = 0.0  # how far tests have moved the wall clock forward
-        self._offset = node.clock.offset
+        self._offset = self._clock.offset
         self._steps: list[_Step] = []
         self._latest: Moment | None = None
-        self._rewinds = node.log.rewinds
-        node.log.readers.add(self)
+        self._rewinds = self._log.rewinds
+        self._log.readers.add(self)
 
     def seconds(self) -> float:
         """The time for lags and freezes. A test can move it forward, but not back."""
-        return self._node.clock.monotonic() + self.jumped
+        return self._clock.monotonic() + self.jumped
 
     @property
     def write_majority(self) -> int:
@@ -56,7 +57,7 @@ class Replication:
             if all(change.record_id for change in log.between(latest.mark.position, log.end)):
                 self._latest = Moment(log.mark(), latest.layout)
                 return self._latest
-        self._latest = Moment(log.mark(), Layout(self._node.catalog))
+        self._latest = Moment(log.mark(), Layout(self._catalog))
         return self._latest
 
     def includes(self, moment: Moment | None, time: int) -> bool:
@@ -76,7 +77,7 @@ class Replication:
         moments = [*(m.held for m in self._members), *(step.moment for step in self._steps)]
         layouts = {moment.layout for moment in moments if moment is not None}
         held = {each for layout in layouts for each in layout.by_name.values()}
-        return [each for each in held if self._node.catalog.get(each.namespace) is not each]
+        return [each for each in held if self._catalog.get(each.namespace) is not each]
 
     def has_been_rewound(self) -> bool:
         return self._rewinds != self._log.rewinds
@@ -112,7 +113,7 @@ class Replication:
         return min(due, default=math.inf)
 
     def _follow_clock(self, primary: Member | None) -> None:
-        clock = self._node.clock
+        clock = self._clock
         self.jumped += max(clock.offset - self._offset, 0)
         self._offset = clock.offset
         if primary is not None and clock.seconds() > (self._log.time >> 32) + _NO_OP_SECONDS:

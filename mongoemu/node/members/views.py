@@ -1,9 +1,11 @@
 """What reads and change streams see on a member that is behind, or at the commit point."""
 
+from collections.abc import Callable, Container
+
 from mongoemu.changes.feed import Feed
 from mongoemu.node.members.member import Member
 from mongoemu.node.members.replication import Replication, time_of
-from mongoemu.node.state import Node
+from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.transactions.moments import Moment, MomentView
@@ -12,8 +14,14 @@ from mongoemu_storage.transactions.moments import Moment, MomentView
 class Views:
     """The snapshots that lagging members read from, each opened by the first read that needs it."""
 
-    def __init__(self, node: Node, replication: Replication) -> None:
-        self.node = node
+    def __init__(
+        self,
+        catalog: Catalog,
+        replication: Replication,
+        kill_cursors_of: Callable[[MomentView], None],
+    ) -> None:
+        self.catalog = catalog
+        self._kill_cursors_of = kill_cursors_of
         self._replication = replication
         self._open: dict[tuple[Member, bool], MomentView] = {}
         self._feeds: dict[Member, Feed] = {}
@@ -29,7 +37,7 @@ class Views:
 
     def end_of(self, member: Member, only_committed: bool) -> int:
         """The log position up to which the member may show changes."""
-        moment, end = self.moment_of(member, only_committed), self.node.log.durable_end
+        moment, end = self.moment_of(member, only_committed), self.catalog.log.durable_end
         return end if moment is None else min(end, moment.mark.position)
 
     def view_of(self, member: Member, only_committed: bool) -> MomentView | None:
@@ -39,7 +47,7 @@ class Views:
             return None
         view = self._open.get((member, only_committed))
         if view is None:
-            view = self._open[member, only_committed] = MomentView(self.node.catalog, moment)
+            view = self._open[member, only_committed] = MomentView(self.catalog, moment)
         view.move_to(moment)
         return view
 
@@ -48,23 +56,18 @@ class Views:
             self._feeds[member] = _CommittedFeed(self, member)
         return self._feeds[member]
 
-    def refresh(self) -> None:
+    def refresh(self, in_use: Container[object]) -> None:
         """Move the views that are in use to where their members are, and discard unneeded ones."""
-        if not self._open:
-            return
-        node = self.node
-        in_use = {cursor.snapshot for cursor in node.cursors.by_id.values()}
-        in_use.update(operation.snapshot for operation in node.operations.values())
         for key, view in list(self._open.items()):
             moment = self.moment_of(*key)
-            if view in in_use and time_of(moment) >= max(view.time, node.log.floor):
+            if view in in_use and time_of(moment) >= max(view.time, self.catalog.log.floor):
                 view.move_to(moment or self._replication.now())
             elif moment is not view.moment:
                 self._discard(key)
 
     def note_rewind(self) -> None:
         for key, view in list(self._open.items()):
-            if self.node.log.holds(view.moment.mark):
+            if self.catalog.log.holds(view.moment.mark):
                 view.note_rollback()
             else:
                 self._discard(key)
@@ -75,7 +78,7 @@ class Views:
 
     def _discard(self, key: tuple[Member, bool]) -> None:
         view = self._open.pop(key)
-        self.node.cursors.kill_where(lambda cursor: cursor.snapshot is view)
+        self._kill_cursors_of(view)
         view.discard()
 
 
@@ -83,7 +86,7 @@ class _CommittedFeed(Feed):
     """A member's change events: only majority-committed ones, which are never rolled back."""
 
     def __init__(self, views: Views, member: Member) -> None:
-        super().__init__(views.node.catalog)
+        super().__init__(views.catalog)
         self._views = views
         self._member = member
 

@@ -7,9 +7,9 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
     from mongoemu_storage.catalog import Catalog
     from mongoemu_storage.namespaces import Namespace
+    from mongoemu_storage.values.types import Document
 
 _STATEMENTS = {"insert": "documents", "update": "updates", "delete": "deletes"}
 # Where mongod's latency buckets start, in microseconds. From 2 ms to 2 s there are twice as many.
@@ -34,11 +34,10 @@ class Activity:
         self.usage: dict[Namespace, dict[str, Tally]] = {}  # by command, for each collection
         catalog.watchers.add(lambda namespace: self.usage.pop(namespace, None))
 
-    def record(self, operation: Operation, seconds: float) -> None:
+    def record(self, name: str, namespace: Namespace, arguments: Document, seconds: float) -> None:
         """Count a finished command that has used a collection."""
-        name, namespace = operation.command.name, operation.locked[0]
         if name in _STATEMENTS:
-            self.statements[name] += len(operation.arguments.get(_STATEMENTS[name], ()))
+            self.statements[name] += len(arguments.get(_STATEMENTS[name], ()))
         try:
             tally = self.usage[namespace][name]
         except KeyError:
@@ -47,9 +46,6 @@ class Activity:
             tally = self.usage.setdefault(namespace, {})[name] = Tally()
         tally.counts[bisect_right(_BUCKET_ENDS, seconds)] += 1
         tally.seconds += seconds
-
-    def record_failure(self, operation: Operation) -> None:
-        self.failures[operation.command.name if hasattr(operation, "command") else "<UNKNOWN>"] += 1
 
     def total(self, namespace: Namespace, commands: set[str]) -> tuple[int, int]:
         """The microseconds that these commands took on a collection, and how many there were."""

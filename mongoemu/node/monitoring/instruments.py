@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from mongoemu_storage.namespaces import Namespace
 
 if TYPE_CHECKING:
-    from mongoemu.node.command import Handler, Reply
-    from mongoemu.node.operation import Operation
+    from mongoemu.node.command import Reply
+    from mongoemu.node.operation import Handler, Operation
     from mongoemu.node.state import Node
 
 

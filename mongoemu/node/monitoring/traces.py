@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
-from mongoemu.node.command import Handler, Reply
-from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.command import Reply
+from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document

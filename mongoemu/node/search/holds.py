@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument
+from mongoemu.node.operation import Handler
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.records import Record
 from mongoemu_storage.values.types import Document

@@ -8,7 +8,8 @@ from random import SystemRandom
 from mongoemu.commands.members.forming import form
 from mongoemu.node.members.member import Member
 from mongoemu.node.settings import Settings, StartupError
-from mongoemu.node.state import Node, Ports
+from mongoemu.node.state import Node
+from mongoemu.node.topology import Ports
 from mongoemu.server.listening.addresses import Addresses
 from mongoemu_storage.values.types import Document
 

@@ -9,8 +9,7 @@ from mongoemu.commands.admin.handshake import describe_role
 from mongoemu.commands.admin.replica_set.management import get_status
 from mongoemu.commands.table import COMMANDS, all_commands, command
 from mongoemu.execution.reports.storage import collection_report
-from mongoemu.node.command import Handler
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.sessions import ABORTED, COMMITTED
 from mongoemu.node.state import Node
 from mongoemu.node.topology import REPLICA_SET, ROUTER, STANDALONE

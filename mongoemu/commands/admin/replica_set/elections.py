@@ -4,9 +4,9 @@ from typing import Any
 
 from mongoemu.commands.admin.replica_set.configuration import replica_set
 from mongoemu.commands.table import command
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu.query.fields import whole
 from mongoemu_storage.values import codes

@@ -10,9 +10,9 @@ import trio
 from mongoemu.commands.admin.replica_set import elections
 from mongoemu.commands.controls.faults.questions import ask
 from mongoemu.commands.table import find_command
-from mongoemu.node.command import Command, Handler, Reply
+from mongoemu.node.command import Command, Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu.node.topology import REPLICA_SET
 from mongoemu_storage.values.errors import MongoError

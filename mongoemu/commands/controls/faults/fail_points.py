@@ -10,11 +10,11 @@ import trio
 from bson import Int64
 
 from mongoemu.commands.table import command
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.cursors import Cursor
 from mongoemu.node.limits.interruption import time_limit_exceeded
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.node.operation import CloseConnection, Operation
+from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -217,7 +217,7 @@ class FailPoints(Instrument):
             return
         error = self._cursor_failure(cursor)
         if error is not None:
-            operation.is_change_stream = cursor.operation.is_change_stream
+            operation.response.is_of_change_stream = cursor.is_change_stream
             self.node.cursors.remove(cursor)
             if cursor.session is not None and cursor.operation.transaction is not None:
                 cursor.session.abort()

@@ -8,9 +8,10 @@ connection closes. But pools replace connections, so a connection that predates 
 the server cut, counts as alive while another with the same handshake is open.
 """
 
-from mongoemu.node.command import Handler, Reply
-from mongoemu.node.operation import Operation
-from mongoemu.node.state import Client, Node
+from mongoemu.node.client import Client
+from mongoemu.node.command import Reply
+from mongoemu.node.operation import Handler, Operation
+from mongoemu.node.state import Node
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index

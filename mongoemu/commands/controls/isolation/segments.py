@@ -13,9 +13,9 @@ from mongoemu.commands.controls.isolation.conditions import Conditions
 from mongoemu.commands.controls.rewinding import Rewinder, end_work
 from mongoemu.commands.controls.watching.reports import forget_latest
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.cursors import Cursor
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.transactions.edits import Edits, StandIns
 
@@ -167,8 +167,7 @@ class Segments:
 
     def _is_apps_stream(self, cursor: Cursor) -> bool:
         """Whether it is an application's change stream, which may open late, during a test."""
-        operation = cursor.operation
-        return operation.is_change_stream and is_connected_app(self._node, operation.client)
+        return cursor.is_change_stream and is_connected_app(self._node, cursor.operation.client)
 
     def _is_older_than_owner(self, cursor: Cursor) -> bool:
         return self.owner is not None and (

@@ -11,10 +11,10 @@ from bson import Int64
 from mongoemu.commands.table import command
 from mongoemu.execution.catalog.creation import new_collection
 from mongoemu.execution.writes.capped import evict
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
 from mongoemu.node.monitoring.traces import Statement, Trace, Work, traced, without_secrets
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu.query.context import Context
 from mongoemu.query.fields import NUMBER, anything, whole

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import app_name_of, namespace_of
 from mongoemu.node.monitoring.reports import CommandReport, one_line
 from mongoemu.node.monitoring.traces import Trace, traced, without_secrets
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values.errors import code_name
 from mongoemu_storage.values.render import render

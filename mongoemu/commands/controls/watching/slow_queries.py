@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mongoemu.commands.controls.watching.reports import HOUSEKEEPING, described, report_of
-from mongoemu.node.command import Handler, Reply
+from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.findings import Finding, Observations
 from mongoemu.node.monitoring.reports import CommandReport, one_line
 from mongoemu.node.monitoring.traces import Trace, traced
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query

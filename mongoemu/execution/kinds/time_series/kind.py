@@ -86,6 +86,9 @@ class TimeSeries(Kind):
         code, message = _REFUSALS[use]
         raise MongoError(code, message.format(namespace))
 
+    def check_raw_data(self) -> None:
+        raise unsupported("rawData in a database that has time-series collections")
+
     def check_index(self, given: Document, spec: Document) -> None:
         if "partialFilterExpression" in given and "collation" in given:
             raise MongoError(
