@@ -85,8 +85,7 @@ class Server(Controls):
     def _wait_for_monitors(self) -> None:
         from mongoemu.testing.monitors import wait_for_monitors
 
-        members = self._call("members.describe")
-        wait_for_monitors({port: state == "PRIMARY" for _, port, state in members})
+        wait_for_monitors(self._running.call)
 
     def __enter__(self) -> Self:
         self.start()
