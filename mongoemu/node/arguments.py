@@ -6,7 +6,6 @@ from bson import Binary, Int64, Timestamp
 
 from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, anything, sees_null
-from mongoemu.query.filters.operands import parse_long
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
@@ -60,6 +59,8 @@ def max_time_of(kind: Kind) -> Kind:
 
 
 def _exact_long(value: Any, path: str) -> int:
+    from mongoemu.query.filters.operands import parse_long
+
     return parse_long("maxTimeMS", fields.NUMBER(value, path))
 
 

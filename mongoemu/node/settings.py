@@ -49,6 +49,8 @@ class User(NamedTuple):
 
 @dataclass(kw_only=True, slots=True)
 class Settings:
+    """Options that have been checked. Making one with wrong values raises `StartupError`."""
+
     port: int = 27017
     bind_ip: str = "localhost"
     ipv6: bool = False

@@ -7,7 +7,6 @@ from typing import Any
 
 from mongoemu.query.collation import Collation
 from mongoemu.query.context import Context
-from mongoemu.query.filters import compile_filter
 from mongoemu.query.indexes.extraction import Extraction, Row, follow
 from mongoemu.query.indexes.keys import descending
 from mongoemu.query.paths import Path
@@ -36,6 +35,8 @@ class Definition:
         self.collator = context.collator
         self.partial = None
         if "partialFilterExpression" in spec:
+            from mongoemu.query.filters import compile_filter
+
             self.partial = compile_filter(spec["partialFilterExpression"], context)
         # The multikey paths: prefixes at which the index has met an array. As in mongod, none is
         # ever removed.

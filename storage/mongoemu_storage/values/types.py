@@ -44,11 +44,15 @@ UNDEFINED: Final[Any] = Undefined()
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
+    """BSON's deprecated symbol, which bson would turn into a string."""
+
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class DBPointer:
+    """BSON's deprecated DBPointer, which bson would turn into a DBRef."""
+
     namespace: str
     id: ObjectId
 
