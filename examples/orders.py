@@ -58,14 +58,14 @@ def read_then_write(accounts):
 
 
 def raise_prices(prices, query):
-    """Whether another client saw the raise half done."""
+    """Whether another client saw any of ten raises half done."""
     prices.drop()
-    prices.insert_many({"_id": n, "price": 1} for n in range(30_000))
-    ends = {"_id": {"$in": [0, 29_999]}}
+    prices.insert_many({"_id": n, "price": 1} for n in range(20_000))
+    ends = {"_id": {"$in": [0, 19_999]}}
     with ThreadPoolExecutor(1) as pool:
-        raising = pool.submit(prices.update_many, query, {"$inc": {"price": 1}})
+        raises = [pool.submit(prices.update_many, query, {"$inc": {"price": 1}}) for _ in range(10)]
         seen = set()
-        while not raising.done():
+        while not raises[-1].done():
             seen.add(len(prices.distinct("price", ends)))
     return 2 in seen
 
