@@ -8,13 +8,15 @@ from mongoemu_storage.conflicts import Blocked, ClaimHolder, DuplicateKey
 from mongoemu_storage.indexed import IndexedRecords, KeyChange
 from mongoemu_storage.indexes import Entry, Index, IndexKey
 from mongoemu_storage.log.changelog import ChangeLog
-from mongoemu_storage.log.entries import Change, Source, rewrite_change
+from mongoemu_storage.log.entries import Change, Run, Source, rewrite_change
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import PAGE_SIZE, Record
 from mongoemu_storage.scans import RecordSource
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
+
+_FEWEST_IN_BULK = 4
 
 
 def claims_of(record_id: int, changes: list[KeyChange]) -> Iterator[Hashable]:
@@ -127,13 +129,21 @@ class Collection(RecordSource):
     def add_unlogged(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
         """Add all or none. The caller passes them to `log_inserts` before anything else runs."""
         records = self.new_records(raws, documents)
-        if len(records) < 4 or self.claims or self.gone or not self.records.add_batch(records):
+        in_bulk = len(records) >= _FEWEST_IN_BULK and not (self.claims or self.gone)
+        if not (in_bulk and self.records.add_batch(records)):
             self._insert_each(records)
         return records
 
     def log_inserts(self, records: Sequence[Record]) -> None:
         source = self.source
-        self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
+        if len(records) >= _FEWEST_IN_BULK:
+            self._log_run("insert", range(records[0].id, records[-1].id + 1), records)
+        else:
+            self.log.append([Change("insert", source, new.id, None, new.raw) for new in records])
+
+    def _log_run(self, kind: str, ids: Sequence[int], records: Sequence[Record]) -> None:
+        raws = [record.raw for record in records]
+        self.log.append([Run(kind, self.source, ids, raws, self.log.end)], None, len(raws))
 
     def _insert_each(self, records: list[Record]) -> None:
         done = 0
@@ -163,7 +173,7 @@ class Collection(RecordSource):
                 self._require_unclaimed(record, self.records.key_changes(record, None))
         for record in records:
             self._write(record, None)
-        self.log.append([Change("delete", self.source, old.id, old.raw) for old in records])
+        self._log_run("delete", [record.id for record in records], records)
 
     def put(self, record_id: int, record: Record | None) -> None:
         """Set a record without checks or logging: for commits, restores and loading."""

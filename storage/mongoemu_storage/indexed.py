@@ -1,5 +1,6 @@
 """Records together with their indexes, kept in step."""
 
+from collections import deque
 from collections.abc import Collection
 
 from mongoemu_storage.indexes import Index, IndexKey
@@ -56,19 +57,13 @@ class IndexedRecords:
 
     def add_batch(self, records: list[Record]) -> bool:
         """Add new records. False, with nothing changed, if a unique key would be repeated."""
-        additions = []
-        for index in self.indexes:
-            entries = index.entries_of(records)
-            unshared = index.unshared(entries) if index.unique else None
-            if index.unique and unshared is None:
+        additions = [(index, index.entries_of(records)) for index in self.indexes]
+        for done, (index, entries) in enumerate(additions, 1):
+            if not index.add_entries(entries) and index.unique:
+                for changed, (keys, ids) in additions[:done]:
+                    deque(map(changed.remove, zip(keys), ids), 0)
                 return False
-            additions.append((index, entries, unshared))
         self.heap.extend(records)
-        for index, entries, unshared in additions:
-            if unshared is None:
-                index.add_entries(entries)
-            else:
-                index.add_unshared(unshared)
         return True
 
     def put(self, record_id: int, record: Record | None) -> None:

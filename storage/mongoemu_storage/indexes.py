@@ -4,8 +4,9 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
-from itertools import chain, filterfalse, islice, repeat
+from itertools import chain, compress, filterfalse, islice, repeat
 from math import isqrt
+from operator import is_, is_not
 from typing import Any
 
 from mongoemu_storage.records import Record, column_of
@@ -111,11 +112,20 @@ class Index:
     def add_records(self, records: Iterable[Record]) -> None:
         self.add_entries(self.entries_of(records if isinstance(records, list) else list(records)))
 
-    def add_entries(self, entries: Entries) -> None:
-        keys, ids = entries
-        if (unshared := self.unshared(entries)) is not None:
-            self.add_unshared(unshared)
-        elif len(set(keys)) * _WORTH_GROUPING > len(keys):
+    def add_entries(self, entries: Entries) -> bool:
+        """Returns whether each entry's key is new, and its alone."""
+        (keys, ids), known = entries, len(self.postings)
+        holders = list(map(self.postings.setdefault, keys, ids))
+        self.entries += (added := len(self.postings) - known)
+        if self._ordered is not None:
+            self._ordered.update(compress(keys, map(is_, holders, ids)))
+        if added < len(keys):
+            is_left = list(map(is_not, holders, ids))
+            self._add_to_known(list(compress(keys, is_left)), list(compress(ids, is_left)))
+        return added == len(keys)
+
+    def _add_to_known(self, keys: list[IndexKey], ids: list[int]) -> None:
+        if len(set(keys)) * _WORTH_GROUPING > len(keys):
             deque(map(self.add, zip(keys), ids), 0)
         else:
             groups: defaultdict[IndexKey, list[int]] = defaultdict(list)
@@ -134,19 +144,6 @@ class Index:
             rest = rest[-1:]
         for record_id in rest:
             self.add((key,), record_id)
-
-    def unshared(self, entries: Entries) -> dict[IndexKey, int] | None:
-        """The entries by key, or None if a key repeats among them or is already in the index."""
-        by_key = dict(zip(*entries))
-        if len(by_key) == len(entries[0]) and self.postings.keys().isdisjoint(by_key):
-            return by_key
-        return None
-
-    def add_unshared(self, entries: dict[IndexKey, int]) -> None:
-        self.postings.update(entries)
-        self.entries += len(entries)
-        if self._ordered is not None:
-            self._ordered.update(entries)
 
     def add(self, keys: Iterable[IndexKey], record_id: int) -> None:
         postings = self.postings

@@ -1,17 +1,19 @@
 """The one log of changes. Change streams, snapshot reads, the oplog view and the disk read it."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from mongoemu_storage.log.chains import Chains
 from mongoemu_storage.log.clock import Clock
-from mongoemu_storage.log.entries import Change, Origin, PatchedChange
+from mongoemu_storage.log.entries import Change, Origin, PatchedChange, Run
 
 DEFAULT_LIMIT_BYTES = 64 * 1024 * 1024
 READER_ALLOWANCE = 8  # the log grows to this many times its limit for a reader that is behind
 _TRIM_TO = 0.95
+_time_of = attrgetter("time")
 
 
 class Reader(Protocol):
@@ -47,7 +49,7 @@ class ChangeLog:
 
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
-        self.changes: list[Change] = []
+        self.changes: list[Change] = []  # some may be a `Run`, so read them with `between`
         self.chains = Chains()
         self.spent: list[list[Change]] = []  # cleared changes, to be freed later as that is slow
         self.start = 0
@@ -74,8 +76,8 @@ class ChangeLog:
         """Keep the changes after `time` until they are `millis` old, also beyond the limit."""
         self._snapshot_time, self._snapshot_millis = min(self._snapshot_time, time), millis
 
-    def append(self, changes: list[Change], origin: Origin | None = None) -> None:
-        """Log one commit."""
+    def append(self, changes: list[Change], origin: Origin | None = None, places: int = 1) -> None:
+        """Log one commit. A `Run` comes alone, and takes a place for each of its changes."""
         wall = self.clock.millis()
         second = wall // 1000 << 32
         self.time = time = (second if second > self.time else self.time) + 1
@@ -88,6 +90,8 @@ class ChangeLog:
             if type(change) is PatchedChange or not change.record_id:
                 self._update_chains(change)
             size += change.size()
+        if places > 1:
+            changes, size = changes * places, size * places
         self.bytes += size
         commit_start = self.end
         self.changes += changes
@@ -118,13 +122,18 @@ class ChangeLog:
                 wake()
 
     def between(self, start: int, end: int) -> list[Change]:
-        return self.changes[start - self.start : end - self.start]
+        changes = self.changes[start - self.start : end - self.start]
+        if Run not in map(type, changes):
+            return changes
+        return [c.change_at(at) if type(c) is Run else c for at, c in enumerate(changes, start)]
 
     def position_of(self, time: int, index: int = 0) -> int:
         """The position of the first change at or after this point."""
-        return self.start + bisect_left(
-            self.changes, (time, index), key=lambda c: (c.time, c.index)
-        )
+        first = self.start + bisect_left(self.changes, time, key=_time_of)
+        if not index:
+            return first
+        commit = self.between(first, self.start + bisect_right(self.changes, time, key=_time_of))
+        return first + bisect_left(commit, index, key=attrgetter("index"))
 
     def forget(self, position: int) -> None:
         """Drop what lies before the position."""
@@ -215,10 +224,10 @@ class ChangeLog:
 
     def _is_chained_since(self, mark: Mark) -> bool:
         """Whether the changes after the mark may have altered those before it."""
-        later = self.between(mark.position, self.end)
+        later = self.changes[mark.position - self.start :]
         if PatchedChange in map(type, later):
             return True
-        return self.bytes - sum(map(Change.size, later)) != mark.bytes
+        return self.bytes - sum([change.size() for change in later]) != mark.bytes
 
     def detach_from_data(self) -> None:
         """Documents have changed without the log, so patches can no longer start from them."""
@@ -254,10 +263,10 @@ class ChangeLog:
         """The first start of a commit, up to `furthest`, from which the log is within `size`."""
         excess = self.bytes - size * _TRIM_TO
         for position, change in zip(range(self.start, furthest), self.changes):
-            if excess <= 0 and change.index == 0:
+            if excess <= 0 and self._commit_start(position) == position:
                 return position
             excess -= change.size()
         return max(furthest, self.start)
 
     def _commit_start(self, position: int) -> int:
-        return position - self.changes[position - self.start].index
+        return position - self.between(position, position + 1)[0].index

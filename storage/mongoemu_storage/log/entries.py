@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bson import Binary
@@ -133,6 +134,31 @@ class Change:
         if detail is None:
             return size
         return size + (len(detail) + _DIFF_BYTES if type(detail) is bytes else _DETAIL_BYTES)
+
+
+class Run(Change):
+    """Stands in the log for each of one commit's inserts or deletes, as most are never read."""
+
+    __slots__ = ("_changes", "_ids", "_position", "_raws", "_size")
+
+    def __init__(
+        self, kind: str, source: Source, ids: Sequence[int], raws: list[bytes], position: int
+    ) -> None:
+        self.kind, self.source, self.record_id = kind, source, ids[0]
+        self._ids, self._raws, self._position = ids, raws, position
+        self._size = _ENTRY_BYTES + sum(map(len, raws)) // len(raws)
+        self._changes: list[Change] = []
+
+    def size(self) -> int:
+        return self._size
+
+    def change_at(self, position: int) -> Change:
+        if not self._changes:
+            for index, (record_id, raw) in enumerate(zip(self._ids, self._raws)):
+                before, after = (None, raw) if self.kind == "insert" else (raw, None)
+                self._changes.append(new := Change(self.kind, self.source, record_id, before, after))
+                new.time, new.index, new.wall, new.origin = self.time, index, self.wall, None
+        return self._changes[position - self._position]
 
 
 class PatchedChange(Change):
