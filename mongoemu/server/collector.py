@@ -17,9 +17,10 @@ _NEVER = 2**31 - 1
 _QUIET_SECONDS = 15
 _HEARTBEATS = 20  # the server counts as idle with up to this many commands
 _MOST_SKIPPED = 31  # young passes in a row
+_FULL_PASS = 2
 
 
-class _YoungPasses:
+class YoungPasses:
     """Skips most young passes within one long command, for as long as the others find no garbage.
 
     Such a command makes objects that it keeps, and examining them takes up to a fifth of its time.
@@ -34,7 +35,7 @@ class _YoungPasses:
         if phase == "start":
             if self._operation != self._node.operations_seen:
                 self._operation, self._skips_left = self._node.operations_seen, 0
-            if self._skips_left and not outcome["generation"]:
+            if self._skips_left and outcome["generation"] != _FULL_PASS:
                 gc.freeze()  # which leaves the pass nothing to examine
             self.have_run = True
         elif self._skips_left:
@@ -50,7 +51,7 @@ async def collect_garbage(node: Node) -> None:
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS, _NEVER)
     gc.enable()
-    gc.callbacks.append(passes := _YoungPasses(node))
+    gc.callbacks.append(passes := YoungPasses(node))
     while True:
         operations, changes = node.operations_seen, node.log.end
         await trio.sleep(_QUIET_SECONDS)

@@ -1,4 +1,6 @@
 import gc
+import subprocess
+import sys
 import weakref
 
 import pytest
@@ -36,3 +38,27 @@ def test_reference_counts_free_a_dropped_collection(server, bare, command):
     bare.run({"drop": "c"}, "db")
     bare.run({"ping": 1})
     assert definition() is None
+
+
+LONG_COMMAND = """
+import gc, types, weakref
+from mongoemu.server.collector import YoungPasses
+
+class Cycle:
+    def __init__(self):
+        self.own = self
+
+node, cycles = types.SimpleNamespace(operations_seen=1), weakref.WeakSet()
+gc.collect()
+gc.set_threshold(700, 2**31 - 1)
+gc.callbacks.append(YoungPasses(node))
+kept = [[] for _ in range(200_000)]
+assert gc.get_freeze_count() > 100_000
+for _ in range(200_000):
+    cycles.add(Cycle())
+assert len(cycles) < 100_000, len(cycles)
+"""
+
+
+def test_a_long_command_is_spared_the_collector_only_while_it_makes_no_garbage():
+    subprocess.run([sys.executable, "-c", LONG_COMMAND], check=True)

@@ -1,11 +1,12 @@
 import random
 from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 
 from mongoemu_storage.log.changelog import ChangeLog
 from mongoemu_storage.log.clock import Clock
-from mongoemu_storage.log.entries import Change, Source, rewrite_change
+from mongoemu_storage.log.entries import Change, Run, Source, rewrite_change
 from mongoemu_storage.log.patches import apply_patch, make_patch
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec
@@ -73,3 +74,36 @@ def test_a_snapshot_holds_the_log_for_its_window_up_to_the_ceiling():
     log.clock.offset += 301
     write(log, 4)
     assert log.bytes < 5 * MB
+
+
+def described(changes):
+    return [(c.kind, c.record_id, c.before, c.after, c.time, c.index, c.wall) for c in changes]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_run_reads_and_is_trimmed_as_its_changes_would_be(seed):
+    seeded, clock = random.Random(seed), Mock(seconds=lambda: 5, millis=lambda: 5000)
+    runs, plain = logs = ChangeLog(clock), ChangeLog(clock)
+    saved = []
+    for log in logs:
+        log.set_limit(20_000)
+    for _ in range(200):
+        kind, ids = seeded.choice(["insert", "delete"]), range(1, seeded.randrange(2, 30))
+        raws = [seeded.randbytes(20) for _ in ids]
+        images = [(None, raw) if kind == "insert" else (raw, None) for raw in raws]
+        runs.append([Run(kind, SOURCE, ids, raws, runs.end)], places=len(raws))
+        plain.append([Change(kind, SOURCE, n, *pair) for n, pair in zip(ids, images)])
+        if (roll := seeded.random()) < 0.1:
+            saved = [(log.mark(), log.tail(log.start)) for log in logs]
+        elif roll < 0.2:
+            for log, (mark, tail) in zip(logs, saved):
+                log.rewind(mark, tail, is_stored=False)
+        assert runs.mark() == plain.mark()
+        assert (runs.start, runs.floor) == (plain.start, plain.floor)
+        if not plain.changes:
+            continue
+        start, end = sorted(seeded.choices(range(plain.start, plain.end), k=2))
+        assert described(runs.between(start, end)) == described(plain.between(start, end))
+        (change,) = plain.between(end, end + 1)
+        assert runs.position_of(change.time, change.index) == end
+        assert runs.position_of(change.time, 99) == plain.position_of(change.time + 1)

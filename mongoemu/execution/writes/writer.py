@@ -169,7 +169,7 @@ class Writer:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
         (_check_updated if upserting else _check_new)(raw, document)
         raw, document = _with_id_first(raw, document)
-        if not upserting and _EMPTY_TIMESTAMP_BYTES in raw and _has_timestamp(document):
+        if not upserting and _TIMESTAMP_TYPE in raw and _may_have_empty_timestamp(raw, document):
             document = self._with_timestamps(document)
             raw = codec.encode(document)
         return raw, document
@@ -191,12 +191,12 @@ def _unusual_places(raws: Sequence[bytes], documents: Sequence[Document]) -> lis
         for place, raw in enumerate(raws)
         if raw[4:9] not in _PLAIN_STARTS
         or len(raw) > _PLAIN_SIZE
-        or (_TIMESTAMP_TYPE in raw and _has_timestamp(documents[place]))
+        or (_TIMESTAMP_TYPE in raw and _may_have_empty_timestamp(raw, documents[place]))
     ]
 
 
-def _has_timestamp(document: Document) -> bool:
-    return Timestamp in map(type, document.values())
+def _may_have_empty_timestamp(raw: bytes, document: Document) -> bool:
+    return raw.rfind(_EMPTY_TIMESTAMP_BYTES) >= 0 and Timestamp in map(type, document.values())
 
 
 def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
@@ -137,15 +137,23 @@ class ChangeLog:
 
     def forget(self, position: int) -> None:
         """Drop what lies before the position."""
-        forgotten = self.changes[: position - self.start]
-        if forgotten:
-            del self.changes[: len(forgotten)]
-            for change in forgotten:
-                self.bytes -= change.size()
+        if position > self.start:
+            for _, change, places in self._entries_before(position):
+                self.bytes -= change.size() * places
                 if type(change) is PatchedChange:
                     self.chains.remove(change)
-            self.floor = forgotten[-1].time
+            self.floor = self._time_before(position)
+            del self.changes[: position - self.start]
             self.start = position
+
+    def _entries_before(self, stop: int) -> Iterator[tuple[int, Change, int]]:
+        """Each entry's position, the entry, and how many places it takes."""
+        position = self.start
+        while position < stop:
+            change = self.changes[position - self.start]
+            places = min(change.end, stop) - position if type(change) is Run else 1
+            yield position, change, places
+            position += places
 
     def give_up(self, position: int) -> None:
         """`forget`, after readers have had the chance to catch up, whether or not they did."""
@@ -262,10 +270,10 @@ class ChangeLog:
     def _position_leaving(self, size: int, furthest: int) -> int:
         """The first start of a commit, up to `furthest`, from which the log is within `size`."""
         excess = self.bytes - size * _TRIM_TO
-        for position, change in zip(range(self.start, furthest), self.changes):
-            if excess <= 0 and self._commit_start(position) == position:
+        for position, change, places in self._entries_before(furthest):
+            if excess <= 0 and change.index == 0:
                 return position
-            excess -= change.size()
+            excess -= change.size() * places
         return max(furthest, self.start)
 
     def _commit_start(self, position: int) -> int:

@@ -152,11 +152,17 @@ class Run(Change):
     def size(self) -> int:
         return self._size
 
+    @property
+    def end(self) -> int:
+        return self._position + len(self._raws)
+
     def change_at(self, position: int) -> Change:
         if not self._changes:
             for index, (record_id, raw) in enumerate(zip(self._ids, self._raws)):
                 before, after = (None, raw) if self.kind == "insert" else (raw, None)
-                self._changes.append(new := Change(self.kind, self.source, record_id, before, after))
+                self._changes.append(
+                    new := Change(self.kind, self.source, record_id, before, after)
+                )
                 new.time, new.index, new.wall, new.origin = self.time, index, self.wall, None
         return self._changes[position - self._position]
 

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from itertools import count
 from typing import Any
 
 import bson
@@ -11,7 +10,7 @@ from bson.errors import BSONError
 
 from mongoemu_storage.values.codec import lossless
 from mongoemu_storage.values.codec.sharing import with_shared_names
-from mongoemu_storage.values.types import EPOCH, MISSING, Document
+from mongoemu_storage.values.types import EPOCH, MISSING, TYPE_CODES, Document
 
 MAX_DOCUMENT_BYTES = 16 * 1024 * 1024
 MAX_INTERNAL_BYTES = MAX_DOCUMENT_BYTES + 16 * 1024  # a document with something around it
@@ -24,6 +23,7 @@ _NESTED = frozenset({dict, list})
 _PLAINLY_EQUAL = frozenset({str, int, bool, bson.Int64, bson.ObjectId, type(EPOCH)})
 _FIXED_SIZES = {1: 8, 7: 12, 8: 1, 9: 8, 10: 0, 16: 4, 17: 8, 18: 8, 19: 16}  # by type code
 _UNCOUNTED_BYTES = {2: 4, 3: 0, 4: 0, 5: 5, 15: 0}  # of values that start with a length
+_DOLLAR = ord("$")
 _MANY = 16  # from this many values on, first check in bulk whether any is nested
 _WORTH_REUSING = 400  # average bytes per field, from which `encode_changed` reuses bytes
 _WORTH_COUNTING = 8192  # above this size, walking the values is quicker than counting type codes
@@ -49,8 +49,8 @@ _REFERENCE_OPTIONS = _OPTIONS.with_options(type_registry=TypeRegistry([_Referenc
 
 
 def _options_for(data: bytes) -> CodecOptions[Document]:
-    # `rfind` is the quicker search, since `in` stops at each zero byte.
-    return _REFERENCE_OPTIONS if data.rfind(b"$ref\0") >= 0 else _OPTIONS
+    # One byte is found quickest. Then `rfind`, since `in` stops at each zero byte.
+    return _REFERENCE_OPTIONS if _DOLLAR in data and data.rfind(b"$ref\0") >= 0 else _OPTIONS
 
 
 def encode(document: Document) -> bytes:
@@ -172,9 +172,8 @@ def array_elements(raws: Sequence[bytes], first: int = 0) -> bytes:
 def split_array(data: bytes, start: int, end: int) -> Iterator[bytes]:
     """Each element's unchecked bytes. `ValueError` unless an array of documents lies there."""
     position, last = start + 4, end - 1
-    for header in map(b"\x03%d\0".__mod__, count()):
-        start = position + len(header)
-        if start + 5 > last or data[position:start] != header:
+    while position < last and data[position] == TYPE_CODES["object"]:
+        if (start := data.index(0, position) + 1) + 5 > last:
             break
         position = start + _read_length(data, start)[0]
         if position < start + 5:
