@@ -65,7 +65,7 @@ def validator_of(operation: Operation, collection: Collection) -> Validator | No
         timeless = Operation(operation.node, Client(0, "validator"), {}, {})
         try:
             logs = options.get("validationAction") == "errorAndLog"
-            if logs and not operation.profile.since("8.1"):
+            if logs and not operation.profile.error_and_log:
                 raise MongoError(codes.BadValue, "validationAction errorAndLog came with 8.1")
             rules.validator = compile_validator(timeless, collection.namespace, options)
         except MongoError as error:

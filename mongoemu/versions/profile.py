@@ -1,92 +1,98 @@
-"""The facts in which one version of MongoDB differs from the others."""
+"""The named values in which the versions of MongoDB differ."""
 
 from collections.abc import Mapping
 
 from mongoemu.versions.errors.rewording import Rewording
-from mongoemu.versions.registry import Span
 
 MEMORY_LIMIT = 100 * 2**20
 
 
 class Profile:
-    """The values here are those of 8.0. Each version's module overrides some.
+    """How MongoDB 8.0 behaves. The modules for the other versions override what differs.
 
-    Which commands, fields, operators and stages exist is not here: their own entries say that.
+    Whether a command, field, operator or stage exists is stated where it is registered, not here.
     """
 
     version = "8.0"  # also the feature compatibility version
-    release = "8.0.23"  # the one whose answers were recorded
+    release = "8.0.23"  # the mongod whose answers were recorded
     wire_version = 25
     older_compatibility_versions: tuple[str, ...] = ("7.0", "7.3")
     reword = Rewording()
 
     # Commands
-    disabled_commands: Mapping[str, tuple[int, str]] = {}  # built in, but refused with this error
-    executor_in_errors: tuple[str, ...] = ("bulkWrite",)  # commands that name the failing step
-    integer_ok_on_views: tuple[str, ...] = ("count", "distinct")  # `ok: 1`, not `ok: 1.0`
-    clears_plans_of_series = False  # otherwise `planCacheClear` refuses a time series
-    checks_distinct_key = True  # as it would a projection
-    id_first_without_collection = False  # the order of the fields of `find`'s cursor
-    sorted_limit_ends_cursor = False  # when a first batch holds the whole limit
+    disabled_commands: Mapping[str, tuple[int, str]] = {}  # always fail with this code and message
+    executor_in_errors: tuple[str, ...] = ("bulkWrite",)  # prefix errors with "executor error"
+    integer_ok_on_views: tuple[str, ...] = ("count", "distinct")  # reply `ok: 1`, not `ok: 1.0`
+    clears_plans_of_series = False  # `planCacheClear` accepts a time-series collection
+    checks_distinct_key = True  # `distinct` refuses a key that a projection would refuse
+    id_first_without_collection = False  # `find` then puts `cursor.id` before `firstBatch`
+    sorted_limit_ends_cursor = False  # a sorted `find` closes its cursor on reaching its limit
     cluster_parameters: tuple[str, ...] = ("changeStreamOptions", "defaultMaxTimeMS")
-    batches_deletes_in_reverse = True
-    validate_shows_timestamp = True
+    batches_deletes_in_reverse = True  # a multi-delete removes each batch from last to first
+    validate_shows_timestamp = True  # the reply of `validate` has `readTimestamp`
 
     # Indexes and collections
-    sphere_index_version = 3
-    drops_missing_indexes = False  # `dropIndexes` passes over those that do not exist
-    hidden_conflicts = True  # in `createIndexes`, with an index that differs only in `hidden`
-    checks_capped_size_first = True  # otherwise a missing source outranks a negative size
-    ttl_on_capped = True
-    finds_and_modifies_series = True
-    dollar_in_series_fields = True  # whether `timeField` and `metaField` may start with `$`
+    sphere_index_version = 3  # the default `2dsphereIndexVersion`
+    drops_missing_indexes = False  # `dropIndexes` ignores names that no index has
+    hidden_conflicts = True  # `createIndexes` fails if an existing index differs only in `hidden`
+    checks_capped_size_first = True  # a negative capped size is reported before a missing source
+    ttl_on_capped = True  # capped collections may have TTL indexes
+    error_and_log = False  # a stored `validationAction: "errorAndLog"` is understood
+    searches_views = False  # Atlas allows search indexes on views
+    finds_and_modifies_series = True  # `findAndModify` accepts a time-series collection
+    dollar_in_series_fields = True  # `timeField` and `metaField` may start with `$`
 
     # Filters
-    null_matches_undefined = False
+    null_matches_undefined = False  # `{a: null}` matches the BSON type undefined
 
     # Expressions
-    converts_binary = True  # `$convert` has `format`, and an object for `to`
-    whole_divisor_is_int = False  # `$mod` of an integer by 3.0 is an integer
-    exact_logarithm_bases: tuple[int, ...] = (
-        2,
-        10,
-    )  # `$log` of decimals divides two `$ln` for others
-    computed_field_names = True  # in `$getField`
-    zoned_dates_end_in_z = False  # in the default format of `$dateToString`
-    early_dates_lose_a_second = True  # in `$dateAdd`, if before 1970 and not on a whole second
-    evaluates_unread_variables = True  # of `$let`, so that their errors show
+    converts_binary = True  # `$convert` takes `format`, and an object for `to`
+    wide_convert = False  # `$convert` takes `base` and `byteOrder`, and reads and writes JSON
+    regex_separators = False  # `$split`, `$replaceOne` and `$replaceAll` take regular expressions
+    array_index_variables = False  # `$map`, `$filter` and `$reduce` have `$$IDX`, `arrayIndexAs`
+    score_metadata = False  # `$meta` has "score", and `$sort` accepts the search scores
+    whole_divisor_is_int = False  # `{$mod: [7, 3.0]}` is an integer, not a double
+    exact_logarithm_bases: tuple[int, ...] = (2, 10)  # for others, a decimal `$log` is ln x / ln b
+    computed_field_names = True  # the `field` of `$getField` may be any expression
+    zoned_dates_end_in_z = False  # the default format of `$dateToString` keeps "Z" in any zone
+    early_dates_lose_a_second = True  # `$dateAdd` does that before 1970, between whole seconds
+    evaluates_unread_variables = True  # `$let` reports the errors of variables that it never uses
     commands_without_variables: tuple[str, ...] = ("count", "distinct")  # they have no `$$NOW`
 
     # Stages
-    slot_engine = True  # see `query.slot_engine`
-    slot_iso_year_is_int = True  # `$isoWeekYear` is a long in the classic engine
-    slot_set_equals_takes_null = True
-    match_passes_dotted_copies = True  # of `{$set: {"w.x": "$k"}}`, wrongly if `w` is an array
-    top_needs_sort_key = False  # otherwise `sortBy: {}` is allowed
-    stable_sort = False  # otherwise ties are left as `std::sort` leaves them
-    sort_keys_may_repeat = False
-    documents_may_name_collection = False  # in `$unionWith`, which then ignores the collection
+    disabled_stages: tuple[str, ...] = ("$rankFusion",)  # known, but behind a feature flag
+    slot_engine = True  # a leading `$group` or `$lookup` runs in the slot-based engine
+    slot_iso_year_is_int = True  # in that engine `$isoWeekYear` is an int, not a long
+    slot_set_equals_takes_null = True  # in that engine `$setEquals` of null is not an error
+    match_passes_dotted_copies = True  # `$match` on `w.x` moves before `{$set: {"w.x": "$k"}}`
+    top_needs_sort_key = False  # `$top` and its relatives refuse `sortBy: {}`
+    stable_sort = False  # sorting keeps the input's order for ties; otherwise as `std::sort` does
+    sort_keys_may_repeat = False  # `$sort` accepts the same field twice
+    documents_may_name_collection = False  # `$unionWith` accepts `coll` beside `$documents`
     computed_distances = True  # `minDistance` and `maxDistance` of `$geoNear` may be expressions
-    rank_ties_by = "path"  # "value" tells null from missing; "sort key" looks inside arrays
-    smallest_sample = 0
-    plans_id_operators_by_id = False  # `{_id: {$eq: 1}}` then keeps a group out of that engine
-    count_checks_name = False  # otherwise the `$group` that `$count` becomes refuses `_id`
-    typed_lookup_arguments = False  # checked as the fields of commands are
-    merges_on_null = False
-    merge_sorts_new_fields = True  # as an upsert with `$set` does
-    buckets_keep_input_order = True  # for the accumulators of `$bucketAuto`
-    deviation_counts_non_finite = True  # in a sliding window, which skews all later results
-    densify_starts_at_bound = False  # otherwise a step back and forth from it: March 31 is March 29
-    densifies_empty_ranges = False  # `bounds: [2, 2]`, and partitions of an input with no documents
+    geo_near_needs_field = True  # `$geoNear` requires `distanceField`
+    geo_near_refuses_unknown = True  # `$geoNear` fails on an option that it does not know
+    plan_cache_stats_options = True  # `$planCacheStats` takes `allHosts`
+    rank_ties_by = "path"  # in `$rank`, "value" tells null from missing; "sort key" enters arrays
+    smallest_sample = 0  # the least `size` that `$sample` accepts
+    plans_id_operators_by_id = False  # `{_id: {$eq: 1}}` is planned like `{_id: 1}`
+    count_checks_name = False  # `$count` itself refuses the name `_id`, not the `$group` it becomes
+    typed_lookup_arguments = False  # `$lookup` reports bad arguments as commands do
+    merges_on_null = False  # the `on` fields of `$merge` may be null or missing
+    merge_sorts_new_fields = True  # `$merge` adds new fields in order of name, as `$set` does
+    buckets_keep_input_order = True  # `$bucketAuto` accumulates in input order, not in key order
+    deviation_counts_non_finite = True  # NaN in a sliding `$stdDevPop` skews all later results
+    densify_starts_at_bound = False  # otherwise one step back and forth: March 31 becomes March 29
+    densifies_empty_ranges = False  # `$densify` fills `bounds: [2, 2]`, and an empty input
 
     # Change events
-    event_has_namespace_type = True
-    looked_up_document_last = False
+    event_has_namespace_type = True  # a `create` event has `nsType`
+    looked_up_document_last = False  # `updateLookup` puts `fullDocument` after the other fields
 
     # `explain`
-    explain_lacks: frozenset[str] = frozenset()
-    express_stages = True
-    stages_name_collection = False
+    explain_lacks: frozenset[str] = frozenset()  # fields that are left out
+    express_stages = True  # a lookup by a unique key shows `EXPRESS_IXSCAN`, not `IDHACK`
+    stages_name_collection = False  # stages that read a collection have `nss`
     index_filter_first = False  # `indexFilterSet` stands before `parsedQuery`
     explained_parameters: Mapping[str, object] = {
         "internalQueryFacetBufferSizeBytes": MEMORY_LIMIT,
@@ -102,11 +108,7 @@ class Profile:
     }
 
     def cannot_use(self, what: str) -> str:
-        """How an error begins if stored data, written under another version, is at fault."""
+        """The prefix of errors about something that was stored under another version."""
         return (
             f"the stored {what} cannot be used while the server answers as MongoDB {self.version}"
         )
-
-    def since(self, version: str) -> bool:
-        """For a form of an operator or stage that came later than the operator or stage did."""
-        return self.version in Span(since=version)

@@ -6,7 +6,7 @@ Entry = TypeVar("Entry")
 
 
 class Span(NamedTuple):
-    """`since` is the first version that has a thing, and `until` the first that has lost it."""
+    """A range of versions, which includes `since` and excludes `until`."""
 
     since: str | None = None
     until: str | None = None
@@ -26,10 +26,10 @@ def _number(version: str) -> tuple[int, ...]:
 
 
 class Registry(dict[str, Entry]):
-    """By name, the entries of all versions."""
+    """Maps names to entries. `find` and `of` leave out those that a version lacks."""
 
     def __init__(self) -> None:
-        self.spans: dict[str, Span] = {}  # of the entries that some version lacks
+        self.spans: dict[str, Span] = {}  # only for entries that some version lacks
 
     def add(self, name: str, entry: Entry, span: Span = ALWAYS) -> None:
         self[name] = entry

@@ -33,11 +33,14 @@ class _Profile(Profile):
     zoned_dates_end_in_z = True
     commands_without_variables = ("count",)
 
+    disabled_stages = ()
     slot_engine = False
     stable_sort = True
     sort_keys_may_repeat = True
     documents_may_name_collection = True
     computed_distances = False
+    geo_near_refuses_unknown = False
+    plan_cache_stats_options = False
     rank_ties_by = "value"
     buckets_keep_input_order = False
     densify_starts_at_bound = True

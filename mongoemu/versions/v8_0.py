@@ -1,4 +1,4 @@
-"""MongoDB 8.0, from which the others are told apart."""
+"""MongoDB 8.0, whose values are the defaults of `Profile`."""
 
 from mongoemu.versions.profile import Profile
 

@@ -19,16 +19,24 @@ class _Profile(Profile):
     validate_shows_timestamp = False
     sphere_index_version = 4
     drops_missing_indexes = True
+    error_and_log = True
+    searches_views = True
     dollar_in_series_fields = False
 
+    wide_convert = True
+    regex_separators = True
+    array_index_variables = True
+    score_metadata = True
     exact_logarithm_bases = ()
     early_dates_lose_a_second = False
     evaluates_unread_variables = False
 
+    disabled_stages = ("$listExtensions", "$listMqlEntities")
     slot_iso_year_is_int = False
     slot_set_equals_takes_null = False
     match_passes_dotted_copies = False
     top_needs_sort_key = True
+    geo_near_needs_field = False
     rank_ties_by = "sort key"
     smallest_sample = 1
     plans_id_operators_by_id = True

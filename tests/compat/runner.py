@@ -16,6 +16,8 @@ _GOSSIP = ("$clusterTime", "operationTime", "electionId", "opTime")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # mongod lists these in an order that changes from one process to the next.
 _TYPE_LIST = re.compile(r"(?<=expected types '\[)[\w, ]+")
+# conda-forge's 7.0 is built with ICU 75.1. MongoDB's own builds, like its 8.x, have 57.1.
+_NEWER_ICU = re.compile(r'(^|(?<=version: ")|(?<=version was ))75\.1(?=$|"|\. )')
 _RECENT_SECONDS = 120
 
 
@@ -113,6 +115,7 @@ class Runner:
             return [self._mask(case, item) for item in value]
         if kind is str:
             text = _UUID.sub("<uuid>", value.replace(self.db, tables.DB))
+            text = _NEWER_ICU.sub("57.1", text)
             text = _TYPE_LIST.sub(lambda names: ", ".join(sorted(names[0].split(", "))), text)
             cursor = self.bindings.get(tables.CURSOR)
             return text.replace(str(int(cursor)), tables.CURSOR) if cursor else text

@@ -24,7 +24,7 @@ def _collection(operation: Operation, changes: bool = True) -> Collection:
     if changes and not operation.node.topology.writable:
         raise MongoError(codes.NotWritablePrimary, "not primary")
     collection = operation.collection(operation.namespace)
-    if collection is not None and collection.is_view and operation.profile.since("8.3"):
+    if collection is not None and collection.is_view and operation.profile.searches_views:
         raise unsupported("search indexes on views")
     if collection is None or collection.is_view_in_mongod:
         message = f"Collection '{operation.namespace}' does not exist."

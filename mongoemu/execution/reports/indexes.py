@@ -56,7 +56,7 @@ def _plan_cache_stats(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
         raise MongoError(codes.FailedToParse, message)
-    if spec and not context.profile.since("8.0"):
+    if spec and not context.profile.plan_cache_stats_options:
         message = "$planCacheStats parameters object must be empty. Found: object"
         raise MongoError(codes.FailedToParse, message)
     may_contain = "$planCacheStats parameters object may contain"

@@ -116,7 +116,7 @@ special("$expr", since="8.0")(parse)
 def meta(name: Any, context: Context) -> Expression:
     if type(name) is not str:
         raise MongoError(17307, "$meta only supports string arguments")
-    has_scores = context.profile.since("8.3")
+    has_scores = context.profile.score_metadata
     if name in ("score", "scoreDetails") and not has_scores:
         raise MongoError(
             codes.FailedToParse,

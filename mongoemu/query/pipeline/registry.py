@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import Stage
-from mongoemu.versions import Registry, Span
+from mongoemu.versions import Registry, Span, profile_of
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
@@ -37,7 +37,6 @@ _MODULES = (
 )
 
 _INTERNAL = ("$_internal", "$_addResharding", "$_analyzeShardKey", "$_unpackBucket")
-_BEHIND_FEATURE_FLAGS = {"8.0": ("$rankFusion",), "8.3": ("$listExtensions", "$listMqlEntities")}
 
 Compiler = Callable[[Any, Context], Stage]
 
@@ -111,7 +110,7 @@ def find_stage(name: str, version: str | None = None) -> StageType:
     if not is_known or (version and STAGES.find(name, version) is None):
         if name.startswith(_INTERNAL):
             raise unsupported(f"the internal stage {name}")
-        if name in _BEHIND_FEATURE_FLAGS.get(version or "", ()):
+        if version and name in profile_of(version).disabled_stages:
             raise MongoError(
                 codes.QueryFeatureNotAllowed,
                 f"{name} is not allowed with the current configuration. "

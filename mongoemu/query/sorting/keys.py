@@ -182,7 +182,7 @@ def _metadata_reader(spec: Document, context: Context) -> _Reader:
         message = "Cannot have additional keys in a $meta sort specification"
         raise MongoError(codes.FailedToParse, message)
     name = spec["$meta"]
-    has_scores = context.profile.since("8.3")
+    has_scores = context.profile.score_metadata
     if name in _SEARCH_SCORES and not has_scores:
         raise MongoError(
             codes.QueryFeatureNotAllowed,

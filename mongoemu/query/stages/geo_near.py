@@ -14,6 +14,7 @@ from mongoemu.query.numbers import as_double
 from mongoemu.query.paths import Path, parse_field_path, with_nested_fields
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, OPTIMIZING, Batches, Stage
+from mongoemu.versions import Profile
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec.lossless import MAX_DEPTH
@@ -72,7 +73,7 @@ class GeoNear(Stage):
         if type(spec) not in (dict, list):
             raise MongoError(10065, "invalid parameter: expected an object ($geoNear)")
         spec = spec if type(spec) is dict else {}
-        _check_options(spec, needs_field=not context.profile.since("8.3"))
+        _check_options(spec, context.profile)
         for name in () if context.profile.computed_distances else ("minDistance", "maxDistance"):
             if type(spec.get(name, 0)) not in NUMBER_TYPES:
                 raise MongoError(codes.TypeMismatch, f"{name} must be a number")
@@ -218,15 +219,15 @@ def _non_negative(name: str, number: Any) -> float:
     return as_double(number)
 
 
-def _check_options(spec: Document, needs_field: bool) -> None:
+def _check_options(spec: Document, profile: Profile) -> None:
     for name, refusal in _REFUSED.items():
         if name in spec:
             raise MongoError(*refusal)
     for name, code in (("near", 5860400), ("distanceField", 25278)):
-        if name not in spec and (needs_field or name == "near"):
+        if name not in spec and (profile.geo_near_needs_field or name == "near"):
             raise MongoError(code, f"$geoNear requires a '{name}' argument")
     for name in spec:
-        if name not in _OPTIONS:
+        if name not in _OPTIONS and profile.geo_near_refuses_unknown:
             raise bad_value(f"Unknown argument to $geoNear: {name}")
     if type(spec.get("distanceField", "")) is not str:
         raise MongoError(16606, "$geoNear requires a 'distanceField' option as a String")

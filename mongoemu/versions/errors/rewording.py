@@ -1,4 +1,4 @@
-"""Errors are raised as 8.0 has them, and put in another version's words as they leave."""
+"""The code raises 8.0's errors. These rules turn them into another version's in the reply."""
 
 import re
 from collections import defaultdict
@@ -11,13 +11,13 @@ CAUSE = " :: caused by :: "
 
 
 class Rule(NamedTuple):
-    """An error with the `code`, in whose message the pattern is found, gets these changes."""
+    """Changes an error that has this `code` and whose message matches `pattern`."""
 
     code: int
     pattern: str = ""
-    text: str | None = None  # as for `re.sub`; `<command>` and `<ns>` say what was running
+    text: str | None = None  # the replacement for `re.sub`; may hold `<command>` and `<ns>`
     new_code: int | None = None
-    commands: tuple[str, ...] = ()  # if given, the only ones that it is for
+    commands: tuple[str, ...] = ()  # if given, the rule applies to these commands only
 
 
 class Rewording:

@@ -1,4 +1,4 @@
-"""From 8.0's errors to 7.0's."""
+"""The rules that turn 8.0's errors into 7.0's."""
 
 from mongoemu.versions.errors.rewording import ANY_CODE, CAUSE, Rewording, Rule
 from mongoemu.versions.errors.type_lists import WHOLE_TYPE_LISTS

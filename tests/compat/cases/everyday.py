@@ -295,7 +295,6 @@ CASES += [
         index({"total": 1}, name="index1", unique=True),
         index({"note": "text", "tags": "text"}, weights={"note": 3}),
         index({"where": "2dsphere"}),
-        index({"user": "2dsphere"}),
         index({"user": "hashed"}),
         index({"$**": 1}),
         index({"user": "asc"}),

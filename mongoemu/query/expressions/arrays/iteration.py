@@ -69,7 +69,7 @@ _REDUCE = Arguments(
 )
 
 
-_SINCE_8_3 = {
+_WITH_INDEX_VARIABLES = {
     arguments: Arguments(
         {**arguments.names, **dict.fromkeys(names)},
         not_object=arguments.not_object,
@@ -84,7 +84,9 @@ _SINCE_8_3 = {
 
 
 def _parse_input(op: str, arguments: Arguments, spec: Any, context: Context) -> Expression:
-    (_SINCE_8_3[arguments] if context.profile.since("8.3") else arguments).check(op, spec)
+    (
+        _WITH_INDEX_VARIABLES[arguments] if context.profile.array_index_variables else arguments
+    ).check(op, spec)
     for name in spec:
         if name not in arguments.names:
             check_stable_api(f"{name} argument of {op} operator", context)
@@ -109,7 +111,7 @@ def _element_scope(
 def _index_scope(spec: Document, body: Any, context: Context) -> tuple[Variable | None, Context]:
     """The variable for the element's index, or None if the body never reads it, and the scope."""
     name = _variable_name(spec, "arrayIndexAs", "IDX")
-    if not context.profile.since("8.3") or f"$${name}" not in repr(body):
+    if not context.profile.array_index_variables or f"$${name}" not in repr(body):
         return None, context
     index = Variable()
     return index, context.scope({name: index})

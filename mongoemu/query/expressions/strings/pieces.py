@@ -32,7 +32,7 @@ _REPLACE = Arguments(
 def _takes_regex(separator: Expression, context: Context) -> bool:
     if type(separator) is Constant and type(separator.value) is Regex:
         context.found.lengthy |= may_backtrack(separator.value.pattern)
-    return context.profile.since("8.3")
+    return context.profile.regex_separators
 
 
 def _cut(op: str, regex: Any, texts: list[str], most: int, captures: bool) -> list[list[str]]:

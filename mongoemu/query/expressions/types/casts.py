@@ -136,7 +136,7 @@ def _parse_double(text: str) -> float:
     return number
 
 
-def _parse_double_8_3(text: str) -> float:
+def _parse_double_leniently(text: str) -> float:
     """8.3 has another parser, which reads subnormal numbers and a second sign."""
     try:
         return _parse_double(text[1:] if text.startswith("+-") else text)
@@ -147,9 +147,9 @@ def _parse_double_8_3(text: str) -> float:
         raise refusal(reworded.replace("whole string.", "whole string")) from None
 
 
-def number_parser_8_3(target: str, cast: Cast | None) -> Cast:
+def wide_number_parser(target: str, cast: Cast | None) -> Cast:
     """8.3's conversion from string to number. `cast` replaces the target's usual parser."""
-    parse = cast or (_parse_double_8_3 if target == "double" else CASTS[target]["string"])
+    parse = cast or (_parse_double_leniently if target == "double" else CASTS[target]["string"])
 
     def without_hexadecimal(text: str) -> Any:
         if text.startswith("0X"):

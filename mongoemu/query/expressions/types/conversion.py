@@ -30,8 +30,8 @@ from mongoemu.query.expressions.types.casts import (
     Cast,
     cast_column,
     failure,
-    number_parser_8_3,
     refusal,
+    wide_number_parser,
 )
 from mongoemu.query.fields import NUMBER_NAMES
 from mongoemu.query.numbers import exact_int
@@ -48,8 +48,8 @@ from mongoemu_storage.values.types import (
 )
 
 _CONVERT = named_arguments(input=REQUIRED, to=REQUIRED, format=None, onNull=None, onError=None)
-_CONVERT_7_0 = named_arguments(input=REQUIRED, to=REQUIRED, onNull=None, onError=None)
-_CONVERT_8_3 = named_arguments(**_CONVERT.names, base=None, byteOrder=None)
+_WITHOUT_FORMAT = named_arguments(input=REQUIRED, to=REQUIRED, onNull=None, onError=None)
+_WIDE_CONVERT = named_arguments(**_CONVERT.names, base=None, byteOrder=None)
 _BYTE_ORDERS = {"little": "<", "big": ">"}
 _JSON_KINDS = {"array": list, "object": dict}
 _NAMES_BY_CODE = {code: name for name, code in TYPE_CODES.items()}
@@ -116,17 +116,17 @@ def _keeping_subtype(subtype: int, data: bytes) -> bytes:
     return data
 
 
-def _find_8_3_cast(
+def _find_wide_cast(
     source: str, target: str, subtype: Any, base: int | None, order: str
 ) -> Cast | None:
-    """The conversions that 8.3 adds or changes."""
+    """The conversions that `Profile.wide_convert` adds or changes."""
     if target == "string":
         if base and source in NUMBER_NAMES:
             return partial(bases.write_in_base, base)
         return json_text.write_json if source in _JSON_KINDS else json_text.AS_TEXT.get(source)
     if source == "string":
         if target in NUMBER_NAMES:
-            return number_parser_8_3(target, bases.reader_in_base(base, target) if base else None)
+            return wide_number_parser(target, bases.reader_in_base(base, target) if base else None)
         if target in _JSON_KINDS:
             return partial(json_text.read_json, _JSON_KINDS[target])
     elif target == "binData":
@@ -187,8 +187,8 @@ def _converter(
         format_name = _choice("format", format_value, WRITERS, 4341114, 4341125)
         order = _choice("byteOrder", order_value, _BYTE_ORDERS, 9130001, 9130002) or "little"
         source, cast = type_name(value), None
-        if profile.since("8.3"):
-            cast = _find_8_3_cast(source, target, subtype, base, _BYTE_ORDERS[order])
+        if profile.wide_convert:
+            cast = _find_wide_cast(source, target, subtype, base, _BYTE_ORDERS[order])
         elif not profile.converts_binary:
             cast = _plain_cast(source, target)
         cast = cast or _find_cast(source, target, subtype, format_name)
@@ -203,8 +203,8 @@ def _converter(
 @special("$convert")
 def parse_convert(spec: Any, context: Context) -> Expression:
     if not context.profile.converts_binary:
-        _CONVERT_7_0.check("$convert", spec)
-    arguments = _CONVERT_8_3 if context.profile.since("8.3") else _CONVERT
+        _WITHOUT_FORMAT.check("$convert", spec)
+    arguments = _WIDE_CONVERT if context.profile.wide_convert else _CONVERT
     value, to, format_name, on_null, on_error, *later = arguments.parse("$convert", spec, context)
     converter, settings = partial(_converter, context.profile), [to, format_name, *later]
     return Fallbacks(on_null, on_error).around("$convert", converter, value, settings)
