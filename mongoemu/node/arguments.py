@@ -7,7 +7,9 @@ from bson import Binary, Int64, Timestamp
 from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, anything, sees_null
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
+from mongoemu_storage.values.order import compare
+from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
 
 UNSIGNED: Document = {"hash": bytes(20), "keyId": Int64(0)}  # the signature of our cluster times
@@ -24,6 +26,7 @@ _READ_PREFERENCE = Fields(
     allow_unknown=True,
 )
 SESSION_ID = Fields({"id": fields.uuid, "uid": fields.BINARY}, required=["id"])
+CURSOR_OPTIONS = Fields({"batchSize": fields.NON_NEGATIVE})
 
 
 def session_id(value: Any, _: str = "") -> Any:
@@ -58,7 +61,7 @@ def max_time_of(kind: Kind) -> Kind:
     return sees_null(check)
 
 
-def _exact_long(value: Any, path: str) -> int:
+def _max_time_long(value: Any, path: str) -> int:
     from mongoemu.query.filters.operands import parse_long
 
     return parse_long("maxTimeMS", fields.NUMBER(value, path))
@@ -66,7 +69,7 @@ def _exact_long(value: Any, path: str) -> int:
 
 def dated_max_time(older: Kind) -> Kind:
     """The validator for `maxTimeMS`: the same for all commands since 8.3, `older` before."""
-    return Dated(fields.bounded(0, INT32_MAX, _exact_long), since="8.3", otherwise=older)
+    return Dated(fields.bounded(0, INT32_MAX, _max_time_long), since="8.3", otherwise=older)
 
 
 typed_max_time = dated_max_time(max_time_of(fields.NON_NEGATIVE))
@@ -155,6 +158,32 @@ GENERIC_ARGUMENTS: dict[str, Kind] = {
     "comment": anything,
     "rawData": Dated(fields.optional_bool, since="8.2"),
 }
+
+
+def double(value: Any, path: str) -> float:
+    return float(str(fields.NUMBER(value, path)))
+
+
+def exact_long(value: Any, name: str) -> int:
+    """A whole number of any numeric type, in a field that mongod parses without its IDL."""
+    expected = f'Expected field "{name}" to have'
+    if type(value) not in NUMBER_TYPES:
+        raise MongoError(
+            codes.TypeMismatch, f"{expected} numeric type, but found {type_name(value)}"
+        )
+    if compare(value, number := clamped_long(value)):
+        found = f"{name}: {render(value)}"
+        raise bad_value(
+            f"{expected} a value exactly representable as a 64-bit integer, but found {found}"
+        )
+    return number
+
+
+def unsupported_concern(
+    command: str, concern: Document, reason: str, whose: str = ""
+) -> MongoError:
+    shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
+    return invalid_options(reason).within(f"Command {command} does not support {whose}{shown}")
 
 
 def own_arguments(arguments: Document) -> Document:

@@ -265,6 +265,12 @@ async def first_reply(
     return await cursor_fields(cursor, b"firstBatch", batch, id_first)
 
 
+async def listing_reply(operation: Operation, namespace: Namespace, rows: list[Document]) -> Pieces:
+    """The reply of a command that lists things. Without a `batchSize`, one batch has them all."""
+    size = operation.arguments.get("cursor", {}).get("batchSize", len(rows))
+    return await first_reply(documents_cursor(operation, namespace, rows), size, id_first=True)
+
+
 class Cursors:
     def __init__(self) -> None:
         self.by_id: dict[int, Cursor] = {}

@@ -1,10 +1,11 @@
 """The commands that check stored data: `validate`, `dbHash` and `filemd5`."""
 
-from collections.abc import AsyncIterator
 from hashlib import md5
 
 from mongoemu.commands.admin.monitoring.statistics import stored_collections
 from mongoemu.commands.table import command
+from mongoemu.execution.catalog.creation import separate_indexes
+from mongoemu.execution.reads.reading import gathered
 from mongoemu.execution.rules import query_context, validator_of
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
@@ -14,8 +15,8 @@ from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Query, plan_query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.records import Record
+from mongoemu_storage.namespaces import PROFILE, Namespace
+from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
@@ -33,12 +34,6 @@ _CLASHING_OPTIONS = (
     ("enforceFastCount", "repair"),
     ("checkBSONConformance", "repair"),
 )
-
-
-async def _batches(operation: Operation, collection: Collection) -> AsyncIterator[list[Record]]:
-    for records in collection.scan():
-        yield records
-        await operation.checkpoint()
 
 
 def _check_validate_options(operation: Operation) -> None:
@@ -68,17 +63,16 @@ async def validate(operation: Operation) -> Document:
             message = f"Collection '{namespace}' does not exist to validate."
             raise MongoError(codes.NamespaceNotFound, message)
         collection = table.collection
-        rebuilt = {index: index.empty_copy() for index in collection.indexes}
+        rebuilt = {index: index.empty_copy() for index in separate_indexes(collection)}
         validator = validator_of(operation, collection)
         count = non_compliant = 0
-        async for records in _batches(operation, collection):
+        for records in collection.scan():
             count += len(records)
             if validator is not None:
                 non_compliant += sum(not validator.accepts(record.document) for record in records)
             for copy in rebuilt.values():
                 copy.add_records(records)
-    if "clusteredIndex" in collection.options:
-        del rebuilt[collection.indexes[0]]
+            await operation.checkpoint()
     sound = {index.name: _same_entries(index, copy) for index, copy in rebuilt.items()}
     errors = [f"Index with name '{name}' has inconsistencies." for name in sound if not sound[name]]
     if count != collection.count:
@@ -132,7 +126,7 @@ async def database_hash(operation: Operation) -> Document:
         for each in stored_collections(operation)
         if not wanted or each.namespace.name in wanted
     }
-    collections.pop("system.profile", None)  # only what is replicated counts
+    collections.pop(PROFILE, None)  # only what is replicated counts
     namespaces = [each.namespace for each in collections.values()]
     async with node.locks.exclusive(operation, *namespaces, writers_only=True):
         hashes = {name: await _hash(operation, each) for name, each in collections.items()}
@@ -148,7 +142,7 @@ async def database_hash(operation: Operation) -> Document:
 
 async def _hash(operation: Operation, collection: Collection) -> str:
     """The hash of a collection's documents, in the order of their `_id`."""
-    records = [record async for batch in _batches(operation, collection) for record in batch]
+    records = await gathered(operation, collection.scan())
     if collection.indexes:
         keys_of = collection.indexes[0].keys_of
         records.sort(key=lambda record: min(keys_of(record.document)))
@@ -181,9 +175,7 @@ async def file_md5(operation: Operation) -> Document:
 async def _chunks(operation: Operation, namespace: Namespace) -> list[Document]:
     table, context = operation.table(namespace), query_context(operation, namespace)
     of_file = compile_filter({"files_id": {"$eq": operation.arguments["filemd5"]}}, context)
-    chunks: list[Document] = []
-    if table is not None:
-        for records in plan_query(table, Query(of_file, context, {"n": 1})).batches():
-            chunks += [record.document for record in records]
-            await operation.checkpoint()
-    return chunks
+    if table is None:
+        return []
+    plan = plan_query(table, Query(of_file, context, {"n": 1}))
+    return documents_of(await gathered(operation, plan.batches()))

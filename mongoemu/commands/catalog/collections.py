@@ -6,15 +6,15 @@ from mongoemu.execution.catalog.collection_options import (
     collection_options,
     id_index,
 )
-from mongoemu.execution.catalog.creation import create_collection
+from mongoemu.execution.catalog.creation import create_collection, separate_indexes
 from mongoemu.execution.catalog.head_start import let_streams_open
 from mongoemu.execution.kinds.choice import kind_for, kind_of
 from mongoemu.execution.kinds.time_series.options import series_of
-from mongoemu.execution.names import bare_buckets, check_creatable, check_uuid, view_exists
+from mongoemu.execution.names import check_uuid
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.namespaces import BUCKETS_PREFIX, PROFILE, SYSTEM_VIEWS, Namespace
+from mongoemu_storage.namespaces import PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
@@ -30,9 +30,6 @@ _DROPPABLE_SYSTEM = ("system.js", PROFILE, SYSTEM_VIEWS)
 @command("create", CREATE_FIELDS, on_collection=True, writes=True, in_transaction=True, stable=True)
 async def create(operation: Operation) -> Document:
     namespace = operation.namespace
-    if namespace.name.startswith(BUCKETS_PREFIX) and "timeseries" not in operation.arguments:
-        raise bare_buckets()
-    check_creatable(namespace)
     options = collection_options(operation)
     id_spec = id_index(operation, options)
     reply = _DEPRECATION if "autoIndexId" in operation.arguments else {}
@@ -45,7 +42,10 @@ async def create(operation: Operation) -> Document:
         _check_view_name(namespace.name, "view" if "viewOn" in options else "timeseries collection")
     if existing is not None:
         if compare(options, existing.options):
-            raise _name_taken(operation, existing, options)
+            kind_for(options).check_existing(existing)
+            difference = _difference(existing, options, operation.arguments.get("collation", {}))
+            message = f"namespace {namespace} already exists, but {difference}"
+            raise MongoError(codes.NamespaceExists, message)
         return reply
     if "viewOn" in options:
         from mongoemu.execution.reads.views import validate_view
@@ -76,18 +76,6 @@ def _check_view_name(name: str, what: str) -> None:
         raise MongoError(codes.InvalidNamespace, message)
 
 
-def _name_taken(operation: Operation, existing: Collection, options: Document) -> MongoError:
-    namespace = existing.namespace
-    if "timeseries" not in options:
-        difference = _difference(existing, options, operation.arguments.get("collation", {}))
-        message = f"namespace {namespace} already exists, but {difference}"
-    elif existing.is_view_in_mongod:
-        return view_exists(existing)
-    else:
-        message = f"Collection {namespace} already exists."
-    return MongoError(codes.NamespaceExists, message)
-
-
 def _difference(existing: Collection, options: Document, collation: Document) -> str:
     if not existing.is_view_in_mongod:
         shown = render({"uuid": existing.source.uuid, **existing.options})
@@ -107,7 +95,9 @@ async def drop(operation: Operation) -> Document:
     catalog, namespace = operation.node.catalog, operation.namespace
     if namespace.is_oplog:
         raise MongoError(5255000, "can't drop live oplog while replicating")
-    if (series := catalog.get(series_of(namespace))) and "timeseries" in series.options:
+    if (series := catalog.get(series_of(namespace))) and kind_of(series).stored_as(
+        series.namespace
+    ) == namespace:
         namespace = series.namespace
     async with operation.node.locks.exclusive_if_present(operation, namespace):
         check_uuid(operation)
@@ -119,7 +109,7 @@ async def drop(operation: Operation) -> Document:
         if namespace.name == SYSTEM_VIEWS:
             _drop_views(operation)
         catalog.drop(collection)
-    indexes = sum("clustered" not in index.spec for index in collection.indexes)
+    indexes = len(separate_indexes(collection))
     return {**({} if collection.is_view else {"nIndexesWas": indexes}), "ns": str(namespace)}
 
 

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from mongoemu.commands.checks.concerns import unmet
 from mongoemu.commands.table import command
-from mongoemu.execution.catalog.creation import create_collection
+from mongoemu.execution.catalog.creation import create_collection, separate_indexes
 from mongoemu.execution.catalog.index_builds import add_indexes, new_indexes
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.rules import query_context
@@ -28,8 +29,7 @@ def _commit_quorum(value: Any, path: str) -> int | str:
         raise MongoError(codes.FailedToParse, "commitQuorum can't be an empty string")
     if type(value) is str:
         if value not in ("majority", "votingMembers"):
-            message = f"No write concern mode named '{value}' found in replica set configuration"
-            raise MongoError(codes.UnknownReplWriteConcern, message)
+            raise unmet(value)
         return value
     if type(value) not in NUMBER_TYPES:
         raise wrong_type(value, path, "int, long, double, string, decimal")
@@ -44,11 +44,6 @@ def _check_quorum(operation: Operation, quorum: int | str) -> None:
     if isinstance(quorum, int) and quorum > sum(not each.get("arbiterOnly") for each in members):
         message = "Not enough data-bearing nodes to satisfy commit quorum"
         raise MongoError(codes.UnsatisfiableCommitQuorum, message)
-
-
-def count_indexes(collection: Collection) -> int:
-    """The number of indexes as mongod reports it, which leaves out a clustered index."""
-    return len([index for index in collection.indexes if "clustered" not in index.spec])
 
 
 @command(
@@ -86,10 +81,10 @@ async def create_indexes(operation: Operation) -> Document:
             raise MongoError(codes.CannotCreateIndex, message)
     indexes = new_indexes(specs, table, context) if specs else []
     collection = table.collection if table else create_collection(operation, namespace, {})
-    reply: Document = {"numIndexesBefore": count_indexes(collection)}
+    reply: Document = {"numIndexesBefore": len(separate_indexes(collection))}
     if indexes:
         await add_indexes(operation, collection, indexes, context, is_new=table is None)
-    reply["numIndexesAfter"] = count_indexes(collection)
+    reply["numIndexesAfter"] = len(separate_indexes(collection))
     if indexes or table is None:
         # A transaction indexes only new collections, which mongod reports as created automatically.
         reply["createdCollectionAutomatically"] = table is None or operation.transaction is not None
@@ -100,9 +95,8 @@ async def create_indexes(operation: Operation) -> Document:
 
 
 def _stored(operation: Operation, given: Document, context: Context) -> Document:
-    return {
-        **(compiled_once(operation, stored_spec, given, context) or stored_spec(given, context))
-    }
+    shared = compiled_once(operation, stored_spec, given, context)
+    return dict(shared) if shared else stored_spec(given, context)
 
 
 def _is_stored(given: Document, collection: Collection | None, context: Context) -> bool:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from mongoemu.commands.catalog.index_builds import count_indexes
 from mongoemu.commands.table import command
+from mongoemu.execution.catalog.creation import separate_indexes
 from mongoemu.execution.names import check_uuid, is_view_error
+from mongoemu.node.arguments import CURSOR_OPTIONS
 from mongoemu.node.command import LOCAL, Reply
-from mongoemu.node.cursors import documents_cursor, first_reply
+from mongoemu.node.cursors import listing_reply
 from mongoemu.node.operation import Operation
-from mongoemu.query.fields import NON_NEGATIVE, Fields, anything, flag, uuid
+from mongoemu.query.fields import anything, flag, uuid
 from mongoemu.query.indexes.specifications import listed
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
@@ -31,7 +32,7 @@ def indexed_collection(operation: Operation) -> Collection | None:
 @command(
     "listIndexes",
     {
-        "cursor": Fields({"batchSize": NON_NEGATIVE}),
+        "cursor": CURSOR_OPTIONS,
         "includeBuildUUIDs": flag,
         "includeIndexBuildInfo": flag,
     },
@@ -55,20 +56,18 @@ async def list_indexes(operation: Operation) -> Reply:
         rows[0] = listed(rows[0])
     if options.get("includeIndexBuildInfo"):
         rows = [{"spec": row} for row in rows]
-    cursor = documents_cursor(operation, operation.namespace, rows)
-    size = options.get("cursor", {}).get("batchSize", len(rows))
-    return await first_reply(cursor, size, id_first=True)
+    return await listing_reply(operation, operation.namespace, rows)
 
 
-def find_index(collection: Collection, which: str | Document) -> Index:
-    """Find an index by its name or its key pattern."""
+def _find_index(collection: Collection, which: str | Document, lenient: bool) -> list[Index]:
+    """The one index with this name or key pattern. If `lenient`, there may be none."""
     if isinstance(which, str):
         found = [index for index in collection.indexes if index.name == which]
         missing = f"index not found with name [{which}]"
     else:
         found = [index for index in collection.indexes if not compare(index.spec["key"], which)]
         missing = f"can't find index with key: {render(which)}"
-    if not found:
+    if not found and not lenient:
         raise MongoError(codes.IndexNotFound, missing)
     if len(found) > 1:
         raise MongoError(
@@ -76,19 +75,6 @@ def find_index(collection: Collection, which: str | Document) -> Index:
             f"{len(found)} indexes found for key: {render(which)}, identify by name instead. "
             f"Conflicting indexes: {render(found[0].spec)}, {render(found[1].spec)}",
         )
-    return found[0]
-
-
-def _find_indexes(
-    collection: Collection, named: list[str | Document], lenient: bool
-) -> list[Index]:
-    found = []
-    for which in named:
-        try:
-            found.append(find_index(collection, which))
-        except MongoError as error:
-            if not lenient or error.code != codes.IndexNotFound:
-                raise
     return found
 
 
@@ -120,12 +106,13 @@ async def drop_indexes(operation: Operation) -> Document:
         collection = indexed_collection(operation)
         if collection is None:
             raise MongoError(codes.NamespaceNotFound, f"ns not found {operation.namespace}")
-        reply: Document = {"nIndexesWas": count_indexes(collection)}
+        reply: Document = {"nIndexesWas": len(separate_indexes(collection))}
         doomed = [index for index in collection.indexes if not index.on_id]
         if named == ["*"]:
             reply["msg"] = "non-_id indexes dropped for collection"
         else:
-            doomed = _find_indexes(collection, named, operation.profile.drops_missing_indexes)
+            lenient = operation.profile.drops_missing_indexes
+            doomed = [index for which in named for index in _find_index(collection, which, lenient)]
         if any(index.on_id for index in doomed):
             if "clusteredIndex" in collection.options:
                 raise MongoError(5979800, "It is illegal to drop the clusteredIndex")

@@ -4,11 +4,12 @@ from bson import Int64
 
 from mongoemu.commands.table import command
 from mongoemu.execution.reports.collections import collection_rows
+from mongoemu.node.arguments import CURSOR_OPTIONS
 from mongoemu.node.command import LOCAL, Reply
-from mongoemu.node.cursors import documents_cursor, first_reply
+from mongoemu.node.cursors import listing_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
-from mongoemu.query.fields import BOOL, NON_NEGATIVE, OBJECT, Fields, flag
+from mongoemu.query.fields import BOOL, OBJECT, flag
 from mongoemu.query.filters import compile_filter
 from mongoemu_storage.namespaces import (
     INTERNAL_DATABASES,
@@ -33,7 +34,7 @@ def _filtered(operation: Operation, rows: list[Document]) -> list[Document]:
         "nameOnly": BOOL,
         "authorizedCollections": BOOL,
         "includePendingDrops": flag,
-        "cursor": Fields({"batchSize": NON_NEGATIVE}),
+        "cursor": CURSOR_OPTIONS,
     },
     read_concerns=LOCAL,
     stable=True,
@@ -43,11 +44,8 @@ async def list_collections(operation: Operation) -> Reply:
     rows = collection_rows(operation, operation.db, options.get("filter", {}).get("name"))
     if options.get("nameOnly"):
         rows = [{"name": row["name"], "type": row["type"]} for row in rows]
-    rows = _filtered(operation, rows)
-    cursor = documents_cursor(operation, Namespace(operation.db, "$cmd.listCollections"), rows)
-    return await first_reply(
-        cursor, options.get("cursor", {}).get("batchSize", len(rows)), id_first=True
-    )
+    namespace = Namespace(operation.db, "$cmd.listCollections")
+    return await listing_reply(operation, namespace, _filtered(operation, rows))
 
 
 @command(

@@ -17,7 +17,7 @@ from mongoemu.execution.catalog.collection_options import (
 )
 from mongoemu.execution.catalog.index_changes import changed_spec, named_index
 from mongoemu.execution.kinds.choice import kind_for, kind_of
-from mongoemu.execution.kinds.time_series.options import BUCKETING_FIELDS, rebucketed
+from mongoemu.execution.kinds.time_series.options import SERIES_CHANGES
 from mongoemu.execution.names import check_uuid
 from mongoemu.execution.rules import check_rules
 from mongoemu.node.operation import Operation
@@ -31,8 +31,11 @@ from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 _INDEX_FLAGS = ("hidden", "unique", "prepareUnique", "forceNonUnique")
-_MIXED_SCHEMA = "timeseriesBucketsMayHaveMixedSchemaData"
 _CAPPED_OPTIONS = {"cappedSize": "size", "cappedMax": "max"}
+_ONLY_ON = {
+    **dict.fromkeys(reversed(VIEW_FIELDS), "view"),
+    **dict.fromkeys(SERIES_CHANGES, "time-series collection"),
+}
 _OF_PLAIN_COLLECTIONS: dict[str, Kind] = {
     **VALIDATION_FIELDS,
     "changeStreamPreAndPostImages": IMAGES,
@@ -60,10 +63,9 @@ _CHANGES: dict[str, Kind] = {
     **_OF_PLAIN_COLLECTIONS,
     **VIEW_FIELDS,
     "expireAfterSeconds": _seconds_or_off,
-    "timeseries": BUCKETING_FIELDS,
+    **SERIES_CHANGES,
     "cappedSize": capped_size,
     "cappedMax": capped_max,
-    _MIXED_SCHEMA: flag,  # mongorestore may set it; it means nothing without buckets
 }
 
 
@@ -113,20 +115,18 @@ def _check_dry_run(change: Document) -> None:
 
 
 def _check_applicable(collection: Collection, change: Document) -> None:
-    is_series, what = "timeseries" in collection.options, kind_of(collection).noun
-    refused = [*_OF_PLAIN_COLLECTIONS] if collection.is_view_in_mongod else []
+    kind = kind_of(collection)
+    refused = [*_OF_PLAIN_COLLECTIONS] if kind.is_view_in_mongod else []
     if collection.is_view:
         refused += ["index", "expireAfterSeconds", *_CAPPED_OPTIONS]
     for name in refused:
         if name in change:
-            raise invalid_options(f"option not supported on a {what}: {name}")
-    for name in reversed(VIEW_FIELDS):
-        if name in change and not collection.is_view:
-            raise invalid_options(f"option only supported on a view: {name}")
-    for name in ("timeseries", _MIXED_SCHEMA):
-        if name in change and not is_series:
-            raise invalid_options(f"option only supported on a time-series collection: {name}")
-    if change.keys() & _CAPPED_OPTIONS and not ("capped" in collection.options or is_series):
+            raise invalid_options(f"option not supported on a {kind.noun}: {name}")
+    for name, noun in _ONLY_ON.items():
+        if name in change and noun != kind.noun:
+            raise invalid_options(f"option only supported on a {noun}: {name}")
+    is_plain = not kind.is_view_in_mongod
+    if is_plain and change.keys() & _CAPPED_OPTIONS and "capped" not in collection.options:
         raise invalid_options("Collection must be capped.")
 
 
@@ -144,8 +144,7 @@ def _changed_options(operation: Operation, collection: Collection, change: Docum
             raise error.within("Parsing of collection validator failed") from None
     if "expireAfterSeconds" in change:
         options["expireAfterSeconds"] = _lifetime(operation, old, change["expireAfterSeconds"])
-    if "timeseries" in change:
-        options["timeseries"] = rebucketed(old["timeseries"], change["timeseries"])
+    options |= kind_of(collection).changed_options(change)
     if collection.is_view:
         from mongoemu.execution.reads.views import validate_view
 

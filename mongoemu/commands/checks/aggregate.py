@@ -6,17 +6,14 @@ from mongoemu.commands.checks.transactions import check_namespace_in_transaction
 from mongoemu.execution import names
 from mongoemu.node import arguments
 from mongoemu.node.operation import Operation
-from mongoemu.query.fields import NON_NEGATIVE, Fields
 from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline import COLLECTIONLESS, stage_list
 from mongoemu.query.pipeline.parsing import nested_stage_types
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
-_CURSOR = Fields({"batchSize": NON_NEGATIVE})
 _CANNOT_RUN = (
     "Operation not permitted in transaction :: caused by :: "
     "{} cannot run within a multi-document transaction"
@@ -44,7 +41,7 @@ def check_request(operation: Operation) -> None:
     if "cursor" in options:
         if type(options["cursor"]) is not dict:
             raise MongoError(codes.TypeMismatch, "cursor field must be missing or an object")
-        options["cursor"] = _CURSOR(options["cursor"], "cursor")
+        options["cursor"] = arguments.CURSOR_OPTIONS(options["cursor"], "cursor")
     if type(options.get("explain", False)) is not bool:
         raise MongoError(codes.TypeMismatch, "explain must be a boolean")
     if type(disk := options.get("allowDiskUse", False)) is not bool:
@@ -75,7 +72,7 @@ def _namespace(db: str, target: Any) -> Namespace:
 def _check_stages_allowed(operation: Operation) -> None:
     options = operation.arguments
     for kind in nested_stage_types(options["pipeline"], operation.profile.version):
-        if not kind.stable and options.get("apiStrict") and options["apiVersion"] == "1":
+        if not kind.stable and operation.stable_api_only:
             message = f"{kind.name} is not allowed with 'apiStrict: true' in API Version 1"
             raise MongoError(codes.APIStrictError, message)
         if not kind.in_transaction and operation.transaction is not None:
@@ -93,14 +90,9 @@ def _check_stages_allowed(operation: Operation) -> None:
 def _check_read_concern(stage: str, concern: Document) -> None:
     level = concern.get("level") or "local"
     if stage in _ONLY_LOCAL and level != "local":
-        message = (
-            f"Aggregation stage {stage} cannot run with a readConcern other than 'local'. "
-            f"Current readConcern: {level}"
-        )
-    elif stage in ("$out", "$merge") and level == "linearizable":
-        message = f"{stage} cannot be used with a 'linearizable' read concern level"
-    else:
-        return
-    shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
-    error = MongoError(codes.InvalidOptions, message)
-    raise error.within(f"Command aggregate does not support {shown}")
+        reason = f"Aggregation stage {stage} cannot run with a readConcern other than 'local'."
+        reason += f" Current readConcern: {level}"
+        raise arguments.unsupported_concern("aggregate", concern, reason)
+    if stage in ("$out", "$merge") and level == "linearizable":
+        reason = f"{stage} cannot be used with a 'linearizable' read concern level"
+        raise arguments.unsupported_concern("aggregate", concern, reason)

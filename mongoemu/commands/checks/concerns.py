@@ -4,12 +4,13 @@ from typing import Any
 
 from bson import Int64, Timestamp
 
+from mongoemu.node.arguments import unsupported_concern
 from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, Dated, Fields, anything
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.errors import MongoError, code_name, invalid_options
 from mongoemu_storage.values.order import NAN_KEY, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
@@ -24,7 +25,7 @@ from mongoemu_storage.values.types import (
 )
 
 _MOST_NODES = 50
-_USUAL = ({"w": 1}, {"w": "majority"})
+USUAL_CONCERNS = ({"w": 1}, {"w": "majority"})
 _FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
 _LOCAL_IN_TRANSACTIONS = ("create", "createIndexes")
@@ -109,10 +110,6 @@ _WRITE_CONCERN = Fields(
 )
 
 
-def _invalid(message: str) -> MongoError:
-    return MongoError(codes.InvalidOptions, message)
-
-
 def check_read_concern(operation: Operation) -> Document:
     known = _READ_CONCERN.in_version(operation.profile.version)
     concern = known(operation.arguments["readConcern"], "readConcern")
@@ -121,22 +118,24 @@ def check_read_concern(operation: Operation) -> Document:
     command = operation.command
     if "startTransaction" in operation.arguments:
         if level not in _TRANSACTION_LEVELS:
-            raise _invalid(
+            raise invalid_options(
                 "The readConcern level must be either 'local' (default), 'majority' or "
                 "'snapshot' in order to run in a transaction"
             )
     elif "autocommit" in operation.arguments:
         if concern:
-            raise _invalid("Only the first command in a transaction may specify a readConcern")
+            raise invalid_options(
+                "Only the first command in a transaction may specify a readConcern"
+            )
     elif level != "local" and level not in command.read_concerns:
         what = "read concern snapshot" if "majority" in command.read_concerns else "read concern"
-        raise _unsupported_level(command.name, "", concern, what)
+        raise unsupported_concern(command.name, concern, f"{what} not supported")
     elif "afterClusterTime" in concern and not command.read_concerns:
-        raise _invalid("afterClusterTime is not allowed for this command")
+        raise invalid_options("afterClusterTime is not allowed for this command")
     now = _gossiped_time(operation, concern)
     for name in ("afterClusterTime", "atClusterTime"):
         if name in concern and cluster_time(concern[name]) > now:
-            raise _invalid(
+            raise invalid_options(
                 f"readConcern {name} value must not be greater than the current clusterTime. "
                 f"Requested clusterTime: {render({'ts': concern[name]})}; "
                 f"current clusterTime: {render({'ts': timestamp(now)})}"
@@ -158,46 +157,41 @@ def _gossiped_time(operation: Operation, concern: Document) -> int:
 def check_level_of_transaction(name: str, first_arguments: Document) -> None:
     concern = first_arguments.get("readConcern", {})
     if name in _LOCAL_IN_TRANSACTIONS and concern.get("level", "local") != "local":
-        raise _unsupported_level(name, "this transaction's ", concern, "read concern")
-
-
-def _unsupported_level(name: str, whose: str, concern: Document, what: str) -> MongoError:
-    shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
-    return _invalid(f"{what} not supported").within(
-        f"Command {name} does not support {whose}{shown}"
-    )
+        raise unsupported_concern(
+            name, concern, "read concern not supported", "this transaction's "
+        )
 
 
 def _check_times(concern: Document, level: str) -> None:
     if "afterClusterTime" in concern and "atClusterTime" in concern:
-        raise _invalid(
+        raise invalid_options(
             "Specifying a timestamp for readConcern snapshot in a causally consistent session is "
             "not allowed. See https://docs.mongodb.com/manual/core/read-isolation-consistency-"
             "recency/#causal-consistency"
         )
     if "afterClusterTime" in concern and level not in _TRANSACTION_LEVELS:
-        raise _invalid(
+        raise invalid_options(
             "afterClusterTime field can be set only if level is equal to majority, local, or "
             "snapshot"
         )
     if "atClusterTime" in concern and level != "snapshot":
-        raise _invalid("atClusterTime field can be set only if level is equal to snapshot")
+        raise invalid_options("atClusterTime field can be set only if level is equal to snapshot")
     for name, null in _NULL_BELOW.items():
         if name in concern and cluster_time(concern[name]) < null:
-            raise _invalid(f"{name} cannot be a null timestamp")
+            raise invalid_options(f"{name} cannot be a null timestamp")
 
 
 def check_write_concern(operation: Operation) -> None:
     """Validate `writeConcern`. One that cannot be met gives only a `writeConcernError`."""
     command = operation.command
     if not command.write_concern:
-        raise _invalid("Command does not support writeConcern")
+        raise invalid_options("Command does not support writeConcern")
     is_ending = command.name.endswith("Transaction")
     in_transaction = "autocommit" in operation.arguments
     if in_transaction and not is_ending:
-        raise _invalid("writeConcern is not allowed within a multi-statement transaction")
+        raise invalid_options("writeConcern is not allowed within a multi-statement transaction")
     given = operation.arguments["writeConcern"]
-    if given in _USUAL and given["w"] is not True:
+    if given in USUAL_CONCERNS and given["w"] is not True:
         return
     concern = parse_write_concern(given)
     if concern.get("j") and concern.get("fsync"):

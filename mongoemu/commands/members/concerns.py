@@ -3,7 +3,12 @@
 import math
 from collections.abc import Callable
 
-from mongoemu.commands.checks.concerns import concern_error, parse_write_concern, unmet
+from mongoemu.commands.checks.concerns import (
+    USUAL_CONCERNS,
+    concern_error,
+    parse_write_concern,
+    unmet,
+)
 from mongoemu.execution.kinds.server_documents import DEFAULT_CONCERNS, kept_document
 from mongoemu.node.members.member import Member
 from mongoemu.node.members.replica_set import ReplicaSet
@@ -17,7 +22,6 @@ from mongoemu_storage.values.types import Document, timestamp
 
 # These write nothing to the oplog in MongoDB.
 _NEVER_WAIT = ("endSessions", "createSearchIndexes", "updateSearchIndex", "dropSearchIndex")
-_USUAL = ({"w": 1}, {"w": "majority"})
 
 _Rule = Callable[[list[Member]], bool]
 """A write concern's test: whether these members are enough."""
@@ -37,7 +41,7 @@ class Concerns:
         """Wait for the write concern. A failure is a `writeConcernError`; the write stays."""
         node, replica_set, arguments = self._node, self._set, operation.arguments
         given = arguments.get("writeConcern")
-        is_usual = given in _USUAL if given else node.catalog.get(DEFAULT_CONCERNS) is None
+        is_usual = given in USUAL_CONCERNS if given else node.catalog.get(DEFAULT_CONCERNS) is None
         if is_usual and not replica_set.is_disturbed:
             return
         is_statement = "autocommit" in arguments and "Transaction" not in operation.command.name

@@ -7,6 +7,7 @@ from bson import Int64, MinKey
 
 from mongoemu.commands.table import command
 from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.execution.reads.reading import gathered
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, whole
@@ -51,10 +52,7 @@ async def data_size(operation: Operation) -> Document:
         raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
     if bool(options.get("min")) != bool(options.get("max")):
         raise MongoError(codes.BadValue, "Only one of min or max specified")
-    await operation.node.locks.acquire(operation, namespace)
-    if (entry := operation.collection(namespace)) is not None:
-        kind_of(entry).check_use("lock", entry.namespace)
-    table = operation.table(namespace)
+    table = await _locked_table(operation, namespace)
     if table is None or not table.count:
         return {"size": Int64(0), "numObjects": Int64(0), "millis": Int64(0)}
     size, count = table.collection.size, table.count
@@ -68,18 +66,20 @@ async def data_size(operation: Operation) -> Document:
     }
 
 
+async def _locked_table(operation: Operation, namespace: Namespace) -> Table | None:
+    await operation.node.locks.acquire(operation, namespace)
+    kind_of(operation.collection(namespace)).check_use("lock", namespace)
+    return operation.table(namespace)
+
+
 async def _size_of_range(operation: Operation, table: Table) -> tuple[int, int]:
     options = operation.arguments
     fields = dict.fromkeys(options.get("keyPattern") or options["min"], 1)
     pattern = _index_starting_with(fields, table)
     if pattern is None:
         raise MongoError(codes.OperationFailed, "Couldn't find valid index containing key pattern")
-    size = count = 0
-    for records in _records_in_range(operation, table, pattern):
-        size += sum(len(record.raw) for record in records)
-        count += len(records)
-        await operation.checkpoint()
-    return size, count
+    records = await gathered(operation, _records_in_range(operation, table, pattern))
+    return sum(len(record.raw) for record in records), len(records)
 
 
 @command("splitVector")
@@ -94,10 +94,7 @@ async def split_vector(operation: Operation) -> Document:
     if bool(options.get("min")) != bool(options.get("max")):
         raise bad_value("either provide both min and max or leave both empty")
     chunk_bytes = _chunk_bytes(options)
-    await operation.node.locks.acquire(operation, namespace)
-    if (entry := operation.collection(namespace)) is not None:
-        kind_of(entry).check_use("lock", namespace)
-    if (table := operation.table(namespace)) is None:
+    if (table := await _locked_table(operation, namespace)) is None:
         raise MongoError(codes.NamespaceNotFound, "ns not found")
     if (pattern := _index_starting_with(fields, table)) is None:
         message = f"couldn't find index over splitting key {render(fields)}"
@@ -109,10 +106,7 @@ async def split_vector(operation: Operation) -> Document:
         raise invalid_options("cannot use split with find or bounds option on an empty collection")
     if size < chunk_bytes:
         return {"splitKeys": []}
-    records: list[Record] = []
-    for batch in _records_in_range(operation, table, pattern):
-        records += batch
-        await operation.checkpoint()
+    records = await gathered(operation, _records_in_range(operation, table, pattern))
     if not records:
         message = "can't open a cursor to scan the range (desired range is possibly empty)"
         raise MongoError(codes.OperationFailed, message)

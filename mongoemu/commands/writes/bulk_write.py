@@ -11,12 +11,12 @@ from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch, statements_of
 from mongoemu.execution.writes.insert_groups import insert_in_groups, insert_one
 from mongoemu.execution.writes.statements import QUERY_OPTIONS, UPDATE_OPTIONS, update_spec
 from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.arguments import CURSOR_OPTIONS
 from mongoemu.node.command import Pieces
-from mongoemu.node.cursors import documents_cursor, first_reply
+from mongoemu.node.cursors import listing_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import (
     BOOL,
-    NON_NEGATIVE,
     OBJECT,
     STRING,
     Dated,
@@ -100,7 +100,7 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
     {
         "ops": statements_of(_op_among(Fields(_OPS))),
         "nsInfo": _NAMESPACES,
-        "cursor": Fields({"batchSize": NON_NEGATIVE}),
+        "cursor": CURSOR_OPTIONS,
         "errorsOnly": Dated(BOOL, since="8.0"),
         "let": Dated(OBJECT, since="8.0"),
         **{name: kind for name, kind in BATCH_FIELDS.items() if name != "collectionUUID"},
@@ -192,10 +192,9 @@ async def _reply(operation: Operation, ops: list[Document], batch: Batch) -> Pie
         if not operation.arguments.get("errorsOnly"):
             rows.append(row)
     rows.sort(key=lambda row: row["idx"])
-    cursor = documents_cursor(operation, Namespace("admin", "$cmd.bulkWrite"), rows)
-    size = operation.arguments.get("cursor", {}).get("batchSize", len(rows) + 1)
+    cursor = await listing_reply(operation, Namespace("admin", "$cmd.bulkWrite"), rows)
     retried = {"retriedStmtIds": batch.retried} if batch.retried else {}
-    return [*await first_reply(cursor, size, id_first=True), codec.encode_fields(counts | retried)]
+    return [*cursor, codec.encode_fields(counts | retried)]
 
 
 def _error_row(ops: list[Document], error: Document) -> Document:

@@ -5,6 +5,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.execution.kinds.time_series.options import SERIES_FIELDS, series_options
+from mongoemu.execution.names import bare_buckets, check_creatable
 from mongoemu.execution.rules import check_rules, collation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
@@ -12,7 +13,7 @@ from mongoemu.query.collation import collection_collation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, flag
 from mongoemu_storage.catalog import new_uuid
-from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
+from mongoemu_storage.namespaces import BUCKETS_PREFIX, INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, invalid_options, unsupported
 from mongoemu_storage.values.order import compare
@@ -99,6 +100,9 @@ def stored_options(options: Document) -> Document:
 
 def collection_options(operation: Operation) -> Document:
     given = operation.arguments
+    if operation.namespace.name.startswith(BUCKETS_PREFIX) and "timeseries" not in given:
+        raise bare_buckets()
+    check_creatable(operation.namespace)
     if "encryptedFields" in given:
         raise unsupported("Queryable Encryption (the option 'encryptedFields')")
     if given.get("recordIdsReplicated"):

@@ -8,6 +8,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.catalog import TEMPORARY, new_uuid
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.indexes import Index
 from mongoemu_storage.log.entries import Source
 from mongoemu_storage.namespaces import PROFILE, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.values import codes
@@ -20,6 +21,11 @@ def id_index_spec(options: Document) -> Document:
     if "clusteredIndex" in options:
         spec = {**options["clusteredIndex"], "clustered": True}
     return _with_collation(spec, options)
+
+
+def separate_indexes(collection: Collection) -> list[Index]:
+    """The indexes that mongod counts. A clustered index is the collection itself."""
+    return [index for index in collection.indexes if "clustered" not in index.spec]
 
 
 def _with_collation(spec: Document, options: Document) -> Document:

@@ -10,7 +10,7 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values.types import Document
 
-Use = Literal["lock", "tail", "watch", "$listCatalog", "$planCacheStats"]
+Use = Literal["lock", "tail", "watch", "$merge", "$listCatalog", "$planCacheStats"]
 """An action that some kinds of collection refuse. "lock" is for commands such as `validate`."""
 
 
@@ -61,6 +61,9 @@ class Kind:
     def check_use(self, use: Use, namespace: Namespace) -> None:
         pass
 
+    def check_existing(self, existing: Collection) -> None:
+        """Raise this kind's own error, if it has one, when `create` finds the name taken."""
+
     def check_raw_data(self) -> None:
         """Refuse `rawData` on any command in its database. On plain data that has no effect."""
 
@@ -75,6 +78,10 @@ class Kind:
 
     def check_transaction_write(self, command: str, namespace: Namespace) -> None:
         pass
+
+    def changed_options(self, change: Document) -> Document:
+        """The new values of the options that only this kind has, after a `collMod`."""
+        return {}
 
     def check_index_change(self, change: Document) -> None:
         """Refuse a `collMod`'s `index` change that this kind does not allow."""

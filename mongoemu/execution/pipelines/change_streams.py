@@ -1,7 +1,5 @@
 """`aggregate` with `$changeStream`: a cursor that waits until a write in its scope wakes it."""
 
-from typing import Any
-
 import trio
 
 from mongoemu.changes.options import parse_options
@@ -10,6 +8,7 @@ from mongoemu.changes.streams import ChangeStream
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.pipelines.aggregation import EXECUTING
 from mongoemu.execution.rules import query_context
+from mongoemu.node.arguments import unsupported_concern
 from mongoemu.node.command import Pieces
 from mongoemu.node.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
 from mongoemu.node.operation import Operation
@@ -18,7 +17,6 @@ from mongoemu.query.stages.change_streams import STREAM_STAGE
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
 _SIMPLE_COLLATION = {"locale": "simple"}  # a stream does not take its collection's
@@ -34,7 +32,8 @@ async def open_change_stream(operation: Operation) -> Pieces:
     watched = Namespace(operation.db, name)
     _check_command(operation, watched)
     first, *rest = arguments["pipeline"]
-    _check_stable_api(arguments, first[STREAM_STAGE])
+    if operation.stable_api_only and type(first[STREAM_STAGE]) is dict:
+        _check_stable_api(first[STREAM_STAGE])
     version = node.settings.resume_token_version
     options = parse_options(
         first[STREAM_STAGE], watched, version, operation.strict, operation.profile
@@ -56,13 +55,17 @@ def _check_command(operation: Operation, watched: Namespace) -> None:
         ).within("Operation not permitted in transaction")
     concern = operation.arguments.get("readConcern", {})
     if (level := concern.get("level", "majority")) != "majority":
-        shown = render({"readConcern": {**concern, "provenance": "clientSupplied"}})
-        raise MongoError(
-            codes.InvalidOptions,
-            f"Aggregation stage {STREAM_STAGE} cannot run with a readConcern other than "
-            f"'majority'. Current readConcern: {level}",
-        ).within(f"Command aggregate does not support {shown}")
+        reason = f"Aggregation stage {STREAM_STAGE} cannot run with a readConcern other than"
+        reason += f" 'majority'. Current readConcern: {level}"
+        raise unsupported_concern("aggregate", concern, reason)
     kind_of(operation.collection(watched)).check_use("watch", watched)
+
+
+def _check_stable_api(spec: Document) -> None:
+    for name in _UNSTABLE_STREAM_OPTIONS:
+        if name in spec:
+            message = f"The '{name}' parameter to $changeStream is not supported in API Version 1"
+            raise MongoError(codes.APIStrictError, message)
 
 
 class _StreamCursor(Cursor):
@@ -134,11 +137,3 @@ class _StreamCursor(Cursor):
             await operation.wait(touched, seconds)
         finally:
             sleepers.discard(touched.set)
-
-
-def _check_stable_api(arguments: Document, spec: Any) -> None:
-    if arguments.get("apiStrict") and arguments["apiVersion"] == "1" and type(spec) is dict:
-        for name in _UNSTABLE_STREAM_OPTIONS:
-            if name in spec:
-                message = f"The '{name}' parameter to $changeStream is not supported in API"
-                raise MongoError(codes.APIStrictError, f"{message} Version 1")

@@ -5,7 +5,9 @@ from typing import Any
 from bson import ObjectId
 
 from mongoemu.execution.catalog.creation import temporary_collection
-from mongoemu.execution.names import check_writable, is_view_error
+from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.execution.kinds.time_series.options import SERIES_FIELDS, output_options
+from mongoemu.execution.names import check_writable
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.reads.reading import records_by_id
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
@@ -25,7 +27,6 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.transactions.snapshots import Snapshot
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, UNDEFINED, Document, is_nullish
 
 _OPERATORS = {"merge": "$set", "keepExisting": "$setOnInsert"}
@@ -37,8 +38,6 @@ async def write_output(aggregation: Aggregation) -> None:
     if not operation.node.topology.writable:
         raise MongoError(codes.NotWritablePrimary, "not primary")
     if isinstance(stage, Out) and stage.timeseries is not None:
-        from mongoemu.execution.kinds.time_series.options import SERIES_FIELDS
-
         stage.timeseries = SERIES_FIELDS(stage.timeseries, "$out.timeseries")
     batches = aggregation.batches(await aggregation.start())
     batches = (without_metadata(batch, context) for batch in batches)
@@ -83,7 +82,12 @@ async def _replace_collection(operation: Operation, stage: Out, batches: Batches
     except MongoError as error:
         message = f"error with target namespace: {error.message}"
         raise MongoError(codes.IllegalOperation, message) from None
-    series = None if stage.timeseries is None else _series_options(operation, stage)
+    series = None
+    if stage.timeseries is not None:
+        entry = operation.collection(target)
+        series = output_options(
+            stage.timeseries, target, entry.options if entry else None, operation.profile
+        )
     options, index_specs = shape = _shape(operation, target)
     options = series or options
     if options.get("capped"):
@@ -112,29 +116,6 @@ def _modest_parts(batch: list[Document]) -> list[list[Document]]:
     return [batch] if batch else []
 
 
-def _series_options(operation: Operation, stage: Out) -> Document:
-    from mongoemu.execution.kinds.time_series.options import series_options
-
-    series = series_options(stage.timeseries or {}, stage.target, operation.profile)
-    if (collection := operation.collection(stage.target)) is None:
-        return {"timeseries": series}
-    existing = collection.options
-    if "timeseries" not in existing:
-        message = (
-            "Cannot create a time-series collection from a non time-series collection or view."
-        )
-        raise MongoError(7268700, message)
-    if series != existing["timeseries"]:
-        given = stage.timeseries or {}
-        received = {name: given[name] for name in series if name in given}
-        raise MongoError(
-            7406103,
-            "Time-series options inputted must match the existing time-series collection. "
-            f"Received: {render(received)}Found: timeseries: {render(existing['timeseries'])}",
-        )
-    return existing
-
-
 def _shape(operation: Operation, namespace: Namespace) -> list[Any]:
     """A collection's options, and the specifications of its indexes."""
     table = Writer(operation, namespace).table()
@@ -144,16 +125,12 @@ def _shape(operation: Operation, namespace: Namespace) -> list[Any]:
 
 
 class _Merging:
-    """Writes for `$merge`. Like mongod, it uses unordered batches and stops after one that
-    fails.
-    """
+    """Writes for `$merge` in unordered batches, and stops after a batch with a failure."""
 
     def __init__(self, operation: Operation, stage: Merge, context: Context) -> None:
         _refuse_dollar_database(stage.target)
         self._writer = Writer(operation, stage.target)
-        target = operation.collection(stage.target)
-        if target is not None and "timeseries" in target.options:
-            raise is_view_error(stage.target)
+        kind_of(operation.collection(stage.target)).check_use("$merge", stage.target)
         self._stage = stage
         self._profile = operation.profile
         self._collation = context.collation and context.collation.spec  # or else the target's

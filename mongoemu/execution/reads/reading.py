@@ -1,5 +1,7 @@
 """What every command that runs a query shares."""
 
+from collections.abc import Iterable
+
 from bson import Binary, Int64, ObjectId
 
 from mongoemu.execution.rules import query_context
@@ -62,6 +64,15 @@ def records_by_id(operation: Operation, table: Table, spec: Document) -> list[Re
     index = collection.records.indexes[0]
     definition_of(index).accesses += 1
     return table.lookup(index, order_key(spec["_id"]))
+
+
+async def gathered(operation: Operation, batches: Iterable[list[Record]]) -> list[Record]:
+    """All the records, letting others run between batches."""
+    records: list[Record] = []
+    for batch in batches:
+        records += batch
+        await operation.checkpoint()
+    return records
 
 
 def raw_bytes(records: list[Record]) -> list[bytes]:

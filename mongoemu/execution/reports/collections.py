@@ -5,6 +5,7 @@ from typing import Any
 
 from bson import Int64
 
+from mongoemu.execution.catalog.creation import separate_indexes
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.kinds.oplog import oplog_of
 from mongoemu.execution.reports.source import operation_of
@@ -57,7 +58,7 @@ def _list_catalog(spec: Any, context: Context) -> Stage:
 def _entry(collection: Collection) -> Document:
     kind_of(collection).check_use("$listCatalog", collection.namespace)
     namespace = collection.namespace
-    indexes = [_index(index) for index in collection.indexes if "clustered" not in index.spec]
+    indexes = list(map(_index, separate_indexes(collection)))
     options = {"uuid": collection.source.uuid, **collection.options}
     return {
         "db": namespace.db,

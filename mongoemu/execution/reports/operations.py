@@ -1,5 +1,6 @@
 """What is going on now, and the `$currentOp` stage."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from bson import Int64
 from mongoemu.execution.reports.source import operation_of
 from mongoemu.node.client import Client
 from mongoemu.node.cursors import Cursor
-from mongoemu.node.monitoring.traces import without_sequences
+from mongoemu.node.monitoring.traces import OP_TYPES, truncated, without_sequences
 from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import Session
 from mongoemu.node.state import Node
@@ -18,9 +19,8 @@ from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Stage, in_batches
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     Document,
     date_from_millis,
@@ -42,27 +42,12 @@ _STAGE = Fields(
         "targetAllNodes": Dated(optional_bool, since="8.0"),
     }
 )
-_KINDS = {
-    "find": "query",
-    "getMore": "getmore",
-    "insert": "insert",
-    "update": "update",
-    "delete": "remove",
-}
 _TRUNCATED_BYTES = 1024
 
 
 def _time_text(seconds: float) -> str:
     text: str = date_from_millis(int(seconds * 1000)).isoformat(timespec="milliseconds")
     return f"{text}+00:00"
-
-
-def _shown_command(operation: Operation, truncated: bool) -> Document:
-    shown = without_sequences(operation)
-    if not truncated or len(codec.encode(shown)) <= _TRUNCATED_BYTES:
-        return shown
-    comment = {"comment": shown["comment"]} if "comment" in shown else {}
-    return {"$truncated": f"{render(shown)[: _TRUNCATED_BYTES - 3]}...", **comment}
 
 
 def _of_client(node: Node, client: Client, active: bool) -> Document:
@@ -79,7 +64,7 @@ def _of_client(node: Node, client: Client, active: bool) -> Document:
     }
 
 
-def _of_operation(operation: Operation, truncated: bool) -> Document:
+def _of_operation(operation: Operation, most_bytes: int) -> Document:
     node, session = operation.node, operation.session
     seconds = node.clock.monotonic() - operation.started
     row = _of_client(node, operation.client, True)
@@ -94,16 +79,16 @@ def _of_operation(operation: Operation, truncated: bool) -> Document:
     row |= {
         "secs_running": Int64(seconds),
         "microsecs_running": Int64(seconds * 1e6),
-        "op": _KINDS.get(operation.command.name, "command"),
+        "op": OP_TYPES.get(operation.command.name, "command"),
         "ns": str(operation.locked[0] if operation.locked else named),
         "redacted": False,
-        "command": _shown_command(operation, truncated),
+        "command": truncated(without_sequences(operation), most_bytes),
     }
     if operation.plan is not None:
         row["planSummary"] = operation.plan.summary
     for cursor in node.cursors.by_id.values():
         if cursor.user is operation:
-            row["cursor"] = _of_cursor(cursor, truncated)
+            row["cursor"] = _of_cursor(cursor, most_bytes)
     held_back = node.write_lock is not None and operation in node.write_lock.waiting
     return {**row, "waitingForLock": held_back or node.locks.is_waiting(operation)}
 
@@ -134,7 +119,7 @@ def _of_idle_session(node: Node, session: Session) -> Document:
     }
 
 
-def _of_cursor(cursor: Cursor, truncated: bool) -> Document:
+def _of_cursor(cursor: Cursor, most_bytes: int) -> Document:
     first = cursor.operation
     return {
         "cursorId": Int64(cursor.id),
@@ -142,11 +127,11 @@ def _of_cursor(cursor: Cursor, truncated: bool) -> Document:
         "noCursorTimeout": cursor.no_timeout,
         "tailable": cursor.is_change_stream or bool(first.arguments.get("tailable")),
         "awaitData": cursor.awaits_data,
-        "originatingCommand": _shown_command(first, truncated),
+        "originatingCommand": truncated(without_sequences(first), most_bytes),
     }
 
 
-def _of_idle_cursor(node: Node, cursor: Cursor, truncated: bool) -> Document:
+def _of_idle_cursor(node: Node, cursor: Cursor, most_bytes: int) -> Document:
     plan = cursor.operation.plan
     return {
         "type": "idleCursor",
@@ -154,7 +139,7 @@ def _of_idle_cursor(node: Node, cursor: Cursor, truncated: bool) -> Document:
         "ns": str(cursor.namespace),
         **({} if cursor.session is None else {"lsid": cursor.session.lsid}),
         **({} if plan is None else {"planSummary": plan.summary}),
-        "cursor": _of_cursor(cursor, truncated),
+        "cursor": _of_cursor(cursor, most_bytes),
     }
 
 
@@ -162,12 +147,12 @@ def operation_rows(asker: Operation, options: Document) -> Iterator[Document]:
     def visible(identity: bytes) -> bool:
         return options.get("allUsers") or identity == asker.client.identity
 
-    node, truncated = asker.node, options.get("truncateOps", False)
+    node, most_bytes = asker.node, _TRUNCATED_BYTES if options.get("truncateOps") else sys.maxsize
     running = {each.client: each for each in node.operations.values()}
     for client in node.clients.values():
         if visible(client.identity):
             if client in running:
-                yield _of_operation(running[client], truncated)
+                yield _of_operation(running[client], most_bytes)
             elif options.get("idleConnections"):
                 yield _of_client(node, client, False)
     if options.get("idleSessions", True):
@@ -177,7 +162,7 @@ def operation_rows(asker: Operation, options: Document) -> Iterator[Document]:
     if options.get("idleCursors"):
         for cursor in node.cursors.by_id.values():
             if cursor.user is None and visible(cursor.identity):
-                yield _of_idle_cursor(node, cursor, truncated)
+                yield _of_idle_cursor(node, cursor, most_bytes)
 
 
 @stage("$currentOp", collectionless=True, stable=False, in_transaction=False)

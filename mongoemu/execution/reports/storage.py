@@ -4,14 +4,15 @@ from typing import Any
 
 from bson import Int64
 
+from mongoemu.execution.catalog.creation import separate_indexes
 from mongoemu.execution.kinds.choice import kind_of
+from mongoemu.execution.names import is_view_error
 from mongoemu.execution.reports.source import operation_of
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, Fields, bounded, flag, optional_bool
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
-from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.tables import Table
@@ -43,14 +44,9 @@ def index_size(index: Index) -> int:
     return in_pages(index.entries * _INDEX_ENTRY_BYTES)
 
 
-def separate_indexes(collection: Collection) -> tuple[Index, ...]:
-    return collection.indexes[1:] if "clusteredIndex" in collection.options else collection.indexes
-
-
 def stored_table(operation: Operation, namespace: Namespace) -> Table | None:
     if operation.view(namespace) is not None:
-        message = f"Namespace {namespace} is a view, not a collection"
-        raise MongoError(codes.CommandNotSupportedOnView, message)
+        raise is_view_error(namespace)
     return operation.table(namespace)
 
 

@@ -9,11 +9,21 @@ from mongoemu.node.command import Reply
 from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
     from mongoemu.node.cursors import Cursor
     from mongoemu.query.planner import Plan
+
+OP_TYPES = {
+    "find": "query",
+    "getMore": "getmore",
+    "insert": "insert",
+    "update": "update",
+    "delete": "remove",
+}
+"""The `op` that `currentOp` and the profiler show for a command. For others it is "command"."""
 
 _SECRET_FIELDS = ("pwd", "payload", "key", "speculativeAuthenticate")
 _COMMANDS_WITH_SECRETS = frozenset(
@@ -138,6 +148,14 @@ def without_secrets(operation: Operation) -> Document:
     if operation.command.name not in _COMMANDS_WITH_SECRETS:
         return body
     return {name: "xxx" if name in _SECRET_FIELDS else value for name, value in body.items()}
+
+
+def truncated(command: Document, most_bytes: int) -> Document:
+    """The command, or the start of its text if it is too large."""
+    if len(codec.encode(command)) <= most_bytes:
+        return command
+    comment = {"comment": command["comment"]} if "comment" in command else {}
+    return {"$truncated": render(command)[: most_bytes - 3] + "...", **comment}
 
 
 def without_sequences(operation: Operation) -> Document:

@@ -2,7 +2,7 @@
 
 from mongoemu.commands.table import command
 from mongoemu.execution.reports.operations import operation_rows
-from mongoemu.node.arguments import own_arguments
+from mongoemu.node.arguments import exact_long, own_arguments
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
@@ -11,16 +11,11 @@ from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.order import compare
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
-    NUMBER_TYPES,
     Document,
-    clamped_long,
     is_true,
-    type_name,
 )
 
 
@@ -45,16 +40,7 @@ async def current_operations(operation: Operation) -> Document:
 async def kill_operation(operation: Operation) -> Document:
     if "op" not in operation.arguments:
         raise MongoError(codes.NoSuchKey, 'Missing expected field "op"')
-    number = operation.arguments["op"]
-    if type(number) not in NUMBER_TYPES:
-        message = f'Expected field "op" to have numeric type, but found {type_name(number)}'
-        raise MongoError(codes.TypeMismatch, message)
-    if compare(number, opid := clamped_long(number)):
-        raise MongoError(
-            codes.BadValue,
-            'Expected field "op" to have a value exactly representable as a 64-bit integer, but '
-            f"found op: {render(number)}",
-        )
+    opid = exact_long(operation.arguments["op"], "op")
     if not INT32_MIN <= opid <= INT32_MAX:
         raise MongoError(26823, f"invalid op : {opid}. Op ID cannot be represented with 32 bits")
     if target := operation.node.operations.get(opid):

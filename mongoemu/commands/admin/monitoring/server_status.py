@@ -9,6 +9,7 @@ from mongoemu.commands.admin.handshake import describe_role
 from mongoemu.commands.admin.replica_set.management import get_status
 from mongoemu.commands.table import COMMANDS, all_commands, command
 from mongoemu.execution.reports.storage import collection_report
+from mongoemu.node.monitoring.traces import OP_TYPES
 from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.sessions import ABORTED, COMMITTED
 from mongoemu.node.state import Node
@@ -16,13 +17,7 @@ from mongoemu.node.topology import REPLICA_SET, ROUTER, STANDALONE
 from mongoemu_storage.namespaces import OPLOG, Namespace
 from mongoemu_storage.values.types import Document, date_from_millis, is_true
 
-_OWN_COUNTER = {
-    "find": "queries",
-    "getMore": "getmore",
-    "insert": "insert",
-    "update": "update",
-    "delete": "remove",
-}
+_OWN_COUNTER = OP_TYPES | {"find": "queries"}
 
 
 def _longs(**counts: int) -> Document:
@@ -164,8 +159,8 @@ async def server_status(operation: Operation) -> Document:
         "localTime": date_from_millis(node.clock.millis()),
     }
     for name, describe in _SECTIONS.items():
-        if is_true(operation.arguments.get(name, True)) and (section := describe(node)):
-            status[name] = section
+        if is_true(operation.arguments.get(name, True)):
+            status[name] = describe(node)
     if is_true(operation.arguments.get("repl", True)) and (role := _replication(operation)):
         status["repl"] = role
     return status

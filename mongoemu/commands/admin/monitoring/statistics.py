@@ -3,11 +3,11 @@
 from bson import Int64
 
 from mongoemu.commands.table import command
+from mongoemu.execution.catalog.creation import separate_indexes
 from mongoemu.execution.reports.storage import (
     STORAGE_OPTIONS,
     in_pages,
     index_size,
-    separate_indexes,
     storage_statistics,
     stored_table,
 )

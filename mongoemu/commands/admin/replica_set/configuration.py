@@ -4,10 +4,11 @@ from itertools import combinations
 
 from bson import Int64
 
+from mongoemu.node.arguments import double
 from mongoemu.node.operation import Operation
 from mongoemu.node.settings import MOST_MEMBERS
 from mongoemu.node.topology import ROUTER, STANDALONE, Topology, with_defaults
-from mongoemu.query.fields import NUMBER, OBJECT, STRING, Fields, array_of, bounded, flag, whole
+from mongoemu.query.fields import OBJECT, STRING, Fields, array_of, bounded, flag, whole
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.render import render
@@ -18,7 +19,7 @@ _MEMBER = Fields(
         **dict.fromkeys(("_id", "votes"), whole),
         **dict.fromkeys(("arbiterOnly", "buildIndexes", "hidden"), flag),
         "host": STRING,
-        "priority": lambda value, path: float(str(NUMBER(value, path))),
+        "priority": double,
         "tags": OBJECT,
         "secondaryDelaySecs": lambda value, path: Int64(whole(value, path)),
     },

@@ -8,6 +8,7 @@ connection closes. But pools replace connections, so a connection that predates 
 the server cut, counts as alive while another with the same handshake is open.
 """
 
+from mongoemu.execution.kinds.choice import kind_for
 from mongoemu.node.client import Client
 from mongoemu.node.command import Reply
 from mongoemu.node.operation import Handler, Operation
@@ -128,9 +129,11 @@ class _SearchBelief(_Belief):
 
 def _may_take(collection: Collection, options: Document) -> bool:
     """Whether `collMod` could give it these options."""
-    fixed = ("capped", "clusteredIndex", "timeseries", "viewOn")
-    return collection.options.get("collation") == options.get("collation") and all(
-        (name in collection.options) == (name in options) for name in fixed
+    old = collection.options
+    return (
+        type(kind_for(old)) is type(kind_for(options))
+        and old.get("collation") == options.get("collation")
+        and all((name in old) == (name in options) for name in ("capped", "clusteredIndex"))
     )
 
 

@@ -11,30 +11,31 @@ from bson import Int64
 from mongoemu.commands.table import command
 from mongoemu.execution.catalog.creation import new_collection
 from mongoemu.execution.writes.capped import evict
+from mongoemu.node.arguments import double
 from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namespace_of
-from mongoemu.node.monitoring.traces import Statement, Trace, Work, traced, without_secrets
+from mongoemu.node.monitoring.traces import (
+    OP_TYPES,
+    Statement,
+    Trace,
+    Work,
+    traced,
+    truncated,
+    without_secrets,
+)
 from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu.query.context import Context
-from mongoemu.query.fields import NUMBER, anything, whole
+from mongoemu.query.fields import anything, whole
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import PROFILE, Namespace
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError, code_name, unsupported
-from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, date_from_millis, integer
 
 _COLLECTION_OPTIONS = {"capped": True, "size": 1024 * 1024}
-_LARGEST_COMMAND_BYTES = 50 * 1024
-_KINDS = {
-    "insert": "insert",
-    "find": "query",
-    "getMore": "getmore",
-    "update": "update",
-    "delete": "remove",
-}
+_SHOWN_BYTES = 50 * 1024
 _STATEMENT_FIELDS = (
     *("q", "u", "c", "limit", "arrayFilters", "sort", "hint", "multi", "upsert"),
     *("collation", "comment"),
@@ -142,7 +143,7 @@ def _entries(operation: Operation, trace: Trace) -> Iterator[Document]:
             failed = errors.get(places[id(statement.options)])
             error = MongoError(failed["code"], failed["errmsg"]) if failed else None
             sent = _as_parsed(operation, statement)
-            facts = {"command": _shortened(sent), **_reads(work), **_writes(statement)}
+            facts = {"command": truncated(sent, _SHOWN_BYTES), **_reads(work), **_writes(statement)}
             yield _entry(operation, facts, work, error)
     else:
         yield _entry(operation, _command_facts(operation, trace), trace, trace.error)
@@ -161,10 +162,10 @@ def _as_parsed(operation: Operation, statement: Statement) -> Document:
 
 
 def _command_facts(operation: Operation, trace: Trace) -> Document:
-    facts: Document = {"command": _shortened(without_secrets(operation))}
+    facts: Document = {"command": truncated(without_secrets(operation), _SHOWN_BYTES)}
     cursor, continues = trace.cursor, operation.command.name == "getMore"
     if cursor is not None and continues:
-        facts["originatingCommand"] = _shortened(cursor.operation.body)
+        facts["originatingCommand"] = truncated(cursor.operation.body, _SHOWN_BYTES)
     if cursor is not None and cursor.id:
         facts["cursorid"] = Int64(cursor.id)
     facts |= _reads(trace)
@@ -198,7 +199,7 @@ def _writes(statement: Statement) -> Document:
 def _entry(operation: Operation, facts: Document, work: Work, error: MongoError | None) -> Document:
     clock, client, namespace = operation.node.clock, operation.client, namespace_of(operation)
     entry: Document = {
-        "op": _KINDS.get(operation.command.name, "command"),
+        "op": OP_TYPES.get(operation.command.name, "command"),
         "ns": f"{namespace.db}.{namespace.name or '$cmd'}",
         **facts,
     }
@@ -208,7 +209,7 @@ def _entry(operation: Operation, facts: Document, work: Work, error: MongoError 
     entry |= {"protocol": "op_msg", "millis": int((clock.monotonic() - operation.started) * 1000)}
     if work.plans:
         entry["planSummary"] = work.summary
-    entry |= {"ts": date_from_millis(clock.millis()), "client": client.address.rpartition(":")[0]}
+    entry |= {"ts": date_from_millis(clock.millis()), "client": client.host}
     if app_name := app_name_of(operation):
         entry["appName"] = app_name
     identity = client.identity.decode(errors="surrogateescape")
@@ -216,15 +217,8 @@ def _entry(operation: Operation, facts: Document, work: Work, error: MongoError 
     return entry | {"allUsers": [{"user": user, "db": db}] if identity else [], "user": identity}
 
 
-def _shortened(sent: Document) -> Document:
-    if len(codec.encode(sent)) <= _LARGEST_COMMAND_BYTES:
-        return sent
-    comment = {"comment": sent["comment"]} if "comment" in sent else {}
-    return {"$truncated": render(sent)[: _LARGEST_COMMAND_BYTES - 3] + "...", **comment}
-
-
 def _sample_rate(value: Any, path: str) -> float:
-    rate = float(str(NUMBER(value, path)))
+    rate = double(value, path)
     if not 0 <= rate <= 1:
         raise MongoError(codes.BadValue, "'sampleRate' must be between 0.0 and 1.0 inclusive")
     return rate

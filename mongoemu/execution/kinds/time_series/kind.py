@@ -16,7 +16,9 @@ from mongoemu.execution.kinds.time_series.options import (
     bucket_view,
     buckets_of,
     default_indexes,
+    rebucketed,
 )
+from mongoemu.execution.names import view_exists
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import Namespace
@@ -32,6 +34,7 @@ _REFUSALS: dict[Use, tuple[int, str]] = {
         codes.CommandNotSupportedOnView,
         "Cannot run aggregation on timeseries with namespace {}",
     ),
+    "$merge": (codes.CommandNotSupportedOnView, "Namespace {} is a view, not a collection"),
     "$planCacheStats": (40602, "$planCacheStats is only valid as the first stage in a pipeline"),
 }
 
@@ -86,6 +89,11 @@ class TimeSeries(Kind):
         code, message = _REFUSALS[use]
         raise MongoError(code, message.format(namespace))
 
+    def check_existing(self, existing: Collection) -> None:
+        if existing.is_view_in_mongod:
+            raise view_exists(existing)
+        raise MongoError(codes.NamespaceExists, f"Collection {existing.namespace} already exists.")
+
     def check_raw_data(self) -> None:
         raise unsupported("rawData in a database that has time-series collections")
 
@@ -106,6 +114,9 @@ class TimeSeries(Kind):
 
     def check_transaction_write(self, command: str, namespace: Namespace) -> None:
         raise restrictions.not_in_transaction(command, namespace)
+
+    def changed_options(self, change: Document) -> Document:
+        return {"timeseries": rebucketed(self._series, change.get("timeseries", {}))}
 
     def check_index_change(self, change: Document) -> None:
         if "prepareUnique" in change:

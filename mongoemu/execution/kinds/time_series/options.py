@@ -1,10 +1,11 @@
 """A time-series collection's options, and the view and buckets that mongod shows for it."""
 
-from mongoemu.query.fields import STRING, Fields, bounded, int32, one_of
+from mongoemu.query.fields import STRING, Fields, Kind, bounded, flag, int32, one_of
 from mongoemu.versions import Profile
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
 _SPAN, _ROUNDING = "bucketMaxSpanSeconds", "bucketRoundingSeconds"
@@ -19,7 +20,11 @@ _BUCKETING = {
 }
 _FIELD_OPTIONS = ("timeField", "metaField")
 
-BUCKETING_FIELDS = Fields(_BUCKETING)
+SERIES_CHANGES: dict[str, Kind] = {
+    "timeseries": Fields(_BUCKETING),
+    # mongorestore may set this. It means nothing without buckets.
+    "timeseriesBucketsMayHaveMixedSchemaData": flag,
+}
 SERIES_FIELDS = Fields(dict.fromkeys(_FIELD_OPTIONS, STRING) | _BUCKETING, required=["timeField"])
 
 
@@ -49,6 +54,28 @@ def series_options(given: Document, namespace: Namespace, profile: Profile) -> D
     elif given.get(_SPAN) != given.get(_ROUNDING):
         raise invalid_options(f"Time-series '{_ROUNDING}' must be equal to '{_SPAN}'")
     return _with_bucketing(given, given)
+
+
+def output_options(
+    given: Document, target: Namespace, existing: Document | None, profile: Profile
+) -> Document:
+    """The options of the time series that `$out` makes. `existing` are the target's, if any."""
+    series = series_options(given, target, profile)
+    if existing is None:
+        return {"timeseries": series}
+    if "timeseries" not in existing:
+        raise MongoError(
+            7268700,
+            "Cannot create a time-series collection from a non time-series collection or view.",
+        )
+    if series != existing["timeseries"]:
+        received = {name: given[name] for name in series if name in given}
+        raise MongoError(
+            7406103,
+            "Time-series options inputted must match the existing time-series collection. "
+            f"Received: {render(received)}Found: timeseries: {render(existing['timeseries'])}",
+        )
+    return existing
 
 
 def _with_bucketing(series: Document, bucketing: Document) -> Document:
