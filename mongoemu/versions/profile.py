@@ -1,8 +1,10 @@
 """The named values in which the versions of MongoDB differ."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from mongoemu.versions.errors.rewording import Rewording
+from mongoemu.versions.layouts import Layout
 
 MEMORY_LIMIT = 100 * 2**20
 
@@ -18,6 +20,7 @@ class Profile:
     wire_version = 25
     older_compatibility_versions: tuple[str, ...] = ("7.0", "7.3")
     reword = Rewording()
+    layouts: Mapping[str, Layout] = {}  # by the name of a command, a stage or a section of a reply
 
     # Commands
     disabled_commands: Mapping[str, tuple[int, str]] = {}  # always fail with this code and message
@@ -90,10 +93,14 @@ class Profile:
     looked_up_document_last = False  # `updateLookup` puts `fullDocument` after the other fields
 
     # `explain`
-    explain_lacks: frozenset[str] = frozenset()  # fields that are left out
     express_stages = True  # a lookup by a unique key shows `EXPRESS_IXSCAN`, not `IDHACK`
     stages_name_collection = False  # stages that read a collection have `nss`
-    index_filter_first = False  # `indexFilterSet` stands before `parsedQuery`
+    eof_shows_reason = False  # an `EOF` stage has a `type`
+    bounds_end_in_point_zero = True  # index bounds show "inf.0" and "nan.0"
+    distinct_shape_has_projection = True  # index filters see `{_id: 0, key: 1}` in a `distinct`
+    distinct_shows_projection = True  # otherwise its `transformBy` is empty
+    count_has_query_shape = False  # `count` has `queryShapeHash`, and is echoed as it was parsed
+    plans_show_expr_comparisons = False  # a stage's filter keeps `$_internalExprLt` and the like
     explained_parameters: Mapping[str, object] = {
         "internalQueryFacetBufferSizeBytes": MEMORY_LIMIT,
         "internalQueryFacetMaxOutputDocSizeBytes": MEMORY_LIMIT,
@@ -106,6 +113,10 @@ class Profile:
         "internalQueryFrameworkControl": "trySbeRestricted",
         "internalQueryPlannerIgnoreIndexWithCollationForRegex": 1,
     }
+
+    def laid_out(self, part: str, fields: dict[str, Any]) -> dict[str, Any]:
+        """One part of a reply, with the fields that it has in this version."""
+        return self.layouts[part](fields) if part in self.layouts else fields
 
     def cannot_use(self, what: str) -> str:
         """The prefix of errors about something that was stored under another version."""

@@ -3,7 +3,20 @@
 from types import MappingProxyType
 
 from mongoemu.versions.errors.v7_0 import REWORDING
+from mongoemu.versions.layouts import Layout, moved
 from mongoemu.versions.profile import Profile
+
+_LAYOUTS = {
+    "explain": Layout(lacks=["queryShapeHash"]),
+    "queryPlanner": Layout(
+        {"namespace": {"indexFilterSet": False}}, ["planCacheShapeHash", "prunedSimilarIndexes"]
+    ),
+    "plan": Layout(lacks=["isCached"]),
+    "dbStats": Layout(
+        {"totalSize": moved("freeStorageSize indexFreeStorageSize totalFreeStorageSize")}
+    ),
+    "writeConcern": Layout({"w": moved("j fsync")}),
+}
 
 
 class _Profile(Profile):
@@ -12,6 +25,7 @@ class _Profile(Profile):
     wire_version = 21
     older_compatibility_versions = ("6.0", "6.3")
     reword = REWORDING
+    layouts = _LAYOUTS
 
     disabled_commands = MappingProxyType(
         {"bulkWrite": (115, "BulkWrite may not be run without featureFlagBulkWriteCommand enabled")}
@@ -48,11 +62,9 @@ class _Profile(Profile):
 
     event_has_namespace_type = False
 
-    explain_lacks = frozenset(
-        {"isCached", "planCacheShapeHash", "prunedSimilarIndexes", "queryShapeHash"}
-    )
     express_stages = False
-    index_filter_first = True
+    distinct_shows_projection = False
+    plans_show_expr_comparisons = True
     explained_parameters = MappingProxyType(
         {
             **dict([*Profile.explained_parameters.items()][:-1]),

@@ -1,7 +1,36 @@
 """How MongoDB 8.3 differs from 8.0."""
 
+from bson import Int64
+
 from mongoemu.versions.errors.v8_3 import REWORDING
+from mongoemu.versions.layouts import FIRST, LAST, Layout, moved
 from mongoemu.versions.profile import Profile
+
+_LAYOUTS = {
+    **dict.fromkeys(("IXSCAN", "OR"), Layout({"dupsDropped": {"peakTrackedMemBytes": 0}})),
+    "SORT": Layout({"spills": {"spilledRecords": 0, "spilledBytes": 0}}),
+    "DISTINCT_SCAN": Layout(
+        {
+            "isPartial": {"isShardFiltering": False, "isFetching": False},
+            "keysExamined": {"docsExamined": 0, "chunkSkips": 0, "orphanChunkSkips": 0},
+        }
+    ),
+    "$cursor": Layout({"optimizationTimeMillis": {"cursorType": "regular"}}),
+    "$merge": Layout({"whenNotMatched": {"allowMergeOnNullishValues": True}}),
+    "$group": Layout({LAST: {"$willBeMerged": False}}),
+    "$listCatalog.indexes": Layout(lacks=["head", "backgroundSecondary"]),
+    "profile": Layout({"slowms": {"slowinprogms": Int64(5000)}}),
+    "validate": Layout(
+        {
+            FIRST: {**moved("valid repaired"), "repairMode": "None"},
+            "uuid": {
+                "fastCountType": "legacySizeStorer",
+                **moved("warnings errors extraIndexEntries missingIndexEntries"),
+                **moved("nInvalidDocuments nNonCompliantDocuments nrecords corruptRecords"),
+            },
+        }
+    ),
+}
 
 
 class _Profile(Profile):
@@ -10,6 +39,7 @@ class _Profile(Profile):
     wire_version = 28
     older_compatibility_versions = ("8.0", "8.2")
     reword = REWORDING
+    layouts = _LAYOUTS
 
     executor_in_errors = ("bulkWrite", "update", "delete", "count", "aggregate")
     integer_ok_on_views = ("distinct",)
@@ -50,6 +80,10 @@ class _Profile(Profile):
     looked_up_document_last = True
 
     stages_name_collection = True
+    eof_shows_reason = True
+    bounds_end_in_point_zero = False
+    distinct_shape_has_projection = False
+    count_has_query_shape = True
     explained_parameters = dict.fromkeys(
         (
             "internalQueryFacetBufferSizeBytes",

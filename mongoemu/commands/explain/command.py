@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from bson import Int64
+
 from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.explain.writes import explain_batch, explain_find_and_modify
 from mongoemu.commands.reads import count, find
@@ -59,6 +61,8 @@ async def explain(operation: Operation) -> Document:
         name = "view"
     reply = await _EXPLAINERS[name](explanation)
     shown = body if name == "findAndModify" else {**body, "$db": operation.db}
+    if name == "count" and operation.profile.count_has_query_shape:
+        shown = body | {n: Int64(operation.arguments[n]) for n in ("limit", "skip") if n in body}
     return explanation.completed(reply, shown)
 
 
@@ -115,6 +119,8 @@ async def _find(explanation: Explanation) -> Document:
 
 async def _count(explanation: Explanation) -> Document:
     query = count.compile_query(explanation.operation)
+    if explanation.profile.count_has_query_shape:
+        explanation.shape = f"count{shape_of(query)}{outline(query.filter.spec)}"
     table = explanation.operation.table(explanation.operation.namespace)
     if table is not None and not query.filter.spec and query.hint is None:
         skipped = min(table.count, query.skip)
@@ -138,7 +144,12 @@ async def _distinct(explanation: Explanation) -> Document:
     key = explanation.operation.arguments["key"]
 
     def finish(root: Step) -> Step:
-        return projected(root, {"_id": 0, key: 1}) if on_keys(root, [key]) else root
+        if not on_keys(root, [key]):
+            return root
+        root = projected(root, {"_id": 0, key: 1})
+        if not explanation.profile.distinct_shows_projection:
+            root.details()["transformBy"] = {}
+        return root
 
     query = count.compile_query(explanation.operation)
     query.distinct = key

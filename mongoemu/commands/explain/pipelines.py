@@ -56,6 +56,7 @@ class PipelineExplanation:
         if not rest:
             return reply
         name = "$cursor"
+        reply["queryPlanner"] = explanation.profile.laid_out(name, reply["queryPlanner"])
         if "$geoNear" in rest[0]:
             name, rest = "$geoNearCursor", rest[1:]
         if _skips_to_firsts(roots[0]):
@@ -160,7 +161,11 @@ def _skips_to_firsts(root: Step) -> bool:
 
 def _group_by_distinct_scan(stage: Document) -> Document:
     group = stage.pop("$group")
-    fields = {name: spec if name == "_id" else spec["$first"] for name, spec in group.items()}
+    fields = {
+        name: spec if name == "_id" else spec["$first"]
+        for name, spec in group.items()
+        if name[0] != "$"
+    }
     return {"$groupByDistinctScan": {"newRoot": fields}, **stage}
 
 

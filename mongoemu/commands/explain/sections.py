@@ -18,7 +18,7 @@ from mongoemu.query.planner.explain.description import (
 from mongoemu.query.planner.explain.express import express_index, is_id_query
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.planner.shapes import index_filter, shape_of
-from mongoemu.query.planner.steps import Nothing, Records, Step
+from mongoemu.query.planner.steps import Records, Step
 from mongoemu.query.planner.steps.lookups import find_lookup
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -80,12 +80,13 @@ class Explanation:
 
     def roots(self, query: Query, plans: list[Plan]) -> list[Step]:
         if not plans or (query.filter.root is ALWAYS_FALSE and query.is_unguided):
-            return [Nothing()]
+            reason = "predicateEvalsToFalse" if plans else "nonExistentNamespace"
+            return [Outer("EOF", None, {"type": reason} if self.profile.eof_shows_reason else {})]
         index, found = express_index(plans[0].table.collection, query), plans[0].root.returned
         if index is not None and self.express and self.profile.express_stages:
             return [Express(index, found)]
         if index is not None and is_id_query(query) and "clustered" not in index.spec:
-            return [IdHack(found)]
+            return [IdHack(found, reads_past_end=not self.profile.express_stages)]
         return [plan.root for plan in plans]
 
     async def try_rejected(self, plans: list[Plan]) -> None:
@@ -106,23 +107,22 @@ class Explanation:
         table = self.operation.table(query.context.namespace)
         if table and type(query.filter.root) is Or and query.is_unguided and not slot_based:
             roots = [_subplanned(roots[0])]
-        shapes = [self._describer(query, numbered=slot_based).describe(root) for root in roots]
+        shapes = [Describer(query.context, numbered=slot_based).describe(root) for root in roots]
         winner, *rejected = (
-            self._known({"isCached": False}) | ({"queryPlan": shape} if slot_based else shape)
-            for shape in shapes
+            self._plan({"queryPlan": shape} if slot_based else shape) for shape in shapes
         )
+        planner = {
+            "namespace": str(query.context.namespace),
+            **(self._parsed(query) if self.parsed else {}),
+            "optimizationTimeMillis": 0,
+            **({"optimizedPipeline": True} if whole_pipeline else {}),
+            **dict.fromkeys(_LIMITS_REACHED, False),
+            "winningPlan": winner,
+            "rejectedPlans": rejected,
+        }
         reply: Document = {
             "explainVersion": "2" if slot_based else "1",
-            "queryPlanner": {
-                "namespace": str(query.context.namespace),
-                **({"indexFilterSet": False} if self.profile.index_filter_first else {}),
-                **(self._parsed(query) if self.parsed else {}),
-                "optimizationTimeMillis": 0,
-                **({"optimizedPipeline": True} if whole_pipeline else {}),
-                **self._known(dict.fromkeys(_LIMITS_REACHED, False)),
-                "winningPlan": winner,
-                "rejectedPlans": rejected,
-            },
+            "queryPlanner": self.profile.laid_out("queryPlanner", planner),
         }
         if self.runs:
             stats = self._outcome() | self._statistics(query, roots[0], "executionTimeMillis")
@@ -145,7 +145,8 @@ class Explanation:
             },
             "serverParameters": dict(self.profile.explained_parameters),
         }
-        reply |= {} if self.shape is None else self._known({"queryShapeHash": _digest(self.shape)})
+        if self.shape is not None:
+            reply |= self.profile.laid_out("explain", {"queryShapeHash": _digest(self.shape)})
         if "stages" in reply:
             return {**reply, **server, "command": command}
         return {**reply, "command": command, **server}
@@ -154,7 +155,7 @@ class Explanation:
         table, collation = self.operation.table(query.context.namespace), query.context.collation
         digest = _digest(shape_of(query))
         names = str([index.name for index in table.collection.indexes]) if table else ""
-        hashes = self._known({"queryHash": digest[:8], "planCacheShapeHash": digest[:8]})
+        hashes = {"queryHash": digest[:8], "planCacheShapeHash": digest[:8]}
         return {
             "parsedQuery": shown_filter(query.filter.root),
             **({"collation": collation.spec} if collation else {}),
@@ -162,13 +163,8 @@ class Explanation:
             **({**hashes, "planCacheKey": _digest(digest + names)[:8]} if table else {}),
         }
 
-    def _known(self, fields: Document) -> Document:
-        lacks = self.profile.explain_lacks
-        return {name: value for name, value in fields.items() if name not in lacks}
-
-    def _describer(self, query: Query, **options: bool) -> Describer:
-        named = self.profile.stages_name_collection
-        return Describer(**options, namespace=str(query.context.namespace) if named else "")
+    def _plan(self, top_stage: Document) -> Document:
+        return self.profile.laid_out("plan", {"isCached": False} | top_stage)
 
     def _outcome(self) -> Document:
         if (error := self._failure) is None:
@@ -184,8 +180,9 @@ class Explanation:
             "totalKeysExamined": sum(step.keys_examined for step in root.walk()),
             "totalDocsExamined": sum(step.documents_examined for step in root.walk()),
             **({"failed": True} if failed else {}),
-            "executionStages": self._known({"isCached": False})
-            | self._describer(query, with_counts=True).describe(root, failed),
+            "executionStages": self._plan(
+                Describer(query.context, with_counts=True).describe(root, failed)
+            ),
         }
 
 

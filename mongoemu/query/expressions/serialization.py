@@ -59,7 +59,7 @@ def serialize_accumulator(spec: Document, context: Context) -> Document:
 def _operator(name: str, operand: Any, context: Context) -> Document:
     operands = operand if type(operand) is list else [operand]
     if name in _CASTS:
-        form = {"format": "auto"} if name == "$toString" else {}
+        form = {"format": "auto"} if name == "$toString" and context.profile.converts_binary else {}
         name, operand = "$convert", {"input": operands[0], "to": _CASTS[name], **form}
     elif name == "$cond" and type(operand) is dict:
         operands = [operand["if"], operand["then"], operand["else"]]

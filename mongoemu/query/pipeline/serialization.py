@@ -67,7 +67,8 @@ def _outputs(spec: Document, context: Context) -> Document:
 
 
 def _group(spec: Document, context: Context) -> Document:
-    return {"$group": {"_id": serialize(spec["_id"], context), **_outputs(spec, context)}}
+    shown = {"_id": serialize(spec["_id"], context), **_outputs(spec, context)}
+    return {"$group": context.profile.laid_out("$group", shown)}
 
 
 def _count(stage: Stage, context: Context) -> list[Document]:
@@ -177,7 +178,7 @@ def _out(stage: Any, _: Context) -> list[Document]:
     return [{"$out": {"coll": stage.target.name, "db": stage.target.db, **options}}]
 
 
-def _merge(stage: Any, _: Context) -> list[Document]:
+def _merge(stage: Any, context: Context) -> list[Document]:
     spec = stage.spec if type(stage.spec) is dict else {}
     shown = {
         "into": {"db": stage.target.db, "coll": stage.target.name},
@@ -186,7 +187,8 @@ def _merge(stage: Any, _: Context) -> list[Document]:
     if stage.when_matched == "pipeline":
         shown["let"] = {"new": "$$ROOT", **(spec.get("let") or {})}
     shown["whenMatched"] = spec.get("whenMatched", "merge")
-    return [{"$merge": {**shown, "whenNotMatched": stage.when_not_matched}}]
+    shown["whenNotMatched"] = stage.when_not_matched
+    return [{"$merge": context.profile.laid_out("$merge", shown)}]
 
 
 def _search(stage: Stage, context: Context) -> list[Document]:

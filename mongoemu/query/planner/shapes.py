@@ -38,7 +38,7 @@ def index_filter(collection: Collection, query: Query) -> Document | None:
     filters = collection.records.index_filters
     if not filters:
         return None
-    key = query.distinct
+    key = query.context.profile.distinct_shape_has_projection and query.distinct
     if key and any(key in definition_of(index).fields for index in collection.indexes):
         # The shape includes the projection that `distinct` adds.
         return filters.get(shape_of(query, {"_id": 0, key: 1}))

@@ -1,5 +1,9 @@
 """A plan's steps as `explain` shows them, with the stages that mongod puts around them."""
 
+import re
+from collections.abc import Collection
+
+from mongoemu.query.context import Context
 from mongoemu.query.filters.nodes import ALWAYS_TRUE, And, Matcher
 from mongoemu.query.planner.bounds.predicates import ExprComparison, conditions_of, predicates_of
 from mongoemu.query.planner.steps import BlockingSort, Limit, Step
@@ -69,7 +73,8 @@ class IdHack(Step):
 
     stage = "IDHACK"
 
-    def __init__(self, found: int) -> None:
+    def __init__(self, found: int, reads_past_end: bool) -> None:
+        self.reads_past_end = reads_past_end
         self.keys_examined = self.documents_examined = self.returned = found
 
     def counts(self) -> Document:
@@ -96,19 +101,19 @@ class Express(Step):
         return {**read, "nReturned": self.returned, **self.written}
 
 
-_READING = ("COLLSCAN", "CLUSTERED_IXSCAN", "COUNT_SCAN", "FETCH", "IXSCAN")
+_READING = (
+    *("COLLSCAN", "CLUSTERED_IXSCAN", "COUNT_SCAN", "FETCH", "IXSCAN"),
+    *("GEO_NEAR_2D", "GEO_NEAR_2DSPHERE", "TEXT_MATCH"),
+)
+_POINT_ZERO = re.compile(r"(inf|nan|e[+-]\d+)\.0(?=[,\])])")
 
 
 class Describer:
-    """Turns steps into `explain` stages. `numbered` adds the slot-based engine's `planNodeId`.
+    """Turns steps into `explain` stages. `numbered` adds the slot-based engine's `planNodeId`."""
 
-    With a `namespace`, the stages that read the collection show it.
-    """
-
-    def __init__(
-        self, with_counts: bool = False, numbered: bool = False, namespace: str = ""
-    ) -> None:
-        self.namespace = namespace
+    def __init__(self, context: Context, with_counts: bool = False, numbered: bool = False) -> None:
+        self.profile = context.profile
+        self.namespace = str(context.namespace) if self.profile.stages_name_collection else ""
         self.with_counts = with_counts
         self.numbered = numbered
         self._number = 0
@@ -119,6 +124,8 @@ class Describer:
             return (
                 {"stage": step.stage} | step.details() | (step.counts() if self.with_counts else {})
             )
+        if step.stage == "SUBPLAN":  # mongod does not name the collection below this stage
+            self.namespace = ""
         inputs = [self.describe(each, _cuts(step, cut)) for each in step.inputs]
         self._number += 1
         if step.stage == UNSHOWN:
@@ -130,35 +137,51 @@ class Describer:
             self.numbered and step.stage in ("COLLSCAN", "CLUSTERED_IXSCAN")
         ):
             scans = [each for each in step.walk() if isinstance(each, IndexScan)]
-            shown["filter"] = shown_filter(step.condition, [f for s in scans for f in s.fields])
+            bounded = [field for scan in scans for field in scan.fields]
+            shown["filter"] = shown_filter(
+                step.condition, bounded, self.profile.plans_show_expr_comparisons
+            )
         named = {"nss": self.namespace} if self.namespace and step.stage in _READING else {}
         if self.with_counts:
             keys = {"keysExamined": step.keys_examined} if type(step) is CountScan else {}
             shown |= _effort(step, cut) | keys | named | step.details() | step.counts()
         else:
             shown |= named | step.details()
+        if (
+            "direction" in shown
+            and "indexBounds" in shown
+            and not self.profile.bounds_end_in_point_zero
+        ):
+            shown["indexBounds"] = {
+                field: [_POINT_ZERO.sub(r"\1", interval) for interval in intervals]
+                for field, intervals in shown["indexBounds"].items()
+            }
+        shown = self.profile.laid_out(step.stage, shown)
+        if step.stage == "FETCH" and inputs[0].get("isFetching") is False:
+            examined = {"docsExamined": step.documents_examined} if self.with_counts else {}
+            return inputs[0] | {"isFetching": True} | examined
         if inputs:
             shown |= {"inputStages": inputs} if len(inputs) > 1 else {"inputStage": inputs[0]}
         return shown
 
 
-def shown_filter(root: Matcher, bounded: list[str] | None = None) -> Document:
-    """A filter as `explain` shows it, where mongod adds `$_internalExprEq` and the like to an
-    `$expr`.
+def shown_filter(root: Matcher, bounded: Collection[str] = (), adds: bool = True) -> Document:
+    """A filter as `explain` shows it. mongod puts `$_internalExprEq` and the like beside `$expr`.
 
-    Inside a plan, whose scans use the `bounded` fields, it drops those again but keeps the `$and`.
+    It leaves out those on the `bounded` fields, which an index scan has applied. Unless `adds`,
+    it leaves out all of them but keeps their `$and`.
     """
     comparisons = sorted(
         (_EXPR_OPERATORS.index(node.operator), path, place, node.value)
         for path, predicates in predicates_of(conditions_of(root)).items()
         for place, predicate in enumerate(predicates)
-        if type(node := predicate.node) is ExprComparison and path not in (bounded or ())
+        if type(node := predicate.node) is ExprComparison and path not in bounded
     )
     shown = root.serialize()
     if not comparisons:
         return shown
     clauses = shown.get("$and", [shown]) if type(root) is And else [shown]
-    for rank, path, _, value in comparisons if bounded is None else ():
+    for rank, path, _, value in comparisons if adds else ():
         clauses.append({path: {f"$_internalExpr{_EXPR_OPERATORS[rank][1:].title()}": value}})
     return {"$and": clauses}
 
@@ -194,12 +217,13 @@ def _has_ended(step: Step, cut: bool) -> bool:
 def _works(step: Step, cut: bool) -> int:
     """`explain`'s `works`: one for each key or document read, and one to reach the end."""
     if type(step) is IdHack:
-        return 1
+        return 1 + (step.reads_past_end and step.returned > 0 and not cut)
     if not step.inputs:
         read = max(step.keys_examined - step.keys_past_end, step.documents_examined)
         return read + _has_ended(step, cut)
     below = sum(_works(each, _cuts(step, cut)) for each in step.inputs)
     if type(step) is BlockingSort:
         return below + step.returned + (not cut)
-    asked_again = not cut and (step.returned > 0 or step.stage == "COUNT")
+    past_end = any(type(each) is IdHack and each.reads_past_end for each in step.inputs)
+    asked_again = not cut and (step.returned > 0 or step.stage == "COUNT" or past_end)
     return below + (_had_enough(step) and asked_again)

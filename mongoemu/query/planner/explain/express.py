@@ -11,10 +11,12 @@ from mongoemu_storage.indexes import Index
 
 
 def is_id_query(query: Query) -> bool:
-    """Whether the filter is exactly `{_id: value}`, with no operator, and there is no skip."""
+    """Whether the filter is exactly `{_id: value}` and there is no skip. 8.3 allows `$eq` too."""
     spec = query.filter.spec
-    written = list(spec) == ["_id"] and not is_operator_object(spec["_id"])
-    return written and _is_equality(query) and not query.skip
+    if list(spec) != ["_id"] or query.skip or not _is_equality(query):
+        return False
+    allows_eq = query.context.profile.plans_id_operators_by_id
+    return not is_operator_object(spec["_id"]) or (allows_eq and list(spec["_id"]) == ["$eq"])
 
 
 def _is_equality(query: Query) -> bool:
