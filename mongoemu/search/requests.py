@@ -11,8 +11,7 @@ from mongoemu.search.definitions.definition import ROOT, SEARCH, VECTOR_SEARCH
 from mongoemu.search.definitions.sort_keys import BY_SCORE, sort_keys
 from mongoemu.search.definitions.stored_source import StoredSource
 from mongoemu.search.index.columns import Slots
-from mongoemu.search.operators import NAMES, Operator, Place, read_operator
-from mongoemu.search.operators.registry import read_clause
+from mongoemu.search.operators.registry import NAMES, Operator, Place, read_clause, read_operator
 from mongoemu.search.operators.vector_filters import read_filter
 from mongoemu.search.operators.vectors import Nearest
 from mongoemu.search.queries.query import ONE, Hits, Query
@@ -30,13 +29,13 @@ _LARGEST_BATCH = 512
 
 class Found(NamedTuple):
     record_id: int
-    stored: Document | None  # if the index itself is to give the document
+    stored: Document | None  # with `returnStoredSource`, the document as the index stores it
     metadata: Document  # by the names that `$meta` takes
 
 
 @dataclass
 class Answer:
-    """`batches` reads nothing from the index that a later write could change."""
+    """The hits of a search. Later writes to the index do not affect `batches`."""
 
     batches: Iterator[list[Found]]
     meta: Document | None = None  # `$$SEARCH_META`
@@ -77,7 +76,7 @@ def _batches(groups: Iterator[Slots]) -> Iterator[list[int]]:
 
 class VectorRequest:
     def __init__(self, spec: Document) -> None:
-        fields = Spec(spec).fields()  # mongot passes over unknown ones here
+        fields = Spec(spec).fields()  # mongot ignores unknown fields here
         _read_node_preference(fields)
         self.index = fields["index"].nonempty_string()
         self._nearest = Nearest(fields, fields["path"].string(), read_filter)
@@ -85,7 +84,7 @@ class VectorRequest:
     def answer(self, reader: Reader) -> Answer:
         _require_type(reader, VECTOR_SEARCH)
         if self._nearest.returns_stored:
-            _stored_source(reader)  # mongod looks the whole documents up all the same
+            _stored_source(reader)  # only checked: mongod still fetches whole documents
         contents, hits = reader.contents, _run(self._nearest, reader)[1]
         order = next(ranking.best_first(hits, contents, len(hits.slots)))
         slots, scores = hits.slots[order], hits.scores[order].tolist()
@@ -104,8 +103,8 @@ class SearchRequest:
                 with scope.fields() as given:
                     self._scope = given["path"].nonempty_string()
             self._facets: dict[str, Facet] = {}
+            self._unaffected_facets: set[str] = set()
             self._operator = self._read_operator(fields)
-            self._spares_facets = bool(self._facets) and "doesNotAffect" in repr(spec["facet"])
             self.index = fields.get("index", "default").nonempty_string()
             with fields.get("count", {}).fields() as count:
                 self._count = count.get("type", "lowerBound").choice("lowerBound", "total")
@@ -139,14 +138,15 @@ class SearchRequest:
             if not self._facets:
                 given["facets"].fail("cannot be empty")
             inner = given.optional("operator")
-            return read_clause(inner, Place(self._scope)) if inner else Reader.everything
+            place = Place(self._scope, unaffected_facets=self._unaffected_facets)
+            return read_clause(inner, place) if inner else Reader.everything
 
     def _read_results(self, fields: Fields, counts_only: bool) -> None:
         if fields.optional("sortBetaV1"):
             raise unsupported("sortBetaV1 in $search: use sort")
         self._sort = sort_keys(sort) if (sort := fields.optional("sort")) else None
         self._direction = fields.at_most_one("searchAfter", "searchBefore")
-        self._mark = ranking.read_token(fields[self._direction]) if self._direction else None
+        self._token = ranking.read_token(fields[self._direction]) if self._direction else None
         self._highlight = Highlight(given) if (given := fields.optional("highlight")) else None
         self._returns_stored = fields.flag("returnStoredSource")
         self._has_details = fields.flag("scoreDetails")
@@ -172,12 +172,11 @@ class SearchRequest:
     def _meta(self, reader: Reader, hits: Hits) -> Document:
         meta: Document = {"count": {self._count: Int64(len(hits.slots))}}
         for name, facet in self._facets.items():
-            if self._spares_facets:
+            if self._unaffected_facets:  # each facet then has hits of its own
                 reader = replace(reader, facet=name)
                 hits = _run(self._operator, reader)[1]
-            flags = np.zeros(len(reader.contents), np.bool_)
-            flags[hits.slots] = True
-            meta.setdefault("facet", {})[name] = {"buckets": facet(reader, flags)}
+            buckets = facet(reader, reader.flags(hits.slots))
+            meta.setdefault("facet", {})[name] = {"buckets": buckets}
         return meta
 
     def answer(self, reader: Reader, wanted: Collection[str]) -> Answer:
@@ -187,13 +186,13 @@ class SearchRequest:
         query, hits = _run(self._operator, reader)
         contents, highlight, keys = reader.contents, self._highlight, self._sort or [BY_SCORE]
         targets = highlight.targets(reader) if highlight else []
-        marks = list(query.marks()) if highlight else []
+        terms = list(query.highlight_terms()) if highlight else []
         has_tokens = "searchSequenceToken" in wanted
         order = (
-            ranking.Order(hits, reader, keys) if self._sort or self._mark or has_tokens else None
+            ranking.Order(hits, reader, keys) if self._sort or self._token or has_tokens else None
         )
-        if order and self._mark:
-            groups = iter([order.page(self._mark, after=self._direction == "searchAfter")])
+        if order and self._token:
+            groups = iter([order.page(self._token, after=self._direction == "searchAfter")])
         elif order and self._sort:
             groups = iter([order.indexes()])
         else:
@@ -211,7 +210,7 @@ class SearchRequest:
             metadata: dict[str, Any] = {"searchScore": float(hits.scores[at])}
             if highlight and "searchHighlights" in wanted:
                 metadata["searchHighlights"] = highlight.of(
-                    sources[at], self._scope, targets, marks
+                    sources[at], self._scope, targets, terms
                 )
             if root_ids:
                 metadata["searchRootDocumentId"] = root_ids[at]

@@ -1,4 +1,4 @@
-"""Reads requests and definitions as mongot does, whose errors name the faulty value by its path."""
+"""Reads requests and definitions, with mongot's errors, which name a faulty value by its path."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.order import NATIVE_NUMBERS
 from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, Document
 
@@ -19,12 +19,16 @@ def invalid(message: str) -> MongoError:
     return MongoError(codes.UnknownError, message)
 
 
+def needs_hosted_model() -> MongoError:
+    return unsupported("automatic embedding, which needs a hosted model")
+
+
 def _listed(names: Iterable[str]) -> str:
     return f"[{', '.join(names)}]"
 
 
 class Spec:
-    """A value in a request, and where it stands."""
+    """A value in a request or a definition, with its path there for error messages."""
 
     __slots__ = ("path", "value")
 
@@ -105,7 +109,7 @@ class Spec:
 
 
 class Fields:
-    """A document's fields, where null means absent. A `with` block refuses those not asked for."""
+    """A document's fields; null counts as absent. A `with` block ends by refusing unread fields."""
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec

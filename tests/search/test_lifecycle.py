@@ -104,7 +104,7 @@ def test_a_write_indexes_only_its_own_document(indexed, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_an_index_that_has_followed_writes_answers_as_a_new_one(indexed, server, seed, monkeypatch):
-    monkeypatch.setattr("mongoemu.search.index.contents._FEWEST_SWEPT", 5)
+    monkeypatch.setattr("mongoemu.search.index.contents._FEWEST_COMPACTED", 5)
     chance, words = random.Random(seed), ["red", "green", "blue", "fox", "hen"]
     embedded = {"type": "embeddedDocuments", "dynamic": True}
     vector = {"type": "vector", "numDimensions": 2, "similarity": "euclidean"}

@@ -154,6 +154,21 @@ def test_a_facet_that_ignores_a_clause_has_no_empty_buckets(indexed):
     assert meta["facet"]["n"]["buckets"] == [{"_id": 0, "count": 1}, {"_id": 20, "count": 1}]
 
 
+def test_a_search_for_the_name_of_an_option_keeps_empty_buckets(indexed):
+    collection = indexed([{"t": "doesNotAffect", "n": 1}])
+    facets = {"n": {"type": "number", "path": "n", "boundaries": [0, 10, 20]}}
+    search = {"facet": {"operator": text("doesNotAffect"), "facets": facets}}
+    (meta,) = collection.aggregate([{"$searchMeta": search}])
+    assert [bucket["count"] for bucket in meta["facet"]["n"]["buckets"]] == [1, 0]
+
+
+def test_the_default_bucket_counts_the_documents_that_are_in_no_other(indexed):
+    collection = indexed({"n": n} for n in ([1, 15], [2, 16], 99))
+    facets = {"n": {"type": "number", "path": "n", "boundaries": [0, 10, 20], "default": "more"}}
+    (meta,) = collection.aggregate([{"$searchMeta": {"facet": {"facets": facets}}}])
+    assert [bucket["count"] for bucket in meta["facet"]["n"]["buckets"]] == [2, 2, 1]
+
+
 def test_hits_past_the_examined_characters_lower_a_highlights_score(indexed):
     collection = indexed([{"t": "A red fox ran by a hen."}, {"t": "A red fox ran by a red."}])
     search = text("red") | {"highlight": {"path": "t", "maxCharsToExamine": 10}}

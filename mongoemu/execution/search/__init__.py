@@ -1,1 +1,1 @@
-"""The search stages: what mongod checks, and how a request reaches its index."""
+"""The search stages: mongod's checks of them, and running them on an index."""

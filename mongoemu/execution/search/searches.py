@@ -1,4 +1,4 @@
-"""Puts a search to its index, and looks the hits up in the collection."""
+"""Runs a search on its index, and fetches the hits from the collection."""
 
 from collections.abc import Callable, Generator
 

@@ -1,6 +1,5 @@
 """The stages of Atlas Search and Vector Search, with the checks that mongod itself makes."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -32,7 +31,7 @@ _LISTED = Fields({"id": STRING, "name": STRING})
 _search_stage = partial(stage, source=True, stable=False, in_transaction=False)
 
 
-def _stage(name: str, spec: Any, context: Context, check: Callable[[Document], object]) -> Stage:
+def _stage(name: str, spec: Any, context: Context) -> Stage:
     """Compile a search stage. `--strict` refuses it, as a mongod without mongot does."""
     is_listing = name == "$listSearchIndexes"
     if context.environment.strict:
@@ -40,14 +39,9 @@ def _stage(name: str, spec: Any, context: Context, check: Callable[[Document], o
     if type(spec) is not dict:
         what = f"The {name} stage specification" if is_listing else f"{name} value"
         raise MongoError(codes.FailedToParse, f"{what} must be an object. Found: {type_name(spec)}")
-    check(spec)
     meta = Variable()
     if name == "$search":
         context.search_meta = meta
-        context.scores = frozenset({"score", "searchScore", "searchRootDocumentId"})
-        context.scores |= {"scoreDetails"} if spec.get("scoreDetails") else set()
-    elif name == "$vectorSearch":
-        context.scores = frozenset({"score", "vectorSearchScore"})
     context.found.searches = True
     context.found.carries_metadata |= name in ("$search", "$vectorSearch")
     return Stage(lambda _: _run(context, name, spec, meta))
@@ -79,39 +73,39 @@ def _note_hint(operation: Operation, hint: str) -> None:
 @_search_stage("$search")
 @_search_stage("$searchBeta", shown_as="$search")
 def _search(spec: Any, context: Context) -> Stage:
-    def check(spec: Document) -> None:
-        for name in ("returnStoredSource", "scoreDetails"):
-            if type(value := spec.get(name, False)) is not bool:
-                raise MongoError(13111, f"wrong type for field ({name}) {type_name(value)} != bool")
-
-    return _stage("$search", spec, context, check)
+    stage = _stage("$search", spec, context)
+    for name in ("returnStoredSource", "scoreDetails"):
+        if type(value := spec.get(name, False)) is not bool:
+            raise MongoError(13111, f"wrong type for field ({name}) {type_name(value)} != bool")
+    context.scores = frozenset({"score", "searchScore", "searchRootDocumentId"})
+    context.scores |= {"scoreDetails"} if spec.get("scoreDetails") else set()
+    return stage
 
 
 @_search_stage("$searchMeta")
 def _search_meta(spec: Any, context: Context) -> Stage:
-    return _stage("$searchMeta", spec, context, len)
+    return _stage("$searchMeta", spec, context)
 
 
 @_search_stage("$vectorSearch", in_lookup=False)
 def _vector_search(spec: Any, context: Context) -> Stage:
-    def check(spec: Document) -> None:
-        if type(limit := spec.get("limit", 1)) not in NUMBER_TYPES:
-            raise MongoError(8575100, "Expected limit field to be a number in $vectorSearch")
-        if not as_double(limit) >= 1:
-            raise MongoError(7912700, "Expected limit to be positive")
-        if type(condition := spec.get("filter", {})) not in (dict, list):
-            raise MongoError(10065, "invalid parameter: expected an object (filter)")
-        if type(condition) is dict:
-            compile_filter(condition, context, frozenset({"$expr", "$jsonSchema"}))
-
-    return _stage("$vectorSearch", spec, context, check)
+    stage = _stage("$vectorSearch", spec, context)
+    if type(limit := spec.get("limit", 1)) not in NUMBER_TYPES:
+        raise MongoError(8575100, "Expected limit field to be a number in $vectorSearch")
+    if not as_double(limit) >= 1:
+        raise MongoError(7912700, "Expected limit to be positive")
+    if type(condition := spec.get("filter", {})) not in (dict, list):
+        raise MongoError(10065, "invalid parameter: expected an object (filter)")
+    if type(condition) is dict:
+        compile_filter(condition, context, frozenset({"$expr", "$jsonSchema"}))
+    context.scores = frozenset({"score", "vectorSearchScore"})
+    return stage
 
 
 @_search_stage("$listSearchIndexes")
 def _list_search_indexes(spec: Any, context: Context) -> Stage:
-    def check(spec: Document) -> None:
-        if len(_LISTED(spec, "$listSearchIndexes")) > 1:
-            message = "Cannot set both 'name' and 'id' for $listSearchIndexes."
-            raise MongoError(codes.InvalidOptions, message)
-
-    return _stage("$listSearchIndexes", spec, context, check)
+    stage = _stage("$listSearchIndexes", spec, context)
+    if len(_LISTED(spec, "$listSearchIndexes")) > 1:
+        message = "Cannot set both 'name' and 'id' for $listSearchIndexes."
+        raise MongoError(codes.InvalidOptions, message)
+    return stage

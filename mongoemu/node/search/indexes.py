@@ -1,4 +1,4 @@
-"""The contents of search indexes. Writes pay nothing: a search applies what has changed."""
+"""Keeps the contents of search indexes. Writes do nothing here; the next search catches up."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class BuiltIndex:
         self._collection = collection
         self.contents = Contents(read_definition(index["type"], Spec(index["definition"])))
         self._node = node
-        self._pages: Pages = {}  # what the contents hold, once nothing is pending
+        self._pages: Pages = {}  # the records that are indexed, or pending
         self._pending: OrderedDict[int, Record | None] = OrderedDict()
         self._synonyms: dict[str, tuple[Pages, Synonyms]] = {}
 

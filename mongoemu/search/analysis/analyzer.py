@@ -9,7 +9,7 @@ from mongoemu_storage.values.errors import MongoError, unsupported
 
 MOST_TOKENS = 2**22
 _LONGEST_TERM_BYTES = 32766
-_DROPPED = "\ud800"  # no stored text has half of a surrogate pair
+_DROPPED = "\ud800"  # stands for a removed term; no valid text has a lone surrogate
 _REMEMBERED_WORDS = 50_000
 
 
@@ -19,17 +19,17 @@ class Token(NamedTuple):
     start: int  # in the text
     end: int
     length: int = 1  # how many positions it spans
-    is_keyword: bool = False  # which stemmers leave alone
+    is_keyword: bool = False  # stemmers leave keywords alone
 
 
 Span = tuple[int, int]
 CharFilter = Callable[[str], tuple[str, list[Span]]]
-"""Gives the new text, and for each of its characters the part of the old one that it came from."""
+"""Returns the new text, and for each of its characters the span of the old text that made it."""
 
 
 class Tokenizer:
-    def spans(self, text: str) -> list[Span]:
-        raise NotImplementedError
+    def __init__(self, spans: Callable[[str], list[Span]]) -> None:
+        self.spans = spans  # finds the start and end of each word
 
     def words(self, text: str) -> list[str]:
         return [text[start:end] for start, end in self.spans(text)]
@@ -37,10 +37,10 @@ class Tokenizer:
 
 @dataclass(frozen=True)
 class WordFilter:
-    """A token filter that changes each term by itself, or drops it by giving None."""
+    """A token filter that maps each term on its own. A result of None drops the token."""
 
     change: Callable[[str], str | None]
-    normalizes: bool = False  # it also applies to patterns and prefixes, which are not tokenized
+    normalizes: bool = False  # see `Analyzer.normalize`
     stems: bool = False
 
     def __call__(self, tokens: list[Token]) -> list[Token]:
@@ -92,7 +92,7 @@ class Analyzer:
             end = max(len(spans), positions[-1] + 1 if positions else 0)
             return [token.term for token in tokens], positions, end
         words = self._tokenizer.words(text)
-        # A lone word may be a whole text, which is not worth remembering.
+        # A single word may be a whole `keyword` text, which is not worth caching.
         terms = list(map(self._terms.__getitem__ if len(words) > 1 else self._term, words))
         if _DROPPED not in terms:
             return terms, range(len(terms)), len(terms)
@@ -100,6 +100,7 @@ class Analyzer:
         return [terms[at] for at in positions], positions, len(terms)
 
     def normalize(self, text: str) -> str:
+        """Apply only the filters such as `lowercase`, as Lucene does to a pattern or a prefix."""
         for each in self._word_filters:
             if each.normalizes:
                 text = each.change(text) or ""

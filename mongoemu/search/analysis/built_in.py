@@ -17,7 +17,7 @@ KEYWORD = "lucene.keyword"
 
 _ENGLISH = """a an and are as at be but by for if in into is it no not of on or such that the their
     then there these they this to was will with"""
-# Lucene and mongod both start from Snowball's stop words. These are in one's list only.
+# The words in only one of Lucene's and mongod's stop lists, which both derive from Snowball's.
 _OTHER_STOP_WORDS = {
     "french": """c celà s étée étées a alors aucun aussi autre avant avoir bon car ceux chaque ci
         comme comment dedans dehors depuis deux devoir devrait devrez devriez devrions devrons
@@ -55,6 +55,8 @@ _BIGRAMS = ("cjk", "chinese", "japanese", "korean")
 _NOT_BUILT = """arabic bengali brazilian bulgarian czech galician greek hindi indonesian kuromoji
     latvian morfologik nori persian polish smartcn sorani thai ukrainian"""
 _IRISH_PREFIX = re.compile("^[nt](?=[AEIOUÁÉÍÓÚ])")
+# Porter's measure is above 0: a consonant follows a vowel. After a consonant, y is a vowel.
+_has_syllable = re.compile("(?:[^aeiou][^aeiouy]*)?+[aeiouy][aeiou]*+[^aeiou]").match
 
 
 def without_possessive(word: str) -> str:
@@ -78,17 +80,6 @@ def porter() -> Callable[[str], str]:
         return stemmed
 
     return stem
-
-
-def _has_syllable(stem: str) -> bool:
-    """Porter's measure is above 0: a vowel has a consonant after it."""
-    after_vowel = False
-    for at, letter in enumerate(stem):
-        is_vowel = letter in "aeiou" or (letter == "y" and at > 0 and not after_vowel)
-        if after_vowel and not is_vowel:
-            return True
-        after_vowel = is_vowel
-    return False
 
 
 def _elision(articles: list[str]) -> WordFilter:
@@ -158,11 +149,11 @@ def built_in(name: str) -> Analyzer | None:
         case "standard":
             return Analyzer(name, tokenizers.Standard(), [LOWERCASE])
         case "simple":
-            return Analyzer(name, tokenizers.letters(), [LOWERCASE])
+            return Analyzer(name, tokenizers.runs("[:L:]"), [LOWERCASE])
         case "whitespace":
             return Analyzer(name, tokenizers.between_whitespace())
         case "keyword":
-            return Analyzer(name, tokenizers.Keyword())
+            return Analyzer(name, tokenizers.KEYWORD)
         case language if language in _NOT_BUILT.split():
             raise unsupported(f"the search analyzer {name}")
         case language:

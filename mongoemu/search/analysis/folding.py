@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from mongoemu.query.libraries import load_icu
 from mongoemu.query.text.characters import Translation
@@ -11,10 +11,8 @@ from mongoemu.query.text.characters import Translation
 @cache
 def normalizer(form: str) -> Callable[[str], str]:
     """`form` is as in ICU's `getNFKCInstance`."""
-    normalize: Callable[[str], str] = getattr(
-        load_icu().Normalizer2, f"get{form}Instance"
-    )().normalize
-    return normalize
+    instance = getattr(load_icu().Normalizer2, f"get{form}Instance")()
+    return cast("Callable[[str], str]", instance.normalize)
 
 
 @cache
@@ -37,7 +35,7 @@ _lowered = Translation(_lower)
 
 
 def lower(text: str) -> str:
-    """Each character by itself, as Lucene does it: İ becomes i, and no sigma is final."""
+    """Lower each character on its own, as Lucene does: İ becomes i, and there is no final sigma."""
     return text.lower() if text.isascii() else _lowered.apply(text)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 _UNACCENTED = str.maketrans("àáâäòóôöèéêëùúûüìíîï", "aaaaooooeeeeuuuuiiii")
 Rule = tuple[int, str, str]
-"""A word longer than this, with this ending, gets that ending."""
+"""`(n, old, new)`: in a word of more than `n` letters, the ending `old` becomes `new`."""
 
 
 def _first(word: str, rules: Sequence[Rule]) -> str | None:
@@ -111,7 +111,7 @@ def portuguese(word: str) -> str:
     return _apply(word, _removing(4, "e a o")).translate(_PORTUGUESE_LETTERS)
 
 
-# Each step is tried in turn. The first rule of a step that applies ends the stemming, if so marked.
+# Each step applies its first rule that fits. If the step is marked True, that ends the stemming.
 _FRENCH_STEPS: list[tuple[bool, list[Rule]]] = [
     (False, [(5, "eaux", "eau"), (5, "aux", "al"), (5, "x", "")]),
     (False, [(3, "x", "")]),

@@ -1,4 +1,4 @@
-"""Snowball's stemmers as Lucene 10 has them. Four have changed since Snowball 2.2."""
+"""Snowball's stemmers, adjusted for the four that differ between Snowball 2.2 and Lucene 10."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The words that Lucene 10 leaves out, in languages where they are not mongod's.
+"""Lucene 10's stop words, for languages whose list is not derived from mongod's.
 
 The lists come from the Snowball project, Jacques Savoy and Lucene's contributors.
 """

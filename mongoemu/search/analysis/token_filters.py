@@ -16,9 +16,7 @@ LOWERCASE = WordFilter(lower, normalizes=True)
 ICU_FOLDING = WordFilter(fold, normalizes=True)
 REVERSE = WordFilter(lambda term: term[::-1])
 _FILLER = "_"  # stands in a shingle for a word that was dropped
-_cjk_classes = classifier(
-    {"c": r"[[:Han:][:Hiragana:][:Hangul:][:WB=Katakana:]]"},
-)
+_cjk_classes = classifier({"c": r"[[:Han:][:Hiragana:][:Hangul:][:WB=Katakana:]]"})
 
 
 def stop_words(words: Iterable[str], ignore_case: bool = False) -> WordFilter:
@@ -28,7 +26,7 @@ def stop_words(words: Iterable[str], ignore_case: bool = False) -> WordFilter:
 
 
 def expanding(terms_of: Callable[[str], Iterable[str]]) -> TokenFilter:
-    """Puts any number of terms in the place of each one."""
+    """A filter that replaces each token by any number of terms at the same position."""
 
     def apply(tokens: list[Token]) -> list[Token]:
         made: list[Token] = []

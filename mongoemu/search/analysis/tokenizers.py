@@ -1,7 +1,7 @@
 """Tokenizers, which find the words of a text.
 
-Those that go by Unicode's properties first write the text with one letter for each class of
-character, and then match that. The properties are ICU's, so Python's version does not matter.
+Those that depend on Unicode properties first map each character to a letter for its class, and run
+a regex on the result. The properties are ICU's, so they do not vary with Python's version.
 """
 
 import re
@@ -14,21 +14,17 @@ from mongoemu.search.analysis.analyzer import MOST_TOKENS, Span, Tokenizer, too_
 from mongoemu.search.analysis.patterns import JavaPattern
 
 LONGEST_WORD = 255
+KEYWORD = Tokenizer(lambda text: [(0, len(text))])
 
 
 def classifier(classes: dict[str, str]) -> Callable[[str], str]:
-    """Writes each character as the letter of the first ICU set that has it, or else as a space."""
+    """Maps each character to the letter of the first ICU set that has it, or else to a space."""
 
-    @cache
-    def sets() -> list[tuple[str, Callable[[str], bool]]]:
-        return [
-            (letter, load_icu().UnicodeSet(members).contains) for letter, members in classes.items()
-        ]
+    @cache  # ICU is loaded on first use
+    def translation() -> Translation:
+        sets = {letter: load_icu().UnicodeSet(members) for letter, members in classes.items()}
+        return Translation(lambda char: next((k for k in sets if sets[k].contains(char)), " "))
 
-    def letter_of(character: str) -> str:
-        return next((letter for letter, contains in sets() if contains(character)), " ")
-
-    translation = cache(lambda: Translation(letter_of))
     return lambda text: translation().apply(text)
 
 
@@ -86,10 +82,8 @@ def _cut(spans: Iterable[Span], longest: int) -> list[Span]:
 
 class Standard(Tokenizer):
     def __init__(self, longest: int = LONGEST_WORD) -> None:
+        super().__init__(lambda text: _cut(self._whole_spans(text), longest))
         self._longest = longest
-
-    def spans(self, text: str) -> list[Span]:
-        return _cut(self._whole_spans(text), self._longest)
 
     def words(self, text: str) -> list[str]:
         if text.isascii():
@@ -120,39 +114,19 @@ class UrlsAndEmails(Standard):
         return spans
 
 
-class Runs(Tokenizer):
+def runs(members: str, longest: int = LONGEST_WORD) -> Tokenizer:
     """Words are the runs of characters from an ICU set."""
-
-    def __init__(self, members: str, longest: int = LONGEST_WORD) -> None:
-        self._classes = classifier({"w": members})
-        self._run = re.compile(f"w{{1,{longest}}}")
-
-    def spans(self, text: str) -> list[Span]:
-        return [run.span() for run in self._run.finditer(self._classes(text))]
+    classes, run = classifier({"w": members}), re.compile(f"w{{1,{longest}}}")
+    return Tokenizer(lambda text: [word.span() for word in run.finditer(classes(text))])
 
 
-def letters() -> Runs:
-    return Runs("[:L:]")
-
-
-def between_whitespace(longest: int = LONGEST_WORD) -> Runs:
+def between_whitespace(longest: int = LONGEST_WORD) -> Tokenizer:
     # To Java, spaces that do not break are not white space.
-    return Runs(r"[[^[:Z:]\t-\r\x1c-\x1f][\xa0\u2007\u202f]]", longest)
+    return runs(r"[[^[:Z:]\t-\r\x1c-\x1f][\xa0\u2007\u202f]]", longest)
 
 
-class Keyword(Tokenizer):
-    def spans(self, text: str) -> list[Span]:
-        return [(0, len(text))]
-
-
-class Grams(Tokenizer):
-    def __init__(self, least: int, most: int, from_edge: bool) -> None:
-        self._least = least
-        self._most = most
-        self._from_edge = from_edge
-
-    def spans(self, text: str) -> list[Span]:
-        return gram_spans(len(text), self._least, self._most, self._from_edge)
+def grams(least: int, most: int, from_edge: bool) -> Tokenizer:
+    return Tokenizer(lambda text: gram_spans(len(text), least, most, from_edge))
 
 
 def gram_spans(size: int, least: int, most: int, from_edge: bool) -> list[Span]:
@@ -164,20 +138,17 @@ def gram_spans(size: int, least: int, most: int, from_edge: bool) -> list[Span]:
     return [(at, end) for at in starts for end in range(at + least, min(at + most, size) + 1)]
 
 
-class Captures(Tokenizer):
-    def __init__(self, pattern: JavaPattern, group: int) -> None:
-        self._pattern = pattern
-        self._group = group
-
-    def spans(self, text: str) -> list[Span]:
-        spans = [groups[self._group] for groups in self._pattern.matches(text)]
-        return [(start, end) for start, end in spans if start < end]
+def captures(pattern: JavaPattern, group: int) -> Tokenizer:
+    return Tokenizer(lambda text: _nonempty(groups[group] for groups in pattern.matches(text)))
 
 
-class Splits(Tokenizer):
-    def __init__(self, pattern: JavaPattern) -> None:
-        self._pattern = pattern
+def splits(pattern: JavaPattern) -> Tokenizer:
+    def spans(text: str) -> list[Span]:
+        edges = [0, *(at for groups in pattern.matches(text) for at in groups[0]), len(text)]
+        return _nonempty(zip(edges[::2], edges[1::2]))
 
-    def spans(self, text: str) -> list[Span]:
-        edges = [0, *(at for groups in self._pattern.matches(text) for at in groups[0]), len(text)]
-        return [(start, end) for start, end in zip(edges[::2], edges[1::2]) if start < end]
+    return Tokenizer(spans)
+
+
+def _nonempty(spans: Iterable[Span]) -> list[Span]:
+    return [(start, end) for start, end in spans if start < end]

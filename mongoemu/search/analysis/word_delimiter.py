@@ -48,7 +48,7 @@ class WordDelimiter:
         return made
 
     def _pieces(self, token: Token) -> list[Token]:
-        """Their positions count from the token's."""
+        """The tokens that one token is split into, with positions relative to its own."""
         options, term = self._options, token.term
         whole = token._replace(position=0)
         if (token.is_keyword and options["ignoreKeywords"]) or self._is_protected(term):

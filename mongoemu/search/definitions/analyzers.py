@@ -34,7 +34,7 @@ _STEMMERS = """arabic armenian basque catalan danish dutch english finnish frenc
 _PLAIN_FILTERS: dict[str, TokenFilter] = {
     "englishMinimalStemming": WordFilter(english_plural, stems=True),
     "englishPossessive": WordFilter(without_possessive),
-    "flattenGraph": list,  # an index keeps where tokens start, not how far they reach
+    "flattenGraph": list,  # a no-op: the index stores no position lengths
     "icuFolding": token_filters.ICU_FOLDING,
     "keywordRepeat": token_filters.repeat_as_keyword,
     "lowercase": token_filters.LOWERCASE,
@@ -76,7 +76,7 @@ def _char_filter(spec: Spec) -> CharFilter:
         return char_filters.mapping({old: new.string() for old, new in mappings.entries().items()})
 
 
-def _ordered(fields: Fields, least: str, most: str, lowest: int = 1) -> tuple[int, int]:
+def _min_and_max(fields: Fields, least: str, most: str, lowest: int = 1) -> tuple[int, int]:
     bounds = fields[least].integer(lowest, INT32_MAX), fields[most].integer(lowest, INT32_MAX)
     if bounds[0] > bounds[1]:
         fields.fail(f"{least} must not be greater than {most}")
@@ -87,17 +87,19 @@ def _tokenizer(spec: Spec) -> Tokenizer:
     with spec.fields() as fields:
         match kind := fields["type"].choice(*_TOKENIZERS.split()):
             case "keyword":
-                return tokenizers.Keyword()
+                return tokenizers.KEYWORD
             case "edgeGram" | "nGram":
-                return tokenizers.Grams(*_ordered(fields, "minGram", "maxGram"), kind == "edgeGram")
+                return tokenizers.grams(
+                    *_min_and_max(fields, "minGram", "maxGram"), kind == "edgeGram"
+                )
             case "regexSplit":
-                return tokenizers.Splits(JavaPattern(fields["pattern"]))
+                return tokenizers.splits(JavaPattern(fields["pattern"]))
             case "regexCaptureGroup":
                 pattern, group = JavaPattern(fields["pattern"]), fields["group"].integer()
                 if group > pattern.groups:
                     has = f"{pattern.groups} capturing groups"
                     fields.fail(f"invalid group specified: pattern only has: {has}")
-                return tokenizers.Captures(pattern, group)
+                return tokenizers.captures(pattern, group)
         longest = fields.get("maxTokenLength", tokenizers.LONGEST_WORD).integer(1, 1024 * 1024)
         if kind == "whitespace":
             return tokenizers.between_whitespace(longest)
@@ -118,7 +120,7 @@ def _token_filter(spec: Spec) -> TokenFilter:
             case "asciiFolding":
                 return WordFilter(fold_to_ascii, normalizes=True)
             case "edgeGram" | "nGram":
-                least, most = _ordered(fields, "minGram", "maxGram")
+                least, most = _min_and_max(fields, "minGram", "maxGram")
                 keep = _includes(fields, "termNotInBounds")
                 return token_filters.grams(least, most, kind == "edgeGram", keep)
             case "icuNormalizer":
@@ -140,7 +142,7 @@ def _token_filter(spec: Spec) -> TokenFilter:
                 count = None if fields["matches"].choice("all", "first") == "all" else 1
                 return WordFilter(lambda term: pattern.replace(term, replacement, count))
             case "shingle":
-                least, most = _ordered(fields, "minShingleSize", "maxShingleSize", lowest=2)
+                least, most = _min_and_max(fields, "minShingleSize", "maxShingleSize", lowest=2)
                 return token_filters.shingles(least, most, keep_words=False)
             case "snowballStemming":
                 name = fields["stemmerName"].choice(*_STEMMERS.split(), "estonian")

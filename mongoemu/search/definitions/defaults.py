@@ -1,4 +1,4 @@
-"""A checked definition as mongot lists it, which spells out most defaults of its fields."""
+"""A definition as `$listSearchIndexes` shows it, with most defaults filled in."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from mongoemu_storage.values.types import Document
 
 _NUMBER = {"representation": "double", "indexDoubles": True, "indexIntegers": True}
 _DOCUMENT = {"dynamic": False, "fields": {}}
-_SHOWN: dict[str, Document] = {
+_SHOWN_DEFAULTS: dict[str, Document] = {
     "string": {"indexOptions": "offsets", "store": True, "norms": "include"},
     "autocomplete": {
         "minGrams": 2,
@@ -21,7 +21,7 @@ _SHOWN: dict[str, Document] = {
     "document": _DOCUMENT,
     "embeddedDocuments": _DOCUMENT,
 }
-_LEFT_OUT = (("indexingMethod", "hnsw"), ("quantization", "none"))
+_HIDDEN_DEFAULTS = (("indexingMethod", "hnsw"), ("quantization", "none"))
 
 
 def as_listed(kind: str, definition: Document) -> Document:
@@ -33,11 +33,11 @@ def as_listed(kind: str, definition: Document) -> Document:
 def _field(field: Any) -> Any:
     if type(field) is list:
         return list(map(_field, field))
-    return _filled(field, _SHOWN.get(field["type"], {}))
+    return _filled(field, _SHOWN_DEFAULTS.get(field["type"], {}))
 
 
 def _filled(given: Document, defaults: Document) -> Document:
-    filled = {k: v for k, v in given.items() if v is not None and (k, v) not in _LEFT_OUT}
+    filled = {k: v for k, v in given.items() if v is not None and (k, v) not in _HIDDEN_DEFAULTS}
     filled |= {name: value for name, value in defaults.items() if name not in filled}
     for inner in filled.keys() & {"fields", "multi"}:
         filled[inner] = {name: _field(each) for name, each in filled[inner].items()}

@@ -1,4 +1,4 @@
-"""A checked definition of either type. That of a vector index becomes mappings too."""
+"""Reads and checks an index's definition. A vector index's fields are turned into mappings too."""
 
 from dataclasses import dataclass, field
 
@@ -13,12 +13,11 @@ from mongoemu.search.definitions.field_types import (
 from mongoemu.search.definitions.mappings import Field, Mapping, Number, Text
 from mongoemu.search.definitions.sort_keys import sort_keys
 from mongoemu.search.definitions.stored_source import stored_source
-from mongoemu.search.syntax import Fields, Spec, invalid
-from mongoemu_storage.values.errors import unsupported
+from mongoemu.search.syntax import Fields, Spec, invalid, needs_hosted_model
 
 SEARCH, VECTOR_SEARCH = "search", "vectorSearch"
 ROOT = ""
-"""The scope of whole documents. That of embedded documents is their path."""
+"""The scope of whole documents. The scope of embedded documents is their path."""
 
 
 @dataclass
@@ -50,7 +49,7 @@ def is_below(path: str, parent: str) -> bool:
 
 
 def read_definition(kind: str, spec: Spec) -> Definition:
-    """As on Atlas, unknown fields at the top level are let through."""
+    """As on Atlas, unknown fields at the top level are ignored."""
     fields = spec.fields()
     definition = _vector_definition(fields) if kind == VECTOR_SEARCH else _search_definition(fields)
     definition.mapping.stored = stored_source(fields.get("storedSource", False))
@@ -74,7 +73,7 @@ def _search_definition(fields: Fields) -> Definition:
             collection = source["collection"].nonempty_string()
             analyzer = reader.analyzer(synonyms["analyzer"])
             definition.synonyms[name] = SynonymSource(collection, analyzer)
-    if presorted := fields.optional("sort"):  # which makes sorting quicker, and no different
+    if presorted := fields.optional("sort"):  # only checked: it changes Atlas's speed, not results
         _check_presorting(presorted, definition.mapping.static())
     return definition
 
@@ -110,7 +109,7 @@ def _vector_definition(fields: Fields) -> Definition:
             elif kind == "filter":
                 by_path[path] = Field({kind, *SCALAR_TYPES}, token=str, number=Number())
             else:
-                raise unsupported("automatic embedding, which needs a hosted model")
+                raise needs_hosted_model()
     nested = given.string() if (given := fields.optional("nestedRoot")) else None
     if nested is not None and not any(is_below(p, nested) and f.vector for p, f in by_path.items()):
         raise inconsistent(f'nestedRoot "{nested}" is not a parent of any vector field\'s path')

@@ -6,7 +6,7 @@ from mongoemu.search.analysis.folding import lower
 from mongoemu.search.definitions.analyzers import custom_analyzer
 from mongoemu.search.definitions.mappings import Autocomplete, Field, Mapping, Number, Text, Vector
 from mongoemu.search.definitions.stored_source import stored_source
-from mongoemu.search.syntax import Fields, Spec
+from mongoemu.search.syntax import Fields, Spec, needs_hosted_model
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 
@@ -68,7 +68,7 @@ def _number(fields: Fields) -> Number:
 
 
 class MappingReader:
-    """Knows what mappings refer to by name: the analyzers and type sets of their definition."""
+    """Reads mappings, and resolves the names of analyzers and type sets in them."""
 
     def __init__(self, definition: Fields) -> None:
         specs = named(definition.array("analyzers"), definition.get("analyzers", []))
@@ -133,11 +133,9 @@ class MappingReader:
         if {"vector", "knnVector"} <= field.types:
             spec.fail("can only define one of [knnVector, vector]")
         if field.document and field.embedded:
-            twice = field.document.embedded().keys() & field.embedded.embedded().keys()
-            if twice:
-                paths = ", ".join(
-                    f"{spec.path.rpartition('.')[2]}.{each}" for each in sorted(twice)
-                )
+            name = spec.path.rpartition(".")[2]
+            if twice := field.document.embedded().keys() & field.embedded.embedded().keys():
+                paths = ", ".join(f"{name}.{each}" for each in sorted(twice))
                 spec.fail(f"cannot define multiple embeddedDocuments fields at sub-paths {paths}")
         return field
 
@@ -170,7 +168,7 @@ class MappingReader:
                     )
                 field.embedded.stored = stored_source(fields.get("storedSource", False))
             case "autoEmbedVector":
-                raise unsupported("automatic embedding, which needs a hosted model")
+                raise needs_hosted_model()
 
     def _text(self, fields: Fields) -> Text:
         text = Text(self.default_text.analyzer, self.default_text.search_analyzer)

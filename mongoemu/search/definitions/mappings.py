@@ -22,7 +22,7 @@ class Text:
     index_options: str = "offsets"
     has_norms: bool = True
     is_stored: bool = True
-    longest: int | None = None
+    longest: int | None = None  # `ignoreAbove`
     multi: dict[str, Text] = field(default_factory=dict)
 
     @property
@@ -41,7 +41,7 @@ class Autocomplete:
 
     @cached_property
     def text(self) -> Text:
-        """Grams are taken from each word, and from each run of two or three words."""
+        """The field that holds the n-grams of each word, and of each run of two or three words."""
         filters: list[TokenFilter] = [token_filters.ICU_FOLDING] if self.folds else []
         filters.append(token_filters.shingles(2, 3, keep_words=True))
         if self.tokenization == "rightEdgeGram":
@@ -52,7 +52,7 @@ class Autocomplete:
         return Text(self.base.followed_by(filters), self.base, self.similarity)
 
     def gram(self, text: str) -> str:
-        """The term to look for."""
+        """The term that a query for this text looks up."""
         text = self.base.normalize(text)
         text = fold(text) if self.folds else text
         return (text[::-1] if self.tokenization == "rightEdgeGram" else text)[: self.most]
@@ -73,14 +73,14 @@ class Vector:
 
 @dataclass
 class Mapping:
-    """Of a whole document, or of a field of type `document` or `embeddedDocuments`."""
+    """The mappings of a whole document, or of a `document` or `embeddedDocuments` field."""
 
     fields: dict[str, Field] = field(default_factory=dict)
     dynamic: Field | None = None  # how all other fields are indexed
     stored: StoredSource | None = None
 
     def field_at(self, path: str) -> Field | None:
-        """`path` starts within this mapping. It does not enter embedded documents."""
+        """The field at a path relative to this mapping, not looking inside `embeddedDocuments`."""
         mapping: Mapping | None = self
         found = None
         for name in path.split("."):
@@ -89,7 +89,7 @@ class Mapping:
         return found
 
     def static(self) -> dict[str, Field]:
-        """The fields that it names at any depth, by path. It does not enter embedded documents."""
+        """The statically mapped fields by path, not looking inside `embeddedDocuments`."""
         found = dict(self.fields)
         for name, each in self.fields.items():
             if each.document:
@@ -109,6 +109,8 @@ class Mapping:
 
 @dataclass(eq=False)
 class Field:
+    """A mapped field: its types, and the options of those types that have any."""
+
     types: set[str] = field(default_factory=set)
     string: Text | None = None
     autocomplete: Autocomplete | None = None

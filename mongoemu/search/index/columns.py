@@ -1,6 +1,6 @@
-"""Values by document. Columns only grow, until `renumber` takes out what deleted documents left.
+"""Columns of values by slot, like Lucene's doc values.
 
-A document is known by its slot, a number that counts up as documents are added.
+A column is only appended to. The values of deleted documents stay until `renumber` drops them.
 """
 
 from array import array
@@ -28,7 +28,7 @@ def starts_of_runs(values: NDArray[Any]) -> Slots:
 
 
 def distinct(slots: Slots) -> Slots:
-    """Of slots that are in order."""
+    """Sorted slots without their repeats."""
     return slots[starts_of_runs(slots)]
 
 
@@ -54,7 +54,7 @@ class Numbers:
         return 16 * len(self._slots)
 
     def renumber(self, new_slots: Slots) -> bool:
-        """`new_slots` has -1 for deleted documents. Says whether anything is left."""
+        """Move each slot `n` to `new_slots[n]`, or drop it for -1. Returns whether any is left."""
         slots, values = self.entries()
         kept = new_slots[slots] >= 0
         self._slots = array("q", new_slots[slots][kept].tobytes())
@@ -63,7 +63,7 @@ class Numbers:
 
 
 class Labels:
-    """Any other values. Each distinct one is kept once, and documents hold its code."""
+    """Values other than numbers. Each distinct value is stored once, and slots hold its code."""
 
     def __init__(self) -> None:
         self.codes: dict[Any, int] = {}
@@ -80,7 +80,7 @@ class Labels:
         return list(map(list(self.codes).__getitem__, self._entries.values()))
 
     def in_order(self) -> tuple[list[Any], Slots]:
-        """The distinct values sorted, and for each code its place among them."""
+        """The distinct values in order, and each code's rank among them."""
         if len(known := self._order[0]) < len(self.codes):
             values = sorted([*known, *islice(self.codes, len(known), None)])
             ranks = np.empty(len(values), np.int64)

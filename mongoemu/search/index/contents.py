@@ -1,4 +1,4 @@
-"""What an index holds, and how a document gets into it."""
+"""The columns of an index, and how a document's values are added to them."""
 
 from __future__ import annotations
 
@@ -25,12 +25,12 @@ Key = tuple[str, str, str]
 Column = Labels | Numbers | Postings | Vectors
 Kind = TypeVar("Kind", Labels, Numbers, Postings, Vectors)
 
-IN_ARRAY = "[]"  # after the type of numbers and dates, which some operators then do not see
-MULTI = "multi:"  # before the name of a variant of a string
-PRESENT = "exists"  # the type of a scope's one column of the paths that each document has
+IN_ARRAY = "[]"  # the type's suffix for numbers and dates in arrays, which `near` ignores
+MULTI = "multi:"  # the prefix of the type of a string's `multi` variant
+PRESENT = "exists"  # the type of the column that lists each document's paths
 LONGEST_TOKEN = 8181
 _UUID_SUBTYPE = 4
-_FEWEST_SWEPT = 1000
+_FEWEST_COMPACTED = 1000
 _SLOT_BYTES = 200
 
 
@@ -43,9 +43,10 @@ def indexed_number(number: Number, value: Any) -> Any:
 
 
 class Contents:
-    """Each document has a slot, and so has each embedded document, in the slots after its parent's.
+    """Each document has a slot. Its embedded documents have the slots that follow.
 
-    A change gives a document new slots. The old ones are marked, and swept out once they are many.
+    An update gives a document new slots. The old ones are marked as deleted, and compacted away
+    once there are many.
     """
 
     def __init__(self, definition: Definition) -> None:
@@ -74,13 +75,13 @@ class Contents:
     def record_ids(self, slots: Slots) -> Slots:
         return np.frombuffer(self._record_ids, np.int64)[slots]
 
-    def places(self, slots: Slots) -> list[int]:
-        """Tells apart the embedded documents of one record, by numbers that outlast a sweep."""
+    def offsets(self, slots: Slots) -> list[int]:
+        """Each embedded document's offset within its record. Compaction does not change it."""
         ids = self.record_ids(slots).tolist()
         return [slot - self._slots[each].start for slot, each in zip(slots.tolist(), ids)]
 
     def ancestors(self, slots: Slots, scope: str) -> Slots:
-        """For each of these embedded documents, the one of that scope which it lies in, or -1."""
+        """The slot of each embedded document's ancestor in `scope`, or -1 if it has none."""
         parents, is_wanted = np.array(self._parents, np.int64), self.in_scope(scope)
         found = parents[slots]
         while (further := (found >= 0) & ~is_wanted[found]).any():
@@ -88,7 +89,7 @@ class Contents:
         return found
 
     def footprint(self) -> int:
-        """About how many bytes it takes. The documents themselves are the collection's."""
+        """The approximate size in bytes, without the documents, which the collection owns."""
         return _SLOT_BYTES * len(self) + sum(each.footprint() for each in self.columns.values())
 
     def put(self, record_id: int, record: Record | None) -> None:
@@ -102,8 +103,8 @@ class Contents:
                 self._add(record.document, record_id, ROOT, -1)
             finally:
                 self._slots[record_id] = range(first, len(self.documents))
-        if self._deleted > max(_FEWEST_SWEPT, len(self.documents) // 2):
-            self._sweep()
+        if self._deleted > max(_FEWEST_COMPACTED, len(self.documents) // 2):
+            self._compact()
 
     def _add(self, document: Document, record_id: int, scope: str, parent: int) -> None:
         slot = len(self.documents)
@@ -117,7 +118,7 @@ class Contents:
         for path, embedded in entry.embedded:
             self._add(embedded, record_id, path, slot)
 
-    def _sweep(self) -> None:
+    def _compact(self) -> None:
         kept = np.flatnonzero(np.frombuffer(self._scope_codes, np.uint8))
         new_slots = np.full(len(self) + 1, -1, np.int64)  # the last is for "no parent"
         new_slots[kept] = np.arange(len(kept))
@@ -198,9 +199,8 @@ class _Entry:
 
     def _add_number(self, value: Any, number: Number | None, path: str, name: str) -> None:
         if number and (number.takes_doubles if type(value) is float else number.takes_integers):
-            self._number(
-                path, name, "q" if number.as_integer else "d", indexed_number(number, value)
-            )
+            typecode = "q" if number.as_integer else "d"
+            self._number(path, name, typecode, indexed_number(number, value))
 
     def _add_document(self, value: Document, field: Field, path: str, in_array: bool) -> None:
         if field.document:
@@ -208,7 +208,7 @@ class _Entry:
         if field.embedded:
             self.embedded.append((path, value))
         if "geo" in field.types:
-            with suppress(MongoError):  # Atlas passes over what is not GeoJSON
+            with suppress(MongoError):  # Atlas skips a value that is not GeoJSON
                 geometry = read_geometry(Spec(value), is_strict=False)
                 for shape in geometry:
                     if shape.type == "Point":

@@ -1,4 +1,4 @@
-"""GeoJSON as Lucene takes it: edges are straight on a map of longitude and latitude."""
+"""GeoJSON as Lucene treats it: edges are straight lines in the plane of longitude and latitude."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,7 +13,7 @@ _TYPES = ("LineString", "Point", "Polygon")
 
 class Shape(NamedTuple):
     type: str
-    lines: tuple[tuple[Point, ...], ...]  # a polygon's first is its outline, the rest are holes
+    lines: tuple[tuple[Point, ...], ...]  # for a polygon: its outer ring, then its holes
 
     def edges(self) -> list[Edge]:
         if self.type == "Point":
@@ -31,7 +31,7 @@ Geometry = tuple[Shape, ...]
 
 
 def read_geometry(spec: Spec, is_strict: bool = True) -> Geometry:
-    """A request may have no other fields than GeoJSON's. A stored document may."""
+    """`is_strict` refuses fields other than GeoJSON's, as in a query. Documents may have them."""
     fields = spec.fields()
     kind = fields["type"].choice(
         *_TYPES, *(f"Multi{each}" for each in _TYPES), "GeometryCollection"
@@ -118,7 +118,7 @@ def _meetings(edge: Edge, others: list[Edge]) -> Iterator[Point]:
 
 
 def _samples(shape: Shape, others: list[Edge]) -> Iterator[Point]:
-    """A shape's corners, and a point from each stretch that other edges cut its edges into."""
+    """Points that stand for a shape's outline: its corners, and the midpoints between crossings."""
     for edge in shape.edges():
         yield from edge
         for (ax, ay), (bx, by) in pairwise(sorted({*edge, *_meetings(edge, others)})):
@@ -144,7 +144,7 @@ def _covers(outer: Shape, inner: Shape) -> bool:
         return False
     if inner.type != "Polygon":
         return True
-    # The outline is inside, but it may still go round a hole.
+    # The outline is inside, but it may still enclose one of the outer polygon's holes.
     edges = inner.edges()
     return outer.type == "Polygon" and not any(
         _encloses(edges, point) and not any(_touches(edge, point) for edge in edges)

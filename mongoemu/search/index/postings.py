@@ -23,7 +23,7 @@ _TERM_BYTES = 200
 
 
 def norm_of(length: int) -> int:
-    """Lucene keeps a field's length in a byte: exactly if short, otherwise its first four bits."""
+    """Lucene's one-byte norm of a field's length: exact if short, else its four leading bits."""
     rest = length - _EXACT_LENGTHS
     shift = rest.bit_length() - 4
     if rest < 0 or shift < 0:
@@ -61,7 +61,7 @@ class Postings:
         self.sizes.add(slot, len(terms))
 
     def occurrences(self, terms: Iterable[str]) -> Slots:
-        """Those of one term after those of another."""
+        """The occurrences of each term in turn, so sorted only within a term."""
         return np.frombuffer(b"".join([self.terms.get(term, b"") for term in terms]), np.int64)
 
     def footprint(self) -> int:

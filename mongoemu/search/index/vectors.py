@@ -16,11 +16,11 @@ FLOATS, BYTES, BITS = "float32", "int8", "packedBit"
 _VECTOR_SUBTYPE = 9
 _KINDS = {0x27: FLOATS, 0x03: BYTES, 0x10: BITS}
 _ROUNDING = 2.0**-23
-_RESCORED_AT_ONCE = 2**21  # numbers
+_RESCORED_AT_ONCE = 2**21  # vector components, to bound the memory of one step
 
 
 class Embedding(NamedTuple):
-    """Only vectors of the same kind are compared."""
+    """A vector and its element type. Only vectors of the same `kind` are compared."""
 
     kind: str
     numbers: NDArray[np.float32]
@@ -48,18 +48,18 @@ def read_embedding(value: Any) -> Embedding:
 
 
 class Vectors:
-    """The rows of one matrix, which has room to grow."""
+    """The vectors of one field, as rows of a matrix that has spare rows to grow into."""
 
     def __init__(self, field: Vector, kind: str) -> None:
         self._similarity = field.similarity
         self._kind = kind
         self._count = 0
         self._slots: Slots = np.zeros(0, np.int64)
-        self._squares: NDArray[np.float64] = np.zeros(0)  # of the rows' lengths
+        self._squares: NDArray[np.float64] = np.zeros(0)  # each row's squared length
         self._matrix: NDArray[np.float32] = np.zeros((0, field.dimensions), np.float32)
 
     def add(self, slot: int, numbers: NDArray[np.float32]) -> None:
-        """Atlas passes over a vector that it cannot use, and indexes one for each document."""
+        """As on Atlas, an unusable vector is skipped, and so are all but a document's first."""
         count = self._count
         if len(numbers) != self._matrix.shape[1] or (count and self._slots[count - 1] == slot):
             return
@@ -68,7 +68,7 @@ class Vectors:
         if not np.isfinite(square) or (not square and self._similarity == "cosine"):
             return
         if count == len(self._slots):
-            self._keep(slice(None), count + count // 2 + 16)
+            self._reallocate(slice(None), count + count // 2 + 16)
         self._slots[count], self._squares[count], self._matrix[count] = slot, square, numbers
         self._count += 1
 
@@ -79,7 +79,7 @@ class Vectors:
         self._slots = new_slots[self._slots[: self._count]]
         rows = np.flatnonzero(self._slots >= 0)
         self._count = len(rows)
-        self._keep(rows, len(rows))
+        self._reallocate(rows, len(rows))
         return bool(self._count)
 
     def nearest(
@@ -95,7 +95,7 @@ class Vectors:
         scores = np.concatenate([np.zeros(0, np.float32), *parts])
         return self._slots[rows], np.nan_to_num(scores)
 
-    def _keep(self, rows: slice | Slots, room: int) -> None:
+    def _reallocate(self, rows: slice | Slots, room: int) -> None:
         def moved(old: NDArray[Any]) -> NDArray[Any]:
             new = np.empty((room, *old.shape[1:]), old.dtype)
             new[: self._count] = old[rows]
@@ -105,7 +105,7 @@ class Vectors:
         self._matrix = moved(self._matrix)
 
     def _candidates(self, query: NDArray[np.float32], rows: Slots, count: int) -> Slots:
-        """One quick product ranks all rows. Its rounding varies, so a margin is kept."""
+        """The rows that may be among the best, by a fast product with a margin for its rounding."""
         if len(rows) < self._count // 8:
             closeness = (self._matrix[rows] @ query).astype(np.float64)
         else:
@@ -125,7 +125,7 @@ class Vectors:
         return kept
 
     def _scores(self, query: NDArray[np.float32], rows: Slots) -> Scores:
-        """Each sum is taken in double precision and then rounded, so that it repeats anywhere."""
+        """Sums are taken in double precision and then rounded, so that any CPU gives the same."""
         one, two, size = np.float32(1), np.float32(2), np.float32(len(query))
 
         def total(products: NDArray[np.float32]) -> Any:

@@ -5,12 +5,12 @@ from mongoemu.search.operators.registry import (
     NAMES,
     Operator,
     Place,
+    does_not_affect,
     operator,
     read_clause,
-    spared_facets,
 )
 from mongoemu.search.operators.scores import own_score
-from mongoemu.search.queries.boolean import BestOf, Boolean
+from mongoemu.search.queries.boolean import Boolean, DisjunctionMax
 from mongoemu.search.queries.joins import AGGREGATES, ToChildren, ToParents
 from mongoemu.search.queries.query import Query
 from mongoemu.search.reader import Reader
@@ -23,7 +23,7 @@ _Clause = tuple[Operator, list[str]]  # with the facets that it does not affect
 def _clause(spec: Spec, place: Place) -> _Clause:
     clause = read_clause(spec, place)
     holder = spec.fields()
-    return clause, spared_facets(holder[holder.exactly_one(*NAMES)].fields())
+    return clause, does_not_affect(holder[holder.exactly_one(*NAMES)].fields())
 
 
 def _tie_breaker(fields: Fields, present: list[str]) -> float | None:
@@ -31,10 +31,10 @@ def _tie_breaker(fields: Fields, present: list[str]) -> float | None:
         return None
     if present != ["should"]:
         fields.fail("cannot use dismax when must, mustNot, or filter is present")
-    share = dismax.get("tieBreakerScore", 1)
-    if not 0 <= share.number() <= 1:
-        share.fail("must be within bounds [0.0..1.0]")
-    return share.number()
+    tie_breaker = dismax.get("tieBreakerScore", 1)
+    if not 0 <= tie_breaker.number() <= 1:
+        tie_breaker.fail("must be within bounds [0.0..1.0]")
+    return tie_breaker.number()
 
 
 @operator("compound")
@@ -46,7 +46,7 @@ def _compound(fields: Fields, place: Place) -> Operator:
     }
     if not any(clauses.values()):
         fields.fail("must have at least one clause")
-    share = _tie_breaker(fields, present)
+    tie_breaker = _tie_breaker(fields, present)
     least = fields.get("minimumShouldMatch", 0).integer()
     if fields.optional("minimumShouldMatch") and "should" not in present:
         fields.fail("should clause must not be empty when using minimumShouldMatch")
@@ -55,14 +55,14 @@ def _compound(fields: Fields, place: Place) -> Operator:
 
     def bind(reader: Reader) -> Query:
         filters, must, must_not, should = (
-            [clause(reader) for clause, spared in clauses[name] if reader.facet not in spared]
+            [clause(reader) for clause, names in clauses[name] if reader.facet not in names]
             for name in _CLAUSES
         )
         if not (filters or must or should):
             filters = [reader.everything()]
         needed = min(least, len(should))
-        if share is not None and len(should) > 1:
-            should = [BestOf(should, share)]
+        if tie_breaker is not None and len(should) > 1:
+            should = [DisjunctionMax(should, tie_breaker)]
         return Boolean(must, should, filters, must_not, needed)
 
     return bind
@@ -95,7 +95,7 @@ def _embedded_document(fields: Fields, place: Place) -> Operator:
     return bind
 
 
-def _above(fields: Fields, place: Place, name: str, path: str) -> Operator:
+def _ancestor_operator(fields: Fields, place: Place, name: str, path: str) -> Operator:
     inner = _inner_operator(fields, place.joined(path))
     if place.scope == ROOT:
         raise invalid(
@@ -115,7 +115,7 @@ def _above(fields: Fields, place: Place, name: str, path: str) -> Operator:
 @operator("hasAncestor")
 def _has_ancestor(fields: Fields, place: Place) -> Operator:
     path = fields["ancestorPath"].string()
-    query = _above(fields, place, "hasAncestor", path)
+    query = _ancestor_operator(fields, place, "hasAncestor", path)
     if not is_below(place.scope, path):
         raise invalid(f"hasAncestor.ancestorPath '{path}' must be a parent of '{place.scope}'")
     return query
@@ -123,4 +123,4 @@ def _has_ancestor(fields: Fields, place: Place) -> Operator:
 
 @operator("hasRoot")
 def _has_root(fields: Fields, place: Place) -> Operator:
-    return _above(fields, place, "hasRoot", ROOT)
+    return _ancestor_operator(fields, place, "hasRoot", ROOT)

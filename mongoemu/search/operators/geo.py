@@ -20,12 +20,13 @@ from mongoemu.search.queries.query import Query, Scored
 from mongoemu.search.reader import Reader
 from mongoemu.search.syntax import Fields, Spec, invalid
 
+DISTANCE_SCORE = "Distance score, computed as pivot / (pivot + distance)"
 _EARTH_RADIUS = 6_371_008.7714
 _STEPS = 360 / 2**32, 180 / 2**32
 
 
 def _on_grid(point: Point, rounding: Callable[[float], int] = math.floor) -> Point:
-    """Lucene keeps each coordinate in 32 bits, which is to about a centimetre."""
+    """Round a point as Lucene does, which stores a coordinate in 32 bits: to about a centimetre."""
     x, y = (min(rounding(each / step), 2**31 - 1) * step for each, step in zip(point, _STEPS))
     return x, y
 
@@ -50,7 +51,7 @@ def near_point(reader: Reader, path: str, origin: Point, pivot: float) -> Query:
     starts = starts_of_runs(slots := slots[current])
     nearest = np.minimum.reduceat(distances[codes[current]], starts)
     scores = (pivot / (pivot + nearest)).astype(np.float32)
-    return Scored(slots[starts], scores, "Distance score, computed as pivot / (pivot + distance)")
+    return Scored(slots[starts], scores, DISTANCE_SCORE)
 
 
 def _region(kind: str, spec: Spec) -> Callable[[Point], bool]:

@@ -6,6 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from mongoemu.search.operators.registry import Operator, Place, operator
 from mongoemu.search.operators.text import fuzzy_query, pattern_query, regex_of, wildcard_of
+from mongoemu.search.operators.values import Bound, between
 from mongoemu.search.queries.analyzed import phrase_query, words_query
 from mongoemu.search.queries.boolean import Boolean, any_of, check_clauses
 from mongoemu.search.queries.query import NOTHING, Boosted, Query
@@ -39,10 +40,9 @@ class _Token(NamedTuple):
 
 @operator("queryString")
 def _query_string(fields: Fields, place: Place) -> Operator:
-    text, path = fields["query"].nonempty_string(), place.path(fields["defaultPath"])
-    return lambda reader: _Parser(reader, text).whole(
-        path or fields["defaultPath"].nonempty_string()
-    )
+    text = fields["query"].nonempty_string()
+    place.path(fields["defaultPath"])
+    return lambda reader: _Parser(reader, text).whole(fields["defaultPath"].nonempty_string())
 
 
 def _unescaped(text: str) -> str:
@@ -133,9 +133,8 @@ class _Parser:
         if token.kind == "range":
             return pattern_query(reader, field, _between(field, token), text)
         if token.kind == "regex":
-            return pattern_query(
-                reader, field, regex_of(reader, analyzer.normalize(text[1:-1])), text
-            )
+            accepts = regex_of(reader, analyzer.normalize(text[1:-1]))
+            return pattern_query(reader, field, accepts, text)
         if not _PLAIN.fullmatch(text):
             if text[0] in "*?":
                 self._fail("'*' or '?' not allowed as first character in WildcardQuery")
@@ -147,20 +146,17 @@ class _Parser:
         return words_query(field, _unescaped(text), any_of)
 
     def _edits(self, amount: float, term: str) -> int:
-        """An amount below 1 is the share of the term that must be right."""
+        """The edits that `term~amount` allows. An amount below 1 is a minimum similarity."""
         if amount > 1 and amount % 1:
             self._fail("Fractional edit distances are not allowed!")
         return min(2, int((1 - amount) * len(term) if 0 < amount < 1 else amount))
 
 
 def _between(field: TextField, token: _Token) -> Callable[[str], bool]:
-    def bound(text: str) -> str | None:
+    def bound(text: str, bracket: str) -> Bound | None:
         inner = text[1:-1] if re.fullmatch(_QUOTED, text, re.DOTALL) else text
-        return None if text == "*" else field.text.search_analyzer.normalize(_unescaped(inner))
+        term = field.text.search_analyzer.normalize(_unescaped(inner))
+        return None if text == "*" else Bound(term, is_inclusive=bracket in "[]")
 
-    low, high = bound(token.match["low"]), bound(token.match["high"])
-    with_low, with_high = token.text[0] == "[", token.text[-1] == "]"
-    return lambda term: (
-        (low is None or term > low or (with_low and term == low))
-        and (high is None or term < high or (with_high and term == high))
-    )
+    low, high = token.match["low"], token.match["high"]
+    return between(bound(low, token.text[0]), bound(high, token.text[-1]))

@@ -1,13 +1,13 @@
-"""The table of operators, and what all of them have: a place, paths and a `score`.
+"""The table of operators, and the options that they share: `path`, `score`, `doesNotAffect`.
 
-An operator is read before any index is, because Atlas reports a malformed one even if the index
-does not exist. What reading gives is a function from the index to a query.
+An operator is parsed without its index, because Atlas reports a malformed one even if the index
+does not exist. Parsing gives an `Operator`: a function from the index to a query.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from mongoemu.search.definitions.definition import ROOT, is_below
 from mongoemu.search.operators.scores import read_score
@@ -32,14 +32,15 @@ _OWN_SCORES = {
 
 @dataclass(frozen=True)
 class Place:
-    """Where an operator stands."""
+    """Where in the request an operator is: in which scope, and how deeply nested."""
 
     scope: str = ROOT
-    joins: int = 0
+    joins: int = 0  # the enclosing `embeddedDocument`, `hasAncestor` and `hasRoot` operators
     is_top: bool = False
+    unaffected_facets: set[str] = field(default_factory=set)  # collects every `doesNotAffect`
 
     def inner(self) -> Place:
-        return Place(self.scope, self.joins)
+        return replace(self, is_top=False)
 
     def joined(self, scope: str) -> Place:
         if self.joins == _MOST_JOINS:
@@ -47,7 +48,7 @@ class Place:
                 f"Query must contain less than {_MOST_JOINS} occurrences of hasAncestor + "
                 "hasRoot + embeddedDocuments."
             )
-        return Place(scope, self.joins + 1)
+        return replace(self, scope=scope, joins=self.joins + 1, is_top=False)
 
     def path(self, spec: Spec) -> str:
         path = spec.string()
@@ -56,9 +57,7 @@ class Place:
         return path
 
     def paths(self, fields: Fields) -> list[str]:
-        paths = [
-            self._text_path(each, may_be_wildcard=False) for each in fields["path"].one_or_more()
-        ]
+        paths = self.text_paths(fields, may_be_wildcard=False)
         if any(each.multi is not None for each in paths):
             fields["path"].fail("multi field not permitted for this operator")
         return [each.path for each in paths]
@@ -98,19 +97,20 @@ def read_operator(holder: Fields, name: str, place: Place) -> Operator:
     with holder[name].fields() as fields:
         unscored = _PARSERS[name](fields, place)
         rescore = read_score(fields.optional("score"), place.path, _OWN_SCORES.get(name))
-        spared = spared_facets(fields) if name in _WITH_DOES_NOT_AFFECT else []
+        unaffected = does_not_affect(fields) if name in _WITH_DOES_NOT_AFFECT else []
+    place.unaffected_facets.update(unaffected)
     return lambda reader: (
-        reader.everything() if reader.facet in spared else rescore(unscored(reader), reader)
+        reader.everything() if reader.facet in unaffected else rescore(unscored(reader), reader)
     )
 
 
 def read_clause(spec: Spec, place: Place) -> Operator:
-    """A document with one operator in it."""
+    """Parse a document that holds exactly one operator."""
     with spec.fields() as holder:
         return read_operator(holder, holder.exactly_one(*NAMES), place)
 
 
-def spared_facets(fields: Fields) -> list[str]:
+def does_not_affect(fields: Fields) -> list[str]:
     names = fields.get("doesNotAffect", []).one_or_more(may_be_empty=True)
     return [name.nonempty_string() for name in names]
 

@@ -24,7 +24,7 @@ def _unchanged(query: Query, _: Reader) -> Query:
 
 
 def read_score(spec: Spec | None, path: _PathReader, own: str | None = None) -> Rescore:
-    """`own` names a further kind of score, which the operator itself applies."""
+    """`own` is "dismax" or "embedded" for an operator that takes that option, and applies it."""
     if spec is None:
         return _unchanged
     with spec.fields() as fields:
@@ -36,7 +36,7 @@ def read_score(spec: Spec | None, path: _PathReader, own: str | None = None) -> 
             if kind == "boost":
                 return _boost(options, path)
             if kind == "constant":
-                value = _single(options["value"], options["value"].nonnegative_number())
+                value = _as_float32(options["value"], options["value"].nonnegative_number())
                 return lambda query, _: Boosted(Constant(query), value)
             if kind == "dismax":
                 options.optional("tieBreakerScore")
@@ -51,7 +51,7 @@ def own_score(fields: Fields, kind: str) -> Fields | None:
     return options.fields() if options else None
 
 
-def _single(spec: Spec, value: float) -> float:
+def _as_float32(spec: Spec, value: float) -> float:
     if value > FLOAT32_MAX:
         spec.fail("overflowed, must fit in a 32 bit floating point number")
     return value
@@ -61,7 +61,7 @@ def _boost(options: Fields, path: _PathReader) -> Rescore:
     if options.exactly_one("value", "path") == "value":
         if options.optional("undefined"):
             options.fail('"undefined" cannot be present when "value" is present')
-        value = _single(options["value"], options["value"].positive_number())
+        value = _as_float32(options["value"], options["value"].positive_number())
         return lambda query, _: Boosted(query, value)
     factor = _values_at(path(options["path"]), options.get("undefined", 0).number())
     product = _combined(np.multiply, [_relevance, factor])
@@ -79,7 +79,7 @@ def _values_at(path: str, undefined: float) -> _Expression:
                 f'path expression for function score requires path "{path}" to be indexed '
                 "as numeric"
             )
-        slots, values = reader.numbers(path, "number").entries()
+        slots, values = reader.numbers(path, "number")
         by_slot = np.full(len(reader.contents), undefined)
         by_slot[slots] = values
         return lambda wanted, _: by_slot[wanted]

@@ -21,7 +21,7 @@ _Part = Callable[[Reader], Spans]
 @operator("span")
 def _span(fields: Fields, place: Place) -> Operator:
     kind = fields.exactly_one(*_KINDS)
-    fields.refuse_unknown()  # here `score` stands one level further in
+    fields.refuse_unknown()  # `score` goes inside the span's own operator
     part = _part(fields.spec, place)
     score = fields[kind].fields().optional("score")
     rescore = read_score(score, place.path)

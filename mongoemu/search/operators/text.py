@@ -10,9 +10,9 @@ from mongoemu.search.operators.registry import Operator, Place, operator, querie
 from mongoemu.search.queries import patterns
 from mongoemu.search.queries.analyzed import phrase_query, words_query
 from mongoemu.search.queries.boolean import Boolean, all_of, any_of, check_clauses
-from mongoemu.search.queries.query import Query
+from mongoemu.search.queries.query import HighlightTerms, Query
 from mongoemu.search.queries.synonyms import Synonyms
-from mongoemu.search.queries.terms import Fuzziness, Fuzzy, Term, accepted_terms, any_term
+from mongoemu.search.queries.terms import Fuzziness, Fuzzy, Term, any_term
 from mongoemu.search.queries.text_fields import TextField
 from mongoemu.search.reader import PATTERN_COST, Reader, TextPath
 from mongoemu.search.syntax import Fields, Spec, invalid
@@ -23,7 +23,7 @@ _MOST_LIKE_TERMS = 25
 
 
 def _each_pair(fields: Fields, place: Place, build: _Build) -> Operator:
-    """Any of the queries may match in any of the paths."""
+    """An operator that matches if any of its `query` strings matches in any of its paths."""
     paths, texts = place.text_paths(fields), queries_of(fields)
 
     def bind(reader: Reader) -> Query:
@@ -56,18 +56,21 @@ def fuzzy_query(reader: Reader, field: TextField, term: str, fuzziness: Fuzzines
     return Fuzzy(field, term, fuzziness)
 
 
-def pattern_query(reader: Reader, field: TextField, accepts: patterns.Accepts, said: str) -> Query:
+def pattern_query(
+    reader: Reader, field: TextField, accepts: patterns.Accepts, description: str
+) -> Query:
     reader.spend_on_terms(field, PATTERN_COST)
-    return accepted_terms(field, accepts, said)
+    terms = list(filter(accepts, field.terms))
+    return any_term(field, terms, description, HighlightTerms(accepts=accepts))
 
 
 def wildcard_of(reader: Reader, pattern: str) -> patterns.Accepts:
-    return patterns.wildcard(pattern, reader.progress.automaton)
+    return patterns.wildcard(pattern, reader.state.automaton)
 
 
 def regex_of(reader: Reader, pattern: str) -> patterns.Accepts:
     try:
-        return patterns.regex(pattern, reader.progress.automaton)
+        return patterns.regex(pattern, reader.state.automaton)
     except patterns.UnknownEscape as escape:
         reader.hint(f"Lucene's regular expressions have no \\{escape}")
         return lambda _: False
@@ -148,7 +151,7 @@ def _wildcard(fields: Fields, place: Place) -> Operator:
 
 
 class TermOptions:
-    """Those of the deprecated `term`, which `span` has too."""
+    """The options of the deprecated `term` operator, which `span` has too."""
 
     def __init__(self, fields: Fields) -> None:
         self.fuzziness = None
@@ -207,7 +210,7 @@ def _autocomplete(fields: Fields, place: Place) -> Operator:
             return Term(field, gram)
         reader.spend_on_terms(field)
         near = [term for term, _ in fuzziness.near(gram, list(field.terms))]
-        return any_term(field, near, f"{gram}~{fuzziness.edits}", fuzziness.mark(gram))
+        return any_term(field, near, f"{gram}~{fuzziness.edits}", fuzziness.highlight_terms(gram))
 
     def whole_words(field: TextField, text: str) -> Query | None:
         if in_order:
@@ -228,13 +231,13 @@ def _autocomplete(fields: Fields, place: Place) -> Operator:
         grams = dict.fromkeys(map(autocomplete.gram, words + texts))
         check_clauses(len(grams))
         field = reader.indexed_text(path, "autocomplete", autocomplete.text)
-        begun = any_of([gram_query(reader, field, gram) for gram in grams])
+        partial_words = any_of([gram_query(reader, field, gram) for gram in grams])
         if not mapped.string:
-            return begun
+            return partial_words
         # Where the path is indexed as a string too, whole words score higher.
         strings = reader.indexed_text(path, "string", mapped.string, is_searched=False)
         exact = any_of(list(filter(None, (whole_words(strings, text) for text in texts))))
-        return Boolean(must=[begun], should=[exact])
+        return Boolean(must=[partial_words], should=[exact])
 
     return bind
 
@@ -260,16 +263,15 @@ def _more_like_this(fields: Fields, _: Place) -> Operator:
             if (mapped := reader.field(path)) and mapped.string:
                 for multi in (None, *mapped.string.multi):
                     field = reader.text_field(TextPath(path, multi))
-                    counts.update(
-                        (field, term) for term in field.text.search_analyzer.terms(text)[0]
-                    )
+                    terms = field.text.search_analyzer.terms(text)[0]
+                    counts.update((field, term) for term in terms)
         total = int(reader.current.sum())
         weights = {
             (field, term): count * (1 + math.log((total + 1) / (frequency + 1)))
             for (field, term), count in counts.items()
             if (frequency := field.document_frequency(term)) >= 2
         }
-        telling = sorted(weights, key=lambda pair: (-weights[pair], pair[1]))[:_MOST_LIKE_TERMS]
-        return any_of([Term(*pair) for pair in telling])
+        best = sorted(weights, key=lambda pair: (-weights[pair], pair[1]))[:_MOST_LIKE_TERMS]
+        return any_of([Term(*pair) for pair in best])
 
     return bind

@@ -2,15 +2,16 @@
 
 import math
 import sys
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from bson import ObjectId
 
 from mongoemu.search.index.columns import Slots, distinct
-from mongoemu.search.index.contents import IN_ARRAY, LONGEST_TOKEN, PRESENT, is_uuid
+from mongoemu.search.index.contents import LONGEST_TOKEN, PRESENT, is_uuid
 from mongoemu.search.index.geometry import read_point
-from mongoemu.search.operators.geo import near_point
+from mongoemu.search.operators.geo import DISTANCE_SCORE, near_point
 from mongoemu.search.operators.registry import Operator, Place, operator
 from mongoemu.search.queries.boolean import any_of
 from mongoemu.search.queries.query import NOTHING, Constant, Query, Scored
@@ -46,8 +47,8 @@ def read_value(spec: Spec, may_be_null: bool = False) -> Value:
     if kind in DATE_TYPES:
         return Value("date", date_millis(value))
     if kind in BINARY_TYPES:
-        return (
-            Value("uuid", bytes(value)) if is_uuid(value) else spec.fail("must be UUID subtype 4")
+        return Value(
+            "uuid", bytes(value) if is_uuid(value) else spec.fail("must be UUID subtype 4")
         )
     if kind is ObjectId:
         return Value("objectId", value.binary)
@@ -70,7 +71,7 @@ def _key(reader: Reader, path: str, kind: str, key: Any) -> Any:
         return key
     if (field := reader.field(path)) and field.token:
         return field.token(key)
-    # Atlas notices the missing mapping only if its default analyzer makes no single term of it.
+    # Atlas reports the missing mapping only if the value is not one term to the default analyzer.
     text = reader.contents.definition.default_text
     if text and len(text.search_analyzer.tokens(key)) != 1:
         raise invalid(f"Path '{path}' needs to be indexed as token")
@@ -78,13 +79,9 @@ def _key(reader: Reader, path: str, kind: str, key: Any) -> Any:
 
 
 def _found(reader: Reader, path: str, kind: str, slots: Slots) -> Query:
-    if reader.contents.definition.default_text:  # a vector index refuses such a path
+    if reader.contents.definition.default_text:  # a vector index has refused such a path already
         reader.note_unindexed(path, None if kind == "null" else kind)
     return reader.matching(slots, f"$type:{kind}/{path}")
-
-
-def _numbers(reader: Reader, path: str, kind: str) -> list[tuple[Slots, Any]]:
-    return [reader.numbers(path, name).entries() for name in (kind, kind + IN_ARRAY)]
 
 
 def equal_to(reader: Reader, path: str, value: Value) -> Query:
@@ -99,14 +96,14 @@ def among(reader: Reader, path: str, values: list[Value]) -> Query:
     if kind not in _NUMERIC:
         return _found(reader, path, kind, reader.labels(path, kind).among(keys))
     found = []
-    for slots, held in _numbers(reader, path, kind):
+    for slots, held in reader.all_numbers(path, kind):
         wanted = np.array(list(map(float if held.dtype.kind == "f" else clamped_long, keys)))
         found.append(slots[np.isin(held, wanted) | (np.isnan(held) & np.isnan(wanted).any())])
     return _found(reader, path, kind, distinct(np.sort(np.concatenate(found))))
 
 
 def _limit(bound: Bound | None, direction: int, is_double: bool) -> Any:
-    """The furthest number that a bound lets in. `direction` is -1 for a lower bound."""
+    """A bound as an inclusive one, in the column's type. `direction` is -1 for a lower bound."""
     if is_double:
         if bound is None:
             return direction * sys.float_info.max
@@ -134,17 +131,17 @@ def _numbers_in_range(slots: Slots, held: Any, low: Bound | None, high: Bound | 
 
 def in_range(reader: Reader, path: str, kind: str, low: Bound | None, high: Bound | None) -> Query:
     if kind in _NUMERIC:
-        found = [_numbers_in_range(*column, low, high) for column in _numbers(reader, path, kind)]
+        found = [_numbers_in_range(*column, low, high) for column in reader.all_numbers(path, kind)]
         return _found(reader, path, kind, distinct(np.sort(np.concatenate(found), kind="stable")))
     low, high = (b and b._replace(key=_key(reader, path, kind, b.key)) for b in (low, high))
+    return _found(reader, path, kind, reader.labels(path, kind).where(between(low, high)))
 
-    def holds(key: Any) -> bool:
-        is_above = low is None or key > low.key or (low.is_inclusive and key == low.key)
-        return is_above and (
-            high is None or key < high.key or (high.is_inclusive and key == high.key)
-        )
 
-    return _found(reader, path, kind, reader.labels(path, kind).where(holds))
+def between(low: Bound | None, high: Bound | None) -> Callable[[Any], bool]:
+    return lambda key: (
+        (low is None or key > low.key or (low.is_inclusive and key == low.key))
+        and (high is None or key < high.key or (high.is_inclusive and key == high.key))
+    )
 
 
 def having(reader: Reader, path: str) -> Query:
@@ -210,9 +207,9 @@ def _near(fields: Fields, place: Place) -> Operator:
 
 
 def _near_number(reader: Reader, path: str, origin: Value, pivot: float) -> Query:
-    """Numbers and dates in arrays are not looked at."""
+    """As on Atlas, numbers and dates in arrays are ignored."""
     reader.note_unindexed(path, origin.kind)
-    slots, held = reader.numbers(path, origin.kind).entries()
+    slots, held = reader.numbers(path, origin.kind)
     slots, held = slots[reader.current[slots]], held[reader.current[slots]]
     if held.dtype.kind == "f":
         distances = abs(held - float(origin.key))
@@ -220,9 +217,8 @@ def _near_number(reader: Reader, path: str, origin: Value, pivot: float) -> Quer
         return NOTHING
     else:
         key, pivot = clamped_long(origin.key), float(int(pivot))
-        # The difference of two longs may wrap round, but it fits an unsigned one.
-        distances = (
-            np.where(held > key, held - key, key - held).astype(np.uint64).astype(np.float64)
-        )
+        # The difference of two longs may overflow, but it fits an unsigned long.
+        differences = np.where(held > key, held - key, key - held)
+        distances = differences.astype(np.uint64).astype(np.float64)
     scores = np.nan_to_num(pivot / (pivot + distances)).astype(np.float32)
-    return Scored(slots, scores, "Distance score, computed as pivot / (pivot + distance)")
+    return Scored(slots, scores, DISTANCE_SCORE)

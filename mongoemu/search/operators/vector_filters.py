@@ -1,7 +1,5 @@
 """The `filter` of `$vectorSearch`: a small part of the query language, on indexed values."""
 
-from collections.abc import Callable
-
 from mongoemu.search.operators import values
 from mongoemu.search.operators.registry import Operator
 from mongoemu.search.queries.boolean import Boolean
@@ -74,7 +72,7 @@ def _comparison(path: str, name: str, operand: Spec) -> Operator:
     )
 
 
-def _on_filter_field(path: str, build: Callable[[Reader], Query]) -> Operator:
+def _on_filter_field(path: str, build: Operator) -> Operator:
     def bind(reader: Reader) -> Query:
         definition = reader.contents.definition
         fields = [definition.field_at(scope, path) for scope in definition.scopes]

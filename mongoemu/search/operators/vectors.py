@@ -1,4 +1,4 @@
-"""Nearest vectors, for the stage `$vectorSearch`, and the two operators of `$search`."""
+"""Nearest-neighbour search: the stage `$vectorSearch`, and `vectorSearch` and `knnBeta`."""
 
 from collections.abc import Callable
 
@@ -13,21 +13,18 @@ from mongoemu.search.queries.joins import ToParents
 from mongoemu.search.queries.query import NOTHING, ONE, Query, Scored
 from mongoemu.search.reader import Reader
 from mongoemu.search.results.ranking import best_first
-from mongoemu.search.syntax import Fields, Spec, invalid
-from mongoemu_storage.values.errors import unsupported
+from mongoemu.search.syntax import Fields, Spec, invalid, needs_hosted_model
 from mongoemu_storage.values.types import INT32_MAX
 
 _MOST_CANDIDATES = 10_000
 _LONGEST_JAVA_ARRAY = INT32_MAX - 16
-_SAID = "within the nearest vectors"
+_DESCRIPTION = "within the nearest vectors"
 
 
 def _allowed(reader: Reader, conditions: list[Operator]) -> Flags:
     allowed = reader.current
     for condition in conditions:
-        matches = np.zeros(len(allowed), np.bool_)
-        matches[condition(reader).run(ONE).slots] = True
-        allowed = allowed & matches
+        allowed = allowed & reader.flags(condition(reader).run(ONE).slots)
     return allowed
 
 
@@ -55,13 +52,13 @@ def _scored(
             f"dimensions at '{path}'"
         )
         return NOTHING
-    return Scored(*vectors.nearest(wanted.numbers, allowed, count), _SAID)
+    return Scored(*vectors.nearest(wanted.numbers, allowed, count), _DESCRIPTION)
 
 
 def _best(reader: Reader, query: Query, count: int) -> Query:
     hits = query.run(ONE)
     kept = np.sort(next(best_first(hits, reader.contents, count))[:count])
-    return Scored(hits.slots[kept], hits.scores[kept], _SAID)
+    return Scored(hits.slots[kept], hits.scores[kept], _DESCRIPTION)
 
 
 def _query_vector(spec: Spec) -> Embedding:
@@ -87,7 +84,7 @@ class Nearest:
             fields.fail("numCandidates is required for approximate vector search")
         if candidates and candidates.integer(1, _MOST_CANDIDATES) < self._limit:
             fields.fail("limit should be less than or equal to numCandidates")
-        self._wanted = self._read_wanted(fields)
+        self._query = self._read_query(fields)
         self._filters, self._parent_filters = (
             [read_filter(spec)] if (spec := fields.optional(name)) else []
             for name in ("filter", "parentFilter")
@@ -103,7 +100,7 @@ class Nearest:
                 traced = options.optional("traceDocumentIds")
                 self._traced = [each.value for each in traced.array()] if traced else []
 
-    def _read_wanted(self, fields: Fields) -> Embedding:
+    def _read_query(self, fields: Fields) -> Embedding:
         vector, text = fields.optional("queryVector"), fields.optional("query")
         if fields.optional("model") and not text:
             fields.fail("model can only be specified when using 'query' for auto-embedding")
@@ -113,7 +110,7 @@ class Nearest:
             return _query_vector(vector)
         if type(fields["query"].value) not in (str, dict):
             fields.fail("query must be a string or document")
-        raise unsupported("automatic embedding, which needs a hosted model")
+        raise needs_hosted_model()
 
     def __call__(self, reader: Reader) -> Query:
         self._check_limits(reader)
@@ -126,13 +123,13 @@ class Nearest:
                     f"'{path}' is outside it."
                 )
             allowed = _allowed(reader, self._filters + self._parent_filters)
-            return _best(reader, _scored(reader, path, self._wanted, allowed, limit), limit)
+            return _best(reader, _scored(reader, path, self._query, allowed, limit), limit)
         inner = reader.within(scopes[0])
         allowed = _allowed(inner, self._filters).copy()
         children = np.flatnonzero(allowed)
         parents = reader.contents.ancestors(children, ROOT)
         allowed[children] = _allowed(reader, self._parent_filters)[parents]
-        scored = _scored(inner, path, self._wanted, allowed, None)
+        scored = _scored(inner, path, self._query, allowed, None)
         aggregate = "mean" if self._score_mode == "avg" else "maximum"
         return _best(reader, ToParents(scored, reader.contents, ROOT, aggregate), limit)
 

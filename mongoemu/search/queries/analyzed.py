@@ -6,7 +6,7 @@ from math import prod
 
 from mongoemu.search.analysis.analyzer import Token
 from mongoemu.search.queries.boolean import all_of, any_of, check_clauses
-from mongoemu.search.queries.phrases import Phrase, Word
+from mongoemu.search.queries.phrases import Phrase, Word, words_of
 from mongoemu.search.queries.query import Query
 from mongoemu.search.queries.terms import Term
 from mongoemu.search.queries.text_fields import TextField
@@ -14,12 +14,12 @@ from mongoemu.search.syntax import invalid
 
 Wording = tuple[str, ...]
 Stretch = list[Wording]
-"""The ways to read a part of the text: `[("wifi",), ("wi", "fi")]`."""
+"""The alternative paths through one part of a token graph: `[("wifi",), ("wi", "fi")]`."""
 Combine = Callable[[Sequence[Query]], Query]
 
 
 def stretches(tokens: list[Token]) -> list[Stretch]:
-    """Splits the tokens at the positions that none of them spans."""
+    """Split a token graph at the positions that no token spans (Lucene's articulation points)."""
     check_clauses(len(tokens))
     found: list[Stretch] = []
     reached: dict[int, Stretch] = {}  # the readings that end at each position
@@ -40,7 +40,7 @@ def has_several_words(stretch: Stretch) -> bool:
 
 
 def wordings(parts: list[Stretch]) -> list[Wording]:
-    """All the ways to read the whole text."""
+    """Every path through the whole token graph."""
     check_clauses(prod(map(len, parts)))
     return [tuple(chain(*choice)) for choice in product(*parts)]
 
@@ -61,7 +61,7 @@ def phrase_of(field: TextField, words: Sequence[Word], slop: int = 0) -> Query:
 
 
 def exactly(field: TextField, wording: Wording, slop: int = 0) -> Query:
-    return phrase_of(field, [Word(at, (term,)) for at, term in enumerate(wording)], slop)
+    return phrase_of(field, words_of(wording), slop)
 
 
 def stretch_query(

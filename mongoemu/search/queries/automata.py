@@ -16,7 +16,7 @@ _MOST_WORK = 500_000
 
 
 class Automaton:
-    """Its methods build a pattern from parts. Equal parts are one state."""
+    """A DFA that grows on demand. Its methods build patterns; equal patterns share a state."""
 
     def __init__(self) -> None:
         self._parts: list[tuple[Any, ...]] = []

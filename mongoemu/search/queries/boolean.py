@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mongoemu.search.index.columns import Doubles, Slots
-from mongoemu.search.queries.query import NOTHING, ONE, Boost, Hits, Mark, Query, detail
+from mongoemu.search.queries.query import NOTHING, ONE, Boost, HighlightTerms, Hits, Query, detail
 from mongoemu.search.syntax import invalid
 from mongoemu_storage.values.types import Document
 
@@ -29,7 +29,7 @@ def _totals(parts: list[Hits], size: int) -> tuple[Slots, Doubles]:
     return counts, sums
 
 
-def _room_for(parts: list[Hits]) -> int:
+def _slots_needed(parts: list[Hits]) -> int:
     return max((int(hits.slots[-1]) + 1 for hits in parts if len(hits.slots)), default=0)
 
 
@@ -47,7 +47,7 @@ class Boolean(Query):
         least: int = 0,  # of the `should` clauses
     ) -> None:
         self._must, self._filters, self._must_not, self._least = must, filters, must_not, least
-        # Lucene merges nested alternatives, so that their sum is rounded once.
+        # Lucene flattens nested `should` clauses, so that their sum is rounded only once.
         self._should: list[Query] = []
         for clause in should:
             if least <= 1 and isinstance(clause, Boolean) and clause._is_any():
@@ -64,7 +64,7 @@ class Boolean(Query):
         must = [clause.run(boost) for clause in self._must]
         should = [clause.run(boost) for clause in self._should]
         filters = [clause.run(np.float32(0)) for clause in self._filters]
-        size = _room_for(must + should + filters)
+        size = _slots_needed(must + should + filters)
         counts, sums = _totals(should, size)
         if must or filters:
             held, required = _totals(must, size)
@@ -81,15 +81,17 @@ class Boolean(Query):
             scores += required[slots].astype(np.float32)
 
         def describe(at: int) -> Document:
-            slot, said = int(slots[at]), "match on required clause, product of:"
-            required = [detail(0, said, detail(0, "# clause"), d) for d in _details(filters, slot)]
+            slot, description = int(slots[at]), "match on required clause, product of:"
+            required = [
+                detail(0, description, detail(0, "# clause"), d) for d in _details(filters, slot)
+            ]
             return detail(scores[at], "sum of:", *required, *_details(must + should, slot))
 
         return Hits(slots, scores, describe)
 
-    def marks(self) -> Iterator[Mark]:
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
         for clause in (*self._must, *self._should, *self._filters):
-            yield from clause.marks()
+            yield from clause.highlight_terms()
 
 
 def any_of(queries: Sequence[Query]) -> Query:
@@ -100,25 +102,27 @@ def all_of(queries: Sequence[Query]) -> Query:
     return queries[0] if len(queries) == 1 else Boolean(must=queries) if queries else NOTHING
 
 
-class BestOf(Query):
-    """The best clause's score, and a share of the others'."""
+class DisjunctionMax(Query):
+    """Scores the best clause's score, plus `tie_breaker` times the other clauses' scores."""
 
-    def __init__(self, clauses: Sequence[Query], share: float) -> None:
+    def __init__(self, clauses: Sequence[Query], tie_breaker: float) -> None:
         self._clauses = clauses
-        self._share = float(np.float32(share))
+        self._tie_breaker = float(np.float32(tie_breaker))
         self.size = sum(clause.size for clause in clauses)
 
     def run(self, boost: Boost) -> Hits:
         parts = [clause.run(boost) for clause in self._clauses]
-        counts, sums = _totals(parts, size := _room_for(parts))
+        counts, sums = _totals(parts, size := _slots_needed(parts))
         best = np.zeros(size)
         for hits in parts:
             best[hits.slots] = np.maximum(best[hits.slots], hits.scores)
         slots = np.flatnonzero(counts)
-        scores = (best + (sums - best) * self._share)[slots].astype(np.float32)
-        said = f"max plus {self._share:g} times others of:"
-        return Hits(slots, scores, lambda at: detail(scores[at], said, *_details(parts, slots[at])))
+        scores = (best + (sums - best) * self._tie_breaker)[slots].astype(np.float32)
+        description = f"max plus {self._tie_breaker:g} times others of:"
+        return Hits(
+            slots, scores, lambda at: detail(scores[at], description, *_details(parts, slots[at]))
+        )
 
-    def marks(self) -> Iterator[Mark]:
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
         for clause in self._clauses:
-            yield from clause.marks()
+            yield from clause.highlight_terms()

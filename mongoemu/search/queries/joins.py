@@ -1,4 +1,4 @@
-"""Queries that go between documents and the documents embedded in them."""
+"""Lucene's block joins, between documents and the documents embedded in them."""
 
 import numpy as np
 
@@ -33,8 +33,8 @@ class ToParents(Query):
         def describe(at: int) -> Document:
             first, count = int(starts[at]), int(counts[at])
             best = first + int(children.scores[first : first + count].argmax())
-            said = f"Score based on {count} child docs, best match:"
-            return detail(scores[at], said, children.describe(best))
+            description = f"Score based on {count} child docs, best match:"
+            return detail(scores[at], description, children.describe(best))
 
         return Hits(parents[starts], scores, describe)
 
@@ -54,10 +54,12 @@ class ToChildren(Query):
         ancestors = self._contents.ancestors(children, above)
         found = np.isin(ancestors, matching.slots)
         places = np.searchsorted(matching.slots, ancestors[found])
-        scores = matching.scores[places] + boost  # being in the scope is a clause that scores too
-        said = "Score based on parent document"
-        return Hits(
-            children[found],
-            scores,
-            lambda at: detail(scores[at], said, matching.describe(places[at])),
-        )
+        scores = (
+            matching.scores[places] + boost
+        )  # mongot's clause for the scope adds a constant score
+
+        def describe(at: int) -> Document:
+            parent = matching.describe(places[at])
+            return detail(scores[at], "Score based on parent document", parent)
+
+        return Hits(children[found], scores, describe)

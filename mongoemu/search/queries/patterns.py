@@ -1,7 +1,8 @@
-"""Lucene's wildcards and regular expressions, which must fit a whole term.
+"""Lucene's wildcards and regular expressions, which must match a whole term.
 
-Its syntax is not PCRE's: there are no anchors, lookarounds or lazy repeats, but `&` is both, `~` is
-not, `@` is any text, `#` is none, `"..."` is literal, and `<1-12>` is a range of numbers.
+The syntax is not PCRE's. It has no anchors, lookarounds or lazy repeats. `&` is intersection, `~`
+is complement, `@` matches any text and `#` none, `"..."` is literal, and `<1-12>` is a range of
+numbers.
 """
 
 import re
@@ -39,8 +40,7 @@ def wildcard(pattern: str, automaton: Automaton) -> Accepts:
 
 def regex(pattern: str, automaton: Automaton) -> Accepts:
     automaton.spend(len(pattern))
-    parser = _Parser(pattern, automaton)
-    return partial(automaton.accepts, parser.whole())
+    return partial(automaton.accepts, _Parser(pattern, automaton).whole())
 
 
 class _Parser:
@@ -180,23 +180,21 @@ class _Parser:
         return self._next()
 
     def _interval(self) -> State:
-        """If both ends have as many digits, so must the number. Otherwise zeros may lead it."""
+        """`<1-12>`. Bounds of equal width fix the width; otherwise leading zeros are allowed."""
         automaton = self.automaton
         ends = self._read(_INTERVAL, "interval syntax error").groups()
         low, high = sorted(map(int, ends))
         if len(ends[0]) == len(ends[1]):
             return self._between(str(low).zfill(len(ends[0])), str(high).zfill(len(ends[0])))
-        by_length = [
-            self._between(
-                str(max(low, 10 ** (size - 1) * (size > 1))), str(min(high, 10**size - 1))
-            )
-            for size in range(len(str(low)), len(str(high)) + 1)
-        ]
+        by_length = []
+        for size in range(len(str(low)), len(str(high)) + 1):
+            least, most = 10 ** (size - 1) if size > 1 else 0, 10**size - 1
+            by_length.append(self._between(str(max(low, least)), str(min(high, most))))
         zeros = automaton.repeat(automaton.text("0"), 0, None)
         return automaton.sequence([zeros, automaton.either(by_length)])
 
     def _between(self, low: str, high: str) -> State:
-        """Numbers with as many digits as these two."""
+        """The numbers from `low` to `high`, which have the same number of digits."""
         automaton, rest = self.automaton, len(low) - 1
         if not low.strip("0") and not high.strip("9"):
             return automaton.repeat(automaton.characters(_CLASSES["d"]), len(low), len(low))

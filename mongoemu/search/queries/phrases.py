@@ -1,4 +1,4 @@
-"""Phrases: words in their places, or within a number of moves (`slop`) of them."""
+"""Phrase queries: words in sequence, or at most `slop` moves away from it."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
@@ -8,13 +8,17 @@ import numpy as np
 
 from mongoemu.search.index.columns import Slots, distinct
 from mongoemu.search.index.postings import POSITION_MASK, POSITION_SHIFT, SLOT_SHIFT
-from mongoemu.search.queries.query import ONE, Boost, Hits, Mark, Query
+from mongoemu.search.queries.query import ONE, Boost, HighlightTerms, Hits, Query
 from mongoemu.search.queries.text_fields import Matches, TextField, per_document
 
 
 class Word(NamedTuple):
     offset: int
-    terms: tuple[str, ...]  # any of which may stand there
+    terms: tuple[str, ...]  # alternatives, such as synonyms
+
+
+def words_of(terms: Sequence[str]) -> list[Word]:
+    return [Word(at, (term,)) for at, term in enumerate(terms)]
 
 
 def positions_by_document(occurrences: Slots, slots: Slots) -> Iterator[list[int]]:
@@ -24,8 +28,8 @@ def positions_by_document(occurrences: Slots, slots: Slots) -> Iterator[list[int
     return (positions[start:stop] for start, stop in zip(starts, stops))
 
 
-def _shared(first: Slots, second: Slots) -> Slots:
-    """Of two ordered arrays."""
+def _intersection(first: Slots, second: Slots) -> Slots:
+    """The intersection of two sorted arrays."""
     if not len(second):
         return second
     shared: Slots = first[second.take(np.searchsorted(second, first), mode="clip") == first]
@@ -36,10 +40,10 @@ def phrase_ends(field: TextField, words: Sequence[Word]) -> Slots:
     """The occurrences of the last word that complete the exact phrase."""
     last = words[-1].offset
     moved = [field.occurrences(*terms) + (last - at << POSITION_SHIFT) for at, terms in words]
-    return reduce(_shared, moved)
+    return reduce(_intersection, moved)
 
 
-def weighed_terms(field: TextField, terms: Sequence[str]) -> list[tuple[str, int]]:
+def document_frequencies(field: TextField, terms: Sequence[str]) -> list[tuple[str, int]]:
     return [(term, count) for term in terms if (count := field.document_frequency(term))]
 
 
@@ -52,20 +56,25 @@ class Phrase(Query):
     def run(self, boost: Boost) -> Hits:
         field, terms = self._field, [term for word in self._words for term in word.terms]
         matches = self._sloppy() if self._slop else per_document(phrase_ends(field, self._words))
-        said = f'"{" ".join(terms)}"' + f"~{self._slop}" * bool(self._slop)
-        return field.score(matches, weighed_terms(field, terms), boost, said)
+        description = f'"{" ".join(terms)}"' + f"~{self._slop}" * bool(self._slop)
+        return field.score(matches, document_frequencies(field, terms), boost, description)
 
-    def marks(self) -> Iterator[Mark]:
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
         words = self._words
         gaps = words[-1].offset - words[0].offset + 1 - len(words)
-        yield Mark(tuple(frozenset(w.terms) for w in words), self._slop + gaps, not self._slop)
+        yield HighlightTerms(
+            tuple(frozenset(w.terms) for w in words), self._slop + gaps, not self._slop
+        )
 
     def _sloppy(self) -> Matches:
         occurrences = [self._field.occurrences(*word.terms) for word in self._words]
-        slots = reduce(_shared, [distinct(each >> SLOT_SHIFT) for each in occurrences])
+        slots = reduce(_intersection, [distinct(each >> SLOT_SHIFT) for each in occurrences])
         by_word = [positions_by_document(each, slots) for each in occurrences]
         frequencies = np.array(
-            [_Moves(self._words, positions).frequency(self._slop) for positions in zip(*by_word)],
+            [
+                _SloppyMatcher(self._words, positions).frequency(self._slop)
+                for positions in zip(*by_word)
+            ],
             np.float32,
         )
         first, found = per_document(occurrences[0]), frequencies > 0
@@ -73,20 +82,20 @@ class Phrase(Query):
         return Matches(slots[found], frequencies[found], norms)
 
 
-class _Moves:
-    """Slides a phrase's words over one document, always moving on the one that lags most."""
+class _SloppyMatcher:
+    """Lucene's SloppyPhraseMatcher for one document. It always advances the rearmost word."""
 
     def __init__(self, words: Sequence[Word], positions: Sequence[list[int]]) -> None:
         self._ahead = [iter(each) for each in positions]
         self._offsets = [word.offset for word in words]
-        self._starts = [0] * len(words)  # where the phrase would start, going by each word
-        self._twins = [
+        self._starts = [0] * len(words)  # each word's position, less its offset in the phrase
+        self._repeats = [
             [at for at, other in enumerate(words) if not set(word.terms).isdisjoint(other.terms)]
             for word in words
         ]
 
     def frequency(self, slop: int) -> np.float32:
-        """Each match counts for less the more moves it takes."""
+        """The phrase frequency, to which a match that takes `n` moves adds `1 / (1 + n)`."""
         total = np.float32(0)
         for moves in self._matches():
             if moves <= slop:
@@ -97,12 +106,12 @@ class _Moves:
         starts = self._starts
         if not all(map(self._advance, range(len(starts)))):
             return
-        if not all(map(self._make_way, range(len(starts)))):
+        if not all(map(self._resolve_collisions, range(len(starts)))):
             return
         while True:
             lagging, second = sorted(range(len(starts)), key=starts.__getitem__)[:2]
             overtaken, moves = starts[second], max(starts) - starts[lagging]
-            while (goes_on := self._advance(lagging) and self._make_way(lagging)) and (
+            while (goes_on := self._advance(lagging) and self._resolve_collisions(lagging)) and (
                 starts[lagging] <= overtaken
             ):
                 moves = min(moves, max(starts) - starts[lagging])
@@ -116,12 +125,12 @@ class _Moves:
             self._starts[word] = position - self._offsets[word]
         return position is not None
 
-    def _make_way(self, word: int) -> bool:
-        """A word that the phrase repeats cannot use one position twice. The later one moves on."""
-        while len(self._twins[word]) > 1:
+    def _resolve_collisions(self, word: int) -> bool:
+        """Two repeats of a word cannot share a position, so advance the later one."""
+        while len(self._repeats[word]) > 1:
             position = self._starts[word] + self._offsets[word]
             there = [
-                at for at in self._twins[word] if self._starts[at] + self._offsets[at] == position
+                at for at in self._repeats[word] if self._starts[at] + self._offsets[at] == position
             ]
             if len(there) < 2:
                 break
@@ -132,7 +141,7 @@ class _Moves:
 
 
 class Wordings(Query):
-    """Exact phrases that mean the same. They are scored as one, which has all their terms."""
+    """Exact phrases that are synonyms. They are scored as one phrase with all their terms."""
 
     def __init__(self, field: TextField, wordings: Sequence[Sequence[str]]) -> None:
         self._field = field
@@ -141,10 +150,9 @@ class Wordings(Query):
 
     def run(self, boost: Boost) -> Hits:
         field = self._field
-        phrases = [[Word(at, (term,)) for at, term in enumerate(each)] for each in self._wordings]
-        ends = np.unique(np.concatenate([phrase_ends(field, words) for words in phrases]))
-        terms = weighed_terms(field, self._terms)
+        ends = np.unique(np.concatenate([phrase_ends(field, words_of(w)) for w in self._wordings]))
+        terms = document_frequencies(field, self._terms)
         return field.score(per_document(ends), terms, boost, " ".join(self._terms))
 
-    def marks(self) -> Iterator[Mark]:
-        yield Mark((frozenset(self._terms),))
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
+        yield HighlightTerms((frozenset(self._terms),))

@@ -27,7 +27,7 @@ class Hits:
     describe: Callable[[int], Document]  # the score details of the hit at this index
 
     def details_of(self, slot: int) -> list[Document]:
-        """One document if the slot is a hit, otherwise none."""
+        """The slot's score details in a list, which is empty if the slot is no hit."""
         at = int(np.searchsorted(self.slots, slot))
         return [self.describe(at)] if at < len(self.slots) and self.slots[at] == slot else []
 
@@ -36,49 +36,50 @@ def plain_hits(slots: Slots, scores: Scores, description: str) -> Hits:
     return Hits(slots, scores, lambda at: detail(scores[at], description))
 
 
-class Mark(NamedTuple):
+class HighlightTerms(NamedTuple):
     """Tells the highlighter which terms a query looks for."""
 
     terms: tuple[frozenset[str], ...] = ()  # several, for the words of a phrase
     width: int = 0  # how many other words may lie within the phrase
     in_order: bool = True
-    accepts: Callable[[str], bool] | None = None  # for a pattern, or the terms near one
+    accepts: Callable[[str], bool] | None = None  # the test of a term, for patterns and fuzzy terms
 
 
 class Query:
-    size = 1  # its clauses, at any depth
+    size = 1  # its number of clauses at any depth, for `maxClauseCount`
 
     def run(self, boost: Boost) -> Hits:
         raise NotImplementedError
 
-    def marks(self) -> Iterator[Mark]:
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
         return iter(())
 
 
 class Matching(Query):
     """Documents that have been found already, all with the same score."""
 
-    def __init__(self, slots: Slots, description: str, mark: Mark | None = None) -> None:
+    def __init__(self, slots: Slots, description: str, terms: HighlightTerms | None = None) -> None:
         self._slots = slots
         self._description = description
-        self._mark = mark
+        self._terms = terms
 
     def run(self, boost: Boost) -> Hits:
         return plain_hits(self._slots, np.full(len(self._slots), boost), self._description)
 
-    def marks(self) -> Iterator[Mark]:
-        return iter([self._mark] if self._mark else [])
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
+        return iter([self._terms] if self._terms else [])
 
 
+@dataclass
 class Scored(Query):
     """Documents that have been found and scored already."""
 
-    def __init__(self, slots: Slots, scores: Scores, description: str) -> None:
-        self._hits = slots, scores, description
+    slots: Slots
+    scores: Scores
+    description: str
 
     def run(self, boost: Boost) -> Hits:
-        slots, scores, description = self._hits
-        return plain_hits(slots, scores * boost, description)
+        return plain_hits(self.slots, self.scores * boost, self.description)
 
 
 NOTHING = Matching(NO_SLOTS, "MatchNoDocsQuery")
@@ -89,8 +90,8 @@ class Wrapper(Query):
         self.inner = inner
         self.size = inner.size
 
-    def marks(self) -> Iterator[Mark]:
-        return self.inner.marks()
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
+        return self.inner.highlight_terms()
 
 
 class Boosted(Wrapper):
@@ -118,5 +119,7 @@ class Rescored(Wrapper):
         hits = self.inner.run(ONE)
         values = self._formula(hits.slots, hits.scores.astype(np.float64))
         scores = (np.where(values >= 0, values, 0) * float(boost)).astype(np.float32)
-        said = "FunctionScoreQuery, result of:"
-        return Hits(hits.slots, scores, lambda at: detail(scores[at], said, hits.describe(at)))
+        description = "FunctionScoreQuery, result of:"
+        return Hits(
+            hits.slots, scores, lambda at: detail(scores[at], description, hits.describe(at))
+        )

@@ -1,4 +1,4 @@
-"""Span queries, which ask where in a field their terms lie."""
+"""Lucene's span queries, which match by the positions of terms in a field."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mongoemu.search.queries.phrases import positions_by_document, weighed_terms
-from mongoemu.search.queries.query import Boost, Hits, Mark, Query
+from mongoemu.search.queries.phrases import document_frequencies, positions_by_document
+from mongoemu.search.queries.query import Boost, HighlightTerms, Hits, Query
 from mongoemu.search.queries.text_fields import Matches, TextField, per_document
 from mongoemu.search.syntax import invalid
 
@@ -19,14 +19,14 @@ class Span(NamedTuple):
 
 
 Positions = dict[str, list[int]]
-"""Of each term, in one document."""
+"""Each term's positions in one document."""
 
 
 @dataclass
 class Spans(Query):
     field: TextField
-    terms: list[str]  # all that `find` needs
-    scoring: list[str]
+    terms: list[str]  # those whose positions `find` needs
+    scoring: list[str]  # those that count towards the score
     find: Callable[[Positions], list[Span]]  # in order
 
     def run(self, boost: Boost) -> Hits:
@@ -41,11 +41,11 @@ class Spans(Query):
                 frequencies[at] = float(frequencies[at]) + 1 / (1 + span.width)
         found = frequencies > 0
         matches = Matches(candidates.slots[found], frequencies[found], candidates.norms[found])
-        terms = weighed_terms(field, list(dict.fromkeys(self.scoring)))
+        terms = document_frequencies(field, list(dict.fromkeys(self.scoring)))
         return field.score(matches, terms, boost, f"span({' '.join(self.scoring)})")
 
-    def marks(self) -> Iterator[Mark]:
-        yield Mark((frozenset(self.scoring),))
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
+        yield HighlightTerms((frozenset(self.scoring),))
 
 
 def _of(parts: list[Spans], find: Callable[[Positions], list[Span]]) -> Spans:
@@ -91,20 +91,18 @@ def containing(big: Spans, little: Spans, gives_big: bool) -> Spans:
 
 def near(parts: list[Spans], slop: int, in_order: bool) -> Spans:
     def find(positions: Positions) -> list[Span]:
-        return list(spans_near([part.find(positions) for part in parts], slop, in_order))
+        spans = []
+        for chosen in choices_near([part.find(positions) for part in parts], slop, in_order):
+            start, end = min(span.start for span in chosen), max(span.end for span in chosen)
+            gaps = end - start - sum(span.end - span.start for span in chosen)
+            spans.append(Span(start, end, gaps if in_order else end - start))
+        return spans
 
     return _of(parts, find)
 
 
-def spans_near(lists: list[list[Span]], slop: int, in_order: bool) -> Iterator[Span]:
-    for chosen in choices_near(lists, slop, in_order):
-        start, end = min(span.start for span in chosen), max(span.end for span in chosen)
-        gaps = end - start - sum(span.end - span.start for span in chosen)
-        yield Span(start, end, gaps if in_order else end - start)
-
-
 def choices_near(lists: list[list[Span]], slop: int, in_order: bool) -> Iterator[list[Span]]:
-    """One span from each list, with at most `slop` positions between them. No list goes back."""
+    """Each match of one span from every list within `slop`. As in Lucene, it never backtracks."""
     ahead = [iter(spans) for spans in lists]
     if not all(lists):
         return

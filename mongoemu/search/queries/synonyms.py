@@ -6,7 +6,7 @@ from functools import partial
 from mongoemu.search.analysis.analyzer import Analyzer
 from mongoemu.search.queries import analyzed
 from mongoemu.search.queries.analyzed import Combine, Stretch, Wording
-from mongoemu.search.queries.boolean import BestOf, Boolean, any_of, check_clauses
+from mongoemu.search.queries.boolean import Boolean, DisjunctionMax, any_of, check_clauses
 from mongoemu.search.queries.phrases import Word, Wordings
 from mongoemu.search.queries.query import Boosted, Query
 from mongoemu.search.queries.terms import Term
@@ -17,27 +17,27 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
 _EXACT_BOOST = 2
-_SHARE_OF_OTHER_WORDINGS = 0.1
+_TIE_BREAKER = 0.1
 
 
 class Synonyms:
     def __init__(self, analyzer: Analyzer, documents: Iterable[Document]) -> None:
         self.analyzer = analyzer
-        self._meanings: dict[Wording, dict[Wording, None]] = {}
+        self._synonyms: dict[Wording, dict[Wording, None]] = {}
         for document in documents:
             try:
                 self._add(document)
             except MongoError as error:
                 which = render(document.get("_id"))
                 raise invalid(f"invalid synonym document {which}: {error.message}") from None
-        self._longest = max(map(len, self._meanings), default=0)
+        self._longest = max(map(len, self._synonyms), default=0)
 
     def _add(self, document: Document) -> None:
         fields = Spec(document).fields()
         is_explicit = fields["mappingType"].choice("equivalent", "explicit") == "explicit"
-        meanings = dict.fromkeys(map(self._wording, fields["synonyms"].array()))
-        for wording in map(self._wording, fields["input"].array()) if is_explicit else meanings:
-            self._meanings.setdefault(wording, {}).update(meanings)
+        synonyms = dict.fromkeys(map(self._wording, fields["synonyms"].array()))
+        for wording in map(self._wording, fields["input"].array()) if is_explicit else synonyms:
+            self._synonyms.setdefault(wording, {}).update(synonyms)
 
     def _wording(self, spec: Spec) -> Wording:
         tokens = self.analyzer.tokens(spec.nonblank_string())
@@ -46,15 +46,15 @@ class Synonyms:
         return tuple(token.term for token in tokens)
 
     def _read(self, text: str) -> list[tuple[int, Stretch]]:
-        """Each stretch with its position. The longest wording that has synonyms is taken first."""
+        """The text's parts, with positions and synonyms. The longest match in a mapping wins."""
         tokens = self.analyzer.tokens(text)
         check_clauses(len(tokens))
         found, at = [], 0
         while at < len(tokens):
             ahead = tuple(token.term for token in tokens[at : at + max(1, self._longest)])
-            while len(ahead) > 1 and ahead not in self._meanings:
+            while len(ahead) > 1 and ahead not in self._synonyms:
                 ahead = ahead[:-1]
-            found.append((tokens[at].position, [*self._meanings.get(ahead, ()), ahead]))
+            found.append((tokens[at].position, [*self._synonyms.get(ahead, ()), ahead]))
             at += len(ahead)
         return found
 
@@ -64,7 +64,7 @@ class Synonyms:
             return None
         if len(parts) == 1 and len(parts[0]) == 1:
             return exact
-        best = partial(BestOf, share=_SHARE_OF_OTHER_WORDINGS)
+        best = partial(DisjunctionMax, tie_breaker=_TIE_BREAKER)
         phrase = partial(analyzed.exactly, field)
         wider = combine([analyzed.stretch_query(field, part, phrase, best) for part in parts])
         return Boolean(should=[wider, Boosted(exact, _EXACT_BOOST)])
@@ -84,7 +84,7 @@ class Synonyms:
 
     def wordings_query(self, field: TextField, text: str) -> Query | None:
         """Without `matchCriteria`, `text` looks for its words next to each other."""
-        if not self._meanings:
+        if not self._synonyms:
             return analyzed.words_query(field, text, any_of)
         if not (parts := [stretch for _, stretch in self._read(text)]):
             raise invalid("query analyzed to zero tokens; query must contain non stop words")

@@ -1,6 +1,6 @@
-"""Queries for single terms, and for all the terms that are near one or fit a pattern."""
+"""Term queries, and fuzzy ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,12 @@ import numpy as np
 from mongoemu.search.index.columns import distinct
 from mongoemu.search.index.postings import SLOT_SHIFT
 from mongoemu.search.queries.boolean import MOST_CLAUSES, any_of
-from mongoemu.search.queries.query import ONE, Boost, Boosted, Hits, Mark, Matching, Query
+from mongoemu.search.queries.query import ONE, Boost, Boosted, HighlightTerms, Hits, Matching, Query
 from mongoemu.search.queries.text_fields import TextField, per_document
 
 
 class Term(Query):
-    """Several terms count as one, which is as common as the commonest of them."""
+    """A TermQuery. Several terms make a SynonymQuery, which has the commonest one's frequency."""
 
     def __init__(self, field: TextField, *terms: str, frequency: int | None = None) -> None:
         self._field = field
@@ -28,25 +28,23 @@ class Term(Query):
             frequency = max(map(field.document_frequency, terms))
         return field.score(matches, [(terms[0], frequency)], boost, " ".join(terms))
 
-    def marks(self) -> Iterator[Mark]:
-        yield Mark((frozenset(self._terms),))
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
+        yield HighlightTerms((frozenset(self._terms),))
 
 
-def any_term(field: TextField, terms: Sequence[str], said: str, mark: Mark) -> Query:
-    """Every document with one of the terms gets the same score."""
+def any_term(
+    field: TextField, terms: Sequence[str], description: str, highlighted: HighlightTerms
+) -> Query:
+    """Matches any of the terms, with a constant score."""
     slots = distinct(field.occurrences(*terms) >> SLOT_SHIFT)
-    return Matching(slots, f"{field.name}:{said}", mark)
-
-
-def accepted_terms(field: TextField, accepts: Callable[[str], bool], said: str) -> Query:
-    return any_term(field, list(filter(accepts, field.terms)), said, Mark(accepts=accepts))
+    return Matching(slots, f"{field.name}:{description}", highlighted)
 
 
 class Fuzziness(NamedTuple):
     """Changing, adding or removing a character is one edit, and so is swapping two neighbours."""
 
     edits: int
-    prefix: int  # how many characters must be right
+    prefix: int  # how many leading characters must match exactly
     expansions: int
 
     def near(self, term: str, terms: Sequence[str]) -> list[tuple[str, int]]:
@@ -61,38 +59,34 @@ class Fuzziness(NamedTuple):
             (each, int(edits)) for each, edits, _ in found if each.startswith(term[: self.prefix])
         ]
 
-    def mark(self, term: str) -> Mark:
-        return Mark((frozenset([term]),), accepts=lambda other: bool(self.near(term, [other])))
+    def highlight_terms(self, term: str) -> HighlightTerms:
+        return HighlightTerms(
+            (frozenset([term]),), accepts=lambda other: bool(self.near(term, [other]))
+        )
 
 
 class Fuzzy(Query):
-    """The nearest terms, boosted by their likeness. All count as equally rare."""
+    """A FuzzyQuery: the nearest terms, boosted by similarity, all with one document frequency."""
 
     def __init__(self, field: TextField, term: str, fuzziness: Fuzziness) -> None:
-        self._mark = fuzziness.mark(term)
-        likeness = {
-            other: ONE - np.float32(edits) / np.float32(min(len(other), len(term)))
-            if edits
-            else ONE
-            for other, edits in fuzziness.near(term, list(field.terms))
-        }
+        self._highlighted = fuzziness.highlight_terms(term)
+        similarity = {}
+        for other, edits in fuzziness.near(term, list(field.terms)):
+            shortest = np.float32(min(len(other), len(term)))
+            similarity[other] = ONE - np.float32(edits) / shortest if edits else ONE
         frequencies: dict[str, int] = {}
-        for other in sorted(likeness, key=lambda other: (-likeness[other], other)):
+        for other in sorted(similarity, key=lambda other: (-similarity[other], other)):
             if frequency := field.document_frequency(other):
                 frequencies[other] = frequency
                 if len(frequencies) == min(fuzziness.expansions, MOST_CLAUSES):
                     break
         self.terms = list(frequencies)
         most = max(frequencies.values(), default=0)
-        self._query = any_of(
-            [
-                Boosted(Term(field, t, frequency=most), max(0, float(likeness[t])))
-                for t in self.terms
-            ]
-        )
+        boosts = {other: max(0, float(similarity[other])) for other in self.terms}
+        self._query = any_of([Boosted(Term(field, t, frequency=most), boosts[t]) for t in boosts])
 
     def run(self, boost: Boost) -> Hits:
         return self._query.run(boost)
 
-    def marks(self) -> Iterator[Mark]:
-        yield self._mark
+    def highlight_terms(self) -> Iterator[HighlightTerms]:
+        yield self._highlighted

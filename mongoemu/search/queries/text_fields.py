@@ -30,7 +30,7 @@ def per_document(occurrences: Slots) -> Matches:
 
 
 class TextField:
-    """Its statistics leave deleted documents out, as Lucene's do once segments are merged."""
+    """A text field. Its statistics omit deleted documents, as Lucene's do after a merge."""
 
     def __init__(self, name: str, text: Text, postings: Postings | None, current: Flags) -> None:
         self.name = name  # in score details
@@ -40,11 +40,11 @@ class TextField:
 
     @property
     def terms(self) -> Collection[str]:
-        """Some may be left from deleted documents."""
+        """All its terms, which may include some of deleted documents."""
         return self._postings.terms.keys() if self._postings else ()
 
     def occurrences(self, *terms: str) -> Slots:
-        """Of any of the terms, in order."""
+        """The sorted occurrences of these terms in documents that are not deleted."""
         if self._postings is None or not terms:
             return NO_SLOTS
         found = self._postings.occurrences(terms)
@@ -63,17 +63,19 @@ class TextField:
         return len(sizes), np.float32(int(sizes.sum()) / len(sizes))
 
     def score(
-        self, matches: Matches, terms: Sequence[tuple[str, int]], boost: Boost, said: str
+        self, matches: Matches, terms: Sequence[tuple[str, int]], boost: Boost, description: str
     ) -> Hits:
-        """`terms` are those that weigh in, each with the number of documents that have it."""
+        """Score the matches. `terms` has each scoring term with its document frequency."""
         slots, frequencies, norms = matches
-        said = f"{self.name}:{said}"
+        description = f"{self.name}:{description}"
         if not len(slots) or self.text.similarity == "boolean":
-            return plain_hits(slots, np.full(len(slots), boost), f"{said} [BooleanSimilarity]")
+            return plain_hits(
+                slots, np.full(len(slots), boost), f"{description} [BooleanSimilarity]"
+            )
         if self.text.similarity == "stableTfl":
             weights = boost * np.sum([_rarity(term) for term, _ in terms], axis=0)[norms]
             scores = weights - weights / (ONE + frequencies / _K1)
-            return plain_hits(slots, scores, f"{said} [StableTflSimilarity]")
+            return plain_hits(slots, scores, f"{description} [StableTflSimilarity]")
         count, average = self._statistics
         idfs = [np.float32(math.log(1 + (count - n + 0.5) / (n + 0.5))) for _, n in terms]
         idf = np.float32(sum(map(float, idfs)))
@@ -91,13 +93,13 @@ class TextField:
             ]
             formula = f"score(freq={frequency}), computed as boost * idf * tf from:"
             result = detail(scores[at], formula, *factors)
-            return detail(scores[at], f"{said} [BM25Similarity], result of:", result)
+            return detail(scores[at], f"{description} [BM25Similarity], result of:", result)
 
         return Hits(slots, scores, describe)
 
 
 def _rarity(term: str) -> Scores:
-    """What `stableTfl` has in place of idf, for each length of field. Longer terms are rarer."""
+    """`stableTfl`'s substitute for idf, for each field length. Longer terms count as rarer."""
     chance = 1 - (1 - _TFL_FACTOR * 2 ** (-_TFL_DECAY * len(term))) ** LENGTHS.astype(np.float64)
     rarity: Scores = np.log(1 + (1 - chance + 0.05) / (chance + 0.05)).astype(np.float32)
     return rarity

@@ -1,4 +1,4 @@
-"""Facets: how many of the hits have each string, or lie between each two boundaries."""
+"""Facets: counts of the hits by string value, or by range of numbers or dates."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -8,7 +8,7 @@ import numpy as np
 from bson import Int64
 
 from mongoemu.search.index.columns import Flags, Slots
-from mongoemu.search.index.contents import IN_ARRAY, indexed_number
+from mongoemu.search.index.contents import indexed_number
 from mongoemu.search.reader import Reader
 from mongoemu.search.syntax import Fields, Spec, invalid
 from mongoemu_storage.values.errors import MongoError
@@ -16,7 +16,7 @@ from mongoemu_storage.values.order import NATIVE_NUMBERS
 from mongoemu_storage.values.types import DATE_TYPES, Document, date_millis
 
 Facet = Callable[[Reader, Flags], list[Document]]
-"""Gives the buckets, from a flag for each slot that says whether it is a hit."""
+"""Returns the buckets. The flags say for each slot whether it is a hit."""
 
 _MOST_BUCKETS = 1000
 
@@ -46,9 +46,8 @@ def _boundaries(fields: Fields, kind: str) -> list[Any]:
 
 
 def _not_indexed(path: str, kind: str) -> MongoError:
-    return invalid(
-        f'Cannot facet on field "{path}" because it was not indexed as a "{kind}" field.'
-    )
+    message = f'Cannot facet on field "{path}" because it was not indexed as a "{kind}" field.'
+    return invalid(message)
 
 
 def _bucket(name: Any, count: int) -> Document:
@@ -81,11 +80,10 @@ def _range_buckets(
         raise _not_indexed(path, kind)
     number = (field.number_facet or field.number) if kind == "number" else None
     is_plain = kind in field.types and (number is None or number == field.number)
-    names = [kind, kind + IN_ARRAY] if is_plain else [f"{kind}Facet"]
     keys = [indexed_number(number, each) if number else date_millis(each) for each in boundaries]
     if len(set(keys)) < len(keys):
         raise invalid("Cannot use multiple consecutive boundaries that resolve to the same number.")
-    columns = [reader.numbers(path, name).entries() for name in names]
+    columns = reader.all_numbers(path, kind) if is_plain else [reader.numbers(path, f"{kind}Facet")]
     slots = np.concatenate([each for each, _ in columns])
     codes = np.concatenate([np.searchsorted(keys, values, "right") - 1 for _, values in columns])
     counted = hits[slots] & (codes >= 0) & (codes < len(keys) - 1)
@@ -93,5 +91,5 @@ def _range_buckets(
     # mongot leaves out empty buckets if the query has `doesNotAffect`.
     buckets = [_bucket(*pair) for pair in zip(boundaries, counts) if pair[1] or not reader.facet]
     if default:
-        buckets.append(_bucket(default, int(hits.sum()) - sum(counts)))
+        buckets.append(_bucket(default, int((hits & ~reader.flags(slots[counted])).sum())))
     return buckets

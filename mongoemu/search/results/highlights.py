@@ -13,7 +13,7 @@ from mongoemu.search.analysis.analyzer import Token
 from mongoemu.search.analysis.tokenizers import classifier
 from mongoemu.search.definitions.mappings import Text
 from mongoemu.search.operators.registry import Place
-from mongoemu.search.queries.query import ONE, Mark
+from mongoemu.search.queries.query import ONE, HighlightTerms
 from mongoemu.search.queries.spans import Span, choices_near
 from mongoemu.search.reader import Reader, TextPath
 from mongoemu.search.syntax import Spec, invalid
@@ -37,8 +37,8 @@ _classes = classifier(
         ",": "[,]",
     }
 )
-# Where Java ends a sentence. A full stop does so before a capital or other punctuation, unless
-# that follows at once; and before anything at all after two spaces.
+# Java's sentence boundaries, over the classes above. A full stop ends a sentence before two spaces,
+# before one space unless a lower-case letter or a digit follows, and before a quoted word.
 _SENTENCE_END = re.compile(
     r'0|P|![!.")]*+s*+P?|\.[.")]*+(?:s{2,}+|s(?=[("]*+[^ld.!0P])|(?=[("]++L))'
 )
@@ -63,18 +63,15 @@ class Highlight:
             self._most_characters = fields.get("maxCharsToExamine", 500_000).integer(1)
 
     def targets(self, reader: Reader) -> list[_Target]:
-        """After the query has been made: autocomplete's hits lie in a field of their own."""
+        """The fields to highlight. Build the query first: `autocomplete` has its own field."""
         found = []
         for path in sorted(reader.resolved(self._paths), key=lambda p: (p.path, p.multi or "")):
             field = reader.field(path.path)
             text = field and field.string
             if text and path.multi:
                 text = text.multi.get(path.multi)
-            if (
-                field
-                and field.autocomplete
-                and reader.progress.searched.get(path.path) == {"autocomplete"}
-            ):
+            searched = reader.state.searched.get(path.path)
+            if field and field.autocomplete and searched == {"autocomplete"}:
                 text = field.autocomplete.text
             if text and text.is_stored:
                 found.append(_Target(path, text))
@@ -86,15 +83,15 @@ class Highlight:
         return found
 
     def of(
-        self, document: Document, scope: str, targets: list[_Target], marks: list[Mark]
+        self, document: Document, scope: str, targets: list[_Target], wanted: list[HighlightTerms]
     ) -> list[Document]:
         highlights = []
         for path, text in targets:
             values = list(_strings(document, path.path[len(scope) + bool(scope) :].split(".")))
             content = _SEPARATOR.join(values)[: self._most_characters]
-            # Lucene takes hits from the index if it can, so those past the limit still weigh in.
-            is_indexed = text.index_options == "offsets" and not any(m.accepts for m in marks)
-            hits = _hits(_tokens(values, text, math.inf if is_indexed else len(content)), marks)
+            # With offsets in the index, Lucene scores hits past `maxCharsToExamine` too.
+            is_indexed = text.index_options == "offsets" and not any(w.accepts for w in wanted)
+            hits = _hits(_tokens(values, text, math.inf if is_indexed else len(content)), wanted)
             name = {"value": path.path, "multi": path.multi} if path.multi else path.path
             passages = list(_passages(content, hits))
             best = sorted(passages, key=lambda each: (-each[0], -each[1]))[: self._most_passages]
@@ -126,22 +123,22 @@ def _tokens(values: list[str], text: Text, length: float) -> list[Token]:
     return tokens
 
 
-def _hits(tokens: list[Token], marks: list[Mark]) -> list[_Hit]:
+def _hits(tokens: list[Token], wanted: list[HighlightTerms]) -> list[_Hit]:
     by_term: dict[str, list[Token]] = defaultdict(list)
     for token in tokens:
         by_term[token.term].append(token)
     hits: set[_Hit] = set()
     of_patterns: list[_Hit] = []  # a repeated pattern counts again, a repeated word does not
-    for mark in marks:
-        if mark.accepts:
-            found = [token for term in filter(mark.accepts, by_term) for token in by_term[term]]
-            of_patterns += [_Hit(t.start, t.end, mark.terms or mark.accepts) for t in found]
+    for each in wanted:
+        if each.accepts:
+            found = [token for term in filter(each.accepts, by_term) for token in by_term[term]]
+            of_patterns += [_Hit(t.start, t.end, each.terms or each.accepts) for t in found]
             continue
-        words = [[t for term in terms for t in by_term.get(term, ())] for terms in mark.terms]
+        words = [[t for term in terms for t in by_term.get(term, ())] for terms in each.terms]
         if len(words) > 1:
             spans = [sorted(Span(t.position, t.position + 1) for t in word) for word in words]
-            chosen = list(zip(*choices_near(spans, mark.width, mark.in_order)))
-            places = [{span.start for span in each} for each in chosen]
+            chosen = list(zip(*choices_near(spans, each.width, each.in_order)))
+            places = [{span.start for span in choice} for choice in chosen]
             words = [[t for t in word if t.position in at] for word, at in zip(words, places)]
         hits.update(_Hit(token.start, token.end, token.term) for word in words for token in word)
     return sorted((h for h in (*hits, *of_patterns) if h.start < h.end), key=lambda hit: hit[:2])
@@ -169,7 +166,7 @@ def _passages(content: str, hits: list[_Hit]) -> Iterator[tuple[float, int, list
 
 
 def _score(length: int, start: int, stop: int, counts: list[tuple[int, int]]) -> float:
-    """BM25 with sentences for documents, and a little more for an early one."""
+    """Lucene's PassageScorer: BM25 with sentences as documents, and a bonus for early ones."""
     sentences = float(ONE + np.float32(length) / _USUAL_LENGTH)
     norm = _K1 * ((ONE - _B) + _B * (np.float32(stop - start) / _USUAL_LENGTH))
     total = 0.0

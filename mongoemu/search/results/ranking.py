@@ -1,4 +1,4 @@
-"""The order of hits, and the tokens with which a later request goes on from one of them.
+"""Sorts hits, and makes and reads the tokens of `searchAfter` and `searchBefore`.
 
 Atlas leaves the order of ties open. Here they come in the collection's natural order.
 """
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from mongoemu.search.definitions.definition import ROOT
 from mongoemu.search.definitions.sort_keys import SortKey
 from mongoemu.search.index.columns import Slots
-from mongoemu.search.index.contents import IN_ARRAY, Contents
+from mongoemu.search.index.contents import Contents
 from mongoemu.search.queries.query import Hits
 from mongoemu.search.reader import Reader
 from mongoemu.search.syntax import Spec, invalid
@@ -34,11 +34,11 @@ _AS_BSON: dict[str, Callable[[Any], Any]] = {  # in MongoDB's order of types
     "boolean": bool,
     "date": lambda millis: DatetimeMS(int(millis)),
 }
-_Run = tuple[Any, Callable[[Any], Any]]  # values of one type, and what makes BSON of one
+_Run = tuple[Any, Callable[[Any], Any]]  # sorted values of one type, and their converter to BSON
 
 
 def best_first(hits: Hits, contents: Contents, first: int) -> Iterator[Slots]:
-    """Indexes of the hits by falling score: at least `first` of them, and on demand the rest."""
+    """The hits' indexes by descending score: `first` or more at once, the rest sorted lazily."""
     # Scores are never negative, so their bits are in the same order as they are.
     keys = contents.record_ids(hits.slots) - (hits.scores.view(np.int32).astype(np.int64) << 32)
     if len(keys) <= first:
@@ -49,14 +49,14 @@ def best_first(hits: Hits, contents: Contents, first: int) -> Iterator[Slots]:
 
 
 class Position(NamedTuple):
-    """Where a hit stands in an order."""
+    """A hit's position in a sort order, which is what a paging token holds."""
 
     values: list[Any]  # one for each sort key
     record_id: int
-    place: int  # among the embedded documents of its record
+    offset: int  # of an embedded document within its record
 
     def token(self) -> str:
-        fields = {"v": self.values, "r": Int64(self.record_id), "p": self.place}
+        fields = {"v": self.values, "r": Int64(self.record_id), "p": self.offset}
         return base64.b64encode(encode(fields)).decode()
 
 
@@ -70,10 +70,10 @@ def read_token(spec: Spec) -> Position:
 
 
 class _Ranked(NamedTuple):
-    """The hits' values for one sort key, as numbers that are in the same order."""
+    """The hits' values for one sort key, replaced by their ranks."""
 
     ranks: Slots  # for each hit
-    runs: list[_Run]  # the distinct values, in order: a rank counts through all runs
+    runs: list[_Run]  # the distinct values by type; ranks count on from one type to the next
 
     def value(self, rank: int) -> Any:
         for values, as_bson in self.runs:
@@ -93,7 +93,7 @@ class _Ranked(NamedTuple):
 
 
 def _distinct_numbers(numbers: NDArray[Any]) -> tuple[NDArray[Any], Slots]:
-    """Them in order, and each number's rank. MongoDB puts NaN first, and numpy last."""
+    """The sorted distinct numbers, and each input's rank. NaN is first, as in MongoDB."""
     values, ranks = np.unique(numbers, return_inverse=True)
     if len(values) and np.isnan(values[-1]):
         return np.roll(values, 1), (ranks + 1) % len(values)
@@ -101,9 +101,9 @@ def _distinct_numbers(numbers: NDArray[Any]) -> tuple[NDArray[Any], Slots]:
 
 
 def _entries(reader: Reader, path: str, kind: str) -> tuple[Slots, Any, Slots]:
-    """The slots that have values of one type; the distinct values in order; each entry's rank."""
+    """For one type: each entry's slot, the sorted distinct values, and each entry's rank."""
     if kind in ("number", "date"):
-        columns = [reader.numbers(path, name).entries() for name in (kind, kind + IN_ARRAY)]
+        columns = reader.all_numbers(path, kind)
         slots, numbers = zip(*([each for each in columns if len(each[0])] or columns))
         return np.concatenate(slots), *_distinct_numbers(np.concatenate(numbers))
     labels = reader.labels(path, kind)
@@ -137,33 +137,33 @@ def _ranked(hits: Hits, reader: Reader, key: SortKey) -> _Ranked:
 
 
 class Order:
-    """The hits by some sort keys. It keeps nothing that a later write could change."""
+    """The order of the hits by some sort keys. Later writes to the index do not affect it."""
 
     def __init__(self, hits: Hits, reader: Reader, keys: list[SortKey]) -> None:
         self._columns = [_ranked(hits, reader, key) for key in keys]
         self._signs = [-1 if key.descending else 1 for key in keys]
         self._ids = reader.contents.record_ids(hits.slots)
-        self._places = np.zeros_like(self._ids)
+        self._offsets = np.zeros_like(self._ids)
         if reader.scope != ROOT:
-            self._places[:] = reader.contents.places(hits.slots)
+            self._offsets[:] = reader.contents.offsets(hits.slots)
 
     def indexes(self) -> Slots:
-        """Of all the hits, in order."""
+        """The indexes of all the hits, in sort order."""
         keys = [sign * column.ranks for sign, column in zip(self._signs, self._columns)]
-        return np.lexsort([self._places, self._ids, *reversed(keys)])
+        return np.lexsort([self._offsets, self._ids, *reversed(keys)])
 
-    def page(self, mark: Position, after: bool) -> Slots:
-        """Indexes of the hits after the mark, or else of those before it, nearest first."""
-        if len(mark.values) != len(self._columns):
+    def page(self, token: Position, after: bool) -> Slots:
+        """The indexes of the hits after the token, or else of those before it, nearest first."""
+        if len(token.values) != len(self._columns):
             raise invalid(
                 "Sequence token is incompatible with sort specification: expected "
-                f"{len(self._columns)} sort fields but token contains {len(mark.values)}"
+                f"{len(self._columns)} sort fields but token contains {len(token.values)}"
             )
         sides = [
             sign * column.compared_with(value)
-            for sign, column, value in zip(self._signs, self._columns, mark.values)
+            for sign, column, value in zip(self._signs, self._columns, token.values)
         ]
-        sides += [np.sign(self._ids - mark.record_id), np.sign(self._places - mark.place)]
+        sides += [np.sign(self._ids - token.record_id), np.sign(self._offsets - token.offset)]
         side = reduce(lambda decided, further: np.where(decided, decided, further), sides)
         order = self.indexes()
         found: Slots = order[side[order] > 0] if after else order[side[order] < 0][::-1]
@@ -171,4 +171,4 @@ class Order:
 
     def position(self, at: int) -> Position:
         values = [column.value(column.ranks[at]) for column in self._columns]
-        return Position(values, int(self._ids[at]), int(self._places[at]))
+        return Position(values, int(self._ids[at]), int(self._offsets[at]))
