@@ -2,11 +2,11 @@
 
 import sys
 
-from mongoemu.launch import container, daemon, tools
+from mongoemu.launch import container, tools
 from mongoemu.launch.configuration import embedded_settings, with_config
 from mongoemu.launch.flags import UsageError, parse_flags
 from mongoemu.launch.serving import serve
-from mongoemu.node.settings import Settings, StartupError, announce
+from mongoemu.node.settings import Settings, StartupError, announce, require_unix
 
 
 def _server(words: list[str]) -> int:
@@ -16,7 +16,10 @@ def _server(words: list[str]) -> int:
         return tools.print_version(settings.version_profile)
     options = with_config(options)
     if options.pop("shutdown", False):
-        daemon.shut_down(options.get("dbpath"))
+        require_unix("--shutdown")
+        from mongoemu.launch.daemon import shut_down
+
+        shut_down(options.get("dbpath"))
     else:
         fork, pidfilepath = options.pop("fork", False), options.pop("pidfilepath", None)
         serve(Settings.of(container.with_environment(options)), fork, pidfilepath)
@@ -24,6 +27,7 @@ def _server(words: list[str]) -> int:
 
 
 def _run(words: list[str]) -> int:
+    require_unix("`mongoemu run`")
     from mongoemu.launch.running import run_with_server
 
     split = words.index("--") if "--" in words else len(words)

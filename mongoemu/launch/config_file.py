@@ -10,7 +10,7 @@ import yaml
 from mongoemu.launch.flags import UsageError, is_switch, parse_flags
 from mongoemu.node.settings import FilePath, StartupError
 
-# For each section, its keys. A key's flag follows `=` if it has another name.
+# Each section's keys, as `key`, or as `key=flag` where the flag has another name.
 _SECTIONS = {
     "net": """port bindIp=bind_ip bindIpAll=bind_ip_all ipv6 maxIncomingConnections=maxConns
         listenBacklog compression.compressors=networkMessageCompressors""",
@@ -51,7 +51,7 @@ _CHOICES = {
     "security.javascriptEnabled": {"true": [], "false": ["--noscripting"]},
     "systemLog.destination": {"file": [], "syslog": ["--syslog"]},
 }
-# These, and all below them, tune what mongoemu does not have.
+# These keys and their subkeys tune things that mongoemu does not have, so they have no effect.
 _TUNING = (
     *("cloud.monitoring", "net.serviceExecutor", "net.wireObjectCheck", "storage.inMemory"),
     *("storage.mmapv1", "storage.wiredTiger", "systemLog.component"),

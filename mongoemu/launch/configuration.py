@@ -6,7 +6,7 @@ from mongoemu.node.settings import Settings
 
 
 def with_config(options: dict[str, Any]) -> dict[str, Any]:
-    """The options, over those of the file that `config` names."""
+    """The options in the file that `config` names, overridden by the other given options."""
     options = dict(options)
     if (path := options.pop("config", None)) is None:
         return options
@@ -18,7 +18,7 @@ def with_config(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def embedded_settings(options: dict[str, Any]) -> Settings:
-    """For a server that another program owns: its port is any free one, and it never forks."""
+    """Settings for `Server` and `mongoemu run`: any free port by default, and no `--fork`."""
     merged = with_config(options)
     for name in {"fork", "pidfilepath"} - options.keys():
         merged.pop(name, None)

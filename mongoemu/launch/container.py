@@ -72,7 +72,7 @@ def _init_folder() -> str | None:
     except FileNotFoundError:
         return None
     except OSError:
-        return INIT_FOLDER  # loading it will say what is wrong
+        return INIT_FOLDER  # loading it will report the error
 
 
 def _is_meant_for_bitnami() -> bool:

@@ -1,4 +1,4 @@
-"""The server as a background process: `--fork`, `--pidfilepath` and `--shutdown`."""
+"""`--fork` and `--shutdown`. This module can be imported only on Unix."""
 
 import fcntl
 import os
@@ -48,13 +48,6 @@ def fork() -> Callable[[], None]:
     return detach
 
 
-def write_pid(path: FilePath) -> None:
-    try:
-        Path(path).write_text(f"{os.getpid()}\n")
-    except OSError as error:
-        raise StartupError(f"cannot write {path}: {error.strerror}") from None
-
-
 @contextmanager
 def serving_folder(dbpath: FilePath) -> Iterator[None]:
     """Holds the lock by which `shut_down` finds this process."""
@@ -74,16 +67,15 @@ def shut_down(dbpath: FilePath | None) -> None:
     try:
         with Path(dbpath, _LOCK_FILE).open("rb") as file:
             asked = struct.pack(_LAYOUT, *map(_WRITE_LOCK.get, _FIELDS))
-            held = dict(
-                zip(_FIELDS, struct.unpack(_LAYOUT, fcntl.fcntl(file, fcntl.F_GETLK, asked)))
-            )
+            answer = fcntl.fcntl(file, fcntl.F_GETLK, asked)
+            held = dict(zip(_FIELDS, struct.unpack(_LAYOUT, answer)))
             if held["type"] == fcntl.F_UNLCK:
                 raise FileNotFoundError
             if held["pid"] <= 0:
                 raise StartupError(f"the server of {dbpath} runs in another container or machine")
             print(f"Killing process with pid: {held['pid']}", flush=True)
             os.kill(held["pid"], signal.SIGTERM)
-            fcntl.lockf(file, fcntl.LOCK_SH)
+            fcntl.lockf(file, fcntl.LOCK_SH)  # waits until it has exited
     except FileNotFoundError:
         raise StartupError(f"no server is running with --dbpath {dbpath}") from None
     except OSError as error:

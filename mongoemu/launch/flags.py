@@ -140,7 +140,7 @@ def _usual_spelling(word: str) -> str:
 def parse_flags(words: list[str]) -> dict[str, Any]:
     """The options that a command line gives, by their names in `Settings`."""
     parsed, unknown = _parser().parse_known_args(list(map(_usual_spelling, words)))
-    # The `command: mongod ...` of a compose file that was written for the official image.
+    # A leading `mongod` is skipped: compose files for the official image have `command: mongod`.
     for word in unknown[unknown[:1] == ["mongod"] :]:
         raise UsageError(f"{word.partition('=')[0]} is not supported; --help lists the options")
     options = vars(parsed)

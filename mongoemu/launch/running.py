@@ -18,7 +18,7 @@ _NOT_RUNNABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128  # exit statuses, as a she
 
 
 def run_with_server(settings: Settings, command: list[str]) -> int:
-    """Run the command beside a server, and return its exit status. Standard output is its own."""
+    """Run the command beside a server, and return its exit status. Only it writes to stdout."""
     import trio
 
     from mongoemu.server.collector import collect_garbage
@@ -54,7 +54,7 @@ def run_with_server(settings: Settings, command: list[str]) -> int:
     service.run(until_command_ends)
     if process is None:
         return failure
-    status = process.wait()  # the command may have shut the server down, and go on
+    status = process.wait()  # the command may still run, after shutting the server down
     return status if status >= 0 else _SIGNALLED - status
 
 

@@ -1,14 +1,19 @@
 """The server as a process: it says when it is ready, and ends at a signal."""
 
 import gc
+import os
 import signal
+import sys
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from io import FileIO
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mongoemu.launch import container, daemon
+from mongoemu.launch import container
 from mongoemu.node.limits import machine
-from mongoemu.node.settings import FilePath, Settings
+from mongoemu.node.settings import FilePath, Settings, StartupError, require_unix
 
 if TYPE_CHECKING:
     from mongoemu.server.service import Service
@@ -26,7 +31,12 @@ def open_own_service(settings: Settings) -> "Service":
 
 
 def serve(settings: Settings, fork: bool, pidfilepath: FilePath | None) -> None:
-    detach = daemon.fork() if fork else None
+    detach = None
+    if fork:
+        require_unix("--fork")
+        from mongoemu.launch import daemon
+
+        detach = daemon.fork()
     service = open_own_service(settings)
     log = service.node.server_log
     import trio
@@ -40,12 +50,14 @@ def serve(settings: Settings, fork: bool, pidfilepath: FilePath | None) -> None:
     def on_ready() -> None:
         soon = trio.lowlevel.current_trio_token().run_sync_soon
 
-        def on_signal(number: int, _: object) -> None:
+        def on_signal(action: Callable[[], None], *_: object) -> None:
             with suppress(trio.RunFinishedError):
-                soon(rotate_log if number == signal.SIGUSR1 else service.node.shutdown.set)
+                soon(action)
 
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
-            signal.signal(number, on_signal)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, partial(on_signal, service.node.shutdown.set))
+        if sys.platform != "win32":
+            signal.signal(signal.SIGUSR1, partial(on_signal, rotate_log))
         print(f"mongoemu is ready at {service.uri}", flush=True)
         if settings.logpath is None:
             log.file = FileIO(1, "w", closefd=False)
@@ -57,7 +69,16 @@ def serve(settings: Settings, fork: bool, pidfilepath: FilePath | None) -> None:
 
     with ExitStack() as held:
         if pidfilepath is not None:
-            daemon.write_pid(pidfilepath)
+            _write_pid(pidfilepath)
         if settings.dbpath is not None:
-            held.enter_context(daemon.serving_folder(settings.dbpath))
+            from mongoemu.launch.daemon import serving_folder
+
+            held.enter_context(serving_folder(settings.dbpath))
         service.run(until_stopped, on_ready)
+
+
+def _write_pid(path: FilePath) -> None:
+    try:
+        Path(path).write_text(f"{os.getpid()}\n")
+    except OSError as error:
+        raise StartupError(f"cannot write {path}: {error.strerror}") from None

@@ -1,4 +1,4 @@
-"""From settings to a service with its seed. The command and `Server` both start here."""
+"""Makes the service for some settings, with their seed. The command and `Server` both use it."""
 
 from mongoemu.node.settings import Settings
 from mongoemu.server.service import Service

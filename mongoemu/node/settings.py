@@ -34,6 +34,11 @@ class StartupError(Exception):
     """The server cannot start. The message is one line, for the user."""
 
 
+def require_unix(feature: str) -> None:
+    if sys.platform == "win32":
+        raise StartupError(f"{feature} is not supported on Windows")
+
+
 def announce(text: object) -> None:
     """A line for the user. Standard output is kept for the one that says the server is ready."""
     print(f"mongoemu: {text}", file=sys.stderr)
@@ -149,6 +154,11 @@ class Settings:
         if self.initdb and not os.path.isdir(self.initdb):
             raise StartupError(f"--initdb must be a folder, and {self.initdb} is not")
         self._check_logging()
+        if self.dbpath is not None:
+            require_unix("--dbpath")
+        if self.unixSocketPrefix or "/" in self.bind_ip:
+            require_unix("a Unix socket")
+        self.nounixsocket = self.nounixsocket or sys.platform == "win32"
         if self.replSet:  # `name/host,host` lists members to ask for the set's configuration
             self.replSet = self.replSet.partition("/")[0]
         if self.timeZoneInfo is not None and not os.path.isdir(self.timeZoneInfo):

@@ -14,7 +14,7 @@ from mongoemu_storage.values.types import Document
 _METADATA = Fields(
     {"options": OBJECT, "indexes": array_of(OBJECT), "collectionName": STRING}, allow_unknown=True
 )
-_SERVERS_OWN = ("system.version", "system.views", "system.profile")
+_SKIPPED = ("system.version", "system.views", "system.profile")
 _MERGED = {"system.users": "tempUsersCollection", "system.roles": "tempRolesCollection"}
 _AS_DUMPED = {"bypassDocumentValidation": True, "bypassEmptyTsReplacement": True}
 
@@ -22,7 +22,7 @@ _AS_DUMPED = {"bypassDocumentValidation": True, "bypassEmptyTsReplacement": True
 def dump_steps(db: str, stem: str, data: Path | None, metadata: Path | None) -> Iterator[Step]:
     described = {} if metadata is None else _read_metadata(metadata)
     name = described.get("collectionName", unquote(stem)).removeprefix("$admin.")
-    if name in _SERVERS_OWN or db in ("config", "local"):
+    if name in _SKIPPED or db in ("config", "local"):
         return
     if name in _MERGED:
         yield from _merge(data, _MERGED[name])
@@ -53,7 +53,7 @@ def _read_metadata(path: Path) -> Document:
 
 
 def _merge(data: Path | None, field: str) -> Iterator[Step]:
-    """Users and roles go in as mongorestore puts them, beside those that are there."""
+    """Merge dumped users or roles with the existing ones, as mongorestore does."""
     if data is not None:
         staging = Namespace("admin", "tempusers")
         yield from inserts(data, staging, _documents(data))

@@ -19,7 +19,7 @@ _REFUSED = {
 
 
 def _split(path: Path) -> tuple[str, str]:
-    """A file's name without its ending, and the ending that tells its kind."""
+    """A file's stem and its extension, ignoring `.gz`."""
     name = path.name.removesuffix(".gz")
     kind = _METADATA if name.endswith(_METADATA) else Path(name).suffix
     return name.removesuffix(kind), kind.lower()
@@ -70,12 +70,12 @@ class Walk:
 
 
 def _is_prelude(path: Path) -> bool:
-    """mongodump notes its own version in this file."""
+    """Whether this is the `prelude.json` in which mongodump records its version."""
     return _split(path)[0] == "prelude" and b'"ToolVersion"' in read_bytes(path)
 
 
 def _dumped(path: Path, db: str) -> Iterator[Step]:
-    """A collection's two files are loaded together, when its `.bson` comes up."""
+    """Load a dumped collection once: at its `.bson`, or at its metadata if it has no data."""
     stem, kind = _split(path)
     packed = ".gz" if path.suffix == ".gz" else ""
     stem = stem.removeprefix(BUCKETS_PREFIX)

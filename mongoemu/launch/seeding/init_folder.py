@@ -16,7 +16,7 @@ import trio
 
 from mongoemu.launch.seeding.script_clients import comes_from_session, script_listener
 from mongoemu.launch.seeding.steps import load_error, script_environment
-from mongoemu.node.settings import StartupError
+from mongoemu.node.settings import StartupError, require_unix
 from mongoemu.server.service import Service
 
 _HERE = Path(__file__).parent
@@ -29,7 +29,8 @@ def runs_on_host(script: Path) -> bool:
 
 
 async def run_on_host(service: Service, scripts: list[Path]) -> None:
-    """Serve the scripts, and nobody else, until they have ended."""
+    """Run the scripts, and serve only their connections until they have ended."""
+    require_unix("an init script for bash or mongosh")
     environment = script_environment(service.node.settings) | {
         "MONGOEMU_PYTHON": sys.executable,
         "MONGOSH_GLOBAL_CONFIG_FILE_FOR_TESTING": str(_HERE / "mongosh.conf"),
@@ -46,7 +47,7 @@ async def run_on_host(service: Service, scripts: list[Path]) -> None:
             async with service.serving_scripts(listener, admits):
                 await _wait(bash, signals)
         finally:
-            if bash.returncode != 0:  # after a success, what a script left running may go on
+            if bash.returncode != 0:  # after a success, a script's background jobs live on
                 _kill(bash)
         last = os.fsdecode(progress.read()) or scripts[0]
     if bash.returncode:

@@ -1,4 +1,4 @@
-"""Where init scripts connect, and how their connections are told from everybody else's."""
+"""The port that init scripts connect to, and how to recognise their connections."""
 
 import ipaddress
 import os
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mongoemu.launch.seeding.steps import load_error, read_bytes
 
-USUAL_PORT = 27017  # the official image has its scripts find the server here, whatever `--port` is
+USUAL_PORT = 27017  # where the official image's scripts find the server, whatever `--port` is
 
 _HOST = "127.0.0.1"
 _OPENS_CONNECTIONS = re.compile(rb"\b(Mongo|connect|load|require)\s*\(")
@@ -38,9 +38,9 @@ def script_listener(scripts: list[Path], listeners: list[socket.socket]) -> Iter
 
 
 def comes_from_session(connected: socket.socket, session: int) -> bool:
-    """Whether a process of this Unix session is at the other end.
+    """Whether the client is a process of this Unix session.
 
-    Only Linux tells. Elsewhere any client on loopback passes.
+    Only Linux can tell. Elsewhere, any client on loopback passes.
     """
     if connected.family == socket.AF_UNIX:
         return False

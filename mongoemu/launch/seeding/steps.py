@@ -12,11 +12,11 @@ from mongoemu.node.settings import Settings, StartupError
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values.types import Document
 
-_DOCUMENTS_AN_INSERT = 1000
+_DOCUMENTS_PER_INSERT = 1000
 
 
 class Step(NamedTuple):
-    place: str
+    place: str  # the file and line, for error messages
     db: str
     command: Document
     documents: tuple[tuple[str, bytes], ...] = ()  # of an `insert`: each one's place and bytes
@@ -27,7 +27,7 @@ def load_error(place: object, problem: object) -> StartupError:
 
 
 def script_environment(settings: Settings) -> dict[str, str]:
-    """The variables that the official image exports, also where they came from a `_FILE`."""
+    """The environment with the official image's variables, even if they came from a `_FILE`."""
     exported = {
         "MONGO_INITDB_ROOT_USERNAME": settings.root_username or "",
         "MONGO_INITDB_ROOT_PASSWORD": settings.root_password or "",
@@ -41,7 +41,7 @@ def inserts(
     path: Path, namespace: Namespace, documents: Iterable[tuple[str, bytes]], **options: Any
 ) -> Iterator[Step]:
     rest = iter(documents)
-    while batch := tuple(islice(rest, _DOCUMENTS_AN_INSERT)):
+    while batch := tuple(islice(rest, _DOCUMENTS_PER_INSERT)):
         yield Step(str(path), namespace.db, {"insert": namespace.name, **options}, batch)
 
 

@@ -16,7 +16,7 @@ class Transport:
 
     def __init__(self, connected: socket.socket, lingering: Lingering, backlog: Backlog) -> None:
         connected.setblocking(False)
-        if connected.family != socket.AF_UNIX:
+        if connected.family in (socket.AF_INET, socket.AF_INET6):
             connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket = connected
         self._lingering = lingering

@@ -1,1 +1,1 @@
-"""The built-in runner of init scripts: a few calls of mongosh, with its results, and no others."""
+"""The built-in runner of init scripts. It has a few of mongosh's calls, and refuses all others."""

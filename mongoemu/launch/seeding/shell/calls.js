@@ -1,4 +1,4 @@
-// `db` and the other globals. Commands are written down here, for the server to run afterwards.
+// `db` and the other globals. They only record commands, which the server runs afterwards.
 
 const commands = [], printed = [];
 let isAwaited = false; // while the promise that the script ended with is pending
@@ -113,7 +113,7 @@ define(globalThis, {
   printjson: print,
 });
 
-/** What `runner.py` tells and asks. */
+/** The entry point by which `runner.py` reports events and fetches the outcome. */
 function report(event, value) {
   if (event === "failed") fail(value);
   if (event === "waiting") hasEnded = true;

@@ -18,7 +18,7 @@ const DATE_FORMS = [
   ].map((day) => `${day}(?:,? ${TIME} ?(?:Z|GMT|UTC)?(?:${OFFSET})?(?: \\([\\w ]*\\))?)?`),
 ].map((form) => new RegExp(`^${form}$`, "i"));
 
-/** Engines differ on all other text, so it is refused. */
+/** Parses only the formats on which JavaScript engines agree, and refuses the others. */
 function parseDate(text) {
   const parts = DATE_FORMS.map((form) => form.exec(text)).find(Boolean)?.groups;
   const { year, month = 1, day = 1, hour = 0, minute = 0, second = 0, fraction = "" } = parts ?? {};

@@ -1,4 +1,4 @@
-// How a script fails. The first failure is kept out of its reach, so `catch` cannot hide it.
+// How a script fails. The first failure is recorded here, so a script's `catch` cannot hide it.
 
 const { stringify } = JSON;
 const AsyncFunction = (async () => {}).constructor;

@@ -1,4 +1,4 @@
-"""Runs a script in an engine that has no files, sockets or processes, and gives its commands."""
+"""Runs a script in QuickJS, which has no files, sockets or processes, and collects its commands."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-// mongosh's BSON types. A member that it has and these lack is refused; so is a doubtful argument.
+// mongosh's BSON types. Methods that are not built here are refused, as are ambiguous arguments.
 
 const PACKED = Symbol("the value in the form of query/javascript/transfer.py");
 const holding = (...packed) => ({ [PACKED]: packed });
