@@ -1,22 +1,20 @@
 """Takes a command through the checks that its table entry asks for, and makes the reply."""
 
 from collections.abc import Awaitable
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
-from mongoemu.commands.checks import concerns, labels, transactions
-from mongoemu.commands.checks.stable_api import check_api
+from mongoemu.commands.checks import labels, transactions
+from mongoemu.commands.checks.request import check_request
 from mongoemu.commands.table import COMMANDS, find_command
 from mongoemu.commands.unavailable import missing_command
-from mongoemu.execution import names
-from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.node.arguments import UNSIGNED
-from mongoemu.node.command import Pieces, Reply
+from mongoemu.node.command import Command, Pieces, Reply
 from mongoemu.node.locks.namespaces import has_written
 from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
-from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values import codec
 from mongoemu_storage.values.error_categories import NOT_PRIMARY
 from mongoemu_storage.values.errors import MongoError, code_name, too_large
 from mongoemu_storage.values.types import Document, cluster_time, timestamp
@@ -27,9 +25,6 @@ if TYPE_CHECKING:
 _BYTES_DECODED_AT_ONCE = 32 * 1024  # their decoded form still fits the CPU cache
 _FEWEST_DECODED_AT_ONCE = 16
 _LARGEST_REPLY = 45 * 1024 * 1024  # a message has room for it, even if compression makes it grow
-_known_namespace = lru_cache(256)(names.collection_namespace)
-_API_ARGUMENTS = frozenset({"apiVersion", "apiStrict", "apiDeprecationErrors"})
-_TRANSACTION_ARGUMENTS = frozenset({"txnNumber", "autocommit", "startTransaction"})
 _PLACEHOLDER = b"the time"
 _SOME_TIME = timestamp(int.from_bytes(_PLACEHOLDER, "little"))
 _SIGNED_TIME = {"clusterTime": _SOME_TIME, "signature": UNSIGNED}
@@ -43,18 +38,23 @@ async def execute(operation: Operation) -> Pieces:
     node = operation.node
     node.operations[operation.id] = operation
     try:
-        _identify(operation)
+        checked, body = operation.template and operation.template.checked, operation.body
+        command = operation.command = checked.command if checked else _identify(operation)
+        operation.db = body["$db"]
+        node.command_counts[command.name] += 1
         if node.guard is not None:
             node.guard.admit(operation)
         for name, raws in operation.sequences.items():
-            if name in operation.body:
+            if name in body:
                 raise MongoError(
                     40433, f"Duplicate field between body and document sequence {name}"
                 )
-            many = len(raws) > 1
-            operation.body[name] = (
-                await _decode(operation, raws) if many else codec.decode_many(raws)
-            )
+            if len(raws) != 1:
+                body[name] = await _decode(operation, raws)
+            elif name == "documents":  # their sizes vary too much for templates
+                body[name] = [codec.decode(raws[0])]
+            else:
+                body[name] = [node.templates.decode(raws[0])[0]]
         run: Handler = _run
         if node.interceptors:
             for interceptor in reversed(node.interceptors):
@@ -120,7 +120,7 @@ def _with_gossip(operation: Operation, fields: Pieces, ok: bytes = b"") -> Piece
     return [size.to_bytes(4, "little"), *fields, ok, gossip]
 
 
-def _identify(operation: Operation) -> None:
+def _identify(operation: Operation) -> Command:
     body = operation.body
     db = body.get("$db")
     if type(db) is not str:
@@ -133,13 +133,11 @@ def _identify(operation: Operation) -> None:
         command = find_command(name, operation.node.profile.version)
     if command is None:
         raise missing_command(name, operation.profile)
-    operation.db = db
-    operation.command = command
-    operation.node.command_counts[command.name] += 1
+    return command
 
 
 async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
-    step = _BYTES_DECODED_AT_ONCE * len(raws) // sum(map(len, raws)) + _FEWEST_DECODED_AT_ONCE
+    step = _BYTES_DECODED_AT_ONCE * len(raws) // (sum(map(len, raws)) + 1) + _FEWEST_DECODED_AT_ONCE
     documents = codec.decode_many(raws[:step])
     for start in range(step, len(raws), step):
         await operation.checkpoint()
@@ -149,38 +147,11 @@ async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
 
 def _run(operation: Operation) -> Awaitable[Reply]:
     """Check the command. What is returned runs it."""
-    node, command, body = operation.node, operation.command, operation.body
-    if command.on_collection:
-        name = next(iter(body.values()))
-        check = _known_namespace if type(name) is str else names.collection_namespace
-        operation.namespace = check(operation.db, name, command.name)
-    else:
-        names.check_database(operation.db)
-    operation.arguments = arguments = command.arguments(body, node.profile.version)
-    if command.admin_only and operation.db != "admin":
-        if "txnNumber" in arguments:
-            transactions.check_transaction_arguments(command, arguments)
-        message = f"{command.name} may only be run against the admin database."
-        raise MongoError(codes.Unauthorized, message)
-    if node.guard is not None:
-        node.guard.authorize(operation)
-    if node.parameters["requireApiVersion"] or not _API_ARGUMENTS.isdisjoint(arguments):
-        check_api(operation)
-    if numbered := not _TRANSACTION_ARGUMENTS.isdisjoint(arguments):
-        transactions.check_transaction_arguments(command, arguments)
-        if command.on_collection and "autocommit" in arguments:
-            transactions.check_namespace_in_transaction(operation.namespace)
-    if not node.topology.writable and (command.writes or numbered):
-        raise MongoError(codes.NotWritablePrimary, "not primary")
-    if "writeConcern" in arguments:
-        concerns.check_write_concern(operation)
-    read_concern = concerns.check_read_concern(operation) if "readConcern" in arguments else None
-    if arguments.get("rawData"):
-        for collection in node.catalog.collections_of(operation.db):
-            kind_of(collection).check_raw_data()
+    read_concern = check_request(operation)
+    node, arguments = operation.node, operation.arguments
     if "lsid" in arguments:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)
-    if "maxTimeMS" in arguments and command.name != "getMore":  # there it is the time to wait
+    if "maxTimeMS" in arguments and operation.command.name != "getMore":  # there it is a wait
         operation.limit_time(arguments["maxTimeMS"])
     return (node.routing or run_checked)(operation, read_concern)
 

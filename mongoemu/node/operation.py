@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from mongoemu_storage.transactions.retries import RetryRecord
     from mongoemu_storage.transactions.snapshots import Snapshot
     from mongoemu_storage.transactions.transaction import Transaction
+    from mongoemu_storage.values.codec.templates import Template
 
 Handler = Callable[["Operation"], Awaitable[Reply]]
 
@@ -68,12 +69,18 @@ class Operation(Interruptible):
     _now: tuple[int, int] | None = None
 
     def __init__(
-        self, node: Node, client: Client, body: Document, sequences: dict[str, list[bytes]]
+        self,
+        node: Node,
+        client: Client,
+        body: Document,
+        sequences: dict[str, list[bytes]],
+        template: Template | None = None,
     ) -> None:
         super().__init__(node)
         self.client = client
         self.response = Response()
         self.body = body
+        self.template = template  # the one that its body fits
         self.arguments: Document = {}  # the body, once checked against the command's fields
         self.sequences = sequences  # the bytes of arrays that came as document sequences
 

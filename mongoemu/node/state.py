@@ -30,6 +30,7 @@ from mongoemu_storage.tables import Table
 from mongoemu_storage.transactions.retries import RetryRecords
 from mongoemu_storage.transactions.snapshot_reads import SnapshotReads
 from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec.templates import Templates
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -104,6 +105,7 @@ class Node:
         self.retries = RetryRecords()
         self.disk: Disk | None = None
         self.guard: Guard | None = None  # with `--auth`
+        self.templates = Templates()  # of the commands and statements that clients repeat
         self.cursors = Cursors()
         self.operations: dict[int, Operation] = {}  # those under way
         self.sessions = Sessions(

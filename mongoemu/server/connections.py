@@ -23,6 +23,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 from mongoemu_wire import FrameReader, ProtocolError, Request, encode_reply, parse_request
 
+_REPLY_ID_MASK = 0x7FFFFFFF
 _LEGACY_COMMANDS = (
     "hello",
     "isMaster",
@@ -40,7 +41,7 @@ class Connection:
         self._node = node
         self._transport = transport
         self._client = client
-        self._reply_ids = count(1)
+        self._next_id = map(_REPLY_ID_MASK.__and__, count(1)).__next__
         self._is_awaited: bool | None = None  # whether the request in hand wants a reply
 
     async def serve(self, delay: float) -> None:
@@ -77,37 +78,42 @@ class Connection:
         return self._transport.has_input() if self._is_awaited is None else not self._is_awaited
 
     async def _answer(self, request: Request, size: int) -> None:
-        self._is_awaited = request.wants_reply
-        self._client.requests += 1
-        if self._node.before_command is not None:
-            self._node.before_command()
+        node, client = self._node, self._client
+        self._is_awaited = wants_reply = not request.flags or request.wants_reply
+        client.requests += 1
+        if node.before_command is not None:
+            node.before_command()
         if request.unsplit:
             await split_sequences(request)
+        body: Document | None
+        template = None
         try:
             if size > LARGE_BODY_BYTES or request.compressor is not None:
                 check_sizes(request)
                 if len(request.body) > LARGE_BODY_BYTES:
                     await lift_documents(request)
-            body: Document | None = decode(request.body)
-            if request.legacy_namespace is not None:
-                body = _legacy_command(request.legacy_namespace, body or {})
+            if request.legacy_namespace is None:
+                label = node.profile.version, *request.sequences  # checks depend on these too
+                body, template = node.templates.decode(request.body, label)
+            else:
+                body = _legacy_command(request.legacy_namespace, decode(request.body))
         except Exception as error:
             body, refusal = None, as_mongo_error(error, "decoding")
-            reply = error_reply(Operation(self._node, self._client, {}, {}), refusal)
-            if request.wants_reply:
+            reply = error_reply(Operation(node, client, {}, {}), refusal)
+            if wants_reply:
                 await self._transport.send(encode_reply(request, self._next_id(), reply))
         while body is not None:
-            operation = Operation(self._node, self._client, body, request.sequences)
+            operation = Operation(node, client, body, request.sequences, template)
             if request.flags:
                 operation.response.exhaust_allowed = request.exhaust_allowed
-                operation.response.is_wanted = request.wants_reply
+                operation.response.is_wanted = wants_reply
             reply = await execute(operation)
-            if request.flags and not request.wants_reply:
+            if not wants_reply:
                 return
-            body = operation.response.next_body
+            body, template = operation.response.next_body, None
             reply_id = self._next_id()
             frame = encode_reply(request, reply_id, reply, body is not None)
-            self._node.activity.bytes_out += len(frame)
+            node.activity.bytes_out += len(frame)
             del reply  # hold only the frame while a slow client reads
             try:
                 await self._transport.send(frame)
@@ -122,9 +128,6 @@ class Connection:
 
     def _end_cursor(self, number: int) -> None:
         self._node.cursors.kill_where(lambda cursor: cursor.id == number)
-
-    def _next_id(self) -> int:
-        return next(self._reply_ids) & 0x7FFFFFFF
 
 
 def _legacy_command(namespace: str, body: Document) -> Document:

@@ -207,7 +207,7 @@ class FailPoints(Instrument):
 
     def _override_time_limit(self, operation: Operation) -> None:
         if self.fire("maxTimeNeverTimeOut") is not None:
-            operation.body = {**operation.body, "maxTimeMS": 0}
+            operation.body, operation.template = {**operation.body, "maxTimeMS": 0}, None
         elif self.fire("maxTimeAlwaysTimeOut") is not None:
             raise time_limit_exceeded()
 

@@ -1,0 +1,152 @@
+"""Decodes documents that come again and again with other values, as a client's commands do.
+
+A template is one such document, with holes where values have been seen to vary. Bytes that equal
+its own around the holes have the same names, types and lengths. So they need no validating, and are
+decoded by putting their values into a copy of the template.
+"""
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import partial
+from operator import call
+from struct import Struct, calcsize
+from typing import Any, NamedTuple
+
+from bson import Int64, ObjectId
+
+from mongoemu_storage.values.codec import decode, field_end
+from mongoemu_storage.values.types import Document, date_from_millis, make_binary, timestamp
+
+_LARGEST_DOCUMENT = 1024  # bytes
+_MOST_KINDS = 512
+_MOST_OF_A_KIND = 4
+_NAME_BYTES = slice(4, 14)  # the start of the first field
+# Making a template costs as much as several decodings, so only these of every 64 misses do.
+_LEARNING_MISSES = frozenset({2, 3, 5, 8, 16, 32})
+_MISSES_A_ROUND = 64
+
+_DOUBLE, _STRING, _OBJECT, _ARRAY, _BINARY, _OBJECT_ID, _DATE = 1, 2, 3, 4, 5, 7, 9
+_INT, _TIMESTAMP, _LONG = 16, 17, 18
+_OLD_BINARY = 2  # the subtype whose data starts with a second length
+_OF_FIXED_SIZE: dict[int, tuple[str, Callable[[Any], Any]]] = {
+    _DOUBLE: ("d", float),
+    _OBJECT_ID: ("12s", ObjectId),
+    _DATE: ("q", date_from_millis),
+    _INT: ("i", int),
+    _TIMESTAMP: ("Q", timestamp),
+    _LONG: ("q", Int64),
+}
+
+
+class _Hole(NamedTuple):
+    path: tuple[Any, ...]  # names and array indexes
+    start: int
+    format: str  # for `struct`
+    convert: Callable[[Any], Any]
+
+    @property
+    def end(self) -> int:
+        return self.start + calcsize(self.format)
+
+
+class Template:
+    """`varying` names the top-level fields that have holes. The others are shared by all copies."""
+
+    checked: Any = None  # a cache for the layer that validates these documents
+
+    def __init__(self, raw: bytes, document: Document, holes: list[_Hole]) -> None:
+        self.raw, self.holes = raw, holes
+        self.varying = {hole.path[0] for hole in holes}
+        self.around_holes = _reader_around(holes, len(raw))
+        self.constant_bytes = self.around_holes(raw)
+        ends = [0, *(hole.end for hole in holes)]
+        formats = [f"{hole.start - end}x{hole.format}" for end, hole in zip(ends, holes)]
+        self._read_holes = Struct("<" + "".join(formats)).unpack_from
+        self._converters = [hole.convert for hole in holes]
+        # The objects and arrays on the way to a hole, which each filling copies; the root is first.
+        parents: dict[tuple[Any, ...], Any] = {(): document.copy()}
+        for path in (hole.path[:depth] for hole in holes for depth in range(1, len(hole.path))):
+            parents[path] = parents[path[:-1]][path[-1]]
+        self._copiers = [parent.copy for parent in parents.values()]
+        paths = [*parents, *(hole.path for hole in holes)]
+        self._links = [(paths.index(p[:-1]), p[-1], n) for n, p in enumerate(paths) if p]
+
+    def filled(self, raw: bytes) -> Document:
+        parts = [*map(call, self._copiers), *map(call, self._converters, self._read_holes(raw))]
+        for parent, key, part in self._links:
+            parts[parent][key] = parts[part]
+        document: Document = parts[0]
+        return document
+
+
+class _Kind(list[Template]):
+    """The templates of documents that have one size and start alike, the newest first."""
+
+    misses = 0
+
+
+class Templates:
+    def __init__(self) -> None:
+        self._kinds: dict[Hashable, _Kind] = {}
+
+    def decode(self, raw: bytes, label: Hashable = None) -> tuple[Document, Template | None]:
+        """`decode`, with the template that fitted. Those of different labels share none."""
+        key = len(raw), raw[_NAME_BYTES], label
+        if (kind := self._kinds.get(key)) is None:
+            if len(raw) > _LARGEST_DOCUMENT:
+                return decode(raw), None
+            if len(self._kinds) == _MOST_KINDS:
+                self._kinds.clear()
+            kind = self._kinds[key] = _Kind()
+        for template in kind:
+            if template.around_holes(raw) == template.constant_bytes:
+                try:
+                    return template.filled(raw), template
+                except UnicodeDecodeError:
+                    return decode(raw), None
+        document = decode(raw)
+        kind.misses += 1
+        if kind.misses % _MISSES_A_ROUND in _LEARNING_MISSES:
+            _learn(kind, raw, document)
+        return document, None
+
+
+def _learn(kind: _Kind, raw: bytes, document: Document) -> None:
+    """Add a template. It replaces one that differs only in values, with holes where it does."""
+    try:
+        values = list(_possible_holes(raw, 0, document, ()))
+    except ValueError:
+        return
+    shape_of, holes = _reader_around(values, len(raw)), []
+    if twin := next((each for each in kind if shape_of(each.raw) == shape_of(raw)), None):
+        kind.remove(twin)
+        known = {hole.start for hole in twin.holes}
+        for value in values:
+            place = slice(value.start, value.end)
+            if value.start in known or raw[place] != twin.raw[place]:
+                holes.append(value)
+    kind[:] = [Template(raw, document, holes), *kind[: _MOST_OF_A_KIND - 1]]
+
+
+def _possible_holes(raw: bytes, at: int, parent: Any, path: tuple[Any, ...]) -> Iterator[_Hole]:
+    """Within the object or array that starts `at`. `ValueError` for a rare type, as a regex is."""
+    at += 4
+    for key, value in parent.items() if type(parent) is dict else enumerate(parent):
+        code, start, own_path = raw[at], raw.index(0, at) + 1, (*path, key)
+        if (end := field_end(raw, at)) is None:
+            raise ValueError
+        if code in (_OBJECT, _ARRAY):
+            yield from _possible_holes(raw, start, value, own_path)
+        elif code in _OF_FIXED_SIZE:
+            yield _Hole(own_path, start, *_OF_FIXED_SIZE[code])
+        elif code == _STRING:
+            yield _Hole(own_path, start + 4, f"{end - start - 5}s", bytes.decode)
+        elif code == _BINARY and (subtype := raw[start + 4]) != _OLD_BINARY:
+            convert = partial(make_binary, subtype=subtype)
+            yield _Hole(own_path, start + 5, f"{end - start - 5}s", convert)
+        at = end
+
+
+def _reader_around(holes: list[_Hole], size: int) -> Callable[[bytes], tuple[bytes, ...]]:
+    ends = [0, *(hole.end for hole in holes)]
+    formats = [f"{hole.start - end}s{hole.end - hole.start}x" for end, hole in zip(ends, holes)]
+    return Struct(f"<{''.join(formats)}{size - ends[-1]}s").unpack
