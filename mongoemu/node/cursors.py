@@ -209,10 +209,12 @@ def _cursor_field(before: bytes, name: bytes, elements: Pieces, after: bytes) ->
     return [head, *elements, b"\0%b\0" % after]
 
 
-def only_reply(namespace: Namespace, batch: list[bytes]) -> Pieces:
+def only_reply(operation: Operation, batch: list[bytes]) -> Pieces:
     """The reply's `cursor` field, for a result that is whole in its first batch."""
-    elements = [codec.array_elements(batch)]
-    return _cursor_field(b"", b"firstBatch", elements, _NO_ID + _namespace_field(namespace))
+    if operation.trace is not None:
+        operation.trace.add_batch(None, len(batch))
+    after = _NO_ID + _namespace_field(operation.namespace)
+    return _cursor_field(b"", b"firstBatch", [codec.array_elements(batch)], after)
 
 
 async def cursor_fields(

@@ -113,4 +113,4 @@ async def drop(operation: Operation) -> Document:
 async def list_indexes(operation: Operation) -> Reply:
     which = _which(operation)
     rows = listing(operation.node, _collection(operation, changes=False), which)
-    return only_reply(operation.namespace, codec.encode_many(rows))
+    return only_reply(operation, codec.encode_many(rows))

@@ -10,7 +10,7 @@ from mongoemu.execution.reads.reading import (
     may_use_disk,
     raw_bytes,
     reading_context,
-    records_by_id,
+    records_by_key,
 )
 from mongoemu.node import arguments
 from mongoemu.node.command import ALL_LEVELS, Reply
@@ -180,11 +180,11 @@ async def find(operation: Operation) -> Reply:
     if (
         table is not None
         and _NOTHING_BUT_A_FILTER.issuperset(options)
-        and options.get("batchSize", 1)
+        and options.get("batchSize", 2) > 1  # mongod may leave its cursor open after a full batch
     ):
-        records = records_by_id(operation, table, options.get("filter", {}))
+        records = records_by_key(operation, table, options.get("filter", {}))
         if records is not None:
-            return only_reply(namespace, raw_bytes(records))
+            return only_reply(operation, raw_bytes(records))
     if "collectionUUID" in options:
         check_uuid(operation)
     if options.get("$_requestResumeToken") or options.get("$_resumeAfter"):
@@ -225,9 +225,7 @@ async def find(operation: Operation) -> Reply:
     else:
         plan = make_plan(operation, table, query)
         if (batch := _whole_result(operation, plan, encode)) is not None:
-            if operation.trace is not None:
-                operation.trace.add_batch(documents_cursor(operation, namespace, []), len(batch))
-            return only_reply(namespace, batch)
+            return only_reply(operation, batch)
         cursor = _plan_cursor(operation, plan, encode)
     if options.get("noCursorTimeout"):
         cursor.no_timeout = True

@@ -16,6 +16,11 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, is_nullish
 
 _OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
+# The start of the reply for a match that was updated, and for one that was removed.
+_FOUND = [
+    codec.encode_fields({"lastErrorObject": outcome})
+    for outcome in ({"n": 1, "updatedExisting": True}, {"n": 1})
+]
 
 
 @sees_null
@@ -47,7 +52,7 @@ def compile_statement(operation: Operation, creating: bool = False) -> Statement
     options = operation.arguments
     if problem := _contradiction(options):
         raise MongoError(codes.FailedToParse, problem)
-    if not operation.profile.finds_and_modifies_series:
+    if not operation.node.profile.finds_and_modifies_series:
         kind_of(operation.collection(operation.namespace)).check_use("lock", operation.namespace)
     writer = Writer(operation, operation.namespace)
     if creating:
@@ -106,7 +111,8 @@ async def find_and_modify(operation: Operation) -> Reply:
         remember(operation, [statement_id], {**outcome, "value": whole})
     if record is None or project is not None:
         return {**outcome, "value": value}
-    return [codec.encode_fields(outcome), b"\x03value\0", record.raw]
+    fields = _FOUND[statement.update is None] if statement.matched else codec.encode_fields(outcome)
+    return [fields, b"\x03value\0", record.raw]
 
 
 def _first_result(result: Document) -> Document:

@@ -8,15 +8,17 @@ from mongoemu.execution.catalog.head_start import let_streams_open
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch
 from mongoemu.execution.writes.insert_groups import insert_in_groups, insert_one
 from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
-from mongoemu.query.fields import ARRAY, OBJECT, array_of
+from mongoemu.query.fields import OBJECT, array_of
 from mongoemu_storage.namespaces import BUCKETS_PREFIX
 from mongoemu_storage.values import codec
 from mongoemu_storage.values.types import Document
 
 
 def _documents(value: Any, path: str) -> Any:
-    return value if {*map(type, ARRAY(value, path))} == {dict} else array_of(OBJECT)(value, path)
+    are_objects = type(value) is list and {*map(type, value)} == {dict}
+    return value if are_objects else array_of(OBJECT)(value, path)
 
 
 @command(
@@ -29,7 +31,7 @@ def _documents(value: Any, path: str) -> Any:
     retryable=True,
     stable=True,
 )
-async def insert(operation: Operation) -> Document:
+async def insert(operation: Operation) -> Reply:
     documents = operation.arguments["documents"]
     raws = operation.sequences.get("documents") or list(map(codec.encode, documents))
     batch = Batch(operation, len(documents))

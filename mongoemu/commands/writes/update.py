@@ -1,6 +1,7 @@
 """The `update` and `delete` commands."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from operator import itemgetter
 from typing import Any
 
 from mongoemu.commands.table import command
@@ -13,6 +14,7 @@ from mongoemu.execution.writes.statements import (
     update_spec,
 )
 from mongoemu.execution.writes.writer import Writer
+from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import BOOL, OBJECT, Dated, Fields, sees_null
 from mongoemu_storage.values import codes
@@ -23,6 +25,8 @@ from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 @sees_null
 def _delete_limit(value: Any, _: str) -> int:
+    if type(value) is int and 0 <= value <= 1:
+        return value
     limit = clamped_long(value) if type(value) in NUMBER_TYPES else 0
     if limit not in (0, 1) or (type(value) in NUMBER_TYPES and compare(value, limit)):
         message = f"The limit field in delete objects must be 0 or 1. Got {float(str(value)):g}"
@@ -42,6 +46,7 @@ _UPDATE = Fields(
     required=["q", "u"],
 )
 _DELETE = Fields({"q": OBJECT, "limit": _delete_limit, **QUERY_OPTIONS}, required=["limit", "q"])
+_COUNT = itemgetter("n")
 
 
 def _check_update(entry: Document) -> None:
@@ -80,28 +85,31 @@ async def run_statement(writer: Writer, entry: Document) -> Document:
         if operation.command.name in operation.node.profile.executor_in_errors:
             raise statement.executor_error(error, "update" if "u" in entry else "delete") from None
         raise
-    if (upserted := statement.upserted) is not None:
-        return {"n": 1, "nModified": 0, "upserted": upserted.document["_id"]}
     if statement.update is None:
         return {"n": statement.matched}
+    if not statement.matched and (upserted := statement.upserted) is not None:
+        return {"n": 1, "nModified": 0, "upserted": upserted.document["_id"]}
     return {"n": statement.matched, "nModified": statement.modified}
 
 
-async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
-    batch = Batch(operation, len(entries))
+def _run_batch(batch: Batch, entries: list[Document]) -> Awaitable[None]:
+    operation = batch.operation
     writer = Writer(operation, operation.namespace)
 
     def statement(index: int) -> Awaitable[Document]:
         return run_statement(writer, entries[index])
 
     if len(entries) == 1:
-        await batch.run(0, statement)
-    elif all(is_isolated(operation, entry["q"]) for entry in entries):
-        async with operation.node.locks.isolated(operation, writer.namespace):
-            await batch.run_all(statement)
-    else:
+        return batch.run(0, statement)
+    if all(is_isolated(operation, entry["q"]) for entry in entries):
+        return _run_isolated(batch, statement)
+    return batch.run_all(statement)
+
+
+async def _run_isolated(batch: Batch, statement: Callable[[int], Awaitable[Document]]) -> None:
+    operation = batch.operation
+    async with operation.node.locks.isolated(operation, operation.namespace):
         await batch.run_all(statement)
-    return batch
 
 
 @command(
@@ -114,12 +122,13 @@ async def _run_batch(operation: Operation, entries: list[Document]) -> Batch:
     retryable=True,
     stable=True,
 )
-async def update(operation: Operation) -> Document:
+async def update(operation: Operation) -> Reply:
     entries = operation.arguments["updates"]
     for entry in entries:
         if "sort" in entry or type(entry["u"]) is list:
             _check_update(entry)
-    batch = await _run_batch(operation, entries)
+    batch = Batch(operation, len(entries))
+    await _run_batch(batch, entries)
     count = modified = 0
     upserted = []
     for index, result in batch.results.items():
@@ -127,13 +136,7 @@ async def update(operation: Operation) -> Document:
         modified += result["nModified"]
         if "upserted" in result:
             upserted.append({"index": index, "_id": result["upserted"]})
-    reply = batch.reply(count)
-    if operation.response.unacknowledged:
-        upserted, modified = [], 0
-    if upserted:
-        reply["upserted"] = upserted
-    reply["nModified"] = modified
-    return reply
+    return batch.reply(count, modified, upserted)
 
 
 @command(
@@ -146,6 +149,8 @@ async def update(operation: Operation) -> Document:
     retryable=True,
     stable=True,
 )
-async def delete(operation: Operation) -> Document:
-    batch = await _run_batch(operation, operation.arguments["deletes"])
-    return batch.reply(sum([result["n"] for result in batch.results.values()]))
+async def delete(operation: Operation) -> Reply:
+    entries = operation.arguments["deletes"]
+    batch = Batch(operation, len(entries))
+    await _run_batch(batch, entries)
+    return batch.reply(sum(map(_COUNT, batch.results.values())))

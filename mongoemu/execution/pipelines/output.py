@@ -9,7 +9,7 @@ from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.kinds.time_series.options import SERIES_FIELDS, output_options
 from mongoemu.execution.names import check_writable
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
-from mongoemu.execution.reads.reading import records_by_id
+from mongoemu.execution.reads.reading import records_by_key
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
 from mongoemu.execution.writes.insert_groups import insert_one
 from mongoemu.execution.writes.statements import Statement
@@ -232,10 +232,11 @@ class _Merging:
         Compiling an update of every field takes far longer than the write.
         """
         table, names = self._writer.table(), "".join(document)
-        if table is None or table.collection.claims or self._collation:
+        if table is None or table.collection.claims or self._collation or "_id" not in spec:
             return None
+        operation = self._writer.operation
         plain = names.isascii() and all(map(str.isidentifier, document))
-        return records_by_id(self._writer.operation, table, spec) if plain else None
+        return records_by_key(operation, table, spec) if plain and not operation.trace else None
 
     def _explained(self, error: MongoError) -> MongoError:
         if error.code == codes.ImmutableField:

@@ -1,24 +1,24 @@
 """What every command that runs a query shares."""
 
 from collections.abc import Iterable
-
-from bson import Binary, Int64, ObjectId
+from functools import cached_property
 
 from mongoemu.execution.rules import query_context
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
+from mongoemu.query.filters import compile_filter
+from mongoemu.query.filters.nodes import ALWAYS_TRUE
 from mongoemu.query.indexes import definition_of
 from mongoemu.query.planner import Plan, Query, plan_query
+from mongoemu.query.planner.steps.lookups import KEY_TYPES, Lookup
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.types import Document
 
 _NOT_YET_KNOWN = ("NOW", "CLUSTER_TIME")
-_ID_TYPES = frozenset({ObjectId, int, Int64, str, Binary})
 
 
 def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
@@ -51,19 +51,56 @@ def may_use_disk(operation: Operation) -> bool:
     return bool(operation.arguments.get("allowDiskUse", default))
 
 
-def records_by_id(operation: Operation, table: Table, spec: Document) -> list[Record] | None:
-    """The match of a filter that is just an `_id`, which needs no plan unless one is to be shown.
+def records_by_key(operation: Operation, table: Table, spec: Document) -> list[Record] | None:
+    """The match of a lone equality, for which an index has at most one record; otherwise None.
 
-    None for any other filter, and where a collection's options may give `_id` another meaning.
+    The planner would choose that index, so nothing is compiled unless a report asks for the query.
     """
-    if len(spec) != 1 or type(spec.get("_id")) not in _ID_TYPES or operation.trace is not None:
-        return None
     collection = table.collection
-    if collection.source.options:
+    if len(spec) != 1 or collection.source.options:
         return None
-    index = collection.records.indexes[0]
-    definition_of(index).accesses += 1
-    return table.lookup(index, order_key(spec["_id"]))
+    ((path, value),) = spec.items()
+    if type(value) not in KEY_TYPES or type(value) is dict:  # which may hold operators
+        return None
+    for index in collection.records.indexes:
+        definition = definition_of(index)
+        if (
+            definition.fields == [path]
+            and definition.plain
+            and not (definition.collation or index.spec.get("hidden"))
+        ):
+            break
+    else:
+        return None
+    key = definition.key([value])
+    if not index.on_id and (
+        table is not collection
+        or collection.claims  # `currentOp` shows the plan of a write that waits
+        or collection.records.index_filters
+        or type(index.postings.get(key, 0)) is not int
+    ):
+        return None
+    definition.accesses += 1
+    records = table.lookup(index, key)
+    if operation.trace is not None:
+        lookup = Lookup(index, key, ALWAYS_TRUE)
+        lookup.keys_examined = lookup.documents_examined = len(records)
+        operation.trace.add_plan(_KeyPlan(operation, table, spec, lookup))
+    return records
+
+
+class _KeyPlan(Plan):
+    """What `records_by_key` has done, for reports."""
+
+    def __init__(self, operation: Operation, table: Table, spec: Document, lookup: Lookup) -> None:
+        self._operation, self._spec = operation, spec
+        self.table, self.root, self._source = table, lookup, lookup
+        self.scans, self.blocking_sort = (), False
+
+    @cached_property
+    def query(self) -> Query:  # type: ignore[override]
+        context = Context(self._operation, self.table.collection.namespace)
+        return Query(compile_filter(self._spec, context), context)
 
 
 async def gathered(operation: Operation, batches: Iterable[list[Record]]) -> list[Record]:

@@ -1,12 +1,14 @@
 """What the write commands share: a batch of statements, each retried and failing alone."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
+from mongoemu.node.command import Pieces, Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, Kind
 from mongoemu_storage.values import codes
+from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.error_categories import NOT_PRIMARY, SHUTDOWN, is_transient
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -42,7 +44,8 @@ statements_of = partial(fields.array_of, numbered=False)
 class Batch:
     """The statements of one write command. A retryable write keeps their results for a retry."""
 
-    __slots__ = ("_message_bytes", "errors", "ids", "operation", "results", "retried", "stopped")
+    stopped = False
+    _message_bytes = 0
 
     def __init__(self, operation: Operation, size: int) -> None:
         if not 1 <= size <= MAX_BATCH_SIZE:
@@ -50,17 +53,12 @@ class Batch:
                 f"Write batch sizes must be between 1 and {MAX_BATCH_SIZE}. Got {size} operations."
             )
             raise MongoError(codes.InvalidLength, message)
-        self.operation = operation
-        first = operation.arguments.get("stmtId", 0)
-        self.ids: Sequence[int] = operation.arguments.get("stmtIds", range(first, first + size))
-        if len(self.ids) != size:
-            message = "Number of statement ids must match the number of batch entries"
-            raise MongoError(codes.InvalidLength, message)
+        self.operation, arguments = operation, operation.arguments
+        is_numbered = "stmtId" in arguments or "stmtIds" in arguments
+        self.ids = _given_ids(arguments, size) if is_numbered else range(size)
         self.results: dict[int, Document] = {}  # by index
         self.errors: list[Document] = []
         self.retried: list[int] = []
-        self.stopped = False
-        self._message_bytes = 0
 
     async def run(self, index: int, statement: Callable[[int], Awaitable[Document]]) -> None:
         """Run one statement, unless an earlier attempt did."""
@@ -74,7 +72,9 @@ class Batch:
         except MongoError as error:
             self._fail(index, error)
         else:
-            self.succeed(index, index + 1, result)
+            self.results[index] = result
+            if retry is not None and _has_written(result):
+                remember(self.operation, (self.ids[index],), result)
 
     async def run_all(self, statement: Callable[[int], Awaitable[Document]]) -> None:
         for index in range(len(self.ids)):
@@ -85,23 +85,22 @@ class Batch:
                 break
 
     def succeed(self, start: int, stop: int, result: Document) -> None:
-        """Record a success. Do not yield between the write and this, so that both are synced
-        together.
-        """
-        for index in range(start, stop):
-            self.results[index] = result
-        if self.operation.retry is not None and _has_written(result):
+        """Record writes. Do not yield between them and this, so that both are synced together."""
+        self.results.update(dict.fromkeys(range(start, stop), result))
+        if self.operation.retry is not None:
             remember(self.operation, self.ids[start:stop], result)
 
-    def reply(self, count: int) -> Document:
+    def reply(
+        self, count: int, modified: int | None = None, upserted: Sequence[Document] = ()
+    ) -> Reply:
+        """Only an `update` gives `modified` and `upserted`."""
         if self.operation.response.unacknowledged:
-            return {"n": 0}
-        reply: Document = {"n": count}
-        if self.errors:
-            reply["writeErrors"] = self.errors
-        if self.retried:
-            reply["retriedStmtIds"] = self.retried
-        return reply
+            return _counts(0, modified and 0)
+        if not (self.errors or self.retried or upserted):
+            return _counts(count, modified)
+        lists = {"writeErrors": self.errors, "retriedStmtIds": self.retried, "upserted": upserted}
+        reply = {"n": count, **{name: items for name, items in lists.items() if items}}
+        return reply if modified is None else {**reply, "nModified": modified}
 
     def _fail(self, index: int, error: MongoError) -> None:
         operation = self.operation
@@ -117,6 +116,22 @@ class Batch:
         self.stopped = in_transaction or operation.arguments.get("ordered", True)
         if in_transaction and operation.session is not None:
             operation.session.abort()
+
+
+def _given_ids(arguments: Document, size: int) -> Sequence[int]:
+    first = arguments.get("stmtId", 0)
+    ids: Sequence[int] = arguments.get("stmtIds", range(first, first + size))
+    if len(ids) != size:
+        message = "Number of statement ids must match the number of batch entries"
+        raise MongoError(codes.InvalidLength, message)
+    return ids
+
+
+@lru_cache(64)
+def _counts(count: int, modified: int | None) -> Pieces:
+    return [
+        encode_fields({"n": count} if modified is None else {"n": count, "nModified": modified})
+    ]
 
 
 def _has_written(result: Document) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from mongoemu.execution.kinds.choice import kind_of
-from mongoemu.execution.reads.reading import make_plan, records_by_id
+from mongoemu.execution.reads.reading import make_plan, records_by_key
 from mongoemu.execution.rules import query_context
 from mongoemu.execution.writes.writer import Writer
 from mongoemu.node import arguments
@@ -206,7 +206,7 @@ class Statement:
         restart.
         """
         operation = self.writer.operation
-        few = None if self._needs_plan else records_by_id(operation, table, self.filter.spec)
+        few = None if self._needs_plan else records_by_key(operation, table, self.filter.spec)
         if few is None:
             plan = make_plan(operation, table, self.query())
             most = _largest_batch(table.collection)

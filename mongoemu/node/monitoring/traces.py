@@ -50,11 +50,10 @@ class Statement(Protocol):
 class Work:
     """The plans of a command or statement, and how much they have read since they were added."""
 
-    __slots__ = ("_documents_before", "_keys_before", "plans")
+    _keys_before = _documents_before = 0
 
     def __init__(self) -> None:
         self.plans: list[Plan] = []
-        self._keys_before = self._documents_before = 0
 
     def continue_plan(self, plan: Plan) -> None:
         self.plans.append(plan)
@@ -77,18 +76,18 @@ class Work:
 class Trace(Work):
     """What one command did. Execution fills it in through `operation.trace`."""
 
-    __slots__ = ("cursor", "error", "hints", "joins", "reply", "returned", "statements")
+    cursor: Cursor | None = None
+    has_batch = False  # also a short result has one, without a cursor
+    returned = 0
+    error: MongoError | None = None
 
     def __init__(self) -> None:
-        super().__init__()
+        self.plans = []
         self.statements: list[tuple[Statement, Work]] = []
         # The plans that read other collections: by namespace and summary, then by the joined path.
         self.joins: dict[tuple[str, str], dict[str | None, Plan]] = {}
         self.hints: dict[str, None] = {}  # why a search may have found less than was expected
-        self.cursor: Cursor | None = None
-        self.returned = 0
         self.reply: Reply = {}
-        self.error: MongoError | None = None
 
     def add_statement(self, statement: Statement) -> None:
         self.statements.append((statement, Work()))
@@ -98,14 +97,15 @@ class Trace(Work):
         if self.statements:
             self.statements[-1][1].plans.append(plan)
 
-    def add_batch(self, cursor: Cursor, size: int) -> None:
-        self.cursor, self.returned = cursor, size
+    def add_batch(self, cursor: Cursor | None, size: int) -> None:
+        self.cursor, self.returned, self.has_batch = cursor, size, True
 
     @property
     def outcome(self) -> Document:
         """The reply's fields. A cursor's batch is not worth decoding."""
         if isinstance(self.reply, list):
-            self.reply = {} if self.cursor else codec.decode(codec.enclose(b"".join(self.reply)))
+            fields = b"" if self.cursor or self.has_batch else b"".join(self.reply)
+            self.reply = codec.decode(codec.enclose(fields))
         return self.reply
 
     @property
@@ -119,7 +119,8 @@ async def traced(
 ) -> Reply:
     """Run the command, and call `finished` before its reply goes out."""
     outer = operation.trace
-    trace = operation.trace = outer or _new_trace(operation)
+    is_first = "getMore" not in operation.body
+    trace = operation.trace = outer or (Trace() if is_first else _continued_trace(operation))
     try:
         trace.reply = reply = await proceed(operation)
         return reply
@@ -134,9 +135,9 @@ async def traced(
         finished(operation, trace)
 
 
-def _new_trace(operation: Operation) -> Trace:
+def _continued_trace(operation: Operation) -> Trace:
     trace = Trace()
-    if isinstance(number := operation.body.get("getMore"), int):
+    if isinstance(number := operation.body["getMore"], int):
         trace.cursor = operation.node.cursors.by_id.get(number)
         if trace.cursor is not None and trace.cursor.operation.plan is not None:
             trace.continue_plan(trace.cursor.operation.plan)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, get_args
 
-from bson import Regex
+from bson import ObjectId, Regex
 
 from mongoemu.query.context import Context, RestrictedOperator
 from mongoemu.query.filters.comparisons import Comparison
@@ -21,6 +21,7 @@ OPTIMIZING = "Failed to optimize expression"
 
 _INTERNAL_OPERATORS = ("$_internalSchema", "$_internalExpr", "$_internalBucket", "$_internalEqHash")
 _MOST_DOTS = 179
+_PLAIN_TYPES = frozenset({str, int, bool, ObjectId})  # common, and `literal` has no rule for them
 
 TopLevelOperator = Callable[["Parser", Any], Matcher]
 PathOperator = Callable[["Parser", str, str, Document], Matcher]
@@ -68,7 +69,9 @@ class Parser:
                 continue
             if len(name) > _MOST_DOTS and name.count(".") > _MOST_DOTS:
                 raise MongoError(5729100, "FieldPath is too long")
-            if type(value) is dict and is_operator_object(value):
+            if type(value) in _PLAIN_TYPES:
+                nodes.append(Comparison("$eq", name, value, self.context.collator))
+            elif type(value) is dict and is_operator_object(value):
                 nodes.append(self.conditions(name, value))
             else:
                 nodes.append(self.literal(name, value))

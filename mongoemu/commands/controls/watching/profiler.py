@@ -173,8 +173,8 @@ def _command_facts(operation: Operation, trace: Trace) -> Document:
         facts["ninserted"] = trace.outcome.get("n", 0)
     elif operation.command.name == "findAndModify" and trace.statements:
         facts |= _writes(trace.statements[-1][0])
-    if cursor is not None:
-        if cursor.exhausted:
+    if cursor is not None or trace.has_batch:
+        if cursor is None or cursor.exhausted:
             facts["cursorExhausted"] = True
         facts["nreturned"] = trace.returned
     return facts

@@ -18,7 +18,7 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import DATE_TYPES, INT64_MAX, Document
 
 # The types that can be looked up. Null and arrays cannot, as other values share their keys.
-_KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, dict, *DATE_TYPES})
+KEY_TYPES = frozenset({int, Int64, float, str, bool, ObjectId, bytes, Binary, dict, *DATE_TYPES})
 
 
 class Lookup(Step):
@@ -79,7 +79,7 @@ def find_lookup(collection: Collection, query: Query) -> Lookup | None:
     nodes = root.children if type(root) is And else (root,)
     values: dict[str, Any] = {}
     for node in nodes:
-        if type(node) is Comparison and node.operator == "$eq" and type(node.value) in _KEY_TYPES:
+        if type(node) is Comparison and node.operator == "$eq" and type(node.value) in KEY_TYPES:
             values[node.path] = node.value
     for index in collection.records.indexes:
         definition = definition_of(index)
