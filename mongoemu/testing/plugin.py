@@ -3,8 +3,8 @@
 import pytest
 
 if hasattr(pytest, "StashKey"):  # new in pytest 7.0
-    _PARTS = ["versions", "early_server", "marker", "slow_queries", "trio_twins", "fixtures"]
+    _PARTS = "settings versions early_server marker slow_queries trio_twins fixtures"
 else:
-    _PARTS = ["old_pytest"]
+    _PARTS = "old_pytest"
 
-pytest_plugins = [f"mongoemu.testing.plugins.{part}" for part in _PARTS]
+pytest_plugins = [f"mongoemu.testing.plugins.{part}" for part in _PARTS.split()]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from mongoemu.testing.plugins.versions import listed_versions
+from mongoemu.testing.plugins.settings import configured_options, real_uri
 
 if TYPE_CHECKING:
     from mongoemu.testing.backends import Emulated
@@ -17,60 +17,30 @@ if TYPE_CHECKING:
 EARLY_SERVER: pytest.StashKey[EarlyServer] = pytest.StashKey()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    for name, text in {
-        "env": "variables for the application: NAME, or NAME=TEMPLATE with {uri}, {host}, {port}",
-        "redirect": "addresses (HOST:PORT) whose clients reach the test's server instead",
-        "options": "keywords for the server, as lines of TOML such as `auth = true`",
-    }.items():
-        parser.addini(f"mongoemu_{name}", text, type="linelist")
-    parser.addini("mongoemu_members", "make the server a replica set of so many members")
-
-
 @pytest.hookimpl(tryfirst=True)  # before pytest-django reads the settings
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    _begin(early_config, early_config.known_args_namespace.mongoemu_real)
+    pytest_configure(early_config)
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """If a conftest has loaded the plugin, the hook above has not run."""
-    _begin(config, config.getoption("mongoemu_real"))
-
-
-def _begin(config: pytest.Config, real: str | None) -> None:
+    """Start the server, unless the hook above has. It does not run if a conftest loads us."""
     wanted = config.getini("mongoemu_env") or config.getini("mongoemu_redirect")
     if wanted and EARLY_SERVER not in config.stash:
         from mongoemu.node.settings import StartupError
 
         try:
-            early = EarlyServer(config, real or config.getini("mongoemu_real"))
+            config.stash[EARLY_SERVER] = EarlyServer(config)
         except (StartupError, ValueError) as error:
             raise pytest.UsageError(f"mongoemu: {error}") from None
-        config.stash[EARLY_SERVER] = early
         config.pluginmanager.import_plugin("mongoemu.testing.plugins.every_test")
 
 
-def configured_options(config: pytest.Config) -> dict[str, Any]:
-    import tomllib
-
-    members = str(config.getini("mongoemu_members")).strip()
-    if members and not members.isdecimal():
-        raise pytest.UsageError(f"the setting mongoemu_members is a number, not {members!r}")
-    try:
-        options = tomllib.loads("\n".join(config.getini("mongoemu_options")))
-        if versions := listed_versions(config):
-            options["server_version"] = versions[0]
-        return {"members": int(members), **options} if members else options
-    except tomllib.TOMLDecodeError as error:
-        raise pytest.UsageError(f"the setting mongoemu_options is not TOML: {error}") from None
-
-
 class EarlyServer:
-    def __init__(self, config: pytest.Config, real: str) -> None:
+    def __init__(self, config: pytest.Config) -> None:
         from mongoemu.testing.redirection.drivers import redirect
 
         self._config = config
-        self._real = real
+        self._real = real_uri(config)
         self._options = configured_options(config)
         self._backend: Emulated | None = None
         self._environment = pytest.MonkeyPatch()

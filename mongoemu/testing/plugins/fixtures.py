@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from mongoemu.testing.plugins.early_server import EARLY_SERVER, configured_options
+from mongoemu.testing.plugins.early_server import EARLY_SERVER
+from mongoemu.testing.plugins.settings import configured_options, real_uri
 from mongoemu.testing.plugins.slow_queries import BACKEND
 
 if TYPE_CHECKING:
@@ -25,19 +26,12 @@ _RUNNING_TEST = pytest.StashKey[pytest.Item | None]()
 _PREPARED = pytest.StashKey[bool]()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    text = "run the mongoemu fixtures against the real MongoDB at this URI"
-    parser.getgroup("mongoemu").addoption("--mongoemu-real", metavar="URI", help=text)
-    parser.addini("mongoemu_real", text)
-
-
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Start the child process during collection, as soon as one test is seen to need it."""
     config = metafunc.config
     if _PREPARED not in config.stash and "_mongoemu_backend" in metafunc.fixturenames:
         config.stash[_PREPARED] = True
-        real = config.getoption("mongoemu_real") or config.getini("mongoemu_real")
-        if not real and EARLY_SERVER not in config.stash and not config.getoption("collectonly"):
+        if not (real_uri(config) or EARLY_SERVER in config.stash or config.option.collectonly):
             from mongoemu.testing.hosts.process import kill_spare, prepare_child
 
             prepare_child()
@@ -82,8 +76,7 @@ def _mongoemu_backend(
     from mongoemu.testing.isolation import Isolation
 
     pytestconfig = request.config  # as an argument, pytest would look it up for every test
-    uri = pytestconfig.getoption("mongoemu_real") or pytestconfig.getini("mongoemu_real")
-    if uri:
+    if uri := real_uri(pytestconfig):
         from mongoemu.testing.real_mongodb import RealMongoDB
 
         backend: Backend = RealMongoDB(uri, mongoemu_client_options)

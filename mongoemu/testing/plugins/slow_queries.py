@@ -20,11 +20,6 @@ _WATCHED: pytest.StashKey[Server] = pytest.StashKey()
 _FINDINGS: pytest.StashKey[list[Any]] = pytest.StashKey()
 
 
-def pytest_addoption(parser: pytest.Parser) -> None:
-    text = "end with the queries that scanned a collection, sorted in memory or were repeated"
-    parser.getgroup("mongoemu").addoption("--mongoemu-report", action="store_true", help=text)
-
-
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_Limits())
     if config.getoption("mongoemu_report"):

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from mongoemu.testing.plugins.settings import listed_versions
+
 if TYPE_CHECKING:
     from collections.abc import Generator
 
@@ -19,27 +21,6 @@ if TYPE_CHECKING:
 
 _VERSION_IN_USE = pytest.StashKey[pytest.FixtureRequest]()
 _METHOD_NAME = pytest.StashKey[str]()
-
-
-def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("mongoemu_versions", "the versions of MongoDB to run each test on", type="args")
-
-
-def listed_versions(config: pytest.Config) -> list[str]:
-    words = " ".join(map(str, config.getini("mongoemu_versions"))).replace(",", " ").split()
-    for version in words:
-        from mongoemu.versions import profile_of
-
-        try:
-            profile_of(version)
-        except ValueError as error:
-            raise pytest.UsageError(f"mongoemu_versions: {error}") from None
-    is_real = config.getoption("mongoemu_real", None) or config.getini("mongoemu_real")
-    return [] if is_real else list(dict.fromkeys(words))
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    listed_versions(config)  # a mistake in the setting ends the run at once
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
