@@ -12,6 +12,7 @@ from typing import Any
 
 from mongoemu.query.libraries import load_pcre2
 from mongoemu.query.turns import give_way
+from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -19,7 +20,6 @@ from mongoemu_storage.values.types import Document
 # Compile options from pcre2.h.
 _OPTIONS = {"i": 0x8, "m": 0x400, "s": 0x20, "x": 0x80, "u": 0}
 _ALT_BSUX, _UCP, _UTF, _NO_UTF_CHECK = 0x2, 0x20000, 0x80000, 0x40000000
-_LONGEST_PATTERN = 32764
 _DEPTH_LIMIT = "(*LIMIT_DEPTH=4000)"  # built into mongod's PCRE2
 _QUICK_MATCH = "(*LIMIT_MATCH=10000)"  # for a batch that is searched without a pause
 _SHALLOW_TEXT = 400  # on a text this short, a repeated group cannot reach the depth limit
@@ -41,6 +41,11 @@ class InvalidRegex(MongoError):
         self.reason = reason
 
 
+def check_length(pattern: str, profile: Profile = DEFAULT) -> None:
+    if len(pattern) > profile.longest_regex:
+        raise InvalidRegex("pattern string is longer than the limit set by the application")
+
+
 def _compile(pattern: str, options: str) -> Any:
     if "\0" in pattern:
         raise MongoError(codes.BadValue, "Regular expression cannot contain an embedded null byte")
@@ -49,8 +54,7 @@ def _compile(pattern: str, options: str) -> Any:
         if letter not in _OPTIONS:
             raise MongoError(51108, f" invalid flag in regex options: {letter}")
         flags |= _OPTIONS[letter]
-    if len(pattern) > _LONGEST_PATTERN:
-        raise InvalidRegex("pattern string is longer than the limit set by the application")
+    check_length(pattern)
     if "{" in pattern:
         pattern = re.sub(_NEWER_QUANTIFIER, lambda found: found[1] or r"\{", pattern, flags=re.S)
     if "(?<=" in pattern or "(?<!" in pattern:

@@ -47,6 +47,8 @@ class Profile:
 
     # Filters
     null_matches_undefined = False  # `{a: null}` matches the BSON type undefined
+    near_shows_bad_point = False  # the error for a malformed `$near` point quotes it
+    longest_regex = 32764  # in characters
 
     # Expressions
     converts_binary = True  # `$convert` takes `format`, and an object for `to`
@@ -61,17 +63,21 @@ class Profile:
     early_dates_lose_a_second = True  # `$dateAdd` does that before 1970, between whole seconds
     evaluates_unread_variables = True  # `$let` reports the errors of variables that it never uses
     commands_without_variables: tuple[str, ...] = ("count", "distinct")  # they have no `$$NOW`
+    now_is_constant = False  # `$$NOW` is known early enough for `let`, `$bucket` and `$shift`
 
     # Stages
     disabled_stages: tuple[str, ...] = ("$rankFusion",)  # known, but behind a feature flag
     slot_engine = True  # a leading `$group` or `$lookup` runs in the slot-based engine
     slot_iso_year_is_int = True  # in that engine `$isoWeekYear` is an int, not a long
-    slot_set_equals_takes_null = True  # in that engine `$setEquals` of null is not an error
+    slot_set_tests_take_null = True  # in that engine `$setEquals` and `$setIsSubset` accept null
     match_passes_dotted_copies = True  # `$match` on `w.x` moves before `{$set: {"w.x": "$k"}}`
     top_needs_sort_key = False  # `$top` and its relatives refuse `sortBy: {}`
+    moves_shared_rankings = True  # `$group` puts `$top`s with the same `sortBy` after other fields
+    plain_constant_sums = True  # `{$sum: 0.1}` adds without compensating for rounding errors
+    rounds_n_to_one = False  # `$firstN` and its relatives take a constant `n` of 1.5 for 1
     stable_sort = False  # sorting keeps the input's order for ties; otherwise as `std::sort` does
     sort_keys_may_repeat = False  # `$sort` accepts the same field twice
-    documents_may_name_collection = False  # `$unionWith` accepts `coll` beside `$documents`
+    documents_may_name_collection = False  # a join on `$documents` accepts and ignores one
     computed_distances = True  # `minDistance` and `maxDistance` of `$geoNear` may be expressions
     geo_near_needs_field = True  # `$geoNear` requires `distanceField`
     geo_near_refuses_unknown = True  # `$geoNear` fails on an option that it does not know
@@ -80,12 +86,15 @@ class Profile:
     smallest_sample = 0  # the least `size` that `$sample` accepts
     plans_id_operators_by_id = False  # `{_id: {$eq: 1}}` is planned like `{_id: 1}`
     count_checks_name = False  # `$count` itself refuses the name `_id`, not the `$group` it becomes
+    facet_names_inner_stage = False  # its error names the refused stage inside a sub-pipeline
     typed_lookup_arguments = False  # `$lookup` reports bad arguments as commands do
     merges_on_null = False  # the `on` fields of `$merge` may be null or missing
+    merge_checks_target_early = False  # `$merge` checks its target when parsed, also with no `on`
     merge_sorts_new_fields = True  # `$merge` adds new fields in order of name, as `$set` does
     buckets_keep_input_order = True  # `$bucketAuto` accumulates in input order, not in key order
     deviation_counts_non_finite = True  # NaN in a sliding `$stdDevPop` skews all later results
     densify_starts_at_bound = False  # otherwise one step back and forth: March 31 becomes March 29
+    densify_skips_first_gap = True  # `bounds: "full"` leaves a partition's first one-step gap open
     densifies_empty_ranges = False  # `$densify` fills `bounds: [2, 2]`, and an empty input
 
     # Change events

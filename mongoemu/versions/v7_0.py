@@ -41,14 +41,18 @@ class _Profile(Profile):
 
     null_matches_undefined = True
 
+    longest_regex = 16384
     converts_binary = False
     whole_divisor_is_int = True
     computed_field_names = False
     zoned_dates_end_in_z = True
     commands_without_variables = ("count",)
 
+    now_is_constant = True
     disabled_stages = ()
     slot_engine = False
+    moves_shared_rankings = False
+    plain_constant_sums = False
     stable_sort = True
     sort_keys_may_repeat = True
     documents_may_name_collection = True
@@ -58,6 +62,7 @@ class _Profile(Profile):
     rank_ties_by = "value"
     buckets_keep_input_order = False
     densify_starts_at_bound = True
+    densify_skips_first_gap = False
     densifies_empty_ranges = True
 
     event_has_namespace_type = False

@@ -53,6 +53,7 @@ class _Profile(Profile):
     searches_views = True
     dollar_in_series_fields = False
 
+    near_shows_bad_point = True
     wide_convert = True
     regex_separators = True
     array_index_variables = True
@@ -63,16 +64,19 @@ class _Profile(Profile):
 
     disabled_stages = ("$listExtensions", "$listMqlEntities")
     slot_iso_year_is_int = False
-    slot_set_equals_takes_null = False
+    slot_set_tests_take_null = False
     match_passes_dotted_copies = False
     top_needs_sort_key = True
+    rounds_n_to_one = True
     geo_near_needs_field = False
     rank_ties_by = "sort key"
     smallest_sample = 1
     plans_id_operators_by_id = True
     count_checks_name = True
+    facet_names_inner_stage = True
     typed_lookup_arguments = True
     merges_on_null = True
+    merge_checks_target_early = True
     merge_sorts_new_fields = False
     deviation_counts_non_finite = False
     densify_starts_at_bound = True

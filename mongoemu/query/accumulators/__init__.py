@@ -12,6 +12,7 @@ from mongoemu.query.accumulators import (  # noqa: F401 (they register)
 )
 from mongoemu.query.accumulators.registry import ACCUMULATORS, Accumulator, State
 from mongoemu.query.context import Context
+from mongoemu.query.expressions.operands.positions import coerce_to_long
 from mongoemu.query.paths import check_field_name
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.render import render
@@ -38,6 +39,19 @@ def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumu
         raise unsupported(f"the internal accumulator {name}")
     if ACCUMULATORS.find(name, context.profile.version) is None:
         raise MongoError(15952, f"unknown group operator '{name}'")
-    if name == "$sum" and type(spec[name]) is float:
+    if name == "$sum" and type(spec[name]) is float and context.profile.plain_constant_sums:
         return sums.ConstantSum(name, spec[name], context)
-    return ACCUMULATORS[name](name, spec[name], context)
+    operand = spec[name]
+    if context.profile.rounds_n_to_one and name in ("$firstN", "$lastN", "$topN", "$bottomN"):
+        operand = _with_rounded_n(operand)
+    return ACCUMULATORS[name](name, operand, context)
+
+
+def _with_rounded_n(operand: Any) -> Any:
+    """mongod's optimizer looks for an `n` of 1, and drops the fraction when it does so."""
+    if type(operand) is not dict or type(operand.get("n")) is not float:
+        return operand
+    try:
+        return operand | {"n": 1} if coerce_to_long(operand["n"]) == 1 else operand
+    except MongoError as error:
+        raise error.within("Failed to optimize pipeline") from None

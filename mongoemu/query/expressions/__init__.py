@@ -34,12 +34,14 @@ def compile_expression(
 
 
 def compile_constant(spec: Any, context: Context) -> Constant | None:
-    """The expression folded to a constant, or None. `$$NOW` and the like are not constants here."""
+    """The expression folded to a constant, or None. Since 8.0, `$$NOW` is not one here."""
     scope = context.scope({})
     scope.optimizes, scope.found = True, Findings()
     expression = compile_expression(spec, scope, folding=None)
-    if type(expression) is not Constant or scope.found.system_variables:
+    variables = scope.found.system_variables
+    if type(expression) is not Constant or (variables and not context.profile.now_is_constant):
         return None
+    context.found.system_variables |= variables
     return expression
 
 

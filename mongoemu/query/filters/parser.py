@@ -10,7 +10,7 @@ from mongoemu.query.filters.comparisons import Comparison
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
-from mongoemu.query.regexes import may_backtrack
+from mongoemu.query.regexes import check_length, may_backtrack
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import DBREF_FIELDS, UNDEFINED, Document, regex_options
@@ -97,6 +97,7 @@ class Parser:
         return self.comparison("$eq", path, value)
 
     def regex(self, path: str, pattern: str, options: str) -> RegexMatch:
+        check_length(pattern, self.context.profile)
         if may_backtrack(pattern):
             self.context.found.lengthy = True
         return RegexMatch(path, pattern, options)

@@ -264,7 +264,7 @@ def _near(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     from mongoemu.query.geo.near import Near
 
     parser.context.found.filter_operators |= {"$near"}
-    return Near(path, operators)
+    return Near(path, operators, parser.context.profile)
 
 
 @path_operator("$geoWithin", "$within", "$geoIntersects")

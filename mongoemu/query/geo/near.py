@@ -22,6 +22,7 @@ from mongoemu.query.geo.sphere import EARTH_RADIUS, angle, unit_vector
 from mongoemu.query.indexes.extraction import values_at
 from mongoemu.query.numbers import as_double
 from mongoemu.query.paths import Path
+from mongoemu.versions import Profile
 from mongoemu_storage.values.columns import field_of
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
@@ -44,7 +45,7 @@ class Near(Matcher):
     is_geojson = False
     near_sphere = False
 
-    def __init__(self, path: str, operators: Document) -> None:
+    def __init__(self, path: str, operators: Document, profile: Profile) -> None:
         self.path = path
         self.spec = operators
         name, operand = next(iter(operators.items()))
@@ -52,6 +53,9 @@ class Near(Matcher):
             raise bad_value(f"near must be first in: {render(operators)}")
         self._limits: dict[str, float] = {}
         if not self._parse_with_limits_beside(operators):
+            if profile.near_shows_bad_point and "$geometry" not in as_object(operand):
+                shown = render(as_object(operand))
+                raise bad_value(f"invalid point provided to geo near query: {shown}")
             self._parse_with_limits_inside(operators)
         if self.near_sphere and not is_on_earth(self.centre):
             raise bad_value("Legacy point is out of bounds for spherical query")

@@ -62,18 +62,23 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
             context.search_meta, follows_join = None, True
     if place is not None and (refused := _first_refused(stages, place)):
         code, message = _REFUSALS[place]
-        raise MongoError(code, message.format(_shown_name(refused)))
+        names = [_shown_name(stage) for stage in refused]
+        if place == IN_FACET and context.profile.facet_names_inner_stage:
+            names[0] = " inside of ".join(names[::-1][:2])
+        raise MongoError(code, message.format(names[0]))
     if place in (None, IN_LOOKUP, IN_UNION):
         _check_positions(stages, context.namespace.name == COLLECTIONLESS)
     return stages
 
 
-def _first_refused(stages: Sequence[Stage], place: str) -> Stage | None:
-    """The first stage that is not allowed in `place`, itself or because of a stage inside it."""
+def _first_refused(stages: Sequence[Stage], place: str) -> list[Stage]:
+    """The first stage that is not allowed in `place`, after those that it is nested in."""
     for stage in expanded(stages):
-        if not getattr(STAGES[stage.name], place) or _first_refused(stage.inner, place):
-            return stage
-    return None
+        if not getattr(STAGES[stage.name], place):
+            return [stage]
+        if inner := _first_refused(stage.inner, place):
+            return [stage, *inner]
+    return []
 
 
 def _shown_name(stage: Stage) -> str:

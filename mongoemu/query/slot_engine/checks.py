@@ -299,6 +299,6 @@ CHECKS: dict[str, list[Check]] = {
 
 
 def checks_of(name: str, profile: Profile) -> list[Check]:
-    if name == "$setEquals" and not profile.slot_set_equals_takes_null:
+    if name in ("$setEquals", "$setIsSubset") and not profile.slot_set_tests_take_null:
         return [Check(EACH, _is_given, 7158100, "All operands of {op} must be arrays.")]
     return CHECKS[name]

@@ -95,7 +95,7 @@ def _differs_on_success(node: Expression) -> bool:
     """Whether the two engines can differ on this operator even where the classic one succeeds."""
     if node.name.startswith("$regex"):
         return any(type(operand) is not Constant for operand in node.operands[1:])
-    return node.name in ("$dateFromParts", "$isoWeekYear", "$setEquals")
+    return node.name in ("$dateFromParts", "$isoWeekYear", "$setEquals", "$setIsSubset")
 
 
 def _skip_unread(projection: Projection, following: Stage) -> None:

@@ -119,7 +119,7 @@ class GeoNear(Stage):
             raise MongoError(codes.NamespaceNotFound, message)
         series = table.collection.options.get("timeseries")
         if series is not None and not self._is_metadata(series.get("metaField")):
-            self._unindexed, self.changed = Near(str(self._key), operators), None
+            self._unindexed, self.changed = Near(str(self._key), operators, context.profile), None
             return None
         near = {self._key or self._only_geo_field(table.indexes): operators}
         spec = {"$and": [self._query, near]} if self._query else near

@@ -26,6 +26,7 @@ _MERGE = Fields(
     },
     required=["into"],
 )
+_NO_INDEX = "Cannot find index to verify that join fields will be unique"
 _WHEN_MATCHED = one_of("replace", "keepExisting", "merge", "fail")
 _NOT_IN_DATABASE_NAMES = frozenset('/\\. "')
 _LONGEST_DATABASE_NAME = 63
@@ -101,7 +102,9 @@ class Merge(Output):
         self._aim(
             target, f"Invalid $merge target namespace: '{target}'", "Cannot $merge", 31319, 31320
         )
-        if "on" in options:
+        if context.profile.merge_checks_target_early:
+            _refuse_views(target, context)
+        if "on" in options or context.profile.merge_checks_target_early:
             _require_unique_index(self.on, target, context)
         self.let = self._parse_let(options.get("let"), context)
 
@@ -170,6 +173,16 @@ def _parse_when_matched(value: Any) -> str:
     return str(_WHEN_MATCHED(value, "whenMatched"))
 
 
+def _refuse_views(target: Namespace, context: Context) -> None:
+    if context.environment.view(target) is not None:
+        message = f"Namespace {target} is a view, not a collection"
+        raise MongoError(codes.CommandNotSupportedOnView, message)
+    if (table := context.environment.table(target)) and "timeseries" in table.collection.options:
+        raise MongoError(
+            1074330, f"{_NO_INDEX}: Timeseries collections cannot have unique indexes "
+        )
+
+
 def _require_unique_index(on: Document, target: Namespace, context: Context) -> None:
     table = context.environment.table(target)
     if table is None and list(on) == ["_id"]:
@@ -180,4 +193,4 @@ def _require_unique_index(on: Document, target: Namespace, context: Context) -> 
         whole = (not position or spec.get("unique")) and "partialFilterExpression" not in spec
         if whole and spec["key"].keys() == on.keys() and spec.get("collation") == collation:
             return
-    raise MongoError(51183, "Cannot find index to verify that join fields will be unique")
+    raise MongoError(51183, _NO_INDEX)

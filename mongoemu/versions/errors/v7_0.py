@@ -76,6 +76,19 @@ _COMMANDS = (
         9,
     ),
     Rule(2, "^Unknown action type in privilege set: '(.*)'", r"Unrecognized action: \1"),
+    Rule(2, r"^resource: {(\w+): false} must be true", r"\1 must be true when specified", 9),
+    Rule(
+        2,
+        "^resource(: .* conflicts with resource type '(db|collection)| pattern must contain).*",
+        "resource must set both db and collection or neither, but not exactly one.",
+        9,
+    ),
+    Rule(
+        9,
+        r"^The \$v update field .*",
+        "Unknown modifier: $v. Expected a valid update modifier or pipeline-style update "
+        "specified as an array",
+    ),
     Rule(2, "^'actions' field of privilege .*", "missing actions field", 9),
     Rule(40414, r".*privileges\.actions' is missing.*", "missing actions field", 9),
 )
@@ -95,6 +108,8 @@ _CATALOG = (
     ),
     Rule(73, r"^(Invalid collection name specified '[^.]*\..*)'$", r"\1"),
     Rule(73, r"^(Invalid \$\w+ target namespace: '[^.]*)'$", r"\1.'"),
+    Rule(73, r"^invalid \$\w+ namespace: [^.]*$", r"\g<0>."),
+    Rule(73, r"Namespace [^. ]*(?= is not)", r"\g<0>.", None, ("aggregate", "validateDBMetadata")),
     Rule(73, "^namespace cannot have", "namespaces cannot have"),
     Rule(
         73,
@@ -126,6 +141,12 @@ _FILTERS = (
         "Expected geojson geometry with type Point, .*",
         "Point must only contain numeric elements, instead got type array",
     ),
+    Rule(
+        ANY_CODE,
+        r"(\nProj: [^\n]*\n)(?= planner returned error)",
+        r'\1Collation: { locale: "simple" }\n',
+        commands=("update", "findAndModify"),
+    ),
     Rule(291, r"using min\(\)/max\(\) a hint", new_code=51173),
 )
 _PIPELINES = (
@@ -151,7 +172,9 @@ _PIPELINES = (
         "$meta sort by 'searchScore' metadata is not supported",
         31218,
     ),
+    Rule(9, "'featureFlagRankFusionFull' .*", "Unsupported argument to $meta: score", 17308),
     Rule(17308, r"Unsupported \$meta field", "Unsupported argument to $meta"),
+    Rule(40415, r"^BSON field '\$currentOp' .*", "Unrecognized option '' in $currentOp stage.", 9),
     Rule(40218, f"^Failed to determine whether [^:]*{CAUSE}", ""),
     Rule(40238, "(must specify one accumulator): .*", r"\1"),
     Rule(

@@ -22,7 +22,8 @@ _COMMANDS = (
     ),
     Rule(
         ANY_CODE,
-        rf"error processing query: ns=.*?\n planner returned error{CAUSE}(?!Failed to)",
+        r"error processing query: ns=(?!\S*Tree: \$or).*?\n"
+        f" planner returned error{CAUSE}(?!Failed to)",
         "",
     ),
     Rule(ANY_CODE, r"\b(nan|inf|[\d.]+e[+-]\d+)\.0\b", r"\1"),
@@ -49,6 +50,8 @@ _COMMANDS = (
     Rule(
         9, "^Cannot specify arrayFilters and remove=", "Cannot specify 'arrayFilters' and 'remove'="
     ),
+    Rule(9, "^(Cannot specify) arrayFilters (and a pipeline)", r"\1 'arrayFilters' \2"),
+    Rule(ANY_CODE, f"^unable to parse collation{CAUSE}", "", commands=("planCacheSetFilter",)),
     Rule(14, r"The field 'name' (must be a bool)", r"The field 'hidden' \1"),
     *WHOLE_TYPE_LISTS,
     Rule(14, r"(expected types '\[[\w, ]*)'\]", r"\1]'"),
@@ -150,6 +153,10 @@ _PIPELINES = (
         9,
         r"^\$graphLookup with syntax .*",
         "$graphLookup 'from' field must be a string, but found object",
+    ),
+    Rule(166, f"^MapReduce internal error{CAUSE}", ""),
+    Rule(
+        73, r"^Invalid output namespace (\S+) for .*", r"Namespace \1is not a valid collection name"
     ),
     Rule(28747, "must not be negative", "must be a positive integer"),
 )

@@ -12,8 +12,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import VALUE_BYTES
 from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
-from mongoemu.query.regexes import InvalidRegex, Searcher, compile_searcher
+from mongoemu.query.regexes import InvalidRegex, Searcher, check_length, compile_searcher
 from mongoemu.query.turns import give_way
+from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, is_nullish, regex_options
@@ -32,7 +33,9 @@ _ARGUMENTS = Arguments(
 )
 
 
-def compile_pattern(op: str, regex: Any, options: Any) -> Searcher | None:
+def compile_pattern(
+    op: str, regex: Any, options: Any, profile: Profile = DEFAULT
+) -> Searcher | None:
     """The compiled pattern of a `$regexMatch` or the like; None for a null `regex`."""
     if type(regex) is not str and type(regex) is not Regex and not is_nullish(regex):
         raise MongoError(51105, f"{op} needs 'regex' to be of type string or regex")
@@ -53,6 +56,7 @@ def compile_pattern(op: str, regex: Any, options: Any) -> Searcher | None:
     if type(regex) is not str:
         return None
     try:
+        check_length(regex, profile)
         return compile_searcher(regex, flags)
     except InvalidRegex as error:
         raise MongoError(51111, f"Invalid Regex in {op}: {error.reason}") from None
@@ -91,7 +95,7 @@ def _register(op: str, search: Callable[[Searcher, str], Any], nothing: Any) -> 
         pattern = None
         if type(regex) is Constant and type(options) is Constant:
             try:
-                pattern = compile_pattern(op, regex.value, options.value)
+                pattern = compile_pattern(op, regex.value, options.value, context.profile)
             except MongoError as error:
                 return unfoldable(call(op, partial(run, None), operands, fold=False), error)
         if pattern is not None and pattern.slow:

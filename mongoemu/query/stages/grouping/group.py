@@ -185,7 +185,8 @@ def compile_group(spec: Any, context: Context) -> Stage:
             outputs[name] = compile_accumulated_field(name, item, context)
     if key is None:
         raise MongoError(15955, "a group specification must include an _id")
-    outputs = _shared_rankings_last(outputs, spec)
+    if context.profile.moves_shared_rankings:
+        outputs = _shared_rankings_last(outputs, spec)
     return GroupStage(key, outputs, context, list(spec["_id"]) if key.name == "object" else ())
 
 

@@ -30,6 +30,7 @@ from mongoemu.query.stages.joins.subpipelines import (
     SubPipeline,
     documents_source,
     estimated_bytes,
+    ignores_collection,
     parse_from,
     pipeline_field,
     require_object,
@@ -58,14 +59,17 @@ class Lookup(JoinStage):
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
-        if context.profile.typed_lookup_arguments:
-            spec = _TYPED_ARGUMENTS(spec, "$lookup")
-        # For a repeated option, the last wins.
-        spec = {str(name): value for name, value in spec.items()}
         if "from" not in spec and "pipeline" not in spec:
             raise MongoError(codes.FailedToParse, "must specify 'pipeline' when 'from' is empty")
+        if context.profile.typed_lookup_arguments:
+            spec = _TYPED_ARGUMENTS(spec, "$lookup")
+            parse_field_path(spec["as"])
+        # For a repeated option, the last wins.
+        spec = {str(name): value for name, value in spec.items()}
         named = parse_from("$lookup", spec["from"], context) if "from" in spec else None
         specs = stage_list(spec.get("pipeline", []))
+        if ignores_collection(specs, context):
+            named = None
         self._namespace = named or documents_source("$lookup", specs, context)
         _check_arguments(spec)
         self._as = parse_field_path(spec["as"])

@@ -71,6 +71,13 @@ def sibling(context: Context, name: str) -> Namespace:
     return Namespace(context.namespace.db, name)
 
 
+def ignores_collection(specs: list[Document], context: Context) -> bool:
+    """Whether a sub-pipeline runs on its `$documents` although the stage names a collection."""
+    return (
+        context.profile.documents_may_name_collection and bool(specs) and "$documents" in specs[0]
+    )
+
+
 def parse_from(stage_name: str, value: Any, context: Context) -> Namespace:
     if type(value) is dict:
         parts = NAMESPACE_FIELDS(value, "from")

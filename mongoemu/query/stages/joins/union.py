@@ -13,6 +13,7 @@ from mongoemu.query.stages.joins.correlation import varies
 from mongoemu.query.stages.joins.subpipelines import (
     SubPipeline,
     documents_source,
+    ignores_collection,
     inner_pipeline,
     pipeline_field,
     require_object,
@@ -34,10 +35,7 @@ class Union(Stage):
         require_object("$unionWith", spec, "an object or string")
         options = _FIELDS(spec, "$unionWith")
         specs = stage_list(options.get("pipeline", []))
-        makes_its_own = (
-            context.profile.documents_may_name_collection and specs and "$documents" in specs[0]
-        )
-        if "coll" in options and not makes_its_own:
+        if "coll" in options and not ignores_collection(specs, context):
             self._namespace = sibling(context, options["coll"])
         else:
             self._namespace = documents_source("$unionWith", specs, context)

@@ -63,6 +63,7 @@ class _Range:
                 self._length = MILLISECOND * millis
         self.start, self.end = self._check_bounds(bounds)
         self.full, self.by_partition = bounds == "full", bounds == "partition"
+        self.skips_first_gap = self.full and context.profile.densify_skips_first_gap
         self.is_filled_point = (
             self.fills_empty and self.start is not None and compare(self.start, self.end) == 0
         )
@@ -214,8 +215,7 @@ class _Run:
         if self.lowest is None or compare(value, self.lowest) <= 0:
             return
         partition.reached = self.range.moved(self.lowest, -1)
-        # With "full" bounds, mongod fails to fill a gap of exactly one step here.
-        if not self.range.full or compare(value, self.range.moved(self.lowest)) > 0:
+        if not self.range.skips_first_gap or compare(value, self.range.moved(self.lowest)) > 0:
             yield from self._catch_up(partition, partition.fields, value)
 
     def _catch_up(self, partition: _Partition, fields: Document, value: Any) -> Iterator[Document]:
@@ -291,7 +291,7 @@ def compile_densify(spec: Any, context: Context) -> Stage:
     densify.spec = spec
     order: Document = {}
     for name in (*(() if span.full else partition_fields), options["field"]):
-        if name in order:
+        if name in order and not context.profile.sort_keys_may_repeat:
             message = f"$sort key must not contain duplicate keys (field: '{name}')"
             raise MongoError(7472501, message)
         order[name] = 1
