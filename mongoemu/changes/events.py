@@ -264,7 +264,7 @@ class Formatter:
             if description is not None:
                 tail["operationDescription"] = description
             if kind == "create" and self.form.profile.event_has_namespace_type:
-                tail["nsType"] = _namespace_type(source.options)
+                tail["nsType"] = source.type
             elif kind == "modify" and source.uuid is not None:
                 tail["stateBeforeChange"] = state_before(change)
         lead = {"to": description["to"]} if kind == "rename" else transaction_fields(change)
@@ -291,12 +291,6 @@ def _event(
 def transaction_fields(change: Change) -> Document:
     origin = change.origin
     return {} if origin is None else {"txnNumber": Int64(origin.number), "lsid": origin.lsid}
-
-
-def _namespace_type(options: Document) -> str:
-    return (
-        "timeseries" if "timeseries" in options else "view" if "viewOn" in options else "collection"
-    )
 
 
 def _image(name: bytes, raw: bytes | None) -> bytes:

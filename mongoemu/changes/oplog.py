@@ -10,6 +10,7 @@ from mongoemu.changes.descriptions import operation_description, state_before
 from mongoemu.changes.events import transaction_fields
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
+from mongoemu_storage.indexes import Index, IndexKey
 from mongoemu_storage.log.entries import SEARCH_INDEXES, Change, Source
 from mongoemu_storage.namespaces import OPLOG, PROFILE, SYSTEM_VIEWS
 from mongoemu_storage.records import Record
@@ -66,10 +67,8 @@ class Oplog(DerivedTable):
         records, _ = self._read(record_id + 1, True, 1)
         return records[0] if records and records[0].id == record_id else None
 
-    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
-        raise unsupported(f"writes to {OPLOG}, or indexes on it")
-
-    insert = replace = delete = lookup = _refuse
+    def lookup(self, index: Index, key: IndexKey) -> NoReturn:
+        raise unsupported(f"indexes on {OPLOG}")
 
     def _read(
         self, after: int | None, reverse: bool, count: int
@@ -122,7 +121,7 @@ class Oplog(DerivedTable):
         return records
 
     def _operations(self, change: Change) -> Iterator[Document]:
-        for each in self._as_buckets(change) if "timeseries" in change.source.options else [change]:
+        for each in self._as_buckets(change) if change.source.time_series else [change]:
             namespace, _, options, _ = each.source
             if "viewOn" in options:
                 yield _view_operation(

@@ -183,7 +183,7 @@ class ChangeStream:
     def _shows(self, change: Change) -> bool:
         if change.record_id:
             namespace, _, options, _ = change.source
-            if "timeseries" in options:  # mongod writes to its buckets, which streams leave out
+            if options and change.source.time_series:  # streams leave out writes to buckets
                 return False
             return namespace == self.options.scope or self._covers(namespace)
         if change.kind == SEARCH_INDEXES:

@@ -95,9 +95,7 @@ def check_writable(namespace: Namespace) -> None:
 
 
 def check_creatable(namespace: Namespace) -> None:
-    """Check a name that is written to or created, for which the rules are stricter than for
-    reads.
-    """
+    """Check a name that is written to or created. The rules are stricter than for reads."""
     db, name = namespace
     if namespace == OPLOG:
         raise unsupported(f"writes to {OPLOG}")

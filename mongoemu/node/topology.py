@@ -38,6 +38,9 @@ WITHOUT_CONFIGURATION = {
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _EVERY_ADDRESS = ("0.0.0.0", "::", "*")
 
+Progress = tuple[Document, Any]
+"""An optime, and its date."""
+
 
 def join_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
@@ -54,6 +57,12 @@ def defaults_to_majority(config: Document) -> bool:
     voters = [each for each in map(with_defaults, config["members"]) if each["votes"]]
     with_data = sum(not each["arbiterOnly"] for each in voters)
     return with_data == len(voters) or with_data > len(voters) // 2 + 1
+
+
+def last_write(own: Progress, committed: Progress) -> Document:
+    """`hello`'s account of how far a member has got, and how far a majority has."""
+    names = "opTime", "lastWriteDate", "majorityOpTime", "majorityWriteDate"
+    return {"lastWrite": dict(zip(names, (*own, *committed)))}
 
 
 class Ports(Protocol):
@@ -177,8 +186,7 @@ class Topology(Endpoint):
             member = {**member, "host": self.host}
         self.configure({**kept, "members": [member]})
 
-    def last_write(self, time: int) -> tuple[Document, Any]:
-        """A cluster time as an optime and as a date."""
+    def progress_at(self, time: int) -> Progress:
         return {"ts": timestamp(time), "t": Int64(self.term)}, date_from_millis((time >> 32) * 1000)
 
     def configure(self, config: Document) -> None:

@@ -83,11 +83,9 @@ class Service:
 
                 self.node.interceptors.append(profile_always)
             if settings.verbose:
-                from mongoemu.commands.controls.watching.reports import Reporter, print_report
+                from mongoemu.commands.controls.watching.reports import print_report, report_to
 
-                self.node.interceptors.insert(
-                    0, Reporter(self._log_report if settings.logpath else print_report)
-                )
+                report_to(self.node, self._log_report if settings.logpath else print_report)
             self._resources = resources.pop_all()
         self.uri = "mongodb://" + ",".join(each.for_uri for each in self._row)
         if settings.tlsMode == "requireTLS":

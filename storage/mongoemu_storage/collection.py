@@ -88,7 +88,7 @@ class Collection(RecordSource):
     @property
     def is_view_in_mongod(self) -> bool:
         """True also for a time-series collection, which in mongod is a view on its buckets."""
-        return self.is_view or "timeseries" in self.source.options
+        return self.source.type != "collection"
 
     @property
     def indexes(self) -> tuple[Index, ...]:

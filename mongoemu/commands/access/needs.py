@@ -65,20 +65,14 @@ _ON_CLUSTER = {
 
 
 def needs_of(name: str, request: Request) -> Iterable[Need]:
+    if name in _ON_COLLECTION:
+        return [(request.namespace, _ON_COLLECTION[name])]
+    if name in _ON_DATABASE:
+        return [(request.database, _ON_DATABASE[name])]
+    if name in _ON_CLUSTER:
+        return [(CLUSTER, _ON_CLUSTER[name])]
     rule = _RULES.get(name)
     return [ROOT] if rule is None else rule(request)
-
-
-def _on_collection(action: str) -> Rule:
-    return lambda request: [(request.namespace, action)]
-
-
-def _on_database(action: str) -> Rule:
-    return lambda request: [(request.database, action)]
-
-
-def _on_cluster(action: str) -> Rule:
-    return lambda _: [(CLUSTER, action)]
 
 
 def _writing(request: Request, namespace: Namespace, *actions: str) -> list[Need]:
@@ -222,9 +216,6 @@ def _get_more(request: Request) -> Iterable[Need]:
 
 _RULES: dict[str, Rule] = {
     **dict.fromkeys((*BEFORE_LOGIN, *_ANY_USER), lambda _: ()),
-    **{name: _on_collection(action) for name, action in _ON_COLLECTION.items()},
-    **{name: _on_database(action) for name, action in _ON_DATABASE.items()},
-    **{name: _on_cluster(action) for name, action in _ON_CLUSTER.items()},
     **USER_RULES,
     "insert": lambda request: _writing(request, request.namespace, "insert"),
     "update": _update,

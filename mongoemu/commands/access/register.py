@@ -1,11 +1,14 @@
 """Writes users and roles to their collections, for the commands that manage them."""
 
+from collections.abc import Callable
 from typing import Any
 
+from mongoemu.commands.table import command
 from mongoemu.execution.writes.writer import Writer
-from mongoemu.node.operation import Operation
+from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.users.directory import COLLECTIONS, Name, parse_name
 from mongoemu.node.users.restrictions import RESTRICTIONS
+from mongoemu.query.fields import STRING, Kind
 from mongoemu.query.indexes import make_index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
@@ -79,6 +82,11 @@ def _record_schema(versions: Writer) -> None:
     records = versions.created_table().collection.records.heap
     if all(record.document["_id"] != _AUTH_SCHEMA["_id"] for record in records):
         versions.insert([_AUTH_SCHEMA])
+
+
+def grant_command(name: str, field: str, kind: Kind) -> Callable[[Handler], Handler]:
+    """Declare a command that grants or revokes the roles or privileges in `field`."""
+    return command(name, {name: STRING, field: kind}, required=[field], writes=True)
 
 
 def selects_all(selector: Any) -> bool:

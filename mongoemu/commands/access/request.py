@@ -42,9 +42,7 @@ class Request:
         return True
 
     def either(self, *choices: list[Need]) -> list[Need]:
-        """The first set of privileges that the user holds, or else the last, which will be
-        refused.
-        """
+        """The first of these sets that the user holds. With none, the last, to be refused."""
         return next(filter(self.has, choices), choices[-1])
 
 

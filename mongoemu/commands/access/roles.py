@@ -1,16 +1,16 @@
 """The commands that manage roles."""
 
-from collections.abc import Callable
 from typing import Any
 
 from mongoemu.commands.access.register import (
     Register,
+    grant_command,
     non_empty,
     selects_all,
     subject,
 )
 from mongoemu.commands.table import command
-from mongoemu.node.operation import Handler, Operation
+from mongoemu.node.operation import Operation
 from mongoemu.node.users.builtin_roles import ACTIONS, builtin_grants, builtin_names
 from mongoemu.node.users.directory import (
     ROLE_NAMES,
@@ -59,10 +59,6 @@ _SETTINGS = {
     "roles": ROLE_NAMES,
     RESTRICTIONS: checked_restrictions,
 }
-
-
-def _changing(name: str, field: str) -> Callable[[Handler], Handler]:
-    return command(name, {name: STRING, field: _SETTINGS[field]}, required=[field], writes=True)
 
 
 def _refused(message: str) -> MongoError:
@@ -151,7 +147,7 @@ async def update_role(operation: Operation) -> Document:
     return _update(operation, role, **_settings(operation, role))
 
 
-@_changing("grantPrivilegesToRole", "privileges")
+@grant_command("grantPrivilegesToRole", "privileges", _privileges)
 async def grant_privileges_to_role(operation: Operation) -> Document:
     non_empty(operation, "privileges")
     role = _custom_role(operation)
@@ -159,7 +155,7 @@ async def grant_privileges_to_role(operation: Operation) -> Document:
     return _update(operation, role, privileges=Privileges(grants).documents())
 
 
-@_changing("revokePrivilegesFromRole", "privileges")
+@grant_command("revokePrivilegesFromRole", "privileges", _privileges)
 async def revoke_privileges_from_role(operation: Operation) -> Document:
     revoked = Privileges(non_empty(operation, "privileges"))
     role = _custom_role(operation)
@@ -168,7 +164,7 @@ async def revoke_privileges_from_role(operation: Operation) -> Document:
     return _update(operation, role, privileges=privileges.documents())
 
 
-@_changing("grantRolesToRole", "roles")
+@grant_command("grantRolesToRole", "roles", ROLE_NAMES)
 async def grant_roles_to_role(operation: Operation) -> Document:
     non_empty(operation, "roles")
     role = _custom_role(operation)
@@ -176,7 +172,7 @@ async def grant_roles_to_role(operation: Operation) -> Document:
     return _update(operation, role, roles=role_documents(dict.fromkeys(held)))
 
 
-@_changing("revokeRolesFromRole", "roles")
+@grant_command("revokeRolesFromRole", "roles", ROLE_NAMES)
 async def revoke_roles_from_role(operation: Operation) -> Document:
     revoked = role_names(non_empty(operation, "roles"), operation.db)
     role = _custom_role(operation)

@@ -5,6 +5,7 @@ from typing import Any
 from mongoemu.commands.access.login import mechanisms_of, offered_mechanisms
 from mongoemu.commands.access.register import (
     Register,
+    grant_command,
     non_empty,
     selects_all,
     subject,
@@ -135,36 +136,18 @@ async def drop_all_users(operation: Operation) -> Document:
     return {"n": len(names)}
 
 
-def _change_roles(operation: Operation, granting: bool) -> Document:
+@grant_command("grantRolesToUser", "roles", ROLE_NAMES)
+@grant_command("revokeRolesFromUser", "roles", ROLE_NAMES)
+async def change_roles(operation: Operation) -> Document:
     user, users = subject(operation), Register(operation, "user")
     non_empty(operation, "roles")
     if (document := users.get(user)) is None:
         message = f'Could not find user "{user.name}" for db "{user.db}"'
         raise MongoError(codes.UserNotFound, message)
-    named = _existing_roles(operation)
+    named, granting = _existing_roles(operation), operation.command.name == "grantRolesToUser"
     roles = [role for role in roles_of(document) if role not in named] + (named if granting else [])
     users.replace(user, {**document, "roles": role_documents(roles)})
     return {}
-
-
-@command(
-    "grantRolesToUser",
-    {"grantRolesToUser": STRING, "roles": ROLE_NAMES},
-    required=["roles"],
-    writes=True,
-)
-async def grant_roles_to_user(operation: Operation) -> Document:
-    return _change_roles(operation, granting=True)
-
-
-@command(
-    "revokeRolesFromUser",
-    {"revokeRolesFromUser": STRING, "roles": ROLE_NAMES},
-    required=["roles"],
-    writes=True,
-)
-async def revoke_roles_from_user(operation: Operation) -> Document:
-    return _change_roles(operation, granting=False)
 
 
 def for_all_databases(selector: Any) -> bool:
@@ -188,8 +171,10 @@ async def users_info(operation: Operation) -> Document:
     if detailed and (everywhere or selects_all(selector) or "filter" in options):
         message = "Privilege or restriction details require exact-match usersInfo queries"
         raise MongoError(codes.IllegalOperation, message)
-    describe = _in_detail if detailed else _in_brief
-    rows = [describe(operation, user) for user in map(users.get, names) if user]
+    rows = [
+        _in_detail(operation, user) if detailed else {**user, "mechanisms": mechanisms_of(user)}
+        for user in filter(None, map(users.get, names))
+    ]
     shown = {
         "credentials": options.get("showCredentials", False),
         "customData": options.get("showCustomData", True),
@@ -198,10 +183,6 @@ async def users_info(operation: Operation) -> Document:
     rows = [{name: value for name, value in row.items() if shown.get(name, True)} for row in rows]
     context = Context(operation, Namespace(operation.db, ""))
     return {"users": compile_filter(options.get("filter", {}), context).select(rows, rows)}
-
-
-def _in_brief(operation: Operation, user: Document) -> Document:
-    return {**user, "mechanisms": mechanisms_of(user)}
 
 
 def _in_detail(operation: Operation, user: Document) -> Document:

@@ -3,7 +3,7 @@
 from mongoemu.commands.table import command
 from mongoemu.execution.writes.batches import MAX_BATCH_SIZE
 from mongoemu.node.operation import Operation
-from mongoemu.node.topology import ROUTER, STANDALONE, WITHOUT_CONFIGURATION
+from mongoemu.node.topology import ROUTER, STANDALONE, WITHOUT_CONFIGURATION, last_write
 from mongoemu.query.fields import LONG, NON_NEGATIVE, OBJECT, STRING, Fields, array_of, of_type
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES, encode
@@ -30,16 +30,9 @@ _HELLO = Fields(
 
 
 @command("hello", stable=True)
-async def hello(operation: Operation) -> Document:
-    return await _describe(operation, "isWritablePrimary")
-
-
 @command("isMaster", aliases=("ismaster",), stable=True)
-async def is_master(operation: Operation) -> Document:
-    return await _describe(operation, "ismaster")
-
-
-async def _describe(operation: Operation, primary_field: str) -> Document:
+async def hello(operation: Operation) -> Document:
+    primary_field = "isWritablePrimary" if operation.command.name == "hello" else "ismaster"
     node, client = operation.node, operation.client
     options = _HELLO(operation.arguments, "hello")
     if "client" in options:
@@ -85,16 +78,12 @@ async def _await_change(operation: Operation, options: Document) -> None:
     """Hold an awaitable `hello` until the topology changes or `maxAwaitTimeMS` has passed."""
     topology = operation.endpoint
     known, millis = options.get("topologyVersion"), options.get("maxAwaitTimeMS")
-    if known is None or millis is None:
-        if known is not None:
-            raise MongoError(
-                31368, "A request with a 'topologyVersion' must include 'maxAwaitTimeMS'"
-            )
-        if millis is not None:
-            raise MongoError(
-                31368, "A request with 'maxAwaitTimeMS' must include a 'topologyVersion'"
-            )
+    if known is None and millis is None:
         return
+    if millis is None:
+        raise MongoError(31368, "A request with a 'topologyVersion' must include 'maxAwaitTimeMS'")
+    if known is None:
+        raise MongoError(31368, "A request with 'maxAwaitTimeMS' must include a 'topologyVersion'")
     if known["processId"] == topology.process_id:
         if known["counter"] > topology.counter:
             raise MongoError(
@@ -144,14 +133,8 @@ def describe_role(operation: Operation, primary_field: str, hide_router: bool = 
     }
     if not topology.writable:
         del role["primary"], role["electionId"]
-    optime, date = topology.last_write(node.log.time)
-    last = {
-        "opTime": optime,
-        "lastWriteDate": date,
-        "majorityOpTime": optime,
-        "majorityWriteDate": date,
-    }
-    return {**role, "lastWrite": last}
+    progress = topology.progress_at(node.log.time)
+    return role | last_write(progress, progress)
 
 
 @command("ping", {}, stable=True)

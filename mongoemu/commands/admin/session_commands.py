@@ -1,5 +1,6 @@
 """The commands that start and end sessions and transactions."""
 
+from functools import partial
 from typing import Any
 
 from mongoemu.commands.table import command
@@ -14,8 +15,6 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import UNDEFINED, Document
 
 _SESSION_IDS = array_of(SESSION_ID, numbered=False)
-
-
 _FULL_ID = Fields({"id": uuid, "uid": BINARY}, required=["id", "uid"])
 _PATTERN = Fields({"lsid": _FULL_ID, "uid": BINARY, "users": identities})
 
@@ -35,13 +34,6 @@ def _to_kill(operation: Operation, kind: Kind) -> Any:
     return fields(operation.arguments, f"K{name[1:]}Cmd")[name]
 
 
-def _session_in_transaction(operation: Operation) -> Session:
-    if operation.session is None or "autocommit" not in operation.arguments:
-        message = f"{operation.command.name} must be run within a transaction"
-        raise MongoError(codes.CommandFailed, message)
-    return operation.session
-
-
 def _named_sessions(operation: Operation, ids: list[Document]) -> list[Session]:
     """The sessions with these ids that exist and belong to the client's user."""
     known, identity = operation.node.sessions.by_key, operation.client.identity
@@ -49,32 +41,28 @@ def _named_sessions(operation: Operation, ids: list[Document]) -> list[Session]:
     return [known[key] for key in keys if key in known]
 
 
-@command(
-    "commitTransaction",
-    {"recoveryToken": OBJECT},
+_ending = partial(
+    command,
+    fields={"recoveryToken": OBJECT},
     admin_only=True,
     write_concern=True,
     in_transaction=True,
     stable=True,
 )
-async def commit_transaction(operation: Operation) -> Document:
-    session = _session_in_transaction(operation)
+
+
+@_ending("commitTransaction")
+@_ending("abortTransaction")
+async def end_transaction(operation: Operation) -> Document:
+    session, name = operation.session, operation.command.name
+    if session is None or "autocommit" not in operation.arguments:
+        raise MongoError(codes.CommandFailed, f"{name} must be run within a transaction")
+    if name == "abortTransaction":
+        session.abort()
+        return {}
     if operation.before_commit and session.transaction and session.transaction.writes:
         operation.before_commit(operation)
     session.commit()
-    return {}
-
-
-@command(
-    "abortTransaction",
-    {"recoveryToken": OBJECT},
-    admin_only=True,
-    write_concern=True,
-    in_transaction=True,
-    stable=True,
-)
-async def abort_transaction(operation: Operation) -> Document:
-    _session_in_transaction(operation).abort()
     return {}
 
 

@@ -1,13 +1,12 @@
 """Moving the server's wall clock."""
 
-from typing import Any
-
 from mongoemu.commands.controls.rewinding import Rewinder, guard_disk
 from mongoemu.commands.table import command
 from mongoemu.execution.writes.expiry import expire_documents
+from mongoemu.node.arguments import double
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
-from mongoemu.query.fields import NUMBER, of_type
+from mongoemu.query.fields import of_type
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document, date_from_millis, date_millis
@@ -43,11 +42,7 @@ async def _move(node: Node, seconds: float) -> None:
         await expire_documents(node)
 
 
-def as_seconds(value: Any, path: str) -> float:
-    return float(str(NUMBER(value, path)))
-
-
-@command("emuAdvanceClock", {"emuAdvanceClock": as_seconds}, admin_only=True)
+@command("emuAdvanceClock", {"emuAdvanceClock": double}, admin_only=True)
 async def emu_advance_clock(operation: Operation) -> Document:
     await advance(operation.node, operation.arguments["emuAdvanceClock"])
     return {"localTime": date_from_millis(operation.node.clock.millis())}

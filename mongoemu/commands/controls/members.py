@@ -3,8 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from mongoemu.commands.controls.clock import as_seconds
 from mongoemu.commands.table import command
+from mongoemu.node.arguments import double
 from mongoemu.node.client import Client
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
@@ -97,20 +97,16 @@ def _name(value: Any, path: str) -> Name:
 
 
 @command("emuPauseMember", {"emuPauseMember": _name}, admin_only=True)
-async def emu_pause_member(operation: Operation) -> Document:
-    set_paused(operation.node, operation.arguments["emuPauseMember"], True)
-    return {}
-
-
 @command("emuResumeMember", {"emuResumeMember": _name}, admin_only=True)
-async def emu_resume_member(operation: Operation) -> Document:
-    set_paused(operation.node, operation.arguments["emuResumeMember"], False)
+async def pause_or_resume(operation: Operation) -> Document:
+    name = operation.command.name
+    set_paused(operation.node, operation.arguments[name], name == "emuPauseMember")
     return {}
 
 
 @command(
     "emuLagMember",
-    {"emuLagMember": _name, "seconds": as_seconds},
+    {"emuLagMember": _name, "seconds": double},
     required=["seconds"],
     admin_only=True,
 )
@@ -120,14 +116,12 @@ async def emu_lag_member(operation: Operation) -> Document:
 
 
 @command("emuStopMember", {"emuStopMember": _name}, admin_only=True)
-async def emu_stop_member(operation: Operation) -> Document:
-    set_stopped(operation.node, operation.arguments["emuStopMember"], True, operation.client)
-    return {}
-
-
 @command("emuStartMember", {"emuStartMember": _name}, admin_only=True)
-async def emu_start_member(operation: Operation) -> Document:
-    set_stopped(operation.node, operation.arguments["emuStartMember"], False, operation.client)
+async def stop_or_start(operation: Operation) -> Document:
+    name = operation.command.name
+    set_stopped(
+        operation.node, operation.arguments[name], name == "emuStopMember", operation.client
+    )
     return {}
 
 

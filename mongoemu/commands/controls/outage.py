@@ -4,9 +4,9 @@ import math
 
 import trio
 
-from mongoemu.commands.controls.clock import as_seconds
 from mongoemu.commands.controls.reconnection import outlast_dead_connections
 from mongoemu.commands.table import command
+from mongoemu.node.arguments import double
 from mongoemu.node.client import Client
 from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument
@@ -35,12 +35,8 @@ class _Outage(Instrument):
 
     def remove(self) -> None:
         super().remove()
-        if not _outages(self.node):
+        if not self.installed(self.node):
             self.node.ports.open()
-
-
-def _outages(node: Node) -> list[_Outage]:
-    return [each for each in node.interceptors if isinstance(each, _Outage)]
 
 
 def begin(node: Node) -> None:
@@ -49,16 +45,16 @@ def begin(node: Node) -> None:
 
 async def end(node: Node) -> None:
     """End the latest outage; they may be nested."""
-    for outage in _outages(node)[-1:]:
+    for outage in _Outage.installed(node)[-1:]:
         outage.remove()
     await outlast_dead_connections(node)
 
 
 def is_under_way(node: Node) -> bool:
-    return bool(_outages(node))
+    return bool(_Outage.installed(node))
 
 
-@command("emuOutage", {"emuOutage": as_seconds}, admin_only=True)
+@command("emuOutage", {"emuOutage": double}, admin_only=True)
 async def emu_outage(operation: Operation) -> Document:
     """`emuOutage`: reply, then drop and refuse connections for that many seconds."""
     node, seconds = operation.node, operation.arguments["emuOutage"]

@@ -67,7 +67,7 @@ class _Snapshot:
 
 
 class Rewinder:
-    """Saves and restores the server's state. Sessions survive, as drivers keep them in a pool."""
+    """A server's saved states. Sessions are not among them, as drivers keep those in a pool."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -75,33 +75,6 @@ class Rewinder:
         self.snapshots: dict[str, _Snapshot] = {}
         # A test that moves the clock does not make such a cursor time out.
         self.is_held_by_fixture: Callable[[Cursor], bool] = lambda _: False
-
-    def snapshot(self, name: str) -> None:
-        if name not in self.snapshots and len(self.snapshots) >= MOST_SNAPSHOTS:
-            message = f"mongoemu keeps at most {MOST_SNAPSHOTS} snapshots; use a name again"
-            raise MongoError(codes.ExceededMemoryLimit, message)
-        self.snapshots[name] = _Snapshot(self._node, self.states)
-
-    def restore(self, name: str) -> None:
-        if name not in self.snapshots:
-            raise MongoError(codes.NoSuchKey, f"there is no snapshot named '{name}'")
-        node, snapshot = self._node, self.snapshots[name]
-        self._begin("emuRestore", snapshot.clock_offset)
-        self.states.restore(snapshot.state)
-        node.log.clear()
-        node.parameters.update(snapshot.parameters)
-        node.chance.restore(snapshot.chance)
-        keep_set_configuration(node)  # it is not rewound, as clients depend on it
-
-    def reset(self) -> None:
-        node = self._node
-        self._begin("emuReset", 0.0)
-        self.states.keep_only([c for c in node.catalog if c.namespace in _KEPT_BY_RESET])
-        node.log.clear()
-        node.parameters.update(initial_parameters(node.settings))
-        keep_set_configuration(node)
-        node.chance.reset()
-        clear_instruments(node)
 
     def set_offset(self, offset: float) -> None:
         """Move the wall clock without ageing cursors, sessions or transactions."""
@@ -115,41 +88,59 @@ class Rewinder:
                 session.last_used += shift
                 session.transaction_started += shift
 
-    def _begin(self, name: str, clock_offset: float) -> None:
-        """Prepare to replace the data. The caller must do so before anything else runs."""
-        guard_disk(self._node, f"{name} would overwrite the data in --dbpath")
-        end_work(self._node, f"{name} has replaced the server's data")
-        self.set_offset(clock_offset)
-
 
 def snapshot(node: Node, name: str) -> None:
-    node.part(Rewinder).snapshot(name)
+    rewinder = node.part(Rewinder)
+    if name not in rewinder.snapshots and len(rewinder.snapshots) >= MOST_SNAPSHOTS:
+        message = f"mongoemu keeps at most {MOST_SNAPSHOTS} snapshots; use a name again"
+        raise MongoError(codes.ExceededMemoryLimit, message)
+    rewinder.snapshots[name] = _Snapshot(node, rewinder.states)
 
 
 def restore(node: Node, name: str) -> None:
-    node.part(Rewinder).restore(name)
+    if (saved := node.part(Rewinder).snapshots.get(name)) is None:
+        raise MongoError(codes.NoSuchKey, f"there is no snapshot named '{name}'")
+    _prepare(node, "emuRestore", saved.clock_offset)
+    node.part(Rewinder).states.restore(saved.state)
+    node.log.clear()
+    node.parameters.update(saved.parameters)
+    node.chance.restore(saved.chance)
+    keep_set_configuration(node)  # it is not rewound, as clients depend on it
 
 
 def reset(node: Node) -> None:
-    node.part(Rewinder).reset()
+    _prepare(node, "emuReset", 0.0)
+    node.part(Rewinder).states.keep_only([c for c in node.catalog if c.namespace in _KEPT_BY_RESET])
+    node.log.clear()
+    node.parameters.update(initial_parameters(node.settings))
+    keep_set_configuration(node)
+    node.chance.reset()
+    clear_instruments(node)
+
+
+def _prepare(node: Node, name: str, clock_offset: float) -> None:
+    """Prepare to replace the data, which the caller must do before anything else runs."""
+    guard_disk(node, f"{name} would overwrite the data in --dbpath")
+    end_work(node, f"{name} has replaced the server's data")
+    node.part(Rewinder).set_offset(clock_offset)
 
 
 @command("emuSnapshot", {"emuSnapshot": STRING}, required=["emuSnapshot"], admin_only=True)
 async def emu_snapshot(operation: Operation) -> Document:
     await finish_writes(operation.node)
-    operation.node.part(Rewinder).snapshot(operation.arguments["emuSnapshot"])
+    snapshot(operation.node, operation.arguments["emuSnapshot"])
     return {}
 
 
 @command("emuRestore", {"emuRestore": STRING}, required=["emuRestore"], admin_only=True)
 async def emu_restore(operation: Operation) -> Document:
     await finish_writes(operation.node)
-    operation.node.part(Rewinder).restore(operation.arguments["emuRestore"])
+    restore(operation.node, operation.arguments["emuRestore"])
     return {}
 
 
 @command("emuReset", {}, admin_only=True)
 async def emu_reset(operation: Operation) -> Document:
     await finish_writes(operation.node)
-    operation.node.part(Rewinder).reset()
+    reset(operation.node)
     return {}

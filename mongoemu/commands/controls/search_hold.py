@@ -2,7 +2,7 @@
 
 from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
-from mongoemu.node.search.holds import SearchHold, holds_of
+from mongoemu.node.search.holds import SearchHold
 from mongoemu.node.state import Node
 from mongoemu.query.fields import BOOL
 from mongoemu_storage.values.types import Document
@@ -14,7 +14,7 @@ def begin(node: Node) -> None:
 
 def end(node: Node) -> None:
     """End the latest hold; they may be nested."""
-    for hold in holds_of(node)[-1:]:
+    for hold in SearchHold.installed(node)[-1:]:
         hold.remove()
 
 

@@ -2,7 +2,7 @@
 
 from bson import Int64
 
-from mongoemu.commands.admin.replica_set.status import Progress, member_status, set_status
+from mongoemu.commands.admin.replica_set.status import member_status, set_status
 from mongoemu.node.members.member import (
     ARBITER,
     DOWN,
@@ -14,7 +14,7 @@ from mongoemu.node.members.member import (
 )
 from mongoemu.node.members.replica_set import ReplicaSet
 from mongoemu.node.members.replication import time_of
-from mongoemu.node.topology import WITHOUT_CONFIGURATION
+from mongoemu.node.topology import WITHOUT_CONFIGURATION, Progress, last_write
 from mongoemu_storage.transactions.moments import Moment
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -26,7 +26,7 @@ _STATE_NUMBERS = {PRIMARY: 1, SECONDARY: 2, RECOVERING: 3, ARBITER: 7, DOWN: 8}
 def _progress(replica_set: ReplicaSet, moment: Moment | None) -> Progress:
     node = replica_set.node
     time = int(min(time_of(moment), node.log.time))
-    optime, date = node.topology.last_write(time)
+    optime, date = node.topology.progress_at(time)
     return {**optime, "t": Int64(replica_set.term_at(time))}, date
 
 
@@ -52,8 +52,7 @@ def role(replica_set: ReplicaSet, member: Member, primary_field: str) -> Documen
         "secondaryDelaySecs": int(entry["secondaryDelaySecs"]),
         "tags": entry["tags"],
     }
-    optime, date = _progress(replica_set, member.held)
-    committed, committed_date = _progress(replica_set, replica_set.views.moment_of(member, True))
+    committed = _progress(replica_set, replica_set.views.moment_of(member, True))
     return {
         **{name: hosts for name, hosts in lists.items() if hosts},
         "setName": topology.set_name,
@@ -63,12 +62,7 @@ def role(replica_set: ReplicaSet, member: Member, primary_field: str) -> Documen
         **{name: value for name, value in optional.items() if value},
         "me": member.host,
         **({"electionId": topology.election_id} if member.state == PRIMARY else {}),
-        "lastWrite": {
-            "opTime": optime,
-            "lastWriteDate": date,
-            "majorityOpTime": committed,
-            "majorityWriteDate": committed_date,
-        },
+        **last_write(_progress(replica_set, member.held), committed),
     }
 
 

@@ -6,12 +6,10 @@ from functools import partial
 from mongoemu.commands.controls.rewinding import Rewinder
 from mongoemu.commands.members.routing import Routing
 from mongoemu.execution.kinds.server_documents import keep_set_configuration
-from mongoemu.node.command import Reply
 from mongoemu.node.members.member import Condition, Member
 from mongoemu.node.members.replica_set import ReplicaSet
 from mongoemu.node.members.rollback import Rollback
 from mongoemu.node.monitoring.instruments import Instrument
-from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values.types import Document
 
@@ -40,9 +38,6 @@ class _Arrangement(Instrument):
         super().__init__(replica_set.node)
         self._set = replica_set
         self._routing = routing
-
-    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        return await proceed(operation)
 
     def discard(self) -> None:
         for member in self._set.members:

@@ -145,9 +145,7 @@ class _Graph:
         edges: Callable[[Namespace], list[Namespace]],
         known: dict[Namespace, int],
     ) -> int:
-        """The length of the longest chain of views from the last one in `trail`. Raises on a
-        cycle.
-        """
+        """The length of the longest chain of views from `trail[-1]`. Raises on a cycle."""
         view = trail[-1]
         if len(trail) > 1 and view == trail[0]:
             cycle = " => ".join(map(str, [view, *reversed(trail)]))

@@ -49,9 +49,7 @@ def is_nearly_full(share: float = _NEARLY_ALL) -> bool:
 
 
 def allow_all_open_files() -> None:
-    """Raise the limit on open files, as each connection takes one. Only for a process of our
-    own.
-    """
+    """Raise the limit on open files, one for each connection. Not for a host's process."""
     if sys.platform != "win32":
         import resource
 

@@ -4,7 +4,7 @@ A join reads ahead and remembers what it has found, so it would mix documents fr
 the write. Instead, such a cursor goes on with the collection as it was just before.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.collection import Collection
@@ -13,7 +13,6 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import DerivedTable, Table
 from mongoemu_storage.transactions.snapshots import Snapshot
-from mongoemu_storage.values.types import Document
 
 
 class JoinedTables:
@@ -61,15 +60,6 @@ class _Switchable(DerivedTable):
 
     def lookup(self, index: Index, key: IndexKey) -> list[Record]:
         return self.source.lookup(index, key)
-
-    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
-        return self.source.insert(raws, documents)
-
-    def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
-        return self.source.replace(old, raw, document, diff)
-
-    def delete(self, old: Record) -> None:
-        self.source.delete(old)
 
     def _read(
         self, after: int | None, reverse: bool, count: int

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from mongoemu_storage.namespaces import Namespace
 
@@ -15,15 +14,19 @@ if TYPE_CHECKING:
     from mongoemu.node.state import Node
 
 
-class Instrument(ABC):
+class Instrument:
     """An interceptor that is installed only while it has work, so that others pay nothing."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.key: object = type(self)  # its name in `node.parts`, if it is there
 
-    @abstractmethod
-    async def __call__(self, operation: Operation, proceed: Handler) -> Reply: ...
+    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
+        return await proceed(operation)
+
+    @classmethod
+    def installed(cls, node: Node) -> list[Self]:
+        return [each for each in node.interceptors if isinstance(each, cls)]
 
     def install(self) -> None:
         if self not in self.node.interceptors:

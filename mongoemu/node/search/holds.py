@@ -1,19 +1,12 @@
 """`hold_search`: searches see the indexes as they were when it began."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple
-
-from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument
-from mongoemu.node.operation import Handler
+from mongoemu.node.state import Node
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.records import Record
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
-    from mongoemu.node.state import Node
 
 Pages = dict[int, list[Record]]
 
@@ -36,17 +29,10 @@ class SearchHold(Instrument):
             for index in collection.source.search_indexes
         }
 
-    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        return await proceed(operation)
-
-
-def holds_of(node: Node) -> list[SearchHold]:
-    return [each for each in node.interceptors if isinstance(each, SearchHold)]
-
 
 def searchable(node: Node, collection: Collection, index: Document) -> Version | None:
     """The version of the index that searches see; None during its first build."""
-    for hold in holds_of(node):
+    for hold in SearchHold.installed(node):
         return hold.versions.get((collection, index["id"]))
     return Version(index, collection.records.heap.pages())
 

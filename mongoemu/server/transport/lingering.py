@@ -69,9 +69,7 @@ class Lingering:
         return self._monotonic() > self._until
 
     def receive(self, own: socket.socket, most: int) -> bytes | None:
-        """The next bytes on this socket, or None if they are slow or another socket is ready
-        first.
-        """
+        """The next bytes on this socket; None if they are slow, or another is ready first."""
         monotonic, select = self._monotonic, self._selector.select
         now, ready = monotonic(), select(0)
         end = now + _WAIT_SECONDS

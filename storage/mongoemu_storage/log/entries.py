@@ -30,6 +30,18 @@ class Source(NamedTuple):
     options: Document
     search_indexes: tuple[Document, ...] = ()  # each with its id, name, type, definition, version
 
+    @property
+    def time_series(self) -> Document | None:
+        """A time series' `timeField`, `metaField` and bucketing; None for any other type."""
+        return self.options.get("timeseries")
+
+    @property
+    def type(self) -> str:
+        """Its type as `listCollections` and change events name it."""
+        if "viewOn" in self.options:
+            return "view"
+        return "collection" if self.time_series is None else "timeseries"
+
 
 class Origin(NamedTuple):
     """The transaction that a change was part of."""

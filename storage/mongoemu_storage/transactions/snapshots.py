@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import filterfalse, groupby, takewhile
 from operator import attrgetter, itemgetter
@@ -21,7 +21,7 @@ from mongoemu_storage.tables import DerivedTable
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import Document, timestamp
+from mongoemu_storage.values.types import timestamp
 
 _by_id = attrgetter("id")
 _record_id = attrgetter("record_id")
@@ -254,23 +254,6 @@ class SnapshotTable(DerivedTable):
             records += self.shadow.heap.fetch(self._twins[index].holders(key))
             records.sort(key=_by_id)
         return records
-
-    def insert(self, raws: Sequence[bytes], documents: Sequence[Document]) -> list[Record]:
-        records = self.base.new_records(raws, documents)
-        for record in records:
-            self._write(None, record, None)
-        return records
-
-    def replace(self, old: Record, raw: bytes, document: Document, diff: Document | None) -> Record:
-        new = Record(old.id, raw, document)
-        self._write(old, new, diff)
-        return new
-
-    def delete(self, old: Record) -> None:
-        self._write(old, None, None)
-
-    def _write(self, old: Record | None, new: Record | None, diff: Document | None) -> None:
-        raise MongoError(codes.InvalidOptions, "A snapshot read outside a transaction cannot write")
 
     def prepare_for_planning(self) -> None:
         """Catch up if the indexes may not know which fields held arrays in the older versions."""

@@ -55,9 +55,7 @@ async def echo(operation: Operation) -> Document:
 
 @command("testVersion2")
 async def test_version_2(operation: Operation) -> Document:
-    """Drivers' tests send `testVersion2` and `testDeprecation` to see the Stable API refuse
-    them.
-    """
+    """Drivers' tests send this and `testDeprecation` to see the Stable API refuse them."""
     return {}
 
 

@@ -45,7 +45,7 @@ async def get_status(operation: Operation) -> Document:
         from mongoemu.commands.members.descriptions import status
 
         return status(node.members, node.members.member_of(operation.client))
-    progress = topology.last_write(node.log.time)
+    progress = topology.progress_at(node.log.time)
     state, elected = (_PRIMARY, node.log.first_time) if topology.writable else (_SECONDARY, None)
     row = member_status(node, topology.member, state, progress, elected)
     return set_status(node, [row], (1, 1, 1, 1), progress, progress)

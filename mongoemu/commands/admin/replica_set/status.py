@@ -1,15 +1,10 @@
 """The form of the reply to `replSetGetStatus`, for one member or several."""
 
-from typing import Any
-
 from bson import Int64
 
 from mongoemu.node.state import Node
-from mongoemu.node.topology import SETTINGS_DEFAULTS
+from mongoemu.node.topology import SETTINGS_DEFAULTS, Progress
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
-
-Progress = tuple[Document, Any]
-"""An optime, and its date."""
 
 
 def member_status(
@@ -40,7 +35,10 @@ def member_status(
         }
     row |= {"syncSourceHost": "", "syncSourceId": -1, "infoMessage": ""}
     if elected is not None:
-        row |= {"electionTime": timestamp(elected), "electionDate": topology.last_write(elected)[1]}
+        row |= {
+            "electionTime": timestamp(elected),
+            "electionDate": topology.progress_at(elected)[1],
+        }
     return row | {
         "configVersion": topology.config["version"],
         "configTerm": topology.term,

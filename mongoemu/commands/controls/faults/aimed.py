@@ -1,6 +1,6 @@
 """Faults that a test aims at commands. Unlike fail points, any number can be set at once."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -25,13 +25,18 @@ def _command(name: str) -> Command:
     return command
 
 
-class _Fault(Instrument):
-    def __init__(self, node: Node, commands: tuple[str, ...], target: dict[str, Any]) -> None:
+class _Fault(Instrument, ABC):
+    """`details` are the arguments of its effect, such as the seconds of a delay."""
+
+    def __init__(
+        self, node: Node, commands: tuple[str, ...], target: dict[str, Any], *details: Any
+    ) -> None:
         super().__init__(node)
         self.hits = 0
         self._used = 0  # like `hits`, but a rollback restores it
         self._commands = set(map(_command, commands))
         self._target = target
+        self._details = details
         self._times: int | None = target.get("times", 1)
         self._to_skip = target.get("skip", 0)
 
@@ -80,20 +85,9 @@ class _Fault(Instrument):
 
 
 class _Failure(_Fault):
-    def __init__(
-        self,
-        node: Node,
-        commands: tuple[str, ...],
-        target: dict[str, Any],
-        code: int,
-        labels: list[str] | None,
-    ) -> None:
-        super().__init__(node, commands, target)
-        self._code, self._labels = code, labels
-
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
-        operation.response.error_labels = self._labels
-        raise MongoError(self._code, f"Failing {operation.command.name} as the test asked")
+        code, operation.response.error_labels = self._details
+        raise MongoError(code, f"Failing {operation.command.name} as the test asked")
 
 
 class _DroppedReply(_Fault):
@@ -104,18 +98,12 @@ class _DroppedReply(_Fault):
 
 
 class _Delay(_Fault):
-    def __init__(
-        self, node: Node, commands: tuple[str, ...], target: dict[str, Any], seconds: float
-    ) -> None:
-        super().__init__(node, commands, target)
-        self._seconds = seconds
-
     async def _strike(self, operation: Operation, proceed: Handler) -> Reply:
         """A delay stands for slow work, so it counts towards `maxTimeMS`."""
         arguments = operation.command.fields(operation.body, operation.command.path)
         if operation.command.name != "getMore":
             operation.limit_time(arguments.get("maxTimeMS"))
-        await operation.wait(trio.Event(), self._seconds)
+        await operation.wait(trio.Event(), *self._details)
         return await proceed(operation)
 
 
@@ -148,7 +136,12 @@ class _Hold(_Fault):
         return await proceed(operation)
 
 
-_EFFECTS = {"fail": _Failure, "drop_reply": _DroppedReply, "delay": _Delay, "hold": _Hold}
+_EFFECTS: dict[str, type[_Fault]] = {
+    "fail": _Failure,
+    "drop_reply": _DroppedReply,
+    "delay": _Delay,
+    "hold": _Hold,
+}
 
 
 def _faults(node: Node) -> list[_Fault]:

@@ -15,7 +15,7 @@ from mongoemu_storage.values.errors import code_name
 from mongoemu_storage.values.render import render
 
 # Drivers send these on their own, at times that no test controls.
-HOUSEKEEPING = frozenset({"hello", "isMaster", "saslStart", "saslContinue", "endSessions"})
+_HOUSEKEEPING = frozenset({"hello", "isMaster", "saslStart", "saslContinue", "endSessions"})
 _COMMANDS_SHOWN = 10
 _LONGEST_COMMAND = 300
 _NOT_SHOWN = frozenset({"lsid", "$db", "$clusterTime", "$readPreference"})
@@ -50,19 +50,21 @@ def _documents_of(trace: Trace) -> int:
     return int(trace.outcome.get("n", trace.returned))
 
 
-class Reporter:
-    """Reports each command. It is the outermost interceptor, so it sees what fail points do."""
+class Watcher:
+    """The outermost interceptor, so that it sees what fail points do. It skips housekeeping."""
 
-    def __init__(self, deliver: Callable[[CommandReport], object]) -> None:
-        self._deliver = deliver
+    def __init__(self, node: Node, finished: Callable[[Operation, Trace], None]) -> None:
+        self._finished = finished
+        node.interceptors.insert(0, self)
 
-    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if operation.command.name in HOUSEKEEPING:
-            return await proceed(operation)
-        return await traced(operation, proceed, self._report)
+    def __call__(self, operation: Operation, proceed: Handler) -> Awaitable[Reply]:
+        if operation.command.name in _HOUSEKEEPING:
+            return proceed(operation)
+        return traced(operation, proceed, self._finished)
 
-    def _report(self, operation: Operation, trace: Trace) -> None:
-        self._deliver(report_of(operation, trace))
+
+def report_to(node: Node, deliver: Callable[[CommandReport], None]) -> Watcher:
+    return Watcher(node, lambda operation, trace: deliver(report_of(operation, trace)))
 
 
 def print_report(report: CommandReport) -> None:
@@ -70,46 +72,36 @@ def print_report(report: CommandReport) -> None:
         print(report, flush=True)
 
 
-class _Recording:
-    def __init__(self, node: Node) -> None:
-        self.reports: deque[CommandReport] = deque()
-        self.reporter = Reporter(self.reports.append)
-        node.interceptors.insert(0, self.reporter)
-
-
-def _recordings(node: Node) -> dict[int, _Recording]:
+def _recordings(node: Node) -> dict[int, tuple[Watcher, list[CommandReport]]]:
     return {}
 
 
 def record(node: Node) -> int:
     """Begin a recording, which `take` and `finish` know by this number."""
-    recording = _Recording(node)
-    node.part(_recordings)[id(recording)] = recording
-    return id(recording)
+    reports: list[CommandReport] = []
+    node.part(_recordings)[id(reports)] = report_to(node, reports.append), reports
+    return id(reports)
 
 
 def take(node: Node, number: int) -> list[CommandReport]:
-    reports = node.part(_recordings)[number].reports
-    return [reports.popleft() for _ in range(len(reports))]
+    _, reports = node.part(_recordings)[number]
+    taken = reports.copy()
+    reports.clear()
+    return taken
 
 
 def finish(node: Node, number: int) -> list[CommandReport]:
-    recording = node.part(_recordings).pop(number)
-    node.interceptors.remove(recording.reporter)
-    return list(recording.reports)
+    watcher, reports = node.part(_recordings).pop(number)
+    node.interceptors.remove(watcher)
+    return reports
 
 
-class _Latest:
-    """An interceptor that keeps the last few commands. Reports are built only if a test fails."""
+class _Latest(Watcher):
+    """Keeps the last few commands. Reports are built only if a test fails."""
 
     def __init__(self, node: Node) -> None:
         self.reports: deque[Callable[[], CommandReport]] = deque(maxlen=_COMMANDS_SHOWN)
-        node.interceptors.insert(0, self)
-
-    def __call__(self, operation: Operation, proceed: Handler) -> Awaitable[Reply]:
-        if operation.command.name in HOUSEKEEPING:
-            return proceed(operation)
-        return traced(operation, proceed, self._keep)
+        super().__init__(node, self._keep)
 
     def _keep(self, operation: Operation, trace: Trace) -> None:
         if trace.cursor is not None and not trace.cursor.exhausted:  # its plan's counts will rise

@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from mongoemu.commands.controls.watching.reports import HOUSEKEEPING, described, report_of
-from mongoemu.node.command import Reply
+from mongoemu.commands.controls.watching.reports import Watcher, described, report_of
 from mongoemu.node.monitoring.findings import Finding, Observations
 from mongoemu.node.monitoring.reports import CommandReport, one_line
-from mongoemu.node.monitoring.traces import Trace, traced
-from mongoemu.node.operation import Handler, Operation
+from mongoemu.node.monitoring.traces import Trace
+from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
 from mongoemu.query.filters import compile_filter
 from mongoemu.query.planner import Plan, Query
@@ -21,21 +20,19 @@ _REPEATED = 5  # commands of one shape in one test
 _MOST_LISTED = 50
 
 
-class _Watch:
-    def __init__(self) -> None:
+class _Watch(Watcher):
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, self._note)
         self.count = 0
         self.commands: list[CommandReport] = []
         self.scans: list[CommandReport] = []
         self.shapes: Counter[str] = Counter()
         self.slow: dict[str, tuple[str, str]] = {}  # by shape: its problem, and the remedy
 
-    async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
-        if operation.command.name in HOUSEKEEPING or operation.command.name == "killCursors":
-            return await proceed(operation)
-        return await traced(operation, proceed, self._note)
-
     def _note(self, operation: Operation, trace: Trace) -> None:
         name = operation.command.name
+        if name == "killCursors":
+            return
         if name == "getMore" and trace.cursor is not None and trace.cursor.awaits_data:
             return  # how often a change stream polls depends on timing
         report = report_of(operation, trace)
@@ -90,7 +87,7 @@ def _remedy(plan: Plan, query: Query) -> str:
 
 
 def begin(node: Node) -> None:
-    node.interceptors.insert(0, _Watch())
+    _Watch(node)
 
 
 def finish(node: Node) -> Observations:

@@ -103,9 +103,9 @@ class _Bucket:
 
 def buckets_table(operation: Operation, namespace: Namespace) -> Collection | None:
     table = operation.table(series_of(namespace))
-    if table is None or "timeseries" not in table.collection.options:
+    if table is None or not (series := table.collection.source.time_series):
         return None
-    collection, series = table.collection, table.collection.options["timeseries"]
+    collection = table.collection
     collation = rules_of(collection).collation
     collator = None if collation is None else collation.key
     records = [record for batch in table.scan() for record in batch]
@@ -155,13 +155,12 @@ async def insert_buckets(batch: Batch, buckets: list[Document]) -> None:
 
     async def statement(index: int) -> Document:
         collection = operation.collection(writer.namespace)
-        if collection is None or "timeseries" not in collection.options:
+        if collection is None or not (series := collection.source.time_series):
             raise bare_buckets()
         validator = compile_validator(
             operation, writer.namespace, bucket_options(collection.options)
         )
         validator.check([{"_id": ObjectId(), **buckets[index]}])
-        series = collection.options["timeseries"]
         if measurements := await _unpacked(operation, series, buckets[index]):
             _insert_once(writer, collection, buckets[index].get("_id"), measurements)
         return INSERTED
