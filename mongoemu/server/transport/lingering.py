@@ -5,6 +5,10 @@ as soon as another socket is ready, and at least once a time slice for timers an
 
 Sleeping and waking is just as costly, so it spins: always briefly, and for the whole wait if the
 machine has an idle core.
+
+When many clients keep the server busy, each one's next command is there by the time that the others
+have had their turns. Then a connection only yields and reads, which costs less than having the loop
+watch its socket.
 """
 
 import math
@@ -24,6 +28,7 @@ from mongoemu.server.transport.cores import Cores
 _WAIT_SECONDS = 0.001
 _SPIN_SECONDS = 0.00005  # about what it would cost to sleep and be woken
 _CROWDED_SECONDS = 0.25  # pause spinning this long after losing the core to another process
+_CROWD = 3  # so many clients have sent a command at the same time
 _MOST_WAITING_OPERATIONS = 32  # past this, looking at each costs more than the loop
 
 
@@ -34,6 +39,8 @@ class Lingering:
         self._selector = selectors.DefaultSelector()
         self._cores = Cores()
         self._until = 0.0
+        self._turns = 0
+        self.is_crowded = False
         self._spin_from = 0.0 if hasattr(os, "sched_yield") else math.inf
 
     def watch(self, watched: socket.socket) -> None:
@@ -68,6 +75,17 @@ class Lingering:
     def is_loop_due(self) -> bool:
         return self._monotonic() > self._until
 
+    async def receive_in_turn(self, own: socket.socket, most: int) -> bytes | None:
+        """The bytes that are on this socket once all other tasks have run, or else None."""
+        self._turns = turn = self._turns + 1
+        await trio.lowlevel.checkpoint()
+        if turn == self._turns:  # no other connection has answered a command meanwhile
+            self.is_crowded = False
+        try:
+            return own.recv(most)
+        except BlockingIOError:
+            return None
+
     def receive(self, own: socket.socket, most: int) -> bytes | None:
         """The next bytes on this socket; None if they are slow, or another is ready first."""
         monotonic, select = self._monotonic, self._selector.select
@@ -86,6 +104,7 @@ class Lingering:
             if spins := now < end and self._cores.are_enough():
                 ready = select(0)
         ready = ready or select(max(end - now, 0))
+        self.is_crowded = len(ready) >= _CROWD
         try:
             return own.recv(most) if len(ready) == 1 and ready[0][0].fileobj is own else None
         except BlockingIOError:

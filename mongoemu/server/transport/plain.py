@@ -26,10 +26,13 @@ class Transport:
     async def receive(self) -> bytes:
         """The next bytes; empty once the client has closed. Other ready tasks run first."""
         lingering = self._lingering
-        if lingering.is_loop_due() and lingering.may_wait():
-            await trio.lowlevel.checkpoint()  # while the client is busy with its reply
-            lingering.loop_has_run()
-        data = lingering.receive(self.socket, _RECEIVE_BYTES) if lingering.may_wait() else None
+        if lingering.is_crowded:
+            data = await lingering.receive_in_turn(self.socket, _RECEIVE_BYTES)
+        else:
+            if lingering.is_loop_due() and lingering.may_wait():
+                await trio.lowlevel.checkpoint()  # while the client is busy with its reply
+                lingering.loop_has_run()
+            data = lingering.receive(self.socket, _RECEIVE_BYTES) if lingering.may_wait() else None
         while data is None:
             await trio.lowlevel.wait_readable(self.socket)
             lingering.loop_has_run()
