@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mongoemu.commands.checks import labels, transactions
 from mongoemu.commands.checks.request import check_request
@@ -18,9 +17,6 @@ from mongoemu_storage.values import codec
 from mongoemu_storage.values.error_categories import NOT_PRIMARY
 from mongoemu_storage.values.errors import MongoError, code_name, too_large
 from mongoemu_storage.values.types import Document, cluster_time, timestamp
-
-if TYPE_CHECKING:
-    from mongoemu.node.locks.fsync import WriteLock
 
 _BYTES_DECODED_AT_ONCE = 32 * 1024  # their decoded form still fits the CPU cache
 _FEWEST_DECODED_AT_ONCE = 16
@@ -180,22 +176,19 @@ async def run_at_snapshot(operation: Operation, read_concern: Document, delay: i
 
 
 def lock_and_handle(operation: Operation) -> Awaitable[Reply]:
-    command = operation.command
-    lock = operation.node.write_lock
-    if lock is not None and operation.writes_data and not has_written(operation.transaction):
-        return _wait_for_unlock_and_handle(operation, lock)
+    node, command = operation.node, operation.command
+    if node.write_lock is not None or (command.on_collection and node.locks.requested):
+        return _wait_and_handle(operation)
     if command.on_collection:
-        if operation.node.locks.requested:
-            return _wait_for_lock_and_handle(operation)
         operation.locked = (operation.namespace,)
     return command.handler(operation)
 
 
-async def _wait_for_unlock_and_handle(operation: Operation, lock: "WriteLock") -> Reply:
-    await lock.wait(operation)
-    return await lock_and_handle(operation)
-
-
-async def _wait_for_lock_and_handle(operation: Operation) -> Reply:
-    await operation.node.locks.acquire(operation, operation.namespace)
+async def _wait_and_handle(operation: Operation) -> Reply:
+    """Wait for `fsyncUnlock` if the command writes, and then for its collection's lock."""
+    node = operation.node
+    while node.write_lock and operation.writes_data and not has_written(operation.transaction):
+        await node.write_lock.wait(operation)
+    if operation.command.on_collection:
+        await node.locks.acquire(operation, operation.namespace)
     return await operation.command.handler(operation)

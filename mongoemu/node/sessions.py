@@ -6,23 +6,20 @@ from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable, Mapping
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import trio
+from bson import Binary
 
+from mongoemu.node.command import Command
+from mongoemu.node.limits.interruption import Interruptible
+from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.log.entries import Origin
 from mongoemu_storage.transactions.retries import RetryRecord, RetryRecords
 from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from bson import Binary
-
-    from mongoemu.node.command import Command
-    from mongoemu.node.limits.interruption import Interruptible
-    from mongoemu_storage.catalog import Catalog
 
 # What the session's highest txnNumber stands for. A higher number starts afresh, in any state.
 #

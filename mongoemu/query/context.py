@@ -121,6 +121,7 @@ class Context:
     may_use_disk = True  # False with `allowDiskUse: false`; see `pipeline.memory_limits`
     has_records = False  # whether `$meta` can give each result's record id and sort key
     in_change_stream = False
+    follows_views = True  # False to compile a view's own stages, without the views that they name
     search_meta: Variable | None = None  # `$$SEARCH_META`, where a `$search` provides it
     scores: frozenset[str] = frozenset()  # `$meta` fields that the stages so far provide, on 8.3
     view_stages: Sequence[Document] = ()  # the stages that a view puts before the user's

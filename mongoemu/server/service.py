@@ -134,17 +134,13 @@ class Service:
         self.node.server_log.write("COMMAND", 51803, "Slow query", summary=repr(report))
 
     def _open_disk(self, path: FilePath, resources: ExitStack) -> None:
-        from mongoemu.execution.kinds.server_documents import (
-            resume_oplog_size,
-            resume_set_configuration,
-        )
+        from mongoemu.execution.kinds.server_documents import resume_configuration
         from mongoemu.server.durability import Durability
 
         durability = Durability(self.node, path)
         resources.callback(durability.disk.close)
         self.node.disk = durability.disk
-        resume_set_configuration(self.node)
-        resume_oplog_size(self.node)
+        resume_configuration(self.node)
         self.node.interceptors.append(durability)
         self._tasks.append(durability.run)
         self.wait_for_disk = durability.wait_for_sync

@@ -59,11 +59,7 @@ async def get_cluster_parameter(operation: Operation) -> Document:
 
 
 @command(
-    "setClusterParameter",
-    {"setClusterParameter": OBJECT},
-    required=["setClusterParameter"],
-    admin_only=True,
-    write_concern=True,
+    "setClusterParameter", {"setClusterParameter": OBJECT}, admin_only=True, write_concern=True
 )
 async def set_cluster_parameter(operation: Operation) -> Document:
     """As in mongod, any parameter after the first is ignored."""

@@ -100,7 +100,6 @@ async def get_command_line_options(operation: Operation) -> Document:
 @command(
     "setFeatureCompatibilityVersion",
     {"setFeatureCompatibilityVersion": STRING, "confirm": flag},
-    required=["setFeatureCompatibilityVersion"],
     admin_only=True,
     write_concern=True,
 )

@@ -125,14 +125,14 @@ def _prepare(node: Node, name: str, clock_offset: float) -> None:
     node.part(Rewinder).set_offset(clock_offset)
 
 
-@command("emuSnapshot", {"emuSnapshot": STRING}, required=["emuSnapshot"], admin_only=True)
+@command("emuSnapshot", {"emuSnapshot": STRING}, admin_only=True)
 async def emu_snapshot(operation: Operation) -> Document:
     await finish_writes(operation.node)
     snapshot(operation.node, operation.arguments["emuSnapshot"])
     return {}
 
 
-@command("emuRestore", {"emuRestore": STRING}, required=["emuRestore"], admin_only=True)
+@command("emuRestore", {"emuRestore": STRING}, admin_only=True)
 async def emu_restore(operation: Operation) -> Document:
     await finish_writes(operation.node)
     restore(operation.node, operation.arguments["emuRestore"])

@@ -92,9 +92,7 @@ class PipelineExplanation:
         return counts if self._explanation.runs else {}
 
     def _in_slots(self, root: Step) -> int:
-        """How many remaining stages mongod's slot-based engine would run: groups and plain
-        joins.
-        """
+        """How many of the remaining groups and joins mongod's slot-based engine would run."""
         if type(root) is Express or _skips_to_firsts(root):
             return 0
         stages = self._aggregation.stages

@@ -53,9 +53,7 @@ class Explanation:
         finish: Callable[[Step], Step],
         paths: Sequence[str] | None = None,
     ) -> Document:
-        """Explain a query. `finish` adds the command's own stages; `paths` are the fields it
-        reads.
-        """
+        """Explain a query that reads the fields `paths`. `finish` adds the command's stages."""
         plans = self.plans(query, paths)
         if plans and self.runs:
             try:

@@ -33,11 +33,7 @@ _SPLIT_OPTIONS = Fields(
 )
 
 
-@command(
-    "dataSize",
-    {"dataSize": STRING, **_RANGE, "estimate": flag},
-    required=["dataSize"],
-)
+@command("dataSize", {"dataSize": STRING, **_RANGE, "estimate": flag})
 async def data_size(operation: Operation) -> Document:
     options = operation.arguments
     namespace = Namespace.parse(options["dataSize"])

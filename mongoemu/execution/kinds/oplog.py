@@ -1,17 +1,12 @@
 """Makes `local.oplog.rs`, which is not in the catalog, readable by commands."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
+from mongoemu.node.operation import Operation
+from mongoemu_storage.log.entries import Change
 from mongoemu_storage.namespaces import OPLOG
+from mongoemu_storage.tables import Table
 from mongoemu_storage.values.errors import unsupported
-
-if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
-    from mongoemu_storage.log.entries import Change
-    from mongoemu_storage.tables import Table
 
 
 def oplog_of(operation: Operation) -> Table:

@@ -46,17 +46,19 @@ def keep_set_configuration(node: Node) -> None:
         keep_document(node, SET_CONFIGURATION, topology.full_config)
 
 
-def resume_set_configuration(node: Node) -> None:
+def resume_configuration(node: Node) -> None:
+    """After a restart, go on with the replica set's configuration and the oplog's size."""
     node.topology.resume(kept_document(node, SET_CONFIGURATION))
+    _apply_oplog_size(node)
 
 
 def resize_oplog(node: Node, size: int) -> None:
     keep_document(node, _OPLOG_SIZE, {"_id": "oplog", "bytes": Int64(size)})
-    resume_oplog_size(node)
+    _apply_oplog_size(node)
 
 
-def resume_oplog_size(node: Node) -> None:
-    """Restore the size that `replSetResizeOplog` set before a restart, as far as memory allows."""
+def _apply_oplog_size(node: Node) -> None:
+    """Apply the size that `replSetResizeOplog` has set, as far as memory allows."""
     if kept := kept_document(node, _OPLOG_SIZE):
         ceiling = node.log.ceiling_bytes
         node.log.set_limit(min(int(kept["bytes"]), ceiling), ceiling)

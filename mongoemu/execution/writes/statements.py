@@ -98,8 +98,7 @@ def _with_constants(constants: Document, update: Any, context: Context) -> Conte
 
 
 class Statement:
-    """One update statement, or without an update a delete. The constructor compiles it; `run` it
-    once.
+    """An update, or a delete if `update` is None. It is compiled when made, and runs once.
 
     `options` may hold `QUERY_OPTIONS`, `UPDATE_OPTIONS` and a pipeline's constants, `c`.
     """
@@ -202,9 +201,7 @@ class Statement:
         return update
 
     async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:
-        """Write each match. False if another writer took the only match, so the search must
-        restart.
-        """
+        """Write each match. Returns False if another writer took the only one: search again."""
         operation = self.writer.operation
         few = None if self._needs_plan else records_by_key(operation, table, self.filter.spec)
         if few is None:

@@ -4,22 +4,17 @@ A write only subtracts the most that it can take from the room that was left at 
 The data is counted again when that room is used up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from mongoemu.node.limits import machine
+from mongoemu.node.settings import Settings
+from mongoemu_storage.catalog import Catalog
+from mongoemu_storage.indexed import IndexedRecords
 from mongoemu_storage.log.changelog import DEFAULT_LIMIT_BYTES
+from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-
-if TYPE_CHECKING:
-    from mongoemu.node.settings import Settings
-    from mongoemu_storage.catalog import Catalog
-    from mongoemu_storage.indexed import IndexedRecords
-    from mongoemu_storage.transactions.transaction import Transaction
 
 _MB = 1024 * 1024
 _LOG_BYTES_ON_DISK = 512 * _MB

@@ -9,25 +9,21 @@
 A command asks for all its locks at once, and holds none while it waits.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import trio
 
+from mongoemu.node.client import Client
+from mongoemu.node.command import Command
+from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.transactions.transaction import Transaction
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-
-if TYPE_CHECKING:
-    from mongoemu.node.client import Client
-    from mongoemu.node.command import Command
-    from mongoemu_storage.catalog import Catalog
-    from mongoemu_storage.transactions.transaction import Transaction
 
 _SHORTEST_WAIT_SECONDS = 0.001
 

@@ -1,15 +1,11 @@
 """Running totals of what clients have done, for `serverStatus` and `top`."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import Counter
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from mongoemu_storage.catalog import Catalog
-    from mongoemu_storage.namespaces import Namespace
-    from mongoemu_storage.values.types import Document
+from mongoemu_storage.catalog import Catalog
+from mongoemu_storage.namespaces import Namespace
+from mongoemu_storage.values.types import Document
 
 _STATEMENTS = {"insert": "documents", "update": "updates", "delete": "deletes"}
 # Where mongod's latency buckets start, in microseconds. From 2 ms to 2 s there are twice as many.

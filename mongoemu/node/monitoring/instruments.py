@@ -1,17 +1,13 @@
 """What a test sets around commands: fail points, holds, the profiler. A reset removes them all."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import copy
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from mongoemu.node.command import Reply
+from mongoemu.node.operation import Handler, Operation
+from mongoemu.node.state import Node
 from mongoemu_storage.namespaces import Namespace
-
-if TYPE_CHECKING:
-    from mongoemu.node.command import Reply
-    from mongoemu.node.operation import Handler, Operation
-    from mongoemu.node.state import Node
 
 
 class Instrument:

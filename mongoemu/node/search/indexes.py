@@ -1,12 +1,10 @@
 """Keeps the contents of search indexes. Writes do nothing here; the next search catches up."""
 
-from __future__ import annotations
-
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from mongoemu.node.search.holds import Pages
+from mongoemu.node.state import Node
 from mongoemu.search.definitions.definition import read_definition
 from mongoemu.search.index.contents import Contents
 from mongoemu.search.queries.synonyms import Synonyms
@@ -15,9 +13,6 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu.node.state import Node
 
 _TURN_SECONDS = 0.005
 

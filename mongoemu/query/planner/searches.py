@@ -91,7 +91,7 @@ def _require_text_index(context: Context, counts: bool) -> None:
 
 def is_series(context: Context) -> bool:
     table = context.environment.table(context.namespace)
-    return table is not None and "timeseries" in table.collection.options
+    return table is not None and table.collection.source.time_series is not None
 
 
 def refuse_text_on_series(context: Context) -> None:

@@ -117,7 +117,7 @@ class GeoNear(Stage):
                 f"$geoNear requires a geo index to run, but {context.namespace} does not exist"
             )
             raise MongoError(codes.NamespaceNotFound, message)
-        series = table.collection.options.get("timeseries")
+        series = table.collection.source.time_series
         if series is not None and not self._is_metadata(series.get("metaField")):
             self._unindexed, self.changed = Near(str(self._key), operators, context.profile), None
             return None

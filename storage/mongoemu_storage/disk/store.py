@@ -70,7 +70,7 @@ class Disk:
                 self._file = resources.enter_context(closing(folder.writing()))
                 self._room = Room(folder.file, self._file)
                 resources.callback(self._room.close)
-                # first: closing any descriptor drops SQLite's locks.
+                # Close SQLite's file before `Room`'s: closing any descriptor drops SQLite's locks.
                 resources.callback(self._file.close)
                 self._collection_numbers = count(self._discard_dropped(numbers) + 1)
                 self._resources = resources.pop_all()

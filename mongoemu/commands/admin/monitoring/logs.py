@@ -10,7 +10,7 @@ from mongoemu_storage.values.types import Document
 _NOT_ROTATED = "Log rotation failed due to one or more errors"
 
 
-@command("getLog", {"getLog": STRING}, required=["getLog"], admin_only=True)
+@command("getLog", {"getLog": STRING}, admin_only=True)
 async def get_log(operation: Operation) -> Document:
     log = operation.node.server_log
     match operation.arguments["getLog"]:
@@ -24,7 +24,7 @@ async def get_log(operation: Operation) -> Document:
             raise MongoError(codes.OperationFailed, f"No log named '{name}'")
 
 
-@command("clearLog", {"clearLog": STRING}, required=["clearLog"], admin_only=True)
+@command("clearLog", {"clearLog": STRING}, admin_only=True)
 async def clear_log(operation: Operation) -> Document:
     if operation.arguments["clearLog"] != "global":
         raise MongoError(codes.InvalidOptions, "Only the 'global' log can be cleared")

@@ -10,6 +10,7 @@ import trio
 from bson import Int64
 
 from mongoemu.commands.table import command
+from mongoemu.node.arguments import exact_long
 from mongoemu.node.command import Reply
 from mongoemu.node.cursors import Cursor
 from mongoemu.node.limits.interruption import time_limit_exceeded
@@ -19,8 +20,7 @@ from mongoemu.node.state import Node
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
-from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
+from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long
 
 _NAMES = (
     "failCommand",
@@ -40,17 +40,7 @@ def _whole(value: Any) -> int | None:
 
 
 def _count(mode: Document, name: str) -> int:
-    value, expected = mode[name], f'Expected field "{name}" to have'
-    if type(value) not in NUMBER_TYPES:
-        message = f"{expected} numeric type, but found {type_name(value)}"
-        raise MongoError(codes.TypeMismatch, message)
-    count = _whole(value)
-    if count is None:
-        raise MongoError(
-            codes.BadValue,
-            f"{expected} a value exactly representable as a 64-bit integer, but found "
-            f"{name}: {render(value)}",
-        )
+    count = exact_long(mode[name], name)
     if not 0 <= count <= INT32_MAX:
         fault = "must be positive" if count < 0 else "is too large"
         raise MongoError(codes.BadValue, f"'{name}' option to 'mode' {fault}")
@@ -162,9 +152,7 @@ class FailPoints(Instrument):
             self.remove()
 
     def _aimed_at(self, operation: Operation) -> Document:
-        """The data of `failCommand` if it applies to this operation, and otherwise an empty
-        document.
-        """
+        """The data of `failCommand` if that applies to this operation; otherwise empty."""
         data = self._data["failCommand"] if "failCommand" in self._modes else {}
         facts = {
             "threadName": f"conn{operation.client.id}",
@@ -194,9 +182,8 @@ class FailPoints(Instrument):
                 error.details = data["errorExtraInfo"]
             raise error
         if "maxTimeNeverTimeOut" not in self._modes and operation.command.name != "getMore":
-            operation.limit_time(
-                arguments.get("maxTimeMS")
-            )  # the block counts, but is not cut short
+            # The time spent blocked counts towards the limit, which does not cut it short.
+            operation.limit_time(arguments.get("maxTimeMS"))
             operation.check_interrupt()
 
     def _fail_write_concern(self, operation: Operation) -> None:

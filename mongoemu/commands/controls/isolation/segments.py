@@ -97,7 +97,7 @@ class Segments:
         if self.beliefs.are_missing():
             self._begin(_APPLICATION, first_operation)
             self.beliefs.put_back()
-            self._skip_events()
+            self._skip_events(self._segments[-1].log_mark.position)
 
     def _remove(self, owners: Collection[Hashable], next_operation: int | None = None) -> None:
         node, segments, states = self._node, self._segments, self._node.part(Rewinder).states
@@ -152,14 +152,12 @@ class Segments:
         node, log = self._node, self._node.log
         log.rewind(segment.log_mark, segment.log_tail, is_stored=node.disk is not None)
         node.part(Rewinder).states.skip_log()
-        for cursor in node.cursors.by_id.values():
-            cursor.note_rollback(segment.log_mark.position)
+        self._skip_events(segment.log_mark.position)
 
-    def _skip_events(self, position: int | None = None) -> None:
+    def _skip_events(self, position: int) -> None:
         """Make open change streams skip the events of restoring and replaying data."""
-        since = self._segments[-1].log_mark.position if position is None else position
         for cursor in self._node.cursors.by_id.values():
-            cursor.note_rollback(since)
+            cursor.note_rollback(position)
 
     def _owner_of(self, operation: Operation) -> Hashable:
         place = bisect_right(self._segments, operation.id, key=lambda each: each.first_operation)

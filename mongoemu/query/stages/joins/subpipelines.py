@@ -38,7 +38,7 @@ class SubPipeline:
         if context.depth >= _MAX_DEPTH:
             message = f"Maximum number of nested sub-pipelines exceeded. Limit is {_MAX_DEPTH}"
             raise MongoError(codes.MaxSubPipelineDepthExceeded, message)
-        view = resolve_view(context.environment, namespace)
+        view = resolve_view(context.environment, namespace) if context.follows_views else None
         if view is not None:
             view.check_collation(context.collation, namespace)
         self.context = context.scope(variables or {}, namespace if view is None else view.namespace)
