@@ -7,7 +7,7 @@ from mongoemu.query import fields
 from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, cluster_time, type_name
 
@@ -95,8 +95,7 @@ def _scope(given: Document, namespace: Namespace) -> Namespace:
     db, name = namespace
     if given.get("allChangesForCluster"):
         if namespace != ("admin", ""):
-            raise MongoError(
-                codes.InvalidOptions,
+            raise invalid_options(
                 "A $changeStream with 'allChangesForCluster:true' may only be opened on the "
                 "'admin' database, and with no collection name; "
                 f"found {db}.{name or '$cmd.aggregate'}",

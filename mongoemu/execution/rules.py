@@ -9,8 +9,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ def validator_of(operation: Operation, collection: Collection) -> Validator | No
         try:
             logs = options.get("validationAction") == "errorAndLog"
             if logs and not operation.profile.error_and_log:
-                raise MongoError(codes.BadValue, "validationAction errorAndLog came with 8.1")
+                raise bad_value("validationAction errorAndLog came with 8.1")
             rules.validator = compile_validator(timeless, collection.namespace, options)
         except MongoError as error:
             what = f"validator of {collection.namespace}"

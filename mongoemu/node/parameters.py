@@ -8,7 +8,7 @@ from bson import Int64
 
 from mongoemu.node.settings import Settings, StartupError, announce
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, INT64_MAX, NUMBER_TYPES, clamped_long, is_true
 
@@ -107,13 +107,11 @@ def coerce(name: str, value: Any) -> Any:
             raise MongoError(codes.TypeMismatch, f"{name} is not an object: {render(value)}")
         return value
     if type(value) not in NUMBER_TYPES:
-        message = f"Failed validating {name}: Unable to coerce value to integral type"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"Failed validating {name}: Unable to coerce value to integral type")
     if name == "ingressConnectionEstablishmentBurstCapacitySecs":
         if (seconds := float(str(value))) > 0:
             return seconds
-        message = f"Invalid value for parameter {name}: {seconds:g} is not greater than 0"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"Invalid value for parameter {name}: {seconds:g} is not greater than 0")
     number, lowest = clamped_long(value), _LOWEST.get(name, 0)
     highest = INT32_MAX if kind is int else INT64_MAX
     if lowest <= number <= highest:
@@ -121,7 +119,7 @@ def coerce(name: str, value: Any) -> Any:
     bound = f"less than or equal to {highest}"
     if number < lowest:
         bound = f"greater than or equal to {lowest}"
-    raise MongoError(codes.BadValue, f"Invalid value for parameter {name}: {number} is not {bound}")
+    raise bad_value(f"Invalid value for parameter {name}: {number} is not {bound}")
 
 
 def _from_text(name: str, text: str) -> Any:

@@ -13,7 +13,7 @@ from mongoemu.query.indexes import make_index
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import NUMBER_TYPES, Document
 
@@ -104,6 +104,5 @@ def subject(operation: Operation) -> Name:
 def non_empty(operation: Operation, field: str) -> list[Any]:
     values: list[Any] = operation.arguments[field]
     if not values:
-        message = f'{operation.command.name} command requires a non-empty "{field}" array'
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f'{operation.command.name} command requires a non-empty "{field}" array')
     return values

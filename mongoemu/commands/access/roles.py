@@ -29,7 +29,7 @@ from mongoemu.node.users.restrictions import (
 from mongoemu.query.fields import ARRAY, OBJECT, STRING, flag
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import Document
 
 
@@ -39,12 +39,10 @@ def _privileges(value: Any, path: str) -> list[Grant]:
         privilege = PRIVILEGE(OBJECT(item, f"{path}.{index}"), path)
         grants.append(parse_grant(privilege))
         if not privilege["actions"]:
-            message = "'actions' field of privilege resource must not be empty"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("'actions' field of privilege resource must not be empty")
         for action in privilege["actions"]:
             if action not in ACTIONS:
-                message = f"Unknown action type in privilege set: '{action}'"
-                raise MongoError(codes.BadValue, message)
+                raise bad_value(f"Unknown action type in privilege set: '{action}'")
     return grants
 
 
@@ -107,7 +105,7 @@ def _settings(operation: Operation, role: Name) -> Document:
 def _custom_role(operation: Operation) -> Name:
     role = subject(operation)
     if builtin_grants(*role):
-        raise MongoError(codes.BadValue, f"{role} is a built-in role and cannot be modified")
+        raise bad_value(f"{role} is a built-in role and cannot be modified")
     return role
 
 
@@ -128,12 +126,11 @@ def _update(operation: Operation, role: Name, **fields: Any) -> Document:
 async def create_role(operation: Operation) -> Document:
     role = subject(operation)
     if not role.name:
-        raise MongoError(codes.BadValue, "Role name must be non-empty")
+        raise bad_value("Role name must be non-empty")
     if role.db in ("local", "$external"):
-        raise MongoError(codes.BadValue, f"Cannot create roles in the {role.db} database")
+        raise bad_value(f"Cannot create roles in the {role.db} database")
     if builtin_grants(*role):
-        message = "Cannot create roles with the same name as a built-in role"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("Cannot create roles with the same name as a built-in role")
     Register(operation, "role").add(role, role.document("role") | _settings(operation, role))
     return {}
 
@@ -141,7 +138,7 @@ async def create_role(operation: Operation) -> Document:
 @command("updateRole", {"updateRole": STRING, **_SETTINGS}, writes=True)
 async def update_role(operation: Operation) -> Document:
     if _SETTINGS.keys().isdisjoint(operation.arguments):
-        raise MongoError(codes.BadValue, "Must specify at least one field to update in updateRole")
+        raise bad_value("Must specify at least one field to update in updateRole")
     role = subject(operation)
     operation.node.directory.require_roles([role])
     return _update(operation, role, **_settings(operation, role))

@@ -33,7 +33,7 @@ from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import Document
 
 _SETTINGS = {
@@ -50,12 +50,12 @@ def _mechanisms(operation: Operation) -> list[str]:
     offered = offered_mechanisms(operation)
     asked = operation.arguments.get("mechanisms", offered)
     if not asked:
-        raise MongoError(codes.BadValue, "mechanisms field must not be empty")
+        raise bad_value("mechanisms field must not be empty")
     for mechanism in asked:
         if mechanism not in MECHANISMS:
-            raise MongoError(codes.BadValue, f"Unknown auth mechanism '{mechanism}'")
+            raise bad_value(f"Unknown auth mechanism '{mechanism}'")
         if mechanism not in offered:
-            raise MongoError(codes.BadValue, f"{mechanism} not supported in authMechanisms")
+            raise bad_value(f"{mechanism} not supported in authMechanisms")
     return [mechanism for mechanism in MECHANISMS if mechanism in asked]
 
 
@@ -88,15 +88,14 @@ async def create_user(operation: Operation) -> Document:
     if user.db == "$external":
         raise unsupported("users of $external")
     if user.db == "local":
-        raise MongoError(codes.BadValue, "Cannot create users in the local database")
+        raise bad_value("Cannot create users in the local database")
     if "pwd" not in operation.arguments:
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             "Must provide a 'pwd' field for all user documents, except those with '$external' as "
             "the user's source db",
         )
     if not user.name:
-        raise MongoError(codes.BadValue, "User document needs 'user' field to be non-empty")
+        raise bad_value("User document needs 'user' field to be non-empty")
     document = {"userId": new_uuid(), **user.document("user"), **_settings(operation, user)}
     Register(operation, "user").add(user, document)
     return {}
@@ -106,15 +105,14 @@ async def create_user(operation: Operation) -> Document:
 async def update_user(operation: Operation) -> Document:
     user, users, options = subject(operation), Register(operation, "user"), operation.arguments
     if _SETTINGS.keys().isdisjoint(options):
-        raise MongoError(codes.BadValue, "Must specify at least one field to update in updateUser")
+        raise bad_value("Must specify at least one field to update in updateUser")
     fields = _settings(operation, user)
     if (document := users.get(user)) is None:
         raise MongoError(codes.UserNotFound, f"User {user} not found")
     if "mechanisms" in options and "pwd" not in options:
         kept = _mechanisms(operation)
         if not {*kept} <= {*mechanisms_of(document)}:
-            message = "mechanisms field must be a subset of previously set mechanisms"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("mechanisms field must be a subset of previously set mechanisms")
         fields["credentials"] = {name: document["credentials"][name] for name in kept}
     users.replace(user, document | fields)
     return {}

@@ -12,7 +12,7 @@ from mongoemu.node.parameters import READ_ONLY, STARTUP_ONLY, coerce
 from mongoemu.node.topology import REPLICA_SET, defaults_to_majority
 from mongoemu.query.fields import BOOL, STRING, Dated, Fields, anything, flag, one_of, whole
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options, unsupported
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, date_from_millis, timestamp
 
@@ -40,7 +40,7 @@ async def get_parameter(operation: Operation) -> Document:
     if "setAt" in options:
         names = [name for name in names if _details(name, None)[_SET_AT[options["setAt"]]]]
     if not names:
-        raise MongoError(codes.InvalidOptions, "no option found to get")
+        raise invalid_options("no option found to get")
     if options.get("showDetails"):
         return {name: _details(name, parameters[name]) for name in names}
     return {name: parameters[name] for name in names}
@@ -63,11 +63,10 @@ async def set_parameter(operation: Operation) -> Document:
     parameters, given = operation.node.parameters, own_arguments(operation.arguments)
     advice = "use help:true to see options "
     if not given:
-        raise MongoError(codes.InvalidOptions, f"no option found to set, {advice}")
+        raise invalid_options(f"no option found to set, {advice}")
     for name in given:
         if name not in parameters:
-            message = f"attempted to set unrecognized parameter [{name}], {advice}"
-            raise MongoError(codes.InvalidOptions, message)
+            raise invalid_options(f"attempted to set unrecognized parameter [{name}], {advice}")
         if not _is_settable(name):
             raise MongoError(codes.IllegalOperation, f"not allowed to change [{name}] at runtime")
     was = parameters[min(given)]
@@ -163,14 +162,12 @@ async def set_default_concerns(operation: Operation) -> Document:
     """Set the default concerns. A single member accepts only those that it always meets."""
     node, given = operation.node, own_arguments(operation.arguments)
     if not given:
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             'At least one of the "defaultReadConcern" or "defaultWriteConcern" fields must be '
             "present",
         )
     if (level := given.get("defaultReadConcern", {}).get("level")) in ("snapshot", "linearizable"):
-        message = f"level: '{level}' is not suitable for the default read concern"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"level: '{level}' is not suitable for the default read concern")
     earlier = _chosen_concerns(operation)
     if concern := given.get("defaultWriteConcern"):
         given["defaultWriteConcern"] = _default_write_concern(operation, concern)
@@ -190,7 +187,7 @@ def _default_write_concern(operation: Operation, concern: Document) -> Document:
     nodes = parse_write_concern(concern).get("w", 1)
     if nodes == 0:
         message = "Unacknowledged write concern is not suitable for the default write concern"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(message)
     modes = operation.node.topology.full_config["settings"]["getLastErrorModes"]
     if operation.node.members and type(nodes) is str and nodes not in ("majority", *modes):
         raise unmet(nodes)

@@ -11,7 +11,7 @@ from mongoemu.node.search.holds import listing
 from mongoemu.query.fields import OBJECT, STRING, Fields, array_of
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, invalid_options, unsupported
 from mongoemu_storage.values.types import Document
 
 _NEW_INDEX = Fields({"name": STRING, "type": STRING, "definition": OBJECT}, ["definition"])
@@ -35,13 +35,13 @@ def _collection(operation: Operation, changes: bool = True) -> Collection:
 def _which(operation: Operation) -> Document:
     which = {name: operation.arguments[name] for name in _WHICH if name in operation.arguments}
     if len(which) > 1:
-        raise MongoError(codes.InvalidOptions, "Cannot set both 'name' and 'id'.")
+        raise invalid_options("Cannot set both 'name' and 'id'.")
     return which
 
 
 def _named(operation: Operation) -> tuple[Collection, Document]:
     if not (which := _which(operation)):
-        raise MongoError(codes.InvalidOptions, "Must set either 'name' or 'id'.")
+        raise invalid_options("Must set either 'name' or 'id'.")
     collection = _collection(operation)
     for index in collection.source.search_indexes:
         if which.items() <= index.items():

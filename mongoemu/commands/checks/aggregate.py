@@ -11,7 +11,7 @@ from mongoemu.query.pipeline import COLLECTIONLESS, stage_list
 from mongoemu.query.pipeline.parsing import nested_stage_types
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
 _CANNOT_RUN = (
@@ -62,7 +62,7 @@ def _namespace(db: str, target: Any) -> Namespace:
             message = (
                 "Invalid command format: the 'aggregate' field must specify a collection name or 1"
             )
-            raise MongoError(codes.BadValue, message)
+            raise bad_value(message)
         return Namespace(db, COLLECTIONLESS)
     if target == COLLECTIONLESS:
         raise MongoError(codes.InvalidNamespace, f"Invalid collection name specified '{target}'")

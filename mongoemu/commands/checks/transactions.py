@@ -9,7 +9,7 @@ from mongoemu.node.topology import ROUTER
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode_fields
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.types import Document, cluster_time
 
 _ENDINGS = {"commitTransaction": "a commit", "abortTransaction": "an abort"}
@@ -27,7 +27,7 @@ def check_transaction_arguments(command: Command, arguments: Document) -> None:
             raise _not_in_transaction("This command is not supported in transactions")
         raise MongoError(50889, "It is illegal to provide a txnNumber for this command")
     if problem := _contradiction(arguments):
-        raise MongoError(codes.InvalidOptions, problem)
+        raise invalid_options(problem)
     if "autocommit" not in arguments:
         if not command.retryable:
             raise MongoError(

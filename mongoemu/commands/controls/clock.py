@@ -7,8 +7,7 @@ from mongoemu.node.arguments import double
 from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
 from mongoemu.query.fields import of_type
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value
 from mongoemu_storage.values.types import Document, date_from_millis, date_millis
 
 _LAST_SECOND = 2**32 - 2**24  # a timestamp's seconds are 32 bits, and time goes on after a jump
@@ -17,13 +16,13 @@ _LAST_SECOND = 2**32 - 2**24  # a timestamp's seconds are 32 bits, and time goes
 async def advance(node: Node, seconds: float) -> None:
     if not 0 <= seconds <= _LAST_SECOND - node.clock.seconds():
         message = f"the clock moves only forward, and not past the year 2105; got {seconds} seconds"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(message)
     await _move(node, seconds)
 
 
 async def set_to(node: Node, seconds: float) -> None:
     if not 0 <= seconds <= _LAST_SECOND:
-        raise MongoError(codes.BadValue, "the clock can be set only to the years 1970 to 2105")
+        raise bad_value("the clock can be set only to the years 1970 to 2105")
     await _move(node, seconds - node.clock.seconds())
 
 

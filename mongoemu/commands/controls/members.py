@@ -10,7 +10,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.node.state import Node
 from mongoemu.query.fields import whole
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def set_paused(node: Node, name: Name, is_paused: bool) -> None:
 
 def set_lag(node: Node, name: Name, seconds: float) -> None:
     if not 0 <= seconds < math.inf:
-        raise MongoError(codes.BadValue, f"a lag is 0 seconds or more, not {seconds}")
+        raise bad_value(f"a lag is 0 seconds or more, not {seconds}")
     replica_set, member = (_find_secondary if seconds else _find)(node, name)
     member.condition = member.condition._replace(lag=seconds)
     replica_set.settle()

@@ -12,8 +12,7 @@ from mongoemu.node.command import Reply
 from mongoemu.node.monitoring.instruments import Instrument
 from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.state import Node
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value
 from mongoemu_storage.values.types import Document
 
 
@@ -59,7 +58,7 @@ async def emu_outage(operation: Operation) -> Document:
     """`emuOutage`: reply, then drop and refuse connections for that many seconds."""
     node, seconds = operation.node, operation.arguments["emuOutage"]
     if not 0 <= seconds < math.inf:
-        raise MongoError(codes.BadValue, f"an outage takes 0 seconds or more, not {seconds}")
+        raise bad_value(f"an outage takes 0 seconds or more, not {seconds}")
     outage = _Outage(node)
     outage.asker = operation.client
     outage.install()

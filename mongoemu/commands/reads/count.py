@@ -16,18 +16,18 @@ from mongoemu.query.planner import Query
 from mongoemu.query.planner.counting import partial_counts
 from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu_storage.records import column_of
-from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import INT64_MIN, NUMBER_TYPES, Document, integer
 
 
 @sees_null
 def _limit(value: Any, _: str) -> int:
     if type(value) not in NUMBER_TYPES:
-        raise MongoError(codes.BadValue, "limit value is not a valid number")
+        raise bad_value("limit value is not a valid number")
     limit = parse_long("limit", value)
     if limit == INT64_MIN:
-        raise MongoError(codes.BadValue, "limit value for count cannot be min long")
+        raise bad_value("limit value for count cannot be min long")
     return limit
 
 

@@ -15,9 +15,9 @@ from mongoemu.query.paths import array_index, parse_field_path
 from mongoemu.query.pipeline.stage import in_batches
 from mongoemu.query.planner import Query
 from mongoemu.query.sorting import ascending
-from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values import codec
 from mongoemu_storage.values.columns import as_arrays, elements_of, field_of, kinds_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Missing, timestamp
 
@@ -98,8 +98,7 @@ def _read_concern(value: Any, path: str) -> Any:
 async def distinct(operation: Operation) -> Reply:
     hint = operation.arguments.get("hint")
     if type(hint) is dict and "$natural" in hint and len(hint) > 1:
-        message = f"Cannot include '$natural' in compound hint: {render(hint)}"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"Cannot include '$natural' in compound hint: {render(hint)}")
     query = compile_query(operation)
     query.distinct = operation.arguments["key"]
     if "\0" in query.distinct:

@@ -43,11 +43,11 @@ async def data_size(operation: Operation) -> Document:
         message = f"Namespace {namespace} is not a valid collection name"
         raise MongoError(codes.InvalidNamespace, message)
     if "min" in options and "max" not in options:
-        raise MongoError(codes.BadValue, "Max must be set if min is set.")
+        raise bad_value("Max must be set if min is set.")
     if "max" in options and "min" not in options:
-        raise MongoError(codes.BadValue, "Max must not be set if min is not set.")
+        raise bad_value("Max must not be set if min is not set.")
     if bool(options.get("min")) != bool(options.get("max")):
-        raise MongoError(codes.BadValue, "Only one of min or max specified")
+        raise bad_value("Only one of min or max specified")
     table = await _locked_table(operation, namespace)
     if table is None or not table.count:
         return {"size": Int64(0), "numObjects": Int64(0), "millis": Int64(0)}

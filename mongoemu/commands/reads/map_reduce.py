@@ -13,7 +13,7 @@ from mongoemu.query.javascript.map_reduce import MapReduce
 from mongoemu.query.javascript.sandbox import source_of
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import Document
 
@@ -41,7 +41,7 @@ def _out(value: Any, _: str) -> Any:
         raise bad_value("'out' must be either a string or an object")
     if "inline" in value:
         if len(value) != 1:
-            raise MongoError(codes.InvalidOptions, "'inline' must be specified alone")
+            raise invalid_options("'inline' must be specified alone")
         if compare(value["inline"], 1):
             raise bad_value("'inline' takes only numeric '1'")
     else:
@@ -137,8 +137,7 @@ def _output_stage(out: Document, target: Namespace) -> Document:
     if "replace" not in out:
         return {"$merge": {"into": into, "whenMatched": "replace"}}
     if "sharded" in out:
-        raise MongoError(
-            codes.InvalidOptions,
+        raise invalid_options(
             "Combination of 'out.sharded' and 'replace' output mode is not supported. Cannot "
             "replace an existing sharded collection or create a new sharded collection. Please "
             "create the sharded collection first and use a different output mode or consider "

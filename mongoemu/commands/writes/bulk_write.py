@@ -30,7 +30,7 @@ from mongoemu.query.fields import (
 )
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
@@ -130,8 +130,7 @@ class _BulkWrite:
         for op in self.ops:
             if next(iter(op.values())) >= len(self.writers):
                 shown = render(_with_defaults(op))
-                message = f"BulkWrite ops entry {shown} has an invalid nsInfo index."
-                raise MongoError(codes.BadValue, message)
+                raise bad_value(f"BulkWrite ops entry {shown} has an invalid nsInfo index.")
         if operation.transaction is not None:
             for writer in self.writers:
                 check_namespace_in_transaction(writer.namespace)
@@ -167,7 +166,7 @@ class _BulkWrite:
         op = self.ops[index]
         writer = await self._enter(next(iter(op.values())))
         if op.get("multi") and self.operation.retry is not None:
-            raise MongoError(codes.InvalidOptions, "Cannot use retryable writes with multi=true")
+            raise invalid_options("Cannot use retryable writes with multi=true")
         if "sort" in op and op.get("multi"):
             raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
         if "insert" in op:

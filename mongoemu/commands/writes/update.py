@@ -18,7 +18,7 @@ from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import BOOL, OBJECT, Dated, Fields, sees_null
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
@@ -64,9 +64,7 @@ def compile_statement(writer: Writer, entry: Document) -> Statement:
     multi = entry.get("multi", False) if "u" in entry else not entry["limit"]
     if multi and writer.operation.retry is not None:
         what = "multi=true" if "u" in entry else "limit=0"
-        raise MongoError(
-            codes.InvalidOptions, f"Cannot use (or request) retryable writes with {what}"
-        )
+        raise invalid_options(f"Cannot use (or request) retryable writes with {what}")
     return Statement(writer, entry["q"], entry.get("u"), multi, entry)
 
 

@@ -15,7 +15,7 @@ from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, fla
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options, unsupported
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, integer
@@ -35,7 +35,7 @@ def capped_max(value: Any, path: str) -> int:
     if most > INT32_MAX:
         name = path.rpartition(".")[2]
         message = f"BSON field '{name}' value must be < {INT32_MAX + 1}, actual value '{most}'"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(message)
     return most if most > 0 else INT32_MAX
 
 
@@ -278,7 +278,7 @@ def _view_options(options: Document) -> Document:
 def _check_index_defaults(engines: Document) -> None:
     for name, settings in engines.items():
         if type(settings) is not dict:
-            raise MongoError(codes.BadValue, f"'storageEngine.{name}' must be an embedded document")
+            raise bad_value(f"'storageEngine.{name}' must be an embedded document")
     _check_storage_engines(engines)
 
 

@@ -9,7 +9,7 @@ from mongoemu.execution.kinds.choice import kind_of
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, Document
@@ -83,13 +83,13 @@ def _check_index_change(collection: Collection, index: Index, change: Document) 
     if prepares and len(change) > 2:
         raise invalid_options("prepareUnique cannot be combined with any other modification.")
     if "hidden" in change and collection.namespace.name.startswith("system."):
-        raise MongoError(codes.BadValue, "Can't hide index on system collection")
+        raise bad_value("Can't hide index on system collection")
     if "hidden" in change and index.on_id:
-        raise MongoError(codes.BadValue, "can't hide _id index")
+        raise bad_value("can't hide _id index")
     if change.get("unique") is False:
-        raise MongoError(codes.BadValue, "Cannot make index non-unique")
+        raise bad_value("Cannot make index non-unique")
     if change.get("forceNonUnique") is False:
-        raise MongoError(codes.BadValue, "'forceNonUnique: false' is not supported")
+        raise bad_value("'forceNonUnique: false' is not supported")
 
 
 def _require_distinct_keys(collection: Collection, index: Index) -> None:

@@ -19,9 +19,8 @@ from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.projections import Transform, find_transform, parse_projection
 from mongoemu.query.projections.parser import FindParser
 from mongoemu_storage.records import Record, column_of, documents_of
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode_many
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value
 from mongoemu_storage.values.types import MISSING, Document
 
 _FEWEST_BY_COLUMN = 128
@@ -72,7 +71,7 @@ def projecting_encoder(operation: Operation, query: Query) -> Encoder:
         wanted = [name for name in _METADATA if provide(query.context, name)]
         transform = find_transform(parser)
     if "sortKey" in wanted and query.sort is None:
-        raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
+        raise bad_value("cannot use sortKey $meta projection without a sort")
     coverable = parser.includes and not parser.array_cuts
     only_drops = not (parser.includes or parser.array_cuts or query.context.found.carries_metadata)
     regular = True  # until a batch cannot be encoded by column

@@ -13,7 +13,7 @@ from mongoemu_storage.catalog import Catalog
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document, type_name
 
 COLLECTIONS = {
@@ -42,13 +42,12 @@ def parse_name(kind: str, value: Any, db: str) -> Name:
         return Name(value, db)
     title = f"{kind.title()}Name"
     if type(value) is not dict:
-        raise MongoError(codes.BadValue, f"{title} must be either a string or an object")
+        raise bad_value(f"{title} must be either a string or an object")
     for field in (kind, "db"):
         if field not in value:
-            raise MongoError(codes.BadValue, f"{title} must contain a field named: {field}")
+            raise bad_value(f"{title} must contain a field named: {field}")
         if type(value[field]) is not str:
-            raise MongoError(
-                codes.BadValue,
+            raise bad_value(
                 f"{title} must contain a string field named: {field}. "
                 f"But, has type {type_name(value[field])}",
             )
@@ -57,7 +56,7 @@ def parse_name(kind: str, value: Any, db: str) -> Name:
 
 def _role_name(value: Any, _: str) -> Any:
     if type(value) is not str and type(value) is not dict:
-        raise MongoError(codes.BadValue, "Role name must be either a document or string")
+        raise bad_value("Role name must be either a document or string")
     parse_name("role", value, "")
     return value
 

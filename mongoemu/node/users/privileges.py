@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 from mongoemu.query.fields import BOOL, STRING, Fields, array_of
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import bad_value, unsupported
 from mongoemu_storage.values.types import Document
 
 Resource = Namespace | str
@@ -99,14 +98,13 @@ def parse_grant(privilege: Document) -> Grant:
     for kind in (CLUSTER, ANY_RESOURCE):
         if kind in spec:
             if not spec[kind]:
-                raise MongoError(codes.BadValue, f"resource: {{{kind}: false}} must be true")
+                raise bad_value(f"resource: {{{kind}: false}} must be true")
             for other in spec.keys() - {kind}:
                 message = f"resource: {{{kind}: true}} conflicts with resource type '{other}'"
-                raise MongoError(codes.BadValue, message)
+                raise bad_value(message)
             return kind, privilege["actions"]
     if "system_buckets" in spec:
         raise unsupported("privileges on system_buckets")
     if "db" not in spec or "collection" not in spec:
-        message = "resource pattern must contain 'collection' or 'systemBuckets' specifier"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("resource pattern must contain 'collection' or 'systemBuckets' specifier")
     return Namespace(spec["db"], spec["collection"]), privilege["actions"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from mongoemu.query.fields import ARRAY, OBJECT, STRING, Fields, array_of
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 RESTRICTIONS = "authenticationRestrictions"
@@ -61,4 +61,4 @@ def _cidr(text: str) -> IPv4Interface | IPv6Interface:
         problem = "Invalid length"
         return ip_interface(address + suffix)
     except ValueError:
-        raise MongoError(codes.BadValue, f"{problem} in CIDR string") from None
+        raise bad_value(f"{problem} in CIDR string") from None

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 from scramp import ScramException, ScramMechanism
 
 from mongoemu.node.users.directory import Directory, Name
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 
@@ -30,7 +29,7 @@ def make_credential(mechanism: str, user: str, password: str, digest: bool) -> D
             text = f"{user}:mongo:{password}".encode(errors="surrogateescape")
             password = md5(text, usedforsecurity=False).hexdigest()
     elif not digest:
-        raise MongoError(codes.BadValue, "Use of SCRAM-SHA-256 requires undigested passwords")
+        raise bad_value("Use of SCRAM-SHA-256 requires undigested passwords")
     elif not password:
         message = "Error preflighting UTF-8 conversion: U_STRING_NOT_TERMINATED_WARNING"
         raise MongoError(50687, message)

@@ -4,7 +4,7 @@ from mongoemu.commands.table import command
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import STRING, anything
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.types import Document
 
 _NOT_ROTATED = "Log rotation failed due to one or more errors"
@@ -27,7 +27,7 @@ async def get_log(operation: Operation) -> Document:
 @command("clearLog", {"clearLog": STRING}, admin_only=True)
 async def clear_log(operation: Operation) -> Document:
     if operation.arguments["clearLog"] != "global":
-        raise MongoError(codes.InvalidOptions, "Only the 'global' log can be cleared")
+        raise invalid_options("Only the 'global' log can be cleared")
     operation.node.server_log.clear()
     return {}
 

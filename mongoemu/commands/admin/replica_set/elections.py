@@ -10,7 +10,7 @@ from mongoemu.node.operation import Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu.query.fields import whole
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import (
     NUMBER_TYPES,
     Document,
@@ -81,13 +81,11 @@ def step_down_arguments(operation: Operation) -> tuple[int, int, bool]:
     catch_up = body.get("secondaryCatchUpPeriodSecs", 0 if force else _DEFAULT_CATCH_UP_SECONDS)
     catch_up = whole(catch_up, "secondaryCatchUpPeriodSecs")
     if seconds < 0:
-        raise MongoError(codes.BadValue, "stepdown period must be a positive integer")
+        raise bad_value("stepdown period must be a positive integer")
     if catch_up < 0:
-        message = "secondaryCatchUpPeriodSecs period must be a positive or absent"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("secondaryCatchUpPeriodSecs period must be a positive or absent")
     if seconds < catch_up:
-        message = "stepdown period must be longer than secondaryCatchUpPeriodSecs"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("stepdown period must be longer than secondaryCatchUpPeriodSecs")
     return seconds, catch_up, force
 
 

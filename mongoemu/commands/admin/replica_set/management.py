@@ -9,7 +9,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.node.topology import ROUTER, Topology
 from mongoemu.query.fields import BINARY, STRING
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import Document
 
 _PRIMARY, _SECONDARY = (1, "PRIMARY"), (2, "SECONDARY")
@@ -83,7 +83,7 @@ async def initiate(operation: Operation) -> Document:
 async def reconfigure(operation: Operation) -> Document:
     topology, given = replica_set(operation), operation.arguments["replSetReconfig"]
     if type(given) is not dict:
-        raise MongoError(codes.BadValue, "no configuration specified")
+        raise bad_value("no configuration specified")
     config = checked_config(given, codes.NewReplicaSetConfigurationIncompatible)
     if config["_id"] != topology.set_name:
         raise MongoError(

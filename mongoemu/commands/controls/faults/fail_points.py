@@ -18,7 +18,7 @@ from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namesp
 from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long
 
@@ -43,7 +43,7 @@ def _count(mode: Document, name: str) -> int:
     count = exact_long(mode[name], name)
     if not 0 <= count <= INT32_MAX:
         fault = "must be positive" if count < 0 else "is too large"
-        raise MongoError(codes.BadValue, f"'{name}' option to 'mode' {fault}")
+        raise bad_value(f"'{name}' option to 'mode' {fault}")
     return count
 
 
@@ -53,8 +53,7 @@ def _probability(value: Any) -> float:
         raise MongoError(codes.TypeMismatch, message)
     probability = float(str(value))
     if not 0 <= probability <= 1:
-        message = f"activationProbability must be between 0.0 and 1.0; found {probability:g}"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"activationProbability must be between 0.0 and 1.0; found {probability:g}")
     return probability
 
 
@@ -68,7 +67,7 @@ class _Mode:
         self._random = Random()  # the host process's own sequence is left alone
         if type(mode) is str:
             if mode not in ("off", "alwaysOn"):
-                raise MongoError(codes.BadValue, f"unknown mode: {mode}")
+                raise bad_value(f"unknown mode: {mode}")
             self.times = 0 if mode == "off" else None
         elif type(mode) is not dict:
             raise MongoError(codes.TypeMismatch, "'mode' must be a string or JSON object")
@@ -79,8 +78,7 @@ class _Mode:
         elif "activationProbability" in mode:
             self.probability = _probability(mode["activationProbability"])
         else:
-            raise MongoError(
-                codes.BadValue,
+            raise bad_value(
                 "'mode' must be one of 'off', 'alwaysOn', '{times:n}', '{skip:n}' or "
                 "'{activationProbability:p}'",
             )
@@ -253,10 +251,9 @@ def _override_labels(operation: Operation, data: Document) -> None:
 def _block_seconds(data: Document) -> float:
     millis = _whole(data.get("blockTimeMS"))
     if millis is None:
-        message = "must specify 'blockTimeMS' when 'blockConnection' is true"
-        raise MongoError(codes.InvalidOptions, message)
+        raise invalid_options("must specify 'blockTimeMS' when 'blockConnection' is true")
     if millis < 0:
-        raise MongoError(codes.InvalidOptions, "'blockTimeMS' must be non-negative")
+        raise invalid_options("'blockTimeMS' must be non-negative")
     return millis / 1000
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from mongoemu.execution.kinds.time_series.options import buckets_of
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, is_true
 
@@ -71,7 +71,7 @@ def check_statement(series: Document, query: Document, update: Any, options: Doc
             "Cannot perform a findAndModify with a query and sort on a time-series collection."
         )
     elif refused := {"$text", "$where"}.intersection(_queried_paths(query)):
-        raise MongoError(codes.BadValue, f"{min(refused)} is not allowed in this context")
+        raise bad_value(f"{min(refused)} is not allowed in this context")
 
 
 def _check_update(series: Document, query: Document, update: Any, options: Document) -> None:
