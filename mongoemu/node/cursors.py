@@ -12,8 +12,6 @@ from itertools import accumulate
 from os import urandom
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import trio
-
 from mongoemu.node.limits import machine
 from mongoemu.query.turns import in_turns
 from mongoemu_storage.values import codec, codes
@@ -35,11 +33,27 @@ SURELY_FITS = 15 * 1024 * 1024  # a first batch of this many bytes never exceeds
 MOST_CURSORS = 100_000
 END_OF_REPLY: list[Any] = []  # yielded to end the current reply; what follows goes in the next
 _FEW_CURSORS = 100  # each may hold a whole sorted result
-_DOCUMENTS_A_PIECE = 1024
-_PIECES_A_TURN = 8
 _NO_ID = b"\x12id\0" + bytes(8)
 _pack_int32 = struct.Struct("<i").pack
 _pack_int64 = struct.Struct("<q").pack
+
+
+class ReplyBatch:
+    """A reply's documents. They are joined as they come, while they are in the CPU's cache."""
+
+    __slots__ = ("count", "elements")
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.elements: Pieces = []
+
+    def __len__(self) -> int:
+        return self.count
+
+    def add(self, raws: list[bytes]) -> ReplyBatch:
+        self.elements.append(codec.array_elements(raws, self.count))
+        self.count += len(raws)
+        return self
 
 
 class Cursor(ABC):
@@ -61,7 +75,7 @@ class Cursor(ABC):
         self.seconds_left = math.inf  # what is left of the first command's maxTimeMS
 
     @abstractmethod
-    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> ReplyBatch:
         """At most `size` documents and 16 MB. An `awaitData` cursor waits up to `wait` seconds."""
 
     def check_out(self, get_more: Operation) -> None:
@@ -116,7 +130,7 @@ class BatchCursor(Cursor, Generic[Item]):
         self.left = limit or math.inf
         self.pending: list[Item] = []
 
-    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> ReplyBatch:
         if self.before_reply is not None:
             self.before_reply(size)
         try:
@@ -129,12 +143,12 @@ class BatchCursor(Cursor, Generic[Item]):
             )
             raise error.within(context) if context else error from None
 
-    async def _gather(self, operation: Operation, size: float) -> list[bytes]:
-        gathered: list[bytes] = []
+    async def _gather(self, operation: Operation, size: float) -> ReplyBatch:
+        gathered = ReplyBatch()
         room = codec.MAX_DOCUMENT_BYTES
         step = self.first_step
         fresh = True
-        while len(gathered) < size:
+        while gathered.count < size:
             if not self.pending:
                 if not fresh:
                     await operation.checkpoint()
@@ -146,7 +160,7 @@ class BatchCursor(Cursor, Generic[Item]):
                     break
                 self.pending, fresh = batch, False
                 continue
-            count = int(min(step, size - len(gathered)))
+            count = int(min(step, size - gathered.count))
             items = self.pending[:count] if count < len(self.pending) else self.pending
             if self.slow_context is None:
                 raws = self.encode(items)
@@ -157,12 +171,12 @@ class BatchCursor(Cursor, Generic[Item]):
                 raws = _fitting(raws, room, at_least=0 if gathered else 1)
                 if len(raws) < len(items):
                     size = 0
-            gathered += raws
+            gathered.add(raws)
             self.pending = self.pending[len(raws) :]
             room -= taken
             step = max(room, 0) * len(raws) // taken + 1  # about as many as will still fit
-        self.returned += len(gathered)
-        self.left -= len(gathered)
+        self.returned += gathered.count
+        self.left -= gathered.count
         if not self.left:
             self.exhausted = True
         return gathered
@@ -217,17 +231,10 @@ def only_reply(operation: Operation, batch: list[bytes]) -> Pieces:
     return _cursor_field(b"", b"firstBatch", [codec.array_elements(batch)], after)
 
 
-async def cursor_fields(
-    cursor: Cursor, name: bytes, batch: list[bytes], id_first: bool = False
-) -> Pieces:
+def cursor_fields(cursor: Cursor, name: bytes, batch: ReplyBatch, id_first: bool = False) -> Pieces:
     """The reply's `cursor` field, spliced from bytes."""
     before, after = _around_batch(cursor, id_first)
-    elements: Pieces = []
-    for start in range(0, len(batch), _DOCUMENTS_A_PIECE):
-        if start and not len(elements) % _PIECES_A_TURN:
-            await trio.lowlevel.checkpoint()  # not the operation's: it is too late to fail
-        elements.append(codec.array_elements(batch[start : start + _DOCUMENTS_A_PIECE], start))
-    return _cursor_field(before, name, elements, after)
+    return _cursor_field(before, name, batch.elements, after)
 
 
 def _around_batch(cursor: Cursor, id_first: bool) -> tuple[bytes, bytes]:
@@ -264,7 +271,7 @@ async def first_reply(
             cursor.seconds_left = operation.deadline - clock.monotonic()
         cursor.last_used = clock.seconds()
         operation.node.cursors.add(cursor)
-    return await cursor_fields(cursor, b"firstBatch", batch, id_first)
+    return cursor_fields(cursor, b"firstBatch", batch, id_first)
 
 
 async def listing_reply(operation: Operation, namespace: Namespace, rows: list[Document]) -> Pieces:

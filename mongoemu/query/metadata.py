@@ -55,7 +55,7 @@ class Annotated(Record):
     def __init__(self, stored: Record, metadata: Document) -> None:
         self.id = stored.id
         self.raw = stored.raw
-        self.document = {**stored.document, METADATA: metadata}
+        self.document = stored.document | {METADATA: metadata}
         self.stored = stored
 
 

@@ -53,3 +53,10 @@ def test_unwind_leaves_each_element_in_the_place_of_its_array(bare, value):
     expected = [each | {"v": element} for each in stored for element in each.get("v") or ()]
     command = {"aggregate": "c", "pipeline": [{"$unwind": "$v"}], "cursor": {"batchSize": COUNT}}
     assert results(bare, stored, command) == codec.encode({"": expected})
+
+
+@pytest.mark.parametrize("nested", [1, ObjectId(bytes(12))])
+def test_an_id_among_the_fields_is_moved_first(bare, nested):
+    key, before, after = ObjectId(bytes(12)), {"o": {"_id": nested}}, {"__v": 0}
+    found = projected(bare, [before | {"_id": key} | after], {})
+    assert found == codec.encode({"": [{"_id": key} | before | after]})

@@ -1,6 +1,8 @@
 """What recorded cases cannot show: the batch path, the shape of the tree, and allowed features."""
 
+import random
 from itertools import compress
+from math import inf, nan
 from types import SimpleNamespace
 
 import pytest
@@ -40,6 +42,18 @@ def test_a_batch_selects_the_documents_that_match_one_by_one():
             continue
         for batch in batches:
             assert root.mask(batch) == list(map(root.matches, batch)), show([spec, batch])
+
+
+@pytest.mark.parametrize("operator", ["$lt", "$lte", "$gt", "$gte"])
+def test_long_arrays_match_a_range_if_one_of_their_elements_does(operator):
+    seeded = random.Random(operator)
+    pools = [range(500), [1, 2.5, inf, -inf], [1, 2.5, nan], "abcé", [True, False], [1, "a", None]]
+    for _ in range(300):
+        pool = seeded.choice(pools)
+        root = compiled({"a": {operator: seeded.choice(seeded.choice([pool, *pools]))}}).root
+        arrays = [seeded.choices(pool, k=size) for size in [30, *seeded.choices([0, 1, 40], k=3)]]
+        expected = [any(map(root.test, array)) for array in arrays]
+        assert root.mask([{"a": array} for array in arrays]) == expected
 
 
 def test_a_long_array_matches_at_the_same_position_as_a_short_one():

@@ -105,7 +105,7 @@ async def get_more(operation: Operation) -> Reply:
         node.cursors.remove(cursor)
     elif operation.response.exhaust_allowed:
         operation.response.next_body = operation.body
-    return await cursor_fields(cursor, b"nextBatch", batch)
+    return cursor_fields(cursor, b"nextBatch", batch)
 
 
 @command(

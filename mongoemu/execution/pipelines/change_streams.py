@@ -10,7 +10,7 @@ from mongoemu.execution.pipelines.aggregation import EXECUTING
 from mongoemu.execution.rules import query_context
 from mongoemu.node.arguments import unsupported_concern
 from mongoemu.node.command import Pieces
-from mongoemu.node.cursors import BYTES_AN_ELEMENT, Cursor, first_reply
+from mongoemu.node.cursors import BYTES_AN_ELEMENT, Cursor, ReplyBatch, first_reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.pipeline import COLLECTIONLESS
 from mongoemu.query.stages.change_streams import STREAM_STAGE
@@ -76,7 +76,7 @@ class _StreamCursor(Cursor):
         self.locked = ()  # it reads the log, and holds up no change to the collection
         self.stream = stream
 
-    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> ReplyBatch:
         monotonic = operation.node.clock.monotonic
         until = monotonic() + wait
         try:
@@ -105,7 +105,7 @@ class _StreamCursor(Cursor):
     def close(self) -> None:
         self.stream.close()
 
-    async def _gather(self, operation: Operation, size: float) -> list[bytes]:
+    async def _gather(self, operation: Operation, size: float) -> ReplyBatch:
         stream = self.stream
         ready = stream.ready
         batch: list[bytes] = []
@@ -127,7 +127,7 @@ class _StreamCursor(Cursor):
                     await operation.checkpoint()
                 stream.read(size - len(batch))
                 has_read = True
-        return batch
+        return ReplyBatch().add(batch)
 
     async def _sleep(self, operation: Operation, seconds: float) -> None:
         touched = trio.Event()

@@ -1,7 +1,7 @@
 """A fast path for a lone `$unwind`: each element is put between its record's other bytes."""
 
 from collections.abc import Iterator
-from itertools import chain, compress, islice, repeat
+from itertools import chain, compress, repeat
 from typing import Any
 
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS
@@ -11,9 +11,9 @@ from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Stage
 from mongoemu.query.planner.steps import Records
 from mongoemu_storage.records import Record, column_of
-from mongoemu_storage.values.codec.column_encoding import field_pieces, framed_rows, joined
+from mongoemu_storage.values.codec.column_encoding import field_pieces, joined, with_lengths
 from mongoemu_storage.values.codec.splicing import NotFound, around_field
-from mongoemu_storage.values.columns import field_of, kinds_of
+from mongoemu_storage.values.columns import elements_of, field_of, kinds_of
 from mongoemu_storage.values.types import Missing
 
 _ARRAYS_OR_NOTHING = frozenset({list, Missing, type(None)})
@@ -29,7 +29,7 @@ def only_unwinds(stages: list[Stage], context: Context) -> bool:
 
 
 def unwound(stage: Stage, batches: Records) -> Iterator[list[Any]]:
-    """Batches for `encode_unwound`: of tuples of byte pieces where possible, else of documents."""
+    """Batches for `encode_unwound`: of encoded documents where possible, else of decoded ones."""
     assert stage.unwinds is not None
     for records in batches:
         try:
@@ -39,12 +39,10 @@ def unwound(stage: Stage, batches: Records) -> Iterator[list[Any]]:
 
 
 def encode_unwound(results: list[Any]) -> list[bytes]:
-    if results and type(results[0]) is tuple:
-        return list(map(b"".join, results))
-    return encode_results(results)
+    return results if results and type(results[0]) is bytes else encode_results(results)
 
 
-def _rows(records: list[Record], name: str) -> Iterator[list[tuple[bytes, ...]]]:
+def _rows(records: list[Record], name: str) -> Iterator[list[bytes]]:
     """`NotFound`, before the first batch, if these records need the stage itself."""
     arrays, raws = field_of(column_of(records), name), raw_bytes(records)
     suits = len(records) >= FEWEST_RECORDS and kinds_of(arrays) <= _ARRAYS_OR_NOTHING
@@ -53,13 +51,11 @@ def _rows(records: list[Record], name: str) -> Iterator[list[tuple[bytes, ...]]]
     if kinds_of(arrays) != {list}:
         are_arrays = [type(value) is list for value in arrays]
         arrays, raws = list(compress(arrays, are_arrays)), list(compress(raws, are_arrays))
-    counts = list(map(len, arrays))
-    heads, tails = (
-        chain.from_iterable(map(repeat, column, counts))
-        for column in around_field(raws, name, arrays, 4, -1)
-    )
-    elements = chain.from_iterable(arrays)
-    while some := list(islice(elements, BATCH_SIZE)):
-        fields, count = joined(field_pieces(name, some)), len(some)
-        yield list(framed_rows([list(islice(heads, count)), fields, list(islice(tails, count))]))
+    heads, tails = around_field(raws, name, arrays, 4, None)
+    arounds = chain.from_iterable(map(repeat, zip(heads, tails), map(len, arrays)))
+    elements = elements_of(arrays)
+    step = min(BATCH_SIZE, _MOST_COPIED_BYTES // max(map(len, raws), default=1) + 1)
+    for start in range(0, len(elements), step):
+        fields = joined(field_pieces(name, elements[start : start + step]))
+        yield with_lengths(list(map(bytes.join, fields, arounds)))
     yield []

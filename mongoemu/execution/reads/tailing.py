@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from mongoemu.execution.kinds.choice import kind_of
-from mongoemu.node.cursors import BatchCursor
+from mongoemu.node.cursors import BatchCursor, ReplyBatch
 from mongoemu.node.operation import Operation
 from mongoemu.query.planner import Query
 from mongoemu.query.planner.hints import processing
@@ -56,7 +56,7 @@ class TailableCursor(BatchCursor[Record]):
         self.to_skip = query.skip
         self.position: int | None = None  # the id of the last record read
 
-    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> ReplyBatch:
         clock, locks = operation.node.clock, operation.node.locks
         until = clock.monotonic() + wait
         while True:

@@ -38,6 +38,7 @@ MAX_STORED_DEPTH = 180
 _EMPTY_TIMESTAMP = Timestamp(0, 0)
 _EMPTY_TIMESTAMP_BYTES = bytes(9)  # eight zero bytes, after the NUL that ends its name
 _TIMESTAMP_TYPE = 0x11
+_OBJECT_ID_START = b"\x07_id\0"
 _OBJECT_ID_FIELD_BYTES = 17
 # How the bytes of a document start if a scalar `_id` is its first field.
 _PLAIN_STARTS = frozenset(bytes([kind]) + b"_id\0" for kind in (1, 2, 5, 7, 8, 9, 16, 18, 19))
@@ -209,9 +210,12 @@ def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
         _check_id(document)
         if next(iter(document)) == "_id":
             return raw, document
-        document = {"_id": key, **document}
-        return codec.encode(document), document
-    return codec.enclose(b"\x07_id\0" + key.binary + others), {"_id": key, **document}
+        around = raw[4:-1].rsplit(_OBJECT_ID_START + key.binary) if type(key) is ObjectId else []
+        if len(around) != 2:  # it is of another type, or a sub-document has the same one
+            document = {"_id": key, **document}
+            return codec.encode(document), document
+        others = b"".join(around)
+    return codec.enclose(_OBJECT_ID_START + key.binary + others), {"_id": key, **document}
 
 
 def _check_new(raw: bytes, document: Document) -> None:

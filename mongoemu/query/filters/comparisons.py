@@ -11,9 +11,15 @@ from bson import Decimal128, Int64, MaxKey, MinKey, ObjectId
 
 from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.patterns import RegexMatch
-from mongoemu.query.filters.traversal import PathNode, element_kinds
+from mongoemu.query.filters.traversal import LONG_ARRAY, PathNode, element_kinds
 from mongoemu.query.numbers import is_nan
-from mongoemu_storage.values.columns import Column, field_of, with_native_decimals
+from mongoemu_storage.values.columns import (
+    Column,
+    elements_of,
+    field_of,
+    kinds_of,
+    with_native_decimals,
+)
 from mongoemu_storage.values.decimals import from_decimal128
 from mongoemu_storage.values.order import (
     NAN_KEY,
@@ -22,6 +28,7 @@ from mongoemu_storage.values.order import (
     OBJECT_ID_RANK,
     Collator,
     Key,
+    natively_ordered,
     order_key,
 )
 from mongoemu_storage.values.types import (
@@ -148,6 +155,11 @@ class Comparison(PathNode):
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
         operand = self.value
+        if self._relation is not eq and arrays and len(arrays[0]) > LONG_ARRAY and all(arrays):
+            kinds = kinds_of(elements := elements_of(arrays))
+            if kinds <= self._native and natively_ordered(elements, kinds, None):
+                extreme = min if self._relation in (lt, le) else max
+                return [self._relation(extreme(array), operand) for array in arrays]
         if type(arrays) is Column and type(operand) is str:  # faster on a page's cached elements
             return super().test_arrays(arrays)
         if self._relation is eq and self._native and element_kinds(arrays) <= self._native:

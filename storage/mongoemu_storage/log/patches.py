@@ -9,6 +9,7 @@ import struct
 _EDIT = struct.Struct("<III")
 _MATCH_BYTES = 24  # after a difference, so many equal bytes show that the versions agree again
 _FIRST_GAP = 8
+_SHORT_EDIT = 512  # bytes
 _BYTES_PER_EDIT = 1024  # bounds the search: a document has at most one edit for so many bytes
 _FEWEST_EDITS = 16
 _COMPARED_AS_NUMBER = 128  # bytes
@@ -43,6 +44,8 @@ def _equal_bytes(base: bytes, start: int, rest: memoryview) -> int:
     """How many bytes at the start of `rest` are also in `base` at `start`."""
     if base.startswith(rest, start):
         return len(rest)
+    if not base.startswith(rest[:1], start):
+        return 0
     low, high, step = 0, min(len(rest), len(base) - start), _COMPARED_AS_NUMBER
     while high - low > _COMPARED_AS_NUMBER:
         middle = low + step
@@ -57,7 +60,10 @@ def _equal_bytes(base: bytes, start: int, rest: memoryview) -> int:
 
 def _next_match(base: bytes, base_at: int, target: bytes, at: int) -> tuple[int, int] | None:
     """Where in `base` and in `target` the two agree again, after differing at these offsets."""
-    gap = _FIRST_GAP
+    gap, shift = _FIRST_GAP, len(base) - len(target)
+    end = min(at + _SHORT_EDIT, len(target))
+    if shift and end + shift >= base_at and base.endswith(memoryview(target)[end:]):
+        return end + shift, end  # a value grew or shrank: one edit takes in the lengths before it
     while len(sample := target[at + gap : at + gap + _MATCH_BYTES]) == _MATCH_BYTES:
         if base.startswith(sample, base_at + gap):  # a value was replaced by one of its size
             return base_at + gap, at + gap

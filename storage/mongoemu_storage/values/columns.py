@@ -26,21 +26,26 @@ _SAMPLE, _MOST_DISTINCT = 48, 43
 class Column(list[Any]):
     """A shared list of stored values. Never change it, or store it as an array in a document."""
 
-    __slots__ = ("parts",)
+    __slots__ = ("is_compact", "parts")
 
     def __init__(self, values: Iterable[Any]) -> None:
         super().__init__(values)
         self.parts: dict[tuple[Any, ...], Any] = {}
+        self.is_compact = False
+
+    def compact(self) -> None:
+        """Make equal strings one object, so that later scans touch far less memory."""
+        self.is_compact = True
+        if repeats_strings(self):
+            known: dict[str, str] = {}
+            self[:] = map(known.setdefault, self, self)
 
 
-def _compact(values: list[Any]) -> Iterable[Any]:
-    """The values with equal strings made one object, so that a scan touches far less memory."""
+def repeats_strings(values: list[Any]) -> bool:
+    """Whether the values are all strings, and many of them are equal."""
     sample = values[:_SAMPLE]
     repeats = set(map(type, sample)) == {str} and len(set(sample)) <= _MOST_DISTINCT
-    if not repeats or kinds_of(values) != {str}:
-        return values
-    known: dict[str, str] = {}
-    return map(known.setdefault, values, values)
+    return repeats and kinds_of(values) == {str}
 
 
 def kept_by_columns(take_part: _Function) -> _Function:
@@ -53,7 +58,9 @@ def kept_by_columns(take_part: _Function) -> _Function:
             if len(values.parts) == _MOST_KEPT:
                 values.parts.clear()
             part = take_part(values, *name)
-            part = values.parts[key] = Column(_compact(part)) if type(part) is list else part
+            part = values.parts[key] = Column(part) if type(part) is list else part
+        elif type(part) is Column and not part.is_compact:
+            part.compact()  # only now, since a page that is soon written to would not repay it
         return part
 
     return cast(_Function, take)

@@ -92,6 +92,10 @@ def order_keys(values: list[Any], kinds: set[type], collator: Collator | None) -
         return list(zip(repeat(STRING_RANK), values))
     if kinds <= {int, float} and natively_ordered(values, kinds, collator):
         return list(zip(repeat(NUMBER_RANK), values))
+    if kinds == {ObjectId}:
+        return [(OBJECT_ID_RANK, value.binary) for value in values]
+    if kinds == {type(EPOCH)}:
+        return list(zip(repeat(DATE_RANK), map(date_millis, values)))
     return list(map(order_key, values, repeat(collator)))
 
 

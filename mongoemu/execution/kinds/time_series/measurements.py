@@ -13,8 +13,9 @@ from mongoemu.query.indexes import definition_of
 from mongoemu.query.indexes.extraction import follow
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codec
+from mongoemu_storage.values.columns import field_of, kinds_of
 from mongoemu_storage.values.errors import MongoError, bad_value
-from mongoemu_storage.values.types import DATE_TYPES, MISSING, Document, Missing, date_millis
+from mongoemu_storage.values.types import DATE_TYPES, Document, Missing, date_millis
 
 _Bucket = tuple[int, list[int]]  # its start, and the numbers of its measurements
 _FULL_COUNT = 1000
@@ -22,14 +23,16 @@ _FULL_COUNT = 1000
 
 def as_measurements(series: Document, documents: Sequence[Document]) -> list[Document]:
     """Order measurements by bucket, and their fields as mongod does: time, metadata, the rest."""
-    time, meta = series["timeField"], series.get("metaField")
-    if not DATE_TYPES.issuperset([type(document.get(time)) for document in documents]):
+    time = series["timeField"]
+    meta: Any = series.get("metaField")
+    if not kinds_of(field_of(list(documents), time)) <= DATE_TYPES:
         raise bad_value(f"'{time}' must be present and contain a valid BSON UTC datetime value")
     bare, tagged = dict.fromkeys([time]), dict.fromkeys([time, meta])
     rows: list[Any] = [(tagged if meta in document else bare) | document for document in documents]
-    for row in rows:
-        if type(row.get(meta)) in (dict, list):
-            row[meta] = _sorted_fields(row[meta])
+    if not kinds_of(field_of(rows, meta)).isdisjoint((dict, list)):
+        for row in rows:
+            if meta in row:
+                row[meta] = _sorted_fields(row[meta])
     return [row for _, own in by_bucket(series, rows) for row in own] if len(rows) > 1 else rows
 
 
@@ -91,7 +94,7 @@ def _filled(numbers: list[int], times: list[Any], span: int, rounding: int) -> l
 
 def _sources(rows: list[Document], meta: Any) -> Sequence[Hashable]:
     """Each measurement's series. Two share a bucket only if their metadata has equal bytes."""
-    sources = [row.get(meta, MISSING) for row in rows]
-    if {*map(type, sources)} <= {str, int, Missing}:
+    sources = field_of(rows, meta)
+    if kinds_of(sources) <= {str, int, Missing}:
         return sources
     return codec.encode_many([{"": row[meta]} if meta in row else {} for row in rows])

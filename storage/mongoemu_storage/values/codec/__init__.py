@@ -26,6 +26,7 @@ _UNCOUNTED_BYTES = {2: 4, 3: 0, 4: 0, 5: 5, 15: 0}  # of values that start with 
 _DOLLAR = ord("$")
 _MANY = 16  # from this many values on, first check in bulk whether any is nested
 _WORTH_REUSING = 400  # average bytes per field, from which `encode_changed` reuses bytes
+_PLAIN_SPEEDUP = 8  # a long string encodes at least so many times as fast as other values
 _WORTH_COUNTING = 8192  # above this size, walking the values is quicker than counting type codes
 _ARRAY_START = 10  # in `{"": [...]}`: two lengths, a type and an empty name
 BYTES_A_LEVEL = 7  # the least that one more level of nesting takes
@@ -137,7 +138,11 @@ def nests_beyond(document: Document, limit: int, or_empty: bool = True) -> bool:
 
 def encode_changed(document: Document, old: Document, old_raw: bytes) -> bytes:
     """Like `encode`, but reuses the bytes of top-level fields that have not changed."""
-    if len(old_raw) < _WORTH_REUSING * (len(old) + 4):
+    worthwhile = _WORTH_REUSING * (len(old) + 4)
+    if len(old_raw) < worthwhile:
+        return encode(document)
+    plain = sum([len(value) for value in old.values() if type(value) in (str, bytes)])
+    if len(old_raw) - plain + plain // _PLAIN_SPEEDUP < worthwhile:
         return encode(document)
     elements, start = {}, 4
     for name, value in old.items():

@@ -13,7 +13,7 @@ from typing import Any
 from bson import Int64, ObjectId
 
 from mongoemu_storage.values import codec
-from mongoemu_storage.values.columns import kinds_of
+from mongoemu_storage.values.columns import kinds_of, repeats_strings
 from mongoemu_storage.values.types import MISSING, TYPE_CODES, TYPE_NAMES, Missing, RepeatedName
 
 Pieces = list[list[bytes]]
@@ -27,7 +27,6 @@ _PACKERS: dict[type, Callable[[Any], bytes]] = {
     bool: struct.Struct("?").pack,
 }
 _MOST_KEPT_LENGTHS = 1024
-_FEW_PIECES = 2  # adding up their lengths costs less than copying their bytes twice
 _MARK = "\x7f~\x1f"
 _MARKS = [RepeatedName(_MARK) for _ in range(1024)]
 
@@ -63,18 +62,12 @@ def joined(pieces: Pieces) -> list[bytes]:
 
 def enclosed(pieces: Pieces) -> list[bytes]:
     """A document of each row's fields."""
-    if len(pieces) <= _FEW_PIECES:
-        return list(map(b"".join, framed_rows(pieces)))
-    bodies = _bodies(pieces)
+    return with_lengths(_bodies(pieces))
+
+
+def with_lengths(bodies: list[bytes]) -> list[bytes]:
+    """Documents, from all of their bytes but the length."""
     return list(map(add, _lengths(b"", 4).of(bodies), bodies))
-
-
-def framed_rows(pieces: Pieces) -> Iterator[tuple[bytes, ...]]:
-    """Each row's pieces, between a document's length and its last byte."""
-    sizes: Iterator[int] = map(len, pieces[0])
-    for column in pieces[1:]:
-        sizes = map(add, sizes, map(len, column))
-    return zip(map(_lengths(b"", 5).__getitem__, sizes), *pieces, repeat(b"\0"))
 
 
 def object_pieces(name: str, fields: Pieces) -> Pieces:
@@ -94,6 +87,14 @@ def where_present(values: list[Any], pieces_of: Callable[[list[Any]], Pieces]) -
 
 def field_pieces(name: str, values: list[Any]) -> Pieces:
     """A field that holds each value."""
+    if not repeats_strings(values):
+        return _each_encoded(name, values)
+    distinct = list(set(values))
+    fields = dict(zip(distinct, joined(_each_encoded(name, distinct))))
+    return [list(map(fields.__getitem__, values))]
+
+
+def _each_encoded(name: str, values: list[Any]) -> Pieces:
     kinds, kind = kinds_of(values), type(values[0])
     try:
         if kinds == {str}:

@@ -4,7 +4,8 @@ A field is found by searching for its type and name. That is sure only where the
 """
 
 import struct
-from itertools import repeat
+from itertools import accumulate, compress, repeat
+from operator import is_, is_not
 from typing import Any
 
 from bson import Decimal128, Int64, ObjectId
@@ -12,7 +13,7 @@ from bson.timestamp import Timestamp
 
 from mongoemu_storage.values.codec.column_encoding import enclosed, field_pieces, joined, start_of
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.types import BINARY_TYPES, DATE_TYPES, MISSING
+from mongoemu_storage.values.types import BINARY_TYPES, DATE_TYPES, Missing
 
 _read_length = struct.Struct("<i").unpack_from
 
@@ -32,20 +33,6 @@ class NotFound(Exception):
     """A field could not be located with certainty in a document's bytes."""
 
 
-class _Layouts(dict[type, tuple[bytes, int, bool]]):
-    """By value type: the field's leading bytes, its fixed size, and whether a length follows."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __missing__(self, kind: type) -> tuple[bytes, int, bool]:
-        size = _FIXED_BYTES.get(kind, _UNCOUNTED_BYTES.get(kind))
-        if size is None:
-            raise NotFound
-        self[kind] = start_of(kind, self._name), size, kind in _UNCOUNTED_BYTES
-        return self[kind]
-
-
 class Splice:
     """Encoded documents being edited, kept as columns of byte pieces that are joined at the end."""
 
@@ -58,11 +45,8 @@ class Splice:
         whole = joined(self._columns)
         first, last = (4, -1) if self._framed else (0, None)
         changed = [] if new is None else field_pieces(name, new)
-        if name == "_id" and (tails := _after_first_field(whole, name, old, first, last)):
-            self._columns = [*changed, tails]
-        else:
-            heads, tails = around_field(whole, name, old, first, last)
-            self._columns = [heads, *changed, tails]
+        heads, tails = around_field(whole, name, old, first, last)
+        self._columns = [heads, *changed, tails] if any(heads) else [*changed, tails]
         self._framed = False
 
     def append(self, name: str, values: list[Any]) -> None:
@@ -78,40 +62,40 @@ def around_field(
     raws: list[bytes], name: str, values: list[Any], first: int, last: int | None
 ) -> tuple[list[bytes], list[bytes]]:
     """The bytes of each `raw[first:last]` before and after the field, which holds these values."""
-    layouts, heads, tails = _Layouts(name), [], []
-    previous, is_id = None, name == "_id"
-    for raw, value in zip(raws, values):
-        if raw is previous:  # `$unwind` repeats the same document
-            pass
-        elif value is MISSING:
-            previous, head, tail = raw, raw[first:last], b""
-        else:
-            start, size, counted = layouts[type(value)]
-            if is_id and raw.startswith(start, first):
-                head, tail = b"", raw[first + len(start) :]
-            else:
-                try:  # `rsplit` is the quicker search, since `split` stops at each zero byte
-                    head, tail = raw.rsplit(start)
-                except ValueError:
-                    raise NotFound from None
-                if len(head) < first:
-                    raise NotFound
-            if counted:
-                size += _read_length(tail)[0]
-            previous, head, tail = raw, head[first:], tail[size:last]
-        heads.append(head)
-        tails.append(tail)
-    return heads, tails
+    if any(map(is_, raws, raws[1:])):  # `$unwind` repeats a document, which is cut only once
+        is_new = list(map(is_not, raws, [None, *raws]))
+        distinct = list(compress(raws, is_new)), name, list(compress(values, is_new))
+        heads, tails = around_field(*distinct, first, last)
+        places = list(accumulate(is_new[1:], initial=0))
+        return [heads[place] for place in places], [tails[place] for place in places]
+    if len(kinds := kinds_of(values)) == 1:
+        return _around_one_type(raws, name, type(values[0]), first, last)
+    cuts = {}
+    for kind in kinds:
+        alike = [raw for raw, value in zip(raws, values) if type(value) is kind]
+        cuts[kind] = zip(*_around_one_type(alike, name, kind, first, last))
+    pairs = [next(cuts[type(value)]) for value in values]
+    return [head for head, _ in pairs], [tail for _, tail in pairs]
 
 
-def _after_first_field(
-    raws: list[bytes], name: str, values: list[Any], first: int, last: int | None
-) -> list[bytes] | None:
-    """The bytes after the field, if it comes first and has the same size in all documents."""
-    if len(kinds := kinds_of(values)) != 1 or (kind := next(iter(kinds))) not in _FIXED_BYTES:
-        return None
+def _around_one_type(
+    raws: list[bytes], name: str, kind: type, first: int, last: int | None
+) -> tuple[list[bytes], list[bytes]]:
+    if kind is Missing:
+        return [raw[first:last] for raw in raws], [b""] * len(raws)
+    if kind not in _FIXED_BYTES and kind not in _UNCOUNTED_BYTES:
+        raise NotFound
     start = start_of(kind, name)
-    if not all(map(bytes.startswith, raws, repeat(start), repeat(first))):
-        return None
-    end = first + len(start) + _FIXED_BYTES[kind]
-    return [raw[end:last] for raw in raws]
+    if name == "_id" and all(map(bytes.startswith, raws, repeat(start), repeat(first))):
+        heads, rests, at = [b""] * len(raws), raws, first + len(start)
+    else:
+        # `rsplit` is the quicker search, since `split` stops at each zero byte.
+        halves = start.join(raws).rsplit(start)
+        if len(halves) != 2 * len(raws):
+            raise NotFound
+        heads, rests, at = [head[first:] for head in halves[::2]], halves[1::2], 0
+    if kind in _FIXED_BYTES:
+        end = at + _FIXED_BYTES[kind]
+        return heads, [rest[end:last] for rest in rests]
+    end = at + _UNCOUNTED_BYTES[kind]
+    return heads, [rest[end + _read_length(rest, at)[0] : last] for rest in rests]
