@@ -154,6 +154,8 @@ def _no_op() -> Document:
 def _record(time: int, wall: int, fields: Document, link: Document | None = None) -> Record:
     stamp = {"ts": timestamp(time), **_TERM_AND_VERSION, "wall": date_from_millis(wall)}
     entry = {**fields, **stamp, **(link or {})}
+    if fields["op"] == "n":  # the set was initiated before its first term
+        del entry["t"]
     raw = codec.encode(entry)
     if len(raw) > _LARGEST_ENTRY:
         raise unsupported("reading the oplog entry of a commit of more than 16 MB")

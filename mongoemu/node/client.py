@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Client:
     user: Name | None = None  # who has logged in, which is possible without `--auth` too
     user_id: object = None
+    uuid: object = None  # made when `connectionStatus` first shows it
     member: Member | None = None  # the member whose port it connected to, if not the first
     conversation: Conversation | None = None
     server_host = "127.0.0.1"  # the server's address that it has dialled

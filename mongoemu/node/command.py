@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from mongoemu.node.arguments import GENERIC_ARGUMENTS
 from mongoemu.query.fields import Fields, Kind, anything
-from mongoemu.versions import Span
+from mongoemu.versions import Profile, Span
 from mongoemu_storage.values.codec import encode_fields
 from mongoemu_storage.values.types import Document
 
@@ -91,6 +91,9 @@ class Command:
         self.stable = stable
         self.deprecated = deprecated
         self.span = Span(since, until)
+
+    def is_stable_in(self, profile: Profile) -> bool:
+        return self.stable or self.name in profile.also_stable
 
     def arguments(self, body: Document, version: str) -> Document:
         return self.fields.in_version(version)(body, self.path)

@@ -272,6 +272,9 @@ class Fields:
             return checked
         to_check = []
         for name, item in value.items():
+            if type(name) is not str and value.get(str(name), False) is None:
+                checked[str(name)] = checked.pop(name)  # a repeated field may replace a null
+                name = str(name)
             kind = self.kinds.get(name)
             if kind is None:
                 self._refuse_unknown(name, path)

@@ -24,25 +24,33 @@ class Profile:
 
     # Commands
     disabled_commands: Mapping[str, tuple[int, str]] = {}  # always fail with this code and message
+    also_stable: tuple[str, ...] = ()  # commands that joined version 1 of the Stable API after 8.0
     executor_in_errors: tuple[str, ...] = ("bulkWrite",)  # prefix errors with "executor error"
     integer_ok_on_views: tuple[str, ...] = ("count", "distinct")  # reply `ok: 1`, not `ok: 1.0`
     clears_plans_of_series = False  # `planCacheClear` accepts a time-series collection
+    connections_have_uuids = False  # `connectionStatus` shows one
     checks_distinct_key = True  # `distinct` refuses a key that a projection would refuse
     id_first_without_collection = False  # `find` then puts `cursor.id` before `firstBatch`
-    sorted_limit_ends_cursor = False  # a sorted `find` closes its cursor on reaching its limit
+    ends_cursors_early = False  # after a sort or in a pipeline, a limit saves the last `getMore`
+    skips_impossible_queries = True  # a `find` that can match nothing opens no cursor
+    upsert_creates_first = True  # `findAndModify` makes its collection even if it is malformed
     cluster_parameters: tuple[str, ...] = ("changeStreamOptions", "defaultMaxTimeMS")
     batches_deletes_in_reverse = True  # a multi-delete removes each batch from last to first
     validate_shows_timestamp = True  # the reply of `validate` has `readTimestamp`
+    validate_describes_indexes = False  # each of its `indexDetails` has `spec` and `isMultikey`
 
     # Indexes and collections
     sphere_index_version = 3  # the default `2dsphereIndexVersion`
+    create_compares_kinds = False  # its error says that the name is taken by another kind
     drops_missing_indexes = False  # `dropIndexes` ignores names that no index has
     hidden_conflicts = True  # `createIndexes` fails if an existing index differs only in `hidden`
+    least_commit_quorum = 0  # `createIndexes` raises a smaller `commitQuorum` to this
     checks_capped_size_first = True  # a negative capped size is reported before a missing source
     ttl_on_capped = True  # capped collections may have TTL indexes
     error_and_log = False  # a stored `validationAction: "errorAndLog"` is understood
     searches_views = False  # Atlas allows search indexes on views
     finds_and_modifies_series = True  # `findAndModify` accepts a time-series collection
+    mixes_series_changes = True  # `collMod` takes `timeseries` together with other changes
     dollar_in_series_fields = True  # `timeField` and `metaField` may start with `$`
 
     # Filters
@@ -71,6 +79,7 @@ class Profile:
     slot_iso_year_is_int = True  # in that engine `$isoWeekYear` is an int, not a long
     slot_set_tests_take_null = True  # in that engine `$setEquals` and `$setIsSubset` accept null
     match_passes_dotted_copies = True  # `$match` on `w.x` moves before `{$set: {"w.x": "$k"}}`
+    record_id_survives_sort = False  # `$meta: "recordId"` works after a pipeline's `$sort`
     top_needs_sort_key = False  # `$top` and its relatives refuse `sortBy: {}`
     moves_shared_rankings = True  # `$group` puts `$top`s with the same `sortBy` after other fields
     plain_constant_sums = True  # `{$sum: 0.1}` adds without compensating for rounding errors
@@ -102,7 +111,7 @@ class Profile:
     looked_up_document_last = False  # `updateLookup` puts `fullDocument` after the other fields
 
     # `explain`
-    express_stages = True  # a lookup by a unique key shows `EXPRESS_IXSCAN`, not `IDHACK`
+    express_stages = True  # a lookup by a unique key skips planning, as `EXPRESS_IXSCAN`
     stages_name_collection = False  # stages that read a collection have `nss`
     eof_shows_reason = False  # an `EOF` stage has a `type`
     bounds_end_in_point_zero = True  # index bounds show "inf.0" and "nan.0"

@@ -3,7 +3,7 @@
 from types import MappingProxyType
 
 from mongoemu.versions.errors.v7_0 import REWORDING
-from mongoemu.versions.layouts import Layout, moved
+from mongoemu.versions.layouts import FIRST, Layout, moved
 from mongoemu.versions.profile import Profile
 
 _LAYOUTS = {
@@ -12,7 +12,8 @@ _LAYOUTS = {
         {"namespace": {"indexFilterSet": False}}, ["planCacheShapeHash", "prunedSimilarIndexes"]
     ),
     "plan": Layout(lacks=["isCached"]),
-    "dbStats": Layout(
+    "compact": Layout({FIRST: {"bytesFreed": 0}}, ["estimatedBytesFreed"]),
+    "empty dbStats": Layout(
         {"totalSize": moved("freeStorageSize indexFreeStorageSize totalFreeStorageSize")}
     ),
     "writeConcern": Layout({"w": moved("j fsync")}),
@@ -31,6 +32,8 @@ class _Profile(Profile):
         {"bulkWrite": (115, "BulkWrite may not be run without featureFlagBulkWriteCommand enabled")}
     )
     id_first_without_collection = True
+    skips_impossible_queries = False
+    upsert_creates_first = False
     cluster_parameters = ("changeStreamOptions",)
     batches_deletes_in_reverse = False
     validate_shows_timestamp = False

@@ -41,16 +41,22 @@ class _Profile(Profile):
     reword = REWORDING
     layouts = _LAYOUTS
 
+    also_stable = ("renameCollection",)
     executor_in_errors = ("bulkWrite", "update", "delete", "count", "aggregate")
     integer_ok_on_views = ("distinct",)
     clears_plans_of_series = True
+    connections_have_uuids = True
     checks_distinct_key = False
-    sorted_limit_ends_cursor = True
+    ends_cursors_early = True
     validate_shows_timestamp = False
+    validate_describes_indexes = True
     sphere_index_version = 4
+    create_compares_kinds = True
     drops_missing_indexes = True
+    least_commit_quorum = 1
     error_and_log = True
     searches_views = True
+    mixes_series_changes = False
     dollar_in_series_fields = False
 
     near_shows_bad_point = True
@@ -66,6 +72,7 @@ class _Profile(Profile):
     slot_iso_year_is_int = False
     slot_set_tests_take_null = False
     match_passes_dotted_copies = False
+    record_id_survives_sort = True
     top_needs_sort_key = True
     rounds_n_to_one = True
     geo_near_needs_field = False

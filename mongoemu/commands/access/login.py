@@ -10,6 +10,7 @@ from mongoemu.node.parameters import MECHANISMS
 from mongoemu.node.users.directory import Name, role_documents
 from mongoemu.node.users.restrictions import admits, restrictions_of
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
+from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
@@ -157,4 +158,7 @@ async def connection_status(operation: Operation) -> Document:
     }
     if operation.arguments.get("showPrivileges"):
         info["authenticatedUserPrivileges"] = account.privileges.documents() if account else []
-    return {"authInfo": info}
+    if not operation.profile.connections_have_uuids:
+        return {"authInfo": info}
+    operation.client.uuid = operation.client.uuid or new_uuid()
+    return {"authInfo": info, "uuid": operation.client.uuid}

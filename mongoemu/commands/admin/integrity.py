@@ -12,6 +12,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.node.topology import STANDALONE
 from mongoemu.query.fields import STRING, flag
 from mongoemu.query.filters import compile_filter
+from mongoemu.query.indexes import definition_of
 from mongoemu.query.planner import Query, plan_query
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
@@ -85,9 +86,12 @@ async def validate(operation: Operation) -> Document:
         "keysPerIndex": {index.name: index.entries for index in rebuilt},
         "indexDetails": {name: {"valid": valid} for name, valid in sound.items()},
     }
-    if is_true(operation.arguments.get("metadata")):
+    only_metadata = is_true(operation.arguments.get("metadata"))
+    if operation.profile.validate_describes_indexes:
+        counts = _with_index_details(counts, list(rebuilt), only_metadata)
+    elif only_metadata:
         counts = {}
-    return {
+    reply = {
         "ns": str(namespace),
         "uuid": collection.source.uuid,
         **counts,
@@ -104,6 +108,18 @@ async def validate(operation: Operation) -> Document:
         "missingIndexEntries": [],
         "corruptRecords": [],
     }
+    return operation.profile.laid_out("validate", reply)
+
+
+def _with_index_details(counts: Document, indexes: list[Index], only_metadata: bool) -> Document:
+    details = counts["indexDetails"]
+    for index in indexes:
+        details[index.name] |= {
+            "spec": {} if only_metadata else index.spec,
+            "isMultikey": not only_metadata and bool(definition_of(index).arrays),
+        }
+    unread = {"nIndexes": len(indexes), "keysPerIndex": dict.fromkeys(details, 0)}
+    return {**unread, "indexDetails": details} if only_metadata else counts
 
 
 def _same_entries(index: Index, rebuilt: Index) -> bool:

@@ -10,7 +10,8 @@ from mongoemu.node.locks.fsync import WriteLock
 from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
 from mongoemu.node.topology import REPLICA_SET, STANDALONE
-from mongoemu.query.fields import BOOL, NON_NEGATIVE, bounded, flag, of_type
+from mongoemu.query.fields import BOOL, NON_NEGATIVE, Dated, anything, bounded, flag, of_type
+from mongoemu.versions import Span
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document, is_true
@@ -70,13 +71,18 @@ def _unlock(operation: Operation, lock: WriteLock) -> None:
 
 @command(
     "compact",
-    {"force": BOOL, "dryRun": BOOL, "freeSpaceTargetMB": bounded(1)},
+    {
+        "force": Dated(BOOL, since="8.0", otherwise=anything),
+        "dryRun": Dated(BOOL, since="8.0"),
+        "freeSpaceTargetMB": Dated(bounded(1), since="8.0"),
+    },
+    any_fields=Span(until="8.0"),
     on_collection=True,
 )
 async def compact(operation: Operation) -> Document:
     """A deleted document's memory is freed at once, so there is never any to win back."""
     topology, arguments = operation.node.topology, operation.arguments
-    if topology.kind == REPLICA_SET and topology.writable and not arguments.get("force"):
+    if topology.kind == REPLICA_SET and topology.writable and not is_true(arguments.get("force")):
         raise MongoError(
             codes.IllegalOperation,
             "will not run compact on an active replica set primary as this will slow down other "
@@ -86,7 +92,8 @@ async def compact(operation: Operation) -> Document:
         raise MongoError(codes.CommandNotSupportedOnView, "can't compact a view")
     if operation.table(operation.namespace) is None:
         raise MongoError(codes.NamespaceNotFound, "collection does not exist")
-    return {"estimatedBytesFreed" if arguments.get("dryRun") else "bytesFreed": 0}
+    reply = {"estimatedBytesFreed" if arguments.get("dryRun") else "bytesFreed": 0}
+    return operation.profile.laid_out("compact", reply)
 
 
 @command("shutdown", {"force": flag, "timeoutSecs": NON_NEGATIVE}, admin_only=True)

@@ -17,12 +17,14 @@ from mongoemu_storage.values.types import UNDEFINED, Document
 _SESSION_IDS = array_of(SESSION_ID, numbered=False)
 _FULL_ID = Fields({"id": uuid, "uid": BINARY}, required=["id", "uid"])
 _PATTERN = Fields({"lsid": _FULL_ID, "uid": BINARY, "users": identities})
+_NULL_ARRAYS = Fields(dict.fromkeys(("endSessions", "refreshSessions"), _SESSION_IDS))
 
 
 def _from_client(operation: Operation) -> list[Document]:
     name = operation.command.name
     given = operation.arguments.get(name)
     if given is None or given is UNDEFINED:
+        _NULL_ARRAYS.in_version(operation.profile.version)({name: given}, name)
         return []
     return list(_SESSION_IDS(ARRAY(given, f"{name}.{name}"), f"{name}.{name}FromClient"))
 
@@ -31,7 +33,9 @@ def _to_kill(operation: Operation, kind: Kind) -> Any:
     """The value of a command that kills sessions. It may have any other fields."""
     name = operation.command.name
     fields = Fields({name: kind}, required=[name], allow_unknown=True)
-    return fields(operation.arguments, f"K{name[1:]}Cmd")[name]
+    return fields.in_version(operation.profile.version)(operation.arguments, f"K{name[1:]}Cmd")[
+        name
+    ]
 
 
 def _named_sessions(operation: Operation, ids: list[Document]) -> list[Session]:

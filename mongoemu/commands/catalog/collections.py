@@ -42,8 +42,9 @@ async def create(operation: Operation) -> Document:
         _check_view_name(namespace.name, "view" if "viewOn" in options else "timeseries collection")
     if existing is not None:
         if compare(options, existing.options):
-            kind_for(options).check_existing(existing)
-            difference = _difference(existing, options, operation.arguments.get("collation", {}))
+            if not operation.profile.create_compares_kinds:
+                kind_for(options).check_existing(existing)
+            difference = _difference(operation, existing, options)
             message = f"namespace {namespace} already exists, but {difference}"
             raise MongoError(codes.NamespaceExists, message)
         return reply
@@ -76,17 +77,23 @@ def _check_view_name(name: str, what: str) -> None:
         raise MongoError(codes.InvalidNamespace, message)
 
 
-def _difference(existing: Collection, options: Document, collation: Document) -> str:
+def _difference(operation: Operation, existing: Collection, options: Document) -> str:
     if not existing.is_view_in_mongod:
+        if operation.profile.create_compares_kinds and "timeseries" in options:
+            return "is not a timeseries collection"
+        if operation.profile.create_compares_kinds and "viewOn" in options:
+            return "is a collection rather than a view"
         shown = render({"uuid": existing.source.uuid, **existing.options})
         return f"with different options: {shown}"
     db, view = existing.namespace.db, kind_of(existing).view_definition(existing.namespace)
+    options = kind_for(options).view_definition(existing.namespace)
     if view["viewOn"] != options.get("viewOn"):
         wanted = Namespace(db, options.get("viewOn", ""))
         return f"is a view on {Namespace(db, view['viewOn'])} rather than {wanted}"
     had, given = (render(dict(enumerate(each["pipeline"]))) for each in (view, options))
     if had != given:
         return f"with pipeline {had} rather than {given}"
+    collation = operation.arguments.get("collation", {})
     return f"with collation: {render(view.get('collation', {}))} rather than {render(collation)}"
 
 

@@ -88,7 +88,9 @@ async def create_indexes(operation: Operation) -> Document:
     if indexes or table is None:
         # A transaction indexes only new collections, which mongod reports as created automatically.
         reply["createdCollectionAutomatically"] = table is None or operation.transaction is not None
-    reply["commitQuorum"] = options.get("commitQuorum", "votingMembers")
+    reply["commitQuorum"] = (
+        options.get("commitQuorum", "votingMembers") or operation.profile.least_commit_quorum
+    )
     if len(indexes) < len(options["indexes"]):
         reply["note"] = "index already exists" if indexes else "all indexes already exist"
     return reply

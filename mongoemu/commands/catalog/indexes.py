@@ -117,6 +117,8 @@ async def drop_indexes(operation: Operation) -> Document:
             if "clusteredIndex" in collection.options:
                 raise MongoError(5979800, "It is illegal to drop the clusteredIndex")
             raise MongoError(codes.InvalidOptions, "cannot drop _id index")
+        if operation.profile.drops_missing_indexes:
+            doomed = list(dict.fromkeys(doomed))
         for place, index in enumerate(doomed):
             if index in doomed[:place]:
                 raise MongoError(codes.IndexNotFound, f"index not found with name [{index.name}]")

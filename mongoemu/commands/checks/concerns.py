@@ -9,12 +9,14 @@ from mongoemu.node.command import ALL_LEVELS
 from mongoemu.node.operation import Operation
 from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, Dated, Fields, anything
+from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, code_name, invalid_options
 from mongoemu_storage.values.order import NAN_KEY, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     INT32_MAX,
+    INT32_MIN,
     NUMBER_TYPES,
     UNDEFINED,
     Document,
@@ -25,6 +27,7 @@ from mongoemu_storage.values.types import (
 )
 
 _MOST_NODES = 50
+_LEAST_MILLIS = -(2**63) // 1000
 USUAL_CONCERNS = ({"w": 1}, {"w": "majority"})
 _FURTHEST_GOSSIP = 365 * 86400 << 32
 _TRANSACTION_LEVELS = ("local", "majority", "snapshot")
@@ -202,7 +205,21 @@ def check_write_concern(operation: Operation) -> None:
     elif (
         nodes not in (1, "majority") and is_ending == in_transaction and not operation.node.members
     ):
-        operation.response.write_concern_error = concern_error(unmet(nodes), concern)
+        error = concern_error(unmet(nodes), concern, profile=operation.profile)
+        operation.response.write_concern_error = error
+    elif concern.get("w", "majority") == "majority" and concern.get("wtimeout", 0) < _LEAST_MILLIS:
+        operation.response.write_concern_error = _timeout_overflow(concern)
+
+
+def _timeout_overflow(concern: Document) -> Document:
+    """mongod cannot turn such a `wtimeout` into microseconds, and shows its low 32 bits."""
+    message = "Overflow casting from a lower-precision duration to a higher-precision duration"
+    wrapped = (concern["wtimeout"] - INT32_MIN) % 2**32 + INT32_MIN
+    return concern_error(
+        MongoError(codes.DurationOverflow, message),
+        {"w": "majority", **concern, "wtimeout": wrapped},
+        "clientSupplied" if "w" in concern else "implicitDefault",
+    )
 
 
 def parse_write_concern(given: object) -> Document:
@@ -220,7 +237,10 @@ def unmet(nodes: int | str | Document) -> MongoError:
 
 
 def concern_error(
-    error: MongoError, concern: Document, provenance: str = "clientSupplied"
+    error: MongoError,
+    concern: Document,
+    provenance: str = "clientSupplied",
+    profile: Profile = DEFAULT,
 ) -> Document:
     shown = {
         "w": concern["w"],
@@ -230,4 +250,7 @@ def concern_error(
         "provenance": provenance,
     }
     fields = {"code": error.code, "codeName": code_name(error.code), "errmsg": error.message}
-    return {**fields, "errInfo": {**error.details, "writeConcern": shown}}
+    return {
+        **fields,
+        "errInfo": {**error.details, "writeConcern": profile.laid_out("writeConcern", shown)},
+    }

@@ -34,7 +34,11 @@ def check_api(operation: Operation) -> None:
         raise MongoError(codes.APIVersionError, "Cannot accept API version 2")
     elif version not in ("1", "2"):
         raise MongoError(codes.APIVersionError, 'API version must be "1"')
-    elif arguments.get("apiStrict") and version == "1" and not command.stable:
+    elif (
+        arguments.get("apiStrict")
+        and version == "1"
+        and not command.is_stable_in(operation.profile)
+    ):
         raise MongoError(
             codes.APIStrictError,
             f"Provided apiStrict:true, but the command {command.name} is not in API Version 1. "

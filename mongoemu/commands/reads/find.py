@@ -4,7 +4,7 @@ from typing import Any
 
 from mongoemu.commands.table import command
 from mongoemu.execution.names import check_uuid
-from mongoemu.execution.reads.plan_cursors import Encoder, PlanCursor
+from mongoemu.execution.reads.plan_cursors import Encoder, PlanCursor, known_end
 from mongoemu.execution.reads.reading import (
     make_plan,
     may_use_disk,
@@ -36,7 +36,6 @@ from mongoemu.query.fields import (
 from mongoemu.query.filters import Filter, compile_filter
 from mongoemu.query.filters.parser import OPTIMIZING
 from mongoemu.query.planner import Plan, Query
-from mongoemu.query.planner.explain.express import express_index
 from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.turns import may_be_slow
 from mongoemu_storage.values import codes
@@ -140,13 +139,8 @@ def _whole_result(operation: Operation, plan: Plan, encode: Encoder) -> list[byt
 
 def _plan_cursor(operation: Operation, plan: Plan, encode: Encoder) -> Cursor:
     context = f"Executor error during find command: {operation.namespace}"
-    # After how many results mongod knows, without looking further, that there are no more.
-    is_unknown = plan.blocking_sort and not operation.profile.sorted_limit_ends_cursor
-    known_end = 0 if is_unknown else plan.query.limit
-    if express_index(plan.table.collection, plan.query) is not None:
-        known_end = 1
-    cursor = PlanCursor(operation, plan, encode, context, known_end)
-    cursor.exhausted = plan.root.stage == "EOF"
+    cursor = PlanCursor(operation, plan, encode, context, known_end(plan))
+    cursor.exhausted = plan.root.stage == "EOF" and operation.profile.skips_impossible_queries
     if encode is raw_bytes:
         cursor.first_step = FIRST_BATCH_SIZE
     elif may_be_slow(plan.query.context):

@@ -55,9 +55,12 @@ def compile_statement(operation: Operation, creating: bool = False) -> Statement
     if not operation.node.profile.finds_and_modifies_series:
         kind_of(operation.collection(operation.namespace)).check_use("lock", operation.namespace)
     writer = Writer(operation, operation.namespace)
+    if creating and operation.profile.upsert_creates_first:
+        writer.created_table()
+    statement = Statement(writer, options.get("query", {}), options.get("update"), False, options)
     if creating:
         writer.created_table()
-    return Statement(writer, options.get("query", {}), options.get("update"), False, options)
+    return statement
 
 
 @command(

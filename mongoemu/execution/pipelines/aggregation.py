@@ -124,7 +124,8 @@ class Aggregation:
         """The records' `$meta` fields to attach. `recordId` needs a pushed-down `$project`."""
         if not self.context.found.meta_fields:
             return []
-        projects = type(first) is Projection and first.projects and self.query.sort is None
+        projects = type(first) is Projection and first.projects
+        projects &= self.query.sort is None or self.context.profile.record_id_survives_sort
         known = {"indexKey": True, "recordId": projects, "sortKey": True}
         return [name for name in known if known[name] and provide(self.context, name)]
 

@@ -223,7 +223,13 @@ class _Merging:
             if statement.matched:
                 return True
         if inserts:
-            await insert_one(self._writer, document)
+            try:
+                await insert_one(self._writer, document)
+            except MongoError as error:
+                is_upsert = stage.when_matched != "fail" and error.code == codes.DuplicateKey
+                if is_upsert and "aggregate" in self._profile.executor_in_errors:
+                    raise error.within("Plan executor error during update") from None
+                raise
         return False
 
     def _found_at_once(self, document: Document, spec: Document) -> list[Record] | None:

@@ -9,6 +9,8 @@ from mongoemu.node.cursors import END_OF_REPLY, BatchCursor
 from mongoemu.node.operation import Operation
 from mongoemu.query.pipeline.stage import Batches
 from mongoemu.query.planner import Plan
+from mongoemu.query.planner.explain.express import express_index, is_id_query
+from mongoemu.query.planner.plans import ranked_plans
 from mongoemu.query.planner.steps import Records
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
@@ -50,6 +52,14 @@ class PlanCursor(BatchCursor[Any]):
             _copied(chain([first], source) if first else source, self._read)
         )
         self.pending = []
+
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+        batch = await super().next_batch(operation, size, wait)
+        knows_the_rest = self._plan.blocking_sort and known_end(self._plan)
+        if batch and knows_the_rest and not self.pending and not self.exhausted:
+            self.pending = next(filter(None, self.batches), [])
+            self.exhausted = not self.pending
+        return batch
 
     def resume(self) -> None:
         plan, table = self._plan, self._plan.table
@@ -94,6 +104,16 @@ class PlanCursor(BatchCursor[Any]):
                 "CollectionScan died due to position in capped collection being deleted. "
                 f"Last seen record id: RecordId({record_id})",
             )
+
+
+def known_end(plan: Plan) -> int:
+    """After how many results mongod knows without reading on that there are no more; else 0."""
+    query, profile = plan.query, plan.query.context.profile
+    if express_index(plan.table.collection, query) is not None and (
+        query.in_pipeline or is_id_query(query) or len(ranked_plans(plan.table, query, 2)) > 1
+    ):
+        return 1
+    return query.limit if profile.ends_cursors_early or not plan.blocking_sort else 0
 
 
 def writes_to(table: Table) -> tuple[int, int]:

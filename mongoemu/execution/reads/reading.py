@@ -38,9 +38,9 @@ def make_plan(operation: Operation, table: Table, query: Query) -> Plan:
 def reading_context(
     operation: Operation, namespace: Namespace, collation: Document | None
 ) -> Context:
-    """The scope of a `find` or `aggregate`, whose `let` cannot use `$$NOW` in mongod."""
+    """The scope of a `find` or `aggregate`, whose `let` cannot use `$$NOW` since 8.0."""
     context = query_context(operation, namespace, collation)
-    for name in _NOT_YET_KNOWN:
+    for name in () if operation.profile.now_is_constant else _NOT_YET_KNOWN:
         if name in context.found.system_variables:
             raise MongoError(51144, f"Builtin variable '$${name}' is not available")
     return context

@@ -14,6 +14,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.indexes import definition_of
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
+from mongoemu.versions import Profile
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import (
@@ -50,15 +51,18 @@ def _list_catalog(spec: Any, context: Context) -> Stage:
 
     def run(_: Batches) -> Batches:
         if (collection := operation.collection(context.namespace)) is not None:
-            yield [_entry(collection)]
+            yield [_entry(collection, operation.profile)]
 
     return Stage(run)
 
 
-def _entry(collection: Collection) -> Document:
+def _entry(collection: Collection, profile: Profile) -> Document:
     kind_of(collection).check_use("$listCatalog", collection.namespace)
     namespace = collection.namespace
-    indexes = list(map(_index, separate_indexes(collection)))
+    indexes = [
+        profile.laid_out("$listCatalog.indexes", _index(index))
+        for index in separate_indexes(collection)
+    ]
     options = {"uuid": collection.source.uuid, **collection.options}
     return {
         "db": namespace.db,

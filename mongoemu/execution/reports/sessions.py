@@ -42,7 +42,7 @@ def _sessions(name: str, spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"{name} options must be specified in an object, but found: {type_name(spec)}"
         raise MongoError(codes.TypeMismatch, message)
-    options = _OPTIONS(spec, name)
+    options = _OPTIONS.in_version(context.profile.version)(spec, name)
     if options.get("allUsers") and options.get("users"):
         message = f"{name} may not specify {{allUsers:true}} and {{users:[...]}} at the same time"
         raise MongoError(codes.UnsupportedFormat, message)

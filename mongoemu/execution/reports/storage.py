@@ -116,7 +116,9 @@ def collection_report(operation: Operation, namespace: Namespace, options: Docum
         scale = options["storageStats"].get("scale", 1)
         report["storageStats"] = storage_statistics(operation, table_for("storageStats"), scale)
     if "count" in options:
-        report["count"] = table_for("count").count
+        table = table_for("count")
+        series = kind_of(table.collection).statistics(table).get("timeseries")
+        report["count"] = series["bucketCount"] if series else table.count
     if "queryExecStats" in options:
         collection = table_for("queryExecStats").collection
         total = Int64(collection.scans + collection.tailable_scans)

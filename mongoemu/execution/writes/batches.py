@@ -107,7 +107,7 @@ class Batch:
         in_transaction = operation.transaction is not None
         if error.code in _INTERRUPTIONS or (in_transaction and is_transient(error.code)):
             raise error
-        error = operation.node.profile.reword(error)
+        error = operation.profile.reword(error, operation.command.name, operation.namespace)
         entry = {"index": index, "code": error.code, "errmsg": ""}
         if self._message_bytes < _FULL_MESSAGE_BYTES or len(self.errors) < 2:
             self._message_bytes += len(error.message)

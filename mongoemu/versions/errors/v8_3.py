@@ -89,10 +89,12 @@ _CATALOG = (
         r"namespace '\1' already exists, but is a view",
     ),
     Rule(73, r"(Namespace \S*) (is not a valid collection name)", r"\1\2"),
+    Rule(73, r"(?<=\S)is not a valid coll", r" \g<0>", None, ("validateDBMetadata",)),
     Rule(
-        48,
-        r"^namespace (\S+) (already exists, but) with different options: { uuid[^,]*$",
-        r"namespace '\1' \2 is a collection rather than a view",
+        263,
+        r"^Stage not supported .*\$_internalListCollections",
+        f"Operation not permitted in transaction{CAUSE}Aggregation stage $listClusterCatalog "
+        "cannot run within a multi-document transaction.",
     ),
     Rule(
         48,
@@ -107,7 +109,7 @@ _CATALOG = (
         "^Invalid namespace specified '([^.]*)'$",
         r"Invalid namespace specified: \1",
         None,
-        ("planCacheClear",),
+        ("planCacheClear", "count"),
     ),
     Rule(48, r"^namespace ([^' ]+) already", r"namespace '\1' already"),
     Rule(48, r"(?<=is a view on )(\S+) rather than (\S+)$", r"'\1' rather than '\2'"),

@@ -1,9 +1,12 @@
 """What MongoDB's versions answer differently, where no other family shows it."""
 
-from mongoemu_storage.values.types import UNDEFINED
-from tests.compat.tables import D, L, expression, matching, only, pipeline, script
+from mongoemu_storage.values.types import UNDEFINED, RepeatedName
+from tests.compat.tables import INF, D, L, date, expression, matching, only, pipeline, script
 
 _SERIES = {"create": "t", "timeseries": {"timeField": "t"}}
+_ESTIMATE = "estimatedBytesFreed"
+_KEY = {"key": {"a": 1}, "unique": True}
+_MERGE = {"aggregate": "c", "pipeline": [{"$merge": "o"}], "cursor": {}}
 _LISTED = {"listIndexes": "c"}
 
 CASES = [
@@ -108,6 +111,31 @@ CASES += [
         ],
     )
     for values in ([1, float("nan"), 2, 4], [1, float("inf"), float("inf"), 2, 4])
+]
+CASES += [
+    script({"insert": "c", "documents": [{"_id": 1}], "writeConcern": {**w, "wtimeout": millis}})
+    for w in ({}, {"w": 1}, {"w": "majority"})
+    for millis in (-INF, -1e17, -1e15)
+]
+CASES += [
+    *(matching([{"a": "b"}], {"a": {"$regex": "a" * size}}) for size in (16384, 16385)),
+    expression({"$regexMatch": {"input": "$a", "regex": "a" * 16385}}, {"a": "b"}),
+    script({"compact": "c", "force": True, "dryRun": True}, documents=[], ignore=(_ESTIMATE,)),
+    script(_SERIES, {"collMod": "t", "timeseries": {"granularity": "hours"}, "validator": {}}),
+    script(_SERIES, {"create": "t", "timeseries": {"timeField": "u"}}),
+    script(
+        _SERIES,
+        {"insert": "t", "documents": [{"t": date("2024-01-01")}] * 3},
+        {"aggregate": "t", "pipeline": [{"$collStats": {"count": {}}}], "cursor": {}},
+        ignore=("host", "localTime"),
+    ),
+    pipeline(
+        [{}],
+        [{"$collStats": {"count": None, RepeatedName("count"): {}}}, {"$project": {"count": 1}}],
+    ),
+    script({"find": "c", "filter": {"a": 1}, "batchSize": 1}, documents=[{"a": 1}], indexes=[_KEY]),
+    script({"create": "o", "collation": {"locale": "en"}}, _MERGE, documents=[{}]),
+    script({"create": "o"}, {**_MERGE, "collation": {"locale": "en"}}, documents=[{}]),
 ]
 CASES += only([script({"autoCompact": False, "$db": "admin"})], until="8.0")
 CASES += only([script({"releaseMemory": [L(1)]})], until="8.3")

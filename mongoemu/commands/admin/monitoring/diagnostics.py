@@ -9,6 +9,7 @@ from bson import Int64
 from mongoemu.commands.table import all_commands, command
 from mongoemu.node.command import Command
 from mongoemu.node.operation import Operation
+from mongoemu.versions import Profile
 from mongoemu_storage.values.types import Document, date_from_millis
 
 
@@ -35,15 +36,15 @@ async def host_info(operation: Operation) -> Document:
 @command("listCommands")
 async def list_commands(operation: Operation) -> Document:
     entries = all_commands(operation.node.profile.version)
-    return {"commands": {entry.name: _describe(entry) for entry in entries}}
+    return {"commands": {entry.name: _describe(entry, operation.profile) for entry in entries}}
 
 
-def _describe(entry: Command) -> Document:
+def _describe(entry: Command, profile: Profile) -> Document:
     return {
         "help": "",
         "secondaryOk": not entry.writes,
         "adminOnly": entry.admin_only,
-        "apiVersions": ["1"] if entry.stable else [],
+        "apiVersions": ["1"] if entry.is_stable_in(profile) else [],
         "deprecatedApiVersions": ["1"] if entry.deprecated else [],
     }
 

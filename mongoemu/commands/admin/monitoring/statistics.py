@@ -61,7 +61,7 @@ async def database_statistics(operation: Operation) -> Document:
         "fsTotalSize": 0.0,
     }
     if operation.arguments.get("freeStorage"):
-        return statistics
+        return statistics if entries else operation.profile.laid_out("empty dbStats", statistics)
     return {name: value for name, value in statistics.items() if "freestorage" not in name.lower()}
 
 

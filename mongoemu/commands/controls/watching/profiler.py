@@ -266,4 +266,4 @@ async def profile(operation: Operation) -> Document:
         profiler.filters[db] = wanted
     profiler.slow_millis = options.get("slowms", profiler.slow_millis)
     profiler.sample_rate = options.get("sampleRate", profiler.sample_rate)
-    return reply
+    return operation.profile.laid_out("profile", reply)
