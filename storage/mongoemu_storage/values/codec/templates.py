@@ -6,34 +6,31 @@ decoded by putting their values into a copy of the template.
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
 from functools import partial
 from operator import call
 from struct import Struct, calcsize
 from typing import Any, NamedTuple
 
-from bson import Int64, ObjectId
+from bson import Int64, ObjectId, Timestamp
 
 from mongoemu_storage.values.codec import decode, field_end
-from mongoemu_storage.values.types import Document, date_from_millis, make_binary, timestamp
+from mongoemu_storage.values.types import EPOCH, Document, date_from_millis, make_binary, timestamp
 
 _LARGEST_DOCUMENT = 1024  # bytes
 _MOST_KINDS = 512
 _MOST_OF_A_KIND = 4
-_NAME_BYTES = slice(4, 14)  # the start of the first field
+_FIRST_NAME = slice(4, 14)  # or its start
 # Making a template costs as much as several decodings, so only these of every 64 misses do.
 _LEARNING_MISSES = frozenset({2, 3, 5, 8, 16, 32})
-_MISSES_A_ROUND = 64
-
-_DOUBLE, _STRING, _OBJECT, _ARRAY, _BINARY, _OBJECT_ID, _DATE = 1, 2, 3, 4, 5, 7, 9
-_INT, _TIMESTAMP, _LONG = 16, 17, 18
 _OLD_BINARY = 2  # the subtype whose data starts with a second length
-_OF_FIXED_SIZE: dict[int, tuple[str, Callable[[Any], Any]]] = {
-    _DOUBLE: ("d", float),
-    _OBJECT_ID: ("12s", ObjectId),
-    _DATE: ("q", date_from_millis),
-    _INT: ("i", int),
-    _TIMESTAMP: ("Q", timestamp),
-    _LONG: ("q", Int64),
+_OF_FIXED_SIZE: dict[type, tuple[str, Callable[[Any], Any]]] = {
+    int: ("i", int),
+    Int64: ("q", Int64),
+    float: ("d", float),
+    ObjectId: ("12s", ObjectId),
+    type(EPOCH): ("q", date_from_millis),
+    Timestamp: ("Q", timestamp),
 }
 
 
@@ -42,10 +39,6 @@ class _Hole(NamedTuple):
     start: int
     format: str  # for `struct`
     convert: Callable[[Any], Any]
-
-    @property
-    def end(self) -> int:
-        return self.start + calcsize(self.format)
 
 
 class Template:
@@ -56,11 +49,8 @@ class Template:
     def __init__(self, raw: bytes, document: Document, holes: list[_Hole]) -> None:
         self.raw, self.holes = raw, holes
         self.varying = {hole.path[0] for hole in holes}
-        self.around_holes = _reader_around(holes, len(raw))
-        self.constant_bytes = self.around_holes(raw)
-        ends = [0, *(hole.end for hole in holes)]
-        formats = [f"{hole.start - end}x{hole.format}" for end, hole in zip(ends, holes)]
-        self._read_holes = Struct("<" + "".join(formats)).unpack_from
+        self.cut = _cutter(holes, len(raw))
+        self.constants = self.cut(raw)[::2]
         self._converters = [hole.convert for hole in holes]
         # The objects and arrays on the way to a hole, which each filling copies; the root is first.
         parents: dict[tuple[Any, ...], Any] = {(): document.copy()}
@@ -70,12 +60,11 @@ class Template:
         paths = [*parents, *(hole.path for hole in holes)]
         self._links = [(paths.index(p[:-1]), p[-1], n) for n, p in enumerate(paths) if p]
 
-    def filled(self, raw: bytes) -> Document:
-        parts = [*map(call, self._copiers), *map(call, self._converters, self._read_holes(raw))]
+    def filled(self, values: tuple[Any, ...]) -> Document:
+        parts = [*map(call, self._copiers), *map(call, self._converters, values)]
         for parent, key, part in self._links:
             parts[parent][key] = parts[part]
-        document: Document = parts[0]
-        return document
+        return parts[0]  # type: ignore[no-any-return]
 
 
 class _Kind(list[Template]):
@@ -90,7 +79,7 @@ class Templates:
 
     def decode(self, raw: bytes, label: Hashable = None) -> tuple[Document, Template | None]:
         """`decode`, with the template that fitted. Those of different labels share none."""
-        key = len(raw), raw[_NAME_BYTES], label
+        key = len(raw), raw[_FIRST_NAME], label
         if (kind := self._kinds.get(key)) is None:
             if len(raw) > _LARGEST_DOCUMENT:
                 return decode(raw), None
@@ -98,32 +87,28 @@ class Templates:
                 self._kinds.clear()
             kind = self._kinds[key] = _Kind()
         for template in kind:
-            if template.around_holes(raw) == template.constant_bytes:
+            if (pieces := template.cut(raw))[::2] == template.constants:
                 try:
-                    return template.filled(raw), template
+                    return template.filled(pieces[1::2]), template
                 except UnicodeDecodeError:
                     return decode(raw), None
         document = decode(raw)
         kind.misses += 1
-        if kind.misses % _MISSES_A_ROUND in _LEARNING_MISSES:
-            _learn(kind, raw, document)
+        if kind.misses % 64 in _LEARNING_MISSES:
+            with suppress(ValueError):
+                _learn(kind, raw, document)
         return document, None
 
 
 def _learn(kind: _Kind, raw: bytes, document: Document) -> None:
     """Add a template. It replaces one that differs only in values, with holes where it does."""
-    try:
-        values = list(_possible_holes(raw, 0, document, ()))
-    except ValueError:
-        return
-    shape_of, holes = _reader_around(values, len(raw)), []
-    if twin := next((each for each in kind if shape_of(each.raw) == shape_of(raw)), None):
+    possible, holes = list(_possible_holes(raw, 0, document, ())), []
+    cut = _cutter(possible, len(raw))
+    if twin := next((each for each in kind if cut(each.raw)[::2] == cut(raw)[::2]), None):
         kind.remove(twin)
         known = {hole.start for hole in twin.holes}
-        for value in values:
-            place = slice(value.start, value.end)
-            if value.start in known or raw[place] != twin.raw[place]:
-                holes.append(value)
+        values = zip(possible, cut(raw)[1::2], cut(twin.raw)[1::2])
+        holes = [hole for hole, new, old in values if new != old or hole.start in known]
     kind[:] = [Template(raw, document, holes), *kind[: _MOST_OF_A_KIND - 1]]
 
 
@@ -131,22 +116,23 @@ def _possible_holes(raw: bytes, at: int, parent: Any, path: tuple[Any, ...]) -> 
     """Within the object or array that starts `at`. `ValueError` for a rare type, as a regex is."""
     at += 4
     for key, value in parent.items() if type(parent) is dict else enumerate(parent):
-        code, start, own_path = raw[at], raw.index(0, at) + 1, (*path, key)
+        start, own_path = raw.index(0, at) + 1, (*path, key)
         if (end := field_end(raw, at)) is None:
             raise ValueError
-        if code in (_OBJECT, _ARRAY):
+        if type(value) in (dict, list):
             yield from _possible_holes(raw, start, value, own_path)
-        elif code in _OF_FIXED_SIZE:
-            yield _Hole(own_path, start, *_OF_FIXED_SIZE[code])
-        elif code == _STRING:
+        elif type(value) in _OF_FIXED_SIZE:
+            yield _Hole(own_path, start, *_OF_FIXED_SIZE[type(value)])
+        elif type(value) is str:
             yield _Hole(own_path, start + 4, f"{end - start - 5}s", bytes.decode)
-        elif code == _BINARY and (subtype := raw[start + 4]) != _OLD_BINARY:
+        elif isinstance(value, bytes) and (subtype := raw[start + 4]) != _OLD_BINARY:
             convert = partial(make_binary, subtype=subtype)
             yield _Hole(own_path, start + 5, f"{end - start - 5}s", convert)
         at = end
 
 
-def _reader_around(holes: list[_Hole], size: int) -> Callable[[bytes], tuple[bytes, ...]]:
-    ends = [0, *(hole.end for hole in holes)]
-    formats = [f"{hole.start - end}s{hole.end - hole.start}x" for end, hole in zip(ends, holes)]
+def _cutter(holes: list[_Hole], size: int) -> Callable[[bytes], tuple[Any, ...]]:
+    """A function that gives the bytes before the first hole, that hole's value, and so on."""
+    ends = [0, *(hole.start + calcsize(hole.format) for hole in holes)]
+    formats = [f"{hole.start - end}s{hole.format}" for end, hole in zip(ends, holes)]
     return Struct(f"<{''.join(formats)}{size - ends[-1]}s").unpack
