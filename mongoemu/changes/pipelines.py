@@ -7,7 +7,7 @@ from typing import Any
 from mongoemu.changes.events import Event, FullDocuments
 from mongoemu.query.context import Context
 from mongoemu.query.filters import Filter, compile_filter
-from mongoemu.query.pipeline import IN_CHANGE_STREAM, compile_pipeline
+from mongoemu.query.pipeline import compile_pipeline
 from mongoemu.query.pipeline.registry import STAGES
 from mongoemu.query.pipeline.selection import Match, filter_paths
 from mongoemu.query.stages.change_streams import SPLIT_STAGE, STREAM_STAGE
@@ -30,7 +30,7 @@ class EventPipeline:
         if any(STREAM_STAGE in spec for spec in specs):
             shown_as = STAGES[STREAM_STAGE].shown_as
             raise MongoError(40602, f"{shown_as} is only valid as the first stage in a pipeline")
-        self._pipeline = compile_pipeline(specs, context, IN_CHANGE_STREAM)
+        self._pipeline = compile_pipeline(specs, context, "in_change_stream")
         if "$text" in context.found.filter_operators:
             raise MongoError(17313, "$match with $text is only allowed as the first pipeline stage")
         splits = [SPLIT_STAGE in spec for spec in specs]

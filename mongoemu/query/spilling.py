@@ -20,6 +20,10 @@ _SAMPLE_STRIDE = 16
 NO_ROOM = codes.QueryExceededMemoryLimitNoDiskUseAllowed
 _SORT = f"Sort exceeded memory limit of {MEMORY} bytes, but did not opt in to external sorting."
 _TOP_SORT = f"{_SORT} Aborting operation. Pass allowDiskUse:true to opt in."
+_GROUP = (
+    "Exceeded memory limit for $group, but didn't allow external sort. "
+    "Pass allowDiskUse:true to opt in."
+)
 
 
 class Meter:
@@ -49,6 +53,9 @@ class Meter:
         fields = own_fields(document).items()
         kept = {name: value for name, value in fields if value is not MISSING and self._keeps(name)}
         return len(codec.encode(kept)) + _DOCUMENT_OVERHEAD
+
+
+GROUP_METER = Meter(NO_ROOM, _GROUP, lambda _: True)
 
 
 def sort_meter(keeps: Callable[[str], bool], limit: int) -> Meter:

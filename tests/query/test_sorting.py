@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.context import Context
 from mongoemu.query.sorting import compile_sort
 from mongoemu_storage.namespaces import Namespace
@@ -29,7 +30,7 @@ def joined(batches):
 @pytest.mark.parametrize("pattern", PATTERNS[1:3])
 def test_large_sort_is_stable(pattern):
     sort, batches = run(pattern, DOCUMENTS)
-    assert joined(batches) == sorted(DOCUMENTS, key=sort.key)
+    assert joined(batches) == sorted(DOCUMENTS, key=lambda each: sort_keys(sort, None, [each]))
 
 
 def test_large_sort_yields_while_it_orders():
@@ -43,5 +44,5 @@ def test_limit_keeps_the_best(pattern, limit):
     documents = DOCUMENTS[:3000]
     sort, batches = run(pattern, documents, limit)
     best = joined(batches)
-    assert list(map(sort.key, best)) == sorted(map(sort.key, documents))[:limit]
+    assert sort_keys(sort, None, best) == sorted(sort_keys(sort, None, documents))[:limit]
     assert len({document["n"] for document in best}) == limit

@@ -33,7 +33,7 @@ def pipeline_needs(stages: Any, source: Namespace | None, db: str) -> Iterator[N
 
 def _reads_no_documents(name: str) -> bool:
     kind = all_stages(until=name).get(name)
-    return name == "$changeStream" or (kind is not None and (kind.source or kind.collectionless))
+    return name == "$changeStream" or (kind is not None and kind.source)
 
 
 def _repeats_a_field(spec: Any) -> bool:

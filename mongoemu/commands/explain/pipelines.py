@@ -10,7 +10,6 @@ from mongoemu.execution.pipelines.aggregation import Aggregation
 from mongoemu.query.context import Context
 from mongoemu.query.indexes import definition_of
 from mongoemu.query.pipeline.dependencies import fetched_paths, outermost
-from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.serialization import absorbed, serialize_stage
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.access.distinct import DistinctScan
@@ -49,7 +48,8 @@ class PipelineExplanation:
         await self._run(plans)
         self._rest = absorbed(self._rest[projects:])
         roots = explanation.roots(query, plans)
-        pushed = self._in_slots(roots[0])
+        is_classic = type(roots[0]) is Express or _skips_to_firsts(roots[0])
+        pushed = 0 if is_classic else self._aggregation.pipeline.pushed_down
         roots = [self._finished(root, projects, pushed) if plans else root for root in roots]
         rest = self._rest[pushed:]
         reply = explanation.of_steps(query, roots, not rest, bool(pushed))
@@ -91,18 +91,11 @@ class PipelineExplanation:
         counts = {"nReturned": Int64(returned), "executionTimeMillisEstimate": Int64(0)}
         return counts if self._explanation.runs else {}
 
-    def _in_slots(self, root: Step) -> int:
-        """How many of the remaining groups and joins mongod's slot-based engine would run."""
-        if type(root) is Express or _skips_to_firsts(root):
-            return 0
-        stages = self._aggregation.stages
-        return sum(each.slot_based and type(each) is not Projection for each in stages)
-
     def _finished(self, root: Step, projects: bool, pushed: int) -> Step:
         projection = self._aggregation.query.projection
         if projection == {}:
             root = counted(root)
-            if pushed and root.stage == "COUNT_SCAN":  # that engine does not count the last read
+            if pushed and root.stage == "COUNT_SCAN":  # mongod then does not count the last read
                 root.keys_examined = root.returned
         elif projection is not None:
             covered = (paths := included_paths(projection)) and on_keys(root, paths)

@@ -100,14 +100,14 @@ class Explanation:
         query: Query,
         roots: Sequence[Step],
         whole_pipeline: bool = False,
-        slot_based: bool = False,
+        pushed_down: bool = False,
     ) -> Document:
         table = self.operation.table(query.context.namespace)
-        if table and type(query.filter.root) is Or and query.is_unguided and not slot_based:
+        if table and type(query.filter.root) is Or and query.is_unguided and not pushed_down:
             roots = [_subplanned(roots[0])]
-        shapes = [Describer(query.context, numbered=slot_based).describe(root) for root in roots]
+        shapes = [Describer(query.context, numbered=pushed_down).describe(root) for root in roots]
         winner, *rejected = (
-            self._plan({"queryPlan": shape} if slot_based else shape) for shape in shapes
+            self._plan({"queryPlan": shape} if pushed_down else shape) for shape in shapes
         )
         planner = {
             "namespace": str(query.context.namespace),
@@ -119,7 +119,7 @@ class Explanation:
             "rejectedPlans": rejected,
         }
         reply: Document = {
-            "explainVersion": "2" if slot_based else "1",
+            "explainVersion": "2" if pushed_down else "1",
             "queryPlanner": self.profile.laid_out("queryPlanner", planner),
         }
         if self.runs:

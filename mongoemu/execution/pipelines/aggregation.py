@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mongoemu.execution.pipelines.reuse import reused_pipeline
 from mongoemu.execution.reads.plan_cursors import PipelineInput
@@ -25,20 +25,25 @@ from mongoemu.query.metadata import provide, require_metadata, without_metadata
 from mongoemu.query.pipeline import Pipeline, compile_stages
 from mongoemu.query.pipeline.optimizer import split_query
 from mongoemu.query.pipeline.projection import Projection
+from mongoemu.query.pipeline.registry import STAGES
 from mongoemu.query.pipeline.running import run_stages
-from mongoemu.query.pipeline.stage import Batches, Stage, expanded
+from mongoemu.query.pipeline.stage import Batches, Stage, expanded, in_batches
 from mongoemu.query.pipeline.view_graph import underlying
 from mongoemu.query.pipeline.views import ResolvedView, resolve_view
 from mongoemu.query.planner import Plan
+from mongoemu.query.planner.counting import blank_documents
 from mongoemu.query.planner.covering import covered_paths, from_keys
 from mongoemu.query.planner.searches import refuse_text_on_series
 from mongoemu.query.planner.steps import Records
-from mongoemu.query.slot_engine.push_down import push_down
+from mongoemu.query.slot_engine import push_down
 from mongoemu.query.turns import in_turns
-from mongoemu_storage.records import Record, column_of
+from mongoemu_storage.records import Record, column_of, documents_of
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
+
+if TYPE_CHECKING:
+    from mongoemu.query.stages.sample import Sample
 
 EXECUTING = "PlanExecutor error during aggregation"
 _Take = Callable[[list[Record]], list[Document]]
@@ -51,8 +56,8 @@ class Aggregation:
     def __init__(self, operation: Operation, specs: list[Document], hint: Any = None) -> None:
         self.operation = operation
         namespace, collation = operation.namespace, operation.arguments.get("collation")
-        about_the_view = bool(specs) and "$collStats" in specs[0]
-        view = None if about_the_view else resolve_view(operation, namespace)
+        first = STAGES.get(next(iter(specs[0]), "")) if specs else None
+        view = None if first and first.describes_view else resolve_view(operation, namespace)
         if view is not None:
             if collation:
                 view.check_collation(collation_of(collation))
@@ -80,9 +85,7 @@ class Aggregation:
         refuse_text_on_series(self.context)
         if "sortKey" in self.context.found.meta_fields and _keys_without_sort(stages):
             raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
-        pipeline = Pipeline(stages, self.context)
-        push_down(pipeline.stages, self.context)
-        return pipeline
+        return push_down(Pipeline(stages, self.context))
 
     async def start(self) -> Plan | None:
         """Lock all its collections, and plan the query. None if there is nothing to read."""
@@ -102,9 +105,16 @@ class Aggregation:
             return self._run(iter(()))
         if self.stages:
             self.stages[0].follow(plan)
-            if (quick := self.stages[0].quick_input(plan)) is not None:
-                return self._run(quick)
+            if self.stages[0].counts:
+                return self._run(blank_documents(plan))
+        if (drawn := self.drawn(plan)) is not None:
+            return self._run(in_batches(documents_of(drawn)))
         return PipelineInput(self.operation, plan).results(partial(self.run_on, plan, take))
+
+    def drawn(self, plan: Plan) -> list[Record] | None:
+        """The records for a leading `$sample`, if they can be drawn without a scan."""
+        samples = self.stages and self.stages[0].samples
+        return cast("Sample", self.stages[0]).draw(plan) if samples else None
 
     def run_on(self, plan: Plan, take: _Take, records: Records) -> Batches:
         """Run the stages on these of the plan's records."""

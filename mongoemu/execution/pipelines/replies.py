@@ -1,7 +1,6 @@
 """A pipeline's first reply, from the cursor that suits its stages."""
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, cast
 
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.pipelines.unwinding import encode_unwound, only_unwinds, unwound
@@ -18,15 +17,10 @@ from mongoemu.node.cursors import (
 )
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.pipeline.projection import Projection
-from mongoemu.query.pipeline.stage import Stage
 from mongoemu.query.pipeline.view_graph import underlying
-from mongoemu.query.planner import Plan
 from mongoemu.query.stages.joins.joining import JoinStage, joins_within
 from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values.types import Document
-
-if TYPE_CHECKING:
-    from mongoemu.query.stages.sample import Sample
 
 
 async def pipeline_reply(aggregation: Aggregation, batch_size: int | None) -> Pieces:
@@ -44,7 +38,7 @@ async def _cursor(aggregation: Aggregation) -> Cursor:
         await write_output(aggregation)
         return documents_cursor(operation, operation.namespace, [])
     plan, results = await aggregation.start(), _Results(aggregation)
-    if plan is not None and (drawn := _plain_sample(stages, plan)):
+    if plan is not None and len(stages) == 1 and (drawn := aggregation.drawn(plan)):
         return BatchCursor(operation, operation.namespace, iter([drawn]), raw_bytes, EXECUTING)
     if plan is not None and only_unwinds(stages, aggregation.context):
         rows = PipelineInput(operation, plan).results(partial(unwound, stages[0]))
@@ -56,12 +50,6 @@ async def _cursor(aggregation: Aggregation) -> Cursor:
         return PlanCursor(operation, plan, raw_bytes, EXECUTING)
     run = partial(aggregation.run_on, plan, results.take)
     return PlanCursor(operation, plan, results.encode, EXECUTING, convert=run)
-
-
-def _plain_sample(stages: list[Stage], plan: Plan) -> list[Record] | None:
-    """The records of a lone `$sample`, whose bytes can be sent as they are."""
-    is_lone = len(stages) == 1 and stages[0].name == "$sample"
-    return cast("Sample", stages[0]).draw(plan) if is_lone else None
 
 
 def _is_all_a_query(aggregation: Aggregation) -> bool:

@@ -5,19 +5,14 @@ from typing import TypeVar
 from mongoemu.execution.shapes import compiled_once, has_findings
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context, Findings
-from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages
+from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages, stage_types
 from mongoemu.query.pipeline.selection import Match, after_query
-from mongoemu.query.slot_engine.push_down import may_choose_engine, push_down
+from mongoemu.query.slot_engine import may_choose_engine, push_down
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 Original = TypeVar("Original")
 
-# These keep nothing between runs, and know nothing of the collection.
-_SHARED_STAGES = frozenset(
-    {"$match", "$sort", "$skip", "$limit", "$group", "$count", "$sortByCount", "$unwind"}
-    | {"$project", "$set", "$addFields", "$unset", "$replaceRoot", "$replaceWith"}
-)
 _ANY_FILTER: Document = {"$match": {}}
 
 
@@ -46,15 +41,14 @@ def reused_pipeline(
 
 def _compile(shape: Document, context: Context) -> Pipeline | None:
     specs = shape["pipeline"]
-    if not all(map(_SHARED_STAGES.issuperset, specs)):
+    if not all(kind.reusable for kind in stage_types(specs)):
         return None
     context.has_records = True
     stages = compile_stages(specs, context)
     pipeline = Pipeline(stages, context)
     if specs[0] is _ANY_FILTER and pipeline.stages[0] is not stages[0]:
         return None  # a later `$match` has been merged into the first
-    push_down(pipeline.stages, context)
-    return pipeline
+    return push_down(pipeline)
 
 
 def _plain_match(spec: Document, context: Context) -> Match | None:

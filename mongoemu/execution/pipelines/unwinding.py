@@ -22,10 +22,10 @@ _MOST_COPIED_BYTES = 4 * 1024 * 1024
 
 def only_unwinds(stages: list[Stage], context: Context) -> bool:
     """Whether the stages are one `$unwind` of a top-level field, with no options."""
-    if len(stages) != 1 or (stage := stages[0]).name != "$unwind":
+    if len(stages) != 1 or len((stage := stages[0]).unwinds or ()) != 1:
         return False
     has_metadata = context.found.meta_fields or context.found.carries_metadata
-    return len(stage.unwinds or ()) == 1 and not (stage.written or stage.removed or has_metadata)
+    return not (stage.written or stage.removed or has_metadata)
 
 
 def unwound(stage: Stage, batches: Records) -> Iterator[list[Any]]:

@@ -70,7 +70,7 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
         raise MongoError(codes.InvalidNamespace, f"invalid name for 'viewOn': {source}")
     kinds = stage_types(options.get("pipeline", []), operation.profile.version)
     for kind in nested_stage_types(options.get("pipeline", []), operation.profile.version):
-        if kind.fuses or kind.name == "$score":
+        if kind.fuses or kind.sets_score:
             name = "$rankFusion and $scoreFusion" if kind.fuses else kind.name
             message = f"{name} is currently unsupported in a view definition"
             raise MongoError(codes.OptionNotSupportedOnView, message)
@@ -83,8 +83,8 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
                     f"cannot be used in the view definition of {namespace} "
                     "because it writes to disk",
                 )
-            if kind.name == "$changeStream":
-                message = "$changeStream cannot be used in a view definition"
+            if not kind.in_view:
+                message = f"{kind.name} cannot be used in a view definition"
                 raise MongoError(codes.OptionNotSupportedOnView, message)
         read = references(operation, namespace, options)
     except MongoError as error:

@@ -78,7 +78,7 @@ def storage_statistics(operation: Operation, table: Table, scale: int) -> Docume
     }
 
 
-@stage("$collStats", source=True, in_transaction=False)
+@stage("$collStats", source=True, describes_view=True, in_transaction=False)
 def _collection_statistics_stage(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$collStats must take a nested object but found: $collStats: {render(spec)}"

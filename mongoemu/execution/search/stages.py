@@ -70,8 +70,8 @@ def _note_hint(operation: Operation, hint: str) -> None:
         trace.hints[hint] = None
 
 
-@_search_stage("$search")
-@_search_stage("$searchBeta", shown_as="$search")
+@_search_stage("$search", feeds_join=True, selects=True)
+@_search_stage("$searchBeta", shown_as="$search", feeds_join=True)
 def _search(spec: Any, context: Context) -> Stage:
     stage = _stage("$search", spec, context)
     for name in ("returnStoredSource", "scoreDetails"):
@@ -87,7 +87,7 @@ def _search_meta(spec: Any, context: Context) -> Stage:
     return _stage("$searchMeta", spec, context)
 
 
-@_search_stage("$vectorSearch", in_lookup=False)
+@_search_stage("$vectorSearch", selects=True, in_lookup=False)
 def _vector_search(spec: Any, context: Context) -> Stage:
     stage = _stage("$vectorSearch", spec, context)
     if type(limit := spec.get("limit", 1)) not in NUMBER_TYPES:

@@ -84,12 +84,7 @@ def elements_in(arrays: list[Any], owner: Accumulator) -> list[Any]:
     if not set(map(type, arrays)) <= {list}:
         value = next(each for each in arrays if type(each) is not list)
         found = f"input {render_value(value)} is of type {type_name(value)}"
-        raise MongoError(
-            codes.TypeMismatch,
-            f"Expected new value for {owner.name} to be an array"
-            if owner.slot_based
-            else f"{owner.name} requires array inputs, but {found}",
-        )
+        raise MongoError(codes.TypeMismatch, f"{owner.name} requires array inputs, but {found}")
     return list(chain.from_iterable(arrays))
 
 
@@ -136,11 +131,7 @@ class _Merged(State):
         for value in values:
             if type(value) is dict:
                 self.fields.update(value)
-            elif is_nullish(value):
-                continue
-            elif self.owner.slot_based:
-                raise MongoError(5911200, "$mergeObjects only supports objects")
-            else:
+            elif not is_nullish(value):
                 raise MongoError(
                     8745900 if self.owner.position_of else 40400,
                     f"$mergeObjects requires object inputs, but input {render_value(value)} "

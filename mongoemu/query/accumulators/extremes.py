@@ -1,9 +1,7 @@
 """Accumulators that choose by order: `$min`, `$max`, `$top`, `$bottom` and their N forms."""
 
-import heapq
 from bisect import insort
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from operator import itemgetter
 from typing import Any
 
@@ -22,14 +20,11 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import Call, FieldPath
-from mongoemu.query.indexes.extraction import follow
-from mongoemu.query.paths import Path, has_position
 from mongoemu.query.sorting import Sort, compile_sort
-from mongoemu.query.sorting.keys import parallel_arrays, refuse_symbols
 from mongoemu_storage.values.columns import kinds_of, missing_as_null, with_native_decimals
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import natively_ordered, order_key
-from mongoemu_storage.values.types import EPOCH, UNDEFINED, Document
+from mongoemu_storage.values.types import EPOCH, Document
 
 Entry = tuple[Any, Any]
 """A sort key, and the value to give for it."""
@@ -69,15 +64,13 @@ class ExtremeOf(Accumulator):
         if len(values) < 2:
             return values[0] if values else None
         choose = min if self.name == "$min" else max
-        # min() and max() keep the first of equals.
-        candidates = values[::-1] if self.slot_based else values
         if natively_ordered(values, kinds, self.collator):
-            return choose(candidates)
+            return choose(values)
         if kinds == {Decimal128}:
-            numbers = with_native_decimals(candidates)
+            numbers = with_native_decimals(values)
             if Decimal128 not in kinds_of(numbers):  # one that is left is a NaN
-                return candidates[numbers.index(choose(numbers))]
-        return choose(candidates, key=lambda value: order_key(value, self.collator))
+                return values[numbers.index(choose(numbers))]
+        return choose(values, key=lambda value: order_key(value, self.collator))
 
 
 class Ranking(Limited):
@@ -93,10 +86,10 @@ class Ranking(Limited):
         raise NotImplementedError
 
     def start(self, group_id: Any) -> State:
-        return (_Heap if self.slot_based else _Shortlist)(self, self.limit(group_id))
+        return Shortlist(self, self.limit(group_id))
 
 
-class _Shortlist(State):
+class Shortlist(State):
     """The best `n` entries so far, sorted. On a tie the earlier entry stays."""
 
     __slots__ = ("budget", "kept", "n", "ranking")
@@ -132,46 +125,8 @@ class _Shortlist(State):
         return self.ranking.present([value for _, value in self.ascending()])
 
 
-class _LowFirst:
-    __slots__ = ("entry", "key")
-
-    def __init__(self, entry: Entry) -> None:
-        self.entry = entry
-        self.key = entry[0]
-
-    def __lt__(self, other: "_LowFirst") -> Any:
-        return self.key < other.key
-
-
-class _HighFirst(_LowFirst):
-    __slots__ = ()
-
-    def __lt__(self, other: _LowFirst) -> Any:
-        return other.key < self.key
-
-
-class _Heap(_Shortlist):
-    """The best `n` entries as a heap, so that ties come out as in the slot-based engine."""
-
-    __slots__ = ()
-
-    def admit(self, entries: list[Entry]) -> None:
-        for item in map(_LowFirst if self.ranking.highest else _HighFirst, entries):
-            heapq.heappush(self.kept, item)
-
-    def compete(self, entries: list[Entry]) -> None:
-        kept, highest = self.kept, self.ranking.highest
-        for entry in entries:
-            if kept[0].key < entry[0] if highest else entry[0] < kept[0].key:
-                heapq.heappush(kept, type(heapq.heappop(kept))(entry))
-
-    def ascending(self) -> Iterable[Entry]:
-        entries = [item.entry for item in self.kept]
-        return sorted(reversed(entries) if self.ranking.name == "$maxN" else entries, key=_KEY)
-
-
 @accumulator("$minN", "$maxN")
-class _ExtremesOf(Ranking):
+class ExtremesOf(Ranking):
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         super().__init__(name, *input_and_n(name, spec, 5787900), context)
         self.highest = name == "$maxN"
@@ -190,7 +145,7 @@ def keyed(values: list[Any], owner: Accumulator) -> list[Entry]:
 
 
 @accumulator("$top", "$topN", "$bottom", "$bottomN")
-class _SortedOutput(Ranking):
+class SortedOutput(Ranking):
     """`$top`, `$bottom`, `$topN` and `$bottomN`: `sortBy` gives the key and `output` the value."""
 
     def __init__(self, name: str, spec: Any, context: Context) -> None:
@@ -199,20 +154,15 @@ class _SortedOutput(Ranking):
         arguments = _check_sorted_output(name, spec, self.single)
         if not arguments["sortBy"] and context.profile.top_needs_sort_key:
             raise MongoError(9657900, "Value for 'sortBy' must be a non-empty object")
-        sort = compile_sort(arguments["sortBy"], context)
+        self.sort_by = sort = compile_sort(arguments["sortBy"], context)
         super().__init__(name, arguments["output"], arguments.get("n", 1), context)
         output = self.argument
-
-        paths = [path for path, _ in sort.fields]
-        sorted_by = [FieldPath(tuple(path.split("."))) for path in paths]
-        classic = _sort_by_values(sort, context) if "." in "".join(paths) else sort
-        apart = len({path.partition(".")[0] for path in paths}) == len(paths)
-        differs = context.collation or any(map(has_position, paths))
-        by_names = apart and differs and not any(path[0] == "$" for path in paths)
-        in_slots = _sort_by_names(sort, context) if by_names else sort
+        sorted_by = [FieldPath(tuple(path.split("."))) for path, _ in sort.fields]
+        is_dotted = any("." in path for path, _ in sort.fields)
+        self.order = _sort_by_values(sort, context) if is_dotted else sort
 
         def entries(documents: list[Document]) -> list[Entry]:
-            keys = sort_keys(in_slots if self.slot_based else classic, self.collator, documents)
+            keys = sort_keys(self.order, self.collator, documents)
             return list(zip(keys, missing_as_null(output.column(documents))))
 
         self.argument = Call(name, [output, *sorted_by], lambda one: entries([one])[0], entries)
@@ -224,7 +174,7 @@ class _SortedOutput(Ranking):
 
 
 def _sort_by_values(sort: Sort, context: Context) -> Sort:
-    """`sortBy` as the classic engine reads it: `{"a.b": 1}` sorts by the expression `"$a.b"`."""
+    """`sortBy` as mongod reads it here: `{"a.b": 1}` sorts by the expression `"$a.b"`."""
     specs = {
         f"key{n}": {"$meta": path[1:]} if path[0] == "$" else f"${path}"
         for n, (path, _) in enumerate(sort.fields)
@@ -232,32 +182,6 @@ def _sort_by_values(sort: Sort, context: Context) -> Sort:
     values = compile_expression(specs, context).column
     flat = compile_sort({name: way for name, (_, way) in zip(specs, sort.fields)}, context)
     return Sort(sort.fields, lambda documents: flat.columns(values(documents)), context.collator)
-
-
-def _sort_by_names(sort: Sort, context: Context) -> Sort:
-    """`sortBy` as the slot-based engine reads paths with no common prefix: in "a.0", the 0 is a
-    field name and not an array index."""
-    fields = [(tuple(path.split(".")), min if way > 0 else max) for path, way in sort.fields]
-    key = partial(order_key, collator=context.collator)
-
-    def first(value: Any, path: Path, choose: Callable[..., Any]) -> Any:
-        value, rest = value.get(path[0]) if type(value) is dict else None, path[1:]
-        if type(value) is not list:
-            return first(value, rest, choose) if rest else value
-        if not rest:
-            return choose(value, key=key, default=UNDEFINED)
-        return choose((first(item, rest, choose) for item in value), key=key, default=None)
-
-    def columns(documents: list[Document]) -> list[list[Any]]:
-        for document in documents:
-            if sum(type(follow(document, path)[0]) is list for path, _ in fields) > 1:
-                raise parallel_arrays()
-        found = [[first(d, path, choose) for d in documents] for path, choose in fields]
-        if context.collation:
-            refuse_symbols([{"": value} for column in found for value in column], context.collation)
-        return found
-
-    return Sort(sort.fields, columns, context.collator)
 
 
 def _check_sorted_output(name: str, spec: Any, single: bool) -> Document:

@@ -5,13 +5,13 @@ from typing import Any
 
 from bson import Int64, ObjectId
 
+from mongoemu.query.indexes.keys import descending
 from mongoemu.query.sorting import Sort
 from mongoemu_storage.values.order import (
     NAN_KEY,
     NUMBER_RANK,
     STRING_RANK,
     Collator,
-    Key,
     natively_ordered,
     order_key,
 )
@@ -53,29 +53,7 @@ def sort_keys(sort: Sort, collator: Collator | None, documents: list[Document]) 
     columns = []
     for (_, direction), values in zip(sort.fields, sort.columns(documents)):
         keys = [order_key(value, collator) for value in values]
-        columns.append(keys if direction > 0 else list(map(inverted, keys)))
+        columns.append(keys if direction > 0 else list(map(descending, keys)))
     if len(columns) == 1:
         return columns[0]
     return list(zip(*columns)) or [()] * len(documents)
-
-
-class _Reversed:
-    __slots__ = ("payload",)
-
-    def __init__(self, payload: Any) -> None:
-        self.payload = payload
-
-    def __eq__(self, other: Any) -> Any:
-        return self.payload == other.payload
-
-    def __lt__(self, other: "_Reversed") -> Any:
-        return other.payload < self.payload
-
-
-def inverted(key: Key) -> tuple[float, Any]:
-    rank, payload = key
-    if isinstance(payload, int | float):
-        return -rank, -payload
-    if key is NAN_KEY:
-        return 0.5 - rank, 0
-    return -rank, payload.copy_negate() if rank == NUMBER_RANK else _Reversed(payload)

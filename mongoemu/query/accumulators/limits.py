@@ -6,7 +6,6 @@ from mongoemu.query.accumulators.registry import Accumulator, named_arguments
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.arrays.ordering import checked_n
-from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
@@ -15,7 +14,6 @@ MEMORY_LIMIT = 100 * 1024 * 1024
 
 _SAMPLE_STRIDE = 61
 _VALUE_OVERHEAD = 8
-NOT_POSITIVE = "parameter 'n' must be coercible to a positive 64-bit integer"
 
 
 class Budget:
@@ -49,10 +47,7 @@ class Limited(Accumulator):
         super().__init__(name, spec, context)
 
     def limit(self, group_id: Any) -> int:
-        value = self.n.evaluate(group_id if type(group_id) is dict else {})
-        if self.slot_based and (exact_long(value) or 0) <= 0:
-            raise MongoError(7548607, NOT_POSITIVE)
-        return checked_n(value)
+        return checked_n(self.n.evaluate(group_id if type(group_id) is dict else {}))
 
 
 def input_and_n(name: str, spec: Any, not_object: int) -> tuple[Any, Any]:

@@ -51,7 +51,7 @@ class _End(State):
 
 
 @accumulator("$first", "$last")
-class _EndOf(Accumulator):
+class EndOf(Accumulator):
     positional = True
 
     def __init__(self, name: str, spec: Any, context: Context) -> None:
@@ -59,7 +59,7 @@ class _EndOf(Accumulator):
         self.index = 0 if name == "$first" else -1
 
     def inputs(self, documents: list[Document]) -> list[Any]:
-        if self.index or self.slot_based or self.position_of:
+        if self.index or self.position_of:
             return super().inputs(documents)
         return _values_or_errors(self.argument, documents)
 
@@ -73,8 +73,8 @@ class _EndOf(Accumulator):
 class _Ends(State):
     __slots__ = ("budget", "chosen", "evaluated", "last", "n")
 
-    def __init__(self, name: str, n: int, slot_based: bool) -> None:
-        self.evaluated = n if slot_based else n + 1  # values that mongod evaluates for `$firstN`
+    def __init__(self, name: str, n: int, reads_ahead: int) -> None:
+        self.evaluated = n + reads_ahead
         self.last = name == "$lastN"
         self.n = n
         self.budget = Budget(name)
@@ -96,8 +96,9 @@ class _Ends(State):
 
 
 @accumulator("$firstN", "$lastN")
-class _EndsOf(Limited):
+class EndsOf(Limited):
     positional = True
+    reads_ahead = 1  # `$firstN` evaluates this many values that it does not keep
 
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         super().__init__(name, *input_and_n(name, spec, 5787801), context)
@@ -108,4 +109,4 @@ class _EndsOf(Limited):
         return super().inputs(documents)
 
     def start(self, group_id: Any) -> State:
-        return _Ends(self.name, self.limit(group_id), self.slot_based)
+        return _Ends(self.name, self.limit(group_id), self.reads_ahead)

@@ -30,8 +30,6 @@ class State:
 class Accumulator:
     """A compiled accumulator."""
 
-    slot_based = False
-    """Whether mongod would run it in its slot-based engine, whose errors and ties differ."""
     positional = False
     """Whether `$bucketAuto` gives it documents in the order of the input, not of their keys."""
     position_of: Callable[[Document], int] | None = None

@@ -159,7 +159,7 @@ def _sum_of_doubles(values: list[Any]) -> float:
 
 
 @accumulator("$sum")
-class _SumOf(Accumulator):
+class SumOf(Accumulator):
     def start(self, group_id: Any) -> State:
         return Sum()
 
@@ -183,19 +183,19 @@ class _PlainSum(State):
 
 
 class ConstantSum(Accumulator):
-    """A group's `$sum` of a constant double, which the classic engine does not compensate."""
+    """A group's `$sum` of a constant double, which mongod does not compensate."""
 
     def start(self, group_id: Any) -> State:
-        return Sum() if self.slot_based else _PlainSum()
+        return _PlainSum()
 
 
 @accumulator("$avg")
-class _MeanOf(Accumulator):
+class MeanOf(Accumulator):
     def start(self, group_id: Any) -> State:
-        return Mean(exact_integers=self.slot_based)
+        return Mean(exact_integers=False)
 
     def shortcut(self, kinds: set[type]) -> Reducer | None:
-        if kinds <= (INTEGER_TYPES if self.slot_based else _INTS):
+        if kinds <= _INTS:
             return lambda values: float(sum(values)) / len(values)
         if kinds == _DOUBLES:
             return lambda values: _sum_of_doubles(values) / len(values)
@@ -245,4 +245,4 @@ class _DeviationOf(Accumulator):
 def _parse_count(name: str, spec: Any, context: Context) -> Accumulator:
     if type(spec) is not dict or spec:
         raise MongoError(codes.TypeMismatch, "$count takes no arguments, i.e. $count:{}")
-    return _SumOf("$sum", 1, context)
+    return SumOf("$sum", 1, context)

@@ -43,15 +43,15 @@ _MIRRORS: dict[int, Callable[[Any], Any]] = {
     order.NUMBER_RANK: lambda number: number.copy_negate() if type(number) is Decimal else -number,
     order.STRING_RANK: _mirror_text,
     order.OBJECT_ID_RANK: lambda binary: binary.translate(_MIRROR),
-    **dict.fromkeys(
-        (order.NULL_RANK, order.BOOL_RANK, order.DATE_RANK, order.TIMESTAMP_RANK), int.__neg__
-    ),
+    order.BOOL_RANK: int.__neg__,
 }
 
 
 def descending(key: Key) -> Key:
     """A key that sorts the opposite way."""
     rank, payload = key
+    if type(payload) is int or type(payload) is float:
+        return -rank, -payload
     if payload is order.NAN_KEY[1]:
         return 1 - rank, 0
     return -rank, _MIRRORS.get(rank, _Reversed)(payload)

@@ -9,11 +9,8 @@ from mongoemu.query.pipeline.dependencies import fetched_paths
 from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.selection import Sort
 from mongoemu.query.pipeline.stage import Batches, Stage
-from mongoemu.query.spilling import MEMORY, NO_ROOM, Meter, sort_meter
+from mongoemu.query.spilling import MEMORY, Meter, sort_meter
 
-_GROUP = "Exceeded memory limit for $group, but didn't allow external "
-_SLOT_GROUP = f"{_GROUP}spilling; pass allowDiskUse:true to opt in"
-_CLASSIC_GROUP = f"{_GROUP}sort. Pass allowDiskUse:true to opt in."
 _WINDOW = (
     f"Exceeded max memory. Current memory: {{}} bytes. Max allowed memory: {MEMORY} bytes. "
     "Set 'allowDiskUse: true' to spill to disk"
@@ -22,9 +19,7 @@ _WINDOW = (
 
 def set_meters(stages: list[Stage], context: Context) -> None:
     for position, stage in enumerate(stages):
-        if stage.groups:
-            stage.metered_run = partial(_run_group, stage)
-        elif stage.holds == "partition" and not stage.sorts:
+        if stage.holds == "partition" and not stage.sorts:
             meter = Meter(5643011, _WINDOW, _needed(stages[position:]))
             stage.metered_run = partial(_run_watched, stage, meter)
         elif stage.holds == "input" or (stage.sorts and not _has_index_for(stage, context)):
@@ -36,16 +31,6 @@ def set_meters(stages: list[Stage], context: Context) -> None:
 
 def _run_watched(stage: Stage, meter: Meter, batches: Batches) -> Batches:
     return stage.run(meter.watch(batches, list))
-
-
-def _run_group(stage: Stage, batches: Batches) -> Batches:
-    """Run a `$group`, holding its results back until their size shows that it fits in memory."""
-    meter = Meter(NO_ROOM, _SLOT_GROUP if stage.slot_based else _CLASSIC_GROUP, lambda _: True)
-    results = []
-    for batch in meter.watch(stage.run(batches), list):
-        results += [batch] if batch else []
-        yield []
-    yield from results
 
 
 def _has_index_for(stage: Stage, context: Context) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
-from mongoemu.query.pipeline.registry import STAGES, StageType, find_stage
+from mongoemu.query.pipeline.registry import STAGES, Place, StageType, find_stage
 from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, expanded
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
@@ -15,21 +15,13 @@ COLLECTIONLESS = "$cmd.aggregate"
 """The collection name of `aggregate: 1`."""
 _MAX_STAGES = 1000
 
-# The places where a nested pipeline can stand. Each is the name of a flag of `StageType`.
-IN_UPDATE = "in_update"
-IN_CHANGE_STREAM = "in_change_stream"
-IN_FACET = "in_facet"
-IN_LOOKUP = "in_lookup"
-IN_UNION = "in_union"
-
 _REFUSALS = {
-    IN_UPDATE: (codes.InvalidOptions, "{} is not allowed to be used within an update"),
-    IN_CHANGE_STREAM: (codes.IllegalOperation, "{} is not permitted in a $changeStream pipeline"),
-    IN_FACET: (40600, "{} is not allowed to be used within a $facet stage"),
-    IN_LOOKUP: (51047, "{} is not allowed within a $lookup's sub-pipeline"),
-    IN_UNION: (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
+    "in_update": (codes.InvalidOptions, "{} is not allowed to be used within an update"),
+    "in_change_stream": (codes.IllegalOperation, "{} is not permitted in a $changeStream pipeline"),
+    "in_facet": (40600, "{} is not allowed to be used within a $facet stage"),
+    "in_lookup": (51047, "{} is not allowed within a $lookup's sub-pipeline"),
+    "in_union": (31441, "{} is not allowed within a $unionWith's sub-pipeline"),
 }
-_ENDING_SCORES = ("$group", "$count", "$sortByCount", "$bucket", "$bucketAuto", "$facet")
 _FUSION_NOT_FIRST = (
     10170100,
     "$rankFusion/$scoreFusion can only be the first stage of an aggregation pipeline.",
@@ -41,7 +33,7 @@ _META_WITHOUT_SEARCH = (
 )
 
 
-def compile_stages(specs: list[Any], context: Context, place: str | None = None) -> list[Stage]:
+def compile_stages(specs: list[Any], context: Context, place: Place | None = None) -> list[Stage]:
     """A stage for each specification. An error in folding constants is left in its `failure`."""
     kinds = stage_types(specs, context.profile.version)
     if len(kinds) > _MAX_STAGES:
@@ -51,27 +43,27 @@ def compile_stages(specs: list[Any], context: Context, place: str | None = None)
     for kind, spec in zip(kinds, specs):
         if kind.fuses and len(stages) > len(context.view_stages):
             raise MongoError(*_FUSION_NOT_FIRST)
-        if place == IN_FACET and kind.name == "$score":  # mongod needs one from before the $facet
+        if place == "in_facet" and kind.sets_score:  # mongod needs one from before the `$facet`
             compile_expression({"$meta": "score"}, context)
-        stages.append(compile_stage(kind, spec[kind.name], context))
-        if kind.name in _ENDING_SCORES:
+        stages.append(compile_stage(kind.name, spec[kind.name], context))
+        if kind.drops_scores:
             context.scores -= {"score", "scoreDetails"}
         if "SEARCH_META" in context.found.system_variables:
             raise MongoError(*_META_AFTER_JOIN if follows_join else _META_WITHOUT_SEARCH)
-        if kind.subpipelines and kind.in_facet and place != IN_FACET:
+        if kind.subpipelines and kind.in_facet and place != "in_facet":
             context.search_meta, follows_join = None, True
     if place is not None and (refused := _first_refused(stages, place)):
         code, message = _REFUSALS[place]
         names = [_shown_name(stage) for stage in refused]
-        if place == IN_FACET and context.profile.facet_names_inner_stage:
+        if place == "in_facet" and context.profile.facet_names_inner_stage:
             names[0] = " inside of ".join(names[::-1][:2])
         raise MongoError(code, message.format(names[0]))
-    if place in (None, IN_LOOKUP, IN_UNION):
+    if place in (None, "in_lookup", "in_union"):
         _check_positions(stages, context.namespace.name == COLLECTIONLESS)
     return stages
 
 
-def _first_refused(stages: Sequence[Stage], place: str) -> list[Stage]:
+def _first_refused(stages: Sequence[Stage], place: Place) -> list[Stage]:
     """The first stage that is not allowed in `place`, after those that it is nested in."""
     for stage in expanded(stages):
         if not getattr(STAGES[stage.name], place):
@@ -120,24 +112,18 @@ def nested_stage_types(specs: list[Any], version: str) -> Iterator[StageType]:
                     yield from nested_stage_types(objects, version)
 
 
-def compile_stage(kind: StageType, spec: Any, context: Context) -> Stage:
+def compile_stage(name: str, spec: Any, context: Context) -> Stage:
     try:
-        stage = kind.compile(spec, context)
+        stage = find_stage(name).compile(spec, context)
     except MongoError as error:
         if not error.message.startswith(OPTIMIZING):
             raise
-        _check_parsing(kind, spec, context)
+        if context.optimizes:  # parse it again without folding, since a syntax error comes first
+            compile_stage(name, spec, context.unoptimized())
         stage = Stage(iter)
         stage.failure = error
-    stage.name = kind.name
-    stage.spec = spec
+    stage.name, stage.spec = name, spec
     return stage
-
-
-def _check_parsing(kind: StageType, spec: Any, context: Context) -> None:
-    """Parse the stage again without folding, since a syntax error outranks a folding error."""
-    if context.optimizes:
-        compile_stage(kind, spec, context.unoptimized())
 
 
 def _check_positions(stages: list[Stage], collectionless: bool) -> None:
@@ -155,7 +141,7 @@ def _check_positions(stages: list[Stage], collectionless: bool) -> None:
             else f"'{name}' can only be run with {{aggregate: 1}}",
         )
     for position, kind in enumerate(kinds):
-        if kind.first and position:
+        if kind.source and position:
             message = f"{kind.shown_as} is only valid as the first stage in a pipeline"
             raise MongoError(40602, message)
         if kind.last and position < len(kinds) - 1:

@@ -1,12 +1,12 @@
 """The stage behind `$project`, `$set` and `$unset`: a tree of fields to keep, drop or compute."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 from mongoemu.query.expressions import Expression, FieldPath
-from mongoemu.query.paths import Path, overlap
+from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.selection import after_query
-from mongoemu.query.pipeline.stage import Batches, Stage, transformed
+from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage, transformed
 from mongoemu.query.projections import transform_of
 from mongoemu.query.projections.parser import Parser
 from mongoemu.query.projections.transforms import Held, Tree
@@ -29,48 +29,43 @@ class Projection(Stage):
         self.changed = None if self.includes else list(tree)
         self.copies_values = bool(self.written)
         self.keeps_bytes = not self.written
+        self.kept = [path for path, node in self._leaves if node is True and self.includes]
+        if not self.includes:
+            self.alters = [path for path, node in self._leaves if node is not True]
+        self.renames = [
+            (path, node.path[0])
+            for path, node in self._leaves
+            if type(node) is FieldPath and len(node.path) == 1
+            if len(path) == 1 or parser.context.profile.match_passes_dotted_copies
+        ]
         self._ahead = 0
         self.removed = set(_removable(tree, self.includes))
 
     def run(self, batches: Batches) -> Batches:
         return transformed(self._transform, batches, self._ahead)
 
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        if self.includes and following is not None and not after_query(earlier):
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
+        if self.includes and later and not after_query(earlier):
             self._ahead = _READ_AHEAD
-
-    def keeps(self, path: str) -> bool:
-        leaves = [(".".join(leaf), node) for leaf, node in self._leaves]
-        if self.includes:
-            return any(node is True and f"{path}.".startswith(f"{name}.") for name, node in leaves)
-        return not any(node is not True and overlap(path, name) for name, node in leaves)
-
-    def renamed_from(self, path: str) -> str | None:
-        parts = tuple(path.split("."))
-        for leaf, node in self._leaves:
-            if len(leaf) > 1 and not self._parser.context.profile.match_passes_dotted_copies:
-                continue
-            if parts[: len(leaf)] == leaf and type(node) is FieldPath and len(node.path) == 1:
-                return ".".join(node.path + parts[len(leaf) :])
-        return None
+        if self.held:
+            self._use(_holding(self.tree, self.held))
 
     def needs(self) -> set[Path]:
-        kept = [path for path, node in self._leaves if node is True and self.includes]
         entered = [path[:1] for path in self.written if len(path) > 1]
-        return {*kept, *entered}.union(*(each.paths() for each in self.expressions()))
+        return {*self.kept, *entered}.union(*(each.paths() for each in self.expressions()))
 
     def expressions(self) -> list[Expression]:
         return [node for _, node in self._leaves if isinstance(node, Expression)]
 
-    def narrow(self, names: set[str]) -> None:
-        """Make an inclusion skip computing the top-level fields that are not in `names`."""
-        unread = {path[0] for path in self.written} - names
-        if unread:
-            self._parser.tree = {n: node for n, node in self.tree.items() if n not in unread}
-            self._transform = transform_of(self._parser)
+    def narrow(self, needed: set[Path]) -> None:
+        """Make an inclusion skip computing the top-level fields that are not `needed`."""
+        if WHOLE in needed:
+            return
+        if unread := {path[0] for path in self.written} - {path[0] for path in needed}:
+            self._use({name: node for name, node in self.tree.items() if name not in unread})
 
-    def hold(self, paths: set[Path]) -> None:
-        self._parser.tree = _holding(self.tree, paths)
+    def _use(self, tree: Tree) -> None:
+        self._parser.tree = tree
         self._transform = transform_of(self._parser)
 
 
@@ -94,7 +89,7 @@ def _removable(tree: Tree, includes: bool, prefix: Path = ()) -> Iterator[Path]:
             yield from _removable(node, includes, (*prefix, name))
 
 
-def _holding(node: Any, paths: set[Path], path: Path = ()) -> Any:
+def _holding(node: Any, paths: Set[Path], path: Path = ()) -> Any:
     if path in paths:
         return Held(node)
     if type(node) is not dict:

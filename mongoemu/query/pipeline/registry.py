@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.pipeline.stage import Stage
@@ -43,46 +43,39 @@ Compiler = Callable[[Any, Context], Stage]
 _C = TypeVar("_C", bound=Compiler)
 
 
-class StageType:
-    """A stage's compiler and its constraints."""
+Place = Literal["in_update", "in_change_stream", "in_facet", "in_lookup", "in_union"]
+"""Where a nested pipeline can stand. Each is a flag of `StageType`."""
 
-    def __init__(
-        self,
-        name: str,
-        compile: Compiler,
-        *,
-        source: bool = False,  # stands first and makes its own documents; `run` gets no batches
-        collectionless: bool = False,  # a source for `aggregate: 1`
-        shown_as: str | None = None,  # the stage that mongod makes of it, and names in errors
-        first: bool = False,
-        fuses: bool = False,  # a fusion stage: must be first, except for a view's stages
-        last: bool = False,
-        in_facet: bool = True,
-        in_lookup: bool = True,
-        in_union: bool = True,
-        in_transaction: bool = True,
-        in_update: bool = False,
-        in_change_stream: bool = False,
-        stable: bool = True,  # part of version 1 of the Stable API
-        # Returns a spec's sub-pipelines.
-        subpipelines: Callable[[Document], Iterable[Any]] | None = None,
-    ) -> None:
-        self.name = name
-        self.compile = compile
-        self.shown_as = shown_as or name
-        self.source = source or collectionless
-        self.collectionless = collectionless
-        self.first = first or self.source
-        self.fuses = fuses
-        self.last = last
-        self.in_facet = in_facet and not (self.first or last)
-        self.in_lookup = in_lookup
-        self.in_union = in_union
-        self.in_transaction = in_transaction
-        self.in_update = in_update
-        self.in_change_stream = in_change_stream
-        self.stable = stable
-        self.subpipelines = subpipelines
+
+class StageType(NamedTuple):
+    """A stage's compiler, and what is known of the stage before it is compiled."""
+
+    name: str
+    compile: Compiler
+    shown_as: str  # the stage that mongod makes of it, and names in errors
+    subpipelines: Callable[[Document], Iterable[Any]] | None = None  # finds them in its spec
+
+    # What it does.
+    source: bool = False  # it stands first and makes its own documents; `run` gets no batches
+    collectionless: bool = False  # a source for `aggregate: 1`
+    feeds_join: bool = False  # a source whose documents `foreignField` can be matched against
+    describes_view: bool = False  # a source that reports on a view, not on its collection
+    selects: bool = False  # it only finds, orders or drops documents, so it may feed a fusion
+    fuses: bool = False  # a fusion stage: must be first, except for a view's stages
+    sets_score: bool = False  # it computes a score from an expression
+    drops_scores: bool = False  # its results are new documents, without a score
+    reusable: bool = False  # it knows nothing of the collection, and keeps nothing between runs
+
+    # Where it may stand.
+    last: bool = False
+    in_facet: bool = True
+    in_lookup: bool = True
+    in_union: bool = True
+    in_view: bool = True
+    in_transaction: bool = True
+    in_update: bool = False
+    in_change_stream: bool = False
+    stable: bool = True  # part of version 1 of the Stable API
 
 
 STAGES: Registry[StageType] = Registry()
@@ -94,8 +87,10 @@ def stage(name: str, **constraints: Any) -> Callable[[_C], _C]:
     The command layer registers the stages that report the server's state in the same way, with
     `source=True`. For those, `context.environment` is the operation.
     """
-
     span = Span(constraints.pop("since", None), constraints.pop("until", None))
+    constraints.setdefault("shown_as", name)
+    if constraints.setdefault("source", "collectionless" in constraints) or "last" in constraints:
+        constraints["in_facet"] = False
 
     def register(compiler: _C) -> _C:
         STAGES.add(name, StageType(name, compiler, **constraints), span)

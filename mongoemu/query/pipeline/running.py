@@ -6,9 +6,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.pipeline.growth import mark_explosive, watched
 from mongoemu.query.pipeline.memory_limits import set_meters
 from mongoemu.query.pipeline.optimizer import optimize, split_query
-from mongoemu.query.pipeline.optimizer.field_order import settle_field_order
 from mongoemu.query.pipeline.parsing import compile_stages
-from mongoemu.query.pipeline.registry import STAGES
+from mongoemu.query.pipeline.registry import STAGES, Place
 from mongoemu.query.pipeline.stage import Batches, Stage, expanded, namespaces_read
 from mongoemu.query.planner import plan_query
 from mongoemu_storage.namespaces import Namespace
@@ -20,6 +19,8 @@ _MOST_CHAINED = 200
 class Pipeline:
     """Parsed stages, optimised as mongod would optimise them."""
 
+    pushed_down = 0  # how many `$group`s and `$lookup`s mongod would run within the query
+
     def __init__(self, stages: list[Stage], context: Context) -> None:
         stages = expanded(stages)
         for stage in stages:
@@ -27,7 +28,6 @@ class Pipeline:
                 raise stage.failure
         if len(stages) > 1:
             stages = optimize(stages, context)
-            settle_field_order(stages, context)
         mark_explosive(stages)
         if not context.may_use_disk:
             set_meters(stages, context)
@@ -94,5 +94,5 @@ def _run_in_parts(stages: list[Stage], batches: Batches) -> Batches:
     yield from run_stages(stages, batches)
 
 
-def compile_pipeline(specs: list[Any], context: Context, place: str | None = None) -> Pipeline:
+def compile_pipeline(specs: list[Any], context: Context, place: Place | None = None) -> Pipeline:
     return Pipeline(compile_stages(specs, context, place), context)

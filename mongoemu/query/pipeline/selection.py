@@ -1,6 +1,7 @@
 """`$match`, `$sort`, `$skip` and `$limit`. At the start of a pipeline, they become its query."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from mongoemu.query.context import Context
@@ -55,9 +56,7 @@ class Match(Stage):
 
     def run(self, batches: Batches) -> Batches:
         select, found = self.filter.select, self._context.found
-        if (
-            found.meta_fields and "$expr" in found.filter_operators
-        ):  # mongod's filters see no `$meta`
+        if found.meta_fields and "$expr" in found.filter_operators:  # a filter sees no `$meta`
             return transformed(lambda batch: select(batch, list(map(own_fields, batch))), batches)
         return transformed(lambda batch: select(batch, batch), batches)
 
@@ -108,9 +107,9 @@ class Sort(Stage):
     def needs(self) -> set[Path]:
         return {tuple(path.split(".")) for path, _ in self.order.fields}
 
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        if type(following) is Slice and following.limit:
-            self.limit = following.skip + following.limit
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
+        if later and type(window := later[0]) is Slice and window.limit:
+            self.limit = window.skip + window.limit
 
     def run(self, batches: Batches) -> Batches:
         return self.order.batches(batches, lambda documents: documents, self.limit)
@@ -158,16 +157,17 @@ def after_query(stages: list[Stage]) -> list[Stage]:
     return stages[start:]
 
 
-stage("$match", in_change_stream=True)(Match)
-stage("$sort")(Sort)
+_selecting = partial(stage, selects=True, reusable=True)
+_selecting("$match", in_change_stream=True)(Match)
+_selecting("$sort")(Sort)
 
 
-@stage("$skip")
+@_selecting("$skip")
 def _skip(spec: Any, _: Context) -> Stage:
     return Slice(_amount("$skip", spec, 5107200), 0)
 
 
-@stage("$limit")
+@_selecting("$limit")
 def _limit(spec: Any, _: Context) -> Stage:
     limit = _amount("$limit", spec, 5107201)
     if not limit:

@@ -8,7 +8,7 @@ from bson import Int64
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.serialization import serialize, serialize_accumulator
-from mongoemu.query.pipeline import IN_FACET, compile_pipeline
+from mongoemu.query.pipeline import compile_pipeline
 from mongoemu.query.pipeline.stage import Stage
 from mongoemu.query.planner.explain.description import shown_filter
 from mongoemu_storage.values.errors import MongoError
@@ -157,7 +157,7 @@ def _densify(stage: Stage, _: Context) -> list[Document]:
 def _facet(stage: Stage, context: Context) -> list[Document]:
     facets = {}
     for name, specs in stage.spec.items():
-        stages = compile_pipeline(specs, context, IN_FACET).stages
+        stages = compile_pipeline(specs, context, "in_facet").stages
         shown = absorbed([each for inner in stages for each in serialize_stage(inner, context)])
         facets[name] = [{"$internalFacetTeeConsumer": {}}, *shown]
     return [{"$facet": facets}]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence, Set
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from mongoemu.query.paths import Path
@@ -43,13 +42,19 @@ class Stage:
     written: Sequence[Path] = ()  # the fields that it sets
     removed: Set[Path] = frozenset()  # the fields that it may remove
     changed: Sequence[str] | None = None  # the top-level fields that it changes; None for any
+    alters: Sequence[Path] | None = None  # a `$match` on other paths may go first; None for any
+    kept: Sequence[Path] = ()  # if it may alter any path: those that it leaves as they are
+    renames: Sequence[tuple[Path, str]] = ()  # the paths that it copies from a top-level field
     replaces = False  # it keeps only the input fields in `needs()`
     keeps_bytes = False  # mongod passes stored documents through it as BSON; see `field_order`
+    gives_blanks = False  # if the next stage reads no field, mongod passes it empty documents
     copies_values = False  # it can put one value in many places; see `growth`
 
     # What it does to the stream of documents.
     one_to_one = False  # one result for each document, so `$skip` and `$limit` may go ahead of it
     groups = False  # one result for each key, as in `$group`
+    counts = False  # only the number of its input documents matters
+    samples = False  # it is `$sample`, which can draw from a collection without a scan
     joins = False  # it attaches documents of another collection, as `$lookup` does
     plain_join = False  # a `$lookup` without a pipeline, which mongod can run within the query
     unwinds: Path | None = None  # the array that it unwinds
@@ -63,10 +68,10 @@ class Stage:
     limit = 0  # the most results that it gives; 0 for no limit
 
     # Set once the pipeline is optimised.
+    held: Set[Path] = frozenset()  # `removed` fields to set to `MISSING`; see `field_order`
     intake: tuple[Transform, ...] = ()  # applied to its input; see `field_order`
     metered_run: Callable[[Batches], Batches] | None = None  # replaces `run`; see `memory_limits`
     may_explode = False  # its results have to be measured; see `growth`
-    slot_based = False  # mongod would run it in its slot-based engine; see `slot_engine`
 
     def __init__(self, run: Callable[[Batches], Batches]) -> None:
         self._run = run
@@ -78,23 +83,8 @@ class Stage:
         """The paths that it reads; `{WHOLE}` if it may read the whole document."""
         return {WHOLE}
 
-    def keeps(self, path: str) -> bool:
-        """Whether it leaves the path as it is, so that a `$match` on it may go first."""
-        return False
-
-    def renamed_from(self, path: str) -> str | None:
-        """The path in its input whose value it copies to this path, if there is one."""
-        return None
-
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
         """Tell the stage its neighbours, once the optimiser has fixed the order of the stages."""
-
-    def copy_only(self, needed: set[Path]) -> None:
-        """For a stage that `unwinds`: only these paths of its results are read, in no order."""
-
-    def hold(self, paths: set[Path]) -> None:
-        """Set these `removed` fields to `MISSING`, to keep their positions for a later stage."""
-        raise NotImplementedError
 
     def input_filter(self) -> Filter | None:
         """For a stage that `chooses_input`: the filter that the planner is to answer."""
@@ -102,10 +92,6 @@ class Stage:
 
     def follow(self, plan: Plan) -> None:
         """For the stage after the query: called with the plan that will give its input."""
-
-    def quick_input(self, plan: Plan) -> Batches | None:
-        """For the stage after the query: a cheaper input than the plan's documents, or None."""
-        return None
 
 
 class Alias(Stage):
@@ -121,11 +107,6 @@ def expanded(stages: Sequence[Stage]) -> list[Stage]:
 
 def namespaces_read(stages: list[Stage]) -> list[Namespace]:
     return [namespace for stage in stages for namespace in stage.reads]
-
-
-def each_batch(transform: Transform) -> Stage:
-    """A stage that keeps nothing from one batch to the next."""
-    return Stage(partial(transformed, transform))
 
 
 def transformed(transform: Transform, batches: Batches, ahead: int = 0) -> Batches:

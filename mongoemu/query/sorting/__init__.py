@@ -3,14 +3,13 @@
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Generator, Iterable, Iterator
-from functools import total_ordering
 from itertools import compress, pairwise, starmap
 from typing import Any, TypeVar
 
 from mongoemu.query.context import Context
 from mongoemu.query.sorting.keys import SortKeys, cheapest_key
 from mongoemu.query.sorting.ties import INSERTION_SORT_ITEMS, order_of_heap, order_of_quicksort
-from mongoemu_storage.values.order import Collator, Key, order_key
+from mongoemu_storage.values.order import Collator
 from mongoemu_storage.values.types import Document
 
 T = TypeVar("T")
@@ -41,11 +40,6 @@ class Sort:
         self.fields = fields
         self.columns = columns
         self._collator = collator
-
-    def key(self, document: Document) -> tuple[Any, ...]:
-        """A comparable key for one document, for merging streams that are already sorted."""
-        keys = [order_key(value, self._collator) for (value,) in self.columns([document])]
-        return tuple(key if way > 0 else _Reversed(key) for key, (_, way) in zip(keys, self.fields))
 
     def batches(
         self,
@@ -102,20 +96,6 @@ def ascending(values: Column, collator: Collator | None) -> Iterator[Column]:
 def _in_order(items: list[T], order: list[int]) -> Iterator[list[T]]:
     for start in range(0, len(order), _BATCH_SIZE):
         yield [items[position] for position in order[start : start + _BATCH_SIZE]]
-
-
-@total_ordering
-class _Reversed:
-    __slots__ = ("key",)
-
-    def __init__(self, key: Key) -> None:
-        self.key = key
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Reversed) and self.key == other.key
-
-    def __lt__(self, other: "_Reversed") -> bool:
-        return other.key < self.key
 
 
 class _Cutoff:

@@ -16,6 +16,7 @@ SPLIT_STAGE = "$changeStreamSplitLargeEvent"
     STREAM_STAGE,
     shown_as="$_internalChangeStreamOplogMatch",
     source=True,
+    in_view=False,
     in_lookup=False,
     in_union=False,
 )

@@ -62,7 +62,7 @@ _COMPUTED = {
 }
 
 
-@stage("$geoNear", in_facet=False)
+@stage("$geoNear", in_facet=False, selects=True)
 class GeoNear(Stage):
     chooses_input = True
     _is_planned = False
@@ -98,7 +98,7 @@ class GeoNear(Stage):
         context.found.filter_operators |= {"$near"}
         context.found.meta_fields |= {"geoNearDistance"}
 
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
         if earlier:
             raise MongoError(*_NOT_FIRST)
 

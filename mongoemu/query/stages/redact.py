@@ -14,7 +14,7 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.metadata import own_fields
 from mongoemu.query.pipeline.registry import stage
-from mongoemu.query.pipeline.stage import Stage, each_batch
+from mongoemu.query.pipeline.stage import Stage, transformed
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document
@@ -48,7 +48,7 @@ def _redact(spec: Any, context: Context) -> Stage:
         changes = _changes(batch, alone.column)
         return [kept for kept in map(changes.get, count(), batch) if kept is not MISSING]
 
-    compiled = each_batch(redact)
+    compiled = Stage(partial(transformed, redact))
     compiled.redacts = True
     return compiled
 

@@ -18,7 +18,7 @@ from mongoemu.query.projections import parse_add_fields, parse_project
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import MISSING, Document, RepeatedName, type_name
 
-_reshaping = partial(stage, in_update=True, in_change_stream=True)
+_reshaping = partial(stage, in_update=True, in_change_stream=True, reusable=True)
 _REPLACE_ROOT = Fields({"newRoot": anything}, required=["newRoot"])
 
 
@@ -83,15 +83,11 @@ class ReplaceRoot(Stage):
         self._context = context
         self._subject = subject
         self._earlier: list[Stage] = []
-        self._held: set[str] = set()
         if self._expression.name == "object" and type(spec) is dict and next(iter(spec))[:1] != "$":
             self._names = list(spec)
             self.removed = {(name,) for name in spec}
 
-    def hold(self, paths: set[Path]) -> None:
-        self._held = {name for (name,) in paths}
-
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
         self._earlier = earlier
 
     def needs(self) -> set[Path]:
@@ -105,7 +101,7 @@ class ReplaceRoot(Stage):
         for root, document in zip(roots, documents):
             if type(root) is not dict:
                 raise not_an_object(self._subject, root, own_fields(self._as_fetched(document)))
-        if held := self._held:
+        if held := {name for (name,) in self.held}:
             roots = [
                 {n: r.get(n, MISSING) for n in self._names if n in r or n in held} for r in roots
             ]
@@ -119,8 +115,7 @@ class ReplaceRoot(Stage):
     def _as_fetched(self, document: Document) -> Document:
         """The document as mongod's error shows it: only the fields the pipeline read or set."""
         earlier = after_query(self._earlier)
-        last = earlier[-1] if earlier else self
-        if last.slot_based and (last.groups or last.joins) and not self.needs():
+        if earlier and earlier[-1].gives_blanks and not self.needs():
             return {}
         fetched = fetched_paths([*earlier, self])
         if fetched is None or not self._context.optimizes or any(s.replaces for s in earlier):

@@ -8,14 +8,15 @@ from mongoemu.query.context import METADATA, Context
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage, in_batches
 from mongoemu.query.planner import Plan
-from mongoemu_storage.records import Record, documents_of
+from mongoemu_storage.records import Record
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 
-@stage("$sample")
+@stage("$sample", selects=True)
 class Sample(Stage):
     holds = "input"
+    samples = True
 
     def __init__(self, spec: Any, context: Context) -> None:
         self._random = context.environment.chance.random
@@ -32,10 +33,6 @@ class Sample(Stage):
         self.limit = clamped_long(spec["size"])
         if self.limit < context.profile.smallest_sample:
             raise MongoError(28747, "size argument to $sample must not be negative")
-
-    def quick_input(self, plan: Plan) -> Batches | None:
-        records = self.draw(plan)
-        return None if records is None else in_batches(documents_of(records))
 
     def draw(self, plan: Plan) -> list[Record] | None:
         """Sample a whole collection by trying random record ids; None if a scan is cheaper."""

@@ -44,7 +44,7 @@ for _name in (*REFUSALS, *MISSING_STAGES):
     stage(_name, **_CONSTRAINTS.get(_name, {}))(partial(_refuse, _name))
 
 
-@stage("$_internalInhibitOptimization", stable=False)
+@stage("$_internalInhibitOptimization", selects=True, stable=False)
 @stage("$_internalSplitPipeline", stable=False)
 def _barrier(spec: Any, context: Context) -> Stage:
     """A stage that does nothing, but that the optimiser moves no stage across."""

@@ -9,12 +9,12 @@ from bson import Int64
 from mongoemu.query.context import Context
 from mongoemu.query.paths import (
     Path,
-    overlap,
     parse_field_path,
     with_nested_field,
     with_nested_fields,
 )
 from mongoemu.query.pipeline.registry import stage
+from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import BATCH_SIZE, WHOLE, Batches, Stage
 from mongoemu_storage.values.columns import (
     Column,
@@ -47,6 +47,8 @@ class Unwind(Stage):
     def __init__(self, path: Path, preserve: bool, index_path: Path | None) -> None:
         self.path = self.unwinds = path
         self.changed = path[:1] + (index_path or ())[:1]
+        # `includeArrayIndex: "a.b"` may overwrite a scalar `a`, so it alters all of `a`.
+        self.alters = [path, index_path[:1]] if index_path else [path]
         self._preserve = preserve
         self._index_path = index_path
         self._wanted: set[str] | None = None  # other fields that later stages read; None for all
@@ -54,21 +56,19 @@ class Unwind(Stage):
         self.removed = {path} if preserve else set()
         self._holds = index_path is not None and index_path[: len(path)] == path
 
-    def hold(self, paths: set[Path]) -> None:
-        self._holds = True
-
     def needs(self) -> set[Path]:
         return {self.path}
 
-    def copy_only(self, needed: set[Path]) -> None:
-        if len(self.path) == 1 and WHOLE not in needed:
-            self._wanted = {path[0] for path in needed} - {self.path[0]}
-
-    def keeps(self, path: str) -> bool:
-        # Setting `includeArrayIndex: "a.b"` may overwrite a scalar `a`, so all of `a` counts as
-        # changed.
-        changed = [".".join(self.path), *(self._index_path or ())[:1]]
-        return not any(overlap(path, other) for other in changed)
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
+        """If it leads to a grouping stage, copy only the fields that are read from here on."""
+        self._holds |= bool(self.held)
+        for count, reader in enumerate(later, 1):
+            if reader.replaces and not reader.one_to_one and len(self.path) == 1:
+                needed = {path for each in later[:count] for path in each.needs()}
+                if WHOLE not in needed:
+                    self._wanted = {path[0] for path in needed} - {self.path[0]}
+            if not reader.unwinds and type(reader) is not Match:
+                break
 
     def run(self, batches: Batches) -> Batches:
         for batch in batches:
@@ -148,7 +148,7 @@ def _with_only(names: set[str], documents: list[Document]) -> list[Document]:
     return rows
 
 
-@stage("$unwind")
+@stage("$unwind", reusable=True)
 def _unwind(spec: Any, _: Context) -> Stage:
     if type(spec) is str:
         spec = {"path": spec}

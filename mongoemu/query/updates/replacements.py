@@ -50,10 +50,10 @@ class PipelineUpdate:
     is_replacement = False
 
     def __init__(self, stages: list[Document], context: Context, filter: Filter) -> None:
-        from mongoemu.query.pipeline import IN_UPDATE, compile_pipeline
+        from mongoemu.query.pipeline import compile_pipeline
 
         context.optimizes = False
-        self._pipeline = compile_pipeline(stages, context, IN_UPDATE)
+        self._pipeline = compile_pipeline(stages, context, "in_update")
         self._filter = filter
 
     def apply(self, document: Document) -> tuple[Document, Document | None]:

@@ -6,12 +6,12 @@ from functools import partial
 from itertools import groupby, pairwise
 from typing import Any
 
-from mongoemu.query.accumulators.keys import inverted
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.arrays.ordering import sort_passes
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import Arguments, call, special
 from mongoemu.query.expressions.tree import Expression
+from mongoemu.query.indexes.keys import descending
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values.columns import field_of
 from mongoemu_storage.values.errors import MongoError
@@ -44,7 +44,7 @@ def _sort_keys(order: Any, collator: Collator | None) -> _Keys:
             if natively_ordered(values, kinds, collator) and kinds <= {int, float}:
                 return [-value for value in values]
         columns = (
-            map(inverted, map(key, array)) if down else map(key, array) for key, down in passes
+            map(descending, map(key, array)) if down else map(key, array) for key, down in passes
         )
         return list(zip(*columns))
 

@@ -4,12 +4,12 @@ The order shows in answers: a document that is dropped early never meets a later
 """
 
 from collections.abc import Iterator
-from itertools import zip_longest
 from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.paths import before_position, overlap
+from mongoemu.query.paths import Path, before_position, overlap
+from mongoemu.query.pipeline.optimizer.field_order import settle_field_order
 from mongoemu.query.pipeline.optimizer.redaction import is_redact_safe
 from mongoemu.query.pipeline.optimizer.renaming import renamed, tests_existence
 from mongoemu.query.pipeline.selection import Match, Slice, Sort, after_query, filter_paths
@@ -34,22 +34,10 @@ def optimize(stages: list[Stage], context: Context) -> list[Stage]:
             placed[-1] = stage
         else:
             placed.append(stage)
-    for position, (stage, following) in enumerate(zip_longest(placed, placed[1:])):
-        stage.settle(placed[:position], following)
-        if stage.replaces and not stage.one_to_one:
-            _narrow_unwinds(placed[:position], stage)
+    settle_field_order(placed, context)
+    for position, stage in enumerate(placed):
+        stage.settle(placed[:position], placed[position + 1 :])
     return placed
-
-
-def _narrow_unwinds(earlier: list[Stage], grouping: Stage) -> None:
-    """Unwinds that lead to a grouping stage copy only the fields that are read from there on."""
-    readers = [grouping]
-    for stage in reversed(earlier):
-        if stage.unwinds:
-            stage.copy_only({path for reader in readers for path in reader.needs()})
-        elif type(stage) is not Match:
-            return
-        readers.append(stage)
 
 
 def _undoes(stage: Stage, sort: Sort) -> bool:
@@ -140,23 +128,31 @@ def _stops(
 def _names_before(stage: Stage, paths: list[str], condition: Document) -> dict[str, str] | None:
     """The earlier name of each path that the stage renames; None if it changes one otherwise."""
     if not paths:  # a condition on no field moves as far as one on `_id` would
-        return {} if stage.keeps("_id") or stage.groups else None
+        return {} if _keeps(stage, ("_id",)) or stage.groups else None
     names = {}
     for path in paths:
-        if not stage.keeps(path if "$expr" in condition else ".".join(before_position(path))):
-            if (earlier := stage.renamed_from(path)) is None:
+        parts = tuple(path.split("."))
+        if not _keeps(stage, parts if "$expr" in condition else before_position(path)):
+            copies = ((new, old) for new, old in stage.renames if parts[: len(new)] == new)
+            if (copy := next(copies, None)) is None:
                 return None
-            names[path] = earlier
+            names[path] = ".".join((copy[1], *parts[len(copy[0]) :]))
     # `$group` turns a missing key into null, so `$exists` cannot move ahead of it.
     return None if stage.groups and tests_existence(condition) else names
+
+
+def _keeps(stage: Stage, path: Path) -> bool:
+    if stage.alters is None:
+        return any(path[: len(kept)] == kept for kept in stage.kept)
+    return not any(path[: len(other)] == other[: len(path)] for other in stage.alters)
 
 
 def _place_sort(placed: list[Stage], sort: Sort) -> None:
     """Move a `$sort` ahead of `$lookup`s and `$unwind`s that keep its fields. It replaces a `$sort`
     that it then directly follows."""
-    paths = [".".join(before_position(path)) for path, _ in sort.order.fields]
+    paths = [before_position(path) for path, _ in sort.order.fields]
     stop = len(placed)
-    while stop and _may_follow_sort(placed[:stop]) and all(map(placed[stop - 1].keeps, paths)):
+    while stop and _may_follow_sort(placed[:stop], paths):
         stop -= 1
     if stop and _leaves_sorted(placed[stop - 1], sort):
         return
@@ -171,9 +167,10 @@ def _leaves_sorted(stage: Stage, sort: Sort) -> bool:
     )
 
 
-def _may_follow_sort(stages: list[Stage]) -> bool:
-    """Whether mongod would move a `$sort` ahead of the last of these stages."""
-    return bool(stages[-1].joins or stages[-1].unwinds) and not is_unwound_join(stages[-2:])
+def _may_follow_sort(stages: list[Stage], paths: list[Path]) -> bool:
+    """Whether mongod would move a `$sort` on `paths` ahead of the last of these stages."""
+    moves = (stages[-1].joins or stages[-1].unwinds) and not is_unwound_join(stages[-2:])
+    return bool(moves) and all(_keeps(stages[-1], path) for path in paths)
 
 
 def is_unwound_join(pair: list[Stage]) -> bool:

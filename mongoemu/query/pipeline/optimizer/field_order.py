@@ -20,7 +20,7 @@ def settle_field_order(stages: list[Stage], context: Context) -> None:
     changing = list(dropwhile(lambda stage: stage.keeps_bytes, rest))
     for after, stage in enumerate(changing[:-1], 1):
         if held := {path for path in stage.removed if _is_set_again(path, changing[after:])}:
-            stage.hold(held)
+            stage.held = held
     if context.optimizes:
         _drop_unfetched(rest)
 

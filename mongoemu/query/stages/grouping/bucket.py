@@ -17,7 +17,7 @@ from mongoemu.query.expressions.tree import Call
 from mongoemu.query.numbers import as_double, exact_int
 from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.parsing import compile_stage
-from mongoemu.query.pipeline.registry import find_stage, stage
+from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage, in_batches
 from mongoemu.query.sorting import Sort
 from mongoemu.query.stages.grouping.granularities import Rounder, parse_granularity
@@ -118,51 +118,46 @@ _BUCKET_OPTIONS: dict[str, Option] = {
 }
 
 
-class _BucketStage(GroupStage):
-    def __init__(self, options: Document, context: Context) -> None:
-        self._group_by: Expression = options["groupBy"]
-        self._boundaries = boundaries = options["boundaries"]
-        self._keys = [order_key(value, context.collator) for value in boundaries]
-        self._default = default = options.get("default", MISSING)
-        self._ids = [default, *boundaries[:-1], default]
-        if self._keys[0] <= order_key(default, context.collator) < self._keys[-1]:
-            raise MongoError(
-                40199,
-                "The $bucket 'default' field must be less than the lowest boundary or greater "
-                "than or equal to the highest boundary.",
-            )
-        output = options.get("output", _COUNT)
-        if "_id" in output:
-            raise MongoError(15948, "a group's _id may only be specified once")
-        key = Call(
-            "$switch",
-            [self._group_by],
-            lambda document: self._classify([document])[0],
-            self._classify,
+def _bucket_key(options: Document, context: Context) -> Expression:
+    """The `$switch` that gives a document's bucket."""
+    group_by, boundaries, collator = options["groupBy"], options["boundaries"], context.collator
+    keys = [order_key(value, collator) for value in boundaries]
+    default = options.get("default", MISSING)
+    if keys[0] <= order_key(default, collator) < keys[-1]:
+        raise MongoError(
+            40199,
+            "The $bucket 'default' field must be less than the lowest boundary or greater "
+            "than or equal to the highest boundary.",
         )
-        super().__init__(key, _compile_outputs(output, context), context)
+    ids = [default, *boundaries[:-1], default]
 
-    def _classify(self, documents: list[Document]) -> list[Any]:
-        values, bounds = self._group_by.column(documents), self._boundaries
+    def classify(documents: list[Document]) -> list[Any]:
+        values, bounds = group_by.column(documents), boundaries
         together = values + bounds
-        if not natively_ordered(together, set(map(type, together)), self._collator):
-            values, bounds = [order_key(value, self._collator) for value in values], self._keys
-        ids = [self._ids[bisect_right(bounds, value)] for value in values]
-        if self._default is MISSING and MISSING in ids:
-            raise MongoError(7158303 if self.slot_based else 40066, _NO_BRANCH)
-        return ids
+        if not natively_ordered(together, set(map(type, together)), collator):
+            values, bounds = [order_key(value, collator) for value in values], keys
+        found = [ids[bisect_right(bounds, value)] for value in values]
+        if default is MISSING and MISSING in found:
+            raise MongoError(40066, _NO_BRANCH)
+        return found
+
+    return Call("$switch", [group_by], lambda document: classify([document])[0], classify)
 
 
-@stage("$bucket", shown_as="$group")
+@stage("$bucket", shown_as="$group", drops_scores=True)
 def compile_bucket(spec: Any, context: Context) -> Stage:
     _of_type(spec, dict, 40201, "Argument to $bucket stage must be an object, but found type: {}.")
     unknown = (40197, "Unrecognized option to $bucket: {}.")
     options = _read_options(spec, _BUCKET_OPTIONS, context, unknown)
     if "groupBy" not in options or "boundaries" not in options:
         raise MongoError(40198, "$bucket requires 'groupBy' and 'boundaries' to be specified.")
-    group = _BucketStage(options, context)
+    key, output = _bucket_key(options, context), options.get("output", _COUNT)
+    if "_id" in output:
+        raise MongoError(15948, "a group's _id may only be specified once")
+    group_spec = {"_id": spec["groupBy"], **output}
+    group = GroupStage(key, _compile_outputs(output, context), group_spec, context)
     group.name, group.spec = "$bucket", spec
-    return Alias(group, compile_stage(find_stage("$sort"), {"_id": 1}, context))
+    return Alias(group, compile_stage("$sort", {"_id": 1}, context))
 
 
 def _bucket_count(spec: Any, _: Context) -> int:
@@ -298,7 +293,7 @@ class _AutoBuckets(Stage):
             start = stop
 
 
-@stage("$bucketAuto")
+@stage("$bucketAuto", drops_scores=True)
 def compile_bucket_auto(spec: Any, context: Context) -> Stage:
     _of_type(spec, dict, 40240, "The argument to $bucketAuto must be an object, but found type: {}")
     unknown = (40245, "Unrecognized option to $bucketAuto: {}")

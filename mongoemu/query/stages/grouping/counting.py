@@ -5,15 +5,13 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.parsing import compile_stage
-from mongoemu.query.pipeline.registry import find_stage, stage
+from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage
-from mongoemu.query.planner import Plan
-from mongoemu.query.planner.counting import blank_documents
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import integer
 
 
-@stage("$count", shown_as="$group")
+@stage("$count", shown_as="$group", reusable=True, drops_scores=True)
 def _count(name: Any, context: Context) -> Stage:
     if type(name) is not str or not name:
         code = 40157 if type(name) is str else 40156
@@ -33,16 +31,13 @@ def _count(name: Any, context: Context) -> Stage:
 
 
 class _Count(Stage):
-    replaces = True
+    replaces = counts = True
 
     def __init__(self, field: str) -> None:
         self._field = field
 
     def needs(self) -> set[Path]:
         return set()
-
-    def quick_input(self, plan: Plan) -> Batches:
-        return blank_documents(plan)
 
     def run(self, batches: Batches) -> Batches:
         count = 0
@@ -53,7 +48,7 @@ class _Count(Stage):
             yield [{self._field: integer(count)}]
 
 
-@stage("$sortByCount", shown_as="$group")
+@stage("$sortByCount", shown_as="$group", reusable=True, drops_scores=True)
 def _sort_by_count(spec: Any, context: Context) -> Stage:
     message = (
         "the sortByCount field must be defined as a $-prefixed path "
@@ -68,5 +63,5 @@ def _sort_by_count(spec: Any, context: Context) -> Stage:
         )
     elif len(spec) < 2 or spec[0] != "$":
         raise MongoError(40148, message)
-    group = compile_stage(find_stage("$group"), {"_id": spec, "count": {"$sum": 1}}, context)
-    return Alias(group, compile_stage(find_stage("$sort"), {"count": -1}, context))
+    group = compile_stage("$group", {"_id": spec, "count": {"$sum": 1}}, context)
+    return Alias(group, compile_stage("$sort", {"count": -1}, context))

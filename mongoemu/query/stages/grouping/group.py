@@ -13,7 +13,7 @@ from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import WHOLE, Batches, Stage, in_batches
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.access.distinct import DistinctScan
-from mongoemu.query.planner.counting import blank_documents
+from mongoemu.query.spilling import GROUP_METER
 from mongoemu.query.stages.grouping.groups import Groups, Outputs
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of, missing_as_null
@@ -46,19 +46,28 @@ def paths_read(keys: Sequence[Expression], outputs: Outputs) -> set[Path]:
 
 
 class GroupStage(Stage):
-    """Groups by `key`. If the `_id` is written as an object, `names` lists its fields."""
+    """Groups by `key`. `group_spec` has the `_id` and the accumulators as they were written."""
 
     groups = replaces = copies_values = True
     _scan_direction = 0  # of mongod's distinct scan, relative to the input; 0 without one
     _lasts_path: str | None = None  # the group key, if only each key's last document counts
 
     def __init__(
-        self, key: Expression, outputs: Outputs, context: Context, names: Sequence[str] = ()
+        self, key: Expression, outputs: Outputs, group_spec: Document, context: Context
     ) -> None:
         self.key = key
         self.outputs = outputs
-        self._names = names
+        self.group_spec = group_spec
+        self._names = list(group_spec["_id"]) if key.name == "object" else []
         self._parts = key.operands if self._names else [key]
+        self.counts = all(type(each) is Constant for each in self.expressions())
+        paths: list[Path] = [("_id", name) for name in self._names] or [("_id",)]
+        self.renames = [
+            (path, part.path[0])
+            for path, part in zip(paths, self._parts)
+            if type(part) is FieldPath and len(part.path) == 1
+        ]
+        self._may_use_disk = context.may_use_disk
         self._collator = context.collator
         self._environment = context.environment
         only = self._parts[0] if len(self._parts) == 1 else None
@@ -75,23 +84,10 @@ class GroupStage(Stage):
     def needs(self) -> set[Path]:
         return paths_read(self._parts, self.outputs)
 
-    def renamed_from(self, path: str) -> str | None:
-        """The input path behind `_id` or `_id.x`, if that key is a top-level field."""
-        for name, part in zip(self._names or [""], self._parts):
-            key = f"_id.{name}" if name else "_id"
-            if type(part) is FieldPath and len(part.path) == 1 and f"{path}.".startswith(f"{key}."):
-                return part.path[0] + path.removeprefix(key)
-        return None
-
     def follow(self, plan: Plan) -> None:
         self._scan_direction = int(any(type(scan) is DistinctScan for scan in plan.scans))
         if (sort := plan.query.sort) and plan.scans and not plan.blocking_sort:
             self._scan_direction -= self._lasts_path in dict(sort.fields)
-
-    def quick_input(self, plan: Plan) -> Batches | None:
-        """Blank documents if the group reads no field, as in the pipeline of `countDocuments`."""
-        only_counts = all(type(each) is Constant for each in self.expressions())
-        return blank_documents(plan) if only_counts else None
 
     def run(self, batches: Batches) -> Batches:
         groups = Groups(self.outputs, computes_ahead=True)
@@ -104,7 +100,8 @@ class GroupStage(Stage):
                     yield from groups.sweep_if_due()
                 yield []
             results: list[Document] = []
-            for batch in groups.results():
+            batches = groups.results()
+            for batch in batches if self._may_use_disk else GROUP_METER.watch(batches, list):
                 results += batch
                 yield []
             yield from in_batches(self._in_order(results) if len(results) > 1 else results)
@@ -156,9 +153,9 @@ class GroupStage(Stage):
         return values, equality_keys(values, self._collator, kinds)
 
     def _part_keys(self, values: list[Any]) -> list[Any]:
-        """Hash keys for part of a compound key. The classic engine takes undefined for missing."""
+        """Hash keys for part of a compound key, in which undefined counts as missing."""
         kinds = kinds_of(values)
-        if Undefined in kinds and not self.slot_based:
+        if Undefined in kinds:
             values, kinds = [MISSING if v is UNDEFINED else v for v in values], kinds | {Missing}
         return equality_keys(values, self._collator, kinds)
 
@@ -168,7 +165,7 @@ class GroupStage(Stage):
         return {name: part for name, part in zip(self._names, value) if part is not MISSING}
 
 
-@stage("$group")
+@stage("$group", reusable=True, drops_scores=True)
 def compile_group(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         raise MongoError(15947, "a group's fields must be specified in an object")
@@ -187,7 +184,7 @@ def compile_group(spec: Any, context: Context) -> Stage:
         raise MongoError(15955, "a group specification must include an _id")
     if context.profile.moves_shared_rankings:
         outputs = _shared_rankings_last(outputs, spec)
-    return GroupStage(key, outputs, context, list(spec["_id"]) if key.name == "object" else ())
+    return GroupStage(key, outputs, spec, context)
 
 
 def _shared_rankings_last(outputs: Outputs, spec: Document) -> Outputs:

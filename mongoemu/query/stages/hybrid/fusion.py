@@ -15,9 +15,9 @@ from mongoemu.query.expressions.arithmetic.powers import sigmoid
 from mongoemu.query.expressions.parser import check_variable_name
 from mongoemu.query.fields import BOOL, OBJECT, Fields, anything, one_of
 from mongoemu.query.metadata import meta_value
-from mongoemu.query.pipeline import IN_UNION, compile_stages, stage_types
+from mongoemu.query.pipeline import compile_stages, stage_types
 from mongoemu.query.pipeline.parsing import compile_stage
-from mongoemu.query.pipeline.registry import find_stage, stage
+from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Sort
 from mongoemu.query.pipeline.stage import Alias, Batches, Stage, expanded, in_batches
 from mongoemu.query.planner.searches import is_series
@@ -95,7 +95,7 @@ class _Fusion(Stage):
         for label in labels:
             if self._inputs:
                 specs = [*context.view_stages, *pipelines[label]]
-                other = SubPipeline(context.namespace, specs, context, IN_UNION)
+                other = SubPipeline(context.namespace, specs, context, "in_union")
                 stages, scope = other.stages, other.context
                 self._others.append(inner_pipeline(stages, scope))
                 self.reads = other.reads
@@ -105,7 +105,7 @@ class _Fusion(Stage):
         context.scores = frozenset({"score", "scoreDetails"} if self._has_details else {"score"})
 
     def parts(self, context: Context) -> Stage:
-        best_first = compile_stage(find_stage("$sort"), _BEST_FIRST, context)
+        best_first = compile_stage("$sort", _BEST_FIRST, context)
         return Alias(*self._inputs[0].stages, self, best_first)
 
     def run(self, batches: Batches) -> Batches:

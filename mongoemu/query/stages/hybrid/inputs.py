@@ -6,14 +6,11 @@ from mongoemu.query.fields import OBJECT
 from mongoemu.query.numbers import as_double
 from mongoemu.query.paths import check_field_name
 from mongoemu.query.pipeline import stage_list
+from mongoemu.query.pipeline.registry import STAGES
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
-_SELECTING = frozenset(
-    {"$match", "$sort", "$skip", "$limit", "$sample", "$score", "$_internalInhibitOptimization"}
-    | {"$search", "$vectorSearch", "$geoNear"}
-)
 _MUST_RANK = (
     "All subpipelines to the $rankFusion stage must begin with one of $search, $vectorSearch, "
     "$geoNear, or have a custom $sort in the pipeline."
@@ -60,7 +57,7 @@ def check_ranked(specs: list[Document]) -> None:
     names = _names(specs)
     if not names:
         raise MongoError(9834300, f"$rankFusion input pipeline cannot be empty. {_MUST_RANK}")
-    if "$rankFusion" in names or "$scoreFusion" in names:
+    if any(STAGES[name].fuses for name in names):
         raise MongoError(10473002, f"$rankFusion {_NESTED} {_MUST_RANK}")
     if names[0] not in ("$search", "$vectorSearch", "$geoNear") and "$sort" not in names:
         raise MongoError(
@@ -69,7 +66,7 @@ def check_ranked(specs: list[Document]) -> None:
             f"stage. {_MUST_RANK}",
         )
     _check_selecting(specs, 9191103)
-    if "$score" in names:
+    if any(STAGES[name].sets_score for name in names):
         raise MongoError(10614800, "$rankFusion input pipelines must not contain a $score stage.")
 
 
@@ -84,7 +81,7 @@ def check_scored(specs: list[Document]) -> None:
     names = _names(specs)
     if not names:
         raise MongoError(9402503, f"$scoreFusion input pipeline cannot be empty. {_MUST_SCORE}")
-    if "$rankFusion" in names or "$scoreFusion" in names:
+    if any(STAGES[name].fuses for name in names):
         raise MongoError(10473003, f"$scoreFusion {_NESTED} {_MUST_SCORE}")
     searches_text = _has_text(specs[0].get("$match"))
     if names[0] not in ("$search", "$vectorSearch") and "$score" not in names and not searches_text:
@@ -99,7 +96,7 @@ def check_scored(specs: list[Document]) -> None:
 def _check_selecting(specs: list[Document], code: int) -> None:
     for ((name, spec),) in map(dict.items, specs):
         options = spec if type(spec) is dict else {}
-        if name not in _SELECTING:
+        if not STAGES[name].selects:
             fault = (
                 "is not a selection stage because it modifies or transforms the input documents."
             )

@@ -67,6 +67,8 @@ def expression_text(spec: Any) -> str:
     "$score",
     since="8.3",
     shown_as="$setMetadata",
+    selects=True,
+    sets_score=True,
     stable=False,
     in_update=True,
     in_change_stream=True,

@@ -34,7 +34,6 @@ class Join:
 
     in_index_order = True  # False where mongod would not use the index
     is_stale = False  # set to have the next `load` read afresh
-    slot_based = False  # that engine looks up an array's values in hash order
 
     def __init__(
         self,
@@ -58,8 +57,7 @@ class Join:
 
     def load(self, value_lists: Iterable[list[Any]]) -> Batches:
         """Read the foreign documents that `find` will need for these lists of values."""
-        # The slot-based engine's hash join also reads the foreign collection only once.
-        if self.is_stale and (self._indexed or not self.slot_based):
+        if self.is_stale:
             self._groups, self._arrays, self._complete, self.is_stale = {}, {}, False, False
         if self._complete:
             return
@@ -97,14 +95,15 @@ class Join:
                 self._arrays[key] = [*self._groups.get(key, {}).values()]
             return self._arrays[key]
         found: dict[int, Document] = {}
-        keys = sorted({order_key(value, self._collator) for value in values})
-        if self.slot_based and self._indexed:
-            keys = self._foreign.context.environment.chance.scrambled(keys)
-        for key in keys:
+        for key in self._in_turn(sorted({order_key(value, self._collator) for value in values})):
             found.update(self._groups.get(key, ()))
         if self._indexed and self.in_index_order:
             return [*found.values()]
         return [found[number] for number in sorted(found)]
+
+    def _in_turn(self, keys: list[Key]) -> list[Key]:
+        """An array's values in the order in which mongod looks them up."""
+        return keys
 
     def _index_plan(self, values: list[Any]) -> Plan | None:
         """An index plan for these values; None if there is no index, or a full scan is quicker."""

@@ -46,7 +46,7 @@ class Search:
         self._everything: list[Document] | None = None
         self._reads_itself = reads_itself or (
             bool(own)
-            and (STAGES[own[0].name].first or (own[0].chooses_input and not shared and correlated))
+            and (STAGES[own[0].name].source or (own[0].chooses_input and not shared and correlated))
         )
         if self._reads_itself:
             self._everything = []
@@ -78,18 +78,17 @@ class Search:
 
 
 def search_by_fields(
-    foreign: SubPipeline, local_path: Path, foreign_path: Path, *, slot_based: bool
+    foreign: SubPipeline, local_path: Path, foreign_path: Path, join: type[Join]
 ) -> Search:
     """The plan for `localField` and `foreignField`. The join runs before the sub-pipeline's stages,
     but after a view's stages, `$documents` or `$search`."""
     stages, split = foreign.stages, foreign.own_start
     if stages[split:] and (kind := STAGES[stages[split].name]).source:
-        if not kind.collectionless and kind.shown_as != "$search":
+        if not (kind.collectionless or kind.feeds_join):
             raise MongoError(40602, f"{kind.name} is only valid as the first stage in a pipeline")
         split += 1
     search = Search(stages[:split], stages[split:], foreign.context)
-    search.join = Join(search.shared, foreign_path)
-    search.join.slot_based = slot_based
+    search.join = join(search.shared, foreign_path)
     search.sought = partial(local_values, local_path)
     return search
 
@@ -167,7 +166,6 @@ def _comparisons(specs: list[Any], context: Context) -> Iterator[_Comparison]:
             for field, other in (sides,) if operator == "$in" else (sides, sides[::-1]):
                 if type(field) is FieldPath and field.path and not other.paths():
                     yield spec, field, other.evaluate
-    return None
 
 
 def varies(spec: Any, context: Context | None) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.paths import check_field_name
-from mongoemu.query.pipeline import IN_FACET, compile_stages
+from mongoemu.query.pipeline import compile_stages
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import Batches, Stage
@@ -20,7 +20,7 @@ from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, type_name
 
 
-@stage("$facet", in_facet=False, subpipelines=dict.values)
+@stage("$facet", in_facet=False, drops_scores=True, subpipelines=dict.values)
 class Facet(Stage):
     def __init__(self, spec: Any, context: Context) -> None:
         if type(spec) is not dict or not spec:
@@ -30,7 +30,7 @@ class Facet(Stage):
             _check_facet(name, specs)
         self._context = context
         parsed = {
-            str(name): compile_stages(specs, context, IN_FACET) for name, specs in spec.items()
+            str(name): compile_stages(specs, context, "in_facet") for name, specs in spec.items()
         }
         if any(type(s) is Match and s.searches_text for stages in parsed.values() for s in stages):
             raise MongoError(40218, "query requires text score metadata, but it is not available")

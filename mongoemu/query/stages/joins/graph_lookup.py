@@ -10,8 +10,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, FieldPath
 from mongoemu.query.expressions.parser import parse
 from mongoemu.query.filters import compile_filter
-from mongoemu.query.paths import Path, overlap, parse_field_path, reach, with_nested_field
-from mongoemu.query.pipeline import IN_LOOKUP, Pipeline
+from mongoemu.query.paths import Path, parse_field_path, reach, with_nested_field
+from mongoemu.query.pipeline import Pipeline
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches
@@ -66,17 +66,14 @@ class GraphLookup(JoinStage):
         self._depth_path = options.get("depthField")
         restriction = options.get("restrictSearchWithMatch")
         specs = [{"$match": restriction}] if restriction else []
-        self._foreign = SubPipeline(self._namespace, specs, context, IN_LOOKUP)
+        self._foreign = SubPipeline(self._namespace, specs, context, "in_lookup")
         self._regroups = varies(restriction, context)
         self._join: Join | None = None
         self.reads = self._foreign.reads
-        self.written = [self._as]
+        self.written, self.alters = [self._as], [self._as[:1]]
 
     def needs(self) -> set[Path]:
         return self._start.paths()
-
-    def keeps(self, path: str) -> bool:
-        return not overlap(path, self._as[0])
 
     def refresh(self) -> None:
         if self._join is not None:

@@ -10,13 +10,13 @@ from mongoemu.query.metadata import without_metadata
 from mongoemu.query.paths import (
     Path,
     before_position,
-    overlap,
     parse_field_path,
     with_nested_fields,
 )
-from mongoemu.query.pipeline import IN_LOOKUP, stage_list
+from mongoemu.query.pipeline import stage_list
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage
+from mongoemu.query.stages.joins.by_value import Join
 from mongoemu.query.stages.joins.correlation import (
     Search,
     search_by_fields,
@@ -56,6 +56,7 @@ _TYPED_ARGUMENTS = Fields(
 @stage("$lookup", subpipelines=pipeline_field)
 class Lookup(JoinStage):
     copies_values = True
+    join_type = Join
 
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
@@ -79,7 +80,9 @@ class Lookup(JoinStage):
             if spec.get(name)
         ]
         self._let = Let(spec.get("let", {}), context)
-        self._foreign = SubPipeline(self._namespace, specs, context, IN_LOOKUP, self._let.variables)
+        self._foreign = SubPipeline(
+            self._namespace, specs, context, "in_lookup", self._let.variables
+        )
         # A join's hash table is reused, unless its source is a `$documents` that differs on each
         # run.
         self._regroups = (
@@ -88,17 +91,14 @@ class Lookup(JoinStage):
         self._search: Search | None = None
         self._unwound = False
         self.reads, self.inner = self._foreign.reads, self._foreign.stages
-        self.written, self.changed = [self._as], self._as[:1]
+        self.written, self.changed, self.alters = [self._as], self._as[:1], [self._as[:1]]
         self.plain_join = "pipeline" not in spec
 
     def needs(self) -> set[Path]:
         return {*(before_position(".".join(path)) for path in self._fields[:1]), *self._let.paths()}
 
-    def keeps(self, path: str) -> bool:
-        return not overlap(path, self._as[0])
-
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
-        self._unwound = following is not None and following.unwinds == self._as
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
+        self._unwound = bool(later) and later[0].unwinds == self._as
 
     def refresh(self) -> None:
         if self._search is not None:
@@ -120,13 +120,12 @@ class Lookup(JoinStage):
 
     def _new_search(self) -> Search:
         if self._fields:
-            return search_by_fields(self._foreign, *self._fields, slot_based=self.slot_based)
+            return search_by_fields(self._foreign, self._fields[0], self._fields[1], self.join_type)
         return search_by_variables(self._foreign, self._let)
 
     def _attach(self, batch: list[Document], search: Search) -> Batches:
         sought = search.sought(batch)
-        if self._fields and not self.slot_based:
-            _refuse_undefined(sought)
+        self._check_values(sought)
         yield from search.load(sought)
         binds, has_own_stages = bool(self._let.variables), bool(search.own.stages)
         arrays: list[list[Document]] = []
@@ -145,6 +144,13 @@ class Lookup(JoinStage):
                 yield self._with_arrays(batch[start:], arrays)
                 start, arrays, work = start + len(arrays), [], 0
         yield self._with_arrays(batch[start:], arrays)
+
+    def _check_values(self, sought: Sequence[Any]) -> None:
+        """Refuse undefined as a `localField` value, as the filter that mongod builds does."""
+        if self._fields and Undefined in map(type, chain.from_iterable(sought)):
+            values = next(values for values in sought if Undefined in map(type, values))
+            alone, among = "cannot compare to undefined", "Cannot insert undefined into InListData"
+            raise MongoError(codes.BadValue, among if len(values) > 1 else alone)
 
     def _with_arrays(
         self, documents: list[Document], arrays: list[list[Document]]
@@ -173,14 +179,6 @@ class Lookup(JoinStage):
                 f"Total size of documents in {self._namespace.name} matching pipeline's $lookup "
                 f"stage exceeds {MAX_RESULT_BYTES} bytes",
             )
-
-
-def _refuse_undefined(sought: Sequence[Any]) -> None:
-    """Refuse undefined as a `localField` value, as the classic engine's filter does."""
-    if Undefined in map(type, chain.from_iterable(sought)):
-        values = next(values for values in sought if Undefined in map(type, values))
-        alone, among = "cannot compare to undefined", "Cannot insert undefined into InListData"
-        raise MongoError(codes.BadValue, among if len(values) > 1 else alone)
 
 
 def _check_arguments(spec: Document) -> None:

@@ -9,6 +9,7 @@ from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.fields import STRING, Fields
 from mongoemu.query.paths import Path
 from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages
+from mongoemu.query.pipeline.registry import Place
 from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, namespaces_read
 from mongoemu.query.pipeline.views import resolve_view
 from mongoemu_storage.namespaces import Namespace, check_collection_name
@@ -32,7 +33,7 @@ class SubPipeline:
         namespace: Namespace,
         specs: list[Document],
         context: Context,
-        place: str,
+        place: Place,
         variables: dict[str, Variable] | None = None,
     ) -> None:
         if context.depth >= _MAX_DEPTH:

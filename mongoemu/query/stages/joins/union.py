@@ -5,7 +5,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.paths import Path
-from mongoemu.query.pipeline import IN_UNION, Pipeline, stage_list
+from mongoemu.query.pipeline import Pipeline, stage_list
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import Batches, Stage
@@ -39,7 +39,7 @@ class Union(Stage):
             self._namespace = sibling(context, options["coll"])
         else:
             self._namespace = documents_source("$unionWith", specs, context)
-        self._other = SubPipeline(self._namespace, specs, context, IN_UNION)
+        self._other = SubPipeline(self._namespace, specs, context, "in_union")
         self._pipeline = inner_pipeline(self._other.stages, self._other.context)
         context.scores &= self._other.context.scores
         self.reads, self.inner = self._other.reads, self._other.stages
@@ -47,10 +47,10 @@ class Union(Stage):
     def needs(self) -> set[Path]:
         return set()
 
-    def settle(self, earlier: list[Stage], following: Stage | None) -> None:
+    def settle(self, earlier: list[Stage], later: list[Stage]) -> None:
         """Copy a following `$match` to the end of the sub-pipeline, where it may use an index."""
-        if type(following) is Match and not varies(following.spec, None):
-            self._pipeline = Pipeline([*self._other.stages, following], self._other.context)
+        if later and type(later[0]) is Match and not varies(later[0].spec, None):
+            self._pipeline = Pipeline([*self._other.stages, later[0]], self._other.context)
 
     def run(self, batches: Batches) -> Batches:
         yield from batches

@@ -13,7 +13,7 @@ from mongoemu.query.fields import STRING, Fields, anything, array_of, of_type
 from mongoemu.query.numbers import add, exact_long, subtract
 from mongoemu.query.paths import Path, nested_field, parse_field_path, with_nested_field
 from mongoemu.query.pipeline.parsing import compile_stage
-from mongoemu.query.pipeline.registry import find_stage, stage
+from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Alias, Batches, Stage
 from mongoemu.query.stages.series.partitioning import object_of_fields, stage_options
 from mongoemu_storage.values.errors import MongoError
@@ -295,4 +295,4 @@ def compile_densify(spec: Any, context: Context) -> Stage:
             message = f"$sort key must not contain duplicate keys (field: '{name}')"
             raise MongoError(7472501, message)
         order[name] = 1
-    return Alias(compile_stage(find_stage("$sort"), order, context), densify)
+    return Alias(compile_stage("$sort", order, context), densify)

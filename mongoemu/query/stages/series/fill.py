@@ -5,7 +5,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null
 from mongoemu.query.pipeline.parsing import compile_stage
-from mongoemu.query.pipeline.registry import find_stage, stage
+from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Alias, Stage
 from mongoemu.query.stages.series.partitioning import object_of_fields, stage_options
 from mongoemu_storage.values import codes
@@ -40,9 +40,7 @@ def compile_fill(spec: Any, context: Context) -> Stage:
     by_method, by_value = _split_output(options["output"])
     window = {"output": by_method, "sortBy": options.get("sortBy"), **_partitioning(options)}
     parts = {"$setWindowFields": by_method and window, "$addFields": by_value}
-    return Alias(
-        *(compile_stage(find_stage(n), part, context) for n, part in parts.items() if part)
-    )
+    return Alias(*(compile_stage(n, part, context) for n, part in parts.items() if part))
 
 
 def _split_output(output: Document) -> tuple[Document, Document]:

@@ -1,24 +1,23 @@
-"""Marks the leading stages that mongod would run in its slot-based engine."""
+"""Finds the leading stages that mongod would run in its slot-based engine."""
 
 from typing import Any
 
 from bson import Regex
 
-from mongoemu.query.accumulators.limits import NOT_POSITIVE, Limited
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, Expression
 from mongoemu.query.expressions.tree import Call
 from mongoemu.query.filters.documents import ExprMatch
 from mongoemu.query.filters.nodes import Matcher
-from mongoemu.query.numbers import exact_long
 from mongoemu.query.paths import has_position
+from mongoemu.query.pipeline import Pipeline
 from mongoemu.query.pipeline.dependencies import fetched_paths
 from mongoemu.query.pipeline.optimizer import conjuncts, is_unwound_join
 from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.selection import Match, Sort, after_query
-from mongoemu.query.pipeline.stage import WHOLE, Stage
+from mongoemu.query.pipeline.stage import Stage
+from mongoemu.query.slot_engine.groups import move_group
 from mongoemu.query.stages.grouping.group import GroupStage
-from mongoemu_storage.values.errors import MongoError
 
 _CLASSIC = frozenset(
     "$accumulator $allElementsTrue $arrayElemAt $avg $binarySize $bitAnd $bitNot $bitOr $bitXor "  # noqa: SIM905
@@ -36,27 +35,28 @@ _CLASSIC_ACCUMULATORS = frozenset({"$median", "$percentile", "$accumulator"})
 _NO_IDS = (type(None), list, Regex)
 
 
-def push_down(stages: list[Stage], context: Context) -> None:
-    """Mark the query's stages, and the `$group`s and simple `$lookup`s that follow them."""
+def push_down(pipeline: Pipeline) -> Pipeline:
+    """Move the query's stages to that engine, with the `$group`s and `$lookup`s that follow."""
+    stages, context = pipeline.stages, pipeline.context
     if not context.profile.slot_engine:
-        return
+        return pipeline
     rest = after_query(stages)
-    start = len(stages) - len(rest) + (bool(rest) and type(rest[0]) is Projection)
-    end = start
+    start = end = len(stages) - len(rest) + (bool(rest) and type(rest[0]) is Projection)
     while end < len(stages) and _runs_in_slots(stages[end : end + 2], context):
         end += 1
-        if stages[end - 1].name == "$count":  # it ends in a `$project`, which is classic
+        if _is_count(stages[end - 1]):  # it ends in a `$project`, which is classic
             break
-    if end == start or not all(map(_fits_the_query, stages[:start])):
-        return
-    if start and _is_by_id(stages, context):
-        return
+    if end == start or not all(map(_fits_the_query, stages[:start])) or _is_by_id(stages, context):
+        return pipeline
     if start and isinstance(projection := stages[start - 1], Projection):
         if projection.excludes and fetched_paths(stages[start:]) is not None:
-            return  # the query projects what the pipeline needs, and the exclusion stays a stage
-        _skip_unread(projection, stages[start])
+            return pipeline  # the query projects what is needed, and the exclusion stays a stage
+        if projection.includes and stages[start].replaces:
+            projection.narrow(stages[start].needs())
     for stage in stages[:end]:
-        _move(stage)
+        _move(stage, context)
+    pipeline.pushed_down = end - start
+    return pipeline
 
 
 def may_choose_engine(match: Match) -> bool:
@@ -64,13 +64,17 @@ def may_choose_engine(match: Match) -> bool:
     return not _fits_the_query(match) or [*map(list, conjuncts(match.spec))] == [["_id"]]
 
 
-def _move(stage: Stage) -> None:
-    stage.slot_based = True
-    for accumulator in stage.outputs.values() if isinstance(stage, GroupStage) else ():
-        accumulator.slot_based = True
-        n = accumulator.n if isinstance(accumulator, Limited) else None
-        if type(n) is Constant and (exact_long(n.value) or 0) <= 0:
-            raise MongoError(7548606, NOT_POSITIVE)
+def _is_count(stage: Stage) -> bool:
+    return stage.counts and not stage.groups
+
+
+def _move(stage: Stage, context: Context) -> None:
+    if isinstance(stage, GroupStage):
+        move_group(stage, context)
+    elif stage.plain_join:
+        from mongoemu.query.slot_engine.lookups import SlotLookup
+
+        stage.__class__ = SlotLookup
     for expression in _expressions(stage):
         _move_expression(expression)
 
@@ -98,11 +102,6 @@ def _differs_on_success(node: Expression) -> bool:
     return node.name in ("$dateFromParts", "$isoWeekYear", "$setEquals", "$setIsSubset")
 
 
-def _skip_unread(projection: Projection, following: Stage) -> None:
-    if projection.includes and following.replaces and WHOLE not in (needed := following.needs()):
-        projection.narrow({path[0] for path in needed})
-
-
 def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
     """Whether mongod would run `stages[0]` in its slot-based engine, given the stage after it."""
     stage = stages[0]
@@ -114,12 +113,13 @@ def _runs_in_slots(stages: list[Stage], context: Context) -> bool:
             and not _has_only_other_collations(stage, context)
         )
     if not isinstance(stage, GroupStage):
-        return stage.name == "$count"
+        return _is_count(stage)
     if any(each.name in _CLASSIC_ACCUMULATORS for each in stage.outputs.values()):
         return False
-    return not any(map(_is_classic_expression, stage.expressions())) and _CLASSIC.isdisjoint(
-        _group_operators(stage)
-    )
+    operands = [
+        spec if name == "_id" else [*spec.values()] for name, spec in stage.group_spec.items()
+    ]
+    return not (_has_classic_operator(operands) or any(map(_folds_to_classic, stage.expressions())))
 
 
 def _has_only_other_collations(lookup: Stage, context: Context) -> bool:
@@ -134,16 +134,7 @@ def _has_only_other_collations(lookup: Stage, context: Context) -> bool:
     return bool(collations) and (context.collation and context.collation.spec) not in collations
 
 
-def _group_operators(stage: GroupStage) -> list[str]:
-    if stage.name == "$bucket":
-        key, outputs = stage.spec["groupBy"], stage.spec.get("output", {})
-    else:
-        key, outputs = stage.spec["_id"], stage.spec
-    arguments = [[*spec.values()] for name, spec in outputs.items() if name != "_id"]
-    return _operators([key, arguments])
-
-
-def _is_classic_expression(expression: Expression) -> bool:
+def _folds_to_classic(expression: Expression) -> bool:
     """Whether folding leaves an `$and` or `$or` with one operand, which only classic runs."""
     return any(
         len(node.operands) > 1 == sum(type(operand) is not Constant for operand in node.operands)
@@ -152,18 +143,11 @@ def _is_classic_expression(expression: Expression) -> bool:
     )
 
 
-def _operators(spec: Any) -> list[str]:
-    """The operators in a specification as written: mongod picks the engine before folding."""
-    found: list[str] = []
-    pending = [spec]
-    while pending:
-        item = pending.pop()
-        if type(item) is list:
-            pending += item
-        elif type(item) is dict and "$literal" not in item:
-            found += item
-            pending += item.values()
-    return found
+def _has_classic_operator(spec: Any) -> bool:
+    """Looks at the specification as written, since mongod picks the engine before folding."""
+    if type(spec) is dict and "$literal" not in spec:
+        return not _CLASSIC.isdisjoint(spec) or any(map(_has_classic_operator, spec.values()))
+    return type(spec) is list and any(map(_has_classic_operator, spec))
 
 
 def _fits_the_query(stage: Stage) -> bool:
@@ -172,13 +156,13 @@ def _fits_the_query(stage: Stage) -> bool:
     if isinstance(stage, Sort):
         return not any(has_position(path) for path, _ in stage.order.fields)
     if isinstance(stage, Projection):
-        return stage.projects and _CLASSIC.isdisjoint(_operators(stage.spec))
+        return stage.projects and not _has_classic_operator(stage.spec)
     return True
 
 
 def _is_classic(node: Matcher) -> bool:
     if type(node) is ExprMatch:
-        return not _CLASSIC.isdisjoint(_operators(node.spec))
+        return _has_classic_operator(node.spec)
     if node.operator in _CLASSIC and node.operator not in _ONLY_AS_EXPRESSIONS:
         return True
     return has_position(node.path)
