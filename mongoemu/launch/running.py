@@ -18,7 +18,7 @@ _NOT_RUNNABLE, _NOT_FOUND, _SIGNALLED = 126, 127, 128  # exit statuses, as a she
 
 
 def run_with_server(settings: Settings, command: list[str]) -> int:
-    """Run the command beside a server, and return its exit status. Only it writes to stdout."""
+    """Run the command beside a server, and return its exit status."""
     import trio
 
     from mongoemu.server.collector import collect_garbage

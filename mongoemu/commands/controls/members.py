@@ -81,12 +81,11 @@ def fail_over(node: Node, to: Name | None, asker: Client | None = None) -> int:
     others = [member for member in replica_set.members if member is not replica_set.primary]
     wanted = others if to is None else [_find(node, to)[1]]
     winner = replica_set.best_of(wanted) or next(
-        (member for member in wanted if not replica_set.objection(member)), None
+        (member for member in wanted if not replica_set.why_not_electable(member)), None
     )
     if winner is None:
-        reasons = (
-            f"{each.host} cannot be elected: {replica_set.objection(each)}" for each in wanted
-        )
+        why = replica_set.why_not_electable
+        reasons = (f"{each.host} cannot be elected: {why(each)}" for each in wanted)
         raise MongoError(codes.CommandFailed, "; ".join(reasons))
     replica_set.elect(winner, asker)
     return replica_set.members.index(winner)

@@ -1,4 +1,4 @@
-"""Waits until enough members have a write, or until one member has what a session has seen."""
+"""Write and read concerns: waits until enough members have a write, or one has caught up."""
 
 import math
 from collections.abc import Callable
@@ -42,30 +42,28 @@ class Concerns:
         node, replica_set, arguments = self._node, self._set, operation.arguments
         given = arguments.get("writeConcern")
         is_usual = given in USUAL_CONCERNS if given else node.catalog.get(DEFAULT_CONCERNS) is None
-        if is_usual and not replica_set.is_disturbed:
+        if is_usual and not replica_set.has_lag:
             return
         is_statement = "autocommit" in arguments and "Transaction" not in operation.command.name
         if is_statement or operation.db == "local" or operation.command.name in _NEVER_WAIT:
             return
-        concern, provenance = self._with_default(
-            {} if given is None else parse_write_concern(given)
-        )
+        parsed = {} if given is None else parse_write_concern(given)
+        concern, provenance = self._with_default(parsed)
         seconds = max(concern.get("wtimeout", 0), 0) / 1000 or math.inf
         try:
             if await self._replicate(operation, self._rule(concern["w"]), seconds):
                 return
-            error = MongoError(
-                codes.WriteConcernFailed, "waiting for replication timed out", wtimeout=True
-            )
+            message = "waiting for replication timed out"
+            error = MongoError(codes.WriteConcernFailed, message, wtimeout=True)
         except MongoError as raised:
             error = raised
         operation.response.write_concern_error = concern_error(error, concern, provenance)
 
     async def wait_for_commit_quorum(self, operation: Operation) -> None:
         quorum = operation.arguments.get("commitQuorum", "votingMembers")
-        voters = {member for member in self._bearers() if member.votes}
-        suffice = voters.issubset if quorum == "votingMembers" else self._rule(quorum)
-        await self._replicate(operation, suffice, math.inf)
+        voters = {member for member in self._data_bearing() if member.votes}
+        are_enough = voters.issubset if quorum == "votingMembers" else self._rule(quorum)
+        await self._replicate(operation, are_enough, math.inf)
 
     async def wait_for_time(
         self, operation: Operation, member: Member, time: int, only_committed: bool
@@ -92,19 +90,21 @@ class Concerns:
         self._set.settle()
         await self._wait(operation, lambda: time_of(self._set.replication.committed) >= time)
 
-    async def _replicate(self, operation: Operation, suffice: _Rule, seconds: float) -> bool:
+    async def _replicate(self, operation: Operation, are_enough: _Rule, seconds: float) -> bool:
         """Whether enough members replicate the whole log so far within `seconds`."""
         end = self._node.log.end
         self._node.locks.release(operation)
         self._set.settle()
         return await self._wait(
-            operation, lambda: suffice([m for m in self._bearers() if m.position >= end]), seconds
+            operation,
+            lambda: are_enough([m for m in self._data_bearing() if m.position >= end]),
+            seconds,
         )
 
     async def _wait(
         self, operation: Operation, is_met: Callable[[], bool], seconds: float = math.inf
     ) -> bool:
-        """Wait until `is_met`. An interruption fails even then: rollbacks reuse positions."""
+        """Wait until `is_met`. A killed operation always fails: rollbacks reuse log positions."""
         monotonic = self._node.clock.monotonic
         until = monotonic() + seconds
         if operation.killed is not None:
@@ -114,7 +114,7 @@ class Concerns:
                 return False
         return True
 
-    def _bearers(self) -> list[Member]:
+    def _data_bearing(self) -> list[Member]:
         return [member for member in self._set.members if member.has_data]
 
     def _with_default(self, concern: Document) -> tuple[Document, str]:
@@ -127,11 +127,11 @@ class Concerns:
 
     def _rule(self, nodes: int | str | Document) -> _Rule:
         """The test for a write concern's `w`. Raises if not even all members would pass it."""
-        bearers, replication = self._bearers(), self._set.replication
+        data_bearing, replication = self._data_bearing(), self._set.replication
         if nodes == "majority":
             return lambda members: sum(m.votes for m in members) >= replication.write_majority
         if isinstance(nodes, int):
-            if nodes > len(bearers):
+            if nodes > len(data_bearing):
                 raise unmet(nodes)
             return lambda members: len(members) >= nodes
         modes = self._node.topology.config.get("settings", {}).get("getLastErrorModes", {})
@@ -139,18 +139,18 @@ class Concerns:
             raise unmet(nodes)
         tags: Document = modes[nodes] if isinstance(nodes, str) else nodes
         for name in tags:
-            if not _values_of(name, bearers):
+            if not _values_of(name, data_bearing):
                 raise unmet({name: tags[name]})
 
-        def suffice(members: list[Member]) -> bool:
+        def are_enough(members: list[Member]) -> bool:
             return all(len(_values_of(name, members)) >= count for name, count in tags.items())
 
-        if not suffice(bearers):
+        if not are_enough(data_bearing):
             pairs = ", ".join(f'("{name}", {count:d})' for name, count in tags.items())
             mode = f'"{nodes}"' if isinstance(nodes, str) else f"{{{pairs}}}"
             message = f'Not enough nodes match write concern mode "{mode}"'
             raise MongoError(codes.UnsatisfiableWriteConcern, message)
-        return suffice
+        return are_enough
 
 
 def _values_of(tag: str, members: list[Member]) -> set[str]:

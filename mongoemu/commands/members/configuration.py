@@ -1,4 +1,4 @@
-"""`replSetInitiate` and `replSetReconfig` with several members: finds out who each host is."""
+"""`replSetInitiate` and `replSetReconfig` with several members: maps each host to a member."""
 
 from contextlib import ExitStack
 
@@ -35,25 +35,26 @@ async def adopt(operation: Operation, config: Document) -> None:
     topology.is_forming = True
     try:
         with ExitStack() as unused:
-            census = _Census(operation, unused)
-            await census.take([entry["host"] for entry in config["members"]])
-            _check(operation, census, config)
-            await census.enlist()
+            resolver = _HostResolver(operation, unused)
+            await resolver.resolve([entry["host"] for entry in config["members"]])
+            _check(operation, resolver, config)
+            await resolver.start_relays()
             unused.pop_all()
     finally:
         topology.is_forming = False
     topology.initiated = True
     config = {**config, "version": max(config["version"], topology.config["version"])}
     if node.members is None:
-        form(node, census.members, config)
+        form(node, resolver.members, config)
     else:
-        node.members.members[:] = census.members
+        node.members.members[:] = resolver.members
         node.members.take_configuration(config)
         node.members.settle(operation.client)
         topology.announce_change()
     keep_set_configuration(node)
-    for member, link in census.links.items():
-        keep_document(node, SET_ROLE, {"_id": "first", "host": census.members[0].host})
+    if resolver.links:
+        keep_document(node, SET_ROLE, {"_id": "first", "host": resolver.members[0].host})
+    for member, link in resolver.links.items():
         node.tasks.start_soon(link.keep, member)
 
 
@@ -61,7 +62,7 @@ def resume(node: Node, role: Document) -> None:
     """After a restart on `--dbpath`, resume this process's role in a multi-process replica set."""
     config = node.topology.kept_for_several
     if role["_id"] == "relay":
-        node.part(Relay).await_first(role["host"])
+        node.part(Relay).wait_for_first(role["host"])
     elif config:
         hosts = [entry["host"] for entry in config["members"] if entry["host"] != role["host"]]
         links = {_relayed(host, link := Link(node, host)): link for host in hosts}
@@ -77,7 +78,9 @@ def _relayed(host: str, link: Link) -> Member:
     return Member(host, peers.split_host(host)[1], link, is_relayed=True)
 
 
-class _Census:
+class _HostResolver:
+    """Finds each host's member: one of this server's, or a new one behind a link to a relay."""
+
     def __init__(self, operation: Operation, unused: ExitStack) -> None:
         self._node = node = operation.node
         self._command = operation.command.name
@@ -92,18 +95,18 @@ class _Census:
         self.hosts: dict[Member, str] = {}
         self.links: dict[Member, Link] = {}
 
-    async def take(self, hosts: list[str]) -> None:
+    async def resolve(self, hosts: list[str]) -> None:
         failures = {}
         for host in hosts:
             try:
-                member = self._known(host) or await self._called(host)
+                member = self._known(host) or await self._contact(host)
             except MongoError as error:
                 failures[host] = error
                 continue
             if self.hosts.setdefault(member, host) != host:
                 message = f"The hosts {self.hosts[member]} and {host} are the same member"
                 raise MongoError(codes.InvalidReplicaSetConfig, message)
-        # Behind a port mapping, a server may be unable to reach its own members' names.
+        # Behind a port mapping, the server may not reach its own members by name; match by port.
         for host, failure in list(failures.items()) if self._node.settings.members > 1 else ():
             spare = (m for m in self.members if m not in self.hosts and not m.is_relayed)
             found = next((m for m in spare if m.port == peers.split_host(host)[1]), None)
@@ -113,7 +116,7 @@ class _Census:
         if failures:
             raise self._quorum_failure(failures)
 
-    async def enlist(self) -> None:
+    async def start_relays(self) -> None:
         first = self.hosts.get(self.members[0], self.members[0].host)
         for member, link in self.links.items():
             try:
@@ -131,7 +134,7 @@ class _Census:
                 return member
         return None
 
-    async def _called(self, host: str) -> Member:
+    async def _contact(self, host: str) -> Member:
         link = Link(self._node, host)
         self._unused.callback(link.close)
         process_id = await link.greet()
@@ -155,12 +158,12 @@ class _Census:
         )
 
 
-def _check(operation: Operation, census: _Census, config: Document) -> None:
-    topology, asked = operation.node.topology, census.asked
+def _check(operation: Operation, resolver: _HostResolver, config: Document) -> None:
+    topology, asked = operation.node.topology, resolver.asked
     is_first = operation.command.name == "replSetInitiate"
     label = f"{{version: {config['version']}, term: {0 if is_first else topology.term}}}"
     label += f" for replica set {topology.set_name}"
-    if asked not in census.hosts:
+    if asked not in resolver.hosts:
         code = codes.InvalidReplicaSetConfig if is_first else codes.NodeNotFound
         raise MongoError(
             code, f"No host described in new configuration with {label} maps to this node"
@@ -175,7 +178,7 @@ def _check(operation: Operation, census: _Census, config: Document) -> None:
         {entry["_id"]: with_defaults(entry) for entry in each["members"]}
         for each in (topology.config, config)
     )
-    own = next(entry for entry in new.values() if entry["host"] == census.hosts[asked])
+    own = next(entry for entry in new.values() if entry["host"] == resolver.hosts[asked])
     if not own["priority"]:
         raise MongoError(
             codes.NodeNotElectable,

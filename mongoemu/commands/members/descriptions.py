@@ -1,4 +1,4 @@
-"""What a member says of itself and of the others, in `hello` and in `replSetGetStatus`."""
+"""A member's replies to `hello` and `replSetGetStatus`."""
 
 from bson import Int64
 

@@ -22,16 +22,16 @@ def form(node: Node, members: list[Member], config: Document) -> ReplicaSet:
     replica_set = ReplicaSet(node, members, rollback.to, partial(keep_set_configuration, node))
     node.members = node.ports = replica_set
     routing = node.routing = Routing(replica_set)
-    node.parts[_Arrangement] = _Arrangement(replica_set, routing)
+    node.parts[_MemberStates] = _MemberStates(replica_set, routing)
     node.endpoint = members[0]
     node.topology.writable = False
     replica_set.take_configuration(config)
     replica_set.settle()
-    node.tasks.start_soon(replica_set.keep_time)
+    node.tasks.start_soon(replica_set.settle_on_time)
     return replica_set
 
 
-class _Arrangement(Instrument):
+class _MemberStates(Instrument):
     """Saves and restores the members' conditions and roles around a test. It intercepts nothing."""
 
     def __init__(self, replica_set: ReplicaSet, routing: Routing) -> None:
@@ -44,7 +44,7 @@ class _Arrangement(Instrument):
             member.condition, member.held = Condition(), None
         self._set.replication.committed = None
         running = [member for member in self._set.members if member.is_running]
-        self._give_back(max(running, key=lambda member: member.priority))
+        self._restore_primary(max(running, key=lambda member: member.priority))
 
     def save(self) -> Callable[[], None]:
         replica_set, topology = self._set, self.node.topology
@@ -63,18 +63,18 @@ class _Arrangement(Instrument):
             if topology.config != {**config, "version": version}:
                 # Drivers would take a lower version for a stale primary's.
                 replica_set.take_configuration({**config, "version": version + 1})
-            self._give_back(primary)
+            self._restore_primary(primary)
 
         return put_back
 
-    def _give_back(self, primary: Member | None) -> None:
+    def _restore_primary(self, primary: Member | None) -> None:
         """Restore the earlier primary after a test. The data needs no rollback by then."""
         replica_set, former = self._set, self._set.primary
         replica_set.views.discard_all()
         replica_set.replication.note_rewind()
         if primary is not former:
-            replica_set.depose()
+            replica_set.step_down()
             if primary is not None:
-                replica_set.crown(primary)
-            self._routing.excuse(former)
+                replica_set.step_up(primary)
+            self._routing.start_grace_period(former)
         replica_set.settle()

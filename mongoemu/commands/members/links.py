@@ -19,7 +19,10 @@ _RETRY_SECONDS = 0.25
 
 
 class Link:
-    """The connection to a relay, acting as its member's `Ports`. The member is down while it is."""
+    """The connection to a relay, which serves as its member's `Ports`.
+
+    The member is down whenever this connection is.
+    """
 
     def __init__(self, node: Node, host: str) -> None:
         self._node = node
@@ -57,7 +60,7 @@ class Link:
         peers.check_proof(reply.get("proof"), self._node.settings, b"relay", *self._nonces)
 
     async def instruct(self, first_host: str) -> str:
-        """Make it a relay, or tell the relay its latest order. Returns that."""
+        """Send the current order, which also makes the process a relay. Returns that order."""
         self.ticket, order = self.ticket or urandom(32), self._order
         await self._ask_with_proof({"first": first_host, "ticket": self.ticket, "order": order})
         return order
@@ -110,7 +113,7 @@ class Link:
 
 
 def admit_relayed(operation: Operation) -> Document:
-    """`emuRelay`: the rest of this connection is that of a client of the ticket's member."""
+    """`emuRelay`: from now on this connection carries a client of the member with this ticket."""
     replica_set, arguments = operation.node.members, operation.arguments
     for member in replica_set.members if replica_set else ():
         ticket = member.ports.ticket if isinstance(member.ports, Link) else None

@@ -1,7 +1,8 @@
-"""How the processes of one replica set talk: commands on the usual port, proved by `--keyFile`."""
+"""The processes of one replica set talk by commands, and authenticate with `--keyFile`."""
 
 import hmac
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 import trio
@@ -12,9 +13,9 @@ from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document
 from mongoemu_wire import FrameReader, ProtocolError
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _OP_MSG = 2013
-_HEADER = struct.Struct("<4iIB")  # and the flags, and the kind of the one section
+_HEADER = struct.Struct("<4iIB")  # the message header, OP_MSG's flags, and the section's kind
 
 
 def split_host(host: str) -> tuple[str, int]:
@@ -25,7 +26,7 @@ def split_host(host: str) -> tuple[str, int]:
 async def dial(host: str) -> trio.SocketStream:
     """Connect to another process. Every failure is raised as a `MongoError`."""
     try:
-        with trio.fail_after(_PATIENCE_SECONDS):
+        with trio.fail_after(_TIMEOUT_SECONDS):
             return await trio.open_tcp_stream(*split_host(host))
     except (OSError, UnicodeError, OverflowError, trio.TooSlowError) as error:
         cause = error.__cause__ or error
@@ -37,17 +38,12 @@ async def dial(host: str) -> trio.SocketStream:
 async def ask(stream: trio.SocketStream, command: Document) -> Document:
     body, frames = codec.encode({**command, "$db": "admin"}), FrameReader()
     reply: Document = {"code": codes.HostUnreachable, "errmsg": "it did not answer"}
-    try:
-        with trio.move_on_after(_PATIENCE_SECONDS):
-            await stream.send_all(
-                _HEADER.pack(_HEADER.size + len(body), 1, 0, _OP_MSG, 0, 0) + body
-            )
-            async for data in stream:
-                if whole := frames.feed(bytes(data)):
-                    reply = codec.decode(whole[0][_HEADER.size :])
-                    break
-    except (trio.BrokenResourceError, ProtocolError):
-        pass
+    with suppress(trio.BrokenResourceError, ProtocolError), trio.move_on_after(_TIMEOUT_SECONDS):
+        await stream.send_all(_HEADER.pack(_HEADER.size + len(body), 1, 0, _OP_MSG, 0, 0) + body)
+        async for data in stream:
+            if whole := frames.feed(bytes(data)):
+                reply = codec.decode(whole[0][_HEADER.size :])
+                break
     if not reply.get("ok"):
         raise MongoError(reply.get("code", codes.CommandFailed), str(reply.get("errmsg")))
     return reply

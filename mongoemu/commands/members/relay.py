@@ -1,4 +1,7 @@
-"""A process that has joined another's replica set. It passes its clients' bytes on to that one."""
+"""A relay: a process that has joined another's replica set, and forwards its clients there.
+
+That other process, which holds the data of all members, is called the first.
+"""
 
 import math
 import socket
@@ -22,7 +25,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import Document
 
 _WATCH_SECONDS = 0.05
-_WITHOUT_THE_FIRST = frozenset(
+_ANSWERED_LOCALLY = frozenset(
     {
         *("hello", "isMaster", "ping", "buildInfo", "endSessions", "shutdown"),
         *("replSetInitiate", "emuJoinSet"),
@@ -60,7 +63,7 @@ class Relay:
         (node.ports.refuse if arguments["order"] == "refuse" else node.ports.open)()
         return {}
 
-    def await_first(self, first: str) -> None:
+    def wait_for_first(self, first: str) -> None:
         topology = self._node.topology
         self._first, self._node.routing = first, self._refuse
         topology.is_relay = topology.initiated = True
@@ -79,9 +82,9 @@ class Relay:
 
     def _join(self, link: Client, first: str) -> None:
         node = self._node
-        self.await_first(first)
+        self.wait_for_first(first)
         keep_document(node, SET_ROLE, {"_id": "relay", "host": first})
-        self._link, node.relay = link, self._carry
+        self._link, node.relay = link, self._forward
         for client in node.clients.values():
             if client is not link:
                 client.hang_up()
@@ -97,12 +100,12 @@ class Relay:
     def _refuse(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
         if operation.command.name in ("saslStart", "saslContinue"):
             return _log_in_or_hang_up(operation)
-        if operation.command.name in _WITHOUT_THE_FIRST:
+        if operation.command.name in _ANSWERED_LOCALLY:
             return lock_and_handle(operation)
         message = f"node is not in primary or recovering state: its data is in {self._first}"
         raise MongoError(codes.NotPrimaryOrSecondary, f"{message}, which is not running")
 
-    async def _carry(self, connected: socket.socket, address: str) -> None:
+    async def _forward(self, connected: socket.socket, address: str) -> None:
         link = self._link
         async with trio.SocketStream(trio.socket.from_stdlib_socket(connected)) as client:
             try:
@@ -113,7 +116,7 @@ class Relay:
                         nursery.start_soon(_copy, first, client, nursery.cancel_scope)
             except MongoError as error:
                 if error.code == codes.Unauthorized and link is not None:
-                    link.hang_up()  # the first process has started anew, and will call again
+                    link.hang_up()  # the first process has restarted, and will reconnect
 
 
 async def _log_in_or_hang_up(operation: Operation) -> Reply:

@@ -1,4 +1,4 @@
-"""Runs a checked command as its member would: refused, on older data, or waiting for the others."""
+"""Runs a command as the addressed member would: refusing it, reading older data, or waiting."""
 
 import math
 from collections.abc import Awaitable
@@ -20,7 +20,7 @@ _READS = frozenset({"find", "aggregate", "count", "distinct", "mapReduce", "expl
 _LISTINGS = frozenset({"listCollections", "listIndexes", "listDatabases"})
 _NEED_A_PREFERENCE = _READS | _LISTINGS | {"validate", "usersInfo", "rolesInfo"}
 _ONLY_ON_PRIMARY = frozenset({"setDefaultRWConcern", "setFeatureCompatibilityVersion"})
-_EXCUSE_SECONDS = 2
+_GRACE_SECONDS = 2
 
 
 class Routing:
@@ -28,24 +28,24 @@ class Routing:
         self._set = replica_set
         self._node = replica_set.node
         self.concerns = Concerns(replica_set)
-        self._excuse: tuple[Member | None, int, int, float] = None, 0, 0, -math.inf
+        self._grace: tuple[Member | None, int, int, float] = None, 0, 0, -math.inf
 
-    def excuse(self, former_primary: Member | None) -> None:
+    def start_grace_period(self, former_primary: Member | None) -> None:
         """Briefly treat the former primary's connections as the primary's.
 
         The end of a test has moved the primary back, and the next test must not fail before drivers
         notice.
         """
         node = self._node
-        until = node.clock.monotonic() + _EXCUSE_SECONDS
-        self._excuse = former_primary, node.clients_seen, node.topology.term, until
+        until = node.clock.monotonic() + _GRACE_SECONDS
+        self._grace = former_primary, node.clients_seen, node.topology.term, until
 
     def __call__(self, operation: Operation, read_concern: Document | None) -> Awaitable[Reply]:
         replica_set, command = self._set, operation.command
         member = replica_set.member_of(operation.client)
         if not member.is_running and command.name != "emuRelay":
             raise CloseConnection
-        if replica_set.is_disturbed:
+        if replica_set.has_lag:
             replica_set.settle()
         if command.name in HANDLERS:
             return HANDLERS[command.name](operation, replica_set, member)
@@ -53,7 +53,7 @@ class Routing:
             member = self._admit(operation, member, read_concern or {})
         if command.write_concern and (command.name not in _READS or operation.writes_data):
             return self._write(operation, member, read_concern)
-        if replica_set.is_disturbed:
+        if replica_set.has_lag:
             return self._read(operation, member, read_concern)
         return run_checked(operation, read_concern)
 
@@ -74,10 +74,10 @@ class Routing:
             refusal = MongoError(codes.NotWritablePrimary, message)
         else:
             return member
-        excused, last_client, term, until = self._excuse
-        is_excused = member is excused and operation.client.id <= last_client
+        former_primary, last_client, term, until = self._grace
+        is_old_client = member is former_primary and operation.client.id <= last_client
         is_fresh = term == node.topology.term and node.clock.monotonic() < until
-        if is_excused and is_fresh and self._set.primary is not None:
+        if is_old_client and is_fresh and self._set.primary is not None:
             return self._set.primary
         if not operation.response.is_wanted:  # the only way to tell a `w: 0` client
             raise CloseConnection
@@ -90,10 +90,10 @@ class Routing:
         replica_set = self._set
         replica_set.writers.add(operation)
         try:
-            if replica_set.is_disturbed and operation.command.name in _READS:  # such as `$out`
+            if replica_set.has_lag and operation.command.name in _READS:  # such as `$out`
                 reply = await self._read(operation, member, read_concern)
                 operation.response.read_time = None
-            elif replica_set.is_disturbed and operation.command.name == "createIndexes":
+            elif replica_set.has_lag and operation.command.name == "createIndexes":
                 reply = await self._build_indexes(operation)
             else:
                 reply = await run_checked(operation, read_concern)
@@ -138,7 +138,7 @@ class Routing:
         return await lock_and_handle(operation)
 
     async def _build_indexes(self, operation: Operation) -> Reply:
-        """Members build an index together, unless the collection is empty."""
+        """Wait for the commit quorum, as mongod does unless the collection is empty."""
         log, collection = self._node.log, self._node.catalog.get(operation.namespace)
         end, has_documents = log.end, collection is not None and collection.count
         reply = await run_checked(operation, None)

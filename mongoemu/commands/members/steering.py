@@ -1,4 +1,4 @@
-"""MongoDB's commands that act on one member, in place of their handlers for a whole server."""
+"""Handlers for the commands that act on one member. They replace the single server's handlers."""
 
 from collections.abc import Awaitable, Callable
 
@@ -32,7 +32,7 @@ async def _step_down(operation: Operation, replica_set: ReplicaSet, member: Memb
         end = operation.node.log.end
     replica_set.freeze(member, seconds)
     if successor is None:
-        replica_set.depose()
+        replica_set.step_down()
         replica_set.settle(operation.client)
     else:
         replica_set.elect(successor, operation.client)

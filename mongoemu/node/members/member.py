@@ -9,17 +9,17 @@ from mongoemu_storage.values.types import Document
 
 PRIMARY, SECONDARY, RECOVERING, ARBITER = "PRIMARY", "SECONDARY", "RECOVERING", "ARBITER"
 DOWN, REMOVED = "DOWN", "REMOVED"
-BY_CONTROL = "pause"  # the pause that a test control sets; election ends it
+BY_CONTROL = "pause"  # the reason of a pause by `member.pause()`, which ends if it is elected
 
 
 class Condition(NamedTuple):
     """The conditions that a test can put a member in."""
 
-    # What has paused replication: a control, a fail point, `fsync`.
+    # Why replication is paused: `BY_CONTROL`, "fsync" or a fail point's name.
     pauses: frozenset[str] = frozenset()
     lag: float = 0.0
     is_stopped: bool = False
-    frozen_until: float = -math.inf  # by `Replication.seconds`
+    frozen_until: float = -math.inf  # on the clock of `Replication.seconds`
     fsync_locks: int = 0
 
 
@@ -30,7 +30,7 @@ class Member(Endpoint):
         self.ports = ports
         self.is_relayed = is_relayed  # its clients come through another process
         self.is_lost = False  # that process cannot be reached
-        self.entry: Document = {}  # with the defaults; empty if the configuration leaves it out
+        self.entry: Document = {}  # its part of the configuration; empty if it was removed
         self.condition = Condition()
         self.held: Moment | None = None  # how far it has replicated; None if it is fully caught up
         self.state = SECONDARY
@@ -70,7 +70,5 @@ class Member(Endpoint):
         return math.inf if self.held is None else self.held.mark.position
 
     def set_pause(self, reason: str, is_on: bool) -> None:
-        pauses = self.condition.pauses
-        self.condition = self.condition._replace(
-            pauses=pauses | {reason} if is_on else pauses - {reason}
-        )
+        pauses = self.condition.pauses | {reason} if is_on else self.condition.pauses - {reason}
+        self.condition = self.condition._replace(pauses=pauses)

@@ -1,4 +1,4 @@
-"""Who is primary. Elections take no time, and follow MongoDB's rules for who can win."""
+"""The members' states and elections. Elections take no time, and follow MongoDB's rules."""
 
 import math
 from bisect import bisect_right
@@ -37,7 +37,7 @@ class ReplicaSet:
         node: Node,
         members: list[Member],
         roll_back: Callable[[Moment], None],
-        keep_term: Callable[[], None],
+        save_term: Callable[[], None],
     ) -> None:
         self.node = node
         self.members = members  # the first has this process's own port
@@ -45,12 +45,12 @@ class ReplicaSet:
         self.elections: list[int] = []  # the cluster time of each
         self.replication = Replication(node.catalog, members)
         self.views = Views(node.catalog, self.replication, node.cursors.kill_of)
-        self.writers: set[Operation] = set()  # those that the loss of the primary interrupts
-        self.is_disturbed = False  # if not, every member has every write at once
-        self.moved = trio.Event()  # a member's position or state has changed
+        self.writers: set[Operation] = set()  # the operations that a step-down interrupts
+        self.has_lag = False  # if False, every member has every write at once
+        self.moved = trio.Event()  # set when a member's position or state changes
         self.no_takeover_before = -math.inf
         self._roll_back = roll_back
-        self._keep_term = keep_term
+        self._save_term = save_term
         self._alarm = trio.CancelScope()
         self._is_in_outage = False
         self._announced: dict[Member, object] = {}
@@ -89,7 +89,7 @@ class ReplicaSet:
             self.views.discard_all()
             replication.note_rewind()
         if self.primary is not None and not self._can_stay(self.primary):
-            self.depose()
+            self.step_down()
         due = replication.update(self.primary)
         if (winner := self._winner()) is not None:
             self.elect(winner, asker)
@@ -100,9 +100,9 @@ class ReplicaSet:
         self._announce(asker)
         ends = [self.no_takeover_before, *(each.condition.frozen_until for each in self.members)]
         due = min([due, *(end for end in ends if end > replication.seconds())])
-        self._alarm.deadline = due - replication.jumped
+        self._alarm.deadline = due - replication.skipped_seconds
 
-    async def keep_time(self) -> NoReturn:
+    async def settle_on_time(self) -> NoReturn:
         """Settle whenever a lag or a freeze has run out."""
         while True:
             with self._alarm:
@@ -111,7 +111,7 @@ class ReplicaSet:
             with contained("replication"):
                 self.settle()
 
-    def objection(self, member: Member) -> str | None:
+    def why_not_electable(self, member: Member) -> str | None:
         """Why the member cannot be elected, apart from a freeze; None if it can."""
         voters = [each for each in self.members if each.votes and each.is_running]
         committed, end = self.replication.committed, self.node.log.end
@@ -139,31 +139,32 @@ class ReplicaSet:
     def best_of(self, members: list[Member]) -> Member | None:
         """The one that would win an election among these."""
         end = self.node.log.end
+        unfrozen = (each for each in members if not self.is_frozen(each))
         return max(
-            (each for each in members if not self.is_frozen(each) and not self.objection(each)),
+            (each for each in unfrozen if not self.why_not_electable(each)),
             key=lambda m: (min(m.position, end), m.replicates and not m.delay, m.priority),
             default=None,
         )
 
-    def depose(self) -> None:
-        """Interrupt writes and transactions. Reads, cursors and connections go on."""
+    def step_down(self) -> None:
+        """Leave the set without a primary. Writes and transactions are interrupted; reads go on."""
         node = self.node
         for operation in self.writers:
             operation.kill(codes.InterruptedDueToReplStateChange)
         for session in list(node.sessions.transactions.values()):
             session.interrupt(codes.InterruptedDueToReplStateChange)
-            session.reload()  # no other member has heard of the transaction
+            session.reload()  # the next primary does not know the transaction
         self.primary, node.topology.writable = None, False
 
     def step_down_all(self, seconds: float) -> None:
         for member in self.members:
             self.freeze(member, seconds)
-        self.depose()
+        self.step_down()
         self.settle()
 
     def elect(self, member: Member, asker: Client | None = None) -> None:
         """Make an electable member primary, rolling back the writes that it lacks."""
-        self.depose()
+        self.step_down()
         self.replication.update(None)
         if ahead := [m for m in self.members if m.has_data and m.position > member.position]:
             assert member.held is not None
@@ -175,10 +176,10 @@ class ReplicaSet:
             self.views.note_rewind()
             self.replication.note_rewind()
         member.set_pause(BY_CONTROL, False)
-        self.crown(member)
+        self.step_up(member)
         self.settle(asker)
 
-    def crown(self, member: Member) -> None:
+    def step_up(self, member: Member) -> None:
         """Make the member primary in a new term, without rolling anything back."""
         node, topology = self.node, self.node.topology
         self.primary, topology.writable = member, True
@@ -189,9 +190,10 @@ class ReplicaSet:
         self.no_takeover_before = self.replication.seconds() + timeout
         self.replication.update(member)
         if node.disk is not None:  # drivers would take a lower term for a stale primary's
-            self._keep_term()
+            self._save_term()
 
     def open(self) -> None:
+        """With `refuse`, this makes the set the node's `Ports`, so that an outage covers all."""
         self._is_in_outage = False
         self._set_ports()
 
@@ -209,9 +211,8 @@ class ReplicaSet:
             return self.best_of(self.members)
         if self.replication.seconds() < self.no_takeover_before:
             return None
-        return self.best_of(
-            [m for m in self.members if m.priority > primary.priority and not m.held]
-        )
+        rivals = [m for m in self.members if m.priority > primary.priority and not m.held]
+        return self.best_of(rivals)
 
     def _state_of(self, member: Member) -> str:
         if not member.is_running:
@@ -223,8 +224,10 @@ class ReplicaSet:
         return RECOVERING if member.position < self.node.log.start else SECONDARY
 
     def _announce(self, asker: Client | None) -> None:
+        """Update each member's state, and wake the monitors and operations that wait for that."""
         node, topology = self.node, self.node.topology
-        shared = self.primary, topology.term, topology.config["version"], self.replication.jumped
+        version, skipped = topology.config["version"], self.replication.skipped_seconds
+        shared = self.primary, topology.term, version, skipped
         for member in self.members:
             state = self._state_of(member)
             if self._announced.get(member) != (state, shared):
@@ -235,16 +238,16 @@ class ReplicaSet:
                 if DOWN in (state, before):
                     self._set_ports()
                 member.announce_change()
-        self.is_disturbed = self.views.are_open or any(member.held for member in self.members)
+        self.has_lag = self.views.are_open or any(member.held for member in self.members)
         positions = [self.replication.committed, *((m.held, m.state) for m in self.members), shared]
         if positions != self._positions:
             self._positions = positions
             self.moved.set()
             self.moved = trio.Event()
-            node.log.publish(node.log.durable_end)  # wakes the streams
+            node.log.publish(node.log.durable_end)  # wakes change streams
 
     def _set_ports(self) -> None:
-        # Relays dial the first member's port, so that stays open, and its own clients are dropped.
+        # Relays connect to the first member's port, so it stays open while that member is stopped.
         serves_relays = any(member.is_relayed for member in self.members)
         for member in self.members:
             is_open = not member.condition.is_stopped or (serves_relays and not member.is_relayed)

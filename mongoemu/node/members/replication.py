@@ -1,4 +1,4 @@
-"""How far each member has got in the log, and how far a majority has: the commit point."""
+"""How far each member has replicated the log, and how far a majority has: the commit point."""
 
 import math
 from bisect import bisect_right
@@ -33,7 +33,7 @@ class Replication:
         self._log = catalog.log
         self._members = members
         self.committed: Moment | None = None
-        self.jumped = 0.0  # how far tests have moved the wall clock forward
+        self.skipped_seconds = 0.0  # how far tests have moved the wall clock forward
         self._offset = self._clock.offset
         self._steps: list[_Step] = []
         self._latest: Moment | None = None
@@ -42,7 +42,7 @@ class Replication:
 
     def seconds(self) -> float:
         """The time for lags and freezes. A test can move it forward, but not back."""
-        return self._clock.monotonic() + self.jumped
+        return self._clock.monotonic() + self.skipped_seconds
 
     @property
     def write_majority(self) -> int:
@@ -50,6 +50,7 @@ class Replication:
         return min(len(voters) // 2 + 1, sum(member.has_data for member in voters))
 
     def now(self) -> Moment:
+        """The end of the log. The catalog is copied only if it has changed since the last call."""
         log, latest = self._log, self._latest
         if latest is not None and latest.mark.position >= log.start and log.holds(latest.mark):
             if latest.mark.time == log.time:
@@ -69,11 +70,12 @@ class Replication:
         )
 
     def keep_from(self, wanted: int) -> int:
+        """The log asks this before it drops old changes: the first that a member still needs."""
         needed = [member.position for member in self._members if member.has_data]
         return int(min([wanted, *(each for each in needed if each >= self._log.start)]))
 
     def dropped_collections(self) -> list[Collection]:
-        """Those that the primary has dropped, and a member that is behind still has or will get."""
+        """Collections that the primary has dropped, but that a lagging member still needs."""
         moments = [*(m.held for m in self._members), *(step.moment for step in self._steps)]
         layouts = {moment.layout for moment in moments if moment is not None}
         held = {each for layout in layouts for each in layout.by_name.values()}
@@ -94,9 +96,9 @@ class Replication:
             self.committed = self.now()
 
     def update(self, primary: Member | None) -> float:
-        """Move the members on. Returns the `seconds` at which a lagging one is due to move next."""
-        bearers = [member for member in self._members if member.has_data]
-        self._record_step(bearers)
+        """Replicate. Returns the time, in `seconds`, at which a lagging member is next due."""
+        data_bearing = [member for member in self._members if member.has_data]
+        self._record_step(data_bearing)
         self._follow_clock(primary)
         for member in self._members:
             follows = primary is not None and member.replicates and not member.delay
@@ -105,23 +107,23 @@ class Replication:
             elif member.held is None:
                 member.held = self.now()
         # With no primary, members catch up with the furthest of those that run.
-        source = max((m.held for m in bearers if m.is_running), key=time_of, default=None)
-        due = [self._catch_up(m, source) for m in bearers if m.held is not None and m.replicates]
-        self._commit(primary, [member for member in bearers if member.votes])
-        if not any(member.held for member in bearers):
+        source = max((m.held for m in data_bearing if m.is_running), key=time_of, default=None)
+        due = [self._catch_up(m, source) for m in data_bearing if m.held and m.replicates]
+        self._commit(primary, [member for member in data_bearing if member.votes])
+        if not any(member.held for member in data_bearing):
             self._latest = None  # it would keep dropped collections in memory
         return min(due, default=math.inf)
 
     def _follow_clock(self, primary: Member | None) -> None:
         clock = self._clock
-        self.jumped += max(clock.offset - self._offset, 0)
+        self.skipped_seconds += max(clock.offset - self._offset, 0)
         self._offset = clock.offset
         if primary is not None and clock.seconds() > (self._log.time >> 32) + _NO_OP_SECONDS:
             self._log.tick()
 
-    def _record_step(self, bearers: list[Member]) -> None:
+    def _record_step(self, data_bearing: list[Member]) -> None:
         steps = self._steps
-        lagging = [time_of(member.held) for member in bearers if member.delay]
+        lagging = [time_of(member.held) for member in data_bearing if member.delay]
         passed = max(min(lagging, default=math.inf), self._log.floor)
         del steps[: bisect_right(steps, passed, key=attrgetter("moment.mark.time"))]
         if self._log.time > (steps[-1].moment.mark.time if steps else passed):

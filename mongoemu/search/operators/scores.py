@@ -64,7 +64,7 @@ def _boost(options: Fields, path: _PathReader) -> Rescore:
         value = _as_float32(options["value"], options["value"].positive_number())
         return lambda query, _: Boosted(query, value)
     factor = _values_at(path(options["path"]), options.get("undefined", 0).number())
-    product = _combined(np.multiply, [_relevance, factor])
+    product = _applied(np.multiply, _relevance, factor)
     return lambda query, reader: Rescored(query, product(reader))
 
 
@@ -87,18 +87,10 @@ def _values_at(path: str, undefined: float) -> _Expression:
     return bind
 
 
-def _combined(function: np.ufunc, operands: list[_Expression]) -> _Expression:
+def _applied(function: Callable[..., Doubles], *operands: _Expression) -> _Expression:
     def bind(reader: Reader) -> _Formula:
         formulas = [operand(reader) for operand in operands]
-        return lambda slots, scores: reduce(function, [each(slots, scores) for each in formulas])
-
-    return bind
-
-
-def _mapped(function: Callable[[Doubles], Doubles], operand: _Expression) -> _Expression:
-    def bind(reader: Reader) -> _Formula:
-        formula = operand(reader)
-        return lambda slots, scores: function(formula(slots, scores))
+        return lambda slots, scores: function(*(each(slots, scores) for each in formulas))
 
     return bind
 
@@ -112,14 +104,15 @@ def _expression(spec: Spec, path: _PathReader) -> _Expression:
                 operands = [_expression(each, path) for each in operand.array(may_be_empty=True)]
                 if len(operands) < 2:
                     operand.fail(f"{kind} expression must have at least two arguments")
-                return _combined(np.add if kind == "add" else np.multiply, operands)
+                combine = np.add if kind == "add" else np.multiply
+                return _applied(lambda *values: reduce(combine, values), *operands)
             case "constant":
                 constant = operand.number()
-                return _mapped(lambda scores: np.full(len(scores), constant), _relevance)
+                return _applied(lambda scores: np.full(len(scores), constant), _relevance)
             case "log":
-                return _mapped(np.log10, _expression(operand, path))
+                return _applied(np.log10, _expression(operand, path))
             case "log1p":
-                return _mapped(lambda values: np.log10(1 + values), _expression(operand, path))
+                return _applied(lambda values: np.log10(1 + values), _expression(operand, path))
             case "gauss":
                 return _gauss(operand, path)
             case "path":
@@ -144,4 +137,4 @@ def _gauss(spec: Spec, path: _PathReader) -> _Expression:
         if not 0 < (decay := fields.get("decay", 0.5).number()) < 1:
             fields["decay"].fail("must be between 0 and 1 (exclusive)")
     spread = scale * scale / math.log(decay)
-    return _mapped(lambda x: np.exp(np.maximum(0, abs(x - origin) - offset) ** 2 / spread), values)
+    return _applied(lambda x: np.exp(np.maximum(0, abs(x - origin) - offset) ** 2 / spread), values)

@@ -47,9 +47,9 @@ def read_value(spec: Spec, may_be_null: bool = False) -> Value:
     if kind in DATE_TYPES:
         return Value("date", date_millis(value))
     if kind in BINARY_TYPES:
-        return Value(
-            "uuid", bytes(value) if is_uuid(value) else spec.fail("must be UUID subtype 4")
-        )
+        if not is_uuid(value):
+            spec.fail("must be UUID subtype 4")
+        return Value("uuid", bytes(value))
     if kind is ObjectId:
         return Value("objectId", value.binary)
     if kind is str or kind is bool:

@@ -54,9 +54,7 @@ class ToChildren(Query):
         ancestors = self._contents.ancestors(children, above)
         found = np.isin(ancestors, matching.slots)
         places = np.searchsorted(matching.slots, ancestors[found])
-        scores = (
-            matching.scores[places] + boost
-        )  # mongot's clause for the scope adds a constant score
+        scores = matching.scores[places] + boost  # mongot's clause for the scope scores too
 
         def describe(at: int) -> Document:
             parent = matching.describe(places[at])

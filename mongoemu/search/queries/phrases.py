@@ -106,12 +106,12 @@ class _SloppyMatcher:
         starts = self._starts
         if not all(map(self._advance, range(len(starts)))):
             return
-        if not all(map(self._resolve_collisions, range(len(starts)))):
+        if not all(map(self._separate, range(len(starts)))):
             return
         while True:
             lagging, second = sorted(range(len(starts)), key=starts.__getitem__)[:2]
             overtaken, moves = starts[second], max(starts) - starts[lagging]
-            while (goes_on := self._advance(lagging) and self._resolve_collisions(lagging)) and (
+            while (goes_on := self._advance(lagging) and self._separate(lagging)) and (
                 starts[lagging] <= overtaken
             ):
                 moves = min(moves, max(starts) - starts[lagging])
@@ -125,7 +125,7 @@ class _SloppyMatcher:
             self._starts[word] = position - self._offsets[word]
         return position is not None
 
-    def _resolve_collisions(self, word: int) -> bool:
+    def _separate(self, word: int) -> bool:
         """Two repeats of a word cannot share a position, so advance the later one."""
         while len(self._repeats[word]) > 1:
             position = self._starts[word] + self._offsets[word]
