@@ -143,7 +143,11 @@ async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
 
 def _run(operation: Operation) -> Awaitable[Reply]:
     """Check the command. What is returned runs it."""
-    read_concern = check_request(operation)
+    try:
+        read_concern = check_request(operation)
+    except MongoError:
+        transactions.abort_after_bad_request(operation)
+        raise
     node, arguments = operation.node, operation.arguments
     if "lsid" in arguments:
         operation.session = node.sessions.use(arguments["lsid"]["id"], operation.client.identity)

@@ -34,6 +34,8 @@ class Profile:
     ends_cursors_early = False  # after a sort or in a pipeline, a limit saves the last `getMore`
     skips_impossible_queries = True  # a `find` that can match nothing opens no cursor
     upsert_creates_first = True  # `findAndModify` makes its collection even if it is malformed
+    checks_whole_id = True  # updates refuse `$`-prefixed fields at any depth of `_id`
+    bad_find_aborts = False  # a malformed `find` aborts its transaction
     cluster_parameters: tuple[str, ...] = ("changeStreamOptions", "defaultMaxTimeMS")
     batches_deletes_in_reverse = True  # a multi-delete removes each batch from last to first
     validate_shows_timestamp = True  # the reply of `validate` has `readTimestamp`
@@ -78,6 +80,7 @@ class Profile:
     slot_engine = True  # a leading `$group` or `$lookup` runs in the slot-based engine
     slot_iso_year_is_int = True  # in that engine `$isoWeekYear` is an int, not a long
     slot_set_tests_take_null = True  # in that engine `$setEquals` and `$setIsSubset` accept null
+    slot_skips_unread_fields = True  # a `$project` computes only what the next `$group` reads
     match_passes_dotted_copies = True  # `$match` on `w.x` moves before `{$set: {"w.x": "$k"}}`
     record_id_survives_sort = False  # `$meta: "recordId"` works after a pipeline's `$sort`
     top_needs_sort_key = False  # `$top` and its relatives refuse `sortBy: {}`
@@ -90,6 +93,7 @@ class Profile:
     computed_distances = True  # `minDistance` and `maxDistance` of `$geoNear` may be expressions
     geo_near_needs_field = True  # `$geoNear` requires `distanceField`
     geo_near_refuses_unknown = True  # `$geoNear` fails on an option that it does not know
+    geo_near_checks_query = False  # its `query` is refused at once if it has `$near` or `$text`
     plan_cache_stats_options = True  # `$planCacheStats` takes `allHosts`
     rank_ties_by = "path"  # in `$rank`, "value" tells null from missing; "sort key" enters arrays
     smallest_sample = 0  # the least `size` that `$sample` accepts

@@ -34,6 +34,8 @@ class _Profile(Profile):
     id_first_without_collection = True
     skips_impossible_queries = False
     upsert_creates_first = False
+    checks_whole_id = False
+    bad_find_aborts = True
     cluster_parameters = ("changeStreamOptions",)
     batches_deletes_in_reverse = False
     validate_shows_timestamp = False

@@ -71,11 +71,13 @@ class _Profile(Profile):
     disabled_stages = ("$listExtensions", "$listMqlEntities")
     slot_iso_year_is_int = False
     slot_set_tests_take_null = False
+    slot_skips_unread_fields = False
     match_passes_dotted_copies = False
     record_id_survives_sort = True
     top_needs_sort_key = True
     rounds_n_to_one = True
     geo_near_needs_field = False
+    geo_near_checks_query = True
     rank_ties_by = "sort key"
     smallest_sample = 1
     plans_id_operators_by_id = True

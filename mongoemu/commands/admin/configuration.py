@@ -105,6 +105,13 @@ async def get_command_line_options(operation: Operation) -> Document:
 async def set_feature_compatibility_version(operation: Operation) -> Document:
     version = operation.arguments["setFeatureCompatibilityVersion"]
     older = operation.node.profile.older_compatibility_versions
+    if version in older and not operation.arguments.get("confirm"):
+        raise MongoError(
+            7369100,
+            "Once you have downgraded the FCV, if you choose to downgrade the binary version, it "
+            "will require support assistance. Please re-run this command with 'confirm: true' to "
+            "acknowledge this and continue with the FCV downgrade.",
+        )
     if version in older:
         raise unsupported(f"feature compatibility version {version}")
     if version != operation.node.profile.version:

@@ -5,6 +5,7 @@ from hashlib import md5
 from mongoemu.commands.admin.monitoring.statistics import stored_collections
 from mongoemu.commands.table import command
 from mongoemu.execution.catalog.creation import separate_indexes
+from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.reads.reading import gathered
 from mongoemu.execution.rules import query_context, validator_of
 from mongoemu.node.command import LOCAL
@@ -92,7 +93,7 @@ async def validate(operation: Operation) -> Document:
     elif only_metadata:
         counts = {}
     reply = {
-        "ns": str(namespace),
+        "ns": str(kind_of(collection).stored_as(namespace)),
         "uuid": collection.source.uuid,
         **counts,
         "valid": not errors,

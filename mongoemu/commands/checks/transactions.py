@@ -88,6 +88,18 @@ def check_namespace_in_transaction(namespace: Namespace) -> None:
         )
 
 
+def abort_after_bad_request(operation: Operation) -> None:
+    """7.0 parses a `find` only after joining the transaction, so a malformed one aborts it."""
+    body = operation.body
+    is_parsed_late = operation.command.name == "find" and operation.profile.bad_find_aborts
+    if is_parsed_late and "autocommit" in body and not operation.arguments:
+        for session in operation.node.sessions.by_key.values():
+            is_own = session.identity == operation.client.identity and session.holder is None
+            named = {"id": session.lsid["id"]}, session.record.number
+            if is_own and (body.get("lsid"), body.get("txnNumber")) == named:
+                session.abort()
+
+
 async def run_in_session(operation: Operation, run: Handler) -> Reply:
     session = operation.session
     assert session is not None

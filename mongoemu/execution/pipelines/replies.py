@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from mongoemu.execution.pipelines.aggregation import EXECUTING, Aggregation
 from mongoemu.execution.pipelines.unwinding import encode_unwound, only_unwinds, unwound
 from mongoemu.execution.reads.excerpts import FEWEST_RECORDS, Excerpts, are_excerpts, excerpts_for
-from mongoemu.execution.reads.plan_cursors import PipelineInput, PlanCursor, writes_to
+from mongoemu.execution.reads.plan_cursors import PipelineInput, PlanCursor, known_end, writes_to
 from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import encode_results
 from mongoemu.node.command import Pieces
@@ -46,21 +46,25 @@ async def _cursor(aggregation: Aggregation) -> Cursor:
     if plan is None or not _is_all_a_query(aggregation):
         batches = aggregation.batches(plan, results.take)
         return BatchCursor(operation, operation.namespace, batches, results.encode, EXECUTING)
+    end = known_end(plan) if operation.profile.ends_cursors_early else 0
     if not stages:
-        return PlanCursor(operation, plan, raw_bytes, EXECUTING)
+        return PlanCursor(operation, plan, raw_bytes, EXECUTING, end)
     run = partial(aggregation.run_on, plan, results.take)
-    return PlanCursor(operation, plan, results.encode, EXECUTING, convert=run)
+    return PlanCursor(operation, plan, results.encode, EXECUTING, end, run)
 
 
 def _is_all_a_query(aggregation: Aggregation) -> bool:
     """Whether mongod runs every stage within the query, whose cursor sees later writes.
 
-    The query can take over one projection, and plain lookups after it.
+    The query can take over one projection, and in the slot-based engine plain lookups after it.
     """
     if not (stages := aggregation.stages):
         return True
     lookups = stages[1:] if type(stages[0]) is Projection and stages[0].projects else stages
-    return aggregation.query.search is None and all(stage.plain_join for stage in lookups)
+    in_slots = aggregation.context.profile.slot_engine
+    return aggregation.query.search is None and all(
+        in_slots and each.plain_join for each in lookups
+    )
 
 
 class _Joins:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from mongoemu.node.cursors import END_OF_REPLY, BatchCursor
+from mongoemu.node.cursors import END_OF_REPLY, BatchCursor, ReplyBatch
 from mongoemu.node.operation import Operation
 from mongoemu.query.pipeline.stage import Batches
 from mongoemu.query.planner import Plan
@@ -53,12 +53,12 @@ class PlanCursor(BatchCursor[Any]):
         )
         self.pending = []
 
-    async def next_batch(self, operation: Operation, size: float, wait: float) -> list[bytes]:
+    async def next_batch(self, operation: Operation, size: float, wait: float) -> ReplyBatch:
         batch = await super().next_batch(operation, size, wait)
-        knows_the_rest = self._plan.blocking_sort and known_end(self._plan)
-        if batch and knows_the_rest and not self.pending and not self.exhausted:
+        sees_its_end = self._plan.blocking_sort and operation.profile.ends_cursors_early
+        if sees_its_end and self._plan.query.limit and batch and not self.pending:
             self.pending = next(filter(None, self.batches), [])
-            self.exhausted = not self.pending
+            self.exhausted |= not self.pending
         return batch
 
     def resume(self) -> None:

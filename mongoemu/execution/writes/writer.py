@@ -169,7 +169,8 @@ class Writer:
     def _prepare(self, raw: bytes, document: Document, upserting: bool) -> tuple[bytes, Document]:
         """Give a new document its `_id` first and its timestamps, and check it for storage."""
         (_check_updated if upserting else _check_new)(raw, document)
-        raw, document = _with_id_first(raw, document)
+        checks_id = not upserting or self.operation.profile.checks_whole_id
+        raw, document = _with_id_first(raw, document, checks_id)
         if not upserting and _TIMESTAMP_TYPE in raw and _may_have_empty_timestamp(raw, document):
             document = self._with_timestamps(document)
             raw = codec.encode(document)
@@ -200,14 +201,15 @@ def _may_have_empty_timestamp(raw: bytes, document: Document) -> bool:
     return raw.rfind(_EMPTY_TIMESTAMP_BYTES) >= 0 and Timestamp in map(type, document.values())
 
 
-def _with_id_first(raw: bytes, document: Document) -> tuple[bytes, Document]:
+def _with_id_first(raw: bytes, document: Document, checks_id: bool) -> tuple[bytes, Document]:
     """Put `_id` first, adding one if needed. An ObjectId is moved without encoding again."""
     if "_id" not in document:
         key, others = ObjectId(), raw[4:-1]
     elif type(key := document["_id"]) is ObjectId and next(reversed(document)) == "_id":
         others = raw[4 : -_OBJECT_ID_FIELD_BYTES - 1]
     else:
-        _check_id(document)
+        if checks_id:
+            _check_id(document)
         if next(iter(document)) == "_id":
             return raw, document
         around = raw[4:-1].rsplit(_OBJECT_ID_START + key.binary) if type(key) is ObjectId else []

@@ -102,6 +102,8 @@ class Sort(Stage):
             raise MongoError(15973, "the $sort key specification must be an object")
         if not spec:
             raise MongoError(15976, "$sort stage must have at least one sort key")
+        if context.profile.sort_keys_may_repeat:  # the last direction counts
+            spec = {str(name): direction for name, direction in spec.items()}
         self.order = compile_sort(spec, context)
 
     def needs(self) -> set[Path]:

@@ -51,7 +51,8 @@ def push_down(pipeline: Pipeline) -> Pipeline:
     if start and isinstance(projection := stages[start - 1], Projection):
         if projection.excludes and fetched_paths(stages[start:]) is not None:
             return pipeline  # the query projects what is needed, and the exclusion stays a stage
-        if projection.includes and stages[start].replaces:
+        narrows = projection.includes and context.profile.slot_skips_unread_fields
+        if narrows and stages[start].replaces:
             projection.narrow(stages[start].needs())
     for stage in stages[:end]:
         _move(stage, context)

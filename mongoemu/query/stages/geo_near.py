@@ -91,6 +91,10 @@ class GeoNear(Stage):
         self._multiplier = as_double(spec.get("distanceMultiplier", 1.0))
         self._operator = "$nearSphere" if is_true(spec.get("spherical")) else "$near"
         self._query = spec.get("query", {})
+        if context.profile.geo_near_checks_query:
+            compile_filter(
+                self._query, context, RESTRICTED_OPERATORS - {"$where", "$near", "$text"}
+            )
         self._key: str | None = spec.get("key")
         if self._key is not None:
             parse_field_path(self._key)

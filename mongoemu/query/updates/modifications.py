@@ -99,7 +99,7 @@ class OperatorUpdate:
         walk.root = seed = seed_document(self._filter, self._context)
         walk.inserting = True
         result = self._root.apply(seed, walk, ())
-        return rules.checked_upsert(seed if result is UNCHANGED else result)
+        return rules.checked_upsert(seed if result is UNCHANGED else result, self._context.profile)
 
     def _add_rename(self, source: str, destination: Any) -> None:
         context = self._context

@@ -25,12 +25,14 @@ class Replacement:
         replacement = self._stamped()
         if _same(replacement, document):
             return document, None
-        rules.check_id(replacement)
+        rules.check_id(replacement, self._context.profile)
         rules.check_top_level_names(replacement)
         return _replace(document, replacement), None
 
     def upsert(self) -> Document:
-        return rules.checked_upsert(_replace(seed_id(self._filter), self._stamped()))
+        return rules.checked_upsert(
+            _replace(seed_id(self._filter), self._stamped()), self._context.profile
+        )
 
     def _stamped(self) -> Document:
         """The replacement with each top-level `Timestamp(0, 0)` set to now, as in an insert."""
@@ -60,13 +62,14 @@ class PipelineUpdate:
         output = self._transform(document)
         if _same(output, document):
             return document, None
-        rules.check_id(output)
+        rules.check_id(output, self._pipeline.context.profile)
         return _replace(document, output), oplog_diff(document, output)
 
     def upsert(self) -> Document:
-        seed = seed_document(self._filter, self._pipeline.context)
-        rules.check_id(seed)
-        return rules.checked_upsert(_replace(seed, self._transform(seed)))
+        context = self._pipeline.context
+        seed = seed_document(self._filter, context)
+        rules.check_id(seed, context.profile)
+        return rules.checked_upsert(_replace(seed, self._transform(seed)), context.profile)
 
     def _transform(self, document: Document) -> Document:
         (output,) = next(filter(None, self._pipeline.run(iter([[document]]))))

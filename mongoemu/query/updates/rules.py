@@ -14,6 +14,7 @@ from mongoemu.query.updates.tree import (
     element,
     values_along,
 )
+from mongoemu.versions import Profile
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import compare
@@ -127,11 +128,13 @@ def _require_string(name: str, parent: Document) -> None:
         raise MongoError(codes.InvalidDBRef, message)
 
 
-def check_id(document: Document) -> None:
+def check_id(document: Document, profile: Profile) -> None:
     value = document.get("_id")
     if type(value) in (list, Regex, Undefined):
         message = f"The '_id' value cannot be of type {type_name(value)}"
         raise MongoError(codes.InvalidIdField, message)
+    if type(value) is dict and not profile.checks_whole_id:
+        value = {name: None if type(item) in (dict, list) else item for name, item in value.items()}
     _check_inside_id(value, "_id")
 
 
@@ -159,9 +162,9 @@ def check_same_id(document: Document, replacement: Document) -> None:
         )
 
 
-def checked_upsert(document: Document) -> Document:
+def checked_upsert(document: Document, profile: Profile) -> Document:
     """The document that an upsert inserts, with its `_id` in front."""
     if "_id" not in document:
         return document
-    check_id(document)
+    check_id(document, profile)
     return {"_id": document["_id"]} | document

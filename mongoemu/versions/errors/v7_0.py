@@ -97,7 +97,7 @@ _CATALOG = (
     Rule(72, "^Capped collection size must be greater than zero", "invalid command spec"),
     Rule(
         72,
-        "option cannot overflow int64_t when cast as milliseconds.*",
+        "option cannot (overflow int64_t when cast as milliseconds|exceed time since last).*",
         "option must be within an acceptable range, try a lower number",
     ),
     Rule(73, r"^Invalid namespace specified:? '?([^.']*)'?$", r"Invalid namespace specified '\1.'"),

@@ -103,6 +103,7 @@ _CATALOG = (
         166,
         ("cloneCollectionAsCapped",),
     ),
+    Rule(72, r"(since last epoch \S+) for time-series collections,", r"\1"),
     Rule(2, "^Collection name must be provided", new_code=73),
     Rule(
         73,
