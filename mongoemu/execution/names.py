@@ -1,11 +1,11 @@
 """Which names of databases and collections MongoDB accepts."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mongoemu.node.operation import Operation
+from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import (
     BUCKETS_PREFIX,
     OPLOG,
@@ -17,10 +17,6 @@ from mongoemu_storage.namespaces import (
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, unsupported
 from mongoemu_storage.values.types import Document, binary_subtype, type_name
-
-if TYPE_CHECKING:
-    from mongoemu.node.operation import Operation
-    from mongoemu_storage.collection import Collection
 
 _LONGEST_DATABASE = 63
 _LONGEST_NAMESPACE = 255

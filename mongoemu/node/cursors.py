@@ -63,7 +63,7 @@ class Cursor(ABC):
     is_change_stream = False
     no_timeout = False
     last_used = 0.0
-    user: Operation | None = None  # the `getMore` that is using it now
+    pinned_by: Operation | None = None  # the `getMore` that is using it now
 
     def __init__(self, operation: Operation, namespace: Namespace) -> None:
         self.operation = operation
@@ -80,12 +80,12 @@ class Cursor(ABC):
 
     def check_out(self, get_more: Operation) -> None:
         """Reserve it for a `getMore`, which inherits the time that the first command has left."""
-        self.user = self.operation.driver = get_more
+        self.pinned_by = self.operation.get_more = get_more
         get_more.deadline = min(get_more.deadline, get_more.started + self.seconds_left)
         get_more.response.is_of_change_stream = self.is_change_stream
 
     def check_in(self) -> None:
-        self.user = self.operation.driver = None
+        self.pinned_by = self.operation.get_more = None
 
     def resume(self) -> None:  # noqa: B027 (most cursors need nothing)
         """Called before each `getMore`."""
@@ -302,8 +302,8 @@ class Cursors:
             cursor.close()
 
     def kill(self, cursor: Cursor) -> None:
-        if cursor.user is not None:
-            cursor.user.kill(codes.CursorKilled)
+        if cursor.pinned_by is not None:
+            cursor.pinned_by.kill(codes.CursorKilled)
         self.remove(cursor)
 
     def kill_where(self, condition: Callable[[Cursor], bool]) -> None:
@@ -334,5 +334,5 @@ class Cursors:
 
     def expire(self, oldest: float) -> None:
         before = len(self.by_id)
-        self.kill_where(lambda c: c.last_used < oldest and not c.no_timeout and c.user is None)
+        self.kill_where(lambda c: c.last_used < oldest and not c.no_timeout and not c.pinned_by)
         self.timed_out += before - len(self.by_id)

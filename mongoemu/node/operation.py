@@ -176,7 +176,7 @@ class Operation(Interruptible):
         return timestamp(self.node.log.tick())
 
     def note_join(self, plan: Plan, path: str | None) -> None:
-        if (trace := (self.driver or self).trace) is not None:
+        if (trace := (self.get_more or self).trace) is not None:
             key = str(plan.table.collection.namespace), plan.summary
             trace.joins.setdefault(key, {})[path] = plan
 

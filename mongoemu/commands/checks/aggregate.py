@@ -33,7 +33,7 @@ _ONLY_LOCAL = (
 )
 
 
-def check_request(operation: Operation) -> None:
+def check_aggregate(operation: Operation) -> None:
     """Set the operation's namespace, and check the fields that have messages of their own."""
     options = operation.arguments
     operation.namespace = _namespace(operation.db, options["aggregate"])

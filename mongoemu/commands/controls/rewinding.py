@@ -43,7 +43,7 @@ def end_work(
     for session in list(node.sessions.transactions.values()):
         session.abort(reason)
     node.cursors.kill_all(reason, spares_cursor)
-    readers = {cursor.user for cursor in node.cursors.by_id.values()}
+    readers = {cursor.pinned_by for cursor in node.cursors.by_id.values()}
     for operation in node.operations.values():
         is_spared = operation in readers or spares_operation(operation)
         if not is_spared and operation.command.name not in _UNINTERRUPTED:

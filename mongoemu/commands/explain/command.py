@@ -7,9 +7,10 @@ from bson import Int64
 
 from mongoemu.commands.explain.sections import Explanation
 from mongoemu.commands.explain.writes import explain_batch, explain_find_and_modify
-from mongoemu.commands.reads import count, find
+from mongoemu.commands.reads import count
 from mongoemu.commands.table import command, find_command
 from mongoemu.execution import names
+from mongoemu.execution.reads import finding
 from mongoemu.execution.rules import query_context
 from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
@@ -50,13 +51,13 @@ async def explain(operation: Operation) -> Document:
     name = await _become(operation, body)
     explanation = Explanation(operation, verbosity)
     if name == "aggregate":
-        from mongoemu.commands.checks.aggregate import check_request
+        from mongoemu.commands.checks.aggregate import check_aggregate
 
         if "explain" in body:
             message = "The 'explain' option is illegal when a explain verbosity is also provided"
             raise MongoError(codes.FailedToParse, message)
         operation.arguments.setdefault("cursor", {})
-        check_request(operation)
+        check_aggregate(operation)
     elif name in ("find", "count", "distinct") and operation.view(operation.namespace) is not None:
         name = "view"
     reply = await _EXPLAINERS[name](explanation)
@@ -99,7 +100,7 @@ async def _find(explanation: Explanation) -> Document:
     operation = explanation.operation
     options = operation.arguments
     context = query_context(operation, operation.namespace, options.get("collation"))
-    query = find.compile_query(operation, context)
+    query = finding.compile_query(operation, context)
     projection = options.get("projection", {})
     if projection:
         compile_projection(projection, context, query.filter)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.commands.checks.aggregate import check_request
+from mongoemu.commands.checks.aggregate import check_aggregate
 from mongoemu.commands.table import command
 from mongoemu.execution import names
 from mongoemu.execution.pipelines.aggregation import Aggregation
@@ -37,7 +37,7 @@ def _write_concern(value: Any, path: str) -> Any:
     stable=True,
 )
 async def aggregate(operation: Operation) -> Reply:
-    check_request(operation)
+    check_aggregate(operation)
     options = operation.arguments
     specs = options["pipeline"]
     if options.get("explain"):

@@ -37,7 +37,7 @@ def _requested_cursor(operation: Operation) -> Cursor:
             f"Requested getMore on namespace '{asked}', but cursor belongs to a different "
             f"namespace {cursor.namespace}",
         )
-    if cursor.user is not None:
+    if cursor.pinned_by is not None:
         raise MongoError(codes.CursorInUse, f"cursor id {number} is already in use")
     if "maxTimeMS" in options and not cursor.awaits_data:
         message = "cannot set maxTimeMS on getMore command for a non-awaitData cursor"

@@ -87,7 +87,7 @@ def _of_operation(operation: Operation, most_bytes: int) -> Document:
     if operation.plan is not None:
         row["planSummary"] = operation.plan.summary
     for cursor in node.cursors.by_id.values():
-        if cursor.user is operation:
+        if cursor.pinned_by is operation:
             row["cursor"] = _of_cursor(cursor, most_bytes)
     held_back = node.write_lock is not None and operation in node.write_lock.waiting
     return {**row, "waitingForLock": held_back or node.locks.is_waiting(operation)}
@@ -161,7 +161,7 @@ def operation_rows(asker: Operation, options: Document) -> Iterator[Document]:
                 yield _of_idle_session(node, session)
     if options.get("idleCursors"):
         for cursor in node.cursors.by_id.values():
-            if cursor.user is None and visible(cursor.identity):
+            if cursor.pinned_by is None and visible(cursor.identity):
                 yield _of_idle_cursor(node, cursor, most_bytes)
 
 

@@ -66,7 +66,7 @@ def _run(context: Context, stage: str, spec: Document, meta: Variable) -> Batche
 
 def _note_hint(operation: Operation, hint: str) -> None:
     """Record why hits may be missing, which Atlas does not say, for a failing test's report."""
-    if (trace := (operation.driver or operation).trace) is not None:
+    if (trace := (operation.get_more or operation).trace) is not None:
         trace.hints[hint] = None
 
 

@@ -49,7 +49,7 @@ class Interruptible:
 
     deadline = math.inf
     killed: MongoError | None = None
-    driver: Self | None = None  # the `getMore` that is running this operation's cursor
+    get_more: Self | None = None  # the `getMore` that is running this operation's cursor
     _waiting: trio.CancelScope | None = None
     _watchdog: Watchdog | None = None
     _awaited: trio.Event | None = None
@@ -70,16 +70,16 @@ class Interruptible:
             self.deadline = self.started + millis / 1000
 
     def seconds_left(self) -> float:
-        return (self.driver or self).deadline - self.node.clock.monotonic()
+        return (self.get_more or self).deadline - self.node.clock.monotonic()
 
     def check_interrupt(self) -> None:
         give_way()
         self._require_wanted()
-        (self.driver or self)._watch(self.node.clock.monotonic())
+        (self.get_more or self)._watch(self.node.clock.monotonic())
 
     def rest(self) -> None:
         """Make the next checkpoint sleep briefly, as the query is waiting for another thread."""
-        (self.driver or self)._yield_at = -math.inf
+        (self.get_more or self)._yield_at = -math.inf
 
     def _watch(self, now: float) -> None:
         node = self.node
@@ -87,7 +87,7 @@ class Interruptible:
         self._watchdog.check(now, node.operations_seen + node.yields, self.id in node.operations)
 
     def _require_wanted(self) -> None:
-        running = self.driver or self
+        running = self.get_more or self
         if running.killed is not None:
             raise MongoError(running.killed.code, running.killed.message)
         if running.deadline != math.inf and self.node.clock.monotonic() >= running.deadline:

@@ -121,7 +121,7 @@ def _metrics(node: Node) -> Document:
     }
     open_cursors = _longs(
         noTimeout=sum(cursor.no_timeout for cursor in cursors),
-        pinned=sum(cursor.user is not None for cursor in cursors),
+        pinned=sum(cursor.pinned_by is not None for cursor in cursors),
         total=len(cursors),
     )
     return {

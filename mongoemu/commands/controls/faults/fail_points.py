@@ -198,7 +198,7 @@ class FailPoints(Instrument):
 
     def _fail_get_more(self, operation: Operation, arguments: Document) -> None:
         cursor = self.node.cursors.by_id.get(arguments.get("getMore", 0))
-        if cursor is None or cursor.user is not None:
+        if cursor is None or cursor.pinned_by is not None:
             return
         error = self._cursor_failure(cursor)
         if error is not None:
