@@ -1,7 +1,6 @@
 """The server's flags. Each is one entry here, and a field of `Settings` of the same name."""
 
 import argparse
-from functools import cache
 from typing import Any, NoReturn
 
 from mongoemu.node.settings import TLS_MODES, TUNING_OPTIONS, TUNING_SWITCHES, StartupError
@@ -117,16 +116,19 @@ def is_switch(name: str) -> bool:
     return "const" in _BY_SPELLING.get(f"--{name}", ())
 
 
-@cache
-def _parser() -> Parser:
+def _parser(words: list[str]) -> Parser:
+    """Adding a flag is slow, so it lacks those that the words cannot need."""
     parser = Parser(
         prog="mongoemu",
         description="A MongoDB emulator for tests.",
         epilog="Other commands: `mongoemu run [FLAGS] -- COMMAND`, `mongoemu ping [URI]`, "
         "`mongoemu token HEX`.",
     )
+    given = {word.partition("=")[0] for word in words}
+    has_short = any(word[:1] == "-" != word[1:2] for word in words)
     for spellings, arguments in _FLAGS.items():
-        parser.add_argument(*spellings.split(), **arguments)
+        if has_short or not given.isdisjoint([*spellings.split(), "--help"]):
+            parser.add_argument(*spellings.split(), **arguments)
     return parser
 
 
@@ -139,7 +141,8 @@ def _usual_spelling(word: str) -> str:
 
 def parse_flags(words: list[str]) -> dict[str, Any]:
     """The options that a command line gives, by their names in `Settings`."""
-    parsed, unknown = _parser().parse_known_args(list(map(_usual_spelling, words)))
+    words = list(map(_usual_spelling, words))
+    parsed, unknown = _parser(words).parse_known_args(words)
     # A leading `mongod` is skipped: compose files for the official image have `command: mongod`.
     for word in unknown[unknown[:1] == ["mongod"] :]:
         raise UsageError(f"{word.partition('=')[0]} is not supported; --help lists the options")

@@ -52,7 +52,7 @@ class User(NamedTuple):
     db: str
 
 
-@dataclass(kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True, repr=False)  # a repr would show passwords
 class Settings:
     """Options that have been checked. Making one with wrong values raises `StartupError`."""
 
@@ -89,14 +89,14 @@ class Settings:
     clusterAuthMode: str | None = None
     transitionToAuth: bool = False
     root_username: str | None = None
-    root_password: str | None = field(default=None, repr=False)
-    users: Sequence[User] = field(default=(), repr=False)
+    root_password: str | None = None
+    users: Sequence[User] = ()
     load: FilePath | Sequence[FilePath] = ()
     load_database: str | None = None
     initdb: FilePath | None = None
     tlsMode: str = "disabled"
     tlsCertificateKeyFile: FilePath | None = None
-    tlsCertificateKeyFilePassword: str | None = field(default=None, repr=False)
+    tlsCertificateKeyFilePassword: str | None = None
     tlsCAFile: FilePath | None = None
     tlsAllowConnectionsWithoutCertificates: bool = False
     tlsAllowInvalidCertificates: bool = False

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING
 import trio
 
 from mongoemu.execution.kinds.tables import table_of
-from mongoemu.execution.writes.expiry import expire_documents
-from mongoemu.node.monitoring.instruments import clear_instruments
 from mongoemu.node.settings import FilePath, Settings
 from mongoemu.node.state import Node
 from mongoemu.node.topology import Topology
@@ -119,6 +117,8 @@ class Service:
         """Load the seed, before serving begins, so that it is stored either whole or not at all."""
         node, settings = self.node, self.node.settings
         if self._seed is not None:
+            from mongoemu.node.monitoring.instruments import clear_instruments
+
             interceptors, node.interceptors = node.interceptors, []
             await self._seed(self)
             clear_instruments(node)  # the official image restarts the server here
@@ -228,4 +228,6 @@ class Service:
             if waited >= parameters["ttlMonitorSleepSecs"] and parameters["ttlMonitorEnabled"]:
                 waited = 0
                 with contained("the TTL monitor"):
+                    from mongoemu.execution.writes.expiry import expire_documents
+
                     await expire_documents(self.node)

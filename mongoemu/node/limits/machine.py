@@ -1,6 +1,5 @@
 """How much memory this process may have, and how much of that is taken."""
 
-import mmap
 import os
 import sys
 from contextlib import suppress
@@ -26,7 +25,7 @@ def _limits() -> tuple[int, int]:
     import resource
 
     space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    physical = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     container = [limit for path in _CONTAINER_LIMITS for limit in numbers_in(path)]
     return sys.maxsize if space == resource.RLIM_INFINITY else space, min([physical, *container])
 
@@ -37,7 +36,8 @@ def memory_bytes() -> int:
 
 def _taken() -> list[int]:
     """The address space and resident memory in use. Both are 0 except on Linux."""
-    return [pages * mmap.PAGESIZE for pages in numbers_in("/proc/self/statm")[:2]] or [0, 0]
+    pages = numbers_in("/proc/self/statm")[:2]
+    return [count * os.sysconf("SC_PAGE_SIZE") for count in pages] or [0, 0]
 
 
 def resident_bytes() -> int:

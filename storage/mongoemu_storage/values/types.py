@@ -6,7 +6,6 @@ between records and replies, so nothing ever changes one in place.
 """
 
 import re
-from dataclasses import dataclass
 from datetime import timedelta
 from decimal import ROUND_HALF_EVEN
 from typing import Any, Final
@@ -42,19 +41,31 @@ MISSING: Final[Any] = Missing()
 UNDEFINED: Final[Any] = Undefined()
 
 
-@dataclass(frozen=True, slots=True)
-class Symbol:
-    """BSON's deprecated symbol, which bson would turn into a string."""
+class _Deprecated:
+    """Compared by its attributes. A dataclass would add a millisecond to each start."""
 
-    text: str
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
 
 
-@dataclass(frozen=True, slots=True)
-class DBPointer:
-    """BSON's deprecated DBPointer, which bson would turn into a DBRef."""
+class Symbol(_Deprecated):
+    """BSON's symbol, which bson would turn into a string."""
 
-    namespace: str
-    id: ObjectId
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+class DBPointer(_Deprecated):
+    """BSON's DBPointer, which bson would turn into a DBRef."""
+
+    def __init__(self, namespace: str, id: ObjectId) -> None:
+        self.namespace, self.id = namespace, id
 
 
 class RepeatedName(str):
