@@ -272,9 +272,12 @@ class Fields:
             return checked
         to_check = []
         for name, item in value.items():
-            if type(name) is not str and value.get(str(name), False) is None:
-                checked[str(name)] = checked.pop(name)  # a repeated field may replace a null
+            if type(name) is not str and (item is None or value.get(str(name), False) is None):
+                del checked[name]  # a field may be repeated if one of the two is null
+                if item is None:
+                    continue
                 name = str(name)
+                checked[name] = item
             kind = self.kinds.get(name)
             if kind is None:
                 self._refuse_unknown(name, path)

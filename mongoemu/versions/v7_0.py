@@ -45,15 +45,15 @@ class _Profile(Profile):
     finds_and_modifies_series = False
 
     null_matches_undefined = True
-
     longest_regex = 16384
+
     converts_binary = False
     whole_divisor_is_int = True
     computed_field_names = False
     zoned_dates_end_in_z = True
     commands_without_variables = ("count",)
-
     now_is_constant = True
+
     disabled_stages = ()
     slot_engine = False
     moves_shared_rankings = False

@@ -27,6 +27,7 @@ class Runner:
         self.db = f"compat_{os.urandom(4).hex()}"
         self.loaded = None  # the setup that the database holds, untouched
         self.plain = False  # whether it holds nothing but `c`, without options or indexes
+        self.started = time.time()
         self.bindings = {}
         self.cursors = set()  # the ids that have been given out
 
@@ -121,10 +122,10 @@ class Runner:
             return text.replace(str(int(cursor)), tables.CURSOR) if cursor else text
         if kind is Int64 and value in self.cursors:
             return tables.CURSOR
-        return f"<new {kind.__name__}>" if _is_fresh(value, case) else value
+        return f"<new {kind.__name__}>" if _is_fresh(value, case, self.started) else value
 
 
-def _is_fresh(value, case):
+def _is_fresh(value, case, started):
     """Whether the server made the value up during this run."""
     kind = type(value)
     if kind is Binary:
@@ -137,6 +138,7 @@ def _is_fresh(value, case):
         seconds = date_millis(value) / 1000
     else:
         return False
-    # Dates that a case computes fall on whole seconds, and must not depend on when it runs.
-    computed = kind is datetime and value.microsecond == 0 and value.second == 0
-    return abs(seconds - time.time()) < _RECENT_SECONDS and not computed
+    if kind is datetime and value.microsecond == 0 and value.second == 0:
+        # A date on a whole minute is a case's own, unless the clock passed it during this run.
+        return started - 1 <= seconds <= time.time() + 1
+    return abs(seconds - time.time()) < _RECENT_SECONDS

@@ -129,9 +129,9 @@ CASES += [
         {"aggregate": "t", "pipeline": [{"$collStats": {"count": {}}}], "cursor": {}},
         ignore=("host", "localTime"),
     ),
-    pipeline(
-        [{}],
-        [{"$collStats": {"count": None, RepeatedName("count"): {}}}, {"$project": {"count": 1}}],
+    *(
+        pipeline([{}], [{"$collStats": {"count": a, RepeatedName("count"): b}}, {"$unset": "host"}])
+        for a, b in ((None, {}), ({}, None), ({}, {}))
     ),
     script({"find": "c", "filter": {"a": 1}, "batchSize": 1}, documents=[{"a": 1}], indexes=[_KEY]),
     script({"create": "o", "collation": {"locale": "en"}}, _MERGE, documents=[{}]),
