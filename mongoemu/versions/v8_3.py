@@ -60,6 +60,7 @@ class _Profile(Profile):
     dollar_in_series_fields = False
 
     near_shows_bad_point = True
+
     wide_convert = True
     regex_separators = True
     array_index_variables = True
