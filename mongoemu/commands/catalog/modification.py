@@ -84,7 +84,7 @@ async def modify(operation: Operation) -> Document:
             codes.InvalidNamespace,
             "collMod on a time-series collection's underlying buckets collection is not supported.",
         )
-    if "timeseries" in change and len(change) > 1 and not operation.profile.mixes_series_changes:
+    if change.get("timeseries") and len(change) > 1 and not operation.profile.mixes_series_changes:
         raise invalid_options(
             "Cannot combine timeseries option with other modification options in a single collMod "
             "command. Send separate collMod commands for timeseries and other options."

@@ -122,6 +122,7 @@ CASES += [
     expression({"$regexMatch": {"input": "$a", "regex": "a" * 16385}}, {"a": "b"}),
     script({"compact": "c", "force": True, "dryRun": True}, documents=[], ignore=(_ESTIMATE,)),
     script(_SERIES, {"collMod": "t", "timeseries": {"granularity": "hours"}, "validator": {}}),
+    script(_SERIES, {"collMod": "t", "timeseries": {}, "expireAfterSeconds": 60}),
     script(_SERIES, {"create": "t", "timeseries": {"timeField": "u"}}),
     script(
         _SERIES,
