@@ -1,5 +1,6 @@
 """The command table. An entry says what its command needs, and the dispatcher applies that."""
 
+from functools import partial
 from importlib import import_module
 
 from mongoemu.node.command import Command
@@ -68,6 +69,7 @@ class _Declaration(Command):
 
 
 command = _Declaration
+write_command = partial(command, writes=True, in_transaction=True, retryable=True, stable=True)
 COMMANDS: Registry[Command] = Registry()
 
 

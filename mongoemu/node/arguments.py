@@ -40,13 +40,12 @@ def session_id(value: Any, _: str = "") -> Any:
 @sees_null
 def max_time(value: Any, _: str) -> int:
     if type(value) not in NUMBER_TYPES:
-        raise MongoError(codes.BadValue, "maxTimeMS must be a number")
+        raise bad_value("maxTimeMS must be a number")
     millis = clamped_long(value)
     if not 0 <= millis <= INT32_MAX:
-        message = f"{millis} value for maxTimeMS is out of range [0, {INT32_MAX}]"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"{millis} value for maxTimeMS is out of range [0, {INT32_MAX}]")
     if type(value) is float and value != millis:
-        raise MongoError(codes.BadValue, "maxTimeMS has non-integral value")
+        raise bad_value("maxTimeMS has non-integral value")
     return millis
 
 
@@ -91,11 +90,9 @@ def _read_preference(value: Any, _: str) -> Any:
     staleness = preference.get("maxStalenessSeconds", 0)
     if preference["mode"] == "primary":
         if any(preference.get("tags", ())):
-            message = "Only empty tags are allowed with primary read preference"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("Only empty tags are allowed with primary read preference")
         if staleness:
-            message = "maxStalenessSeconds can not be set for the primary mode"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("maxStalenessSeconds can not be set for the primary mode")
     if 0 < staleness < _LEAST_STALENESS:
         message = f"maxStalenessSeconds value cannot be less than {_LEAST_STALENESS}"
         raise MongoError(codes.MaxStalenessOutOfRange, message)

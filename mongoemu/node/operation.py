@@ -106,6 +106,11 @@ class Operation(Interruptible):
         return self.node.chance
 
     @property
+    def wants_primary(self) -> bool:
+        preference = self.body.get("$readPreference")
+        return type(preference) is not dict or preference.get("mode", "primary") == "primary"
+
+    @property
     def opens_change_stream(self) -> bool:
         return "aggregate" in self.body and "$changeStream" in self._stage(0)
 

@@ -12,7 +12,7 @@ from mongoemu.node.users.restrictions import admits, restrictions_of
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import Document
 
 _X509 = "MONGODB-X509"
@@ -47,8 +47,7 @@ def hello_fields(operation: Operation) -> Document:
     if (asked := options.get("saslSupportedMechs")) is not None:
         db, dot, name = STRING(asked, "hello.saslSupportedMechs").partition(".")
         if not dot:
-            message = "UserName must contain a '.' separated database.user pair"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("UserName must contain a '.' separated database.user pair")
         if user := operation.node.directory.document("user", Name(name, db)):
             offered = offered_mechanisms(operation)
             reply["saslSupportedMechs"] = [name for name in mechanisms_of(user) if name in offered]

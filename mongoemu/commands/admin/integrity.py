@@ -20,7 +20,7 @@ from mongoemu_storage.indexes import Index
 from mongoemu_storage.namespaces import PROFILE, Namespace
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, is_true, timestamp
 
@@ -50,7 +50,7 @@ def _check_validate_options(operation: Operation) -> None:
     if chosen and is_true(operation.arguments.get("metadata")):
         problems.append("{ metadata: true } is not supported with any other options")
     if problems:
-        raise MongoError(codes.InvalidOptions, f"Running the validate command with {problems[0]}")
+        raise invalid_options(f"Running the validate command with {problems[0]}")
 
 
 @command("validate", on_collection=True, read_concerns=LOCAL)
@@ -137,7 +137,7 @@ async def database_hash(operation: Operation) -> Document:
     if type(wanted) is not list:
         wanted = []
     elif any(type(name) is not str for name in wanted):
-        raise MongoError(codes.BadValue, "collections entries have to be strings")
+        raise bad_value("collections entries have to be strings")
     collections = {
         each.namespace.name: each
         for each in stored_collections(operation)

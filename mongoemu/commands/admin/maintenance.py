@@ -13,7 +13,7 @@ from mongoemu.node.topology import REPLICA_SET, STANDALONE
 from mongoemu.query.fields import BOOL, NON_NEGATIVE, Dated, anything, bounded, flag, of_type
 from mongoemu.versions import Span
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import Document, is_true
 
 _DRAIN_INTERVAL_SECONDS = 0.002
@@ -121,7 +121,7 @@ async def resize_the_oplog(operation: Operation) -> Document:
         raise MongoError(codes.NamespaceNotFound, "oplog does not exist")
     if (hours := float(str(options.get("minRetentionHours", 0)))) < 0:
         message = f"BSON field 'minRetentionHours' value must be >= 0, actual value '{hours:g}'"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(message)
     if hours:
         raise unsupported("a minimum retention time for the oplog")
     if "size" in options:

@@ -20,7 +20,7 @@ from mongoemu.query.indexes.specifications import (
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import identical
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 
@@ -66,7 +66,7 @@ async def create_indexes(operation: Operation) -> Document:
     if "commitQuorum" in options:
         _check_quorum(operation, options["commitQuorum"])
     if not options["indexes"]:
-        raise MongoError(codes.BadValue, "Must specify at least one index to create")
+        raise bad_value("Must specify at least one index to create")
     context = query_context(operation, namespace)
     lenient = options.get("ignoreUnknownIndexOptions")
     collection = operation.collection(namespace)

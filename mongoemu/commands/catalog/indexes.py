@@ -14,7 +14,7 @@ from mongoemu.query.indexes.specifications import listed
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, type_name
@@ -43,8 +43,7 @@ def indexed_collection(operation: Operation) -> Collection | None:
 async def list_indexes(operation: Operation) -> Reply:
     options = operation.arguments
     if options.get("includeBuildUUIDs") and options.get("includeIndexBuildInfo"):
-        raise MongoError(
-            codes.InvalidOptions,
+        raise invalid_options(
             "The includeBuildUUIDs flag and includeBuildIndexInfo flag cannot both be set to true",
         )
     collection = indexed_collection(operation)
@@ -116,7 +115,7 @@ async def drop_indexes(operation: Operation) -> Document:
         if any(index.on_id for index in doomed):
             if "clusteredIndex" in collection.options:
                 raise MongoError(5979800, "It is illegal to drop the clusteredIndex")
-            raise MongoError(codes.InvalidOptions, "cannot drop _id index")
+            raise invalid_options("cannot drop _id index")
         if operation.profile.drops_missing_indexes:
             doomed = list(dict.fromkeys(doomed))
         for place, index in enumerate(doomed):

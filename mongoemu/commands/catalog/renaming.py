@@ -25,7 +25,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace, check_collection_name
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.types import (
     NUMBER_TYPES,
     Document,
@@ -162,9 +162,9 @@ async def _copy_as_capped(operation: Operation, source: Namespace, target: Names
             raise bare_buckets()
         check_writable(target)
         if size < 0:
-            raise MongoError(codes.BadValue, "size has to be >= 0")
+            raise bad_value("size has to be >= 0")
         if size > PETABYTE:
-            raise MongoError(codes.BadValue, "size cannot exceed 1 PB")
+            raise bad_value("size cannot exceed 1 PB")
         if operation.command.name == "cloneCollectionAsCapped":
             _require_unused(catalog.get(target), source)
         bounds = {"capped": True, "size": integer(size)}

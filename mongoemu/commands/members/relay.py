@@ -21,7 +21,7 @@ from mongoemu.node.operation import CloseConnection, Operation
 from mongoemu.node.state import Node
 from mongoemu.node.topology import REPLICA_SET
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 _WATCH_SECONDS = 0.05
@@ -50,7 +50,7 @@ class Relay:
             nonces = self._nonces[client] = bytes(arguments["nonce"]), urandom(32)
             return {"processId": operation.endpoint.process_id, "nonce": nonces[1]}
         if client not in self._nonces:
-            raise MongoError(codes.BadValue, "emuJoinSet is for the processes of a replica set")
+            raise bad_value("emuJoinSet is for the processes of a replica set")
         peers.check_proof(arguments.get("proof"), node.settings, b"first", *self._nonces[client])
         self._check_free(arguments["emuJoinSet"])
         if not arguments.keys() >= {"first", "ticket", "order"}:

@@ -64,7 +64,7 @@ class Routing:
             refusal = MongoError(codes.NotWritablePrimary, "not primary")
         elif name not in _NEED_A_PREFERENCE or operation.db == "local":
             return member
-        elif _wants_primary(operation):
+        elif operation.wants_primary:
             refusal = MongoError(codes.NotPrimaryNoSecondaryOk, "not primary and secondaryOk=false")
         elif member.state != SECONDARY:
             message = "node is not in primary or recovering state"
@@ -155,11 +155,6 @@ class Routing:
         finally:
             self._set.writers.remove(operation)
         return reply
-
-
-def _wants_primary(operation: Operation) -> bool:
-    preference = operation.body.get("$readPreference")
-    return type(preference) is not dict or preference.get("mode", "primary") == "primary"
 
 
 def _is_replicated(operation: Operation) -> bool:

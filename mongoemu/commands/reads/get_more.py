@@ -12,7 +12,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.fields import LONG, NON_NEGATIVE, NUMBER, STRING, array_of
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 
 _DEFAULT_WAIT_MILLIS = 1000
 
@@ -40,8 +40,7 @@ def _requested_cursor(operation: Operation) -> Cursor:
     if cursor.pinned_by is not None:
         raise MongoError(codes.CursorInUse, f"cursor id {number} is already in use")
     if "maxTimeMS" in options and not cursor.awaits_data:
-        message = "cannot set maxTimeMS on getMore command for a non-awaitData cursor"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("cannot set maxTimeMS on getMore command for a non-awaitData cursor")
     check_same_api(options, first.arguments, "getMore", "the cursor-creating command")
     return cursor
 

@@ -4,7 +4,7 @@ from itertools import groupby, takewhile
 from typing import Any
 
 from mongoemu.commands.checks.transactions import check_namespace_in_transaction
-from mongoemu.commands.table import command
+from mongoemu.commands.table import write_command
 from mongoemu.commands.writes.update import run_statement
 from mongoemu.execution.names import check_uuid, collection_namespace, parse_namespace
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch, statements_of
@@ -95,7 +95,7 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
     return [_namespace(entry["ns"]) for entry in entries]
 
 
-@command(
+@write_command(
     "bulkWrite",
     {
         "ops": statements_of(_op_among(Fields(_OPS))),
@@ -107,10 +107,6 @@ def namespaces_of(operation: Operation) -> list[Namespace]:
     },
     required=["ops", "nsInfo"],
     admin_only=True,
-    writes=True,
-    in_transaction=True,
-    retryable=True,
-    stable=True,
 )
 async def bulk_write(operation: Operation) -> Pieces:
     if refusal := operation.profile.disabled_commands.get("bulkWrite"):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mongoemu.commands.table import command
+from mongoemu.commands.table import write_command
 from mongoemu.execution.kinds.choice import kind_of
 from mongoemu.execution.writes.batches import BATCH_FIELDS, remember
 from mongoemu.execution.writes.statements import UPDATE_OPTIONS, Statement, update_spec
@@ -12,7 +12,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, Dated, flag, sees_null
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document, is_nullish
 
 _OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
@@ -63,7 +63,7 @@ def compile_statement(operation: Operation, creating: bool = False) -> Statement
     return statement
 
 
-@command(
+@write_command(
     "findAndModify",
     {
         "query": OBJECT,
@@ -77,10 +77,6 @@ def compile_statement(operation: Operation, creating: bool = False) -> Statement
     },
     aliases=("findandmodify",),
     on_collection=True,
-    writes=True,
-    in_transaction=True,
-    retryable=True,
-    stable=True,
 )
 async def find_and_modify(operation: Operation) -> Reply:
     options = operation.arguments
@@ -94,12 +90,10 @@ async def find_and_modify(operation: Operation) -> Reply:
     project = None
     if options.get("fields"):
         if {"$meta": "sortKey"} in options["fields"].values():
-            message = "Cannot use a $meta sortKey projection in findAndModify commands."
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("Cannot use a $meta sortKey projection in findAndModify commands.")
         project = compile_projection(options["fields"], statement.context, statement.filter)
         if options.get("new") and statement.context.found.positional_projection:
-            message = "cannot use a positional projection and return the new document"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("cannot use a positional projection and return the new document")
     try:
         await statement.run()
         record = statement.after if options.get("new") else statement.before

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from typing import Any
 
-from mongoemu.commands.table import command
+from mongoemu.commands.table import write_command
 from mongoemu.execution.catalog.head_start import let_streams_open
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch
 from mongoemu.execution.writes.insert_groups import insert_in_groups, insert_one
@@ -21,15 +21,8 @@ def _documents(value: Any, path: str) -> Any:
     return value if are_objects else array_of(OBJECT)(value, path)
 
 
-@command(
-    "insert",
-    {"documents": _documents, **BATCH_FIELDS},
-    required=["documents"],
-    on_collection=True,
-    writes=True,
-    in_transaction=True,
-    retryable=True,
-    stable=True,
+@write_command(
+    "insert", {"documents": _documents, **BATCH_FIELDS}, required=["documents"], on_collection=True
 )
 async def insert(operation: Operation) -> Reply:
     documents = operation.arguments["documents"]

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from operator import itemgetter
 from typing import Any
 
-from mongoemu.commands.table import command
+from mongoemu.commands.table import write_command
 from mongoemu.execution.writes.batches import BATCH_FIELDS, Batch, statements_of
 from mongoemu.execution.writes.statements import (
     QUERY_OPTIONS,
@@ -110,15 +110,11 @@ async def _run_isolated(batch: Batch, statement: Callable[[int], Awaitable[Docum
         await batch.run_all(statement)
 
 
-@command(
+@write_command(
     "update",
     {"updates": statements_of(_UPDATE), "let": OBJECT, **BATCH_FIELDS},
     required=["updates"],
     on_collection=True,
-    writes=True,
-    in_transaction=True,
-    retryable=True,
-    stable=True,
 )
 async def update(operation: Operation) -> Reply:
     entries = operation.arguments["updates"]
@@ -137,15 +133,11 @@ async def update(operation: Operation) -> Reply:
     return batch.reply(count, modified, upserted)
 
 
-@command(
+@write_command(
     "delete",
     {"deletes": statements_of(_DELETE), "let": OBJECT, **BATCH_FIELDS},
     required=["deletes"],
     on_collection=True,
-    writes=True,
-    in_transaction=True,
-    retryable=True,
-    stable=True,
 )
 async def delete(operation: Operation) -> Reply:
     entries = operation.arguments["deletes"]

@@ -38,8 +38,7 @@ from mongoemu.query.planner.steps import Records
 from mongoemu.query.slot_engine import push_down
 from mongoemu.query.turns import in_turns
 from mongoemu_storage.records import Record, column_of, documents_of
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -84,7 +83,7 @@ class Aggregation:
         require_metadata(self.context)
         refuse_text_on_series(self.context)
         if "sortKey" in self.context.found.meta_fields and _keys_without_sort(stages):
-            raise MongoError(codes.BadValue, "cannot use sortKey $meta projection without a sort")
+            raise bad_value("cannot use sortKey $meta projection without a sort")
         return push_down(Pipeline(stages, self.context))
 
     async def start(self) -> Plan | None:

@@ -11,7 +11,7 @@ from mongoemu.query.planner.searches import refuse_tailing
 from mongoemu_storage.records import Record, documents_of
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 
 
 def check_tailable(operation: Operation) -> None:
@@ -19,21 +19,17 @@ def check_tailable(operation: Operation) -> None:
     sort = options.get("sort", {})
     is_malformed = "$natural" in sort and len(sort) > 1  # which the query reports
     if sort not in ({}, {"$natural": 1}) and not is_malformed:
-        raise MongoError(
-            codes.BadValue, "cannot use tailable option with a sort other than {$natural: 1}"
-        )
+        raise bad_value("cannot use tailable option with a sort other than {$natural: 1}")
     if options.get("singleBatch"):
-        raise MongoError(codes.BadValue, "cannot use tailable option with the 'singleBatch' option")
+        raise bad_value("cannot use tailable option with the 'singleBatch' option")
     if operation.transaction is not None:
-        message = "It is illegal to open a tailable cursor in a transaction"
-        raise MongoError(codes.InvalidOptions, message)
+        raise invalid_options("It is illegal to open a tailable cursor in a transaction")
 
 
 def _check_capped(table: Table, query: Query) -> None:
     kind_of(table.collection).check_use("tail", table.collection.namespace)
     if "capped" not in table.collection.options:
-        message = f"{processing(query)} tailable cursor requested on non capped collection"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(f"{processing(query)} tailable cursor requested on non capped collection")
 
 
 class TailableCursor(BatchCursor[Record]):

@@ -13,7 +13,7 @@ from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, same_collation
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace, check_collection_name
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 _MOST_PIPELINE_BYTES = 16_000_000
@@ -64,7 +64,7 @@ def validate_view(operation: Operation, namespace: Namespace, options: Document)
     """For `create` and `collMod`. `options` has `viewOn`, and may have a pipeline and collation."""
     source = options["viewOn"]
     if not source:
-        raise MongoError(codes.BadValue, "'viewOn' cannot be empty")
+        raise bad_value("'viewOn' cannot be empty")
     check_collection_name(source)
     if "$" in source:
         raise MongoError(codes.InvalidNamespace, f"invalid name for 'viewOn': {source}")

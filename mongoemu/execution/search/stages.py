@@ -13,7 +13,7 @@ from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, invalid_options
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
 _CONNECT = (
@@ -106,6 +106,5 @@ def _vector_search(spec: Any, context: Context) -> Stage:
 def _list_search_indexes(spec: Any, context: Context) -> Stage:
     stage = _stage("$listSearchIndexes", spec, context)
     if len(_LISTED(spec, "$listSearchIndexes")) > 1:
-        message = "Cannot set both 'name' and 'id' for $listSearchIndexes."
-        raise MongoError(codes.InvalidOptions, message)
+        raise invalid_options("Cannot set both 'name' and 'id' for $listSearchIndexes.")
     return stage

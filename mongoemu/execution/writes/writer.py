@@ -20,7 +20,7 @@ from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.records import Record
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import (
     DBREF_FIELDS,
     UNDEFINED,
@@ -250,7 +250,7 @@ def _check_id(document: Document) -> None:
             codes.InvalidIdField, f"The '_id' value cannot be of type {type_name(value)}"
         )
     if RepeatedName in map(type, document) and list(map(str, document)).count("_id") > 1:
-        raise MongoError(codes.BadValue, "can't have multiple _id fields in one document")
+        raise bad_value("can't have multiple _id fields in one document")
     nested = [value] if type(value) is dict else []
     while nested:
         part = nested.pop()

@@ -15,8 +15,7 @@ from mongoemu.node.command import LOCAL
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import flag, whole
 from mongoemu_storage.collection import Collection
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value
 from mongoemu_storage.values.types import Document
 
 # There are no files to measure. Sizes in storage are estimates, in whole pages as mongod's are.
@@ -36,7 +35,7 @@ def stored_collections(operation: Operation) -> list[Collection]:
 async def database_statistics(operation: Operation) -> Document:
     scale = operation.arguments.get("scale", 1)
     if scale < 1:
-        raise MongoError(codes.BadValue, "Scale factor must be greater than zero")
+        raise bad_value("Scale factor must be greater than zero")
     entries = operation.node.catalog.collections_of(operation.db)
     collections = stored_collections(operation)
     indexes = [index for each in collections for index in separate_indexes(each)]

@@ -35,10 +35,8 @@ class _Secondary(Instrument):
     async def __call__(self, operation: Operation, proceed: Handler) -> Reply:
         if self.node.topology.writable:
             self.remove()
-        elif operation.command.name in _READS:
-            preference = operation.body.get("$readPreference")
-            if type(preference) is not dict or preference.get("mode", "primary") == "primary":
-                raise MongoError(codes.NotPrimaryNoSecondaryOk, "not primary and secondaryOk=false")
+        elif operation.command.name in _READS and operation.wants_primary:
+            raise MongoError(codes.NotPrimaryNoSecondaryOk, "not primary and secondaryOk=false")
         return await proceed(operation)
 
     def remove(self) -> None:

@@ -31,7 +31,7 @@ from mongoemu.query.filters import Filter, compile_filter
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import PROFILE, Namespace
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError, code_name, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, code_name, unsupported
 from mongoemu_storage.values.types import Document, date_from_millis, integer
 
 _COLLECTION_OPTIONS = {"capped": True, "size": 1024 * 1024}
@@ -220,7 +220,7 @@ def _entry(operation: Operation, facts: Document, work: Work, error: MongoError 
 def _sample_rate(value: Any, path: str) -> float:
     rate = double(value, path)
     if not 0 <= rate <= 1:
-        raise MongoError(codes.BadValue, "'sampleRate' must be between 0.0 and 1.0 inclusive")
+        raise bad_value("'sampleRate' must be between 0.0 and 1.0 inclusive")
     return rate
 
 
@@ -228,7 +228,7 @@ def _compile_filter(operation: Operation, spec: Any) -> Filter | None:
     if spec == "unset":
         return None
     if type(spec) is not dict:
-        raise MongoError(codes.BadValue, "Expected an object, or the string 'unset'.")
+        raise bad_value("Expected an object, or the string 'unset'.")
     context = Context(operation, Namespace(operation.db, PROFILE))
     compiled = compile_filter(spec, context, frozenset({"$expr"}))
     nodes = [compiled.root]

@@ -3,8 +3,7 @@
 from mongoemu.query.fields import STRING, Fields, Kind, bounded, flag, int32, one_of
 from mongoemu.versions import Profile
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
@@ -31,11 +30,9 @@ SERIES_FIELDS = Fields(dict.fromkeys(_FIELD_OPTIONS, STRING) | _BUCKETING, requi
 def series_options(given: Document, namespace: Namespace, profile: Profile) -> Document:
     for name in _FIELD_OPTIONS:
         if given.get(name, "").startswith("$") and not profile.dollar_in_series_fields:
-            message = "The 'timeField' or 'metaField' cannot start with '$'"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("The 'timeField' or 'metaField' cannot start with '$'")
         if "\0" in given.get(name, ""):
-            message = "The 'timeField' or the 'metaField' cannot contain embedded null bytes"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("The 'timeField' or the 'metaField' cannot contain embedded null bytes")
         if "." in given.get(name, ""):
             raise invalid_options(
                 f"{namespace}: '{name}' must be a top-level field and not contain a '.'"
