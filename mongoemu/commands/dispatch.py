@@ -142,7 +142,7 @@ async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
 
 
 def _run(operation: Operation) -> Awaitable[Reply]:
-    """Check the command. What is returned runs it."""
+    """Check the command and join its session. Awaiting the result runs the handler."""
     try:
         read_concern = check_request(operation)
     except MongoError:

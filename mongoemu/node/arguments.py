@@ -26,6 +26,7 @@ _READ_PREFERENCE = Fields(
     allow_unknown=True,
 )
 SESSION_ID = Fields({"id": fields.uuid, "uid": fields.BINARY}, required=["id"])
+_USERS = fields.array_of(Fields({"user": STRING, "db": STRING}, ["db", "user"]), numbered=False)
 CURSOR_OPTIONS = Fields({"batchSize": fields.NON_NEGATIVE})
 
 
@@ -155,6 +156,12 @@ GENERIC_ARGUMENTS: dict[str, Kind] = {
     "comment": anything,
     "rawData": Dated(fields.optional_bool, since="8.2"),
 }
+
+
+def identities(users: Any, path: str) -> list[bytes]:
+    """A list of users, each as the `user@db` by which sessions and cursors name their owner."""
+    named = _USERS(users, path)
+    return [f"{user['user']}@{user['db']}".encode(errors="surrogateescape") for user in named]
 
 
 def double(value: Any, path: str) -> float:

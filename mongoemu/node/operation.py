@@ -191,11 +191,11 @@ class Operation(Interruptible):
             transaction.on_end.append(ended.set)
             await self.wait(ended)
 
-    async def wait_for_change(self, seconds: float) -> bool:
-        """Whether the change log grew in time."""
-        changed = trio.Event()
-        self.node.log.waiters.add(changed.set)
+    async def wait_for_call(self, callbacks: set[Callable[[], object]], seconds: float) -> None:
+        """Wait until these callbacks, such as the change log's `waiters`, are next called."""
+        called = trio.Event()
+        callbacks.add(called.set)
         try:
-            return await self.wait(changed, seconds)
+            await self.wait(called, seconds)
         finally:
-            self.node.log.waiters.discard(changed.set)
+            callbacks.discard(called.set)

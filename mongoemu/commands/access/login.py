@@ -76,15 +76,15 @@ def _step(payload: bytes | None, done: bool) -> Document:
 
 
 def _start(operation: Operation, db: str, options: Document) -> Document:
-    from mongoemu.node.users.scram import Conversation, Exchange
+    from mongoemu.node.users.scram import Conversation
 
     operation.client.conversation = None
     if options["mechanism"] not in offered_mechanisms(operation):
         raise _unavailable(options["mechanism"])
-    exchange = Exchange(operation.node.directory, db, options["mechanism"])
-    reply = _step(exchange.challenge(options["payload"]), done=False)
-    skips_empty = options.get("options", {}).get("skipEmptyExchange") is True
-    operation.client.conversation = Conversation(exchange, skips_empty)
+    conversation = Conversation(operation.node.directory, db, options["mechanism"])
+    reply = _step(conversation.challenge(options["payload"]), done=False)
+    conversation.skips_empty = options.get("options", {}).get("skipEmptyExchange") is True
+    operation.client.conversation = conversation
     return reply
 
 
@@ -122,14 +122,13 @@ async def sasl_continue(operation: Operation) -> Document:
         raise MongoError(codes.ProtocolError, "No SASL session state found")
     if operation.arguments["conversationId"] != 1:
         raise MongoError(codes.ProtocolError, "sasl: Mismatched conversation id")
-    exchange = conversation.exchange
     if conversation.verified:
         reply = _step(b"", done=True)
     else:
-        reply = _step(exchange.verify(operation.arguments["payload"]), conversation.skips_empty)
+        reply = _step(conversation.verify(operation.arguments["payload"]), conversation.skips_empty)
         conversation.verified = True
     if reply["done"]:
-        _log_in(operation, exchange.user)
+        _log_in(operation, conversation.user)
     else:
         client.conversation = conversation
     return reply

@@ -4,8 +4,7 @@ from functools import partial
 from typing import Any
 
 from mongoemu.commands.table import command
-from mongoemu.execution.identities import identities
-from mongoemu.node.arguments import SESSION_ID
+from mongoemu.node.arguments import SESSION_ID, identities
 from mongoemu.node.operation import Operation
 from mongoemu.node.sessions import Session
 from mongoemu.query.fields import ARRAY, BINARY, OBJECT, Fields, Kind, array_of, uuid

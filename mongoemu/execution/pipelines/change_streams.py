@@ -1,7 +1,5 @@
 """`aggregate` with `$changeStream`: a cursor that waits until a write in its scope wakes it."""
 
-import trio
-
 from mongoemu.changes.options import parse_options
 from mongoemu.changes.pipelines import EventPipeline
 from mongoemu.changes.streams import ChangeStream
@@ -87,7 +85,7 @@ class _StreamCursor(Cursor):
                     operation.response.has_looked_up = True
                 if batch or self.exhausted or left <= 0:
                     return batch
-                await self._sleep(operation, left)
+                await operation.wait_for_call(self.stream.channel.sleepers, left)
         except MongoError as error:
             if operation.killed is not None:
                 raise
@@ -128,12 +126,3 @@ class _StreamCursor(Cursor):
                 stream.read(size - len(batch))
                 has_read = True
         return ReplyBatch().add(batch)
-
-    async def _sleep(self, operation: Operation, seconds: float) -> None:
-        touched = trio.Event()
-        sleepers = self.stream.channel.sleepers
-        sleepers.add(touched.set)
-        try:
-            await operation.wait(touched, seconds)
-        finally:
-            sleepers.discard(touched.set)

@@ -65,7 +65,7 @@ class TailableCursor(BatchCursor[Record]):
             if batch or self.exhausted or not self.awaits_data or left <= 0:
                 return batch
             locks.release(operation)
-            await operation.wait_for_change(left)
+            await operation.wait_for_call(operation.node.log.waiters, left)
             await locks.acquire(operation, *self.locked)
 
     def note_rollback(self, position: int) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mongoemu.execution.identities import identities
 from mongoemu.execution.reports.source import operation_of
+from mongoemu.node.arguments import identities
 from mongoemu.query.context import Context
 from mongoemu.query.fields import BOOL, Fields
 from mongoemu.query.pipeline import COLLECTIONLESS

@@ -1,10 +1,10 @@
-"""SCRAM as MongoDB uses it: the credentials that it stores, and one client's exchange."""
+"""SCRAM as MongoDB uses it: the credentials that it stores, and one client's login."""
 
 import re
 from base64 import b64decode, b64encode
 from hashlib import md5
 from os import urandom
-from typing import Any, NamedTuple
+from typing import Any
 
 from scramp import ScramException, ScramMechanism
 
@@ -12,13 +12,8 @@ from mongoemu.node.users.directory import Directory, Name
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
-
-class _Strength(NamedTuple):
-    iterations: int
-    salt_bytes: int
-
-
-_STRENGTHS = {"SCRAM-SHA-1": _Strength(10_000, 16), "SCRAM-SHA-256": _Strength(15_000, 28)}
+# Each mechanism's number of iterations, and its bytes of salt.
+_STRENGTHS = {"SCRAM-SHA-1": (10_000, 16), "SCRAM-SHA-256": (15_000, 28)}
 _KEYS = ("salt", "storedKey", "serverKey")
 _FIRST_MESSAGE = re.compile(r"([^,]*,[^,]*,)(n=((?:[^,=]|=2C|=3D)+)(,.*))", re.DOTALL)
 
@@ -45,10 +40,12 @@ def make_credential(mechanism: str, user: str, password: str, digest: bool) -> D
     return {"iterationCount": iterations, **encoded}
 
 
-class Exchange:
+class Conversation:
     """The server's side of a SCRAM login. It is quick, as only the client hashes the password."""
 
     user: Name
+    skips_empty = False  # the client needs no last, empty step
+    verified = False
 
     def __init__(self, directory: Directory, db: str, mechanism: str) -> None:
         self._directory = directory
@@ -86,12 +83,3 @@ class Exchange:
         self._document = self._directory.document("user", self.user)
         credential = self._document["credentials"][self._mechanism]
         return *(b64decode(credential[key]) for key in _KEYS), int(credential["iterationCount"])
-
-
-class Conversation:
-    """A login under way."""
-
-    def __init__(self, exchange: Exchange, skips_empty: bool) -> None:
-        self.exchange = exchange
-        self.skips_empty = skips_empty
-        self.verified = False
