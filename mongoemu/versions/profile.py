@@ -69,9 +69,10 @@ class Profile:
     whole_divisor_is_int = False  # `{$mod: [7, 3.0]}` is an integer, not a double
     exact_logarithm_bases: tuple[int, ...] = (2, 10)  # for others, a decimal `$log` is ln x / ln b
     computed_field_names = True  # the `field` of `$getField` may be any expression
+    empty_object_is_literal = True  # as the `field` of `$setField`; otherwise it is not constant
     zoned_dates_end_in_z = False  # the default format of `$dateToString` keeps "Z" in any zone
     early_dates_lose_a_second = True  # in `$dateAdd`, for dates before 1970 with milliseconds
-    evaluates_unread_variables = True  # `$let` reports the errors of variables that it never uses
+    folds_let = False  # `$let` inlines its constant variables, and skips those that it never reads
     commands_without_variables: tuple[str, ...] = ("count", "distinct")  # these lack `$$NOW`
     now_is_constant = False  # `$$NOW` is known early enough for `let`, `$bucket` and `$shift`
 
@@ -86,7 +87,7 @@ class Profile:
     top_needs_sort_key = False  # `$top` and its relatives refuse `sortBy: {}`
     moves_shared_rankings = True  # `$group` puts `$top`s with the same `sortBy` after other fields
     plain_constant_sums = True  # `{$sum: 0.1}` adds without compensating for rounding errors
-    rounds_n_to_one = False  # `$firstN` and its relatives treat a constant `n` of 1.5 as 1
+    rewrites_n_of_one = False  # `$firstN` becomes `$first` if `n` is 1 or 1.5; `$topN` likewise
     stable_sort = False  # sorting keeps the input's order for ties; otherwise as `std::sort` does
     sort_keys_may_repeat = False  # `$sort` accepts the same field twice
     documents_may_name_collection = False  # a join on `$documents` may also have `from` or `coll`

@@ -50,6 +50,7 @@ class _Profile(Profile):
     converts_binary = False
     whole_divisor_is_int = True
     computed_field_names = False
+    empty_object_is_literal = False
     zoned_dates_end_in_z = True
     commands_without_variables = ("count",)
     now_is_constant = True

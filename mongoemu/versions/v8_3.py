@@ -67,7 +67,7 @@ class _Profile(Profile):
     score_metadata = True
     exact_logarithm_bases = ()
     early_dates_lose_a_second = False
-    evaluates_unread_variables = False
+    folds_let = True
 
     disabled_stages = ("$listExtensions", "$listMqlEntities")
     slot_iso_year_is_int = False
@@ -76,7 +76,7 @@ class _Profile(Profile):
     match_passes_dotted_copies = False
     record_id_survives_sort = True
     top_needs_sort_key = True
-    rounds_n_to_one = True
+    rewrites_n_of_one = True
     geo_near_needs_field = False
     geo_near_checks_query = True
     rank_ties_by = "sort key"

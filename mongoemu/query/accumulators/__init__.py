@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bson import Int64
+
 from mongoemu.query.accumulators import (  # noqa: F401 (they register)
     containers,
     extremes,
@@ -42,16 +44,20 @@ def compile_accumulated_field(field: str, spec: Any, context: Context) -> Accumu
     if name == "$sum" and type(spec[name]) is float and context.profile.plain_constant_sums:
         return sums.ConstantSum(name, spec[name], context)
     operand = spec[name]
-    if context.profile.rounds_n_to_one and name in ("$firstN", "$lastN", "$topN", "$bottomN"):
-        operand = _with_rounded_n(operand)
+    if context.profile.rewrites_n_of_one and name in ("$firstN", "$lastN", "$topN", "$bottomN"):
+        operand = _with_rounded_n(name, operand)
     return ACCUMULATORS[name](name, operand, context)
 
 
-def _with_rounded_n(operand: Any) -> Any:
-    """mongod's optimizer looks for an `n` of 1, and drops the fraction when it does so."""
-    if type(operand) is not dict or type(operand.get("n")) is not float:
+def _with_rounded_n(name: str, operand: Any) -> Any:
+    """The effects of mongod's rewrite for an `n` of 1, which also drops a fraction of `n`."""
+    if type(operand) is not dict or type(operand.get("n")) not in (int, Int64, float):
         return operand
     try:
-        return operand | {"n": 1} if coerce_to_long(operand["n"]) == 1 else operand
+        if coerce_to_long(operand["n"]) != 1:
+            return operand
+        if type(operand.get("input")) is list:
+            raise MongoError(40237, f"The {name[:-1]} accumulator is a unary operator")
     except MongoError as error:
         raise error.within("Failed to optimize pipeline") from None
+    return operand | {"n": 1}

@@ -194,7 +194,7 @@ def _field_name(
             f"Did you mean {{$literal: '{path}'}}?",
         )
     field = parse_literal(spec, context)
-    if field is None:
+    if field is None or (spec == {} and not context.profile.empty_object_is_literal):
         raise MongoError(
             not_constant,
             f"{op} requires 'field' to evaluate to a constant, but got a non-constant argument",

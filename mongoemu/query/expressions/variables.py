@@ -61,10 +61,14 @@ def let(spec: Any, context: Context) -> Expression:
     variables, values = {}, []
     for name, item in definitions.items():
         check_variable_name(name)
-        variables[str(name)] = variable = Variable()
-        values.append((variable, parse(item, context)))
+        value = parse(item, context)
+        if type(value) is Constant and context.profile.folds_let and context.optimizes:
+            variables[str(name)] = Variable(value.value, constant=True)
+        else:
+            variables[str(name)] = variable = Variable()
+            values.append((variable, value))
     body = parse(spec["in"], context.scope(variables))
-    if not context.profile.evaluates_unread_variables and context.optimizes:
+    if context.profile.folds_let and context.optimizes:
         read = body.variables()
         values = [(cell, value) for cell, value in values if cell in read or value.failure]
     if not values:

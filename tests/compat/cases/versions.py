@@ -138,5 +138,17 @@ CASES += [
     script({"create": "o", "collation": {"locale": "en"}}, _MERGE, documents=[{}]),
     script({"create": "o"}, {**_MERGE, "collation": {"locale": "en"}}, documents=[{}]),
 ]
+CASES += [
+    pipeline([{}], [{"$group": {"_id": 1, "r": {name: {"input": ["$_id"], "n": n}}}}])
+    for name in ("$firstN", "$lastN")
+    for n in (1, 2)
+]
+CASES += [
+    expression({"$let": {"vars": {"x": [1], "y": "$_id"}, "in": body}})
+    for body in ({"$abs": "$$x"}, {"$concatArrays": ["$$x", ["$$y"]]}, "$$x.a")
+]
+CASES += [
+    expression({"$getField": {"field": name, "input": {}}}) for name in ({}, {"$literal": {}})
+]
 CASES += only([script({"autoCompact": False, "$db": "admin"})], until="8.0")
 CASES += only([script({"releaseMemory": [L(1)]})], until="8.3")
