@@ -1,8 +1,10 @@
 """Tables whose entries say in which versions they exist."""
 
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar, cast
 
 Entry = TypeVar("Entry")
+Decorated = TypeVar("Decorated")
 
 
 class Span(NamedTuple):
@@ -35,6 +37,16 @@ class Registry(dict[str, Entry]):
         self[name] = entry
         if span != ALWAYS:
             self.spans[name] = span
+
+    def register(self, *names: str, **span: str) -> Callable[[Decorated], Decorated]:
+        """A decorator that adds a function or class under these names. `span` is as in `Span`."""
+
+        def decorate(entry: Decorated) -> Decorated:
+            for name in names:
+                self.add(name, cast(Entry, entry), Span(**span))
+            return entry
+
+        return decorate
 
     def find(self, name: str, version: str) -> Entry | None:
         if name in self.spans and version not in self.spans[name]:

@@ -28,8 +28,7 @@ from mongoemu.query.pipeline.projection import Projection
 from mongoemu.query.pipeline.registry import STAGES
 from mongoemu.query.pipeline.running import run_stages
 from mongoemu.query.pipeline.stage import Batches, Stage, expanded, in_batches
-from mongoemu.query.pipeline.view_graph import underlying
-from mongoemu.query.pipeline.views import ResolvedView, resolve_view
+from mongoemu.query.pipeline.views import ResolvedView, resolve_view, underlying
 from mongoemu.query.planner import Plan
 from mongoemu.query.planner.counting import blank_documents
 from mongoemu.query.planner.covering import covered_paths, from_keys

@@ -9,15 +9,10 @@ from mongoemu.execution.reads.plan_cursors import PipelineInput, PlanCursor, kno
 from mongoemu.execution.reads.reading import raw_bytes
 from mongoemu.execution.reads.results import encode_results
 from mongoemu.node.command import Pieces
-from mongoemu.node.cursors import (
-    BatchCursor,
-    Cursor,
-    documents_cursor,
-    first_reply,
-)
+from mongoemu.node.cursors import BatchCursor, Cursor, documents_cursor, first_reply
 from mongoemu.query.metadata import without_metadata
 from mongoemu.query.pipeline.projection import Projection
-from mongoemu.query.pipeline.view_graph import underlying
+from mongoemu.query.pipeline.views import underlying
 from mongoemu.query.stages.joins.joining import JoinStage, joins_within
 from mongoemu_storage.records import Record, column_of
 from mongoemu_storage.values.types import Document

@@ -8,8 +8,7 @@ from mongoemu.node.operation import Operation
 from mongoemu.query.collation import Collation
 from mongoemu.query.pipeline import stage_types
 from mongoemu.query.pipeline.parsing import nested_stage_types
-from mongoemu.query.pipeline.view_graph import references
-from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, same_collation
+from mongoemu.query.pipeline.views import MAX_VIEW_DEPTH, references, same_collation
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import Namespace, check_collection_name
 from mongoemu_storage.values import codec, codes

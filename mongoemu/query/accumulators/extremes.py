@@ -9,15 +9,10 @@ from bson import Decimal128
 
 from mongoemu.query.accumulators.keys import sort_keys
 from mongoemu.query.accumulators.limits import Budget, Limited, input_and_n
-from mongoemu.query.accumulators.registry import (
-    Accumulator,
-    Reducer,
-    State,
-    accumulator,
-    named_arguments,
-)
+from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
+from mongoemu.query.expressions.arrays.ordering import named_arguments
 from mongoemu.query.expressions.registry import NULLISH_TYPES
 from mongoemu.query.expressions.tree import Call, FieldPath
 from mongoemu.query.sorting import Sort, compile_sort

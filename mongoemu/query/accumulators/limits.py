@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from mongoemu.query.accumulators.registry import Accumulator, named_arguments
+from mongoemu.query.accumulators.registry import Accumulator
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import compile_expression
-from mongoemu.query.expressions.arrays.ordering import checked_n
+from mongoemu.query.expressions.arrays.ordering import N_OF, checked_n, named_arguments
 from mongoemu_storage.values import codec, codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import Document
 
 MEMORY_LIMIT = 100 * 1024 * 1024
 
@@ -51,11 +50,5 @@ class Limited(Accumulator):
 
 
 def input_and_n(name: str, spec: Any, not_object: int) -> tuple[Any, Any]:
-    arguments: Document = named_arguments(name, spec, not_object)
-    for argument in arguments:
-        if argument not in ("input", "n"):
-            raise MongoError(5787901, f"Unknown argument for 'n' operator: {argument}")
-    for argument, code in (("n", 5787906), ("input", 5787907)):
-        if argument not in arguments:
-            raise MongoError(code, f"Missing value for '{argument}'")
+    arguments = N_OF.check(name, named_arguments(name, spec, not_object))
     return arguments["input"], arguments["n"]

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mongoemu.query.accumulators.registry import Accumulator, State, accumulator, named_arguments
+from mongoemu.query.accumulators.registry import Accumulator, State, accumulator
 from mongoemu.query.accumulators.sums import doubles_in
 from mongoemu.query.accumulators.tdigest import TDigest, rank_of
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Constant, compile_expression
+from mongoemu.query.expressions.arrays.ordering import named_arguments
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.numbers import as_double

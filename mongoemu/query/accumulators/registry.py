@@ -1,13 +1,11 @@
 """The table of accumulators, and what each is made of: an argument, and a state for each group."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
-from mongoemu.versions import Registry, Span
-from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.render import render
+from mongoemu.versions import Registry
 from mongoemu_storage.values.types import Document
 
 Reducer = Callable[[list[Any]], Any]
@@ -64,26 +62,5 @@ class Accumulator:
         return state.value()
 
 
-Parser = Callable[[str, Any, Context], Accumulator]
-_P = TypeVar("_P", bound=Parser)
-
-ACCUMULATORS: Registry[Parser] = Registry()
-
-
-def accumulator(
-    *names: str, since: str | None = None, until: str | None = None
-) -> Callable[[_P], _P]:
-    """Register a subclass of `Accumulator`, or a function that makes one."""
-
-    def register(parser: _P) -> _P:
-        for name in names:
-            ACCUMULATORS.add(name, parser, Span(since, until))
-        return parser
-
-    return register
-
-
-def named_arguments(name: str, spec: Any, code: int) -> Document:
-    if type(spec) is not dict:
-        raise MongoError(code, f"specification must be an object; found {name}: {render(spec)}")
-    return spec
+ACCUMULATORS: Registry[Callable[[str, Any, Context], Accumulator]] = Registry()
+accumulator = ACCUMULATORS.register

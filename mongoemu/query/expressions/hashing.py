@@ -3,7 +3,7 @@
 import hashlib
 import struct
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from bson import Code, Int64
@@ -11,7 +11,7 @@ from bson import Code, Int64
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import REQUIRED, call, named, named_arguments, special
+from mongoemu.query.expressions.registry import call, requiring, special
 from mongoemu.query.expressions.strings.sizes import utf8
 from mongoemu.query.expressions.tree import Expression
 from mongoemu_storage.values import codec
@@ -28,7 +28,7 @@ from mongoemu_storage.values.types import (
 )
 
 _SEED = _END = bytes(4)
-_HASH = named_arguments(input=REQUIRED, algorithm=REQUIRED)
+_HASH = requiring("input", "algorithm")
 
 
 @cache
@@ -49,7 +49,6 @@ def _unhashable(code: int, requirement: str, value: Any) -> MongoError:
     return MongoError(code, f"$hash requires that {requirement}, found: {found}")
 
 
-@named("$hash", _HASH, fold=False, since="8.3")
 def digest_of(value: Any, algorithm: Any) -> bytes | None:
     if type(value) is str:
         data = utf8(value)
@@ -64,10 +63,17 @@ def digest_of(value: Any, algorithm: Any) -> bytes | None:
     return _digester(algorithm)(data)
 
 
-@named("$hexHash", _HASH, fold=False, since="8.3")
 def hex_digest_of(value: Any, algorithm: Any) -> str | None:
     digest = digest_of(value, algorithm)
     return None if digest is None else digest.hex().upper()
+
+
+def _parse_hash(op: str, function: Callable[..., Any], spec: Any, context: Context) -> Expression:
+    return call(op, function, _HASH.parse(op, spec, context), fold=False)
+
+
+special("$hash", since="8.3")(partial(_parse_hash, "$hash", digest_of))
+special("$hexHash", since="8.3")(partial(_parse_hash, "$hexHash", hex_digest_of))
 
 
 @special("$toHashedIndexKey", optimized=False)

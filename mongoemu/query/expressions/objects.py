@@ -9,7 +9,9 @@ from mongoemu.query.expressions.columns.columnwise import natively
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import parse_literal
 from mongoemu.query.expressions.registry import (
+    PARAMETERS,
     Arguments,
+    Wording,
     call,
     call_lazily,
     operator,
@@ -124,13 +126,7 @@ def _checked_key(name: str, code: int) -> str:
     return name
 
 
-_GET_FIELD = Arguments(
-    {
-        "field": (3041702, "$getField requires 'field' to be specified"),
-        "input": (3041703, "$getField requires 'input' to be specified"),
-    },
-    unknown=(3041701, "$getField found an unknown argument: {name}"),
-)
+_GET_FIELD = Arguments({"field": 3041702, "input": 3041703}, unknown=3041701)
 
 
 @special("$getField", optimized=False)
@@ -154,17 +150,13 @@ def _field_of(name: Any, document: Any = MISSING) -> Any:
     return None if document is not MISSING and is_nullish(document) else MISSING
 
 
-def _field_arguments(*names: str) -> Arguments:
-    codes = {"field": 4161102, "value": 4161103, "input": 4161109}
-    return Arguments(
-        {name: (codes[name], "{op} requires '{name}' to be specified") for name in names},
-        not_object=(4161100, "{op} only supports an object as its argument"),
-        unknown=(4161101, "{op} found an unknown argument: {name}"),
-    )
-
-
-_SET_FIELD = _field_arguments("field", "value", "input")
-_UNSET_FIELD = _field_arguments("field", "input")
+_SET_FIELD = Arguments(
+    {"field": 4161102, "value": 4161103, "input": 4161109},
+    4161100,
+    4161101,
+    Wording(not_object=PARAMETERS.not_object),
+)
+_UNSET_FIELD = _SET_FIELD._replace(names={"field": 4161102, "input": 4161109})
 
 
 @special("$setField", optimized=False)

@@ -2,18 +2,16 @@
 
 They check the operands' number or names, deal with nulls, fold constants and evaluate batches.
 Each returns its function unchanged. A new family module is listed in `parser._FAMILIES`.
-Each takes `since` and `until` for an operator that some version of MongoDB lacks; see `Span`.
+Each takes `since` for an operator that older versions of MongoDB lack.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import groupby, takewhile
-from typing import Any, Final, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columns.columnwise import (
-    Columnwise,
-)
+from mongoemu.query.expressions.columns.columnwise import Columnwise
 from mongoemu.query.expressions.parser import OPERATORS, Parser, parse
 from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
 from mongoemu.versions import Span
@@ -32,9 +30,6 @@ from mongoemu_storage.values.types import (
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 
-Complaint = tuple[int, str]
-"""An error's code and message, in which `{op}`, `{name}` and `{type}` are filled in."""
-
 ABSENT: Final[Any] = object()
 """The value of an optional operand that was not written, as opposed to one that is missing."""
 
@@ -42,7 +37,7 @@ NULLISH_TYPES: Final[frozenset[type]] = frozenset({type(None), Missing, Undefine
 
 
 def special(
-    name: str, *, optimized: bool = True, since: str | None = None, until: str | None = None
+    name: str, *, optimized: bool = True, since: str | None = None
 ) -> Callable[[Parser], Parser]:
     """Register an operator that parses its own operands: `(spec, context) -> Expression`.
 
@@ -51,7 +46,7 @@ def special(
 
     def register(parser: Parser) -> Parser:
         entry = parser if optimized else partial(_parse_unoptimized, parser)
-        OPERATORS.add(name, entry, Span(since, until))
+        OPERATORS.add(name, entry, Span(since))
         return parser
 
     return register
@@ -70,12 +65,11 @@ def operator(
     *,
     null: bool = False,
     collated: bool = False,
-    costly: bool = False,
     required: int | None = None,
     turns: Sequence[int] = (),
     reported_as: str | None = None,
     columnwise: Columnwise | None = None,
-    **span: str,
+    since: str | None = None,
 ) -> Callable[[F], F]:
     """Register `function(*values)` as an operator. `arity` is a count or (least, most).
 
@@ -87,20 +81,13 @@ def operator(
         required = arity[0]
 
     def register(function: F) -> F:
-        @special(name, optimized=True, **span)
+        @special(name, since=since)
         def parser(spec: Any, context: Context) -> Expression:
             operands = parse_operands(reported_as or name, spec, context, arity)
             bound = partial(function, context.collator) if collated else function
             quick = None if collated and context.collator else columnwise
             return call(
-                name,
-                bound,
-                operands,
-                null=null,
-                costly=costly,
-                required=required,
-                turns=turns,
-                columnwise=quick,
+                name, bound, operands, null=null, required=required, turns=turns, columnwise=quick
             )
 
         return function
@@ -115,7 +102,7 @@ def variadic(
     associative: bool = False,
     commutative: bool = False,
     columnwise: Columnwise | None = None,
-    **span: str,
+    since: str | None = None,
 ) -> Callable[[F], F]:
     """Register `function(values)` as an operator with any number of operands.
 
@@ -124,7 +111,7 @@ def variadic(
     """
 
     def register(function: F) -> F:
-        @special(name, optimized=True, **span)
+        @special(name, since=since)
         def parser(spec: Any, context: Context) -> Expression:
             bound = partial(function, context.collator) if collated else function
             operands = parse_operands(name, spec, context)
@@ -139,36 +126,46 @@ def variadic(
     return register
 
 
-class Arguments:
-    """An operator's named operands, in order. A required one has the error for leaving it out.
+class Wording(NamedTuple):
+    """The errors for named operands, in which `{op}`, `{name}` and `{type}` are filled in."""
 
-    mongod parses each operand as it meets it, or with `names_first` checks all the names first.
-    """
+    missing: str = "{op} requires '{name}' to be specified"
+    not_object: str = "{op} requires an object as an argument, found: {type}"
+    unknown: str = "{op} found an unknown argument: {name}"
 
-    __slots__ = ("names", "names_first", "not_object", "unknown")
 
-    def __init__(
-        self,
-        names: Mapping[str, Complaint | None],
-        *,
-        not_object: Complaint = (codes.FailedToParse, "{op} requires an object"),
-        unknown: Complaint,
-        names_first: bool = False,
-    ) -> None:
-        self.names_first = names_first
-        self.names = names
-        self.not_object = not_object
-        self.unknown = unknown
+PARAMETERS: Final = Wording(
+    "Missing '{name}' parameter to {op}",
+    "{op} only supports an object as its argument",
+    "Unrecognized parameter to {op}: {name}",
+)
+NEWER: Final = Wording(
+    PARAMETERS.missing, "{op} expects an object of named arguments but found: {type}"
+)
+
+
+class Arguments(NamedTuple):
+    """An operator's named operands, in order, and the codes of its errors."""
+
+    names: Mapping[str, int | None]  # with the code for leaving one out; None if that is allowed
+    not_object: int = codes.FailedToParse
+    unknown: int = codes.FailedToParse
+    wording: Wording = Wording()
+    names_first: bool = False  # mongod checks all names before it parses any operand
+
+    def plus(self, *optional: str) -> "Arguments":
+        return self._replace(names={**self.names, **dict.fromkeys(optional)})
 
     def check(self, op: str, spec: Any) -> Document:
         if type(spec) is not dict:
-            raise _complain(self.not_object, op, "", spec)
+            message = self.wording.not_object.format(op=op, type=type_name(spec))
+            raise MongoError(self.not_object, message)
         for name in spec:
             if name not in self.names:
-                raise _complain(self.unknown, op, name, spec)
-        for name, complaint in self.names.items():
-            if complaint is not None and name not in spec:
-                raise _complain(complaint, op, name, spec)
+                raise MongoError(self.unknown, self.wording.unknown.format(op=op, name=name))
+        for name, code in self.names.items():
+            if code is not None and name not in spec:
+                raise MongoError(code, self.wording.missing.format(op=op, name=name))
         return spec
 
     def parse(self, op: str, spec: Any, context: Context) -> list[Expression]:
@@ -181,47 +178,9 @@ class Arguments:
         return [given.get(name) or Constant(ABSENT) for name in self.names]
 
 
-REQUIRED: Final[Complaint] = (codes.FailedToParse, "Missing '{name}' parameter to {op}")
-
-
-def named_arguments(**names: Complaint | None) -> Arguments:
-    """`Arguments` with the error texts that `$convert` and newer operators share."""
-    not_object = "{op} expects an object of named arguments but found: {type}"
-    return Arguments(
-        names,
-        not_object=(codes.FailedToParse, not_object),
-        unknown=(codes.FailedToParse, "{op} found an unknown argument: {name}"),
-    )
-
-
-def named(
-    name: str,
-    arguments: Arguments,
-    *,
-    null: bool = False,
-    collated: bool = False,
-    fold: bool = True,
-    required: int | None = None,
-    **span: str,
-) -> Callable[[F], F]:
-    """Register `function(*values)` as an operator with named operands, in `arguments`' order."""
-
-    def register(function: F) -> F:
-        @special(name, optimized=True, **span)
-        def parser(spec: Any, context: Context) -> Expression:
-            bound = partial(function, context.collator) if collated else function
-            return call(
-                name,
-                bound,
-                arguments.parse(name, spec, context),
-                null=null,
-                fold=fold,
-                required=required,
-            )
-
-        return function
-
-    return register
+def requiring(*names: str) -> Arguments:
+    """`Arguments` with the errors that `$convert` and newer operators share."""
+    return Arguments(dict.fromkeys(names, codes.FailedToParse), wording=NEWER)
 
 
 def parse_operands(
@@ -387,8 +346,3 @@ def _null_on_null(function: Function) -> Function:
         return function(*values)
 
     return guarded
-
-
-def _complain(complaint: Complaint, op: str, name: str, spec: Any) -> MongoError:
-    code, message = complaint
-    return MongoError(code, message.format(op=op, name=name, type=type_name(spec)))

@@ -5,10 +5,7 @@ from operator import itemgetter
 from typing import Any
 
 from mongoemu.query.context import Context, Variable
-from mongoemu.query.expressions.columns.columnwise import (
-    MOST_FLATTENED,
-    regrouped,
-)
+from mongoemu.query.expressions.columns.columnwise import MOST_FLATTENED, regrouped
 from mongoemu.query.paths import Path
 from mongoemu_storage.values.columns import elements_of, ends_of, field_of, kinds_of, only_arrays
 from mongoemu_storage.values.errors import MongoError
@@ -233,9 +230,7 @@ def failed(name: str, operands: Sequence[Expression], error: MongoError) -> Expr
     def evaluate(_: Document) -> Any:
         raise MongoError(error.code, error.message, **error.details)  # callers add to its message
 
-    operation = Call(name, operands, evaluate)
-    operation.failure = operation.failure or error
-    return operation
+    return unfoldable(Call(name, operands, evaluate), error)
 
 
 def unfoldable(expression: Expression, error: MongoError) -> Expression:

@@ -11,7 +11,7 @@ from mongoemu.query.context import Context, Environment, Variable
 from mongoemu.query.expressions.columns.rows import Rows, fits_rows
 from mongoemu.query.expressions.data_size import checked_size
 from mongoemu.query.expressions.parser import check_variable_name, parse
-from mongoemu.query.expressions.registry import Arguments, special
+from mongoemu.query.expressions.registry import PARAMETERS, Arguments, special
 from mongoemu.query.expressions.strings.sizes import checked_text
 from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
 from mongoemu.query.metadata import SCORES, meta_value
@@ -41,14 +41,7 @@ _METADATA_NAMES = frozenset(
 
 _FEW_LETS, _FEW_VARIABLES = 3, 6
 
-_LET = Arguments(
-    {
-        "vars": (16876, "Missing 'vars' parameter to $let"),
-        "in": (16877, "Missing 'in' parameter to $let"),
-    },
-    not_object=(16874, "$let only supports an object as its argument"),
-    unknown=(16875, "Unrecognized parameter to $let: {name}"),
-)
+_LET = Arguments({"vars": 16876, "in": 16877}, 16874, 16875, PARAMETERS)
 
 
 @special("$let")

@@ -1,7 +1,7 @@
 """Turns a filter document into nodes. The operators register themselves in its two tables."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from bson import ObjectId, Regex
 
@@ -11,6 +11,7 @@ from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.filters.normalization import all_of
 from mongoemu.query.filters.patterns import RegexMatch
 from mongoemu.query.regexes import check_length, may_backtrack
+from mongoemu.versions import Registry
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import DBREF_FIELDS, UNDEFINED, Document, regex_options
@@ -27,26 +28,9 @@ TopLevelOperator = Callable[["Parser", Any], Matcher]
 PathOperator = Callable[["Parser", str, str, Document], Matcher]
 """Parses a path operator, given the path, its name, and its object, such as `{$gt: 1, $lt: 5}`."""
 
-TOP_LEVEL_OPERATORS: dict[str, TopLevelOperator] = {}
-PATH_OPERATORS: dict[str, PathOperator] = {}
-
-_Entry = TypeVar("_Entry")
-
-
-def _register(table: dict[str, _Entry], names: tuple[str, ...]) -> Callable[[_Entry], _Entry]:
-    def register(parse: _Entry) -> _Entry:
-        table.update(dict.fromkeys(names, parse))
-        return parse
-
-    return register
-
-
-def top_level_operator(*names: str) -> Callable[[TopLevelOperator], TopLevelOperator]:
-    return _register(TOP_LEVEL_OPERATORS, names)
-
-
-def path_operator(*names: str) -> Callable[[PathOperator], PathOperator]:
-    return _register(PATH_OPERATORS, names)
+TOP_LEVEL_OPERATORS: Registry[TopLevelOperator] = Registry()
+PATH_OPERATORS: Registry[PathOperator] = Registry()
+top_level_operator, path_operator = TOP_LEVEL_OPERATORS.register, PATH_OPERATORS.register
 
 
 class Parser:

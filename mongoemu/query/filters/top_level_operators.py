@@ -92,15 +92,10 @@ def _sample_rate(parser: Parser, operand: Any) -> Matcher:
     rate = as_double(operand)
     if not 0 <= rate <= 1:
         raise bad_value("numeric argument to $sampleRate must be in [0, 1]")
-    if 0 < rate < 1:
-        parser.context.found.unrepeatable = "$rand"
-    return (
-        ALWAYS_FALSE
-        if rate == 0
-        else ALWAYS_TRUE
-        if rate == 1
-        else SampleRate(rate, parser.context)
-    )
+    if rate in (0, 1):
+        return ALWAYS_TRUE if rate else ALWAYS_FALSE
+    parser.context.found.unrepeatable = "$rand"
+    return SampleRate(rate, parser.context)
 
 
 @top_level_operator("$text")

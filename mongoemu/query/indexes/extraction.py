@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mongoemu.query.paths import Path, reach
+from mongoemu.query.paths import Path, array_index, reach
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
@@ -26,9 +26,8 @@ def follow(value: Any, path: Path, depth: int = 0) -> tuple[Any, int]:
 
 
 def _element(array: list[Any], name: str) -> Any:
-    if name.isdecimal() and len(name) < 10 and name == str(int(name)) and int(name) < len(array):
-        return array[int(name)]
-    return MISSING
+    index = array_index(name)
+    return MISSING if index is None or index >= len(array) else array[index]
 
 
 def values_at(document: Document, path: Path) -> list[Any]:

@@ -15,6 +15,7 @@ from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long, is_true
 
 _COUNT = {"$sum": 1}
+_ID_LOOKUP: Document = {"$_internalSearchIdLookup": {}}
 
 
 def serialize_stage(stage: Stage, context: Context) -> list[Document]:
@@ -38,27 +39,28 @@ def _tree(spec: Document, leaf: Callable[[Any], Any]) -> Document:
     return tree
 
 
-def _project(stage: Any, context: Context) -> list[Document]:
+def _project(spec: Document, includes: bool, context: Context) -> list[Document]:
     def leaf(value: Any) -> Any:
         is_flag = type(value) is bool or type(value) in NUMBER_TYPES
         return is_true(value) if is_flag else serialize(value, context)
 
-    spec = stage.spec
-    if stage.name == "$unset":
-        spec = dict.fromkeys([spec] if type(spec) is str else spec, 0)
     tree = _tree(spec, leaf)
-    if stage.includes and tree.get("_id") is not False:
+    if includes and tree.get("_id") is not False:
         return [{"$project": {"_id": True, **tree}}]
     own = tree.pop("_id", True)
     return [{"$project": {**tree, "_id": own}}]
+
+
+def _unset(stage: Stage, context: Context) -> list[Document]:
+    paths = [stage.spec] if type(stage.spec) is str else stage.spec
+    return _project(dict.fromkeys(paths, 0), False, context)
 
 
 def _add_fields(stage: Stage, context: Context) -> list[Document]:
     return [{stage.name: _tree(stage.spec, lambda value: serialize(value, context))}]
 
 
-def _replace_root(stage: Stage, context: Context) -> list[Document]:
-    root = stage.spec if stage.name == "$replaceWith" else stage.spec["newRoot"]
+def _replace_root(root: Any, context: Context) -> list[Document]:
     return [{"$replaceRoot": {"newRoot": serialize(root, context)}}]
 
 
@@ -92,14 +94,8 @@ def _bucket_auto(stage: Stage, context: Context) -> list[Document]:
     spec = stage.spec
     shown = {"groupBy": serialize(spec["groupBy"], context), "buckets": spec["buckets"]}
     shown |= {"granularity": spec["granularity"]} if "granularity" in spec else {}
-    return [
-        {
-            stage.name: {
-                **shown,
-                "output": _outputs(spec.get("output") or {"count": _COUNT}, context),
-            }
-        }
-    ]
+    shown["output"] = _outputs(spec.get("output") or {"count": _COUNT}, context)
+    return [{stage.name: shown}]
 
 
 def _sort(stage: Any, _: Context) -> list[Document]:
@@ -118,16 +114,9 @@ def _unwind(stage: Stage, _: Context) -> list[Document]:
     return [{"$unwind": {name: spec[name] for name in names if spec.get(name)}}]
 
 
-def _reordered(*names: str) -> Callable[[Stage, Context], list[Document]]:
-    def show(stage: Stage, _: Context) -> list[Document]:
-        return [
-            {
-                stage.name: {name: stage.spec[name] for name in names if name in stage.spec}
-                | stage.spec
-            }
-        ]
-
-    return show
+def _graph_lookup(stage: Stage, _: Context) -> list[Document]:
+    first = dict.fromkeys(("from", "as", "connectToField", "connectFromField", "startWith"))
+    return [{stage.name: first | stage.spec}]
 
 
 def _lookup(stage: Stage, context: Context) -> list[Document]:
@@ -192,30 +181,34 @@ def _merge(stage: Any, context: Context) -> list[Document]:
 
 
 def _search(stage: Stage, context: Context) -> list[Document]:
-    """A search stage as `explain` shows it, without mongot's own details."""
+    """`$search` without mongot's own details."""
+    remote = {"$_internalSearchMongotRemote": {"mongotQuery": _sent_to_mongot(stage, context)}}
+    if stage.spec.get("returnStoredSource"):
+        return [remote, {"$replaceRoot": {"newRoot": {"$ifNull": ["$storedSource", "$$ROOT"]}}}]
+    return [remote, _ID_LOOKUP.copy()]
+
+
+def _sent_to_mongot(stage: Stage, context: Context) -> Any:
     if context.environment.table(context.namespace) is None:
         message = "A uuid is required for a search query, but was missing. Got namespace "
         raise MongoError(6584801, message + str(context.namespace))
-    if stage.name == "$searchMeta":
-        return [{stage.name: {"mongotQuery": stage.spec}}]
-    if stage.name == "$vectorSearch":
-        return [{stage.name: stage.spec}, {"$_internalSearchIdLookup": {}}]
-    remote = {"$_internalSearchMongotRemote": {"mongotQuery": stage.spec}}
-    if stage.spec.get("returnStoredSource"):
-        return [remote, {"$replaceRoot": {"newRoot": {"$ifNull": ["$storedSource", "$$ROOT"]}}}]
-    return [remote, {"$_internalSearchIdLookup": {}}]
+    return stage.spec
 
 
 _STAGES: dict[str, Callable[[Any, Context], list[Document]]] = {
-    **dict.fromkeys(("$project", "$unset"), _project),
     **dict.fromkeys(("$set", "$addFields"), _add_fields),
-    **dict.fromkeys(("$replaceRoot", "$replaceWith"), _replace_root),
     **dict.fromkeys(("$skip", "$limit"), _slice),
-    **dict.fromkeys(("$search", "$searchBeta", "$searchMeta", "$vectorSearch"), _search),
+    **dict.fromkeys(("$search", "$searchBeta"), _search),
+    "$searchMeta": lambda s, context: [{s.name: {"mongotQuery": _sent_to_mongot(s, context)}}],
+    "$vectorSearch": lambda s, context: [{s.name: _sent_to_mongot(s, context)}, _ID_LOOKUP.copy()],
+    "$project": lambda stage, context: _project(stage.spec, stage.includes, context),
+    "$unset": _unset,
+    "$replaceRoot": lambda stage, context: _replace_root(stage.spec["newRoot"], context),
+    "$replaceWith": lambda stage, context: _replace_root(stage.spec, context),
     "$match": lambda stage, _: [{"$match": shown_filter(stage.filter.root)}],
     "$group": lambda stage, context: [_group(stage.spec, context)],
     "$sample": lambda stage, _: [{"$sample": {"size": Int64(clamped_long(stage.spec["size"]))}}],
-    "$graphLookup": _reordered("from", "as", "connectToField", "connectFromField", "startWith"),
+    "$graphLookup": _graph_lookup,
     "$unionWith": _union,
     "$setWindowFields": _window_fields,
     "$densify": _densify,

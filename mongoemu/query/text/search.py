@@ -3,12 +3,13 @@
 import re
 from typing import Any
 
+from mongoemu.query.fields import extracted
 from mongoemu.query.filters.nodes import Matcher
 from mongoemu.query.text.fields import TextFields
 from mongoemu.query.text.languages import before_null, language_named
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError, bad_value
-from mongoemu_storage.values.types import Document, type_name
+from mongoemu_storage.values.types import Document
 
 _OPTIONS = {
     "$search": "string",
@@ -125,8 +126,7 @@ def _check_options(spec: Any) -> None:
     if "$search" not in spec:
         raise MongoError(codes.NoSuchKey, 'Missing expected field "$search"')
     for name, wanted in _OPTIONS.items():
-        if name in spec and (found := type_name(spec[name])) != wanted:
-            message = f'"{name}" had the wrong type. Expected {wanted}, found {found}'
-            raise MongoError(codes.TypeMismatch, message)
+        if name in spec:
+            extracted(wanted)(spec[name], name)
     if not spec.keys() <= _OPTIONS.keys():
         raise bad_value("extra fields in $text")

@@ -9,7 +9,7 @@ from mongoemu.query.calendar.gregorian import MILLISECOND
 from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.sorting import compile_sort
-from mongoemu.versions import Registry, Span
+from mongoemu.versions import Registry
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError
@@ -56,22 +56,9 @@ class Scope:
         return self.compile(f"${path}")
 
 
-Parser = Callable[[str, Document, Scope], WindowFunction]
-
-WINDOW_FUNCTIONS: Registry[Parser] = Registry()
-
-
-def window_function(
-    *names: str, since: str | None = None, until: str | None = None
-) -> Callable[[Parser], Parser]:
-    """Register `(name, spec, scope) -> WindowFunction`. `spec` holds the name and any `window`."""
-
-    def register(parser: Parser) -> Parser:
-        for name in names:
-            WINDOW_FUNCTIONS.add(name, parser, Span(since, until))
-        return parser
-
-    return register
+WINDOW_FUNCTIONS: Registry[Callable[[str, Document, Scope], WindowFunction]] = Registry()
+"""Each takes its name, an object with that name and any `window`, and the scope."""
+window_function = WINDOW_FUNCTIONS.register
 
 
 def millis_of(dates: Column) -> list[int]:

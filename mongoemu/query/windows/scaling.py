@@ -91,11 +91,6 @@ def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
         share = divide_values(subtract(value, lowest), subtract(highest, lowest))
         return add(multiply(share, height), bottom)
 
-    def scaled_natively(value: Any, lowest: Any, highest: Any) -> Any:
-        return (
-            bottom if lowest == highest else (value - lowest) / (highest - lowest) * height + bottom
-        )
-
     def run(column: Column, positions: Column) -> Iterator[Any]:
         spans, kinds = list(window.spans(positions)), kinds_of(column)
         if not kinds <= NUMBER_TYPES:
@@ -105,9 +100,8 @@ def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
             found = type_name(column[row])
             message = f"'input' argument to {name} must evaluate to a numeric type, got: {found}"
             raise MongoError(code, message)
-        is_plain = {*kinds, type(height)} <= {int, float} and natively_ordered(column, kinds, None)
         lows, highs = (_extremes(extreme, column, spans) for extreme in ("$min", "$max"))
-        return map(scaled_natively if is_plain else scaled, column, lows, highs)
+        return map(scaled, column, lows, highs)
 
     return WindowFunction(
         run, scope.compile(arguments["input"]), window.position, ahead=window.ahead

@@ -98,7 +98,7 @@ def _require_number(value: Any, code: int, what: str) -> None:
         raise MongoError(code, f"{what} must be numeric, not {type_name(value)}")
 
 
-@special("$log", optimized=True)
+@special("$log")
 def logarithm(spec: Any, context: Context) -> Expression:
     function = partial(_logarithm, context.profile.exact_logarithm_bases)
     return call("$log", function, parse_operands("$log", spec, context, 2), null=True)

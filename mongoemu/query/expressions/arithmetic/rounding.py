@@ -134,13 +134,11 @@ def _register_rounding(name: str, rounding: str, to_places: Callable[[Any, Any],
 
     def calculate(numbers: Numbers, precisions: Numbers) -> list[Any] | None:
         (values, kinds), places = numbers, precisions[0][0]
-        if precisions[1] != {int} or places not in _PLACES or len(set(precisions[0])) > 1:
+        are_plain = kinds == DECIMALS and precisions[1] == {int}
+        if not are_plain or places not in _PLACES or len(set(precisions[0])) > 1:
             return None
-        if kinds == DECIMALS:
-            results = list(map(quantize, values, repeat(Decimal(f"1e{-places}"))))
-            return results if all(map(Decimal.is_finite, results)) else None
-        doubles = kinds == {float} and to_places is round_number
-        return list(map(round, values, repeat(places))) if doubles else None
+        results = list(map(quantize, values, repeat(Decimal(f"1e{-places}"))))
+        return results if all(map(Decimal.is_finite, results)) else None
 
     @special(name)
     def parser(spec: Any, context: Context) -> Expression:

@@ -18,6 +18,7 @@ from mongoemu.query.expressions.parser import parse
 from mongoemu.query.expressions.registry import (
     ABSENT,
     Arguments,
+    Wording,
     call,
     operator,
     parse_operands,
@@ -271,16 +272,13 @@ def _range_bound(value: Any, code: int, what: str, which: str) -> int:
     )
 
 
-_ZIP = Arguments(
-    dict.fromkeys(("inputs", "defaults", "useLongestLength")),
-    not_object=(34460, "$zip only supports an object as an argument, found {type}"),
-    unknown=(34464, "$zip found an unknown argument: {name}"),
-)
 _ZIP_TYPES = {
     "inputs": (list, 34461, "an array of expressions"),
     "defaults": (list, 34462, "an array of expressions"),
     "useLongestLength": (bool, 34463, "a bool"),
 }
+_ZIP_WORDING = Wording(not_object="$zip only supports an object as an argument, found {type}")
+_ZIP = Arguments(dict.fromkeys(_ZIP_TYPES), 34460, 34464, _ZIP_WORDING)
 
 
 @special("$zip")

@@ -19,14 +19,8 @@ from mongoemu.query.expressions.columns.rows import Rows, fits_rows
 from mongoemu.query.expressions.data_size import MEMORY_LIMIT, measure, too_big
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import check_stable_api, check_variable_name, parse
-from mongoemu.query.expressions.registry import NULLISH_TYPES, Arguments, special
-from mongoemu.query.expressions.tree import (
-    Call,
-    ColumnEvaluator,
-    Constant,
-    Evaluator,
-    Expression,
-)
+from mongoemu.query.expressions.registry import NULLISH_TYPES, PARAMETERS, Arguments, special
+from mongoemu.query.expressions.tree import Call, ColumnEvaluator, Constant, Evaluator, Expression
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import elements_of, ends_of, kinds_of, missing_as_null
@@ -39,54 +33,16 @@ _LOOPING = frozenset({"$map", "$filter", "$reduce", "$range"})
 _LONG_ARRAY = 1000
 _DEEPEST_ACCUMULATION = 400
 
-_MAP = Arguments(
-    {
-        "input": (16880, "Missing 'input' parameter to $map"),
-        "as": None,
-        "in": (16882, "Missing 'in' parameter to $map"),
-    },
-    not_object=(16878, "$map only supports an object as its argument"),
-    unknown=(16879, "Unrecognized parameter to $map: {name}"),
-)
+_MAP = Arguments({"input": 16880, "as": None, "in": 16882}, 16878, 16879, PARAMETERS)
 _FILTER = Arguments(
-    {
-        "input": (28648, "Missing 'input' parameter to $filter"),
-        "as": None,
-        "cond": (28650, "Missing 'cond' parameter to $filter"),
-        "limit": None,
-    },
-    not_object=(28646, "$filter only supports an object as its argument"),
-    unknown=(28647, "Unrecognized parameter to $filter: {name}"),
+    {"input": 28648, "as": None, "cond": 28650, "limit": None}, 28646, 28647, PARAMETERS
 )
-_REDUCE = Arguments(
-    {
-        "input": (40077, "$reduce requires 'input' to be specified"),
-        "initialValue": (40078, "$reduce requires 'initialValue' to be specified"),
-        "in": (40079, "$reduce requires 'in' to be specified"),
-    },
-    not_object=(40075, "$reduce requires an object as an argument, found: {type}"),
-    unknown=(40076, "$reduce found an unknown argument: {name}"),
-)
-
-
-_WITH_INDEX_VARIABLES = {
-    arguments: Arguments(
-        {**arguments.names, **dict.fromkeys(names)},
-        not_object=arguments.not_object,
-        unknown=arguments.unknown,
-    )
-    for arguments, names in (
-        (_MAP, ["arrayIndexAs"]),
-        (_FILTER, ["arrayIndexAs"]),
-        (_REDUCE, ["as", "valueAs", "arrayIndexAs"]),
-    )
-}
+_REDUCE = Arguments({"input": 40077, "initialValue": 40078, "in": 40079}, 40075, 40076)
 
 
 def _parse_input(op: str, arguments: Arguments, spec: Any, context: Context) -> Expression:
-    (
-        _WITH_INDEX_VARIABLES[arguments] if context.profile.array_index_variables else arguments
-    ).check(op, spec)
+    newer = ("as", "valueAs", "arrayIndexAs") if arguments is _REDUCE else ("arrayIndexAs",)
+    (arguments.plus(*newer) if context.profile.array_index_variables else arguments).check(op, spec)
     for name in spec:
         if name not in arguments.names:
             check_stable_api(f"{name} argument of {op} operator", context)
@@ -293,11 +249,8 @@ def reduce_array(spec: Any, context: Context) -> Expression:
     given = [_variable_name(spec, f, "") for f in ("as", "valueAs", "arrayIndexAs") if f in spec]
     if repeated := [name for name in given if given.count(name) > 1]:
         raise MongoError(9298401, f"Cannot define variables with the same name {repeated[0]}")
-    names, element, total = (
-        [spec.get("as", "this"), spec.get("valueAs", "value")],
-        Variable(),
-        Variable(),
-    )
+    names = [spec.get("as", "this"), spec.get("valueAs", "value")]
+    element, total = Variable(), Variable()
     index, scope = _index_scope(spec, spec["in"], context.scope(dict(zip(names, (element, total)))))
     initial, body = parse(spec["initialValue"], context), parse(spec["in"], scope)
     stride = _note_loop(source, body, context)

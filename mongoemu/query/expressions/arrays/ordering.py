@@ -12,7 +12,7 @@ from mongoemu.query.expressions.logic.comparison import python_orders
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.operands.positions import coerce_to_long
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
+from mongoemu.query.expressions.registry import ABSENT, Arguments, Wording, call, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import as_double, exact_long
 from mongoemu.query.sorting.elements import check_element_order
@@ -20,19 +20,15 @@ from mongoemu_storage.values.columns import field_of, kinds_of
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.order import Collator, Key, natively_ordered, order_key
 from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import NUMBER_TYPES, is_nullish, type_name
+from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_nullish, type_name
 
-_SORT_ARRAY = Arguments(
-    {
-        "input": (2942502, "$sortArray requires 'input' to be specified"),
-        "sortBy": (2942503, "$sortArray requires 'sortBy' to be specified"),
-    },
-    not_object=(2942500, "$sortArray requires an object as an argument, found: {type}"),
-    unknown=(2942501, "$sortArray found an unknown argument: {name}"),
-)
-_N_OF = Arguments(
-    {"n": (5787906, "Missing value for 'n'"), "input": (5787907, "Missing value for 'input'")},
-    unknown=(5787901, "Unknown argument for 'n' operator: {name}"),
+_SORT_ARRAY = Arguments({"input": 2942502, "sortBy": 2942503}, 2942500, 2942501)
+N_OF = Arguments(
+    {"n": 5787906, "input": 5787907},
+    unknown=5787901,
+    wording=Wording(
+        "Missing value for '{name}'", unknown="Unknown argument for 'n' operator: {name}"
+    ),
 )
 
 
@@ -101,9 +97,7 @@ def _field_key(path: list[str], collator: Collator | None, value: Any) -> Key:
 def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[Any]]) -> None:
     @special(op, optimized=False)
     def parser(spec: Any, context: Context) -> Expression:
-        if type(spec) is not dict:
-            code = 5787801 if op in ("$firstN", "$lastN") else 5787900
-            raise MongoError(code, f"specification must be an object; found {op}: {render(spec)}")
+        named_arguments(op, spec, 5787801 if op in ("$firstN", "$lastN") else 5787900)
 
         def evaluate(n: Any, array: Any = ABSENT) -> list[Any]:
             count = checked_n(n)
@@ -113,20 +107,21 @@ def _register_n(op: str, pick: Callable[[list[Any], int, Collator | None], list[
                 raise MongoError(5788200, "Input must be an array")
             return pick(array, count, context.collator)
 
-        operands = _N_OF.parse(op, spec, context)
+        operands = N_OF.parse(op, spec, context)
         return call(op, evaluate, operands, fold=False, required=1)
 
 
+def named_arguments(name: str, spec: Any, code: int) -> Document:
+    if type(spec) is not dict:
+        raise MongoError(code, f"specification must be an object; found {name}: {render(spec)}")
+    return spec
+
+
 def checked_n(n: Any) -> int:
-    if type(n) not in NUMBER_TYPES:
-        raise MongoError(
-            5787902, f"Value for 'n' must be of integral type, but found {render_value(n)}"
-        )
-    count = coerce_to_long(n)
-    if count != exact_long(n):
-        raise MongoError(
-            5787903, f"Value for 'n' must be of integral type, but found {render_value(n)}"
-        )
+    is_number = type(n) in NUMBER_TYPES
+    if not is_number or (count := coerce_to_long(n)) != exact_long(n):
+        message = f"Value for 'n' must be of integral type, but found {render_value(n)}"
+        raise MongoError(5787903 if is_number else 5787902, message)
     if count <= 0:
         raise MongoError(5787908, f"'n' must be greater than 0, found {count}")
     return count

@@ -34,9 +34,9 @@ def _in_order(members: dict[Key, Any]) -> list[Any]:
     return [members[key] for key in sorted(members)]
 
 
-def _not_array(code: int, op: str, value: Any) -> MongoError:
-    message = f"All operands of {op} must be arrays. One argument is of type: {type_name(value)}"
-    return MongoError(code, message)
+def _not_array(code: int, op: str, value: Any, which: str = "One") -> MongoError:
+    found = f"{which} argument is of type: {type_name(value)}"
+    return MongoError(code, f"All operands of {op} must be arrays. {found}")
 
 
 def _python_orders_all(*columns: list[Any]) -> bool:
@@ -155,13 +155,14 @@ def set_equals(spec: Any, context: Context) -> Expression:
 
     for place, operand in enumerate(operands, 1):
         if context.optimizes and type(operand) is Constant and type(operand.value) is not list:
-            return failed("$setEquals", operands, _not_comparable(5887502, place, operand.value))
+            error = _not_array(5887502, "$setEquals", operand.value, f"{place}-th")
+            return failed("$setEquals", operands, error)
 
     def all_equal(arrays: Iterable[Any]) -> bool:
         first = None
         for place, array in enumerate(arrays, 1):
             if type(array) is not list:
-                raise _not_comparable(17044, place, array)
+                raise _not_array(17044, "$setEquals", array, f"{place}-th")
             keys = _members(array, context.collator).keys()
             if first is None:
                 first = keys
@@ -171,11 +172,6 @@ def set_equals(spec: Any, context: Context) -> Expression:
 
     plain = len(operands) == 2 and context.collator is None
     return call_lazily("$setEquals", all_equal, operands, _EQUALS if plain else None, fold=False)
-
-
-def _not_comparable(code: int, place: int, value: Any) -> MongoError:
-    found = f"{place}-th argument is of type: {type_name(value)}"
-    return MongoError(code, f"All operands of $setEquals must be arrays. {found}")
 
 
 def _register_truth(op: str, code: int, combine: Callable[[Iterable[bool]], bool]) -> None:

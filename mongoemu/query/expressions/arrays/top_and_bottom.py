@@ -113,12 +113,7 @@ def _several(op: str, keys_of: _Keys, n: Any, array: Any) -> list[Any]:
 
 def _register(op: str, not_object: int, unknown: int, *missing: int) -> None:
     required = dict(reversed(list(zip(("input", "n"), missing))))
-    arguments = Arguments(
-        {name: (code, "{op} requires '{name}' to be specified") for name, code in required.items()}
-        | {"sortBy": None},
-        not_object=(not_object, "{op} requires an object as an argument, found: {type}"),
-        unknown=(unknown, "{op} found an unknown argument: {name}"),
-    )
+    arguments = Arguments(required, not_object, unknown).plus("sortBy")
 
     @special(op, since="8.3")
     def parser(spec: Any, context: Context) -> Expression:

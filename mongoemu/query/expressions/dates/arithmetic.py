@@ -14,6 +14,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import Columnwise, all_are
 from mongoemu.query.expressions.dates.operands import (
     DATE_LIKE_TYPES,
+    DATE_WORDING,
     as_date,
     as_unit,
     as_week_start,
@@ -21,7 +22,7 @@ from mongoemu.query.expressions.dates.operands import (
 )
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.operands.settings import configured
-from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, special
+from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, Wording, special
 from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values.errors import MongoError
@@ -36,46 +37,33 @@ from mongoemu_storage.values.types import (
 
 _SHORTEST_MONTH = 28
 _SIGNS = {"$dateAdd": 1, "$dateSubtract": -1}
-_MISSING = "Missing '{name}' parameter to {op}"
-_NOT_OBJECT = "{op} only supports an object as its argument"
-_UNKNOWN = "Unrecognized argument to {op}: {name}"
+_EXPECTED = f"{DATE_WORDING.unknown}. Expected arguments are"
 _ADD = Arguments(
-    {
-        **dict.fromkeys(
-            ("startDate", "amount", "unit"),
-            (5166402, "{op} requires startDate, unit, and amount to be present"),
-        ),
-        "timezone": None,
-    },
-    not_object=(5166400, "{op} expects an object as its argument"),
-    unknown=(
-        5166401,
-        _UNKNOWN + ". Expected arguments are startDate, unit, amount, and optionally timezone.",
+    dict.fromkeys(("startDate", "amount", "unit"), 5166402),
+    5166400,
+    5166401,
+    Wording(
+        "{op} requires startDate, unit, and amount to be present",
+        "{op} expects an object as its argument",
+        f"{_EXPECTED} startDate, unit, amount, and optionally timezone.",
     ),
-)
+).plus("timezone")
 _DIFF = Arguments(
-    {
-        "startDate": (5166303, _MISSING),
-        "endDate": (5166304, _MISSING),
-        "unit": (5166305, _MISSING),
-        "startOfWeek": None,
-        "timezone": None,
-    },
-    not_object=(5166301, _NOT_OBJECT),
-    unknown=(5166302, _UNKNOWN),
+    {"startDate": 5166303, "endDate": 5166304, "unit": 5166305},
+    5166301,
+    5166302,
+    DATE_WORDING,
     names_first=True,
-)
+).plus("startOfWeek", "timezone")
 _TRUNC = Arguments(
-    {"date": (5439009, _MISSING), "unit": (5439010, _MISSING)}
-    | dict.fromkeys(("startOfWeek", "timezone", "binSize")),
-    not_object=(5439007, _NOT_OBJECT),
-    unknown=(
-        5439008,
-        _UNKNOWN + ". Expected arguments are date, unit, and optionally, binSize, timezone, "
-        "startOfWeek",
+    {"date": 5439009, "unit": 5439010},
+    5439007,
+    5439008,
+    DATE_WORDING._replace(
+        unknown=f"{_EXPECTED} date, unit, and optionally, binSize, timezone, startOfWeek"
     ),
     names_first=True,
-)
+).plus("startOfWeek", "timezone", "binSize")
 
 
 def _millis(value: Any, code: int, requirement: str) -> int:

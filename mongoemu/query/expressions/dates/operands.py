@@ -8,7 +8,7 @@ from bson.timestamp import Timestamp
 from mongoemu.query.calendar.gregorian import SECOND, WEEKDAY_NAMES
 from mongoemu.query.calendar.units import SUNDAY, parse_unit
 from mongoemu.query.calendar.zones import UTC, Zone, parse_zone
-from mongoemu.query.expressions.registry import ABSENT
+from mongoemu.query.expressions.registry import ABSENT, PARAMETERS
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import DATE_TYPES, date_from_millis, is_nullish, type_name
 
@@ -18,6 +18,7 @@ DATE_PARTS = (
     *("$dayOfYear", "$dayOfWeek", "$isoWeekYear", "$isoWeek", "$isoDayOfWeek"),
 )
 
+DATE_WORDING = PARAMETERS._replace(unknown="Unrecognized argument to {op}: {name}")
 _WEEKDAYS = {name: n for n, full in enumerate(WEEKDAY_NAMES) for name in (full, full[:3])}
 
 

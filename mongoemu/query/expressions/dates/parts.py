@@ -13,13 +13,13 @@ from mongoemu.query.calendar import gregorian
 from mongoemu.query.calendar.gregorian import DATETIME_TYPES, DAY, HOUR, MINUTE, SECOND
 from mongoemu.query.calendar.zones import Zone
 from mongoemu.query.context import Context
-from mongoemu.query.expressions.columns.columnwise import Columnwise, all_are
-from mongoemu.query.expressions.dates.operands import always_null, as_date, as_zone
+from mongoemu.query.expressions.columns.columnwise import Columnwise, all_are, natively
+from mongoemu.query.expressions.dates.operands import DATE_WORDING, always_null, as_date, as_zone
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.operands.settings import configured
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, special
-from mongoemu.query.expressions.tree import Call, Constant, Expression
+from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, call, special
+from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.numbers import exact_long
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.render import render
@@ -104,13 +104,9 @@ def _parse_part(name: str, spec: Any, context: Context) -> Expression:
     if type(timezone) is not Constant or timezone.value is not ABSENT:
         reader, check = partial(_part_reader, name), partial(_part_zone, name)
         return configured(name, reader, [date], [timezone], [check], null=False, turns=(0, 1))
-    read, read_date = _part_reader(name, ABSENT), date.evaluate
-
-    def batch(documents: list[Document]) -> list[Any]:
-        dates = date.column(documents)
-        return list(map(_PARTS[name] if set(map(type, dates)) == DATETIME_TYPES else read, dates))
-
-    return Call(name, [date], lambda document: read(read_date(document)), batch).folded()
+    return call(
+        name, _part_reader(name, ABSENT), [date], columnwise=natively(_PARTS[name], type(EPOCH))
+    )
 
 
 for _name in _PARTS:
@@ -122,10 +118,7 @@ _ISO_FIELDS = {name: f"${name}" for name in ("isoWeekYear", "isoWeek", "isoDayOf
 _TIME_FIELDS = {name: f"${name}" for name in ("hour", "minute", "second", "millisecond")}
 
 _TO_PARTS = Arguments(
-    {"date": (40522, "Missing '{name}' parameter to {op}"), "timezone": None, "iso8601": None},
-    not_object=(40524, "{op} only supports an object as its argument"),
-    unknown=(40520, "Unrecognized argument to {op}: {name}"),
-    names_first=True,
+    {"date": 40522, "timezone": None, "iso8601": None}, 40524, 40520, DATE_WORDING, names_first=True
 )
 
 
@@ -156,10 +149,8 @@ def parse_date_to_parts(spec: Any, context: Context) -> Expression:
     return configured("$dateToParts", _splitter, [date], settings, [as_zone])
 
 
-_FROM_PARTS = Arguments(
-    dict.fromkeys([*_TIME_FIELDS, *_CALENDAR_FIELDS, *_ISO_FIELDS, "timezone"]),
-    not_object=(40519, "{op} only supports an object as its argument"),
-    unknown=(40518, "Unrecognized argument to {op}: {name}"),
+_FROM_PARTS = Arguments({}, 40519, 40518, DATE_WORDING).plus(
+    *_TIME_FIELDS, *_CALENDAR_FIELDS, *_ISO_FIELDS, "timezone"
 )
 _YEAR_CODES = {"year": 40523, "isoWeekYear": 31095}
 _PART_RANGE = range(-32768, 32768)

@@ -16,7 +16,7 @@ from mongoemu.query.calendar.free_form import parse_date
 from mongoemu.query.calendar.zones import UTC
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import Columnwise, all_are
-from mongoemu.query.expressions.dates.operands import as_date, as_zone
+from mongoemu.query.expressions.dates.operands import DATE_WORDING, as_date, as_zone
 from mongoemu.query.expressions.operands.fallbacks import Fallbacks
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.registry import ABSENT, Arguments, Function, special
@@ -25,20 +25,16 @@ from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import DATE_TYPES, EPOCH, date_from_millis, is_nullish, type_name
 
-_MISSING = "Missing '{name}' parameter to {op}"
-_UNKNOWN = "Unrecognized argument to {op}: {name}"
-_TO_STRING = Arguments(
-    {"date": (18628, _MISSING), "timezone": None, "format": None, "onNull": None},
-    not_object=(18629, "{op} only supports an object as its argument"),
-    unknown=(18534, _UNKNOWN),
-    names_first=True,
+_TO_STRING = Arguments({"date": 18628}, 18629, 18534, DATE_WORDING, names_first=True).plus(
+    "timezone", "format", "onNull"
 )
 _FROM_STRING = Arguments(
-    {"dateString": (40542, _MISSING)} | dict.fromkeys(("timezone", "format", "onNull", "onError")),
-    not_object=(40540, "{op} only supports an object as an argument, found: {type}"),
-    unknown=(40541, _UNKNOWN),
+    {"dateString": 40542},
+    40540,
+    40541,
+    DATE_WORDING._replace(not_object="{op} only supports an object as an argument, found: {type}"),
     names_first=True,
-)
+).plus("timezone", "format", "onNull", "onError")
 
 
 def _require_string(name: str, option: str, code: int, value: Any) -> str:

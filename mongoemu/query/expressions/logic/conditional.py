@@ -8,7 +8,13 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import interleaved, truths_of
 from mongoemu.query.expressions.logic.comparison import only_compares
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import Arguments, parse_operands, special
+from mongoemu.query.expressions.registry import (
+    PARAMETERS,
+    Arguments,
+    Wording,
+    parse_operands,
+    special,
+)
 from mongoemu.query.expressions.tree import Call, Constant, Expression, unfoldable
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
@@ -22,26 +28,17 @@ from mongoemu_storage.values.types import (
 
 Branch = tuple[Expression, Expression]
 
-_COND = Arguments(
-    {
-        "if": (17080, "Missing 'if' parameter to $cond"),
-        "then": (17081, "Missing 'then' parameter to $cond"),
-        "else": (17082, "Missing 'else' parameter to $cond"),
-    },
-    unknown=(17083, "Unrecognized parameter to $cond: {name}"),
-)
-_SWITCH = Arguments(
-    {"branches": None, "default": None},
-    not_object=(40060, "$switch requires an object as an argument, found: {type}"),
-    unknown=(40067, "$switch found an unknown argument: {name}"),
-)
+_COND = Arguments({"if": 17080, "then": 17081, "else": 17082}, unknown=17083, wording=PARAMETERS)
+_SWITCH = Arguments({"branches": None, "default": None}, 40060, 40067)
 _BRANCH = Arguments(
-    {
-        "case": (40064, "$switch requires each branch have a 'case' expression"),
-        "then": (40065, "$switch requires each branch have a 'then' expression."),
-    },
-    not_object=(40062, "$switch expected each branch to be an object, found: {type}"),
-    unknown=(40063, "$switch found an unknown argument to a branch: {name}"),
+    {"case": 40064, "then": None},
+    40062,
+    40063,
+    Wording(
+        "$switch requires each branch have a 'case' expression",
+        "$switch expected each branch to be an object, found: {type}",
+        "$switch found an unknown argument to a branch: {name}",
+    ),
 )
 
 
@@ -95,8 +92,13 @@ def _parse_branches(specs: Any, context: Context) -> list[Branch]:
     if type(specs) is not list:
         message = f"$switch expected an array for 'branches', found: {type_name(specs)}"
         raise MongoError(40061, message)
-    pairs = [_BRANCH.parse("$switch", spec, context) for spec in specs]
-    return [(case, then) for case, then in pairs]
+    branches = []
+    for spec in specs:
+        case, then = _BRANCH.parse("$switch", spec, context)
+        if "then" not in spec:
+            raise MongoError(40065, "$switch requires each branch have a 'then' expression.")
+        branches.append((case, then))
+    return branches
 
 
 def _switch(branches: list[Branch], given: Expression | None) -> Expression:

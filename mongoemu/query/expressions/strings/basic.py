@@ -1,15 +1,26 @@
 """String operators. Offsets count bytes of UTF-8 or code points, as each one's name says."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from operator import itemgetter
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+from mongoemu.query.context import Context
 from mongoemu.query.expressions.columns.columnwise import Columnwise, all_are, is_constant, natively
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.operands.positions import coerce_to_long, search_range
-from mongoemu.query.expressions.registry import ABSENT, Arguments, named, operator, variadic
+from mongoemu.query.expressions.registry import (
+    ABSENT,
+    Arguments,
+    Wording,
+    call,
+    operator,
+    special,
+    variadic,
+)
 from mongoemu.query.expressions.strings.sizes import SURELY_SHORT, byte_length, check_length, utf8
+from mongoemu.query.expressions.tree import Expression
 from mongoemu.query.numbers import exact_int
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import (
@@ -106,7 +117,7 @@ def compare_ignoring_case(left: Any, right: Any) -> int:
     return (first > second) - (first < second)
 
 
-@operator("$strLenBytes", columnwise=_on_ascii(len))
+@operator("$strLenBytes")
 def length_in_bytes(value: Any) -> int:
     if type(value) is not str:
         message = f"$strLenBytes requires a string argument, found: {type_name(value)}"
@@ -221,15 +232,15 @@ _register_index_of("$indexOfBytes", 40091, _find_bytes)
 _register_index_of("$indexOfCP", 40093, _find_code_points)
 
 
-_TRIM = Arguments(
-    {"input": (50695, "{op} requires an 'input' field"), "chars": None},
-    not_object=(50696, "{op} only supports an object as an argument, found {type}"),
-    unknown=(50694, "{op} found an unknown argument: {name}"),
+_TRIM_WORDING = Wording(
+    "{op} requires an 'input' field", "{op} only supports an object as an argument, found {type}"
 )
+_TRIM = Arguments({"input": 50695, "chars": None}, 50696, 50694, _TRIM_WORDING)
 
 
-def _register_trim(op: str, strip: Callable[[str, str], str]) -> None:
-    @named(op, _TRIM, required=1)
+def _parse_trim(
+    op: str, strip: Callable[[str, str], str], spec: Any, context: Context
+) -> Expression:
     def trim(text: Any, chars: Any = ABSENT) -> str | None:
         if chars is ABSENT:
             chars = _WHITESPACE
@@ -246,7 +257,8 @@ def _register_trim(op: str, strip: Callable[[str, str], str]) -> None:
             f"(of type {type_name(value)}) instead.",
         )
 
+    return call(op, trim, _TRIM.parse(op, spec, context), required=1)
 
-_register_trim("$trim", str.strip)
-_register_trim("$ltrim", str.lstrip)
-_register_trim("$rtrim", str.rstrip)
+
+for _op, _strip in (("$trim", str.strip), ("$ltrim", str.lstrip), ("$rtrim", str.rstrip)):
+    special(_op)(partial(_parse_trim, _op, _strip))

@@ -10,7 +10,7 @@ from bson import Regex
 
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.data_size import VALUE_BYTES
-from mongoemu.query.expressions.registry import ABSENT, Arguments, call, special
+from mongoemu.query.expressions.registry import ABSENT, NEWER, Arguments, call, special
 from mongoemu.query.expressions.tree import Constant, Expression, unfoldable
 from mongoemu.query.regexes import InvalidRegex, Searcher, check_length, compile_searcher
 from mongoemu.query.turns import give_way
@@ -22,15 +22,8 @@ from mongoemu_storage.values.types import Document, is_nullish, regex_options
 _MOST_MATCH_BYTES = 64 * 1024 * 1024
 _MATCH_BYTES = 256
 
-_ARGUMENTS = Arguments(
-    {
-        "input": (31022, "{op} requires 'input' parameter"),
-        "regex": (31023, "{op} requires 'regex' parameter"),
-        "options": None,
-    },
-    not_object=(51103, "{op} expects an object of named arguments but found: {type}"),
-    unknown=(31024, "{op} found an unknown argument: {name}"),
-)
+_WORDING = NEWER._replace(missing="{op} requires '{name}' parameter")
+_ARGUMENTS = Arguments({"input": 31022, "regex": 31023, "options": None}, 51103, 31024, _WORDING)
 
 
 def compile_pattern(

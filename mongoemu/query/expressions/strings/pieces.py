@@ -18,15 +18,7 @@ from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES
 from mongoemu_storage.values.errors import MongoError
 from mongoemu_storage.values.types import is_nullish, type_name
 
-_REPLACE = Arguments(
-    {
-        "input": (51749, "{op} requires 'input' to be specified"),
-        "find": (51748, "{op} requires 'find' to be specified"),
-        "replacement": (51747, "{op} requires 'replacement' to be specified"),
-    },
-    not_object=(51751, "{op} requires an object as an argument, found: {type}"),
-    unknown=(51750, "{op} found an unknown argument: {name}"),
-)
+_REPLACE = Arguments({"input": 51749, "find": 51748, "replacement": 51747}, 51751, 51750)
 
 
 def _takes_regex(separator: Expression, context: Context) -> bool:
@@ -53,11 +45,10 @@ def _is_one_regex(column: list[Any]) -> bool:
     return type(column[0]) is Regex and all(each is column[0] for each in column)
 
 
-def _split_all(takes_regex: bool, texts: list[Any], separators: list[Any]) -> list[Any] | None:
-    if takes_regex and _is_one_regex(separators) and all_are(str, texts):
+def _split_all(texts: list[Any], separators: list[Any]) -> list[Any] | None:
+    if _is_one_regex(separators) and all_are(str, texts):
         return _cut("$split", separators[0], texts, MAX_DOCUMENT_BYTES, captures=True)
-    plain = all_are(str, texts, separators) and all(separators)
-    return list(map(str.split, texts, separators)) if plain else None
+    return None
 
 
 def _split(takes_regex: bool, text: Any, separator: Any) -> list[str]:
@@ -84,7 +75,7 @@ def _not_splittable(code: int, place: str, value: Any) -> MongoError:
 def parse_split(spec: Any, context: Context) -> Expression:
     operands = parse_operands("$split", spec, context, 2)
     takes_regex = _takes_regex(operands[1], context)
-    one, many = partial(_split, takes_regex), partial(_split_all, takes_regex)
+    one, many = partial(_split, takes_regex), _split_all if takes_regex else None
     return call("$split", one, operands, null=True, columnwise=many)
 
 

@@ -10,13 +10,7 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.fallbacks import Fallbacks
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.expressions.parser import parse
-from mongoemu.query.expressions.registry import (
-    ABSENT,
-    REQUIRED,
-    call,
-    named_arguments,
-    special,
-)
+from mongoemu.query.expressions.registry import ABSENT, call, requiring, special
 from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.expressions.types import bases, binary_numbers, json_text
 from mongoemu.query.expressions.types.binary_text import (
@@ -47,9 +41,9 @@ from mongoemu_storage.values.types import (
     type_name,
 )
 
-_CONVERT = named_arguments(input=REQUIRED, to=REQUIRED, format=None, onNull=None, onError=None)
-_WITHOUT_FORMAT = named_arguments(input=REQUIRED, to=REQUIRED, onNull=None, onError=None)
-_WIDE_CONVERT = named_arguments(**_CONVERT.names, base=None, byteOrder=None)
+_CONVERT = requiring("input", "to").plus("format", "onNull", "onError")
+_WITHOUT_FORMAT = requiring("input", "to").plus("onNull", "onError")
+_WIDE_CONVERT = _CONVERT.plus("base", "byteOrder")
 _BYTE_ORDERS = {"little": "<", "big": ">"}
 _JSON_KINDS = {"array": list, "object": dict}
 _NAMES_BY_CODE = {code: name for name, code in TYPE_CODES.items()}

@@ -14,7 +14,7 @@ from mongoemu.query.calendar.formatting import iso_string
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.fallbacks import Fallbacks
 from mongoemu.query.expressions.operands.messages import render_value
-from mongoemu.query.expressions.registry import ABSENT, REQUIRED, named_arguments, special
+from mongoemu.query.expressions.registry import ABSENT, requiring, special
 from mongoemu.query.expressions.tree import Constant, Expression
 from mongoemu.query.expressions.types.binary_text import WRITERS, is_uuid, read_binary, with_subtype
 from mongoemu.query.expressions.types.casts import CASTS, Cast, refusal
@@ -36,8 +36,8 @@ from mongoemu_storage.values.types import (
     type_name,
 )
 
-_SERIALIZE = named_arguments(input=REQUIRED, relaxed=None, onError=None)
-_DESERIALIZE = named_arguments(input=REQUIRED, onError=None)
+_SERIALIZE = requiring("input").plus("relaxed", "onError")
+_DESERIALIZE = requiring("input").plus("onError")
 _YEAR_10000 = 253402300800000
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d{1,3})?)?(Z|[+-]\d\d:?\d\d)", re.A)
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")

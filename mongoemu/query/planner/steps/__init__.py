@@ -61,7 +61,7 @@ class Step:
 
     def summary(self) -> str | None:
         """What the step adds to the `planSummary`, if it reads the table."""
-        return None
+        return None if self.inputs else self.stage
 
     def walk(self) -> Iterator[Step]:
         yield self
@@ -131,9 +131,6 @@ class Nothing(Step):
     def batches(self, table: Table, sizes: Sizes) -> Records:
         return iter(())
 
-    def summary(self) -> str:
-        return self.stage
-
 
 class CollectionScan(Step):
     stage = "COLLSCAN"
@@ -163,9 +160,6 @@ class CollectionScan(Step):
 
     def counts(self) -> Document:
         return {"docsExamined": self.documents_examined}
-
-    def summary(self) -> str:
-        return self.stage
 
 
 class Fetch(Step):

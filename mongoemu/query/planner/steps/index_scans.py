@@ -359,9 +359,6 @@ class ClusteredScan(Step):
     def counts(self) -> Document:
         return {"docsExamined": self.documents_examined}
 
-    def summary(self) -> str:
-        return self.stage
-
 
 def _holds(low: IndexKey, high: IndexKey | None, key: IndexKey) -> bool:
     return key == low if high is None else low <= key < high

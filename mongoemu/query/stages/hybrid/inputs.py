@@ -4,9 +4,9 @@ from typing import Any
 
 from mongoemu.query.fields import OBJECT
 from mongoemu.query.numbers import as_double
-from mongoemu.query.paths import check_field_name
 from mongoemu.query.pipeline import stage_list
 from mongoemu.query.pipeline.registry import STAGES
+from mongoemu.query.stages.joins.subpipelines import check_pipeline_name
 from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
@@ -38,12 +38,7 @@ def named_pipelines(value: Any, path: str) -> Document:
 
 
 def check_name(stage_name: str, name: str) -> None:
-    try:
-        check_field_name(name)
-    except MongoError as error:
-        rules = "pipeline names must follow the naming rules of field path expressions."
-        fault = error.message.partition(" :: caused by :: ")[2]
-        raise MongoError(error.code, fault).within(f"{stage_name} {rules}") from None
+    check_pipeline_name(stage_name, name)
     if type(name) is not str:
         message = f"{stage_name} pipeline names must be unique, but found duplicate name '{name}'."
         raise MongoError(9921000 if stage_name == "$rankFusion" else 9402203, message)

@@ -11,6 +11,7 @@ from mongoemu.query.numbers import as_double, is_nan
 from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage, in_batches, transformed
+from mongoemu.query.stages.series.partitioning import stage_options
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
 from mongoemu_storage.values.errors import MongoError, bad_value
@@ -75,10 +76,7 @@ def expression_text(spec: Any) -> str:
 )
 class Score(Stage):
     def __init__(self, spec: Any, context: Context) -> None:
-        if type(spec) is not dict:
-            message = f"The $score stage specification must be an object, found {type_name(spec)}"
-            raise MongoError(codes.FailedToParse, message)
-        options = _FIELDS(spec, "$score")
+        options = stage_options("$score", spec, _FIELDS)
         self._expression = compile_expression(options["score"], context)
         self._normalization = options.get("normalization", "none")
         self._weight = options.get("weight", 1.0)

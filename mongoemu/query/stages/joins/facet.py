@@ -5,13 +5,13 @@ from typing import Any
 
 from mongoemu.query.context import Context
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.paths import check_field_name
 from mongoemu.query.pipeline import compile_stages
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.selection import Match
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu.query.stages.joins.subpipelines import (
     MAX_RESULT_BYTES,
+    check_pipeline_name,
     estimated_bytes,
     inner_pipeline,
 )
@@ -66,12 +66,7 @@ class Facet(Stage):
 
 
 def _check_facet(name: str, specs: Any) -> None:
-    try:
-        check_field_name(name)
-    except MongoError as error:
-        rules = "$facet pipeline names must follow the naming rules of field path expressions."
-        fault = error.message.partition(" :: caused by :: ")[2]
-        raise MongoError(error.code, fault).within(rules) from None
+    check_pipeline_name("$facet", name)
     if type(specs) is not list:
         message = f"arguments to $facet must be arrays, {name} is type {type_name(specs)}"
         raise MongoError(40170, message)

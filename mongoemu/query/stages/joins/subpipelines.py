@@ -7,7 +7,7 @@ from mongoemu.query.context import Context, Variable
 from mongoemu.query.expressions import Expression
 from mongoemu.query.expressions.parser import check_variable_name, parse
 from mongoemu.query.fields import STRING, Fields
-from mongoemu.query.paths import Path
+from mongoemu.query.paths import Path, check_field_name
 from mongoemu.query.pipeline import COLLECTIONLESS, Pipeline, compile_stages
 from mongoemu.query.pipeline.registry import Place
 from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, namespaces_read
@@ -105,6 +105,15 @@ def require_object(stage_name: str, spec: Any, expected: str = "an object") -> N
             f"the {stage_name} stage specification must be {expected}, but found {type_name(spec)}"
         )
         raise MongoError(codes.FailedToParse, message)
+
+
+def check_pipeline_name(stage_name: str, name: str) -> None:
+    try:
+        check_field_name(name)
+    except MongoError as error:
+        rules = "pipeline names must follow the naming rules of field path expressions."
+        fault = error.message.partition(" :: caused by :: ")[2]
+        raise MongoError(error.code, fault).within(f"{stage_name} {rules}") from None
 
 
 def documents_source(stage_name: str, specs: list[Document], context: Context) -> Namespace:

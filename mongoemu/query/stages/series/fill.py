@@ -3,21 +3,19 @@
 from typing import Any
 
 from mongoemu.query.context import Context
-from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null
+from mongoemu.query.fields import OBJECT, STRING, Fields, anything, array_of, sees_null, wrong_type
 from mongoemu.query.pipeline.parsing import compile_stage
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Alias, Stage
 from mongoemu.query.stages.series.partitioning import object_of_fields, stage_options
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import Document, type_name
+from mongoemu_storage.values.types import Document
 
 
 @sees_null
 def _object_or_string(value: Any, path: str) -> Any:
     if type(value) not in (dict, str):
-        message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected types '[']"
-        raise MongoError(codes.TypeMismatch, message)
+        raise wrong_type(value, path, "")
     return value
 
 
