@@ -129,7 +129,6 @@ class Node:
         self.write_lock: WriteLock | None = None  # between `fsync` and `fsyncUnlock`
         self.shutdown = trio.Event()
         self.interceptors: list[Interceptor] = []  # the first is the outermost
-        self.before_command: Callable[[], None] | None = None  # runs pending test controls first
         self.before_control: Callable[[], None] | None = None  # the interceptor for test controls
         self.parts: dict[object, Any] = {}  # by class; see `part`
 

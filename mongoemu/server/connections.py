@@ -81,8 +81,6 @@ class Connection:
         node, client = self._node, self._client
         self._is_awaited = wants_reply = not request.flags or request.wants_reply
         client.requests += 1
-        if node.before_command is not None:
-            node.before_command()
         if request.unsplit:
             await split_sequences(request)
         body: Document | None

@@ -1,6 +1,8 @@
 """The server that the fixtures use: mongoemu, or with `--mongoemu-real` a real MongoDB."""
 
 import gc
+import os
+import sys
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
 from typing import Any, Protocol
@@ -65,10 +67,12 @@ class Emulated:
         Server.start(self._server)
         self.fixtures_uri = self._server.uri
         self.host = self._server._running
-        self.host.post("watching.reports.keep_latest")
-        self.host.post("warming.import_usual_commands")
+        self.host.call("watching.reports.keep_latest")
+        self.host.begin("warming.import_usual_commands")
         self._may_have_other_clients = False  # True once its address has been handed out
-        self._owner: Hashable = None
+        self._owner: Hashable = None  # as the server has it
+        if sys.platform != "win32":  # a forked test changes it there, and may die at any point
+            os.register_at_fork(after_in_parent=lambda: setattr(self, "_owner", object()))
 
     @property
     def uri(self) -> str:
@@ -81,9 +85,10 @@ class Emulated:
         return self._server
 
     def attribute_to(self, owner: Hashable) -> None:
-        if owner != self._owner:
-            self.host.call("unacknowledged.finish_writes")
-        self.host.post("isolation.attribute_to", owner)
+        """From one test to the next, `undo` has set the owner already."""
+        self.host.finish_begun()
+        if owner != self._owner or not self.host.is_running:
+            self.host.call("isolation.attribute_to", owner)
         self._owner = owner
 
     def undo(self, owners: Collection[Hashable], next_owner: Hashable) -> None:

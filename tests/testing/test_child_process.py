@@ -108,6 +108,29 @@ def test_a_fork_has_all_controls_and_cannot_stop_it():
         assert process.communicate()[0].split()[1:] == ["2", "2", "2"]
 
 
+@on_unix
+def test_a_forked_test_that_dies_does_not_keep_the_next_tests_writes():
+    script = """
+    from mongoemu.testing.backends import Emulated
+    from tests.compat.client import Client
+
+    backend = Emulated({})
+    backend.attribute_to("test")
+    if not os.fork():
+        backend.attribute_to(None)  # as for `rollback=False`
+        os._exit(1)
+    os.wait()
+    backend.attribute_to("test")
+    with Client(backend.host.port) as client:
+        client.run({"insert": "c", "documents": [{}]})
+        backend.undo(["test"], "test")
+        backend.attribute_to("test")
+        print(client.run({"count": "c"})["n"])
+    """
+    with parent(script) as process:
+        assert process.communicate()[0].split()[1:] == ["0"]
+
+
 def test_a_failure_to_start_is_one_line(server):
     with pytest.raises(mongoemu.StartupError, match=r"^cannot listen on .*--port$"):
         mongoemu.Server(process=True, port=server.port).start()

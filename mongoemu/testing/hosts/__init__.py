@@ -28,10 +28,10 @@ class Host(Protocol):
         """Run a control and return its result. Any number of threads may do so at once."""
 
     def begin(self, control: Control, *arguments: object) -> None:
-        """Start a control. The next `call` or `post` waits for it, but clients' commands do not."""
+        """Start a control without waiting for it. Clients' commands may overtake it."""
 
-    def post(self, control: Control, *arguments: object) -> None:
-        """Queue a control that cannot block or fail. It runs before any later command or call."""
+    def finish_begun(self) -> None:
+        """Wait for the control of `begin`, as `call` and `begin` also do first."""
 
     def take_output(self) -> str:
         """The server's standard error since the last call of this method."""

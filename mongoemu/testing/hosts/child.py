@@ -18,14 +18,14 @@ def main() -> None:
     gc.disable()  # starting makes no garbage, and a pass over a loaded store is slow
     faulthandler.enable()
     from mongoemu.launch.startup import open_service
-    from mongoemu.testing.hosts.listening import Channels
+    from mongoemu.testing.hosts.listening import CallListener
 
     if SPARE in sys.argv:
         from mongoemu.commands.controls.warming import import_usual_commands
 
         import_usual_commands()
     try:
-        settings, folder, secret, posts = pickle.load(sys.stdin.buffer)
+        settings, folder, secret = pickle.load(sys.stdin.buffer)
     except EOFError:
         return
     lifeline = _Lifeline()
@@ -33,14 +33,14 @@ def main() -> None:
     machine.allow_all_open_files()
     try:
         service = open_service(settings)
-        channels = Channels(service, secret, posts)
+        calls = CallListener(service, secret)
 
         async def serve() -> None:
-            lifeline.stop = channels.stopper()
-            _report([service.uri, service.port, channels.port])
+            lifeline.stop = calls.stopper()
+            _report([service.uri, service.port, calls.port])
             if not settings.verbose:
                 os.dup2(2, 1)  # nobody reads the pipe any more
-            await channels.serve()
+            await calls.serve()
 
         service.run(serve)
     except StartupError as error:

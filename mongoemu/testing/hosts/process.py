@@ -1,13 +1,9 @@
 """A server in a child process, as its parent sees it. `child.py` is the other side.
 
-    standard input    the settings; later one byte to stop the child, or EOF if the parent has died
-    standard output   one line when the child is ready, then the lines of `verbose`
-    standard error    a temporary file, shown in the reports of failed tests
-    calls             loopback TCP connections that open with a secret; a fork opens its own
-    posts             a Unix socket, which the child drains before it runs any command or call
-
-Posts rely on a write to a Unix socket being readable as soon as it returns. TCP does not promise
-that, so on Windows a post is sent as a call.
+standard input    the settings; later one byte to stop the child, or EOF if the parent has died
+standard output   one line when the child is ready, then the lines of `verbose`
+standard error    a temporary file, shown in the reports of failed tests
+calls             loopback TCP connections that open with a secret; a fork opens its own
 """
 
 import atexit
@@ -20,7 +16,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from socket import IPPROTO_TCP, TCP_NODELAY, socket, socketpair
+from socket import IPPROTO_TCP, TCP_NODELAY, socket
 from typing import Any
 
 from mongoemu.node.settings import Settings, StartupError
@@ -65,9 +61,6 @@ class ChildProcess:
         self._is_fork = False
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._output_taken = 0
-        self._posts: socket | None
-        self._posts, their_posts = (None, None) if sys.platform == "win32" else socketpair()
-        self._posts_descriptor = their_posts and their_posts.fileno()
         their_input, own_input = os.pipe()
         self._input = open(own_input, "wb")  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -76,23 +69,17 @@ class ChildProcess:
             stdout=subprocess.PIPE,
             stderr=self._output,
             env={k: v for k, v in os.environ.items() if not k.startswith(_COVERAGE_VARIABLES)},
-            pass_fds=[their_posts.fileno()] if their_posts else [],
             # Keep the terminal's Ctrl-C, as in pdb, from the child (on Unix; on Windows).
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         os.close(their_input)
-        if self._posts and their_posts:
-            their_posts.close()
-            self._posts.settimeout(None)
         _children.add(self)
         self._send_input(pickle.dumps([os.path.abspath(entry) for entry in sys.path]))
 
     def start(self, settings: Settings) -> None:
         try:
-            self._send_input(
-                pickle.dumps((settings, os.getcwd(), self._secret, self._posts_descriptor))
-            )
+            self._send_input(pickle.dumps((settings, os.getcwd(), self._secret)))
             self.uri, self.port, self._calls_port = self._wait_until_ready()
         except BaseException:
             self.kill()
@@ -157,18 +144,6 @@ class ChildProcess:
                 raise self._not_running_error() from None
             raise
 
-    def post(self, control: Control, *arguments: object) -> None:
-        if self._posts is None:
-            self.call(control, *arguments)
-            return
-        self.finish_begun()
-        if not self.is_running:  # writing would raise SIGPIPE, which may be set to kill us
-            raise self._not_running_error()
-        try:
-            self._posts.sendall(encode((control, arguments)))
-        except ConnectionError:
-            raise self._not_running_error() from None
-
     def take_output(self) -> str:
         if self._output.closed:
             return ""
@@ -209,9 +184,9 @@ class ChildProcess:
     def _close_channels(self) -> None:
         with suppress(OSError):
             self._input.close()
-        for channel in filter(None, [self._posts, *self._idle, *self._begun]):
-            channel.close()
-        self._posts, self._idle, self._begun = None, [], []
+        for connection in (*self._idle, *self._begun):
+            connection.close()
+        self._idle, self._begun = [], []
 
     def _send_input(self, data: bytes) -> None:
         with suppress(OSError):  # the child has ended; reading its answer reports that

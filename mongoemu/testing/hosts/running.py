@@ -1,6 +1,6 @@
 """Runs a control in the server's own loop, for both kinds of host."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -17,12 +17,8 @@ def _named(name: str) -> Any:
     return getattr(import_module(f"mongoemu.commands.controls.{module}"), function)
 
 
-def function_of(control: Control) -> Callable[..., object]:
-    return _named(control) if isinstance(control, str) else control
-
-
 def _is_bookkeeping(control: Control) -> bool:
-    modules = ("isolation.", "watching.reports.", "faults.questions.", "unacknowledged.")
+    modules = ("isolation.", "watching.reports.", "faults.questions.")
     return isinstance(control, str) and control.startswith(modules)
 
 
@@ -31,7 +27,8 @@ async def run_control(service: Service, control: Control, arguments: tuple[objec
         await finish_writes(service.node)
         if service.node.before_control is not None and not _is_bookkeeping(control):
             service.node.before_control()
-        result = function_of(control)(service.node, *arguments)
+        function = _named(control) if isinstance(control, str) else control
+        result = function(service.node, *arguments)
         if isinstance(result, Awaitable):
             result = await result
         if service.wait_for_disk is not None:

@@ -78,10 +78,10 @@ class ServerThread:
             raise NotRunning from None
         return outcome.result()
 
-    def post(self, control: Control, *arguments: object) -> None:
-        self.call(control, *arguments)
+    begin = call
 
-    begin = post
+    def finish_begun(self) -> None:
+        pass
 
     def take_output(self) -> str:
         return ""
