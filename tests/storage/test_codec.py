@@ -1,3 +1,4 @@
+import random
 import struct
 
 import bson
@@ -88,3 +89,15 @@ def test_nesting_past_the_limit_is_refused():
     assert codec.encode(codec.decode(raw)) == raw
     with pytest.raises(MongoError, match="depth"):
         codec.decode(document(b"\x03a\0" + raw))
+
+
+def test_the_quick_bounds_on_depth_agree_with_a_walk():
+    seeded = random.Random(1)
+    for _ in range(300):
+        value = seeded.choice([1, {}, "x" * 2000])
+        for _ in range(seeded.randrange(15, 25)):
+            value = {"": value} if seeded.random() < 0.8 else [value]
+        text = seeded.choice("x\3é") * seeded.choice([0, 100, 9000])
+        document = {"text": seeded.choice([text, text.encode()]), "": value}
+        expected = codec.nests_beyond(document, 20)
+        assert codec.exceeds_depth(codec.encode(document), document, 20) == expected

@@ -235,6 +235,8 @@ class In(PathNode):
         return list(map(test, values))
 
     def test_arrays(self, arrays: list[Any]) -> Mask:
+        if type(arrays) is Column and self._member_kinds == {str}:  # as for `Comparison`
+            return super().test_arrays(arrays)
         if self._native is not None and element_kinds(arrays) <= _PLAIN_OR_ABSENT:
             return list(map(not_, map(self._native.isdisjoint, arrays)))
         return super().test_arrays(arrays)

@@ -154,8 +154,10 @@ def element_kinds(arrays: list[Any]) -> set[type]:
 
 def any_within(groups: list[Any], test_column: Callable[[list[Any]], Mask]) -> Mask:
     """For each group, whether any of its values passes. All are tested as one column."""
-    find = bytes(test_column(elements_of(groups))).find
-    ends = ends_of(groups)
+    passed, ends = bytes(test_column(elements_of(groups))), ends_of(groups)
+    find = passed.find
+    if passed.count(True) > len(groups):  # most groups pass, so skipping to the next gains nothing
+        return [find(True, start, end) >= 0 for start, end in zip([0, *ends], ends)]
     mask = [False] * len(groups)
     found = find(True)
     while found >= 0:

@@ -20,13 +20,15 @@ _OPTIONS: CodecOptions[Document] = CodecOptions(
 )
 _REFUSALS = (BSONError, ValueError, TypeError, RecursionError)
 _NESTED = frozenset({dict, list})
+_TEXTS = frozenset({str, bytes})
 _PLAINLY_EQUAL = frozenset({str, int, bool, bson.Int64, bson.ObjectId, type(EPOCH)})
 _FIXED_SIZES = {1: 8, 7: 12, 8: 1, 9: 8, 10: 0, 16: 4, 17: 8, 18: 8, 19: 16}  # by type code
 _UNCOUNTED_BYTES = {2: 4, 3: 0, 4: 0, 5: 5, 15: 0}  # of values that start with a length
-_DOLLAR = ord("$")
+_OTHER_BYTES = bytes({*range(256)} - {TYPE_CODES["object"], TYPE_CODES["array"]})
+_FEW_FIELDS = 40
 _MANY = 16  # from this many values on, first check in bulk whether any is nested
 _WORTH_REUSING = 400  # average bytes per field, from which `encode_changed` reuses bytes
-_PLAIN_SPEEDUP = 8  # a long string encodes at least so many times as fast as other values
+_TEXT_SPEEDUP = 8  # a long string encodes at least so many times as fast as other values
 _WORTH_COUNTING = 8192  # above this size, walking the values is quicker than counting type codes
 _ARRAY_START = 10  # in `{"": [...]}`: two lengths, a type and an empty name
 BYTES_A_LEVEL = 7  # the least that one more level of nesting takes
@@ -50,8 +52,8 @@ _REFERENCE_OPTIONS = _OPTIONS.with_options(type_registry=TypeRegistry([_Referenc
 
 
 def _options_for(data: bytes) -> CodecOptions[Document]:
-    # One byte is found quickest. Then `rfind`, since `in` stops at each zero byte.
-    return _REFERENCE_OPTIONS if _DOLLAR in data and data.rfind(b"$ref\0") >= 0 else _OPTIONS
+    # `rfind` is the quicker search, since `in` stops at each zero byte.
+    return _REFERENCE_OPTIONS if data.rfind(b"$ref\0") >= 0 else _OPTIONS
 
 
 def encode(document: Document) -> bytes:
@@ -116,9 +118,16 @@ def exceeds_depth(raw: bytes, document: Document, limit: int, or_empty: bool = T
     """Whether objects and arrays nest more than `limit` deep; empty ones count if `or_empty`."""
     if len(raw) < limit * BYTES_A_LEVEL:
         return False
-    if len(raw) < _WORTH_COUNTING and raw.count(3) + raw.count(4) <= limit:
+    if len(document) < _FEW_FIELDS and len(raw) - _text_bytes(document) < limit * BYTES_A_LEVEL:
+        return False
+    if len(raw) < _WORTH_COUNTING and len(raw.translate(None, _OTHER_BYTES)) <= limit:
         return False
     return nests_beyond(document, limit, or_empty)
+
+
+def _text_bytes(document: Document) -> int:
+    """At least so many of its bytes are in top-level strings and binary data."""
+    return sum([len(value) for value in document.values() if type(value) in _TEXTS])
 
 
 def nests_beyond(document: Document, limit: int, or_empty: bool = True) -> bool:
@@ -141,8 +150,8 @@ def encode_changed(document: Document, old: Document, old_raw: bytes) -> bytes:
     worthwhile = _WORTH_REUSING * (len(old) + 4)
     if len(old_raw) < worthwhile:
         return encode(document)
-    plain = sum([len(value) for value in old.values() if type(value) in (str, bytes)])
-    if len(old_raw) - plain + plain // _PLAIN_SPEEDUP < worthwhile:
+    text = _text_bytes(old)
+    if len(old_raw) - text + text // _TEXT_SPEEDUP < worthwhile:
         return encode(document)
     elements, start = {}, 4
     for name, value in old.items():
