@@ -4,7 +4,7 @@ import pytest
 from bson import Binary, Int64
 
 SESSION = {"id": Binary(bytes(16), 4)}
-OFTEN = range(1, 12)
+OFTEN = range(1, 25)
 
 # A command for a number, a number that is refused, and the error's code.
 REFUSED = {

@@ -29,7 +29,7 @@ def sample(seeded):
 
 def trained(seeded):
     templates = Templates()
-    for _ in range(100):
+    for _ in range(200):
         templates.decode(codec.encode(sample(seeded)))
     return templates
 
@@ -73,7 +73,7 @@ def test_rare_values_beside_a_hole_survive(element):
 
 def test_adding_a_field_to_a_result_does_not_reach_the_next():
     templates, raw = Templates(), codec.encode({"insert": "c"})
-    for _ in range(5):
+    for _ in range(10):
         body, _ = templates.decode(raw)
         assert body == {"insert": "c"}
         body["documents"] = []
@@ -81,7 +81,7 @@ def test_adding_a_field_to_a_result_does_not_reach_the_next():
 
 def test_a_template_serves_only_its_label_and_is_forgotten_among_many():
     templates, raw = Templates(), codec.encode({"ping": 1})
-    for _ in range(2):
+    for _ in range(4):
         templates.decode(raw, "one")
     assert templates.decode(raw, "one")[1] is not None
     assert templates.decode(raw, "other")[1] is None

@@ -36,11 +36,13 @@ class Checked:
             if name in varying
         ]
         # Whether only the server's state or a negative `txnNumber` can fail `_check_options`.
+        concern = arguments.get("writeConcern", {})
         self.is_usual = (
             not command.admin_only
             and _UNUSUAL_ARGUMENTS.isdisjoint(arguments)
             and "writeConcern" not in varying
-            and arguments.get("writeConcern", {}).get("w", 1) in (1, "majority")
+            and type(concern) is dict
+            and concern.get("w", 1) in (1, "majority")
         )
 
 

@@ -21,8 +21,8 @@ _LARGEST_DOCUMENT = 1024  # bytes
 _MOST_KINDS = 512
 _MOST_OF_A_KIND = 4
 _FIRST_NAME = slice(4, 14)  # or its start
-# Making a template costs as much as several decodings, so only these of every 64 misses do.
-_LEARNING_MISSES = frozenset({2, 3, 5, 8, 16, 32})
+# Making a template costs as much as several decodings, so only these of every 256 misses do.
+_LEARNING_MISSES = frozenset({4, 8, 16, 32, 64, 128})
 _OLD_BINARY = 2  # the subtype whose data starts with a second length
 _OF_FIXED_SIZE: dict[type, tuple[str, Callable[[Any], Any]]] = {
     int: ("i", int),
@@ -71,6 +71,7 @@ class _Kind(list[Template]):
     """The templates of documents that have one size and start alike, the newest first."""
 
     misses = 0
+    last_missed = b""
 
 
 class Templates:
@@ -94,22 +95,24 @@ class Templates:
                     return decode(raw), None
         document = decode(raw)
         kind.misses += 1
-        if kind.misses % 64 in _LEARNING_MISSES:
+        if kind.misses % 256 in _LEARNING_MISSES:
             with suppress(ValueError):
                 _learn(kind, raw, document)
+        kind.last_missed = raw
         return document, None
 
 
 def _learn(kind: _Kind, raw: bytes, document: Document) -> None:
-    """Add a template. It replaces one that differs only in values, with holes where it does."""
-    possible, holes = list(_possible_holes(raw, 0, document, ())), []
+    """Add a template, with holes where documents of its shape differ. It replaces theirs."""
+    possible = list(_possible_holes(raw, 0, document, ()))
     cut = _cutter(possible, len(raw))
-    if twin := next((each for each in kind if cut(each.raw)[::2] == cut(raw)[::2]), None):
-        kind.remove(twin)
-        known = {hole.start for hole in twin.holes}
-        values = zip(possible, cut(raw)[1::2], cut(twin.raw)[1::2])
-        holes = [hole for hole, new, old in values if new != old or hole.start in known]
-    kind[:] = [Template(raw, document, holes), *kind[: _MOST_OF_A_KIND - 1]]
+    seen = {each: cut(each) for each in (raw, kind.last_missed, *(other.raw for other in kind))}
+    alike = {each: pieces[1::2] for each, pieces in seen.items() if pieces[::2] == seen[raw][::2]}
+    known = {hole.start for other in kind if other.raw in alike for hole in other.holes}
+    columns = zip(possible, *alike.values())
+    holes = [hole for hole, *values in columns if hole.start in known or len(set(values)) > 1]
+    others = [other for other in kind if other.raw not in alike]
+    kind[:] = [Template(raw, document, holes), *others[: _MOST_OF_A_KIND - 1]]
 
 
 def _possible_holes(raw: bytes, at: int, parent: Any, path: tuple[Any, ...]) -> Iterator[_Hole]:
