@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable
 from functools import partial
+from struct import Struct
 
 from mongoemu.commands.checks import labels, transactions
 from mongoemu.commands.checks.request import check_request
@@ -25,8 +26,9 @@ _PLACEHOLDER = b"the time"
 _SOME_TIME = timestamp(int.from_bytes(_PLACEHOLDER, "little"))
 _SIGNED_TIME = {"clusterTime": _SOME_TIME, "signature": UNSIGNED}
 _TIMES = codec.encode({"$clusterTime": _SIGNED_TIME, "operationTime": _SOME_TIME})
-# The end of every reply, as a template for `%` that takes the two times.
-_GOSSIP = _TIMES[4:].replace(_PLACEHOLDER, b"%b")
+# The end of every reply: the cluster time and the operation's, each after some fixed bytes.
+_BEFORE_TIME, _BETWEEN_TIMES, _ = _TIMES[4:].split(_PLACEHOLDER)
+_pack_gossip = Struct(f"<{len(_BEFORE_TIME)}sQ{len(_BETWEEN_TIMES)}sQx").pack
 
 
 async def execute(operation: Operation) -> Pieces:
@@ -106,8 +108,8 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
 
 def _with_gossip(operation: Operation, fields: Pieces, ok: bytes = b"") -> Pieces:
     """Frame the fields as a document, which ends with the cluster time and the operation's."""
-    now, read_time = operation.node.log.time.to_bytes(8, "little"), operation.response.read_time
-    gossip = _GOSSIP % (now, now if read_time is None else read_time.to_bytes(8, "little"))
+    now, read_time = operation.node.log.time, operation.response.read_time
+    gossip = _pack_gossip(_BEFORE_TIME, now, _BETWEEN_TIMES, read_time or now)
     size = 4 + sum(map(len, fields)) + len(ok) + len(gossip)
     if size > _LARGEST_REPLY:
         return _with_gossip(

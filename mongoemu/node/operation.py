@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Operation"], Awaitable[Reply]]
 
+_NO_COMMAND, _NO_NAMESPACE = Command(""), Namespace("", "")
 _WITHOUT_VARIABLES = ("listCollections", "listDatabases")
 _WITHOUT_ROLES = ("delete", "mapReduce", "")  # "" is a validator, which has no command
 
@@ -49,9 +50,7 @@ class Operation(Interruptible):
     """One running command, and the query layer's `Environment`. Class attributes are defaults."""
 
     node: Node
-    command = Command("")  # until the dispatcher has found the one that the body names
     db: str
-    namespace = Namespace("", "")  # of a command `on_collection`
     account: Account  # with `--auth`: whose privileges it runs with
     needs: list[Need]  # the privileges that the command requires
     session: Session | None = None
@@ -79,6 +78,9 @@ class Operation(Interruptible):
         super().__init__(node)
         self.client = client
         self.response = Response()
+        # As class attributes, these two would keep Python from optimising every read of them.
+        self.command = _NO_COMMAND  # until the dispatcher has found the one that the body names
+        self.namespace = _NO_NAMESPACE  # set for a command `on_collection`
         self.body = body
         self.template = template  # the one that its body fits
         self.arguments: Document = {}  # the body, once checked against the command's fields
