@@ -16,9 +16,9 @@ from mongoemu.node.limits import machine, watchdog
 from mongoemu.node.settings import StartupError
 from mongoemu.node.state import Node
 from mongoemu.query.expressions import data_size
-from mongoemu.server import connections
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codec, codes
+from mongoemu_storage.values.codec.templates import Templates
 from tests.compat.client import Client
 from tests.waiting import until
 
@@ -212,7 +212,7 @@ def broken(*_):
     raise ValueError("user\ntext")
 
 
-@pytest.mark.parametrize("place", [(connections, "decode"), (Index, "keys_of")])
+@pytest.mark.parametrize("place", [(Templates, "decode"), (Index, "keys_of")])
 def test_a_fault_is_answered_and_logged_once(bare, filled, monkeypatch, caplog, place):
     with monkeypatch.context() as patch:
         patch.setattr(*place, broken)

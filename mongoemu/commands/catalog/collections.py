@@ -79,10 +79,8 @@ def _check_view_name(name: str, what: str) -> None:
 
 def _difference(operation: Operation, existing: Collection, options: Document) -> str:
     if not existing.is_view_in_mongod:
-        if operation.profile.create_compares_kinds and "timeseries" in options:
-            return "is not a timeseries collection"
-        if operation.profile.create_compares_kinds and "viewOn" in options:
-            return "is a collection rather than a view"
+        if operation.profile.create_compares_kinds and kind_for(options).differs_from_plain:
+            return kind_for(options).differs_from_plain
         shown = render({"uuid": existing.source.uuid, **existing.options})
         return f"with different options: {shown}"
     db, view = existing.namespace.db, kind_of(existing).view_definition(existing.namespace)

@@ -17,7 +17,7 @@ from mongoemu.execution.catalog.collection_options import (
 )
 from mongoemu.execution.catalog.index_changes import changed_spec, named_index
 from mongoemu.execution.kinds.choice import kind_for, kind_of
-from mongoemu.execution.kinds.time_series.options import SERIES_CHANGES
+from mongoemu.execution.kinds.time_series.options import SERIES_CHANGES, check_not_mixed
 from mongoemu.execution.names import check_uuid
 from mongoemu.execution.rules import check_rules
 from mongoemu.node.operation import Operation
@@ -84,11 +84,7 @@ async def modify(operation: Operation) -> Document:
             codes.InvalidNamespace,
             "collMod on a time-series collection's underlying buckets collection is not supported.",
         )
-    if change.get("timeseries") and len(change) > 1 and not operation.profile.mixes_series_changes:
-        raise invalid_options(
-            "Cannot combine timeseries option with other modification options in a single collMod "
-            "command. Send separate collMod commands for timeseries and other options."
-        )
+    check_not_mixed(change, operation.profile)
     if given.get("dryRun"):
         _check_dry_run(change)
     async with node.locks.exclusive(operation, operation.namespace):

@@ -18,6 +18,7 @@ class Kind:
     """A plain collection. The other kinds override what they do differently."""
 
     noun = "collection"  # in messages
+    differs_from_plain = ""  # how `create` words it, if a plain collection has the name
     is_view_in_mongod = False
     has_id_index = True
     expires_by_option = False  # it takes `expireAfterSeconds` without being clustered
@@ -41,6 +42,10 @@ class Kind:
         if collection.indexes and "clusteredIndex" not in options:
             row["idIndex"] = collection.indexes[0].spec
         yield row
+
+    def stored_count(self, table: Table) -> int:
+        """How many documents mongod has in the collection that `stored_as` names."""
+        return table.count
 
     def statistics(self, table: Table) -> Document:
         """The fields that it adds to `collStats`."""
@@ -89,6 +94,7 @@ class Kind:
 
 class View(Kind):
     noun = "view"
+    differs_from_plain = "is a collection rather than a view"
     is_view_in_mongod = True
     has_id_index = False
 

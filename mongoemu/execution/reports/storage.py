@@ -117,8 +117,7 @@ def collection_report(operation: Operation, namespace: Namespace, options: Docum
         report["storageStats"] = storage_statistics(operation, table_for("storageStats"), scale)
     if "count" in options:
         table = table_for("count")
-        series = kind_of(table.collection).statistics(table).get("timeseries")
-        report["count"] = series["bucketCount"] if series else table.count
+        report["count"] = kind_of(table.collection).stored_count(table)
     if "queryExecStats" in options:
         collection = table_for("queryExecStats").collection
         total = Int64(collection.scans + collection.tailable_scans)

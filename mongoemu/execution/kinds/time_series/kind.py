@@ -41,6 +41,7 @@ _REFUSALS: dict[Use, tuple[int, str]] = {
 
 class TimeSeries(Kind):
     noun = "time-series collection"
+    differs_from_plain = "is not a timeseries collection"
     is_view_in_mongod = True
     has_id_index = False
     expires_by_option = True
@@ -65,11 +66,13 @@ class TimeSeries(Kind):
             "info": {**info, "uuid": collection.source.uuid},
         }
 
-    def statistics(self, table: Table) -> Document:
-        """`collStats`'s `timeseries` section. Buckets are only counted, as packing is slow."""
+    def stored_count(self, table: Table) -> int:
+        """Buckets are only counted here, as packing them is slow."""
         measurements = [record.document for records in table.scan() for record in records]
-        count = len(by_bucket(self._series, measurements))
-        buckets = buckets_of(table.collection.namespace)
+        return len(by_bucket(self._series, measurements))
+
+    def statistics(self, table: Table) -> Document:
+        buckets, count = buckets_of(table.collection.namespace), self.stored_count(table)
         return {"timeseries": {"bucketsNs": str(buckets), "bucketCount": count}}
 
     def default_indexes(self) -> list[Document]:

@@ -83,6 +83,15 @@ def _with_bucketing(series: Document, bucketing: Document) -> Document:
     return options | {"granularity": granularity, _SPAN: _GRANULARITIES[granularity][_SPAN]}
 
 
+def check_not_mixed(change: Document, profile: Profile) -> None:
+    """Some versions refuse a `collMod` that changes the bucketing and something else."""
+    if change.get("timeseries") and len(change) > 1 and not profile.mixes_series_changes:
+        raise invalid_options(
+            "Cannot combine timeseries option with other modification options in a single collMod "
+            "command. Send separate collMod commands for timeseries and other options."
+        )
+
+
 def rebucketed(series: Document, change: Document) -> Document:
     """The options after a `collMod`. Buckets may only grow."""
     if not change:
