@@ -3,6 +3,8 @@
 import pytest
 from bson import Binary, Int64
 
+from mongoemu_storage.values.types import RepeatedName
+
 SESSION = {"id": Binary(bytes(16), 4)}
 OFTEN = range(1, 25)
 
@@ -32,10 +34,18 @@ def test_a_wrong_value_is_refused_after_many_right_ones(bare, make, wrong, code)
     assert (later["code"], later["errmsg"]) == (code, first["errmsg"])
 
 
-def test_a_write_concern_that_cannot_be_met_is_reported_each_time(bare):
+@pytest.mark.parametrize("concern", [{"w": 2}, {"w": "majority", "wtimeout": Int64(-(2**62))}])
+def test_a_write_concern_that_cannot_be_met_is_reported_each_time(bare, concern):
     for _ in OFTEN:
-        reply = bare.run({"insert": "c", "documents": [{}], "writeConcern": {"w": 2}}, "db")
-        assert reply["writeConcernError"]["code"] == 100
+        reply = bare.run({"insert": "c", "documents": [{}], "writeConcern": concern}, "db")
+        assert "writeConcernError" in reply
+
+
+def test_a_field_that_follows_a_null_of_its_name_keeps_its_value(bare):
+    bare.run({"insert": "c", "documents": [{}] * 30}, "db")
+    for n in OFTEN:
+        reply = bare.run({"find": "c", "limit": None, RepeatedName("limit"): n}, "db")
+        assert len(reply["cursor"]["firstBatch"]) == n
 
 
 def test_a_command_for_admin_is_refused_elsewhere(bare):

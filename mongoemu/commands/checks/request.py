@@ -43,6 +43,7 @@ class Checked:
             and "writeConcern" not in varying
             and type(concern) is dict
             and concern.get("w", 1) in (1, "majority")
+            and operation.response.write_concern_error is None
         )
 
 

@@ -15,7 +15,14 @@ from typing import Any, NamedTuple
 from bson import Int64, ObjectId, Timestamp
 
 from mongoemu_storage.values.codec import decode, field_end
-from mongoemu_storage.values.types import EPOCH, Document, date_from_millis, make_binary, timestamp
+from mongoemu_storage.values.types import (
+    EPOCH,
+    Document,
+    RepeatedName,
+    date_from_millis,
+    make_binary,
+    timestamp,
+)
 
 _LARGEST_DOCUMENT = 1024  # bytes
 _MOST_KINDS = 512
@@ -116,11 +123,11 @@ def _learn(kind: _Kind, raw: bytes, document: Document) -> None:
 
 
 def _possible_holes(raw: bytes, at: int, parent: Any, path: tuple[Any, ...]) -> Iterator[_Hole]:
-    """Within the object or array that starts `at`. `ValueError` for a rare type, as a regex is."""
+    """In the object or array that starts `at`. `ValueError` for a rare type or repeated name."""
     at += 4
     for key, value in parent.items() if type(parent) is dict else enumerate(parent):
         start, own_path = raw.index(0, at) + 1, (*path, key)
-        if (end := field_end(raw, at)) is None:
+        if (end := field_end(raw, at)) is None or type(key) is RepeatedName:
             raise ValueError
         if type(value) in (dict, list):
             yield from _possible_holes(raw, start, value, own_path)
