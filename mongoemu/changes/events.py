@@ -82,7 +82,8 @@ class FullDocuments:
         known = self._known
         known.update({change: self._at_hand(change) for change in changes if change not in known})
         gone = [change for change in changes if known[change] is None]
-        known.update(zip(gone, codec.decode_many([change.after or b"" for change in gone])))
+        raws = [change.after or b"" for change in gone]
+        known.update(zip(gone, codec.decode_many(raws, kept=False)))
         return list(map(known.__getitem__, changes))
 
     def _at_hand(self, change: Change) -> Any:
@@ -100,7 +101,8 @@ class FullDocuments:
             event.raw if full is MISSING else _hollowed(event.raw, change.after or b"")
             for (event, change), full in zip(wanted, written)
         ]
-        for (event, _), full, document in zip(wanted, written, codec.decode_many(raws)):
+        documents = codec.decode_many(raws, kept=False)
+        for (event, _), full, document in zip(wanted, written, documents):
             if full is not MISSING:
                 document["fullDocument"] = full
             event.decoded = document

@@ -97,12 +97,16 @@ def decode(data: bytes) -> Document:
     return lossless.decode(data)
 
 
-def decode_many(raws: Sequence[bytes]) -> list[Document]:
-    """`decode` for a batch, with one call into the C codec each way."""
+def decode_many(raws: Sequence[bytes], kept: bool = True) -> list[Document]:
+    """`decode` for a batch, with one call into the C codec each way.
+
+    Documents that are to be `kept` share their field names.
+    """
     if len(raws) > 1:
         data = b"".join(raws)
         try:
-            documents = with_shared_names(bson.decode_all(data, _options_for(data)), guessing=True)
+            documents = bson.decode_all(data, _options_for(data))
+            documents = with_shared_names(documents, guessing=True) if kept else documents
             exact = bson.encode({"": documents})[_ARRAY_START:-2] == array_elements(raws)
         except _REFUSALS:
             exact = False
