@@ -7,7 +7,7 @@ from typing import Any
 from mongoemu.query import fields
 from mongoemu.query.libraries import load_icu
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, type_mismatch, unsupported
 from mongoemu_storage.values.order import Collator
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, Document, type_name
@@ -65,7 +65,7 @@ def _strength(value: Any, path: str) -> Any:
 def _backwards(value: Any, _: str) -> Any:
     if type(value) is not bool:
         message = f"Field 'backwards' should be a boolean value, but found: {type_name(value)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     return value
 
 
@@ -122,7 +122,7 @@ def parse_collation(spec: Document | None) -> Collation | None:
     _check_locale(options["locale"], spec)
     if options.get("strength") == 0:
         message = "Enumeration value '0' for field 'collation.strength' is not a valid value."
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(message)
     if (version := options.pop("version", _VERSION)) != _VERSION:
         raise MongoError(
             codes.IncompatibleCollationVersion,
@@ -149,7 +149,7 @@ def _check_locale(locale: str, spec: Document) -> None:
         raise unsupported(f"the collation locale {locale}")
     else:
         return
-    raise MongoError(codes.BadValue, f"Field 'locale' {problem}")
+    raise bad_value(f"Field 'locale' {problem}")
 
 
 @lru_cache(maxsize=64)
@@ -174,7 +174,7 @@ def _check_combination(options: Document, spec: Document) -> None:
         problem = "'caseFirst' is invalid unless 'caseLevel' is on or 'strength' is greater than 2"
     else:
         return
-    raise MongoError(codes.BadValue, f"{problem} in: {render(spec)}")
+    raise bad_value(f"{problem} in: {render(spec)}")
 
 
 @lru_cache(maxsize=64)

@@ -5,7 +5,7 @@ from typing import Any
 
 from mongoemu.versions import Span
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, type_mismatch
 from mongoemu_storage.values.types import (
     INT32_MAX,
     INT32_MIN,
@@ -31,7 +31,7 @@ def wrong_type(value: Any, path: str, expected: str) -> MongoError:
     """mongod's TypeMismatch error. `expected` is a type name, a comma-separated list, or empty."""
     wanted = f"type '{expected}'" if expected.isalpha() else f"types '[{expected}']"
     message = f"BSON field '{path}' is the wrong type '{type_name(value)}', expected {wanted}"
-    return MongoError(codes.TypeMismatch, message)
+    return type_mismatch(message)
 
 
 def passing(*types: type) -> Callable[[Kind], Kind]:
@@ -145,7 +145,7 @@ def optional_bool(value: Any, path: str) -> bool:
     if type(value) is not bool:
         name = path.rpartition(".")[2]
         message = f"Field '{name}' should be a boolean value, but found: {type_name(value)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     return value
 
 
@@ -154,10 +154,9 @@ def extracted(name: str, shown: str | None = None) -> Kind:
 
     def check(value: Any, path: str) -> Any:
         if type_name(value) != name:
-            raise MongoError(
-                codes.TypeMismatch,
+            raise type_mismatch(
                 f'"{path.rpartition(".")[2]}" had the wrong type. '
-                f"Expected {shown or name}, found {type_name(value)}",
+                f"Expected {shown or name}, found {type_name(value)}"
             )
         return value
 
@@ -181,9 +180,7 @@ def bounded(lowest: int, highest: int = INT64_MAX, kind: Kind = whole) -> Kind:
             return number
         bound = f">= {lowest}" if number < lowest else f"<= {highest}"
         name = path.rpartition(".")[2]
-        raise MongoError(
-            codes.BadValue, f"BSON field '{name}' value must be {bound}, actual value '{number}'"
-        )
+        raise bad_value(f"BSON field '{name}' value must be {bound}, actual value '{number}'")
 
     return check
 
@@ -195,7 +192,7 @@ def uuid(value: Any, path: str) -> Any:
     if (subtype := binary_subtype(BINARY(value, path))) != 4:
         name = _SUBTYPES[subtype] if subtype < len(_SUBTYPES) else "Custom"
         message = f"BSON field '{path}' is the wrong binData type '{name}', expected type 'UUID'"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     if len(value) != 16:
         raise MongoError(
             codes.InvalidUUID, "uuid must be a 16-byte binary field with UUID (4) subtype"
@@ -206,8 +203,7 @@ def uuid(value: Any, path: str) -> Any:
 def one_of(*choices: str) -> Kind:
     def check(value: Any, path: str) -> Any:
         if STRING(value, path) not in choices:
-            message = f"Enumeration value '{value}' for field '{path}' is not a valid value."
-            raise MongoError(codes.BadValue, message)
+            raise bad_value(f"Enumeration value '{value}' for field '{path}' is not a valid value.")
         return value
 
     return check

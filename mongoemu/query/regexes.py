@@ -13,8 +13,7 @@ from typing import Any
 from mongoemu.query.libraries import load_pcre2
 from mongoemu.query.turns import give_way
 from mongoemu.versions import DEFAULT, Profile
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 # Compile options from pcre2.h.
@@ -48,7 +47,7 @@ def check_length(pattern: str, profile: Profile = DEFAULT) -> None:
 
 def _compile(pattern: str, options: str) -> Any:
     if "\0" in pattern:
-        raise MongoError(codes.BadValue, "Regular expression cannot contain an embedded null byte")
+        raise bad_value("Regular expression cannot contain an embedded null byte")
     flags = 0
     for letter in options:
         if letter not in _OPTIONS:

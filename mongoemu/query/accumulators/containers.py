@@ -8,8 +8,7 @@ from mongoemu.query.accumulators.limits import Budget
 from mongoemu.query.accumulators.registry import Accumulator, Reducer, State, accumulator
 from mongoemu.query.context import Context
 from mongoemu.query.expressions.operands.messages import render_value
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, type_mismatch
 from mongoemu_storage.values.types import MISSING, Document, Missing, is_nullish, type_name
 
 
@@ -84,7 +83,7 @@ def elements_in(arrays: list[Any], owner: Accumulator) -> list[Any]:
     if not set(map(type, arrays)) <= {list}:
         value = next(each for each in arrays if type(each) is not list)
         found = f"input {render_value(value)} is of type {type_name(value)}"
-        raise MongoError(codes.TypeMismatch, f"{owner.name} requires array inputs, but {found}")
+        raise type_mismatch(f"{owner.name} requires array inputs, but {found}")
     return list(chain.from_iterable(arrays))
 
 

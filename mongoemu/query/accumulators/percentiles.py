@@ -13,8 +13,7 @@ from mongoemu.query.expressions.arrays.ordering import named_arguments
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.fields import STRING, Fields, anything
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import NUMBER_TYPES
 
@@ -33,8 +32,7 @@ class Quantiles:
     def __init__(self, name: str, spec: Any, context: Context, not_object: int) -> None:
         arguments = _ARGUMENTS[name](named_arguments(name, spec, not_object), name)
         if arguments["method"] != "approximate":
-            message = "Currently only 'approximate' can be used as percentile 'method'."
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("Currently only 'approximate' can be used as percentile 'method'.")
         self.input = arguments["input"]
         self.single = name == "$median"
         self.fractions = [0.5] if self.single else _parse_fractions(arguments["p"], context)

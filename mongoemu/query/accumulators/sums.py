@@ -18,9 +18,8 @@ from mongoemu.query.numbers import (
     to_decimal128,
     whole_as,
 )
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.decimals import from_decimal128, from_decimal128s
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import type_mismatch
 from mongoemu_storage.values.types import INT32_MAX, INT32_MIN, INTEGER_TYPES, NUMBER_TYPES
 
 _INTS, _DOUBLES, _SHORT_TYPES = {int}, {float}, {int, float}
@@ -244,5 +243,5 @@ class _DeviationOf(Accumulator):
 @accumulator("$count")
 def _parse_count(name: str, spec: Any, context: Context) -> Accumulator:
     if type(spec) is not dict or spec:
-        raise MongoError(codes.TypeMismatch, "$count takes no arguments, i.e. $count:{}")
+        raise type_mismatch("$count takes no arguments, i.e. $count:{}")
     return SumOf("$sum", 1, context)

@@ -16,7 +16,7 @@ from mongoemu.query.calendar.gregorian import (
 from mongoemu.query.calendar.zones import UTC, Zone
 from mongoemu.query.numbers import wrapped_long
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import INT64_MAX, INT64_MIN
 
 UNIT_MILLIS: Final = {
@@ -42,7 +42,7 @@ _LARGEST_CALENDAR_BIN = 100_000_000_000
 
 def parse_unit(name: str) -> str:
     if name not in _AMOUNT_LIMITS:
-        raise MongoError(codes.FailedToParse, f"unknown time unit value: {name}")
+        raise failed_to_parse(f"unknown time unit value: {name}")
     return name
 
 

@@ -6,9 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from mongoemu.query.context import NO_OPERATION, Context, Variable
-from mongoemu.query.expressions.strings.sizes import (
-    checked_text,
-)
+from mongoemu.query.expressions.strings.sizes import checked_text
 from mongoemu.query.expressions.tree import (
     Call,
     Constant,
@@ -24,7 +22,7 @@ from mongoemu.query.paths import Path, check_field_name, parse_field_path
 from mongoemu.versions import Registry
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, unsupported
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -232,14 +230,13 @@ def _system_variable(name: str, context: Context) -> Variable | None:
 def check_variable_name(name: str, system: bool = False) -> None:
     """Refuse an invalid variable name. Only `system` variables may start with a capital."""
     if not name:
-        raise MongoError(codes.FailedToParse, "empty variable names are not allowed")
+        raise failed_to_parse("empty variable names are not allowed")
     first = name[0]
     if first.isascii() and not (
         first.isalpha() if system else first.islower() or name == "CURRENT"
     ):
-        message = f"'{name}' starts with an invalid character for a user variable name"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(f"'{name}' starts with an invalid character for a user variable name")
     for letter in name:
         if letter.isascii() and not letter.isalnum() and letter != "_":
             message = f"'{name}' contains an invalid character for a variable name: '{letter}'"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)

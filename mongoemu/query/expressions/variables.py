@@ -16,7 +16,7 @@ from mongoemu.query.expressions.strings.sizes import checked_text
 from mongoemu.query.expressions.tree import Call, Constant, Evaluator, Expression
 from mongoemu.query.metadata import SCORES, meta_value
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import Document
 
 _METADATA_NAMES = frozenset(
@@ -66,8 +66,7 @@ def let(spec: Any, context: Context) -> Expression:
         values = [(cell, value) for cell, value in values if cell in read or value.failure]
     if not values:
         return body
-    # Each `$let` in a chain can double a value's size, so long chains are checked against the
-    # limit.
+    # Each `$let` in a chain can double a value's size, so a long chain's values are measured.
     operands = [*(value for _, value in values), body]
     chained = sum(node.name == "$let" for each in operands for node in each.walk()) > _FEW_LETS
     chained = chained or len(context.variables) > _FEW_VARIABLES
@@ -115,10 +114,9 @@ def meta(name: Any, context: Context) -> Expression:
         raise MongoError(17307, "$meta only supports string arguments")
     has_scores = context.profile.score_metadata
     if name in ("score", "scoreDetails") and not has_scores:
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             "'featureFlagRankFusionFull' must be enabled to use 'score' or 'scoreDetails' "
-            "meta field",
+            "meta field"
         )
     if has_scores and name in SCORES:
         context.found.missing_scores |= {name} - context.scores

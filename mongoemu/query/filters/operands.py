@@ -6,9 +6,8 @@ from typing import Any
 from bson import Code, Decimal128
 
 from mongoemu.query.numbers import as_double, exact_long, is_nan
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.decimals import from_decimal128
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value, failed_to_parse, type_mismatch
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     INT32_MAX,
@@ -50,13 +49,13 @@ def parse_long(name: str, value: Any, *, negative: bool = True) -> int:
         problem = "Cannot represent as a 64-bit integer"
     else:
         problem = "Expected an integer"
-    raise MongoError(codes.FailedToParse, f"{problem}: {name}: {render(value)}")
+    raise failed_to_parse(f"{problem}: {name}: {render(value)}")
 
 
 def parse_non_negative_int(name: str, value: Any) -> int:
     number = parse_long(name, value)
     if not INT32_MIN <= number <= INT32_MAX:
-        raise MongoError(codes.FailedToParse, f"Cannot represent {name}: {render(value)} in an int")
+        raise failed_to_parse(f"Cannot represent {name}: {render(value)} in an int")
     return parse_long(name, value, negative=False)
 
 
@@ -82,13 +81,12 @@ class TypeSet:
 
 def parse_type_alias(alias: str) -> str:
     if alias == "missing":
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             "'missing' is not a legal type name. "
-            "To query for non-existence of a field, use {$exists:false}.",
+            "To query for non-existence of a field, use {$exists:false}."
         )
     if alias != "number" and alias not in TYPE_CODES:
-        raise MongoError(codes.BadValue, f"Unknown type name alias: {alias}")
+        raise bad_value(f"Unknown type name alias: {alias}")
     return alias
 
 
@@ -100,10 +98,10 @@ def _parse_type(value: Any) -> str:
     if type(value) is str:
         return parse_type_alias(value)
     if type(value) not in NUMBER_TYPES:
-        raise MongoError(codes.TypeMismatch, "type must be represented as a number or a string")
+        raise type_mismatch("type must be represented as a number or a string")
     code = exact_long(value)
     if code not in _NAMES_BY_CODE:
         hint = ". Instead use {$exists:false}." if code == 0 else ""
         number = as_double(value)
-        raise MongoError(codes.BadValue, f"Invalid numerical type code: {number:g}{hint}")
+        raise bad_value(f"Invalid numerical type code: {number:g}{hint}")
     return _NAMES_BY_CODE[code]

@@ -23,8 +23,7 @@ from mongoemu.query.filters.parser import (
     path_operator,
 )
 from mongoemu.query.numbers import as_decimal
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     BINARY_TYPES,
@@ -97,9 +96,7 @@ def _exists(parser: Parser, path: str, name: str, operators: Document) -> Matche
 def _type(parser: Parser, path: str, name: str, operators: Document) -> Matcher:
     types = parse_type_set(operators[name])
     if not types.names:
-        raise MongoError(
-            codes.FailedToParse, f"{_shown(parser, path)} must match at least one type"
-        )
+        raise failed_to_parse(f"{_shown(parser, path)} must match at least one type")
     return TypeMatch(path, types)
 
 

@@ -8,8 +8,7 @@ from mongoemu.query.filters.normalization import all_of, any_of, none_of
 from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.filters.parser import OPTIMIZING, Parser, top_level_operator
 from mongoemu.query.numbers import as_double
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import bad_value, failed_to_parse, type_mismatch
 from mongoemu_storage.values.types import NUMBER_TYPES, is_true
 
 
@@ -48,7 +47,7 @@ def _comment(parser: Parser, operand: Any) -> Matcher:
 
 def _require_one(name: str, operand: Any) -> None:
     if parse_long(name, operand) != 1:
-        raise MongoError(codes.FailedToParse, f"{name} must be an integer value of 1")
+        raise failed_to_parse(f"{name} must be an integer value of 1")
 
 
 @top_level_operator("$alwaysTrue")
@@ -80,7 +79,7 @@ def _json_schema(parser: Parser, operand: Any) -> Matcher:
 
     parser.require("$jsonSchema")
     if type(operand) is not dict:
-        raise MongoError(codes.TypeMismatch, "$jsonSchema must be an object")
+        raise type_mismatch("$jsonSchema must be an object")
     return SchemaMatch(operand, Schema(operand, is_root=True), parser.context)
 
 

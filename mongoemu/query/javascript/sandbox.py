@@ -16,7 +16,7 @@ from mongoemu.query.javascript.transfer import pack_all, unpack
 from mongoemu.query.turns import aside, takes_turns
 from mongoemu_storage.log.clock import Clock
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import UNDEFINED, Document
 
 CALL_SECONDS = 10
@@ -151,7 +151,7 @@ def _call_seconds() -> float:
 
 
 def _not_bson() -> MongoError:
-    return MongoError(codes.BadValue, "JavaScript gave a value that is not BSON")
+    return bad_value("JavaScript gave a value that is not BSON")
 
 
 def _limit_error(reason: str) -> MongoError:

@@ -10,8 +10,7 @@ from mongoemu.query.javascript.narrowing import fields_read, narrowed
 from mongoemu.query.javascript.sandbox import Sandbox, source_of
 from mongoemu.query.javascript.stored import stored_globals
 from mongoemu.query.metadata import own_fields
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.types import Document
 
 
@@ -25,9 +24,9 @@ class Where(Matcher):
             if type(operand) is Code:
                 message = "$where no longer supports deprecated BSON type CodeWScope"
                 raise MongoError(4649201, message)
-            raise MongoError(codes.BadValue, "$where got bad type")
+            raise bad_value("$where got bad type")
         if not source:
-            raise MongoError(codes.BadValue, "code for $where cannot be empty")
+            raise bad_value("code for $where cannot be empty")
         if not context.environment.runs_javascript:
             raise MongoError(6108304, "no globalScriptEngine in $where parsing")
         self.source = source

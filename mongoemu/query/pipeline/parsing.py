@@ -8,7 +8,7 @@ from mongoemu.query.expressions import compile_expression
 from mongoemu.query.pipeline.registry import STAGES, Place, StageType, find_stage
 from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, expanded
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, type_mismatch
 from mongoemu_storage.values.types import Document
 
 COLLECTIONLESS = "$cmd.aggregate"
@@ -80,11 +80,10 @@ def _shown_name(stage: Stage) -> str:
 def stage_list(value: Any) -> list[Document]:
     """Check that the value is an array of objects, and return it."""
     if type(value) is not list:
-        raise MongoError(codes.TypeMismatch, "A pipeline must be an array of objects")
+        raise type_mismatch("A pipeline must be an array of objects")
     for spec in value:
         if type(spec) is not dict:
-            message = "Each element of the 'pipeline' array must be an object"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch("Each element of the 'pipeline' array must be an object")
     return value
 
 

@@ -54,7 +54,7 @@ class Pipeline:
     def read(self, by_choice: bool = False, joined_on: str | None = None) -> Batches:
         """Run as a sub-pipeline on the context's collection.
 
-        `by_choice` marks a scan that mongod would not make, which is left out of the statistics.
+        With `by_choice`, mongod would use an index instead of this scan, so statistics omit it.
         """
         context = self.context
         if self.has_source:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mongoemu.query.planner.searches import SEARCHES, checked_search
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import Document
 
@@ -95,10 +94,9 @@ class Query:
             return sorting.compile_sort(spec, self.context) if spec else None
         direction = _natural_direction(spec, "sort")
         if self.hint is not None:
-            raise MongoError(codes.BadValue, "index hint not allowed with $natural sort order")
+            raise bad_value("index hint not allowed with $natural sort order")
         if self.natural == -direction:
-            message = "$natural hint must be in the same direction as $natural sort order"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("$natural hint must be in the same direction as $natural sort order")
         self.natural = direction
         return None
 
@@ -107,5 +105,4 @@ def _natural_direction(spec: Document, option: str) -> int:
     for direction in (1, -1):
         if len(spec) == 1 and compare(spec["$natural"], direction) == 0:
             return direction
-    message = f"$natural {option} cannot be set to a value other than -1 or 1."
-    raise MongoError(codes.BadValue, message)
+    raise bad_value(f"$natural {option} cannot be set to a value other than -1 or 1.")

@@ -157,7 +157,7 @@ class FindParser(Parser):
         if self.filter is None:
             raise MongoError(51050, "Projections with a positional operator require a matcher")
         if self.context.found.filter_operators:
-            # raises: they cannot go with `$`.
+            # Compiling it again refuses `$text`, `$expr` and the like, which cannot go with `$`.
             compile_filter(self.filter.spec, self.context, frozenset())
         _add(parent, path, True)
         self.decide(name, True)

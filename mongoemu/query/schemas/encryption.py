@@ -4,8 +4,7 @@ from typing import Any
 
 from mongoemu.query.fields import Fields, one_of
 from mongoemu.query.schemas.rules import Rule, Schema, keyword, malformed, mistyped, parse_types
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import (
     BINARY_TYPES,
     TYPE_CODES,
@@ -60,7 +59,7 @@ def _options(name: str, operand: Any) -> Document:
 def _encrypt_metadata(name: str, operand: Any, schema: Schema) -> None:
     if "encrypt" in schema.spec:
         message = "Cannot specify both $jsonSchema keywords 'encrypt' and 'encryptMetadata'"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(message)
     if not _options(name, operand):
         raise malformed(name, "cannot be an empty object ")
 

@@ -20,7 +20,7 @@ from mongoemu.query.schemas.rules import (
 from mongoemu.query.schemas.scalars import length_rule
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import field_of, shapes_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value, failed_to_parse, type_mismatch
 from mongoemu_storage.values.types import MISSING, Document, type_name
 
 
@@ -53,7 +53,7 @@ def _properties(name: str, operand: Any, schema: Schema) -> Rule:
     for field, spec in operand.items():
         if type(spec) is not dict:
             message = f"Nested schema for $jsonSchema property '{field}' must be an object"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(message)
         properties.append((str(field), Schema(spec)))
 
     def check(fields: Document) -> Document | None:
@@ -80,7 +80,7 @@ def _pattern_tests(schema: Schema) -> list[Callable[[str], bool]]:
     try:
         return [compile_searcher(str(pattern), "").finds for pattern in patterns]
     except InvalidRegex as error:
-        raise MongoError(codes.BadValue, f"Invalid regular expression: {error.reason}") from None
+        raise bad_value(f"Invalid regular expression: {error.reason}") from None
 
 
 @keyword("patternProperties", applies_to=[dict])
@@ -180,22 +180,18 @@ def _dependency(field: str, spec: Any, is_root: bool) -> Check:
         )
     subject = f"'{field}' in $jsonSchema keyword 'dependencies'"
     if type(spec) is not list:
-        raise MongoError(
-            codes.TypeMismatch, f"property {subject} must be either an object or an array"
-        )
+        raise type_mismatch(f"property {subject} must be either an object or an array")
     if not spec:
-        raise MongoError(codes.FailedToParse, f"property {subject} cannot be an empty array")
+        raise failed_to_parse(f"property {subject} cannot be an empty array")
     seen: set[str] = set()
     for name in spec:
         if type(name) is not str:
-            raise MongoError(
-                codes.TypeMismatch,
+            raise type_mismatch(
                 f"array {subject} can only contain strings, "
-                f"but found element of type: {type_name(name)}",
+                f"but found element of type: {type_name(name)}"
             )
         if name in seen:
-            message = f"array {subject} contains duplicate element: {name}"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(f"array {subject} contains duplicate element: {name}")
         seen.add(name)
     return lambda fields: {"missingProperties": names} if (names := _absent(fields, spec)) else None
 

@@ -11,7 +11,7 @@ from mongoemu.query.filters.nodes import Mask
 from mongoemu.query.filters.operands import TypeSet, parse_long, parse_type_alias
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.types import MISSING, TYPE_NAMES, Document
 
 Check = Callable[[Any], Document | None]
@@ -176,15 +176,14 @@ def _check_keywords(spec: Document) -> None:
         if name in _UNSUPPORTED:
             raise malformed(name, "is not currently supported")
         if str(name) not in _KEYWORDS and str(name) not in ANNOTATIONS:
-            raise MongoError(codes.FailedToParse, f"Unknown $jsonSchema keyword: {name}")
+            raise failed_to_parse(f"Unknown $jsonSchema keyword: {name}")
         if type(name) is not str:
-            raise MongoError(codes.FailedToParse, f"Duplicate $jsonSchema keyword: {name}")
+            raise failed_to_parse(f"Duplicate $jsonSchema keyword: {name}")
     for name in reversed(ANNOTATIONS):
         if type(spec.get(name, "")) is not str:
             raise mistyped(name, "of type string")
     if "type" in spec and "bsonType" in spec:
-        message = "Cannot specify both $jsonSchema keywords 'type' and 'bsonType'"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse("Cannot specify both $jsonSchema keywords 'type' and 'bsonType'")
     for name in ("type", "bsonType"):
         if name in spec and "encrypt" in spec:
             raise malformed(
@@ -207,8 +206,7 @@ def parse_types(name: str, operand: Any) -> TypeSet:
         if type(alias) is not str:
             raise malformed(name, "array elements must be strings", codes.TypeMismatch)
         if alias == "integer":
-            message = "$jsonSchema type 'integer' is not currently supported."
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse("$jsonSchema type 'integer' is not currently supported.")
         if alias in aliases:
             raise malformed(name, f"has duplicate value: {alias}")
         aliases.add(alias)
@@ -220,5 +218,5 @@ def parse_types(name: str, operand: Any) -> TypeSet:
 def _json_type(alias: str) -> str:
     if alias not in _JSON_TYPES:
         parse_type_alias(alias)  # raises a different error for "missing"
-        raise MongoError(codes.BadValue, f"Unknown type name alias: {alias}")
+        raise bad_value(f"Unknown type name alias: {alias}")
     return _JSON_TYPES[alias]

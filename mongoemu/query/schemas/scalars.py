@@ -22,8 +22,7 @@ from mongoemu.query.schemas.rules import (
     parse_types,
     violation,
 )
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import bad_value
 from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, Symbol, type_name
 
@@ -117,7 +116,7 @@ def _multiple_of(name: str, operand: Any, schema: Schema) -> Rule | None:
         return None
     if not divisor.is_finite():
         problem = "NaN" if divisor.is_nan() else "infinite"
-        raise MongoError(codes.BadValue, f"divisor cannot be {problem}")
+        raise bad_value(f"divisor cannot be {problem}")
     exact = DECIMAL128.copy()
     exact.prec = exact.Emax - exact.Etiny() + 1  # the quotient of any two decimals fits
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from math import inf
 from typing import Any, NamedTuple
 
 from bson import Regex
@@ -88,16 +89,22 @@ _is_string, _is_number, _is_date = _is_a(str), _is_a(*NUMBER_TYPES), _is_a(*DATE
 _is_zone = _parses(as_zone)
 _is_unit = _parses(partial(as_unit, name=""))
 _NULL = Check(EACH, _is_given)
-_PARAMETER = "{op} parameter '{key}' must be"
-_REGEX_FAILED = "error occurred while executing the regular expression"
-_COERCIBLE = f"{_PARAMETER} coercible to date"
+_NOT_STRING = "{op} requires that '{key}' be a string"
+_REGEX_FAILED = "{op}: error occurred while executing the regular expression"
+_NOT_PATTERN = "{op}: regex pattern must have either string or BSON RegEx type"
+_NOT_FLAGS = "{op}: regex flags must have either string or null type"
 
 
-def _setting(name: str, test: Test, kind: str, *numbers: int) -> list[Check]:
-    return [
-        Check(name, _is_string, numbers[0], f"{_PARAMETER} a string"),
-        Check(name, test, numbers[1], f"{_PARAMETER} a valid {kind}"),
-    ]
+def _must_be(what: str, test: Test, name: str, code: int, constant: bool | None = None) -> Check:
+    return Check(name, test, code, f"{{op}} parameter '{name}' must be {what}", constant=constant)
+
+
+_string = partial(_must_be, "a string", _is_string)
+_date = partial(_must_be, "coercible to date", _is_date)
+
+
+def _setting(name: str, test: Test, kind: str, code: int) -> list[Check]:
+    return [_string(name, code), _must_be(f"a valid {kind}", test, name, code + 1)]
 
 
 _zone = partial(_setting, "timezone", _is_zone, "timezone")
@@ -111,7 +118,7 @@ _CALENDAR_NULLS = [
 ]
 _DATE_PART = [
     _NULL,
-    Check("timezone", _is_string, 5157902, f"{_PARAMETER} a string"),
+    _string("timezone", 5157902),
     Check("date", _is_date, 5157904, "{name} parameter 'date' must be coercible to date"),
 ]
 _DATE_ADDITION = [
@@ -133,55 +140,36 @@ _DATES = {
     **dict.fromkeys(("$dateAdd", "$dateSubtract"), _DATE_ADDITION),
     "$dateDiff": [
         *_CALENDAR_NULLS,
-        *_zone(7157919, 7157920),
-        Check("startDate", _is_date, 7157921, _COERCIBLE),
-        Check("endDate", _is_date, 7157922, _COERCIBLE),
-        *_unit(7157923, 7157924),
-        *_week_start(7157925, 7157926),
+        *_zone(7157919),
+        _date("startDate", 7157921),
+        _date("endDate", 7157922),
+        *_unit(7157923),
+        *_week_start(7157925),
     ],
     "$dateTrunc": [
         *_CALENDAR_NULLS,
-        *_zone(7157930, 7157931),
-        Check("date", _is_date, 7157932, _COERCIBLE),
-        *_unit(7157935, 7157936),
-        Check(
-            "binSize",
-            _between(1, float("inf")),
-            7157940,
-            f"{_PARAMETER} coercible to a positive 64-bit integer",
-        ),
-        *_week_start(7157943, 7157944),
+        *_zone(7157930),
+        _date("date", 7157932),
+        *_unit(7157935),
+        _must_be("coercible to a positive 64-bit integer", _between(1, inf), "binSize", 7157940),
+        *_week_start(7157943),
     ],
     "$dateToString": [
-        Check("format", _or_null(_is_string), 4997902, f"{_PARAMETER} a string", constant=True),
+        _must_be("a string", _or_null(_is_string), "format", 4997902, constant=True),
         Check("date", _is_given, fallback="onNull"),
         _NULL,
-        Check("date", _is_date, 4997901, _COERCIBLE),
-        *_zone(4997907, 4997908),
-        Check("format", _is_string, 4997903, f"{_PARAMETER} a string"),
-        Check(
-            "format", _parses(check_format), 4997904, f"{_PARAMETER} a valid format", constant=False
-        ),
+        _date("date", 4997901),
+        *_zone(4997907),
+        _string("format", 4997903),
+        _must_be("a valid format", _parses(check_format), "format", 4997904, constant=False),
     ],
     "$dateFromString": [
-        Check(
-            "format",
-            _or_null(_is_string),
-            4997802,
-            "{op} requires that 'format' be a string",
-            constant=True,
-        ),
+        Check("format", _or_null(_is_string), 4997802, _NOT_STRING, constant=True),
         Check("dateString", _is_given, fallback="onNull"),
-        Check(
-            "dateString",
-            _is_string,
-            codes.ConversionFailure,
-            "{op} requires that 'dateString' be a string",
-            fallback="onError",
-        ),
+        Check("dateString", _is_string, codes.ConversionFailure, _NOT_STRING, fallback="onError"),
         _NULL,
-        Check("format", _is_string, 4997803, "{op} requires that 'format' be a string"),
-        *_zone(4997807, 4997808),
+        Check("format", _is_string, 4997803, _NOT_STRING),
+        *_zone(4997807),
     ],
     "$dateToParts": [
         Check("timezone", _is_given),
@@ -220,20 +208,9 @@ def _search(nothing: Any) -> list[Check]:
         Check("input", _is_string, 5073401, "{op}: input must be of type string"),
         Check("regex", _is_present),
         Check("regex", _is_given, value=nothing),
-        Check(
-            "regex",
-            _is_a(str, Regex),
-            5126601,
-            "{op}: regex pattern must have either string or BSON RegEx type",
-            unless="options",
-        ),
-        Check("options", _is_present, 5073403, f"{{op}}: {_REGEX_FAILED}"),
-        Check(
-            "options",
-            _or_null(_is_string),
-            5126603,
-            "{op}: regex flags must have either string or null type",
-        ),
+        Check("regex", _is_a(str, Regex), 5126601, _NOT_PATTERN, unless="options"),
+        Check("options", _is_present, 5073403, _REGEX_FAILED),
+        Check("options", _or_null(_is_string), 5126603, _NOT_FLAGS),
     ]
 
 
@@ -249,7 +226,7 @@ _STRINGS = {
     **dict.fromkeys(("$indexOfBytes", "$indexOfCP"), _INDEX_OF),
     **{op: [Check("input", _is_given)] for op in ("$trim", "$ltrim", "$rtrim")},
     "$replaceOne": [
-        Check(name, _or_null(_is_string), 7158302, "{op} requires that '{key}' be a string")
+        Check(name, _or_null(_is_string), 7158302, _NOT_STRING)
         for name in ("input", "find", "replacement")
     ],
     "$regexMatch": _search(False),

@@ -86,9 +86,8 @@ _STRINGS: Errors = {
 
 _CONTAINERS: Errors = {
     17041: (7158300, "$anyElementTrue's argument must be an array"),
-    17044: (7158100, "All operands of $setEquals must be arrays."),
     **dict.fromkeys(
-        (17042, 17043, 17046, 17047, 17048, 17049, 17310),
+        (17042, 17043, 17044, 17046, 17047, 17048, 17049, 17310),
         (7158100, "All operands of {op} must be arrays."),
     ),
     28664: (7158000, "$concatArrays only supports arrays"),

@@ -15,7 +15,7 @@ from mongoemu.query.metadata import require_metadata
 from mongoemu.query.paths import Path, parse_field_path
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import field_of, kinds_of, missing_as_null
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.order import NATIVE_NUMBERS, Collator, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
@@ -131,7 +131,7 @@ def refuse_symbols(container: Any, collation: Collation | None) -> None:
 
 
 def parallel_arrays() -> MongoError:
-    return MongoError(codes.BadValue, "cannot sort with keys that are parallel arrays")
+    return bad_value("cannot sort with keys that are parallel arrays")
 
 
 def cheapest_key(values: list[Any], collator: Collator | None) -> Callable[[Any], Any] | None:
@@ -179,8 +179,7 @@ def _metadata_reader(spec: Document, context: Context) -> _Reader:
     if next(iter(spec), None) != "$meta":
         raise MongoError(17312, "$meta is the only expression supported by $sort right now")
     if len(spec) != 1:
-        message = "Cannot have additional keys in a $meta sort specification"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse("Cannot have additional keys in a $meta sort specification")
     name = spec["$meta"]
     has_scores = context.profile.score_metadata
     if name in _SEARCH_SCORES and not has_scores:

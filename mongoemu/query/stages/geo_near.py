@@ -18,7 +18,7 @@ from mongoemu.versions import Profile
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec.lossless import MAX_DEPTH
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, type_mismatch
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_true, type_name
 
 _OPTIONS = frozenset(
@@ -76,7 +76,7 @@ class GeoNear(Stage):
         _check_options(spec, context.profile)
         for name in () if context.profile.computed_distances else ("minDistance", "maxDistance"):
             if type(spec.get(name, 0)) not in NUMBER_TYPES:
-                raise MongoError(codes.TypeMismatch, f"{name} must be a number")
+                raise type_mismatch(f"{name} must be a number")
         self._context = context
         self._computed = {
             name: compile_expression(spec[name], context) for name in _COMPUTED if name in spec
@@ -160,8 +160,7 @@ class GeoNear(Stage):
     def _limit(self, name: str) -> float:
         limit = self._value(name)
         if type(limit) not in NUMBER_TYPES:
-            message = f"$geoNear requires ${name} to evaluate to a number"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(f"$geoNear requires ${name} to evaluate to a number")
         return _non_negative(name, limit)
 
     def _only_geo_field(self, indexes: Sequence[Index]) -> str:
@@ -236,16 +235,15 @@ def _check_options(spec: Document, profile: Profile) -> None:
     if type(spec.get("distanceField", "")) is not str:
         raise MongoError(16606, "$geoNear requires a 'distanceField' option as a String")
     if type(multiplier := spec.get("distanceMultiplier", 1)) not in NUMBER_TYPES:
-        raise MongoError(codes.TypeMismatch, "distanceMultiplier must be a number")
+        raise type_mismatch("distanceMultiplier must be a number")
     _non_negative("distanceMultiplier", multiplier)
     if type(spec.get("query", {})) is not dict:
-        raise MongoError(codes.TypeMismatch, "query must be an object")
+        raise type_mismatch("query must be an object")
     if type(spec.get("includeLocs", "")) is not str:
         raise MongoError(16607, "$geoNear requires that 'includeLocs' option is a String")
     if type(key := spec.get("key", "absent")) is not str:
-        message = (
+        raise type_mismatch(
             f"$geoNear parameter 'key' must be of type string but found type: {type_name(key)}"
         )
-        raise MongoError(codes.TypeMismatch, message)
     if not key:
         raise bad_value("$geoNear parameter 'key' cannot be the empty string")

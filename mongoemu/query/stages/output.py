@@ -11,7 +11,7 @@ from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu.query.stages.joins.subpipelines import NAMESPACE_FIELDS, Let, sibling
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, type_mismatch
 from mongoemu_storage.values.types import Document, type_name
 
 _LAST = {"last": True, "in_lookup": False, "in_union": False, "in_transaction": False}
@@ -87,7 +87,7 @@ class Merge(Output):
             options, target = {}, sibling(context, spec)
         else:
             message = f"$merge requires a string or object argument, but found {type_name(spec)}"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(message)
         self.on = _parse_on(options.get("on", "_id"))
         matched = options.get("whenMatched", "merge")
         self.when_matched = _parse_when_matched(matched)

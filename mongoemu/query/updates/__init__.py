@@ -7,8 +7,7 @@ from mongoemu.query.filters import Filter
 from mongoemu.query.updates.array_filters import parse_array_filters
 from mongoemu.query.updates.modifications import OperatorUpdate
 from mongoemu.query.updates.replacements import PipelineUpdate, Replacement
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import failed_to_parse
 from mongoemu_storage.values.types import Document
 
 __all__ = ["Update", "compile_update"]
@@ -36,8 +35,7 @@ def compile_update(
     identifiers = parse_array_filters(array_filters, context) if array_filters else {}
     if isinstance(spec, list):
         if identifiers:
-            message = "arrayFilters may not be specified for pipeline-style updates"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse("arrayFilters may not be specified for pipeline-style updates")
         return PipelineUpdate(spec, context, filter)
     if next(iter(spec), "")[:1] == "$":
         return OperatorUpdate(spec, context, filter, identifiers)

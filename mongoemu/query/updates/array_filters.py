@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from mongoemu.query.context import Context
 from mongoemu.query.filters import ElementTest, compile_filter
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.types import Document
 
 _LOGICAL = ("$and", "$or", "$nor")
@@ -24,12 +23,11 @@ def parse_array_filters(specs: list[Document], context: Context) -> dict[str, El
             raise error.within("Error parsing array filter") from None
         if identifier is None:
             message = "Cannot use an expression without a top-level field name in arrayFilters"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)
         if identifier in tests:
-            message = (
+            raise failed_to_parse(
                 f"Found multiple array filters with the same top-level field name {identifier}"
             )
-            raise MongoError(codes.FailedToParse, message)
         tests[identifier] = compiled.of_elements(identifier)
     return tests
 
@@ -51,11 +49,10 @@ def _identifier(spec: Document) -> str | None:
     for other in names:
         if other != identifier:
             message = f"Expected a single top-level field name, found '{identifier}' and '{other}'"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)
     if identifier is not None and not re.fullmatch("[a-z][a-zA-Z0-9]*", identifier):
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             "The top-level field name must be an alphanumeric string beginning with a lowercase"
-            f" letter, found '{identifier}'",
+            f" letter, found '{identifier}'"
         )
     return identifier

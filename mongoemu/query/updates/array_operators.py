@@ -7,18 +7,19 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.filters import compile_element_filter
 from mongoemu.query.filters.comparisons import Comparison
+from mongoemu.query.filters.operands import parse_long
 from mongoemu.query.filters.traversal import LONG_ARRAY
-from mongoemu.query.numbers import as_double, exact_long, is_nan
+from mongoemu.query.numbers import as_double, exact_long
 from mongoemu.query.paths import Path
 from mongoemu.query.sorting import Sort
 from mongoemu.query.sorting.elements import check_element_order
 from mongoemu.query.updates.field_operators import Operator
 from mongoemu.query.updates.tree import UNCHANGED, Walk, element, values_along
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse, type_mismatch
 from mongoemu_storage.values.order import NUMBER_RANK, STRING_RANK, Collator, order_key
 from mongoemu_storage.values.render import render
-from mongoemu_storage.values.types import MISSING, NUMBER_TYPES, Document, type_name
+from mongoemu_storage.values.types import MISSING, Document, type_name
 
 _PUSH_CLAUSES = ("$each", "$slice", "$sort", "$position")
 _PLAIN_RANKS = (NUMBER_RANK, STRING_RANK)
@@ -120,10 +121,9 @@ class AddToSet(Operator):
         if type(operand) is dict and next(iter(operand), None) == "$each":
             values = operand["$each"]
             if type(values) is not list:
-                raise MongoError(
-                    codes.TypeMismatch,
+                raise type_mismatch(
                     "The argument to $each in $addToSet must be an array but it was of type"
-                    f" {type_name(values)}",
+                    f" {type_name(values)}"
                 )
             if len(operand) > 1:
                 raise bad_value(
@@ -175,35 +175,21 @@ class Pop(Operator):
     __slots__ = ()
 
     def __init__(self, field: str, operand: Any, context: Context) -> None:
-        self.operand = exact_long(operand)
-        if self.operand is None:
-            raise MongoError(codes.FailedToParse, _not_an_integer(field, operand))
+        self.operand = parse_long(field, operand)
         if abs(self.operand) != 1:
-            raise MongoError(codes.FailedToParse, f"$pop expects 1 or -1, found: {self.operand}")
+            raise failed_to_parse(f"$pop expects 1 or -1, found: {self.operand}")
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         if value is MISSING:
             return _nothing_to_remove(walk, path)
         if type(value) is not list:
-            raise MongoError(
-                codes.TypeMismatch,
+            raise type_mismatch(
                 f"Path '{'.'.join(path)}' contains an element of non-array type"
-                f" '{type_name(value)}'",
+                f" '{type_name(value)}'"
             )
         if not value:
             return UNCHANGED
         return value[:-1] if self.operand == 1 else value[1:]
-
-
-def _not_an_integer(field: str, operand: Any) -> str:
-    pair = element(field, operand)
-    if type(operand) not in NUMBER_TYPES:
-        return f"Expected a number in: {pair}"
-    if type(operand) is float and is_nan(operand):
-        return f"Expected an integer, but found NaN in: {pair}"
-    if type(operand) is float and abs(operand) < 2**63:
-        return f"Expected an integer: {pair}"
-    return f"Cannot represent as a 64-bit integer: {pair}"
 
 
 class Pull(Operator):

@@ -3,9 +3,8 @@
 from typing import Any
 
 from mongoemu.query.updates.tree import MAX_PADDING
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode, identical
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import Document
 
 _ENTRY_OVERHEAD = 15  # the bytes of `{$v: 2, diff: ...}` around a diff
@@ -116,4 +115,4 @@ def _with_array_diff(array: list[Any], diff: Document) -> list[Any]:
 
 
 def _malformed() -> MongoError:
-    return MongoError(codes.FailedToParse, "The oplog entry's diff is malformed")
+    return failed_to_parse("The oplog entry's diff is malformed")

@@ -18,7 +18,7 @@ from mongoemu.query.updates.tree import (
 )
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import identical
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, type_mismatch
 from mongoemu_storage.values.order import NATIVE_NUMBERS, compare
 from mongoemu_storage.values.types import (
     INT32_MAX,
@@ -69,23 +69,21 @@ class Arithmetic(Operator):
     def __init__(self, field: str, operand: Any, context: Context) -> None:
         if type(operand) not in NUMBER_TYPES:
             message = f"Cannot {self.verb} with non-numeric argument: {{{element(field, operand)}}}"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(message)
         self.operand = operand
 
     def combined(self, combine: Any, value: Any, walk: Walk, path: Path) -> Any:
         if type(value) not in NUMBER_TYPES:
-            raise MongoError(
-                codes.TypeMismatch,
+            raise type_mismatch(
                 f"Cannot apply {self.name} to a value of non-numeric type. {{{walk.document_id()}}}"
-                f" has the field '{path[-1]}' of non-numeric type {type_name(value)}",
+                f" has the field '{path[-1]}' of non-numeric type {type_name(value)}"
             )
         result = combine(self.operand, value)
         if numbers.overflowed(value, self.operand, result):
             kind = "NumberInt" if type(value) is int else "NumberLong"
-            raise MongoError(
-                codes.BadValue,
+            raise bad_value(
                 f"Failed to apply {self.name} operations to current value (({kind}){int(value)})"
-                f" for document {{{walk.document_id()}}}",
+                f" for document {{{walk.document_id()}}}"
             )
         same = type(result) is type(value) and compare(result, value) == 0
         return UNCHANGED if same and not numbers.is_nan(result) else result
@@ -150,20 +148,18 @@ class CurrentDate(Operator):
 
 def _date_type(operand: Any) -> str:
     if type(operand) is not dict:
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             f"{type_name(operand)} is not valid type for $currentDate. Please use a boolean"
-            " ('true') or a $type expression ({$type: 'timestamp/date'}).",
+            " ('true') or a $type expression ({$type: 'timestamp/date'})."
         )
     for name in operand:
         if name != "$type":
-            raise MongoError(codes.BadValue, f"Unrecognized $currentDate option: {name}")
+            raise bad_value(f"Unrecognized $currentDate option: {name}")
     chosen = operand.get("$type")
     if type(chosen) is not str or chosen not in ("date", "timestamp"):
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             "The '$type' string field is required to be 'date' or 'timestamp':"
-            " {$currentDate: {field : {$type: 'date'}}}",
+            " {$currentDate: {field : {$type: 'date'}}}"
         )
     return chosen
 
@@ -177,38 +173,33 @@ class Bit(Operator):
 
     def __init__(self, field: str, operand: Any, context: Context) -> None:
         if type(operand) is not dict:
-            raise MongoError(
-                codes.BadValue,
+            raise bad_value(
                 f"The $bit modifier is not compatible with a {type_name(operand)}. You must pass in"
-                f" an embedded document: {_BIT_FORMAT}",
+                f" an embedded document: {_BIT_FORMAT}"
             )
         for name, mask in operand.items():
             if str(name) not in _BIT_OPERATIONS:
-                raise MongoError(
-                    codes.BadValue,
+                raise bad_value(
                     f"The $bit modifier only supports 'and', 'or', and 'xor', not '{name}' which is"
-                    f" an unknown operator: {{{element(name, mask)}}}",
+                    f" an unknown operator: {{{element(name, mask)}}}"
                 )
             if type(mask) not in INTEGER_TYPES:
-                raise MongoError(
-                    codes.BadValue,
+                raise bad_value(
                     "The $bit modifier field must be an Integer(32/64 bit); a"
-                    f" '{type_name(mask)}' is not supported here: {{{element(name, mask)}}}",
+                    f" '{type_name(mask)}' is not supported here: {{{element(name, mask)}}}"
                 )
         if not operand:
-            message = (
+            raise bad_value(
                 f"You must pass in at least one bitwise operation. The format is: {_BIT_FORMAT}"
             )
-            raise MongoError(codes.BadValue, message)
         self.operand = operand
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         result = 0 if value is MISSING else value
         if type(result) not in INTEGER_TYPES:
-            raise MongoError(
-                codes.BadValue,
+            raise bad_value(
                 f"Cannot apply $bit to a value of non-integral type.{walk.document_id()} has the"
-                f" field {path[-1]} of non-integer type {type_name(value)}",
+                f" field {path[-1]} of non-integer type {type_name(value)}"
             )
         for name, mask in self.operand.items():
             bits = _BIT_OPERATIONS[str(name)](result, mask)
@@ -228,17 +219,15 @@ class Rename(Operator):
         if "\0" in operand:
             raise MongoError(9867600, "Field name can't contain null bytes")
         if source == destination:
-            message = f"The source and target field for $rename must differ: {pair}"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value(f"The source and target field for $rename must differ: {pair}")
         if all(map(operator.eq, source, destination)):
-            message = (
+            raise bad_value(
                 f"The source and target field for $rename must not be on the same path: {pair}"
             )
-            raise MongoError(codes.BadValue, message)
         for role, path in (("source", source), ("destination", destination)):
             if any(name == "$" or is_array_filter(name) for name in path):
                 message = f"The {role} field for $rename may not be dynamic: {'.'.join(path)}"
-                raise MongoError(codes.BadValue, message)
+                raise bad_value(message)
 
     def apply(self, value: Any, walk: Walk, path: Path) -> Any:
         sources = values_along(walk.root, self.source)
@@ -270,8 +259,7 @@ def is_array_filter(name: str) -> bool:
 def _refuse_arrays(role: str, path: Path, values: list[Any], walk: Walk) -> None:
     for name, value in reversed(list(zip(path[:-1], values))):
         if type(value) is list:
-            raise MongoError(
-                codes.BadValue,
+            raise bad_value(
                 f"The {role} field cannot be an array element, '{'.'.join(path)}' in doc with"
-                f" {walk.document_id()} has an array field called '{name}'",
+                f" {walk.document_id()} has an array field called '{name}'"
             )

@@ -18,7 +18,7 @@ from mongoemu.query.updates.tree import (
 from mongoemu.query.updates.upserts import seed_document
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import encode
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, type_name
 
@@ -80,10 +80,9 @@ class OperatorUpdate:
                 {tuple(a.split(".")): tuple(b.split(".")) for a, b in renames}
             )
         if self._unused:
-            raise MongoError(
-                codes.FailedToParse,
+            raise failed_to_parse(
                 f"The array filter for identifier '{min(self._unused)}' was not used in the update"
-                f" {render(spec)}",
+                f" {render(spec)}"
             )
 
     def apply(self, document: Document) -> tuple[Document, Document | None]:
@@ -106,7 +105,7 @@ class OperatorUpdate:
         self._attach(self._parse_path(source), field_operators.Unset(source, None, context))
         if type(destination) is not str:
             message = f"The 'to' field for $rename must be a string: {element(source, destination)}"
-            raise MongoError(codes.BadValue, message)
+            raise bad_value(message)
         path = self._parse_path(destination)
         self._attach(path, field_operators.Rename(source, destination, context))
 
@@ -124,8 +123,7 @@ class OperatorUpdate:
         if "$" in path:
             self._positional = True
             if path.count("$") > 1:
-                message = f"Too many positional (i.e. '$') elements found in path '{field}'"
-                raise MongoError(codes.BadValue, message)
+                raise bad_value(f"Too many positional (i.e. '$') elements found in path '{field}'")
             if path[0] == "$":
                 raise _misplaced("positional (i.e. '$')", path)
         return path
@@ -159,34 +157,30 @@ class OperatorUpdate:
             raise _misplaced("array filter identifier (i.e. '$[<id>]')", path)
         identifier = name[2:-1]
         if identifier and identifier not in self._tests:
-            message = (
+            raise bad_value(
                 f"No array filter found for identifier '{identifier}' in path '{'.'.join(path)}'"
             )
-            raise MongoError(codes.BadValue, message)
         self._unused.discard(identifier)
 
 
 def _operator_of(name: str, fields: Any) -> type[Operator]:
     if name == "$v":
-        raise MongoError(codes.FailedToParse, "The $v update field is only recognized internally")
+        raise failed_to_parse("The $v update field is only recognized internally")
     if str(name) not in OPERATORS:
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             f"Unknown modifier: {name}. Expected a valid update modifier or pipeline-style update"
-            " specified as an array",
+            " specified as an array"
         )
     if type(fields) is not dict:
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             f"Modifiers operate on fields but we found type {type_name(fields)} instead. For"
-            f" example: {{$mod: {{<field>: ...}}}} not {{{element(name, fields)}}}",
+            f" example: {{$mod: {{<field>: ...}}}} not {{{element(name, fields)}}}"
         )
     return OPERATORS[str(name)]
 
 
 def _misplaced(what: str, path: list[str]) -> MongoError:
-    message = f"Cannot have {what} element in the first position in path '{'.'.join(path)}'"
-    return MongoError(codes.BadValue, message)
+    return bad_value(f"Cannot have {what} element in the first position in path '{'.'.join(path)}'")
 
 
 def _conflict(path: list[str], depth: int) -> MongoError:

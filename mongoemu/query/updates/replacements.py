@@ -2,8 +2,9 @@
 
 from bson.timestamp import Timestamp
 
-from mongoemu.query.context import METADATA, Context
+from mongoemu.query.context import Context
 from mongoemu.query.filters import Filter
+from mongoemu.query.metadata import own_fields
 from mongoemu.query.updates import rules
 from mongoemu.query.updates.diffs import oplog_diff
 from mongoemu.query.updates.upserts import seed_document, seed_id
@@ -73,9 +74,7 @@ class PipelineUpdate:
 
     def _transform(self, document: Document) -> Document:
         (output,) = next(filter(None, self._pipeline.run(iter([[document]]))))
-        if METADATA in output:
-            return {name: value for name, value in output.items() if name != METADATA}
-        return output
+        return own_fields(output)
 
 
 def _replace(document: Document, replacement: Document) -> Document:

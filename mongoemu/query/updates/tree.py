@@ -16,7 +16,7 @@ from mongoemu.query.filters import ElementTest
 from mongoemu.query.paths import Path
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import MAX_DOCUMENT_BYTES, encode
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -134,8 +134,7 @@ class Fields(Branch):
             self._ordered = _in_field_order(self.children)
             return self._ordered
         if walk.position is None:
-            message = "The positional operator did not find the match needed from the query."
-            raise MongoError(codes.BadValue, message)
+            raise bad_value("The positional operator did not find the match needed from the query.")
         children = self.children.copy()
         matched, name = children.pop("$"), str(walk.position)
         children[name] = _merge(matched, children.get(name), (*path, name))
@@ -195,14 +194,13 @@ class Elements(Branch):
 
 def _require_array(value: Any, path: Path) -> None:
     if value is MISSING:
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             f"The path '{'.'.join(path)}' must exist in the document in order to apply array"
-            " updates.",
+            " updates."
         )
     if type(value) is not list:
         message = f"Cannot apply array updates to non-array element {element(path[-1], value)}"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value(message)
 
 
 def _merge(left: UpdateNode, right: UpdateNode | None, path: Path) -> UpdateNode:

@@ -14,12 +14,11 @@ from mongoemu.query.windows.registry import (
     Column,
     Scope,
     WindowFunction,
-    malformed,
     refuse_other_fields,
     window_function,
 )
 from mongoemu_storage.values.columns import missing_as_null
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import MISSING, Document
 
 
@@ -80,7 +79,7 @@ _SINCE_8_3 = ("$concatArrays", "$setUnion", "$mergeObjects")
 @window_function(*_SINCE_8_3, since="8.3")
 def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
     if name == "$count" and spec[name] != {}:
-        raise malformed("$count only accepts an empty object as input")
+        raise failed_to_parse("$count only accepts an empty object as input")
     accumulator = ACCUMULATORS[name](name, spec[name], scope.context)
     window = parse_window(spec, scope)
     refuse_other_fields(name, spec, by_name=name not in (*_ANONYMOUS_IN_ERRORS, *_SINCE_8_3))

@@ -11,9 +11,9 @@ from mongoemu.query.calendar.units import UNIT_MILLIS, add_units, parse_unit
 from mongoemu.query.expressions import Constant, Expression, compile_expression
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu.query.numbers import add, exact_int
-from mongoemu.query.windows.registry import Column, Scope, malformed, millis_of
+from mongoemu.query.windows.registry import Column, Scope, millis_of
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.order import compare, natively_ordered, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import DATE_TYPES, NUMBER_TYPES, Document, type_name
@@ -117,17 +117,19 @@ class _RangeWindow(Window):
 def parse_window(function_spec: Document, scope: Scope) -> Window:
     spec = function_spec.get("window", {})
     if type(spec) is not dict:
-        raise malformed("'window' field must be an object")
+        raise failed_to_parse("'window' field must be an object")
     if "range" in spec:
         if "documents" in spec:
-            raise malformed("Window bounds can specify either 'documents' or 'unit', not both.")
+            raise failed_to_parse(
+                "Window bounds can specify either 'documents' or 'unit', not both."
+            )
         return _parse_range(spec, scope)
     if "unit" in spec:
-        raise malformed("Window bounds can only specify 'unit' with range-based bounds.")
+        raise failed_to_parse("Window bounds can only specify 'unit' with range-based bounds.")
     if "documents" in spec:
         return _parse_documents(spec, scope)
     if spec:
-        raise malformed(
+        raise failed_to_parse(
             "'window' field can only contain 'documents' as the only argument "
             "or 'range' with an optional 'unit' field"
         )
@@ -136,7 +138,7 @@ def parse_window(function_spec: Document, scope: Scope) -> Window:
 
 def _parse_documents(spec: Document, scope: Scope) -> Window:
     if len(spec) != 1:
-        raise malformed("'window' field that specifies documents cannot have other fields")
+        raise failed_to_parse("'window' field that specifies documents cannot have other fields")
     complaint = "Numeric document-based bounds must be an integer"
     lower, upper = _parse_bounds(_pair(spec, "documents"), scope, exact_int, complaint)
     if not scope.is_sorted and (lower, upper) != (None, None):
@@ -148,16 +150,16 @@ def _parse_range(spec: Document, scope: Scope) -> Window:
     pair, unit = _pair(spec, "range"), spec.get("unit")
     if "unit" in spec:
         if len(spec) != 2:
-            raise malformed(
+            raise failed_to_parse(
                 "'window' field that specifies unit cannot have other fields besides 'range'"
             )
         if type(unit) is not str:
-            raise malformed("'unit' must be a string")
+            raise failed_to_parse("'unit' must be a string")
         complaint = "With 'unit', range-based bounds must be an integer"
         lower, upper = _parse_bounds(pair, scope, exact_int, complaint)
         parse_unit(unit)
     elif len(spec) != 1:
-        raise malformed(
+        raise failed_to_parse(
             "'window' field that specifies range cannot have other fields besides 'unit'"
         )
     else:
@@ -180,7 +182,7 @@ def _number(value: Any) -> Any:
 def _pair(spec: Document, name: str) -> list[Any]:
     pair = spec[name]
     if type(pair) is not list or len(pair) != 2:
-        raise malformed(f"Window bounds must be a 2-element array: {name}: {render(pair)}")
+        raise failed_to_parse(f"Window bounds must be a 2-element array: {name}: {render(pair)}")
     return pair
 
 
@@ -190,13 +192,13 @@ def _parse_bounds(
     def parse(spec: Any) -> Any:
         if type(spec) is str:
             if spec not in ("unbounded", _CURRENT):
-                raise malformed("Window bounds must be 'unbounded', 'current', or a number.")
+                raise failed_to_parse("Window bounds must be 'unbounded', 'current', or a number.")
             return 0 if spec == _CURRENT else None
         expression = compile_expression(spec, scope.context, folding=None)
         if type(expression) is not Constant:
-            raise malformed("Window bounds expression must be a constant.")
+            raise failed_to_parse("Window bounds expression must be a constant.")
         if (bound := convert(expression.value)) is None:
-            raise malformed(complaint)
+            raise failed_to_parse(complaint)
         return bound
 
     lower, upper = map(parse, pair)

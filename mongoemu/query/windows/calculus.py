@@ -26,12 +26,11 @@ from mongoemu.query.windows.registry import (
     Column,
     Scope,
     WindowFunction,
-    malformed,
     refuse_other_fields,
     window_function,
 )
 from mongoemu.query.windows.sliding import SlidingMean, SlidingState, SlidingSum, not_finite, slide
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
     DATE_TYPES,
@@ -133,24 +132,24 @@ def _integrals(window: Window, unit: Any, column: Column, positions: Column) -> 
 @window_function("$derivative", "$integral")
 def _parse_over_position(name: str, spec: Document, scope: Scope) -> WindowFunction:
     if not scope.is_sorted:
-        raise malformed(f"{name} requires a sortBy")
+        raise failed_to_parse(f"{name} requires a sortBy")
     if not scope.sorts_by_one:
-        raise malformed(f"{name} requires a non-compound sortBy")
-    position = scope.position(malformed(f"{name} requires a non-expression sortBy"))
+        raise failed_to_parse(f"{name} requires a non-compound sortBy")
+    position = scope.position(failed_to_parse(f"{name} requires a non-expression sortBy"))
     window = parse_window(spec, scope)
     refuse_other_fields(name, spec, by_name=True)
     arguments = spec[name]
     if type(arguments) is not dict:
         found = f"{type_name(arguments)}: {name}: {render(arguments)}"
-        raise malformed(f"{name} expects an object, but got a {found}")
+        raise failed_to_parse(f"{name} expects an object, but got a {found}")
     for argument in arguments:
         if argument not in ("input", "unit"):
-            raise malformed(f"{name} got unexpected argument: {argument}")
+            raise failed_to_parse(f"{name} got unexpected argument: {argument}")
     unit = _unit_millis(arguments["unit"]) if "unit" in arguments else None
     if "input" not in arguments:
-        raise malformed(f"{name} requires an 'input' expression")
+        raise failed_to_parse(f"{name} requires an 'input' expression")
     if name == "$derivative" and "window" not in spec:
-        raise malformed("$derivative requires explicit window bounds")
+        raise failed_to_parse("$derivative requires explicit window bounds")
     run = _derivatives if name == "$derivative" else _integrals
     argument = scope.compile(arguments["input"])
     return WindowFunction(partial(run, window, unit), argument, position, ahead=window.ahead)
@@ -158,7 +157,7 @@ def _parse_over_position(name: str, spec: Document, scope: Scope) -> WindowFunct
 
 def _unit_millis(unit: Any) -> Int64:
     if type(unit) is not str:
-        raise malformed(f"unit' must be a string, but got {type_name(unit)}")
+        raise failed_to_parse(f"unit' must be a string, but got {type_name(unit)}")
     if parse_unit(unit) not in UNIT_MILLIS:
         raise MongoError(5490710, "unit must be 'week' or smaller")
     return Int64(UNIT_MILLIS[unit])
@@ -184,41 +183,41 @@ def _exponential_means(alpha: Decimal, kinds: set[type], column: Column) -> Iter
 def _parse_exponential_mean(name: str, spec: Document, scope: Scope) -> WindowFunction:
     arguments = spec[name]
     if len(spec) != 1 or type(arguments) is not dict:
-        raise malformed("$expMovingAvg must have exactly one argument that is an object")
+        raise failed_to_parse("$expMovingAvg must have exactly one argument that is an object")
     if len(arguments) != 2 or "input" not in arguments:
-        raise malformed(_EXPONENTIAL_FIELDS)
+        raise failed_to_parse(_EXPONENTIAL_FIELDS)
     if not scope.is_sorted:
-        raise malformed("$expMovingAvg requires an explicit 'sortBy'")
+        raise failed_to_parse("$expMovingAvg requires an explicit 'sortBy'")
     argument = scope.compile(arguments["input"])
     if "N" in arguments:
         alpha = DECIMAL128.divide(2, _parse_periods(arguments["N"]) + 1)
     elif "alpha" in arguments:
         alpha = _parse_alpha(arguments["alpha"])
     else:
-        raise malformed(f"Got unrecognized field in $expMovingAvg{_EXPONENTIAL_FIELDS}")
+        raise failed_to_parse(f"Got unrecognized field in $expMovingAvg{_EXPONENTIAL_FIELDS}")
     return WindowFunction(partial(_exponential_means, alpha, set()), argument)
 
 
 def _parse_periods(value: Any) -> int:
     if type(value) not in NUMBER_TYPES:
-        raise malformed(f"'N' field must be an integer, but found type {type_name(value)}")
+        raise failed_to_parse(f"'N' field must be an integer, but found type {type_name(value)}")
     if math.isfinite(number := as_double(value)) and not number.is_integer():
-        raise malformed(
+        raise failed_to_parse(
             f"'N' field must be an integer, but found  N: {render(value)}. "
             "To use a non-integer, use the 'alpha' argument instead"
         )
     if (periods := clamped_long(value)) <= 0:
-        raise malformed(f"'N' must be greater than zero. Got {periods}")
+        raise failed_to_parse(f"'N' must be greater than zero. Got {periods}")
     return periods
 
 
 def _parse_alpha(value: Any) -> Decimal:
     if type(value) not in NUMBER_TYPES:
-        raise malformed("'alpha' must be a number")
+        raise failed_to_parse("'alpha' must be a number")
     alpha = as_decimal(value)
     if alpha.is_nan() or not 0 < alpha < 1:
         found = render(value)
-        raise malformed(f"'alpha' must be between 0 and 1 (exclusive), found alpha: {found}")
+        raise failed_to_parse(f"'alpha' must be between 0 and 1 (exclusive), found alpha: {found}")
     return alpha
 
 

@@ -16,14 +16,12 @@ from mongoemu.query.windows.registry import (
     Column,
     Scope,
     WindowFunction,
-    malformed,
     millis_of,
     refuse_other_fields,
     window_function,
 )
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, type_mismatch
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import (
     DATE_TYPES,
@@ -109,14 +107,14 @@ def _check_point(value: Any, position: Any, previous: Any) -> None:
             f"Conflicting sort value types, previously received type {type_name(previous)}, "
             f"but found {type_name(position)}"
         )
-    raise MongoError(codes.TypeMismatch, message)
+    raise type_mismatch(message)
 
 
 @window_function("$locf", "$linearFill")
 def _parse(name: str, spec: Document, scope: Scope) -> WindowFunction:
     argument = scope.compile(spec[name])
     if "window" in spec:
-        raise malformed(f"'window' field is not allowed in {name}")
+        raise failed_to_parse(f"'window' field is not allowed in {name}")
     refuse_other_fields(name, spec)
     if name == "$locf":
         return WindowFunction(_carry_forward, argument)

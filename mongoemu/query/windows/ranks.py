@@ -14,11 +14,10 @@ from mongoemu.query.windows.registry import (
     Column,
     Scope,
     WindowFunction,
-    malformed,
     refuse_other_fields,
     window_function,
 )
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.order import order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
@@ -72,16 +71,16 @@ def _parse_shift(name: str, spec: Document, scope: Scope) -> WindowFunction:
     arguments = _check_shift(spec[name])
     default = compile_constant(arguments.get("default"), scope.context)
     if default is None:
-        raise malformed("'$shift:default' expression must yield a constant value.")
+        raise failed_to_parse("'$shift:default' expression must yield a constant value.")
     offset = exact_int(arguments["by"])
     if offset is None:
         found = render(arguments["by"])
-        raise malformed(f"'$shift:by' field must be an integer, but found  by: {found}")
+        raise failed_to_parse(f"'$shift:by' field must be an integer, but found  by: {found}")
     if "window" in spec:
-        raise malformed("$shift does not accept a 'window' field")
+        raise failed_to_parse("$shift does not accept a 'window' field")
     refuse_other_fields(name, spec)
     if not scope.is_sorted:
-        raise malformed("'$shift' requires a sortBy")
+        raise failed_to_parse("'$shift' requires a sortBy")
 
     def run(column: Column) -> Iterator[Any]:
         for row in range(offset, len(column) + offset):
@@ -93,11 +92,11 @@ def _parse_shift(name: str, spec: Document, scope: Scope) -> WindowFunction:
 
 def _check_shift(arguments: Any) -> Document:
     if type(arguments) is not dict:
-        raise malformed("Argument to $shift must be an object")
+        raise failed_to_parse("Argument to $shift must be an object")
     if not arguments.keys() <= {"output", "by", "default"}:
-        raise malformed("Unknown argument in $shift")
+        raise failed_to_parse("Unknown argument in $shift")
     if "output" not in arguments:
-        raise malformed("$shift requires an 'output' expression.")
+        raise failed_to_parse("$shift requires an 'output' expression.")
     if "by" not in arguments:
-        raise malformed("$shift requires 'by' as an integer value.")
+        raise failed_to_parse("$shift requires 'by' as an integer value.")
     return arguments

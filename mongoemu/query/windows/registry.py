@@ -10,9 +10,8 @@ from mongoemu.query.context import Context
 from mongoemu.query.expressions import Expression, compile_expression
 from mongoemu.query.sorting import compile_sort
 from mongoemu.versions import Registry
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import EPOCH, Document, date_millis
 
 Column = list[Any]
@@ -67,17 +66,13 @@ def millis_of(dates: Column) -> list[int]:
     return list(map(floordiv, map(sub, dates, repeat(EPOCH)), repeat(MILLISECOND)))
 
 
-def malformed(message: str) -> MongoError:
-    return MongoError(codes.FailedToParse, message)
-
-
 def refuse_other_fields(name: str, spec: Document, by_name: bool = False) -> None:
     """Only `window` may stand beside the function. Some functions give their name in the error."""
     for field in spec:
         if field == name or field == "window":
             continue
         if by_name:
-            raise malformed(f"{name} got unexpected argument: {field}")
+            raise failed_to_parse(f"{name} got unexpected argument: {field}")
         if field in WINDOW_FUNCTIONS:
-            raise malformed("Cannot specify two functions in window function spec")
-        raise malformed(f"Window function found an unknown argument: {field}")
+            raise failed_to_parse("Cannot specify two functions in window function spec")
+        raise failed_to_parse(f"Window function found an unknown argument: {field}")

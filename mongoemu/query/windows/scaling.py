@@ -12,16 +12,9 @@ from mongoemu.query.numbers import add, as_double, multiply, subtract
 from mongoemu.query.windows import sliding
 from mongoemu.query.windows.bounds import Span, Window, parse_window
 from mongoemu.query.windows.plain_numbers import OUTDOES, moving
-from mongoemu.query.windows.registry import (
-    PAUSE,
-    Column,
-    Scope,
-    WindowFunction,
-    malformed,
-    window_function,
-)
+from mongoemu.query.windows.registry import PAUSE, Column, Scope, WindowFunction, window_function
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.order import compare, natively_ordered, order_key
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, is_nullish, type_name
 
@@ -38,7 +31,7 @@ _MET_AHEAD = "min_max_scaler::MinAndMax must be provided with numeric Value type
 def _scale(arguments: Document, scope: Scope) -> list[Any]:
     """The results for the lowest and the highest value."""
     if ("min" in arguments) != ("max" in arguments):
-        raise malformed(
+        raise failed_to_parse(
             f"Only one of 'min' and 'max' were specified as an argument to {_NAME}. "
             "Neither or both must be specified"
         )
@@ -47,10 +40,12 @@ def _scale(arguments: Document, scope: Scope) -> list[Any]:
         end = compile_constant(arguments.get(name, default), scope.context)
         if end is None or type(end.value) not in NUMBER_TYPES:
             expected = "a constant" if end is None else "a numeric type"
-            raise malformed(f"'{name}' argument to {_NAME} must be {expected}")
+            raise failed_to_parse(f"'{name}' argument to {_NAME} must be {expected}")
         ends.append(end.value)
     if compare(*ends) >= 0:
-        raise malformed(f"the 'max' must be strictly greater than 'min', as arguments to {_NAME}")
+        raise failed_to_parse(
+            f"the 'max' must be strictly greater than 'min', as arguments to {_NAME}"
+        )
     return ends
 
 
@@ -60,7 +55,7 @@ def _check_window(window: Window) -> None:
         ("Upper", window.upper, "less", -1),
     ):
         if type(bound) in NUMBER_TYPES and as_double(bound) * sign > 0:
-            raise malformed(
+            raise failed_to_parse(
                 f"{side} specified bound cannot be {words} than 0 {_HAS_OWN_ROW} "
                 f"{side} specified bound = {as_double(bound):f}"
             )

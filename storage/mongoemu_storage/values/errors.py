@@ -43,6 +43,14 @@ def bad_value(message: str) -> MongoError:
     return MongoError(codes.BadValue, message)
 
 
+def failed_to_parse(message: str) -> MongoError:
+    return MongoError(codes.FailedToParse, message)
+
+
+def type_mismatch(message: str) -> MongoError:
+    return MongoError(codes.TypeMismatch, message)
+
+
 def too_large(size: int, limit: int) -> MongoError:
     return MongoError(
         codes.BSONObjectTooLarge,

@@ -18,7 +18,7 @@ from mongoemu.query.expressions.registry import parse_operands, special
 from mongoemu.query.expressions.tree import Call, Constant, Expression
 from mongoemu.query.numbers import DECIMAL128, as_decimal, to_decimal128
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, type_mismatch
 from mongoemu_storage.values.order import NATIVE_NUMBERS
 from mongoemu_storage.values.types import (
     DATE_TYPES,
@@ -60,7 +60,7 @@ def _sum(values: Iterable[Any]) -> Any:
         elif is_nullish(value):
             return None
         else:
-            raise _mismatch(f"$add only supports numeric or date types, not {type_name(value)}")
+            raise type_mismatch(f"$add only supports numeric or date types, not {type_name(value)}")
     return date_from_millis(total) if dated else integer(total) if ints_only else total
 
 
@@ -73,7 +73,7 @@ def _product(values: Iterable[Any]) -> Any:
         if kind not in NUMBER_TYPES:
             if is_nullish(value):
                 return None
-            raise _mismatch(f"$multiply only supports numeric types, not {type_name(value)}")
+            raise type_mismatch(f"$multiply only supports numeric types, not {type_name(value)}")
         ints_only = ints_only and kind is int
         product = numbers.multiply(product, value)
         if type(product) is not Decimal128:
@@ -116,11 +116,11 @@ def subtract_values(left: Any, right: Any) -> Any:
     if is_nullish(left) or is_nullish(right):
         return None
     if type(left) not in DATE_TYPES:
-        raise _mismatch(f"can't $subtract {type_name(right)} from {type_name(left)}")
+        raise type_mismatch(f"can't $subtract {type_name(right)} from {type_name(left)}")
     if type(right) in DATE_TYPES:
         return Int64(numbers.wrapped_long(date_millis(left) - date_millis(right)))
     if type(right) not in NUMBER_TYPES:
-        raise _mismatch(f"can't $subtract {type_name(right)} from Date")
+        raise type_mismatch(f"can't $subtract {type_name(right)} from Date")
     return date_from_millis(_in_date_range(date_millis(left) - _millis(right)))
 
 
@@ -134,7 +134,7 @@ def divide_values(left: Any, right: Any) -> Any:
             return to_decimal128(DECIMAL128.divide(as_decimal(left), divisor))
     elif right:
         return float(left) / float(right)
-    raise MongoError(codes.BadValue, "can't $divide by zero")
+    raise bad_value("can't $divide by zero")
 
 
 def _remainder(left: Any, right: Any) -> Any:
@@ -168,10 +168,6 @@ def _both_numbers(name: str, code: int, left: Any, right: Any) -> bool:
         return False
     kinds = f"{type_name(left)} and {type_name(right)}"
     raise MongoError(code, f"{name} only supports numeric types, not {kinds}")
-
-
-def _mismatch(message: str) -> MongoError:
-    return MongoError(codes.TypeMismatch, message)
 
 
 def _millis(number: Any) -> int:

@@ -8,8 +8,7 @@ from bson import Decimal128, Int64
 
 from mongoemu.query.expressions.arithmetic.numeric import by_type
 from mongoemu.query.expressions.registry import variadic
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import type_mismatch
 from mongoemu_storage.values.types import is_nullish, type_name
 
 
@@ -23,14 +22,13 @@ def _register(name: str, combine: Callable[[int, int], int], identity: int) -> N
             elif is_nullish(value):
                 return None
             elif type(value) is not int:
-                raise MongoError(codes.TypeMismatch, f"{name} only supports int and long operands.")
+                raise type_mismatch(f"{name} only supports int and long operands.")
             bits = combine(bits, value)
         return kind(bits)
 
 
 def _refuse(number: Any) -> NoReturn:
-    message = f"$bitNot only supports int and long, not: {type_name(number)}."
-    raise MongoError(codes.TypeMismatch, message)
+    raise type_mismatch(f"$bitNot only supports int and long, not: {type_name(number)}.")
 
 
 _register("$bitAnd", and_, -1)

@@ -26,8 +26,7 @@ from mongoemu.query.numbers import (
     whole_as,
     widest,
 )
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, type_mismatch
 from mongoemu_storage.values.types import NUMBER_TYPES, type_name
 
 _exp, _decimal_exp = overflowing(math.exp), on_decimal128(decimal_functions.exp)
@@ -48,8 +47,7 @@ def sigmoid(number: Any) -> Any:
     if type(number) is float or type(number) is int:
         return 1 / (1 + _exp(-number))
     if type(number) not in NUMBER_TYPES:
-        message = f"$multiply only supports numeric types, not {type_name(number)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(f"$multiply only supports numeric types, not {type_name(number)}")
     exponent = multiply(-1, number)
     exp = _decimal_exp if type(exponent) is Decimal128 else _exp
     return divide_values(1, add(1, exp(exponent)))
@@ -58,8 +56,7 @@ def sigmoid(number: Any) -> Any:
 @special("$sigmoid", since="8.3")
 def parse_sigmoid(spec: Any, context: Context) -> Expression:
     if type(spec) in (str, list) and spec[:1] != "$":
-        message = f"$sigmoid only supports numeric types, not {type_name(spec)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(f"$sigmoid only supports numeric types, not {type_name(spec)}")
     return call("$sigmoid", sigmoid, [parse(spec, context)], null=True)
 
 

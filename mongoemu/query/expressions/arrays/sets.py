@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from itertools import chain, filterfalse
-from operator import not_
 from typing import Any
 
 from mongoemu.query.context import Context
@@ -66,7 +65,6 @@ def _as_python_sets(method: Callable[..., Any], finish: Callable[[Any], Any]) ->
 _UNIONS = _as_python_sets(set.union, sorted)
 _INTERSECTIONS = _as_python_sets(set.intersection, sorted)
 _SUBSETS = _as_python_sets(set.issubset, bool)
-_EQUALS = _as_python_sets(set.symmetric_difference, not_)
 
 
 @variadic("$setUnion", collated=True, commutative=True, columnwise=_UNIONS)
@@ -170,8 +168,7 @@ def set_equals(spec: Any, context: Context) -> Expression:
                 return False
         return True
 
-    plain = len(operands) == 2 and context.collator is None
-    return call_lazily("$setEquals", all_equal, operands, _EQUALS if plain else None, fold=False)
+    return call_lazily("$setEquals", all_equal, operands, fold=False)
 
 
 def _register_truth(op: str, code: int, combine: Callable[[Iterable[bool]], bool]) -> None:

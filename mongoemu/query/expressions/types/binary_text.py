@@ -9,8 +9,7 @@ from bson.binary import OLD_BINARY_SUBTYPE, UUID_SUBTYPE
 
 from mongoemu.query.expressions.strings.sizes import checked_text
 from mongoemu.query.expressions.types.casts import failure
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
 from mongoemu_storage.values.types import binary_data, binary_subtype, make_binary
 
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]*={0,2}")
@@ -19,15 +18,11 @@ _NOT_HEX = re.compile(rb"[^0-9a-fA-F]")
 _UUID = re.compile(rb"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 
-def _invalid(reason: str) -> MongoError:
-    return MongoError(codes.BadValue, reason)
-
-
 def _read_base64(text: bytes, alphabet: re.Pattern[bytes] = _BASE64) -> bytes:
     if len(text) % 4:
-        raise _invalid("invalid base64")
+        raise bad_value("invalid base64")
     if not alphabet.fullmatch(text):
-        raise _invalid("Invalid base64 character")
+        raise bad_value("Invalid base64 character")
     return base64.urlsafe_b64decode(text)
 
 
@@ -37,15 +32,15 @@ def _read_base64_url(text: bytes) -> bytes:
 
 def _read_hex(text: bytes) -> bytes:
     if len(text) % 2:
-        raise _invalid("Hex blob with odd digit count")
+        raise bad_value("Hex blob with odd digit count")
     if wrong := _NOT_HEX.search(text):
-        raise _invalid(f"The character \\x{wrong[0].hex()} failed to parse from hex.")
+        raise bad_value(f"The character \\x{wrong[0].hex()} failed to parse from hex.")
     return bytes.fromhex(text.decode())
 
 
 def _read_uuid(text: bytes) -> bytes:
     if not _UUID.fullmatch(text):
-        raise _invalid(f"Invalid UUID string: {text.decode(errors='surrogateescape')}")
+        raise bad_value(f"Invalid UUID string: {text.decode(errors='surrogateescape')}")
     return UUID(text.decode()).bytes
 
 
@@ -55,7 +50,7 @@ def is_uuid(data: bytes) -> bool:
 
 def _write_uuid(data: bytes) -> str:
     if not is_uuid(data):
-        raise _invalid("BinData does not represent a valid UUID")
+        raise bad_value("BinData does not represent a valid UUID")
     return str(UUID(bytes=bytes(data)))
 
 
@@ -63,7 +58,7 @@ def _write_utf8(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        raise _invalid("BinData does not represent a valid UTF-8 string") from None
+        raise bad_value("BinData does not represent a valid UTF-8 string") from None
 
 
 _READERS: dict[str, Callable[[bytes], bytes]] = {
@@ -95,9 +90,9 @@ def with_subtype(subtype: int, data: bytes) -> bytes:
 def read_binary(format_name: str, subtype: int, text: str) -> bytes:
     try:
         if (format_name == "uuid") != (subtype == UUID_SUBTYPE):
-            raise _invalid("Only the 'uuid' format is allowed with the UUID subtype")
+            raise bad_value("Only the 'uuid' format is allowed with the UUID subtype")
         if format_name not in _READERS:
-            raise _invalid(f"Invalid format '{format_name}'")
+            raise bad_value(f"Invalid format '{format_name}'")
         data = _READERS[format_name](text.encode(errors="surrogateescape"))
     except MongoError as error:
         raise failure(f"Failed to parse BinData '{text}'", error.message) from None

@@ -30,8 +30,7 @@ from mongoemu.query.expressions.types.casts import (
 from mongoemu.query.fields import NUMBER_NAMES
 from mongoemu.query.numbers import exact_int
 from mongoemu.versions import Profile
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.types import (
     MISSING,
     NUMBER_TYPES,
@@ -66,7 +65,7 @@ _SINCE = {"$toUUID": "8.0", "$toArray": "8.3", "$toObject": "8.3"}
 def _target_name(to: Any) -> str:
     if type(to) is str:
         if to not in TYPE_CODES:
-            raise MongoError(codes.BadValue, f"Unknown type name: {to}")
+            raise bad_value(f"Unknown type name: {to}")
         return to
     if type(to) not in NUMBER_TYPES:
         message = f"$convert's 'to' argument must be a string or number, but is {type_name(to)}"
@@ -76,7 +75,7 @@ def _target_name(to: Any) -> str:
         message = f"In $convert, numeric value for 'to' does not correspond to a BSON type: {code}"
     else:
         return _NAMES_BY_CODE[code]
-    raise MongoError(codes.FailedToParse, message)
+    raise failed_to_parse(message)
 
 
 def _subtype(value: Any) -> int:

@@ -17,7 +17,7 @@ from mongoemu.query.indexes.specifications.patterns import (
 )
 from mongoemu.query.indexes.specifications.storage_options import check_storage_engine
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse, type_mismatch
 from mongoemu_storage.values.order import NAN_KEY, compare, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
@@ -163,8 +163,7 @@ def stored_id_spec(given: Document, context: Context) -> Document:
     spec = {"v": clamped_long(named["v"]), "key": given["key"], "name": "_id_"}
     own = parse_collation(given["collation"]) if "collation" in given else context.collation
     if (own and own.spec) != (context.collation and context.collation.spec):
-        message = "'idIndex' must have the same collation as the collection."
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("'idIndex' must have the same collation as the collection.")
     return spec if own is None else {**spec, "collation": own.spec}
 
 
@@ -198,13 +197,13 @@ def _check_options(given: Document) -> None:
                     f"The field '{name} has value {name}: {render(value)}, "
                     "which is not convertible to bool"
                 )
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(message)
         if name in ("collation", "originalSpec") and not value:
-            raise MongoError(codes.BadValue, f"The field '{name}' cannot be an empty object.")
+            raise bad_value(f"The field '{name}' cannot be an empty object.")
     version = given.get("v", 2)
     if compare(version, clamped_long(version)) or abs(clamped_long(version)) > INT32_MAX:
         message = "Index version must be representable as a 32-bit integer, but got "
-        raise MongoError(codes.BadValue, message + render(version))
+        raise bad_value(message + render(version))
     if clamped_long(version) not in (1, 2):
         raise _invalid(given, f"cannot create an index with v={clamped_long(version)}")
     if "key" in given:
@@ -212,7 +211,7 @@ def _check_options(given: Document) -> None:
     for name in ("key", "name"):
         if name not in given:
             message = f"The '{name}' field is a required property of an index specification"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)
 
 
 def _is_wildcard(pattern: Any) -> bool:
@@ -232,8 +231,7 @@ def _check_combination(given: Document, context: Context) -> None:
             raise cannot_create("Index type 'wildcard' is not allowed with index version v: 1")
         check_wildcard(given, context)
     elif "wildcardProjection" in given:
-        message = "The field 'wildcardProjection' is only allowed in 'wildcard' indexes"
-        raise MongoError(codes.BadValue, message)
+        raise bad_value("The field 'wildcardProjection' is only allowed in 'wildcard' indexes")
     if "clustered" in given:
         if not is_true(given["clustered"]):
             raise MongoError(6492800, "Value 'false' for field 'clustered' is invalid")
@@ -281,7 +279,7 @@ def _check_id_options(spec: Document) -> None:
             )
     if compare(spec["key"], {"_id": 1}):
         message = "The field 'key' for an _id index must be {_id: 1}, but got "
-        raise MongoError(codes.BadValue, message + render(spec["key"]))
+        raise bad_value(message + render(spec["key"]))
 
 
 def _check_name(spec: Document) -> None:
@@ -289,13 +287,12 @@ def _check_name(spec: Document) -> None:
     if is_id_pattern(pattern):
         _check_id_options(spec)
     elif spec["name"] == "_id_":
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             "The index name '_id_' is reserved for the _id index, which must have key pattern "
-            f"{{_id: 1}}, found key: {render(pattern)}",
+            f"{{_id: 1}}, found key: {render(pattern)}"
         )
     elif spec["name"] == "*":
-        raise MongoError(codes.BadValue, "The index name '*' is not valid.")
+        raise bad_value("The index name '*' is not valid.")
 
 
 def _resolve_collation(spec: Document, context: Context) -> None:
@@ -306,10 +303,9 @@ def _resolve_collation(spec: Document, context: Context) -> None:
             collation = parse_collation(spec["collation"])
     own, default = (c.spec if c else {"locale": "simple"} for c in (collation, context.collation))
     if is_id_pattern(spec["key"]) and own != default:
-        raise MongoError(
-            codes.BadValue,
+        raise bad_value(
             "The _id index must have the same collation as the collection. "
-            f"Index collation: {render(own)}, collection collation: {render(default)}",
+            f"Index collation: {render(own)}, collection collation: {render(default)}"
         )
     spec.pop("collation", None)
     if collation is not None:

@@ -7,7 +7,7 @@ from mongoemu.query.indexes.definitions import kind_name
 from mongoemu.query.indexes.kinds.wildcard import projected_paths
 from mongoemu.query.paths import overlap
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.order import NAN_KEY, order_key
 from mongoemu_storage.values.types import DBREF_FIELDS, NUMBER_TYPES, Document, is_true, type_name
 
@@ -83,10 +83,9 @@ def check_wildcard(spec: Document, context: Context) -> None:
     others = [name for name in pattern if not name.endswith("$**")]
     if "wildcardProjection" in spec:
         if "$**" not in pattern:
-            raise MongoError(
-                codes.FailedToParse,
+            raise failed_to_parse(
                 "The field 'wildcardProjection' is only allowed when 'key' is "
-                '{"$**": ±1} or {"$**": "columnstore"}',
+                '{"$**": ±1} or {"$**": "columnstore"}'
             )
         _check_projection(spec["wildcardProjection"], others, context)
     elif others and "$**" in pattern:
@@ -108,8 +107,7 @@ def _check_projection(projection: Document, others: list[str], context: Context)
     from mongoemu.query.projections import parse_project
 
     if not projection:
-        message = "The 'wildcardProjection' field can't be an empty object"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse("The 'wildcardProjection' field can't be an empty object")
     if others:
         _check_no_overlap(projection, others)
     try:

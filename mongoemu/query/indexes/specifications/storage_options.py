@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse, type_mismatch
 
 _SIZES = """
     allocation_size dictionary internal_item_max internal_key_max internal_page_max key_gap
@@ -53,9 +53,9 @@ def check_storage_engine(options: Any) -> None:
 
 def _check_config_string(text: Any) -> None:
     if type(text) is not str:
-        raise MongoError(codes.TypeMismatch, "'configString' must be a string.")
+        raise type_mismatch("'configString' must be a string.")
     if "\0" in text:
-        raise MongoError(codes.FailedToParse, "malformed 'configString' value.")
+        raise failed_to_parse("malformed 'configString' value.")
     for _ in range(_DEEPEST):
         text = re.sub(_INNERMOST, "", text)
     for setting in text.replace('"', "").split(","):

@@ -32,9 +32,9 @@ from mongoemu_storage.values.types import (
 
 # These read data that their operands do not name.
 _READ_UNNAMED = frozenset({"$meta", "$accumulator"})
-_RETRACED = 100
-_MOST_SORTED = 250
-_NOT_OF_A_DOCUMENT = (codes.ExceededMemoryLimit, codes.MaxTimeMSExpired, codes.Interrupted)
+_RETRACED = 100  # after an error, this many documents are grouped again one by one
+_MOST_SORTED = 250  # groups; more are scrambled without being sorted first
+_LIMIT_ERRORS = (codes.ExceededMemoryLimit, codes.MaxTimeMSExpired, codes.Interrupted)
 
 
 def paths_read(keys: Sequence[Expression], outputs: Outputs) -> set[Path]:
@@ -106,7 +106,7 @@ class GroupStage(Stage):
                 yield []
             yield from in_batches(self._in_order(results) if len(results) > 1 else results)
         except MongoError as error:
-            if error.code not in _NOT_OF_A_DOCUMENT:
+            if error.code not in _LIMIT_ERRORS:
                 self._retrace(earliest)
             raise
 

@@ -18,7 +18,7 @@ from mongoemu_storage.values.types import Document
 Outputs = dict[str, Accumulator]
 
 _LONG_GROUP = 64
-_MOST_WAITING = 300  # documents of one group, while the input lasts
+_MOST_WAITING = 300  # documents that a group may buffer before the input ends
 _SWEEP_INTERVAL = 4000
 _GROUPS_AT_ONCE = 250
 

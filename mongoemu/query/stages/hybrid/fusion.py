@@ -29,9 +29,8 @@ from mongoemu.query.stages.hybrid.score import (
     min_max_scaled,
 )
 from mongoemu.query.stages.joins.subpipelines import SubPipeline, inner_pipeline
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import field_of, missing_as_null
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, unsupported
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -71,7 +70,7 @@ class _Fusion(Stage):
     def __init__(self, name: str, spec: Any, context: Context) -> None:
         if type(spec) is not dict:
             message = f"{name} must take a nested object but found: {name}: {render(spec)}"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)
         self.name, self.spec, self._collator = name, spec, context.collator
         self._options = self.fields(spec, name)
         if is_series(context):

@@ -12,9 +12,8 @@ from mongoemu.query.paths import Path
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage, in_batches, transformed
 from mongoemu.query.stages.series.partitioning import stage_options
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import kinds_of
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import bad_value, type_mismatch
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
@@ -45,7 +44,7 @@ def as_scores(values: list[Any]) -> list[float]:
     for value in values:
         if type(value) not in NUMBER_TYPES:
             message = f"Meta field 'score' requires numeric type, found {type_name(value)}"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(message)
     return list(map(as_double, values))
 
 

@@ -74,12 +74,10 @@ class Join:
             for records in plan.batches():
                 self._add(groups, documents_of(records), [record.id for record in records])
                 yield []
-            # Keep only the wanted groups: those made by a document's other values may be
-            # incomplete.
+            # Keep only the wanted groups, as those of a document's other values may lack members.
             for key in wanted:
                 group = groups.get(key, {})
-                # Restore record order, since a multikey scan returns a document at its lowest
-                # value.
+                # A multikey scan returns a document at its lowest value, so restore record order.
                 self._groups[key] = group if self._compound else dict(sorted(group.items()))
         else:
             numbers = count()

@@ -25,9 +25,8 @@ from mongoemu.query.stages.joins.subpipelines import (
     parse_from,
     require_object,
 )
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.order import Key, compare, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
@@ -51,7 +50,7 @@ class GraphLookup(JoinStage):
         require_object("$graphLookup", spec)
         if "from" not in spec:
             message = f"missing 'from' option to $graphLookup stage specification: {render(spec)}"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)
         self._namespace = parse_from("$graphLookup", spec["from"], context)
         options = {name: _option(str(name), value, context) for name, value in spec.items()}
         if "startWith" not in options or not all(map(options.get, _PATHS)):

@@ -8,7 +8,7 @@ from mongoemu.query.pipeline.stage import Batches, Stage
 
 class JoinStage(Stage):
     one_to_one = joins = True
-    _allowed = math.inf  # documents, in this reply
+    _allowed = math.inf  # how many input documents it may join for this reply
     _taken = 0
 
     def begin_reply(self, size: float) -> None:

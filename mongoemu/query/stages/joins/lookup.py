@@ -7,12 +7,7 @@ from typing import Any
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, STRING, Fields, anything
 from mongoemu.query.metadata import without_metadata
-from mongoemu.query.paths import (
-    Path,
-    before_position,
-    parse_field_path,
-    with_nested_fields,
-)
+from mongoemu.query.paths import Path, before_position, parse_field_path, with_nested_fields
 from mongoemu.query.pipeline import stage_list
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import BATCH_SIZE, Batches, Stage
@@ -35,8 +30,7 @@ from mongoemu.query.stages.joins.subpipelines import (
     pipeline_field,
     require_object,
 )
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, Undefined, type_name
 
@@ -61,7 +55,7 @@ class Lookup(JoinStage):
     def __init__(self, spec: Any, context: Context) -> None:
         require_object("$lookup", spec)
         if "from" not in spec and "pipeline" not in spec:
-            raise MongoError(codes.FailedToParse, "must specify 'pipeline' when 'from' is empty")
+            raise failed_to_parse("must specify 'pipeline' when 'from' is empty")
         if context.profile.typed_lookup_arguments:
             spec = _TYPED_ARGUMENTS(spec, "$lookup")
             parse_field_path(spec["as"])
@@ -83,8 +77,7 @@ class Lookup(JoinStage):
         self._foreign = SubPipeline(
             self._namespace, specs, context, "in_lookup", self._let.variables
         )
-        # A join's hash table is reused, unless its source is a `$documents` that differs on each
-        # run.
+        # The join's hash table is reused, unless it comes from a `$documents` that varies.
         self._regroups = (
             bool(self._fields) and named is None and varies(specs[0], self._foreign.context)
         )
@@ -111,8 +104,7 @@ class Lookup(JoinStage):
                     self._let.bind(document)
                     yield from self._attach([document], self._new_search())
             elif batch:
-                # Built at the first document, since that is when mongod raises errors in its
-                # constants.
+                # mongod raises errors in the sub-pipeline's constants only at the first document.
                 self._search = self._search or self._new_search()
                 yield from self._attach(batch, self._search)
             else:
@@ -150,7 +142,7 @@ class Lookup(JoinStage):
         if self._fields and Undefined in map(type, chain.from_iterable(sought)):
             values = next(values for values in sought if Undefined in map(type, values))
             alone, among = "cannot compare to undefined", "Cannot insert undefined into InListData"
-            raise MongoError(codes.BadValue, among if len(values) > 1 else alone)
+            raise bad_value(among if len(values) > 1 else alone)
 
     def _with_arrays(
         self, documents: list[Document], arrays: list[list[Document]]
@@ -183,7 +175,7 @@ class Lookup(JoinStage):
 
 def _check_arguments(spec: Document) -> None:
     if problem := _argument_problem(spec) or _combination_problem(spec):
-        raise MongoError(codes.FailedToParse, problem)
+        raise failed_to_parse(problem)
 
 
 def _argument_problem(spec: Document) -> str | None:

@@ -14,7 +14,7 @@ from mongoemu.query.pipeline.stage import OPTIMIZING, Stage, namespaces_read
 from mongoemu.query.pipeline.views import resolve_view
 from mongoemu_storage.namespaces import Namespace, check_collection_name
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import Document, type_name
 
 MAX_RESULT_BYTES = 100 * 1024 * 1024
@@ -85,14 +85,13 @@ def parse_from(stage_name: str, value: Any, context: Context) -> Namespace:
         db, name = parts.get("db", ""), parts.get("coll", "")
         if _SHARED.fullmatch(f"{db} {name}"):
             return Namespace(db, name)
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             f"{stage_name} with syntax {{from: {{db:<>, coll:<>}},..}} is not supported for "
-            f"db: {db} and coll: {name}",
+            f"db: {db} and coll: {name}"
         )
     if type(value) is not str:
         message = f"{stage_name} 'from' field must be a string, but found {type_name(value)}"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(message)
     if not value:
         message = f"invalid {stage_name} namespace: {context.namespace.db}"
         raise MongoError(codes.InvalidNamespace, message)
@@ -101,10 +100,9 @@ def parse_from(stage_name: str, value: Any, context: Context) -> Namespace:
 
 def require_object(stage_name: str, spec: Any, expected: str = "an object") -> None:
     if type(spec) is not dict:
-        message = (
+        raise failed_to_parse(
             f"the {stage_name} stage specification must be {expected}, but found {type_name(spec)}"
         )
-        raise MongoError(codes.FailedToParse, message)
 
 
 def check_pipeline_name(stage_name: str, name: str) -> None:
@@ -119,10 +117,9 @@ def check_pipeline_name(stage_name: str, name: str) -> None:
 def documents_source(stage_name: str, specs: list[Document], context: Context) -> Namespace:
     """The namespace of a sub-pipeline that names no collection."""
     if not specs or "$documents" not in specs[0]:
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             f"{stage_name} stage without explicit collection must have a pipeline with "
-            "$documents as first stage",
+            "$documents as first stage"
         )
     return Namespace(context.namespace.db, COLLECTIONLESS)
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from mongoemu.query.fields import Fields
 from mongoemu.query.paths import parse_field_path, with_nested_field
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import failed_to_parse
 from mongoemu_storage.values.types import Document, type_name
 
 
@@ -13,7 +12,7 @@ def stage_options(name: str, spec: Any, fields: Fields, article: str = "The") ->
     if type(spec) is not dict:
         found = type_name(spec)
         message = f"{article} {name} stage specification must be an object, found {found}"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(message)
     return fields(spec, name)
 
 

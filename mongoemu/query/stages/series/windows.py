@@ -19,9 +19,8 @@ from mongoemu.query.sorting import ascending
 from mongoemu.query.stages.series.partitioning import stage_options
 from mongoemu.query.windows import Scope, WindowFunction, compile_window_function
 from mongoemu.query.windows.registry import PAUSE
-from mongoemu_storage.values import codes
 from mongoemu_storage.values.columns import missing_as_null
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, type_mismatch
 from mongoemu_storage.values.order import Key, order_key
 from mongoemu_storage.values.types import MISSING, Document
 
@@ -154,8 +153,7 @@ def _take(results: Iterator[Any], count: int, values: list[Any]) -> Batches:
 
 
 def _array_refusal() -> MongoError:
-    message = "An expression used to partition cannot evaluate to value of type array"
-    return MongoError(codes.TypeMismatch, message)
+    return type_mismatch("An expression used to partition cannot evaluate to value of type array")
 
 
 def _writer(fields: list[str], context: Context) -> Writer:
