@@ -7,7 +7,7 @@ from mongoemu.query import fields
 from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.namespaces import INTERNAL_DATABASES, Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, invalid_options, type_mismatch
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, cluster_time, type_name
 
@@ -73,7 +73,7 @@ def parse_options(
     for name, value in given.items():
         if name in _SWITCHES and type(value) is not bool:
             message = f"Field '{name}' should be a boolean value, but found: {type_name(value)}"
-            raise MongoError(codes.TypeMismatch, message)
+            raise type_mismatch(message)
         if name in ("resumeAfter", "startAfter"):
             check_shape(value, strict)
     scope = _scope(given, namespace)

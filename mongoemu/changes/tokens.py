@@ -18,7 +18,7 @@ from bson import Binary, Timestamp
 from mongoemu.changes import keystring
 from mongoemu.query.expressions.operands.messages import render_value
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import MISSING, Document, cluster_time, timestamp
 
 BINARY = -1  # the version given to MongoDB 3.6's binary tokens
@@ -108,7 +108,7 @@ def parse_token(document: Document, strict: bool = False) -> Token:
     check_shape(document, strict)
     data = document["_data"]
     if type(data) is str and (len(data) % 2 or not _HEX.fullmatch(data)):
-        raise MongoError(codes.FailedToParse, "resume token string was not a valid hex string")
+        raise failed_to_parse("resume token string was not a valid hex string")
     key = data if type(data) is bytes else bytes.fromhex(data)
     fields = iter(keystring.decode(key, document.get("_typeBits")))
     first = _next(fields, 40649, "invalid empty resume token")

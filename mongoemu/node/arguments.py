@@ -7,7 +7,13 @@ from bson import Binary, Int64, Timestamp
 from mongoemu.query import fields
 from mongoemu.query.fields import BOOL, OBJECT, STRING, Dated, Fields, Kind, anything, sees_null
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
+from mongoemu_storage.values.errors import (
+    MongoError,
+    bad_value,
+    failed_to_parse,
+    invalid_options,
+    type_mismatch,
+)
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long, type_name
@@ -78,7 +84,7 @@ typed_max_time = dated_max_time(max_time_of(fields.NON_NEGATIVE))
 @sees_null
 def hint(value: Any, _: str) -> str | Document | None:
     if type(value) is not str and type(value) is not dict:
-        raise MongoError(codes.FailedToParse, "Hint must be a string or an object")
+        raise failed_to_parse("Hint must be a string or an object")
     return None if value == {} else value
 
 
@@ -86,7 +92,7 @@ def hint(value: Any, _: str) -> str | Document | None:
 def _read_preference(value: Any, _: str) -> Any:
     if type(value) is not dict:
         message = f"$readPreference has incorrect type: expected object but got {type_name(value)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     preference = _READ_PREFERENCE(value, "readPreference")
     staleness = preference.get("maxStalenessSeconds", 0)
     if preference["mode"] == "primary":
@@ -172,9 +178,7 @@ def exact_long(value: Any, name: str) -> int:
     """A whole number of any numeric type, in a field that mongod parses without its IDL."""
     expected = f'Expected field "{name}" to have'
     if type(value) not in NUMBER_TYPES:
-        raise MongoError(
-            codes.TypeMismatch, f"{expected} numeric type, but found {type_name(value)}"
-        )
+        raise type_mismatch(f"{expected} numeric type, but found {type_name(value)}")
     if compare(value, number := clamped_long(value)):
         found = f"{name}: {render(value)}"
         raise bad_value(

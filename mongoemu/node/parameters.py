@@ -7,8 +7,7 @@ from typing import Any
 from bson import Int64
 
 from mongoemu.node.settings import Settings, StartupError, announce
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, type_mismatch
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import INT32_MAX, INT64_MAX, NUMBER_TYPES, clamped_long, is_true
 
@@ -104,7 +103,7 @@ def coerce(name: str, value: Any) -> Any:
         return is_true(value)
     if kind is dict:
         if type(value) is not dict:
-            raise MongoError(codes.TypeMismatch, f"{name} is not an object: {render(value)}")
+            raise type_mismatch(f"{name} is not an object: {render(value)}")
         return value
     if type(value) not in NUMBER_TYPES:
         raise bad_value(f"Failed validating {name}: Unable to coerce value to integral type")

@@ -12,7 +12,7 @@ from mongoemu.node.users.restrictions import admits, restrictions_of
 from mongoemu.query.fields import OBJECT, STRING, Fields, flag, of_type, whole
 from mongoemu_storage.catalog import new_uuid
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse, unsupported
 from mongoemu_storage.values.types import Document
 
 _X509 = "MONGODB-X509"
@@ -23,7 +23,7 @@ def _payload(value: Any, path: str) -> bytes:
     try:
         return b64decode(value) if type(_TEXT_OR_BINARY(value, path)) is str else bytes(value)
     except ValueError:
-        raise MongoError(codes.FailedToParse, "Invalid base64") from None
+        raise failed_to_parse("Invalid base64") from None
 
 
 _START = {"mechanism": STRING, "payload": _payload, "options": OBJECT, "autoAuthorize": flag}

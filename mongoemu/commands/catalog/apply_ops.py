@@ -17,7 +17,7 @@ from mongoemu_storage.catalog import TEMPORARY
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, SYSTEM_VIEWS, Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, code_name
+from mongoemu_storage.values.errors import MongoError, code_name, type_mismatch
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, date_from_millis, type_name
 
@@ -44,7 +44,7 @@ _COMMAND_NAME = one_of(*_COMMANDS, *_INDEX_BUILDS, "applyOps")
 def _typed(value: Any, name: Any, wanted: str) -> Any:
     if type_name(value) != wanted:
         message = f"Wrong type for '{name}'. Expected a {wanted}, got a {type_name(value)}."
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     return value
 
 

@@ -13,20 +13,17 @@ from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.operation import Operation
 from mongoemu.query.context import Context
 from mongoemu.query.fields import OBJECT, array_of, flag, uuid, whole, wrong_type
-from mongoemu.query.indexes.specifications import (
-    known_options,
-    stored_spec,
-)
+from mongoemu.query.indexes.specifications import known_options, stored_spec
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.values import codes
 from mongoemu_storage.values.codec import identical
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
 
 def _commit_quorum(value: Any, path: str) -> int | str:
     if value == "":
-        raise MongoError(codes.FailedToParse, "commitQuorum can't be an empty string")
+        raise failed_to_parse("commitQuorum can't be an empty string")
     if type(value) is str:
         if value not in ("majority", "votingMembers"):
             raise unmet(value)
@@ -35,7 +32,7 @@ def _commit_quorum(value: Any, path: str) -> int | str:
         raise wrong_type(value, path, "int, long, double, string, decimal")
     if not 0 <= clamped_long(value) <= 50:
         message = "commitQuorum has to be a non-negative number and not greater than 50"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(message)
     return clamped_long(value)
 
 

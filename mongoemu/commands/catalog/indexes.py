@@ -14,7 +14,7 @@ from mongoemu.query.indexes.specifications import listed
 from mongoemu_storage.collection import Collection
 from mongoemu_storage.indexes import Index
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, invalid_options, type_mismatch
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document, type_name
@@ -82,10 +82,9 @@ def _named_indexes(value: Any) -> list[str | Document]:
         return [value]
     if type(value) is list and all(type(name) is str for name in value):
         return value
-    raise MongoError(
-        codes.TypeMismatch,
+    raise type_mismatch(
         f"BSON field 'dropIndexes.index' is the wrong type '{type_name(value)}', "
-        "expected types '[string']",
+        "expected types '[string']"
     )
 
 

@@ -25,7 +25,7 @@ from mongoemu_storage.collection import Collection
 from mongoemu_storage.namespaces import BUCKETS_PREFIX, Namespace, check_collection_name
 from mongoemu_storage.records import documents_of
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options, type_mismatch
 from mongoemu_storage.values.types import (
     NUMBER_TYPES,
     Document,
@@ -197,7 +197,7 @@ async def clone_as_capped(operation: Operation) -> Document:
     for field, role in (("cloneCollectionAsCapped", "source"), ("toCollection", "target")):
         name = operation.arguments.get(field)
         if type(name) is not str:
-            raise MongoError(codes.TypeMismatch, f"'{field}' must be of type String")
+            raise type_mismatch(f"'{field}' must be of type String")
         if role == "source":
             check_collection_name(name)
         if name[:1] in ("", ".") or "$" in name or "\0" in name:

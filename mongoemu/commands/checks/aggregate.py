@@ -11,7 +11,7 @@ from mongoemu.query.pipeline import COLLECTIONLESS, stage_list
 from mongoemu.query.pipeline.parsing import nested_stage_types
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse, type_mismatch
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
 _CANNOT_RUN = (
@@ -40,18 +40,18 @@ def check_aggregate(operation: Operation) -> None:
     stage_list(options["pipeline"])
     if "cursor" in options:
         if type(options["cursor"]) is not dict:
-            raise MongoError(codes.TypeMismatch, "cursor field must be missing or an object")
+            raise type_mismatch("cursor field must be missing or an object")
         options["cursor"] = arguments.CURSOR_OPTIONS(options["cursor"], "cursor")
     if type(options.get("explain", False)) is not bool:
-        raise MongoError(codes.TypeMismatch, "explain must be a boolean")
+        raise type_mismatch("explain must be a boolean")
     if type(disk := options.get("allowDiskUse", False)) is not bool:
         message = f"Field 'allowDiskUse' should be a boolean value, but found: {type_name(disk)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     if "hint" in options:
         options["hint"] = arguments.hint(options["hint"], "hint")
     if "cursor" not in options and "explain" not in options:
         message = "The 'cursor' option is required, except for aggregate with the explain argument"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(message)
     if not _RESTRICTING.isdisjoint(options):
         _check_stages_allowed(operation)
 
@@ -59,10 +59,9 @@ def check_aggregate(operation: Operation) -> None:
 def _namespace(db: str, target: Any) -> Namespace:
     if type(target) in NUMBER_TYPES:
         if as_double(target) != 1:
-            message = (
+            raise bad_value(
                 "Invalid command format: the 'aggregate' field must specify a collection name or 1"
             )
-            raise bad_value(message)
         return Namespace(db, COLLECTIONLESS)
     if target == COLLECTIONLESS:
         raise MongoError(codes.InvalidNamespace, f"Invalid collection name specified '{target}'")

@@ -11,7 +11,7 @@ from mongoemu.query import fields
 from mongoemu.query.fields import OBJECT, Dated, Fields, anything
 from mongoemu.versions import DEFAULT, Profile
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, code_name, invalid_options
+from mongoemu_storage.values.errors import MongoError, code_name, failed_to_parse, invalid_options
 from mongoemu_storage.values.order import NAN_KEY, order_key
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import (
@@ -60,33 +60,32 @@ def _nodes(value: Any, _: str) -> int | str | Document:
         return value if type(value) is str else ""
     else:
         problem = f"w has to be a number, string, or object; found: {type_name(value)}"
-    raise MongoError(codes.FailedToParse, problem)
+    raise failed_to_parse(problem)
 
 
 def _tags(tags: Document) -> Document:
     if not tags:
-        raise MongoError(codes.FailedToParse, "tagged write concern requires tags")
+        raise failed_to_parse("tagged write concern requires tags")
     for name, count in tags.items():
         if type(count) not in NUMBER_TYPES:
             message = "tags must be a single level document with only number values; found: "
-            raise MongoError(codes.FailedToParse, f"{message}{name}: {render(count)}")
+            raise failed_to_parse(f"{message}{name}: {render(count)}")
     return {name: Int64(clamped_long(count)) for name, count in tags.items()}
 
 
 def _timeout(value: Any, _: str) -> int:
     millis = clamped_long(value) if type(value) in NUMBER_TYPES else 0
     if millis > INT32_MAX:
-        raise MongoError(codes.FailedToParse, "wtimeout must be a 32-bit integer")
+        raise failed_to_parse("wtimeout must be a 32-bit integer")
     return millis
 
 
 @fields.sees_null
 def _untyped_level(value: Any, path: str) -> Any:
     if fields.extracted("string")(value, path) not in ALL_LEVELS:
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             "readConcern.level must be either 'local', 'majority', 'linearizable', 'available', "
-            "or 'snapshot'",
+            "or 'snapshot'"
         )
     return value
 
@@ -198,7 +197,7 @@ def check_write_concern(operation: Operation) -> None:
         return
     concern = parse_write_concern(given)
     if concern.get("j") and concern.get("fsync"):
-        raise MongoError(codes.FailedToParse, "fsync and j options cannot be used together")
+        raise failed_to_parse("fsync and j options cannot be used together")
     nodes = concern.get("w", 1)
     if nodes == 0:
         operation.response.unacknowledged = not concern.get("j") and not concern.get("fsync")

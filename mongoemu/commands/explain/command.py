@@ -29,7 +29,7 @@ from mongoemu.query.planner.shapes import outline, shape_of
 from mongoemu.query.planner.steps import Step
 from mongoemu.query.projections import compile_projection
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, unsupported
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, unsupported
 from mongoemu_storage.values.types import Document
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ async def explain(operation: Operation) -> Document:
 
         if "explain" in body:
             message = "The 'explain' option is illegal when a explain verbosity is also provided"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(message)
         operation.arguments.setdefault("cursor", {})
         check_aggregate(operation)
     elif name in ("find", "count", "distinct") and operation.view(operation.namespace) is not None:
@@ -163,8 +163,7 @@ async def _aggregate(explanation: Explanation) -> Document:
 
     options = explanation.operation.arguments
     if "writeConcern" in options:
-        message = "Aggregation explain does not support the'writeConcern' option"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse("Aggregation explain does not support the'writeConcern' option")
     aggregation = Aggregation(explanation.operation, options["pipeline"], options.get("hint"))
     return await _pipeline(explanation, aggregation)
 

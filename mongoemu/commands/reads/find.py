@@ -19,8 +19,13 @@ from mongoemu.query.fields import (
     sees_null,
     uuid,
 )
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value, unsupported
+from mongoemu_storage.values.errors import (
+    MongoError,
+    bad_value,
+    failed_to_parse,
+    type_mismatch,
+    unsupported,
+)
 from mongoemu_storage.values.types import NUMBER_TYPES, Document
 
 _NOTHING_BUT_A_FILTER = frozenset(
@@ -35,7 +40,7 @@ _FLAGS_WITHOUT_EFFECT = ("allowPartialResults", "readOnce")
 def _document(value: Any, path: str) -> Any:
     if type(value) is not dict:
         name = path.rpartition(".")[2]
-        raise MongoError(codes.TypeMismatch, f"Expected field {name}to be of type object")
+        raise type_mismatch(f"Expected field {name}to be of type object")
     return value
 
 
@@ -91,9 +96,7 @@ async def find(operation: Operation) -> Reply:
     if options.get("$_requestResumeToken") or options.get("$_resumeAfter"):
         raise _refuse_resuming(options)
     if options.get("awaitData") and not options.get("tailable"):
-        raise MongoError(
-            codes.FailedToParse, "Cannot set 'awaitData' without also setting 'tailable'"
-        )
+        raise failed_to_parse("Cannot set 'awaitData' without also setting 'tailable'")
     if options.get("tailable"):
         from mongoemu.execution.reads.tailing import check_tailable
 

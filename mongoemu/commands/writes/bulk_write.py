@@ -30,7 +30,7 @@ from mongoemu.query.fields import (
 )
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse, invalid_options
 from mongoemu_storage.values.render import render
 from mongoemu_storage.values.types import Document
 
@@ -164,7 +164,7 @@ class _BulkWrite:
         if op.get("multi") and self.operation.retry is not None:
             raise invalid_options("Cannot use retryable writes with multi=true")
         if "sort" in op and op.get("multi"):
-            raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
+            raise failed_to_parse("Cannot specify sort with multi=true")
         if "insert" in op:
             return await insert_one(writer, op["document"])
         entry = {_STATEMENT_NAMES.get(name, name): value for name, value in op.items()}

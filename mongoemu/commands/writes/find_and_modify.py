@@ -11,8 +11,8 @@ from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import OBJECT, Dated, flag, sees_null
 from mongoemu.query.projections import compile_projection
-from mongoemu_storage.values import codec, codes
-from mongoemu_storage.values.errors import MongoError, bad_value
+from mongoemu_storage.values import codec
+from mongoemu_storage.values.errors import MongoError, bad_value, failed_to_parse
 from mongoemu_storage.values.types import Document, is_nullish
 
 _OF_BATCHES = ("ordered", "stmtIds", "collectionUUID")
@@ -51,7 +51,7 @@ def _contradiction(options: Document) -> str | None:
 def compile_statement(operation: Operation, creating: bool = False) -> Statement:
     options = operation.arguments
     if problem := _contradiction(options):
-        raise MongoError(codes.FailedToParse, problem)
+        raise failed_to_parse(problem)
     if not operation.node.profile.finds_and_modifies_series:
         kind_of(operation.collection(operation.namespace)).check_use("lock", operation.namespace)
     writer = Writer(operation, operation.namespace)

@@ -17,8 +17,7 @@ from mongoemu.execution.writes.writer import Writer
 from mongoemu.node.command import Reply
 from mongoemu.node.operation import Operation
 from mongoemu.query.fields import BOOL, OBJECT, Dated, Fields, sees_null
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, invalid_options
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, clamped_long
 
@@ -30,7 +29,7 @@ def _delete_limit(value: Any, _: str) -> int:
     limit = clamped_long(value) if type(value) in NUMBER_TYPES else 0
     if limit not in (0, 1) or (type(value) in NUMBER_TYPES and compare(value, limit)):
         message = f"The limit field in delete objects must be 0 or 1. Got {float(str(value)):g}"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(message)
     return limit
 
 
@@ -52,7 +51,7 @@ _COUNT = itemgetter("n")
 def _check_update(entry: Document) -> None:
     """Raise the errors that fail the whole command, and not only this statement."""
     if "sort" in entry and entry.get("multi"):
-        raise MongoError(codes.FailedToParse, "Cannot specify sort with multi=true")
+        raise failed_to_parse("Cannot specify sort with multi=true")
     if type(entry["u"]) is list:
         from mongoemu.query.pipeline import stage_types
 

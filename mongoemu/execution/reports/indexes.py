@@ -12,8 +12,7 @@ from mongoemu.query.indexes import definition_of
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.indexes import Index
-from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse
 from mongoemu_storage.values.types import Document, date_from_millis, type_name
 
 
@@ -54,18 +53,15 @@ def _statistics(operation: Operation, index: Index) -> Document:
 def _plan_cache_stats(spec: Any, context: Context) -> Stage:
     """`$planCacheStats` is always empty, since plans are not cached."""
     if type(spec) is not dict:
-        message = f"$planCacheStats value must be an object. Found: {type_name(spec)}"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse(f"$planCacheStats value must be an object. Found: {type_name(spec)}")
     if spec and not context.profile.plan_cache_stats_options:
-        message = "$planCacheStats parameters object must be empty. Found: object"
-        raise MongoError(codes.FailedToParse, message)
+        raise failed_to_parse("$planCacheStats parameters object must be empty. Found: object")
     may_contain = "$planCacheStats parameters object may contain"
     for name, value in spec.items():
         if name != "allHosts":
-            message = f"{may_contain} only 'allHosts' field. Found: {name}"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse(f"{may_contain} only 'allHosts' field. Found: {name}")
         if len(spec) > 1:
-            raise MongoError(codes.FailedToParse, f"{may_contain} at most one field.")
+            raise failed_to_parse(f"{may_contain} at most one field.")
         if type(value) is not bool:
             raise MongoError(13111, f"wrong type for field (allHosts) {type_name(value)} != bool")
         if value:

@@ -20,12 +20,8 @@ from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Stage, in_batches
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
-from mongoemu_storage.values.types import (
-    Document,
-    date_from_millis,
-    type_name,
-)
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, type_mismatch
+from mongoemu_storage.values.types import Document, date_from_millis, type_name
 
 _SWITCHES = (
     "idleConnections",
@@ -169,23 +165,21 @@ def operation_rows(asker: Operation, options: Document) -> Iterator[Document]:
 def _current_operations_stage(spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"$currentOp options must be specified in an object, but found: {type_name(spec)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     for name, value in _STAGE.in_version(context.profile.version)(spec, "$currentOp").items():
         if type(value) is not bool:
-            raise MongoError(
-                codes.TypeMismatch,
+            raise type_mismatch(
                 f"The '{name}' parameter of the $currentOp stage must be a boolean value, but "
-                f"found: {type_name(value)}",
+                f"found: {type_name(value)}"
             )
     if context.namespace != Namespace("admin", COLLECTIONLESS):
         message = "$currentOp must be run against the 'admin' database with {aggregate: 1}"
         raise MongoError(codes.InvalidNamespace, message)
     if spec.get("targetAllNodes"):
-        raise MongoError(
-            codes.FailedToParse,
+        raise failed_to_parse(
             "The 'localOps' parameter of the $currentOp stage cannot be true when 'targetAllNodes' "
             "is also true"
             if spec.get("localOps")
-            else "$currentOp supports targetAllNodes parameter only for sharded clusters",
+            else "$currentOp supports targetAllNodes parameter only for sharded clusters"
         )
     return Stage(lambda _: in_batches(list(operation_rows(operation_of(context), spec))))

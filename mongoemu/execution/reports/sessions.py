@@ -11,7 +11,7 @@ from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage, in_batches
 from mongoemu_storage.namespaces import Namespace
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, type_mismatch
 from mongoemu_storage.values.types import date_from_millis, type_name
 
 _OPTIONS = Fields({"allUsers": BOOL, "users": identities})
@@ -41,7 +41,7 @@ def _list_sessions(spec: Any, context: Context) -> Stage:
 def _sessions(name: str, spec: Any, context: Context) -> Stage:
     if type(spec) is not dict:
         message = f"{name} options must be specified in an object, but found: {type_name(spec)}"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     options = _OPTIONS.in_version(context.profile.version)(spec, name)
     if options.get("allUsers") and options.get("users"):
         message = f"{name} may not specify {{allUsers:true}} and {{users:[...]}} at the same time"

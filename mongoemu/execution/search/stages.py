@@ -13,7 +13,7 @@ from mongoemu.query.numbers import as_double
 from mongoemu.query.pipeline.registry import stage
 from mongoemu.query.pipeline.stage import Batches, Stage
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, invalid_options
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, invalid_options
 from mongoemu_storage.values.types import NUMBER_TYPES, Document, type_name
 
 _CONNECT = (
@@ -38,7 +38,7 @@ def _stage(name: str, spec: Any, context: Context) -> Stage:
         raise MongoError(codes.SearchNotEnabled, NO_SEARCH_INDEXES if is_listing else _NO_SEARCH)
     if type(spec) is not dict:
         what = f"The {name} stage specification" if is_listing else f"{name} value"
-        raise MongoError(codes.FailedToParse, f"{what} must be an object. Found: {type_name(spec)}")
+        raise failed_to_parse(f"{what} must be an object. Found: {type_name(spec)}")
     meta = Variable()
     if name == "$search":
         context.search_meta = meta

@@ -21,7 +21,7 @@ from mongoemu_storage.records import Record
 from mongoemu_storage.scans import growing_sizes
 from mongoemu_storage.tables import Table
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError
+from mongoemu_storage.values.errors import MongoError, failed_to_parse, type_mismatch
 from mongoemu_storage.values.types import Document, is_true
 
 _ISOLATION = ("$isolated", "$atomic")
@@ -43,12 +43,9 @@ def update_spec(value: Any, path: str) -> Any:
     if type(value) is list:
         for stage in value:
             if type(stage) is not dict:
-                message = "Each element of the 'pipeline' array must be an object"
-                raise MongoError(codes.TypeMismatch, message)
+                raise type_mismatch("Each element of the 'pipeline' array must be an object")
     elif type(value) is not dict:
-        raise MongoError(
-            codes.FailedToParse, "Update argument must be either an object or an array"
-        )
+        raise failed_to_parse("Update argument must be either an object or an array")
     return value
 
 
@@ -196,8 +193,7 @@ class Statement:
             message = "$expr is not allowed in the query predicate for an upsert"
             raise MongoError(codes.QueryFeatureNotAllowed, message)
         if self.multi and update.is_replacement:
-            message = "multi update is not supported for replacement-style update"
-            raise MongoError(codes.FailedToParse, message)
+            raise failed_to_parse("multi update is not supported for replacement-style update")
         return update
 
     async def _write_matches(self, table: Table, write: Callable[[Table, Record], None]) -> bool:

@@ -18,7 +18,7 @@ from mongoemu.node.monitoring.instruments import Instrument, app_name_of, namesp
 from mongoemu.node.operation import CloseConnection, Handler, Operation
 from mongoemu.node.state import Node
 from mongoemu_storage.values import codes
-from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options
+from mongoemu_storage.values.errors import MongoError, bad_value, invalid_options, type_mismatch
 from mongoemu_storage.values.order import compare
 from mongoemu_storage.values.types import INT32_MAX, NUMBER_TYPES, Document, clamped_long
 
@@ -50,7 +50,7 @@ def _count(mode: Document, name: str) -> int:
 def _probability(value: Any) -> float:
     if type(value) not in NUMBER_TYPES:
         message = "the 'activationProbability' option to 'mode' must be a double between 0 and 1"
-        raise MongoError(codes.TypeMismatch, message)
+        raise type_mismatch(message)
     probability = float(str(value))
     if not 0 <= probability <= 1:
         raise bad_value(f"activationProbability must be between 0.0 and 1.0; found {probability:g}")
@@ -70,7 +70,7 @@ class _Mode:
                 raise bad_value(f"unknown mode: {mode}")
             self.times = 0 if mode == "off" else None
         elif type(mode) is not dict:
-            raise MongoError(codes.TypeMismatch, "'mode' must be a string or JSON object")
+            raise type_mismatch("'mode' must be a string or JSON object")
         elif "times" in mode:
             self.times = _count(mode, "times")
         elif "skip" in mode:
@@ -273,7 +273,7 @@ def parse_fail_point(operation: Operation, known: tuple[str, ...]) -> tuple[str,
         raise MongoError(codes.IllegalOperation, message)
     mode, data = _Mode(body["mode"]), body.get("data", {})
     if type(data) is not dict:
-        raise MongoError(codes.TypeMismatch, "the 'data' option must be a JSON object")
+        raise type_mismatch("the 'data' option must be a JSON object")
     return name, mode, data
 
 
