@@ -21,8 +21,7 @@ PAUSE = object()
 
 
 class WindowFunction:
-    """`run(*columns)` takes each operand's values in one partition, and yields a result for each
-    row.
+    """`run(*columns)` takes each operand's values in one partition, and yields the rows' results.
 
     `ahead` is how many later rows a result depends on; None if there is no bound.
     """

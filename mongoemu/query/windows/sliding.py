@@ -163,8 +163,7 @@ class SlidingDeviation(SlidingState):
 
 
 class SlidingExtreme(SlidingState):
-    """A sliding `$min` or `$max`: keeps the entries that may become the answer, the current one
-    first.
+    """A sliding `$min` or `$max`. It keeps the entries that may become the answer, best first.
 
     `outdoes` tells whether a new entry rules an older one out.
     """
