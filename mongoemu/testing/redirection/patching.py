@@ -2,8 +2,8 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
 from typing import Any, TypeVar
 from unittest import TestCase
@@ -66,9 +66,7 @@ class patch:
         if issubclass(target, TestCase):
             self._around_test_case(target)
         else:
-            for name in dir(target):
-                if name.startswith("test") and inspect.isfunction(method := getattr(target, name)):
-                    setattr(target, name, self._around(method))
+            self._around_pytest_class(target)
         return target
 
     def _start_server(self) -> Server:
@@ -118,3 +116,40 @@ class patch:
                 return run(test, *arguments, **keywords)
 
         case.setUpClass, case.run = classmethod(set_up_patched), run_isolated
+
+    def _around_pytest_class(self, tests: type) -> None:
+        """As for a `TestCase`. pytest calls these hooks before the class's other fixtures."""
+
+        @contextmanager
+        def serving(cls: Any) -> Iterator[None]:
+            with self as cls.mongoemu_server:
+                yield
+
+        _enclose_hooks(tests, "class", serving)
+        _enclose_hooks(tests, "method", lambda test: test.mongoemu_server.isolated())
+
+
+def _enclose_hooks(
+    tests: type, scope: str, block_for: Callable[[Any], AbstractContextManager[None]]
+) -> None:
+    """Begin a block before the class's `setup_<scope>`, and end it after `teardown_<scope>`."""
+    hooks = {step: getattr(tests, f"{step}_{scope}", None) for step in ("setup", "teardown")}
+    blocks: list[ExitStack] = []
+
+    def run(step: str, *arguments: Any) -> None:
+        if (hook := getattr(hooks[step], "__func__", hooks[step])) is not None:
+            hook(*arguments[: len(inspect.signature(hook).parameters)])  # the last is optional
+
+    def set_up(owner: Any, method: Any = None) -> None:
+        with ExitStack() as stack:
+            stack.enter_context(block_for(owner))
+            run("setup", owner, method)
+            blocks.append(stack.pop_all())
+
+    def tear_down(owner: Any, method: Any = None) -> None:
+        with blocks.pop():
+            run("teardown", owner, method)
+
+    bind: Any = classmethod if scope == "class" else lambda function: function
+    setattr(tests, f"setup_{scope}", bind(set_up))
+    setattr(tests, f"teardown_{scope}", bind(tear_down))

@@ -8,6 +8,7 @@ from pymongo import MongoClient
 from pymongo.errors import OperationFailure
 
 import mongoemu
+from tests.testing.projects import run_pytest, write
 
 
 def count_after_insert(*arguments, **keywords):
@@ -100,3 +101,44 @@ def test_a_test_case_keeps_its_class_seed_and_loses_each_test(production):
     result = unittest.defaultTestLoader.loadTestsFromTestCase(Case).run(unittest.TestResult())
     assert (result.testsRun, result.errors, result.failures) == (2, [], [])
     assert not Case.mongoemu_server.is_running
+
+
+PYTEST_CLASS = """
+import pymongo, pytest, mongoemu
+
+def count_after_insert():
+    with pymongo.MongoClient("{address}") as client:
+        client.shop.orders.insert_one({{}})
+        return client.shop.orders.count_documents({{}})
+
+@mongoemu.patch("{address}")
+class TestOrders:
+    @classmethod
+    def setup_class(cls):
+        count_after_insert()
+
+    def setup_method(self):
+        count_after_insert()
+
+    def teardown_method(self, method):
+        assert (count_after_insert(), method.__name__[:4]) == (5, "test")
+
+    @pytest.fixture(autouse=True)
+    def seeded(self):
+        count_after_insert()
+
+    def test_method(self):
+        assert count_after_insert() == 4
+
+    @staticmethod
+    def test_static():
+        assert count_after_insert() == 4
+
+class TestInherited(TestOrders):
+    pass
+"""
+
+
+def test_a_pytest_class_is_patched_with_its_hooks_and_fixtures(production, tmp_path):
+    write(tmp_path, test_orders=PYTEST_CLASS.format(address=production))
+    assert "4 passed in" in run_pytest(tmp_path)
