@@ -1,5 +1,7 @@
 """Geospatial indexes, operators and the `$geoNear` stage."""
 
+from cmath import rect, tau
+
 from tests.compat.tables import INF, NAN, D, L, date, find, matching, pipeline, script, update
 
 SPHERE, FLAT = {"g": "2dsphere"}, {"g": "2d"}
@@ -653,3 +655,25 @@ CASES += [
     matching(LATTICE, {"g": {"$near": {"$geometry": point(45, 35.3), **limit}}}, indexes=[SPHERE])
     for limit in ({"$maxDistance": 50_000}, {"$minDistance": 40_000, "$maxDistance": 70_000})
 ]
+
+
+def star(x, y, radius, corners):
+    """A concave ring. Past eight edges, we look edges up by their longitudes."""
+    steps = (rect(radius / (1 + n % 2), tau * n / corners) for n in (*range(corners), 0))
+    return [
+        [round((x + step.real + 180) % 360 - 180, 4), round(y + step.imag, 4)] for step in steps
+    ]
+
+
+for x, y in ((45, 35), (179.7, -20), (-90, 1), (10, 87)):
+    AROUND = [
+        {"g": geometry}
+        for n in range(14)
+        for left, bottom in [(round((x + n * 0.17 + 178.8) % 360 - 180, 4), y + n % 5 * 0.43 - 0.9)]
+        for geometry in (point(left, bottom), polygon(star(left, bottom, 0.11, 10)))
+    ]
+    CASES += [
+        matching(AROUND, {"g": {operator: {"$geometry": polygon(star(x, y, 1.2, corners))}}})
+        for operator in ("$geoWithin", "$geoIntersects")
+        for corners in (12, 40)
+    ]
