@@ -49,8 +49,6 @@ class Durability:
         self._requests: SimpleQueue[bool] = SimpleQueue()
         self._wanted = trio.Event()
         self._next_sync = trio.Event()
-        self._waiting = 0  # replies that wait for the next sync
-        self._group_sizes = 0, 0  # how many waited for each of the last two
         self._current_sync: trio.Event | None = None
         self._failure: MongoError | None = None  # the latest
         node.log.on_append = self._want_sync
@@ -73,17 +71,15 @@ class Durability:
             return  # it has read only what is durable
         if operation.transaction is None or operation.command.name == _ENDS_TRANSACTION:
             self._node.locks.release(operation)
-            await self.wait_for_sync()
+            await self.wait_for_sync(operation)
         if self._failure is not None and self._failure is not earlier_failure:
             raise MongoError(self._failure.code, self._failure.message)
 
-    async def wait_for_sync(self) -> None:
+    async def wait_for_sync(self, operation: Operation | None = None) -> None:
         if self.disk.is_behind:
-            sync = self._next_sync
-            self._waiting += 1
-            # With half of the busy clients in each sync, the others' commands run during it.
-            if 2 * self._waiting >= sum(self._group_sizes):
-                self._start_sync()
+            sync, others = self._next_sync, self._node.operations.values()
+            if all(other is operation or other.is_asleep for other in others):
+                self._start_sync()  # no other command could share this sync
             self._want_sync()
             await sync.wait()
         elif self._current_sync is not None:
@@ -131,7 +127,6 @@ class Durability:
         if self._current_sync is not None:
             return
         self._current_sync, self._next_sync = self._next_sync, trio.Event()
-        self._group_sizes, self._waiting = (self._group_sizes[1], self._waiting), 0
         try:
             self.disk.stage()
         except (sqlite3.Error, OSError) as error:
@@ -144,13 +139,13 @@ class Durability:
     def _end_sync(self, failure: MongoError | None) -> None:
         if failure is None:
             self.disk.confirm()
+            if self.disk.is_behind:
+                self._want_sync()
         else:
             self._fail(failure)
         assert self._current_sync is not None
         self._current_sync.set()
         self._current_sync = None
-        if failure is None and self.disk.is_behind:
-            self._start_sync()
 
     def _fail(self, failure: MongoError) -> None:
         """Undo all that is not on the disk, and fail whoever may have written or seen it."""
