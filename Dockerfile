@@ -26,7 +26,8 @@ FROM $BASE AS slim
 # 999 is the official image's user, so volumes that were made for it stay writable.
 RUN groupadd --system --gid 999 mongodb \
     && useradd --system --uid 999 --gid mongodb --home-dir /data/db mongodb \
-    && install --directory --owner mongodb --group mongodb /data/db /data/configdb /bitnami \
+    && install --directory --owner mongodb --group mongodb \
+        /data/db /data/configdb /bitnami /var/log/mongodb \
     && mkdir /docker-entrypoint-initdb.d \
     && ln -s /opt/mongoemu/bin/mongoemu /usr/bin/
 COPY --from=build /opt/mongoemu /opt/mongoemu
@@ -44,7 +45,6 @@ RUN apt-get update && apt-get install --yes --no-install-recommends gosu jq proc
     && apt-get clean && rm -r /var/lib/apt/lists/*
 COPY --from=tools /opt/mongodb /opt/mongodb
 COPY mongoemu/launch/seeding/mongosh.conf /etc/
-COPY docker/mongosh /usr/bin/
 # Scripts for older images call the shell `mongo`, as does Testcontainers for Node on most tags.
-RUN ln -s mongosh /usr/bin/mongo \
-    && ln -s /opt/mongodb/bin/mongo* /opt/mongodb/bin/bsondump /usr/bin/
+COPY docker/mongosh docker/mongo /usr/bin/
+RUN ln -s /opt/mongodb/bin/mongo* /opt/mongodb/bin/bsondump /usr/bin/

@@ -21,6 +21,7 @@ _SECTIONS = {
         certificateKeyFilePassword=tlsCertificateKeyFilePassword
         PEMKeyPassword=tlsCertificateKeyFilePassword
         allowConnectionsWithoutCertificates=tlsAllowConnectionsWithoutCertificates
+        weakCertificateValidation=tlsWeakCertificateValidation {name}OnNormalPorts
         allowInvalidCertificates=tlsAllowInvalidCertificates
         allowInvalidHostnames=tlsAllowInvalidHostnames
         clusterFile=tlsClusterFile clusterPassword=tlsClusterPassword logVersions=tlsLogVersions"""
@@ -54,11 +55,15 @@ _CHOICES = {
 # These keys and their subkeys tune things that mongoemu does not have, so they have no effect.
 _TUNING = (
     *("cloud.monitoring", "net.serviceExecutor", "net.wireObjectCheck", "storage.inMemory"),
-    *("storage.mmapv1", "storage.wiredTiger", "systemLog.component"),
+    *("net.reservedAdminThreads", "storage.mmapv1", "storage.wiredTiger", "systemLog.component"),
     "systemLog.traceAllExceptions",
 )
 _DEEPEST = 8
 _OLD_FORMAT = re.compile(r"(?:\s*+#.*+)*+\s*+\w+\s*=")
+_OLD_BOOLEANS = {
+    **dict.fromkeys(("", "1", "on", "yes"), "true"),
+    **dict.fromkeys(("0", "no", "off"), "false"),
+}
 
 Entry = tuple[int, str, str]  # a line's number, a dotted key, and its value
 
@@ -76,7 +81,7 @@ def read_config(path: FilePath) -> dict[str, Any]:
             options["tuning"].append(key)
             continue
         try:
-            given = parse_flags(_as_flag(key, value) if is_old else _as_flags(key, value))
+            given = parse_flags(_old_as_flag(key, value) if is_old else _as_flags(key, value))
         except UsageError as error:
             raise UsageError(f"{path}, line {line}: {error}") from None
         options["setParameter"] |= given.pop("setParameter")
@@ -124,7 +129,7 @@ def _yaml_entries(path: FilePath, text: str) -> Iterator[Entry]:
 
 def _as_flags(key: str, value: str) -> list[str]:
     section, _, name = key.partition(".")
-    if section == "setParameter":
+    if section == "setParameter" or key == "security.enableLocalhostAuthBypass":
         return [f"--setParameter={name}={value}"]
     if key == "systemLog.verbosity":
         return ["--verbose"] if value.isdecimal() and int(value) else []
@@ -135,6 +140,12 @@ def _as_flags(key: str, value: str) -> list[str]:
     if key not in _FLAG_OF:
         raise UsageError(f"{key} is not supported")
     return _as_flag(_FLAG_OF[key], value)
+
+
+def _old_as_flag(name: str, value: str) -> list[str]:
+    if name == "verbose" or name.startswith("vv"):  # `verbose = vv`, or `vv = true`
+        return ["--verbose"] if value not in ("", "false") else []
+    return _as_flag(name, _OLD_BOOLEANS.get(value.lower(), value) if is_switch(name) else value)
 
 
 def _as_flag(name: str, value: str) -> list[str]:

@@ -15,6 +15,10 @@ _MOUNTS = Path("/proc/self/mounts")
 _VOLUMES = ("/data/db", "/bitnami/mongodb", "/bitnami")
 
 
+def is_in_image() -> bool:
+    return _IN_IMAGE in os.environ
+
+
 def _secret(name: str) -> str | None:
     value, path = os.environ.get(name), os.environ.get(f"{name}_FILE")
     if value and path:
@@ -60,7 +64,7 @@ def with_environment(options: dict[str, Any]) -> dict[str, Any]:
     merged = {**added, **options, "setParameter": parameters}
     if os.environ.get(_IN_IMAGE) == "entrypoint":
         merged.setdefault("bind_ip", "*")
-    if _IN_IMAGE in os.environ and "dbpath" not in merged:
+    if is_in_image() and "dbpath" not in merged:
         merged["dbpath"] = _volume()
     return merged
 
@@ -79,7 +83,7 @@ def _is_meant_for_bitnami() -> bool:
     """Whether to read Bitnami's variables. Applications also use names like MONGODB_PASSWORD."""
     if _secret("MONGODB_ROOT_PASSWORD"):
         return True
-    return _IN_IMAGE in os.environ and not any("_INITDB_" in name for name in os.environ)
+    return is_in_image() and not any("_INITDB_" in name for name in os.environ)
 
 
 def _volume() -> str | None:

@@ -92,7 +92,7 @@ _FLAGS = {
     "--clusterAuthMode": _value(
         None, "turns --auth on", choices=("keyFile", "sendKeyFile", "sendX509", "x509")
     ),
-    "--transitionToAuth": _switch("with --keyFile, leave --auth off"),
+    "--transitionToAuth": _switch("with --keyFile, turn --auth off"),
     "--load": _value("PATH", "JSON, a mongodump folder or a .js script", action="append"),
     "--initdb": _value("DIR", "run its .js and .sh scripts; default /docker-entrypoint-initdb.d"),
     "--load-database": _value("NAME", "for loaded files outside a database's folder"),
@@ -103,6 +103,9 @@ _FLAGS = {
     "--tlsCertificateKeyFilePassword --sslPEMKeyPassword": _value("TEXT"),
     "--tlsCAFile --sslCAFile": _value("FILE"),
     "--tlsAllowConnectionsWithoutCertificates --sslAllowConnectionsWithoutCertificates": _switch(),
+    "--tlsWeakCertificateValidation --sslWeakCertificateValidation": _switch(
+        argparse.SUPPRESS, dest="tlsAllowConnectionsWithoutCertificates"
+    ),
     "--tlsAllowInvalidCertificates --sslAllowInvalidCertificates": _switch(),
     "--tlsAllowInvalidHostnames --sslAllowInvalidHostnames": _switch(),
     "--tlsDisabledProtocols --sslDisabledProtocols": _value("LIST"),
@@ -133,8 +136,8 @@ def _parser(words: list[str]) -> Parser:
 
 
 def _usual_spelling(word: str) -> str:
-    """mongod also takes `-port` for `--port`, and a level after `--verbose`."""
-    if word.startswith("--verbose="):
+    """mongod also takes `-port` for `--port`, and a level of `--verbose`."""
+    if word.startswith(("--verbose=", "--vv")):
         return "--verbose"
     return f"-{word}" if f"-{word.partition('=')[0]}" in _BY_SPELLING else word
 

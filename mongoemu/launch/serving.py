@@ -58,7 +58,7 @@ def serve(settings: Settings, fork: bool, pidfilepath: FilePath | None) -> None:
             signal.signal(number, partial(on_signal, service.node.shutdown.set))
         if sys.platform != "win32":
             signal.signal(signal.SIGUSR1, partial(on_signal, rotate_log))
-        print(f"mongoemu is ready at {service.uri}", flush=True)
+        _print_ready_line(service.uri)
         if settings.logpath is None:
             log.file = FileIO(1, "w", closefd=False)
 
@@ -75,6 +75,16 @@ def serve(settings: Settings, fork: bool, pidfilepath: FilePath | None) -> None:
 
             held.enter_context(serving_folder(settings.dbpath))
         service.run(until_stopped, on_ready)
+
+
+def _print_ready_line(uri: str) -> None:
+    line = f"mongoemu is ready at {uri}"
+    if Path(sys.argv[0]).stem == "mongod" and not container.is_in_image():
+        import json
+
+        # mongodb-runner stops reading the log at the first line that is not JSON.
+        line = json.dumps({"s": "I", "c": "CONTROL", "ctx": "main", "msg": line})
+    print(line, flush=True)
 
 
 def _write_pid(path: FilePath) -> None:

@@ -78,6 +78,18 @@ _TUNING = (
     *("taskExecutorPoolSize", "tcmalloc", "tcpFastOpen", "tlsUseSystemCA", "traceExceptions"),
     *("tlsWithholdClientCertificate", "transactionTooLargeForCacheThreshold", "useGrpcForSearch"),
     *("ttlMonitorBatchDeletes", "watchdogPeriodSeconds", "wiredTiger"),
+    # connections between servers, replication and sharding
+    *("connPool", "globalConnPool", "mirrorReads", "initialSync", "oplogFetcher", "replBatchLimit"),
+    *("oplogInitialFind", "rollback", "createRollbackDataFiles", "maxSyncSourceLagSecs"),
+    *("maxAcceptableLogicalClockDriftSecs", "fassertOn", "roleGraphInvalidationIsFatal"),
+    *("balancer", "chunkMigration", "migrateClone", "orphanCleanup", "rangeDeleter", "resharding"),
+    *("receiveChunkWait", "skipShardingConfigurationChecks"),
+    # caches, throttles and diagnostics
+    *("planCacheSize", "internalQueryCache", "authorizationManagerCacheSize", "throughputProbing"),
+    *("maxValidate", "maxIndexBuildDrain", "indexBuildMinAvailableDiskSpaceMB", "heapProfiling"),
+    *("disableJavaScriptJIT", "disableNonSSLConnectionLogging", "disableNonTLSConnectionLogging"),
+    *("suppressNoTLSPeerCertificateWarning", "tlsOCSP", "tlsX509ExpirationWarningThresholdDays"),
+    *("slowConnectionThresholdMillis", "enableDetailedConnectionHealthMetricLogLines"),
 )
 # Limits that mongoemu keeps at their default. A higher value is accepted, since a query that
 # exceeds the default fails with a clear error.

@@ -22,7 +22,7 @@ TUNING_OPTIONS = (
     *("tlsClusterFile", "tlsClusterPassword", "tlsLogVersions"),
     *("wiredTigerCacheSizeGB", "wiredTigerCacheSizePct", "wiredTigerCollectionBlockCompressor"),
     *("wiredTigerEngineConfigString", "wiredTigerIndexPrefixCompression"),
-    *("wiredTigerJournalCompressor", "zstdDefaultCompressionLevel"),
+    *("wiredTigerJournalCompressor", "wiredTigerStatisticsSetting", "zstdDefaultCompressionLevel"),
 )
 TUNING_SWITCHES = (
     *("cpu", "directoryperdb", "journal", "nojournal", "noprealloc", "quiet", "smallfiles"),
@@ -199,9 +199,9 @@ class Settings:
             raise StartupError("give both root_username and root_password, or neither")
         for_members = self.keyFile is not None or self.clusterAuthMode is not None
         self.auth = self.auth or self.root_username is not None
-        if self.transitionToAuth and (self.auth or not for_members):
-            raise StartupError("--transitionToAuth needs --keyFile, and contradicts --auth")
-        self.auth = self.auth or (for_members and not self.transitionToAuth)
+        if self.transitionToAuth and not for_members:
+            raise StartupError("--transitionToAuth needs --keyFile")
+        self.auth = (self.auth or for_members) and not self.transitionToAuth
         if self.tlsMode not in TLS_MODES:
             raise StartupError(f"--tlsMode must be one of {', '.join(TLS_MODES)}")
         if self.tlsMode != "disabled" and self.tlsCertificateKeyFile is None:

@@ -9,6 +9,8 @@ from mongoemu.node.topology import REPLICA_SET
 def log_start(node: Node, addresses: list[str]) -> None:
     log, settings, port = node.server_log, node.settings, node.topology.port
     log.write("CONTROL", 4615611, "MongoDB starting", pid=os.getpid(), port=port)
+    if node.topology.kind == REPLICA_SET:  # Meteor waits for this before it initiates the set
+        log.write("REPL", 21392, "New replica set config in use")
     for address in addresses:
         log.write("NETWORK", 23015, "Listening on", address=address)
     # The official image starts mongod twice when it has to initialise, and launchers count on it.

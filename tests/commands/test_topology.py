@@ -123,3 +123,11 @@ def test_a_router_sends_a_recovery_token_once_a_transaction_has_written(topology
     named = {"recoveryShardId": "rs0"}
     expected = [{}, named, named] if topology == "router" else [None] * 3
     assert [reply.get("recoveryToken") for reply in replies] == expected
+
+
+def test_a_set_may_say_that_it_is_not_of_config_servers():
+    with mongoemu.Server(replSet="rs0") as server, pymongo.MongoClient(server.uri) as client:
+        config = {"_id": "rs0", "members": [{"_id": 0, "host": f"localhost:{server.port}"}]}
+        with pytest.raises(pymongo.errors.OperationFailure, match="config servers"):
+            client.admin.command("replSetInitiate", config | {"configsvr": True})
+        assert client.admin.command("replSetInitiate", config | {"configsvr": False})["ok"]

@@ -121,7 +121,7 @@ class Process(Engine):
     def __init__(self, scratch, resources):
         super().__init__(scratch, resources)
         self.tmp = self.scratch
-        (self.tmp / "mongo").symlink_to(TOOLS / "node_modules/.bin/mongosh")
+        (self.tmp / "mongo").symlink_to(ROOT / "docker/mongo")
         path = [self.tmp, TOOLS / "node_modules/.bin", os.environ["PATH"], MONGOD.parent]
         self._machine = {
             "PATH": ":".join(map(str, path)),

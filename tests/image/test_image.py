@@ -40,6 +40,11 @@ def test_the_tools_work_and_the_server_is_not_root(mongo):
     assert mongo.exec("mongod", "--version").stdout.startswith("db version v8.0")
 
 
+def test_the_log_may_go_where_the_packages_configuration_puts_it(mongo):
+    mongo.start("--logpath", "/var/log/mongodb/mongod.log").until_ready()
+    mongo.until_passes("grep", "Waiting for connections", "/var/log/mongodb/mongod.log")
+
+
 def test_a_command_may_start_mongod_itself(mongo, init_folder):
     script = """mongod --replSet rs0 --bind_ip_all --fork --logpath /tmp/log --pidfilepath /tmp/pid
         trap 'kill $(cat /tmp/pid)' EXIT

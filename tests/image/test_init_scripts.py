@@ -61,3 +61,11 @@ def test_scripts_need_no_tls_and_may_use_transactions_on_disk(mongo, init_folder
     assert (
         mongo.beside("mongosh", uri, "--quiet", "--eval", "db.d.countDocuments()").stdout == "1\n"
     )
+
+
+def test_a_health_check_for_the_old_shell_passes_each_time(mongo):
+    mongo.start("--replSet", "rs0", "--bind_ip_all").until_ready()
+    assert mongo.exec("mongo", "--quiet", "--eval", "rs.status().code").stdout == "94\n"
+    check = 'test $(echo "rs.initiate().ok || rs.status().ok" | mongo --quiet) -eq 1'
+    for _ in range(2):
+        mongo.exec("sh", "-c", check)

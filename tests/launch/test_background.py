@@ -39,6 +39,20 @@ def test_launchers_lines_follow_the_ready_line_as_often_as_in_the_official_image
         assert process.wait() == 0
     assert logged.count("Waiting for connections") == times
     assert "Transition to primary complete; database writes are now permitted" in logged
+    assert "New replica set config in use" in logged
+
+
+def test_named_mongod_it_prints_only_json_and_names_its_port_as_mongod_does(tmp_path):
+    (tmp_path / "mongod").write_text("from mongoemu.launch.cli import main; main()")
+    words = [sys.executable, tmp_path / "mongod", "--port", "0"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            ready = json.loads(process.stdout.readline())["msg"]
+        finally:
+            process.terminate()
+        [waiting] = (line for line in map(json.loads, process.stdout) if line["id"] == 23016)
+    assert (waiting["c"], waiting["ctx"]) == ("NETWORK", "listener")
+    assert ready == f"mongoemu is ready at mongodb://127.0.0.1:{waiting['attr']['port']}"
 
 
 def test_a_reader_of_only_the_first_line_does_not_spoil_the_exit():

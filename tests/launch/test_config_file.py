@@ -85,6 +85,35 @@ def test_a_server_takes_the_file_as_a_keyword(tmp_path, monkeypatch, process):
     assert "Waiting for connections" in (tmp_path / "shop.log").read_text()
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"verbose=v", {"verbose": True}),
+        (b"vvv = true", {"verbose": True}),
+        (b"verbose=", {}),
+        (b"auth=1\nipv6=yes\nnoscripting=off", {"auth": True, "ipv6": True}),
+        (b"sslWeakCertificateValidation=true", {"tlsAllowConnectionsWithoutCertificates": True}),
+        (
+            b"net.tls.weakCertificateValidation: true",
+            {"tlsAllowConnectionsWithoutCertificates": True},
+        ),
+        (
+            b"security: {enableLocalhostAuthBypass: false}",
+            {"setParameter": {"enableLocalhostAuthBypass": "false"}},
+        ),
+    ],
+)
+def test_mongods_other_spellings_mean_the_same(settings_of, content, expected):
+    assert settings_of(content) == Settings(port=0, **expected)
+
+
+def test_the_transition_to_auth_outranks_authorization_as_in_mongod(settings_of):
+    assert settings_of(b"security: {authorization: enabled, keyFile: k}").auth
+    assert not settings_of(
+        b"security: {authorization: enabled, keyFile: k, transitionToAuth: true}"
+    ).auth
+
+
 def test_an_empty_file_changes_nothing(settings_of):
     assert settings_of(b"# nothing yet\n") == Settings(port=0)
 

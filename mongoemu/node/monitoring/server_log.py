@@ -20,7 +20,8 @@ def _line(entry: Entry) -> str:
 
     seconds, component, id, message, attributes = entry
     time = datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
-    fields = {"t": {"$date": time}, "s": "I", "c": component, "id": id, "ctx": "main"}
+    fields = {"t": {"$date": time}, "s": "I", "c": component, "id": id}
+    fields["ctx"] = "listener" if component == "NETWORK" else "main"  # mongodb-runner checks it
     fields |= {"msg": message, "attr": attributes} if attributes else {"msg": message}
     return json.dumps(fields, separators=(",", ":"))
 

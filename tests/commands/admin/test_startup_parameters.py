@@ -16,6 +16,13 @@ def test_parameters_without_effect_are_named(capsys):
 
 
 @pytest.mark.parametrize(
+    "name", ["connPoolMaxConnsPerHost", "oplogInitialFindMaxSeconds", "maxValidateMemoryUsageMB"]
+)
+def test_tuning_of_pools_replication_and_caches_is_accepted(name):
+    assert name not in initial_parameters(Settings(setParameter={name: "200"}))
+
+
+@pytest.mark.parametrize(
     "given", [{SORT_LIMIT: "1000"}, {"noSuchThing": "1"}, {"authenticationMechanisms": "PLAIN"}]
 )
 def test_a_parameter_that_would_change_answers_is_refused(given):

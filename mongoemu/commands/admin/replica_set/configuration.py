@@ -34,7 +34,7 @@ _CONFIG = Fields(
         "version": bounded(1, INT32_MAX),
         **dict.fromkeys(("term", "protocolVersion"), whole),
         "members": array_of(_MEMBER),
-        "writeConcernMajorityJournalDefault": flag,
+        **dict.fromkeys(("configsvr", "writeConcernMajorityJournalDefault"), flag),
         "settings": _SETTINGS,
     },
     required=["_id", "members"],
@@ -68,6 +68,8 @@ def checked_config(given: Document, code: int) -> Document:
         config = _CONFIG(given, "ReplSetConfig")
     except MongoError as error:
         raise _invalid(error.message) from None
+    if config.pop("configsvr", False):
+        raise unsupported("a replica set of config servers")
     members = config["members"]
     if not members:
         raise MongoError(
