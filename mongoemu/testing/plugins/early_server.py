@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
@@ -13,6 +13,7 @@ from mongoemu.testing.plugins.settings import configured_options, real_uri
 if TYPE_CHECKING:
     from mongoemu.testing.backends import Emulated
     from mongoemu.testing.redirection.uris import Destination
+    from mongoemu.testing.server import Server
 
 EARLY_SERVER: pytest.StashKey[EarlyServer] = pytest.StashKey()
 
@@ -45,6 +46,7 @@ class EarlyServer:
         self._backend: Emulated | None = None
         self._environment = pytest.MonkeyPatch()
         self._variables: dict[str, str] = {}
+        self._own_route = ExitStack()
         cleanup = ExitStack()
         config.add_cleanup(cleanup.close)
         cleanup.callback(self._environment.undo)
@@ -58,8 +60,10 @@ class EarlyServer:
         port = str(self._backend.server.port) if self._backend else self._real
         for name, value in self._variables.items():
             if port in value and port not in os.environ.get(name, ""):
-                message = f"mongoemu_env has set {name}, but a plugin or a module has replaced it"
-                pytest.exit(message, pytest.ExitCode.USAGE_ERROR)
+                self._end_run(
+                    f"mongoemu_env has set {name}, but a plugin or a module has replaced it. "
+                    "Remove that, or give its address to mongoemu_redirect instead"
+                )
 
     def backend_with(self, options: dict[str, Any]) -> Emulated:
         """The server, restarted if the `mongoemu_options` fixture has changed its options."""
@@ -67,15 +71,20 @@ class EarlyServer:
         if options != self._options:
             server = self._backend.server
             if server._call("contents.has_data"):
-                pytest.exit(
+                self._end_run(
                     "the mongoemu_options fixture comes too late for a server that already has "
-                    "data; put the options in the pytest setting mongoemu_options",
-                    pytest.ExitCode.USAGE_ERROR,
+                    "data; put the options in the pytest setting mongoemu_options"
                 )
             port, self._options = server.port, options
             self._stop()
             self._start({"port": port, **options})
         return self._backend
+
+    def _end_run(self, message: str) -> NoReturn:
+        """Called from a fixture. xdist would not show the message of `pytest.exit`."""
+        session: Any = self._config.pluginmanager.get_plugin("session")
+        session.shouldfail = message
+        pytest.fail(message, pytrace=False)
 
     def _start(self, options: dict[str, Any]) -> None:
         from mongoemu.testing.backends import Emulated
@@ -83,6 +92,7 @@ class EarlyServer:
 
         if not self._real:
             self._backend = Emulated(options)
+            self._forgive_production_options(self._backend.server)
         uri = self._backend.uri if self._backend else self._real
         for line in self._config.getini("mongoemu_env"):
             name, equals, template = map(str.strip, line.partition("="))
@@ -91,6 +101,17 @@ class EarlyServer:
             self._variables[name] = fill_template(template, uri) if equals else uri
             self._environment.setenv(name, self._variables[name])
 
+    def _forgive_production_options(self, server: Server) -> None:
+        """An application may add its own login, TLS files or replica set to a variable's address.
+
+        Redirecting the server to itself drops those, unless it was set up to check them.
+        """
+        from mongoemu.testing.redirection.drivers import redirect
+
+        is_open = not server._settings.auth and server._settings.tlsMode == "disabled"
+        if is_open and self._config.getini("mongoemu_env"):
+            self._own_route.enter_context(redirect([f"localhost:{server.port}"], self._destination))
+
     def _destination(self) -> Destination:
         from mongoemu.testing.redirection.uris import Destination
 
@@ -98,5 +119,6 @@ class EarlyServer:
         return Destination.of(server) if server else Destination(self._real, lambda: False)
 
     def _stop(self) -> None:
+        self._own_route.close()
         if self._backend is not None:
             self._backend.close()

@@ -13,21 +13,24 @@ from types import ModuleType
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
-from mongoemu.testing.redirection.uris import Address, Destination, Uri, parse_address
+from mongoemu.testing.redirection.uris import DEFAULT_PORT, Address, Destination, Uri, parse_address
 
 
 class _Route(NamedTuple):
     addresses: frozenset[Address]
     destination: Callable[[], Destination]
 
+    def covers(self, seeds: set[Address | None]) -> bool:
+        return not self.addresses or not seeds.isdisjoint(self.addresses)
+
 
 _routes: list[_Route] = []  # of those that list an address, the last one wins
-_wrapped: WeakSet[type] = WeakSet()
+_wrapped: WeakSet[Any] = WeakSet()
 
 
 @contextmanager
 def redirect(addresses: Iterable[str], destination: Callable[[], Destination]) -> Iterator[None]:
-    """Each address is `HOST:PORT`, or a connection string whose hosts are meant."""
+    """Each address is `HOST:PORT`, or a connection string for its hosts. No address means all."""
     hosts = (host for each in addresses for host in Uri.parse(each).hosts.split(","))
     route = _Route(frozenset(map(_checked_address, hosts)), destination)
     if "pymongo" in sys.modules:
@@ -82,6 +85,28 @@ def _wrap_clients(pymongo: ModuleType) -> None:
         if kind not in _wrapped:
             kind.__init__ = _rerouting(kind.__init__)
             _wrapped.add(kind)
+    parser: Any = import_module("pymongo.uri_parser")
+    if parser not in _wrapped:
+        parser.parse_uri = _without_lookup(parser.parse_uri)
+        _wrapped.add(parser)
+
+
+def _route_for(uris: list[Uri], default_port: int) -> _Route | None:
+    seeds = {parse_address(s, default_port) for uri in uris for s in uri.hosts.split(",")}
+    return next((each for each in reversed(_routes) if each.covers(seeds)), None)
+
+
+def _without_lookup(parse: Callable[..., Any]) -> Callable[..., Any]:
+    """MongoEngine and Flask-PyMongo parse their URI first, and for `mongodb+srv` that asks DNS."""
+
+    @wraps(parse)
+    def parse_uri(uri: str, *rest: Any, **keywords: Any) -> Any:
+        given = Uri.parse(str(uri))
+        if given.scheme == "mongodb+srv" and _route_for([given], DEFAULT_PORT):
+            uri = str(given.without_srv())
+        return parse(uri, *rest, **keywords)
+
+    return parse_uri
 
 
 def _rerouting(initialize: Callable[..., None]) -> Callable[..., None]:
@@ -92,13 +117,9 @@ def _rerouting(initialize: Callable[..., None]) -> Callable[..., None]:
         if _routes and isinstance(host, str | Iterable | None):
             given = host or self.HOST
             uris = [Uri.parse(str(each)) for each in ([given] if isinstance(given, str) else given)]
-            default_port = port if isinstance(port, int) else self.PORT
-            seeds = {parse_address(s, default_port) for uri in uris for s in uri.hosts.split(",")}
-            for route in reversed(_routes):
-                if not seeds.isdisjoint(route.addresses):
-                    original = next((uri for uri in uris if uri.scheme), uris[0])
-                    host, keywords = route.destination().rewrite(original, keywords)
-                    break
+            if route := _route_for(uris, port if isinstance(port, int) else self.PORT):
+                original = next((uri for uri in uris if uri.scheme), uris[0])
+                host, keywords = route.destination().rewrite(original, keywords)
         initialize(self, host, port, *rest, **keywords)
 
     return __init__

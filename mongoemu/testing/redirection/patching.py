@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, Literal, NoReturn, TypeVar
 from unittest import TestCase
 
 from mongoemu.node.settings import StartupError
@@ -23,22 +23,26 @@ _last_ports: dict[tuple[str, ...], int] = {}
 class patch:
     """Clients made for these addresses (by default `localhost:27017`) reach a new, empty server.
 
-    `servers` is mongomock's way to give them. Other keywords are those of `Server`.
+    `servers` and `on_new` are mongomock's. Other keywords are those of `Server`.
     """
 
     def __init__(
         self,
         *addresses: GivenAddress,
         servers: str | Iterable[GivenAddress] = (),
+        on_new: Literal["pymongo", "create", "error"] = "pymongo",
         **options: Any,
     ) -> None:
         if any(map(callable, addresses)):
             raise TypeError("call it to get a decorator: @mongoemu.patch()")
+        if on_new not in ("pymongo", "create", "error"):
+            raise ValueError(f"on_new is 'pymongo', 'create' or 'error', not {on_new!r}")
         given = [*addresses, *([servers] if isinstance(servers, str) else servers)]
         self._addresses = tuple(
             each if isinstance(each, str) else "{}:{}".format(*each)
             for each in given or ["localhost"]
         )
+        self._on_new = on_new
         self._options = options
         self._active: list[ExitStack] = []
 
@@ -46,7 +50,11 @@ class patch:
         with ExitStack() as stack:
             server = self._start_server()
             stack.callback(server.stop)
-            stack.enter_context(redirect(self._addresses, lambda: Destination.of(server)))
+            addresses = () if self._on_new == "create" else self._addresses
+            if self._on_new == "error":
+                stack.enter_context(redirect((), self._refuse))
+                addresses = (*addresses, server.uri)
+            stack.enter_context(redirect(addresses, lambda: Destination.of(server)))
             self._active.append(stack.pop_all())
         return server
 
@@ -68,6 +76,9 @@ class patch:
         else:
             self._around_pytest_class(target)
         return target
+
+    def _refuse(self) -> NoReturn:
+        raise ValueError(f"mongoemu.patch allows clients only for {', '.join(self._addresses)}")
 
     def _start_server(self) -> Server:
         has_greenlets = not sys.modules.keys().isdisjoint({"gevent.monkey", "eventlet.patcher"})

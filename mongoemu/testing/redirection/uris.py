@@ -32,6 +32,10 @@ class Uri(NamedTuple):
         assert parts is not None
         return cls(*parts.groups(""))
 
+    def without_srv(self) -> Self:
+        kept = (each for each in self.options.split("&") if not each.lower().startswith("srv"))
+        return self._replace(scheme="mongodb", options="&".join(kept))
+
     def __str__(self) -> str:
         query = f"?{self.options}" if self.options else ""
         path = f"/{self.database}" if self.database or query else ""
@@ -64,11 +68,11 @@ def fill_template(template: str, uri: str) -> str:
 
 class Destination(NamedTuple):
     uri: str
-    has_users: Callable[[], bool]  # if not, a client's login is replaced by the one in `uri`
+    checks_logins: Callable[[], bool]  # if not, a client's login is replaced by the one in `uri`
 
     @classmethod
     def of(cls, server: Server) -> Self:
-        return cls(server.uri, lambda: bool(server._call("contents.has_users")))
+        return cls(server.uri, lambda: server._settings.auth or server._call("contents.has_users"))
 
     def rewrite(self, original: Uri, keywords: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         """A client's new URI and keywords. Options about the original deployment are dropped."""
@@ -76,7 +80,7 @@ class Destination(NamedTuple):
         dropped: tuple[str, ...] = _DEPLOYMENT_OPTIONS
         if own.scheme == "mongodb" and not re.search("(tls|ssl)=true", own.options):
             dropped += _TLS_OPTIONS
-        if (original.login or keywords.get("username")) and self.has_users():
+        if (original.login or keywords.get("username")) and self.checks_logins():
             own = own._replace(login=original.login)
         else:
             dropped += _LOGIN_OPTIONS

@@ -33,6 +33,13 @@ def test_variables_are_set_before_the_first_conftest(project, arguments):
     assert "5 passed" in project.run(*arguments)
 
 
+def test_an_application_may_add_its_production_options_to_a_variable(project):
+    address = "os.environ['URI'], username='app', password='secret', tls=True, replicaSet='prod'"
+    application = APPLICATION.format(address=address)
+    project.write("mongoemu_env = URI={uri}/shop", application=application, test_a=TESTS)
+    assert "5 passed" in project.run()
+
+
 def test_a_hard_coded_address_is_never_reached(project, production):
     uri = f"mongodb://app:secret@{production}/shop?replicaSet=prod&tls=true"
     project.write(
@@ -120,8 +127,9 @@ def test_a_bad_setting_is_named(project, setting, message):
     assert output.startswith("ERROR") and message in output
 
 
-def test_no_test_runs_once_a_variable_leads_elsewhere(project, production):
+@pytest.mark.parametrize("arguments", [(), ("-p", "xdist", "-n", "1")])
+def test_no_test_runs_once_a_variable_leads_elsewhere(project, production, arguments):
     conftest = f"import os; os.environ['URI'] = '{production}'"
     project.write("mongoemu_env = URI", conftest=conftest, test_a="def test_it(): pass")
-    output = project.run()
+    output = project.run(*arguments)
     assert "has replaced it" in output and "passed" not in output

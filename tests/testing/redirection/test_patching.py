@@ -60,6 +60,37 @@ def test_other_addresses_and_later_clients_are_left_alone(production, server, cl
     assert client.shop.orders.count_documents({}) == 1
 
 
+def test_on_new_redirects_or_refuses_other_addresses(production):
+    with mongoemu.patch(on_new="create"):
+        assert count_after_insert(production) == 1
+    with mongoemu.patch("db.example.invalid", on_new="error") as server:
+        assert count_after_insert("db.example.invalid") == 1
+        assert count_after_insert(server.uri) == 2
+        with pytest.raises(ValueError, match="allows clients only for db"):
+            MongoClient(production)
+    with pytest.raises(ValueError, match="not 'timeout'"):
+        mongoemu.patch(on_new="timeout")
+
+
+def test_a_library_can_parse_a_redirected_srv_address_without_dns(monkeypatch):
+    monkeypatch.setattr("dns.resolver.resolve", lambda *_, **__: pytest.fail("DNS was asked"))
+    uri = "mongodb+srv://app:secret@cluster.example.invalid/shop?srvMaxHosts=2&w=1"
+    with mongoemu.patch(uri):
+        parsed = pymongo.uri_parser.parse_uri(uri)
+        assert (parsed["database"], parsed["options"]["w"]) == ("shop", 1)
+        assert [count_after_insert(uri), count_after_insert(*parsed["nodelist"][0])] == [1, 2]
+
+
+def test_a_login_is_kept_for_a_user_that_comes_later(production):
+    with (
+        mongoemu.patch(production, auth=True) as server,
+        MongoClient(f"mongodb://ada:right@{production}", connect=False) as application,
+        MongoClient(server.uri) as client,
+    ):
+        client.admin.command("createUser", "ada", pwd="right", roles=["root"])
+        assert application.shop.orders.count_documents({}) == 0
+
+
 def test_each_call_has_an_empty_server_that_a_kept_client_reaches(production):
     host, port = production.split(":")
     clients = []
