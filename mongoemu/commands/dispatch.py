@@ -12,6 +12,7 @@ from mongoemu.node.arguments import UNSIGNED
 from mongoemu.node.command import Command, Pieces, Reply
 from mongoemu.node.locks.namespaces import has_written
 from mongoemu.node.operation import CloseConnection, Handler, Operation
+from mongoemu.node.topology import STANDALONE
 from mongoemu.node.unexpected import as_mongo_error
 from mongoemu.query.fields import STRING
 from mongoemu_storage.values import codec
@@ -108,8 +109,12 @@ def _beside_outcome(operation: Operation, code: int | None) -> Document:
 
 def _with_gossip(operation: Operation, fields: Pieces, ok: bytes = b"") -> Pieces:
     """Frame the fields as a document, which ends with the cluster time and the operation's."""
-    now, read_time = operation.node.log.time, operation.response.read_time
-    gossip = _pack_gossip(_BEFORE_TIME, now, _BETWEEN_TIMES, read_time or now)
+    node = operation.node
+    if node.topology.kind == STANDALONE:
+        gossip = b"\0"  # a standalone reports no times, so the document just ends
+    else:
+        now, read_time = node.log.time, operation.response.read_time
+        gossip = _pack_gossip(_BEFORE_TIME, now, _BETWEEN_TIMES, read_time or now)
     size = 4 + sum(map(len, fields)) + len(ok) + len(gossip)
     if size > _LARGEST_REPLY:
         return _with_gossip(

@@ -40,6 +40,16 @@ def administering(**options):
         yield client.admin
 
 
+@pytest.mark.parametrize(("topology", "has_times"), [("standalone", False), ("replicaset", True)])
+def test_only_a_standalone_leaves_the_times_out_of_its_replies(topology, has_times):
+    with administering(topology=topology) as admin:
+        for reply in admin.command("ping"), admin.command("noSuchCommand", check=False):
+            assert ("$clusterTime" in reply, "operationTime" in reply) == (has_times, has_times)
+        with admin.client.db.c.watch() as stream:
+            admin.client.db.c.insert_one({"_id": 1})
+            assert next(stream)["fullDocument"] == {"_id": 1}
+
+
 def test_a_set_without_an_address_takes_writes_but_asks_to_be_initiated():
     with administering(**IN_A_CONTAINER) as admin:
         admin.client.db.c.insert_one({})
