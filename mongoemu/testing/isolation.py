@@ -21,19 +21,22 @@ _TEST = "test"  # all tests share it, so the next undo also covers a forked test
 
 
 class Isolation:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, rolls_back: bool) -> None:
         self._backend = backend
+        self._rolls_back = rolls_back  # if not, only the tests whose marker asks for it are undone
         self._running: list[Hashable] = []  # the owners in progress, innermost last
         self._numbers = count()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logstart(self) -> None:
-        self._backend.prepare_for_test(_TEST)
+        if self._rolls_back:
+            self._backend.prepare_for_test(_TEST)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, request: Any) -> Generator[None, Any, None]:
         if request.scope == "function":
             self.begin_test(request.node)
+        if request.scope == "function" or not self._rolls_back:
             yield
             return
         owner = self._new_owner()
@@ -82,4 +85,5 @@ class Isolation:
     def _end(self, running: Hashable, owners: list[Hashable]) -> None:
         if running in self._running:
             self._running.remove(running)
-        self._backend.undo(owners, self._running[-1] if self._running else _TEST)
+        between_tests = _TEST if self._rolls_back else None
+        self._backend.undo(owners, self._running[-1] if self._running else between_tests)

@@ -86,7 +86,7 @@ def _mongoemu_backend(
         early = pytestconfig.stash.get(EARLY_SERVER, None)
         backend = early.backend_with(options) if early else Emulated(options)
     pytestconfig.stash[BACKEND] = backend
-    isolation = Isolation(backend)
+    isolation = Isolation(backend, rolls_back=pytestconfig.getini("mongoemu_rollback"))
     if (test := pytestconfig.stash.get(_RUNNING_TEST, None)) is not None:
         isolation.begin_test(test)
     pytestconfig.pluginmanager.register(isolation)

@@ -28,7 +28,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 def marked_options(item: pytest.Item) -> MarkedOptions:
     """The marker's keywords. Each one on a test overrides that on its class or module."""
-    options = MarkedOptions()
+    options = MarkedOptions(rollback=item.config.getini("mongoemu_rollback"))
     for marker in reversed(list(item.iter_markers("mongoemu"))):
         if marker.args or marker.kwargs.keys() - MarkedOptions._fields:
             names = ", ".join(MarkedOptions._fields)

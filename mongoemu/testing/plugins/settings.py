@@ -12,6 +12,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("mongoemu").addoption("--mongoemu-report", action="store_true", help=report)
     parser.addini("mongoemu_real", real)
     parser.addini("mongoemu_members", "make the server a replica set of this many members")
+    parser.addini("mongoemu_rollback", "undo what tests and fixtures write", "bool", default=True)
     parser.addini("mongoemu_versions", "the versions of MongoDB to run each test on", type="args")
     for name, text in {
         "env": "variables for the application: NAME, or NAME=TEMPLATE with {uri}, {host}, {port}",

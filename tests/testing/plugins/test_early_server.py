@@ -55,6 +55,35 @@ def test_a_hard_coded_address_is_never_reached(project, production):
     assert "5 passed" in project.run()
 
 
+def test_without_rollback_tests_build_on_each_other(project):
+    project.write(
+        "mongoemu_env = URI={uri}/shop\nmongoemu_rollback = false",
+        application=APPLICATION.format(address="os.environ['URI']"),
+        test_a="""
+        import pytest
+        from application import db
+
+        @pytest.fixture(scope="class")
+        def guest():
+            db.users.insert_one({"name": "guest"})
+            yield
+            db.users.delete_one({"name": "seed"})
+
+        class TestChain:
+            def test_create(self, guest):
+                db.users.insert_one({"name": "Ada"})
+
+            @pytest.mark.mongoemu(rollback=True)
+            def test_marked(self):
+                assert db.users.delete_many({}).deleted_count == 3
+
+        def test_read():
+            assert db.users.distinct("name") == ["Ada", "guest"]
+        """,
+    )
+    assert "3 passed" in project.run()
+
+
 def test_options_from_the_fixture_apply_at_the_same_address(project):
     project.write(
         "mongoemu_env =\n  URI\n  PORT={port}",
