@@ -19,7 +19,7 @@ def _server(words: list[str]) -> int:
         require_unix("--shutdown")
         from mongoemu.launch.daemon import shut_down
 
-        shut_down(options.get("dbpath"))
+        shut_down(options.get("dbpath") or container.data_folder())
     else:
         fork, pidfilepath = options.pop("fork", False), options.pop("pidfilepath", None)
         serve(Settings.of(container.with_environment(options)), fork, pidfilepath)

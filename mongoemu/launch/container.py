@@ -1,6 +1,7 @@
 """Reads the environment variables of MongoDB's container images."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ _ADDRESS_FILE = "MONGOEMU_ADDRESS_FILE"
 _IN_IMAGE = "MONGOEMU_IMAGE"  # which of the image's two scripts has started the server
 _SERVER_VERSION = "MONGOEMU_SERVER_VERSION"
 _MOUNTS = Path("/proc/self/mounts")
-_VOLUMES = ("/data/db", "/bitnami/mongodb", "/bitnami")
+_DATA_FOLDER = "/data/db"
+_BITNAMI_FOLDERS = ("/bitnami/mongodb", "/bitnami")
 
 
 def is_in_image() -> bool:
@@ -65,7 +67,7 @@ def with_environment(options: dict[str, Any]) -> dict[str, Any]:
     if os.environ.get(_IN_IMAGE) == "entrypoint":
         merged.setdefault("bind_ip", "*")
     if is_in_image() and "dbpath" not in merged:
-        merged["dbpath"] = _volume()
+        merged["dbpath"] = data_folder()
     return merged
 
 
@@ -86,15 +88,26 @@ def _is_meant_for_bitnami() -> bool:
     return is_in_image() and not any("_INITDB_" in name for name in os.environ)
 
 
-def _volume() -> str | None:
-    """The image's data directory if a volume is mounted there, which means data should persist."""
+def data_folder() -> str | None:
+    """The image's data directory, if data should outlast this process."""
+    if not is_in_image():
+        return None
     rows = map(str.split, _MOUNTS.read_text(errors="replace").splitlines())
     lasting = {row[1] for row in rows if row[2] != "tmpfs"}
-    volume = next((path for path in _VOLUMES if path in lasting), None)
+    volume = next((path for path in (_DATA_FOLDER, *_BITNAMI_FOLDERS) if path in lasting), None)
+    if volume is None and _is_one_of_several_starts():
+        volume = _DATA_FOLDER
     if volume is not None and Path(volume, "WiredTiger").exists():
         announce(f"{volume} holds mongod's files, which are left alone; data stays in memory")
         return None
     return volume
+
+
+def _is_one_of_several_starts() -> bool:
+    """Scripts often start mongod, make users, stop it, and then start it with `--auth`."""
+    is_in_script = os.environ[_IN_IMAGE] == "mongod" and os.getpid() != 1
+    folder = Path(_DATA_FOLDER)
+    return os.access(folder, os.W_OK) and (is_in_script or any(folder.glob("mongoemu.*")))
 
 
 def publish_address(uri: str, settings: Settings) -> None:
@@ -105,6 +118,12 @@ def publish_address(uri: str, settings: Settings) -> None:
             Path(path).write_text(uri + unverified, "utf-8")
         except OSError as error:
             raise StartupError(f"cannot write {_ADDRESS_FILE}: {error}") from None
+
+
+def withdraw_address() -> None:
+    """The next server may run as another user, who could not replace the file."""
+    with suppress(KeyError, OSError):
+        os.unlink(os.environ[_ADDRESS_FILE])
 
 
 def published_address() -> str | None:

@@ -68,6 +68,7 @@ def serve(settings: Settings, fork: bool, pidfilepath: FilePath | None) -> None:
         await collect_garbage(service.node)
 
     with ExitStack() as held:
+        held.callback(container.withdraw_address)
         if pidfilepath is not None:
             _write_pid(pidfilepath)
         if settings.dbpath is not None:

@@ -227,6 +227,8 @@ class Buildah(Engine):
 
     def __init__(self, scratch, resources):
         super().__init__(scratch, resources)
+        empty = ["find", "/data/db", "-name", "mongoemu.*", "-delete"]
+        resources.callback(call, *self._buildah, "run", "--isolation=chroot", "full", "--", *empty)
         own, other = self._spaces = f"{self._name}a", f"{self._name}b"
         for space in self._spaces:
             call("ip", "netns", "add", space)

@@ -55,6 +55,21 @@ def test_a_command_may_start_mongod_itself(mongo, init_folder):
     assert count_after_an_insert(mongo, "mongodb://mongo/?replicaSet=rs0") == 2
 
 
+def test_a_script_may_make_a_user_and_then_restart_with_auth(mongo):
+    script = """mongod --fork --logpath /tmp/log --port 27018
+        mongosh --port 27018 admin --eval 'db.createUser({user: "a", pwd: "b", roles: ["root"]})'
+        mongod --shutdown
+        exec docker-entrypoint.sh mongod --auth"""
+    mongo.start("bash", "-ec", script).until(lambda: mongo.logs.count("is ready") == 2)
+    assert count_after_an_insert(mongo, "mongodb://a:b@mongo") == 1
+
+
+def test_an_init_script_may_stop_the_temporary_server(mongo, init_folder):
+    stop = "mongod --pidfilepath /tmp/docker-entrypoint-temp-mongod.pid --shutdown"
+    mongo.start(mounts=init_folder({"1.js": "db.c.insertOne({})", "2.sh": stop})).until_ready()
+    assert count_after_an_insert(mongo) == 2
+
+
 def test_bitnamis_variables_ask_for_a_login(mongo):
     user = {"MONGODB_USERNAME": "app", "MONGODB_PASSWORD": "app", "MONGODB_DATABASE": "shop"}
     mongo.start(env={"MONGODB_ROOT_PASSWORD": "secret", **user}).until_ready()

@@ -1,10 +1,12 @@
 import os
+from pathlib import Path
 
 import pymongo
 import pytest
 
 from mongoemu.launch import container
 from mongoemu.node.settings import StartupError
+from mongoemu_storage.disk.folder import FILE_NAME
 from tests.processes import server_process
 
 IMAGE = {"MONGOEMU_IMAGE": "entrypoint"}
@@ -75,13 +77,30 @@ def test_bitnamis_primary_is_a_replica_set(options_of):
     assert [options[name] for name in ("replSet", "advertise", "port")] == ["replicaset", "db:5", 5]
 
 
-def test_the_image_listens_everywhere_and_keeps_data_on_a_volume(options_of):
-    volume = "/dev/sda /data/db ext4 rw 0 0"
+@pytest.fixture
+def folder(monkeypatch, tmp_path):
+    """Stands for /data/db."""
+    monkeypatch.setattr(container, "_DATA_FOLDER", str(tmp_path))
+    return str(tmp_path)
+
+
+def test_a_script_that_starts_mongod_twice_keeps_its_data(options_of, folder, monkeypatch):
+    mongod = {"MONGOEMU_IMAGE": "mongod"}
+    monkeypatch.setattr(os, "getpid", lambda: 2)
+    assert options_of(mongod)["dbpath"] == folder
+    monkeypatch.setattr(os, "getpid", lambda: 1)
+    assert options_of(mongod)["dbpath"] is options_of(IMAGE)["dbpath"] is None
+    Path(folder, FILE_NAME).touch()
+    assert options_of(mongod)["dbpath"] == options_of(IMAGE)["dbpath"] == folder
+
+
+def test_the_image_listens_everywhere_and_keeps_data_on_a_volume(options_of, folder):
+    volume = f"/dev/sda {folder} ext4 rw 0 0"
     assert options_of(IMAGE)["bind_ip"] == "*"
     assert options_of(IMAGE, bind_ip="localhost")["bind_ip"] == "localhost"
-    assert options_of(IMAGE, volume)["dbpath"] == "/data/db"
+    assert options_of(IMAGE, volume)["dbpath"] == folder
     assert options_of(IMAGE, volume.replace("ext4", "tmpfs"))["dbpath"] is None
-    assert options_of({"MONGOEMU_IMAGE": "mongod"}, volume)["dbpath"] == "/data/db"
+    assert options_of({"MONGOEMU_IMAGE": "mongod"}, volume)["dbpath"] == folder
     assert "bind_ip" not in options_of({"MONGOEMU_IMAGE": "mongod"})
     assert options_of({}, volume).keys().isdisjoint({"bind_ip", "dbpath"})
 
