@@ -5,6 +5,7 @@ One server takes the versions in turn, so clients and data from the time of impo
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -104,6 +105,11 @@ def _mongoemu_version(request: pytest.FixtureRequest, _mongoemu_backend: Emulate
         version = getattr(request, "param", versions[0])
         request.config.stash[_VERSION_IN_USE] = request
         _mongoemu_backend.host.call("version_switch.answer_as", version)
+    if len(versions) > 1 and not request.config.getini("mongoemu_rollback"):
+        # The same tests run again on the next version, and must not find their own writes.
+        stack = ExitStack()
+        stack.enter_context(_mongoemu_backend.server.isolated())
+        request.addfinalizer(stack.close)
 
 
 @pytest.fixture(scope="session")

@@ -127,6 +127,20 @@ def test_the_summary_counts_the_doctests_that_ran_on_one_version_only(tmp_path, 
     assert "1 of the tests ran on MongoDB 7.0 only" in output
 
 
+def test_without_rollback_each_version_still_starts_afresh(project):
+    project.write(
+        "mongoemu_versions = 7.0 8.0\nmongoemu_rollback = false",
+        test_a="""
+        def test_create(mongoemu_db):
+            mongoemu_db.users.insert_one({"_id": 1})
+
+        def test_read(mongoemu_db):
+            assert mongoemu_db.users.find_one() == {"_id": 1}
+        """,
+    )
+    assert "4 passed" in project.run()
+
+
 def test_one_version_leaves_the_names_of_tests_alone(tmp_path):
     write(tmp_path, test_it=FIXTURES)
     output = run_pytest(tmp_path, "-k", "uuid", "-o", "mongoemu_versions=7.0")
