@@ -1,5 +1,6 @@
 """The plugin's command-line options and its settings in pytest's configuration file."""
 
+import sys
 from typing import Any
 
 import pytest
@@ -41,7 +42,8 @@ def listed_versions(config: pytest.Config) -> list[str]:
             profile_of(version)
         except ValueError as error:
             raise pytest.UsageError(f"mongoemu_versions: {error}") from None
-    return [] if real_uri(config) else list(dict.fromkeys(words))
+    # An older pytest compares parameters by identity, and would set session fixtures up anew.
+    return [] if real_uri(config) else list(dict.fromkeys(map(sys.intern, words)))
 
 
 def configured_options(config: pytest.Config) -> dict[str, Any]:

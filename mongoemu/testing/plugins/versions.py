@@ -47,7 +47,8 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     """The mark is on the report, which reaches the summary from xdist's workers too."""
     report = (yield).get_result()
-    if "_mongoemu_version" in getattr(item, "fixturenames", ()) and not hasattr(item, "callspec"):
+    fixtures = getattr(item, "_fixtureinfo", None)  # pytest 7's doctests lack `fixturenames`
+    if fixtures and "_mongoemu_version" in fixtures.names_closure and not hasattr(item, "callspec"):
         report.mongoemu_ran_once = True
 
 
