@@ -6,7 +6,7 @@ from functools import partial
 from benchmarks.documents import CITIES, STATES, TAGS, customers, orders
 from benchmarks.measuring import DB, Wire, Work, both_servers, compare, inserts
 
-ROUNDS = {2_000: 15, 20_000: 7, 200_000: 3}
+ROUNDS = {2_000: 15, 20_000: 7, 200_000: 5}
 # By default mongod 7.0 has no hash join. So this row stays out of the mean, and at one size.
 _NESTED_LOOPS = "$lookup, not indexed (against nested loops)"
 

@@ -49,7 +49,7 @@ async def execute(operation: Operation) -> Pieces:
                     40433, f"Duplicate field between body and document sequence {name}"
                 )
             if len(raws) != 1:
-                body[name] = await _decode(operation, raws)
+                body[name] = await _decode(operation, raws, kept=name == "documents")
             elif name == "documents":  # their sizes vary too much for templates
                 body[name] = [codec.decode(raws[0])]
             else:
@@ -139,12 +139,12 @@ def _identify(operation: Operation) -> Command:
     return command
 
 
-async def _decode(operation: Operation, raws: list[bytes]) -> list[Document]:
+async def _decode(operation: Operation, raws: list[bytes], kept: bool) -> list[Document]:
     step = _BYTES_DECODED_AT_ONCE * len(raws) // (sum(map(len, raws)) + 1) + _FEWEST_DECODED_AT_ONCE
-    documents = codec.decode_many(raws[:step])
+    documents = codec.decode_many(raws[:step], kept)
     for start in range(step, len(raws), step):
         await operation.checkpoint()
-        documents += codec.decode_many(raws[start : start + step])
+        documents += codec.decode_many(raws[start : start + step], kept)
     return documents
 
 
